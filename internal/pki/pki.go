@@ -1,0 +1,124 @@
+// Package pki issues the certificates that Tenure needs for itself: a private authority, and
+// serving and client certificates signed by it.
+package pki
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+)
+
+const (
+	year              = 365 * 24 * time.Hour
+	authorityLifetime = 10 * year
+	leafLifetime      = year
+	// clockSkew backdates certificates, so that a peer with a slow clock accepts them at once.
+	clockSkew = time.Hour
+)
+
+// KeyPair is a certificate and its private key, both in PEM.
+type KeyPair struct{ Cert, Key []byte }
+
+// NewAuthority returns a self-signed authority that is valid for ten years.
+func NewAuthority(name string) (KeyPair, error) {
+	return sign(&x509.Certificate{
+		Subject:               pkix.Name{CommonName: name},
+		KeyUsage:              x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+	}, authorityLifetime, nil)
+}
+
+// IssueServer returns a serving certificate, valid for a year, for DNS names and IP addresses.
+func (ca KeyPair) IssueServer(hosts ...string) (KeyPair, error) {
+	if len(hosts) == 0 {
+		return KeyPair{}, errors.New("a serving certificate needs at least one host")
+	}
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: hosts[0]}}
+	for _, host := range hosts {
+		if ip := net.ParseIP(host); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, host)
+		}
+	}
+	return ca.issue(template, x509.ExtKeyUsageServerAuth)
+}
+
+// IssueClient returns a client certificate, valid for a year, that Kubernetes reads as that user
+// in those groups.
+func (ca KeyPair) IssueClient(user string, groups ...string) (KeyPair, error) {
+	if user == "" {
+		return KeyPair{}, errors.New("a client certificate needs a user name")
+	}
+	return ca.issue(&x509.Certificate{Subject: pkix.Name{CommonName: user, Organization: groups}}, x509.ExtKeyUsageClientAuth)
+}
+
+// Serves reports whether the key fits the certificate, and a client that trusts caPEM would accept
+// the certificate at that time for every one of the hosts.
+func (p KeyPair) Serves(caPEM []byte, at time.Time, hosts ...string) bool {
+	pair, err := tls.X509KeyPair(p.Cert, p.Key)
+	if err != nil {
+		return false
+	}
+	options := x509.VerifyOptions{Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool(), CurrentTime: at}
+	options.Roots.AppendCertsFromPEM(caPEM)
+	options.Intermediates.AppendCertsFromPEM(p.Cert)
+	if _, err := pair.Leaf.Verify(options); err != nil {
+		return false
+	}
+	for _, host := range hosts {
+		if pair.Leaf.VerifyHostname(host) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (ca KeyPair) issue(template *x509.Certificate, usage x509.ExtKeyUsage) (KeyPair, error) {
+	issuer, err := tls.X509KeyPair(ca.Cert, ca.Key)
+	if err != nil {
+		return KeyPair{}, fmt.Errorf("reading the authority: %w", err)
+	}
+	if !issuer.Leaf.IsCA {
+		return KeyPair{}, fmt.Errorf("the certificate of %q is not an authority", issuer.Leaf.Subject.CommonName)
+	}
+	template.KeyUsage = x509.KeyUsageDigitalSignature
+	template.ExtKeyUsage = []x509.ExtKeyUsage{usage}
+	return sign(template, leafLifetime, &issuer)
+}
+
+// sign makes a key and certifies it. Without an issuer, the key signs its own certificate.
+func sign(template *x509.Certificate, lifetime time.Duration, issuer *tls.Certificate) (KeyPair, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return KeyPair{}, fmt.Errorf("generating a key: %w", err)
+	}
+	now := time.Now()
+	template.NotBefore, template.NotAfter = now.Add(-clockSkew), now.Add(lifetime)
+	parent, signer := template, crypto.PrivateKey(key)
+	if issuer != nil {
+		parent, signer = issuer.Leaf, issuer.PrivateKey
+	}
+	certDER, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer)
+	if err != nil {
+		return KeyPair{}, fmt.Errorf("signing the certificate of %q: %w", template.Subject.CommonName, err)
+	}
+	keyDER, err := x509.MarshalECPrivateKey(key)
+	if err != nil {
+		return KeyPair{}, fmt.Errorf("encoding a key: %w", err)
+	}
+	return KeyPair{
+		Cert: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}),
+		Key:  pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyDER}),
+	}, nil
+}
