@@ -1,0 +1,74 @@
+// Package loopback hands out addresses that only this machine can reach.
+package loopback
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"strconv"
+	"sync"
+)
+
+// Host is the address that every local server listens on.
+const Host = "127.0.0.1"
+
+// Port is a TCP port of Host.
+type Port int
+
+// String returns the number.
+func (p Port) String() string { return strconv.Itoa(int(p)) }
+
+// Address returns host:port.
+func (p Port) Address() string { return net.JoinHostPort(Host, p.String()) }
+
+// HTTPS returns the URL of a TLS server on the port.
+func (p Port) HTTPS() string { return "https://" + p.Address() }
+
+// Listen takes the port, or a free one if it is zero.
+func (p Port) Listen() (net.Listener, Port, error) {
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(netip.MustParseAddr(Host), uint16(p))))
+	if err != nil {
+		return nil, 0, err
+	}
+	address, err := netip.ParseAddrPort(listener.Addr().String())
+	return listener, Port(address.Port()), err
+}
+
+// CheckReady returns nil if a plain HTTP server on the port answers /readyz with 200.
+func (p Port) CheckReady(ctx context.Context) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.Address()+"/readyz", nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("/readyz answers %s", response.Status)
+	}
+	return nil
+}
+
+// handedOut keeps the kernel from repeating a port whose server has yet to start.
+var handedOut sync.Map
+
+// Assign sets each of the ports to one that is free.
+func Assign(ports ...*Port) error {
+	for len(ports) > 0 {
+		listener, port, err := Port(0).Listen()
+		if err != nil {
+			return fmt.Errorf("finding a free port: %w", err)
+		}
+		if err := listener.Close(); err != nil {
+			return err
+		}
+		if _, repeated := handedOut.LoadOrStore(port, true); !repeated {
+			*ports[0], ports = port, ports[1:]
+		}
+	}
+	return nil
+}

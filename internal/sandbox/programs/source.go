@@ -1,0 +1,80 @@
+package programs
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// These follow controlplane.mod.
+const (
+	etcdVersion       = "3.7.0"
+	kubernetesMinor   = "37"
+	kubernetesVersion = "v1." + kubernetesMinor + ".2"
+)
+
+// A plain build of Kubernetes calls itself v0.0.0, which clients and the server itself reject.
+const linkerFlags = "-s -w -X k8s.io/component-base/version.gitVersion=" + kubernetesVersion +
+	" -X k8s.io/component-base/version.gitMajor=1 -X k8s.io/component-base/version.gitMinor=" + kubernetesMinor
+
+// The module that pins the sources. Under its usual file names it could not be embedded.
+var (
+	//go:embed controlplane.mod
+	goMod []byte
+	//go:embed controlplane.sum
+	goSum []byte
+)
+
+// source is a cache entry that is built from Go modules.
+type source struct {
+	entry    string
+	duration string
+	programs []mainPackage
+}
+
+type mainPackage struct{ name, importPath string }
+
+var (
+	etcdSource = source{
+		entry:    "etcd-v" + etcdVersion,
+		duration: "about a minute",
+		programs: []mainPackage{{etcd, "go.etcd.io/etcd/server/v3"}},
+	}
+	kubernetesSource = source{
+		entry:    "kubernetes-" + kubernetesVersion,
+		duration: "about ten minutes on two cores",
+		programs: []mainPackage{
+			{apiServer, "k8s.io/kubernetes/cmd/kube-apiserver"},
+			{controllerManager, "k8s.io/kubernetes/cmd/kube-controller-manager"},
+			{kubectl, "k8s.io/kubernetes/cmd/kubectl"},
+		},
+	}
+)
+
+func (s source) build(ctx context.Context, job job) error {
+	goTool, err := exec.LookPath("go")
+	if err != nil {
+		return fmt.Errorf("%s is not installed, and building it needs Go on PATH; or set %s to a folder that holds it", s.entry, BinDirVariable)
+	}
+	if err := errors.Join(
+		os.WriteFile(filepath.Join(job.workDir, "go.mod"), goMod, 0o600),
+		os.WriteFile(filepath.Join(job.workDir, "go.sum"), goSum, 0o600),
+	); err != nil {
+		return err
+	}
+	fmt.Fprintf(job.progress, "Building %s from source. This happens once, and takes %s.\n", s.entry, s.duration)
+	for _, program := range s.programs {
+		command := exec.Command(goTool, "build", "-mod=readonly", "-buildvcs=false", "-ldflags", linkerFlags,
+			"-o", filepath.Join(job.outputDir, program.name), program.importPath)
+		// The caller's workspace and target platform are not meant for this build.
+		command.Env = append(os.Environ(), "GOWORK=off", "GOOS=", "GOARCH=")
+		if err := job.run(ctx, "Compiling "+program.name, command); err != nil {
+			return err
+		}
+	}
+	return nil
+}
