@@ -1,0 +1,59 @@
+package v1beta2
+
+// Labels that Tenure reads or writes.
+const (
+	// TenantLabel names the Tenant of a namespace or a PersistentVolume.
+	TenantLabel = "capsule.clastix.io/tenant"
+	// TenantObjectLabel names the Tenant of a generated object, or the one a TenantOwner joins.
+	TenantObjectLabel = "projectcapsule.dev/tenant"
+	// ManagedByTenantLabel is the older spelling of TenantObjectLabel.
+	ManagedByTenantLabel = "capsule.clastix.io/managed-by"
+	// ManagedByLabel, set to ManagedByController, reserves an object to administrators.
+	ManagedByLabel = "projectcapsule.dev/managed-by"
+	// ManagedByController is the value of ManagedByLabel on generated objects.
+	ManagedByController = "controller"
+	// CreatedByLabel marks the cluster-wide objects that the manager maintains.
+	CreatedByLabel = "projectcapsule.dev/created-by"
+	// RoleBindingLabel holds the hash of a generated RoleBinding.
+	RoleBindingLabel = "capsule.clastix.io/role-binding"
+	// CordonedLabel, set to "true" on a namespace, freezes it for tenant users.
+	CordonedLabel = "projectcapsule.dev/cordoned"
+	// CustomResourcesLabel marks the namespaces of a Tenant that limits object counts.
+	CustomResourcesLabel = "projectcapsule.dev/custom-resources"
+	// OwnerPromotionLabel, set to "true" on a ServiceAccount, makes it an owner of its Tenant.
+	OwnerPromotionLabel = "owner.projectcapsule.dev/promote"
+	// RulePromotionLabel offers a ServiceAccount to the promotions of a Tenant's rules.
+	RulePromotionLabel = "projectcapsule.dev/promote"
+)
+
+// Annotations that Tenure reads or writes.
+const (
+	// NodeSelectorAnnotation is what the API server's PodNodeSelector plugin reads on a namespace.
+	NodeSelectorAnnotation = "scheduler.alpha.kubernetes.io/node-selector"
+	// ObjectCountAnnotationPrefix starts the Tenant annotations that limit object counts.
+	ObjectCountAnnotationPrefix = "quota.resources.capsule.clastix.io/"
+)
+
+// Finalizer holds a Tenant while it has namespaces.
+const Finalizer = "controller.projectcapsule.dev/finalize"
+
+// Condition types.
+const (
+	ReadyCondition       = "Ready"
+	CordonedCondition    = "Cordoned"
+	TerminatingCondition = "Terminating"
+	// GrantsEffectiveCondition is False when a proxy grant opens less than it appears to.
+	GrantsEffectiveCondition = "GrantsEffective"
+)
+
+// Condition reasons.
+const (
+	SucceededReason               = "Succeeded"
+	FailedReason                  = "Failed"
+	ReconcilingReason             = "Reconciling"
+	ActiveReason                  = "Active"
+	CordonedReason                = "Cordoned"
+	TerminatingReason             = "Terminating"
+	PendingUnmanagedContentReason = "PendingUnmanagedContent"
+	IneffectiveEntriesReason      = "IneffectiveEntries"
+)

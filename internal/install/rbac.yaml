@@ -1,0 +1,173 @@
+# The rights of the manager and of the proxy. Each is as sensitive as a cluster administrator:
+# the manager can bind any role, and the proxy can read everything and impersonate anyone.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "{{ .ServiceAccount }}"
+  namespace: "{{ .Namespace }}"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenure-manager
+rules:
+# The declarations that it follows, and their status.
+- apiGroups: [capsule.clastix.io]
+  resources: [tenants, tenantowners, capsuleconfigurations]
+  verbs: [get, list, watch]
+- apiGroups: [capsule.clastix.io]
+  resources: [tenants/status, tenantowners/status, capsuleconfigurations/status]
+  verbs: [patch]
+# The Tenant's finalizer, and owner references that block its deletion.
+- apiGroups: [capsule.clastix.io]
+  resources: [tenants]
+  verbs: [patch]
+- apiGroups: [capsule.clastix.io]
+  resources: [tenants/finalizers]
+  verbs: [update]
+# A missing configuration is created.
+- apiGroups: [capsule.clastix.io]
+  resources: [capsuleconfigurations]
+  verbs: [create]
+# It keeps namespace metadata and deletes a Tenant's namespaces. It must also hold
+# create, patch and delete to hand them out in the provisioner and deleter roles.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get, list, watch, create, patch, delete]
+# Promotion.
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  verbs: [list, watch]
+# Volumes are labelled with their Tenant.
+- apiGroups: [""]
+  resources: [persistentvolumes]
+  verbs: [get, list, watch, patch]
+# Owners' bindings, and the provisioner and deleter roles.
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [rolebindings, clusterroles, clusterrolebindings]
+  verbs: [get, list, watch, create, update, delete]
+# A Tenant may name any ClusterRole.
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles]
+  verbs: [bind]
+# It publishes its own webhook rules.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  verbs: [get, list, watch, create, update, delete]
+# status.classes, and noticing kinds that are installed later.
+- apiGroups: [storage.k8s.io, scheduling.k8s.io, node.k8s.io, gateway.networking.k8s.io, resource.k8s.io, apiextensions.k8s.io]
+  resources: [storageclasses, priorityclasses, runtimeclasses, gatewayclasses, deviceclasses, customresourcedefinitions]
+  verbs: [list, watch]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create]
+# Finding what holds a deleted tenant namespace.
+- apiGroups: ["*"]
+  resources: ["*"]
+  verbs: [list]
+# Clearing it. Not needed with --force-namespace-cleanup=false.
+- apiGroups: ["*"]
+  resources: ["*"]
+  verbs: [patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tenure-manager
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenure-manager}
+subjects:
+- {kind: ServiceAccount, name: "{{ .ServiceAccount }}", namespace: "{{ .Namespace }}"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tenure-manager
+  namespace: "{{ .Namespace }}"
+rules:
+# Leader election, and each replica's report of what it has seen.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+# Reservation ledgers.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, create, update]
+# The webhook certificate.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get, list, watch, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tenure-manager
+  namespace: "{{ .Namespace }}"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenure-manager}
+subjects:
+- {kind: ServiceAccount, name: "{{ .ServiceAccount }}", namespace: "{{ .Namespace }}"}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "{{ .ServiceAccount }}-proxy"
+  namespace: "{{ .Namespace }}"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenure-proxy
+rules:
+# Filtered reads, and the declarations that decide them.
+- apiGroups: ["*"]
+  resources: ["*"]
+  verbs: [get, list, watch]
+# Who is calling, and what they may do.
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews, selfsubjectrulesreviews]
+  verbs: [create]
+# Forwarding for callers who have no token of their own.
+- apiGroups: [""]
+  resources: [users, groups, serviceaccounts]
+  verbs: [impersonate]
+# Their UIDs and extras. RBAC has no narrower way to cover every key of userextras.
+- apiGroups: [authentication.k8s.io]
+  resources: ["*"]
+  verbs: [impersonate]
+# Reporting on grants.
+- apiGroups: [capsule.clastix.io]
+  resources: [proxysettings/status, globalproxysettings/status, tenants/status]
+  verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tenure-proxy
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenure-proxy}
+subjects:
+- {kind: ServiceAccount, name: "{{ .ServiceAccount }}-proxy", namespace: "{{ .Namespace }}"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tenure-proxy
+  namespace: "{{ .Namespace }}"
+rules:
+# The key that seals continue tokens, made by the first replica and shared by all.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tenure-proxy
+  namespace: "{{ .Namespace }}"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenure-proxy}
+subjects:
+- {kind: ServiceAccount, name: "{{ .ServiceAccount }}-proxy", namespace: "{{ .Namespace }}"}
