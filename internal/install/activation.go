@@ -1,0 +1,60 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+)
+
+// The labels of what a running manager puts in place.
+var (
+	provisionerBinding    = client.MatchingLabels{v1beta2.CreatedByLabel: "rbac-controller"}
+	webhookConfigurations = client.MatchingLabels{v1beta2.CreatedByLabel: "controller"}
+)
+
+// CheckActive returns nil once a manager has put the configuration in force.
+func (i *Installer) CheckActive(ctx context.Context, configurationName string) error {
+	var configuration v1beta2.CapsuleConfiguration
+	if err := i.client.Get(ctx, client.ObjectKey{Name: configurationName}, &configuration); err != nil {
+		return err
+	}
+	ready := meta.FindStatusCondition(configuration.Status.Conditions, v1beta2.ReadyCondition)
+	if ready == nil || ready.ObservedGeneration != configuration.Generation {
+		return errors.New("the manager has not reported on its configuration")
+	}
+	if !meta.IsStatusConditionTrue(configuration.Status.Conditions, v1beta2.ReadyCondition) {
+		return fmt.Errorf("the configuration is not Ready: %s", ready.Message)
+	}
+	// Ready may be left from an earlier run. The binding is not, and it is made once the webhooks answer.
+	var bindings rbacv1.ClusterRoleBindingList
+	if err := i.client.List(ctx, &bindings, provisionerBinding); err != nil {
+		return err
+	}
+	if len(bindings.Items) == 0 {
+		return errors.New("the provisioner binding does not exist")
+	}
+	return nil
+}
+
+// Deactivate leaves the cluster safe and usable without a manager, which must have stopped.
+// The binding lets tenant users patch every namespace and only the webhooks hold them back,
+// so the webhooks stay unless it is gone.
+func (i *Installer) Deactivate(ctx context.Context) error {
+	if err := i.client.DeleteAllOf(ctx, &rbacv1.ClusterRoleBinding{}, provisionerBinding); err != nil {
+		return fmt.Errorf("removing the provisioner binding: %w", err)
+	}
+	if err := errors.Join(
+		i.client.DeleteAllOf(ctx, &admissionregistrationv1.MutatingWebhookConfiguration{}, webhookConfigurations),
+		i.client.DeleteAllOf(ctx, &admissionregistrationv1.ValidatingWebhookConfiguration{}, webhookConfigurations),
+	); err != nil {
+		return fmt.Errorf("removing the webhook configurations: %w", err)
+	}
+	return nil
+}

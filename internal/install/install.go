@@ -1,0 +1,142 @@
+// Package install puts Tenure's CRDs and RBAC into a cluster, for a manager and a proxy that run
+// outside it, and takes back what must not outlive them.
+package install
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"text/template"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/internal/await"
+	"github.com/tenure-project/tenure/internal/manifest"
+	"github.com/tenure-project/tenure/internal/scheme"
+)
+
+var (
+	//go:embed crds/*.yaml
+	crdFiles embed.FS
+	//go:embed rbac.yaml
+	rbacTemplate string
+)
+
+// Identity names the manager's ServiceAccount. The proxy's has the suffix "-proxy".
+type Identity struct {
+	Namespace      string
+	ServiceAccount string
+}
+
+// Validate refuses names that Kubernetes would.
+func (i Identity) Validate() error {
+	if faults := validation.IsDNS1123Label(i.Namespace); len(faults) > 0 {
+		return fmt.Errorf("namespace %q: %s", i.Namespace, strings.Join(faults, "; "))
+	}
+	for _, name := range []string{i.ServiceAccount, i.proxyAccount()} {
+		if faults := validation.IsDNS1123Subdomain(name); len(faults) > 0 {
+			return fmt.Errorf("service account %q: %s", name, strings.Join(faults, "; "))
+		}
+	}
+	return nil
+}
+
+func (i Identity) proxyAccount() string { return i.ServiceAccount + "-proxy" }
+
+// Installer acts on one cluster, as its administrator.
+type Installer struct {
+	identity Identity
+	admin    *rest.Config
+	client   client.Client
+}
+
+// New returns an installer. It makes no request.
+func New(admin *rest.Config, identity Identity) (*Installer, error) {
+	if err := identity.Validate(); err != nil {
+		return nil, err
+	}
+	c, err := client.New(admin, client.Options{Scheme: scheme.New()})
+	if err != nil {
+		return nil, err
+	}
+	return &Installer{identity: identity, admin: admin, client: c}, nil
+}
+
+// Install applies the CRDs, the namespace and the RBAC, and returns once the new kinds are served.
+func (i *Installer) Install(ctx context.Context) error {
+	crds, err := readCRDs()
+	if err != nil {
+		return err
+	}
+	rbac, err := renderRBAC(i.identity)
+	if err != nil {
+		return err
+	}
+	if err := i.ensureNamespace(ctx); err != nil {
+		return fmt.Errorf("creating namespace %s: %w", i.identity.Namespace, err)
+	}
+	if err := errors.Join(manifest.Apply(ctx, i.client, crds...), manifest.Apply(ctx, i.client, rbac...)); err != nil {
+		return err
+	}
+	for _, crd := range crds {
+		name := crd.Object.GetName()
+		if err := await.Success(ctx, "CRD "+name, func(ctx context.Context) error { return i.checkServed(ctx, name) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (i *Installer) ensureNamespace(ctx context.Context) error {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: i.identity.Namespace}}
+	err := i.client.Get(ctx, client.ObjectKeyFromObject(namespace), namespace)
+	if apierrors.IsNotFound(err) {
+		return i.client.Create(ctx, namespace)
+	}
+	return err
+}
+
+func (i *Installer) checkServed(ctx context.Context, name string) error {
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := i.client.Get(ctx, client.ObjectKey{Name: name}, &crd); err != nil {
+		return err
+	}
+	if !apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established) {
+		return errors.New("it is not established")
+	}
+	// Discovery follows a moment later, and every client starts from there.
+	_, err := i.client.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Spec.Versions[0].Name)
+	return err
+}
+
+func readCRDs() ([]manifest.Document, error) {
+	dir, err := fs.Sub(crdFiles, "crds")
+	if err != nil {
+		return nil, err
+	}
+	return manifest.ReadDir(dir)
+}
+
+func renderRBAC(identity Identity) ([]manifest.Document, error) {
+	parsed, err := template.New("rbac.yaml").Parse(rbacTemplate)
+	if err != nil {
+		return nil, err
+	}
+	var rendered bytes.Buffer
+	if err := parsed.Execute(&rendered, identity); err != nil {
+		return nil, err
+	}
+	return manifest.Parse(rendered.Bytes())
+}
