@@ -1,0 +1,47 @@
+package harness
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"testing"
+
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+)
+
+// auditPolicy leaves out the control plane's own chatter and the tests' polling.
+const auditPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+- level: None
+  users: [system:apiserver, system:kube-controller-manager]
+- level: None
+  userGroups: ["system:serviceaccounts:kube-system"]
+- level: None
+  users: [cluster-admin]
+  verbs: [get, list]
+- level: Metadata
+`
+
+func (c *Cluster) auditArgs() ([]string, error) {
+	policyFile := c.path("audit-policy.yaml")
+	return []string{"--audit-policy-file=" + policyFile, "--audit-log-path=" + c.path("audit.log"), "--audit-log-maxsize=1000"},
+		os.WriteFile(policyFile, []byte(auditPolicy), 0o600)
+}
+
+// AuditLog returns the requests that the API server has answered so far, less those of the control
+// plane and the reads of ClusterAdmin. An entry is written just after its answer is sent.
+func (c *Cluster) AuditLog(t *testing.T) []auditv1.Event {
+	t.Helper()
+	content, err := os.ReadFile(c.path("audit.log"))
+	Must(t, err)
+	var events []auditv1.Event
+	// The last line may be half written.
+	for line := range bytes.Lines(content[:bytes.LastIndexByte(content, '\n')+1]) {
+		var event auditv1.Event
+		Must(t, json.Unmarshal(line, &event))
+		events = append(events, event)
+	}
+	return events
+}

@@ -1,0 +1,36 @@
+package harness
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+// RunWithBinary builds tenure, stores its path, runs the tests, and exits. It is the TestMain of
+// packages that need no shared cluster.
+func RunWithBinary(m *testing.M, binary *string) {
+	quietClients()
+	runInFolder(func(dir string) (status int, err error) {
+		if *binary, err = buildBinary(dir); err != nil {
+			return 1, err
+		}
+		return m.Run(), nil
+	})
+}
+
+func buildBinary(dir string) (string, error) {
+	binary := filepath.Join(dir, "tenure")
+	// Without debug information the link takes half as long.
+	output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "github.com/tenure-project/tenure/cmd/tenure").CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("building tenure: %w\n%s", err, output)
+	}
+	return binary, nil
+}
+
+// quietClients stops controller-runtime from complaining that it has no logger.
+func quietClients() { log.SetLogger(logr.Discard()) }
