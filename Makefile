@@ -1,0 +1,38 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+CRDS := internal/install/crds
+
+.PHONY: build generate check-generated lint test test-unit test-e2e control-plane
+
+build:
+	go build -o bin/tenure ./cmd/tenure
+
+# Deep copies and CRDs, from the types in api/.
+generate:
+	go tool -modfile=tools/go.mod controller-gen object crd paths=./api/... output:crd:dir=$(CRDS)
+
+# Compares with the work tree rather than with Git, so that it also holds before a commit.
+check-generated:
+	@before=$$(mktemp -d) && trap 'rm -rf "$$before"' EXIT && cp -R api $(CRDS) "$$before" && \
+	$(MAKE) --no-print-directory generate && \
+	{ diff -r "$$before/api" api && diff -r "$$before/crds" $(CRDS) || \
+	{ echo "Generated files were stale, and are now up to date: commit them." >&2; exit 1; }; }
+
+lint: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run
+
+$(GOLANGCI_LINT):
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+test: test-unit test-e2e
+
+test-unit:
+	go test $$(go list ./... | grep -v /test/e2e/)
+
+# One control plane at a time. Go's test cache cannot see the binary that these tests build.
+test-e2e: control-plane
+	go test -p 1 -parallel 8 -count 1 ./test/e2e/...
+
+# A first build from source takes longer than a test may.
+control-plane:
+	go run ./internal/sandbox/programs/fetch
