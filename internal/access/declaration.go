@@ -1,0 +1,101 @@
+package access
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta1"
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/tenancy"
+)
+
+// The kinds of object that declare grants.
+const (
+	TenantKind         = "Tenant"
+	SettingKind        = "ProxySetting"
+	GlobalSettingsKind = "GlobalProxySettings"
+)
+
+// Declaration is a place in a manifest that gives grants to subjects: a Tenant's owner, a
+// ProxySetting's subject or a rule of GlobalProxySettings.
+type Declaration struct {
+	Kind, Namespace, Name string
+	// Path is the field that holds the declaration.
+	Path     string
+	Subjects []v1beta2.Subject
+	v1beta2.ProxyGrants
+}
+
+// TenantDeclarations returns what a Tenant's listed owners are granted.
+func TenantDeclarations(name string, spec *v1beta2.TenantSpec) []Declaration {
+	var declarations []Declaration
+	for i, owner := range spec.Owners {
+		if len(owner.ClusterResources)+len(owner.ProxySettings) > 0 {
+			declarations = append(declarations, Declaration{
+				Kind: TenantKind, Name: name, Path: fmt.Sprintf("spec.owners[%d]", i),
+				Subjects: []v1beta2.Subject{owner.Subject}, ProxyGrants: owner.ProxyGrants,
+			})
+		}
+	}
+	return declarations
+}
+
+// SettingDeclarations returns what a ProxySetting delegates.
+func SettingDeclarations(setting *v1beta1.ProxySetting) []Declaration {
+	declarations := make([]Declaration, len(setting.Spec.Subjects))
+	for i, subject := range setting.Spec.Subjects {
+		declarations[i] = Declaration{
+			Kind: SettingKind, Namespace: setting.Namespace, Name: setting.Name, Path: fmt.Sprintf("spec.subjects[%d]", i),
+			Subjects: []v1beta2.Subject{subject.Subject}, ProxyGrants: subject.ProxyGrants,
+		}
+	}
+	return declarations
+}
+
+// GlobalDeclarations returns what GlobalProxySettings grant.
+func GlobalDeclarations(settings *v1beta1.GlobalProxySettings) []Declaration {
+	declarations := make([]Declaration, len(settings.Spec.Rules))
+	for i, rule := range settings.Spec.Rules {
+		declarations[i] = Declaration{
+			Kind: GlobalSettingsKind, Name: settings.Name, Path: fmt.Sprintf("spec.rules[%d]", i),
+			Subjects: rule.Subjects, ProxyGrants: v1beta2.ProxyGrants{ClusterResources: rule.ClusterResources},
+		}
+	}
+	return declarations
+}
+
+// Warnings names the parts of declarations that can have no effect on any cluster.
+func Warnings(declarations []Declaration) []string {
+	var warnings []string
+	for _, d := range declarations {
+		for _, subject := range d.Subjects {
+			if subject.Kind != v1beta2.GroupOwner && tenancy.Account(subject.Name) != subject {
+				warnings = append(warnings, fmt.Sprintf(
+					"%s: %s matches no caller; a ServiceAccount has the kind ServiceAccount and the name system:serviceaccount:<namespace>:<name>", d.Path, subject))
+			}
+		}
+		for i, declared := range d.ClusterResources {
+			if fault := compileEntry(declared).fault; fault != "" {
+				warnings = append(warnings, d.entryPath(i)+" opens nothing: "+fault)
+			}
+		}
+		for i, declared := range d.ProxySettings {
+			if slices.Contains(declared.Operations, v1beta2.UpdateOperation) || slices.Contains(declared.Operations, v1beta2.DeleteOperation) {
+				warnings = append(warnings, d.kindPath(i)+": Update and Delete have no effect, since writes always run with the caller's own rights")
+			}
+			if !opensKind(declared) {
+				warnings = append(warnings, d.kindPath(i)+" opens nothing: its operations lack List")
+			}
+		}
+	}
+	return warnings
+}
+
+func opensKind(declared v1beta2.ProxyKindGrant) bool {
+	return slices.Contains(declared.Operations, v1beta2.ListOperation)
+}
+
+func (d Declaration) entryPath(i int) string {
+	return fmt.Sprintf("%s.clusterResources[%d]", d.Path, i)
+}
+func (d Declaration) kindPath(i int) string { return fmt.Sprintf("%s.proxySettings[%d]", d.Path, i) }

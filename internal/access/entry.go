@@ -1,0 +1,74 @@
+package access
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+)
+
+// entry is a compiled clusterResources entry.
+type entry struct {
+	groups    []string
+	resources []string
+	list, get bool
+	// selector is nil when the entry opens nothing, and fault then says why.
+	selector labels.Selector
+	fault    string
+}
+
+func compileEntry(declared v1beta2.ClusterResource) entry {
+	compiled := entry{groups: declared.APIGroups, resources: declared.Resources}
+	compiled.list = len(declared.Operations) == 0 || slices.Contains(declared.Operations, v1beta2.ClusterResourceList)
+	compiled.get = compiled.list || slices.Contains(declared.Operations, v1beta2.ClusterResourceGet)
+
+	switch selector, err := metav1.LabelSelectorAsSelector(declared.Selector); {
+	case err != nil:
+		compiled.fault = fmt.Sprintf("its selector is invalid: %v", err)
+	case declared.Selector == nil || selector.Empty():
+		compiled.fault = "its selector is empty; to open every object, select DoesNotExist on an unused key"
+	case len(declared.APIGroups) == 0:
+		compiled.fault = `its apiGroups is empty; the core group is written ""`
+	case len(declared.Resources) == 0:
+		compiled.fault = "its resources is empty"
+	case !compiled.get:
+		compiled.fault = "its operations has neither List nor Get"
+	default:
+		compiled.selector = selector
+	}
+	return compiled
+}
+
+// covers reports whether the entry's patterns match a resource.
+func (e entry) covers(resource schema.GroupVersionResource) bool {
+	return (slices.Contains(e.resources, "*") || slices.Contains(e.resources, resource.Resource)) &&
+		slices.ContainsFunc(e.groups, func(pattern string) bool {
+			if strings.Contains(pattern, "/") {
+				return matchWildcard(pattern, resource.Group+"/"+resource.Version)
+			}
+			return matchWildcard(pattern, resource.Group)
+		})
+}
+
+// matchWildcard reports whether the whole text matches a pattern in which * is any run of characters.
+func matchWildcard(pattern, text string) bool {
+	head, pattern, wild := strings.Cut(pattern, "*")
+	text, matched := strings.CutPrefix(text, head)
+	if !wild || !matched {
+		return matched && text == ""
+	}
+	for {
+		var literal string
+		if literal, pattern, wild = strings.Cut(pattern, "*"); !wild {
+			return strings.HasSuffix(text, literal)
+		}
+		if _, text, matched = strings.Cut(text, literal); !matched {
+			return false
+		}
+	}
+}

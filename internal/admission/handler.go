@@ -1,0 +1,144 @@
+// Package admission answers the API server's webhook calls: it decodes a request, asks the pure
+// packages, and reports their verdict.
+package admission
+
+import (
+	"context"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/events"
+	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/reservation"
+	"github.com/tenure-project/tenure/internal/tenancy"
+)
+
+// Webhooks answers admission requests.
+type Webhooks struct {
+	Model *index.Tenancy
+	// Live settles cache misses.
+	Live         client.Reader
+	Reservations *reservation.Store
+	Events       *events.Recorder
+}
+
+type answer func(context.Context, *request) (admission.Response, error)
+
+// Register serves the webhooks at the paths that their entries name.
+func (w *Webhooks) Register(server webhook.Server) {
+	server.Register(mutatePath, w.serve(w.mutate))
+	server.Register(validatePath, w.serve(w.validate))
+	server.Register(cordonedPath, w.serve(func(ctx context.Context, req *request) (admission.Response, error) {
+		req.cordoned = true
+		return w.validate(ctx, req)
+	}))
+}
+
+func (w *Webhooks) serve(answer answer) *admission.Webhook {
+	return &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, raw admission.Request) admission.Response {
+		// Leave time to say what went wrong before the API server gives up.
+		ctx, cancel := context.WithTimeout(ctx, (timeoutSeconds-2)*time.Second)
+		defer cancel()
+
+		var response admission.Response
+		req, err := decode(raw)
+		if err == nil {
+			err = w.Model.WaitForSync(ctx)
+		}
+		if err == nil {
+			response, err = answer(ctx, req)
+		}
+		if err != nil {
+			status := apierrors.NewServiceUnavailable("Tenure could not decide: " + err.Error()).Status()
+			response = admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &status}}
+		}
+		return response
+	})}
+}
+
+func (w *Webhooks) mutate(ctx context.Context, req *request) (admission.Response, error) {
+	switch req.resource() {
+	case namespaces:
+		if err := w.prepareNamespace(ctx, req); err != nil {
+			return admission.Response{}, err
+		}
+	case tenants:
+		tenancy.LabelTenant(req.updated)
+	}
+	return req.metadataPatch()
+}
+
+func (w *Webhooks) validate(ctx context.Context, req *request) (admission.Response, error) {
+	if req.resource() == namespaces {
+		return w.validateNamespace(ctx, req)
+	}
+	if req.Namespace != "" {
+		if response, err := w.validateContent(ctx, req); err != nil || !response.Allowed {
+			return response, err
+		}
+	}
+	return w.validateDeclaration(req)
+}
+
+// respond turns a verdict into the answer, and records its refusals.
+func (w *Webhooks) respond(req *request, verdict tenancy.Verdict) admission.Response {
+	if verdict.Allowed() {
+		return admission.Allowed("")
+	}
+	for _, violation := range verdict.Violations {
+		if violation.Reason != "" {
+			w.record(req, events.Event{
+				Type: corev1.EventTypeWarning, Action: "ValidationDenied", Reason: violation.Reason, Note: violation.String(), Tenant: verdict.Tenant,
+			})
+		}
+	}
+	return admission.Denied(verdict.Message())
+}
+
+func (w *Webhooks) record(req *request, event events.Event) {
+	if req.dryRun() {
+		return
+	}
+	object := req.object()
+	event.Regarding = corev1.ObjectReference{
+		APIVersion: schema.GroupVersion{Group: req.Kind.Group, Version: req.Kind.Version}.String(),
+		Kind:       req.Kind.Kind, Namespace: object.Namespace, Name: object.Name, UID: object.UID,
+	}
+	event.RequestUID, event.Username = string(req.UID), req.UserInfo.Username
+	w.Events.Record(event)
+}
+
+// catchUp makes sure that what the model lacks does not exist. It looks for the namespaces, and for
+// the Tenants that they and the objects name.
+func (w *Webhooks) catchUp(ctx context.Context, namespaceNames []string, objects ...*metav1.ObjectMeta) error {
+	for _, name := range namespaceNames {
+		lookup := func(m *tenancy.Model) *metav1.ObjectMeta { return m.Namespace(name) }
+		if name != "" && index.Ask(w.Model, lookup) == nil {
+			if err := w.Model.CatchUp(ctx, w.Live, name, &corev1.Namespace{}); err != nil {
+				return err
+			}
+		}
+		objects = append(objects, index.Ask(w.Model, lookup))
+	}
+	for _, object := range objects {
+		for _, name := range index.Ask(w.Model, func(m *tenancy.Model) []string { return m.Unknown(object) }) {
+			if len(validation.IsDNS1123Subdomain(name)) > 0 {
+				continue
+			}
+			if err := w.Model.CatchUp(ctx, w.Live, name, &v1beta2.Tenant{}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

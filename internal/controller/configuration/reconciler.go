@@ -1,0 +1,151 @@
+// Package configuration keeps what the CapsuleConfiguration implies: the webhook certificate, the
+// webhook configurations and the right to create namespaces, in that order. That right includes
+// patch on every namespace, so nobody gets it before the webhooks are seen to guard them.
+package configuration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	registration "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/controller"
+	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/replicas"
+	"github.com/tenure-project/tenure/internal/tenancy"
+)
+
+// recheck is how often the certificate's expiry is looked at.
+const recheck = time.Hour
+
+// Reconciler reconciles the active configuration.
+type Reconciler struct {
+	// Client reads from the cache, and sees its own writes there.
+	Client   client.Client
+	Live     client.Client
+	Model    *index.Tenancy
+	Trigger  *controller.Trigger
+	Replicas *replicas.Set
+
+	// Name is the active configuration's.
+	Name string
+	// Namespace and Username are the manager's own.
+	Namespace, Username string
+	// WebhookURL, if set, replaces the configured address.
+	WebhookURL string
+
+	// guarded says that the webhooks have answered since they were last written.
+	guarded bool
+}
+
+// SetUp adds the controller to the manager.
+func (r *Reconciler) SetUp(mgr manager.Manager) error {
+	active := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+		return []reconcile.Request{controller.Request(r.Name)}
+	})
+	// The configuration may not exist yet, so no event can be counted on.
+	atStart := source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		queue.Add(controller.Request(r.Name))
+		return nil
+	})
+	return builder.ControllerManagedBy(mgr).
+		For(&v1beta2.CapsuleConfiguration{}).
+		WatchesRawSource(atStart).
+		WatchesRawSource(r.Trigger).
+		Watches(&corev1.Secret{}, active).
+		Watches(&registration.MutatingWebhookConfiguration{}, active).
+		Watches(&registration.ValidatingWebhookConfiguration{}, active).
+		Watches(&rbacv1.ClusterRole{}, active).
+		Watches(&rbacv1.ClusterRoleBinding{}, active).
+		Complete(r)
+}
+
+// declared is one consistent reading of the model.
+type declared struct {
+	*tenancy.Configuration
+	users, provisioners []v1beta2.Subject
+	tenants             []string
+	tenantOwners        []client.Object
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	if err := r.Model.WaitForSync(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	object := &v1beta2.CapsuleConfiguration{}
+	if err := r.Client.Get(ctx, req.NamespacedName, object); apierrors.IsNotFound(err) {
+		return controller.Result(r.Client.Create(ctx, tenancy.DefaultConfiguration(r.Name)))
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	want := index.Ask(r.Model, func(m *tenancy.Model) declared {
+		want := declared{Configuration: m.Configuration(), users: m.Users(), provisioners: m.Provisioners(), tenants: m.TenantNames()}
+		for _, owner := range m.TenantOwners() {
+			want.tenantOwners = append(want.tenantOwners, owner)
+		}
+		return want
+	})
+	if want.UID != object.UID || want.Generation != object.Generation {
+		// The model is a moment behind the cache, and will trigger a pass when it has caught up.
+		return reconcile.Result{}, nil
+	}
+
+	failure := r.reconcile(ctx, object, want)
+	if controller.LostRace(failure) {
+		return controller.Result(failure)
+	}
+	outcome := failure
+	if len(want.Problems) > 0 {
+		outcome = want.Problems.ToAggregate()
+	}
+	err := controller.PatchStatus(ctx, r.Client, object, func() {
+		object.Status.Users, object.Status.Tenants = want.users, want.tenants
+		controller.Report(&object.Status.ObservedStatus, object.Generation, outcome)
+	})
+	if err == nil && failure == nil {
+		return reconcile.Result{RequeueAfter: recheck}, nil
+	}
+	return controller.Result(errors.Join(err, failure))
+}
+
+func (r *Reconciler) reconcile(ctx context.Context, object *v1beta2.CapsuleConfiguration, want declared) error {
+	unguarded := r.guardNamespaces(ctx, want.Configuration)
+	if unguarded == nil && object.Status.ObservedGeneration != object.Generation && !r.Replicas.HaveSeen(ctx, object) {
+		unguarded = controller.ErrReplicasBehind
+	}
+	// Revoking does not wait for anything.
+	if err := r.keepRBAC(ctx, want, unguarded == nil); err != nil {
+		return err
+	}
+	return unguarded
+}
+
+// prune deletes the objects that a maker's label marks, but for those named.
+func (r *Reconciler) prune(ctx context.Context, list client.ObjectList, maker string, keep ...string) error {
+	if err := r.Client.List(ctx, list, client.MatchingLabels{v1beta2.CreatedByLabel: maker}); err != nil {
+		return fmt.Errorf("listing what the manager made: %w", err)
+	}
+	return meta.EachListItem(list, func(item runtime.Object) error {
+		if object, typed := item.(client.Object); typed && !slices.Contains(keep, object.GetName()) {
+			return client.IgnoreNotFound(r.Client.Delete(ctx, object))
+		}
+		return nil
+	})
+}

@@ -1,0 +1,46 @@
+// Package controller holds what the controllers in its sub-packages share.
+package controller
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Trigger is a source that queues cluster-scoped objects by name when the model changes. Until its
+// controller starts it drops them, since a controller begins with every object anyway.
+type Trigger struct {
+	// Delay gathers a burst of changes into one pass.
+	Delay time.Duration
+
+	queue atomic.Pointer[queue]
+}
+
+// Start implements source.Source.
+func (t *Trigger) Start(_ context.Context, q queue) error {
+	t.queue.Store(&q)
+	return nil
+}
+
+// Add queues the names. It does not block.
+func (t *Trigger) Add(names ...string) {
+	if q := t.queue.Load(); q != nil {
+		for _, name := range names {
+			(*q).AddAfter(Request(name), t.Delay)
+		}
+	}
+}
+
+// String names the source in logs.
+func (t *Trigger) String() string { return "model changes" }
+
+// Request returns the request for a cluster-scoped object.
+func Request(name string) reconcile.Request {
+	return reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}
+}

@@ -1,0 +1,52 @@
+package index
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/tenancy"
+)
+
+// Tenancy is an index over the tenancy model.
+type Tenancy = Index[*tenancy.Model]
+
+// TenancySelection narrows a cache to the objects that FollowTenancy should see.
+func TenancySelection(configuration string) map[client.Object]cache.ByObject {
+	return map[client.Object]cache.ByObject{
+		&v1beta2.CapsuleConfiguration{}: {Field: fields.OneTermEqualSelector("metadata.name", configuration)},
+		&corev1.ServiceAccount{}:        {Label: labels.SelectorFromSet(labels.Set{v1beta2.OwnerPromotionLabel: "true"})},
+	}
+}
+
+// tenancyModel is *tenancy.Model, or a model that embeds it.
+type tenancyModel interface {
+	SetConfiguration(*v1beta2.CapsuleConfiguration)
+	SetTenant(*v1beta2.Tenant)
+	RemoveTenant(*v1beta2.Tenant)
+	SetTenantOwner(*v1beta2.TenantOwner)
+	RemoveTenantOwner(*v1beta2.TenantOwner)
+	SetNamespace(*corev1.Namespace)
+	RemoveNamespace(*corev1.Namespace)
+	SetServiceAccount(*corev1.ServiceAccount)
+	RemoveServiceAccount(*corev1.ServiceAccount)
+}
+
+// FollowTenancy feeds a model with everything that tenancy is derived from.
+func FollowTenancy[M tenancyModel](ctx context.Context, x *Index[M], informers cache.Informers) error {
+	// A deleted configuration stays in force until the manager has made a new one.
+	keep := func(M, *v1beta2.CapsuleConfiguration) {}
+	return errors.Join(
+		Follow(ctx, x, informers, &v1beta2.CapsuleConfiguration{}, M.SetConfiguration, keep),
+		Follow(ctx, x, informers, &v1beta2.Tenant{}, M.SetTenant, M.RemoveTenant),
+		Follow(ctx, x, informers, &v1beta2.TenantOwner{}, M.SetTenantOwner, M.RemoveTenantOwner),
+		Follow(ctx, x, informers, &corev1.Namespace{}, M.SetNamespace, M.RemoveNamespace),
+		Follow(ctx, x, informers, &corev1.ServiceAccount{}, M.SetServiceAccount, M.RemoveServiceAccount),
+	)
+}

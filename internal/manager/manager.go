@@ -1,0 +1,205 @@
+// Package manager wires the controllers and the admission webhooks into one process.
+package manager
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/logr"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/tenure-project/tenure/internal/admission"
+	"github.com/tenure-project/tenure/internal/catalog"
+	"github.com/tenure-project/tenure/internal/controller"
+	"github.com/tenure-project/tenure/internal/controller/configuration"
+	"github.com/tenure-project/tenure/internal/controller/teardown"
+	"github.com/tenure-project/tenure/internal/controller/tenant"
+	"github.com/tenure-project/tenure/internal/controller/tenantowner"
+	"github.com/tenure-project/tenure/internal/controller/volume"
+	"github.com/tenure-project/tenure/internal/events"
+	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/replicas"
+	"github.com/tenure-project/tenure/internal/reservation"
+	"github.com/tenure-project/tenure/internal/scheme"
+	"github.com/tenure-project/tenure/internal/tenancy"
+)
+
+// leaderLease is Capsule's, so that the two never reconcile at once.
+const leaderLease = "42c733ea.clastix.capsule.io"
+
+// Run runs one replica until the context ends.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	if err := options.validate(); err != nil {
+		return err
+	}
+	config = rest.CopyConfig(config)
+	config.UserAgent = "tenure-manager"
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	if config.QPS == 0 {
+		// API Priority and Fairness does the limiting.
+		config.QPS = -1
+	}
+
+	mgr, err := newManager(ctx, config, options)
+	if err != nil {
+		return fmt.Errorf("setting up the manager: %w", err)
+	}
+	if err := assemble(ctx, mgr, options); err != nil {
+		return fmt.Errorf("setting up the manager: %w", err)
+	}
+	gauges := &collector{cache: mgr.GetCache(), elected: mgr.Elected()}
+	if err := metrics.Registry.Register(gauges); err != nil {
+		return fmt.Errorf("registering metrics: %w", err)
+	}
+	defer metrics.Registry.Unregister(gauges)
+	return mgr.Start(ctx)
+}
+
+func newManager(ctx context.Context, config *rest.Config, options Options) (ctrl.Manager, error) {
+	generated, err := metav1.LabelSelectorAsSelector(&tenant.GeneratedBindings)
+	if err != nil {
+		return nil, err
+	}
+	own := cache.ByObject{Namespaces: map[string]cache.Config{options.Namespace: {}}}
+	selection := index.TenancySelection(options.ConfigurationName)
+	selection[&rbacv1.RoleBinding{}] = cache.ByObject{Label: generated}
+	selection[&corev1.Secret{}] = own
+	selection[&coordinationv1.Lease{}] = own
+
+	return ctrl.New(config, ctrl.Options{
+		Scheme:      scheme.New(),
+		Logger:      logr.FromContextOrDiscard(ctx),
+		BaseContext: func() context.Context { return context.WithoutCancel(ctx) },
+		Cache:       cache.Options{ByObject: selection, DefaultTransform: cache.TransformStripManagedFields()},
+		// Otherwise a pass that follows another closely would repeat its writes.
+		Client:                        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: ptr.To(true)}},
+		LeaderElection:                options.LeaderElection,
+		LeaderElectionID:              leaderLease,
+		LeaderElectionNamespace:       options.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddr},
+		HealthProbeBindAddress:        options.ProbeAddr,
+		Controller: ctrlconfig.Controller{
+			MaxConcurrentReconciles: options.Workers,
+			CacheSyncTimeout:        options.CacheSyncTimeout,
+			ReconciliationTimeout:   2 * time.Minute,
+			SkipNameValidation:      ptr.To(true),
+		},
+	})
+}
+
+func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
+	live, err := client.New(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
+	if err != nil {
+		return err
+	}
+	metadataClient, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	resources, err := catalog.New(ctx, mgr.GetConfig(), mgr.GetCache())
+	if err != nil {
+		return err
+	}
+	username := serviceaccount.MakeUsername(options.Namespace, options.ServiceAccount)
+	triggers := newTriggers(options.ConfigurationName)
+	model, err := followModel(ctx, mgr.GetCache(), username, triggers)
+	if err != nil {
+		return err
+	}
+
+	cached := mgr.GetClient()
+	peers := replicas.NewSet(live, mgr.GetCache(), model, options.Namespace, mgr.Elected())
+	reservations := reservation.NewStore(live, options.Namespace)
+	recorder := events.NewRecorder(live, func() string {
+		return index.Ask(model, func(m *tenancy.Model) string { return m.Configuration().Spec.Events.Namespace })
+	})
+	classes := &tenant.Classes{Client: metadataClient, Catalog: resources, Changed: func() {
+		triggers.tenants.Add(index.Ask(model, (*tenancy.Model).TenantNames)...)
+	}}
+
+	teardowns := &teardown.Reconciler{
+		Client: cached, Metadata: metadataClient, Catalog: resources, Model: model, Events: recorder,
+		Force: options.ForceNamespaceCleanup, Progressed: triggers.tenants.Add,
+	}
+	tenants := &tenant.Reconciler{
+		Client: cached, Live: live, Model: model, Trigger: &triggers.tenants, Replicas: peers,
+		Reservations: reservations, Classes: classes, Teardown: teardowns.Condition,
+	}
+	configurations := &configuration.Reconciler{
+		Client: cached, Live: live, Model: model, Trigger: &triggers.configuration, Replicas: peers,
+		Name: options.ConfigurationName, Namespace: options.Namespace, Username: username, WebhookURL: options.WebhookURL,
+	}
+	owners := &tenantowner.Reconciler{Client: cached, Model: model, Trigger: &triggers.tenantOwners, Replicas: peers}
+	volumes := &volume.Reconciler{Client: cached, Model: model, Trigger: &triggers.volumes}
+
+	server := webhook.NewServer(webhook.Options{Host: options.WebhookHost, Port: options.WebhookPort, TLSOpts: []func(*tls.Config){
+		func(config *tls.Config) {
+			config.GetCertificate = func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+				return configurations.Certificate(hello.Context())
+			}
+		},
+	}})
+	(&admission.Webhooks{Model: model, Live: live, Reservations: reservations, Events: recorder}).Register(server)
+
+	return errors.Join(
+		mgr.Add(server), mgr.Add(resources), mgr.Add(peers), mgr.Add(recorder), mgr.Add(classes),
+		configurations.SetUp(mgr), tenants.SetUp(ctx, mgr), teardowns.SetUp(mgr), owners.SetUp(mgr), volumes.SetUp(ctx, mgr),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("webhooks", server.StartedChecker()),
+		mgr.AddReadyzCheck("model", func(*http.Request) error {
+			if !model.Synced() || !peers.Joined() {
+				return errors.New("the declarations are still loading")
+			}
+			return nil
+		}),
+	)
+}
+
+// triggers turns changes of the model into work for the controllers.
+type triggers struct {
+	configurationName                             string
+	configuration, tenants, tenantOwners, volumes controller.Trigger
+}
+
+func newTriggers(configurationName string) *triggers {
+	return &triggers{configurationName: configurationName, configuration: controller.Trigger{Delay: 50 * time.Millisecond}}
+}
+
+func followModel(ctx context.Context, informers cache.Informers, username string, t *triggers) (*index.Tenancy, error) {
+	var model *tenancy.Model
+	model = tenancy.NewModel(username, func(change tenancy.Change) {
+		t.configuration.Add(t.configurationName)
+		t.tenants.Add(change.Tenants...)
+		if len(change.Subjects) > 0 {
+			t.tenantOwners.Add(model.TenantOwnersOf(change.Subjects)...)
+		}
+		if change.Moved != "" {
+			t.volumes.Add(change.Moved)
+		}
+	})
+	x := index.New(model)
+	return x, errors.Join(
+		index.FollowTenancy(ctx, x, informers),
+		index.Follow(ctx, x, informers, &rbacv1.ClusterRoleBinding{}, (*tenancy.Model).SetProvisionerBinding, (*tenancy.Model).RemoveProvisionerBinding),
+	)
+}

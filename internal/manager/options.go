@@ -1,0 +1,92 @@
+package manager
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// Options configures a manager replica.
+type Options struct {
+	Features
+
+	ConfigurationName string
+	// Namespace and ServiceAccount are the manager's own identity.
+	Namespace      string
+	ServiceAccount string
+
+	LeaderElection   bool
+	Workers          int
+	CacheSyncTimeout time.Duration
+
+	WebhookHost string
+	WebhookPort int
+	// WebhookURL, when set, replaces the configured address of the webhooks, and makes the manager
+	// issue a certificate for it.
+	WebhookURL string
+	// MetricsAddr and ProbeAddr are switched off by "0".
+	MetricsAddr string
+	ProbeAddr   string
+}
+
+// Features are the switches that change behaviour, shared by `tenure manager` and `tenure up`.
+type Features struct {
+	ForceNamespaceCleanup bool
+}
+
+// DefaultOptions returns the options of a manager started without flags.
+func DefaultOptions() Options {
+	return Options{
+		Features:          Features{ForceNamespaceCleanup: true},
+		ConfigurationName: "default",
+		Namespace:         os.Getenv("NAMESPACE"),
+		ServiceAccount:    cmp.Or(os.Getenv("SERVICE_ACCOUNT"), "tenure"),
+		Workers:           8,
+		CacheSyncTimeout:  2 * time.Minute,
+		WebhookPort:       9443,
+		MetricsAddr:       ":8080",
+		ProbeAddr:         ":10080",
+	}
+}
+
+// AddFlags binds the features to flags, with the present values as defaults.
+func (f *Features) AddFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.ForceNamespaceCleanup, "force-namespace-cleanup", f.ForceNamespaceCleanup,
+		"remove the finalizers that still hold a tenant namespace 10 seconds after its deletion, once it has no Pods")
+}
+
+// AddFlags binds the options to flags, with the present values as defaults.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	o.Features.AddFlags(flags)
+	flags.StringVar(&o.ConfigurationName, "configuration-name", o.ConfigurationName, "the active CapsuleConfiguration; created if missing")
+	flags.StringVar(&o.Namespace, "namespace", o.Namespace, "the manager's own namespace (env NAMESPACE)")
+	flags.StringVar(&o.ServiceAccount, "service-account", o.ServiceAccount, "the ServiceAccount that the manager runs as (env SERVICE_ACCOUNT)")
+	flags.BoolVar(&o.LeaderElection, "enable-leader-election", o.LeaderElection, "let one replica reconcile while all answer webhooks; required with several replicas")
+	flags.IntVar(&o.Workers, "workers", o.Workers, "objects that each controller reconciles at once")
+	flags.DurationVar(&o.CacheSyncTimeout, "cache-sync-timeout", o.CacheSyncTimeout, "how long to wait for the first sync of the caches")
+	flags.StringVar(&o.WebhookHost, "webhook-host", o.WebhookHost, "the address to serve webhooks on (default all interfaces)")
+	flags.IntVar(&o.WebhookPort, "webhook-port", o.WebhookPort, "the port to serve webhooks on")
+	flags.StringVar(&o.WebhookURL, "webhook-url", o.WebhookURL, "the https URL at which the API server reaches the webhooks, for a manager outside the cluster")
+	flags.StringVar(&o.MetricsAddr, "metrics-addr", o.MetricsAddr, `the address of /metrics, or "0" for none`)
+	flags.StringVar(&o.ProbeAddr, "probe-addr", o.ProbeAddr, `the address of /healthz and /readyz, or "0" for none`)
+}
+
+func (o *Options) validate() error {
+	if o.Namespace == "" {
+		return errors.New("the manager's namespace is unknown: set --namespace or the variable NAMESPACE")
+	}
+	if o.Workers < 1 {
+		return fmt.Errorf("--workers is %d; it must be at least 1", o.Workers)
+	}
+	if o.WebhookURL != "" {
+		if address, err := url.Parse(o.WebhookURL); err != nil || address.Scheme != "https" || address.Host == "" {
+			return fmt.Errorf("--webhook-url is %q; it must look like https://host:port", o.WebhookURL)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package policy
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+)
+
+// ClassKind is a kind of class that a Tenant can restrict.
+type ClassKind struct {
+	Resource schema.GroupResource
+	// Path is the Tenant's field that restricts it.
+	Path *field.Path
+	// Proxy is its name in proxySettings, if it has one.
+	Proxy v1beta2.ProxyKind
+	// Status is its list in the Tenant's status, if it has one.
+	Status func(*v1beta2.ClassesStatus) *[]string
+
+	policy func(*v1beta2.TenantSpec) *v1beta2.ClassPolicy
+	// openWhenEmpty lets a policy with no list, pattern or selector accept every class.
+	openWhenEmpty bool
+}
+
+// ClassKinds lists every kind of class.
+var ClassKinds = []ClassKind{
+	{
+		Resource: schema.GroupResource{Group: "storage.k8s.io", Resource: "storageclasses"},
+		Path:     field.NewPath("spec", "storageClasses"),
+		Proxy:    v1beta2.StorageClassesProxy,
+		Status:   func(s *v1beta2.ClassesStatus) *[]string { return &s.Storage },
+		policy:   func(s *v1beta2.TenantSpec) *v1beta2.ClassPolicy { return s.StorageClasses },
+	},
+	{
+		Resource: schema.GroupResource{Group: "scheduling.k8s.io", Resource: "priorityclasses"},
+		Path:     field.NewPath("spec", "priorityClasses"),
+		Proxy:    v1beta2.PriorityClassesProxy,
+		Status:   func(s *v1beta2.ClassesStatus) *[]string { return &s.Priority },
+		policy:   func(s *v1beta2.TenantSpec) *v1beta2.ClassPolicy { return s.PriorityClasses },
+	},
+	{
+		Resource:      schema.GroupResource{Group: "node.k8s.io", Resource: "runtimeclasses"},
+		Path:          field.NewPath("spec", "runtimeClasses"),
+		Proxy:         v1beta2.RuntimeClassesProxy,
+		Status:        func(s *v1beta2.ClassesStatus) *[]string { return &s.Runtime },
+		policy:        func(s *v1beta2.TenantSpec) *v1beta2.ClassPolicy { return s.RuntimeClasses },
+		openWhenEmpty: true,
+	},
+	{
+		Resource: schema.GroupResource{Group: "networking.k8s.io", Resource: "ingressclasses"},
+		Path:     field.NewPath("spec", "ingressOptions", "allowedClasses"),
+		Proxy:    v1beta2.IngressClassesProxy,
+		policy: func(s *v1beta2.TenantSpec) *v1beta2.ClassPolicy {
+			if s.IngressOptions == nil {
+				return nil
+			}
+			return s.IngressOptions.AllowedClasses
+		},
+	},
+	{
+		Resource: schema.GroupResource{Group: "gateway.networking.k8s.io", Resource: "gatewayclasses"},
+		Path:     field.NewPath("spec", "gatewayOptions", "allowedClasses"),
+		Status:   func(s *v1beta2.ClassesStatus) *[]string { return &s.Gateway },
+		policy: func(s *v1beta2.TenantSpec) *v1beta2.ClassPolicy {
+			if s.GatewayOptions == nil {
+				return nil
+			}
+			return s.GatewayOptions.AllowedClasses
+		},
+	},
+	{
+		Resource: schema.GroupResource{Group: "resource.k8s.io", Resource: "deviceclasses"},
+		Path:     field.NewPath("spec", "deviceClasses"),
+		Status:   func(s *v1beta2.ClassesStatus) *[]string { return &s.Device },
+		policy: func(s *v1beta2.TenantSpec) *v1beta2.ClassPolicy {
+			if s.DeviceClasses == nil {
+				return nil
+			}
+			return &v1beta2.ClassPolicy{ClassSelection: *s.DeviceClasses}
+		},
+		openWhenEmpty: true,
+	},
+}
+
+// Class is a compiled class policy. A nil Class is an absent policy, which allows every class.
+type Class struct {
+	open         bool
+	defaultClass string
+	names        AllowList
+	selector     labels.Selector
+}
+
+// Classes compiles the class policies that a Tenant declares.
+func (c *Compiler) Classes(spec *v1beta2.TenantSpec) map[schema.GroupResource]*Class {
+	classes := map[schema.GroupResource]*Class{}
+	for _, kind := range ClassKinds {
+		declared := kind.policy(spec)
+		if declared == nil {
+			continue
+		}
+		class := &Class{defaultClass: declared.Default, names: c.AllowList(kind.Path, &declared.AllowList)}
+		if len(declared.MatchLabels)+len(declared.MatchExpressions) > 0 {
+			class.selector = c.Selector(kind.Path, &declared.LabelSelector)
+		}
+		class.open = kind.openWhenEmpty && class.selector == nil && len(declared.Allowed) == 0 && declared.AllowedRegex == ""
+		classes[kind.Resource] = class
+	}
+	return classes
+}
+
+// Allows reports whether an existing class passes: as the default, by name or by its labels.
+func (c *Class) Allows(name string, classLabels map[string]string) bool {
+	return c == nil || c.open ||
+		(name == c.defaultClass && name != "") ||
+		c.names.Allows(name) ||
+		(c.selector != nil && c.selector.Matches(labels.Set(classLabels)))
+}
+
+// String describes the policy. Two policies with one description allow the same classes.
+func (c *Class) String() string {
+	if c == nil || c.open {
+		return "any class"
+	}
+	text := fmt.Sprintf("default %q, names %q, pattern %q", c.defaultClass, c.names.listed, c.names.pattern.Source)
+	if c.selector != nil {
+		text += fmt.Sprintf(", labels %q", c.selector)
+	}
+	return text
+}

@@ -1,0 +1,108 @@
+package policy
+
+import (
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Compiler turns declarations into matchers, and gathers what is wrong with them.
+type Compiler struct {
+	// Problems are grounds to refuse the declaration.
+	Problems field.ErrorList
+	// Warnings are about declarations that are valid but probably not meant.
+	Warnings []string
+}
+
+// Invalid records a problem.
+func (c *Compiler) Invalid(path *field.Path, value, detail string) {
+	c.Problems = append(c.Problems, field.Invalid(path, value, detail))
+}
+
+// Warn records a warning.
+func (c *Compiler) Warn(path *field.Path, detail string) {
+	c.Warnings = append(c.Warnings, path.String()+" "+detail)
+}
+
+// Pattern is an unanchored regular expression. The zero value is absent.
+type Pattern struct {
+	Source   string
+	compiled *regexp.Regexp
+}
+
+// Pattern compiles a regular expression.
+func (c *Compiler) Pattern(path *field.Path, source string) Pattern {
+	if source == "" {
+		return Pattern{}
+	}
+	compiled, err := regexp.Compile(source)
+	if err != nil {
+		c.Invalid(path, source, err.Error())
+	}
+	return Pattern{Source: source, compiled: compiled}
+}
+
+// Allows reports a match. An absent or invalid pattern allows nothing.
+func (p Pattern) Allows(value string) bool {
+	return p.compiled != nil && p.compiled.MatchString(value)
+}
+
+// Forbids reports a match. An absent pattern forbids nothing, and an invalid one everything.
+func (p Pattern) Forbids(value string) bool {
+	return p.Source != "" && (p.compiled == nil || p.compiled.MatchString(value))
+}
+
+// Selector compiles a label selector. An absent or empty one matches everything, an invalid one nothing.
+func (c *Compiler) Selector(path *field.Path, selector *metav1.LabelSelector) labels.Selector {
+	if selector == nil {
+		return labels.Everything()
+	}
+	compiled, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		c.Invalid(path, describeSelector(selector), err.Error())
+		return labels.Nothing()
+	}
+	return compiled
+}
+
+func describeSelector(selector *metav1.LabelSelector) string {
+	text := labels.Set(selector.MatchLabels).String()
+	for _, term := range selector.MatchExpressions {
+		if text != "" {
+			text += ","
+		}
+		text += fmt.Sprintf("%s %s %v", term.Key, term.Operator, term.Values)
+	}
+	return text
+}
+
+// anchored reports whether every alternative of a valid pattern spans the whole value.
+func anchored(source string) bool {
+	tree, err := syntax.Parse(source, syntax.Perl)
+	if err != nil {
+		return false
+	}
+	first := func(parts []*syntax.Regexp) *syntax.Regexp { return parts[0] }
+	last := func(parts []*syntax.Regexp) *syntax.Regexp { return parts[len(parts)-1] }
+	return hasAnchor(tree, syntax.OpBeginText, first) && hasAnchor(tree, syntax.OpEndText, last)
+}
+
+func hasAnchor(tree *syntax.Regexp, anchor syntax.Op, edge func([]*syntax.Regexp) *syntax.Regexp) bool {
+	switch tree.Op {
+	case syntax.OpConcat, syntax.OpCapture:
+		return hasAnchor(edge(tree.Sub), anchor, edge)
+	case syntax.OpAlternate:
+		for _, alternative := range tree.Sub {
+			if !hasAnchor(alternative, anchor, edge) {
+				return false
+			}
+		}
+		return true
+	default:
+		return tree.Op == anchor
+	}
+}

@@ -1,0 +1,40 @@
+// Package policy matches values against what a Tenant allows. It is pure: no client and no I/O.
+//
+// Compiling never fails outright. It reports problems, and the part that has one fails closed, so
+// that an invalid stored object refuses too much rather than too little.
+package policy
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Violation is one reason to refuse a request.
+type Violation struct {
+	// Reason is the reason of the event that records the refusal; empty for no event.
+	Reason string
+	// Field is the path of the offending field.
+	Field string
+	// Detail names the value and what would be accepted.
+	Detail string
+}
+
+func (v Violation) String() string {
+	if v.Field == "" {
+		return v.Detail
+	}
+	return v.Field + ": " + v.Detail
+}
+
+const maxListed = 10
+
+// Enumerate lists names for a message, and counts those beyond the tenth.
+func Enumerate(names []string) string {
+	switch {
+	case len(names) == 0:
+		return "none"
+	case len(names) > maxListed:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,130 @@
+// Package quota decides whether a request fits a budget that many requests compete for. It is
+// pure: no client and no I/O.
+//
+// Between admission and storage an object is in no list, so counting what exists lets a burst
+// overshoot. A Ledger closes that gap: it holds a claim for each admitted object until the object
+// is seen or can no longer arrive.
+package quota
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/types"
+	apiquota "k8s.io/apiserver/pkg/quota/v1"
+)
+
+const (
+	// ClaimLifetime outlasts the 34 seconds after which the API server abandons a write.
+	ClaimLifetime = 40 * time.Second
+	// MaxClaims bounds a ledger's size.
+	MaxClaims = 2048
+)
+
+// ErrTooManyClaims means that MaxClaims writes are in flight. The request may be retried.
+var ErrTooManyClaims = fmt.Errorf("%d admitted writes are still waiting to be seen; try again shortly", MaxClaims)
+
+// Usage is what one object takes from a budget.
+type Usage struct {
+	UID     types.UID           `json:"uid"`
+	Amounts corev1.ResourceList `json:"amounts"`
+}
+
+// Stored is the usage of the objects that exist, by key. Two objects with one key cannot exist
+// together, so a key is charged once.
+type Stored map[string]Usage
+
+// Claim is the usage of an object that was admitted but has not been seen yet.
+type Claim struct {
+	Usage   `json:",inline"`
+	Expires time.Time `json:"expires"`
+}
+
+// Ledger holds the open claims on one budget, by key.
+type Ledger map[string]Claim
+
+// Settle returns the ledger without the claims that are stored or have expired.
+func (l Ledger) Settle(stored Stored, now time.Time) Ledger {
+	open := Ledger{}
+	for key, claim := range l {
+		object, exists := stored[key]
+		arrived := exists && object.UID == claim.UID && covers(object.Amounts, claim.Amounts)
+		if !arrived && now.Before(claim.Expires) {
+			open[key] = claim
+		}
+	}
+	return open
+}
+
+// Reserve returns the settled ledger with a claim for the usage, or an *ExceededError. Only the
+// resources that the usage increases are tested, so a budget that is already overdrawn blocks
+// nothing else.
+func (l Ledger) Reserve(key string, usage Usage, limits corev1.ResourceList, stored Stored, now time.Time) (Ledger, error) {
+	open := l.Settle(stored, now)
+	held := apiquota.Max(stored[key].Amounts, open[key].Amounts)
+	increase := apiquota.RemoveZeros(apiquota.SubtractWithNonNegativeResult(usage.Amounts, held))
+	used := open.used(stored)
+
+	var excesses []Excess
+	for _, name := range slices.Sorted(maps.Keys(increase)) {
+		limit, limited := limits[name]
+		projected := used[name].DeepCopy()
+		projected.Add(increase[name])
+		if limited && projected.Cmp(limit) > 0 {
+			excesses = append(excesses, Excess{Resource: name, Requested: increase[name], Used: used[name], Limit: limit})
+		}
+	}
+	if len(excesses) > 0 {
+		return nil, &ExceededError{Excesses: excesses}
+	}
+	if _, renewed := open[key]; !renewed && len(open) >= MaxClaims {
+		return nil, ErrTooManyClaims
+	}
+
+	// An earlier write of the same key may still win, so its amounts stay claimed.
+	usage.Amounts = apiquota.Max(usage.Amounts, open[key].Amounts)
+	open[key] = Claim{Usage: usage, Expires: now.Add(ClaimLifetime)}
+	return open, nil
+}
+
+func (l Ledger) used(stored Stored) corev1.ResourceList {
+	total := corev1.ResourceList{}
+	for key, object := range stored {
+		total = apiquota.Add(total, apiquota.Max(object.Amounts, l[key].Amounts))
+	}
+	for key, claim := range l {
+		if _, counted := stored[key]; !counted {
+			total = apiquota.Add(total, claim.Amounts)
+		}
+	}
+	return total
+}
+
+func covers(have, want corev1.ResourceList) bool {
+	return apiquota.IsZero(apiquota.SubtractWithNonNegativeResult(want, have))
+}
+
+// Excess is one resource that a request would overdraw. Used includes open claims.
+type Excess struct {
+	Resource               corev1.ResourceName
+	Requested, Used, Limit resource.Quantity
+}
+
+// ExceededError says which limits a request would pass.
+type ExceededError struct {
+	Excesses []Excess
+}
+
+func (e *ExceededError) Error() string {
+	parts := make([]string, len(e.Excesses))
+	for i, excess := range e.Excesses {
+		parts[i] = fmt.Sprintf("%s: %s of %s in use, %s more requested",
+			excess.Resource, excess.Used.String(), excess.Limit.String(), excess.Requested.String())
+	}
+	return strings.Join(parts, "; ")
+}

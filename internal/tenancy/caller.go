@@ -1,0 +1,106 @@
+package tenancy
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+)
+
+// Caller is an authenticated identity.
+type Caller struct {
+	Name   string
+	Groups []string
+}
+
+// Class says how tenancy treats a caller.
+type Class int
+
+// The classes of caller.
+const (
+	// Outsider is anyone whom the configuration does not mention, cluster admins included.
+	Outsider Class = iota
+	// TenantUser works within the Tenants that it owns and is bound by their rules.
+	TenantUser
+	// Administrator owns every Tenant.
+	Administrator
+)
+
+// KubeSystemAccounts is the group of the ServiceAccounts that are never tenant users.
+const KubeSystemAccounts = serviceaccount.ServiceAccountGroupPrefix + "kube-system"
+
+// Classify returns the class of a caller.
+func (m *Model) Classify(caller Caller) Class {
+	switch {
+	case caller.Name == m.manager:
+		return Administrator
+	case caller.inAny(m.config.Spec.IgnoreUserWithGroups):
+		return Outsider
+	case slices.ContainsFunc(m.config.Spec.Administrators, caller.Is):
+		return Administrator
+	case slices.Contains(caller.Groups, KubeSystemAccounts):
+		return Outsider
+	case m.TenantOf(caller.Home()) != nil, slices.ContainsFunc(caller.Subjects(), m.mayPatchNamespaces):
+		return TenantUser
+	}
+	return Outsider
+}
+
+// Is reports whether the subject names the caller or one of its groups.
+func (c Caller) Is(subject v1beta2.Subject) bool {
+	if subject.Kind == v1beta2.GroupOwner {
+		return slices.Contains(c.Groups, subject.Name)
+	}
+	return subject.Name == c.Name
+}
+
+// Subjects returns the caller's own subject, followed by one for each group.
+func (c Caller) Subjects() []v1beta2.Subject {
+	subjects := make([]v1beta2.Subject, 0, 1+len(c.Groups))
+	subjects = append(subjects, Account(c.Name))
+	for _, group := range c.Groups {
+		subjects = append(subjects, v1beta2.Subject{Kind: v1beta2.GroupOwner, Name: group})
+	}
+	return subjects
+}
+
+// Home returns the namespace of a ServiceAccount, and "" for any other caller.
+func (c Caller) Home() string {
+	namespace, _, err := serviceaccount.SplitUsername(c.Name)
+	if err != nil || !slices.Contains(c.Groups, serviceaccount.AllServiceAccountsGroup) {
+		return ""
+	}
+	return namespace
+}
+
+func (c Caller) inAny(groups []string) bool {
+	return slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(c.Groups, group) })
+}
+
+// Account returns the subject for a username: a ServiceAccount if it has that form, else a User.
+func Account(username string) v1beta2.Subject {
+	if strings.HasPrefix(username, serviceaccount.ServiceAccountUsernamePrefix) {
+		if _, _, err := serviceaccount.SplitUsername(username); err == nil {
+			return v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: username}
+		}
+	}
+	return v1beta2.Subject{Kind: v1beta2.UserOwner, Name: username}
+}
+
+// canonical gives a User with a ServiceAccount's name the kind ServiceAccount.
+func canonical(subject v1beta2.Subject) v1beta2.Subject {
+	if subject.Kind == v1beta2.UserOwner {
+		return Account(subject.Name)
+	}
+	return subject
+}
+
+// CompareSubjects orders subjects by kind, then by name.
+func CompareSubjects(a, b v1beta2.Subject) int {
+	if a.Kind != b.Kind {
+		return strings.Compare(string(a.Kind), string(b.Kind))
+	}
+	return strings.Compare(a.Name, b.Name)
+}

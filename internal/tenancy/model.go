@@ -1,0 +1,208 @@
+// Package tenancy decides who is who, which namespace belongs to which Tenant, and what each caller
+// may do to it. It is pure: no client and no I/O. Everything is derived from specs, never from status.
+package tenancy
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+)
+
+// Model holds the declarations of a cluster, indexed so that a question costs in proportion to its
+// own Tenant. It keeps the objects that it is given and never changes them, and what it hands out
+// stays valid after later updates. Writes must not overlap with any other call.
+type Model struct {
+	manager  string
+	observer func(Change)
+
+	config       *Configuration
+	tenants      map[string]*Tenant
+	namespaces   map[string]*metav1.ObjectMeta
+	tenantOwners map[string]*v1beta2.TenantOwner
+
+	referencing Relation[string, string]          // Tenant name to the namespaces that reference it
+	promoted    Relation[string, string]          // namespace to its ServiceAccounts labelled for promotion
+	aggregated  Relation[v1beta2.Subject, string] // subject to the TenantOwners that make it a tenant user
+	owned       Relation[v1beta2.Subject, string] // owner to Tenant names
+	bound       Relation[v1beta2.Subject, string] // subject to the provisioner bindings that hold it
+	owners      map[string][]Owner                // Tenant name to its owner set
+}
+
+// Change says what one update of the model affected.
+type Change struct {
+	// Tenants had their declaration, owners or namespaces changed.
+	Tenants []string
+	// Subjects gained or lost a Tenant, or may have changed class.
+	Subjects []v1beta2.Subject
+	// Moved is the namespace that joined or left a Tenant, if any.
+	Moved string
+	// Configuration is set when any caller may have changed class.
+	Configuration bool
+}
+
+// NewModel returns an empty model under the default configuration. manager is the username of the
+// manager's ServiceAccount, and observer is told of every change after it is made.
+func NewModel(manager string, observer func(Change)) *Model {
+	return &Model{
+		manager:      manager,
+		observer:     observer,
+		config:       CompileConfiguration(&v1beta2.CapsuleConfiguration{}),
+		tenants:      map[string]*Tenant{},
+		namespaces:   map[string]*metav1.ObjectMeta{},
+		tenantOwners: map[string]*v1beta2.TenantOwner{},
+		referencing:  Relation[string, string]{},
+		promoted:     Relation[string, string]{},
+		aggregated:   Relation[v1beta2.Subject, string]{},
+		owned:        Relation[v1beta2.Subject, string]{},
+		bound:        Relation[v1beta2.Subject, string]{},
+		owners:       map[string][]Owner{},
+	}
+}
+
+// SetConfiguration replaces the active configuration.
+func (m *Model) SetConfiguration(object *v1beta2.CapsuleConfiguration) {
+	previous := m.config
+	m.config = CompileConfiguration(object)
+	if previous.UID != object.UID || previous.Generation != object.Generation || !equality.Semantic.DeepEqual(previous.Spec, m.config.Spec) {
+		m.changed(Change{Tenants: m.TenantNames(), Configuration: true})
+	}
+}
+
+// SetTenant adds or replaces a Tenant.
+func (m *Model) SetTenant(object *v1beta2.Tenant) {
+	if known := m.tenants[object.Name]; known != nil && known.declares(object) {
+		return
+	}
+	m.tenants[object.Name] = CompileTenant(object)
+	m.changed(Change{Tenants: []string{object.Name}})
+}
+
+// RemoveTenant forgets a Tenant.
+func (m *Model) RemoveTenant(object *v1beta2.Tenant) {
+	delete(m.tenants, object.Name)
+	m.changed(Change{Tenants: []string{object.Name}})
+}
+
+// SetNamespace adds or replaces a namespace.
+func (m *Model) SetNamespace(object *corev1.Namespace) {
+	m.replaceNamespace(object.Name, &object.ObjectMeta)
+}
+
+// RemoveNamespace forgets a namespace.
+func (m *Model) RemoveNamespace(object *corev1.Namespace) { m.replaceNamespace(object.Name, nil) }
+
+func (m *Model) replaceNamespace(name string, namespace *metav1.ObjectMeta) {
+	before, after := ReferenceOf(m.namespaces[name]), ReferenceOf(namespace)
+	if namespace == nil {
+		delete(m.namespaces, name)
+	} else {
+		m.namespaces[name] = namespace
+	}
+
+	var change Change
+	if before != after {
+		change.Moved = name
+	}
+	if before.Name != "" {
+		m.referencing.Remove(before.Name, name)
+		change.Tenants = append(change.Tenants, before.Name)
+	}
+	if after.Name != "" {
+		m.referencing.Add(after.Name, name)
+		change.Tenants = append(change.Tenants, after.Name)
+	}
+	if change.Tenants = slices.Compact(change.Tenants); len(change.Tenants) > 0 {
+		m.changed(change)
+	}
+}
+
+// SetTenantOwner adds or replaces a TenantOwner.
+func (m *Model) SetTenantOwner(object *v1beta2.TenantOwner) {
+	m.replaceTenantOwner(object.Name, object)
+}
+
+// RemoveTenantOwner forgets a TenantOwner.
+func (m *Model) RemoveTenantOwner(object *v1beta2.TenantOwner) {
+	m.replaceTenantOwner(object.Name, nil)
+}
+
+func (m *Model) replaceTenantOwner(name string, owner *v1beta2.TenantOwner) {
+	previous := m.tenantOwners[name]
+	if previous != nil && owner != nil && maps.Equal(previous.Labels, owner.Labels) && equality.Semantic.DeepEqual(previous.Spec, owner.Spec) {
+		m.tenantOwners[name] = owner
+		return
+	}
+
+	var change Change
+	if previous != nil {
+		delete(m.tenantOwners, name)
+		m.aggregated.Remove(canonical(previous.Spec.Subject), name)
+		change.Subjects = append(change.Subjects, canonical(previous.Spec.Subject))
+	}
+	if owner != nil {
+		m.tenantOwners[name] = owner
+		if owner.Spec.Aggregate == nil || *owner.Spec.Aggregate {
+			m.aggregated.Add(canonical(owner.Spec.Subject), name)
+		}
+		change.Subjects = append(change.Subjects, canonical(owner.Spec.Subject))
+	}
+	for _, tenant := range m.tenants {
+		if tenant.admits(previous) || tenant.admits(owner) {
+			change.Tenants = append(change.Tenants, tenant.Name)
+		}
+	}
+	m.changed(change)
+}
+
+// SetServiceAccount adds or replaces a ServiceAccount. Only those labelled for promotion matter.
+func (m *Model) SetServiceAccount(object *corev1.ServiceAccount) {
+	m.setPromoted(object, object.Labels[v1beta2.OwnerPromotionLabel] == "true")
+}
+
+// RemoveServiceAccount forgets a ServiceAccount.
+func (m *Model) RemoveServiceAccount(object *corev1.ServiceAccount) { m.setPromoted(object, false) }
+
+func (m *Model) setPromoted(account *corev1.ServiceAccount, promoted bool) {
+	if promoted {
+		m.promoted.Add(account.Namespace, account.Name)
+	} else {
+		m.promoted.Remove(account.Namespace, account.Name)
+	}
+	if tenant := m.TenantOf(account.Namespace); tenant != nil {
+		m.changed(Change{Tenants: []string{tenant.Name}})
+	}
+}
+
+func (m *Model) changed(change Change) {
+	for _, name := range change.Tenants {
+		change.Subjects = append(change.Subjects, m.refreshOwners(name)...)
+	}
+	m.observer(change)
+}
+
+// Configuration returns the active configuration.
+func (m *Model) Configuration() *Configuration { return m.config }
+
+// Tenant returns the Tenant of that name, or nil.
+func (m *Model) Tenant(name string) *Tenant { return m.tenants[name] }
+
+// TenantNames returns the names of all Tenants, sorted.
+func (m *Model) TenantNames() []string { return slices.Sorted(maps.Keys(m.tenants)) }
+
+// Namespace returns the metadata of a namespace, or nil.
+func (m *Model) Namespace(name string) *metav1.ObjectMeta { return m.namespaces[name] }
+
+// Users returns every subject that is declared a tenant user, sorted.
+func (m *Model) Users() []v1beta2.Subject {
+	return slices.SortedFunc(maps.Keys(m.config.users.Union(sets.KeySet(m.aggregated))), CompareSubjects)
+}
+
+func (m *Model) isDeclaredUser(subject v1beta2.Subject) bool {
+	return m.config.users.Has(subject) || len(m.aggregated[subject]) > 0
+}

@@ -1,0 +1,146 @@
+package tenancy
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+)
+
+// Owner is one entry of a Tenant's owner set.
+type Owner struct {
+	v1beta2.Owner
+	// Routes are the ways in which the subject came to be an owner.
+	Routes []Route
+}
+
+// Route is one way of being an owner.
+type Route struct {
+	Kind RouteKind
+	// TenantOwner names the object behind a route of the kind Joined.
+	TenantOwner string
+}
+
+// RouteKind says where an owner was declared.
+type RouteKind int
+
+// The ways of being an owner.
+const (
+	Listed RouteKind = iota
+	Promoted
+	Administering
+	Joined
+)
+
+// Owners returns a Tenant's owner set, sorted by kind and name.
+func (m *Model) Owners(tenant string) []Owner { return m.owners[tenant] }
+
+// TenantsOwnedBy returns the names of the Tenants whose owner set has the subject, sorted.
+func (m *Model) TenantsOwnedBy(subject v1beta2.Subject) []string { return sets.List(m.owned[subject]) }
+
+// TenantOwner returns the TenantOwner of that name, or nil.
+func (m *Model) TenantOwner(name string) *v1beta2.TenantOwner { return m.tenantOwners[name] }
+
+// TenantOwners returns every TenantOwner, in no order.
+func (m *Model) TenantOwners() []*v1beta2.TenantOwner {
+	return slices.Collect(maps.Values(m.tenantOwners))
+}
+
+// TenantOwnersOf returns the names of the TenantOwners that declare one of the subjects.
+func (m *Model) TenantOwnersOf(subjects []v1beta2.Subject) []string {
+	var names []string
+	wanted := sets.New(subjects...)
+	for name, owner := range m.tenantOwners {
+		if wanted.Has(owner.Spec.Subject) || wanted.Has(canonical(owner.Spec.Subject)) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (m *Model) owns(caller Caller, tenant *Tenant) bool {
+	return m.ownsBy(caller, tenant, func(Route) bool { return true })
+}
+
+func (m *Model) ownsBy(caller Caller, tenant *Tenant, counts func(Route) bool) bool {
+	return m.Classify(caller) == Administrator || slices.ContainsFunc(m.owners[tenant.Name], func(owner Owner) bool {
+		return caller.Is(owner.Subject) && slices.ContainsFunc(owner.Routes, counts)
+	})
+}
+
+// ownedTenants returns the names of the Tenants that a tenant user owns, sorted.
+func (m *Model) ownedTenants(caller Caller) []string {
+	// A ServiceAccount also owns what names it as a User.
+	names := m.owned[v1beta2.Subject{Kind: v1beta2.UserOwner, Name: caller.Name}].Clone()
+	for _, subject := range caller.Subjects() {
+		maps.Copy(names, m.owned[subject])
+	}
+	return sets.List(names)
+}
+
+func (m *Model) promotedIn(namespace string) []v1beta2.Subject {
+	tenant := m.TenantOf(namespace)
+	if tenant == nil || !m.config.Spec.AllowServiceAccountPromotion || !tenant.allowsPromotion() {
+		return nil
+	}
+	var subjects []v1beta2.Subject
+	for name := range m.promoted[namespace] {
+		subjects = append(subjects, Account(serviceaccount.MakeUsername(namespace, name)))
+	}
+	return subjects
+}
+
+// refreshOwners derives a Tenant's owner set anew, and returns the subjects that joined or left it.
+func (m *Model) refreshOwners(name string) []v1beta2.Subject {
+	before, after := sets.New[v1beta2.Subject](), sets.New[v1beta2.Subject]()
+	for _, owner := range m.owners[name] {
+		before.Insert(owner.Subject)
+		m.owned.Remove(owner.Subject, name)
+	}
+	delete(m.owners, name)
+
+	if tenant := m.tenants[name]; tenant != nil {
+		m.owners[name] = m.deriveOwners(tenant)
+		for _, owner := range m.owners[name] {
+			after.Insert(owner.Subject)
+			m.owned.Add(owner.Subject, name)
+		}
+	}
+	return before.SymmetricDifference(after).UnsortedList()
+}
+
+func (m *Model) deriveOwners(tenant *Tenant) []Owner {
+	bySubject := map[v1beta2.Subject]Owner{}
+	add := func(subject v1beta2.Subject, roles []string, route Route) {
+		earlier, merged := bySubject[subject]
+		if merged {
+			roles = sets.List(sets.New(roles...).Insert(earlier.ClusterRoles...))
+		}
+		// Never nil: the schema would fill an absent list with the default roles.
+		roles = append([]string{}, roles...)
+		bySubject[subject] = Owner{Owner: v1beta2.Owner{Subject: subject, ClusterRoles: roles}, Routes: append(earlier.Routes, route)}
+	}
+
+	for _, owner := range tenant.Spec.Owners {
+		add(owner.Subject, owner.ClusterRoles, Route{Kind: Listed})
+	}
+	if len(m.promoted) > 0 {
+		for _, namespace := range m.Members(tenant) {
+			for _, account := range m.promotedIn(namespace) {
+				add(account, m.config.Spec.RBAC.PromotionClusterRoles, Route{Kind: Promoted})
+			}
+		}
+	}
+	for _, administrator := range m.config.Spec.Administrators {
+		add(administrator, m.config.Spec.RBAC.AdministrationClusterRoles, Route{Kind: Administering})
+	}
+	for name, owner := range m.tenantOwners {
+		if tenant.admits(owner) {
+			add(owner.Spec.Subject, owner.Spec.ClusterRoles, Route{Kind: Joined, TenantOwner: name})
+		}
+	}
+	return slices.SortedFunc(maps.Values(bySubject), func(a, b Owner) int { return CompareSubjects(a.Subject, b.Subject) })
+}

@@ -1,0 +1,81 @@
+package tenancy
+
+import (
+	"maps"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+)
+
+// CreatedByRBAC is the value of v1beta2.CreatedByLabel on the roles and the binding that the manager maintains.
+const CreatedByRBAC = "rbac-controller"
+
+// Provisioners returns everyone who should be able to create namespaces, sorted: tenant users,
+// administrators and promoted ServiceAccounts.
+func (m *Model) Provisioners() []v1beta2.Subject {
+	subjects := sets.New(m.Users()...)
+	for _, administrator := range m.config.Spec.Administrators {
+		subjects.Insert(canonical(administrator))
+	}
+	for namespace := range m.promoted {
+		subjects.Insert(m.promotedIn(namespace)...)
+	}
+	maps.DeleteFunc(subjects, func(subject v1beta2.Subject, _ sets.Empty) bool { return !wellFormed(subject) })
+	return slices.SortedFunc(maps.Keys(subjects), CompareSubjects)
+}
+
+// SetProvisionerBinding notes who holds the provisioner role at present. Other bindings are ignored.
+func (m *Model) SetProvisionerBinding(binding *rbacv1.ClusterRoleBinding) {
+	m.RemoveProvisionerBinding(binding)
+	if binding.Labels[v1beta2.CreatedByLabel] == CreatedByRBAC {
+		for _, subject := range binding.Subjects {
+			m.bound.Add(SubjectOf(subject, ""), binding.Name)
+		}
+	}
+}
+
+// RemoveProvisionerBinding undoes SetProvisionerBinding.
+func (m *Model) RemoveProvisionerBinding(binding *rbacv1.ClusterRoleBinding) {
+	for subject := range m.bound {
+		m.bound.Remove(subject, binding.Name)
+	}
+}
+
+// OwnersCanProvision reports whether the provisioner binding has caught up with a Tenant's owners.
+func (m *Model) OwnersCanProvision(tenant *Tenant) bool {
+	awaited := m.config.users.UnsortedList()
+	for _, owner := range m.owners[tenant.Name] {
+		promoted := slices.Contains(owner.Routes, Route{Kind: Promoted})
+		if subject := canonical(owner.Subject); promoted || m.isDeclaredUser(subject) {
+			awaited = append(awaited, subject)
+		}
+	}
+	return !slices.ContainsFunc(awaited, func(subject v1beta2.Subject) bool { return wellFormed(subject) && len(m.bound[subject]) == 0 })
+}
+
+// CanProvisionIfUser reports whether the provisioner binding has caught up with a subject.
+func (m *Model) CanProvisionIfUser(subject v1beta2.Subject) bool {
+	subject = canonical(subject)
+	return !m.isDeclaredUser(subject) || len(m.bound[subject]) > 0
+}
+
+// mayPatchNamespaces keeps a removed user under the rules until the binding has dropped it too.
+// In between it would be an outsider with the right to patch every namespace.
+func (m *Model) mayPatchNamespaces(subject v1beta2.Subject) bool {
+	return m.isDeclaredUser(subject) || len(m.bound[subject]) > 0
+}
+
+// SubjectOf returns whom an RBAC subject names, in a binding in the given namespace.
+func SubjectOf(subject rbacv1.Subject, bindingNamespace string) v1beta2.Subject {
+	if subject.Kind != rbacv1.ServiceAccountKind {
+		return canonical(v1beta2.Subject{Kind: v1beta2.OwnerKind(subject.Kind), Name: subject.Name})
+	}
+	if subject.Namespace != "" {
+		bindingNamespace = subject.Namespace
+	}
+	return v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: serviceaccount.MakeUsername(bindingNamespace, subject.Name)}
+}

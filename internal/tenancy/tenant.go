@@ -1,0 +1,119 @@
+package tenancy
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/policy"
+)
+
+// Tenant is a compiled Tenant. It is immutable.
+type Tenant struct {
+	Name        string
+	UID         types.UID
+	Generation  int64
+	Terminating bool
+	Spec        v1beta2.TenantSpec
+	// Classes holds the class policies that the Tenant declares.
+	Classes map[schema.GroupResource]*policy.Class
+	Findings
+
+	annotations map[string]string
+	matchOwners []labels.Selector
+	metadata    metadataRules
+}
+
+// CompileTenant compiles a Tenant, valid or not.
+func CompileTenant(object *v1beta2.Tenant) *Tenant {
+	var c policy.Compiler
+	spec := &object.Spec
+	tenant := &Tenant{
+		Name:        object.Name,
+		UID:         object.UID,
+		Generation:  object.Generation,
+		Terminating: object.DeletionTimestamp != nil,
+		Spec:        object.Spec,
+		Classes:     c.Classes(spec),
+		annotations: object.Annotations,
+		metadata:    compileMetadataRules(&c, object),
+	}
+
+	// The name becomes a label value on the Tenant and on each of its namespaces.
+	reportFaults(&c, field.NewPath("metadata", "name"), object.Name, validation.IsValidLabelValue(object.Name))
+	for i, owner := range spec.Owners {
+		path := specPath.Child("owners").Index(i)
+		checkOwner(&c, path, owner.Owner)
+		checkMetadata(&c, path, owner.Metadata, verbatim)
+	}
+	if spec.Permissions != nil {
+		for i := range spec.Permissions.MatchOwners {
+			path := specPath.Child("permissions", "matchOwners").Index(i)
+			tenant.matchOwners = append(tenant.matchOwners, c.Selector(path, &spec.Permissions.MatchOwners[i]))
+		}
+	}
+	for i, binding := range spec.AdditionalRoleBindings {
+		checkAdditionalBinding(&c, specPath.Child("additionalRoleBindings").Index(i), binding)
+	}
+	checkMetadata(&c, specPath.Child("nodeSelector"), v1beta2.Metadata{Labels: spec.NodeSelector}, verbatim)
+	checkUnenforcedPolicies(&c, spec)
+	warnOfFields(&c, object)
+
+	tenant.Findings = Findings(c)
+	return tenant
+}
+
+// LabelTenant gives a Tenant the label that selects it by name, if its name can be one.
+func LabelTenant(tenant *metav1.ObjectMeta) {
+	if tenant.Name != "" && len(validation.IsValidLabelValue(tenant.Name)) == 0 {
+		metav1.SetMetaDataLabel(tenant, corev1.LabelMetadataName, tenant.Name)
+	}
+}
+
+// Reference returns what the Tenant's namespaces refer to.
+func (t *Tenant) Reference() Reference { return Reference{Name: t.Name, UID: t.UID} }
+
+// OwnerReference returns the plain owner reference that the Tenant's namespaces carry.
+func (t *Tenant) OwnerReference() metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: "Tenant", Name: t.Name, UID: t.UID}
+}
+
+// NamespaceQuota returns the most namespaces that the Tenant may have, if there is a limit.
+func (t *Tenant) NamespaceQuota() (limit int64, limited bool) {
+	if options := t.Spec.NamespaceOptions; options != nil && options.Quota != nil {
+		return int64(*options.Quota), true
+	}
+	return 0, false
+}
+
+// declares reports whether the object differs from the compiled one only in ways that do not matter.
+func (t *Tenant) declares(object *v1beta2.Tenant) bool {
+	return t.UID == object.UID && t.Generation == object.Generation && t.Terminating == (object.DeletionTimestamp != nil) &&
+		maps.Equal(t.annotations, object.Annotations) && equality.Semantic.DeepEqual(t.Spec, object.Spec)
+}
+
+// admits reports whether a TenantOwner joins the Tenant.
+func (t *Tenant) admits(owner *v1beta2.TenantOwner) bool {
+	if owner == nil || len(owner.Labels) == 0 {
+		return false
+	}
+	return owner.Labels[v1beta2.TenantObjectLabel] == t.Name ||
+		slices.ContainsFunc(t.matchOwners, func(selector labels.Selector) bool { return selector.Matches(labels.Set(owner.Labels)) })
+}
+
+// allowsPromotion is false without a permissions block, and true by default within one.
+func (t *Tenant) allowsPromotion() bool {
+	return t.Spec.Permissions != nil && ptr.Deref(t.Spec.Permissions.AllowOwnerPromotion, true)
+}
+
+func sortedKeys[V any](entries map[string]V) []string { return slices.Sorted(maps.Keys(entries)) }
