@@ -1,0 +1,168 @@
+package tenancy
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+func TestCreateByClassOfCaller(t *testing.T) {
+	t.Parallel()
+	owner, tenant := newTenant(t)
+	_, other := newTenant(t)
+	outsider, administrator := cluster.ClusterAdmin, cluster.Administrator
+	staleReference := referenceTo(tenant)
+	staleReference.UID = "00000000-0000-0000-0000-000000000000"
+	controlling := referenceTo(tenant)
+	controlling.Controller = new(true)
+
+	for name, c := range map[string]struct {
+		caller    *harness.User
+		namespace *corev1.Namespace
+		joins     *v1beta2.Tenant
+		refusal   string
+	}{
+		"outsider, plain":                     {caller: outsider, namespace: newNamespace(nil)},
+		"outsider, label":                     {caller: outsider, namespace: newNamespace(labelOf(tenant)), refusal: "cluster-admin"},
+		"outsider, reference":                 {caller: outsider, namespace: newNamespace(nil, referenceTo(tenant)), refusal: "cluster-admin"},
+		"outsider, both":                      {caller: outsider, namespace: newNamespace(labelOf(tenant), referenceTo(tenant)), refusal: "cluster-admin"},
+		"administrator, plain":                {caller: administrator, namespace: newNamespace(nil)},
+		"administrator, a Tenant's prefix":    {caller: administrator, namespace: namespaceNamed(tenant.Name + "-plain")},
+		"administrator, label":                {caller: administrator, namespace: newNamespace(labelOf(tenant)), joins: tenant},
+		"administrator, wrong UID":            {caller: administrator, namespace: newNamespace(labelOf(tenant), staleReference), joins: tenant},
+		"administrator, controlling":          {caller: administrator, namespace: newNamespace(labelOf(tenant), controlling), joins: tenant},
+		"administrator, missing Tenant":       {caller: administrator, namespace: newNamespace(pairs{tenantLabel: "absent"}), refusal: "absent"},
+		"administrator, reference alone":      {caller: administrator, namespace: newNamespace(nil, referenceTo(tenant)), refusal: tenantLabel},
+		"administrator, two Tenants":          {caller: administrator, namespace: newNamespace(labelOf(tenant), referenceTo(other)), refusal: other.Name},
+		"owner, no label":                     {caller: owner, namespace: newNamespace(nil), joins: tenant},
+		"owner, own label":                    {caller: owner, namespace: newNamespace(labelOf(tenant)), joins: tenant},
+		"owner, wrong UID":                    {caller: owner, namespace: newNamespace(labelOf(tenant), staleReference), joins: tenant},
+		"owner, another's label":              {caller: owner, namespace: newNamespace(labelOf(other)), refusal: other.Name},
+		"owner, missing Tenant":               {caller: owner, namespace: newNamespace(pairs{tenantLabel: "absent"}), refusal: "absent"},
+		"owner, reference to another":         {caller: owner, namespace: newNamespace(nil, referenceTo(other)), refusal: other.Name},
+		"tenant user who owns nothing":        {caller: cluster.TenantUser(t), namespace: newNamespace(nil), refusal: "owns no Tenant"},
+		"tenant user named almost like owner": {caller: cluster.User(t, owner.Subject.Name+"x", harness.UsersGroup), namespace: newNamespace(nil), refusal: "owns no Tenant"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			err := c.caller.Create(t.Context(), c.namespace)
+			if c.refusal != "" {
+				refused(t, err, c.refusal)
+				return
+			}
+			admitted(t, err)
+			if c.joins == nil {
+				wantPlain(t, c.namespace)
+			} else {
+				wantMember(t, c.namespace, c.joins)
+			}
+		})
+	}
+}
+
+func TestLongestPrefixChoosesAmongOwnedTenants(t *testing.T) {
+	t.Parallel()
+	owner, short := newTenant(t)
+	long := cluster.CreateTenant(t, owner.Subject, func(tenant *v1beta2.Tenant) { tenant.Name = short.Name + "-eu" })
+
+	for name, want := range map[string]*v1beta2.Tenant{short.Name + "-web": short, short.Name + "-europe": short, long.Name + "-web": long} {
+		namespace := namespaceNamed(name)
+		admitted(t, owner.Create(t.Context(), namespace))
+		wantMember(t, namespace, want)
+	}
+	refused(t, owner.Create(t.Context(), newNamespace(nil)), "ambiguous", short.Name, long.Name)
+
+	labelled := namespaceNamed(long.Name + "-labelled")
+	labelled.Labels = labelOf(short)
+	admitted(t, owner.Create(t.Context(), labelled))
+	wantMember(t, labelled, short)
+}
+
+func TestTenantOwnedBySeveralRoutesCountsOnce(t *testing.T) {
+	t.Parallel()
+	group := harness.UniqueName("group")
+	owner := cluster.TenantUser(t, group, group)
+	tenant := harness.NewTenant(owner.Subject, harness.Group(group))
+	admitted(t, cluster.ClusterAdmin.Create(t.Context(), tenant))
+	cluster.AwaitTenant(t, tenant)
+
+	wantMember(t, owner.CreateNamespace(t, "twice"), tenant)
+	wantMember(t, cluster.TenantUser(t, group).CreateNamespace(t, "by-group"), tenant)
+}
+
+func TestForcedPrefixBindsCreatesOnly(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t)
+	older := team.owner.CreateNamespace(t, "older")
+	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.ForceTenantPrefix = new(true) })
+	prefix := team.tenant.Name + "-"
+
+	refused(t, team.owner.Create(t.Context(), newNamespace(nil)), prefix)
+	refused(t, team.owner.Create(t.Context(), namespaceNamed(team.tenant.Name+"x")), prefix)
+	refused(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), prefix)
+	refused(t, team.owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "other-"}}), prefix)
+
+	generated := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: prefix}}
+	admitted(t, team.owner.Create(t.Context(), generated))
+	wantMember(t, generated, team.tenant)
+	equal(t, generated.Labels[nameLabel], generated.Name)
+	admitted(t, team.owner.Create(t.Context(), namespaceNamed(prefix+"web")))
+	admitted(t, touch(t, team.owner, older))
+}
+
+func TestTenantOverridesConfiguredPrefix(t *testing.T) {
+	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.ForceTenantPrefix = true })
+	owner, tenant := newTenant(t)
+	refused(t, owner.Create(t.Context(), newNamespace(nil)), tenant.Name+"-")
+	cluster.EditTenant(t, tenant, func() { tenant.Spec.ForceTenantPrefix = new(false) })
+	admitted(t, owner.Create(t.Context(), newNamespace(nil)))
+}
+
+func TestProtectedNamesStayOutOfTenants(t *testing.T) {
+	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.ProtectedNamespaceRegex = "^infra-" })
+	owner, tenant := newTenant(t)
+	protected := namespaceNamed(harness.UniqueName("infra"))
+	protected.Labels = labelOf(tenant)
+
+	refused(t, owner.Create(t.Context(), protected), "^infra-", protected.Name)
+	refused(t, cluster.Administrator.Create(t.Context(), protected), "^infra-")
+	wantPlain(t, cluster.Administrator.CreateNamespace(t, "infra"))
+	wantMember(t, owner.CreateNamespace(t, "not-infra"), tenant)
+}
+
+func TestServiceAccountOwnerCreatesByServerSideApply(t *testing.T) {
+	t.Parallel()
+	robot := cluster.ServiceAccount(t, cluster.ClusterAdmin.CreateNamespace(t, "ci").Name, "flux")
+	tenant := cluster.CreateTenant(t, robot.Subject, withQuota(1))
+	createTenantOwner(t, robot.Subject, nil)
+	harness.Eventually(t, func() error { return robot.Create(t.Context(), newNamespace(nil), client.DryRunAll) })
+
+	namespace := newNamespace(nil)
+	manifest := "{apiVersion: v1, kind: Namespace, metadata: {name: " + namespace.Name + "}}"
+	for _, dryRun := range []string{"server", "server", "none", "none"} {
+		if output, err := robot.KubectlApply(t, manifest, "--server-side", "--dry-run="+dryRun); err != nil {
+			t.Fatalf("--dry-run=%s: %s", dryRun, output)
+		}
+	}
+	admitted(t, cluster.Refresh(t, namespace))
+	wantMember(t, namespace, tenant)
+	refused(t, robot.Create(t.Context(), newNamespace(nil), client.DryRunAll), "quota")
+}
+
+func TestTenantAndNamespaceAppliedTogether(t *testing.T) {
+	t.Parallel()
+	owner := cluster.TenantUser(t)
+	tenant := harness.NewTenant(owner.Subject)
+	namespace := newNamespace(labelOf(tenant))
+
+	refused(t, cluster.Administrator.Create(t.Context(), namespace), tenant.Name)
+	admitted(t, cluster.Administrator.Create(t.Context(), tenant))
+	admitted(t, cluster.Administrator.Create(t.Context(), namespace))
+	wantMember(t, namespace, tenant)
+	cluster.AwaitTenant(t, tenant, namespace.Name)
+	admitted(t, owner.Create(t.Context(), newConfigMap(namespace.Name)))
+}

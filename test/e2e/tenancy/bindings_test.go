@@ -1,0 +1,254 @@
+package tenancy
+
+import (
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+const (
+	bindingLabel = "capsule.clastix.io/role-binding"
+	// The names that Capsule gives to bindings of the role admin.
+	aliceHash = "f93a4d3523f699fb"
+	robotHash = "3cd8635d3604bfdc"
+)
+
+var alice = v1beta2.Subject{Kind: v1beta2.UserOwner, Name: "alice"}
+
+// awaitGrants waits until a namespace's generated bindings are exactly these, each "role subject...".
+func awaitGrants(t *testing.T, namespace string, want ...string) {
+	t.Helper()
+	slices.Sort(want)
+	harness.Eventually(t, func() error {
+		var bindings rbacv1.RoleBindingList
+		admitted(t, cluster.ClusterAdmin.List(t.Context(), &bindings, client.InNamespace(namespace), client.HasLabels{bindingLabel}))
+		var got []string
+		for _, binding := range bindings.Items {
+			grant := binding.RoleRef.Name
+			for _, subject := range binding.Subjects {
+				grant += " " + subject.Name
+			}
+			got = append(got, grant)
+		}
+		slices.Sort(got)
+		return harness.Equal(got, want)
+	})
+}
+
+func defaultGrants(owner *harness.User, more ...string) []string {
+	return append(more, "admin "+owner.Subject.Name, deleterRole+" "+owner.Subject.Name, deleterRole+" "+cluster.Administrator.Subject.Name)
+}
+
+func bindingOf(namespace *corev1.Namespace, hash string) *rbacv1.RoleBinding {
+	return &rbacv1.RoleBinding{ObjectMeta: harness.NamedIn(namespace.Name, "capsule:managed:"+hash)}
+}
+
+func withOwner(owner v1beta2.Owner) func(*v1beta2.Tenant) {
+	return func(tenant *v1beta2.Tenant) {
+		tenant.Spec.Owners = append(tenant.Spec.Owners, v1beta2.OwnerSpec{Owner: owner})
+	}
+}
+
+func TestOwnerWorksInTheirNamespacesOnly(t *testing.T) {
+	t.Parallel()
+	ours, theirs := newTeam(t), newTeam(t)
+	awaitGrants(t, ours.namespace.Name, defaultGrants(ours.owner)...)
+
+	admitted(t, ours.owner.Create(t.Context(), newConfigMap(ours.namespace.Name)))
+	equal(t, apierrors.IsForbidden(ours.owner.Create(t.Context(), newConfigMap(theirs.namespace.Name))), true)
+	equal(t, apierrors.IsForbidden(ours.owner.Delete(t.Context(), theirs.namespace)), true)
+	admitted(t, ours.owner.Delete(t.Context(), ours.namespace))
+}
+
+func TestBindingsHaveCompatibleNamesAndMetadata(t *testing.T) {
+	t.Parallel()
+	robot := v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: "system:serviceaccount:ci:robot"}
+	team := newTeam(t, withOwner(ownerWithRoles(alice, "admin")), withOwner(ownerWithRoles(robot, "admin")), func(tenant *v1beta2.Tenant) {
+		tenant.Spec.Owners[1].Metadata = v1beta2.Metadata{Labels: pairs{"team": "a", managedByLabel: "me"}, Annotations: pairs{"note": "b"}}
+	})
+
+	binding := bindingOf(team.namespace, aliceHash)
+	admitted(t, cluster.Refresh(t, binding))
+	equal(t, binding.RoleRef, rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "admin"})
+	equal(t, binding.Subjects, []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: "User", Name: "alice"}})
+	equal(t, binding.Annotations, pairs{"note": "b"})
+	equal(t, binding.Labels, pairs{
+		"team": "a", bindingLabel: aliceHash, managedByLabel: "controller",
+		"projectcapsule.dev/tenant": team.tenant.Name, "capsule.clastix.io/managed-by": team.tenant.Name,
+	})
+	equal(t, metav1.IsControlledBy(binding, team.tenant), true)
+
+	binding = bindingOf(team.namespace, robotHash)
+	admitted(t, cluster.Refresh(t, binding))
+	equal(t, binding.Subjects, []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "ci", Name: "robot"}})
+}
+
+func TestAdditionalRoleBindings(t *testing.T) {
+	t.Parallel()
+	viewer := cluster.TenantUser(t)
+	team := newTeam(t, withOwner(ownerWithRoles(alice, "admin")), func(tenant *v1beta2.Tenant) {
+		tenant.Spec.AdditionalRoleBindings = []v1beta2.AdditionalRoleBinding{
+			{ClusterRoleName: "view", Subjects: []rbacv1.Subject{{Kind: "User", Name: viewer.Subject.Name}, {Kind: "ServiceAccount", Name: "local"}}},
+			{
+				ClusterRoleName: "admin", Subjects: []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: "User", Name: "alice"}},
+				Metadata: v1beta2.Metadata{Labels: pairs{"from": "additional"}},
+			},
+		}
+	})
+	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, "admin alice", "view "+viewer.Subject.Name+" local")...)
+	shared := bindingOf(team.namespace, aliceHash)
+	admitted(t, cluster.Refresh(t, shared))
+	equal(t, shared.Labels["from"], "additional")
+
+	admitted(t, viewer.List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.namespace.Name)))
+	admitted(t, cluster.ServiceAccount(t, team.namespace.Name, "local").List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.namespace.Name)))
+	refused(t, viewer.Create(t.Context(), newNamespace(labelOf(team.tenant))))
+
+	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.AdditionalRoleBindings = nil })
+	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, "admin alice")...)
+	awaitValue(t, shared, func() string { return shared.Labels["from"] }, "")
+
+	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.Owners[1].ClusterRoles = []string{} })
+	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner)...)
+}
+
+func TestBindingsAreRepaired(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t, withOwner(ownerWithRoles(alice, "admin")))
+	binding := bindingOf(team.namespace, aliceHash)
+	admitted(t, cluster.Refresh(t, binding))
+	original := binding.DeepCopy()
+	awaitOriginal := func() {
+		t.Helper()
+		awaitValue(t, binding, func() []rbacv1.Subject { return binding.Subjects }, original.Subjects)
+		awaitValue(t, binding, func() pairs { return binding.Labels }, original.Labels)
+	}
+
+	admitted(t, cluster.Administrator.Edit(t, binding, func() {
+		binding.Subjects[0].Name = "mallory"
+		binding.Labels["stray"], binding.Labels[tenantLabel] = "yes", team.tenant.Name
+	}))
+	awaitOriginal()
+	admitted(t, cluster.Administrator.Edit(t, binding, func() { binding.Labels, binding.OwnerReferences = nil, nil }))
+	awaitOriginal()
+	admitted(t, cluster.Administrator.Delete(t.Context(), binding))
+	awaitOriginal()
+}
+
+func TestExistingBindingsAreAdoptedOrPruned(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t)
+	create := func(name, role string, labels pairs) *rbacv1.RoleBinding {
+		binding := &rbacv1.RoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Namespace: team.namespace.Name, Name: name, Labels: labels},
+			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
+			Subjects:   []rbacv1.Subject{{Kind: "User", Name: "someone"}},
+		}
+		admitted(t, team.owner.Create(t.Context(), binding))
+		return binding
+	}
+	adopted := create("capsule:managed:"+aliceHash, "admin", nil)
+	uid := adopted.UID
+	wrongRole := create("capsule:managed:"+robotHash, "view", nil)
+	obsolete := create("capsule-older-release", "view", pairs{bindingLabel: "0"})
+	own := create("own", "view", nil)
+
+	cluster.EditTenant(t, team.tenant, func() {
+		withOwner(ownerWithRoles(alice, "admin"))(team.tenant)
+		withOwner(ownerWithRoles(v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: "system:serviceaccount:ci:robot"}, "admin"))(team.tenant)
+	})
+	awaitValue(t, adopted, func() string { return adopted.Subjects[0].Name }, "alice")
+	equal(t, adopted.UID, uid)
+	awaitValue(t, wrongRole, func() string { return wrongRole.RoleRef.Name }, "admin")
+	awaitGone(t, obsolete)
+	admitted(t, team.owner.Delete(t.Context(), own))
+}
+
+func TestManagedObjectsAreForAdministratorsOnly(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t, withOwner(ownerWithRoles(alice, "admin")))
+	binding := bindingOf(team.namespace, aliceHash)
+	managedIn := func(namespace string) *corev1.ConfigMap {
+		configMap := newConfigMap(namespace)
+		configMap.Labels = pairs{managedByLabel: "controller"}
+		return configMap
+	}
+
+	for _, user := range []*harness.User{team.owner, cluster.ClusterAdmin} {
+		refused(t, touch(t, user, binding), managedByLabel)
+		refused(t, removeLabel(t, user, binding, managedByLabel), managedByLabel)
+		refused(t, user.Delete(t.Context(), binding), managedByLabel)
+		refused(t, user.DeleteAllOf(t.Context(), &rbacv1.RoleBinding{}, client.InNamespace(team.namespace.Name)), managedByLabel)
+		refused(t, user.Create(t.Context(), managedIn(team.namespace.Name)), managedByLabel)
+
+		own := newConfigMap(team.namespace.Name)
+		admitted(t, user.Create(t.Context(), own))
+		refused(t, setLabel(t, user, own, managedByLabel, "controller"), managedByLabel)
+		admitted(t, setLabel(t, user, own, managedByLabel, "helm"))
+	}
+
+	plain := cluster.ClusterAdmin.CreateNamespace(t, "plain")
+	refused(t, cluster.ClusterAdmin.Create(t.Context(), managedIn(plain.Name)), managedByLabel)
+	quota := &corev1.ResourceQuota{ObjectMeta: managedIn(plain.Name).ObjectMeta}
+	admitted(t, cluster.Administrator.Create(t.Context(), quota))
+	admitted(t, cluster.ClusterAdmin.Status().Update(t.Context(), quota))
+	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), plain))
+	awaitGone(t, plain)
+}
+
+func TestGarbageCollectorRemovesManagedObjectsOfAnyOwner(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t)
+	parent, child := newConfigMap(team.namespace.Name), newConfigMap(team.namespace.Name)
+	admitted(t, cluster.Administrator.Create(t.Context(), parent))
+	child.Labels = pairs{managedByLabel: "controller"}
+	child.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: parent.Name, UID: parent.UID}}
+	admitted(t, cluster.Administrator.Create(t.Context(), child))
+	admitted(t, cluster.Administrator.Delete(t.Context(), parent))
+	awaitGone(t, child)
+}
+
+func provisionerSubjects(binding *rbacv1.ClusterRoleBinding) []string {
+	var names []string
+	for _, subject := range binding.Subjects {
+		names = append(names, subject.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+func TestProvisionerRBACIsMaintained(t *testing.T) {
+	createdBy := pairs{"projectcapsule.dev/created-by": "rbac-controller"}
+	onNamespaces := func(verbs ...string) []rbacv1.PolicyRule {
+		return []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: verbs}}
+	}
+	for name, rules := range map[string][]rbacv1.PolicyRule{provisionerRole: onNamespaces("create", "patch"), deleterRole: onNamespaces("delete")} {
+		role := &rbacv1.ClusterRole{ObjectMeta: harness.Named(name)}
+		admitted(t, cluster.ClusterAdmin.Edit(t, role, func() { role.Rules = onNamespaces("get") }))
+		awaitValue(t, role, func() []rbacv1.PolicyRule { return role.Rules }, rules)
+		admitted(t, cluster.ClusterAdmin.Delete(t.Context(), role))
+		awaitValue(t, role, func() pairs { return role.Labels }, createdBy)
+	}
+
+	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(provisionerRole)}
+	subjects := func() []string { return provisionerSubjects(binding) }
+	want := []string{cluster.Administrator.Subject.Name, harness.UsersGroup}
+	admitted(t, cluster.ClusterAdmin.Edit(t, binding, func() { binding.Subjects[0].Name = "mallory" }))
+	awaitValue(t, binding, subjects, want)
+	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), binding))
+	awaitValue(t, binding, subjects, want)
+
+	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.RBAC.Provisioner = "renamed-provisioner" })
+	awaitGone(t, binding)
+	awaitGone(t, &rbacv1.ClusterRole{ObjectMeta: harness.Named(provisionerRole)})
+	owner, tenant := newTenant(t)
+	wantMember(t, owner.CreateNamespace(t, "renamed"), tenant)
+}

@@ -1,0 +1,123 @@
+package tenancy
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+func activeConfiguration() *v1beta2.CapsuleConfiguration {
+	return &v1beta2.CapsuleConfiguration{ObjectMeta: harness.Named(harness.ConfigurationName)}
+}
+
+func validatingWebhooks(t *testing.T) []admissionregistrationv1.ValidatingWebhookConfiguration {
+	t.Helper()
+	var list admissionregistrationv1.ValidatingWebhookConfigurationList
+	admitted(t, cluster.ClusterAdmin.List(t.Context(), &list, client.MatchingLabels{"projectcapsule.dev/created-by": "controller"}))
+	return list.Items
+}
+
+func TestConfigurationStatusListsUsersAndTenants(t *testing.T) {
+	robot := "system:serviceaccount:ci:robot"
+	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
+		spec.UserNames, spec.UserGroups = []string{"zoe", robot}, []string{harness.UsersGroup, "developers"}
+	})
+	createTenantOwner(t, alice, nil)
+	_, tenant := newTenant(t)
+
+	configuration := activeConfiguration()
+	awaitValue(t, configuration, func() []v1beta2.Subject { return configuration.Status.Users }, []v1beta2.Subject{
+		harness.Group("developers"), harness.Group(harness.UsersGroup),
+		{Kind: v1beta2.ServiceAccountOwner, Name: robot}, alice, {Kind: v1beta2.UserOwner, Name: "zoe"},
+	})
+	awaitValue(t, configuration, func() bool { return slices.Contains(configuration.Status.Tenants, tenant.Name) }, true)
+	equal(t, slices.IsSorted(configuration.Status.Tenants), true)
+	equal(t, configuration.Status.ObservedGeneration, configuration.Generation)
+}
+
+func TestOtherConfigurationsAreIgnored(t *testing.T) {
+	t.Parallel()
+	other := &v1beta2.CapsuleConfiguration{ObjectMeta: harness.Named(harness.UniqueName("other"))}
+	other.Spec.ProtectedNamespaceRegex = ".*"
+	admitted(t, cluster.ClusterAdmin.Create(t.Context(), other))
+	owner, tenant := newTenant(t)
+	wantMember(t, owner.CreateNamespace(t, "unprotected"), tenant)
+	admitted(t, cluster.Refresh(t, other))
+	equal(t, other.Status.Conditions, nil)
+}
+
+func TestDeletedConfigurationComesBackWithDefaults(t *testing.T) {
+	// This restores the administrator afterwards.
+	cluster.Configure(t, func(*v1beta2.CapsuleConfigurationSpec) {})
+	configuration := activeConfiguration()
+	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), configuration))
+	awaitValue(t, configuration, func() string { return condition(configuration.Status.Conditions, "Ready") }, "True/Succeeded")
+	equal(t, configuration.Spec.Users, []v1beta2.Subject{harness.Group("projectcapsule.dev")})
+	equal(t, configuration.Spec.Administrators, nil)
+	equal(t, configuration.Spec.CacheInvalidation, "1h")
+	refused(t, touch(t, cluster.TenantUser(t), namespaceNamed(metav1.NamespaceSystem)))
+}
+
+func TestWebhookConfigurationIsRepaired(t *testing.T) {
+	published := validatingWebhooks(t)
+	equal(t, len(published), 1)
+	current := published[0].DeepCopy()
+	awaitPublished := func() {
+		t.Helper()
+		awaitValue(t, current, func() []admissionregistrationv1.ValidatingWebhook { return current.Webhooks }, published[0].Webhooks)
+	}
+
+	admitted(t, cluster.ClusterAdmin.Edit(t, current, func() { current.Webhooks = current.Webhooks[:1] }))
+	awaitPublished()
+	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), current))
+	awaitPublished()
+
+	stale := &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "stale", Labels: current.Labels}}
+	admitted(t, cluster.ClusterAdmin.Create(t.Context(), stale))
+	awaitGone(t, stale)
+	harness.Eventually(t, func() error {
+		return harness.Refused(cluster.TenantUser(t).Create(t.Context(), newNamespace(nil), client.DryRunAll))
+	})
+}
+
+func TestOutageAndRecovery(t *testing.T) {
+	team := newTeam(t)
+	configuration := activeConfiguration()
+	volume := newVolume(team.namespace.Name)
+	for _, manager := range cluster.Managers {
+		manager.Stop()
+	}
+	func() {
+		defer func() {
+			for _, manager := range cluster.Managers {
+				manager.Start(t)
+			}
+		}()
+		for _, err := range []error{team.owner.Create(t.Context(), newNamespace(nil)), touch(t, team.owner, namespaceNamed(metav1.NamespaceSystem))} {
+			if err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
+				t.Errorf("a write that needs a verdict gave %v", err)
+			}
+		}
+		// None of these meets a webhook that fails closed.
+		for _, namespace := range []string{metav1.NamespaceSystem, harness.Namespace} {
+			admitted(t, cluster.ClusterAdmin.Create(t.Context(), newConfigMap(namespace)))
+		}
+		admitted(t, team.owner.Create(t.Context(), newConfigMap(team.namespace.Name)))
+		admitted(t, cluster.ClusterAdmin.Create(t.Context(), volume))
+		admitted(t, cluster.ClusterAdmin.Edit(t, configuration, func() { configuration.Spec.ProtectedNamespaceRegex = "(" }))
+	}()
+
+	ready := func() string { return condition(configuration.Status.Conditions, "Ready") }
+	awaitValue(t, configuration, ready, "False/Failed")
+	awaitValue(t, volume, func() string { return volume.Labels[tenantLabel] }, team.tenant.Name)
+	admitted(t, cluster.ClusterAdmin.Edit(t, configuration, func() { configuration.Spec.ProtectedNamespaceRegex = "" }))
+	awaitValue(t, configuration, ready, "True/Succeeded")
+	wantMember(t, team.owner.CreateNamespace(t, "recovered"), team.tenant)
+}

@@ -1,0 +1,198 @@
+package tenancy
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+const nodeSelectorAnnotation = "scheduler.alpha.kubernetes.io/node-selector"
+
+func setAnnotation(t *testing.T, user *harness.User, namespace *corev1.Namespace, key, value string) error {
+	t.Helper()
+	return user.Edit(t, namespace, func() { metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, key, value) })
+}
+
+func TestManagedMetadataIsThereFromTheStart(t *testing.T) {
+	t.Parallel()
+	owner, tenant := newTenant(t, func(tenant *v1beta2.Tenant) {
+		tenant.Annotations = pairs{
+			"quota.resources.capsule.clastix.io/foos.example.io_v1": "3",
+			"capsule.clastix.io/forbidden-namespace-labels":               "a,b",
+		}
+		allowed := v1beta2.AllowList{Allowed: []string{"b", "a"}, AllowedRegex: "^c"}
+		tenant.Spec.NodeSelector = pairs{"zone": "b", "pool": "a"}
+		tenant.Spec.ContainerRegistries = &v1beta2.AllowList{Allowed: allowed.Allowed}
+		tenant.Spec.StorageClasses = &v1beta2.ClassPolicy{ClassSelection: v1beta2.ClassSelection{AllowList: allowed}}
+		tenant.Spec.IngressOptions = &v1beta2.IngressOptions{AllowedClasses: tenant.Spec.StorageClasses}
+		tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{
+			AdditionalMetadata: &v1beta2.Metadata{
+				Labels:      pairs{"team": "{{ tenant.name }}", "first": "single", tenantLabel: "another"},
+				Annotations: pairs{"home": "{{tenant.name}}/{{namespace}}", nodeSelectorAnnotation: "overridden=yes"},
+			},
+			AdditionalMetadataList: []v1beta2.SelectedMetadata{
+				{Metadata: v1beta2.Metadata{Labels: pairs{"first": "list", "second": "one", "{{ namespace }}": "key"}}},
+				{NamespaceSelector: &metav1.LabelSelector{}, Metadata: v1beta2.Metadata{Labels: pairs{"second": "two", "third": "two"}}},
+				{NamespaceSelector: &metav1.LabelSelector{MatchLabels: pairs{"env": "prod"}}, Metadata: v1beta2.Metadata{Labels: pairs{"backup": "yes"}}},
+			},
+		}
+	})
+	namespace := newNamespace(pairs{"own": "kept", "team": "tampered"})
+	admitted(t, owner.Create(t.Context(), namespace))
+
+	recorded := v1beta2.Metadata{
+		Labels: pairs{
+			"team": tenant.Name, "first": "single", "second": "one", "third": "two", namespace.Name: "key",
+			"projectcapsule.dev/custom-resources": "true",
+		},
+		Annotations: pairs{
+			"home":                                          tenant.Name + "/" + namespace.Name,
+			nodeSelectorAnnotation:                          "pool=a,zone=b",
+			"capsule.clastix.io/allowed-registries":         "b,a",
+			"capsule.clastix.io/storage-classes":            "b,a",
+			"capsule.clastix.io/storage-classes-regexp":     "^c",
+			"capsule.clastix.io/ingress-classes":            "b,a",
+			"capsule.clastix.io/ingress-classes-regexp":     "^c",
+			"capsule.clastix.io/forbidden-namespace-labels": "a,b",
+		},
+	}
+	labels := recorded.DeepCopy().Labels
+	labels["own"], labels[tenantLabel], labels[nameLabel] = "kept", tenant.Name, namespace.Name
+	equal(t, namespace.Labels, labels)
+	equal(t, namespace.Annotations, recorded.Annotations)
+	cluster.AwaitTenant(t, tenant, namespace.Name)
+	equal(t, spaceOf(tenant, namespace).Metadata, &recorded)
+
+	admitted(t, setLabel(t, owner, namespace, "env", "prod"))
+	equal(t, namespace.Labels["backup"], "yes")
+	awaitValue(t, tenant, func() string { return spaceOf(tenant, namespace).Metadata.Labels["backup"] }, "yes")
+	admitted(t, setLabel(t, owner, namespace, "env", "dev"))
+	awaitValue(t, namespace, func() string { return namespace.Labels["backup"] }, "")
+}
+
+func TestManagedMetadataIsKeptUpAndWithdrawn(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t, withNamespaceOptions(v1beta2.NamespaceOptions{
+		AdditionalMetadata: &v1beta2.Metadata{Labels: pairs{"tier": "gold"}, Annotations: pairs{"contact": "ops"}},
+	}))
+	namespace := team.namespace
+	for _, user := range []*harness.User{team.owner, cluster.Administrator} {
+		admitted(t, setLabel(t, user, namespace, "tier", "tampered"))
+		equal(t, namespace.Labels["tier"], "gold")
+	}
+	admitted(t, setLabel(t, cluster.ClusterAdmin, namespace, "tier", "tampered"))
+	equal(t, namespace.Labels["tier"], "tampered")
+	awaitValue(t, namespace, func() string { return namespace.Labels["tier"] }, "gold")
+
+	admitted(t, setLabel(t, team.owner, namespace, "own", "kept"))
+	cluster.EditTenant(t, team.tenant, func() {
+		team.tenant.Spec.NamespaceOptions.AdditionalMetadata = &v1beta2.Metadata{Labels: pairs{"level": "1"}}
+	})
+	admitted(t, cluster.Refresh(t, namespace))
+	equal(t, namespace.Labels, pairs{"level": "1", "own": "kept", tenantLabel: team.tenant.Name, nameLabel: namespace.Name})
+	equal(t, namespace.Annotations, nil)
+}
+
+func TestManagedMetadataOnly(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t, withNamespaceOptions(v1beta2.NamespaceOptions{
+		AdditionalMetadata: &v1beta2.Metadata{Labels: pairs{"tier": "gold"}},
+		ForbiddenLabels:    &v1beta2.DenyList{Denied: []string{"reserved"}},
+	}))
+	namespace := team.namespace
+	exact := func(name string) pairs { return pairs{"tier": "gold", tenantLabel: team.tenant.Name, nameLabel: name} }
+	admitted(t, setLabel(t, cluster.Administrator, namespace, "reserved", "yes"))
+	admitted(t, setAnnotation(t, team.owner, namespace, "own", "yes"))
+
+	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.NamespaceOptions.ManagedMetadataOnly = true })
+	admitted(t, cluster.Refresh(t, namespace))
+	equal(t, namespace.Labels, exact(namespace.Name))
+	equal(t, namespace.Annotations, nil)
+
+	admitted(t, touch(t, team.owner, namespace))
+	equal(t, namespace.Labels, exact(namespace.Name))
+	admitted(t, touch(t, cluster.ClusterAdmin, namespace))
+	awaitValue(t, namespace, func() pairs { return namespace.Labels }, exact(namespace.Name))
+
+	fresh := newNamespace(pairs{"own": "dropped"})
+	admitted(t, team.owner.Create(t.Context(), fresh))
+	equal(t, fresh.Labels, exact(fresh.Name))
+	admitted(t, setLabel(t, team.owner, fresh, cordonLabel, "true"))
+	equal(t, fresh.Labels[cordonLabel], "true")
+}
+
+func TestForbiddenKeysBindTenantUsersOnly(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t, withNamespaceOptions(v1beta2.NamespaceOptions{
+		AdditionalMetadata:   &v1beta2.Metadata{Labels: pairs{"tier": "gold"}},
+		ForbiddenLabels:      &v1beta2.DenyList{DeniedRegex: ".*"},
+		ForbiddenAnnotations: &v1beta2.DenyList{Denied: []string{"secret"}},
+	}))
+	owner, namespace := team.owner, team.namespace
+
+	both := newNamespace(pairs{"one": "1", "two": "2"})
+	both.Annotations = pairs{"secret": "yes"}
+	refused(t, owner.Create(t.Context(), both), team.tenant.Name, "one", "two", "secret")
+	admitted(t, owner.Create(t.Context(), newNamespace(pairs{"tier": "gold"})))
+
+	refused(t, setLabel(t, owner, namespace, "by-owner", "yes"), "by-owner")
+	admitted(t, setLabel(t, cluster.Administrator, namespace, "by-administrator", "yes"))
+	admitted(t, setLabel(t, cluster.ClusterAdmin, namespace, "by-controller", "yes"))
+	refused(t, setLabel(t, owner, namespace, "by-administrator", "changed"), "by-administrator")
+	refused(t, removeLabel(t, owner, namespace, "by-administrator"), "by-administrator")
+	refused(t, setAnnotation(t, owner, namespace, "secret", "yes"), "secret")
+	admitted(t, setAnnotation(t, owner, namespace, "secret-but-not-listed", "yes"))
+
+	grantOnNamespaces(t, owner, "namespaces/status", "namespaces/finalize")
+	refused(t, send(t, "status", owner, namespace, addNote), "note")
+	refused(t, send(t, "finalize", owner, namespace, addNote), "note")
+
+	awaitEvent(t, metav1.NamespaceDefault, namespace.Name, "Warning ValidationDenied ForbiddenLabel")
+	awaitEvent(t, metav1.NamespaceDefault, namespace.Name, "Warning ValidationDenied ForbiddenAnnotation")
+}
+
+func TestRequiredKeysBindEveryone(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t)
+	cluster.EditTenant(t, team.tenant, func() {
+		team.tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{
+			AdditionalMetadata: &v1beta2.Metadata{Annotations: pairs{"contact": "ops"}},
+			RequiredMetadata:   &v1beta2.RequiredMetadata{Labels: pairs{"env": "^(dev|prod)$"}, Annotations: pairs{"contact": ""}},
+		}
+	})
+	refused(t, team.owner.Create(t.Context(), newNamespace(nil)), "env")
+	refused(t, team.owner.Create(t.Context(), newNamespace(pairs{"env": "test"})), "env", "test", "^(dev|prod)$")
+	refused(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), "env")
+	namespace := newNamespace(pairs{"env": "dev"})
+	admitted(t, team.owner.Create(t.Context(), namespace))
+
+	for _, user := range []*harness.User{team.owner, cluster.Administrator, cluster.ClusterAdmin} {
+		refused(t, removeLabel(t, user, namespace, "env"), "env")
+		refused(t, setLabel(t, user, namespace, "env", "test"), "env")
+		admitted(t, touch(t, user, team.namespace))
+	}
+	admitted(t, setLabel(t, team.owner, namespace, "env", "prod"))
+}
+
+func TestNodeSelectorReachesPodsAndFollowsEdits(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t, func(tenant *v1beta2.Tenant) { tenant.Spec.NodeSelector = pairs{"pool": "a"} })
+	namespace := team.namespace
+	equal(t, createPod(t, team.owner, namespace.Name).Spec.NodeSelector, pairs{"pool": "a"})
+
+	admitted(t, setAnnotation(t, team.owner, namespace, nodeSelectorAnnotation, "pool=b"))
+	equal(t, namespace.Annotations[nodeSelectorAnnotation], "pool=a")
+	refused(t, setAnnotation(t, cluster.ClusterAdmin, namespace, nodeSelectorAnnotation, "pool=b"), nodeSelectorAnnotation)
+	refused(t, cluster.ClusterAdmin.Edit(t, namespace, func() { namespace.Annotations = nil }), nodeSelectorAnnotation)
+	awaitEvent(t, metav1.NamespaceDefault, namespace.Name, "Warning ValidationDenied ForbiddenNodeSelectorUpdate")
+
+	for want, selector := range map[string]pairs{"pool=c": {"pool": "c"}, "": nil} {
+		cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.NodeSelector = selector })
+		admitted(t, cluster.Refresh(t, namespace))
+		equal(t, namespace.Annotations[nodeSelectorAnnotation], want)
+	}
+}

@@ -1,0 +1,133 @@
+package tenancy
+
+import (
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+const (
+	promoteLabel     = "owner.projectcapsule.dev/promote"
+	rulePromoteLabel = "projectcapsule.dev/promote"
+)
+
+func allowPromotion(tenant *v1beta2.Tenant) { tenant.Spec.Permissions = &v1beta2.Permissions{} }
+
+func enablePromotion(spec *v1beta2.CapsuleConfigurationSpec) {
+	spec.AllowServiceAccountPromotion = true
+}
+
+func newAccount(namespace *corev1.Namespace, labels pairs) *corev1.ServiceAccount {
+	account := &corev1.ServiceAccount{ObjectMeta: harness.NamedIn(namespace.Name, harness.UniqueName("account"))}
+	account.Labels = labels
+	return account
+}
+
+func promote(t *testing.T, team team) (*corev1.ServiceAccount, *harness.User) {
+	t.Helper()
+	account := newAccount(team.namespace, pairs{promoteLabel: "true"})
+	admitted(t, team.owner.Create(t.Context(), account))
+	robot := cluster.ServiceAccount(t, account.Namespace, account.Name)
+	awaitOwnership(t, team.tenant, robot.Subject, true)
+	return account, robot
+}
+
+func awaitProvisioner(t *testing.T, account *corev1.ServiceAccount, want bool) {
+	t.Helper()
+	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(provisionerRole)}
+	awaitValue(t, binding, func() bool { return slices.Contains(provisionerSubjects(binding), account.Name) }, want)
+}
+
+func TestPromotionNeedsTheGlobalSwitch(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t, allowPromotion)
+	for _, label := range []string{promoteLabel, rulePromoteLabel} {
+		refused(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{label: "false"})), label, "allowServiceAccountPromotion")
+	}
+}
+
+func TestPromotionNeedsTheTenantSwitch(t *testing.T) {
+	cluster.Configure(t, enablePromotion)
+	withoutBlock := newTeam(t)
+	explicit := newTeam(t, func(tenant *v1beta2.Tenant) {
+		tenant.Spec.Permissions = &v1beta2.Permissions{AllowOwnerPromotion: new(false)}
+	})
+	for _, team := range []team{withoutBlock, explicit} {
+		refused(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})), "allowOwnerPromotion")
+		admitted(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{rulePromoteLabel: "true"})))
+	}
+	equal(t, withoutBlock.tenant.Spec.Permissions, nil)
+	equal(t, explicit.tenant.Spec.Permissions.AllowOwnerPromotion, new(false))
+}
+
+func TestPromotedAccountOwnsUntilRevoked(t *testing.T) {
+	cluster.Configure(t, enablePromotion)
+	team := newTeam(t, allowPromotion)
+	elsewhere := newAccount(cluster.ClusterAdmin.CreateNamespace(t, "plain"), pairs{promoteLabel: "true"})
+	admitted(t, cluster.ClusterAdmin.Create(t.Context(), elsewhere))
+
+	for _, revoke := range []func(*corev1.ServiceAccount) error{
+		func(account *corev1.ServiceAccount) error {
+			return setLabel(t, team.owner, account, promoteLabel, "false")
+		},
+		func(account *corev1.ServiceAccount) error {
+			return removeLabel(t, cluster.ClusterAdmin, account, promoteLabel)
+		},
+		func(account *corev1.ServiceAccount) error { return team.owner.Delete(t.Context(), account) },
+	} {
+		account, robot := promote(t, team)
+		awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, provisionerRole+" "+account.Name, deleterRole+" "+account.Name)...)
+		awaitProvisioner(t, account, true)
+		awaitProvisioner(t, elsewhere, false)
+		harness.Eventually(t, func() error { return robot.Create(t.Context(), newNamespace(nil), client.DryRunAll) })
+		wantMember(t, robot.CreateNamespace(t, "by-robot"), team.tenant)
+
+		admitted(t, revoke(account))
+		awaitOwnership(t, team.tenant, robot.Subject, false)
+		awaitGrants(t, team.namespace.Name, defaultGrants(team.owner)...)
+		awaitProvisioner(t, account, false)
+	}
+}
+
+func TestOnlyDeclaredOwnersPromote(t *testing.T) {
+	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
+		enablePromotion(spec)
+		spec.RBAC.PromotionClusterRoles = []string{"admin"}
+	})
+	team := newTeam(t, allowPromotion)
+	account, robot := promote(t, team)
+	harness.Eventually(t, func() error { return robot.Create(t.Context(), newAccount(team.namespace, nil)) })
+
+	for _, user := range []*harness.User{robot, cluster.ClusterAdmin} {
+		refused(t, user.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})), promoteLabel)
+		refused(t, user.Create(t.Context(), newAccount(team.namespace, pairs{rulePromoteLabel: "true"})), rulePromoteLabel)
+		refused(t, setLabel(t, user, account, promoteLabel, "changed"), promoteLabel)
+		admitted(t, touch(t, user, account))
+	}
+	awaitEvent(t, team.namespace.Name, account.Name, "Warning ValidationDenied ReasonPromotionDenied")
+	admitted(t, cluster.Administrator.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})))
+}
+
+func TestPromotionFollowsTheConfiguration(t *testing.T) {
+	cluster.Configure(t, enablePromotion)
+	team := newTeam(t, allowPromotion)
+	account, robot := promote(t, team)
+
+	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
+		spec.RBAC.PromotionClusterRoles, spec.RBAC.AdministrationClusterRoles = []string{"view"}, []string{deleterRole, "edit"}
+	})
+	administratorEdits := "edit " + cluster.Administrator.Subject.Name
+	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, "view "+account.Name, administratorEdits)...)
+
+	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.AllowServiceAccountPromotion = false })
+	awaitOwnership(t, team.tenant, robot.Subject, false)
+	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, administratorEdits)...)
+	awaitProvisioner(t, account, false)
+	admitted(t, removeLabel(t, team.owner, account, promoteLabel))
+}
