@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -251,4 +252,24 @@ func TestProvisionerRBACIsMaintained(t *testing.T) {
 	awaitGone(t, &rbacv1.ClusterRole{ObjectMeta: harness.Named(provisionerRole)})
 	owner, tenant := newTenant(t)
 	wantMember(t, owner.CreateNamespace(t, "renamed"), tenant)
+}
+
+func TestStoredBadBindingHoldsNoOtherBack(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t)
+	tenant := team.tenant
+	admitted(t, unchecked(t).Edit(t, tenant, func() {
+		tenant.Spec.AdditionalRoleBindings = []v1beta2.AdditionalRoleBinding{
+			{ClusterRoleName: "view", Subjects: []rbacv1.Subject{{Kind: "Robot", Name: "bad"}}},
+			{ClusterRoleName: "view", Subjects: []rbacv1.Subject{{Kind: "User", Name: "good"}}},
+		}
+	}))
+	awaitValue(t, tenant, func() string { return condition(tenant.Status.Conditions, "Ready") }, "False/Failed")
+	equal(t, tenant.Status.ObservedGeneration, tenant.Generation)
+	admitted(t, harness.Contains(meta.FindStatusCondition(tenant.Status.Conditions, "Ready").Message, "spec.additionalRoleBindings[0]"))
+	awaitGrants(t, team.owner.CreateNamespace(t, "later").Name, defaultGrants(team.owner, "view good")...)
+
+	// An edit is judged on what it changes.
+	admitted(t, cluster.ClusterAdmin.Edit(t, tenant, func() { tenant.Spec.PreventDeletion = true }))
+	cluster.EditTenant(t, tenant, func() { tenant.Spec.AdditionalRoleBindings = tenant.Spec.AdditionalRoleBindings[1:] })
 }

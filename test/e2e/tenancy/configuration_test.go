@@ -62,7 +62,7 @@ func TestDeletedConfigurationComesBackWithDefaults(t *testing.T) {
 	equal(t, configuration.Spec.Users, []v1beta2.Subject{harness.Group("projectcapsule.dev")})
 	equal(t, configuration.Spec.Administrators, nil)
 	equal(t, configuration.Spec.CacheInvalidation, "1h")
-	refused(t, touch(t, cluster.TenantUser(t), namespaceNamed(metav1.NamespaceSystem)))
+	awaitGuarded(t)
 }
 
 func TestWebhookConfigurationIsRepaired(t *testing.T) {
@@ -82,9 +82,64 @@ func TestWebhookConfigurationIsRepaired(t *testing.T) {
 	stale := &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "stale", Labels: current.Labels}}
 	admitted(t, cluster.ClusterAdmin.Create(t.Context(), stale))
 	awaitGone(t, stale)
-	harness.Eventually(t, func() error {
-		return harness.Refused(cluster.TenantUser(t).Create(t.Context(), newNamespace(nil), client.DryRunAll))
+	awaitGuarded(t)
+}
+
+// awaitGuarded waits until the API server has loaded webhooks that were published anew.
+func awaitGuarded(t *testing.T) {
+	t.Helper()
+	user := cluster.TenantUser(t)
+	harness.Eventually(t, func() error { return harness.Refused(user.Create(t.Context(), newNamespace(nil), client.DryRunAll)) })
+}
+
+func TestConfigurationNamesTheWebhookConfiguration(t *testing.T) {
+	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
+		declared := v1beta2.WebhookConfiguration{Name: "renamed"}
+		declared.Labels = pairs{"team": "platform"}
+		// The managers' --webhook-url takes the place of this address.
+		declared.Client.URL = new(cluster.Managers[0].Port.HTTPS())
+		spec.Admission = &v1beta2.AdmissionConfiguration{Validating: &v1beta2.ValidatingAdmission{WebhookConfiguration: declared}}
 	})
+	published := validatingWebhooks(t)
+	equal(t, len(published), 1)
+	equal(t, published[0].Name+" "+published[0].Labels["team"], "renamed platform")
+	equal(t, published[0].OwnerReferences[0].Kind, "CapsuleConfiguration")
+	equal(t, published[0].Annotations["projectcapsule.dev/admission-state-hash"] != "", true)
+	awaitGuarded(t)
+}
+
+// It runs alone, so that every call that the managers count is its own.
+func TestARequestMeetsAtMostOneCallOfEachPhase(t *testing.T) {
+	team := newTeam(t)
+	frozen := newNamespace(pairs{cordonLabel: "true"})
+	admitted(t, team.owner.Create(t.Context(), frozen))
+	everyRule := pairs{managedByLabel: "controller", rulePromoteLabel: "true"}
+	callsFor := func(object client.Object) int {
+		before := webhookCalls(t)
+		_ = team.owner.Create(t.Context(), object, client.DryRunAll)
+		return webhookCalls(t) - before
+	}
+	cluster.AwaitTenant(t, team.tenant, frozen.Name)
+
+	equal(t, callsFor(newConfigMap(team.namespace.Name)), 0)
+	equal(t, callsFor(newAccount(team.namespace, nil)), 0)
+	equal(t, callsFor(newAccount(team.namespace, everyRule)), 1)
+	equal(t, callsFor(newAccount(frozen, everyRule)), 1)
+	equal(t, callsFor(newNamespace(nil)), 2)
+}
+
+func TestAnotherReplicaTakesOverFromAKilledLeader(t *testing.T) {
+	team := newTeam(t, withQuota(2))
+	leader := cluster.Managers[slices.IndexFunc(cluster.Managers, func(manager *harness.Replica) bool {
+		return strings.Contains(manager.Metrics(t), "capsule_config_condition")
+	})]
+	leader.Kill()
+	t.Cleanup(func() { leader.Start(t) })
+
+	namespace := team.owner.CreateNamespace(t, "meanwhile")
+	refused(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota")
+	cluster.AwaitTenant(t, team.tenant, namespace.Name)
+	admitted(t, team.owner.Create(t.Context(), newConfigMap(namespace.Name)))
 }
 
 func TestOutageAndRecovery(t *testing.T) {

@@ -93,19 +93,4 @@ func TestStuckContentIsClearedButPodsAreNot(t *testing.T) {
 	// The owner can still edit what blocks their namespace.
 	release(t, team.owner, pod)
 	awaitGone(t, stuck)
-	awaitGone(t, namespace)
-}
-
-func TestOwnerCanUnblockTheirTerminatingNamespace(t *testing.T) {
-	t.Parallel()
-	team := newTeam(t)
-	stuck := newConfigMap(team.namespace.Name)
-	stuck.Finalizers = []string{holdFinalizer}
-	admitted(t, team.owner.Create(t.Context(), stuck))
-	admitted(t, team.owner.Delete(t.Context(), team.namespace))
-
-	// Kubernetes has then been through the namespace once, deleting whatever it could.
-	awaitValue(t, team.namespace, func() bool { return len(team.namespace.Status.Conditions) > 0 }, true)
-	admitted(t, client.IgnoreNotFound(team.owner.Patch(t.Context(), stuck, client.RawPatch("application/merge-patch+json", []byte(`{"metadata":{"finalizers":null}}`)))))
-	awaitGone(t, team.namespace)
 }

@@ -235,3 +235,9 @@ func newVolume(claimNamespace string) *corev1.PersistentVolume {
 		ClaimRef:               &corev1.ObjectReference{Namespace: claimNamespace, Name: "data"},
 	}}
 }
+
+// unchecked has the manager's name, whose updates meet no webhook. It stores what only an earlier release could have.
+func unchecked(t *testing.T) *harness.User {
+	t.Helper()
+	return cluster.User(t, harness.ManagerUsername)
+}

@@ -249,3 +249,17 @@ func TestTerminatingNamespaceKeepsItsTenant(t *testing.T) {
 	release(t, team.owner, team.namespace)
 	awaitGone(t, team.namespace)
 }
+
+func TestInconsistentNamespaceIsForAdministratorsOnly(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t)
+	admitted(t, unchecked(t).Edit(t, team.namespace, func() { team.namespace.OwnerReferences = nil }))
+	grantOnNamespaces(t, team.owner)
+
+	for _, user := range []*harness.User{team.owner, cluster.ClusterAdmin} {
+		refused(t, touch(t, user, team.namespace))
+		refused(t, user.Delete(t.Context(), team.namespace), "administrator")
+	}
+	admitted(t, touch(t, cluster.Administrator, team.namespace))
+	wantMember(t, team.namespace, team.tenant)
+}

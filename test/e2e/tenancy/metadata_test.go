@@ -22,7 +22,7 @@ func TestManagedMetadataIsThereFromTheStart(t *testing.T) {
 	owner, tenant := newTenant(t, func(tenant *v1beta2.Tenant) {
 		tenant.Annotations = pairs{
 			"quota.resources.capsule.clastix.io/foos.example.io_v1": "3",
-			"capsule.clastix.io/forbidden-namespace-labels":               "a,b",
+			"capsule.clastix.io/forbidden-namespace-labels":         "a,b",
 		}
 		allowed := v1beta2.AllowList{Allowed: []string{"b", "a"}, AllowedRegex: "^c"}
 		tenant.Spec.NodeSelector = pairs{"zone": "b", "pool": "a"}

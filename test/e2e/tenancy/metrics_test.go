@@ -2,6 +2,7 @@ package tenancy
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -20,6 +21,20 @@ func allMetrics(t *testing.T) string {
 		}
 	}
 	return text.String()
+}
+
+func webhookCalls(t *testing.T) (calls int) {
+	t.Helper()
+	for _, manager := range cluster.Managers {
+		for line := range strings.Lines(manager.Metrics(t)) {
+			if strings.HasPrefix(line, "controller_runtime_webhook_requests_total{") {
+				count, err := strconv.Atoi(strings.Fields(line)[1])
+				admitted(t, err)
+				calls += count
+			}
+		}
+	}
+	return calls
 }
 
 func awaitSeries(t *testing.T, series ...string) {
