@@ -79,6 +79,8 @@ linters:
       - G115 # Counts of objects and port numbers fit their types.
       - G204 # Running programs that the user chose is the job of the sandbox.
       - G304 # So is reading files that they named.
+      - G702 # The same two, found by taint analysis.
+      - G703
     nolintlint:
       require-explanation: true
       require-specific: true

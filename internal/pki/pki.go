@@ -38,8 +38,8 @@ func NewAuthority(name string) (KeyPair, error) {
 	}, authorityLifetime, nil)
 }
 
-// IssueServer returns a serving certificate, valid for a year, for DNS names and IP addresses.
-func (ca KeyPair) IssueServer(hosts ...string) (KeyPair, error) {
+// IssueServer signs, as an authority, a serving certificate for DNS names and IP addresses. It is valid for a year.
+func (p KeyPair) IssueServer(hosts ...string) (KeyPair, error) {
 	if len(hosts) == 0 {
 		return KeyPair{}, errors.New("a serving certificate needs at least one host")
 	}
@@ -51,16 +51,16 @@ func (ca KeyPair) IssueServer(hosts ...string) (KeyPair, error) {
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	return ca.issue(template, x509.ExtKeyUsageServerAuth)
+	return p.issue(template, x509.ExtKeyUsageServerAuth)
 }
 
 // IssueClient returns a client certificate, valid for a year, that Kubernetes reads as that user
 // in those groups.
-func (ca KeyPair) IssueClient(user string, groups ...string) (KeyPair, error) {
+func (p KeyPair) IssueClient(user string, groups ...string) (KeyPair, error) {
 	if user == "" {
 		return KeyPair{}, errors.New("a client certificate needs a user name")
 	}
-	return ca.issue(&x509.Certificate{Subject: pkix.Name{CommonName: user, Organization: groups}}, x509.ExtKeyUsageClientAuth)
+	return p.issue(&x509.Certificate{Subject: pkix.Name{CommonName: user, Organization: groups}}, x509.ExtKeyUsageClientAuth)
 }
 
 // Serves reports whether the key fits the certificate, and a client that trusts caPEM would accept
@@ -84,8 +84,8 @@ func (p KeyPair) Serves(caPEM []byte, at time.Time, hosts ...string) bool {
 	return true
 }
 
-func (ca KeyPair) issue(template *x509.Certificate, usage x509.ExtKeyUsage) (KeyPair, error) {
-	issuer, err := tls.X509KeyPair(ca.Cert, ca.Key)
+func (p KeyPair) issue(template *x509.Certificate, usage x509.ExtKeyUsage) (KeyPair, error) {
+	issuer, err := tls.X509KeyPair(p.Cert, p.Key)
 	if err != nil {
 		return KeyPair{}, fmt.Errorf("reading the authority: %w", err)
 	}

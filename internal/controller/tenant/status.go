@@ -48,7 +48,7 @@ func (r *Reconciler) report(status *v1beta2.TenantStatus, want *declared, spaces
 			status.Spaces = append(status.Spaces, r.spaceStatus(want, s))
 		}
 	}
-	status.Size = int32(len(status.Namespaces)) //nolint:gosec // No cluster has that many.
+	status.Size = int32(len(status.Namespaces))
 	status.Owners = want.ownerStatus()
 	r.Classes.report(&status.Classes, want.Tenant)
 
@@ -85,7 +85,7 @@ func (r *Reconciler) spaceStatus(want *declared, s *space) v1beta2.SpaceStatus {
 func (d *declared) ownerStatus() []v1beta2.Owner {
 	var owners []v1beta2.Owner
 	for _, owner := range d.owners {
-		owners = append(owners, *owner.Owner.DeepCopy())
+		owners = append(owners, *owner.DeepCopy())
 	}
 	return owners
 }
