@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/signal"
 	"slices"
@@ -81,12 +82,14 @@ func (r *run) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log, err := os.OpenFile(r.folder.path(logFile), os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+	logOutput, err := os.OpenFile(r.folder.path(logFile), os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
 	// The log stays open: the process-wide loggers hold it until exit.
-	ctx = logr.NewContext(ctx, logging.Install(log, logging.Options{}))
+	ctx = logr.NewContext(ctx, logging.Install(logOutput, logging.Options{}))
+	// HTTP servers report failed handshakes through this one.
+	log.SetOutput(logOutput)
 
 	if existing != nil {
 		err = r.useControlPlane(ctx, existing)
