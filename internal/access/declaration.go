@@ -19,7 +19,7 @@ const (
 // Declaration is a place in a manifest that gives grants to subjects: a Tenant's owner, a
 // ProxySetting's subject or a rule of GlobalProxySettings.
 type Declaration struct {
-	Kind, Namespace, Name string
+	Source Source
 	// Path is the field that holds the declaration.
 	Path     string
 	Subjects []v1beta2.Subject
@@ -32,7 +32,7 @@ func TenantDeclarations(name string, spec *v1beta2.TenantSpec) []Declaration {
 	for i, owner := range spec.Owners {
 		if len(owner.ClusterResources)+len(owner.ProxySettings) > 0 {
 			declarations = append(declarations, Declaration{
-				Kind: TenantKind, Name: name, Path: fmt.Sprintf("spec.owners[%d]", i),
+				Source: Source{Kind: TenantKind, Name: name}, Path: fmt.Sprintf("spec.owners[%d]", i),
 				Subjects: []v1beta2.Subject{owner.Subject}, ProxyGrants: owner.ProxyGrants,
 			})
 		}
@@ -45,7 +45,7 @@ func SettingDeclarations(setting *v1beta1.ProxySetting) []Declaration {
 	declarations := make([]Declaration, len(setting.Spec.Subjects))
 	for i, subject := range setting.Spec.Subjects {
 		declarations[i] = Declaration{
-			Kind: SettingKind, Namespace: setting.Namespace, Name: setting.Name, Path: fmt.Sprintf("spec.subjects[%d]", i),
+			Source: Source{Kind: SettingKind, Namespace: setting.Namespace, Name: setting.Name}, Path: fmt.Sprintf("spec.subjects[%d]", i),
 			Subjects: []v1beta2.Subject{subject.Subject}, ProxyGrants: subject.ProxyGrants,
 		}
 	}
@@ -57,7 +57,7 @@ func GlobalDeclarations(settings *v1beta1.GlobalProxySettings) []Declaration {
 	declarations := make([]Declaration, len(settings.Spec.Rules))
 	for i, rule := range settings.Spec.Rules {
 		declarations[i] = Declaration{
-			Kind: GlobalSettingsKind, Name: settings.Name, Path: fmt.Sprintf("spec.rules[%d]", i),
+			Source: Source{Kind: GlobalSettingsKind, Name: settings.Name}, Path: fmt.Sprintf("spec.rules[%d]", i),
 			Subjects: rule.Subjects, ProxyGrants: v1beta2.ProxyGrants{ClusterResources: rule.ClusterResources},
 		}
 	}

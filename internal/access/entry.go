@@ -12,18 +12,27 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
-// entry is a compiled clusterResources entry.
-type entry struct {
+// reach is the resources and verbs that a grant applies to.
+type reach struct {
 	groups    []string
 	resources []string
 	list, get bool
+}
+
+func reachOf(resource schema.GroupResource) reach {
+	return reach{groups: []string{resource.Group}, resources: []string{resource.Resource}, list: true, get: true}
+}
+
+// entry is a compiled clusterResources entry.
+type entry struct {
+	reach
 	// selector is nil when the entry opens nothing, and fault then says why.
 	selector labels.Selector
 	fault    string
 }
 
 func compileEntry(declared v1beta2.ClusterResource) entry {
-	compiled := entry{groups: declared.APIGroups, resources: declared.Resources}
+	compiled := entry{reach: reach{groups: declared.APIGroups, resources: declared.Resources}}
 	compiled.list = len(declared.Operations) == 0 || slices.Contains(declared.Operations, v1beta2.ClusterResourceList)
 	compiled.get = compiled.list || slices.Contains(declared.Operations, v1beta2.ClusterResourceGet)
 
@@ -44,8 +53,12 @@ func compileEntry(declared v1beta2.ClusterResource) entry {
 	return compiled
 }
 
-// covers reports whether the entry's patterns match a resource.
-func (e entry) covers(resource schema.GroupVersionResource) bool {
+func (e reach) opens(resource schema.GroupVersionResource, verb string) bool {
+	return ((verb == Get && e.get) || ((verb == List || verb == Watch) && e.list)) && e.covers(resource)
+}
+
+// covers reports whether the patterns match a resource.
+func (e reach) covers(resource schema.GroupVersionResource) bool {
 	return (slices.Contains(e.resources, "*") || slices.Contains(e.resources, resource.Resource)) &&
 		slices.ContainsFunc(e.groups, func(pattern string) bool {
 			if strings.Contains(pattern, "/") {

@@ -1,0 +1,176 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+)
+
+// The API server's own encoder is trusted with these two, which saves most of the cost of scanning.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+type jsonCodec struct{ yaml, bareRows bool }
+
+// jsonMeta is the part of an object's metadata that decides visibility.
+type jsonMeta struct {
+	Name            string                  `json:"name"`
+	Namespace       string                  `json:"namespace"`
+	UID             types.UID               `json:"uid"`
+	ResourceVersion string                  `json:"resourceVersion"`
+	Labels          map[string]string       `json:"labels"`
+	OwnerReferences []metav1.OwnerReference `json:"ownerReferences"`
+}
+
+var errFound = errors.New("found")
+
+// parseItem reads no further than the end of the metadata.
+func parseItem(raw []byte, row bool) (*Item, error) {
+	item, decoder := &Item{raw: raw}, decoderOf(raw)
+	var read func(name string) error
+	read = func(name string) error {
+		switch {
+		case row && name == "object":
+			row = false
+			return members(decoder, read)
+		case !row && name == "metadata":
+			var meta jsonMeta
+			if err := json.UnmarshalDecode(decoder, &meta); err != nil {
+				return malformed(err)
+			}
+			item.Meta = metav1.ObjectMeta{
+				Name: meta.Name, Namespace: meta.Namespace, UID: meta.UID,
+				ResourceVersion: meta.ResourceVersion, Labels: meta.Labels, OwnerReferences: meta.OwnerReferences,
+			}
+			return errFound
+		}
+		item.typed = item.typed || name == "kind"
+		if err := decoder.SkipValue(); err != nil {
+			return malformed(err)
+		}
+		return nil
+	}
+	switch err := members(decoder, read); {
+	case errors.Is(err, errFound):
+		return item, nil
+	case err != nil:
+		return nil, err
+	}
+	return nil, malformed(errors.New("an item has no metadata"))
+}
+
+func (jsonCodec) ScanList(body io.Reader, envelope *Envelope, visit func(*Item) error) error {
+	decoder, listed := jsontext.NewDecoder(body, lenient), false
+	err := members(decoder, func(name string) error {
+		if name == "items" || name == "rows" {
+			listed = true
+			return scanItems(decoder, name == "rows", visit)
+		}
+		member, err := readField(decoder, name)
+		if err != nil {
+			return err
+		}
+		if name == "metadata" {
+			return envelope.setJSONMetadata(member.raw)
+		}
+		envelope.fields = append(envelope.fields, member)
+		envelope.kind, envelope.apiVersion = textOf(envelope.fields, "kind"), textOf(envelope.fields, "apiVersion")
+		return nil
+	})
+	if err == nil && !listed {
+		// Its members would be passed on unfiltered.
+		return malformed(errors.New("a list has neither items nor rows"))
+	}
+	return err
+}
+
+func (e *Envelope) setJSONMetadata(raw []byte) error {
+	fields, err := fieldsOf(raw)
+	e.ResourceVersion, e.Continue = textOf(fields, "resourceVersion"), textOf(fields, "continue")
+	e.metadata = slices.DeleteFunc(fields, func(f field) bool {
+		return f.name == "continue" || f.name == "remainingItemCount" || f.name == "selfLink"
+	})
+	return err
+}
+
+func scanItems(decoder *jsontext.Decoder, rows bool, visit func(*Item) error) error {
+	switch token, err := decoder.ReadToken(); {
+	case err != nil:
+		return malformed(err)
+	case token.Kind() == 'n':
+		return nil
+	case token.Kind() != '[':
+		return malformed(fmt.Errorf("found %v in place of items", token.Kind()))
+	}
+	for decoder.PeekKind() != ']' {
+		raw, err := decoder.ReadValue()
+		if err != nil {
+			return malformed(err)
+		}
+		item, err := parseItem(raw, rows)
+		if err != nil {
+			return err
+		}
+		if err := visit(item); err != nil {
+			return err
+		}
+	}
+	_, err := decoder.ReadToken()
+	return err
+}
+
+func (c jsonCodec) ReadObject(body []byte) (*metav1.ObjectMeta, []byte, error) {
+	fields, err := fieldsOf(body)
+	if err != nil {
+		return nil, nil, err
+	}
+	item, err := itemIn(body, fields)
+	if err != nil {
+		return nil, nil, err
+	}
+	if c.bareRows && isTable(fields) {
+		var row []byte
+		if row, err = replace(item.raw, null, "object"); err == nil {
+			body, err = replace(body, arrayOf(row), "rows")
+		}
+	}
+	if c.yaml && err == nil {
+		body, err = yaml.JSONToYAML(body)
+	}
+	return &item.Meta, body, err
+}
+
+var null = []byte("null")
+
+func arrayOf(value []byte) []byte { return slices.Concat([]byte{'['}, value, []byte{']'}) }
+
+// A custom resource may be called Table too, so the group counts.
+func isTableKind(apiVersion, kind string) bool {
+	return kind == asTable && strings.HasPrefix(apiVersion, metav1.GroupName+"/")
+}
+
+func isTable(fields []field) bool {
+	return isTableKind(textOf(fields, "apiVersion"), textOf(fields, "kind"))
+}
+
+// itemIn returns a single object, or the only row of a Table.
+func itemIn(object []byte, fields []field) (*Item, error) {
+	if !isTable(fields) {
+		return parseItem(object, false)
+	}
+	var rows []jsontext.Value
+	if err := json.Unmarshal(valueOf(fields, "rows"), &rows, lenient); err != nil {
+		return nil, malformed(err)
+	}
+	if len(rows) != 1 {
+		return nil, malformed(fmt.Errorf("a Table of one object has %d rows", len(rows)))
+	}
+	return parseItem(rows[0], true)
+}

@@ -1,0 +1,131 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	stdjson "encoding/json"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+func (jsonCodec) NewEventReader(body io.Reader) func() (Event, error) {
+	decoder := jsontext.NewDecoder(body, lenient)
+	return func() (Event, error) {
+		value, err := decoder.ReadValue()
+		if err != nil {
+			return Event{}, err
+		}
+		frame, err := fieldsOf(value)
+		if err != nil {
+			return Event{}, err
+		}
+		return parseEvent(watch.EventType(textOf(frame, "type")), valueOf(frame, "object"))
+	}
+}
+
+func parseEvent(kind watch.EventType, object []byte) (Event, error) {
+	event := Event{Type: kind}
+	if kind == watch.Error {
+		event.Status = &metav1.Status{}
+		if err := stdjson.Unmarshal(object, event.Status); err != nil {
+			return Event{}, malformed(err)
+		}
+		return event, nil
+	}
+	fields, err := fieldsOf(object)
+	if err != nil {
+		return Event{}, err
+	}
+	if event.Item, err = itemIn(object, fields); errors.Is(err, ErrMalformed) && kind == watch.Bookmark {
+		// As a Table a bookmark may have no row, and then the Table has the version.
+		event.Item, err = parseItem(object, false)
+	}
+	return event, err
+}
+
+type jsonEventEncoder struct {
+	jsonCodec
+	envelope *Envelope
+	// headed says that the columns of a Table have been sent.
+	headed bool
+}
+
+func (c jsonCodec) NewEventEncoder(envelope *Envelope) EventEncoder {
+	return &jsonEventEncoder{jsonCodec: c, envelope: envelope}
+}
+
+func (e *jsonEventEncoder) table() bool { return isTableKind(e.envelope.apiVersion, e.envelope.kind) }
+
+func (e *jsonEventEncoder) Change(kind watch.EventType, item *Item, version string) ([]byte, error) {
+	raw, path := item.raw, []string{"metadata", "resourceVersion"}
+	var err error
+	if e.table() {
+		path = slices.Insert(path, 0, "object")
+	}
+	switch {
+	case e.table() && e.bareRows:
+		raw, err = replace(raw, null, "object")
+	case version != "":
+		raw, err = replace(raw, textField("", version).raw, path...)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	switch {
+	case e.table():
+		raw = e.tableOf(arrayOf(raw), cmp.Or(version, item.Meta.ResourceVersion))
+	case !item.typed:
+		// The items of a built-in list leave their kind to the list.
+		head := objectOf(textField("kind", e.envelope.itemKind()), textField("apiVersion", e.envelope.apiVersion))
+		raw = slices.Concat(head[:len(head)-1], []byte{','}, raw[1:])
+	}
+	return eventOf(kind, raw), nil
+}
+
+func (e *jsonEventEncoder) Bookmark(version string, endsInitialEvents bool) ([]byte, error) {
+	object := metav1.PartialObjectMetadata{ObjectMeta: bookmarkMeta(version, endsInitialEvents)}
+	if object.APIVersion, object.Kind = e.envelope.apiVersion, e.envelope.itemKind(); e.table() {
+		object.Kind = asMetadata
+	}
+	raw, err := stdjson.Marshal(object)
+	if e.table() {
+		raw = e.tableOf(arrayOf(objectOf(field{"cells", e.emptyCells()}, field{"object", raw})), version)
+	}
+	return eventOf(watch.Bookmark, raw), err
+}
+
+func (e *jsonEventEncoder) Failure(status *metav1.Status) ([]byte, error) {
+	raw, err := stdjson.Marshal(status)
+	return eventOf(watch.Error, raw), err
+}
+
+// emptyCells has one cell for each column, as printers expect of every row.
+func (e *jsonEventEncoder) emptyCells() []byte {
+	var columns []struct{}
+	// Without columns there are no cells.
+	_ = stdjson.Unmarshal(valueOf(e.envelope.fields, "columnDefinitions"), &columns)
+	return arrayOf(bytes.TrimSuffix(bytes.Repeat([]byte(`"",`), len(columns)), []byte{','}))
+}
+
+// tableOf gives the first event that is delivered the columns, whichever event had them upstream.
+func (e *jsonEventEncoder) tableOf(rows []byte, version string) []byte {
+	columns := valueOf(e.envelope.fields, "columnDefinitions")
+	if e.headed || columns == nil {
+		columns = null
+	}
+	e.headed = true
+	return objectOf(
+		textField("kind", e.envelope.kind), textField("apiVersion", e.envelope.apiVersion),
+		field{"metadata", objectOf(textField("resourceVersion", version))}, field{"columnDefinitions", columns}, field{"rows", rows},
+	)
+}
+
+func eventOf(kind watch.EventType, object []byte) []byte {
+	return append(objectOf(textField("type", string(kind)), field{"object", object}), '\n')
+}

@@ -1,0 +1,107 @@
+package wire
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// This file takes JSON objects apart and puts them together, without decoding their values.
+
+// members calls read with the name of each member of the next object. read must consume the value.
+func members(decoder *jsontext.Decoder, read func(name string) error) error {
+	if token, err := decoder.ReadToken(); err != nil {
+		return malformed(err)
+	} else if token.Kind() != '{' {
+		return malformed(fmt.Errorf("found %v in place of an object", token.Kind()))
+	}
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return malformed(err)
+		}
+		if token.Kind() == '}' {
+			return nil
+		}
+		if err := read(token.String()); err != nil {
+			return err
+		}
+	}
+}
+
+func readField(decoder *jsontext.Decoder, name string) (field, error) {
+	value, err := decoder.ReadValue()
+	if err != nil {
+		return field{}, malformed(err)
+	}
+	return field{name, bytes.Clone(value)}, nil
+}
+
+func fieldsOf(object []byte) ([]field, error) {
+	var fields []field
+	decoder := decoderOf(object)
+	err := members(decoder, func(name string) error {
+		member, err := readField(decoder, name)
+		fields = append(fields, member)
+		return err
+	})
+	return fields, err
+}
+
+// decoderOf reads straight from the bytes, without copying them.
+func decoderOf(value []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(value), lenient)
+}
+
+func valueOf(fields []field, name string) []byte {
+	if i := slices.IndexFunc(fields, func(f field) bool { return f.name == name }); i >= 0 {
+		return fields[i].raw
+	}
+	return nil
+}
+
+// textOf returns a member that is a string, or "".
+func textOf(fields []field, name string) string {
+	text, _ := jsontext.AppendUnquote(nil, valueOf(fields, name))
+	return string(text)
+}
+
+func textField(name, text string) field {
+	// Invalid UTF-8 is replaced, and the result is valid all the same.
+	quoted, _ := jsontext.AppendQuote(nil, text)
+	return field{name, quoted}
+}
+
+func appendField(out []byte, member field) []byte {
+	return append(append(append(out, textField("", member.name).raw...), ':'), member.raw...)
+}
+
+func objectOf(fields ...field) []byte {
+	object := []byte{'{'}
+	for i, member := range fields {
+		if i > 0 {
+			object = append(object, ',')
+		}
+		object = appendField(object, member)
+	}
+	return append(object, '}')
+}
+
+// replace returns the object with the value at a path set.
+func replace(object, value []byte, path ...string) ([]byte, error) {
+	if len(path) == 0 {
+		return value, nil
+	}
+	fields, err := fieldsOf(object)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(fields, func(f field) bool { return f.name == path[0] })
+	if i < 0 {
+		i, fields = len(fields), append(fields, field{path[0], []byte("{}")})
+	}
+	fields[i].raw, err = replace(fields[i].raw, value, path[1:]...)
+	return objectOf(fields...), err
+}
