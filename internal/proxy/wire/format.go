@@ -16,11 +16,16 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// MaxItemBytes bounds one object or watch event. etcd's own default limit is 1.5 MiB.
+// MaxItemBytes bounds one item, one watch event, and all of a list but its items. etcd's own default limit is 1.5 MiB.
 const MaxItemBytes = 32 << 20
 
 // ErrMalformed marks a body that is not what its media type says.
 var ErrMalformed = errors.New("malformed answer")
+
+var (
+	errTooLarge   = fmt.Errorf("a part of it exceeds %d MiB", MaxItemBytes>>20)
+	errNoMetadata = errors.New("an item has no metadata")
+)
 
 const (
 	asTable        = "Table"
@@ -131,8 +136,6 @@ type Item struct {
 	// Meta has only the name, namespace, UID, resource version, labels and owner references.
 	Meta metav1.ObjectMeta
 	raw  []byte
-	// typed says that raw names its own kind.
-	typed bool
 }
 
 // Key is the item's place in the API server's order.
@@ -148,9 +151,23 @@ type Envelope struct {
 	ResourceVersion, Continue string
 
 	apiVersion, kind string
+	// table says that the items are rows.
+	table bool
 	// fields and metadata hold what is passed on as it came: of the list, and of its metadata.
-	fields   []field
-	metadata []field
+	fields     []field
+	metadata   []field
+	fieldBytes int
+}
+
+// restart forgets an earlier page, but for its kind: a custom resource's list names that after its items.
+func (e *Envelope) restart() { *e = Envelope{apiVersion: e.apiVersion, kind: e.kind} }
+
+func (e *Envelope) keep(member field) error {
+	if e.fieldBytes += len(member.name) + len(member.raw); e.fieldBytes > MaxItemBytes {
+		return malformed(errTooLarge)
+	}
+	e.fields = append(e.fields, member)
+	return nil
 }
 
 type field struct {
@@ -167,10 +184,19 @@ type Event struct {
 	Status *metav1.Status
 }
 
+func eventOfType(name string) (Event, error) {
+	switch kind := watch.EventType(name); kind {
+	case watch.Added, watch.Modified, watch.Deleted, watch.Bookmark, watch.Error:
+		return Event{Type: kind}, nil
+	}
+	return Event{}, malformed(fmt.Errorf("an event has the type %q", name))
+}
+
 // Codec reads what the API server sent, and writes it in the client's form.
 type Codec interface {
 	// ScanList calls visit for each item, which is valid only during the call. The envelope is
-	// filled as the list goes by, and is complete only on return.
+	// filled as the list goes by, and is complete only on return. It may be used again for
+	// the next page.
 	ScanList(body io.Reader, envelope *Envelope, visit func(*Item) error) error
 	// NewListWriter starts a list.
 	NewListWriter(out io.Writer) ListWriter
@@ -206,4 +232,10 @@ func bookmarkMeta(version string, endsInitialEvents bool) metav1.ObjectMeta {
 	return meta
 }
 
-func malformed(cause error) error { return fmt.Errorf("%w: %w", ErrMalformed, cause) }
+// malformed never wraps io.EOF, which callers take for a clean end.
+func malformed(cause error) error {
+	if errors.Is(cause, io.EOF) {
+		cause = io.ErrUnexpectedEOF
+	}
+	return fmt.Errorf("%w: %w", ErrMalformed, cause)
+}

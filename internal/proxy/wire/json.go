@@ -29,73 +29,69 @@ type jsonMeta struct {
 	OwnerReferences []metav1.OwnerReference `json:"ownerReferences"`
 }
 
-var errFound = errors.New("found")
-
 // parseItem reads no further than the end of the metadata.
 func parseItem(raw []byte, row bool) (*Item, error) {
-	item, decoder := &Item{raw: raw}, decoderOf(raw)
-	var read func(name string) error
-	read = func(name string) error {
-		switch {
-		case row && name == "object":
-			row = false
-			return members(decoder, read)
-		case !row && name == "metadata":
-			var meta jsonMeta
-			if err := json.UnmarshalDecode(decoder, &meta); err != nil {
-				return malformed(err)
-			}
-			item.Meta = metav1.ObjectMeta{
-				Name: meta.Name, Namespace: meta.Namespace, UID: meta.UID,
-				ResourceVersion: meta.ResourceVersion, Labels: meta.Labels, OwnerReferences: meta.OwnerReferences,
-			}
-			return errFound
+	decoder := decoderOf(raw)
+	if row {
+		if err := seek(decoder, "object"); err != nil {
+			return nil, err
 		}
-		item.typed = item.typed || name == "kind"
-		if err := decoder.SkipValue(); err != nil {
-			return malformed(err)
-		}
-		return nil
 	}
-	switch err := members(decoder, read); {
-	case errors.Is(err, errFound):
-		return item, nil
-	case err != nil:
+	if err := seek(decoder, "metadata"); err != nil {
 		return nil, err
 	}
-	return nil, malformed(errors.New("an item has no metadata"))
+	var meta *jsonMeta
+	if err := json.UnmarshalDecode(decoder, &meta); err != nil {
+		return nil, malformed(err)
+	} else if meta == nil {
+		return nil, malformed(errNoMetadata)
+	}
+	return &Item{raw: raw, Meta: metav1.ObjectMeta{
+		Name: meta.Name, Namespace: meta.Namespace, UID: meta.UID,
+		ResourceVersion: meta.ResourceVersion, Labels: meta.Labels, OwnerReferences: meta.OwnerReferences,
+	}}, nil
 }
 
 func (jsonCodec) ScanList(body io.Reader, envelope *Envelope, visit func(*Item) error) error {
-	decoder, listed := jsontext.NewDecoder(body, lenient), false
+	envelope.restart()
+	decoder, listed := boundedDecoder(body), false
 	err := members(decoder, func(name string) error {
 		if name == "items" || name == "rows" {
-			listed = true
-			return scanItems(decoder, name == "rows", visit)
+			if listed {
+				return malformed(errors.New("a list has two sets of items"))
+			}
+			listed, envelope.table = true, name == "rows"
+			return scanItems(decoder, envelope.table, visit)
 		}
 		member, err := readField(decoder, name)
 		if err != nil {
 			return err
 		}
-		if name == "metadata" {
+		switch name {
+		case "metadata":
 			return envelope.setJSONMetadata(member.raw)
+		case "kind":
+			envelope.kind = member.text()
+		case "apiVersion":
+			envelope.apiVersion = member.text()
 		}
-		envelope.fields = append(envelope.fields, member)
-		envelope.kind, envelope.apiVersion = textOf(envelope.fields, "kind"), textOf(envelope.fields, "apiVersion")
-		return nil
+		return envelope.keep(member)
 	})
-	if err == nil && !listed {
+	if err != nil {
+		return err
+	}
+	if !listed {
 		// Its members would be passed on unfiltered.
 		return malformed(errors.New("a list has neither items nor rows"))
 	}
-	return err
+	return expectEnd(decoder)
 }
 
 func (e *Envelope) setJSONMetadata(raw []byte) error {
 	fields, err := fieldsOf(raw)
 	e.ResourceVersion, e.Continue = textOf(fields, "resourceVersion"), textOf(fields, "continue")
 	e.metadata = slices.DeleteFunc(fields, func(f field) bool {
-		return f.name == "continue" || f.name == "remainingItemCount" || f.name == "selfLink"
+		return f.name == "resourceVersion" || f.name == "continue" || f.name == "remainingItemCount" || f.name == "selfLink"
 	})
 	return err
 }
@@ -152,12 +148,8 @@ var null = []byte("null")
 func arrayOf(value []byte) []byte { return slices.Concat([]byte{'['}, value, []byte{']'}) }
 
 // A custom resource may be called Table too, so the group counts.
-func isTableKind(apiVersion, kind string) bool {
-	return kind == asTable && strings.HasPrefix(apiVersion, metav1.GroupName+"/")
-}
-
 func isTable(fields []field) bool {
-	return isTableKind(textOf(fields, "apiVersion"), textOf(fields, "kind"))
+	return textOf(fields, "kind") == asTable && strings.HasPrefix(textOf(fields, "apiVersion"), metav1.GroupName+"/")
 }
 
 // itemIn returns a single object, or the only row of a Table.

@@ -14,23 +14,28 @@ import (
 )
 
 func (jsonCodec) NewEventReader(body io.Reader) func() (Event, error) {
-	decoder := jsontext.NewDecoder(body, lenient)
+	decoder := boundedDecoder(body)
 	return func() (Event, error) {
 		value, err := decoder.ReadValue()
-		if err != nil {
-			return Event{}, err
+		if errors.Is(err, io.EOF) {
+			return Event{}, io.EOF
+		} else if err != nil {
+			return Event{}, malformed(err)
 		}
 		frame, err := fieldsOf(value)
 		if err != nil {
 			return Event{}, err
 		}
-		return parseEvent(watch.EventType(textOf(frame, "type")), valueOf(frame, "object"))
+		return parseEvent(textOf(frame, "type"), valueOf(frame, "object"))
 	}
 }
 
-func parseEvent(kind watch.EventType, object []byte) (Event, error) {
-	event := Event{Type: kind}
-	if kind == watch.Error {
+func parseEvent(kind string, object []byte) (Event, error) {
+	event, err := eventOfType(kind)
+	if err != nil {
+		return Event{}, err
+	}
+	if event.Type == watch.Error {
 		event.Status = &metav1.Status{}
 		if err := stdjson.Unmarshal(object, event.Status); err != nil {
 			return Event{}, malformed(err)
@@ -41,7 +46,7 @@ func parseEvent(kind watch.EventType, object []byte) (Event, error) {
 	if err != nil {
 		return Event{}, err
 	}
-	if event.Item, err = itemIn(object, fields); errors.Is(err, ErrMalformed) && kind == watch.Bookmark {
+	if event.Item, err = itemIn(object, fields); errors.Is(err, ErrMalformed) && event.Type == watch.Bookmark {
 		// As a Table a bookmark may have no row, and then the Table has the version.
 		event.Item, err = parseItem(object, false)
 	}
@@ -59,16 +64,14 @@ func (c jsonCodec) NewEventEncoder(envelope *Envelope) EventEncoder {
 	return &jsonEventEncoder{jsonCodec: c, envelope: envelope}
 }
 
-func (e *jsonEventEncoder) table() bool { return isTableKind(e.envelope.apiVersion, e.envelope.kind) }
-
 func (e *jsonEventEncoder) Change(kind watch.EventType, item *Item, version string) ([]byte, error) {
 	raw, path := item.raw, []string{"metadata", "resourceVersion"}
 	var err error
-	if e.table() {
+	if e.envelope.table {
 		path = slices.Insert(path, 0, "object")
 	}
 	switch {
-	case e.table() && e.bareRows:
+	case e.envelope.table && e.bareRows:
 		raw, err = replace(raw, null, "object")
 	case version != "":
 		raw, err = replace(raw, textField("", version).raw, path...)
@@ -77,32 +80,41 @@ func (e *jsonEventEncoder) Change(kind watch.EventType, item *Item, version stri
 		return nil, err
 	}
 
-	switch {
-	case e.table():
-		raw = e.tableOf(arrayOf(raw), cmp.Or(version, item.Meta.ResourceVersion))
-	case !item.typed:
-		// The items of a built-in list leave their kind to the list.
-		head := objectOf(textField("kind", e.envelope.itemKind()), textField("apiVersion", e.envelope.apiVersion))
-		raw = slices.Concat(head[:len(head)-1], []byte{','}, raw[1:])
+	if e.envelope.table {
+		return eventOf(kind, e.tableOf(arrayOf(raw), cmp.Or(version, item.Meta.ResourceVersion)))
 	}
-	return eventOf(kind, raw), nil
+	// The items of a built-in list leave their kind to the list.
+	for _, member := range []field{textField("apiVersion", e.envelope.apiVersion), textField("kind", e.envelope.itemKind())} {
+		if seek(decoderOf(raw), member.name) != nil {
+			raw = slices.Concat(appendField([]byte{'{'}, member), []byte{','}, raw[1:])
+		}
+	}
+	return eventOf(kind, raw)
 }
 
 func (e *jsonEventEncoder) Bookmark(version string, endsInitialEvents bool) ([]byte, error) {
 	object := metav1.PartialObjectMetadata{ObjectMeta: bookmarkMeta(version, endsInitialEvents)}
-	if object.APIVersion, object.Kind = e.envelope.apiVersion, e.envelope.itemKind(); e.table() {
+	if object.APIVersion, object.Kind = e.envelope.apiVersion, e.envelope.itemKind(); e.envelope.table {
 		object.Kind = asMetadata
 	}
 	raw, err := stdjson.Marshal(object)
-	if e.table() {
+	if err != nil {
+		return nil, err
+	}
+	if e.envelope.table {
 		raw = e.tableOf(arrayOf(objectOf(field{"cells", e.emptyCells()}, field{"object", raw})), version)
 	}
-	return eventOf(watch.Bookmark, raw), err
+	return eventOf(watch.Bookmark, raw)
 }
 
 func (e *jsonEventEncoder) Failure(status *metav1.Status) ([]byte, error) {
-	raw, err := stdjson.Marshal(status)
-	return eventOf(watch.Error, raw), err
+	typed := *status
+	typed.APIVersion, typed.Kind = "v1", "Status"
+	raw, err := stdjson.Marshal(typed)
+	if err != nil {
+		return nil, err
+	}
+	return eventOf(watch.Error, raw)
 }
 
 // emptyCells has one cell for each column, as printers expect of every row.
@@ -126,6 +138,13 @@ func (e *jsonEventEncoder) tableOf(rows []byte, version string) []byte {
 	)
 }
 
-func eventOf(kind watch.EventType, object []byte) []byte {
-	return append(objectOf(textField("type", string(kind)), field{"object", object}), '\n')
+// eventOf returns a single line, since some clients read a watch line by line and a list may have come indented.
+func eventOf(kind watch.EventType, object []byte) ([]byte, error) {
+	event := jsontext.Value(objectOf(textField("type", string(kind)), field{"object", object}))
+	if bytes.IndexByte(event, '\n') >= 0 {
+		if err := event.Compact(lenient); err != nil {
+			return nil, malformed(err)
+		}
+	}
+	return append(event, '\n'), nil
 }

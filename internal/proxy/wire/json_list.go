@@ -21,7 +21,7 @@ func (c jsonCodec) NewListWriter(out io.Writer) ListWriter {
 }
 
 func itemsName(envelope *Envelope) string {
-	if isTableKind(envelope.apiVersion, envelope.kind) {
+	if envelope.table {
 		return "rows"
 	}
 	return "items"
@@ -41,7 +41,7 @@ func (w *jsonListWriter) Add(envelope *Envelope, item *Item) error {
 	} else if w.yaml {
 		lead = ""
 	}
-	if w.bareRows && w.written.Has("rows") {
+	if w.bareRows && envelope.table {
 		raw, err = replace(raw, null, "object")
 	}
 	if w.yaml && err == nil {
@@ -55,6 +55,9 @@ func (w *jsonListWriter) Add(envelope *Envelope, item *Item) error {
 
 func (w *jsonListWriter) Finish(envelope *Envelope, next string) error {
 	metadata := slices.Clip(envelope.metadata)
+	if envelope.ResourceVersion != "" {
+		metadata = append(metadata, textField("resourceVersion", envelope.ResourceVersion))
+	}
 	if next != "" {
 		metadata = append(metadata, textField("continue", next))
 	}

@@ -2,7 +2,9 @@ package wire
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -31,6 +33,37 @@ func members(decoder *jsontext.Decoder, read func(name string) error) error {
 	}
 }
 
+var errFound = errors.New("found")
+
+// seek enters the next object, and stops before the value of one member.
+func seek(decoder *jsontext.Decoder, wanted string) error {
+	switch err := members(decoder, func(name string) error {
+		if name == wanted {
+			return errFound
+		}
+		if err := decoder.SkipValue(); err != nil {
+			return malformed(err)
+		}
+		return nil
+	}); {
+	case errors.Is(err, errFound):
+		return nil
+	case err != nil:
+		return err
+	}
+	return malformed(fmt.Errorf("an item has no %s", wanted))
+}
+
+func expectEnd(decoder *jsontext.Decoder) error {
+	switch _, err := decoder.ReadToken(); {
+	case errors.Is(err, io.EOF):
+		return nil
+	case err != nil:
+		return malformed(err)
+	}
+	return malformed(errors.New("something follows the object"))
+}
+
 func readField(decoder *jsontext.Decoder, name string) (field, error) {
 	value, err := decoder.ReadValue()
 	if err != nil {
@@ -47,12 +80,39 @@ func fieldsOf(object []byte) ([]field, error) {
 		fields = append(fields, member)
 		return err
 	})
-	return fields, err
+	if err != nil {
+		return nil, err
+	}
+	return fields, expectEnd(decoder)
 }
 
 // decoderOf reads straight from the bytes, without copying them.
 func decoderOf(value []byte) *jsontext.Decoder {
 	return jsontext.NewDecoder(bytes.NewBuffer(value), lenient)
+}
+
+// boundedDecoder refuses a value beyond MaxItemBytes before it has buffered any more of it.
+func boundedDecoder(body io.Reader) *jsontext.Decoder {
+	window := &readAhead{body: body}
+	window.decoder = jsontext.NewDecoder(window, lenient)
+	return window.decoder
+}
+
+// readAhead lets a decoder read at most MaxItemBytes past the last value that it returned.
+type readAhead struct {
+	body    io.Reader
+	decoder *jsontext.Decoder
+	read    int64
+}
+
+func (r *readAhead) Read(buffer []byte) (int, error) {
+	room := r.decoder.InputOffset() + MaxItemBytes - r.read
+	if room <= 0 {
+		return 0, errTooLarge
+	}
+	count, err := r.body.Read(buffer[:min(int64(len(buffer)), room)])
+	r.read += int64(count)
+	return count, err
 }
 
 func valueOf(fields []field, name string) []byte {
@@ -63,8 +123,10 @@ func valueOf(fields []field, name string) []byte {
 }
 
 // textOf returns a member that is a string, or "".
-func textOf(fields []field, name string) string {
-	text, _ := jsontext.AppendUnquote(nil, valueOf(fields, name))
+func textOf(fields []field, name string) string { return field{raw: valueOf(fields, name)}.text() }
+
+func (f field) text() string {
+	text, _ := jsontext.AppendUnquote(nil, f.raw)
 	return string(text)
 }
 

@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"io"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -23,8 +24,10 @@ func (protobufCodec) NewEventReader(body io.Reader) func() (Event, error) {
 	stream := &fieldStream{Reader: bufio.NewReader(body)}
 	return func() (Event, error) {
 		var prefix [4]byte
-		if _, err := io.ReadFull(stream.Reader, prefix[:]); err != nil {
-			return Event{}, err
+		if _, err := io.ReadFull(stream.Reader, prefix[:]); errors.Is(err, io.EOF) {
+			return Event{}, io.EOF
+		} else if err != nil {
+			return Event{}, malformed(err)
 		}
 		content, err := stream.content(uint64(binary.BigEndian.Uint32(prefix[:])))
 		if err != nil {
@@ -39,7 +42,10 @@ func (protobufCodec) NewEventReader(body io.Reader) func() (Event, error) {
 			return Event{}, err
 		}
 
-		event := Event{Type: watch.EventType(frame.Type)}
+		event, err := eventOfType(frame.Type)
+		if err != nil {
+			return Event{}, err
+		}
 		if event.Type != watch.Error {
 			event.Item, err = parseMessage(message)
 			return event, err
