@@ -2,7 +2,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 CRDS := internal/install/crds
 
-.PHONY: build generate check-generated lint test test-unit test-e2e control-plane
+.PHONY: build generate check-generated lint test test-unit test-e2e control-plane helm
 
 build:
 	go build -o bin/tenure ./cmd/tenure
@@ -30,9 +30,13 @@ test-unit:
 	go test $$(go list ./... | grep -v /test/e2e/)
 
 # One control plane at a time. Go's test cache cannot see the binary that these tests build.
-test-e2e: control-plane
+test-e2e: control-plane helm
 	go test -p 1 -parallel 8 -count 1 ./test/e2e/...
 
 # A first build from source takes longer than a test may.
 control-plane:
 	go run ./internal/sandbox/programs/fetch
+
+# So does Helm's. It stays in Go's build cache, and has a module of its own to keep its requirements out of ours.
+helm:
+	go tool -C tools/helm helm version --short

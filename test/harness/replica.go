@@ -40,6 +40,27 @@ func (c *Cluster) StartProxy(t *testing.T, flags ...string) *Replica {
 	return replica
 }
 
+// FailToStartProxy runs a proxy that must exit with a failure before it is ready, and returns what it wrote.
+func (c *Cluster) FailToStartProxy(t *testing.T, flags ...string) string {
+	t.Helper()
+	replica, err := c.newProxy(flags...)
+	Must(t, err)
+	Must(t, replica.launch())
+	defer replica.Kill()
+	if replica.awaitReady(t.Context()) == nil {
+		t.Fatalf("the proxy started with %q", flags)
+	}
+	select {
+	case <-replica.process.Done():
+	default:
+		t.Fatalf("with %q the proxy neither started nor exited:\n%s", flags, replica.Log(t))
+	}
+	if replica.process.Succeeded() {
+		t.Fatalf("with %q the proxy exited with status zero:\n%s", flags, replica.Log(t))
+	}
+	return replica.Log(t)
+}
+
 // Start runs a replica that was stopped or killed, and waits until it is ready.
 func (r *Replica) Start(t *testing.T) {
 	t.Helper()
