@@ -74,7 +74,7 @@ func New(ctx context.Context, config *rest.Config, informers cache.Informers) (*
 	}
 	c := &Catalog{discovery: client, nudged: make(chan struct{}, 1), refreshing: make(chan struct{}, 1)}
 	c.current.Store(&Snapshot{Outdated: make(chan struct{})})
-	if err := c.refresh(ctx); err != nil {
+	if err := c.Refresh(ctx); err != nil {
 		return nil, err
 	}
 
@@ -108,7 +108,7 @@ func (c *Catalog) Lookup(ctx context.Context, name schema.GroupVersionResource) 
 	if resource, served = c.Snapshot().byVersion[name]; served {
 		return resource, true, nil
 	}
-	err = c.refresh(ctx)
+	err = c.Refresh(ctx)
 	resource, served = c.Snapshot().byVersion[name]
 	return resource, served, err
 }
@@ -126,7 +126,7 @@ func (c *Catalog) Start(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		}
-		if err := c.refresh(ctx); err != nil && ctx.Err() == nil {
+		if err := c.Refresh(ctx); err != nil && ctx.Err() == nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Could not refresh discovery")
 		}
 	}
@@ -139,8 +139,8 @@ func (c *Catalog) nudge() {
 	}
 }
 
-// refresh returns once a discovery that began after the call has finished.
-func (c *Catalog) refresh(ctx context.Context) error {
+// Refresh returns once a discovery that began after the call has finished.
+func (c *Catalog) Refresh(ctx context.Context) error {
 	asked := time.Now()
 	select {
 	case c.refreshing <- struct{}{}:

@@ -22,7 +22,7 @@ func Main() int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newUpCommand(), newManagerCommand())
+	root.AddCommand(newUpCommand(), newManagerCommand(), newProxyCommand())
 
 	err := root.ExecuteContext(ctx)
 	var status exitStatus

@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
 	"k8s.io/component-base/featuregate"
+
+	"github.com/tenure-project/tenure/internal/access"
 )
 
 // The feature gates, named as in capsule-proxy.
@@ -15,6 +18,13 @@ const (
 	clusterScopedGate     featuregate.Feature = "ProxyClusterScoped"
 	skipImpersonationGate featuregate.Feature = "SkipImpersonationReview"
 	allNamespacedGate     featuregate.Feature = "ProxyAllNamespaced"
+)
+
+// The authentication methods.
+const (
+	certificateMethod = "TLSCertificate"
+	tokenMethod       = "BearerToken"
+	forwardedMethod   = "XForwardedClientCert"
 )
 
 // Options configures a proxy replica.
@@ -73,7 +83,7 @@ func DefaultOptions() Options {
 		TLS:                 true,
 		MetricsAddr:         ":8080",
 		ProbeAddr:           ":8081",
-		AuthMethods:         []string{"TLSCertificate", "BearerToken"},
+		AuthMethods:         []string{certificateMethod, tokenMethod},
 		ForwardedCertHeader: "X-Forwarded-Client-Cert",
 		MaxReads:            128,
 		MaxWatches:          4096,
@@ -131,8 +141,26 @@ func (o *Options) validate() error {
 		return errors.New("TLS needs both --ssl-cert-path and --ssl-key-path")
 	case !o.TLS && (o.CertFile != "" || o.KeyFile != ""):
 		return errors.New("--ssl-cert-path and --ssl-key-path contradict --enable-ssl=false")
+	case len(o.AuthMethods) == 0:
+		return errors.New("--auth-preferred-types is empty, so nobody could be authenticated")
+	case o.accepts(forwardedMethod) && len(o.TrustedRanges) == 0:
+		return errors.New(forwardedMethod + " needs --trusted-proxy-cidrs, or anyone could send the header")
 	case o.MaxReads < 1 || o.MaxWatches < 1:
 		return fmt.Errorf("--max-reads-per-caller (%d) and --max-watches-per-caller (%d) must be at least 1", o.MaxReads, o.MaxWatches)
 	}
 	return nil
+}
+
+func (o *Options) accepts(method string) bool { return slices.Contains(o.AuthMethods, method) }
+
+// Settings returns the features that the access model takes.
+func (f *Features) Settings() access.Settings {
+	settings := access.Settings{Unconfined: f.UnconfinedSettings, Reflection: f.Reflector && !f.DisableCaching}
+	switch {
+	case f.Gates.Enabled(clusterScopedGate):
+		settings.Mode = access.ResourcesOnly
+	case f.Gates.ExplicitlySet(clusterScopedGate):
+		settings.Mode = access.KindsOnly
+	}
+	return settings
 }

@@ -1,0 +1,29 @@
+package index
+
+import (
+	"context"
+	"errors"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta1"
+	"github.com/tenure-project/tenure/internal/access"
+)
+
+// Access is an index over the access model.
+type Access = Index[*access.Model]
+
+// FollowAccess feeds a model with tenancy, grants and RBAC.
+func FollowAccess(ctx context.Context, x *Access, informers cache.Informers) error {
+	type model = *access.Model
+	return errors.Join(
+		FollowTenancy(ctx, x, informers),
+		Follow(ctx, x, informers, &v1beta1.GlobalProxySettings{}, model.SetGlobalSettings, model.RemoveGlobalSettings),
+		Follow(ctx, x, informers, &v1beta1.ProxySetting{}, model.SetProxySetting, model.RemoveProxySetting),
+		Follow(ctx, x, informers, &rbacv1.Role{}, model.SetRole, model.RemoveRole),
+		Follow(ctx, x, informers, &rbacv1.ClusterRole{}, model.SetClusterRole, model.RemoveClusterRole),
+		Follow(ctx, x, informers, &rbacv1.RoleBinding{}, model.SetRoleBinding, model.RemoveRoleBinding),
+		Follow(ctx, x, informers, &rbacv1.ClusterRoleBinding{}, model.SetClusterRoleBinding, model.RemoveClusterRoleBinding),
+	)
+}

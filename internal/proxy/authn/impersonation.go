@@ -1,0 +1,133 @@
+package authn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/endpoints/filters/impersonation"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+// ImpersonationPrefix starts the name of every impersonation header.
+const ImpersonationPrefix = "Impersonate-"
+
+// Impersonation decides as whom a sender may act.
+type Impersonation struct {
+	// Allows reviews one of the sender's rights.
+	Allows func(context.Context, *Principal, authorizationv1.ResourceAttributes) (bool, error)
+	// Unreviewed lets any sender become anyone.
+	Unreviewed bool
+	// Groups, if set, limits the requested groups. IgnoredGroups then removes some.
+	Groups        *regexp.Regexp
+	IgnoredGroups []*regexp.Regexp
+}
+
+// apply replaces the caller by the one that the request asks for, if any.
+func (i *Impersonation) apply(r *http.Request, who *Identity) error {
+	requested := i.requested(r.Header)
+	if requested == nil {
+		return nil
+	}
+	if requested.Get(authenticationv1.ImpersonateUserHeader) == "" {
+		return apierrors.NewBadRequest("impersonating a group, a UID or extras needs a user too")
+	}
+
+	// The API server's own filter knows which rights each header needs, and which groups follow.
+	var caller user.Info
+	refusal := errors.New("the impersonation headers were not understood")
+	accept := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { caller, _ = request.UserFrom(r.Context()) })
+	review := authorizer.AuthorizerFunc(func(ctx context.Context, wanted authorizer.Attributes) (authorizer.Decision, string, error) {
+		if refusal = i.review(ctx, who.Sender, wanted); refusal != nil {
+			return authorizer.DecisionDeny, "", nil
+		}
+		return authorizer.DecisionAllow, "", nil
+	})
+	question := r.WithContext(request.WithUser(r.Context(), who.Sender))
+	question.Header = requested.Clone()
+	impersonation.WithImpersonation(accept, review, scheme.Codecs).ServeHTTP(discard{}, question)
+	if caller == nil {
+		return refusal
+	}
+
+	info := user.DefaultInfo{Name: caller.GetName(), UID: caller.GetUID(), Groups: caller.GetGroups(), Extra: caller.GetExtra()}
+	who.Principal, who.Impersonation = newPrincipal(info, who.Sender.Expires), requested
+	if i.Unreviewed {
+		// The API server would review it.
+		who.Token = ""
+	}
+	return nil
+}
+
+// requested returns the impersonation headers that count, or nil.
+func (i *Impersonation) requested(header http.Header) http.Header {
+	var requested http.Header
+	for name, values := range header {
+		if !strings.HasPrefix(name, ImpersonationPrefix) {
+			continue
+		}
+		switch {
+		case name == authenticationv1.ImpersonateGroupHeader:
+			values = slices.DeleteFunc(slices.Clone(values), i.drops)
+		case name == authenticationv1.ImpersonateUserHeader, name == authenticationv1.ImpersonateUIDHeader:
+			if values = values[:1]; values[0] == "" {
+				continue
+			}
+		case !strings.HasPrefix(name, authenticationv1.ImpersonateUserExtraHeaderPrefix):
+			continue
+		}
+		if requested == nil {
+			requested = http.Header{}
+		}
+		if len(values) > 0 {
+			requested[name] = values
+		}
+	}
+	return requested
+}
+
+func (i *Impersonation) drops(group string) bool {
+	return (i.Groups != nil && !i.Groups.MatchString(group)) ||
+		slices.ContainsFunc(i.IgnoredGroups, func(ignored *regexp.Regexp) bool { return ignored.MatchString(group) })
+}
+
+func (i *Impersonation) review(ctx context.Context, sender *Principal, wanted authorizer.Attributes) error {
+	if i.Unreviewed {
+		return nil
+	}
+	right := authorizationv1.ResourceAttributes{
+		Verb: wanted.GetVerb(), Group: wanted.GetAPIGroup(), Version: wanted.GetAPIVersion(),
+		Resource: wanted.GetResource(), Subresource: wanted.GetSubresource(), Namespace: wanted.GetNamespace(),
+	}
+	// One review then covers 200 groups. Where the sender has its own token, the API server checks each again.
+	if right.Resource == "groups" {
+		if allowed, err := i.Allows(ctx, sender, right); allowed || err != nil {
+			return err
+		}
+	}
+	right.Name = wanted.GetName()
+	if allowed, err := i.Allows(ctx, sender, right); allowed || err != nil {
+		return err
+	}
+	resource := strings.TrimSuffix(right.Resource+"/"+right.Subresource, "/")
+	return apierrors.NewForbidden(schema.GroupResource{Group: right.Group, Resource: right.Resource}, right.Name,
+		fmt.Errorf("User %q cannot impersonate resource %q in API group %q", sender.Name, resource, right.Group)) //nolint:staticcheck // The API server's words.
+}
+
+// discard drops the filter's own answer to a refusal.
+type discard struct{}
+
+func (discard) Header() http.Header            { return http.Header{} }
+func (discard) WriteHeader(int)                {}
+func (discard) Write(body []byte) (int, error) { return len(body), nil }

@@ -1,0 +1,173 @@
+// Package authz decides whether a read is forwarded or filtered, and through which view. It joins
+// the pure access model to what only the API server knows.
+package authz
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/metadata"
+
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/catalog"
+	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/proxy/authn"
+	"github.com/tenure-project/tenure/internal/proxy/reply"
+)
+
+// Route says how a read is answered.
+type Route int
+
+// The routes. The zero value lends nothing.
+const (
+	// Forwarded reads are none of the proxy's business.
+	Forwarded Route = iota
+	// Permitted reads are forwarded too: they would be filtered, but the caller's own rights allow them.
+	Permitted
+	// Filtered reads are elevated, and answered through a view.
+	Filtered
+)
+
+// Decision is the answer for one read.
+type Decision struct {
+	Route Route
+	View  access.View
+	// Resource is the read's, as discovery has it. It is set unless the read is Forwarded.
+	Resource metav1.APIResource
+	// Revision is no later than what the decision was made from.
+	Revision access.Revision
+}
+
+// Decider makes decisions.
+type Decider struct {
+	Model    *index.Access
+	Timeline *Timeline
+	Reviewer *Reviewer
+	Catalog  *catalog.Catalog
+	Metadata metadata.Interface
+
+	IgnoredUsers, IgnoredGroups []string
+}
+
+// ErrLoading refuses what cannot be decided before the model is complete.
+var ErrLoading = reply.Unavailable("the proxy is still loading its grants")
+
+// Ignores reports whether all of a caller's requests are forwarded as they are.
+func (d *Decider) Ignores(who *authn.Principal) bool {
+	return slices.Contains(d.IgnoredUsers, who.Name) ||
+		slices.ContainsFunc(d.IgnoredGroups, func(group string) bool { return slices.Contains(who.Groups, group) })
+}
+
+// WorksInTenants reports whether a caller has, or may make, tenant namespaces.
+func (d *Decider) WorksInTenants(who *authn.Principal) bool {
+	return !d.Ignores(who) && index.Ask(d.Model, func(m *access.Model) bool { return m.WorksInTenants(who.Caller()) })
+}
+
+// RevisionOf returns the revision of the last change that may have altered a caller's view of a resource.
+func (d *Decider) RevisionOf(who *authn.Principal, resource metav1.APIResource) access.Revision {
+	return index.Ask(d.Model, func(m *access.Model) access.Revision { return m.RevisionOf(who.Caller(), resource.Namespaced) })
+}
+
+// Decide returns the route of a read.
+func (d *Decider) Decide(ctx context.Context, who *authn.Principal, read Read) (Decision, error) {
+	if read.InNamespace() || d.Ignores(who) {
+		return Decision{}, nil
+	}
+	if !d.Model.Synced() {
+		return Decision{}, ErrLoading
+	}
+	if !index.Ask(d.Model, func(m *access.Model) bool { return m.Concerns(who.Caller()) }) {
+		return Decision{}, nil
+	}
+	resource, served, err := d.Catalog.Lookup(ctx, read.Resource)
+	if err != nil {
+		return Decision{}, reply.Internal("looking up a resource", err)
+	}
+	if !served || !slices.Contains(resource.Verbs, read.Verb) {
+		return Decision{}, nil
+	}
+
+	decision := Decision{Resource: resource, Revision: d.RevisionOf(who, resource)}
+	filtered := read.Verb != access.Get && d.WorksInTenants(who)
+	if !resource.Namespaced {
+		d.Model.Read(func(m *access.Model) { decision.View, filtered = m.ClusterView(who.Caller(), read.Resource, read.Verb) })
+	}
+	if !filtered {
+		return Decision{}, nil
+	}
+	switch permitted, err := d.Reviewer.Allows(ctx, who, read.Action()); {
+	case err != nil:
+		return Decision{}, err
+	case permitted:
+		decision.Route, decision.View = Permitted, access.View{}
+		return decision, nil
+	}
+
+	decision.Route = Filtered
+	switch {
+	case resource.Namespaced:
+		decision.View, err = d.acrossNamespaces(ctx, who, read)
+	case index.Ask(d.Model, func(m *access.Model) bool { return m.FollowsNodes(read.Resource.GroupResource()) }):
+		decision.View, err = d.withVisibleNodes(ctx, who, read, decision.View)
+	}
+	return decision, err
+}
+
+func (d *Decider) acrossNamespaces(ctx context.Context, who *authn.Principal, read Read) (access.View, error) {
+	rbacDecides, err := d.Reviewer.RBACDecides(ctx)
+	if err != nil {
+		return access.View{}, err
+	}
+	var namespaces []string
+	d.Model.Read(func(m *access.Model) {
+		if namespaces = m.Candidates(who.Caller(), read.Resource.GroupResource()); rbacDecides {
+			namespaces = m.AllowedIn(who.Caller(), read.rbacRequest(), namespaces)
+		}
+	})
+	if !rbacDecides {
+		namespaces, err = d.Reviewer.AllowedIn(ctx, who, read.Action(), namespaces)
+	}
+	return access.NamespaceView(namespaces), err
+}
+
+// withVisibleNodes adds the objects that are named like a node that the caller can read in the same way.
+func (d *Decider) withVisibleNodes(ctx context.Context, who *authn.Principal, read Read, view access.View) (access.View, error) {
+	nodes := Read{Verb: read.Verb, Resource: access.Nodes.WithVersion("v1"), Name: read.Name}
+	decision, err := d.Decide(ctx, who, nodes)
+	if err != nil || (decision.Route != Permitted && decision.View.Empty()) {
+		return view, err
+	}
+	list, err := d.Metadata.Resource(nodes.Resource).List(ctx, metav1.ListOptions{LabelSelector: decision.View.Selector()})
+	if err != nil {
+		return view, reply.Internal("listing nodes", err)
+	}
+	var names []string
+	for i := range list.Items {
+		if node := &list.Items[i].ObjectMeta; decision.Route == Permitted || decision.View.Shows(node) {
+			names = append(names, node.Name)
+		}
+	}
+	return view.With(names, "the nodes that the caller sees"), nil
+}
+
+// Shows reports whether the cluster-scoped object that a read names exists and is in a view.
+func (d *Decider) Shows(ctx context.Context, view access.View, read Read) (bool, error) {
+	if view.Empty() {
+		return false, nil
+	}
+	object, err := d.Metadata.Resource(read.Resource).Get(ctx, read.Name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return false, nil
+	case err != nil:
+		return false, reply.Internal("reading an object's metadata", err)
+	}
+	return view.Shows(&object.ObjectMeta), nil
+}
+
+// PermittedSince returns the resource version since which RBAC has allowed a read cluster-wide, or 0.
+func (d *Decider) PermittedSince(who *authn.Principal, read Read) uint64 {
+	return index.Ask(d.Model, func(m *access.Model) uint64 { return m.AllowedSince(who.Caller(), read.rbacRequest()) })
+}

@@ -1,0 +1,54 @@
+package authz
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/proxy/authn"
+)
+
+const rightsPollInterval = 10 * time.Millisecond
+
+// FindsNothing reports whether a get or list is answered as if allowed, because its namespace does
+// not exist. Installers look before they create their namespace. It is false when in doubt.
+func (d *Decider) FindsNothing(ctx context.Context, who *authn.Principal, read Read) (metav1.APIResource, bool) {
+	if !read.InNamespace() || read.Verb == access.Watch || !d.WorksInTenants(who) {
+		return metav1.APIResource{}, false
+	}
+	_, err := d.Metadata.Resource(access.Namespaces.WithVersion("v1")).Get(ctx, read.Namespace, metav1.GetOptions{})
+	if !apierrors.IsNotFound(err) {
+		return metav1.APIResource{}, false
+	}
+	resource, served, _ := d.Catalog.Lookup(ctx, read.Resource)
+	return resource, served && resource.Namespaced
+}
+
+// AwaitRights returns once the API server honours the roles that a caller's Tenant gives it in a new namespace.
+func (d *Decider) AwaitRights(ctx context.Context, who *authn.Principal, namespace *metav1.ObjectMeta) error {
+	var samples []access.Request
+	err := d.Model.Await(ctx, func(m *access.Model) (bound bool) {
+		if known := m.Namespace(namespace.Name); known != nil && known.UID == namespace.UID {
+			samples, bound = m.AwaitedRights(who.Caller(), namespace.Name)
+		}
+		return bound
+	})
+	if err != nil {
+		return err
+	}
+	for _, sample := range samples {
+		action := authorizationv1.ResourceAttributes{Verb: sample.Verb, Group: sample.Resource.Group, Namespace: namespace.Name, Name: sample.Name}
+		action.Resource, action.Subresource, _ = strings.Cut(sample.Resource.Resource, "/")
+		allowed := func(ctx context.Context) (bool, error) { return d.Reviewer.AllowsNow(ctx, who, action) }
+		if err := wait.PollUntilContextCancel(ctx, rightsPollInterval, true, allowed); err != nil {
+			return err
+		}
+	}
+	return nil
+}

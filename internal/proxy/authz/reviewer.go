@@ -1,0 +1,144 @@
+package authz
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
+	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
+
+	"github.com/tenure-project/tenure/internal/proxy/authn"
+	"github.com/tenure-project/tenure/internal/proxy/metrics"
+	"github.com/tenure-project/tenure/internal/proxy/reply"
+)
+
+const (
+	verdictLifetime = 10 * time.Second
+	maxVerdicts     = 50_000
+	reviewTimeout   = 10 * time.Second
+	parallelReviews = 16
+)
+
+// Reviewer asks the API server what a principal may do, and remembers the answer until it is
+// verdictLifetime old or the principal's RBAC changes.
+type Reviewer struct {
+	client   authorizationclient.AuthorizationV1Interface
+	timeline *Timeline
+	uncached bool
+
+	verdicts *cache.LRUExpireCache
+	flights  singleflight.Group
+}
+
+// NewReviewer returns a reviewer. An uncached one asks every time.
+func NewReviewer(client authorizationclient.AuthorizationV1Interface, timeline *Timeline, uncached bool) *Reviewer {
+	return &Reviewer{client: client, timeline: timeline, uncached: uncached, verdicts: cache.NewLRUExpireCache(maxVerdicts)}
+}
+
+// Allows reports whether the principal's own rights cover an action.
+func (r *Reviewer) Allows(ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes) (bool, error) {
+	standing := r.timeline.standingOf(who.Caller())
+	if r.uncached || !standing.settled {
+		// The API server's authorizer may not have seen the last change yet.
+		return r.AllowsNow(ctx, who, action)
+	}
+	spelled, err := action.Marshal()
+	if err != nil {
+		return false, err
+	}
+	metrics.CacheLookups.WithLabelValues("access").Inc()
+	return r.remember(ctx, fmt.Sprintf("%s %d %s", who.Key, standing.revision, spelled), func(ctx context.Context) (bool, error) {
+		return r.review(ctx, who, action)
+	})
+}
+
+// AllowsNow is Allows without the cache.
+func (r *Reviewer) AllowsNow(ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes) (bool, error) {
+	metrics.CacheLookups.WithLabelValues("access").Inc()
+	return r.review(ctx, who, action)
+}
+
+// AllowedIn returns those of the namespaces in which the action is allowed.
+func (r *Reviewer) AllowedIn(ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes, namespaces []string) ([]string, error) {
+	verdicts := make([]bool, len(namespaces))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReviews)
+	for i, namespace := range namespaces {
+		there := action
+		there.Namespace = namespace
+		group.Go(func() (err error) {
+			verdicts[i], err = r.Allows(ctx, who, there)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var allowed []string
+	for i, namespace := range namespaces {
+		if verdicts[i] {
+			allowed = append(allowed, namespace)
+		}
+	}
+	return allowed, nil
+}
+
+// RBACDecides reports whether the model's copy of RBAC may stand in for reviews. An authorizer
+// such as a webhook could overrule it, and shows by making rule lists incomplete.
+func (r *Reviewer) RBACDecides(ctx context.Context) (bool, error) {
+	if r.uncached {
+		return false, nil
+	}
+	return r.remember(ctx, "RBAC decides", func(ctx context.Context) (bool, error) {
+		question := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: metav1.NamespaceDefault}}
+		answer, err := r.client.SelfSubjectRulesReviews().Create(ctx, question, metav1.CreateOptions{})
+		if err != nil {
+			return false, reply.Internal("asking which authorizers are in use", err)
+		}
+		return !answer.Status.Incomplete, nil
+	})
+}
+
+// remember merges concurrent questions, and keeps an answer but never a failure.
+func (r *Reviewer) remember(ctx context.Context, key string, ask func(context.Context) (bool, error)) (bool, error) {
+	if verdict, known := r.verdicts.Get(key); known {
+		return verdict == true, nil
+	}
+	flight := r.flights.DoChan(key, func() (any, error) {
+		// Others may be waiting when the first to ask leaves.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reviewTimeout)
+		defer cancel()
+		asked := time.Now()
+		verdict, err := ask(ctx)
+		if err == nil {
+			r.verdicts.Add(key, verdict, verdictLifetime-time.Since(asked))
+		}
+		return verdict, err
+	})
+	select {
+	case result := <-flight:
+		return result.Val == true, result.Err
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+}
+
+func (r *Reviewer) review(ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes) (bool, error) {
+	metrics.CacheMisses.WithLabelValues("access").Inc()
+	spec := authorizationv1.SubjectAccessReviewSpec{
+		ResourceAttributes: &action, User: who.Name, UID: who.UID, Groups: who.Groups, Extra: map[string]authorizationv1.ExtraValue{},
+	}
+	for key, values := range who.Extra {
+		spec.Extra[key] = values
+	}
+	answer, err := r.client.SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
+	if err != nil {
+		return false, reply.Internal("reviewing access", err)
+	}
+	return answer.Status.Allowed, nil
+}

@@ -1,0 +1,165 @@
+package authz
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/metadata"
+
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/tenancy"
+)
+
+const (
+	// settleTime is how far the API server's authorizer and other replicas may lag behind this one.
+	settleTime = 500 * time.Millisecond
+	// notifyGap gathers a burst of changes into one round of notices.
+	notifyGap = 20 * time.Millisecond
+	maxMarks  = 4096
+)
+
+// Timeline relates the model's revisions to time and to resource versions, and tells open watches of new ones.
+type Timeline struct {
+	model   *index.Access
+	client  metadata.Interface
+	settled atomic.Uint64
+
+	mu        sync.Mutex
+	marks     []mark
+	followers map[*follower]struct{}
+}
+
+// mark is a resource version that was current once the revisions up to this one had settled.
+type mark struct {
+	revision access.Revision
+	version  uint64
+}
+
+type follower struct {
+	caller  tenancy.Caller
+	told    standing
+	notices chan struct{}
+}
+
+type standing struct {
+	revision access.Revision
+	settled  bool
+}
+
+// NewTimeline returns a timeline to be started.
+func NewTimeline(model *index.Access, client metadata.Interface) *Timeline {
+	return &Timeline{model: model, client: client, followers: map[*follower]struct{}{}}
+}
+
+// Start follows the model until the context ends.
+func (t *Timeline) Start(ctx context.Context) error {
+	if t.model.WaitForSync(ctx) != nil {
+		return nil //nolint:nilerr // The context has ended.
+	}
+	go t.onChange(ctx, func(access.Revision) bool {
+		t.notify()
+		time.Sleep(notifyGap)
+		return true
+	})
+	t.onChange(ctx, func(revision access.Revision) bool {
+		time.Sleep(settleTime)
+		t.settled.Store(uint64(revision))
+		t.notify()
+		return t.addMark(ctx, revision) == nil
+	})
+	return nil
+}
+
+// onChange calls handle with the latest revision whenever that has not been handled.
+func (t *Timeline) onChange(ctx context.Context, handle func(access.Revision) (handled bool)) {
+	var handled, latest access.Revision
+	changed := func(m *access.Model) bool {
+		latest = m.Latest()
+		return latest != handled
+	}
+	for ctx.Err() == nil && t.model.Await(ctx, changed) == nil {
+		if handle(latest) {
+			handled = latest
+		}
+	}
+}
+
+func (t *Timeline) addMark(ctx context.Context, revision access.Revision) error {
+	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
+	defer cancel()
+	version, err := CurrentVersion(ctx, t.client, Clock)
+	if err != nil {
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// Dropping the oldest gives old revisions a later mark, which errs on the safe side.
+	t.marks = append(t.marks[max(0, len(t.marks)+1-maxMarks):], mark{revision, version})
+	return nil
+}
+
+// Settled reports whether everyone else can be taken to have seen a revision.
+func (t *Timeline) Settled(revision access.Revision) bool {
+	return uint64(revision) <= t.settled.Load()
+}
+
+// Precedes reports whether a revision had settled before the cluster reached a resource version.
+func (t *Timeline) Precedes(revision access.Revision, version uint64) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	i := slices.IndexFunc(t.marks, func(m mark) bool { return m.revision >= revision })
+	return i >= 0 && t.marks[i].version < version
+}
+
+// Follow returns a channel that receives when the caller's rights or views may have changed, and
+// again when that change has settled. It ends with the context.
+func (t *Timeline) Follow(ctx context.Context, caller tenancy.Caller) <-chan struct{} {
+	f := &follower{caller: caller, notices: make(chan struct{}, 1)}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	f.told, t.followers[f] = t.standingOf(caller), struct{}{}
+	context.AfterFunc(ctx, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		delete(t.followers, f)
+	})
+	return f.notices
+}
+
+func (t *Timeline) standingOf(caller tenancy.Caller) standing {
+	revision := index.Ask(t.model, func(m *access.Model) access.Revision { return m.RevisionOf(caller, true) })
+	return standing{revision, t.Settled(revision)}
+}
+
+func (t *Timeline) notify() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for f := range t.followers {
+		if now := t.standingOf(f.caller); now != f.told {
+			f.told = now
+			select {
+			case f.notices <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
+
+// Clock is the resource whose versions stand for the cluster's time.
+var Clock = access.Namespaces.WithVersion("v1")
+
+// CurrentVersion asks the API server for the latest version of a resource.
+func CurrentVersion(ctx context.Context, client metadata.Interface, resource schema.GroupVersionResource) (uint64, error) {
+	list, err := client.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseUint(list.ResourceVersion, 10, 64)
+}

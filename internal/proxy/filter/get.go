@@ -1,0 +1,60 @@
+package filter
+
+import (
+	"context"
+	"io"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/tenure-project/tenure/internal/proxy/wire"
+)
+
+// get answers alike for a hidden object and for an absent one.
+func (r *read) get(ctx context.Context) error {
+	notFound := apierrors.NewNotFound(r.Resource.GroupResource(), r.Name)
+	if r.view.Empty() {
+		return notFound
+	}
+	var object []byte
+	err := r.inSomeFormat(func() (err error) {
+		object, err = r.visibleObject(ctx)
+		return err
+	})
+	if apierrors.IsBadRequest(err) || apierrors.IsNotAcceptable(err) {
+		// The API server finds some faults only once it has found the object.
+		if shown, unknown := r.decider.Shows(ctx, r.view, r.Read); unknown != nil {
+			return unknown
+		} else if !shown {
+			return notFound
+		}
+	}
+	switch {
+	case apierrors.IsNotFound(err), err == nil && object == nil:
+		return notFound
+	case err != nil:
+		return err
+	}
+	out := r.newBody()
+	if _, err := out.Write(object); err != nil {
+		return err
+	}
+	return out.Close()
+}
+
+// visibleObject returns the very bytes that it judged, or nil.
+func (r *read) visibleObject(ctx context.Context) ([]byte, error) {
+	body, err := r.fetch(ctx, r.Path("")+"/"+r.Name, r.query, false)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	content, err := io.ReadAll(io.LimitReader(body, wire.MaxItemBytes))
+	if err != nil {
+		return nil, err
+	}
+	meta, object, err := r.format.Codec().ReadObject(content)
+	if err != nil || !r.view.Shows(meta) {
+		return nil, err
+	}
+	return object, nil
+}

@@ -1,0 +1,191 @@
+package filter
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/proxy/wire"
+)
+
+const (
+	// Up to this many namespaces are listed one by one. For more, the whole cluster is scanned.
+	maxSeparateNamespaces = 16
+	// A paged scan doubles its chunks between these, so that sparse views need few calls.
+	minChunk, maxChunk = 500, 8000
+
+	matchNothing = v1beta2.TenantLabel + ",!" + v1beta2.TenantLabel
+)
+
+// errEnough is how a visitor ends a scan.
+var errEnough = errors.New("enough")
+
+// place is a point in a snapshot. The zero value is the start of the current one.
+type place struct {
+	Version string `json:"v,omitempty"`
+	// After is the key of the last item that was passed.
+	After string `json:"a,omitempty"`
+	// Page is the API server's token for the page that has the next item, if that is not the first
+	// of Segment.
+	Segment string `json:"s,omitempty"`
+	Page    string `json:"p,omitempty"`
+}
+
+// scan walks the visible items of one snapshot, in the API server's order.
+type scan struct {
+	*read
+	view  access.View
+	query url.Values
+	// at moves along as the scan does.
+	at place
+	// chunk is the size of upstream pages, or 0 to take each segment whole.
+	chunk int64
+	// envelope is that of the first page. It is complete once run has returned.
+	envelope wire.Envelope
+	pages    int
+}
+
+func (r *read) newScan(view access.View, from place) *scan {
+	selector := view.Selector()
+	if view.Empty() {
+		selector = matchNothing
+	}
+	return &scan{read: r, view: view, at: from, query: narrowed(r.query, labelsParameter, selector)}
+}
+
+// segments returns the namespaces that are listed separately, where "" is the whole cluster.
+func (s *scan) segments() []string {
+	if !s.resource.Namespaced {
+		return []string{""}
+	}
+	namespaces := s.view.Namespaces()
+	if len(namespaces) > maxSeparateNamespaces {
+		return []string{""}
+	}
+	passed, _, _ := strings.Cut(s.at.After, "/")
+	namespaces = slices.DeleteFunc(namespaces, func(namespace string) bool {
+		return (passed != "" && namespace+"/" < passed+"/") || (s.at.Segment != "" && namespace+"/" < s.at.Segment+"/")
+	})
+	if len(namespaces) == 0 {
+		// Even an empty list needs the kind, the columns and a version. This namespace is small.
+		return []string{metav1.NamespacePublic}
+	}
+	return namespaces
+}
+
+// run calls visit for each item. If visit returns errEnough, s.at is the place of that item and more is set.
+func (s *scan) run(ctx context.Context, visit func(*wire.Item) error) (more bool, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	segments := s.segments()
+	if s.at.Segment != segments[0] {
+		s.at.Page = ""
+	}
+	firstPages := make([]func() (io.ReadCloser, error), len(segments))
+	for i, segment := range segments {
+		// The first answer fixes the version, and then all the other segments can be asked for at once.
+		if i == 1 {
+			for j := i; j < len(segments); j++ {
+				firstPages[j] = s.prefetch(ctx, segments[j])
+			}
+		}
+		s.at.Segment = segment
+		if more, err := s.runSegment(ctx, firstPages[i], visit); more || err != nil {
+			return more, err
+		}
+	}
+	return false, nil
+}
+
+// prefetch starts on the first page of a segment. An answer that is never read ends with the context.
+func (s *scan) prefetch(ctx context.Context, segment string) func() (io.ReadCloser, error) {
+	query := s.pageQuery("")
+	fetch := sync.OnceValues(func() (io.ReadCloser, error) { return s.fetch(ctx, s.Path(segment), query, true) })
+	go fetch() //nolint:errcheck // The next call returns the same result.
+	return fetch
+}
+
+func (s *scan) pageQuery(page string) url.Values {
+	query := without(s.query)
+	if s.chunk > 0 {
+		query.Set(limitParameter, strconv.FormatInt(s.chunk, 10))
+	}
+	switch {
+	case page != "":
+		query.Set(continueParameter, page)
+	case s.at.Version != "" && s.versioned():
+		query.Set(versionParameter, s.at.Version)
+		query.Set(matchParameter, string(metav1.ResourceVersionMatchExact))
+	}
+	return query
+}
+
+// versioned reports whether the resource has a history. Metrics, which cannot be watched, have none.
+func (r *read) versioned() bool { return slices.Contains(r.resource.Verbs, access.Watch) }
+
+func (s *scan) runSegment(ctx context.Context, prefetched func() (io.ReadCloser, error), visit func(*wire.Item) error) (more bool, err error) {
+	for {
+		var body io.ReadCloser
+		if prefetched != nil {
+			body, err = prefetched()
+		} else {
+			body, err = s.fetch(ctx, s.Path(s.at.Segment), s.pageQuery(s.at.Page), true)
+		}
+		if err != nil {
+			return false, err
+		}
+		next, more, err := s.runPage(body, visit)
+		if more || err != nil {
+			return more, err
+		}
+		if s.at.Page, prefetched = next, nil; next == "" {
+			return false, nil
+		}
+		if s.chunk < maxChunk {
+			s.chunk *= 2
+		}
+	}
+}
+
+// runPage reads a page to its end even when the visitor has had enough, since the version may come last.
+func (s *scan) runPage(body io.ReadCloser, visit func(*wire.Item) error) (next string, more bool, err error) {
+	defer body.Close()
+	envelope := &s.envelope
+	if s.pages++; s.pages > 1 {
+		envelope = &wire.Envelope{}
+	}
+	err = s.format.Codec().ScanList(body, envelope, func(item *wire.Item) error {
+		if more || !s.view.Shows(&item.Meta) || (s.at.After != "" && item.Key() <= s.at.After) {
+			return nil
+		}
+		err := visit(item)
+		if more = errors.Is(err, errEnough); more {
+			return nil
+		}
+		return err
+	})
+	s.at.Version = s.envelope.ResourceVersion
+	return envelope.Continue, more, err
+}
+
+// awaitVersion lets the API server judge a version that an answer must not be older than. The
+// answer itself is then read as current, since an older one could predate the caller's view.
+func (r *read) awaitVersion(ctx context.Context) error {
+	if !r.namesVersion() {
+		return nil
+	}
+	probe := r.newScan(access.View{}, place{})
+	probe.query.Set(versionParameter, r.options.ResourceVersion)
+	_, err := probe.run(ctx, nil)
+	return err
+}

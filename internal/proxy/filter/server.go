@@ -1,0 +1,140 @@
+// Package filter answers a read with the proxy's own rights, and passes on only what the caller's
+// view shows. A filtered collection behaves like a real one that holds nothing else.
+package filter
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/proxy/authn"
+	"github.com/tenure-project/tenure/internal/proxy/authz"
+	"github.com/tenure-project/tenure/internal/proxy/reply"
+)
+
+// Options configures a Server.
+type Options struct {
+	Decider *authz.Decider
+	// TokenKey seals continue tokens. Replicas that share it can continue each other's lists.
+	TokenKey []byte
+	// MaxReads and MaxWatches bound what one caller has open.
+	MaxReads, MaxWatches int
+	// Audit receives a record of each read.
+	Audit logr.Logger
+}
+
+// Server answers filtered reads.
+type Server struct {
+	decider        *authz.Decider
+	upstream       upstream
+	tokens         *sealer
+	history        *history
+	reads, watches *limiter
+	audit          logr.Logger
+}
+
+// New returns a server that reads with the config's credential.
+func New(config *rest.Config, options Options) (*Server, error) {
+	upstream, err := newUpstream(config)
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := newSealer(options.TokenKey)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{
+		decider: options.Decider, upstream: upstream, tokens: tokens, history: newHistory(options.Decider), audit: options.Audit,
+		reads: newLimiter("filtered gets and lists", options.MaxReads), watches: newLimiter("filtered watches", options.MaxWatches),
+	}, nil
+}
+
+// Serve answers a read through the decision's view. If it returns an error, the client has yet to be told.
+func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision) (err error) {
+	limit := s.reads
+	if asked.Verb == access.Watch {
+		limit = s.watches
+	}
+	release, err := limit.acquire(who.Name)
+	if err != nil {
+		return err
+	}
+	defer release()
+
+	read, err := s.newRead(w, r, who, asked, decision)
+	if err != nil {
+		return err
+	}
+	defer func() { read.record(err) }()
+	switch asked.Verb {
+	case access.Get:
+		return read.get(r.Context())
+	case access.List:
+		return read.list(r.Context())
+	case access.Watch:
+		return read.watch(r.Context())
+	}
+	return fmt.Errorf("the verb %q is never elevated", asked.Verb)
+}
+
+// ServeNothing answers a get or list as if its namespace were empty.
+func (s *Server) ServeNothing(w http.ResponseWriter, r *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision) error {
+	if asked.Verb == access.Get {
+		return apierrors.NewNotFound(asked.Resource.GroupResource(), asked.Name)
+	}
+	return s.Serve(w, r, who, asked, authz.Decision{Resource: decision.Resource})
+}
+
+// Admit prepares a read that the caller's own rights allow, but may not always have. A watch that
+// resumes from the time of a filtered view is answered here, with 410. A list that could still be
+// from that time is made current, so that the watch after it is accepted.
+func (s *Server) Admit(w http.ResponseWriter, r *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision) (answered bool, err error) {
+	if asked.Verb == access.Get || !r.URL.Query().Has(versionParameter) {
+		return false, nil
+	}
+	read, err := s.newRead(w, r, who, asked, decision)
+	if err != nil || !s.history.predatesRights(r.Context(), read) {
+		// What the proxy cannot parse is for the API server to judge.
+		return false, nil //nolint:nilerr // See above.
+	}
+	switch {
+	case asked.Verb == access.Watch && read.resumes():
+		return true, read.refuseResume(r.Context())
+	case asked.Verb == access.List && read.options.Continue == "" && !read.exact():
+		r.URL.RawQuery = without(r.URL.Query(), versionParameter, matchParameter).Encode()
+	}
+	return false, nil
+}
+
+// record writes the audit record, once. The API server's own log shows the read as the proxy's, under the same audit ID.
+func (r *read) record(outcome error) {
+	if r.recorded {
+		return
+	}
+	r.recorded = true
+	code, impersonator := int32(http.StatusOK), ""
+	if outcome != nil {
+		code = reply.StatusOf(outcome).Code
+	}
+	if r.who.Impersonated() {
+		impersonator = r.who.Sender.Name
+	}
+	r.audit.Info("Elevated read", "caller", r.who.Name, "impersonator", impersonator, "verb", r.Verb,
+		"resource", r.Resource.GroupResource().String(), "name", r.Name, "grants", r.view.Origins(), "outcome", code, "auditID", r.auditID)
+}
+
+func without(query url.Values, names ...string) url.Values {
+	rest := make(url.Values, len(query))
+	for name, values := range query {
+		rest[name] = values[:1]
+	}
+	for _, name := range names {
+		delete(rest, name)
+	}
+	return rest
+}

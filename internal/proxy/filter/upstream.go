@@ -1,0 +1,105 @@
+package filter
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/apis/audit"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+
+	"github.com/tenure-project/tenure/internal/proxy/metrics"
+	"github.com/tenure-project/tenure/internal/proxy/reply"
+)
+
+const maxStatusBytes = 1 << 20
+
+// relayedHeaders are all that a client receives of the API server's headers.
+var relayedHeaders = []string{"Warning", "X-Kubernetes-Pf-Flowschema-Uid", "X-Kubernetes-Pf-Prioritylevel-Uid"}
+
+// upstream is the API server, reached with the proxy's rights. A bare transport follows no redirect.
+type upstream struct {
+	server    *url.URL
+	transport http.RoundTripper
+}
+
+func newUpstream(config *rest.Config) (u upstream, err error) {
+	config = rest.CopyConfig(config)
+	config.DisableCompression = true
+	if u.server, _, err = rest.DefaultServerUrlFor(config); err == nil {
+		u.transport, err = rest.TransportFor(config)
+	}
+	return u, err
+}
+
+// fetch makes one elevated GET, from nothing but a path and a query. It returns the body of a 200 in the present format.
+func (r *read) fetch(ctx context.Context, path string, query url.Values, list bool) (io.ReadCloser, error) {
+	target := *r.upstream.server
+	target.Path, target.RawPath, target.RawQuery = strings.TrimSuffix(target.Path, "/")+path, "", query.Encode()
+	request := &http.Request{Method: http.MethodGet, URL: &target, Header: http.Header{}}
+	request.Header.Set("Accept", r.format.Accept(list))
+	request.Header.Set(audit.HeaderAuditID, r.auditID)
+
+	metrics.UpstreamRequests.WithLabelValues("filtered").Inc()
+	response, err := r.upstream.transport.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", path, err)
+	}
+	r.relayed.Do(func() { r.relay(response.Header) })
+	if response.StatusCode == http.StatusOK && r.format.Answers(response.Header.Get("Content-Type")) {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusOK {
+		return nil, errNotAcceptable
+	}
+	return nil, r.refusalOf(statusIn(response))
+}
+
+func (r *read) relay(header http.Header) {
+	r.w.Header().Set(audit.HeaderAuditID, r.auditID)
+	for _, name := range relayedHeaders {
+		for _, value := range header[name] {
+			r.w.Header().Add(name, value)
+		}
+	}
+}
+
+func statusIn(response *http.Response) *metav1.Status {
+	status := &metav1.Status{}
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxStatusBytes))
+	if err == nil {
+		_, _, err = scheme.Codecs.UniversalDeserializer().Decode(body, nil, status)
+	}
+	if err != nil || status.Code != int32(response.StatusCode) {
+		retryAfter, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+		*status = apierrors.NewGenericServerResponse(response.StatusCode, http.MethodGet, schema.GroupResource{}, "", "", retryAfter, false).Status()
+	}
+	return status
+}
+
+// refusalOf returns what the caller may know of the API server's refusal.
+func (r *read) refusalOf(status *metav1.Status) error {
+	switch status.Code {
+	case http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusGone,
+		http.StatusUnprocessableEntity, http.StatusTooManyRequests, http.StatusGatewayTimeout:
+		// Its continue token names a key.
+		status.ListMeta = metav1.ListMeta{}
+		return &apierrors.StatusError{ErrStatus: *status}
+	case http.StatusNotAcceptable:
+		return errNotAcceptable
+	case http.StatusInternalServerError:
+		// A failure to decode or convert names the object.
+		r.audit.Info("The API server failed an elevated read", "auditID", r.auditID, "message", status.Message)
+		return reply.Refusal(status.Code, metav1.StatusReasonInternalError, "the API server failed; the proxy's log has the cause under audit ID %s", r.auditID)
+	}
+	return fmt.Errorf("the API server answered an elevated read with %d: %s", status.Code, status.Message)
+}

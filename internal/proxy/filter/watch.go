@@ -1,0 +1,216 @@
+package filter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/proxy/authz"
+	"github.com/tenure-project/tenure/internal/proxy/reply"
+	"github.com/tenure-project/tenure/internal/proxy/wire"
+)
+
+var errViewChanged = apierrors.NewResourceExpired("what the caller may see has changed since that resource version; list again")
+
+// stream is one filtered watch. It filters a single upstream watch, since merging several would
+// reorder versions, and a client could then resume past an event that it never got.
+type stream struct {
+	*read
+	// position is the version up to which the client has every visible change.
+	position string
+	// shown holds the names that the client has of a cluster-scoped resource. An object cannot leave its namespace.
+	shown sets.Set[string]
+
+	// envelope comes from the list that the stream began with.
+	envelope *wire.Envelope
+	// sink and encoder are set once the headers have gone.
+	sink    sink
+	encoder wire.EventEncoder
+	end     context.CancelFunc
+}
+
+func (r *read) watch(ctx context.Context) error {
+	if timeout := r.options.TimeoutSeconds; timeout != nil && *timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(min(*timeout, 1<<31))*time.Second)
+		defer cancel()
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s := &stream{read: r, shown: sets.New[string](), end: cancel}
+	return s.finish(ctx, s.run(ctx))
+}
+
+// refuseResume answers a watch with 410.
+func (r *read) refuseResume(ctx context.Context) error {
+	s := &stream{read: r, end: func() {}}
+	return s.finish(ctx, errViewChanged)
+}
+
+func (s *stream) run(ctx context.Context) error {
+	// The decision is made again once changes are followed, so that none falls in between.
+	changes := s.decider.Changes(ctx, s.who.Principal)
+	decision, err := s.decider.Decide(ctx, s.who.Principal, s.Read)
+	if err != nil {
+		return err
+	}
+	if s.adopt(decision); decision.Route != authz.Filtered {
+		return errViewChanged
+	}
+	listed, err := s.listedView(ctx)
+	if err != nil {
+		return err
+	}
+	if s.resumes() && !s.history.canResume(ctx, s.read, listed) {
+		return errViewChanged
+	}
+	if err := s.inSomeFormat(func() error { return s.begin(ctx) }); err != nil {
+		return err
+	}
+	if s.request.Method == http.MethodHead {
+		return s.open()
+	}
+	return s.follow(ctx, changes)
+}
+
+// listedView returns what a list would show, and warns if that is more.
+func (s *stream) listedView(ctx context.Context) (access.View, error) {
+	if !s.resource.Namespaced {
+		return s.view, nil
+	}
+	list := s.Read
+	list.Verb = access.List
+	decision, err := s.decider.Decide(ctx, s.who.Principal, list)
+	unwatched := sets.New(decision.View.Namespaces()...).Delete(s.view.Namespaces()...)
+	if len(unwatched) > 0 || decision.Route == authz.Permitted {
+		// The text is plain, so the header is valid.
+		warning, _ := utilnet.NewWarningHeader(299, "-", fmt.Sprintf(
+			"this watch covers fewer namespaces than a list, since the caller may not watch %s in all of them", s.Resource.GroupResource()))
+		s.w.Header().Add("Warning", warning)
+	}
+	return decision.View, err
+}
+
+// begin finds the position to watch from and what is visible there, and sends that if it was asked for.
+func (s *stream) begin(ctx context.Context) error {
+	asked := s.options.SendInitialEvents
+	announce := !s.resumes() && (asked == nil || *asked)
+	view, from := s.view, place{}
+	switch {
+	case !announce && s.resource.Namespaced:
+		view = access.View{}
+	case s.resumes():
+		from.Version = s.options.ResourceVersion
+	}
+	if !s.resumes() {
+		if err := s.awaitVersion(ctx); err != nil {
+			return err
+		}
+	}
+
+	scan := s.newScan(view, from)
+	s.envelope = &scan.envelope
+	_, err := scan.run(ctx, func(item *wire.Item) error {
+		if s.note(item, true); announce {
+			return s.send(watch.Added, item, "")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if s.position = scan.at.Version; s.resumes() {
+		s.position = s.options.ResourceVersion
+		return nil
+	}
+	s.history.handOut(s.read, s.position)
+	if asked != nil && *asked && s.options.AllowWatchBookmarks {
+		return s.bookmark(true)
+	}
+	return nil
+}
+
+func (s *stream) note(item *wire.Item, shown bool) {
+	switch {
+	case s.resource.Namespaced:
+	case shown:
+		s.shown.Insert(item.Meta.Name)
+	default:
+		s.shown.Delete(item.Meta.Name)
+	}
+}
+
+func (s *stream) clientHas(item *wire.Item) bool {
+	if s.resource.Namespaced {
+		return s.view.Shows(&item.Meta)
+	}
+	return s.shown.Has(item.Meta.Name)
+}
+
+// open sends the headers, if they have not gone yet.
+func (s *stream) open() (err error) {
+	if s.sink == nil {
+		s.encoder = s.format.Codec().NewEventEncoder(s.envelope)
+		s.sink, err = s.openSink(s.end)
+		s.record(err)
+	}
+	return err
+}
+
+func (s *stream) emit(encode func() ([]byte, error)) error {
+	if err := s.open(); err != nil {
+		return err
+	}
+	event, err := encode()
+	if err != nil {
+		return err
+	}
+	return s.sink.send(event)
+}
+
+func (s *stream) send(kind watch.EventType, item *wire.Item, version string) error {
+	return s.emit(func() ([]byte, error) { return s.encoder.Change(kind, item, version) })
+}
+
+func (s *stream) bookmark(endsInitialEvents bool) error {
+	return s.emit(func() ([]byte, error) { return s.encoder.Bookmark(s.position, endsInitialEvents) })
+}
+
+// finish reports a failure as the API server would: as an event once the headers have gone, and always for lost history.
+func (s *stream) finish(ctx context.Context, failure error) error {
+	if s.sink == nil && isExpired(failure) {
+		err := s.inSomeFormat(func() error {
+			scan := s.newScan(access.View{}, place{})
+			s.envelope = &scan.envelope
+			_, err := scan.run(ctx, nil)
+			return err
+		})
+		if s.record(errors.Join(err, failure)); err != nil {
+			return err
+		}
+	} else if s.sink == nil {
+		return failure
+	}
+
+	if failure != nil && ctx.Err() == nil {
+		if !reply.IsRefusal(failure) {
+			s.audit.Info("A filtered watch failed", "auditID", s.auditID, "cause", failure.Error())
+		}
+		if err := s.emit(func() ([]byte, error) { return s.encoder.Failure(reply.StatusOf(failure)) }); s.sink == nil {
+			return err
+		}
+	}
+	if s.sink == nil {
+		return failure
+	}
+	s.sink.close()
+	return nil
+}

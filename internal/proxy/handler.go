@@ -1,0 +1,195 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"net/netip"
+	"slices"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/proxy/authn"
+	"github.com/tenure-project/tenure/internal/proxy/authz"
+	"github.com/tenure-project/tenure/internal/proxy/filter"
+	"github.com/tenure-project/tenure/internal/proxy/forward"
+	"github.com/tenure-project/tenure/internal/proxy/metrics"
+	"github.com/tenure-project/tenure/internal/proxy/reply"
+	"github.com/tenure-project/tenure/internal/proxy/review"
+)
+
+const (
+	healthPath     = "/_healthz"
+	maxHeaderBytes = 256 << 10
+)
+
+var (
+	requestInfos = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+	// streamingSubresources have no natural end.
+	streamingSubresources = sets.New("attach", "exec", "log", "portforward", "proxy")
+)
+
+// handler is the pipeline that every request takes.
+type handler struct {
+	trusted       []netip.Prefix
+	authenticator *authn.Authenticator
+	decider       *authz.Decider
+	forwarder     *forward.Forwarder
+	filter        *filter.Server
+	reviews       *review.Server
+	streams       *streams
+	log           logr.Logger
+}
+
+// call is an authenticated request.
+type call struct {
+	w    http.ResponseWriter
+	r    *http.Request
+	info *request.RequestInfo
+	who  *authn.Identity
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// The error is for a path that names no resource, which the API server will refuse.
+	info, _ := requestInfos.NewRequestInfo(r)
+	response := metrics.Observe(w, routeOf(info))
+	if r.URL.Path == healthPath {
+		_, _ = io.WriteString(response, "ok")
+		return
+	}
+	err := h.serve(call{w: response, r: r, info: info})
+	if err == nil {
+		return
+	}
+	if !reply.IsRefusal(err) && r.Context().Err() == nil {
+		h.log.Error(err, "Could not answer a request", "method", r.Method, "path", r.URL.Path)
+	}
+	if response.Begun() {
+		// A list that broke off must not look complete.
+		panic(http.ErrAbortHandler)
+	}
+	reply.Error(response, err)
+}
+
+func (h *handler) serve(c call) (err error) {
+	if err := h.screen(c.r); err != nil {
+		return err
+	}
+	if c.who, err = h.authenticator.Identify(c.r); err != nil {
+		if apierrors.IsUnauthorized(err) {
+			metrics.AuthenticationFailures.Inc()
+		}
+		return err
+	}
+
+	if c.info.Verb == access.Watch {
+		ctx, cancel := h.authenticator.WhileValid(c.r, c.who)
+		defer cancel()
+		c.r = c.r.WithContext(ctx)
+	}
+	if c.info.Verb == access.Watch || streamingSubresources.Has(c.info.Subresource) {
+		ctx, release := h.streams.untilShutdown(c.r.Context())
+		defer release()
+		c.r = c.r.WithContext(ctx)
+	}
+
+	switch read, isRead := authz.ReadOf(c.r, c.info); {
+	case h.decider.Ignores(c.who.Principal):
+	case isRead:
+		return h.read(c, read)
+	case review.Is(c.info):
+		return h.reviews.Serve(c.w, c.r, c.who)
+	case mayCreateNamespace(c):
+		return h.createNamespace(c)
+	}
+	if c.info.Verb == access.Watch {
+		return h.forwardWatch(c)
+	}
+	return h.forward(c, nil)
+}
+
+// screen refuses what is not worth authenticating.
+func (h *handler) screen(r *http.Request) error {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+	within := func(trusted netip.Prefix) bool { return trusted.Contains(peer.Addr().Unmap().WithZone("")) }
+	if len(h.trusted) > 0 && !slices.ContainsFunc(h.trusted, within) {
+		return reply.Refusal(http.StatusForbidden, metav1.StatusReasonForbidden, "the address %s is not among the proxy's trusted ranges", peer.Addr())
+	}
+	size := len(r.RequestURI)
+	for name, values := range r.Header {
+		for _, value := range values {
+			size += len(name) + len(value)
+		}
+	}
+	if size > maxHeaderBytes {
+		return reply.Refusal(http.StatusRequestHeaderFieldsTooLarge, metav1.StatusReasonRequestEntityTooLarge,
+			"the URL and headers have %d bytes; the limit is %d", size, maxHeaderBytes)
+	}
+	return nil
+}
+
+var errForbidden = errors.New("forbidden, in a namespace that does not exist")
+
+func (h *handler) read(c call, read authz.Read) error {
+	decision, err := h.decider.Decide(c.r.Context(), c.who.Principal, read)
+	if err != nil {
+		return err
+	}
+	switch decision.Route {
+	case authz.Filtered:
+		if read.Verb == access.Watch {
+			defer countWatch("filtered")()
+		}
+		return h.filter.Serve(c.w, c.r, c.who, read, decision)
+	case authz.Permitted:
+		if answered, err := h.filter.Admit(c.w, c.r, c.who, read, decision); answered {
+			return err
+		}
+	case authz.Forwarded:
+	}
+	if read.Verb == access.Watch {
+		return h.forwardWatch(c)
+	}
+
+	err = h.forward(c, func(response *http.Response) error {
+		if response.StatusCode != http.StatusForbidden {
+			return nil
+		}
+		var absent bool
+		if decision.Resource, absent = h.decider.FindsNothing(c.r.Context(), c.who.Principal, read); absent {
+			return errForbidden
+		}
+		return nil
+	})
+	if errors.Is(err, errForbidden) {
+		return h.filter.ServeNothing(c.w, c.r, c.who, read, decision)
+	}
+	return err
+}
+
+// forwardWatch ends the watch when the caller loses the right to it. The API server checks only at the start.
+func (h *handler) forwardWatch(c call) error {
+	defer countWatch("forwarded")()
+	if !h.decider.Ignores(c.who.Principal) {
+		read, _ := authz.ReadOf(c.r, c.info)
+		ctx, cancel := h.decider.WhileAllowed(c.r.Context(), c.who.Principal, read.Action())
+		defer cancel()
+		c.r = c.r.WithContext(ctx)
+	}
+	return h.forward(c, forward.EndCleanly)
+}
+
+func (h *handler) forward(c call, inspect forward.Inspector) error {
+	return h.forwarder.Forward(c.w, c.r, c.who, inspect)
+}
+
+func countWatch(mode string) (ended func()) {
+	open := metrics.OpenWatches.WithLabelValues(mode)
+	open.Inc()
+	return open.Dec
+}

@@ -1,0 +1,70 @@
+package proxy
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/proxy/forward"
+	"github.com/tenure-project/tenure/internal/proxy/wire"
+)
+
+const rightsWaitLimit = 5 * time.Second
+
+// mayCreateNamespace is also true of a patch, since a server-side apply is one.
+func mayCreateNamespace(c call) bool {
+	return c.info.IsResourceRequest && c.info.APIGroup == "" && c.info.Resource == access.Namespaces.Resource && c.info.Subresource == "" &&
+		(c.info.Verb == "create" || c.info.Verb == "patch") && !c.r.URL.Query().Has("dryRun")
+}
+
+// createNamespace holds the answer until the owner's rights exist, because installers write to a new namespace at once.
+func (h *handler) createNamespace(c call) error {
+	if !h.decider.WorksInTenants(c.who.Principal) {
+		return h.forward(c, nil)
+	}
+	c.r.Header.Del("Accept-Encoding")
+	return h.forward(c, func(response *http.Response) error {
+		if response.StatusCode != http.StatusCreated {
+			return nil
+		}
+		body, err := forward.Peek(response)
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(c.r.Context(), rightsWaitLimit)
+		defer cancel()
+		namespace, err := metadataOf(body, response.Header.Get("Content-Type"))
+		if err == nil {
+			err = h.decider.AwaitRights(ctx, c.who.Principal, namespace)
+		}
+		if err != nil {
+			// The text is plain, so the header is valid.
+			warning, _ := utilnet.NewWarningHeader(299, "-", fmt.Sprintf(
+				"the namespace was created, but the caller's rights in it were not confirmed within %s; the first requests may be refused", rightsWaitLimit))
+			response.Header.Add("Warning", warning)
+		}
+		return nil
+	})
+}
+
+func metadataOf(body []byte, contentType string) (meta *metav1.ObjectMeta, err error) {
+	format := wire.JSON
+	switch {
+	case strings.HasPrefix(contentType, runtime.ContentTypeProtobuf):
+		format.MediaType = runtime.ContentTypeProtobuf
+	case strings.HasPrefix(contentType, runtime.ContentTypeYAML):
+		body, err = yaml.YAMLToJSON(body)
+	}
+	if err == nil {
+		meta, _, err = format.Codec().ReadObject(body)
+	}
+	return meta, err
+}

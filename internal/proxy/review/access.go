@@ -1,0 +1,73 @@
+package review
+
+import (
+	"context"
+	"slices"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/catalog"
+	"github.com/tenure-project/tenure/internal/proxy/authn"
+	"github.com/tenure-project/tenure/internal/proxy/authz"
+)
+
+// wouldServe reports whether the proxy would answer 200 to an action that the API server refuses.
+// Without a version, any served one will do.
+func (s *Server) wouldServe(ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes) (bool, error) {
+	if !authz.IsReadVerb(action.Verb) || action.Subresource != "" || len(content.IsPathSegmentName(action.Name)) > 0 {
+		return false, nil
+	}
+	asked := func(resource metav1.APIResource) bool {
+		return resource.Group == action.Group && resource.Name == action.Resource &&
+			(action.Version == "" || action.Version == "*" || action.Version == resource.Version)
+	}
+	if !slices.ContainsFunc(s.Decider.Catalog.Snapshot().All, asked) && action.Resource != "*" && action.Group != "*" {
+		// It may have been installed a moment ago.
+		if err := s.Decider.Catalog.Refresh(ctx); err != nil {
+			return false, nil //nolint:nilerr // The API server's own answer stands.
+		}
+	}
+	for _, resource := range s.Decider.Catalog.Snapshot().All {
+		if !asked(resource) || !slices.Contains(resource.Verbs, action.Verb) {
+			continue
+		}
+		if serves, err := s.serves(ctx, who, readOf(action, resource)); serves || err != nil {
+			return serves, err
+		}
+	}
+	return false, nil
+}
+
+// readOf returns the request that an action stands for. kubectl sends its current namespace even for a cluster-scoped resource.
+func readOf(action authorizationv1.ResourceAttributes, resource metav1.APIResource) authz.Read {
+	read := authz.Read{Verb: action.Verb, Resource: catalog.NameOf(resource), Name: action.Name}
+	switch {
+	case resource.Namespaced:
+		read.Namespace = action.Namespace
+	case read.Verb == access.Get && read.Resource.GroupResource() == access.Namespaces:
+		read.Namespace = read.Name
+	}
+	return read
+}
+
+func (s *Server) serves(ctx context.Context, who *authn.Principal, read authz.Read) (bool, error) {
+	if read.InNamespace() && read.Verb == access.List {
+		_, empty := s.Decider.FindsNothing(ctx, who, read)
+		return empty, nil
+	}
+	decision, err := s.Decider.Decide(ctx, who, read)
+	switch {
+	case err != nil:
+		return false, err
+	case decision.Route != authz.Filtered:
+		return decision.Route == authz.Permitted, nil
+	case read.Verb != access.Get:
+		return true, nil
+	case read.Name == "":
+		return !decision.View.Empty(), nil
+	}
+	return s.Decider.Shows(ctx, decision.View, read)
+}

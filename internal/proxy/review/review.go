@@ -1,0 +1,104 @@
+// Package review makes self reviews tell the truth about what the proxy adds to a caller's rights.
+package review
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"strconv"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/runtime/serializer/cbor"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/proxy/authn"
+	"github.com/tenure-project/tenure/internal/proxy/authz"
+	"github.com/tenure-project/tenure/internal/proxy/forward"
+)
+
+const maxBodyBytes = 1 << 20
+
+var codecs = serializer.NewCodecFactory(scheme.Scheme, serializer.WithSerializer(cbor.NewSerializerInfo))
+
+// Is reports whether a request creates a self review.
+func Is(info *request.RequestInfo) bool {
+	return info.Verb == "create" && info.APIGroup == authorizationv1.GroupName && info.APIVersion == "v1" && info.Name == "" &&
+		(info.Resource == "selfsubjectaccessreviews" || info.Resource == "selfsubjectrulesreviews")
+}
+
+// Server answers self reviews.
+type Server struct {
+	Decider   *authz.Decider
+	Forwarder *forward.Forwarder
+}
+
+// Serve forwards a review, and adds to its answer. That repeats the question, so the request is never parsed.
+func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identity) error {
+	question, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	if tooLarge := (*http.MaxBytesError)(nil); errors.As(err, &tooLarge) {
+		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("a review may have %d bytes", maxBodyBytes))
+	} else if err != nil {
+		return apierrors.NewBadRequest("the review could not be read: " + err.Error())
+	}
+	if !s.Decider.Model.Synced() {
+		return authz.ErrLoading
+	}
+	r = r.Clone(r.Context())
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(question)), int64(len(question))
+	r.Header.Del("Accept-Encoding")
+	return s.Forwarder.Forward(w, r, who, func(response *http.Response) error { return s.amendResponse(r.Context(), who.Principal, response) })
+}
+
+func (s *Server) amendResponse(ctx context.Context, who *authn.Principal, response *http.Response) error {
+	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	form, known := runtime.SerializerInfoForMediaType(codecs.SupportedMediaTypes(), mediaType)
+	if !known || response.StatusCode >= http.StatusMultipleChoices {
+		return nil
+	}
+	body, err := forward.Peek(response)
+	if err != nil {
+		return err
+	}
+	answer, kind, err := form.Serializer.Decode(body, nil, nil)
+	if err != nil {
+		return nil //nolint:nilerr // It is in a form without a verdict, such as a Table.
+	}
+	if changed, err := s.amend(ctx, who, answer); !changed || err != nil {
+		return err
+	}
+	answer.GetObjectKind().SetGroupVersionKind(*kind)
+	if body, err = runtime.Encode(form.Serializer, answer); err != nil {
+		return err
+	}
+	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
+	return nil
+}
+
+func (s *Server) amend(ctx context.Context, who *authn.Principal, answer runtime.Object) (changed bool, err error) {
+	switch review := answer.(type) {
+	case *authorizationv1.SelfSubjectAccessReview:
+		if review.Status.Allowed || review.Spec.ResourceAttributes == nil {
+			return false, nil
+		}
+		if changed, err = s.wouldServe(ctx, who, *review.Spec.ResourceAttributes); changed {
+			review.Status = authorizationv1.SubjectAccessReviewStatus{Allowed: true, Reason: "the Tenure proxy answers this with what the caller may see"}
+		}
+	case *authorizationv1.SelfSubjectRulesReview:
+		served := s.Decider.Catalog.Snapshot().All
+		s.Decider.Model.Read(func(m *access.Model) {
+			added := m.Rules(who.Caller(), served)
+			review.Status.ResourceRules, changed = append(review.Status.ResourceRules, added...), len(added) > 0
+		})
+	}
+	return changed, err
+}

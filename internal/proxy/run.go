@@ -1,0 +1,153 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/catalog"
+	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/proxy/authz"
+	"github.com/tenure-project/tenure/internal/proxy/filter"
+	"github.com/tenure-project/tenure/internal/proxy/forward"
+	"github.com/tenure-project/tenure/internal/proxy/metrics"
+	"github.com/tenure-project/tenure/internal/proxy/report"
+	"github.com/tenure-project/tenure/internal/proxy/review"
+	"github.com/tenure-project/tenure/internal/scheme"
+)
+
+// Profiles hold memory, and so tokens.
+const profilingAddr = "127.0.0.1:8082"
+
+// Run runs one replica until the context ends.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	if err := options.validate(); err != nil {
+		return err
+	}
+	mgr, err := newManager(ctx, config, options)
+	if err != nil {
+		return fmt.Errorf("setting up the proxy: %w", err)
+	}
+	h, err := newHandler(ctx, mgr, options)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("serving", func(*http.Request) error {
+		if !h.decider.Model.Synced() {
+			return authz.ErrLoading
+		}
+		return ctx.Err()
+	}))
+	for _, series := range metrics.All() {
+		err = errors.Join(err, ctrlmetrics.Registry.Register(series))
+		defer ctrlmetrics.Registry.Unregister(series)
+	}
+	if err != nil {
+		return err
+	}
+	server, err := newServer(ctx, mgr, h, options)
+	if err != nil {
+		return err
+	}
+
+	// Grants are followed until the last request has been answered.
+	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))
+	group, serving := errgroup.WithContext(ctx)
+	group.Go(func() error { return mgr.Start(following) })
+	group.Go(func() error {
+		defer stopFollowing()
+		return server.serve(serving)
+	})
+	return group.Wait()
+}
+
+// newManager returns what runs the informers, probes and metrics. There is no leader.
+func newManager(ctx context.Context, config *rest.Config, options Options) (ctrl.Manager, error) {
+	config = rest.CopyConfig(config)
+	config.UserAgent = "tenure-proxy"
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	if config.QPS == 0 {
+		// API Priority and Fairness does the limiting.
+		config.QPS = -1
+	}
+	settings := ctrl.Options{
+		Scheme:                 scheme.New(),
+		Logger:                 logr.FromContextOrDiscard(ctx),
+		BaseContext:            func() context.Context { return context.WithoutCancel(ctx) },
+		Cache:                  cache.Options{ByObject: index.TenancySelection(options.ConfigurationName), DefaultTransform: cache.TransformStripManagedFields()},
+		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddr},
+		HealthProbeBindAddress: options.ProbeAddr,
+	}
+	if options.Profiling {
+		settings.PprofBindAddress = profilingAddr
+	}
+	return ctrl.New(config, settings)
+}
+
+func newHandler(ctx context.Context, mgr ctrl.Manager, options Options) (h *handler, err error) {
+	h = &handler{log: mgr.GetLogger(), streams: &streams{stopping: make(chan struct{})}}
+	if h.trusted, err = parseRanges(options.TrustedRanges); err != nil {
+		return nil, err
+	}
+	if err := mgr.GetAPIReader().Get(ctx, client.ObjectKey{Name: options.ConfigurationName}, &v1beta2.CapsuleConfiguration{}); err != nil {
+		return nil, fmt.Errorf("reading the CapsuleConfiguration that --capsule-configuration-name names: %w", err)
+	}
+	clients, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	if h.decider, err = newDecider(ctx, mgr, clients, options); err != nil {
+		return nil, err
+	}
+	if h.authenticator, err = newAuthenticator(mgr, clients, h.decider.Reviewer, options); err != nil {
+		return nil, err
+	}
+	if h.forwarder, err = forward.New(mgr.GetConfig(), forward.Headers{ForwardedCert: options.ForwardedCertHeader, TrustedPeers: len(h.trusted) > 0}); err != nil {
+		return nil, err
+	}
+	key, err := sharedTokenKey(ctx, clients.CoreV1().Secrets(options.Namespace))
+	if err != nil {
+		return nil, err
+	}
+	h.reviews = &review.Server{Decider: h.decider, Forwarder: h.forwarder}
+	h.filter, err = filter.New(mgr.GetConfig(), filter.Options{
+		Decider: h.decider, TokenKey: key, MaxReads: options.MaxReads, MaxWatches: options.MaxWatches, Audit: h.log.WithName("audit"),
+	})
+	return h, err
+}
+
+func newDecider(ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interface, options Options) (*authz.Decider, error) {
+	metadataClient, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	resources, err := catalog.New(ctx, mgr.GetConfig(), mgr.GetCache())
+	if err != nil {
+		return nil, err
+	}
+	reporter := report.New()
+	model := index.New(access.NewModel(options.Settings(), reporter.Notice))
+	reporter.Client, reporter.Catalog, reporter.Model = mgr.GetClient(), resources, model
+	timeline := authz.NewTimeline(model, metadataClient)
+
+	return &authz.Decider{
+		Model: model, Timeline: timeline, Catalog: resources, Metadata: metadataClient,
+		Reviewer:     authz.NewReviewer(clients.AuthorizationV1(), timeline, options.DisableCaching),
+		IgnoredUsers: options.IgnoredUsers, IgnoredGroups: options.IgnoredGroups,
+	}, errors.Join(index.FollowAccess(ctx, model, mgr.GetCache()), mgr.Add(resources), mgr.Add(timeline), mgr.Add(reporter))
+}
