@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	tokenKeySecret = "tenure-proxy-continue-key" //nolint:gosec // Only its name.
+	tokenKeySecret = "tenure-proxy-continue-key"
 	tokenKeyField  = "key"
 )
 

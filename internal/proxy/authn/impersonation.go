@@ -50,7 +50,7 @@ func (i *Impersonation) apply(r *http.Request, who *Identity) error {
 	accept := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { caller, _ = request.UserFrom(r.Context()) })
 	review := authorizer.AuthorizerFunc(func(ctx context.Context, wanted authorizer.Attributes) (authorizer.Decision, string, error) {
 		if refusal = i.review(ctx, who.Sender, wanted); refusal != nil {
-			return authorizer.DecisionDeny, "", nil
+			return authorizer.DecisionDeny, "", refusal
 		}
 		return authorizer.DecisionAllow, "", nil
 	})
