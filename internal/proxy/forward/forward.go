@@ -88,6 +88,11 @@ func (f *Forwarder) address(request *httputil.ProxyRequest) {
 	in, target := request.In.URL, *f.server
 	target.RawPath = strings.TrimSuffix(f.server.EscapedPath(), "/") + in.EscapedPath()
 	target.Path = strings.TrimSuffix(f.server.Path, "/") + in.Path
+	// One character such as "|" makes Go encode the whole path anew, which turns %2F into a slash.
+	// An opaque path is sent as it is, unless it starts like a host or would split the request line.
+	if raw := in.RawPath; strings.HasPrefix(raw, "/") && !strings.HasPrefix(raw, "//") {
+		target.Opaque = strings.TrimSuffix(f.server.EscapedPath(), "/") + strings.ReplaceAll(raw, " ", "%20")
+	}
 	target.RawQuery, target.ForceQuery = in.RawQuery, in.ForceQuery
 	request.Out.URL, request.Out.Host = &target, ""
 }
