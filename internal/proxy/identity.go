@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"crypto/x509"
 	"fmt"
@@ -47,11 +46,7 @@ func newMethod(name string, mgr ctrl.Manager, clients kubernetes.Interface, opti
 		authority, err := clientAuthority(mgr, options.ClientCAFile)
 		return authn.TLSCertificate(authority), err
 	case forwardedMethod:
-		file := cmp.Or(options.ForwardedCertCAFile, options.ClientCAFile)
-		if file == "" {
-			return authn.ForwardedCertificate(options.ForwardedCertHeader, nil), nil
-		}
-		authority, err := reloadedAuthority(mgr, file)
+		authority, err := forwardedAuthority(mgr, options)
 		return authn.ForwardedCertificate(options.ForwardedCertHeader, authority), err
 	}
 	return nil, fmt.Errorf("--auth-preferred-types has %q; the methods are %s, %s and %s", name, certificateMethod, tokenMethod, forwardedMethod)
@@ -61,22 +56,35 @@ func newMethod(name string, mgr ctrl.Manager, clients kubernetes.Interface, opti
 func clientAuthority(mgr ctrl.Manager, file string) (x509request.VerifyOptionFunc, error) {
 	config := mgr.GetConfig()
 	switch {
-	case file == "" && len(config.CAData) > 0:
+	case file != "":
+		return reloadedAuthority(mgr, "--client-ca-file", file)
+	case len(config.CAData) > 0:
 		content, err := dynamiccertificates.NewStaticCAContent("client-ca", config.CAData)
 		if err != nil {
 			return nil, fmt.Errorf("reading the API server's CA: %w", err)
 		}
 		return content.VerifyOptions, nil
-	case file == "" && config.CAFile == "":
+	case config.CAFile == "":
 		return func() (x509.VerifyOptions, bool) { return x509.VerifyOptions{}, false }, nil
 	}
-	return reloadedAuthority(mgr, cmp.Or(file, config.CAFile))
+	return reloadedAuthority(mgr, "the API server's CA", config.CAFile)
 }
 
-func reloadedAuthority(mgr ctrl.Manager, file string) (x509request.VerifyOptionFunc, error) {
+// forwardedAuthority returns nil if no CA is configured, since the gateway's need not be the API server's.
+func forwardedAuthority(mgr ctrl.Manager, options Options) (x509request.VerifyOptionFunc, error) {
+	switch {
+	case options.ForwardedCertCAFile != "":
+		return reloadedAuthority(mgr, "--xfcc-ca-file", options.ForwardedCertCAFile)
+	case options.ClientCAFile != "":
+		return clientAuthority(mgr, options.ClientCAFile)
+	}
+	return nil, nil
+}
+
+func reloadedAuthority(mgr ctrl.Manager, source, file string) (x509request.VerifyOptionFunc, error) {
 	content, err := dynamiccertificates.NewDynamicCAContentFromFile("client-ca", file)
 	if err != nil {
-		return nil, fmt.Errorf("reading the CA in %s: %w", file, err)
+		return nil, fmt.Errorf("reading %s: %w", source, err)
 	}
 	return content.VerifyOptions, mgr.Add(ctrl.RunnableFunc(func(ctx context.Context) error {
 		content.Run(ctx, 1)
