@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"slices"
+	"sync"
 	"testing"
 
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
@@ -24,6 +26,13 @@ rules:
 - level: Metadata
 `
 
+// auditTrail is the part of the log that has been parsed, which spares tests that poll it.
+type auditTrail struct {
+	lock        sync.Mutex
+	parsedBytes int
+	events      []auditv1.Event
+}
+
 func (c *Cluster) auditArgs() ([]string, error) {
 	policyFile := c.path("audit-policy.yaml")
 	return []string{"--audit-policy-file=" + policyFile, "--audit-log-path=" + c.path("audit.log"), "--audit-log-maxsize=1000"},
@@ -34,14 +43,16 @@ func (c *Cluster) auditArgs() ([]string, error) {
 // plane and the reads of ClusterAdmin. An entry is written just after its answer is sent.
 func (c *Cluster) AuditLog(t *testing.T) []auditv1.Event {
 	t.Helper()
+	c.audit.lock.Lock()
+	defer c.audit.lock.Unlock()
 	content, err := os.ReadFile(c.path("audit.log"))
 	Must(t, err)
-	var events []auditv1.Event
 	// The last line may be half written.
-	for line := range bytes.Lines(content[:bytes.LastIndexByte(content, '\n')+1]) {
+	for line := range bytes.Lines(content[c.audit.parsedBytes : bytes.LastIndexByte(content, '\n')+1]) {
 		var event auditv1.Event
 		Must(t, json.Unmarshal(line, &event))
-		events = append(events, event)
+		c.audit.events = append(c.audit.events, event)
+		c.audit.parsedBytes += len(line)
 	}
-	return events
+	return slices.Clone(c.audit.events)
 }

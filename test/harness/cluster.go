@@ -58,6 +58,7 @@ type Cluster struct {
 	binary    string
 	programs  programs.Set
 	installer *install.Installer
+	audit     auditTrail
 	stops     []func()
 }
 
