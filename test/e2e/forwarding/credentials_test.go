@@ -1,0 +1,242 @@
+package forwarding
+
+import (
+	"encoding/base64"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/internal/pki"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+func bearer(token string) http.Header { return http.Header{"Authorization": {"Bearer " + token}} }
+
+func newAuthority(t *testing.T) pki.KeyPair {
+	t.Helper()
+	authority, err := pki.NewAuthority(harness.UniqueName("authority"))
+	harness.Must(t, err)
+	return authority
+}
+
+func issue(t *testing.T, authority pki.KeyPair, name string, groups ...string) pki.KeyPair {
+	t.Helper()
+	pair, err := authority.IssueClient(name, groups...)
+	harness.Must(t, err)
+	return pair
+}
+
+func withCertificate(t *testing.T, user *harness.User, pair pki.KeyPair) *harness.User {
+	t.Helper()
+	return user.With(t, func(config *rest.Config) { config.CertData, config.KeyData = pair.Cert, pair.Key })
+}
+
+func TestTokens(t *testing.T) {
+	t.Parallel()
+	visitor := anonymous(t, cluster.Proxies[0])
+	account := cluster.ServiceAccount(t, "default", harness.UniqueName("robot"))
+
+	for name, token := range map[string]string{
+		"static":          danaToken,
+		"ServiceAccount":  account.Config.BearerToken,
+		"not yet expired": cluster.TokenExpiringAt(t, account, time.Now().Add(time.Hour)),
+	} {
+		t.Run("admits "+name, func(t *testing.T) {
+			direct := whoAmI(bearer(token)).as(t, account).identity(t)
+			equal(t, whoAmI(bearer(token)).as(t, visitor).identity(t), direct)
+		})
+	}
+	for name, header := range map[string]http.Header{
+		"missing":                  nil,
+		"empty":                    bearer(""),
+		"bad":                      bearer("not-a-token"),
+		"cut short":                bearer(account.Config.BearerToken[:len(account.Config.BearerToken)-4]),
+		"expired":                  bearer(cluster.TokenExpiringAt(t, account, time.Now().Add(-time.Hour))),
+		"of another scheme":        {"Authorization": {"Basic " + danaToken}},
+		"missing, impersonating":   {"Impersonate-User": {"dana"}},
+		"missing, claiming a name": {"X-Remote-User": {"dana"}},
+	} {
+		t.Run("refuses "+name, func(t *testing.T) { wantStopped(t, visitor, header, http.StatusUnauthorized) })
+	}
+	t.Run("are needed where the API server needs none", func(t *testing.T) {
+		for _, path := range []string{"/version", "/healthz", "/readyz", "/api", "/api/v1/namespaces", "/_healthz/more"} {
+			get(path, nil).as(t, visitor).wantStatus(t, http.StatusUnauthorized)
+		}
+	})
+}
+
+func TestCertificates(t *testing.T) {
+	t.Parallel()
+	// Without a client CA of its own, the proxy trusts the API server's.
+	visitor := anonymous(t, cluster.StartProxy(t, "--client-ca-file="))
+	authority := cluster.ControlPlane.CA
+
+	t.Run("admits one of the cluster's authority", func(t *testing.T) {
+		pair := issue(t, authority, "erin", "testers", "writers")
+		identity := whoAmI(nil).as(t, withCertificate(t, visitor, pair)).identity(t)
+		equal(t, identity.Groups, []string{authenticated, "testers", "writers"})
+		equal(t, identity, whoAmI(nil).as(t, withCertificate(t, cluster.ClusterAdmin, pair)).identity(t))
+	})
+	serving, err := authority.IssueServer("erin")
+	harness.Must(t, err)
+	for name, pair := range map[string]pki.KeyPair{
+		"of another authority": issue(t, newAuthority(t), "erin"),
+		"meant for a server":   serving,
+		"that has expired":     issueChanged(t, authority, expired),
+		"without a name":       issueChanged(t, authority, nameless),
+	} {
+		t.Run("refuses one "+name, func(t *testing.T) {
+			wantStopped(t, withCertificate(t, visitor, pair), nil, http.StatusUnauthorized)
+		})
+	}
+}
+
+func TestOrderOfMethods(t *testing.T) {
+	t.Parallel()
+	const refused = ""
+	good, bad := issue(t, cluster.ControlPlane.CA, "erin"), issue(t, newAuthority(t), "erin")
+	for name, test := range map[string]struct {
+		flags                            []string
+		both, goodCertificate, goodToken string
+	}{
+		"default":           {nil, "erin", "erin", "dana"},
+		"token first":       {[]string{"--auth-preferred-types=BearerToken", "--auth-preferred-types=TLSCertificate"}, "dana", "erin", "dana"},
+		"token alone":       {[]string{"--auth-preferred-types=BearerToken"}, "dana", refused, "dana"},
+		"certificate alone": {[]string{"--auth-preferred-types=TLSCertificate"}, "erin", "erin", refused},
+	} {
+		t.Run(name, func(t *testing.T) {
+			visitor := anonymous(t, cluster.StartProxy(t, test.flags...))
+			nameOf := func(pair pki.KeyPair, token string) string {
+				got := whoAmI(bearer(token)).as(t, withCertificate(t, visitor, pair))
+				if got.code == http.StatusUnauthorized {
+					return refused
+				}
+				return got.identity(t).Username
+			}
+			equal(t, nameOf(good, danaToken), test.both)
+			equal(t, nameOf(good, "not-a-token"), test.goodCertificate)
+			equal(t, nameOf(bad, danaToken), test.goodToken)
+		})
+	}
+}
+
+func tokenProtocol(token string) string {
+	return "base64url.bearer.authorization.k8s.io." + base64.RawURLEncoding.EncodeToString([]byte(token))
+}
+
+func webSocketHandshake(protocols ...string) http.Header {
+	return http.Header{
+		"Connection": {"Upgrade"}, "Upgrade": {"websocket"}, "Origin": {"https://localhost"},
+		"Sec-Websocket-Version": {"13"}, "Sec-Websocket-Key": {base64.StdEncoding.EncodeToString(make([]byte, 16))},
+		"Sec-Websocket-Protocol": {strings.Join(protocols, ", ")},
+	}
+}
+
+func TestTokenAsSubprotocol(t *testing.T) {
+	t.Parallel()
+	const channels = "v5.channel.k8s.io"
+	team := newTeam(t)
+	visitor := overHTTP1(t, anonymous(t, cluster.Proxies[0]))
+	dana := withToken(t, anonymous(t, cluster.Proxies[0]), danaToken)
+	dana.Subject.Name = "dana"
+	team.bind(t, dana, "admin")
+	pod := cluster.RunPod(t, team.namespace, harness.Container{Run: func([]string, harness.Streams) int { return 0 }})
+
+	t.Run("opens a tunnel as its user, and is not echoed", func(t *testing.T) {
+		path := "/api/v1/namespaces/" + team.namespace + "/pods/" + pod.Name + "/exec?command=sh&stdout=true"
+		response, err := get(path, webSocketHandshake(tokenProtocol(danaToken), channels)).open(t, visitor)
+		harness.Must(t, err)
+		defer response.Body.Close()
+		equal(t, response.StatusCode, http.StatusSwitchingProtocols)
+		equal(t, response.Header.Values("Sec-Websocket-Protocol"), []string{channels})
+		equal(t, callerOf(awaitAudited(t, path)[0]).Username, "dana")
+	})
+	for name, header := range map[string]http.Header{
+		"a bad one":               webSocketHandshake(tokenProtocol("not-a-token"), channels),
+		"an empty one":            webSocketHandshake(tokenProtocol(""), channels),
+		"two":                     webSocketHandshake(tokenProtocol(danaToken), tokenProtocol(danaToken), channels),
+		"one without a protocol":  webSocketHandshake(tokenProtocol(danaToken)),
+		"one outside a handshake": {"Sec-Websocket-Protocol": {tokenProtocol(danaToken) + ", " + channels}},
+	} {
+		t.Run("refuses "+name, func(t *testing.T) { wantStopped(t, visitor, header, http.StatusUnauthorized) })
+	}
+}
+
+func TestTokenIsReviewedOnceAndTravelsOn(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t)
+	account, _ := team.newAccount(t, "view")
+	relay := cluster.StartRelay(t)
+	caller := account.Via(t, cluster.StartProxy(t, relay.Flag))
+
+	const together, afterwards = 10, 5
+	list := func() {
+		if err := caller.List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.namespace)); err != nil {
+			t.Error(err)
+		}
+	}
+	var group sync.WaitGroup
+	for range together {
+		group.Go(list)
+	}
+	group.Wait()
+	for range afterwards {
+		list()
+	}
+
+	equal(t, len(relay.Requests("/tokenreviews")), 1)
+	equal(t, len(relay.Requests("/subjectaccessreviews")), 0)
+	forwarded := relay.Requests(team.configMaps())
+	equal(t, len(forwarded), together+afterwards)
+	for _, request := range forwarded {
+		equal(t, request.Header.Get("Authorization") == "Bearer "+account.Config.BearerToken, true)
+		equal(t, request.Header.Values("Impersonate-User"), nil)
+	}
+}
+
+func TestTokensStayOutOfTheLog(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t)
+	account, _ := team.newAccount(t, "view")
+	relay := cluster.StartRelay(t)
+	proxy := cluster.StartProxy(t, relay.Flag, "--zap-log-level=10")
+	visitor := overHTTP1(t, anonymous(t, proxy))
+	get(team.configMaps(), nil).as(t, team.owner.Via(t, proxy)).want(t, http.StatusOK)
+	ownToken := strings.TrimPrefix(relay.Requests(team.configMaps())[0].Header.Get("Authorization"), "Bearer ")
+
+	tokens := []string{account.Config.BearerToken, danaToken, "a-mistyped-token", cluster.TokenExpiringAt(t, account, time.Now().Add(-time.Hour))}
+	useEachToken := func() {
+		for _, token := range tokens {
+			impersonating := bearer(token)
+			impersonating.Set("Impersonate-User", "erin")
+			for _, path := range []string{team.configMaps(), "/api/v1/namespaces", "/api/v1/pods"} {
+				for _, header := range []http.Header{bearer(token), impersonating, webSocketHandshake(tokenProtocol(token), "binary.k8s.io")} {
+					get(path, header).as(t, visitor)
+				}
+			}
+		}
+	}
+	useEachToken()
+	relay.Cut()
+	get(team.configMaps(), bearer(account.Config.BearerToken)).as(t, visitor).wantStatus(t, http.StatusServiceUnavailable)
+	get(team.configMaps(), bearer("a-token-that-cannot-be-reviewed")).as(t, visitor).wantStatus(t, http.StatusServiceUnavailable)
+	proxy.Stop()
+
+	log := proxy.Log(t)
+	// The record of an elevated read shows that this is the log of those requests.
+	contains(t, log, account.Subject.Name)
+	for i, token := range append(tokens, "a-token-that-cannot-be-reviewed", ownToken) {
+		signature := token[strings.LastIndexByte(token, '.')+1:]
+		for _, form := range []string{signature, base64.RawURLEncoding.EncodeToString([]byte(token))} {
+			if strings.Contains(log, form) {
+				t.Errorf("token %d is in the log", i)
+			}
+		}
+	}
+}

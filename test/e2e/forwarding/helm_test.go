@@ -1,0 +1,61 @@
+package forwarding
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+const chart = "testdata/chart"
+
+func helm(t *testing.T, user *harness.User, args ...string) string {
+	t.Helper()
+	output, err := user.Helm(t, args...)
+	if err != nil {
+		t.Fatalf("helm %v: %v\n%s", args, err, output)
+	}
+	return output
+}
+
+func TestHelm(t *testing.T) {
+	t.Parallel()
+	neighbour := newTeam(t)
+	helm(t, neighbour.owner, "install", "foreign", chart, "--namespace", neighbour.namespace)
+
+	owner := proxied(t, cluster.TenantUser(t))
+	tenant := cluster.CreateTenant(t, owner.Subject)
+	first, second := harness.UniqueName(tenant.Name), harness.UniqueName(tenant.Name)
+	releases := func() []string {
+		return slices.Sorted(slices.Values(strings.Fields(helm(t, owner, "list", "--all-namespaces", "--short"))))
+	}
+	settings := &corev1.ConfigMap{ObjectMeta: harness.NamedIn(first, "installed")}
+	secret := &corev1.Secret{ObjectMeta: harness.NamedIn(first, "installed")}
+
+	helm(t, owner, "install", "installed", chart, "--namespace", first, "--create-namespace")
+	helm(t, owner, "upgrade", "--install", "upserted", chart, "--namespace", second, "--create-namespace")
+	cluster.AwaitTenant(t, tenant, first, second)
+	equal(t, releases(), []string{"installed", "upserted"})
+	harness.Must(t, cluster.Refresh(t, settings))
+	equal(t, settings.Data["greeting"], "hello")
+	harness.Must(t, cluster.Refresh(t, secret))
+	password := secret.Data["password"]
+
+	helm(t, owner, "upgrade", "--install", "installed", chart, "--namespace", first, "--create-namespace", "--set", "greeting=ahoy", "--wait")
+	harness.Must(t, cluster.Refresh(t, settings))
+	equal(t, settings.Data["greeting"], "ahoy")
+	harness.Must(t, cluster.Refresh(t, secret))
+	equal(t, secret.Data["password"], password)
+
+	helm(t, owner, "uninstall", "installed", "--namespace", first)
+	equal(t, apierrors.IsNotFound(cluster.Refresh(t, settings)), true)
+	equal(t, releases(), []string{"upserted"})
+
+	output, err := owner.Helm(t, "install", "intruder", chart, "--namespace", neighbour.namespace, "--create-namespace")
+	equal(t, err != nil, true)
+	contains(t, output, "forbidden")
+}
