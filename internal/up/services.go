@@ -37,16 +37,20 @@ func (r *run) startManager(ctx context.Context) error {
 	if err := errors.Join(kubeconfig.Write(r.folder.kubeconfig("manager"), config), loopback.Assign(&webhookPort, &probePort)); err != nil {
 		return err
 	}
-	options := manager.DefaultOptions()
-	options.Features = r.Manager
-	options.Namespace, options.ServiceAccount = r.Namespace, r.ServiceAccount
-	options.WebhookHost, options.WebhookPort, options.WebhookURL = loopback.Host, int(webhookPort), webhookPort.HTTPS()
-	options.MetricsAddr, options.ProbeAddr = switchedOff, probePort.Address()
-
+	options := r.managerOptions(webhookPort, probePort)
 	r.launch(ctx, "manager", func(ctx context.Context) error { return manager.Run(ctx, config, options) })
 	return await.Success(ctx, "the manager", func(ctx context.Context) error {
 		return errors.Join(probePort.CheckReady(ctx), r.installer.CheckActive(ctx, options.ConfigurationName))
 	})
+}
+
+func (o *Options) managerOptions(webhookPort, probePort loopback.Port) manager.Options {
+	options := manager.DefaultOptions()
+	options.Features = o.Manager
+	options.Namespace, options.ServiceAccount = o.Namespace, o.ServiceAccount
+	options.WebhookHost, options.WebhookPort, options.WebhookURL = loopback.Host, int(webhookPort), webhookPort.HTTPS()
+	options.MetricsAddr, options.ProbeAddr = switchedOff, probePort.Address()
+	return options
 }
 
 func (r *run) startProxy(ctx context.Context) error {

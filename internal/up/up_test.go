@@ -4,8 +4,11 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/spf13/pflag"
 )
 
 func TestIsThisMachine(t *testing.T) {
@@ -43,6 +46,19 @@ func TestSuggestedPathsSurviveTheShell(t *testing.T) {
 	} {
 		if got := shellWord(path); got != want {
 			t.Errorf("shellWord(%q) = %s, want %s", path, got, want)
+		}
+	}
+}
+
+func TestFeatureFlagsReachTheManager(t *testing.T) {
+	for _, want := range []bool{true, false} {
+		options, flags := DefaultOptions(), pflag.NewFlagSet("up", pflag.ContinueOnError)
+		options.AddFlags(flags)
+		if err := flags.Parse([]string{"--force-namespace-cleanup=" + strconv.FormatBool(want)}); err != nil {
+			t.Fatal(err)
+		}
+		if got := options.managerOptions(0, 0).ForceNamespaceCleanup; got != want {
+			t.Errorf("got %t, want %t", got, want)
 		}
 	}
 }
