@@ -1,0 +1,45 @@
+package filter
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/tenure-project/tenure/internal/access"
+)
+
+func TestASpanNeverVouchesForAVersionHandedOutUnderAnotherView(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	views, vouched := []string{"narrow", "wide"}, 0
+	for range 2000 {
+		var current span
+		handedOut := map[uint64][]string{}
+		for range 6 {
+			view, version := views[random.IntN(2)], 1+random.Uint64N(8)
+			current = current.extended(view, access.Revision(random.IntN(2)), version)
+			handedOut[version] = append(handedOut[version], view)
+		}
+		for version, under := range handedOut {
+			if !current.vouches(current.view, version) {
+				continue
+			}
+			vouched++
+			for _, view := range under {
+				if view != current.view {
+					t.Fatalf("%+v vouches for %d, which was handed out under %v", current, version, under)
+				}
+			}
+		}
+	}
+	if vouched == 0 {
+		t.Fatal("no span vouched for anything")
+	}
+}
+
+func TestASpanCoversAListAndTheEventsAfterIt(t *testing.T) {
+	current := span{}.extended("narrow", 1, 5).extended("wide", 2, 10).extended("wide", 2, 14)
+	for version, want := range map[uint64]bool{5: false, 9: false, 10: true, 12: true, 14: true, 15: false} {
+		if current.vouches("wide", version) != want || current.vouches("narrow", version) {
+			t.Errorf("%+v is wrong about version %d", current, version)
+		}
+	}
+}
