@@ -197,7 +197,7 @@ func TestATruncatedListIsNeverAShortOne(t *testing.T) {
 			body := encode(t, form.format, form.list(upstreamListMeta, "a", "b"))
 			// Neither a final newline nor the two empty fields that follow a protobuf message hold anything.
 			body = bytes.TrimSuffix(bytes.TrimSuffix(body, []byte("\n")), slices.Concat(message(3), message(4)))
-			for length := range len(body) {
+			for length := range body {
 				_, _, err := scan(form.format, bytes.NewReader(body[:length]))
 				expectMalformed(t, err)
 			}

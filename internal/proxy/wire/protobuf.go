@@ -69,14 +69,16 @@ func parseMessage(raw []byte) (*Item, error) {
 			return nil
 		}
 		found = true
-		decisive, err := selectFields(content, func(number protowire.Number) bool { return slices.Contains(decisiveMetadata, number) })
-		if err != nil {
-			return err
-		}
-		if err := item.Meta.Unmarshal(decisive); err != nil {
-			return malformed(err)
-		}
-		return nil
+		return eachField(content, func(number protowire.Number, whole, _ []byte) error {
+			if !slices.Contains(decisiveMetadata, number) {
+				return nil
+			}
+			// One at a time: the generated decoder lets a label with a wrong length run on into the next field.
+			if err := item.Meta.Unmarshal(whole); err != nil {
+				return malformed(err)
+			}
+			return nil
+		})
 	})
 	if err == nil && !found {
 		err = malformed(errNoMetadata)
@@ -101,7 +103,7 @@ func unwrap(body []byte) ([]byte, error) {
 func header(apiVersion, kind string, length int) []byte {
 	typeMeta := appendBytes(appendBytes(nil, 1, []byte(apiVersion)), 2, []byte(kind))
 	start := protowire.AppendTag(appendBytes(slices.Clone(magic), unknownTypeMeta, typeMeta), unknownRaw, protowire.BytesType)
-	return protowire.AppendVarint(start, uint64(length)) //nolint:gosec // A length is not negative.
+	return protowire.AppendVarint(start, uint64(length))
 }
 
 func (protobufCodec) ReadObject(body []byte) (*metav1.ObjectMeta, []byte, error) {

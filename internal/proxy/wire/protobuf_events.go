@@ -17,7 +17,7 @@ func (f Format) Frame(event []byte) []byte {
 	if !f.Binary() {
 		return event
 	}
-	return append(binary.BigEndian.AppendUint32(nil, uint32(len(event))), event...) //nolint:gosec // Bounded by MaxItemBytes.
+	return append(binary.BigEndian.AppendUint32(nil, uint32(len(event))), event...)
 }
 
 func (protobufCodec) NewEventReader(body io.Reader) func() (Event, error) {
