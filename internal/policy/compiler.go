@@ -2,11 +2,14 @@ package policy
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -61,12 +64,33 @@ func (c *Compiler) Selector(path *field.Path, selector *metav1.LabelSelector) la
 	if selector == nil {
 		return labels.Everything()
 	}
-	compiled, err := metav1.LabelSelectorAsSelector(selector)
+	compiled, err := ParseSelector(selector)
 	if err != nil {
 		c.Invalid(path, describeSelector(selector), err.Error())
 		return labels.Nothing()
 	}
 	return compiled
+}
+
+// ParseSelector is metav1.LabelSelectorAsSelector, but for taking matchLabels in order. That one
+// reports whichever bad label it meets first, and a message that varies rewrites a status for ever.
+func ParseSelector(selector *metav1.LabelSelector) (labels.Selector, error) {
+	if selector == nil {
+		return labels.Nothing(), nil
+	}
+	var terms []labels.Requirement
+	for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
+		term, err := labels.NewRequirement(key, selection.Equals, []string{selector.MatchLabels[key]})
+		if err != nil {
+			return nil, err
+		}
+		terms = append(terms, *term)
+	}
+	expressions, err := metav1.LabelSelectorAsSelector(&metav1.LabelSelector{MatchExpressions: selector.MatchExpressions})
+	if err != nil {
+		return nil, err
+	}
+	return expressions.Add(terms...), nil
 }
 
 func describeSelector(selector *metav1.LabelSelector) string {

@@ -34,7 +34,7 @@ const KubeSystemAccounts = serviceaccount.ServiceAccountGroupPrefix + "kube-syst
 // Classify returns the class of a caller.
 func (m *Model) Classify(caller Caller) Class {
 	switch {
-	case caller.Name == m.manager:
+	case caller.Name == m.manager && m.manager != "":
 		return Administrator
 	case caller.inAny(m.config.Spec.IgnoreUserWithGroups):
 		return Outsider

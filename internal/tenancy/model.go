@@ -47,7 +47,7 @@ type Change struct {
 }
 
 // NewModel returns an empty model under the default configuration. manager is the username of the
-// manager's ServiceAccount, and observer is told of every change after it is made.
+// manager's ServiceAccount, if known, and observer is told of every change after it is made.
 func NewModel(manager string, observer func(Change)) *Model {
 	return &Model{
 		manager:      manager,

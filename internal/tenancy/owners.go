@@ -73,9 +73,10 @@ func (m *Model) ownsBy(caller Caller, tenant *Tenant, counts func(Route) bool) b
 
 // ownedTenants returns the names of the Tenants that a tenant user owns, sorted.
 func (m *Model) ownedTenants(caller Caller) []string {
-	// A ServiceAccount also owns what names it as a User.
-	names := m.owned[v1beta2.Subject{Kind: v1beta2.UserOwner, Name: caller.Name}].Clone()
-	for _, subject := range caller.Subjects() {
+	// As in Caller.Is, a username matches under either kind.
+	names := sets.New[string]()
+	for _, subject := range append(caller.Subjects(),
+		v1beta2.Subject{Kind: v1beta2.UserOwner, Name: caller.Name}, v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: caller.Name}) {
 		maps.Copy(names, m.owned[subject])
 	}
 	return sets.List(names)
@@ -137,10 +138,14 @@ func (m *Model) deriveOwners(tenant *Tenant) []Owner {
 	for _, administrator := range m.config.Spec.Administrators {
 		add(administrator, m.config.Spec.RBAC.AdministrationClusterRoles, Route{Kind: Administering})
 	}
+	joined := map[string]v1beta2.Owner{}
 	for name, owner := range m.tenantOwners {
 		if tenant.admits(owner) {
-			add(owner.Spec.Subject, owner.Spec.ClusterRoles, Route{Kind: Joined, TenantOwner: name})
+			joined[name] = owner.Spec.Owner
 		}
+	}
+	for _, name := range sortedKeys(joined) {
+		add(joined[name].Subject, joined[name].ClusterRoles, Route{Kind: Joined, TenantOwner: name})
 	}
 	return slices.SortedFunc(maps.Values(bySubject), func(a, b Owner) int { return CompareSubjects(a.Subject, b.Subject) })
 }

@@ -39,8 +39,8 @@ func (t *Tenant) GetClusterRolesBySubject(ignore []OwnerKind) map[string]map[str
 		if byKind[kind] == nil {
 			byKind[kind] = map[string]TenantSubjectRoles{}
 		}
-		roles := append(byKind[kind][name].ClusterRoles, held.role)
-		byKind[kind][name] = TenantSubjectRoles{Kind: kind, Name: name, ClusterRoles: roles}
+		earlier := byKind[kind][name].ClusterRoles
+		byKind[kind][name] = TenantSubjectRoles{Kind: kind, Name: name, ClusterRoles: append(earlier, held.role)}
 	}
 	return byKind
 }
