@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/policy"
 )
 
 // reach is the resources and verbs that a grant applies to.
@@ -36,7 +36,7 @@ func compileEntry(declared v1beta2.ClusterResource) entry {
 	compiled.list = len(declared.Operations) == 0 || slices.Contains(declared.Operations, v1beta2.ClusterResourceList)
 	compiled.get = compiled.list || slices.Contains(declared.Operations, v1beta2.ClusterResourceGet)
 
-	switch selector, err := metav1.LabelSelectorAsSelector(declared.Selector); {
+	switch selector, err := policy.ParseSelector(declared.Selector); {
 	case err != nil:
 		compiled.fault = fmt.Sprintf("its selector is invalid: %v", err)
 	case declared.Selector == nil || selector.Empty():
@@ -57,9 +57,10 @@ func (e reach) opens(resource schema.GroupVersionResource, verb string) bool {
 	return ((verb == Get && e.get) || ((verb == List || verb == Watch) && e.list)) && e.covers(resource)
 }
 
-// covers reports whether the patterns match a resource.
+// covers reports whether the patterns match a resource. They never match a subresource.
 func (e reach) covers(resource schema.GroupVersionResource) bool {
-	return (slices.Contains(e.resources, "*") || slices.Contains(e.resources, resource.Resource)) &&
+	return !strings.Contains(resource.Resource, "/") &&
+		(slices.Contains(e.resources, "*") || slices.Contains(e.resources, resource.Resource)) &&
 		slices.ContainsFunc(e.groups, func(pattern string) bool {
 			if strings.Contains(pattern, "/") {
 				return matchWildcard(pattern, resource.Group+"/"+resource.Version)

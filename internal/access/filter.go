@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/policy"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
@@ -26,16 +27,26 @@ func (f byLabels) matches(object *metav1.ObjectMeta) bool {
 }
 func (f byLabels) String() string { return fmt.Sprintf("labels %q", f.selector) }
 
+// withLabels matches nothing if a label is invalid, since no object can carry it and no selector spell it.
+func withLabels(required map[string]string) filter {
+	selector, err := labels.ValidatedSelectorFromSet(required)
+	if err != nil {
+		return anyOf{}
+	}
+	return byLabels{selector}
+}
+
 type byName sets.Set[string]
 
 func (f byName) matches(object *metav1.ObjectMeta) bool { return sets.Set[string](f).Has(object.Name) }
 func (f byName) String() string                         { return fmt.Sprintf("names %q", sets.List(sets.Set[string](f))) }
 
 // byTenant reads membership off the namespace itself, so a new one is visible before any cache has it.
+// It also asks for the label, which the manager restores, so that a list narrowed by it agrees with a get.
 type byTenant tenancy.Reference
 
 func (f byTenant) matches(object *metav1.ObjectMeta) bool {
-	return tenancy.ReferenceOf(object) == tenancy.Reference(f)
+	return object.Labels[v1beta2.TenantLabel] == f.Name && tenancy.ReferenceOf(object) == tenancy.Reference(f)
 }
 func (f byTenant) String() string { return fmt.Sprintf("namespaces of %s (%s)", f.Name, f.UID) }
 

@@ -4,9 +4,9 @@ import (
 	"reflect"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/policy"
 	"github.com/tenure-project/tenure/internal/tenancy"
@@ -80,12 +80,10 @@ var kindGrants = func() map[v1beta2.ProxyKind]kindGrant {
 	return kinds
 }()
 
-func nodesOf(t *tenancy.Tenant) filter {
-	return byLabels{labels.SelectorFromValidatedSet(t.Spec.NodeSelector)}
-}
+func nodesOf(t *tenancy.Tenant) filter { return withLabels(t.Spec.NodeSelector) }
 
 func labelledFor(t *tenancy.Tenant) filter {
-	return byLabels{labels.SelectorFromValidatedSet(labels.Set{v1beta2.TenantLabel: t.Name})}
+	return withLabels(map[string]string{v1beta2.TenantLabel: t.Name})
 }
 
 // membershipGrants returns what every member of a Tenant sees.
@@ -135,10 +133,12 @@ func (m *Model) entryGrants(d Declaration, i int) []grant {
 
 	// With the gate off, a ProxySetting's entries reach only namespaces and Tenants.
 	var grants []grant
-	for _, resource := range []schema.GroupVersionResource{Namespaces.WithVersion("v1"), tenants.WithVersion(v1beta2.GroupVersion.Version)} {
+	for _, resource := range []schema.GroupVersionResource{
+		Namespaces.WithVersion("v1"), tenants.WithVersion(v1beta1.GroupVersion.Version), tenants.WithVersion(v1beta2.GroupVersion.Version),
+	} {
 		if whole.covers(resource) {
 			part := whole
-			part.groups, part.resources = []string{resource.Group}, []string{resource.Resource}
+			part.groups, part.resources = []string{resource.Group + "/" + resource.Version}, []string{resource.Resource}
 			grants = append(grants, part)
 		}
 	}

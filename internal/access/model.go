@@ -9,8 +9,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apiserver/pkg/authentication/serviceaccount"
-
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/tenancy"
@@ -54,6 +52,9 @@ type Model struct {
 	settings Settings
 	observer func(Source)
 
+	// lastSeen holds each Tenant as of its last change, to tell when one comes, goes or is replaced.
+	lastSeen map[string]*tenancy.Tenant
+
 	globals       map[string][]Declaration
 	proxySettings map[string]map[string][]Declaration // by namespace, then name
 	// Each holding is in both maps. Its source is a Tenant or a GlobalProxySettings.
@@ -76,6 +77,7 @@ func NewModel(settings Settings, observer func(Source)) *Model {
 	m := &Model{
 		settings:      settings,
 		observer:      observer,
+		lastSeen:      map[string]*tenancy.Tenant{},
 		globals:       map[string][]Declaration{},
 		proxySettings: map[string]map[string][]Declaration{},
 		bySource:      map[Source]map[v1beta2.Subject]*holding{},
@@ -165,19 +167,45 @@ func (m *Model) tenancyChanged(change tenancy.Change) {
 	}
 	for _, name := range change.Tenants {
 		m.refreshTenant(name)
+		m.followIncarnation(name)
 	}
 	if change.Moved == "" {
 		return
 	}
-	m.settingsChanged(change.Moved)
-	// The namespace's own ServiceAccounts became, or ceased to be, tenant users.
-	m.revisions.touch(v1beta2.Subject{Kind: v1beta2.GroupOwner, Name: serviceaccount.MakeNamespaceGroupName(change.Moved)}, everyView)
+	m.membershipChanged(change.Moved)
 	for _, name := range change.Tenants {
 		for member := range m.bySource[Source{Kind: TenantKind, Name: name}] {
 			m.revisions.touch(member, namespacedViews)
 		}
 	}
-	for _, binding := range m.rbac.bindings[change.Moved] {
+}
+
+// followIncarnation notices the namespaces that join or leave because their Tenant came or went.
+func (m *Model) followIncarnation(name string) {
+	before, after := m.lastSeen[name], m.Tenant(name)
+	if m.lastSeen[name] = after; after == nil {
+		delete(m.lastSeen, name)
+	}
+	if before != nil && after != nil && before.UID == after.UID {
+		return
+	}
+	for _, tenant := range []*tenancy.Tenant{before, after} {
+		if tenant != nil {
+			for _, namespace := range m.Members(tenant) {
+				m.membershipChanged(namespace)
+			}
+		}
+	}
+}
+
+// membershipChanged covers all that counts only inside a Tenant: the namespace's ProxySettings, its
+// ServiceAccounts as tenant users, and its reflected bindings.
+func (m *Model) membershipChanged(namespace string) {
+	for _, source := range m.settingsIn(namespace) {
+		m.observer(source)
+	}
+	m.revisions.touch(accountsIn(namespace), everyView)
+	for _, binding := range m.rbac.bindings[namespace] {
 		m.touchBinding(binding)
 	}
 }

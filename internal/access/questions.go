@@ -11,8 +11,8 @@ import (
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
-// ReflectionLabel, set to "true" on a RoleBinding in a tenant namespace, brings that namespace into
-// its subjects' lists across namespaces.
+// ReflectionLabel brings a tenant namespace into the lists across namespaces of a RoleBinding's
+// subjects, when it is "true" on that binding.
 const ReflectionLabel = "reflection.proxy.projectcapsule.dev/enabled"
 
 // Concerns reports whether any read of the caller's can be filtered.
@@ -28,6 +28,9 @@ func (m *Model) WorksInTenants(caller tenancy.Caller) bool {
 // ClusterView returns what grants show a caller of a cluster-scoped resource. If filtered is false,
 // the request is the API server's to answer.
 func (m *Model) ClusterView(caller tenancy.Caller, resource schema.GroupVersionResource, verb string) (view View, filtered bool) {
+	if verb != Get && verb != List && verb != Watch {
+		return View{}, false
+	}
 	for _, held := range m.holdingsOf(caller) {
 		for _, grant := range held.grants {
 			if opened := grant.filterFor(resource, verb); opened != nil {

@@ -1,6 +1,8 @@
 package access
 
 import (
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
@@ -44,6 +46,10 @@ func (r *revisions) touch(subject v1beta2.Subject, reach extent) {
 	r.subjects[subject] = last
 }
 
+func accountsIn(namespace string) v1beta2.Subject {
+	return v1beta2.Subject{Kind: v1beta2.GroupOwner, Name: serviceaccount.MakeNamespaceGroupName(namespace)}
+}
+
 // Latest returns the revision of the last change that concerned anyone.
 func (m *Model) Latest() Revision { return m.revisions.latest }
 
@@ -51,7 +57,12 @@ func (m *Model) Latest() Revision { return m.revisions.latest }
 // cluster-scoped resources or, if namespaced, anything of the caller's at all.
 func (m *Model) RevisionOf(caller tenancy.Caller, namespaced bool) Revision {
 	latest := m.revisions.everyone
-	for _, subject := range caller.Subjects() {
+	subjects := caller.Subjects()
+	if home := caller.Home(); home != "" {
+		// An impersonated account may lack this group, and is a tenant user by its namespace all the same.
+		subjects = append(subjects, accountsIn(home))
+	}
+	for _, subject := range subjects {
 		last := m.revisions.subjects[subject]
 		if latest = max(latest, last.cluster); namespaced {
 			latest = max(latest, last.namespaced)
