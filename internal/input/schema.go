@@ -18,7 +18,7 @@ import (
 // customSchema is one version of a CRD, compiled by the API server's own libraries.
 type customSchema struct {
 	structural *structuralschema.Structural
-	validator  validation.SchemaValidator
+	validator  reusingValidator
 	// rules is nil if the schema has no CEL rule.
 	rules         *cel.Validator
 	ignoresStatus bool
@@ -33,13 +33,13 @@ func compileSchema(version apiextensionsv1.CustomResourceDefinitionVersion) (*cu
 	if err != nil {
 		return nil, err
 	}
-	validator, _, err := validation.NewSchemaValidator(&props)
+	_, openAPI, err := validation.NewSchemaValidator(&props)
 	if err != nil {
 		return nil, err
 	}
 	return &customSchema{
 		structural:    structural,
-		validator:     validator,
+		validator:     newReusingValidator(openAPI),
 		rules:         cel.NewValidator(structural, true, celconfig.PerCallLimit),
 		ignoresStatus: version.Subresources != nil && version.Subresources.Status != nil,
 	}, nil
