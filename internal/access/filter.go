@@ -17,6 +17,8 @@ import (
 // filter is a condition on an object's metadata. Two filters with one String match the same objects.
 type filter interface {
 	matches(object *metav1.ObjectMeta) bool
+	// alternatives returns the ways to match, of which one is enough.
+	alternatives() []conjunction
 	fmt.Stringer
 }
 

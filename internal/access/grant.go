@@ -34,6 +34,8 @@ type grant struct {
 	filter filter
 	// origin says where the grant was declared.
 	origin string
+	// inherent marks the view that every member has of its Tenant.
+	inherent bool
 	// within, when confined is set, holds the grants of which one must open the object too.
 	confined bool
 	within   []grant
@@ -88,10 +90,10 @@ func labelledFor(t *tenancy.Tenant) filter {
 
 // membershipGrants returns what every member of a Tenant sees.
 func (m *Model) membershipGrants(t *tenancy.Tenant) []grant {
-	origin := "member of " + Source{Kind: TenantKind, Name: t.Name}.String()
+	origin := "membership of " + Source{Kind: TenantKind, Name: t.Name}.String()
 	grants := []grant{
-		{reach: reachOf(Namespaces), filter: byTenant(t.Reference()), origin: origin},
-		{reach: reachOf(tenants), filter: byName{t.Name: {}}, origin: origin},
+		{reach: reachOf(Namespaces), filter: byTenant(t.Reference()), origin: origin, inherent: true},
+		{reach: reachOf(tenants), filter: byName{t.Name: {}}, origin: origin, inherent: true},
 	}
 	// Without a selector that would be every node, which takes a grant unless the gate is switched off.
 	if m.settings.Mode == KindsOnly || (m.settings.Mode == Both && len(t.Spec.NodeSelector) > 0) {

@@ -15,6 +15,9 @@ import (
 // subjects, when it is "true" on that binding.
 const ReflectionLabel = "reflection.proxy.projectcapsule.dev/enabled"
 
+// FilteredReason is the reason of an access review that is allowed only by way of the proxy.
+const FilteredReason = "the Tenure proxy answers this with what the caller may see"
+
 // Concerns reports whether any read of the caller's can be filtered.
 func (m *Model) Concerns(caller tenancy.Caller) bool {
 	return m.Classify(caller) != tenancy.Outsider || len(m.holdingsOf(caller)) > 0
@@ -23,6 +26,18 @@ func (m *Model) Concerns(caller tenancy.Caller) bool {
 // WorksInTenants reports whether the caller is a tenant user, an administrator or a member of a Tenant.
 func (m *Model) WorksInTenants(caller tenancy.Caller) bool {
 	return m.Classify(caller) != tenancy.Outsider || slices.ContainsFunc(m.holdingsOf(caller), func(held *holding) bool { return held.tenant != nil })
+}
+
+// Filters reports whether the proxy filters a read that is not inside a namespace, should the
+// caller's own rights not allow it. The view is set for a cluster-scoped resource.
+func (m *Model) Filters(caller tenancy.Caller, resource metav1.APIResource, verb string) (view View, filtered bool) {
+	switch {
+	case !slices.Contains(resource.Verbs, verb):
+		return View{}, false
+	case resource.Namespaced:
+		return View{}, (verb == List || verb == Watch) && m.WorksInTenants(caller)
+	}
+	return m.ClusterView(caller, nameOf(resource), verb)
 }
 
 // ClusterView returns what grants show a caller of a cluster-scoped resource. If filtered is false,

@@ -38,8 +38,8 @@ type role struct {
 }
 
 type binding struct {
-	namespace string
-	role      types.NamespacedName
+	namespace, name string
+	role            types.NamespacedName
 	// subjects holds the resource version since which each has been bound.
 	subjects  map[v1beta2.Subject]string
 	reflected bool
@@ -104,6 +104,7 @@ func (m *Model) replaceRole(object *metav1.ObjectMeta, rules []rbacv1.PolicyRule
 func (m *Model) replaceBinding(object *metav1.ObjectMeta, reference rbacv1.RoleRef, subjects []rbacv1.Subject) {
 	next := &binding{
 		namespace: object.Namespace,
+		name:      object.Name,
 		role:      types.NamespacedName{Name: reference.Name},
 		subjects:  map[v1beta2.Subject]string{},
 		reflected: object.Labels[ReflectionLabel] == "true",

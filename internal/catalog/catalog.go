@@ -90,6 +90,19 @@ func New(ctx context.Context, config *rest.Config, informers cache.Informers) (*
 	return c, nil
 }
 
+// Discover returns the served resources once, in the order of Snapshot.All.
+func Discover(config *rest.Config) ([]metav1.APIResource, error) {
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("making a discovery client: %w", err)
+	}
+	snapshot, err := (&Catalog{discovery: client}).discover(&Snapshot{})
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.All, nil
+}
+
 // OnAnyEvent returns an informer handler that calls notify whatever happened.
 func OnAnyEvent(notify func()) toolscache.ResourceEventHandler {
 	return toolscache.ResourceEventHandlerFuncs{

@@ -6,9 +6,19 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tenure-project/tenure/internal/render"
+)
+
+const (
+	questionGroup = "questions"
+	serverGroup   = "servers"
 )
 
 // Main runs the command line, and returns the process's exit status.
@@ -16,15 +26,7 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
-	root := &cobra.Command{
-		Use:           "tenure",
-		Short:         "Let many teams share one Kubernetes cluster",
-		SilenceUsage:  true,
-		SilenceErrors: true,
-	}
-	root.AddCommand(newUpCommand(), newManagerCommand(), newProxyCommand())
-
-	err := root.ExecuteContext(ctx)
+	cmd, err := newRoot(filepath.Base(os.Args[0])).ExecuteContextC(ctx)
 	var status exitStatus
 	switch {
 	case err == nil:
@@ -32,8 +34,34 @@ func Main() int {
 	case errors.As(err, &status) && error(status) == err: //nolint:errorlint // A wrapped one is a failure that must be shown.
 		return status.ExitCode()
 	}
-	root.PrintErrln("tenure:", err)
-	return 1
+	for line := range strings.Lines(err.Error()) {
+		cmd.PrintErrln(strings.TrimRight("tenure: "+render.Safe(strings.TrimSpace(line)), " "))
+	}
+	// A question's 1 is an answer, and a mistyped command must not pass for that.
+	if cmd.GroupID == serverGroup {
+		return 1
+	}
+	return 2
+}
+
+func newRoot(program string) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "tenure",
+		Short:         "Let many teams share one Kubernetes cluster",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	if strings.HasPrefix(program, "kubectl-tenure") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl tenure"}
+	}
+	root.AddGroup(&cobra.Group{ID: questionGroup, Title: "Ask about access:"}, &cobra.Group{ID: serverGroup, Title: "Run Tenure:"})
+	for _, server := range []*cobra.Command{newUpCommand(), newManagerCommand(), newProxyCommand()} {
+		server.GroupID = serverGroup
+		root.AddCommand(server)
+	}
+	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newCheckCommand(), newVersionCommand())
+	return root
 }
 
 // exitStatus is an error that only sets the exit status; whatever there was to say has been said.
@@ -41,3 +69,9 @@ type exitStatus interface {
 	error
 	ExitCode() int
 }
+
+// exitCode is the exitStatus of an answer.
+type exitCode int
+
+func (e exitCode) Error() string { return "exit status " + strconv.Itoa(int(e)) }
+func (e exitCode) ExitCode() int { return int(e) }

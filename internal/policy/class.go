@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -117,6 +118,15 @@ func (c *Class) Allows(name string, classLabels map[string]string) bool {
 		(name == c.defaultClass && name != "") ||
 		c.names.Allows(name) ||
 		(c.selector != nil && c.selector.Matches(labels.Set(classLabels)))
+}
+
+// Parts returns the ways to pass: every class if open, and otherwise by a name, the pattern or the selector, which may be nil.
+func (c *Class) Parts() (open bool, names []string, pattern Pattern, selector labels.Selector) {
+	names = slices.Clone(c.names.listed)
+	if c.defaultClass != "" {
+		names = append(names, c.defaultClass)
+	}
+	return c.open, names, c.names.pattern, c.selector
 }
 
 // String describes the policy. Two policies with one description allow the same classes.

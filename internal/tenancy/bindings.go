@@ -18,6 +18,9 @@ import (
 	"github.com/tenure-project/tenure/internal/policy"
 )
 
+// BindingPrefix starts the name of each RoleBinding that the manager makes.
+const BindingPrefix = "capsule:managed:"
+
 // RoleBindings returns the bindings that each of a Tenant's namespaces should have, by name and
 // without a namespace. Malformed declarations are left out; the Tenant's findings name them.
 func (m *Model) RoleBindings(tenant *Tenant) map[string]*rbacv1.RoleBinding {
@@ -90,7 +93,7 @@ func (t *Tenant) roleBinding(declared v1beta2.AdditionalRoleBinding) *rbacv1.Rol
 	}
 	return &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:            "capsule:managed:" + hash,
+			Name:            BindingPrefix + hash,
 			Labels:          bindingLabels,
 			Annotations:     maps.Clone(declared.Annotations),
 			OwnerReferences: []metav1.OwnerReference{owner},

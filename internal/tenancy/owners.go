@@ -82,9 +82,14 @@ func (m *Model) ownedTenants(caller Caller) []string {
 	return sets.List(names)
 }
 
+// AllowsPromotion reports whether both the configuration and the Tenant let ServiceAccounts be promoted.
+func (m *Model) AllowsPromotion(tenant *Tenant) bool {
+	return m.config.Spec.AllowServiceAccountPromotion && tenant.allowsPromotion()
+}
+
 func (m *Model) promotedIn(namespace string) []v1beta2.Subject {
 	tenant := m.TenantOf(namespace)
-	if tenant == nil || !m.config.Spec.AllowServiceAccountPromotion || !tenant.allowsPromotion() {
+	if tenant == nil || !m.AllowsPromotion(tenant) {
 		return nil
 	}
 	var subjects []v1beta2.Subject

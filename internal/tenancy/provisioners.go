@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
@@ -13,6 +14,21 @@ import (
 
 // CreatedByRBAC is the value of v1beta2.CreatedByLabel on the roles and the binding that the manager maintains.
 const CreatedByRBAC = "rbac-controller"
+
+// Roles returns the provisioner role and, unless the two have one name, the deleter role.
+func (c *Configuration) Roles() []*rbacv1.ClusterRole {
+	role := func(name string, verbs ...string) *rbacv1.ClusterRole {
+		rule := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: verbs}
+		return &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}, Rules: []rbacv1.PolicyRule{rule}}
+	}
+	names := c.Spec.RBAC
+	// Server-side apply creates a namespace with patch.
+	roles := []*rbacv1.ClusterRole{role(names.Provisioner, "create", "patch")}
+	if names.Deleter != names.Provisioner {
+		roles = append(roles, role(names.Deleter, "delete"))
+	}
+	return roles
+}
 
 // Provisioners returns everyone who should be able to create namespaces, sorted: tenant users,
 // administrators and promoted ServiceAccounts.

@@ -96,6 +96,15 @@ func (t *Tenant) NamespaceQuota() (limit int64, limited bool) {
 	return 0, false
 }
 
+// JudgeDeletion judges the deletion of the Tenant, whoever asks.
+func (t *Tenant) JudgeDeletion() Verdict {
+	verdict := Verdict{Tenant: t}
+	if t.Spec.PreventDeletion {
+		verdict.refuse(noEvent, "", "spec.preventDeletion is true; set it to false before deleting the Tenant")
+	}
+	return verdict
+}
+
 // declares reports whether the object differs from the compiled one only in ways that do not matter.
 func (t *Tenant) declares(object *v1beta2.Tenant) bool {
 	return t.UID == object.UID && t.Generation == object.Generation && t.Terminating == (object.DeletionTimestamp != nil) &&

@@ -20,10 +20,9 @@ import (
 // keepRBAC keeps the provisioner and deleter roles and the provisioner binding. Unless mayGrant, the binding only shrinks.
 func (r *Reconciler) keepRBAC(ctx context.Context, want declared, mayGrant bool) error {
 	names := want.Spec.RBAC
-	// Server-side apply creates a namespace with patch.
-	err := r.keepRole(ctx, names.Provisioner, "create", "patch")
-	if names.Deleter != names.Provisioner {
-		err = errors.Join(err, r.keepRole(ctx, names.Deleter, "delete"))
+	var err error
+	for _, role := range want.Roles() {
+		err = errors.Join(err, r.keepRole(ctx, role.Name, role.Rules))
 	}
 	// A role that could not be written may be someone else's, with any rights at all.
 	err = errors.Join(err, r.keepBinding(ctx, want, mayGrant && err == nil))
@@ -33,12 +32,11 @@ func (r *Reconciler) keepRBAC(ctx context.Context, want declared, mayGrant bool)
 	)
 }
 
-func (r *Reconciler) keepRole(ctx context.Context, name string, verbs ...string) error {
+func (r *Reconciler) keepRole(ctx context.Context, name string, rules []rbacv1.PolicyRule) error {
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	_, err := controllerutil.CreateOrUpdate(ctx, r.Client, role, func() error {
 		metav1.SetMetaDataLabel(&role.ObjectMeta, v1beta2.CreatedByLabel, tenancy.CreatedByRBAC)
-		role.AggregationRule = nil
-		role.Rules = []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: verbs}}
+		role.AggregationRule, role.Rules = nil, rules
 		return nil
 	})
 	if err != nil {

@@ -85,15 +85,13 @@ func (d *Decider) Decide(ctx context.Context, who *authn.Principal, read Read) (
 	if err != nil {
 		return Decision{}, reply.Internal("looking up a resource", err)
 	}
-	if !served || !slices.Contains(resource.Verbs, read.Verb) {
+	if !served {
 		return Decision{}, nil
 	}
 
 	decision := Decision{Resource: resource, Revision: d.RevisionOf(who, resource)}
-	filtered := read.Verb != access.Get && d.WorksInTenants(who)
-	if !resource.Namespaced {
-		d.Model.Read(func(m *access.Model) { decision.View, filtered = m.ClusterView(who.Caller(), read.Resource, read.Verb) })
-	}
+	var filtered bool
+	d.Model.Read(func(m *access.Model) { decision.View, filtered = m.Filters(who.Caller(), resource, read.Verb) })
 	if !filtered {
 		return Decision{}, nil
 	}

@@ -91,7 +91,7 @@ func (s *Server) amend(ctx context.Context, who *authn.Principal, answer runtime
 			return false, nil
 		}
 		if changed, err = s.wouldServe(ctx, who, *review.Spec.ResourceAttributes); changed {
-			review.Status = authorizationv1.SubjectAccessReviewStatus{Allowed: true, Reason: "the Tenure proxy answers this with what the caller may see"}
+			review.Status = authorizationv1.SubjectAccessReviewStatus{Allowed: true, Reason: access.FilteredReason}
 		}
 	case *authorizationv1.SelfSubjectRulesReview:
 		served := s.Decider.Catalog.Snapshot().All

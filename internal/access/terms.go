@@ -1,0 +1,160 @@
+package access
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// This file spells a filter as alternatives of plain terms, to explain it and to compare it with others.
+
+// Beyond this many alternatives, a term with several values stays whole.
+const maxAlternatives = 256
+
+// term is one condition on an object, with one spelling.
+type term struct {
+	text    string
+	matches func(*metav1.ObjectMeta) bool
+	// label is set for a condition on a label.
+	label *labels.Requirement
+	// ofName says that the name alone decides.
+	ofName bool
+}
+
+// conjunction holds where all of its terms do. They are sorted.
+type conjunction []term
+
+func (c conjunction) String() string {
+	texts := make([]string, len(c))
+	for i, t := range c {
+		texts[i] = t.text
+	}
+	return strings.Join(texts, ", ")
+}
+
+// unmet returns the terms that an object fails.
+func (c conjunction) unmet(object *metav1.ObjectMeta) conjunction {
+	return slices.DeleteFunc(slices.Clone(c), func(t term) bool { return t.matches(object) })
+}
+
+// implies reports whether every object that meets c plainly meets wider.
+func (c conjunction) implies(wider conjunction) bool {
+	return !slices.ContainsFunc(wider, func(needed term) bool {
+		return !slices.ContainsFunc(c, func(t term) bool {
+			holds, decided := t.decides(needed)
+			return t.text == needed.text || (decided && holds)
+		})
+	})
+}
+
+// decides returns what t says of another term, if it fixes the label that the other is about.
+func (t term) decides(other term) (holds, decided bool) {
+	if t.label == nil || other.label == nil || t.label.Key() != other.label.Key() {
+		return false, false
+	}
+	switch t.label.Operator() { //nolint:exhaustive // The rest leave the value open.
+	case selection.Equals:
+		return other.label.Matches(labels.Set{t.label.Key(): t.label.ValuesUnsorted()[0]}), true
+	case selection.DoesNotExist:
+		return other.label.Matches(labels.Set{}), true
+	}
+	return false, false
+}
+
+// product returns the ways to meet one alternative of each side, less those that contradict themselves.
+func product(left, right []conjunction) []conjunction {
+	var ways []conjunction
+	for _, a := range left {
+		for _, b := range right {
+			way := slices.SortedFunc(slices.Values(slices.Concat(a, b)), func(x, y term) int { return strings.Compare(x.text, y.text) })
+			contradicted := func(t term) bool {
+				return slices.ContainsFunc(way, func(other term) bool { holds, decided := t.decides(other); return decided && !holds })
+			}
+			if !slices.ContainsFunc(way, contradicted) {
+				ways = append(ways, slices.CompactFunc(way, func(x, y term) bool { return x.text == y.text }))
+			}
+		}
+	}
+	return ways
+}
+
+func labelTerm(key string, operator selection.Operator, values ...string) term {
+	// The parts come from a valid selector.
+	requirement, _ := labels.NewRequirement(key, operator, values)
+	return term{text: requirement.String(), label: requirement, matches: func(object *metav1.ObjectMeta) bool {
+		return requirement.Matches(labels.Set(object.Labels))
+	}}
+}
+
+func (f byLabels) alternatives() []conjunction {
+	requirements, selectable := f.selector.Requirements()
+	if !selectable {
+		return nil
+	}
+	ways := []conjunction{nil}
+	for _, requirement := range requirements {
+		key, values := requirement.Key(), requirement.Values().List()
+		var options []conjunction
+		switch operator := requirement.Operator(); {
+		case operator == selection.NotIn || operator == selection.NotEquals:
+			options = []conjunction{nil}
+			for _, value := range values {
+				options[0] = append(options[0], labelTerm(key, selection.NotEquals, value))
+			}
+		case len(values) == 0 || (len(values) > 1 && len(ways)*len(values) > maxAlternatives):
+			options = []conjunction{{labelTerm(key, operator, values...)}}
+		default:
+			for _, value := range values {
+				options = append(options, conjunction{labelTerm(key, selection.Equals, value)})
+			}
+		}
+		ways = product(ways, options)
+	}
+	return ways
+}
+
+func (f byName) alternatives() []conjunction {
+	var ways []conjunction
+	for _, name := range sets.List(sets.Set[string](f)) {
+		ways = append(ways, conjunction{{text: "the name " + name, matches: byName{name: {}}.matches, ofName: true}})
+	}
+	return ways
+}
+
+func (f byTenant) alternatives() []conjunction {
+	return []conjunction{{{text: "membership of the Tenant " + f.Name, matches: f.matches}}}
+}
+
+func (f byClass) alternatives() []conjunction {
+	if f.class == nil {
+		return nil
+	}
+	open, names, pattern, selector := f.class.Parts()
+	if open {
+		return []conjunction{nil}
+	}
+	ways := byName(sets.New(names...)).alternatives()
+	if pattern.Source != "" {
+		matches := func(object *metav1.ObjectMeta) bool { return pattern.Allows(object.Name) }
+		ways = append(ways, conjunction{{text: fmt.Sprintf("a name that matches %q", pattern.Source), matches: matches, ofName: true}})
+	}
+	if selector != nil {
+		ways = append(ways, byLabels{selector}.alternatives()...)
+	}
+	return ways
+}
+
+func (f anyOf) alternatives() []conjunction {
+	var ways []conjunction
+	for _, alternative := range f {
+		ways = append(ways, alternative.alternatives()...)
+	}
+	return ways
+}
+
+func (f both) alternatives() []conjunction { return product(f[0].alternatives(), f[1].alternatives()) }

@@ -1,0 +1,176 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenure-project/tenure/internal/inquiry"
+	"github.com/tenure-project/tenure/internal/render"
+	"github.com/tenure-project/tenure/internal/world"
+)
+
+type diffAnswer struct {
+	inquiry.Difference
+	caveats
+}
+
+func newDiffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff (OLD NEW | -f NEW)",
+		Short: "Show the access that a change of manifests adds and removes",
+		Long: `Compare two files or folders, or the cluster with what it would be once NEW is applied.
+Reordering or respelling the same access is no change. The exit status is 0 for no change of
+access, 1 for a change, and 2 for an error.`,
+		Example: `  tenure diff main/tenants branch/tenants -o markdown
+  git show main:tenants.yaml | tenure diff - tenants.yaml
+  tenure diff -f tenants/`,
+	}
+	from, output := newSource(cmd), newOutput(cmd, "text", "markdown", "json")
+	cmd.Flags().Lookup("filename").Usage = `a manifest, a folder of them or "-", to compare with the cluster; may be repeated`
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		sides, err := loadSides(cmd, from, args)
+		if err != nil {
+			return err
+		}
+		answer := diffAnswer{inquiry.Diff(sides[0], sides[1]), caveatsOf(sides[:]...)}
+		switch out := cmd.OutOrStdout(); output.value {
+		case "json":
+			err = render.JSON(out, answer)
+		case "markdown":
+			err = answer.printMarkdown(out)
+		default:
+			err = answer.printText(out)
+			answer.warn(cmd)
+		}
+		if err == nil && len(answer.Added)+len(answer.Removed) > 0 {
+			return exitCode(1)
+		}
+		return err
+	}
+	return cmd
+}
+
+func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*world.World, err error) {
+	switch {
+	case len(args) == 0 && len(from.files) > 0:
+		objects, err := readObjects(cmd, from.files...)
+		if err != nil {
+			return sides, err
+		}
+		cluster, err := from.cluster(cmd, "")
+		if err == nil {
+			err = cluster.Fetch(cmd.Context(), objects)
+		}
+		if err != nil {
+			return sides, err
+		}
+		return [2]*world.World{cluster.With(nil), cluster.With(objects)}, nil
+	case len(args) != 2 || len(from.files) > 0:
+		return sides, errors.New("want either OLD NEW, each a file or folder, or -f NEW to compare with the cluster")
+	case args[0] == "-" && args[1] == "-":
+		return sides, errors.New("only one side can be standard input")
+	}
+	var faults [2]error
+	var both sync.WaitGroup
+	for i, path := range args {
+		both.Go(func() {
+			objects, err := readObjects(cmd, path)
+			if faults[i] = err; err == nil {
+				sides[i] = world.FromManifests(objects, from.options())
+			}
+		})
+	}
+	both.Wait()
+	return sides, errors.Join(faults[:]...)
+}
+
+// signedChange is a change with the side that it is on.
+type signedChange struct {
+	inquiry.Change
+	sign   string
+	colour render.Colour
+}
+
+func (a diffAnswer) merged() (changes []signedChange) {
+	for _, change := range a.Removed {
+		changes = append(changes, signedChange{change, "-", render.Red})
+	}
+	for _, change := range a.Added {
+		changes = append(changes, signedChange{change, "+", render.Green})
+	}
+	slices.SortStableFunc(changes, func(a, b signedChange) int { return inquiry.CompareFacts(a.Fact, b.Fact) })
+	return changes
+}
+
+func (c signedChange) who() string {
+	if c.Subject.Name == "" {
+		return "Everyone in the Tenant " + c.Tenant
+	}
+	return string(c.Subject.Kind) + " " + c.Subject.Name
+}
+
+func (c signedChange) where() string {
+	switch {
+	case c.Namespace != "":
+		return "namespace " + c.Namespace
+	case c.Tenant != "":
+		return "Tenant " + c.Tenant
+	}
+	return ""
+}
+
+func (a diffAnswer) summary() string {
+	if len(a.Added)+len(a.Removed) == 0 {
+		return "No change of access."
+	}
+	return fmt.Sprintf("Access changes: %d added, %d removed.", len(a.Added), len(a.Removed))
+}
+
+func (a diffAnswer) printText(out io.Writer) error {
+	var text strings.Builder
+	heading := ""
+	for _, change := range a.merged() {
+		if change.who() != heading {
+			heading = change.who()
+			fmt.Fprintln(&text, render.Safe(heading))
+		}
+		line := change.sign + " " + change.Access
+		if change.where() != "" && change.Subject.Name != "" {
+			line += " in " + change.where()
+		}
+		if text.WriteString("  " + render.Paint(out, change.colour, line)); change.Source != "" {
+			text.WriteString("  (" + render.Safe(change.Source) + ")")
+		}
+		text.WriteString("\n")
+	}
+	_, err := fmt.Fprintln(out, text.String()+a.summary())
+	return err
+}
+
+func (a diffAnswer) printMarkdown(out io.Writer) error {
+	var text strings.Builder
+	fmt.Fprintf(&text, "**%s**\n", a.summary())
+	for _, gap := range a.Gaps {
+		fmt.Fprintf(&text, "\nThis answer is partial: %s\n", render.Code(gap))
+	}
+	table := render.Table{Header: []string{"Change", "Who", "Where", "Access", "Source"}}
+	for _, change := range a.merged() {
+		word := map[string]string{"+": "added", "-": "removed"}[change.sign]
+		table.Add(word, render.Code(change.who()), cmp.Or(render.Code(change.where()), "cluster-wide"), render.Code(change.Access), render.Code(change.Source))
+	}
+	if len(table.Rows) > 0 {
+		text.WriteString("\n")
+		if err := table.Markdown(&text); err != nil {
+			return err
+		}
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}

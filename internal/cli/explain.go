@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenure-project/tenure/internal/inquiry"
+	"github.com/tenure-project/tenure/internal/render"
+)
+
+type explainAnswer struct {
+	User     string   `json:"user"`
+	Groups   []string `json:"groups"`
+	Question string   `json:"question"`
+	inquiry.Explanation
+	caveats
+}
+
+func newExplainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain --as USER [--as-group GROUP] VERB RESOURCE[/SUBRESOURCE] [NAME]",
+		Short: "Say whether a user can make a request, and why",
+		Long: `Say whether a request through the proxy is allowed, with the chain of reasons, and what comes
+nearest if it is not. The exit status is 0 if it is allowed, 1 if it is not or that is unknown, and
+2 for an error.`,
+		Example: `  tenure explain --as alice --as-group projectcapsule.dev get storageclass fast-disk
+  tenure explain --as system:serviceaccount:oil-ci:deployer create deployments --tenant oil -f manifests/`,
+	}
+	flags, output := newQuestionFlags(cmd), newOutput(cmd, "text", "json", "yaml")
+	name := cmd.Flags().String("as", "", "the user to ask about")
+	groups := cmd.Flags().StringArray("as-group", nil, "a group that the user is in; may be repeated")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *name == "" {
+			return errors.New("--as must name the user to ask about")
+		}
+		w, question, err := flags.ask(cmd, args)
+		if err != nil {
+			return err
+		}
+		caller := inquiry.Impersonated(*name, *groups)
+		answer := explainAnswer{
+			User: caller.Name, Groups: caller.Groups, Question: question.String(), Explanation: inquiry.Explain(w, caller, question), caveats: caveatsOf(w),
+		}
+		switch out := cmd.OutOrStdout(); output.value {
+		case "json":
+			err = render.JSON(out, answer)
+		case "yaml":
+			err = render.YAML(out, answer)
+		default:
+			err = answer.print(out)
+			answer.warn(cmd)
+		}
+		if err == nil && !answer.Allowed {
+			return exitCode(1)
+		}
+		return err
+	}
+	return cmd
+}
+
+func (a explainAnswer) print(out io.Writer) error {
+	verdict := map[inquiry.Level]struct {
+		colour      render.Colour
+		word, modal string
+	}{
+		inquiry.Full:     {render.Green, "Allowed", "can"},
+		inquiry.Filtered: {render.Green, "Allowed, filtered", "can"},
+		inquiry.None:     {render.Red, "Not allowed", "cannot"},
+		inquiry.Unknown:  {render.Yellow, "Unknown", "may or may not be able to"},
+	}[a.Access]
+
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s: %s\n", render.Paint(out, verdict.colour, verdict.word), render.Safe(a.User+" "+verdict.modal+" "+a.Question))
+	for _, reason := range a.Reasons {
+		fmt.Fprintln(&text, "  -", render.Safe(reason))
+	}
+	if a.NearestMiss != "" {
+		fmt.Fprintln(&text, "Nearest miss:", render.Safe(a.NearestMiss))
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/internal/input"
+	"github.com/tenure-project/tenure/internal/proxy"
+	"github.com/tenure-project/tenure/internal/render"
+	"github.com/tenure-project/tenure/internal/world"
+)
+
+// source holds the flags that say what a question is about: manifests, or else a cluster.
+type source struct {
+	files         []string
+	configuration string
+	features      proxy.Features
+	loading       *clientcmd.ClientConfigLoadingRules
+	overrides     clientcmd.ConfigOverrides
+}
+
+// newSource adds the flags to a command, and makes it a question, whose errors exit with 2. The
+// flags --namespace and --as are left to the command, since they are part of the question.
+func newSource(cmd *cobra.Command) *source {
+	s := &source{features: proxy.DefaultOptions().Features, loading: clientcmd.NewDefaultClientConfigLoadingRules()}
+	cmd.GroupID = questionGroup
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&s.files, "filename", "f", nil, `a manifest, a folder of them or "-", in place of a cluster; may be repeated`)
+	flags.StringVar(&s.configuration, "configuration-name", "", `the active CapsuleConfiguration (default "default", or the only one)`)
+	flags.StringVar(&s.loading.ExplicitPath, "kubeconfig", "", "the kubeconfig to use")
+	s.features.AddFlags(flags)
+
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ContextOverrideFlags.Namespace = clientcmd.FlagInfo{}
+	auth := &names.AuthOverrideFlags
+	auth.Impersonate, auth.ImpersonateUID, auth.ImpersonateGroups = clientcmd.FlagInfo{}, clientcmd.FlagInfo{}, clientcmd.FlagInfo{}
+	auth.Username, auth.Password = clientcmd.FlagInfo{}, clientcmd.FlagInfo{}
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	clientcmd.BindOverrideFlags(&s.overrides, flags, names)
+	return s
+}
+
+func (s *source) options() world.Options {
+	return world.Options{
+		Settings: s.features.Settings(), ConfigurationName: s.configuration,
+		IgnoredUsers: s.features.IgnoredUsers, IgnoredGroups: s.features.IgnoredGroups,
+	}
+}
+
+// load returns the manifests' world, or else the cluster's. namespace is one that the question is about, or "".
+func (s *source) load(cmd *cobra.Command, namespace string) (*world.World, error) {
+	if len(s.files) == 0 {
+		return s.cluster(cmd, namespace)
+	}
+	objects, err := readObjects(cmd, s.files...)
+	if err != nil {
+		return nil, err
+	}
+	return world.FromManifests(objects, s.options()), nil
+}
+
+func (s *source) cluster(cmd *cobra.Command, namespace string) (*world.World, error) {
+	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(s.loading, &s.overrides)
+	config, err := kubeconfig.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("there is no kubeconfig; name one with --kubeconfig, or name manifests with -f")
+	} else if err != nil {
+		return nil, fmt.Errorf("finding the cluster: %w", err)
+	}
+	if namespace == "" {
+		if namespace, _, err = kubeconfig.Namespace(); err != nil {
+			return nil, err
+		}
+	}
+	return world.FromCluster(cmd.Context(), config, s.options(), namespace)
+}
+
+// readObjects refuses manifests that the API server would, since an answer about them would be a guess.
+func readObjects(cmd *cobra.Command, paths ...string) ([]client.Object, error) {
+	documents, err := input.Read(paths, cmd.InOrStdin())
+	objects, faults := make([]client.Object, len(documents)), []error{err}
+	for i, document := range documents {
+		objects[i], faults = document.Object, append(faults, document.Err())
+	}
+	return objects, errors.Join(faults...)
+}
+
+// caveats go with every answer that a program reads.
+type caveats struct {
+	// Partial says that something could not be read, and Gaps what.
+	Partial     bool     `json:"partial"`
+	Gaps        []string `json:"gaps,omitempty"`
+	Assumptions []string `json:"assumptions,omitempty"`
+}
+
+func caveatsOf(worlds ...*world.World) (c caveats) {
+	for _, w := range worlds {
+		c.Gaps, c.Assumptions = append(c.Gaps, w.Gaps...), append(c.Assumptions, w.Assumptions...)
+	}
+	c.Gaps, c.Assumptions = slices.Compact(slices.Sorted(slices.Values(c.Gaps))), slices.Compact(slices.Sorted(slices.Values(c.Assumptions)))
+	c.Partial = len(c.Gaps) > 0
+	return c
+}
+
+// warn tells a person, on standard error.
+func (c caveats) warn(cmd *cobra.Command) {
+	if c.Partial {
+		cmd.PrintErrln(render.Paint(cmd.ErrOrStderr(), render.Yellow, "This answer is partial: "+strings.Join(c.Gaps, "; ")))
+	}
+	for _, assumption := range c.Assumptions {
+		cmd.PrintErrln("Note:", render.Safe(assumption))
+	}
+}

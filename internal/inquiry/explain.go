@@ -1,0 +1,260 @@
+package inquiry
+
+import (
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/policy"
+	"github.com/tenure-project/tenure/internal/tenancy"
+	"github.com/tenure-project/tenure/internal/world"
+)
+
+// Explanation is the verdict on one caller's request.
+type Explanation struct {
+	Allowed bool  `json:"allowed"`
+	Access  Level `json:"access"`
+	// Namespaces are those that a Filtered answer covers, if it goes by namespace.
+	Namespaces []string `json:"namespaces,omitempty"`
+	Reasons    []string `json:"reasons"`
+	// NearestMiss is what comes closest to allowing a request that is not.
+	NearestMiss string `json:"nearestMiss,omitempty"`
+}
+
+// explainer gathers the reasons as it goes.
+type explainer struct {
+	*asker
+	caller   tenancy.Caller
+	bindings []access.Binding
+	Explanation
+	// vetoed says that admission refused, so that no right is missing.
+	vetoed bool
+}
+
+// Explain says whether a caller may make a request through the proxy, and why.
+func Explain(w *world.World, caller tenancy.Caller, q Question) Explanation {
+	e := &explainer{asker: newAsker(w, q), caller: caller, bindings: w.BindingsOf(caller.Subjects()...)}
+	e.because("%s", standingOf(w, caller))
+	if scope := q.scope(w); scope == nil {
+		e.Access = e.inCluster()
+	} else {
+		e.Access = e.inEach(scope)
+	}
+	if e.Access == None && len(w.Gaps) > 0 && w.Live() && !e.vetoed {
+		e.Access = Unknown
+		e.because("what could not be read may allow it")
+	}
+	if e.Allowed = e.Access == Full || e.Access == Filtered; !e.Allowed && !e.vetoed {
+		e.NearestMiss = e.nearestMiss()
+	}
+	return e.Explanation
+}
+
+func (e *explainer) because(format string, args ...any) {
+	if reason := fmt.Sprintf(format, args...); !slices.Contains(e.Reasons, reason) {
+		e.Reasons = append(e.Reasons, reason)
+	}
+}
+
+func standingOf(w *world.World, caller tenancy.Caller) string {
+	class := map[tenancy.Class]string{
+		tenancy.Outsider: "neither a tenant user nor an administrator", tenancy.TenantUser: "a tenant user", tenancy.Administrator: "an administrator",
+	}[w.Classify(caller)]
+	var tenants []string
+	for _, grant := range w.GrantsOf(caller.Subjects()...) {
+		if grant.Tenant != "" {
+			tenants = append(tenants, grant.Tenant)
+		}
+	}
+	if len(tenants) == 0 {
+		return fmt.Sprintf("%s is %s, and a member of no Tenant", caller.Name, class)
+	}
+	return fmt.Sprintf("%s is %s, and a member of %s", caller.Name, class, policy.Enumerate(slices.Compact(slices.Sorted(slices.Values(tenants)))))
+}
+
+func (e *explainer) inEach(namespaces []string) Level {
+	if len(namespaces) == 0 {
+		e.because("the Tenant has no namespace")
+	}
+	var levels []Level
+	for _, namespace := range namespaces {
+		level := e.byOwnRights(namespace)
+		if level != Full && e.aboutNamespaces() && e.Name != "" {
+			level = either(level, e.byProxy())
+		}
+		if levels = append(levels, level); level == Full || level == Filtered {
+			e.Namespaces = append(e.Namespaces, namespace)
+		}
+	}
+	level := either(levels...)
+	if len(e.Namespaces) == len(namespaces) {
+		e.Namespaces = nil
+	} else if level == Full {
+		return Filtered
+	}
+	return level
+}
+
+// either returns the most that any of the levels allows.
+func either(levels ...Level) Level {
+	for _, level := range []Level{Full, Filtered, Unknown} {
+		if slices.Contains(levels, level) {
+			return level
+		}
+	}
+	return None
+}
+
+func (e *explainer) inCluster() Level {
+	level := e.byOwnRights("")
+	if level == Full && e.aboutNamespaces() && e.aboutOne() && slices.Contains(writeVerbs, e.Verb) && e.Verb != "delete" && e.Classify(e.caller) == tenancy.TenantUser {
+		e.because("admission confines a tenant user to the namespaces of the Tenants that it owns")
+		return Filtered
+	}
+	if level == Full {
+		return Full
+	}
+	return either(level, e.byProxy())
+}
+
+// byOwnRights asks RBAC and then admission, in one namespace or in none.
+func (e *explainer) byOwnRights(namespace string) Level {
+	level := None
+	if slices.Contains(e.caller.Groups, user.SystemPrivilegedGroup) {
+		level = Full
+		e.because("the API server allows the group %s everything", user.SystemPrivilegedGroup)
+	}
+	for _, binding := range e.bindings {
+		if binding.Namespace != "" && binding.Namespace != namespace {
+			continue
+		}
+		if e.roleAllows(binding.Role) {
+			level = Full
+			e.because("RBAC allows it to %s: %s", binding.Subject, e.through(binding))
+		} else if !e.KnowsRole(binding.Role) {
+			level = either(level, Unknown)
+			e.because("%s, whose rules are unknown", e.through(binding))
+		}
+	}
+	if level == None {
+		e.because("no binding allows it %s", where(namespace))
+	} else if refusal := e.refusal(e.caller, namespace); refusal != "" {
+		e.because("but admission refuses it: %s", refusal)
+		level, e.vetoed = None, true
+	}
+	return level
+}
+
+func where(namespace string) string {
+	if namespace == "" {
+		return "cluster-wide"
+	}
+	return "in " + namespace
+}
+
+func (e *explainer) byProxy() Level {
+	if !e.reads() {
+		return None
+	}
+	if e.Ignores(e.caller) {
+		e.because("the proxy ignores this caller")
+		return None
+	}
+	view, filtered := e.Filters(e.caller, e.Resource, e.Verb)
+	switch {
+	case !filtered:
+		return None
+	case e.Resource.Namespaced:
+		return e.acrossNamespaces()
+	}
+	level := e.byGrants(view)
+	if level != Filtered && e.FollowsNodes(e.resource().GroupResource()) {
+		level = either(level, e.alongWithNodes())
+	}
+	if level == None && e.Verb != access.Get {
+		e.because("no grant opens any, so the proxy answers with an empty list")
+	}
+	return level
+}
+
+func (e *explainer) acrossNamespaces() Level {
+	candidates := e.Candidates(e.caller, e.resource().GroupResource())
+	e.Namespaces = e.AllowedIn(e.caller, e.request(), candidates)
+	level := None
+	for _, binding := range e.bindings {
+		if _, candidate := slices.BinarySearch(candidates, binding.Namespace); candidate && e.roleAllows(binding.Role) {
+			level = Filtered
+			e.because("the proxy includes %s: %s", binding.Namespace, e.through(binding))
+		} else if candidate && !e.KnowsRole(binding.Role) {
+			level = either(level, Unknown)
+			e.because("%s, whose rules are unknown", e.through(binding))
+		}
+	}
+	if level == None {
+		e.because("RBAC allows it in none of the caller's tenant namespaces, so the proxy answers with an empty list")
+	}
+	return level
+}
+
+func (e *explainer) byGrants(view access.View) Level {
+	if e.Absent {
+		e.because("there is no such object")
+		return None
+	}
+	level := None
+	for _, grant := range e.GrantsOf(e.caller.Subjects()...) {
+		if opens := e.grantLevel(grant); opens != None {
+			level = either(level, opens)
+			e.because("the proxy shows %s %s, by %s", grant.Subject, grant.Condition(e.resource(), e.Verb), grant.Origin())
+		}
+	}
+	if e.aboutNamespaces() && e.Options.Reflection && e.WorksInTenants(e.caller) {
+		for _, binding := range e.bindings {
+			if binding.Namespace != "" && (e.Name == "" || e.Name == binding.Namespace) && view.Shows(&metav1.ObjectMeta{Name: binding.Namespace}) {
+				level = Filtered
+				e.because("the proxy shows %s, since %s names %s", binding.Namespace, bindingName(binding.NamespacedName), binding.Subject)
+			}
+		}
+	}
+	if level == Unknown {
+		e.because("whether %q is one of them depends on its labels, which are unknown", e.Name)
+	}
+	return level
+}
+
+// grantLevel is Unknown for an object whose labels would decide.
+func (a *asker) grantLevel(grant access.Grant) Level {
+	switch {
+	case a.Absent || !grant.Opens(a.resource(), a.Verb, a.Object):
+		return None
+	case a.Name == "" || a.Object != nil:
+		return Filtered
+	}
+	switch opens, decided := grant.OpensName(a.resource(), a.Verb, a.Name); {
+	case !decided:
+		return Unknown
+	case opens:
+		return Filtered
+	}
+	return None
+}
+
+func (e *explainer) alongWithNodes() Level {
+	nodes, err := e.ResourceNamed(access.Nodes.Resource, false)
+	if err != nil {
+		return Unknown
+	}
+	// Node metrics carry their node's labels.
+	answer := Explain(e.World, e.caller, Question{Verb: e.Verb, Resource: nodes, Name: e.Name, Object: e.Object, Absent: e.Absent})
+	e.because("node metrics are visible along with the node of the same name")
+	for _, reason := range answer.Reasons {
+		e.because("%s", reason)
+	}
+	if answer.Allowed {
+		return Filtered
+	}
+	return answer.Access
+}

@@ -1,0 +1,174 @@
+package inquiry
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/tenancy"
+	"github.com/tenure-project/tenure/internal/world"
+)
+
+// Source is a place that gives a role or a grant.
+type Source struct {
+	// Kind is owner, additional binding, TenantOwner, promotion, administrator or setting.
+	Kind string `json:"kind"`
+	// Declaration names the object, and the field in it.
+	Declaration string `json:"declaration"`
+}
+
+func (s Source) String() string { return s.Declaration }
+
+// RoleHolder is a subject with a ClusterRole in each namespace of a Tenant.
+type RoleHolder struct {
+	Tenant  string          `json:"tenant"`
+	Role    string          `json:"role"`
+	Subject v1beta2.Subject `json:"subject"`
+	Sources []Source        `json:"sources"`
+	// RoleUnknown says that the role is neither built in nor among what was read.
+	RoleUnknown bool `json:"roleUnknown,omitempty"`
+}
+
+// GrantHolder is a subject with a cluster-wide grant.
+type GrantHolder struct {
+	// Tenant is empty for GlobalProxySettings.
+	Tenant  string          `json:"tenant,omitempty"`
+	Subject v1beta2.Subject `json:"subject"`
+	Grant   string          `json:"grant"`
+	Source  Source          `json:"source"`
+}
+
+// Holdings is who holds what, sorted by Tenant.
+type Holdings struct {
+	Tenants []string      `json:"tenants"`
+	Roles   []RoleHolder  `json:"roles"`
+	Grants  []GrantHolder `json:"grants"`
+}
+
+// ListHoldings returns the holdings in one Tenant, with the global grants of its subjects, or in all if that is "".
+func ListHoldings(w *world.World, only string, ignore []v1beta2.OwnerKind) Holdings {
+	all := Holdings{Tenants: w.TenantNames(), Roles: []RoleHolder{}, Grants: []GrantHolder{}}
+	if only != "" {
+		all.Tenants = []string{only}
+	}
+	involved := map[v1beta2.Subject]bool{}
+	for _, name := range all.Tenants {
+		for _, held := range holdersOf(w, w.Tenant(name)) {
+			if involved[held.Subject] = true; !slices.Contains(ignore, held.Subject.Kind) {
+				all.Roles = append(all.Roles, held)
+			}
+		}
+	}
+	for _, held := range grantHolders(w) {
+		involved[held.Subject] = involved[held.Subject] || held.Tenant == only
+		if !slices.Contains(ignore, held.Subject.Kind) && (only == "" || held.Tenant == only || (held.Tenant == "" && involved[held.Subject])) {
+			all.Grants = append(all.Grants, held)
+		}
+	}
+	return all
+}
+
+// holdersOf returns a Tenant's holders by role and subject. A ServiceAccount without a namespace is "each namespace's own".
+func holdersOf(w *world.World, tenant *tenancy.Tenant) []RoleHolder {
+	var holders []RoleHolder
+	type key struct {
+		role    string
+		subject v1beta2.Subject
+	}
+	places := map[key]int{}
+	add := func(subject v1beta2.Subject, roles []string, kind, declaration string) {
+		if subject.Kind == v1beta2.UserOwner {
+			subject = tenancy.Account(subject.Name)
+		}
+		for _, role := range roles {
+			place, known := places[key{role, subject}]
+			if !known {
+				place, places[key{role, subject}] = len(holders), len(holders)
+				holders = append(holders, RoleHolder{Tenant: tenant.Name, Role: role, Subject: subject, RoleUnknown: !w.KnowsRole(types.NamespacedName{Name: role})})
+			}
+			if source := (Source{kind, declaration}); !slices.Contains(holders[place].Sources, source) {
+				holders[place].Sources = append(holders[place].Sources, source)
+			}
+		}
+	}
+
+	self, config := "Tenant/"+tenant.Name, w.Configuration()
+	for i, owner := range tenant.Spec.Owners {
+		add(owner.Subject, owner.ClusterRoles, "owner", fmt.Sprintf("%s spec.owners[%d]", self, i))
+	}
+	for _, owner := range w.Owners(tenant.Name) {
+		for _, route := range owner.Routes {
+			switch route.Kind {
+			case tenancy.Promoted:
+				add(owner.Subject, config.Spec.RBAC.PromotionClusterRoles, "promotion", "the label "+v1beta2.OwnerPromotionLabel)
+			case tenancy.Administering:
+				add(owner.Subject, config.Spec.RBAC.AdministrationClusterRoles, "administrator", "CapsuleConfiguration/"+config.Name+" spec.administrators")
+			case tenancy.Joined:
+				add(owner.Subject, w.TenantOwner(route.TenantOwner).Spec.ClusterRoles, "TenantOwner", "TenantOwner/"+route.TenantOwner)
+			case tenancy.Listed:
+			}
+		}
+	}
+	for i, binding := range tenant.Spec.AdditionalRoleBindings {
+		for _, subject := range binding.Subjects {
+			add(tenancy.SubjectOf(subject, eachNamespace), []string{binding.ClusterRoleName}, "additional binding", fmt.Sprintf("%s spec.additionalRoleBindings[%d]", self, i))
+		}
+	}
+	slices.SortFunc(holders, func(a, b RoleHolder) int {
+		return cmp.Or(cmp.Compare(a.Role, b.Role), tenancy.CompareSubjects(a.Subject, b.Subject))
+	})
+	return holders
+}
+
+// eachNamespace stands for the binding's own namespace, in the name of a ServiceAccount that gives none.
+const eachNamespace = "*"
+
+func grantHolders(w *world.World) []GrantHolder {
+	var holders []GrantHolder
+	versions := access.VersionsOf(w.Resources)
+	for _, subject := range w.Holders() {
+		for _, grant := range w.GrantsOf(subject) {
+			if grant.Inherent() {
+				continue
+			}
+			source := Source{"setting", grant.Origin()}
+			if !strings.HasPrefix(grant.Origin(), access.SettingKind) && grant.Tenant != "" && isOwner(w, grant.Tenant, subject) {
+				source.Kind = "owner"
+			}
+			for _, entitlement := range access.Reduce(grant.Entitlements(versions)) {
+				holders = append(holders, GrantHolder{Tenant: grant.Tenant, Subject: subject, Grant: entitlement.String(), Source: source})
+			}
+		}
+	}
+	for _, d := range w.Declarations() {
+		if d.Source.Kind == access.SettingKind {
+			holders = append(holders, GrantHolder{
+				Tenant: w.TenantOf(d.Source.Namespace).Name, Subject: d.Subjects[0], Grant: membership, Source: Source{"setting", d.Source.String() + " " + d.Path},
+			})
+		}
+	}
+	// Global grants come last.
+	order := func(held GrantHolder) string { return cmp.Or(held.Tenant, "~") }
+	slices.SortStableFunc(holders, func(a, b GrantHolder) int {
+		return cmp.Or(cmp.Compare(order(a), order(b)), tenancy.CompareSubjects(a.Subject, b.Subject), cmp.Compare(a.Grant, b.Grant))
+	})
+	return holders
+}
+
+const membership = "list the Tenant and its namespaces"
+
+func isOwner(w *world.World, tenant string, subject v1beta2.Subject) bool {
+	_, found := slices.BinarySearchFunc(w.Owners(tenant), subject, func(owner tenancy.Owner, wanted v1beta2.Subject) int {
+		return tenancy.CompareSubjects(owner.Subject, wanted)
+	})
+	return found
+}
+
+func realNamespaces(w *world.World, tenant *tenancy.Tenant) []string {
+	return slices.DeleteFunc(w.Members(tenant), world.IsPlaceholder)
+}

@@ -1,0 +1,183 @@
+package world
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta1"
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/tenancy"
+)
+
+// anyNamespace follows a Tenant's name, for a namespace that no manifest shows. No real one has a slash.
+const anyNamespace = "/*"
+
+// IsPlaceholder reports whether a namespace stands for any of a Tenant that has none in the manifests.
+func IsPlaceholder(namespace string) bool { return strings.HasSuffix(namespace, anyNamespace) }
+
+// FromManifests returns a new cluster as it would be with the objects applied and reconciled. Of
+// two objects with one name the later counts. The objects are not changed.
+func FromManifests(objects []client.Object, options Options) *World {
+	w := newWorld(objects, options)
+	w.Resources = resourcesOf(objects)
+	w.reconcile(w.apply(builtin().objects(), objects))
+	return w
+}
+
+// With returns the world as it would be with the objects applied on top. Whatever the manager
+// generates is derived anew, so With(nil) is what to compare it with.
+func (w *World) With(objects []client.Object) *World {
+	next := newWorld(nil, w.Options)
+	next.Resources, next.Gaps, next.allRoles = slices.Concat(w.Resources, resourcesOf(objects)), w.Gaps, w.allRoles
+	next.Objects = next.apply(slices.DeleteFunc(slices.Clone(w.Objects), IsGenerated), objects)
+	next.reconcile(next.Objects)
+	return next
+}
+
+// IsGenerated reports whether an object is a role or binding that the manager maintains.
+func IsGenerated(object client.Object) bool {
+	switch object.(type) {
+	case *rbacv1.RoleBinding:
+		return object.GetLabels()[v1beta2.RoleBindingLabel] != "" && object.GetLabels()[v1beta2.ManagedByLabel] == v1beta2.ManagedByController
+	case *rbacv1.ClusterRole, *rbacv1.ClusterRoleBinding:
+		return object.GetLabels()[v1beta2.CreatedByLabel] == tenancy.CreatedByRBAC
+	}
+	return false
+}
+
+// Key identifies an object.
+type Key struct {
+	schema.GroupKind
+	types.NamespacedName
+}
+
+// KeyOf returns the key of an object whose kind is set.
+func KeyOf(object client.Object) Key {
+	return Key{object.GetObjectKind().GroupVersionKind().GroupKind(), client.ObjectKeyFromObject(object)}
+}
+
+// apply returns copies of the stored objects and the applied ones, each once, as the API server would place them.
+func (w *World) apply(stored, applied []client.Object) []client.Object {
+	namespaced := map[schema.GroupKind]bool{}
+	for _, resource := range w.Resources {
+		namespaced[schema.GroupKind{Group: resource.Group, Kind: resource.Kind}] = resource.Namespaced
+	}
+	var merged []client.Object
+	places := map[Key]int{}
+	for _, original := range slices.Concat(stored, applied) {
+		object, _ := original.DeepCopyObject().(client.Object)
+		if object.SetNamespace(""); namespaced[KeyOf(object).GroupKind] {
+			object.SetNamespace(cmp.Or(original.GetNamespace(), metav1.NamespaceDefault))
+		}
+		place, replaces := places[KeyOf(object)]
+		if !replaces {
+			places[KeyOf(object)], merged = len(merged), append(merged, object)
+			continue
+		}
+		if namespace, is := object.(*corev1.Namespace); is && namespace.Labels[v1beta2.TenantLabel] == "" {
+			// Applying a manifest does not remove a label that admission added.
+			namespace.Labels = labels.Merge(merged[place].GetLabels(), namespace.Labels)
+		}
+		merged[place] = object
+	}
+	return merged
+}
+
+// reconcile does to the objects what the API server, admission and the controllers would, and feeds the model.
+func (w *World) reconcile(objects []client.Object) {
+	if !w.configure(objects) {
+		w.Assumptions = append(w.Assumptions, "there is no CapsuleConfiguration, so the tenant users are taken to be the group projectcapsule.dev")
+	}
+	tenants, unplaced := map[string]*v1beta2.Tenant{}, map[string]bool{}
+	for _, tenant := range All[*v1beta2.Tenant](objects) {
+		tenant.UID, tenants[tenant.Name], unplaced[tenant.Name] = types.UID(tenant.Name), tenant, true
+		tenancy.LabelTenant(&tenant.ObjectMeta)
+	}
+	for _, namespace := range All[*corev1.Namespace](objects) {
+		delete(unplaced, namespace.Labels[v1beta2.TenantLabel])
+	}
+	for name := range unplaced {
+		objects = append(objects, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name + anyNamespace, Labels: labels.Set{v1beta2.TenantLabel: name}}})
+	}
+	compiled := map[string]*tenancy.Tenant{}
+	for _, namespace := range All[*corev1.Namespace](objects) {
+		name := namespace.Labels[v1beta2.TenantLabel]
+		metav1.SetMetaDataLabel(&namespace.ObjectMeta, corev1.LabelMetadataName, namespace.Name)
+		if namespace.OwnerReferences = nil; tenants[name] != nil {
+			if compiled[name] == nil {
+				compiled[name] = tenancy.CompileTenant(tenants[name])
+			}
+			namespace.OwnerReferences = []metav1.OwnerReference{compiled[name].OwnerReference()}
+			compiled[name].ApplyMetadata(&namespace.ObjectMeta, nil)
+		}
+	}
+	aggregate(All[*rbacv1.ClusterRole](objects))
+	w.feed(objects)
+	w.feed(w.generated())
+
+	for _, setting := range All[*v1beta1.ProxySetting](objects) {
+		if w.Namespace(setting.Namespace) == nil {
+			w.Gaps = append(slices.Clip(w.Gaps), fmt.Sprintf(
+				"the ProxySetting %s/%s is left out, since no Namespace in the input says which Tenant it is in", setting.Namespace, setting.Name))
+		}
+	}
+}
+
+// generated returns the roles and bindings that the manager would make.
+func (w *World) generated() []client.Object {
+	var objects []client.Object
+	for _, role := range w.Configuration().Roles() {
+		objects = append(objects, role)
+	}
+	provisioner := w.Configuration().Spec.RBAC.Provisioner
+	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: provisioner}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: provisioner}}
+	for _, subject := range w.Provisioners() {
+		binding.Subjects = append(binding.Subjects, tenancy.RBACSubject(subject))
+	}
+	objects = append(objects, binding)
+
+	for _, name := range w.TenantNames() {
+		tenant := w.Tenant(name)
+		members := w.Members(tenant)
+		for _, wanted := range w.RoleBindings(tenant) {
+			for _, namespace := range members {
+				placed := *wanted
+				placed.Namespace = namespace
+				objects = append(objects, &placed)
+			}
+		}
+	}
+	return objects
+}
+
+// aggregate fills each aggregated role with the rules of all that it selects, directly or through others.
+func aggregate(roles []*rbacv1.ClusterRole) {
+	var gather func(role *rbacv1.ClusterRole, seen map[string]bool) []rbacv1.PolicyRule
+	gather = func(role *rbacv1.ClusterRole, seen map[string]bool) (rules []rbacv1.PolicyRule) {
+		if seen[role.Name] = true; role.AggregationRule == nil {
+			return role.Rules
+		}
+		for _, declared := range role.AggregationRule.ClusterRoleSelectors {
+			selector, err := metav1.LabelSelectorAsSelector(&declared)
+			for _, part := range roles {
+				if err == nil && !seen[part.Name] && selector.Matches(labels.Set(part.Labels)) {
+					rules = append(rules, gather(part, seen)...)
+				}
+			}
+		}
+		return rules
+	}
+	for _, role := range roles {
+		role.Rules = gather(role, map[string]bool{})
+	}
+}
