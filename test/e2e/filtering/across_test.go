@@ -1,0 +1,168 @@
+package filtering
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+func forFewAndMany(t *testing.T, test func(t *testing.T, size int)) {
+	t.Helper()
+	for name, size := range map[string]int{"few": 2, "many": manyNamespaces + 1} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, size)
+		})
+	}
+}
+
+func TestRBACHoldsNamespaceByNamespace(t *testing.T) {
+	t.Parallel()
+	forFewAndMany(t, func(t *testing.T, size int) {
+		t.Helper()
+		team, plain := newTeam(t, size, withoutRoles), namespaces.create(t, "", nil)
+		owner, closed := team.owner, team.namespaces[0]
+		var readable []string
+		for _, namespace := range team.namespaces[1:] {
+			bind(t, namespace, owner.Subject, reading(secrets))
+			readable = append(readable, secrets.create(t, namespace, nil))
+		}
+		// Neither a Tenant's labels nor rights outside its namespaces bring an object in.
+		tenantLabels := pairs{"capsule.clastix.io/managed-by": team.tenant.Name, tenantLabel: team.tenant.Name}
+		bind(t, plain, owner.Subject, reading(secrets))
+		secrets.create(t, plain, tenantLabels)
+		bind(t, closed, owner.Subject, reading(configMaps), rule(secrets, "get"))
+		named, other := secrets.create(t, closed, tenantLabels), secrets.create(t, closed, nil)
+
+		owner.awaitView(t, configMaps.all(), closed+"/kube-root-ca.crt")
+		owner.awaitView(t, secrets.all(), readable...)
+		equal(t, follow(t, owner.User, secrets, readable...).Header.Values("Warning"), nil)
+
+		byName := func(key string) string {
+			_, name := splitKey(key)
+			return secrets.all() + "?fieldSelector=metadata.name%3D" + name
+		}
+		onlyNamed := reading(secrets)
+		onlyNamed.ResourceNames = []string{strings.TrimPrefix(named, closed+"/")}
+		bind(t, closed, owner.Subject, onlyNamed)
+		owner.awaitView(t, byName(named), named)
+		openWatch(t, owner.User, request{target: byName(named) + "&watch=true"}).expect(t, watch.Added, named)
+		equal(t, listKeys(t, owner.User, byName(other)), nil)
+		equal(t, listKeys(t, owner.User, secrets.all()), readable)
+
+		bind(t, closed, owner.Subject, rule(secrets, "list"))
+		owner.awaitView(t, secrets.all(), slices.Concat([]string{named, other}, readable)...)
+		contains(t, follow(t, owner.User, secrets, readable...).Header.Get("Warning"), "299", "watch")
+	})
+}
+
+// "a-b/x" sorts before "a/x", although "a" sorts before "a-b".
+func TestOrderIsThatOfTheKeys(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t, 1)
+	for _, suffix := range []string{"", "-b", "0"} {
+		name := team.namespaces[0] + suffix
+		if suffix != "" {
+			harness.Must(t, team.owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(name)}))
+		}
+		secrets.create(t, name, pairs{"set": team.tenant.Name})
+		secrets.create(t, name, pairs{"set": team.tenant.Name})
+	}
+	want := listKeys(t, cluster.ClusterAdmin, secrets.all()+"?labelSelector=set%3D"+team.tenant.Name)
+	team.owner.awaitView(t, secrets.all(), want...)
+	paged, err := readInPages(t.Context(), team.owner.User, secrets)
+	harness.Must(t, err)
+	equal(t, paged, want)
+}
+
+func TestVisibilityIsCheckedOnEachPage(t *testing.T) {
+	t.Parallel()
+	team := newTeam(t, 2, withoutRoles)
+	first, second := secrets.create(t, team.namespaces[0], nil), secrets.create(t, team.namespaces[1], nil)
+	bind(t, team.namespaces[0], team.owner.Subject, reading(secrets))
+	binding := bind(t, team.namespaces[1], team.owner.Subject, reading(secrets))
+	team.owner.awaitView(t, secrets.all(), first, second)
+	nextPage := secrets.all() + "?continue=" + url.QueryEscape(mustList(t, team.owner.User, secrets.all()+"?limit=1").Continue)
+	equal(t, listKeys(t, team.owner.User, nextPage), []string{second})
+
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), binding))
+	team.owner.awaitView(t, secrets.all(), first)
+	for _, replica := range team.owner.replicas {
+		answer := get(t, replica, nextPage)
+		lacks(t, string(answer.body), team.namespaces[1])
+		replacement := answer.failure(t, http.StatusGone).Continue
+		lacks(t, readable(replacement), team.tenant.Name)
+		equal(t, listKeys(t, replica, secrets.all()+"?continue="+url.QueryEscape(replacement)), nil)
+	}
+}
+
+// Not parallel: it counts every call that the proxies make.
+func TestUpstreamCallsFollowTheTenantsSize(t *testing.T) {
+	few, many := newTeam(t, manyNamespaces-1), newTeam(t, manyNamespaces)
+	for _, team := range []team{few, many} {
+		team.owner.awaitView(t, secrets.all(), secrets.create(t, team.namespaces[len(team.namespaces)-1], nil))
+	}
+	scopes := func(calls []auditv1.Event, verb string) (namespaces []string) {
+		for _, call := range calls {
+			if call.Verb == verb && call.ObjectRef != nil && call.ObjectRef.Resource == secrets.resource {
+				namespaces = append(namespaces, call.ObjectRef.Namespace)
+			}
+		}
+		return sorted(namespaces...)
+	}
+
+	calls := upstreamCalls(t, func() { mustList(t, few.owner.User, secrets.all()) })
+	equal(t, scopes(calls, "list"), few.namespaces)
+
+	calls = upstreamCalls(t, func() { mustList(t, many.owner.User, secrets.all()) })
+	equal(t, scopes(calls, "list"), []string{metav1.NamespaceAll})
+	if len(calls) >= manyNamespaces {
+		t.Errorf("a list across %d namespaces took %d calls", manyNamespaces, len(calls))
+	}
+
+	calls = upstreamCalls(t, func() {
+		for _, team := range []team{few, many} {
+			openWatch(t, team.owner.User, request{target: secrets.all() + "?watch=true"}).next(t)
+		}
+	})
+	equal(t, scopes(calls, "watch"), []string{metav1.NamespaceAll, metav1.NamespaceAll})
+}
+
+// upstreamCalls returns what the proxies asked of the API server during an action.
+func upstreamCalls(t *testing.T, action func()) []auditv1.Event {
+	t.Helper()
+	start := time.Now()
+	action()
+	end := time.Now()
+	// The log is written after each answer, so a later request shows that it has caught up.
+	marker := namespaces.named(harness.UniqueName("marker"))
+	get(t, cluster.Administrator, marker)
+	var log []auditv1.Event
+	harness.Eventually(t, func() error {
+		log = cluster.AuditLog(t)
+		if !slices.ContainsFunc(log, func(call auditv1.Event) bool { return call.RequestURI == marker }) {
+			return fmt.Errorf("%s is not in the audit log", marker)
+		}
+		return nil
+	})
+	// A watch is logged when it starts and when it ends.
+	seen := map[string]bool{}
+	return slices.DeleteFunc(log, func(call auditv1.Event) bool {
+		received := call.RequestReceivedTimestamp.Time
+		identity := call.RequestURI + received.String()
+		repeated := seen[identity]
+		seen[identity] = true
+		return repeated || call.User.Username != harness.ProxyUsername || received.Before(start) || received.After(end)
+	})
+}

@@ -1,0 +1,122 @@
+package filtering
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gorilla/websocket"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+// frames returns the encoded events of a watch one by one, and whether each is protobuf.
+type frames func() (frame []byte, isProtobuf bool)
+
+type decodedEvent struct {
+	Change string
+	Object runtime.Object
+}
+
+func (next frames) take(t *testing.T, count int) []decodedEvent {
+	t.Helper()
+	var events []decodedEvent
+	for range count {
+		var e metav1.WatchEvent
+		frame, isProtobuf := next()
+		if isProtobuf {
+			harness.Must(t, e.Unmarshal(frame))
+		} else {
+			e = decode[metav1.WatchEvent](t, frame)
+		}
+		events = append(events, decodedEvent{e.Type, normalized(t, e.Object.Raw)})
+	}
+	return events
+}
+
+func (s *stream) frames(t *testing.T) frames {
+	t.Helper()
+	return func() ([]byte, bool) {
+		defer s.guarded()()
+		if !strings.HasPrefix(s.Header.Get("Content-Type"), protobufType) {
+			var frame json.RawMessage
+			harness.Must(t, s.decoder.Decode(&frame))
+			return frame, false
+		}
+		var length uint32
+		harness.Must(t, binary.Read(s.Body, binary.BigEndian, &length))
+		frame := make([]byte, length)
+		_, err := io.ReadFull(s.Body, frame)
+		harness.Must(t, err)
+		return frame, true
+	}
+}
+
+// watchForms leaves out YAML, which the API server cannot stream.
+func watchForms() map[string]form {
+	streamable := maps.Clone(forms)
+	maps.DeleteFunc(streamable, func(_ string, f form) bool { return strings.Contains(f.accept, yamlType) })
+	return streamable
+}
+
+// stir makes three visible changes, each after a hidden one, and returns the query of a watch that starts before them.
+func (c *collection) stir(t *testing.T) (query string, visibleChanges int) {
+	t.Helper()
+	query = "watch=true&resourceVersion=" + c.currentVersion(t)
+	hidden := c.addHidden(t)
+	added := c.addVisible(t)
+	c.touch(t, hidden)
+	c.touch(t, added)
+	c.touch(t, hidden)
+	c.removeVisible(t, added)
+	return query, 3
+}
+
+func (c *collection) checkWatchForms(t *testing.T) {
+	query, count := c.stir(t)
+	sideBySide(t, watchForms(), func(t *testing.T, _ string, f form) {
+		t.Helper()
+		got := openWatch(t, c.reader.User, f.request(c.all(), query))
+		want := openWatch(t, cluster.ClusterAdmin, f.request(c.all(), query+"&"+c.reference()))
+		equal(t, got.Header.Get("Content-Type"), want.Header.Get("Content-Type"))
+		equal(t, got.frames(t).take(t, count), want.frames(t).take(t, count))
+	})
+}
+
+func (c *collection) checkWebSockets(t *testing.T) {
+	query, count := c.stir(t)
+	for _, name := range []string{"JSON", "protobuf or JSON", "Table"} {
+		t.Run(name, func(t *testing.T) {
+			got := openWebSocket(t, c.reader.User, forms[name].request(c.all(), query))
+			want := openWebSocket(t, cluster.ClusterAdmin, forms[name].request(c.all(), query+"&"+c.reference()))
+			equal(t, got.take(t, count), want.take(t, count))
+		})
+	}
+}
+
+func openWebSocket(t *testing.T, user *harness.User, r request) frames {
+	t.Helper()
+	security, err := rest.TLSConfigFor(user.Config)
+	harness.Must(t, err)
+	dialer := websocket.Dialer{TLSClientConfig: security}
+	address := strings.Replace(user.Config.Host, "https", "wss", 1) + r.target
+	socket, response, err := dialer.DialContext(t.Context(), address, http.Header{"Accept": {r.accept}, "Origin": {user.Config.Host}})
+	harness.Must(t, err)
+	defer response.Body.Close()
+	t.Cleanup(func() { _ = socket.Close() })
+	harness.Must(t, socket.SetReadDeadline(time.Now().Add(patience)))
+	return func() ([]byte, bool) {
+		messageType, message, err := socket.ReadMessage()
+		harness.Must(t, err)
+		equal(t, messageType == websocket.BinaryMessage, !json.Valid(message))
+		return message, messageType == websocket.BinaryMessage
+	}
+}
