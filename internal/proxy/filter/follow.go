@@ -89,7 +89,7 @@ func (s *stream) handle(ctx context.Context, event wire.Event) (relevant bool, e
 	if s.position = item.Meta.ResourceVersion; !relevant {
 		return false, nil
 	}
-	s.history.handOut(s.read, s.position)
+	s.history.handOut(s.read, span.streamed, s.position)
 	if event.Type == watch.Bookmark {
 		if s.options.AllowWatchBookmarks {
 			err = s.bookmark(false)
@@ -147,9 +147,9 @@ func (s *stream) bridge(ctx context.Context, decision authz.Decision) error {
 		s.revision = decision.Revision
 		return nil
 	}
-	s.history.handOut(s.read, s.position)
+	s.history.handOut(s.read, span.streamed, s.position)
 	s.adopt(decision)
-	s.history.handOut(s.read, s.position)
+	s.history.handOut(s.read, span.streamed, s.position)
 
 	_, err := s.newScan(before.Changes(s.view), place{Version: s.position}).run(ctx, func(item *wire.Item) error {
 		had, shows := before.Shows(&item.Meta), s.view.Shows(&item.Meta)

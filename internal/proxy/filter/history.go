@@ -17,7 +17,7 @@ const maxSpans = 50_000
 // history judges whether a client that holds a resource version holds it as its present view shows
 // it. Only then may it resume a watch. There are two ways to know:
 //
-//   - this replica handed the version to this caller, under the same view;
+//   - this replica handed the version to this caller, with no change of view since;
 //   - the version is later than the caller's last change of view, on every replica.
 type history struct {
 	decider *authz.Decider
@@ -34,27 +34,42 @@ type spanKey struct {
 	name     string
 }
 
-// span is a range of versions that were handed out under one view and no other.
+// outlook is a view at one revision. The same view at a later revision may have been another in
+// between, which a client can have seen on another replica.
+type outlook struct {
+	view     string
+	revision access.Revision
+}
+
+// span is a range of versions that were handed out under one outlook and no other.
 type span struct {
-	view        string
-	revision    access.Revision
+	outlook
 	first, last uint64
 }
 
-// extended returns the span after one more version has been handed out.
-func (s span) extended(view string, revision access.Revision, version uint64) span {
+// listed returns the span after a read of the present, which is later than the change behind its outlook.
+func (s span) listed(under outlook, version uint64) span {
 	switch {
-	case view != s.view:
+	case under.view != s.view:
 		s.first = max(version, s.last+1)
-	case revision != s.revision:
-		// The view may have been another in between, on another replica.
+	case under.revision != s.revision:
 		s.first = max(s.first, version)
 	}
-	return span{view, revision, s.first, max(s.last, version)}
+	return span{under, s.first, max(s.last, version)}
 }
 
-func (s span) vouches(view string, version uint64) bool {
-	return view == s.view && s.first <= version && version <= s.last
+// streamed returns the span after an event. That never starts a span: a watch may take up a view at
+// a version long before the change, and other replicas have served the old view since then.
+func (s span) streamed(under outlook, version uint64) span {
+	if under != s.outlook {
+		s.first = max(s.first, version+1)
+	}
+	s.last = max(s.last, version)
+	return s
+}
+
+func (s span) vouches(under outlook, version uint64) bool {
+	return under == s.outlook && s.first <= version && version <= s.last
 }
 
 func newHistory(decider *authz.Decider) *history {
@@ -63,6 +78,8 @@ func newHistory(decider *authz.Decider) *history {
 
 func (r *read) spanKey() spanKey { return spanKey{r.who.Key, r.Resource.GroupResource(), r.Name} }
 
+func (r *read) outlook() outlook { return outlook{r.fingerprint(), r.revision} }
+
 func (h *history) spanOf(r *read) span {
 	stored, _ := h.spans.Get(r.spanKey())
 	known, _ := stored.(span)
@@ -70,18 +87,18 @@ func (h *history) spanOf(r *read) span {
 }
 
 // handOut notes that the caller is about to hold a version, as the read's present view shows it.
-func (h *history) handOut(r *read, version string) {
+func (h *history) handOut(r *read, how func(span, outlook, uint64) span, version string) {
 	if number := numberOf(version); number > 0 && !r.InNamespace() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		h.spans.Add(r.spanKey(), h.spanOf(r).extended(r.fingerprint(), r.revision, number))
+		h.spans.Add(r.spanKey(), how(h.spanOf(r), r.outlook(), number))
 	}
 }
 
 // canResume reports whether a filtered watch may go on from its version. listed is the caller's view for lists.
 func (h *history) canResume(ctx context.Context, r *read, listed access.View) bool {
 	version, known := numberOf(r.options.ResourceVersion), h.spanOf(r)
-	return known.vouches(r.fingerprint(), version) || known.vouches(listed.Fingerprint(), version) ||
+	return known.vouches(r.outlook(), version) || known.vouches(outlook{listed.Fingerprint(), r.revision}, version) ||
 		(h.decider.Timeline.Precedes(r.revision, version) && h.countsInStep(ctx, r))
 }
 

@@ -7,6 +7,8 @@ import (
 	"github.com/tenure-project/tenure/internal/access"
 )
 
+var narrow, wide = outlook{"narrow", 1}, outlook{"wide", 2}
+
 func TestASpanNeverVouchesForAVersionHandedOutUnderAnotherView(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	views, vouched := []string{"narrow", "wide"}, 0
@@ -15,11 +17,12 @@ func TestASpanNeverVouchesForAVersionHandedOutUnderAnotherView(t *testing.T) {
 		handedOut := map[uint64][]string{}
 		for range 6 {
 			view, version := views[random.IntN(2)], 1+random.Uint64N(8)
-			current = current.extended(view, access.Revision(random.IntN(2)), version)
+			how := []func(span, outlook, uint64) span{span.listed, span.streamed}[random.IntN(2)]
+			current = how(current, outlook{view, access.Revision(random.IntN(2))}, version)
 			handedOut[version] = append(handedOut[version], view)
 		}
 		for version, under := range handedOut {
-			if !current.vouches(current.view, version) {
+			if !current.vouches(current.outlook, version) {
 				continue
 			}
 			vouched++
@@ -36,10 +39,26 @@ func TestASpanNeverVouchesForAVersionHandedOutUnderAnotherView(t *testing.T) {
 }
 
 func TestASpanCoversAListAndTheEventsAfterIt(t *testing.T) {
-	current := span{}.extended("narrow", 1, 5).extended("wide", 2, 10).extended("wide", 2, 14)
+	current := span{}.listed(narrow, 5).listed(wide, 10).streamed(wide, 14)
 	for version, want := range map[uint64]bool{5: false, 9: false, 10: true, 12: true, 14: true, 15: false} {
-		if current.vouches("wide", version) != want || current.vouches("narrow", version) {
+		if current.vouches(wide, version) != want || current.vouches(narrow, version) {
 			t.Errorf("%+v is wrong about version %d", current, version)
+		}
+	}
+}
+
+func TestASpanVouchesForNothingFromAnEarlierRevision(t *testing.T) {
+	current, narrowAgain := span{}.listed(narrow, 5), outlook{narrow.view, 3}
+	if !current.vouches(narrow, 5) || current.vouches(narrowAgain, 5) {
+		t.Errorf("%+v must vouch at its own revision alone", current)
+	}
+}
+
+func TestAnEventStartsNoSpan(t *testing.T) {
+	current := span{}.listed(narrow, 5).streamed(wide, 5).streamed(wide, 20)
+	for version := range uint64(21) {
+		if current.vouches(wide, version) || current.vouches(narrow, version) {
+			t.Errorf("%+v vouches for %d", current, version)
 		}
 	}
 }

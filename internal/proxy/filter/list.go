@@ -65,7 +65,7 @@ func (r *read) writePage(ctx context.Context, from place) error {
 		next = r.tokens.seal(continuation{scan.at, r.fingerprint()}, r.tokenScope())
 	}
 	if from == (place{}) {
-		r.history.handOut(r, scan.at.Version)
+		r.history.handOut(r, span.listed, scan.at.Version)
 	}
 	if err := writer.Finish(&scan.envelope, next); err != nil {
 		return err

@@ -131,7 +131,7 @@ func (s *stream) begin(ctx context.Context) error {
 		s.position = s.options.ResourceVersion
 		return nil
 	}
-	s.history.handOut(s.read, s.position)
+	s.history.handOut(s.read, span.listed, s.position)
 	if asked != nil && *asked && s.options.AllowWatchBookmarks {
 		return s.bookmark(true)
 	}
