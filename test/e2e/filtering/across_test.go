@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -81,9 +82,46 @@ func TestOrderIsThatOfTheKeys(t *testing.T) {
 	}
 	want := listKeys(t, cluster.ClusterAdmin, secrets.all()+"?labelSelector=set%3D"+team.tenant.Name)
 	team.owner.awaitView(t, secrets.all(), want...)
-	paged, err := readInPages(t.Context(), team.owner.User, secrets)
+	paged, err := readInPages(t.Context(), team.owner.User, secrets, 1)
 	harness.Must(t, err)
 	equal(t, paged, want)
+}
+
+// The proxy asks for 500 objects or more at a time, so only a long list has it follow the API server's own tokens.
+func TestListsLongerThanAnUpstreamPage(t *testing.T) {
+	t.Parallel()
+	leases := kind{group: "coordination.k8s.io", version: "v1", resource: "leases", name: "Lease", namespaced: true}
+	large, small, both := newTeam(t, manyNamespaces), newTeam(t, 1), newCaller(t)
+	for _, tenant := range []*v1beta2.Tenant{large.tenant, small.tenant} {
+		cluster.EditTenant(t, tenant, func() {
+			tenant.Spec.Owners = harness.NewTenant(tenant.Spec.Owners[0].Subject, both.Subject).Spec.Owners
+		})
+	}
+	// The small Tenant's crowded namespace sorts among the large one's.
+	crowded := small.owner.CreateNamespace(t, large.namespaces[1]).Name
+	ofSmall := []string{leases.create(t, small.namespaces[0], nil)}
+	for range 520 {
+		ofSmall = append(ofSmall, leases.create(t, crowded, nil))
+	}
+	ofLarge := []string{leases.create(t, large.namespaces[0], nil), leases.create(t, large.namespaces[2], nil)}
+
+	for name, view := range map[string]struct {
+		reader caller
+		keys   []string
+		limit  int
+	}{
+		"namespace by namespace": {small.owner, ofSmall, 170},
+		"in one scan":            {both, slices.Concat(ofSmall, ofLarge), 170},
+		"past hidden objects":    {large.owner, ofLarge, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			view.reader.awaitView(t, leases.all(), sorted(view.keys...)...)
+			equal(t, len(mustList(t, view.reader.User, leases.page(view.limit, "")).Items), view.limit)
+			paged, err := readInPages(t.Context(), view.reader.User, leases, view.limit)
+			harness.Must(t, err)
+			equal(t, paged, sorted(view.keys...))
+		})
+	}
 }
 
 func TestVisibilityIsCheckedOnEachPage(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -92,11 +91,12 @@ func compareCollection(ctx context.Context, q question, proxied *harness.User) e
 	if err != nil {
 		return err
 	}
-	read := readInPages
+	var got []string
 	if q.verb == "watch" {
-		read = readAsStream
+		got, err = readAsStream(ctx, proxied, q.kind)
+	} else {
+		got, err = readInPages(ctx, proxied, q.kind, 5)
 	}
-	got, err := read(ctx, proxied, q.kind)
 	if err != nil {
 		return err
 	}
@@ -106,9 +106,9 @@ func compareCollection(ctx context.Context, q question, proxied *harness.User) e
 	return reviewSays(ctx, q, proxied, "", true)
 }
 
-func readInPages(ctx context.Context, user *harness.User, k kind) (keys []string, err error) {
+func readInPages(ctx context.Context, user *harness.User, k kind, limit int) (keys []string, err error) {
 	for token := ""; ; {
-		page, err := fetchList(ctx, user, k.all()+"?limit=5&continue="+url.QueryEscape(token))
+		page, err := fetchList(ctx, user, k.page(limit, token))
 		keys = append(keys, keysOf(page.Items)...)
 		if token = page.Continue; err != nil || token == "" {
 			return keys, err

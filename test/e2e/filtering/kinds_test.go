@@ -3,7 +3,9 @@ package filtering
 import (
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"path"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -69,6 +71,10 @@ func (k kind) in(namespace string) string {
 		return k.all()
 	}
 	return k.root() + "/namespaces/" + namespace + "/" + k.resource
+}
+
+func (k kind) page(limit int, token string) string {
+	return k.all() + "?limit=" + strconv.Itoa(limit) + "&continue=" + url.QueryEscape(token)
 }
 
 // named is the path of the object with that key.

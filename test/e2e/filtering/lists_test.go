@@ -3,7 +3,6 @@ package filtering
 import (
 	"encoding/base64"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,10 +26,6 @@ func TestLists(t *testing.T) {
 		t.Run("a version from the future", c.checkFutureVersion)
 		t.Run("an empty list can be watched from", c.checkEmptyList)
 	})
-}
-
-func (c *collection) page(limit int, token string) string {
-	return c.all() + "?limit=" + strconv.Itoa(limit) + "&continue=" + url.QueryEscape(token)
 }
 
 func (c *collection) checkPages(t *testing.T) {
@@ -95,7 +90,7 @@ func (c *collection) checkTokens(t *testing.T) {
 		"cut short":              c.page(1, token[:middle]),
 		"not base64":             c.page(1, "?!"),
 		"the server's own":       c.page(1, mustList(t, cluster.ClusterAdmin, c.page(1, "")).Continue),
-		"another resource":       otherKind.all() + "?limit=1&continue=" + url.QueryEscape(token),
+		"another resource":       otherKind.page(1, token),
 		"another label selector": c.page(1, token) + "&" + c.reference(),
 		"another field selector": c.page(1, token) + "&fieldSelector=metadata.name!%3Dx",
 		"with a version":         c.page(1, token) + "&resourceVersion=" + c.currentVersion(t),

@@ -67,7 +67,7 @@ func watchForms() map[string]form {
 	return streamable
 }
 
-// stir makes three visible changes, each after a hidden one, and returns the query of a watch that starts before them.
+// stir makes every sort of visible change, among hidden ones, and returns the query of a watch that starts before them.
 func (c *collection) stir(t *testing.T) (query string, visibleChanges int) {
 	t.Helper()
 	query = "watch=true&resourceVersion=" + c.currentVersion(t)
@@ -75,9 +75,15 @@ func (c *collection) stir(t *testing.T) (query string, visibleChanges int) {
 	added := c.addVisible(t)
 	c.touch(t, hidden)
 	c.touch(t, added)
+	visibleChanges = 3
+	if !c.namespaced {
+		c.label(t, added, pairs{"set": "none"})
+		c.label(t, added, c.shown)
+		visibleChanges += 2
+	}
 	c.touch(t, hidden)
 	c.removeVisible(t, added)
-	return query, 3
+	return query, visibleChanges
 }
 
 func (c *collection) checkWatchForms(t *testing.T) {
