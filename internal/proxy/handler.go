@@ -87,12 +87,13 @@ func (h *handler) serve(c call) (err error) {
 		return err
 	}
 
-	if c.info.Verb == access.Watch {
+	streaming := streamingSubresources.Has(c.info.Subresource)
+	if c.info.Verb == access.Watch || (streaming && c.who.GuardsStreams) {
 		ctx, cancel := h.authenticator.WhileValid(c.r, c.who)
 		defer cancel()
 		c.r = c.r.WithContext(ctx)
 	}
-	if c.info.Verb == access.Watch || streamingSubresources.Has(c.info.Subresource) {
+	if c.info.Verb == access.Watch || streaming {
 		ctx, release := h.streams.untilShutdown(c.r.Context())
 		defer release()
 		c.r = c.r.WithContext(ctx)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -34,6 +35,8 @@ type Options struct {
 	ConfigurationName string
 	// Namespace is the proxy's own.
 	Namespace string
+	// APIServer replaces the address in the kubeconfig or the in-cluster settings.
+	APIServer string
 
 	ListenHost        string
 	ListenPort        int
@@ -56,6 +59,8 @@ type Options struct {
 
 	// MaxReads and MaxWatches bound the elevated requests that one caller has open on one replica.
 	MaxReads, MaxWatches int
+
+	Overlay OverlayOptions
 }
 
 // Features are the switches that change what is visible, shared by `tenure proxy` and `tenure up`.
@@ -87,6 +92,7 @@ func DefaultOptions() Options {
 		ForwardedCertHeader: "X-Forwarded-Client-Cert",
 		MaxReads:            128,
 		MaxWatches:          4096,
+		Overlay:             defaultOverlayOptions(),
 	}
 }
 
@@ -104,6 +110,8 @@ func (f *Features) AddFlags(flags *pflag.FlagSet) {
 // AddFlags binds the options to flags, with the present values as defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Features.AddFlags(flags)
+	o.Overlay.addFlags(flags)
+	flags.StringVar(&o.APIServer, "api-server", o.APIServer, "the https URL of the API server, in place of the one that was found")
 	flags.StringVar(&o.ConfigurationName, "capsule-configuration-name", o.ConfigurationName, "the active CapsuleConfiguration, which must exist")
 	flags.StringVar(&o.Namespace, "namespace", o.Namespace, "the proxy's own namespace (env NAMESPACE)")
 	flags.StringVar(&o.ListenHost, "listening-host", o.ListenHost, "the address to serve on (default all interfaces)")
@@ -137,7 +145,9 @@ func (o *Options) validate() error {
 	switch {
 	case o.Namespace == "":
 		return errors.New("the proxy's namespace is unknown: set --namespace or the variable NAMESPACE")
-	case o.TLS && (o.CertFile == "" || o.KeyFile == ""):
+	case o.APIServer != "" && !strings.HasPrefix(o.APIServer, "https://"):
+		return fmt.Errorf("--api-server is %q; it must start with https://", o.APIServer)
+	case o.TLS && !o.overlayOnly() && (o.CertFile == "" || o.KeyFile == ""):
 		return errors.New("TLS needs both --ssl-cert-path and --ssl-key-path")
 	case !o.TLS && (o.CertFile != "" || o.KeyFile != ""):
 		return errors.New("--ssl-cert-path and --ssl-key-path contradict --enable-ssl=false")
@@ -148,7 +158,11 @@ func (o *Options) validate() error {
 	case o.MaxReads < 1 || o.MaxWatches < 1:
 		return fmt.Errorf("--max-reads-per-caller (%d) and --max-watches-per-caller (%d) must be at least 1", o.MaxReads, o.MaxWatches)
 	}
-	return nil
+	return o.Overlay.validate()
+}
+
+func (o *Options) overlayOnly() bool {
+	return o.Overlay.Interface != "" && o.TLS && o.CertFile+o.KeyFile == ""
 }
 
 func (o *Options) accepts(method string) bool { return slices.Contains(o.AuthMethods, method) }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,7 +80,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 // newManager returns what runs the informers, probes and metrics. There is no leader.
 func newManager(ctx context.Context, config *rest.Config, options Options) (ctrl.Manager, error) {
 	config = rest.CopyConfig(config)
-	config.UserAgent = "tenure-proxy"
+	config.Host, config.UserAgent = cmp.Or(options.APIServer, config.Host), "tenure-proxy"
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	if config.QPS == 0 {
 		// API Priority and Fairness does the limiting.

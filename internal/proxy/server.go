@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 )
@@ -28,87 +29,83 @@ const (
 	maxStreams = 1000
 )
 
-// streams ends the requests that would otherwise outlast a shutdown.
-type streams struct {
-	stopping chan struct{}
-	// open is held for reading by each stream. The HTTP server does not wait for upgraded ones.
-	open sync.RWMutex
+// endpoint is a listener with what serves it.
+type endpoint struct {
+	http     *http.Server
+	listener net.Listener
 }
 
-func (s *streams) untilShutdown(ctx context.Context) (_ context.Context, release func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		select {
-		case <-s.stopping:
-			cancel()
-		case <-ctx.Done():
+// newEndpoint serves plain HTTP if config is nil.
+func newEndpoint(listener net.Listener, config *tls.Config, h http.Handler, log logr.Logger) endpoint {
+	return endpoint{listener: listener, http: &http.Server{
+		Handler: h, TLSConfig: config, MaxHeaderBytes: maxReadHeaderBytes, ReadHeaderTimeout: readHeaderLimit, IdleTimeout: idleLimit,
+		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: maxStreams, SendPingTimeout: idleLimit, WriteByteTimeout: readHeaderLimit},
+		BaseContext: func(net.Listener) context.Context { return logr.NewContext(context.Background(), log) },
+		// These are failed handshakes, which any port scan causes.
+		ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(log), slog.LevelDebug),
+	}}
+}
+
+func (e endpoint) serve() error {
+	if e.http.TLSConfig != nil {
+		return e.http.ServeTLS(e.listener, "", "")
+	}
+	return e.http.Serve(e.listener)
+}
+
+// credentialEndpoint returns the endpoint for callers with Kubernetes credentials.
+func credentialEndpoint(ctx context.Context, mgr ctrl.Manager, h *handler, options Options) (endpoint, error) {
+	var config *tls.Config
+	if options.TLS {
+		certificate, err := certwatcher.New(options.CertFile, options.KeyFile)
+		if err != nil {
+			return endpoint{}, fmt.Errorf("loading --ssl-cert-path and --ssl-key-path: %w", err)
 		}
-	}()
-	s.open.RLock()
-	return ctx, func() {
-		cancel()
-		s.open.RUnlock()
+		if err := mgr.Add(certificate); err != nil {
+			return endpoint{}, err
+		}
+		// A client certificate is verified with each request, so that a bad one gets a Status and a new CA counts at once.
+		config = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: certificate.GetCertificate}
+		if options.accepts(certificateMethod) {
+			config.ClientAuth = tls.RequestClientCert
+		}
 	}
-}
-
-// await returns once every stream has ended, or the context has.
-func (s *streams) await(ctx context.Context) {
-	ended := make(chan struct{})
-	go func() {
-		s.open.Lock()
-		defer s.open.Unlock()
-		close(ended)
-	}()
-	select {
-	case <-ended:
-	case <-ctx.Done():
-	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(options.ListenHost, strconv.Itoa(options.ListenPort)))
+	return newEndpoint(listener, config, h, h.log), err
 }
 
 // server is the listening side of a replica.
 type server struct {
-	http     *http.Server
-	listener net.Listener
-	streams  *streams
-	delay    time.Duration
+	endpoints []endpoint
+	streams   *streams
+	delay     time.Duration
 }
 
 func newServer(ctx context.Context, mgr ctrl.Manager, h *handler, options Options) (*server, error) {
-	s := &server{streams: h.streams, delay: options.ShutdownDelay, http: &http.Server{
-		Handler: h, MaxHeaderBytes: maxReadHeaderBytes, ReadHeaderTimeout: readHeaderLimit, IdleTimeout: idleLimit,
-		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: maxStreams, SendPingTimeout: idleLimit, WriteByteTimeout: readHeaderLimit},
-		// These are failed handshakes, which any port scan causes.
-		ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(h.log), slog.LevelDebug),
-	}}
-	if options.TLS {
-		certificate, err := certwatcher.New(options.CertFile, options.KeyFile)
+	s := &server{streams: h.streams, delay: options.ShutdownDelay}
+	if options.Overlay.Interface != "" {
+		peers, err := overlayEndpoint(mgr, h, options.Overlay)
 		if err != nil {
-			return nil, fmt.Errorf("loading --ssl-cert-path and --ssl-key-path: %w", err)
-		}
-		if err := mgr.Add(certificate); err != nil {
 			return nil, err
 		}
-		// A client certificate is verified with each request, so that a bad one gets a Status and a new CA counts at once.
-		s.http.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: certificate.GetCertificate}
-		if options.accepts(certificateMethod) {
-			s.http.TLSConfig.ClientAuth = tls.RequestClientCert
-		}
+		s.endpoints = append(s.endpoints, peers)
 	}
-	var err error
-	s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(options.ListenHost, strconv.Itoa(options.ListenPort)))
-	return s, err
+	if !options.overlayOnly() {
+		ordinary, err := credentialEndpoint(ctx, mgr, h, options)
+		if err != nil {
+			return nil, err
+		}
+		s.endpoints = append(s.endpoints, ordinary)
+	}
+	return s, nil
 }
 
 // serve answers requests until the context ends, and then finishes those in flight.
 func (s *server) serve(ctx context.Context) error {
-	failed := make(chan error, 1)
-	go func() {
-		if s.http.TLSConfig != nil {
-			failed <- s.http.ServeTLS(s.listener, "", "")
-		} else {
-			failed <- s.http.Serve(s.listener)
-		}
-	}()
+	failed := make(chan error, len(s.endpoints))
+	for _, e := range s.endpoints {
+		go func() { failed <- e.serve() }()
+	}
 	select {
 	case err := <-failed:
 		return fmt.Errorf("serving: %w", err)
@@ -116,13 +113,21 @@ func (s *server) serve(ctx context.Context) error {
 	}
 
 	time.Sleep(s.delay)
-	// Clients hear that the connection is closing before their watches end, and so resume elsewhere.
-	s.http.RegisterOnShutdown(func() { close(s.streams.stopping) })
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainLimit)
 	defer cancel()
-	if err := s.http.Shutdown(ctx); errors.Is(err, context.DeadlineExceeded) {
-		return s.http.Close()
+	endStreams := sync.OnceFunc(func() { close(s.streams.stopping) })
+	var draining errgroup.Group
+	for _, e := range s.endpoints {
+		// Clients hear that the connection is closing before their watches end, and so resume elsewhere.
+		e.http.RegisterOnShutdown(endStreams)
+		draining.Go(func() error {
+			if err := e.http.Shutdown(ctx); errors.Is(err, context.DeadlineExceeded) {
+				return e.http.Close()
+			}
+			return nil
+		})
 	}
+	err := draining.Wait()
 	s.streams.await(ctx)
-	return nil
+	return err
 }

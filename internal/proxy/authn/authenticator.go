@@ -18,6 +18,8 @@ type Credential struct {
 	Sender *Principal
 	// Token is set if the API server itself would accept the sender.
 	Token string
+	// GuardsStreams ends exec and the like along with the credential. Watches always end with it.
+	GuardsStreams bool
 }
 
 // Method is one way to authenticate. It returns nil for a request that does not use it, and never

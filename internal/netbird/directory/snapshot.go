@@ -1,0 +1,142 @@
+package directory
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tenure-project/tenure/internal/netbird/management"
+	"github.com/tenure-project/tenure/internal/tenancy"
+)
+
+const (
+	allGroup = "All"
+	// peerPrefix starts the name of a peer that has no user, whatever the naming's prefix.
+	peerPrefix = "netbird:peer:"
+	// reservedPrefix starts the names that Kubernetes gives rights by itself.
+	reservedPrefix = "system:"
+)
+
+// Naming says which peers are callers, and what Kubernetes calls them.
+type Naming struct {
+	// Prefix goes before every user and group.
+	Prefix string
+	// ByEmail names users by their e-mail address in place of their id.
+	ByEmail bool
+	// IncludeAll passes on the group All, which every peer is in.
+	IncludeAll bool
+	// Groups, if any, are the ids of the only groups that are passed on.
+	Groups []string
+	// SetupKeyGroups are the ids of the groups whose peers are admitted without a user.
+	SetupKeyGroups []string
+}
+
+// Validate refuses a prefix under which nobody could be named.
+func (n Naming) Validate() error {
+	if !usable(n.Prefix + "name") {
+		return fmt.Errorf("the prefix %q must not start with %q or a space, or have control characters", n.Prefix, reservedPrefix)
+	}
+	return nil
+}
+
+// BarredError says why a known peer may not call.
+type BarredError string
+
+func (e BarredError) Error() string { return string(e) }
+
+// snapshot holds the verdict on every peer, by exact address.
+type snapshot map[netip.Addr]verdict
+
+type verdict struct {
+	caller tenancy.Caller
+	barred BarredError
+}
+
+// newSnapshot judges all peers. The server answers 200 with a partial list to a token with too few
+// rights, and without groups if it fails to read them; the proxy's own peer shows both.
+func newSnapshot(peers []management.Peer, users []management.User, own netip.Addr, naming Naming) (snapshot, error) {
+	people := people{byID: map[string]management.User{}, holders: map[string]int{}}
+	for _, user := range users {
+		people.byID[user.ID] = user
+		people.holders[strings.ToLower(user.Email)]++
+	}
+
+	verdicts, complete := snapshot{}, false
+	for _, peer := range peers {
+		address, err := netip.ParseAddr(peer.IP)
+		if err != nil {
+			continue
+		}
+		address = address.Unmap()
+		complete = complete || (address == own && len(peer.Groups) > 0)
+		if _, taken := verdicts[address]; taken {
+			verdicts[address] = verdict{barred: "several peers have this address"}
+			continue
+		}
+		name, barred := naming.nameOf(peer, people)
+		verdicts[address] = verdict{tenancy.Caller{Name: name, Groups: naming.groupsOf(peer)}, barred}
+	}
+	if !complete {
+		return nil, errors.New("the list of peers lacks the proxy's own, or its groups; the token must be a service user's or an auditor's")
+	}
+	return verdicts, nil
+}
+
+type people struct {
+	byID map[string]management.User
+	// holders counts the users of each e-mail address.
+	holders map[string]int
+}
+
+func (n Naming) nameOf(peer management.Peer, people people) (string, BarredError) {
+	user, listed := people.byID[peer.UserID]
+	name := n.Prefix + peer.UserID
+	if n.ByEmail {
+		name = n.Prefix + user.Email
+	}
+	switch {
+	case peer.UserID != "" && (user.IsBlocked || user.Status == "blocked"):
+		return "", "the peer's user is blocked"
+	case peer.LoginExpired:
+		return "", "the peer's login has expired; run netbird up"
+	case peer.ApprovalRequired:
+		return "", "the peer awaits approval"
+	case peer.UserID == "":
+		if !slices.ContainsFunc(peer.Groups, func(group management.GroupRef) bool { return slices.Contains(n.SetupKeyGroups, group.ID) }) {
+			return "", "the peer was enrolled by a setup key, and is in no group that admits such peers"
+		}
+		name = peerPrefix + peer.ID
+	case !listed:
+		return "", "the peer's user is not in the account"
+	case user.PendingApproval:
+		return "", "the peer's user awaits approval"
+	case n.ByEmail && (user.Email == "" || people.holders[strings.ToLower(user.Email)] > 1):
+		return "", "the peer's user has no e-mail address of its own"
+	case strings.HasPrefix(name, peerPrefix):
+		return "", "the name of the peer's user is reserved for peers without one"
+	}
+	if !usable(name) {
+		return "", "the name of the peer's user is reserved, or has control characters or surrounding spaces"
+	}
+	return name, ""
+}
+
+func (n Naming) groupsOf(peer management.Peer) []string {
+	var groups []string
+	for _, group := range peer.Groups {
+		wanted := slices.Contains(n.Groups, group.ID) || (len(n.Groups) == 0 && group.Name != allGroup) || (n.IncludeAll && group.Name == allGroup)
+		if name := n.Prefix + group.Name; wanted && group.Name != "" && usable(name) {
+			groups = append(groups, name)
+		}
+	}
+	// The server's order varies, and a change of groups ends a caller's streams.
+	slices.Sort(groups)
+	return slices.Compact(groups)
+}
+
+func usable(name string) bool {
+	return name != "" && !strings.HasPrefix(name, reservedPrefix) && name == strings.TrimSpace(name) && !strings.ContainsFunc(name, unicode.IsControl)
+}
