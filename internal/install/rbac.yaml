@@ -171,3 +171,47 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenure-proxy}
 subjects:
 - {kind: ServiceAccount, name: "{{ .ServiceAccount }}-proxy", namespace: "{{ .Namespace }}"}
+---
+# The next two are bound only when the manager is given the --netbird-* flags. Neither is aggregated
+# into a tenant's roles: whoever writes an honoured netbird.io object controls the NetBird account.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenure-manager-netbird
+rules:
+# In every namespace, so that an object can say that it is not honoured there.
+- apiGroups: [netbird.io]
+  resources: [groups, setupkeys, policies, clusterproxies]
+  verbs: [get, list, watch]
+- apiGroups: [netbird.io]
+  resources: [groups/status, setupkeys/status, policies/status, clusterproxies/status]
+  verbs: [patch]
+# Finalizers, which must come off even where the namespace is no longer listed.
+- apiGroups: [netbird.io]
+  resources: [groups, setupkeys, policies]
+  verbs: [patch]
+# Whether a ClusterProxy's ServiceAccount has the proxy's rights.
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+---
+# Bound in each of --netbird-namespaces, and nowhere else.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenure-manager-netbird-namespace
+rules:
+# A ClusterProxy's SetupKey, pods and read-only token, and each SetupKey's value. Ownership deletes them.
+- apiGroups: [netbird.io]
+  resources: [setupkeys]
+  verbs: [create]
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: [get, list, watch, create, patch]
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get, list, watch, create, patch]
+# Whether a ClusterProxy's ServiceAccount exists.
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  verbs: [get, list, watch]

@@ -31,6 +31,7 @@ import (
 	"github.com/tenure-project/tenure/internal/catalog"
 	"github.com/tenure-project/tenure/internal/controller"
 	"github.com/tenure-project/tenure/internal/controller/configuration"
+	"github.com/tenure-project/tenure/internal/controller/netbird"
 	"github.com/tenure-project/tenure/internal/controller/teardown"
 	"github.com/tenure-project/tenure/internal/controller/tenant"
 	"github.com/tenure-project/tenure/internal/controller/tenantowner"
@@ -164,6 +165,7 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	return errors.Join(
 		mgr.Add(server), mgr.Add(resources), mgr.Add(peers), mgr.Add(recorder), mgr.Add(classes),
 		configurations.SetUp(mgr), tenants.SetUp(ctx, mgr), teardowns.SetUp(mgr), owners.SetUp(mgr), volumes.SetUp(ctx, mgr),
+		netbird.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhooks", server.StartedChecker()),
 		mgr.AddReadyzCheck("model", func(*http.Request) error {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/tenure-project/tenure/internal/controller/netbird"
 )
 
 // Options configures a manager replica.
@@ -37,12 +39,13 @@ type Options struct {
 // Features are the switches that change behaviour, shared by `tenure manager` and `tenure up`.
 type Features struct {
 	ForceNamespaceCleanup bool
+	NetBird               netbird.Options
 }
 
 // DefaultOptions returns the options of a manager started without flags.
 func DefaultOptions() Options {
 	return Options{
-		Features:          Features{ForceNamespaceCleanup: true},
+		Features:          Features{ForceNamespaceCleanup: true, NetBird: netbird.DefaultOptions()},
 		ConfigurationName: "default",
 		Namespace:         os.Getenv("NAMESPACE"),
 		ServiceAccount:    cmp.Or(os.Getenv("SERVICE_ACCOUNT"), "tenure"),
@@ -58,6 +61,7 @@ func DefaultOptions() Options {
 func (f *Features) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.ForceNamespaceCleanup, "force-namespace-cleanup", f.ForceNamespaceCleanup,
 		"remove the finalizers that still hold a tenant namespace 10 seconds after its deletion, once it has no Pods")
+	f.NetBird.AddFlags(flags)
 }
 
 // AddFlags binds the options to flags, with the present values as defaults.
@@ -88,5 +92,5 @@ func (o *Options) validate() error {
 			return fmt.Errorf("--webhook-url is %q; it must look like https://host:port", o.WebhookURL)
 		}
 	}
-	return nil
+	return o.NetBird.Validate()
 }

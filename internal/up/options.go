@@ -62,5 +62,8 @@ func (o *Options) validate() error {
 	if o.ProxyPort < 0 || o.ProxyPort > math.MaxUint16 {
 		return fmt.Errorf("--proxy-port is %d; it must be from 0 to %d", o.ProxyPort, math.MaxUint16)
 	}
+	if err := o.Manager.NetBird.Validate(); err != nil {
+		return err
+	}
 	return o.Validate()
 }

@@ -29,6 +29,9 @@ const (
 )
 
 func (r *run) startManager(ctx context.Context) error {
+	if err := r.installer.GrantNetBird(ctx, r.Manager.NetBird.Namespaces); err != nil {
+		return err
+	}
 	config, err := r.installer.ManagerConfig(ctx)
 	if err != nil {
 		return err

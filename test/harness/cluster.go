@@ -41,6 +41,9 @@ const replicaCount = 2
 type Options struct {
 	WithoutProxies bool
 	APIServerArgs  []string
+	// LoneManager runs one manager without an election, which takes over at once when it is restarted.
+	LoneManager bool
+	NetBird     *NetBird
 }
 
 // Cluster is shared by the tests of a package.
@@ -107,7 +110,7 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 	if err := c.configure(ctx); err != nil {
 		return err
 	}
-	if err := c.startManagers(ctx); err != nil {
+	if err := c.startManagers(ctx, options); err != nil {
 		return err
 	}
 	if !options.WithoutProxies {

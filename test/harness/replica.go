@@ -131,7 +131,11 @@ func (c *Cluster) launchAll(replicas []*Replica) error {
 	return nil
 }
 
-func (c *Cluster) startManagers(ctx context.Context) error {
+func (c *Cluster) startManagers(ctx context.Context, options Options) error {
+	netBirdFlags, err := c.prepareNetBird(ctx, options.NetBird)
+	if err != nil {
+		return err
+	}
 	config, err := c.installer.ManagerConfig(ctx)
 	if err != nil {
 		return err
@@ -145,6 +149,9 @@ func (c *Cluster) startManagers(ctx context.Context) error {
 			return err
 		}
 		c.Managers = append(c.Managers, replica)
+		if options.LoneManager {
+			break
+		}
 	}
 	webhookURL, err := c.startBalancer()
 	if err != nil {
@@ -153,6 +160,10 @@ func (c *Cluster) startManagers(ctx context.Context) error {
 	for _, replica := range c.Managers {
 		replica.commandLine = append(replica.commandLine, "--service-account", ServiceAccount, "--enable-leader-election",
 			"--webhook-host", loopback.Host, "--webhook-port", replica.Port.String(), "--webhook-url", webhookURL)
+		replica.commandLine = append(replica.commandLine, netBirdFlags...)
+		if options.LoneManager {
+			replica.commandLine = append(replica.commandLine, "--enable-leader-election=false")
+		}
 	}
 	return c.launchAll(c.Managers)
 }

@@ -1,0 +1,105 @@
+package plan
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
+)
+
+// TokenField is where the read-only token is in a proxy's Secret.
+const TokenField = "api-key"
+
+// ChildName returns the name of a proxy's SetupKey, Secret and Deployment.
+func ChildName(proxy *v1alpha1.ClusterProxy) string { return "clusterproxy-" + proxy.Name }
+
+// DNSLabel returns the name by which the stock client recognises a cluster.
+func DNSLabel(proxy *v1alpha1.ClusterProxy) string {
+	return proxy.Spec.ClusterName + ".netbird-kubeapi-proxy"
+}
+
+// CheckClusterName refuses a name that is another proxy's: one that holds it already, or else an older one.
+func CheckClusterName(proxy *v1alpha1.ClusterProxy, all []v1alpha1.ClusterProxy) error {
+	for _, other := range all {
+		// A label sorts after its absence, so the operands are swapped.
+		if other.UID != proxy.UID && other.Spec.ClusterName == proxy.Spec.ClusterName && cmp.Or(
+			cmp.Compare(proxy.Status.DNSLabel, other.Status.DNSLabel),
+			other.CreationTimestamp.Compare(proxy.CreationTimestamp.Time),
+			cmp.Compare(other.UID, proxy.UID),
+		) < 0 {
+			return conflict(fmt.Sprintf("the clusterName %q belongs to the ClusterProxy %s/%s", proxy.Spec.ClusterName, other.Namespace, other.Name))
+		}
+	}
+	return nil
+}
+
+// ProxyKey returns the spec of the SetupKey that enrols a proxy's pods.
+func ProxyKey(proxy *v1alpha1.ClusterProxy) v1alpha1.SetupKeySpec {
+	digest := sha256.Sum256([]byte(proxy.UID))
+	return v1alpha1.SetupKeySpec{
+		Name: fmt.Sprintf("clusterproxy-%x", digest[:4]), Ephemeral: true, AllowExtraDNSLabels: true, AutoGroups: proxy.Spec.Groups,
+	}
+}
+
+// CheckKeyReady refuses a key with which a new pod would not enrol into exactly the groups.
+func CheckKeyReady(key *v1alpha1.SetupKey, groupIDs []string) error {
+	ready := meta.FindStatusCondition(key.Status.Conditions, v1alpha1.ReadyCondition)
+	switch {
+	case !key.DeletionTimestamp.IsZero():
+		return missing("the SetupKey " + key.Name + " is being deleted")
+	case ready != nil && ready.Status != metav1.ConditionTrue:
+		return missing("the SetupKey " + key.Name + " is not Ready: " + ready.Message)
+	case ready == nil || !slices.Equal(key.Status.AutoGroupIDs, groupIDs):
+		return missing("waiting for the SetupKey " + key.Name + " to get the proxy's groups")
+	}
+	return nil
+}
+
+// IdentityArgs returns the proxy's flags for an identity block.
+func IdentityArgs(identity v1alpha1.Identity, groups Groups) ([]string, error) {
+	passed, passedErr := groups.Resolve("spec.identity.groups", identity.Groups)
+	admitted, admittedErr := groups.Resolve("spec.identity.setupKeyGroups", identity.SetupKeyGroups)
+	if err := errors.Join(passedErr, admittedErr); err != nil {
+		return nil, err
+	}
+	var args []string
+	if identity.Prefix != nil {
+		args = append(args, "--netbird-prefix="+*identity.Prefix)
+	}
+	if identity.IncludeAllGroup {
+		args = append(args, "--netbird-include-all-group")
+	}
+	add := func(flag string, values ...string) {
+		if value := strings.Join(values, ","); value != "" {
+			args = append(args, flag+"="+value)
+		}
+	}
+	add("--netbird-username", identity.Username)
+	add("--netbird-groups", passed...)
+	add("--netbird-setup-key-groups", admitted...)
+	add("--netbird-allowed-origins", identity.AllowedOrigins...)
+	add("--netbird-refresh", identity.Refresh)
+	return args, nil
+}
+
+// CheckAvailable refuses a Deployment with no available pod, and passes on why it has none.
+func CheckAvailable(deployment *appsv1.Deployment) error {
+	if deployment.Status.AvailableReplicas > 0 {
+		return nil
+	}
+	message := "the Deployment " + deployment.Name + " has no available pod"
+	for _, condition := range deployment.Status.Conditions {
+		if condition.Type == appsv1.DeploymentReplicaFailure {
+			message += ": " + condition.Message
+		}
+	}
+	return &Problem{Reason: v1alpha1.UnavailableReason, Message: message}
+}

@@ -1,0 +1,103 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
+	"github.com/tenure-project/tenure/internal/netbird/management"
+)
+
+// Groups is what references are resolved against.
+type Groups struct {
+	Remote []management.Group
+	// Local are the Group objects of the referring object's namespace.
+	Local []v1alpha1.Group
+}
+
+// Resolve returns the ids behind the references of a field, sorted and distinct, or none if any is in doubt.
+func (g Groups) Resolve(field string, references []v1alpha1.GroupReference) ([]string, error) {
+	var ids []string
+	var faults []error
+	for i, reference := range references {
+		id, err := g.resolve(reference)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%s[%d]: %w", field, i, err))
+		}
+		ids = append(ids, id)
+	}
+	if len(faults) > 0 {
+		return nil, errors.Join(faults...)
+	}
+	return distinct(ids), nil
+}
+
+// ResolveJoined is Resolve for the groups that a setup key's peers join.
+func (g Groups) ResolveJoined(field string, references []v1alpha1.GroupReference) ([]string, error) {
+	ids, err := g.Resolve(field, references)
+	if slices.ContainsFunc(named(g.Remote, management.AllGroup), func(all string) bool { return slices.Contains(ids, all) }) {
+		return nil, &Problem{Reason: v1alpha1.InvalidReason, Message: field + " must leave out All, which every peer joins anyway"}
+	}
+	return ids, err
+}
+
+func (g Groups) resolve(reference v1alpha1.GroupReference) (string, error) {
+	switch {
+	case reference.LocalRef != nil:
+		return g.resolveLocal(reference.LocalRef.Name)
+	case reference.ID != "":
+		if _, found := withID(g.Remote, reference.ID); !found {
+			return "", missing(fmt.Sprintf("NetBird has no group with the id %q", reference.ID))
+		}
+		return reference.ID, nil
+	}
+	switch ids := named(g.Remote, reference.Name); len(ids) {
+	case 0:
+		return "", missing(fmt.Sprintf("NetBird has no group named %q", reference.Name))
+	case 1:
+		return ids[0], nil
+	default:
+		return "", missing(fmt.Sprintf("NetBird has several groups named %q: give one of the ids %q", reference.Name, ids))
+	}
+}
+
+func (g Groups) resolveLocal(name string) (string, error) {
+	i := slices.IndexFunc(g.Local, func(group v1alpha1.Group) bool { return group.Name == name })
+	if i < 0 {
+		return "", missing(fmt.Sprintf("this namespace has no Group %q", name))
+	}
+	remote, found := withID(g.Remote, g.Local[i].Status.GroupID)
+	if !found {
+		return "", missing(fmt.Sprintf("the Group %q is not in NetBird yet", name))
+	}
+	return remote.ID, nil
+}
+
+// RefersTo reports whether a change of the Group can alter what an object's references resolve to.
+func RefersTo(namespace string, references []v1alpha1.GroupReference, group *v1alpha1.Group) bool {
+	return slices.ContainsFunc(references, func(reference v1alpha1.GroupReference) bool {
+		if reference.LocalRef != nil {
+			return namespace == group.Namespace && reference.LocalRef.Name == group.Name
+		}
+		return reference.Name == group.Spec.Name || reference.ID != "" && reference.ID == group.Status.GroupID
+	})
+}
+
+func withID(groups []management.Group, id string) (management.Group, bool) {
+	if i := slices.IndexFunc(groups, func(group management.Group) bool { return group.ID == id }); i >= 0 {
+		return groups[i], true
+	}
+	return management.Group{}, false
+}
+
+func named(groups []management.Group, name string) (ids []string) {
+	for _, group := range groups {
+		if group.Name == name {
+			ids = append(ids, group.ID)
+		}
+	}
+	return distinct(ids)
+}
+
+func distinct(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
