@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -76,17 +77,22 @@ func (a *account) reviewAccount(ctx context.Context, proxy *v1alpha1.ClusterProx
 	} else if err != nil {
 		return metav1.Condition{}, err
 	}
-	var lacks []plan.Right
-	for _, right := range plan.ProxyRights {
-		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+	reviews := make([]authorizationv1.SubjectAccessReview, len(plan.ProxyRights))
+	var asking errgroup.Group
+	for i, right := range plan.ProxyRights {
+		reviews[i].Spec = authorizationv1.SubjectAccessReviewSpec{
 			User:               serviceaccount.MakeUsername(proxy.Namespace, name),
 			Groups:             append(serviceaccount.MakeGroupNames(proxy.Namespace), user.AllAuthenticated),
 			ResourceAttributes: &right,
-		}}
-		if err := a.live.Create(ctx, review); err != nil {
-			return metav1.Condition{}, err
 		}
-		if !review.Status.Allowed {
+		asking.Go(func() error { return a.live.Create(ctx, &reviews[i]) })
+	}
+	if err := asking.Wait(); err != nil {
+		return metav1.Condition{}, err
+	}
+	var lacks []plan.Right
+	for i, right := range plan.ProxyRights {
+		if !reviews[i].Status.Allowed {
 			lacks = append(lacks, right)
 		}
 	}

@@ -49,8 +49,8 @@ func (a *account) createGroup(ctx context.Context, p *pass[*v1alpha1.Group]) err
 		return err
 	}
 	created, err := a.remote.CreateGroup(ctx, group.Spec.Name)
-	// After any other failure the group may exist all the same.
-	if refused := management.StatusOf(err)/100 == 4; err == nil || refused {
+	// Only a refusal proves that no group was made.
+	if status := management.StatusOf(err); err == nil || status >= http.StatusBadRequest && status < http.StatusInternalServerError {
 		group.Status.GroupID, group.Status.PendingName = created.ID, ""
 	}
 	return err

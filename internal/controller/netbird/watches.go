@@ -89,8 +89,11 @@ func (w *watches) referrers(kind client.ObjectList) handler.EventHandler {
 	})
 }
 
+// allProxies picks every proxy, once a Policy is in NetBird.
 func (w *watches) allProxies() handler.EventHandler {
-	return concerned(w, &v1alpha1.ClusterProxyList{}, gather, func(*v1alpha1.Policy, *v1alpha1.ClusterProxy) bool { return true })
+	return concerned(w, &v1alpha1.ClusterProxyList{}, gather, func(policy *v1alpha1.Policy, _ *v1alpha1.ClusterProxy) bool {
+		return policy.Status.PolicyID != ""
+	})
 }
 
 // namesakes picks the proxies that wait for the name of the one that changed.
