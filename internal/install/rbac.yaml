@@ -54,10 +54,10 @@ rules:
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   verbs: [get, list, watch, create, update, delete]
-# status.classes, and noticing kinds that are installed later.
-- apiGroups: [storage.k8s.io, scheduling.k8s.io, node.k8s.io, gateway.networking.k8s.io, resource.k8s.io, apiextensions.k8s.io]
-  resources: [storageclasses, priorityclasses, runtimeclasses, gatewayclasses, deviceclasses, customresourcedefinitions]
-  verbs: [list, watch]
+# Class policies, status.classes, and noticing kinds that are installed later.
+- apiGroups: [storage.k8s.io, networking.k8s.io, scheduling.k8s.io, node.k8s.io, gateway.networking.k8s.io, resource.k8s.io, apiextensions.k8s.io]
+  resources: [storageclasses, ingressclasses, priorityclasses, runtimeclasses, gatewayclasses, deviceclasses, customresourcedefinitions]
+  verbs: [get, list, watch]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]

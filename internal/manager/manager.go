@@ -29,6 +29,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/admission"
 	"github.com/tenure-project/tenure/internal/catalog"
+	"github.com/tenure-project/tenure/internal/classes"
 	"github.com/tenure-project/tenure/internal/controller"
 	"github.com/tenure-project/tenure/internal/controller/configuration"
 	"github.com/tenure-project/tenure/internal/controller/netbird"
@@ -134,7 +135,7 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	recorder := events.NewRecorder(live, func() string {
 		return index.Ask(model, func(m *tenancy.Model) string { return m.Configuration().Spec.Events.Namespace })
 	})
-	classes := &tenant.Classes{Client: metadataClient, Catalog: resources, Changed: func() {
+	watcher := &classes.Watcher{Client: metadataClient, Catalog: resources, Changed: func() {
 		triggers.tenants.Add(index.Ask(model, (*tenancy.Model).TenantNames)...)
 	}}
 
@@ -144,7 +145,7 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	}
 	tenants := &tenant.Reconciler{
 		Client: cached, Live: live, Model: model, Trigger: &triggers.tenants, Replicas: peers,
-		Reservations: reservations, Classes: classes, Teardown: teardowns.Condition,
+		Reservations: reservations, Classes: watcher, Teardown: teardowns.Condition,
 	}
 	configurations := &configuration.Reconciler{
 		Client: cached, Live: live, Model: model, Trigger: &triggers.configuration, Replicas: peers,
@@ -163,7 +164,7 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	(&admission.Webhooks{Model: model, Live: live, Reservations: reservations, Events: recorder}).Register(server)
 
 	return errors.Join(
-		mgr.Add(server), mgr.Add(resources), mgr.Add(peers), mgr.Add(recorder), mgr.Add(classes),
+		mgr.Add(server), mgr.Add(resources), mgr.Add(peers), mgr.Add(recorder), mgr.Add(watcher),
 		configurations.SetUp(mgr), tenants.SetUp(ctx, mgr), teardowns.SetUp(mgr), owners.SetUp(mgr), volumes.SetUp(ctx, mgr),
 		netbird.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
 		mgr.AddHealthzCheck("ping", healthz.Ping),

@@ -6,6 +6,7 @@ package policy
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -15,6 +16,8 @@ type Violation struct {
 	Reason string
 	// Field is the path of the offending field.
 	Field string
+	// Value tells an old violation from a new one in the same field.
+	Value string
 	// Detail names the value and what would be accepted.
 	Detail string
 }
@@ -24,6 +27,15 @@ func (v Violation) String() string {
 		return v.Detail
 	}
 	return v.Field + ": " + v.Detail
+}
+
+var listIndex = regexp.MustCompile(`\[\d+\]`)
+
+// WithoutIndexes returns a field's path with the positions in lists left out.
+func WithoutIndexes(path string) string { return listIndex.ReplaceAllString(path, "") }
+
+func (v Violation) identity() string {
+	return fmt.Sprintf("%q %q %q", v.Reason, WithoutIndexes(v.Field), v.Value)
 }
 
 const maxListed = 10

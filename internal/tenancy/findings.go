@@ -1,7 +1,6 @@
 package tenancy
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -25,13 +24,11 @@ type Findings struct {
 	Warnings []string
 }
 
-var listIndex = regexp.MustCompile(`\[\d+\]`)
-
 // NewSince returns the problems that an earlier version did not have, wherever in a list they
 // stood, so that a bad stored value never blocks an unrelated edit.
 func (f Findings) NewSince(earlier Findings) field.ErrorList {
 	identity := func(problem *field.Error) string {
-		return listIndex.ReplaceAllString(problem.Field, "") + problem.ErrorBody()
+		return policy.WithoutIndexes(problem.Field) + problem.ErrorBody()
 	}
 	tolerated := map[string]int{}
 	for _, problem := range earlier.Problems {

@@ -27,6 +27,8 @@ type Tenant struct {
 	Spec        v1beta2.TenantSpec
 	// Classes holds the class policies that the Tenant declares.
 	Classes map[schema.GroupResource]*policy.Class
+	// Counts are the limits on objects in its annotations.
+	Counts []policy.ObjectCount
 	Findings
 
 	annotations map[string]string
@@ -45,6 +47,7 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 		Terminating: object.DeletionTimestamp != nil,
 		Spec:        object.Spec,
 		Classes:     c.Classes(spec),
+		Counts:      c.ObjectCounts(object.Annotations),
 		annotations: object.Annotations,
 		metadata:    compileMetadataRules(&c, object),
 	}

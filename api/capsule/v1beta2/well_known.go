@@ -24,6 +24,16 @@ const (
 	OwnerPromotionLabel = "owner.projectcapsule.dev/promote"
 	// RulePromotionLabel offers a ServiceAccount to the promotions of a Tenant's rules.
 	RulePromotionLabel = "projectcapsule.dev/promote"
+	// JudgedLabel on a namespace sends more of its writes to the validating webhook. It is ReachPods or ReachAll.
+	JudgedLabel = "tenure.capsule.clastix.io/judged"
+	// MutatedLabel does the same for the mutating webhook.
+	MutatedLabel = "tenure.capsule.clastix.io/mutated"
+)
+
+// The values of JudgedLabel and MutatedLabel.
+const (
+	ReachPods = "pods"
+	ReachAll  = "all"
 )
 
 // Annotations that Tenure reads or writes.

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/classes"
 	"github.com/tenure-project/tenure/internal/controller"
 	"github.com/tenure-project/tenure/internal/index"
 	"github.com/tenure-project/tenure/internal/replicas"
@@ -40,7 +41,7 @@ type Reconciler struct {
 	Trigger      *controller.Trigger
 	Replicas     *replicas.Set
 	Reservations *reservation.Store
-	Classes      *Classes
+	Classes      *classes.Watcher
 	// Teardown returns the Terminating condition of a namespace that is being deleted.
 	Teardown func(namespace string) metav1.Condition
 }

@@ -50,7 +50,7 @@ func (r *Reconciler) report(status *v1beta2.TenantStatus, want *declared, spaces
 	}
 	status.Size = int32(len(status.Namespaces))
 	status.Owners = want.ownerStatus()
-	r.Classes.report(&status.Classes, want.Tenant)
+	r.Classes.Report(&status.Classes, want.Tenant)
 
 	switch {
 	case want.Terminating:

@@ -1,4 +1,5 @@
-package tenant
+// Package classes caches the metadata of every kind of class that a Tenant can restrict.
+package classes
 
 import (
 	"context"
@@ -17,8 +18,8 @@ import (
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
-// Classes watches each kind of class for as long as the cluster serves it.
-type Classes struct {
+// Watcher watches each kind of class for as long as the cluster serves it.
+type Watcher struct {
 	Client  metadata.Interface
 	Catalog *catalog.Catalog
 	// Changed is called when any class comes, goes or changes.
@@ -35,8 +36,24 @@ type classWatch struct {
 	stop     context.CancelFunc
 }
 
+// NeedLeaderElection is false, since every replica answers webhooks.
+func (c *Watcher) NeedLeaderElection() bool { return false }
+
+// Cached returns a class, or nil if it does not exist or has not arrived yet.
+func (c *Watcher) Cached(resource schema.GroupResource, name string) *metav1.ObjectMeta {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if watch, served := c.watches[resource]; served {
+		item, _, _ := watch.informer.GetStore().GetByKey(name)
+		if class, found := item.(*metav1.PartialObjectMetadata); found {
+			return &class.ObjectMeta
+		}
+	}
+	return nil
+}
+
 // Start follows the catalog until the context ends.
-func (c *Classes) Start(ctx context.Context) error {
+func (c *Watcher) Start(ctx context.Context) error {
 	for {
 		snapshot := c.Catalog.Snapshot()
 		if err := c.watchServed(ctx, snapshot.Preferred()); err != nil {
@@ -51,7 +68,7 @@ func (c *Classes) Start(ctx context.Context) error {
 	}
 }
 
-func (c *Classes) watchServed(ctx context.Context, served map[schema.GroupResource]metav1.APIResource) error {
+func (c *Watcher) watchServed(ctx context.Context, served map[schema.GroupResource]metav1.APIResource) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.watches == nil {
@@ -59,7 +76,7 @@ func (c *Classes) watchServed(ctx context.Context, served map[schema.GroupResour
 	}
 	for _, kind := range policy.ClassKinds {
 		version, watch := served[kind.Resource].Version, c.watches[kind.Resource]
-		if kind.Status == nil || version == watch.version {
+		if version == watch.version {
 			continue
 		}
 		if watch.stop != nil {
@@ -85,8 +102,8 @@ func (c *Classes) watchServed(ctx context.Context, served map[schema.GroupResour
 	return nil
 }
 
-// report lists the classes that a Tenant may use. A kind that is still loading keeps its list.
-func (c *Classes) report(status *v1beta2.ClassesStatus, tenant *tenancy.Tenant) {
+// Report lists the classes that a Tenant may use. A kind that is still loading keeps its list.
+func (c *Watcher) Report(status *v1beta2.ClassesStatus, tenant *tenancy.Tenant) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	for _, kind := range policy.ClassKinds {
