@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // These functions spell the CEL of match conditions.
@@ -12,12 +14,22 @@ func either(conditions ...string) string { return "((" + strings.Join(conditions
 
 func both(a, b string) string { return "((" + a + ") && (" + b + "))" }
 
-func byUser(names ...string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = strconv.Quote(name)
+func listOf(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = strconv.Quote(text)
 	}
-	return "request.userInfo.username in [" + strings.Join(quoted, ", ") + "]"
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+func byUser(names ...string) string { return "request.userInfo.username in " + listOf(names) }
+
+func onResources(resources ...schema.GroupResource) string {
+	names := make([]string, len(resources))
+	for i, resource := range resources {
+		names[i] = resource.Resource + "." + resource.Group
+	}
+	return "request.resource.resource + '.' + request.resource.group in " + listOf(names)
 }
 
 func inGroup(group string) string {

@@ -41,28 +41,37 @@ func (w *Webhooks) validateContent(ctx context.Context, req *request) (admission
 		}
 		verdict = index.Ask(w.Model, judge)
 	}
-	return w.respond(req, verdict), nil
+	warnings, err := w.applyGuardrails(ctx, req, &verdict)
+	if err != nil {
+		return admission.Response{}, err
+	}
+	return w.respond(req, verdict).WithWarnings(warnings...), nil
 }
 
-// onlyReleases reports whether an update does nothing but remove owner references and finalizers.
-func (r *request) onlyReleases() bool {
+// onlyTouchesOwnership reports whether an update changes nothing but owner references and finalizers.
+func (r *request) onlyTouchesOwnership() bool {
+	if r.old == nil || r.updated == nil {
+		return false
+	}
+	rest := *r.updated
+	rest.OwnerReferences, rest.Finalizers, rest.ManagedFields = r.old.OwnerReferences, r.old.Finalizers, r.old.ManagedFields
+	if !equality.Semantic.DeepEqual(&rest, r.old) {
+		return false
+	}
 	old, updated, err := decodeBoth[map[string]json.RawMessage](r)
 	if err != nil || old == nil || updated == nil {
 		return false
 	}
 	delete(*old, "metadata")
 	delete(*updated, "metadata")
-	if !maps.EqualFunc(*old, *updated, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
-		return false
-	}
+	return maps.EqualFunc(*old, *updated, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
+}
 
+// onlyReleases reports whether an update does nothing but remove owner references and finalizers.
+func (r *request) onlyReleases() bool {
 	// In foreground deletion the collector also unblocks references, so only their targets are compared.
 	added := func(reference metav1.OwnerReference) bool {
 		return !slices.ContainsFunc(r.old.OwnerReferences, func(stored metav1.OwnerReference) bool { return stored.UID == reference.UID })
 	}
-	rest := *r.updated
-	rest.OwnerReferences, rest.Finalizers, rest.ManagedFields = r.old.OwnerReferences, r.old.Finalizers, r.old.ManagedFields
-	return !slices.ContainsFunc(r.updated.OwnerReferences, added) &&
-		sets.New(r.old.Finalizers...).HasAll(r.updated.Finalizers...) &&
-		equality.Semantic.DeepEqual(&rest, r.old)
+	return r.onlyTouchesOwnership() && !slices.ContainsFunc(r.updated.OwnerReferences, added) && sets.New(r.old.Finalizers...).HasAll(r.updated.Finalizers...)
 }

@@ -29,6 +29,7 @@ const (
 
 var (
 	namespaces          = schema.GroupResource{Resource: "namespaces"}
+	nodes               = schema.GroupResource{Resource: "nodes"}
 	serviceAccounts     = schema.GroupResource{Resource: "serviceaccounts"}
 	tenants             = ownResource("tenants")
 	tenantOwners        = ownResource("tenantowners")
@@ -55,13 +56,21 @@ type entry struct {
 	failOpen bool
 }
 
-// MutatingEntries returns the mutating webhooks, for a manager with that username at that address.
-func MutatingEntries(manager string, address registration.WebhookClientConfig) []registration.MutatingWebhook {
+// Routing is what the entries depend on.
+type Routing struct {
+	// Manager is the manager's username.
+	Manager string
+	// LabelObjects is the manager's flag. GuardsNodes says that the configuration has nodeMetadata.
+	LabelObjects, GuardsNodes bool
+}
+
+// MutatingEntries returns the mutating webhooks at an address.
+func (r Routing) MutatingEntries(address registration.WebhookClientConfig) []registration.MutatingWebhook {
 	var hooks []registration.MutatingWebhook
-	for _, e := range []entry{
-		{name: "namespaces", path: mutatePath, rules: rules(writes, namespaces), unless: needlessOnNamespaces(manager)},
-		{name: "tenants", path: mutatePath, rules: rules(writes, tenants), unless: byUser(manager, tenancy.GarbageCollector, tenancy.ControllerManager)},
-	} {
+	for _, e := range append([]entry{
+		{name: "namespaces", path: mutatePath, rules: rules(writes, namespaces), unless: needlessOnNamespaces(r.Manager)},
+		{name: "tenants", path: mutatePath, rules: rules(writes, tenants), unless: byUser(r.Manager, tenancy.GarbageCollector, tenancy.ControllerManager)},
+	}, r.contentMutations()...) {
 		hook := e.webhook(address)
 		hooks = append(hooks, registration.MutatingWebhook{
 			Name: hook.Name, ClientConfig: hook.ClientConfig, Rules: hook.Rules,
@@ -75,49 +84,27 @@ func MutatingEntries(manager string, address registration.WebhookClientConfig) [
 	return hooks
 }
 
-// ValidatingEntries returns the validating webhooks, for a manager with that username at that address.
-func ValidatingEntries(manager string, address registration.WebhookClientConfig) []registration.ValidatingWebhook {
-	cordoned := requirement(v1beta2.CordonedLabel, metav1.LabelSelectorOpIn, "true")
-	notCordoned := requirement(v1beta2.CordonedLabel, metav1.LabelSelectorOpNotIn, "true")
-	inTenant := requirement(v1beta2.TenantLabel, metav1.LabelSelectorOpExists)
-
-	managed := either(labelIs("object", v1beta2.ManagedByLabel, v1beta2.ManagedByController), labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ManagedByController))
-	promotes := either(hasLabel("object", v1beta2.OwnerPromotionLabel), hasLabel("object", v1beta2.RulePromotionLabel))
-	housekeeping := either(byUser(manager), both(byUser(namespaceController), "request.operation == 'DELETE'"))
-	neverCordoned := either(
-		inGroup(tenancy.KubeSystemAccounts), inGroup(user.NodesGroup), byUser(user.KubeControllerManager, user.KubeScheduler),
-		"request.resource.resource == 'events' && request.resource.group in ['', 'events.k8s.io']",
-	)
-	cordonedResources := []string{"*"}
-	for _, subresource := range tenancy.CordonedSubresources {
-		cordonedResources = append(cordonedResources, "*/"+subresource)
-	}
-
-	var hooks []registration.ValidatingWebhook
-	for _, e := range []entry{
+// ValidatingEntries returns the validating webhooks at an address.
+func (r Routing) ValidatingEntries(address registration.WebhookClientConfig) []registration.ValidatingWebhook {
+	entries := []entry{
 		{
-			name: "namespaces", path: validatePath, unless: needlessOnNamespaces(manager),
+			name: "namespaces", path: validatePath, unless: needlessOnNamespaces(r.Manager),
 			rules: rules(allWrites, namespaces, schema.GroupResource{Resource: "namespaces/status"}, schema.GroupResource{Resource: "namespaces/finalize"}),
 		},
 		{
 			name: "tenants", path: validatePath, rules: append(rules(allWrites, tenants), rules(writes, tenantOwners)...),
-			unless: both(byUser(manager, tenancy.GarbageCollector, tenancy.ControllerManager), "request.operation == 'UPDATE'"),
+			unless: both(byUser(r.Manager, tenancy.GarbageCollector, tenancy.ControllerManager), "request.operation == 'UPDATE'"),
 		},
-		{name: "settings", path: validatePath, rules: rules(writes, configurations, globalProxySettings), unless: byUser(manager), failOpen: true},
-		{
-			name: "cordoned", path: cordonedPath, rules: everythingNamespaced(cordonedResources...), namespaces: selector(cordoned),
-			unless: either(housekeeping, both(neverCordoned, "!"+either(managed, promotes))),
-		},
-		{
-			name: "managed", path: validatePath, rules: everythingNamespaced("*"), namespaces: selector(notCordoned), unless: housekeeping,
-			labels: selector(requirement(v1beta2.ManagedByLabel, metav1.LabelSelectorOpIn, v1beta2.ManagedByController)),
-		},
-		{
-			name: "promotions", path: validatePath, rules: rules(writes, serviceAccounts), namespaces: selector(notCordoned, inTenant),
-			unless: either(managed, "!"+promotes),
-		},
-		{name: "proxysettings", path: validatePath, rules: rules(writes, proxySettings), namespaces: selector(notCordoned), unless: managed, failOpen: true},
-	} {
+		{name: "settings", path: validatePath, rules: rules(writes, configurations, globalProxySettings), unless: byUser(r.Manager), failOpen: true},
+	}
+	if r.GuardsNodes {
+		entries = append(entries, entry{
+			name: "nodes", path: validatePath, unless: either(bySystem, byUser(r.Manager, user.APIServerUser)),
+			rules: rules([]registration.OperationType{registration.Update}, nodes, schema.GroupResource{Resource: "nodes/status"}),
+		})
+	}
+	var hooks []registration.ValidatingWebhook
+	for _, e := range append(entries, r.contentValidations()...) {
 		hooks = append(hooks, e.webhook(address))
 	}
 	return hooks
@@ -180,12 +167,6 @@ func rules(operations []registration.OperationType, resources ...schema.GroupRes
 		}}
 	}
 	return all
-}
-
-func everythingNamespaced(resources ...string) []registration.RuleWithOperations {
-	return []registration.RuleWithOperations{{Operations: allWrites, Rule: registration.Rule{
-		APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: resources, Scope: ptr.To(registration.NamespacedScope),
-	}}}
 }
 
 func selector(requirements ...metav1.LabelSelectorRequirement) metav1.LabelSelector {

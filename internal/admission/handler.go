@@ -3,6 +3,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -17,6 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/catalog"
+	"github.com/tenure-project/tenure/internal/classes"
 	"github.com/tenure-project/tenure/internal/events"
 	"github.com/tenure-project/tenure/internal/index"
 	"github.com/tenure-project/tenure/internal/reservation"
@@ -30,6 +33,12 @@ type Webhooks struct {
 	Live         client.Reader
 	Reservations *reservation.Store
 	Events       *events.Recorder
+	// Cached, Classes and Catalog find the objects that checks ask about.
+	Cached  client.Reader
+	Classes *classes.Watcher
+	Catalog *catalog.Catalog
+	// LabelObjects puts the Tenant's name on every object that is written in its namespaces.
+	LabelObjects bool
 }
 
 type answer func(context.Context, *request) (admission.Response, error)
@@ -74,20 +83,34 @@ func (w *Webhooks) mutate(ctx context.Context, req *request) (admission.Response
 		}
 	case tenants:
 		tenancy.LabelTenant(req.updated)
+	default:
+		return w.mutateContent(ctx, req)
 	}
 	return req.metadataPatch()
 }
 
 func (w *Webhooks) validate(ctx context.Context, req *request) (admission.Response, error) {
-	if req.resource() == namespaces {
+	switch {
+	case req.resource() == namespaces:
 		return w.validateNamespace(ctx, req)
+	case req.resource() == nodes:
+		return w.validateNode(ctx, req)
+	case req.Namespace == "":
+		return w.validateDeclaration(req)
 	}
-	if req.Namespace != "" {
-		if response, err := w.validateContent(ctx, req); err != nil || !response.Allowed {
-			return response, err
-		}
+	content, err := w.validateContent(ctx, req)
+	if err != nil || !content.Allowed {
+		return content, err
 	}
-	return w.validateDeclaration(req)
+	declaration, err := w.validateDeclaration(req)
+	return declaration.WithWarnings(content.Warnings...), err
+}
+
+func (w *Webhooks) validateNode(ctx context.Context, req *request) (admission.Response, error) {
+	if err := w.catchUp(ctx, []string{req.caller.Home()}); err != nil {
+		return admission.Response{}, err
+	}
+	return w.respond(req, index.Ask(w.Model, func(m *tenancy.Model) tenancy.Verdict { return m.JudgeNode(req.caller, req.old, req.updated) })), nil
 }
 
 // respond turns a verdict into the answer, and records its refusals.
@@ -110,10 +133,10 @@ func (w *Webhooks) record(req *request, event events.Event) {
 		return
 	}
 	object := req.object()
-	event.Regarding = corev1.ObjectReference{
+	event.Regarding = cmp.Or(event.Regarding, corev1.ObjectReference{
 		APIVersion: schema.GroupVersion{Group: req.Kind.Group, Version: req.Kind.Version}.String(),
 		Kind:       req.Kind.Kind, Namespace: object.Namespace, Name: object.Name, UID: object.UID,
-	}
+	})
 	event.RequestUID, event.Username = string(req.UID), req.UserInfo.Username
 	w.Events.Record(event)
 }

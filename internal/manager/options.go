@@ -39,6 +39,7 @@ type Options struct {
 // Features are the switches that change behaviour, shared by `tenure manager` and `tenure up`.
 type Features struct {
 	ForceNamespaceCleanup bool
+	LabelObjects          bool
 	NetBird               netbird.Options
 }
 
@@ -59,6 +60,7 @@ func DefaultOptions() Options {
 
 // AddFlags binds the features to flags, with the present values as defaults.
 func (f *Features) AddFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.LabelObjects, "label-objects", f.LabelObjects, "label every object that is written in a tenant namespace with its Tenant; costs a webhook call for each")
 	flags.BoolVar(&f.ForceNamespaceCleanup, "force-namespace-cleanup", f.ForceNamespaceCleanup,
 		"remove the finalizers that still hold a tenant namespace 10 seconds after its deletion, once it has no Pods")
 	f.NetBird.AddFlags(flags)

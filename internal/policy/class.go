@@ -24,26 +24,39 @@ type ClassKind struct {
 	policy func(*v1beta2.TenantSpec) *v1beta2.ClassPolicy
 	// openWhenEmpty lets a policy with no list, pattern or selector accept every class.
 	openWhenEmpty bool
+	// mustExist refuses a class that is allowed by name but absent.
+	mustExist bool
 }
+
+// The resources of the classes.
+var (
+	StorageClasses  = schema.GroupResource{Group: "storage.k8s.io", Resource: "storageclasses"}
+	PriorityClasses = schema.GroupResource{Group: "scheduling.k8s.io", Resource: "priorityclasses"}
+	RuntimeClasses  = schema.GroupResource{Group: "node.k8s.io", Resource: "runtimeclasses"}
+	IngressClasses  = schema.GroupResource{Group: "networking.k8s.io", Resource: "ingressclasses"}
+	GatewayClasses  = schema.GroupResource{Group: "gateway.networking.k8s.io", Resource: "gatewayclasses"}
+	DeviceClasses   = schema.GroupResource{Group: "resource.k8s.io", Resource: "deviceclasses"}
+)
 
 // ClassKinds lists every kind of class.
 var ClassKinds = []ClassKind{
 	{
-		Resource: schema.GroupResource{Group: "storage.k8s.io", Resource: "storageclasses"},
+		Resource: StorageClasses,
 		Path:     field.NewPath("spec", "storageClasses"),
 		Proxy:    v1beta2.StorageClassesProxy,
 		Status:   func(s *v1beta2.ClassesStatus) *[]string { return &s.Storage },
 		policy:   func(s *v1beta2.TenantSpec) *v1beta2.ClassPolicy { return s.StorageClasses },
 	},
 	{
-		Resource: schema.GroupResource{Group: "scheduling.k8s.io", Resource: "priorityclasses"},
+		Resource: PriorityClasses,
 		Path:     field.NewPath("spec", "priorityClasses"),
 		Proxy:    v1beta2.PriorityClassesProxy,
 		Status:   func(s *v1beta2.ClassesStatus) *[]string { return &s.Priority },
 		policy:   func(s *v1beta2.TenantSpec) *v1beta2.ClassPolicy { return s.PriorityClasses },
 	},
 	{
-		Resource:      schema.GroupResource{Group: "node.k8s.io", Resource: "runtimeclasses"},
+		Resource:      RuntimeClasses,
+		mustExist:     true,
 		Path:          field.NewPath("spec", "runtimeClasses"),
 		Proxy:         v1beta2.RuntimeClassesProxy,
 		Status:        func(s *v1beta2.ClassesStatus) *[]string { return &s.Runtime },
@@ -51,7 +64,7 @@ var ClassKinds = []ClassKind{
 		openWhenEmpty: true,
 	},
 	{
-		Resource: schema.GroupResource{Group: "networking.k8s.io", Resource: "ingressclasses"},
+		Resource: IngressClasses,
 		Path:     field.NewPath("spec", "ingressOptions", "allowedClasses"),
 		Proxy:    v1beta2.IngressClassesProxy,
 		policy: func(s *v1beta2.TenantSpec) *v1beta2.ClassPolicy {
@@ -62,9 +75,10 @@ var ClassKinds = []ClassKind{
 		},
 	},
 	{
-		Resource: schema.GroupResource{Group: "gateway.networking.k8s.io", Resource: "gatewayclasses"},
-		Path:     field.NewPath("spec", "gatewayOptions", "allowedClasses"),
-		Status:   func(s *v1beta2.ClassesStatus) *[]string { return &s.Gateway },
+		Resource:  GatewayClasses,
+		mustExist: true,
+		Path:      field.NewPath("spec", "gatewayOptions", "allowedClasses"),
+		Status:    func(s *v1beta2.ClassesStatus) *[]string { return &s.Gateway },
 		policy: func(s *v1beta2.TenantSpec) *v1beta2.ClassPolicy {
 			if s.GatewayOptions == nil {
 				return nil
@@ -73,9 +87,10 @@ var ClassKinds = []ClassKind{
 		},
 	},
 	{
-		Resource: schema.GroupResource{Group: "resource.k8s.io", Resource: "deviceclasses"},
-		Path:     field.NewPath("spec", "deviceClasses"),
-		Status:   func(s *v1beta2.ClassesStatus) *[]string { return &s.Device },
+		Resource:  DeviceClasses,
+		mustExist: true,
+		Path:      field.NewPath("spec", "deviceClasses"),
+		Status:    func(s *v1beta2.ClassesStatus) *[]string { return &s.Device },
 		policy: func(s *v1beta2.TenantSpec) *v1beta2.ClassPolicy {
 			if s.DeviceClasses == nil {
 				return nil
@@ -88,6 +103,7 @@ var ClassKinds = []ClassKind{
 
 // Class is a compiled class policy. A nil Class is an absent policy, which allows every class.
 type Class struct {
+	kind         ClassKind
 	open         bool
 	defaultClass string
 	names        AllowList
@@ -102,7 +118,7 @@ func (c *Compiler) Classes(spec *v1beta2.TenantSpec) map[schema.GroupResource]*C
 		if declared == nil {
 			continue
 		}
-		class := &Class{defaultClass: declared.Default, names: c.AllowList(kind.Path, &declared.AllowList)}
+		class := &Class{kind: kind, defaultClass: declared.Default, names: c.AllowList(kind.Path, &declared.AllowList)}
 		if len(declared.MatchLabels)+len(declared.MatchExpressions) > 0 {
 			class.selector = c.Selector(kind.Path, &declared.LabelSelector)
 		}
@@ -114,10 +130,11 @@ func (c *Compiler) Classes(spec *v1beta2.TenantSpec) map[schema.GroupResource]*C
 
 // Allows reports whether an existing class passes: as the default, by name or by its labels.
 func (c *Class) Allows(name string, classLabels map[string]string) bool {
-	return c == nil || c.open ||
-		(name == c.defaultClass && name != "") ||
-		c.names.Allows(name) ||
-		(c.selector != nil && c.selector.Matches(labels.Set(classLabels)))
+	return c == nil || c.allowsName(name) || (c.selector != nil && c.selector.Matches(labels.Set(classLabels)))
+}
+
+func (c *Class) allowsName(name string) bool {
+	return c.open || (name == c.defaultClass && name != "") || c.names.Allows(name)
 }
 
 // Parts returns the ways to pass: every class if open, and otherwise by a name, the pattern or the selector, which may be nil.

@@ -33,6 +33,19 @@ func (l AllowList) Allows(value string) bool {
 	return slices.Contains(l.listed, value) || l.pattern.Allows(value)
 }
 
+// String describes what is allowed.
+func (l AllowList) String() string { return describe(l.listed, "values", l.pattern) }
+
+func describe(listed []string, what string, pattern Pattern) string {
+	switch {
+	case pattern.Source == "":
+		return Enumerate(listed)
+	case len(listed) == 0:
+		return fmt.Sprintf("%s matching %q", what, pattern.Source)
+	}
+	return fmt.Sprintf("%s and %s matching %q", Enumerate(listed), what, pattern.Source)
+}
+
 // DenyList forbids listed keys and those that match its pattern. The zero value forbids nothing.
 type DenyList struct {
 	listed  []string
@@ -53,12 +66,4 @@ func (l DenyList) Forbids(key string) bool {
 }
 
 // String describes what is forbidden.
-func (l DenyList) String() string {
-	switch {
-	case l.pattern.Source == "":
-		return Enumerate(l.listed)
-	case len(l.listed) == 0:
-		return fmt.Sprintf("keys matching %q", l.pattern.Source)
-	}
-	return fmt.Sprintf("%s and keys matching %q", Enumerate(l.listed), l.pattern.Source)
-}
+func (l DenyList) String() string { return describe(l.listed, "keys", l.pattern) }

@@ -52,12 +52,15 @@ var GuardedKinds = []GuardedKind{
 // GuardedPodSubresources carry a whole Pod, and can change what checks read.
 var GuardedPodSubresources = []string{"ephemeralcontainers", "resize"}
 
-// NewObject returns an empty object to decode a kind into: only its metadata, unless it is guarded.
+// NewObject returns an empty object to decode a kind into: only its metadata, unless it is guarded or a workload.
 func NewObject(kind schema.GroupKind) metav1.Object {
 	for _, known := range GuardedKinds {
 		if known.GroupKind == kind {
 			return known.empty()
 		}
+	}
+	if _, hasTemplate := WorkloadKinds[kind]; hasTemplate {
+		return &Workload{}
 	}
 	return &metav1.PartialObjectMetadata{}
 }

@@ -27,6 +27,8 @@ type Configuration struct {
 
 	users     sets.Set[v1beta2.Subject]
 	protected policy.Pattern
+
+	nodeLabels, nodeAnnotations keyRules
 }
 
 // DefaultConfiguration returns the configuration that is created when none exists.
@@ -63,6 +65,11 @@ func CompileConfiguration(object *v1beta2.CapsuleConfiguration) *Configuration {
 	}
 	for i, administrator := range spec.Administrators {
 		CheckSubject(&c, specPath.Child("administrators").Index(i), administrator)
+	}
+	nodes, path := ptr.Deref(spec.NodeMetadata, v1beta2.NodeMetadata{}), specPath.Child("nodeMetadata")
+	config.nodeLabels = keyRules{field: "labels", reason: ReasonForbiddenLabel, forbidden: c.DenyList(path.Child("forbiddenLabels"), nodes.ForbiddenLabels)}
+	config.nodeAnnotations = keyRules{
+		field: "annotations", reason: ReasonForbiddenAnnotation, forbidden: c.DenyList(path.Child("forbiddenAnnotations"), nodes.ForbiddenAnnotations),
 	}
 	checkRBAC(&c, spec.RBAC)
 	checkAdmission(&c, spec.Admission)
@@ -133,12 +140,6 @@ func checkAdmission(c *policy.Compiler, admission *v1beta2.AdmissionConfiguratio
 }
 
 func checkUnenforcedSettings(c *policy.Compiler, spec *v1beta2.CapsuleConfigurationSpec) {
-	if nodes := spec.NodeMetadata; nodes != nil {
-		path := specPath.Child("nodeMetadata")
-		c.DenyList(path.Child("forbiddenLabels"), nodes.ForbiddenLabels)
-		c.DenyList(path.Child("forbiddenAnnotations"), nodes.ForbiddenAnnotations)
-		c.Warn(path, notEnforced)
-	}
 	if impersonation := spec.Impersonation; impersonation != nil {
 		path := specPath.Child("impersonation")
 		if (impersonation.GlobalDefaultServiceAccount == "") != (impersonation.GlobalDefaultServiceAccountNamespace == "") {

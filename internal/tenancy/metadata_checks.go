@@ -39,6 +39,8 @@ func (t *Tenant) checkNamespaceMetadata(verdict *Verdict, class Class, old, upda
 	rules.labels.checkRequired(verdict, before.Labels, updated.Labels, old == nil)
 	rules.annotations.checkRequired(verdict, before.Annotations, updated.Annotations, old == nil)
 
+	t.checkRouting(verdict, before.Labels, updated.Labels)
+
 	const key = v1beta2.NodeSelectorAnnotation
 	// The stored value passes too, until the controller has brought an edited selector here.
 	if wanted, value := rules.derived.Annotations[key], updated.Annotations[key]; wanted != "" &&

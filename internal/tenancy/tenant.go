@@ -16,6 +16,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/policy"
+	"github.com/tenure-project/tenure/internal/policy/classic"
 )
 
 // Tenant is a compiled Tenant. It is immutable.
@@ -29,8 +30,11 @@ type Tenant struct {
 	Classes map[schema.GroupResource]*policy.Class
 	// Counts are the limits on objects in its annotations.
 	Counts []policy.ObjectCount
+	// Reach says which writes its checks need to see.
+	Reach policy.Reach
 	Findings
 
+	checks      policy.Checks
 	annotations map[string]string
 	matchOwners []labels.Selector
 	metadata    metadataRules
@@ -49,8 +53,9 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 		Classes:     c.Classes(spec),
 		Counts:      c.ObjectCounts(object.Annotations),
 		annotations: object.Annotations,
-		metadata:    compileMetadataRules(&c, object),
 	}
+	tenant.checks, tenant.Reach = classic.Compile(&c, object, tenant.Classes)
+	tenant.Reach.JudgesAll = len(tenant.Counts) > 0
 
 	// The name becomes a label value on the Tenant and on each of its namespaces.
 	reportFaults(&c, field.NewPath("metadata", "name"), object.Name, validation.IsValidLabelValue(object.Name))
@@ -69,11 +74,25 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 		checkAdditionalBinding(&c, specPath.Child("additionalRoleBindings").Index(i), binding)
 	}
 	checkMetadata(&c, specPath.Child("nodeSelector"), v1beta2.Metadata{Labels: spec.NodeSelector}, verbatim)
-	checkUnenforcedPolicies(&c, spec)
+	checkObjectMetadata(&c, spec)
+	for i, rule := range spec.Rules {
+		c.Selector(specPath.Child("rules").Index(i).Child("namespaceSelector"), rule.NamespaceSelector)
+	}
+	tenant.metadata = compileMetadataRules(&c, object, tenant.Reach)
 	warnOfFields(&c, object)
 
 	tenant.Findings = Findings(c)
 	return tenant
+}
+
+// checkObjectMetadata refuses metadata that would make every Pod or Service invalid.
+func checkObjectMetadata(c *policy.Compiler, spec *v1beta2.TenantSpec) {
+	if options := spec.PodOptions; options != nil && options.AdditionalMetadata != nil {
+		checkMetadata(c, specPath.Child("podOptions", "additionalMetadata"), *options.AdditionalMetadata, verbatim)
+	}
+	if options := spec.ServiceOptions; options != nil && options.AdditionalMetadata != nil {
+		checkMetadata(c, specPath.Child("serviceOptions", "additionalMetadata"), *options.AdditionalMetadata, verbatim)
+	}
 }
 
 // LabelTenant gives a Tenant the label that selects it by name, if its name can be one.

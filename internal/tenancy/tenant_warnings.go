@@ -21,26 +21,20 @@ func warnOfFields(c *policy.Compiler, tenant *v1beta2.Tenant) {
 	namespaces := ptr.Deref(spec.NamespaceOptions, v1beta2.NamespaceOptions{})
 	gateways := ptr.Deref(spec.GatewayOptions, v1beta2.GatewayOptions{})
 	hasRegex := func(class *v1beta2.ClassPolicy) bool { return class != nil && class.AllowedRegex != "" }
-	const both = notEnforced + ", and is deprecated"
+	quotas := ptr.Deref(spec.ResourceQuotas, v1beta2.ResourceQuotas{})
 
 	for _, row := range []struct {
 		field   string
 		set     bool
 		warning string
 	}{
-		{"containerRegistries", spec.ContainerRegistries != nil, both},
-		{"resourceQuotas", spec.ResourceQuotas != nil && len(spec.ResourceQuotas.Items) > 0, both},
-		{"limitRanges", spec.LimitRanges != nil && len(spec.LimitRanges.Items) > 0, both},
-		{"networkPolicies", spec.NetworkPolicies != nil && len(spec.NetworkPolicies.Items) > 0, both},
-		{"serviceOptions", spec.ServiceOptions != nil, both},
-		{"podOptions", spec.PodOptions != nil, both},
-		{"imagePullPolicies", len(spec.ImagePullPolicies) > 0, notEnforced},
-		{"priorityClasses", spec.PriorityClasses != nil, notEnforced},
-		{"runtimeClasses", spec.RuntimeClasses != nil, notEnforced},
-		{"storageClasses", spec.StorageClasses != nil, notEnforced},
-		{"deviceClasses", spec.DeviceClasses != nil, notEnforced},
-		{"ingressOptions", spec.IngressOptions != nil, notEnforced},
-		{"gatewayOptions", spec.GatewayOptions != nil, notEnforced},
+		{"containerRegistries", spec.ContainerRegistries != nil, deprecated},
+		{"resourceQuotas", len(quotas.Items) > 0, deprecated},
+		{"resourceQuotas.scope", len(quotas.Items) > 0 && quotas.Scope != v1beta2.ResourceQuotaScopeNamespace, "is Tenant, whose total is not enforced against simultaneous requests"},
+		{"limitRanges", spec.LimitRanges != nil && len(spec.LimitRanges.Items) > 0, deprecated},
+		{"networkPolicies", spec.NetworkPolicies != nil && len(spec.NetworkPolicies.Items) > 0, deprecated},
+		{"serviceOptions", spec.ServiceOptions != nil, deprecated},
+		{"podOptions", spec.PodOptions != nil, deprecated},
 		{"rules", len(spec.Rules) > 0, notEnforced},
 		{"namespaceOptions.additionalMetadata", namespaces.AdditionalMetadata != nil, deprecated},
 		{"namespaceOptions.additionalMetadataList", len(namespaces.AdditionalMetadataList) > 0, deprecated},
@@ -57,7 +51,7 @@ func warnOfFields(c *policy.Compiler, tenant *v1beta2.Tenant) {
 		}
 	}
 	for _, key := range objectCountKeys(tenant) {
-		c.Warn(field.NewPath("metadata", "annotations").Key(key), both)
+		c.Warn(field.NewPath("metadata", "annotations").Key(key), deprecated)
 	}
 }
 
@@ -69,19 +63,4 @@ func objectCountKeys(tenant *v1beta2.Tenant) []string {
 		}
 	}
 	return keys
-}
-
-// checkUnenforcedPolicies keeps bad patterns and selectors out of storage, even where nothing reads them.
-func checkUnenforcedPolicies(c *policy.Compiler, spec *v1beta2.TenantSpec) {
-	c.AllowList(specPath.Child("containerRegistries"), spec.ContainerRegistries)
-	if options := spec.IngressOptions; options != nil {
-		c.AllowList(specPath.Child("ingressOptions", "allowedHostnames"), options.AllowedHostnames)
-	}
-	if options := spec.ServiceOptions; options != nil {
-		c.DenyList(specPath.Child("serviceOptions", "forbiddenLabels"), options.ForbiddenLabels)
-		c.DenyList(specPath.Child("serviceOptions", "forbiddenAnnotations"), options.ForbiddenAnnotations)
-	}
-	for i, rule := range spec.Rules {
-		c.Selector(specPath.Child("rules").Index(i).Child("namespaceSelector"), rule.NamespaceSelector)
-	}
 }

@@ -49,6 +49,8 @@ type Reconciler struct {
 	Namespace, Username string
 	// WebhookURL, if set, replaces the configured address.
 	WebhookURL string
+	// LabelObjects sends every write in a tenant namespace to the mutating webhook.
+	LabelObjects bool
 
 	// guarded says that the webhooks have answered since they were last written.
 	guarded bool

@@ -74,7 +74,7 @@ func (r *Reconciler) keepMutating(ctx context.Context, config *tenancy.Configura
 		if len(object.Webhooks) > 0 {
 			injected = object.Webhooks[0].ClientConfig.CABundle
 		}
-		object.Webhooks = admission.MutatingEntries(r.Username, trusting(declared.Client, ca, injected))
+		object.Webhooks = r.routing(config).MutatingEntries(trusting(declared.Client, ca, injected))
 		return json.Marshal(object.Webhooks)
 	})
 }
@@ -86,9 +86,13 @@ func (r *Reconciler) keepValidating(ctx context.Context, config *tenancy.Configu
 		if len(object.Webhooks) > 0 {
 			injected = object.Webhooks[0].ClientConfig.CABundle
 		}
-		object.Webhooks = admission.ValidatingEntries(r.Username, trusting(declared.Client, ca, injected))
+		object.Webhooks = r.routing(config).ValidatingEntries(trusting(declared.Client, ca, injected))
 		return json.Marshal(object.Webhooks)
 	})
+}
+
+func (r *Reconciler) routing(config *tenancy.Configuration) admission.Routing {
+	return admission.Routing{Manager: r.Username, LabelObjects: r.LabelObjects, GuardsNodes: config.Spec.NodeMetadata != nil}
 }
 
 // trusting gives the address the first CA there is: its own, the one the manager issued, or one that was injected.

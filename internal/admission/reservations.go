@@ -1,0 +1,135 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/events"
+	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/policy"
+	"github.com/tenure-project/tenure/internal/policy/classic"
+	"github.com/tenure-project/tenure/internal/quota"
+	"github.com/tenure-project/tenure/internal/reservation"
+	"github.com/tenure-project/tenure/internal/tenancy"
+)
+
+// demand is what a write takes from one budget.
+type demand struct {
+	budget reservation.Budget
+	usage  quota.Usage
+	// grows says that the write takes more than the stored object has, and shrinks that it gives something back.
+	grows, shrinks bool
+	// refuse words an excess.
+	refuse func(*quota.ExceededError) []policy.Violation
+}
+
+func (w *Webhooks) demandsOf(req *request, g *guarded) []demand {
+	return slices.Concat(w.routeDemands(req, g), w.countDemands(req, g))
+}
+
+// reserve adds the budgets to a verdict. A request that is refused anyway still hears of them, but claims nothing.
+func (w *Webhooks) reserve(ctx context.Context, req *request, g *guarded, verdict *tenancy.Verdict) error {
+	demands := w.demandsOf(req, g)
+	rehearsals := []bool{req.dryRun() || !verdict.Allowed()}
+	if len(demands) > 1 && !rehearsals[0] {
+		// Otherwise a refusal by the last budget would leave claims on the others.
+		rehearsals = []bool{true, false}
+	}
+	for _, rehearsal := range rehearsals {
+		for _, d := range demands {
+			var err error
+			if d.grows {
+				err = w.Reservations.Reserve(ctx, d.budget, reservation.KeyOf(req.updated), d.usage, rehearsal)
+			} else if d.shrinks && !rehearsal {
+				w.settle(ctx, d.budget)
+			}
+			if exceeded := (*quota.ExceededError)(nil); errors.As(err, &exceeded) {
+				verdict.Violations = append(verdict.Violations, d.refuse(exceeded)...)
+			} else if err != nil {
+				return err
+			}
+		}
+		if !verdict.Allowed() {
+			break
+		}
+	}
+	return nil
+}
+
+// release drops an object's claims while it can still be seen to have arrived, so that its deletion frees them at once.
+func (w *Webhooks) release(ctx context.Context, req *request, g *guarded) {
+	for _, d := range w.demandsOf(req, g) {
+		if d.shrinks && !req.dryRun() {
+			w.settle(ctx, d.budget)
+		}
+	}
+}
+
+// settle never fails a write, since claims expire by themselves.
+func (w *Webhooks) settle(ctx context.Context, budget reservation.Budget) {
+	if err := w.Reservations.Settle(ctx, budget); err != nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Could not settle a ledger", "budget", budget.Name)
+	}
+}
+
+func (w *Webhooks) routeDemands(req *request, g *guarded) []demand {
+	options := g.tenant.Spec.IngressOptions
+	if req.resource() != ingresses || options == nil || options.HostnameCollisionScope == "" || options.HostnameCollisionScope == v1beta2.HostnameCollisionScopeDisabled {
+		return nil
+	}
+	stored, _ := g.Old.(*networkingv1.Ingress)
+	submitted, _ := g.New.(*networkingv1.Ingress)
+	had, wanted := classic.RoutesOf(stored), classic.RoutesOf(submitted)
+	added := maps.Clone(wanted)
+	maps.DeleteFunc(added, func(route classic.Route, _ string) bool { return had[route] != "" })
+
+	d := demand{grows: len(added) > 0, shrinks: len(had) > len(wanted)-len(added), usage: reservation.RouteUsage(req.object().UID, wanted)}
+	configuration := index.Ask(w.Model, (*tenancy.Model).Configuration)
+	d.budget = w.Reservations.RouteBudget(configuration, g.tenant, req.Namespace, added)
+	d.refuse = func(exceeded *quota.ExceededError) (violations []policy.Violation) {
+		for route, field := range added {
+			if slices.ContainsFunc(exceeded.Excesses, func(excess quota.Excess) bool { return excess.Resource == reservation.RouteName(route) }) {
+				// The other Ingress may be another Tenant's, so it is not named.
+				violations = append(violations, policy.Violation{Reason: "IngressHostnameCollision", Field: field, Detail: fmt.Sprintf(
+					"the host %q with the path %q is taken by another Ingress in the %s (spec.ingressOptions.hostnameCollisionScope); use another host or path",
+					route.Host, route.Path, strings.ToLower(string(options.HostnameCollisionScope)))})
+			}
+		}
+		slices.SortFunc(violations, func(a, b policy.Violation) int { return strings.Compare(a.Field, b.Field) })
+		return violations
+	}
+	return []demand{d}
+}
+
+func (w *Webhooks) countDemands(req *request, g *guarded) []demand {
+	counts := slices.DeleteFunc(slices.Clone(g.tenant.Counts), func(count policy.ObjectCount) bool { return count.Resource != req.resource() })
+	if len(counts) == 0 || req.SubResource != "" {
+		return nil
+	}
+	// Keys that differ in version alone limit the same objects.
+	count := slices.MinFunc(counts, func(a, b policy.ObjectCount) int { return cmp.Compare(a.Limit, b.Limit) })
+	return []demand{{
+		budget: w.Reservations.CountBudget(g.tenant, g.Kind, count), usage: reservation.CountUsage(req.object().UID),
+		grows: g.Old == nil, shrinks: g.New == nil,
+		refuse: func(exceeded *quota.ExceededError) []policy.Violation {
+			violation := policy.Violation{Field: "metadata.annotations[" + v1beta2.ObjectCountAnnotationPrefix + count.Suffix + "]", Detail: fmt.Sprintf(
+				"the Tenant has %s of the %d %s that it may have; delete one or ask for a higher limit", exceeded.Excesses[0].Used.String(), count.Limit, count.Resource)}
+			tenant := g.tenant.OwnerReference()
+			w.record(req, events.Event{
+				Type: corev1.EventTypeWarning, Action: "ValidationDenied", Reason: tenancy.ReasonOverprovisioned, Note: violation.String(), Tenant: g.tenant,
+				Regarding: corev1.ObjectReference{APIVersion: tenant.APIVersion, Kind: tenant.Kind, Name: tenant.Name, UID: tenant.UID},
+			})
+			return []policy.Violation{violation}
+		},
+	}}
+}

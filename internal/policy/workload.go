@@ -1,0 +1,107 @@
+package policy
+
+import (
+	"cmp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
+)
+
+// WorkloadKind is a kind that has a Pod template.
+type WorkloadKind struct {
+	Resource string
+	// controller is the ServiceAccount that creates its Pods.
+	controller string
+}
+
+// WorkloadKinds are the built-in ones.
+var WorkloadKinds = map[schema.GroupKind]WorkloadKind{
+	{Kind: "ReplicationController"}:      {"replicationcontrollers", "replication-controller"},
+	{Group: "apps", Kind: "Deployment"}:  {"deployments", "replicaset-controller"},
+	{Group: "apps", Kind: "ReplicaSet"}:  {"replicasets", "replicaset-controller"},
+	{Group: "apps", Kind: "StatefulSet"}: {"statefulsets", "statefulset-controller"},
+	{Group: "apps", Kind: "DaemonSet"}:   {"daemonsets", "daemon-set-controller"},
+	{Group: "batch", Kind: "Job"}:        {"jobs", "job-controller"},
+	{Group: "batch", Kind: "CronJob"}:    {"cronjobs", "job-controller"},
+}
+
+// Workload is what is read of any of the WorkloadKinds.
+type Workload struct {
+	metav1.ObjectMeta `json:"metadata"`
+
+	Spec struct {
+		Template    *corev1.PodTemplateSpec `json:"template,omitempty"`
+		JobTemplate struct {
+			Spec struct {
+				Template *corev1.PodTemplateSpec `json:"template,omitempty"`
+			} `json:"spec,omitzero"`
+		} `json:"jobTemplate,omitzero"`
+	} `json:"spec,omitzero"`
+}
+
+// Foresee returns what the Pods of a workload would be refused for, by the fields of its template.
+// It cannot know what other webhooks, a LimitRange or the cluster's default priority will add.
+func (cs Checks) Foresee(r *Request) []Violation {
+	workload, is := r.New.(*Workload)
+	if !is {
+		return nil
+	}
+	template, path := workload.Spec.Template, "spec.template."
+	if template == nil {
+		template, path = workload.Spec.JobTemplate.Spec.Template, "spec.jobTemplate.spec.template."
+	}
+	if template == nil {
+		return nil
+	}
+	template = template.DeepCopy()
+	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	pod.Namespace = workload.Namespace
+	DefaultPod(pod)
+
+	creation := &Request{Kind: corev1.SchemeGroupVersion.WithKind("Pod"), New: pod, Cluster: r.Cluster, Requester: Requester{
+		Name:   serviceaccount.MakeUsername(metav1.NamespaceSystem, WorkloadKinds[r.Kind.GroupKind()].controller),
+		Groups: append(serviceaccount.MakeGroupNames(metav1.NamespaceSystem), user.AllAuthenticated),
+	}}
+	cs.Mutate(creation)
+	violations := cs.Judge(creation).Violations
+	for i := range violations {
+		violations[i].Field = strings.TrimSuffix(path+violations[i].Field, ".")
+	}
+	return violations
+}
+
+// DefaultPod fills in what the API server does before admission, as far as checks read it.
+func DefaultPod(pod *corev1.Pod) {
+	pod.Spec.SchedulerName = cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range containers {
+			container := &containers[i]
+			container.ImagePullPolicy = cmp.Or(container.ImagePullPolicy, defaultPullPolicy(container.Image))
+			for name, limit := range container.Resources.Limits {
+				if container.Resources.Requests == nil {
+					container.Resources.Requests = corev1.ResourceList{}
+				}
+				if _, requested := container.Resources.Requests[name]; !requested {
+					container.Resources.Requests[name] = limit.DeepCopy()
+				}
+			}
+		}
+	}
+	for _, volume := range pod.Spec.Volumes {
+		if image := volume.Image; image != nil {
+			image.PullPolicy = cmp.Or(image.PullPolicy, defaultPullPolicy(image.Reference))
+		}
+	}
+}
+
+func defaultPullPolicy(image string) corev1.PullPolicy {
+	name, _, pinned := strings.Cut(image, "@")
+	if _, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":"); tag == "latest" || (!tagged && !pinned) {
+		return corev1.PullAlways
+	}
+	return corev1.PullIfNotPresent
+}
