@@ -53,11 +53,13 @@ linters:
           - "**/internal/access/**"
           - "**/internal/policy/**"
           - "**/internal/quota/**"
+          - "**/internal/desired/**"
           allow:
           - github.com/tenure-project/tenure/internal/tenancy
           - github.com/tenure-project/tenure/internal/access
           - github.com/tenure-project/tenure/internal/policy
           - github.com/tenure-project/tenure/internal/quota
+          - github.com/tenure-project/tenure/internal/desired
           deny:
           - {pkg: k8s.io/client-go, desc: decisions are pure and use no client}
           - {pkg: sigs.k8s.io/controller-runtime, desc: decisions are pure and use no client}

@@ -18,7 +18,7 @@ rules:
 - apiGroups: [capsule.clastix.io]
   resources: [tenants/status, tenantowners/status, capsuleconfigurations/status]
   verbs: [patch]
-# The Tenant's finalizer, and owner references that block its deletion.
+# The Tenant's finalizer and published counts, and owner references that block its deletion.
 - apiGroups: [capsule.clastix.io]
   resources: [tenants]
   verbs: [patch]
@@ -42,6 +42,24 @@ rules:
 - apiGroups: [""]
   resources: [persistentvolumes]
   verbs: [get, list, watch, patch]
+# The limits that it generates in each tenant namespace. One whose scopes change is deleted and made anew.
+- apiGroups: [""]
+  resources: [resourcequotas, limitranges]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
+  verbs: [get, list, watch, create, update, delete]
+# A Tenant's additional metadata is kept on these.
+- apiGroups: [""]
+  resources: [pods, services]
+  verbs: [list, watch, patch]
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [list, watch, patch]
+# A Tenant may limit the count of any resource. Only the metadata of those that are limited is read.
+- apiGroups: ["*"]
+  resources: ["*"]
+  verbs: [list, watch]
 # Owners' bindings, and the provisioner and deleter roles.
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [rolebindings, clusterroles, clusterrolebindings]

@@ -13,7 +13,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -32,7 +31,9 @@ import (
 	"github.com/tenure-project/tenure/internal/classes"
 	"github.com/tenure-project/tenure/internal/controller"
 	"github.com/tenure-project/tenure/internal/controller/configuration"
+	"github.com/tenure-project/tenure/internal/controller/count"
 	"github.com/tenure-project/tenure/internal/controller/netbird"
+	"github.com/tenure-project/tenure/internal/controller/stamp"
 	"github.com/tenure-project/tenure/internal/controller/teardown"
 	"github.com/tenure-project/tenure/internal/controller/tenant"
 	"github.com/tenure-project/tenure/internal/controller/tenantowner"
@@ -77,13 +78,11 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 func newManager(ctx context.Context, config *rest.Config, options Options) (ctrl.Manager, error) {
-	generated, err := metav1.LabelSelectorAsSelector(&tenant.GeneratedBindings)
-	if err != nil {
-		return nil, err
-	}
 	own := cache.ByObject{Namespaces: map[string]cache.Config{options.Namespace: {}}}
 	selection := index.TenancySelection(options.ConfigurationName)
-	selection[&rbacv1.RoleBinding{}] = cache.ByObject{Label: generated}
+	if err := tenant.SelectGenerated(selection); err != nil {
+		return nil, err
+	}
 	selection[&corev1.Secret{}] = own
 	selection[&coordinationv1.Lease{}] = own
 
@@ -150,9 +149,12 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	configurations := &configuration.Reconciler{
 		Client: cached, Live: live, Model: model, Trigger: &triggers.configuration, Replicas: peers,
 		Name: options.ConfigurationName, Namespace: options.Namespace, Username: username, WebhookURL: options.WebhookURL,
+		LabelObjects: options.LabelObjects,
 	}
 	owners := &tenantowner.Reconciler{Client: cached, Model: model, Trigger: &triggers.tenantOwners, Replicas: peers}
-	volumes := &volume.Reconciler{Client: cached, Model: model, Trigger: &triggers.volumes}
+	volumes := &volume.Reconciler{Client: cached, Model: model, Trigger: &triggers.volumes, Events: recorder}
+	stamps := &stamp.Reconciler{Metadata: metadataClient, Catalog: resources, Model: model, Trigger: &triggers.stamps}
+	counts := &count.Reconciler{Client: cached, Metadata: metadataClient, Catalog: resources, Model: model, Trigger: &triggers.counts}
 
 	server := webhook.NewServer(webhook.Options{Host: options.WebhookHost, Port: options.WebhookPort, TLSOpts: []func(*tls.Config){
 		func(config *tls.Config) {
@@ -161,11 +163,16 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 			}
 		},
 	}})
-	(&admission.Webhooks{Model: model, Live: live, Reservations: reservations, Events: recorder}).Register(server)
+	webhooks := &admission.Webhooks{
+		Model: model, Live: live, Reservations: reservations, Events: recorder,
+		Cached: mgr.GetCache(), Classes: watcher, Catalog: resources, LabelObjects: options.LabelObjects,
+	}
+	webhooks.Register(server)
 
 	return errors.Join(
 		mgr.Add(server), mgr.Add(resources), mgr.Add(peers), mgr.Add(recorder), mgr.Add(watcher),
 		configurations.SetUp(mgr), tenants.SetUp(ctx, mgr), teardowns.SetUp(mgr), owners.SetUp(mgr), volumes.SetUp(ctx, mgr),
+		stamps.SetUp(mgr), counts.SetUp(mgr),
 		netbird.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhooks", server.StartedChecker()),
@@ -182,10 +189,17 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 type triggers struct {
 	configurationName                             string
 	configuration, tenants, tenantOwners, volumes controller.Trigger
+	stamps, counts                                controller.Trigger
 }
 
 func newTriggers(configurationName string) *triggers {
-	return &triggers{configurationName: configurationName, configuration: controller.Trigger{Delay: 50 * time.Millisecond}}
+	return &triggers{
+		configurationName: configurationName,
+		configuration:     controller.Trigger{Delay: 50 * time.Millisecond},
+		stamps:            controller.Trigger{Delay: 50 * time.Millisecond},
+		// Each published count is a write to the Tenant, which every replica and proxy then reads.
+		counts: controller.Trigger{Delay: 250 * time.Millisecond},
+	}
 }
 
 func followModel(ctx context.Context, informers cache.Informers, username string, t *triggers) (*index.Tenancy, error) {
@@ -193,6 +207,8 @@ func followModel(ctx context.Context, informers cache.Informers, username string
 	model = tenancy.NewModel(username, func(change tenancy.Change) {
 		t.configuration.Add(t.configurationName)
 		t.tenants.Add(change.Tenants...)
+		t.stamps.Add(change.Tenants...)
+		t.counts.Add(change.Tenants...)
 		if len(change.Subjects) > 0 {
 			t.tenantOwners.Add(model.TenantOwnersOf(change.Subjects)...)
 		}

@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,6 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/controller/tenant"
+	"github.com/tenure-project/tenure/internal/quota"
 )
 
 var (
@@ -64,7 +67,14 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 
 	emit := gauges(out)
 	for i := range tenants.Items {
-		emit.tenant(&tenants.Items[i])
+		object := &tenants.Items[i]
+		emit.tenant(object)
+		shared, err := tenant.SharedQuotas(ctx, c.cache, object)
+		if err != nil {
+			out <- prometheus.NewInvalidMetric(resourceUsage, err)
+			return
+		}
+		emit.quotas(object.Name, shared)
 	}
 	for _, config := range configs.Items {
 		emit.condition(configCondition, config.Status.Conditions, v1beta2.ReadyCondition, config.Name)
@@ -89,6 +99,16 @@ func (g gauges) tenant(tenant *v1beta2.Tenant) {
 		g.condition(tenantCondition, tenant.Status.Conditions, condition, tenant.Name)
 		for _, space := range tenant.Status.Spaces {
 			g.condition(namespaceCondition, space.Conditions, condition, tenant.Name, space.Name)
+		}
+	}
+}
+
+func (g gauges) quotas(tenant string, shared []quota.Shared) {
+	for i, item := range shared {
+		for name, limit := range item.Limits {
+			used := item.Used[name]
+			g.value(resourceUsage, used.AsFloat64Slow(), tenant, string(name), strconv.Itoa(i))
+			g.value(resourceLimit, limit.AsFloat64Slow(), tenant, string(name), strconv.Itoa(i))
 		}
 	}
 }

@@ -16,6 +16,12 @@ const (
 	CreatedByLabel = "projectcapsule.dev/created-by"
 	// RoleBindingLabel holds the hash of a generated RoleBinding.
 	RoleBindingLabel = "capsule.clastix.io/role-binding"
+	// ResourceQuotaLabel holds the index of a generated ResourceQuota among the Tenant's items.
+	ResourceQuotaLabel = "capsule.clastix.io/resource-quota"
+	// LimitRangeLabel does the same for a LimitRange.
+	LimitRangeLabel = "capsule.clastix.io/limit-range"
+	// NetworkPolicyLabel does the same for a NetworkPolicy.
+	NetworkPolicyLabel = "capsule.clastix.io/network-policy"
 	// CordonedLabel, set to "true" on a namespace, freezes it for tenant users.
 	CordonedLabel = "projectcapsule.dev/cordoned"
 	// CustomResourcesLabel marks the namespaces of a Tenant that limits object counts.
@@ -42,6 +48,8 @@ const (
 	NodeSelectorAnnotation = "scheduler.alpha.kubernetes.io/node-selector"
 	// ObjectCountAnnotationPrefix starts the Tenant annotations that limit object counts.
 	ObjectCountAnnotationPrefix = "quota.resources.capsule.clastix.io/"
+	// UsedCountAnnotationPrefix starts those in which the manager publishes the counts.
+	UsedCountAnnotationPrefix = "used.resources.capsule.clastix.io/"
 )
 
 // Finalizer holds a Tenant while it has namespaces.

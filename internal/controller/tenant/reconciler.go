@@ -18,11 +18,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/classes"
 	"github.com/tenure-project/tenure/internal/controller"
+	"github.com/tenure-project/tenure/internal/desired"
 	"github.com/tenure-project/tenure/internal/index"
 	"github.com/tenure-project/tenure/internal/replicas"
 	"github.com/tenure-project/tenure/internal/reservation"
@@ -48,14 +50,14 @@ type Reconciler struct {
 
 // SetUp adds the controller to the manager.
 func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
-	if err := mgr.GetFieldIndexer().IndexField(ctx, &rbacv1.RoleBinding{}, tenantsIndex, tenantsOfBinding); err != nil {
-		return fmt.Errorf("indexing RoleBindings: %w", err)
+	tenants := builder.ControllerManagedBy(mgr).For(&v1beta2.Tenant{}).WatchesRawSource(r.Trigger)
+	for _, kind := range desired.Kinds {
+		if err := mgr.GetFieldIndexer().IndexField(ctx, kind.New(), generatorIndex, generatorNames); err != nil {
+			return fmt.Errorf("indexing each %s: %w", kind.Name, err)
+		}
+		tenants.Watches(kind.New(), handler.EnqueueRequestsFromMapFunc(r.tenantsConcernedBy), builder.WithPredicates(predicate.Funcs{UpdateFunc: needsPass}))
 	}
-	return builder.ControllerManagedBy(mgr).
-		For(&v1beta2.Tenant{}).
-		WatchesRawSource(r.Trigger).
-		Watches(&rbacv1.RoleBinding{}, handler.EnqueueRequestsFromMapFunc(r.tenantsConcernedBy)).
-		Complete(r)
+	return tenants.Complete(r)
 }
 
 // declared is one consistent reading of the model.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +17,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/controller"
+	"github.com/tenure-project/tenure/internal/desired"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
@@ -29,9 +30,10 @@ type space struct {
 	// status is what the Tenant's status says of it so far.
 	status v1beta2.SpaceStatus
 	// wanted is its metadata as it should be, and managed the part of that which the Tenant asks for.
-	wanted   *metav1.ObjectMeta
-	managed  v1beta2.Metadata
-	bindings []rbacv1.RoleBinding
+	wanted  *metav1.ObjectMeta
+	managed v1beta2.Metadata
+	// stored are its generated objects, and generated those that it should have.
+	stored, generated objects
 
 	metadataErr, otherErr error
 }
@@ -44,9 +46,9 @@ func (s *space) needsMetadata() bool {
 
 func (s *space) err() error { return errors.Join(s.metadataErr, s.otherErr) }
 
-// planSpaces finds the namespaces, sorted, and works out their metadata. It writes nothing.
+// planSpaces finds the namespaces, sorted, and works out their metadata and objects. It writes nothing.
 func (r *Reconciler) planSpaces(ctx context.Context, object *v1beta2.Tenant, want *declared) ([]*space, error) {
-	bindings, err := r.bindingsByNamespace(ctx, want)
+	stored, err := r.inventory(ctx, want)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +58,7 @@ func (r *Reconciler) planSpaces(ctx context.Context, object *v1beta2.Tenant, wan
 	}
 
 	var spaces []*space
-	for _, name := range sets.List(sets.New(want.members...).Union(sets.KeySet(reported)).Union(sets.KeySet(bindings))) {
+	for _, name := range sets.List(sets.New(want.members...).Union(sets.KeySet(reported)).Union(sets.KeySet(stored))) {
 		namespace := &corev1.Namespace{}
 		if err := r.Client.Get(ctx, client.ObjectKey{Name: name}, namespace); apierrors.IsNotFound(err) {
 			continue
@@ -68,7 +70,7 @@ func (r *Reconciler) planSpaces(ctx context.Context, object *v1beta2.Tenant, wan
 			member:    tenancy.ReferenceOf(&namespace.ObjectMeta) == want.Reference(),
 			status:    v1beta2.SpaceStatus{Name: name, UID: namespace.UID},
 			wanted:    namespace.ObjectMeta.DeepCopy(),
-			bindings:  bindings[name],
+			stored:    stored[name],
 		}
 		if status, known := reported[name]; known && (status.UID == namespace.UID || status.UID == "") {
 			s.status.Conditions, s.status.Metadata = status.Conditions, status.Metadata
@@ -76,7 +78,29 @@ func (r *Reconciler) planSpaces(ctx context.Context, object *v1beta2.Tenant, wan
 		r.planMetadata(s, want)
 		spaces = append(spaces, s)
 	}
+	planGenerated(spaces, want)
 	return spaces, nil
+}
+
+func planGenerated(spaces []*space, want *declared) {
+	members := slices.DeleteFunc(slices.Clone(spaces), func(s *space) bool { return !s.member })
+	var quotas []desired.Object
+	for _, s := range members {
+		quotas = append(quotas, s.stored[desired.ResourceQuota]...)
+	}
+	shared := desired.SharedQuotas(want.Name, want.Spec.ResourceQuotas, quotas)
+	limitRanges, networkPolicies := desired.LimitRanges(want.Tenant), desired.NetworkPolicies(want.Tenant)
+	for _, s := range members {
+		s.generated = objects{
+			desired.LimitRange:    limitRanges,
+			desired.NetworkPolicy: networkPolicies,
+			desired.ResourceQuota: desired.ResourceQuotas(want.Tenant, shared, s.stored[desired.ResourceQuota]),
+		}
+		bindings := want.bindings
+		for _, name := range slices.Sorted(maps.Keys(bindings)) {
+			s.generated[desired.RoleBinding] = append(s.generated[desired.RoleBinding], bindings[name])
+		}
+	}
 }
 
 func (r *Reconciler) planMetadata(s *space, want *declared) {
@@ -106,7 +130,7 @@ func (r *Reconciler) syncSpaces(ctx context.Context, object *v1beta2.Tenant, wan
 			switch {
 			case !want.Terminating:
 				s.metadataErr = r.syncMetadata(ctx, s)
-				s.otherErr = r.syncBindings(ctx, want, s)
+				s.otherErr = r.syncGenerated(ctx, want, s)
 			case s.member && !s.terminating() && !orphaning:
 				// The precondition spares a namespace that has been released meanwhile.
 				s.otherErr = r.Client.Delete(ctx, s.namespace, client.Preconditions{ResourceVersion: &s.namespace.ResourceVersion})

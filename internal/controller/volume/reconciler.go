@@ -17,6 +17,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/controller"
+	"github.com/tenure-project/tenure/internal/events"
 	"github.com/tenure-project/tenure/internal/index"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
@@ -28,6 +29,7 @@ type Reconciler struct {
 	Client  client.Client
 	Model   *index.Tenancy
 	Trigger *controller.Trigger
+	Events  *events.Recorder
 }
 
 // SetUp adds the controller to the manager.
@@ -72,9 +74,23 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		if volume.Status.Phase == corev1.VolumeReleased && volume.Labels[v1beta2.TenantLabel] != "" {
 			continue
 		}
-		failures = append(failures, controller.Patch(ctx, r.Client, volume, func() {
-			metav1.SetMetaDataLabel(&volume.ObjectMeta, v1beta2.TenantLabel, tenant.Name)
-		}))
+		failures = append(failures, r.label(ctx, volume, tenant))
 	}
 	return controller.Result(errors.Join(failures...))
+}
+
+// label warns when it takes a volume from another Tenant: Kubernetes binds a claim that selects nothing to any volume.
+func (r *Reconciler) label(ctx context.Context, volume *corev1.PersistentVolume, tenant *tenancy.Tenant) error {
+	previous := volume.Labels[v1beta2.TenantLabel]
+	err := controller.Patch(ctx, r.Client, volume, func() { metav1.SetMetaDataLabel(&volume.ObjectMeta, v1beta2.TenantLabel, tenant.Name) })
+	if err == nil && previous != tenant.Name && index.Ask(r.Model, func(m *tenancy.Model) bool { return m.Tenant(previous) != nil }) {
+		claim := volume.Spec.ClaimRef
+		r.Events.Record(events.Event{
+			Type: corev1.EventTypeWarning, Action: "Relabelled", Reason: "CrossTenantReference", Tenant: tenant,
+			Regarding: corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolume", Name: volume.Name, UID: volume.UID},
+			Note: fmt.Sprintf("The volume was labelled for the Tenant %s, but the claim %s/%s of the Tenant %s has it; a claimRef or a class of its own reserves a volume",
+				previous, claim.Namespace, claim.Name, tenant.Name),
+		})
+	}
+	return err
 }

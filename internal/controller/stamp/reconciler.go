@@ -1,0 +1,114 @@
+// Package stamp keeps a Tenant's additional metadata on its Services, EndpointSlices and Pods.
+// Admission gives it to new objects, so this is for those that are older than the declaration.
+package stamp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/catalog"
+	"github.com/tenure-project/tenure/internal/controller"
+	"github.com/tenure-project/tenure/internal/desired"
+	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/tenancy"
+)
+
+const parallelPatches = 8
+
+// Reconciler reconciles the objects of one Tenant. Its requests name Tenants.
+type Reconciler struct {
+	Metadata metadata.Interface
+	Catalog  *catalog.Catalog
+	Model    *index.Tenancy
+	Trigger  *controller.Trigger
+
+	watches *controller.Watches
+}
+
+// SetUp adds the controller to the manager.
+func (r *Reconciler) SetUp(mgr manager.Manager) error {
+	r.watches = controller.NewWatches(r.Metadata, r.Catalog, controller.WatchHooks{
+		Slim:    func(object *metav1.ObjectMeta) { delete(object.Annotations, corev1.LastAppliedConfigAnnotation) },
+		Changed: r.notice,
+		Loaded:  r.Trigger.Add,
+	})
+	if err := mgr.Add(r.watches); err != nil {
+		return err
+	}
+	return builder.ControllerManagedBy(mgr).Named("stamp").
+		For(&v1beta2.Tenant{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(r.Trigger).
+		Complete(r)
+}
+
+// notice asks for a pass only for an object that lacks something.
+func (r *Reconciler) notice(resource schema.GroupResource, _, object *metav1.ObjectMeta) {
+	if object == nil {
+		return
+	}
+	tenant := index.Ask(r.Model, func(m *tenancy.Model) *tenancy.Tenant { return m.TenantOf(object.Namespace) })
+	if tenant == nil {
+		return
+	}
+	for _, stamp := range desired.Stamps(&tenant.Spec) {
+		if stamp.Resource == resource && stamp.MissingFrom(object) != nil {
+			r.Trigger.Add(tenant.Name)
+		}
+	}
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	if err := r.Model.WaitForSync(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	var stamps []desired.Stamp
+	tenant, namespaces := controller.ActiveMembers(r.Model, req.Name)
+	if tenant != nil {
+		stamps = desired.Stamps(&tenant.Spec)
+	}
+	var resources []schema.GroupResource
+	for _, stamp := range stamps {
+		resources = append(resources, stamp.Resource)
+	}
+	r.watches.Need(req.Name, resources...)
+
+	// The group has no context of its own, so one failure stops no other patch.
+	var group errgroup.Group
+	group.SetLimit(parallelPatches)
+	for _, stamp := range stamps {
+		// A resource that is still loading brings another pass.
+		objects, _ := r.watches.Objects(stamp.Resource, namespaces)
+		for _, object := range objects {
+			if missing := stamp.MissingFrom(object); missing != nil {
+				group.Go(func() error { return r.patch(ctx, stamp.Resource, object, missing) })
+			}
+		}
+	}
+	return reconcile.Result{}, group.Wait()
+}
+
+func (r *Reconciler) patch(ctx context.Context, resource schema.GroupResource, object *metav1.ObjectMeta, missing *v1beta2.Metadata) error {
+	patch, err := json.Marshal(map[string]*v1beta2.Metadata{"metadata": missing})
+	if err == nil {
+		_, err = r.Metadata.Resource(resource.WithVersion("v1")).Namespace(object.Namespace).Patch(ctx, object.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("putting metadata on %s %s/%s: %w", resource, object.Namespace, object.Name, err)
+	}
+	return nil
+}
