@@ -52,6 +52,8 @@ type CapsuleConfigurationSpec struct {
 	ProtectedNamespaceRegex string `json:"protectedNamespaceRegex,omitempty"`
 	// Node metadata that tenant users may not change.
 	NodeMetadata *NodeMetadata `json:"nodeMetadata,omitempty"`
+	// Stricter readings of the rules of every Tenant.
+	Rules RulesConfiguration `json:"rules,omitzero"`
 	// The ClusterRoles that the manager maintains and hands out.
 	// +required
 	// +kubebuilder:default={}
@@ -82,6 +84,14 @@ type NodeMetadata struct {
 	ForbiddenLabels *DenyList `json:"forbiddenLabels,omitempty"`
 	// Annotation keys that tenant users may not add, change or remove.
 	ForbiddenAnnotations *DenyList `json:"forbiddenAnnotations,omitempty"`
+}
+
+// RulesConfiguration holds stricter readings of rules. Each is off unless set.
+type RulesConfiguration struct {
+	// Lets only administrators add, change or remove the namespace labels that a rule's namespaceSelector reads.
+	ReserveSelectorLabels bool `json:"reserveSelectorLabels,omitempty"`
+	// Judges an empty label or annotation like any other value, and no longer lets it satisfy "required".
+	JudgeEmptyValues bool `json:"judgeEmptyValues,omitempty"`
 }
 
 // RBACConfiguration names ClusterRoles.

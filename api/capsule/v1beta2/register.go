@@ -1,4 +1,4 @@
-// Package v1beta2 holds the kinds of capsule.clastix.io/v1beta2: Tenant, TenantOwner and
+// Package v1beta2 holds the kinds of capsule.clastix.io/v1beta2: Tenant, TenantOwner, RuleStatus and
 // CapsuleConfiguration. It imports no client, so any program can build on it.
 //
 // +kubebuilder:object:generate=true
@@ -20,6 +20,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&Tenant{}, &TenantList{},
 		&TenantOwner{}, &TenantOwnerList{},
+		&RuleStatus{}, &RuleStatusList{},
 		&CapsuleConfiguration{}, &CapsuleConfigurationList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

@@ -948,6 +948,18 @@ spec:
                       users create and patch namespaces.
                     type: string
                 type: object
+              rules:
+                description: Stricter readings of the rules of every Tenant.
+                properties:
+                  judgeEmptyValues:
+                    description: Judges an empty label or annotation like any other
+                      value, and no longer lets it satisfy "required".
+                    type: boolean
+                  reserveSelectorLabels:
+                    description: Lets only administrators add, change or remove the
+                      namespace labels that a rule's namespaceSelector reads.
+                    type: boolean
+                type: object
               userGroups:
                 description: Group names added to users. Deprecated in favour of users.
                 items:

@@ -1,0 +1,138 @@
+package templating
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+)
+
+// The limits of one rendering. All but the last are counted, so every replica agrees on them.
+const (
+	// maxBytes bounds the output, and each value on the way there.
+	maxBytes = 1 << 20
+	maxDepth = 100
+	// maxSteps bounds the actions, loop rounds and calls.
+	maxSteps = 100_000
+	// maxWork bounds the bytes that all functions together read and make.
+	maxWork = 32 << 20
+	maxTime = 2 * time.Second
+)
+
+const (
+	// Ordinary templates end before their first look at the clock, so a stalled process cannot fail them.
+	stepsPerClockCheck = 1024
+	bytesPerItem       = 8
+)
+
+var (
+	errTooLarge = fmt.Errorf("the output, or a value on the way, is larger than %d bytes or nested deeper than %d levels", maxBytes, maxDepth)
+	errTooLong  = fmt.Errorf("rendering takes more than %d steps", maxSteps)
+	errTooMuch  = fmt.Errorf("the functions would handle more than %d bytes", maxWork)
+	errTooSlow  = fmt.Errorf("rendering takes longer than %s", maxTime)
+)
+
+// meter holds the output of one rendering, and what it has used so far.
+type meter struct {
+	output   strings.Builder
+	steps    int
+	work     float64
+	deadline time.Time
+}
+
+func newMeter() *meter { return &meter{deadline: time.Now().Add(maxTime)} }
+
+// Write implements io.Writer.
+func (m *meter) Write(text []byte) (int, error) {
+	if err := m.step(0); err != nil {
+		return 0, err
+	}
+	if m.output.Len()+len(text) > maxBytes {
+		return 0, errTooLarge
+	}
+	return m.output.Write(text)
+}
+
+func (m *meter) step(work float64) error {
+	m.steps++
+	switch m.work += work; {
+	case m.steps > maxSteps:
+		return errTooLong
+	case m.work > maxWork:
+		return errTooMuch
+	case m.steps%stepsPerClockCheck == 0 && time.Now().After(m.deadline):
+		return errTooSlow
+	}
+	return nil
+}
+
+func (m *meter) handle(value any) error {
+	size := sizeOf(value)
+	if size > maxBytes {
+		return errTooLarge
+	}
+	return m.step(float64(size))
+}
+
+// printable stands before printing, which would build all of a huge value before writing any of it.
+func (m *meter) printable(value any) (any, error) { return value, m.handle(value) }
+
+// guard returns the function, with its own type, under the limits. It refuses by a panic, which
+// text/template turns into the error of the call, since not every function can return one.
+func (m *meter) guard(f function) any {
+	must := func(err error) {
+		if err != nil {
+			panic(err)
+		}
+	}
+	inner := reflect.ValueOf(f.call)
+	return reflect.MakeFunc(inner.Type(), func(in []reflect.Value) []reflect.Value {
+		call, arguments := inner.Call, make([]any, 0, len(in))
+		for i, value := range in {
+			if i < len(in)-1 || !inner.Type().IsVariadic() {
+				arguments = append(arguments, value.Interface())
+				continue
+			}
+			call = inner.CallSlice
+			for _, item := range value.Seq2() {
+				arguments = append(arguments, item.Interface())
+			}
+		}
+		must(m.handle(arguments))
+		if f.cost != nil {
+			must(m.step(f.cost(arguments)))
+		}
+		results := call(in)
+		must(m.handle(results[0].Interface()))
+		return results
+	}).Interface()
+}
+
+// sizeOf gives up just past maxBytes, so it also ends on a value that contains itself.
+func sizeOf(value any) int {
+	total := 0
+	var add func(value reflect.Value, depth int)
+	add = func(value reflect.Value, depth int) {
+		if value.Kind() == reflect.Interface {
+			value = value.Elem()
+		}
+		if total += bytesPerItem; depth > maxDepth {
+			total += maxBytes
+		}
+		switch value.Kind() {
+		case reflect.String:
+			total += value.Len()
+		case reflect.Slice:
+			for i := 0; i < value.Len() && total <= maxBytes; i++ {
+				add(value.Index(i), depth+1)
+			}
+		case reflect.Map:
+			for entries := value.MapRange(); total <= maxBytes && entries.Next(); {
+				add(entries.Key(), depth+1)
+				add(entries.Value(), depth+1)
+			}
+		}
+	}
+	add(reflect.ValueOf(value), 0)
+	return total
+}

@@ -1,0 +1,81 @@
+// Package templating renders one Go template at a time, with an allow-list of functions and limits
+// on work and output. It is pure: a template reaches no environment, network or file of its choosing.
+package templating
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/template"
+	"text/template/parse"
+)
+
+const rootName = "template"
+
+// Template is a parsed template. It is immutable.
+type Template struct {
+	trees map[string]*parse.Tree
+	outline
+}
+
+// IsTemplate reports whether rendering could change the text.
+func IsTemplate(text string) bool { return strings.Contains(text, "{{") }
+
+// Parse checks the syntax, and that every function is in the set.
+func Parse(text string, set Set) (*Template, error) {
+	t := &Template{trees: map[string]*parse.Tree{}, outline: outline{calls: map[string]bool{}}}
+	root := parse.New(rootName)
+	root.Mode = parse.SkipFuncCheck
+	if _, err := root.Parse(text, "", "", t.trees); err != nil {
+		return nil, err
+	}
+	for name, tree := range t.trees {
+		t.list(tree.Root, scope{dotIsData: name == rootName, dollarIsData: name == rootName})
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.calls)) {
+		switch f, known := library()[name]; {
+		case slices.Contains(harmlessBuiltins, name):
+			delete(t.calls, name)
+		case !known:
+			return nil, fmt.Errorf("the function %q is not available", name)
+		case f.set > set:
+			return nil, fmt.Errorf("the function %q is not available here: it is slow, or depends on chance or the clock", name)
+		}
+	}
+	return t, nil
+}
+
+// Render executes the template. A missing map key is an error, and the data is never changed.
+func (t *Template) Render(data map[string]any) (string, error) {
+	run := newMeter()
+	functions, input := template.FuncMap{printGuard: run.printable}, any(data)
+	for name := range t.calls {
+		functions[name] = run.guard(library()[name])
+	}
+	if slices.ContainsFunc(mutators, func(name string) bool { return t.calls[name] }) {
+		input = deepCopy(data)
+	}
+
+	executable := template.New(rootName).Option("missingkey=error").Funcs(functions)
+	for name, tree := range t.trees {
+		if _, err := executable.AddParseTree(name, tree); err != nil {
+			return "", err
+		}
+	}
+	if err := executable.Execute(run, input); err != nil {
+		return "", err
+	}
+	return run.output.String(), nil
+}
+
+// MayRead reports whether the outcome can depend on the part of the data at that path.
+func (t *Template) MayRead(path ...string) bool {
+	return slices.ContainsFunc(t.reads, func(read []string) bool {
+		shared := min(len(read), len(path))
+		return slices.Equal(read[:shared], path[:shared])
+	})
+}
+
+// QuotesForRegexp reports whether all that the template prints has passed through regexQuoteMeta.
+func (t *Template) QuotesForRegexp() bool { return !t.printsUnquoted }
