@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// KeepRemoteAnnotation, set to "true", lets a Group, SetupKey or Policy go without deleting anything in NetBird.
+// KeepRemoteAnnotation lets a Group, SetupKey or Policy go without deleting anything in NetBird, if it is "true".
 const KeepRemoteAnnotation = "netbird.io/keep-remote"
 
 // The finalizers that hold an object until its counterpart in NetBird is gone.

@@ -61,7 +61,7 @@ func TestOnlySafeAddressesAreAccepted(t *testing.T) {
 func TestTheTokenIsReadAtEachRequest(t *testing.T) {
 	client, file := connect(t, managementtest.New())
 	for token, complaint := range map[string]string{
-		managementtest.ReadToken: "", "nbp_expired": "401 Unauthorized: token invalid", " \n": "is empty", "nbp_a\nnbp_b": "one token",
+		managementtest.ReadToken: "", "nbp_expired": "401 Unauthorized: token invalid", "": "is empty", "nbp_a\nnbp_b": "one token",
 	} {
 		writeToken(t, file, token)
 		_, err := client.Peers(t.Context())

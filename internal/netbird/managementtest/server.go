@@ -167,7 +167,7 @@ func route[Answer any](s *Server, pattern string, handle func(call) (Answer, *re
 			_ = json.NewEncoder(w).Encode(refused)
 			return
 		}
-		_, _ = w.Write(answer) //nolint:gosec // It is JSON, and declared as such.
+		_, _ = w.Write(answer)
 	})
 }
 
