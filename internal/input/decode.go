@@ -73,6 +73,10 @@ func (s strictKind) decode(typed client.Object, fields object, source *yaml.Node
 	if err == nil {
 		problems = append(problems, problemsOf(s.validateMetadata(typed))...)
 	}
+	if s.schema != nil {
+		// A CRD's schema has the last word on all but the metadata, which it does not describe.
+		alsoUnknown = slices.DeleteFunc(alsoUnknown, func(path string) bool { return !strings.HasPrefix(path, "metadata.") })
+	}
 	for _, path := range slices.Concat(unknown, alsoUnknown) {
 		problems = append(problems, unknownField(reflect.TypeOf(typed), source, path))
 	}

@@ -85,7 +85,7 @@ func (k *kinds) meant(declared metav1.TypeMeta) bool {
 // mentionedIn reports whether a file that cannot be read may have been meant as a manifest.
 func (k *kinds) mentionedIn(text []byte) bool {
 	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
-	return has("apiVersion") && has("kind") || has("kind") && has("metadata") || slices.ContainsFunc(k.ownGroups, has)
+	return has("kind") && slices.ContainsFunc([]string{"apiVersion", "metadata", "spec"}, has) || slices.ContainsFunc(k.ownGroups, has)
 }
 
 // unserved explains a type that is meant for Tenure or for RBAC, but that no cluster would accept.
