@@ -4,86 +4,76 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/check/declaration"
 	"github.com/tenure-project/tenure/internal/events"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
 // validateDeclaration checks Tenure's own kinds, and admits any other.
 func (w *Webhooks) validateDeclaration(req *request) (admission.Response, error) {
-	switch req.resource() {
-	case tenants:
-		return w.validateTenant(req)
-	case tenantOwners:
-		return review(req, tenancy.CheckTenantOwner)
-	case configurations:
-		return review(req, func(config *v1beta2.CapsuleConfiguration) tenancy.Findings {
-			return tenancy.CompileConfiguration(config).Findings
-		})
-	case proxySettings:
-		return review(req, func(setting *v1beta1.ProxySetting) tenancy.Findings {
-			return tenancy.Findings{Warnings: access.Warnings(access.SettingDeclarations(setting))}
-		})
-	case globalProxySettings:
-		return review(req, func(settings *v1beta1.GlobalProxySettings) tenancy.Findings {
-			return tenancy.Findings{Warnings: access.Warnings(access.GlobalDeclarations(settings))}
-		})
+	kind, own := declaration.Kinds[schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind}]
+	if !own {
+		return admission.Allowed(""), nil
 	}
-	return admission.Allowed(""), nil
-}
-
-func (w *Webhooks) validateTenant(req *request) (admission.Response, error) {
-	old, updated, err := decodeBoth[v1beta2.Tenant](req)
+	old, err := decodeDeclaration(kind, req.OldObject)
 	if err != nil {
 		return admission.Response{}, err
 	}
-	if updated == nil && old != nil && old.Spec.PreventDeletion {
-		return admission.Denied(fmt.Sprintf("tenant %q: spec.preventDeletion is true; set it to false before deleting the Tenant", old.Name)), nil
+	updated, err := decodeDeclaration(kind, req.Object)
+	if err != nil {
+		return admission.Response{}, err
 	}
 
-	response := judge(req, old, updated, func(tenant *v1beta2.Tenant) tenancy.Findings {
-		findings := tenancy.CompileTenant(tenant).Findings
-		findings.Warnings = append(findings.Warnings, access.Warnings(access.TenantDeclarations(tenant.Name, &tenant.Spec))...)
-		return findings
-	})
-	if response.Allowed && old != nil && updated != nil && old.Spec.Cordoned != updated.Spec.Cordoned {
-		event := events.Event{
-			Type: corev1.EventTypeNormal, Reason: tenancy.ReasonCordoned, Tenant: tenancy.CompileTenant(updated),
-			Action: "UnCordoned", Note: "The Tenant was uncordoned",
-		}
-		if updated.Spec.Cordoned {
-			event.Action, event.Note = "Cordoned", "The Tenant was cordoned"
-		}
-		w.record(req, event)
+	before, _ := old.(*v1beta2.Tenant)
+	after, _ := updated.(*v1beta2.Tenant)
+	if updated == nil && before != nil && before.Spec.PreventDeletion {
+		return admission.Denied(fmt.Sprintf("tenant %q: spec.preventDeletion is true; set it to false before deleting the Tenant", before.Name)), nil
+	}
+	response := judge(req, kind, old, updated)
+	if response.Allowed && before != nil && after != nil && before.Spec.Cordoned != after.Spec.Cordoned {
+		w.record(req, cordonEvent(after))
 	}
 	return response, nil
 }
 
-func review[T any](req *request, check func(*T) tenancy.Findings) (admission.Response, error) {
-	old, updated, err := decodeBoth[T](req)
-	if err != nil {
-		return admission.Response{}, err
+// decodeDeclaration returns nil if the request has no such object.
+func decodeDeclaration(kind declaration.Kind, raw runtime.RawExtension) (runtime.Object, error) {
+	if len(raw.Raw) == 0 {
+		return nil, nil
 	}
-	return judge(req, old, updated, check), nil
+	object := kind.New()
+	if err := utiljson.Unmarshal(raw.Raw, object); err != nil {
+		return nil, fmt.Errorf("decoding the object: %w", err)
+	}
+	return object, nil
 }
 
 // judge refuses the problems that a write introduces.
-func judge[T any](req *request, old, updated *T, check func(*T) tenancy.Findings) admission.Response {
-	if updated == nil {
-		return admission.Allowed("")
-	}
-	var earlier tenancy.Findings
-	if old != nil {
-		earlier = check(old)
-	}
-	findings := check(updated)
+func judge(req *request, kind declaration.Kind, old, updated runtime.Object) admission.Response {
 	response := admission.Allowed("")
-	if problems := findings.NewSince(earlier); len(problems) > 0 {
+	if updated == nil {
+		return response
+	}
+	findings := kind.Check(updated)
+	if problems := findings.NewSince(kind.Check(old)); len(problems) > 0 {
 		response = admission.Denied(fmt.Sprintf("%s %q is invalid: %v", req.Kind.Kind, req.updated.Name, problems.ToAggregate()))
 	}
 	return response.WithWarnings(findings.Warnings...)
+}
+
+func cordonEvent(tenant *v1beta2.Tenant) events.Event {
+	event := events.Event{
+		Type: corev1.EventTypeNormal, Reason: tenancy.ReasonCordoned, Tenant: tenancy.CompileTenant(tenant),
+		Action: "UnCordoned", Note: "The Tenant was uncordoned",
+	}
+	if tenant.Spec.Cordoned {
+		event.Action, event.Note = "Cordoned", "The Tenant was cordoned"
+	}
+	return event
 }

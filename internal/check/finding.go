@@ -1,0 +1,83 @@
+package check
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Severity says whether a finding stops the object from being applied.
+type Severity string
+
+// The severities.
+const (
+	Refused Severity = "refused"
+	Warning Severity = "warning"
+)
+
+// Rule names what made a finding. The names are part of the JSON output, and do not change.
+type Rule string
+
+// The rules.
+const (
+	Schema            Rule = "schema"
+	UnknownField      Rule = "unknown-field"
+	Admission         Rule = "admission"
+	TenantRules       Rule = "tenant-rules"
+	UnknownTenant     Rule = "unknown-tenant"
+	IneffectiveGrant  Rule = "ineffective-grant"
+	UnanchoredPattern Rule = "unanchored-pattern"
+	OutsideOwner      Rule = "outside-owner"
+	UnconfirmedOwner  Rule = "unconfirmed-owner"
+	UnknownRole       Rule = "unknown-role"
+	Duplicate         Rule = "duplicate"
+)
+
+// Finding is one thing that is wrong with an object.
+type Finding struct {
+	Severity Severity `json:"severity"`
+	Rule     Rule     `json:"rule"`
+	// File and Line are absent for an object of a cluster.
+	File      string `json:"file,omitempty"`
+	Line      int    `json:"line,omitempty"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	Field     string `json:"field,omitempty"`
+	Message   string `json:"message"`
+}
+
+// Place returns "file:line", or "" for an object of a cluster.
+func (f Finding) Place() string {
+	if f.File == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d", f.File, f.Line)
+}
+
+// Description names the object, the field and what is wrong.
+func (f Finding) Description() string {
+	object := strings.TrimSpace(f.Kind + " " + strings.TrimPrefix(f.Namespace+"/"+f.Name, "/"))
+	if f.Field == "" {
+		return object + ": " + f.Message
+	}
+	return object + ": " + f.Field + ": " + f.Message
+}
+
+func refusal(rule Rule, field, message string) Finding {
+	return Finding{Severity: Refused, Rule: rule, Field: field, Message: message}
+}
+
+func warning(rule Rule, field, message string) Finding {
+	return Finding{Severity: Warning, Rule: rule, Field: field, Message: message}
+}
+
+var leadingPath = regexp.MustCompile(`(?s)^((?:spec|metadata)(?:\.\w+|\[[^\]]*\])*):? (.*)$`)
+
+// warningOf takes apart one of admission's warnings, which start with their field.
+func warningOf(rule Rule, text string) Finding {
+	if parts := leadingPath.FindStringSubmatch(text); parts != nil {
+		return warning(rule, parts[1], parts[2])
+	}
+	return warning(rule, "", text)
+}
