@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,9 +18,9 @@ import (
 )
 
 // decode returns an object in any case, so that a problem can name it.
-func (k *kinds) decode(gvk schema.GroupVersionKind, fields object, source *yaml.Node) (client.Object, []Problem) {
+func (k *kinds) decode(gvk schema.GroupVersionKind, fields object, written *source) (client.Object, []Problem) {
 	if kind, strict := k.strict[gvk]; strict {
-		return kind.decode(k.newObject(gvk), fields, source)
+		return kind.decode(k.newObject(gvk), fields, written)
 	}
 	if problem, unserved := k.unserved(gvk); unserved {
 		return metadataOf(gvk, fields), []Problem{problem}
@@ -53,7 +52,7 @@ func metadataOf(gvk schema.GroupVersionKind, fields object) client.Object {
 	return partial
 }
 
-func (s strictKind) decode(typed client.Object, fields object, source *yaml.Node) (client.Object, []Problem) {
+func (s strictKind) decode(typed client.Object, fields object, written *source) (client.Object, []Problem) {
 	var unknown []string
 	var invalid field.ErrorList
 	if s.schema != nil {
@@ -78,7 +77,7 @@ func (s strictKind) decode(typed client.Object, fields object, source *yaml.Node
 		alsoUnknown = slices.DeleteFunc(alsoUnknown, func(path string) bool { return !strings.HasPrefix(path, "metadata.") })
 	}
 	for _, path := range slices.Concat(unknown, alsoUnknown) {
-		problems = append(problems, unknownField(reflect.TypeOf(typed), source, path))
+		problems = append(problems, unknownField(reflect.TypeOf(typed), written, path))
 	}
 	// The validators range over maps.
 	slices.SortFunc(problems, func(a, b Problem) int { return strings.Compare(a.String(), b.String()) })

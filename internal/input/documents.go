@@ -84,32 +84,32 @@ func isList(declared metav1.TypeMeta, fields object) bool {
 	return declared.Kind == "List" || hasItems && strings.HasSuffix(declared.Kind, "List")
 }
 
-func (r *reader) add(file string, source *yaml.Node, fields object, declared metav1.TypeMeta) error {
-	document := Document{File: file, Line: source.Line, source: source}
+func (r *reader) add(file string, node *yaml.Node, fields object, declared metav1.TypeMeta) error {
+	document := Document{File: file, Line: node.Line, source: &source{root: node}}
 	if _, err := schema.ParseGroupVersion(declared.APIVersion); err != nil {
 		return errorAt(document.LineOf("apiVersion"), "apiVersion %q is not of the form group/version", declared.APIVersion)
 	}
 	if !isList(declared, fields) {
-		document.Object, document.Problems = r.kinds.decode(declared.GroupVersionKind(), fields, source)
+		document.Object, document.Problems = r.kinds.decode(declared.GroupVersionKind(), fields, document.source)
 		r.documents = append(r.documents, document)
 		return nil
 	}
 
 	value, hasItems := fields["items"]
 	items, ok := value.([]any)
-	steps := follow(source, "items")
+	steps := document.source.follow("items")
 	if !hasItems || !ok && value != nil || len(steps) == 0 {
 		return errorAt(document.LineOf("items"), "a %s needs a list of items", declared.Kind)
 	}
-	for i, node := range resolve(steps[0].value).Content {
-		if err := r.addItem(file, node, items[i], declared); err != nil {
+	for i, item := range resolve(steps[0].value).Content {
+		if err := r.addItem(file, item, items[i], declared); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *reader) addItem(file string, source *yaml.Node, item any, list metav1.TypeMeta) error {
+func (r *reader) addItem(file string, node *yaml.Node, item any, list metav1.TypeMeta) error {
 	fields, isObject := item.(object)
 	declared := typeOf(fields)
 	if isObject && declared == (metav1.TypeMeta{}) && list.Kind != "List" {
@@ -118,7 +118,7 @@ func (r *reader) addItem(file string, source *yaml.Node, item any, list metav1.T
 		fields["apiVersion"], fields["kind"] = declared.APIVersion, declared.Kind
 	}
 	if !complete(declared) {
-		return incomplete(source.Line, declared)
+		return incomplete(node.Line, declared)
 	}
-	return r.add(file, source, fields, declared)
+	return r.add(file, node, fields, declared)
 }

@@ -96,7 +96,12 @@ func TestEverySavedFormGivesTheCleanResult(t *testing.T) {
 var unreadableForms = []struct{ name, text, want string }{
 	{"nothing", "", "<stdin>: no manifest found"},
 	{"prose", "Hello.\n", "<stdin>: no manifest found"},
-	{"tab", tenantHead + "spec:\n\towners: []\n", "<stdin>:5: invalid YAML: found character that cannot start any token"},
+	{"tab", oil + "\tclusterRoles: []\n", "<stdin>:9: invalid YAML: found a tab character that violates indentation; line 9 is indented with a tab"},
+	{"indentation", clean + "   clusterRoles: []\n  cordoned: true\n", "<stdin>:18: invalid YAML: did not find expected key"},
+	{"open quote", tenantHead + "a: 'b\nc: d\n", "<stdin>:4: invalid YAML: found unexpected end of stream"},
+	{"no-break space", strings.Replace(oil, ": ", ":\u00a0", 1), "; line 1 has a no-break space"},
+	{"Markdown fence", "```yaml\n" + oil + "```\n", "<stdin>:1: invalid YAML: found character that cannot start any token; line 1 is a Markdown fence"},
+	{"comment before JSON", "// Oil\n" + oilJSON, "; line 1 starts with //"},
 	{"duplicate key", tenantHead + "spec: {}\nspec: {}\n", `<stdin>:5: duplicate key "spec", first given on line 4`},
 	{"duplicate key, spelled otherwise", widgetHead + "a:\n  yes: 1\n  'true': 2\n", `<stdin>:6: duplicate key "true"`},
 	{"duplicate key in JSON", "{\"kind\": \"a\",\n\"x\": 1,\n\"x\": 2}", `<stdin>:3: duplicate key "x", first given on line 2`},
@@ -153,17 +158,16 @@ spec:
     name: bob
 `)
 	for path, want := range map[string]int{
-		"":                           3,
-		"absent":                     3,
-		"metadata.labels[a]":         8,
-		"metadata.labels[a.b/c]":     9,
-		"metadata.labels.a.b/c":      9,
-		"spec.shared":                11,
-		"spec.owners[1].name":        17,
-		"spec.owners[1].name is bad": 17,
-		"spec.owners[1].absent":      16,
-		"spec.owners[2]":             14,
-		"spec.ownership":             12,
+		"":                       3,
+		"absent":                 3,
+		"metadata.labels[a]":     8,
+		"metadata.labels[a.b/c]": 9,
+		"metadata.labels.a.b/c":  9,
+		"spec.shared":            11,
+		"spec.owners[1].name":    17,
+		"spec.owners[1].absent":  16,
+		"spec.owners[2]":         14,
+		"spec.ownership":         12,
 	} {
 		if got := document.LineOf(path); got != want {
 			t.Errorf("%q is on line %d, want %d", path, got, want)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -35,7 +34,7 @@ type Document struct {
 	// Problems are the API server's grounds to refuse the document, before any webhook sees it.
 	Problems []Problem
 
-	source *yaml.Node
+	source *source
 }
 
 // Problem is one fault of a document.
@@ -66,9 +65,8 @@ func (d Document) Err() error {
 }
 
 // LineOf returns the line of a field, or of the nearest enclosing one that is written down.
-// Text may follow the path, as it does in a message that starts with one.
 func (d Document) LineOf(path string) int {
-	if steps := follow(d.source, path); len(steps) > 0 {
+	if steps := d.source.follow(path); len(steps) > 0 {
 		return steps[len(steps)-1].line
 	}
 	return d.Line

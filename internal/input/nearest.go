@@ -6,14 +6,12 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // unknownField describes the field at path, with the known one beside it that is nearest in spelling.
-func unknownField(owner reflect.Type, source *yaml.Node, path string) Problem {
+func unknownField(owner reflect.Type, written *source, path string) Problem {
 	problem := Problem{Field: path, Detail: "unknown field", Unknown: true}
-	for _, step := range follow(source, path) {
+	for _, step := range written.follow(path) {
 		for owner.Kind() == reflect.Pointer {
 			owner = owner.Elem()
 		}

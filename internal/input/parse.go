@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,11 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var (
-	startsAsJSON  = regexp.MustCompile(`^[\s\[]*\{\s*"`)
-	yamlFault     = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
-)
+var startsAsJSON = regexp.MustCompile(`^[\s\[]*\{\s*"`)
 
 // parse returns the root of each document.
 func parse(text []byte) ([]*yaml.Node, error) {
@@ -27,7 +22,11 @@ func parse(text []byte) ([]*yaml.Node, error) {
 		return nil, err
 	}
 	if !startsAsJSON.Match(text) {
-		return parseYAML(text)
+		roots, err := parseYAML(text)
+		if err != nil {
+			return nil, explainSyntax(text, err)
+		}
+		return roots, nil
 	}
 	roots, err := parseJSON(text)
 	if err != nil {
@@ -67,30 +66,10 @@ func parseYAML(text []byte) ([]*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return roots, nil
 		case err != nil:
-			return nil, yamlError(text, err)
+			return nil, err
 		}
 		roots = append(roots, document.Content...)
 	}
-}
-
-func yamlError(text []byte, err error) error {
-	line, cause := 1, err.Error()
-	if parts := yamlFault.FindStringSubmatch(cause); parts != nil {
-		cause = parts[2]
-		if number, err := strconv.Atoi(parts[1]); err == nil {
-			line = number
-		}
-	}
-	if anchor := unknownAnchor.FindStringSubmatch(cause); anchor != nil {
-		line = lineAt(text, bytes.Index(text, []byte("*"+anchor[1])))
-	}
-	if strings.HasPrefix(cause, "exceeded max depth") {
-		return tooDeep(line)
-	}
-	if bytes.Contains(text, []byte("{{")) {
-		cause += "; if this is a template, render it first"
-	}
-	return errorAt(line, "invalid YAML: %s", cause)
 }
 
 func tooDeep(line int) error {

@@ -4,9 +4,19 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
+
+// source is where an object is written.
+type source struct {
+	root *yaml.Node
+
+	mutex sync.Mutex
+	// indexes keep the cost of many faults in one large mapping linear.
+	indexes map[*yaml.Node]fieldIndex
+}
 
 // step is a field or a list item, where the source has it.
 type step struct {
@@ -18,14 +28,17 @@ type step struct {
 
 // follow walks a path such as spec.owners[0].labels[a.b/c] as far as the source has it. Keys may
 // hold dots and brackets, so the source decides where one ends.
-func follow(node *yaml.Node, path string) []step {
+func (s *source) follow(path string) []step {
+	if s == nil {
+		return nil
+	}
 	var steps []step
-	for node != nil && path != "" {
+	for node := s.root; node != nil && path != ""; {
 		var next step
 		if node = resolve(node); node.Kind == yaml.SequenceNode {
-			next, path = followIndex(node, path)
+			next, path = followItem(node, path)
 		} else {
-			next, path = followKey(node, path)
+			next, path = s.indexOf(node).follow(path)
 		}
 		if node = next.value; node != nil {
 			steps = append(steps, next)
@@ -34,7 +47,7 @@ func follow(node *yaml.Node, path string) []step {
 	return steps
 }
 
-func followIndex(list *yaml.Node, path string) (step, string) {
+func followItem(list *yaml.Node, path string) (step, string) {
 	digits, rest, _ := strings.Cut(strings.TrimPrefix(path, "["), "]")
 	index, err := strconv.Atoi(digits)
 	if err != nil || index < 0 || index >= len(list.Content) {
@@ -43,39 +56,68 @@ func followIndex(list *yaml.Node, path string) (step, string) {
 	return step{line: list.Content[index].Line, value: list.Content[index]}, rest
 }
 
-func followKey(mapping *yaml.Node, path string) (longest step, rest string) {
-	path, bracketed := strings.CutPrefix(strings.TrimPrefix(path, "."), "[")
-	for _, field := range fieldsOf(mapping) {
-		after, matches := strings.CutPrefix(path, field.key)
-		if matches && bracketed {
-			after, matches = strings.CutPrefix(after, "]")
-		}
-		if matches && (after == "" || strings.ContainsAny(after[:1], ".[:, ")) && len(field.key) >= len(longest.key) {
-			longest, rest = field, after
-		}
-	}
-	return longest, rest
+// fieldIndex holds the fields of a mapping, merged ones included.
+type fieldIndex struct {
+	fields map[string]step
+	// lengths are those of the keys, ascending.
+	lengths []int
 }
 
-// fieldsOf lists the fields of a mapping, merged ones included. Of two with one key, the later counts.
-func fieldsOf(mapping *yaml.Node) []step {
-	if mapping = resolve(mapping); mapping.Kind != yaml.MappingNode {
-		return nil
+func (s *source) indexOf(mapping *yaml.Node) fieldIndex {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	index, known := s.indexes[mapping]
+	if known {
+		return index
 	}
-	fields := make([]step, 0, len(mapping.Content)/2)
+	index.fields = map[string]step{}
+	index.add(mapping)
+	for key := range index.fields {
+		index.lengths = append(index.lengths, len(key))
+	}
+	slices.Sort(index.lengths)
+	index.lengths = slices.Compact(index.lengths)
+	if s.indexes == nil {
+		s.indexes = map[*yaml.Node]fieldIndex{}
+	}
+	s.indexes[mapping] = index
+	return index
+}
+
+func (f fieldIndex) add(mapping *yaml.Node) {
+	if mapping = resolve(mapping); mapping.Kind != yaml.MappingNode {
+		return
+	}
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		switch key, value := pair[0], pair[1]; {
 		case !isMerge(key):
-			fields = append(fields, step{key: resolve(key).Value, line: key.Line, value: value})
+			f.fields[resolve(key).Value] = step{key: resolve(key).Value, line: key.Line, value: value}
 		case resolve(value).Kind == yaml.SequenceNode:
-			for _, source := range slices.Backward(resolve(value).Content) {
-				fields = append(fields, fieldsOf(source)...)
+			for _, merged := range slices.Backward(resolve(value).Content) {
+				f.add(merged)
 			}
 		default:
-			fields = append(fields, fieldsOf(value)...)
+			f.add(value)
 		}
 	}
-	return fields
+}
+
+// follow returns the field with the longest key that the path starts with, and the rest of the path.
+func (f fieldIndex) follow(path string) (step, string) {
+	path, bracketed := strings.CutPrefix(strings.TrimPrefix(path, "."), "[")
+	for _, length := range slices.Backward(f.lengths) {
+		if length > len(path) {
+			continue
+		}
+		rest, closed := strings.CutPrefix(path[length:], "]")
+		if closed != bracketed || rest != "" && !strings.ContainsAny(rest[:1], ".[") {
+			continue
+		}
+		if field, found := f.fields[path[:length]]; found {
+			return field, rest
+		}
+	}
+	return step{}, ""
 }
 
 func resolve(node *yaml.Node) *yaml.Node {
