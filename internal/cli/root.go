@@ -60,7 +60,7 @@ func newRoot(program string) *cobra.Command {
 		server.GroupID = serverGroup
 		root.AddCommand(server)
 	}
-	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newVersionCommand())
+	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newCheckCommand(), newVersionCommand())
 	return root
 }
 
