@@ -1,7 +1,9 @@
 package admission
 
 import (
+	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -12,13 +14,27 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/check/declaration"
 	"github.com/tenure-project/tenure/internal/events"
+	"github.com/tenure-project/tenure/internal/index"
 	"github.com/tenure-project/tenure/internal/tenancy"
+)
+
+const discoveryPatience = 10 * time.Second
+
+var (
+	ruleStatuses = ownResource("rulestatuses")
+	// ruleStatusKind has nothing to say by itself: findingsOf checks it, against the served kinds.
+	ruleStatusKind = declaration.Kind{
+		New:   func() runtime.Object { return &v1beta2.RuleStatus{} },
+		Check: func(runtime.Object) tenancy.Findings { return tenancy.Findings{} },
+	}
 )
 
 // validateDeclaration checks Tenure's own kinds, and admits any other.
 func (w *Webhooks) validateDeclaration(req *request) (admission.Response, error) {
 	kind, own := declaration.Kinds[schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind}]
-	if !own {
+	if req.resource() == ruleStatuses {
+		kind = ruleStatusKind
+	} else if !own {
 		return admission.Allowed(""), nil
 	}
 	old, err := decodeDeclaration(kind, req.OldObject)
@@ -35,7 +51,16 @@ func (w *Webhooks) validateDeclaration(req *request) (admission.Response, error)
 	if updated == nil && before != nil && before.Spec.PreventDeletion {
 		return admission.Denied(fmt.Sprintf("tenant %q: spec.preventDeletion is true; set it to false before deleting the Tenant", before.Name)), nil
 	}
-	response := judge(req, kind, old, updated)
+	response := w.judgeDeclaration(req, kind, old, updated)
+	if !response.Allowed && (req.resource() == ruleStatuses || (after != nil && len(after.Spec.Rules) > 0)) {
+		// A kind that a rule names may have been installed a moment ago.
+		ctx, cancel := context.WithTimeout(context.Background(), discoveryPatience)
+		defer cancel()
+		if err := w.Catalog.Refresh(ctx); err != nil {
+			return admission.Response{}, err
+		}
+		response = w.judgeDeclaration(req, kind, old, updated)
+	}
 	if response.Allowed && before != nil && after != nil && before.Spec.Cordoned != after.Spec.Cordoned {
 		w.record(req, cordonEvent(after))
 	}
@@ -54,14 +79,29 @@ func decodeDeclaration(kind declaration.Kind, raw runtime.RawExtension) (runtime
 	return object, nil
 }
 
-// judge refuses the problems that a write introduces.
-func judge(req *request, kind declaration.Kind, old, updated runtime.Object) admission.Response {
+// findingsOf adds what depends on the cluster to what is wrong with an object by itself.
+func (w *Webhooks) findingsOf(kind declaration.Kind, object runtime.Object) tenancy.Findings {
+	findings, served := kind.Check(object), w.Catalog.Snapshot().All
+	switch object := object.(type) {
+	case *v1beta2.RuleStatus:
+		return tenancy.CheckRuleStatus(object, served)
+	case *v1beta2.Tenant:
+		if len(object.Spec.Rules) > 0 {
+			more := tenancy.CompileTenant(object).CheckRulesIn(index.Ask(w.Model, (*tenancy.Model).Configuration), served)
+			findings.Problems, findings.Warnings = append(findings.Problems, more.Problems...), append(findings.Warnings, more.Warnings...)
+		}
+	}
+	return findings
+}
+
+// judgeDeclaration refuses the problems that a write introduces.
+func (w *Webhooks) judgeDeclaration(req *request, kind declaration.Kind, old, updated runtime.Object) admission.Response {
 	response := admission.Allowed("")
 	if updated == nil {
 		return response
 	}
-	findings := kind.Check(updated)
-	if problems := findings.NewSince(kind.Check(old)); len(problems) > 0 {
+	findings := w.findingsOf(kind, updated)
+	if problems := findings.NewSince(w.findingsOf(kind, old)); len(problems) > 0 {
 		response = admission.Denied(fmt.Sprintf("%s %q is invalid: %v", req.Kind.Kind, req.updated.Name, problems.ToAggregate()))
 	}
 	return response.WithWarnings(findings.Warnings...)

@@ -67,7 +67,10 @@ func (w *Webhooks) validateNamespace(ctx context.Context, req *request) (admissi
 			Note: fmt.Sprintf("The namespace was assigned to the Tenant %s", joined.Name),
 		})
 	}
-	return w.respond(req, verdict), nil
+	for _, audit := range verdict.Audits {
+		w.record(req, events.Event{Type: corev1.EventTypeNormal, Action: "RuleAudit", Reason: audit.Reason, Note: audit.String(), Tenant: verdict.Tenant})
+	}
+	return w.respond(req, verdict).WithWarnings(verdict.Warnings...), nil
 }
 
 // reserveNamespace adds the namespace quota to the verdict.

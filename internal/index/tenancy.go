@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,8 +21,21 @@ type Tenancy = Index[*tenancy.Model]
 func TenancySelection(configuration string) map[client.Object]cache.ByObject {
 	return map[client.Object]cache.ByObject{
 		&v1beta2.CapsuleConfiguration{}: {Field: fields.OneTermEqualSelector("metadata.name", configuration)},
-		&corev1.ServiceAccount{}:        {Label: labels.SelectorFromSet(labels.Set{v1beta2.OwnerPromotionLabel: "true"})},
+		&corev1.ServiceAccount{}:        {Transform: trimAccount},
 	}
+}
+
+// trimAccount keeps the cache small. No selector can do that, since either of two labels promotes an account.
+func trimAccount(object any) (any, error) {
+	account, is := object.(*corev1.ServiceAccount)
+	if !is {
+		return object, nil
+	}
+	trimmed := metav1.ObjectMeta{Namespace: account.Namespace, Name: account.Name, UID: account.UID, ResourceVersion: account.ResourceVersion}
+	if account.Labels[v1beta2.OwnerPromotionLabel] != "" || account.Labels[v1beta2.RulePromotionLabel] != "" {
+		trimmed.Labels = account.Labels
+	}
+	return &corev1.ServiceAccount{ObjectMeta: trimmed}, nil
 }
 
 // tenancyModel is *tenancy.Model, or a model that embeds it.

@@ -10,13 +10,14 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/policy"
 	"github.com/tenure-project/tenure/internal/tenancy"
 	"github.com/tenure-project/tenure/internal/world"
 )
 
 // Source is a place that gives a role or a grant.
 type Source struct {
-	// Kind is owner, additional binding, TenantOwner, promotion, administrator or setting.
+	// Kind is owner, additional binding, rule binding, rule promotion, TenantOwner, promotion, administrator or setting.
 	Kind string `json:"kind"`
 	// Declaration names the object, and the field in it.
 	Declaration string `json:"declaration"`
@@ -24,7 +25,7 @@ type Source struct {
 
 func (s Source) String() string { return s.Declaration }
 
-// RoleHolder is a subject with a ClusterRole in each namespace of a Tenant.
+// RoleHolder is a subject with a ClusterRole in each namespace of a Tenant, or in those that its sources select.
 type RoleHolder struct {
 	Tenant  string          `json:"tenant"`
 	Role    string          `json:"role"`
@@ -117,6 +118,18 @@ func holdersOf(w *world.World, tenant *tenancy.Tenant) []RoleHolder {
 	for i, binding := range tenant.Spec.AdditionalRoleBindings {
 		for _, subject := range binding.Subjects {
 			add(tenancy.SubjectOf(subject, eachNamespace), []string{binding.ClusterRoleName}, "additional binding", fmt.Sprintf("%s spec.additionalRoleBindings[%d]", self, i))
+		}
+	}
+	for _, grant := range w.RuleGrants(tenant) {
+		kind, declaration := "rule binding", self+" "+grant.Path.String()
+		if grant.Promotion {
+			kind = "rule promotion"
+		}
+		if !grant.Everywhere {
+			kind, declaration = kind+" in selected namespaces", declaration+" (now in: "+policy.Enumerate(grant.Namespaces)+")"
+		}
+		for _, subject := range grant.Subjects {
+			add(tenancy.SubjectOf(subject, eachNamespace), []string{grant.ClusterRoleName}, kind, declaration)
 		}
 	}
 	slices.SortFunc(holders, func(a, b RoleHolder) int {

@@ -25,17 +25,9 @@ const BindingPrefix = "capsule:managed:"
 // without a namespace. Malformed declarations are left out; the Tenant's findings name them.
 func (m *Model) RoleBindings(tenant *Tenant) map[string]*rbacv1.RoleBinding {
 	bindings := map[string]*rbacv1.RoleBinding{}
-	add := func(declared v1beta2.AdditionalRoleBinding) {
-		var c policy.Compiler
-		if checkAdditionalBinding(&c, specPath, declared); len(c.Problems) == 0 {
-			binding := tenant.roleBinding(declared)
-			bindings[binding.Name] = binding
-		}
-	}
-
 	for _, owner := range m.owners[tenant.Name] {
 		for _, role := range owner.ClusterRoles {
-			add(v1beta2.AdditionalRoleBinding{
+			tenant.addBinding(bindings, v1beta2.AdditionalRoleBinding{
 				ClusterRoleName: role,
 				Subjects:        []rbacv1.Subject{RBACSubject(owner.Subject)},
 				Metadata:        tenant.metadataOfOwner(owner.Subject),
@@ -43,9 +35,18 @@ func (m *Model) RoleBindings(tenant *Tenant) map[string]*rbacv1.RoleBinding {
 		}
 	}
 	for _, declared := range tenant.Spec.AdditionalRoleBindings {
-		add(declared)
+		tenant.addBinding(bindings, declared)
 	}
 	return bindings
+}
+
+// addBinding replaces an earlier binding of the same role and subjects.
+func (t *Tenant) addBinding(bindings map[string]*rbacv1.RoleBinding, declared v1beta2.AdditionalRoleBinding) {
+	var c policy.Compiler
+	if checkAdditionalBinding(&c, specPath, declared); len(c.Problems) == 0 {
+		binding := t.roleBinding(declared)
+		bindings[binding.Name] = binding
+	}
 }
 
 // RBACSubject spells a subject as RBAC does.

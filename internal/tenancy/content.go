@@ -2,6 +2,7 @@ package tenancy
 
 import (
 	"fmt"
+	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -87,7 +88,10 @@ func (m *Model) isCleanup(write Write) bool {
 func (m *Model) checkPromotion(verdict *Verdict, write Write) {
 	tenant := verdict.Tenant
 	for _, key := range []string{v1beta2.OwnerPromotionLabel, v1beta2.RulePromotionLabel} {
-		if _, set := write.New.Labels[key]; !set || sameEntry(metadataOf(write.Old).Labels, write.New.Labels, key) {
+		// Any label can move an account from one promotion of a rule to another.
+		before, after := metadataOf(write.Old).Labels, write.New.Labels
+		unchanged := maps.Equal(before, after) || (key == v1beta2.OwnerPromotionLabel && sameEntry(before, after, key))
+		if _, set := after[key]; !set || unchanged {
 			continue
 		}
 		path := "metadata.labels[" + key + "]"

@@ -20,6 +20,8 @@ func (m *Model) ChecksIn(namespace string) (policy.Checks, *Tenant) {
 		return nil, nil
 	case tenant.UID != reference.UID:
 		return refuseAll(fmt.Sprintf("the namespace %q references an earlier Tenant of this name; an administrator must assign it again", namespace)), tenant
+	case m.namespaceRules[namespace] != nil:
+		return m.namespaceRules[namespace].checks(), tenant
 	default:
 		return tenant.checks, tenant
 	}

@@ -112,9 +112,12 @@ func derivedMetadata(tenant *v1beta2.Tenant) v1beta2.Metadata {
 // are no longer wanted. It returns what to record for next time.
 func (t *Tenant) ApplyMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.Metadata) v1beta2.Metadata {
 	kept := newMetadata()
-	if !t.metadata.exclusive {
+	if t.metadata.exclusive {
+		overlay(kept, t.rules.PinnedOn(namespace))
+	} else {
 		overlay(kept, metadataOf(namespace))
-	} else if value, frozen := namespace.Labels[v1beta2.CordonedLabel]; frozen {
+	}
+	if value, frozen := namespace.Labels[v1beta2.CordonedLabel]; frozen {
 		// Dropping this one would silently lift a freeze.
 		kept.Labels[v1beta2.CordonedLabel] = value
 	}

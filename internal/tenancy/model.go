@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -32,6 +33,13 @@ type Model struct {
 	owned       Relation[v1beta2.Subject, string] // owner to Tenant names
 	bound       Relation[v1beta2.Subject, string] // subject to the provisioner bindings that hold it
 	owners      map[string][]Owner                // Tenant name to its owner set
+
+	ruleContexts   map[string]ruleContext           // by Tenant name
+	ruleGrants     map[string]func() []RuleGrant    // by Tenant name
+	namespaceRules map[string]*namespaceRules       // by namespace, if its Tenant has rules
+	ruleStatuses   map[string]*v1beta2.RuleStatus   // the managed one of each namespace
+	offered        map[string]map[string]labels.Set // namespace to the labels of its ServiceAccounts that rules may promote
+	rulesObserver  func(namespaces ...string)
 }
 
 // Change says what one update of the model affected.
@@ -62,6 +70,13 @@ func NewModel(manager string, observer func(Change)) *Model {
 		owned:        Relation[v1beta2.Subject, string]{},
 		bound:        Relation[v1beta2.Subject, string]{},
 		owners:       map[string][]Owner{},
+
+		ruleContexts:   map[string]ruleContext{},
+		ruleGrants:     map[string]func() []RuleGrant{},
+		namespaceRules: map[string]*namespaceRules{},
+		ruleStatuses:   map[string]*v1beta2.RuleStatus{},
+		offered:        map[string]map[string]labels.Set{},
+		rulesObserver:  func(...string) {},
 	}
 }
 
@@ -98,7 +113,8 @@ func (m *Model) SetNamespace(object *corev1.Namespace) {
 func (m *Model) RemoveNamespace(object *corev1.Namespace) { m.replaceNamespace(object.Name, nil) }
 
 func (m *Model) replaceNamespace(name string, namespace *metav1.ObjectMeta) {
-	before, after := ReferenceOf(m.namespaces[name]), ReferenceOf(namespace)
+	previous := m.namespaces[name]
+	before, after := ReferenceOf(previous), ReferenceOf(namespace)
 	if namespace == nil {
 		delete(m.namespaces, name)
 	} else {
@@ -117,9 +133,13 @@ func (m *Model) replaceNamespace(name string, namespace *metav1.ObjectMeta) {
 		m.referencing.Add(after.Name, name)
 		change.Tenants = append(change.Tenants, after.Name)
 	}
-	if change.Tenants = slices.Compact(change.Tenants); len(change.Tenants) > 0 {
-		m.changed(change)
+	if change.Tenants = slices.Compact(change.Tenants); len(change.Tenants) == 0 {
+		return
 	}
+	if !sameForRules(previous, namespace) {
+		m.deriveRules(name)
+	}
+	m.changed(change)
 }
 
 // SetTenantOwner adds or replaces a TenantOwner.
@@ -162,19 +182,21 @@ func (m *Model) replaceTenantOwner(name string, owner *v1beta2.TenantOwner) {
 
 // SetServiceAccount adds or replaces a ServiceAccount. Only those labelled for promotion matter.
 func (m *Model) SetServiceAccount(object *corev1.ServiceAccount) {
-	m.setPromoted(object, object.Labels[v1beta2.OwnerPromotionLabel] == "true")
+	m.setAccountLabels(object, object.Labels)
 }
 
 // RemoveServiceAccount forgets a ServiceAccount.
-func (m *Model) RemoveServiceAccount(object *corev1.ServiceAccount) { m.setPromoted(object, false) }
+func (m *Model) RemoveServiceAccount(object *corev1.ServiceAccount) { m.setAccountLabels(object, nil) }
 
-func (m *Model) setPromoted(account *corev1.ServiceAccount, promoted bool) {
+func (m *Model) setAccountLabels(account *corev1.ServiceAccount, accountLabels labels.Set) {
+	promoted := accountLabels[v1beta2.OwnerPromotionLabel] == "true"
+	changed := m.setOffered(account, accountLabels) || promoted != m.promoted[account.Namespace].Has(account.Name)
 	if promoted {
 		m.promoted.Add(account.Namespace, account.Name)
 	} else {
 		m.promoted.Remove(account.Namespace, account.Name)
 	}
-	if tenant := m.TenantOf(account.Namespace); tenant != nil {
+	if tenant := m.TenantOf(account.Namespace); tenant != nil && changed {
 		m.changed(Change{Tenants: []string{tenant.Name}})
 	}
 }
@@ -182,6 +204,8 @@ func (m *Model) setPromoted(account *corev1.ServiceAccount, promoted bool) {
 func (m *Model) changed(change Change) {
 	for _, name := range change.Tenants {
 		change.Subjects = append(change.Subjects, m.refreshOwners(name)...)
+		m.refreshRules(name)
+		m.refreshGrants(name)
 	}
 	m.observer(change)
 }

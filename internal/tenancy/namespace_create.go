@@ -25,7 +25,7 @@ func (m *Model) Assign(caller Caller, namespace *metav1.ObjectMeta) (assigned bo
 		return false
 	}
 	verdict.Tenant.marks().putOn(namespace)
-	verdict.Tenant.ApplyMetadata(namespace, nil)
+	m.completeMetadata(caller, verdict.Tenant, nil, namespace)
 	return true
 }
 
@@ -51,6 +51,7 @@ func (m *Model) JudgeCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict
 		verdict.refuse(noEvent, nameField, fmt.Sprintf("%q is protected; choose a name that does not match protectedNamespaceRegex %q", namespace.Name, protected.Source))
 	}
 	tenant.checkNamespaceMetadata(&verdict, class, nil, namespace)
+	m.checkNamespaceRules(&verdict, caller, nil, namespace)
 	return verdict
 }
 

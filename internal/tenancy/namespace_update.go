@@ -2,7 +2,6 @@ package tenancy
 
 import (
 	"fmt"
-	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -20,13 +19,13 @@ func (m *Model) Restore(caller Caller, old, updated *metav1.ObjectMeta) {
 	case Administrator:
 		if target := m.targetOf(marksOf(updated)); target.Tenant != nil && target.Allowed() {
 			target.Tenant.marks().putOn(updated)
-			target.Tenant.ApplyMetadata(updated, nil)
+			m.completeMetadata(caller, target.Tenant, old, updated)
 		}
 	case TenantUser:
 		stored, tenant := marksOf(old), m.Resolve(ReferenceOf(old))
 		if tenant != nil && stored.consistent() && m.owns(caller, tenant) && marksOf(updated).pointAt(tenant) {
 			stored.putOn(updated)
-			tenant.ApplyMetadata(updated, nil)
+			m.completeMetadata(caller, tenant, old, updated)
 		}
 	case Outsider:
 	}
@@ -60,12 +59,12 @@ func (m *Model) JudgeUpdate(caller Caller, subresource string, old, updated *met
 	}
 
 	// Deletion must always be able to finish, but finalize is no way around the metadata rules.
-	sameMetadata := maps.Equal(old.Labels, updated.Labels) && maps.Equal(old.Annotations, updated.Annotations)
-	if tenant == nil || !verdict.Allowed() || terminating || (finalizing && sameMetadata) {
+	if tenant == nil || !verdict.Allowed() || terminating || (finalizing && sameMetadata(old, updated)) {
 		return verdict
 	}
 	tenant.checkCordon(&verdict, class)
 	tenant.checkNamespaceMetadata(&verdict, class, old, updated)
+	m.checkNamespaceRules(&verdict, caller, old, updated)
 	return verdict
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/policy"
 	"github.com/tenure-project/tenure/internal/policy/classic"
+	"github.com/tenure-project/tenure/internal/policy/rules"
 )
 
 // Tenant is a compiled Tenant. It is immutable.
@@ -35,7 +36,9 @@ type Tenant struct {
 	Findings
 
 	checks      policy.Checks
-	annotations map[string]string
+	object      *v1beta2.Tenant
+	rules       *rules.Set
+	permissions []permissions
 	matchOwners []labels.Selector
 	metadata    metadataRules
 }
@@ -52,10 +55,12 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 		Spec:        object.Spec,
 		Classes:     c.Classes(spec),
 		Counts:      c.ObjectCounts(object.Annotations),
-		annotations: object.Annotations,
+		object:      object,
+		rules:       rules.Compile(&c, object),
+		permissions: compilePermissions(&c, spec.Rules),
 	}
 	tenant.checks, tenant.Reach = classic.Compile(&c, object, tenant.Classes)
-	tenant.Reach.JudgesAll = len(tenant.Counts) > 0
+	tenant.Reach = tenant.Reach.Or(policy.Reach{JudgesAll: len(tenant.Counts) > 0}).Or(tenant.rules.Reach())
 
 	// The name becomes a label value on the Tenant and on each of its namespaces.
 	reportFaults(&c, field.NewPath("metadata", "name"), object.Name, validation.IsValidLabelValue(object.Name))
@@ -75,9 +80,6 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 	}
 	checkMetadata(&c, specPath.Child("nodeSelector"), v1beta2.Metadata{Labels: spec.NodeSelector}, verbatim)
 	checkObjectMetadata(&c, spec)
-	for i, rule := range spec.Rules {
-		c.Selector(specPath.Child("rules").Index(i).Child("namespaceSelector"), rule.NamespaceSelector)
-	}
 	tenant.metadata = compileMetadataRules(&c, object, tenant.Reach)
 	warnOfFields(&c, object)
 
@@ -101,6 +103,9 @@ func LabelTenant(tenant *metav1.ObjectMeta) {
 		metav1.SetMetaDataLabel(tenant, corev1.LabelMetadataName, tenant.Name)
 	}
 }
+
+// Object returns what the Tenant was compiled from, which must not be changed. Its status may be out of date.
+func (t *Tenant) Object() *v1beta2.Tenant { return t.object }
 
 // Reference returns what the Tenant's namespaces refer to.
 func (t *Tenant) Reference() Reference { return Reference{Name: t.Name, UID: t.UID} }
@@ -130,7 +135,7 @@ func (t *Tenant) JudgeDeletion() Verdict {
 // declares reports whether the object differs from the compiled one only in ways that do not matter.
 func (t *Tenant) declares(object *v1beta2.Tenant) bool {
 	return t.UID == object.UID && t.Generation == object.Generation && t.Terminating == (object.DeletionTimestamp != nil) &&
-		maps.Equal(t.annotations, object.Annotations) && equality.Semantic.DeepEqual(t.Spec, object.Spec)
+		maps.Equal(t.object.Annotations, object.Annotations) && equality.Semantic.DeepEqual(t.Spec, object.Spec) && t.sameForTemplates(object)
 }
 
 // admits reports whether a TenantOwner joins the Tenant.

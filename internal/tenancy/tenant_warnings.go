@@ -35,7 +35,6 @@ func warnOfFields(c *policy.Compiler, tenant *v1beta2.Tenant) {
 		{"networkPolicies", spec.NetworkPolicies != nil && len(spec.NetworkPolicies.Items) > 0, deprecated},
 		{"serviceOptions", spec.ServiceOptions != nil, deprecated},
 		{"podOptions", spec.PodOptions != nil, deprecated},
-		{"rules", len(spec.Rules) > 0, notEnforced},
 		{"namespaceOptions.additionalMetadata", namespaces.AdditionalMetadata != nil, deprecated},
 		{"namespaceOptions.additionalMetadataList", len(namespaces.AdditionalMetadataList) > 0, deprecated},
 		{"namespaceOptions.requiredMetadata", namespaces.RequiredMetadata != nil, deprecated},
@@ -48,6 +47,11 @@ func warnOfFields(c *policy.Compiler, tenant *v1beta2.Tenant) {
 	} {
 		if row.set {
 			c.Warn(specPath.Child(row.field), row.warning)
+		}
+	}
+	for i, rule := range spec.Rules {
+		if len(rule.Quota) > 0 {
+			c.Warn(specPath.Child("rules").Index(i).Child("quota"), notEnforced)
 		}
 	}
 	for _, key := range objectCountKeys(tenant) {

@@ -26,6 +26,9 @@ type Verdict struct {
 	// Tenant is the Tenant concerned, if any.
 	Tenant     *Tenant
 	Violations []policy.Violation
+	// Audits are recorded as events, and Warnings shown to the caller. Neither refuses anything.
+	Audits   []policy.Violation
+	Warnings []string
 	// Concealed keeps the Tenant's name from a caller who has nothing to do with it.
 	Concealed bool
 }

@@ -148,12 +148,10 @@ func (w *World) generated() []client.Object {
 
 	for _, name := range w.TenantNames() {
 		tenant := w.Tenant(name)
-		members := w.Members(tenant)
-		for _, wanted := range w.RoleBindings(tenant) {
-			for _, namespace := range members {
-				placed := *wanted
-				placed.Namespace = namespace
-				objects = append(objects, &placed)
+		for _, namespace := range w.Members(tenant) {
+			for _, wanted := range w.RoleBindingsIn(tenant, namespace) {
+				wanted.Namespace = namespace
+				objects = append(objects, wanted)
 			}
 		}
 	}
