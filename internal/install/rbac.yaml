@@ -25,6 +25,17 @@ rules:
 - apiGroups: [capsule.clastix.io]
   resources: [tenants/finalizers]
   verbs: [update]
+# The RuleStatus of each tenant namespace.
+- apiGroups: [capsule.clastix.io]
+  resources: [rulestatuses]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [capsule.clastix.io]
+  resources: [rulestatuses/status]
+  verbs: [patch]
+# A rule's managed labels and annotations are put on existing objects of any kind that it names.
+- apiGroups: ["*"]
+  resources: ["*"]
+  verbs: [list, patch]
 # A missing configuration is created.
 - apiGroups: [capsule.clastix.io]
   resources: [capsuleconfigurations]
