@@ -25,15 +25,28 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 }
 
-// Manifests checks documents as if they were applied to a new cluster, and returns that cluster too.
-func Manifests(documents []input.Document, options world.Options) (Report, *world.World) {
+// Target says where documents are applied.
+type Target struct {
+	// Tenant, if set, gets every namespaced object, from one of its owners. Namespace is for those that name none.
+	Tenant, Namespace string
+	// Find looks up the classes and volumes that objects name.
+	Find Finder
+}
+
+// ObjectsOf returns the objects of documents, whatever their problems.
+func ObjectsOf(documents []input.Document) []client.Object {
 	objects := make([]client.Object, len(documents))
 	for i, document := range documents {
 		objects[i] = document.Object
 	}
-	w := world.FromManifests(objects, options)
+	return objects
+}
+
+// Manifests checks documents, in a world in which they have been applied.
+func Manifests(documents []input.Document, w *world.World, target Target) Report {
 	c := newChecker(w, documents, false)
-	return c.report(), w
+	c.rehearsal = newRehearsal(w, documents, target)
+	return c.report()
 }
 
 // Cluster checks the objects of Tenure's own kinds that a cluster holds.
@@ -62,7 +75,7 @@ type checker struct {
 func newChecker(w *world.World, documents []input.Document, live bool) *checker {
 	c := &checker{
 		world: w, documents: documents, live: live, kinds: indexKinds(w.Resources), definitions: map[world.Key][]int{},
-		roles: indexRoles(w, live), userGroups: userGroups(w), rehearsal: newRehearsal(w),
+		roles: indexRoles(w, live), userGroups: userGroups(w),
 	}
 	for i, document := range documents {
 		key := c.kinds.keyOf(document.Object)
@@ -105,7 +118,7 @@ func (c *checker) examine(position int) []Finding {
 	if position == places[len(places)-1] {
 		findings = append(findings, c.ineffectiveGrants(key, findings)...)
 		if !c.live {
-			findings = append(findings, c.rehearsal.apply(object, key.Namespace, c.kinds.resourceOf(key.GroupKind))...)
+			findings = append(findings, c.rehearsal.apply(document, key.Namespace, c.kinds.resourceOf(key.GroupKind))...)
 		}
 	}
 	return withSchemaFindings(document.Problems, findings)

@@ -46,7 +46,8 @@ func run(t *testing.T, text string) (check.Report, *world.World) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return check.Manifests(documents, options())
+	w := world.FromManifests(check.ObjectsOf(documents), options())
+	return check.Manifests(documents, w, check.Target{}), w
 }
 
 // wantFindings compares the start of each finding.
@@ -99,7 +100,6 @@ func TestSchemaAndAdmission(t *testing.T) {
 
 func TestPatterns(t *testing.T) {
 	const deprecated = "warning admission Tenant oil: spec.namespaceOptions.requiredMetadata: is deprecated"
-	const unenforced = "warning admission Tenant oil: spec.ingressOptions: is stored but not enforced"
 	runAll(t,
 		when("anchored", tenant("namespaceOptions: {requiredMetadata: {labels: {env: '^(dev|prod)$', any: ''}}}"), deprecated),
 		when("half anchored", tenant("namespaceOptions: {requiredMetadata: {annotations: {a.b/env: '^dev|prod$'}}}"), deprecated,

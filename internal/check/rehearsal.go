@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/input"
+	"github.com/tenure-project/tenure/internal/policy"
 	"github.com/tenure-project/tenure/internal/tenancy"
 	"github.com/tenure-project/tenure/internal/world"
 )
@@ -29,9 +31,12 @@ type rehearsal struct {
 	model *tenancy.Model
 	// created counts each Tenant's namespaces so far.
 	created map[string]int64
+
+	target     Target
+	priorities []*schedulingv1.PriorityClass
 }
 
-func newRehearsal(w *world.World) *rehearsal {
+func newRehearsal(w *world.World, documents []input.Document, target Target) *rehearsal {
 	config := &v1beta2.CapsuleConfiguration{Spec: w.Configuration().Spec}
 	config.Spec.Users, config.Spec.Administrators = []v1beta2.Subject{tenancy.Account(tenantUser.Name)}, nil
 	model := tenancy.NewModel(administrator.Name, func(tenancy.Change) {})
@@ -43,35 +48,83 @@ func newRehearsal(w *world.World) *rehearsal {
 	}
 	for _, declared := range world.All[*v1beta2.Tenant](w.Objects) {
 		// A Tenant that only has the placeholder of a namespace has nothing to judge.
-		if known := w.Tenant(declared.Name); !slices.ContainsFunc(w.Members(known), world.IsPlaceholder) {
+		if known := w.Tenant(declared.Name); declared.Name == target.Tenant || !slices.ContainsFunc(w.Members(known), world.IsPlaceholder) {
 			tenant := *declared
 			tenant.UID = known.UID
 			tenant.Spec.Owners = []v1beta2.OwnerSpec{{Owner: v1beta2.Owner{Subject: tenancy.Account(tenantUser.Name)}}}
 			model.SetTenant(&tenant)
 		}
 	}
-	return &rehearsal{world: w, model: model, created: map[string]int64{}}
+	r := &rehearsal{world: w, model: model, created: map[string]int64{}, target: target}
+	for _, document := range documents {
+		if class, is := document.Object.(*schedulingv1.PriorityClass); is {
+			r.priorities = append(r.priorities, class)
+		}
+	}
+	return r
 }
 
-func (r *rehearsal) apply(object client.Object, namespace string, resource schema.GroupResource) []Finding {
+func (r *rehearsal) apply(document input.Document, namespace string, resource schema.GroupResource) []Finding {
+	object := document.Object
 	if typed, isNamespace := object.(*corev1.Namespace); isNamespace {
 		return r.createNamespace(typed)
 	}
-	if namespace == "" || r.model.TenantOf(namespace) == nil || world.IsGenerated(object) {
+	if namespace == "" || world.IsGenerated(object) {
 		return nil
+	}
+	var findings []Finding
+	if r.target.Tenant != "" {
+		namespace, findings = r.place(cmp.Or(object.GetNamespace(), r.target.Namespace))
+	}
+	if r.model.TenantOf(namespace) == nil {
+		return findings
 	}
 	write := tenancy.Write{
 		Resource: resource, Namespace: namespace, Cordoned: r.model.Namespace(namespace).Labels[v1beta2.CordonedLabel] == "true",
 		New: &metav1.ObjectMeta{Name: object.GetName(), Namespace: namespace, Labels: object.GetLabels(), Annotations: object.GetAnnotations()},
 	}
-	return asEitherCaller(func(caller tenancy.Caller) tenancy.Verdict {
+	var remarks []Finding
+	refusals := r.asCallers(func(caller tenancy.Caller) tenancy.Verdict {
 		write.Caller = caller
-		return r.model.JudgeWrite(write)
+		verdict := r.model.JudgeWrite(write)
+		// An invalid policy refuses everything, and has a finding of its own.
+		if len(verdict.Tenant.Problems) == 0 {
+			var violations []policy.Violation
+			violations, remarks = r.guard(document, namespace, caller)
+			verdict.Violations = append(verdict.Violations, violations...)
+		}
+		return verdict
 	})
+	return slices.Concat(findings, refusals, remarks)
+}
+
+// place returns the target Tenant's namespace of that name, which is made if it does not exist.
+func (r *rehearsal) place(name string) (string, []Finding) {
+	tenant := r.model.Tenant(r.target.Tenant)
+	if r.model.TenantOf(name) == tenant {
+		return name, nil
+	}
+	if r.world.TenantOf(name) != nil {
+		return "", []Finding{refusal(TenantRules, "metadata.namespace", fmt.Sprintf("%q is not a namespace of the Tenant %q", name, tenant.Name))}
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(name, tenant.Name+"-new")}}
+	if declared := r.world.Namespace(name); declared != nil {
+		namespace.ObjectMeta = *declared.DeepCopy()
+	}
+	if r.model.Namespace(namespace.Name) == nil {
+		metav1.SetMetaDataLabel(&namespace.ObjectMeta, v1beta2.TenantLabel, tenant.Name)
+		r.model.Assign(tenantUser, &namespace.ObjectMeta)
+		r.model.SetNamespace(namespace)
+	}
+	return namespace.Name, nil
 }
 
 func (r *rehearsal) createNamespace(namespace *corev1.Namespace) []Finding {
 	name, labelled := namespace.Labels[v1beta2.TenantLabel]
+	if !labelled && r.target.Tenant != "" {
+		name, labelled, namespace = r.target.Tenant, true, namespace.DeepCopy()
+		metav1.SetMetaDataLabel(&namespace.ObjectMeta, v1beta2.TenantLabel, name)
+	}
 	tenant := r.model.Tenant(name)
 	switch {
 	case !labelled:
@@ -84,7 +137,7 @@ func (r *rehearsal) createNamespace(namespace *corev1.Namespace) []Finding {
 		return nil
 	}
 
-	findings := asEitherCaller(func(caller tenancy.Caller) tenancy.Verdict {
+	findings := r.asCallers(func(caller tenancy.Caller) tenancy.Verdict {
 		submitted := namespace.ObjectMeta.DeepCopy()
 		submitted.Name = cmp.Or(submitted.Name, submitted.GenerateName+"x")
 		r.model.Assign(caller, submitted)
@@ -100,10 +153,14 @@ func (r *rehearsal) createNamespace(namespace *corev1.Namespace) []Finding {
 	return findings
 }
 
-// asEitherCaller refuses what even an administrator may not do, and warns of what only an owner may not.
-func asEitherCaller(judge func(tenancy.Caller) tenancy.Verdict) []Finding {
+// asCallers refuses what even an administrator may not do, and warns of what only an owner may not.
+// With a target, it is an owner who applies the objects.
+func (r *rehearsal) asCallers(judge func(tenancy.Caller) tenancy.Verdict) []Finding {
 	var findings []Finding
 	always, forUsers := judge(administrator), judge(tenantUser)
+	if r.target.Tenant != "" {
+		always = forUsers
+	}
 	for _, violation := range always.Violations {
 		findings = append(findings, refusal(TenantRules, violation.Field, fmt.Sprintf("tenant %q: %s", always.Tenant.Name, violation.Detail)))
 	}

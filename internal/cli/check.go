@@ -1,12 +1,17 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/tenure-project/tenure/internal/catalog"
 	"github.com/tenure-project/tenure/internal/check"
 	"github.com/tenure-project/tenure/internal/input"
 	"github.com/tenure-project/tenure/internal/render"
@@ -23,6 +28,9 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 		Example: `  # Check a folder before it is merged
   tenure check -f clusters/production
 
+  # Ask what a Tenant would refuse of an application
+  tenure check -f app.yaml --tenant oil
+
   # Check what a chart renders
   helm template tenants ./chart | tenure check -f -
 
@@ -37,8 +45,11 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	from, output := newSource(cmd), newOutput(cmd, "text", "json")
+	var target check.Target
+	cmd.Flags().StringVar(&target.Tenant, "tenant", "", "judge the manifests as an owner's in this Tenant, which is among them or in the cluster")
+	cmd.Flags().StringVarP(&target.Namespace, "namespace", "n", "", "with --tenant, the namespace of the objects that name none (default a new one)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		report, w, err := runCheck(cmd, from)
+		report, w, err := runCheck(cmd, from, target)
 		if err != nil {
 			return err
 		}
@@ -59,20 +70,47 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 	return cmd
 }
 
-func runCheck(cmd *cobra.Command, from *source) (check.Report, *world.World, error) {
-	if len(from.files) == 0 {
-		w, err := from.cluster(cmd, "")
-		if err != nil {
-			return check.Report{}, nil, err
+func runCheck(cmd *cobra.Command, from *source, target check.Target) (report check.Report, w *world.World, err error) {
+	switch {
+	case target.Namespace != "" && target.Tenant == "":
+		return report, nil, errors.New("--namespace needs --tenant")
+	case len(from.files) == 0 && target.Tenant != "":
+		return report, nil, errors.New("--tenant needs the manifests to check, with -f")
+	case len(from.files) == 0:
+		if w, err = from.cluster(cmd, ""); err != nil {
+			return report, nil, err
 		}
 		return check.Cluster(w), w, nil
 	}
 	documents, err := input.Read(from.files, cmd.InOrStdin())
 	if err != nil {
-		return check.Report{}, nil, err
+		return report, nil, err
 	}
-	report, w := check.Manifests(documents, from.options())
-	return report, w, nil
+	objects := check.ObjectsOf(documents)
+	w = world.FromManifests(objects, from.options())
+	places := []*world.World{w}
+	if target.Tenant != "" && w.Tenant(target.Tenant) == nil {
+		cluster, err := from.cluster(cmd, target.Namespace)
+		if err != nil {
+			return report, nil, fmt.Errorf("the Tenant %q is not in the input, so it is looked for in the cluster: %w", target.Tenant, err)
+		}
+		if err := checkTenant(cluster, target.Tenant); err != nil {
+			return report, nil, err
+		}
+		w, places = cluster.With(objects), append(places, cluster)
+	}
+
+	target.Find = func(resource schema.GroupResource, name string) (object *metav1.ObjectMeta, certain bool) {
+		for _, place := range places {
+			served := slices.IndexFunc(place.Resources, func(r metav1.APIResource) bool { return catalog.NameOf(r).GroupResource() == resource })
+			if served >= 0 && object == nil {
+				// A failure leaves it uncertain, which the finding says.
+				object, certain, _ = place.Find(cmd.Context(), place.Resources[served], name)
+			}
+		}
+		return object, certain
+	}
+	return check.Manifests(documents, w, target), w, nil
 }
 
 func writeFindings(out io.Writer, report check.Report) error {

@@ -103,7 +103,7 @@ func (s strictKind) validateMetadata(typed client.Object) field.ErrorList {
 }
 
 // unmarshal decodes as the API server does, with regard to case, and returns the paths of unknown fields.
-func unmarshal(fields object, into client.Object) ([]string, error) {
+func unmarshal(fields object, into metav1.Object) ([]string, error) {
 	encoded, err := json.Marshal(fields)
 	if err != nil {
 		return nil, err

@@ -85,7 +85,7 @@ func isList(declared metav1.TypeMeta, fields object) bool {
 }
 
 func (r *reader) add(file string, node *yaml.Node, fields object, declared metav1.TypeMeta) error {
-	document := Document{File: file, Line: node.Line, source: &source{root: node}}
+	document := Document{File: file, Line: node.Line, source: &source{root: node}, fields: fields}
 	if _, err := schema.ParseGroupVersion(declared.APIVersion); err != nil {
 		return errorAt(document.LineOf("apiVersion"), "apiVersion %q is not of the form group/version", declared.APIVersion)
 	}

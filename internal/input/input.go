@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -35,6 +36,7 @@ type Document struct {
 	Problems []Problem
 
 	source *source
+	fields object
 }
 
 // Problem is one fault of a document.
@@ -62,6 +64,12 @@ func (d Document) Err() error {
 		errs = append(errs, fmt.Errorf("%s:%d: %s %q: %s", d.File, d.LineOf(problem.Field), kind, d.Object.GetName(), problem))
 	}
 	return errors.Join(errs...)
+}
+
+// Decode reads the document again into another type. Fields that the type lacks are left out.
+func (d Document) Decode(into metav1.Object) error {
+	_, err := unmarshal(d.fields, into)
+	return err
 }
 
 // LineOf returns the line of a field, or of the nearest enclosing one that is written down.
