@@ -9,13 +9,14 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
-// The controllers of Kubernetes that write EndpointSlices, as the slices' label names them.
-const (
-	sliceController     = "endpointslice-controller.k8s.io"
-	mirroringController = "endpointslicemirroring-controller.k8s.io"
-)
+const mirroringController = "endpointslicemirroring-controller.k8s.io"
 
-var endpointSlices = discoveryv1.Resource("endpointslices")
+// The resources that are stamped, all in version v1.
+var (
+	Pods           = corev1.Resource("pods")
+	Services       = corev1.Resource("services")
+	EndpointSlices = discoveryv1.Resource("endpointslices")
+)
 
 // Stamp is metadata that a Tenant keeps on every object of one resource.
 type Stamp struct {
@@ -23,7 +24,7 @@ type Stamp struct {
 	v1beta2.Metadata
 }
 
-// Stamps returns those that a Tenant asks for.
+// Stamps returns those that a Tenant asks for, with Services before EndpointSlices.
 func Stamps(spec *v1beta2.TenantSpec) []Stamp {
 	var stamps []Stamp
 	add := func(resource schema.GroupResource, metadata *v1beta2.Metadata) {
@@ -32,28 +33,23 @@ func Stamps(spec *v1beta2.TenantSpec) []Stamp {
 		}
 	}
 	if options := spec.ServiceOptions; options != nil {
-		add(corev1.Resource("services"), options.AdditionalMetadata)
-		add(endpointSlices, options.AdditionalMetadata)
+		add(Services, options.AdditionalMetadata)
+		add(EndpointSlices, options.AdditionalMetadata)
 	}
 	if options := spec.PodOptions; options != nil {
-		add(corev1.Resource("pods"), options.AdditionalMetadata)
+		add(Pods, options.AdditionalMetadata)
 	}
 	return stamps
 }
 
 // MissingFrom returns the entries that the object lacks or has another value for, or nil if there are none.
 func (s Stamp) MissingFrom(object *metav1.ObjectMeta) *v1beta2.Metadata {
-	missing := v1beta2.Metadata{Labels: differing(s.Labels, object.Labels), Annotations: differing(s.Annotations, object.Annotations)}
-	if s.Resource == endpointSlices {
-		// Kubernetes copies these from the Service or the Endpoints, and would undo a write for ever.
-		switch object.Labels[discoveryv1.LabelManagedBy] {
-		case sliceController:
-			missing.Labels = nil
-		case mirroringController:
-			return nil
-		}
+	if s.Resource == EndpointSlices && object.Labels[discoveryv1.LabelManagedBy] == mirroringController {
+		// Kubernetes copies its metadata from an Endpoints object, and would undo a write for ever.
+		return nil
 	}
-	if object.DeletionTimestamp != nil || len(missing.Labels)+len(missing.Annotations) == 0 {
+	missing := v1beta2.Metadata{Labels: differing(s.Labels, object.Labels), Annotations: differing(s.Annotations, object.Annotations)}
+	if len(missing.Labels)+len(missing.Annotations) == 0 {
 		return nil
 	}
 	return &missing

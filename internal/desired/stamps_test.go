@@ -32,9 +32,8 @@ func TestWhatAnEndpointSliceLacks(t *testing.T) {
 		`{}`: &stamp.Metadata,
 		`{labels: {a: "1", empty: "", own: x}, annotations: {b: "2"}}`:                                 nil,
 		`{labels: {a: other, empty: ""}, annotations: {b: "2"}}`:                                       {Labels: pairs{"a": "1"}},
-		`{labels: {endpointslice.kubernetes.io/managed-by: endpointslice-controller.k8s.io}}`:          {Annotations: pairs{"b": "2"}},
+		`{labels: {endpointslice.kubernetes.io/managed-by: endpointslice-controller.k8s.io}}`:          &stamp.Metadata,
 		`{labels: {endpointslice.kubernetes.io/managed-by: endpointslicemirroring-controller.k8s.io}}`: nil,
-		`{deletionTimestamp: "2020-01-01T00:00:00Z"}`:                                                  nil,
 	} {
 		equal(t, stamp.MissingFrom(parse[metav1.ObjectMeta](t, object)), want)
 	}

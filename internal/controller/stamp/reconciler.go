@@ -5,6 +5,7 @@ package stamp
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
@@ -87,19 +88,31 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 	r.watches.Need(req.Name, resources...)
 
-	// The group has no context of its own, so one failure stops no other patch.
+	var failures []error
+	stamped := map[schema.GroupResource]bool{}
+	for _, stamp := range stamps {
+		// Kubernetes takes from a slice the labels that its Service lacks.
+		if stamp.Resource == desired.EndpointSlices && !stamped[desired.Services] {
+			continue
+		}
+		// A resource that is still loading brings another pass.
+		objects, loaded := r.watches.Objects(stamp.Resource, namespaces)
+		err := r.stampAll(ctx, stamp, objects)
+		stamped[stamp.Resource], failures = loaded && err == nil, append(failures, err)
+	}
+	return reconcile.Result{}, errors.Join(failures...)
+}
+
+// stampAll carries on after a failure, and returns the first.
+func (r *Reconciler) stampAll(ctx context.Context, stamp desired.Stamp, objects []*metav1.ObjectMeta) error {
 	var group errgroup.Group
 	group.SetLimit(parallelPatches)
-	for _, stamp := range stamps {
-		// A resource that is still loading brings another pass.
-		objects, _ := r.watches.Objects(stamp.Resource, namespaces)
-		for _, object := range objects {
-			if missing := stamp.MissingFrom(object); missing != nil {
-				group.Go(func() error { return r.patch(ctx, stamp.Resource, object, missing) })
-			}
+	for _, object := range objects {
+		if missing := stamp.MissingFrom(object); missing != nil {
+			group.Go(func() error { return r.patch(ctx, stamp.Resource, object, missing) })
 		}
 	}
-	return reconcile.Result{}, group.Wait()
+	return group.Wait()
 }
 
 func (r *Reconciler) patch(ctx context.Context, resource schema.GroupResource, object *metav1.ObjectMeta, missing *v1beta2.Metadata) error {

@@ -66,7 +66,10 @@ type declared struct {
 	owners       []tenancy.Owner
 	tenantOwners []client.Object
 	members      []string
-	bindings     map[string]*rbacv1.RoleBinding
+	promotions   []v1beta2.PromotionStatus
+	// bindings and rulesErrors are by namespace.
+	bindings    map[string]map[string]*rbacv1.RoleBinding
+	rulesErrors map[string]error
 }
 
 func (r *Reconciler) declaration(name string) *declared {
@@ -75,7 +78,17 @@ func (r *Reconciler) declaration(name string) *declared {
 		if tenant == nil {
 			return nil
 		}
-		want := &declared{Tenant: tenant, owners: m.Owners(name), members: m.Members(tenant), bindings: m.RoleBindings(tenant)}
+		want := &declared{
+			Tenant: tenant, owners: m.Owners(name), members: m.Members(tenant), promotions: m.Promotions(tenant),
+			bindings: map[string]map[string]*rbacv1.RoleBinding{}, rulesErrors: map[string]error{},
+		}
+		common := m.RoleBindings(tenant)
+		for _, namespace := range want.members {
+			if want.bindings[namespace] = common; len(m.RuleGrants(tenant)) > 0 {
+				want.bindings[namespace] = m.RoleBindingsIn(tenant, namespace)
+			}
+			want.rulesErrors[namespace] = m.RulesError(namespace)
+		}
 		for _, owner := range want.owners {
 			for _, route := range owner.Routes {
 				if route.Kind == tenancy.Joined {
@@ -121,7 +134,7 @@ func (r *Reconciler) reconcile(ctx context.Context, object *v1beta2.Tenant, want
 	if controller.LostRace(failure) && onlyRaces(spaces) {
 		return failure
 	}
-	outcome := errors.Join(want.Problems.ToAggregate(), failure)
+	outcome := errors.Join(want.Problems.ToAggregate(), failure, rulesFailure(spaces))
 	if outcome == nil {
 		outcome = r.inForce(ctx, object, want, declarations)
 	}

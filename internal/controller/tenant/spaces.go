@@ -36,6 +36,8 @@ type space struct {
 	stored, generated objects
 
 	metadataErr, otherErr error
+	// rulesErr says why the rules cannot be rendered for it. Trying again would not mend that.
+	rulesErr error
 }
 
 func (s *space) terminating() bool { return s.namespace.DeletionTimestamp != nil }
@@ -75,6 +77,9 @@ func (r *Reconciler) planSpaces(ctx context.Context, object *v1beta2.Tenant, wan
 		if status, known := reported[name]; known && (status.UID == namespace.UID || status.UID == "") {
 			s.status.Conditions, s.status.Metadata = status.Conditions, status.Metadata
 		}
+		if s.member && !s.terminating() {
+			s.rulesErr = want.rulesErrors[name]
+		}
 		r.planMetadata(s, want)
 		spaces = append(spaces, s)
 	}
@@ -96,7 +101,7 @@ func planGenerated(spaces []*space, want *declared) {
 			desired.NetworkPolicy: networkPolicies,
 			desired.ResourceQuota: desired.ResourceQuotas(want.Tenant, shared, s.stored[desired.ResourceQuota]),
 		}
-		bindings := want.bindings
+		bindings := want.bindings[s.namespace.Name]
 		for _, name := range slices.Sorted(maps.Keys(bindings)) {
 			s.generated[desired.RoleBinding] = append(s.generated[desired.RoleBinding], bindings[name])
 		}
@@ -157,6 +162,16 @@ func (r *Reconciler) syncMetadata(ctx context.Context, s *space) error {
 	}
 	s.namespace = patched
 	return nil
+}
+
+func rulesFailure(spaces []*space) error {
+	var failures []error
+	for _, s := range spaces {
+		if s.rulesErr != nil {
+			failures = append(failures, fmt.Errorf("namespace %s: %w", s.namespace.Name, s.rulesErr))
+		}
+	}
+	return errors.Join(failures...)
 }
 
 // onlyRaces reports whether nothing failed that is worth showing in the status.

@@ -1,6 +1,7 @@
 package tenant
 
 import (
+	"errors"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -49,7 +50,7 @@ func (r *Reconciler) report(status *v1beta2.TenantStatus, want *declared, spaces
 		}
 	}
 	status.Size = int32(len(status.Namespaces))
-	status.Owners = want.ownerStatus()
+	status.Owners, status.Promotions = want.ownerStatus(), want.promotions
 	r.Classes.Report(&status.Classes, want.Tenant)
 
 	switch {
@@ -72,7 +73,7 @@ func (r *Reconciler) spaceStatus(want *declared, s *space) v1beta2.SpaceStatus {
 	if s.metadataErr == nil && !s.terminating() && !want.Terminating {
 		status.Metadata = unlessEmpty(s.managed)
 	}
-	ready := controller.Ready(0, s.err())
+	ready := controller.Ready(0, errors.Join(s.err(), s.rulesErr))
 	if s.terminating() {
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, v1beta2.TerminatingReason, "the namespace is being deleted"
 		controller.SetCondition(&status.Conditions, r.Teardown(s.namespace.Name))
