@@ -79,7 +79,26 @@ func (w *Webhooks) mutateContent(ctx context.Context, req *request) (admission.R
 		classic.Stamp[metav1.Object](v1beta2.Metadata{Labels: g.tenant.Labels()}).Mutate(&g.Request)
 	}
 	after, err := json.Marshal(g.New)
-	return admission.PatchResponseFromRaw(before, after), errors.Join(err, cluster.failure)
+	response := admission.PatchResponseFromRaw(before, after)
+	addIntoSpec(&response, req.Object.Raw)
+	return response, errors.Join(err, cluster.failure)
+}
+
+// addIntoSpec spares a spec that has only fields which its type lacks, and so looked absent.
+func addIntoSpec(response *admission.Response, object []byte) {
+	for i, operation := range response.Patches {
+		fields, isObject := operation.Value.(map[string]any)
+		var submitted struct{ Spec map[string]json.RawMessage }
+		if operation.Path != "/spec" || !isObject || json.Unmarshal(object, &submitted) != nil || submitted.Spec == nil {
+			continue
+		}
+		response.Patches = slices.Delete(response.Patches, i, i+1)
+		for name, value := range fields {
+			operation.Path, operation.Value = "/spec/"+name, value
+			response.Patches = append(response.Patches, operation)
+		}
+		return
+	}
 }
 
 // applyGuardrails adds the Tenant's checks and reservations to a verdict, and returns warnings.

@@ -5,6 +5,7 @@ package admission
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -69,6 +70,9 @@ func (w *Webhooks) serve(answer answer) *admission.Webhook {
 		}
 		if err != nil {
 			status := apierrors.NewServiceUnavailable("Tenure could not decide: " + err.Error()).Status()
+			if taken := (nameTakenError{}); errors.As(err, &taken) {
+				status = apierrors.NewAlreadyExists(taken.resource, taken.name).Status()
+			}
 			response = admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &status}}
 		}
 		return response

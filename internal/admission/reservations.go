@@ -12,6 +12,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/events"
@@ -49,7 +50,7 @@ func (w *Webhooks) reserve(ctx context.Context, req *request, g *guarded, verdic
 		for _, d := range demands {
 			var err error
 			if d.grows {
-				err = w.Reservations.Reserve(ctx, d.budget, reservation.KeyOf(req.updated), d.usage, rehearsal)
+				err = w.Reservations.Reserve(ctx, unlessTaken(d.budget, req, verdict), reservation.KeyOf(req.updated), d.usage, rehearsal)
 			} else if d.shrinks && !rehearsal {
 				w.settle(ctx, d.budget)
 			}
@@ -64,6 +65,33 @@ func (w *Webhooks) reserve(ctx context.Context, req *request, g *guarded, verdic
 		}
 	}
 	return nil
+}
+
+// unlessTaken ends the create of an object that exists in the API server's own conflict. Its claim
+// could never arrive, and would outlast the deletion of that object.
+func unlessTaken(budget reservation.Budget, req *request, verdict *tenancy.Verdict) reservation.Budget {
+	if req.old != nil || !verdict.Allowed() {
+		return budget
+	}
+	list := budget.Stored
+	budget.Stored = func(ctx context.Context) (quota.Stored, error) {
+		stored, err := list(ctx)
+		if _, taken := stored[reservation.KeyOf(req.updated)]; taken {
+			return nil, nameTakenError{req.resource(), req.updated.Name}
+		}
+		return stored, err
+	}
+	return budget
+}
+
+// nameTakenError is no API error, which the ledger's store would take for a conflict of its own.
+type nameTakenError struct {
+	resource schema.GroupResource
+	name     string
+}
+
+func (e nameTakenError) Error() string {
+	return fmt.Sprintf("%s %q already exists", e.resource, e.name)
 }
 
 // release drops an object's claims while it can still be seen to have arrived, so that its deletion frees them at once.
