@@ -105,7 +105,7 @@ func TestPatterns(t *testing.T) {
 		when("half anchored", tenant("namespaceOptions: {requiredMetadata: {annotations: {a.b/env: '^dev|prod$'}}}"), deprecated,
 			`warning unanchored-pattern Tenant oil: spec.namespaceOptions.requiredMetadata.annotations[a.b/env]: "^dev|prod$" is not anchored`),
 		when("in an allow list", tenant("ingressOptions: {allowedHostnames: {allowedRegex: example.com}}"),
-			`warning admission Tenant oil: spec.ingressOptions.allowedHostnames.allowedRegex: "example.com" is not anchored`, unenforced),
+			`warning admission Tenant oil: spec.ingressOptions.allowedHostnames.allowedRegex: "example.com" is not anchored`),
 		when("one that forbids", config("protectedNamespaceRegex: '^kube-'")),
 	)
 }
