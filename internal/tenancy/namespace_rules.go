@@ -17,7 +17,10 @@ import (
 func (m *Model) namespaceRequest(caller Caller, tenant *Tenant, old, updated *metav1.ObjectMeta) (policy.Checks, *policy.Request) {
 	request := &policy.Request{Kind: corev1.SchemeGroupVersion.WithKind("Namespace"), New: updated, Requester: m.RequesterOf(caller, tenant)}
 	if old != nil {
-		request.Old, request.Releasing = old, sameMetadata(old, updated)
+		// What admission itself adds does not make an update any less of a release.
+		completed := old.DeepCopy()
+		tenant.ApplyMetadata(completed, nil)
+		request.Old, request.Releasing = old, sameMetadata(old, updated) || sameMetadata(completed, updated)
 	}
 	effective, err := tenant.rules.For(updated, m.ruleContexts[tenant.Name].Context)
 	if err != nil {

@@ -46,10 +46,7 @@ func compilePermissions(c *policy.Compiler, declared []v1beta2.Rule) []permissio
 		}
 		block := permissions{RulePermissions: rule.Permissions, rule: i, path: rules.Path.Index(i).Child("permissions")}
 		for j, binding := range block.Bindings {
-			path := block.path.Child("bindings").Index(j)
-			if checkAdditionalBinding(c, path, binding); len(binding.Subjects) == 0 {
-				c.Problems = append(c.Problems, field.Required(path.Child("subjects"), "name at least one"))
-			}
+			checkAdditionalBinding(c, block.path.Child("bindings").Index(j), binding)
 		}
 		for j, promotion := range block.Promotions {
 			path := block.path.Child("promotions").Index(j)

@@ -1,0 +1,80 @@
+package rules
+
+import (
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+func TestBindings(t *testing.T) {
+	t.Parallel()
+	const auditors = `clusterRoleName: view, subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: auditors}]`
+	const inProduction = `namespaceSelector: {matchLabels: {env: prod}}`
+	other := newTeam(t, `[{`+inProduction+`, permissions: {bindings: [{`+auditors+`, labels: {from: first}}]}},
+		{`+inProduction+`, audience: [{kind: User, name: nobody}], permissions: {bindings: [{`+auditors+`, labels: {`+tenantLabel+`: x}, annotations: {note: "{{ .a }}"}}]}}]`)
+	team := other.in(t, pairs{"env": "prod"})
+	const hash = "3cff573f550b732d"
+	binding := &rbacv1.RoleBinding{ObjectMeta: harness.NamedIn(team.namespace.Name, "capsule:managed:"+hash)}
+	awaitValue(t, binding, func() pairs { return binding.Labels }, pairs{
+		"projectcapsule.dev/tenant": team.tenant.Name, "capsule.clastix.io/managed-by": team.tenant.Name, managedByLabel: "controller", "capsule.clastix.io/role-binding": hash,
+	})
+	equal(t, binding.Annotations, pairs{"note": "{{ .a }}"})
+	equal(t, metav1.GetControllerOf(binding).UID, team.tenant.UID)
+
+	auditor := cluster.User(t, "auditor", "auditors")
+	harness.Eventually(t, func() error { return listPods(t, auditor, team) })
+	equal(t, apierrors.IsForbidden(listPods(t, auditor, other)), true)
+
+	admitted(t, setLabel(t, cluster.Administrator, binding, "extra", "x"))
+	awaitLabel(t, binding, "extra", "")
+	admitted(t, setLabel(t, team.owner, team.namespace, "env", "-"))
+	awaitGone(t, binding)
+}
+
+func listPods(t *testing.T, user *harness.User, in team) error {
+	t.Helper()
+	return user.List(t.Context(), &corev1.PodList{}, client.InNamespace(in.namespace.Name))
+}
+
+func TestPromotions(t *testing.T) {
+	home := newTeam(t, example(t, "Permissions")+`
+- permissions: {promotions: [{clusterRoles: [view], selector: {matchLabels: {app: deployer}}}, {}]}`)
+	away := home.in(t, nil)
+	account := func(app string) *corev1.ServiceAccount {
+		object := &corev1.ServiceAccount{ObjectMeta: home.meta()}
+		object.Labels = pairs{promoteLabel: "true", "app": app}
+		return object
+	}
+	refused(t, home.try(t, account("deployer")), "allowServiceAccountPromotion")
+	deployer, bystander := account("deployer"), account("other")
+	promotions := func() []v1beta2.PromotionStatus { return home.tenant.Status.Promotions }
+	var robot *harness.User
+
+	t.Run("while allowed", func(t *testing.T) {
+		cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.AllowServiceAccountPromotion = true })
+		refused(t, cluster.ClusterAdmin.Create(t.Context(), account("deployer")), "may not promote")
+		admitted(t, home.owner.Create(t.Context(), deployer))
+		admitted(t, home.owner.Create(t.Context(), bystander))
+		robot = cluster.ServiceAccount(t, deployer.Namespace, deployer.Name)
+		awaitValue(t, home.tenant, promotions, []v1beta2.PromotionStatus{{
+			Owner: v1beta2.Owner{Subject: robot.Subject, ClusterRoles: []string{"edit", "view"}}, Targets: []string{home.namespace.Name, away.namespace.Name},
+		}})
+		equal(t, slices.ContainsFunc(home.tenant.Status.Owners, func(owner v1beta2.Owner) bool { return owner.Subject == robot.Subject }), false)
+		harness.Eventually(t, func() error { return listPods(t, robot, away) })
+		harness.Eventually(t, func() error {
+			return harness.Refused(setLabel(t, robot, bystander, "app", "deployer"), "may not promote")
+		})
+	})
+	if robot != nil {
+		awaitValue(t, home.tenant, promotions, nil)
+		harness.Eventually(t, func() error { return harness.Equal(apierrors.IsForbidden(listPods(t, robot, away)), true) })
+	}
+}
