@@ -26,8 +26,10 @@ type Replica struct {
 	Port, MetricsPort, ProbePort loopback.Port
 
 	commandLine []string
-	logPath     string
-	process     *process.Process
+	// extraFlags are those of the present start alone.
+	extraFlags []string
+	logPath    string
+	process    *process.Process
 }
 
 // StartProxy runs a further proxy until the test ends. The flags override the usual ones.
@@ -59,6 +61,23 @@ func (c *Cluster) FailToStartProxy(t *testing.T, flags ...string) string {
 		t.Fatalf("with %q the proxy exited with status zero:\n%s", flags, replica.Log(t))
 	}
 	return replica.Log(t)
+}
+
+// RestartManagers stops all managers, calls meanwhile, and starts them with further flags. The
+// test must run alone, and end by restarting them without.
+func (c *Cluster) RestartManagers(t *testing.T, meanwhile func(), flags ...string) {
+	t.Helper()
+	for _, manager := range c.Managers {
+		manager.Stop()
+	}
+	meanwhile()
+	for _, manager := range c.Managers {
+		manager.extraFlags = flags
+		Must(t, manager.launch())
+	}
+	for _, manager := range c.Managers {
+		Must(t, manager.awaitReady(context.WithoutCancel(t.Context())))
+	}
 }
 
 // Start runs a replica that was stopped or killed, and waits until it is ready.
@@ -99,7 +118,7 @@ func (r *Replica) Metrics(t *testing.T) string {
 }
 
 func (r *Replica) launch() (err error) {
-	r.process, err = process.Start(exec.Command(r.commandLine[0], r.commandLine[1:]...), r.logPath)
+	r.process, err = process.Start(exec.Command(r.commandLine[0], slices.Concat(r.commandLine[1:], r.extraFlags)...), r.logPath)
 	return err
 }
 

@@ -107,10 +107,8 @@ func TestWarnings(t *testing.T) {
 				storageClasses: {allowed: [a]}, deviceClasses: {allowed: [a]}, ingressOptions: {}, gatewayOptions: {}, serviceOptions: {}, podOptions: {},
 				resourceQuotas: {items: [{}]}, limitRanges: {items: [{limits: []}]}, networkPolicies: {items: [{podSelector: {}}]}, rules: [{}]}`,
 			want: pairs{
-				"containerRegistries": "not enforced", "imagePullPolicies": "not enforced", "priorityClasses": "not enforced", "runtimeClasses": "not enforced",
-				"storageClasses": "not enforced", "deviceClasses": "not enforced", "ingressOptions": "not enforced", "gatewayOptions": "not enforced",
-				"serviceOptions": "not enforced", "podOptions": "not enforced", "resourceQuotas": "not enforced", "limitRanges": "not enforced",
-				"networkPolicies": "not enforced", "rules": "not enforced",
+				"containerRegistries": "deprecated", "serviceOptions": "deprecated", "podOptions": "deprecated", "limitRanges": "deprecated",
+				"networkPolicies": "deprecated", "resourceQuotas": "deprecated", "resourceQuotas.scope": "not enforced",
 			},
 		},
 		{
@@ -124,7 +122,7 @@ func TestWarnings(t *testing.T) {
 		{
 			kind: "CapsuleConfiguration",
 			spec: `{userNames: [a], userGroups: [b], nodeMetadata: {forbiddenLabels: {denied: [a]}}}`,
-			want: pairs{"userNames": "deprecated", "userGroups": "deprecated", "nodeMetadata": "not enforced"},
+			want: pairs{"userNames": "deprecated", "userGroups": "deprecated"},
 		},
 	} {
 		output, err := dryRun(t, c.kind, c.spec)

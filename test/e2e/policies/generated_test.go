@@ -1,0 +1,170 @@
+package policies
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+// The items leave out all that the API server defaults.
+const (
+	limitRangeItem    = `{limits: [{type: Container, max: {cpu: 2, memory: 1024Mi}, min: {cpu: 100u, ephemeral-storage: 1}}]}`
+	networkPolicyItem = `{podSelector: {}, ingress: [{ports: [{port: 80}], from: [{podSelector: {}}]}], egress: [{}]}`
+	quotaItem         = `{hard: {pods: 5, requests.cpu: 4000001u}, scopeSelector: {matchExpressions: [{scopeName: Terminating, operator: Exists}]}}`
+)
+
+// limits returns a spec with so many items of each generated kind.
+func limits(scope string, count int) string {
+	items := func(item string) string {
+		return `items: [` + strings.Join(slices.Repeat([]string{item}, count), ", ") + `]`
+	}
+	return `{limitRanges: {` + items(limitRangeItem) + `}, networkPolicies: {` + items(networkPolicyItem) + `},
+		resourceQuotas: {scope: ` + scope + `, ` + items(quotaItem) + `}}`
+}
+
+func (m team) item(index int) metav1.ObjectMeta {
+	return m.named("capsule-" + m.tenant.Name + "-" + strconv.Itoa(index))
+}
+
+// generated returns the unread objects of one index, by their type label.
+func (m team) generated(index int) map[string]client.Object {
+	return map[string]client.Object{
+		"capsule.clastix.io/limit-range":    &corev1.LimitRange{ObjectMeta: m.item(index)},
+		"capsule.clastix.io/network-policy": &networkingv1.NetworkPolicy{ObjectMeta: m.item(index)},
+		"capsule.clastix.io/resource-quota": &corev1.ResourceQuota{ObjectMeta: m.item(index)},
+	}
+}
+
+// writesIn returns what the manager has written in a namespace, each as "verb resource".
+func writesIn(t *testing.T, namespace string) (writes []string) {
+	t.Helper()
+	for _, request := range cluster.AuditLog(t) {
+		if object := request.ObjectRef; request.User.Username == harness.ManagerUsername && object != nil &&
+			(object.Namespace == namespace || object.Name == namespace) && !slices.Contains([]string{"get", "list", "watch"}, request.Verb) {
+			writes = append(writes, request.Verb+" "+object.Resource)
+		}
+	}
+	return writes
+}
+
+func TestGeneratedObjectsAreProtectedRepairedAndPruned(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, limits("Namespace", 2))
+	for label, object := range m.generated(1) {
+		must(t, cluster.Refresh(t, object))
+		wantLabels := pairs{label: "1", "projectcapsule.dev/managed-by": "controller", "projectcapsule.dev/tenant": m.tenant.Name, "capsule.clastix.io/managed-by": m.tenant.Name}
+		equal(t, object.GetLabels(), wantLabels)
+		equal(t, object.GetAnnotations(), nil)
+		equal(t, metav1.IsControlledBy(object, m.tenant), true)
+
+		refused(t, cluster.ClusterAdmin.Delete(t.Context(), object), "managed-by")
+		refused(t, cluster.ClusterAdmin.Edit(t, object, func() { object.SetLabels(nil) }), "managed-by")
+		must(t, cluster.Administrator.Edit(t, object, func() { object.SetLabels(pairs{tenantLabel: m.tenant.Name}) }))
+		awaitValue(t, object, object.GetLabels, wantLabels)
+
+		deleted := object.GetUID()
+		must(t, cluster.Administrator.Delete(t.Context(), object))
+		awaitValue(t, object, func() bool { return object.GetUID() != deleted }, true)
+	}
+
+	policy, limitRange, quota := &networkingv1.NetworkPolicy{ObjectMeta: m.item(0)}, &corev1.LimitRange{ObjectMeta: m.item(0)}, &corev1.ResourceQuota{ObjectMeta: m.item(0)}
+	refused(t, m.user.Delete(t.Context(), policy), "managed-by")
+	must(t, cluster.Administrator.Edit(t, policy, func() { policy.Spec = networkingv1.NetworkPolicySpec{} }))
+	must(t, cluster.Administrator.Edit(t, limitRange, func() { limitRange.Spec.Limits[0].Min = nil }))
+	must(t, cluster.Administrator.Edit(t, quota, func() { quota.Spec = corev1.ResourceQuotaSpec{} }))
+	// An owner's own object shows what the API server makes of the item.
+	own := create(t, m, parse[networkingv1.NetworkPolicy](`spec: `+networkPolicyItem))
+	admin := m.as(cluster.ClusterAdmin)
+	awaitValue(t, policy, func() networkingv1.NetworkPolicySpec { return policy.Spec }, own.Spec)
+	awaitValue(t, limitRange, func() corev1.LimitRangeSpec { return limitRange.Spec }, admits(t, admin, parse[corev1.LimitRange](`spec: `+limitRangeItem)).Spec)
+	awaitValue(t, quota, func() corev1.ResourceQuotaSpec { return quota.Spec }, admits(t, admin, parse[corev1.ResourceQuota](`spec: `+quotaItem)).Spec)
+
+	m.redeclare(t, limits("Namespace", 1))
+	for label, pruned := range m.generated(1) {
+		awaitGone(t, pruned)
+		must(t, cluster.Refresh(t, m.generated(0)[label]))
+	}
+	must(t, m.user.Delete(t.Context(), own))
+
+	must(t, m.user.Delete(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(m.namespace)}))
+	must(t, cluster.ClusterAdmin.Delete(t.Context(), policy))
+}
+
+func TestGeneratedObjectsAreAdoptedAndFollowTheirNamespace(t *testing.T) {
+	t.Parallel()
+	plain, m, successor := outsider(t), newTenant(t, limits("Tenant", 1)), newTenant(t, limits("Tenant", 1))
+	m.namespace = plain.namespace
+	existing := m.generated(0)
+	for _, object := range existing {
+		create(t, plain, object)
+	}
+	m.adopt(t, plain.namespace)
+	for label, object := range m.generated(0) {
+		must(t, cluster.Refresh(t, object))
+		equal(t, object.GetUID(), existing[label].GetUID())
+		equal(t, object.GetLabels()[label], "0")
+	}
+
+	successor = successor.adopt(t, plain.namespace)
+	for label, object := range successor.generated(0) {
+		must(t, cluster.Refresh(t, object))
+		awaitGone(t, existing[label])
+	}
+	namespace := &corev1.Namespace{ObjectMeta: harness.Named(plain.namespace)}
+	must(t, cluster.Administrator.Edit(t, namespace, func() { namespace.Labels, namespace.OwnerReferences = nil, nil }))
+	for _, object := range successor.generated(0) {
+		awaitGone(t, object)
+	}
+}
+
+func TestANewNamespaceGetsEachObjectOnceAndItsLimitsFirst(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, limits("Tenant", 1))
+	// Each is a real pass, since the Tenant changed.
+	for range 2 {
+		cluster.EditTenant(t, m.tenant, func() { m.tenant.Spec.PreventDeletion = !m.tenant.Spec.PreventDeletion })
+	}
+	// The owner has two roles, and the configuration's administrator one.
+	want := []string{"create limitranges", "create networkpolicies", "create resourcequotas", "create rolebindings", "create rolebindings", "create rolebindings"}
+	harness.Consistently(t, func() error {
+		return harness.Equal(slices.DeleteFunc(writesIn(t, m.namespace), func(write string) bool { return strings.HasSuffix(write, " rulestatuses") }), want)
+	})
+}
+
+func TestAFailingLimitHoldsBackOnlyTheFirstRoles(t *testing.T) {
+	t.Parallel()
+	const broken = `networkPolicies: {items: [{podSelector: {}, egress: [{to: [{ipBlock: {cidr: nonsense}}]}]}, {podSelector: {}}]}, `
+	const others = `resourceQuotas: {items: [{hard: {pods: 1}}]}, additionalRoleBindings: [{clusterRoleName: view, subjects: [{kind: Group, name: auditors}]}]`
+	older := newTeam(t, `{}`)
+	must(t, cluster.ClusterAdmin.Edit(t, older.tenant, func() { declare(older.tenant, `{`+broken+others+`}`) }))
+	fresh := older
+	fresh.namespace = older.user.CreateNamespace(t, "fresh").Name
+	harness.Eventually(t, func() error {
+		must(t, cluster.Refresh(t, older.tenant))
+		return harness.Contains(meta.FindStatusCondition(older.tenant.Status.Conditions, "Ready").String(),
+			"Status:False", "NetworkPolicy "+older.item(0).Name, "nonsense", fresh.namespace, "nobody gets a role")
+	})
+
+	bindingsOf := func(m team) int {
+		var bindings rbacv1.RoleBindingList
+		must(t, cluster.ClusterAdmin.List(t.Context(), &bindings, client.InNamespace(m.namespace)))
+		return len(bindings.Items)
+	}
+	for _, m := range []team{older, fresh} {
+		must(t, cluster.Refresh(t, &networkingv1.NetworkPolicy{ObjectMeta: m.item(1)}))
+		must(t, cluster.Refresh(t, &corev1.ResourceQuota{ObjectMeta: m.item(0)}))
+	}
+	equal(t, []int{bindingsOf(older), bindingsOf(fresh)}, []int{4, 0})
+	older.redeclare(t, `{`+others+`}`)
+	equal(t, bindingsOf(fresh), 4)
+}

@@ -1,0 +1,167 @@
+package policies
+
+import (
+	"strings"
+	"testing"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+const classAnnotation = "kubernetes.io/ingress.class"
+
+var backend = parse[networkingv1.IngressBackend](`service: {name: web, port: {number: 80}}`)
+
+// ingress has a rule for each route, which is a host and, unless the rule has no http, a path.
+func ingress(routes ...string) *networkingv1.Ingress {
+	object := &networkingv1.Ingress{Spec: networkingv1.IngressSpec{DefaultBackend: backend.DeepCopy()}}
+	for _, route := range routes {
+		host, path, hasPath := strings.Cut(route, "/")
+		rule := networkingv1.IngressRule{Host: host}
+		if hasPath {
+			rule.HTTP = &networkingv1.HTTPIngressRuleValue{Paths: []networkingv1.HTTPIngressPath{
+				{Path: "/" + path, PathType: new(networkingv1.PathTypePrefix), Backend: *backend.DeepCopy()},
+			}}
+		}
+		object.Spec.Rules = append(object.Spec.Rules, rule)
+	}
+	return object
+}
+
+func ofClass(name string) *networkingv1.Ingress {
+	object := ingress()
+	object.Spec.IngressClassName = &name
+	return object
+}
+
+func ofAnnotatedClass(name string) *networkingv1.Ingress {
+	object := ingress()
+	object.Annotations = pairs{classAnnotation: name}
+	return object
+}
+
+// classesOf returns "field/annotation".
+func classesOf(object *networkingv1.Ingress) string {
+	return ptr.Deref(object.Spec.IngressClassName, "") + "/" + object.Annotations[classAnnotation]
+}
+
+func TestIngressClasses(t *testing.T) {
+	t.Parallel()
+	const reason = "ForbiddenIngressClass"
+	install(t, parse[networkingv1.IngressClass](`{metadata: {name: selected, labels: {tier: gold}}, spec: {controller: example.com/ingress}}`))
+	m := newTeam(t, `{ingressOptions: {allowedClasses: {allowed: [absent], matchLabels: {tier: gold}}}}`)
+	admits(t, m, ofClass("absent"))
+	admits(t, m, ofAnnotatedClass("selected"))
+	refuses(t, m, ofClass("other"), reason, "spec.ingressClassName", `"other"`, "absent")
+	refuses(t, m, ofAnnotatedClass("not/a name"), reason, classAnnotation)
+	refuses(t, m, ingress(), "MissingIngressClass", "absent")
+	refuses(t, m, ofAnnotatedClass(""), "MissingIngressClass")
+
+	// Kubernetes lets the two differ only in an update.
+	stored := create(t, m, ofClass("selected"))
+	refused(t, m.user.Edit(t, stored, func() { stored.Annotations = pairs{classAnnotation: "other"} }), classAnnotation)
+	must(t, m.user.Edit(t, stored, func() { stored.Annotations = pairs{classAnnotation: "absent"} }))
+
+	m.redeclare(t, `{ingressOptions: {allowedClasses: {default: own, allowed: [absent]}}}`)
+	equal(t, classesOf(admits(t, m, ingress())), "own/")
+	equal(t, classesOf(admits(t, m, ofAnnotatedClass(""))), "/own")
+	equal(t, classesOf(admits(t, m, ofClass("absent"))), "absent/")
+	must(t, m.user.Edit(t, stored, func() { stored.Annotations, stored.Spec.IngressClassName = nil, nil }))
+	equal(t, classesOf(stored), "own/")
+
+	m.redeclare(t, `{ingressOptions: {allowedClasses: {}}}`)
+	refuses(t, m, ofClass("selected"), reason)
+}
+
+func TestHostnames(t *testing.T) {
+	t.Parallel()
+	const reason = "IngressHostnameNotValid"
+	m := newTeam(t, `{}`)
+	admits(t, m, ingress("any.io", "/path"))
+	refuses(t, m, ingress("*.oil.io"), "WildcardDenied", "spec.rules[0].host", "*.oil.io", "allowWildcardHostnames")
+
+	m.redeclare(t, `{ingressOptions: {allowWildcardHostnames: true, allowedHostnames: {allowed: [oil.io, "*.oil.io"], allowedRegex: '^[a-z]+\.apps\.io$'}}}`)
+	admits(t, m, ingress("oil.io", "*.oil.io", "shop.apps.io"))
+	warned(t, m.user)
+	refuses(t, m, ingress("oil.io", "www.oil.io"), reason, "spec.rules[1].host", "www.oil.io", "apps")
+	refuses(t, m, ingress("*.apps.io"), reason)
+	refuses(t, m, ingress("/path"), "IngressHostnameEmpty", "spec.rules[0].host")
+
+	secured := ingress("oil.io")
+	secured.Spec.TLS = []networkingv1.IngressTLS{{Hosts: []string{"oil.io", "gas.io"}}}
+	admits(t, m, secured)
+	warned(t, m.user, "spec.tls[0].hosts[1]", "gas.io")
+	admits(t, m, ingress())
+	warned(t, m.user, "no rule")
+
+	m.redeclare(t, `{ingressOptions: {allowedHostnames: {}, allowedClasses: {}}}`)
+	refuses(t, m, ingress("*.oil.io"), reason, "spec.ingressClassName", "is not allowed", "wildcard")
+}
+
+func collidingIn(scope string) string {
+	return `{ingressOptions: {hostnameCollisionScope: ` + scope + `}}`
+}
+
+func TestCollisionScopes(t *testing.T) {
+	t.Parallel()
+	m, neighbour := newTeam(t, `{}`), newTeam(t, `{}`)
+	create(t, m, ingress("namespace.scopes.io/"))
+	create(t, m.inNewNamespace(t), ingress("tenant.scopes.io/"))
+	create(t, neighbour, ingress("cluster.scopes.io/"))
+	create(t, outsider(t), ingress("plain.scopes.io/"))
+
+	for reach, scope := range []string{"Disabled", "Namespace", "Tenant", "Cluster"} {
+		m.redeclare(t, collidingIn(scope))
+		for distance, host := range []string{"namespace.scopes.io", "tenant.scopes.io", "cluster.scopes.io", "plain.scopes.io"} {
+			if distance < reach {
+				refuses(t, m, ingress(host+"/"), "IngressHostnameCollision", "spec.rules[0].http.paths[0]", host)
+			} else {
+				admits(t, m, ingress(host+"/"))
+			}
+		}
+	}
+	admits(t, neighbour, ingress("namespace.scopes.io/"))
+}
+
+func TestOnlyAnEqualHostAndPathCollide(t *testing.T) {
+	t.Parallel()
+	const reason = "IngressHostnameCollision"
+	m := newTeam(t, `{ingressOptions: {hostnameCollisionScope: Tenant, allowWildcardHostnames: true}}`)
+	first := create(t, m, ingress("a.io/shop", "/hostless", "*.b.io/", "bare.io"))
+	admits(t, m, ingress("a.io/", "a.io/shop/cart", "c.io/shop", "www.b.io/", "bare.io", "bare.io/", "a.io"))
+	refuses(t, m, ingress("/hostless"), reason)
+	exact := ingress("a.io/shop")
+	exact.Spec.IngressClassName, exact.Spec.Rules[0].HTTP.Paths[0].PathType = new("another"), new(networkingv1.PathTypeExact)
+	refuses(t, m, exact, reason)
+
+	second := create(t, m, ingress("d.io/"))
+	refused(t, m.user.Edit(t, second, func() { second.Spec = ingress("d.io/", "a.io/shop").Spec }), "spec.rules[1]")
+	must(t, m.user.Edit(t, first, func() { first.Spec = ingress("e.io/", "a.io/shop").Spec }))
+
+	// A route is free as soon as it is edited away or deleted.
+	must(t, m.user.Edit(t, first, func() { first.Spec = ingress("a.io/shop").Spec }))
+	must(t, m.user.Edit(t, second, func() { second.Spec = ingress("e.io/").Spec }))
+	again := ingress("e.io/")
+	again.Name = second.Name
+	equal(t, apierrors.IsAlreadyExists(m.send(t, again)), true)
+	must(t, m.user.Delete(t.Context(), second))
+	create(t, m, ingress("d.io/", "e.io/"))
+	must(t, m.user.DeleteAllOf(t.Context(), &networkingv1.Ingress{}, client.InNamespace(m.namespace)))
+	create(t, m, ingress("a.io/shop", "e.io/"))
+}
+
+func TestSimultaneousIngressesForOneRouteAdmitOne(t *testing.T) {
+	t.Parallel()
+	m, neighbour := newTeam(t, `{}`), newTeam(t, collidingIn("Cluster"))
+	for scope, rivals := range map[string][]team{"Namespace": {m, m}, "Tenant": {m, m.inNewNamespace(t)}, "Cluster": {m, neighbour}} {
+		m.redeclare(t, collidingIn(scope))
+		for range 2 {
+			route := harness.UniqueName("race") + ".io/"
+			equal(t, race(t, 6, func(i int) error { return rivals[i%2].send(t, ingress(route)) }, "is taken"), 1)
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package policies
+
+import (
+	"fmt"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+func stamping(metadata string) string {
+	return `{podOptions: {additionalMetadata: ` + metadata + `}, serviceOptions: {additionalMetadata: ` + metadata + `}}`
+}
+
+// awaitMetadata waits until the object has at least these entries.
+func awaitMetadata(t *testing.T, object client.Object, wantLabels, wantAnnotations pairs) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		must(t, cluster.Refresh(t, object))
+		return harness.Equal(
+			[]pairs{object.GetLabels(), object.GetAnnotations()},
+			[]pairs{labels.Merge(object.GetLabels(), wantLabels), labels.Merge(object.GetAnnotations(), wantAnnotations)})
+	})
+}
+
+// sliceOf waits for the EndpointSlice that Kubernetes makes for a Service.
+func sliceOf(t *testing.T, owner *corev1.Service) *discoveryv1.EndpointSlice {
+	t.Helper()
+	var found discoveryv1.EndpointSliceList
+	harness.Eventually(t, func() error {
+		must(t, cluster.ClusterAdmin.List(t.Context(), &found, client.InNamespace(owner.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: owner.Name}))
+		return harness.Equal(len(found.Items), 1)
+	})
+	return &found.Items[0]
+}
+
+func TestAdditionalMetadataIsKept(t *testing.T) {
+	t.Parallel()
+	m, plain := newTeam(t, `{}`), outsider(t)
+	own := metav1.ObjectMeta{Labels: pairs{"own": "kept", "zone": "outer"}}
+	selecting, elsewhere := create(t, m, service(`selector: {app: none}`)), create(t, plain, pod(`{}`))
+	older := []client.Object{
+		create(t, m, &corev1.Pod{ObjectMeta: *own.DeepCopy(), Spec: pod(`{}`).Spec}),
+		create(t, m.as(cluster.ClusterAdmin), &discoveryv1.EndpointSlice{ObjectMeta: *own.DeepCopy(), AddressType: discoveryv1.AddressTypeIPv4}),
+		selecting, sliceOf(t, selecting),
+	}
+
+	m.redeclare(t, stamping(`{labels: {zone: inner, empty: ""}, annotations: {note: "{{ tenant.name }}"}}`))
+	wantLabels, wantAnnotations := pairs{"zone": "inner", "empty": ""}, pairs{"note": "{{ tenant.name }}"}
+	for _, object := range []client.Object{admits(t, m, pod(`{}`)), admits(t, m, service(`{}`))} {
+		equal(t, object.GetLabels(), wantLabels)
+		equal(t, object.GetAnnotations(), wantAnnotations)
+	}
+	for _, object := range older {
+		awaitMetadata(t, object, wantLabels, wantAnnotations)
+		must(t, cluster.ClusterAdmin.Edit(t, object, func() {
+			delete(object.GetLabels(), "empty")
+			object.GetAnnotations()["note"] = "tampered"
+		}))
+		awaitMetadata(t, object, wantLabels, wantAnnotations)
+	}
+	equal(t, older[0].GetLabels()["own"]+" "+older[1].GetLabels()["own"], "kept kept")
+
+	m.redeclare(t, stamping(`{labels: {later: added}}`))
+	for _, object := range older[:3] {
+		awaitMetadata(t, object, labels.Merge(wantLabels, pairs{"later": "added"}), wantAnnotations)
+	}
+	// Kubernetes rewrites its own slice when the Service changes, and keeps no annotation.
+	awaitMetadata(t, older[3], labels.Merge(wantLabels, pairs{"later": "added"}), nil)
+
+	must(t, cluster.Refresh(t, elsewhere))
+	equal(t, elsewhere.Labels, nil)
+	m.adopt(t, plain.namespace)
+	awaitMetadata(t, elsewhere, pairs{"later": "added"}, nil)
+}
+
+func TestAMirroredEndpointSliceIsLeftToKubernetes(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, stamping(`{labels: {zone: inner}, annotations: {note: a}}`))
+	external := create(t, m, service(`{}`))
+	create(t, m.as(cluster.ClusterAdmin), custom("v1", "Endpoints",
+		`metadata: {name: `+external.Name+`}, subsets: [{addresses: [{ip: 192.0.2.1}], ports: [{port: 80}]}]`))
+	mirrored := sliceOf(t, external)
+	version := mirrored.ResourceVersion
+	harness.Consistently(t, func() error {
+		must(t, cluster.Refresh(t, mirrored))
+		return harness.Equal(mirrored.ResourceVersion, version)
+	})
+}
+
+// It runs alone, since it restarts the managers.
+func TestLabelObjectsAndOutage(t *testing.T) {
+	m := newTeam(t, `{serviceOptions: {forbiddenLabels: {deniedRegex: capsule}}}`)
+	tenantLabels := pairs{"capsule.clastix.io/managed-by": m.tenant.Name, "projectcapsule.dev/tenant": m.tenant.Name}
+	older, plain := create(t, m, &corev1.ConfigMap{}), outsider(t)
+	equal(t, older.Labels, nil)
+	equal(t, admits(t, m, pod(`{}`)).Labels, nil)
+
+	volume := newVolume(nil)
+	volume.Spec.ClaimRef = &corev1.ObjectReference{Namespace: m.namespace, Name: "data"}
+	outage := func() {
+		admits(t, plain, pod(`{}`))
+		equal(t, admits(t, m, &corev1.ConfigMap{}).Labels, nil)
+		for _, object := range []client.Object{pod(`{}`), service(`{}`), claim(`{}`), ingress()} {
+			must(t, harness.Contains(fmt.Sprint(m.send(t, object)), "failed calling webhook"))
+		}
+	}
+	cluster.RestartManagers(t, func() {
+		outage()
+		install(t, volume)
+	}, "--label-objects")
+	defer func() {
+		cluster.RestartManagers(t, outage)
+		awaitCalls(t, m, &corev1.ConfigMap{}, calls{})
+	}()
+	awaitOwner(t, volume, m)
+
+	awaitCalls(t, m, &corev1.ConfigMap{}, calls{Mutating: 1})
+	awaitCalls(t, m, pod(`{}`), calls{Mutating: 1, Validating: 1})
+	forged := &corev1.Secret{ObjectMeta: labelled("", pairs{"projectcapsule.dev/tenant": "gas"})}
+	for _, object := range []client.Object{forged, pod(`{}`), service(`{}`), claim(`{}`)} {
+		equal(t, admits(t, m, object).GetLabels(), tenantLabels)
+	}
+	deployment := deploymentOf(goodImage)
+	template := deployment.Spec.Template.DeepCopy()
+	equal(t, admits(t, m, deployment).Labels, tenantLabels)
+	equal(t, deployment.Spec.Template.Labels, template.Labels)
+	equal(t, admits(t, plain, &corev1.ConfigMap{}).Labels, nil)
+	equal(t, admits(t, m.as(cluster.ClusterAdmin), &corev1.Event{InvolvedObject: corev1.ObjectReference{Namespace: m.namespace}}).Labels, nil)
+
+	must(t, cluster.Refresh(t, older))
+	equal(t, older.Labels, nil)
+	must(t, m.user.Edit(t, older, func() { older.Data = pairs{"a": "b"} }))
+	equal(t, older.Labels, tenantLabels)
+}
+
+// It runs alone, since it changes the configuration.
+func TestNodeMetadata(t *testing.T) {
+	node := &corev1.Node{ObjectMeta: labelled(harness.UniqueName("node"), pairs{"pool": "shared"})}
+	install(t, node)
+	// RBAC lets this tenant user do anything.
+	user := cluster.TenantUser(t, "system:masters")
+	must(t, user.Edit(t, node, func() { node.Labels["pool"] = "unguarded" }))
+
+	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
+		spec.NodeMetadata = parse[v1beta2.NodeMetadata](`{forbiddenLabels: {denied: [pool, zone]}, forbiddenAnnotations: {deniedRegex: '^cloud\.io/'}}`)
+	})
+	harness.Eventually(t, func() error {
+		return harness.Refused(user.Edit(t, node, func() { node.Labels["pool"] = harness.UniqueName("own") }), "metadata.labels[pool]")
+	})
+	refused(t, user.Edit(t, node, func() { node.Labels["zone"] = "a" }), "metadata.labels[zone]")
+	refused(t, user.Edit(t, node, func() { delete(node.Labels, "pool") }), "metadata.labels[pool]")
+	refused(t, user.Edit(t, node, func() { metav1.SetMetaDataAnnotation(&node.ObjectMeta, "cloud.io/id", "a") }), "metadata.annotations[cloud.io/id]")
+	awaitEvent(t, node, "Warning ValidationDenied ForbiddenLabel")
+	awaitEvent(t, node, "Warning ValidationDenied ForbiddenAnnotation")
+	must(t, user.Edit(t, node, func() { node.Labels["other"], node.Spec.Unschedulable = "pool", true }))
+
+	throughStatus := func(caller *harness.User, key string) error {
+		patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q}}}`, key, harness.UniqueName("value"))
+		return caller.Status().Patch(t.Context(), node, client.RawPatch(client.Merge.Type(), patch))
+	}
+	refused(t, throughStatus(user, "pool"), "metadata.labels[pool]")
+	must(t, throughStatus(user, "other"))
+	must(t, throughStatus(cluster.ClusterAdmin, "pool"))
+	must(t, throughStatus(cluster.Administrator, "pool"))
+
+	kubelet := cluster.User(t, "system:node:"+node.Name, "system:nodes", "system:masters")
+	harness.Eventually(t, func() error {
+		return harness.Equal(callsOf(t, func() { must(t, throughStatus(kubelet, "pool")) }), calls{})
+	})
+	must(t, cluster.ClusterAdmin.Delete(t.Context(), node))
+}

@@ -1,0 +1,45 @@
+package policies
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func TestATightenedPolicyJudgesOnlyWhatAnUpdateAdds(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, `{ingressOptions: {allowWildcardHostnames: true}}`)
+	oldPod, oldService := podOf("old.io/a:1"), service(`{type: NodePort, externalIPs: [192.0.2.1]}`)
+	oldIngress, twin := ingress("*.old.io/"), ingress("*.old.io/")
+	oldService.Labels, oldIngress.Spec.IngressClassName = pairs{"exposed": "yes"}, new("old")
+	objects := []client.Object{oldPod, oldService, oldIngress, twin, claim(`storageClassName: old`)}
+	for _, object := range objects {
+		object.SetFinalizers([]string{holdFinalizer})
+		create(t, m, object)
+	}
+
+	m.redeclare(t, `{
+		containerRegistries: {allowed: [quay.io]}, imagePullPolicies: [Never], storageClasses: {}, priorityClasses: {default: absent}, runtimeClasses: {default: absent},
+		serviceOptions: {allowedServices: {nodePort: false, loadBalancer: false}, externalIPs: {allowed: []}, forbiddenLabels: {deniedRegex: exposed}},
+		ingressOptions: {allowedClasses: {}, allowedHostnames: {allowed: [new.io]}, hostnameCollisionScope: Tenant}}`)
+	m.limit(t, pairs{limitPrefix + "pods._v1": "0", limitPrefix + "services._v1": "0"})
+
+	refused(t, m.user.Edit(t, oldPod, func() { oldPod.Spec.Containers[0].Image = "old.io/a:2" }), "old.io/a:2")
+	refused(t, m.user.Edit(t, oldService, func() { oldService.Spec.Type = corev1.ServiceTypeLoadBalancer }), "spec.type")
+	refused(t, m.user.Edit(t, oldService, func() { oldService.Spec.ExternalIPs = []string{"192.0.2.2", "192.0.2.1"} }), "192.0.2.2")
+	refused(t, m.user.Edit(t, oldService, func() { oldService.Labels["exposed-too"] = "yes" }), "exposed-too")
+	refused(t, m.user.Edit(t, oldIngress, func() { oldIngress.Spec.Rules = ingress("*.old.io/", "other.io/").Spec.Rules }), "other.io")
+	refused(t, m.user.Edit(t, oldIngress, func() { oldIngress.Spec.IngressClassName = new("other") }), `"other"`)
+	must(t, m.user.Edit(t, oldIngress, func() { oldIngress.Spec.Rules = ingress("new.io/", "*.old.io/").Spec.Rules }))
+
+	for _, object := range objects {
+		must(t, m.user.Edit(t, object, func() { object.SetAnnotations(pairs{"still": "editable"}) }))
+		must(t, m.user.Delete(t.Context(), object, client.PropagationPolicy(metav1.DeletePropagationForeground)))
+		// Kubernetes removes its own finalizers, which takes updates too.
+		awaitValue(t, object, object.GetFinalizers, []string{holdFinalizer})
+		must(t, m.user.Edit(t, object, func() { object.SetFinalizers(nil) }))
+		awaitGone(t, object)
+	}
+}
