@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"os"
 	"os/signal"
@@ -23,10 +22,7 @@ const (
 
 // Main runs the command line, and returns the process's exit status.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-
-	cmd, err := newRoot(filepath.Base(os.Args[0])).ExecuteContextC(ctx)
+	cmd, err := newRoot(filepath.Base(os.Args[0])).ExecuteC()
 	var status exitStatus
 	switch {
 	case err == nil:
@@ -57,11 +53,21 @@ func newRoot(program string) *cobra.Command {
 	}
 	root.AddGroup(&cobra.Group{ID: questionGroup, Title: "Ask about access:"}, &cobra.Group{ID: serverGroup, Title: "Run Tenure:"})
 	for _, server := range []*cobra.Command{newUpCommand(), newManagerCommand(), newProxyCommand()} {
-		server.GroupID = serverGroup
+		server.GroupID, server.RunE = serverGroup, untilSignalled(server.RunE)
 		root.AddCommand(server)
 	}
 	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newCheckCommand(), newVersionCommand())
 	return root
+}
+
+// untilSignalled lets a server stop in order. A question has nothing to put away, so a signal just ends it.
+func untilSignalled(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		cmd.SetContext(ctx)
+		return run(cmd, args)
+	}
 }
 
 // exitStatus is an error that only sets the exit status; whatever there was to say has been said.

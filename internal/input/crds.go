@@ -2,22 +2,15 @@ package input
 
 import (
 	"fmt"
-	_ "unsafe" // For go:linkname.
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	_ "github.com/tenure-project/tenure/internal/install" // Defines readCRDs.
-	"github.com/tenure-project/tenure/internal/manifest"
+	"github.com/tenure-project/tenure/internal/install"
 )
-
-// readCRDs is linked by name because package install does not export its CRDs.
-//
-//go:linkname readCRDs github.com/tenure-project/tenure/internal/install.readCRDs
-func readCRDs() ([]manifest.Document, error)
 
 // ownCRDs returns the definitions that Tenure installs.
 func ownCRDs() ([]*apiextensionsv1.CustomResourceDefinition, error) {
-	documents, err := readCRDs()
+	documents, err := install.CRDs()
 	if err != nil {
 		return nil, err
 	}

@@ -76,7 +76,7 @@ func New(admin *rest.Config, identity Identity) (*Installer, error) {
 
 // Install applies the CRDs, the namespace and the RBAC, and returns once the new kinds are served.
 func (i *Installer) Install(ctx context.Context) error {
-	crds, err := readCRDs()
+	crds, err := CRDs()
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,8 @@ func (i *Installer) checkServed(ctx context.Context, name string) error {
 	return err
 }
 
-func readCRDs() ([]manifest.Document, error) {
+// CRDs returns the definitions of Tenure's kinds.
+func CRDs() ([]manifest.Document, error) {
 	dir, err := fs.Sub(crdFiles, "crds")
 	if err != nil {
 		return nil, err

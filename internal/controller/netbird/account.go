@@ -14,8 +14,8 @@ import (
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/controller"
-	"github.com/tenure-project/tenure/internal/controller/netbird/plan"
 	"github.com/tenure-project/tenure/internal/netbird/management"
+	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
 // account is what the steps of all kinds work with.

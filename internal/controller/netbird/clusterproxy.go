@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
-	"github.com/tenure-project/tenure/internal/controller/netbird/plan"
+	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
 func (a *account) convergeClusterProxy(ctx context.Context, p *pass[*v1alpha1.ClusterProxy]) error {

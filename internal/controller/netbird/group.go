@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
-	"github.com/tenure-project/tenure/internal/controller/netbird/plan"
 	"github.com/tenure-project/tenure/internal/netbird/management"
+	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
 func (a *account) convergeGroup(ctx context.Context, p *pass[*v1alpha1.Group]) error {

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
-	"github.com/tenure-project/tenure/internal/controller/netbird/plan"
 	"github.com/tenure-project/tenure/internal/netbird/management"
+	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
 func (a *account) convergePolicy(ctx context.Context, p *pass[*v1alpha1.Policy]) error {

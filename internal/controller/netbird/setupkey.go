@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
-	"github.com/tenure-project/tenure/internal/controller/netbird/plan"
 	"github.com/tenure-project/tenure/internal/netbird/management"
+	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
 // expiryMargin allows for NetBird's clock being behind ours.

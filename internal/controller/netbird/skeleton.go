@@ -17,7 +17,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/controller"
-	"github.com/tenure-project/tenure/internal/controller/netbird/plan"
+	"github.com/tenure-project/tenure/internal/netbird/plan"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 

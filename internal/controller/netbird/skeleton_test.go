@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/tenure-project/tenure/internal/controller/netbird/plan"
 	"github.com/tenure-project/tenure/internal/netbird/management"
+	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
 func TestOutcomesAreSorted(t *testing.T) {

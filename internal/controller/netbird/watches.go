@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
-	"github.com/tenure-project/tenure/internal/controller/netbird/plan"
+	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
 const (

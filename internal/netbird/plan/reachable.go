@@ -15,26 +15,42 @@ import (
 // proxyPort is the only one that the stock client tries.
 const proxyPort = 443
 
-// Reachable says whether any policy lets a peer connect to a proxy whose peers are in the groups, and in All.
-func Reachable(groupIDs []string, groups []management.Group, policies []management.Policy) metav1.Condition {
+// Admission is what one accepting policy does for the callers of a proxy.
+type Admission struct {
+	Policy   string
+	AllToAll bool
+	// Callers is empty if policies that drop cancel them all.
+	Callers []management.GroupRef
+}
+
+// Admissions returns the policies that accept connections to a proxy whose peers are in the groups, and in All.
+func Admissions(groupIDs []string, policies []management.Policy) (admissions []Admission) {
 	var dropped []management.GroupRef
 	for _, rule := range enabledRules(policies) {
 		if rule.Action == management.Drop {
 			dropped = append(dropped, rule.callersOf(groupIDs)...)
 		}
 	}
-	survives := func(caller management.GroupRef) bool { return !slices.Contains(dropped, caller) && !hasAll(dropped) }
-
-	var declared, allToAll, cancelled []string
+	isDropped := func(caller management.GroupRef) bool { return slices.Contains(dropped, caller) || hasAll(dropped) }
 	for _, rule := range enabledRules(policies) {
-		switch callers := rule.callersOf(groupIDs); {
-		case rule.Action != management.Accept || len(callers) == 0:
-		case !slices.ContainsFunc(callers, survives):
-			cancelled = append(cancelled, rule.policy)
-		case rule.isAllToAll():
-			allToAll = append(allToAll, rule.policy)
+		if callers := rule.callersOf(groupIDs); rule.Action == management.Accept && len(callers) > 0 {
+			admissions = append(admissions, Admission{rule.policy, rule.isAllToAll(), slices.DeleteFunc(slices.Clone(callers), isDropped)})
+		}
+	}
+	return admissions
+}
+
+// Reachable says whether any policy lets a peer connect to such a proxy.
+func Reachable(groupIDs []string, groups []management.Group, policies []management.Policy) metav1.Condition {
+	var declared, allToAll, cancelled []string
+	for _, admission := range Admissions(groupIDs, policies) {
+		switch {
+		case len(admission.Callers) == 0:
+			cancelled = append(cancelled, admission.Policy)
+		case admission.AllToAll:
+			allToAll = append(allToAll, admission.Policy)
 		default:
-			declared = append(declared, rule.policy)
+			declared = append(declared, admission.Policy)
 		}
 	}
 
