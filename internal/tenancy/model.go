@@ -32,6 +32,7 @@ type Model struct {
 	owned       Relation[v1beta2.Subject, string] // owner to Tenant names
 	bound       Relation[v1beta2.Subject, string] // subject to the provisioner bindings that hold it
 	owners      map[string][]Owner                // Tenant name to its owner set
+	labelled    ownerIndex
 }
 
 // Change says what one update of the model affected.
@@ -62,6 +63,7 @@ func NewModel(manager string, observer func(Change)) *Model {
 		owned:        Relation[v1beta2.Subject, string]{},
 		bound:        Relation[v1beta2.Subject, string]{},
 		owners:       map[string][]Owner{},
+		labelled:     ownerIndex{Relation[label, string]{}, Relation[string, string]{}},
 	}
 }
 
@@ -142,11 +144,13 @@ func (m *Model) replaceTenantOwner(name string, owner *v1beta2.TenantOwner) {
 	var change Change
 	if previous != nil {
 		delete(m.tenantOwners, name)
+		m.labelled.remove(previous)
 		m.aggregated.Remove(canonical(previous.Spec.Subject), name)
 		change.Subjects = append(change.Subjects, canonical(previous.Spec.Subject))
 	}
 	if owner != nil {
 		m.tenantOwners[name] = owner
+		m.labelled.add(owner)
 		if owner.Spec.Aggregate == nil || *owner.Spec.Aggregate {
 			m.aggregated.Add(canonical(owner.Spec.Subject), name)
 		}

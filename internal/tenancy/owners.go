@@ -143,14 +143,9 @@ func (m *Model) deriveOwners(tenant *Tenant) []Owner {
 	for _, administrator := range m.config.Spec.Administrators {
 		add(administrator, m.config.Spec.RBAC.AdministrationClusterRoles, Route{Kind: Administering})
 	}
-	joined := map[string]v1beta2.Owner{}
-	for name, owner := range m.tenantOwners {
-		if tenant.admits(owner) {
-			joined[name] = owner.Spec.Owner
-		}
-	}
-	for _, name := range sortedKeys(joined) {
-		add(joined[name].Subject, joined[name].ClusterRoles, Route{Kind: Joined, TenantOwner: name})
+	for _, name := range m.joining(tenant) {
+		joined := m.tenantOwners[name].Spec
+		add(joined.Subject, joined.ClusterRoles, Route{Kind: Joined, TenantOwner: name})
 	}
 	return slices.SortedFunc(maps.Values(bySubject), func(a, b Owner) int { return CompareSubjects(a.Subject, b.Subject) })
 }
