@@ -18,6 +18,8 @@ type Binding struct {
 	types.NamespacedName
 	Subject v1beta2.Subject
 	Role    types.NamespacedName
+	// Reflected says that it carries the ReflectionLabel.
+	Reflected bool
 }
 
 // BoundSubjects returns everyone whom a binding names, sorted.
@@ -30,7 +32,7 @@ func (m *Model) BindingsOf(subjects ...v1beta2.Subject) []Binding {
 	var bindings []Binding
 	for _, subject := range subjects {
 		for bound := range m.rbac.bySubject[subject] {
-			bindings = append(bindings, Binding{types.NamespacedName{Namespace: bound.namespace, Name: bound.name}, subject, bound.role})
+			bindings = append(bindings, Binding{types.NamespacedName{Namespace: bound.namespace, Name: bound.name}, subject, bound.role, bound.reflected})
 		}
 	}
 	slices.SortFunc(bindings, func(a, b Binding) int {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
 // The kinds of object that declare grants.
@@ -69,7 +68,7 @@ func Warnings(declarations []Declaration) []string {
 	var warnings []string
 	for _, d := range declarations {
 		for _, subject := range d.Subjects {
-			if subject.Kind != v1beta2.GroupOwner && tenancy.Account(subject.Name) != subject {
+			if MatchesNoCaller(subject) {
 				warnings = append(warnings, fmt.Sprintf(
 					"%s: %s matches no caller; a ServiceAccount has the kind ServiceAccount and the name system:serviceaccount:<namespace>:<name>", d.Path, subject))
 			}

@@ -22,9 +22,14 @@ type Grant struct {
 	grant  grant
 }
 
-// Holders returns every member of a Tenant and every subject of a grant, sorted.
+// Holders returns every member of a Tenant and every subject of a grant, sorted, but for those that match no caller.
 func (m *Model) Holders() []v1beta2.Subject {
-	return slices.SortedFunc(maps.Keys(m.bySubject), tenancy.CompareSubjects)
+	return slices.DeleteFunc(slices.SortedFunc(maps.Keys(m.bySubject), tenancy.CompareSubjects), MatchesNoCaller)
+}
+
+// MatchesNoCaller is true of a User with a ServiceAccount's name, and the reverse. RBAC takes the first for the account; grants do not.
+func MatchesNoCaller(subject v1beta2.Subject) bool {
+	return subject.Kind != v1beta2.GroupOwner && tenancy.Account(subject.Name) != subject
 }
 
 // GrantsOf returns the grants that the subjects hold, by source and then in the order of declaration.
@@ -78,14 +83,18 @@ func (g Grant) OpensName(resource schema.GroupVersionResource, verb, name string
 
 // Condition describes the objects of a resource that the grant opens.
 func (g Grant) Condition(resource schema.GroupVersionResource, verb string) string {
-	var ways []string
+	var parts []Entitlement
 	for _, way := range g.grant.filterFor(resource, verb).alternatives() {
 		if len(way) == 0 {
 			return "all of them"
 		}
-		ways = append(ways, way.String())
+		parts = append(parts, Entitlement{terms: way})
 	}
-	return "those with " + strings.Join(slices.Compact(ways), "; or ")
+	var ways []string
+	for _, part := range reduce(parts) {
+		ways = append(ways, part.terms.String())
+	}
+	return "those with " + strings.Join(ways, "; or ")
 }
 
 // Miss says why a grant that comes close does not open an object, or any if that is nil. A lower
@@ -112,7 +121,7 @@ func (g Grant) Miss(resource schema.GroupVersionResource, verb string, object *m
 	if own.inherent {
 		distance = far
 	}
-	return fmt.Sprintf("%s covers this kind, but the object lacks %s", own.origin, nearest), distance + len(nearest)
+	return fmt.Sprintf("%s covers this kind, but the object %s", own.origin, nearest.shortfall()), distance + len(nearest)
 }
 
 func (e reach) inAnyVersion() reach {
@@ -144,7 +153,12 @@ func (m *Model) Declarations() []Declaration {
 func (m *Model) InertEntries(caller tenancy.Caller, resource schema.GroupVersionResource) []string {
 	var inert []string
 	for _, d := range m.Declarations() {
-		if !slices.ContainsFunc(d.Subjects, caller.Is) {
+		named := slices.DeleteFunc(slices.Clone(d.Subjects), func(subject v1beta2.Subject) bool { return !caller.Is(subject) })
+		if len(named) == 0 {
+			continue
+		}
+		if !slices.ContainsFunc(named, func(subject v1beta2.Subject) bool { return !MatchesNoCaller(subject) }) {
+			inert = append(inert, fmt.Sprintf("%s %s names the caller as a %s, but it is a %s", d.Source, d.Path, named[0].Kind, tenancy.Account(caller.Name).Kind))
 			continue
 		}
 		for i, declared := range d.ClusterResources {

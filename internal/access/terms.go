@@ -24,6 +24,10 @@ type term struct {
 	label *labels.Requirement
 	// ofName says that the name alone decides.
 	ofName bool
+	// name is the only one that meets the term, if there is such a one.
+	name string
+	// exact says that no other term implies this one.
+	exact bool
 }
 
 // conjunction holds where all of its terms do. They are sorted.
@@ -35,6 +39,30 @@ func (c conjunction) String() string {
 		texts[i] = t.text
 	}
 	return strings.Join(texts, ", ")
+}
+
+// shortfall words the terms as what an object that fails them lacks, and has but must not.
+func (c conjunction) shortfall() string {
+	var lacks, has, parts []string
+	for _, t := range c {
+		switch {
+		case t.label != nil && t.label.Operator() == selection.NotEquals:
+			has = append(has, strings.Replace(t.text, "!=", "=", 1))
+		case t.label != nil && t.label.Operator() == selection.DoesNotExist:
+			has = append(has, "the label "+t.label.Key())
+		case t.label != nil && t.label.Operator() == selection.Exists:
+			lacks = append(lacks, "the label "+t.label.Key())
+		default:
+			lacks = append(lacks, t.text)
+		}
+	}
+	if len(lacks) > 0 {
+		parts = append(parts, "lacks "+strings.Join(lacks, ", "))
+	}
+	if len(has) > 0 {
+		parts = append(parts, "must not have "+strings.Join(has, ", "))
+	}
+	return strings.Join(parts, " and ")
 }
 
 // unmet returns the terms that an object fails.
@@ -52,16 +80,22 @@ func (c conjunction) implies(wider conjunction) bool {
 	})
 }
 
-// decides returns what t says of another term, if it fixes the label that the other is about.
+// decides returns what t says of another term, if it fixes the name or the label that the other is about.
 func (t term) decides(other term) (holds, decided bool) {
+	if t.name != "" && other.ofName {
+		return other.matches(&metav1.ObjectMeta{Name: t.name}), true
+	}
 	if t.label == nil || other.label == nil || t.label.Key() != other.label.Key() {
 		return false, false
 	}
-	switch t.label.Operator() { //nolint:exhaustive // The rest leave the value open.
+	switch t.label.Operator() {
 	case selection.Equals:
 		return other.label.Matches(labels.Set{t.label.Key(): t.label.ValuesUnsorted()[0]}), true
 	case selection.DoesNotExist:
 		return other.label.Matches(labels.Set{}), true
+	case selection.In:
+		holds = other.label.Operator() == selection.Exists
+		return holds, holds
 	}
 	return false, false
 }
@@ -76,17 +110,25 @@ func product(left, right []conjunction) []conjunction {
 				return slices.ContainsFunc(way, func(other term) bool { holds, decided := t.decides(other); return decided && !holds })
 			}
 			if !slices.ContainsFunc(way, contradicted) {
-				ways = append(ways, slices.CompactFunc(way, func(x, y term) bool { return x.text == y.text }))
+				ways = append(ways, conjunction(way).simplified())
 			}
 		}
 	}
 	return ways
 }
 
+// simplified drops each term that another implies.
+func (c conjunction) simplified() conjunction {
+	c = slices.CompactFunc(c, func(x, y term) bool { return x.text == y.text })
+	return slices.DeleteFunc(slices.Clone(c), func(implied term) bool {
+		return slices.ContainsFunc(c, func(t term) bool { holds, _ := t.decides(implied); return holds && t.text != implied.text })
+	})
+}
+
 func labelTerm(key string, operator selection.Operator, values ...string) term {
 	// The parts come from a valid selector.
 	requirement, _ := labels.NewRequirement(key, operator, values)
-	return term{text: requirement.String(), label: requirement, matches: func(object *metav1.ObjectMeta) bool {
+	return term{text: requirement.String(), label: requirement, exact: operator == selection.Equals, matches: func(object *metav1.ObjectMeta) bool {
 		return requirement.Matches(labels.Set(object.Labels))
 	}}
 }
@@ -121,13 +163,13 @@ func (f byLabels) alternatives() []conjunction {
 func (f byName) alternatives() []conjunction {
 	var ways []conjunction
 	for _, name := range sets.List(sets.Set[string](f)) {
-		ways = append(ways, conjunction{{text: "the name " + name, matches: byName{name: {}}.matches, ofName: true}})
+		ways = append(ways, conjunction{{text: "the name " + name, matches: byName{name: {}}.matches, ofName: true, name: name, exact: true}})
 	}
 	return ways
 }
 
 func (f byTenant) alternatives() []conjunction {
-	return []conjunction{{{text: "membership of the Tenant " + f.Name, matches: f.matches}}}
+	return []conjunction{{{text: "membership of the Tenant " + f.Name, matches: f.matches, exact: true}}}
 }
 
 func (f byClass) alternatives() []conjunction {

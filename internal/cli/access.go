@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/inquiry"
+	"github.com/tenure-project/tenure/internal/matrix"
 	"github.com/tenure-project/tenure/internal/render"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
@@ -61,6 +62,9 @@ func newAccessCommand() *cobra.Command {
 			return render.JSON(out, answer)
 		case "yaml":
 			return render.YAML(out, answer)
+		case "html":
+			defer answer.warn(cmd)
+			return matrix.Write(out, matrix.Report{Holdings: answer.Holdings, Origin: from.describe(w), Gaps: answer.Gaps, Assumptions: answer.Assumptions})
 		case "csv":
 			defer answer.warn(cmd)
 			return answer.printCSV(out)

@@ -110,10 +110,13 @@ func (a diffAnswer) merged() (changes []signedChange) {
 }
 
 func (c signedChange) who() string {
-	if c.Subject.Name == "" {
+	switch {
+	case c.Subject.Kind != "":
+		return c.Subject.String()
+	case c.Tenant != "":
 		return "Everyone in the Tenant " + c.Tenant
 	}
-	return string(c.Subject.Kind) + " " + c.Subject.Name
+	return "Everyone in any Tenant"
 }
 
 func (c signedChange) where() string {
@@ -142,7 +145,7 @@ func (a diffAnswer) printText(out io.Writer) error {
 			fmt.Fprintln(&text, render.Safe(heading))
 		}
 		line := change.sign + " " + change.Access
-		if change.where() != "" && change.Subject.Name != "" {
+		if change.Namespace != "" || (change.Tenant != "" && change.Subject.Kind != "") {
 			line += " in " + change.where()
 		}
 		if text.WriteString("  " + render.Paint(out, change.colour, line)); change.Source != "" {
@@ -159,6 +162,9 @@ func (a diffAnswer) printMarkdown(out io.Writer) error {
 	fmt.Fprintf(&text, "**%s**\n", a.summary())
 	for _, gap := range a.Gaps {
 		fmt.Fprintf(&text, "\nThis answer is partial: %s\n", render.Code(gap))
+	}
+	for _, assumption := range a.Assumptions {
+		fmt.Fprintf(&text, "\nNote: %s\n", render.Code(assumption))
 	}
 	table := render.Table{Header: []string{"Change", "Who", "Where", "Access", "Source"}}
 	for _, change := range a.merged() {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,10 +12,6 @@ import (
 	"github.com/tenure-project/tenure/internal/policy"
 	"github.com/tenure-project/tenure/internal/world"
 )
-
-var knownVerbs = []string{
-	"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "impersonate", "bind", "escalate", "use", "approve", "sign", "*",
-}
 
 // questionFlags turn VERB RESOURCE [NAME] and the flags around them into a question.
 type questionFlags struct {
@@ -31,12 +28,15 @@ func newQuestionFlags(cmd *cobra.Command) *questionFlags {
 		if len(args) < 2 || len(args) > 3 {
 			return fmt.Errorf("want VERB RESOURCE [NAME], such as `get secrets db`, and got %d arguments", len(args))
 		}
+		if slices.Contains(args, "") {
+			return errors.New("want VERB RESOURCE [NAME], and one of them is empty")
+		}
 		return nil
 	}
 	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) (words []string, _ cobra.ShellCompDirective) {
 		switch len(args) {
 		case 0:
-			words = knownVerbs
+			words = inquiry.Verbs
 		case 1:
 			for _, resource := range world.FromManifests(nil, world.Options{}).Resources {
 				words = append(words, resource.Name)
@@ -52,9 +52,6 @@ func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *world.World, 
 		return nil, q, err
 	}
 	q = inquiry.Question{Verb: args[0], Namespace: f.namespace, Tenant: f.tenant}
-	if !slices.Contains(knownVerbs, q.Verb) {
-		w.Assumptions = append(w.Assumptions, fmt.Sprintf("%q is no verb of Kubernetes, so only a role that names it or has * allows it", q.Verb))
-	}
 	var spelled string
 	spelled, q.Subresource, _ = strings.Cut(args[1], "/")
 	if q.Resource, err = w.ResourceNamed(spelled, f.namespace+f.tenant != ""); err != nil {
@@ -63,15 +60,11 @@ func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *world.World, 
 	if err := checkTenant(w, f.tenant); err != nil {
 		return nil, q, err
 	}
-	if q.Resource.Namespaced && f.namespace != "" && w.Namespace(f.namespace) == nil && len(w.Gaps) == 0 {
-		w.Assumptions = append(w.Assumptions, fmt.Sprintf("there is no Namespace %s, so it is taken to be in no Tenant; --tenant asks about a Tenant's", f.namespace))
-	}
 	if len(args) == 3 {
-		if q.Name = args[2]; !q.Resource.Namespaced {
-			q.Object, q.Absent, err = w.Find(cmd.Context(), q.Resource, q.Name)
-			q.Absent = q.Absent && q.Object == nil
-		}
+		q.Name = args[2]
 	}
+	w.Assumptions = append(w.Assumptions, q.Doubts(w)...)
+	q, err = q.WithObject(cmd.Context(), w)
 	return w, q, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
@@ -63,6 +64,14 @@ func (s *source) load(cmd *cobra.Command, namespace string) (*world.World, error
 		return nil, err
 	}
 	return world.FromManifests(objects, s.options()), nil
+}
+
+// describe says where a world came from, for a report that is read elsewhere.
+func (s *source) describe(w *world.World) string {
+	if w.Live() {
+		return fmt.Sprintf("the cluster at %s, on %s", w.Host(), time.Now().UTC().Format("2006-01-02 15:04 MST"))
+	}
+	return "the manifests in " + strings.Join(s.files, ", ")
 }
 
 func (s *source) cluster(cmd *cobra.Command, namespace string) (*world.World, error) {

@@ -40,7 +40,7 @@ alone, since nothing in a cluster says which groups a user is in.`,
 			return render.YAML(out, answer)
 		}
 		defer answer.warn(cmd)
-		table := render.Table{Header: []string{"Kind", "Subject", "Access", "Namespace", "Through", "Limit"}}
+		table := render.Table{Header: []string{"kind", "subject", "access", "namespace", "through", "limit"}}
 		for _, permit := range answer.Permits {
 			table.Add(string(permit.Subject.Kind), permit.Subject.Name, string(permit.Access), cmp.Or(permit.Namespace, "*"), permit.Through, permit.Limit)
 		}

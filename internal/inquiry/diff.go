@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/tenancy"
 	"github.com/tenure-project/tenure/internal/world"
@@ -19,15 +16,27 @@ type Fact struct {
 	// With neither Tenant nor Namespace, it holds cluster-wide.
 	Tenant    string `json:"tenant,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
-	// Kind is standing, role, rule, grant, object, namespace, cordon or network.
+	// Kind is standing, role, rule, grant, object, namespace, cordon or limit.
 	Kind   string `json:"kind"`
 	Access string `json:"access"`
 }
 
+// The kinds of fact.
+const (
+	standingKind  = "standing"
+	roleKind      = "role"
+	ruleKind      = "rule"
+	grantKind     = "grant"
+	objectKind    = "object"
+	namespaceKind = "namespace"
+	cordonKind    = "cordon"
+	limitKind     = "limit"
+)
+
 // Change is a fact that holds on one side only.
 type Change struct {
 	Fact
-	// Source is a declaration that makes it hold on that side.
+	// Source is a declaration behind the difference.
 	Source string `json:"source,omitempty"`
 }
 
@@ -40,27 +49,25 @@ type Difference struct {
 // Diff compares two worlds.
 func Diff(before, after *world.World) Difference {
 	old, updated := survey(before), survey(after)
-	return Difference{Added: updated.beyond(old), Removed: old.beyond(updated)}
-}
-
-// side is one world with its facts.
-type side struct {
-	*world.World
-	facts map[Fact]string
-	// roles holds the role behind each fact of that kind.
-	roles map[Fact]roleKey
+	gained, lost := updated.rolesBeyond(old), old.rolesBeyond(updated)
+	return Difference{Added: updated.beyond(old, gained.worthSaying(lost)), Removed: old.beyond(updated, lost.worthSaying(gained))}
 }
 
 // beyond returns the access that this side has and the other lacks.
-func (s side) beyond(other side) []Change {
-	changes := slices.Concat([]Change{}, s.rulesBeyond(other), s.grantsBeyond(other), s.objectsBeyond(other))
+func (s side) beyond(other side, roles []Change) []Change {
+	changes := append([]Change{}, slices.Concat(roles, s.grantsBeyond(other), s.objectsBeyond(other))...)
 	for fact, source := range s.facts {
 		if !other.has(fact) && !s.goesWithoutSaying(fact, other) {
 			changes = append(changes, Change{fact, source})
 		}
 	}
-	slices.SortFunc(changes, func(a, b Change) int { return CompareFacts(a.Fact, b.Fact) })
-	return append([]Change{}, changes...)
+	for fact, source := range other.denied {
+		if s.hasPlace(fact) && !s.denies(fact) {
+			changes = append(changes, Change{fact, source})
+		}
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return cmp.Or(CompareFacts(a.Fact, b.Fact), cmp.Compare(a.Source, b.Source)) })
+	return slices.CompactFunc(changes, func(a, b Change) bool { return a.Fact == b.Fact })
 }
 
 // CompareFacts orders facts by subject, then by place.
@@ -69,119 +76,37 @@ func CompareFacts(a, b Fact) int {
 		cmp.Compare(b.Kind, a.Kind), cmp.Compare(a.Access, b.Access))
 }
 
-const (
-	standingKind = "standing"
-	roleKind     = "role"
-	ownership    = "owner"
-	uncordoned   = "writes by tenant users, which a cordon stops"
-)
-
-// has also finds a role in a namespace that the subject holds in all of that one's Tenant.
 func (s side) has(fact Fact) bool {
-	if _, holds := s.facts[fact]; holds || fact.Kind != roleKind || fact.Namespace == "" || s.TenantOf(fact.Namespace) == nil {
-		return holds
-	}
-	fact.Tenant, fact.Namespace = s.TenantOf(fact.Namespace).Name, ""
 	_, holds := s.facts[fact]
 	return holds
 }
 
-// goesWithoutSaying is true of a new owner's membership, and of the missing cordon of a Tenant that one side lacks.
+// denies also finds a namespace's cordon in that of its Tenant.
+func (s side) denies(fact Fact) bool {
+	_, here := s.denied[fact]
+	fact.Namespace = ""
+	_, throughout := s.denied[fact]
+	return here || throughout
+}
+
+// hasPlace is false if this side lacks the fact's Tenant or namespace, whose limits are then beside the point.
+func (s side) hasPlace(fact Fact) bool {
+	if fact.Namespace != "" {
+		tenant := s.TenantOf(fact.Namespace)
+		return tenant != nil && tenant.Name == fact.Tenant
+	}
+	return fact.Tenant == "" || s.Tenant(fact.Tenant) != nil
+}
+
+// goesWithoutSaying is true of a new owner's membership, and of a new administrator's ownership.
 func (s side) goesWithoutSaying(fact Fact, other side) bool {
 	switch fact.Access {
 	case membership:
 		fact.Access = ownership
-		return s.has(fact) && !other.has(fact)
-	case uncordoned:
-		return other.Tenant(fact.Tenant) == nil
+	case ownership:
+		fact.Tenant, fact.Access = "", administration
+	default:
+		return false
 	}
-	return false
-}
-
-func survey(w *world.World) side {
-	s := side{World: w, facts: map[Fact]string{}, roles: map[Fact]roleKey{}}
-	s.surveyStanding()
-	for _, name := range w.TenantNames() {
-		s.surveyTenant(w.Tenant(name))
-	}
-	s.surveyBindings()
-	return s
-}
-
-// note keeps the first source of a fact.
-func (s side) note(fact Fact, source string) {
-	if fact.Subject.Kind == v1beta2.UserOwner {
-		fact.Subject = tenancy.Account(fact.Subject.Name)
-	}
-	if _, known := s.facts[fact]; !known {
-		s.facts[fact] = source
-	}
-}
-
-func (s side) surveyStanding() {
-	config := s.Configuration()
-	source := "CapsuleConfiguration/" + config.Name
-	for _, subject := range s.Users() {
-		s.note(Fact{Subject: subject, Kind: standingKind, Access: "tenant user, who may create namespaces in the Tenants that it owns"}, "")
-	}
-	for _, subject := range config.Spec.Administrators {
-		s.note(Fact{Subject: subject, Kind: standingKind, Access: "administrator of every Tenant"}, source+" spec.administrators")
-	}
-	for _, name := range config.Spec.IgnoreUserWithGroups {
-		group := v1beta2.Subject{Kind: v1beta2.GroupOwner, Name: name}
-		s.note(Fact{Subject: group, Kind: standingKind, Access: "exempt from the rules for tenant users"}, source+" spec.ignoreUserWithGroups")
-	}
-	for _, subject := range s.Holders() {
-		for _, grant := range s.GrantsOf(subject) {
-			if grant.Inherent() {
-				s.note(Fact{Subject: subject, Tenant: grant.Tenant, Kind: standingKind, Access: membership}, "")
-			}
-		}
-	}
-}
-
-func (s side) surveyTenant(tenant *tenancy.Tenant) {
-	for _, owner := range s.Owners(tenant.Name) {
-		s.note(Fact{Subject: owner.Subject, Tenant: tenant.Name, Kind: standingKind, Access: ownership}, "")
-	}
-	for _, held := range holdersOf(s.World, tenant) {
-		s.noteRole(Fact{Subject: held.Subject, Tenant: tenant.Name}, roleKey{Name: held.Role}, held.Sources[0].Declaration)
-	}
-	for _, namespace := range realNamespaces(s.World, tenant) {
-		s.note(Fact{Tenant: tenant.Name, Kind: "namespace", Access: "the Tenant's roles in the namespace " + namespace}, "Namespace/"+namespace)
-	}
-	if !tenant.Spec.Cordoned {
-		s.note(Fact{Tenant: tenant.Name, Kind: "cordon", Access: uncordoned}, "Tenant/"+tenant.Name+" spec.cordoned")
-	}
-	if s.AllowsPromotion(tenant) {
-		s.note(Fact{Tenant: tenant.Name, Kind: standingKind, Access: "owners may promote ServiceAccounts to owners"}, "Tenant/"+tenant.Name+" spec.permissions")
-	}
-}
-
-// surveyBindings notes the bindings that the manager does not make.
-func (s side) surveyBindings() {
-	written := sets.New[roleKey]()
-	for _, binding := range world.All[*rbacv1.RoleBinding](s.Objects) {
-		written.Insert(roleKey{Namespace: cmp.Or(binding.Namespace, "default"), Name: binding.Name})
-	}
-	for _, binding := range world.All[*rbacv1.ClusterRoleBinding](s.Objects) {
-		written.Insert(roleKey{Name: binding.Name})
-	}
-	if len(written) == 0 {
-		return
-	}
-	for _, binding := range s.BindingsOf(s.BoundSubjects()...) {
-		if written.Has(binding.NamespacedName) {
-			s.noteRole(Fact{Subject: binding.Subject, Namespace: binding.Namespace}, binding.Role, bindingName(binding.NamespacedName))
-		}
-	}
-}
-
-func (s side) noteRole(fact Fact, role roleKey, source string) {
-	fact.Kind, fact.Access = roleKind, roleName(role)
-	if !s.KnowsRole(role) {
-		source += "; the role's rules are unknown"
-	}
-	s.note(fact, source)
-	s.roles[fact] = role
+	return s.has(fact) && !other.has(fact)
 }

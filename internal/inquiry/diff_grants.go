@@ -5,75 +5,59 @@ import (
 	"maps"
 	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/catalog"
 	"github.com/tenure-project/tenure/internal/world"
 )
 
 // grantsBeyond returns the parts of this side's grants that nothing of the same subject's covers on the other.
 func (s side) grantsBeyond(other side) (changes []Change) {
-	versions := access.VersionsOf(slices.Concat(s.Resources, other.Resources))
+	served := access.IndexServed(slices.Concat(s.Resources, other.Resources))
 	for _, subject := range s.Holders() {
-		own := slices.DeleteFunc(s.GrantsOf(subject), access.Grant.Inherent)
-		// A User with a ServiceAccount's name is nobody to the proxy.
-		if len(own) == 0 || !slices.Contains(callerOf(subject).Subjects(), subject) {
+		grants := s.GrantsOf(subject)
+		if !slices.ContainsFunc(grants, func(grant access.Grant) bool { return !grant.Inherent() }) {
 			continue
 		}
-		var theirs []access.Entitlement
-		spelled := sets.New[string]()
+		var own, known []access.Entitlement
+		for _, grant := range grants {
+			// Membership is a fact of its own.
+			if grant.Inherent() {
+				known = append(known, grant.Entitlements(served)...)
+			} else {
+				own = append(own, grant.Entitlements(served)...)
+			}
+		}
 		for _, grant := range other.GrantsOf(subject) {
-			for _, entitlement := range grant.Entitlements(versions) {
-				theirs = append(theirs, entitlement)
-				spelled.Insert(entitlement.String())
-			}
+			known = append(known, grant.Entitlements(served)...)
 		}
-		var gained []access.Entitlement
-		origins := map[string]string{}
-		for _, grant := range slices.Backward(own) {
-			for _, entitlement := range grant.Entitlements(versions) {
-				covers := func(wider access.Entitlement) bool { return wider.Covers(entitlement) }
-				if !spelled.Has(entitlement.String()) && !slices.ContainsFunc(theirs, covers) {
-					gained, origins[entitlement.String()] = append(gained, entitlement), grant.Origin()
-				}
-			}
-		}
-		for _, entitlement := range access.Reduce(gained) {
-			changes = append(changes, Change{Fact{Subject: subject, Kind: "grant", Access: entitlement.String()}, origins[entitlement.String()]})
+		for _, entitlement := range access.Beyond(own, known) {
+			changes = append(changes, Change{Fact{Subject: subject, Kind: grantKind, Access: entitlement.String()}, entitlement.Origin})
 		}
 	}
 	return changes
 }
 
-// objectsBeyond returns the cluster-scoped objects that a subject sees only on this side because their labels differ.
+// altered is a cluster-scoped object that the other side lacks, or labels differently.
+type altered struct{ here, there *metav1.ObjectMeta }
+
+// objectsBeyond returns the altered objects that a grant shows a subject only on this side.
 func (s side) objectsBeyond(other side) (changes []Change) {
-	theirs := map[world.Key]map[string]string{}
-	for _, object := range other.Objects {
-		theirs[world.KeyOf(object)] = object.GetLabels()
-	}
-	for _, object := range s.Objects {
-		key := world.KeyOf(object)
-		theirLabels, shared := theirs[key]
-		if !shared || maps.Equal(theirLabels, object.GetLabels()) {
+	byKind := s.alteredObjects(other)
+	for _, served := range s.Resources {
+		objects := byKind[schema.GroupKind{Group: served.Group, Kind: served.Kind}]
+		if len(objects) == 0 || served.Namespaced {
 			continue
 		}
-		i := slices.IndexFunc(s.Resources, func(r metav1.APIResource) bool { return r.Group == key.Group && r.Kind == key.Kind })
-		if i < 0 || s.Resources[i].Namespaced {
-			continue
-		}
-		resource := Question{Resource: s.Resources[i]}.resource()
-		here, there := &metav1.ObjectMeta{Name: key.Name, Labels: object.GetLabels()}, &metav1.ObjectMeta{Name: key.Name, Labels: theirLabels}
-		if resource.GroupResource() == access.Namespaces {
-			here, there = s.Namespace(key.Name), other.Namespace(key.Name)
-		}
+		resource := catalog.NameOf(served)
 		for _, subject := range s.Holders() {
-			if grant, shows := s.showing(subject, resource, here); shows && !grant.Inherent() {
-				if _, showed := other.showing(subject, resource, there); !showed {
-					fact := Fact{Subject: subject, Kind: "object", Access: fmt.Sprintf("get %s %q, by its labels", resource.GroupResource(), key.Name)}
-					changes = append(changes, Change{fact, grant.Origin()})
+			for _, grant := range s.GrantsOf(subject) {
+				if !grant.Inherent() && grant.Opens(resource, access.Get, nil) {
+					changes = append(changes, other.unseen(grant, resource, objects)...)
 				}
 			}
 		}
@@ -81,11 +65,46 @@ func (s side) objectsBeyond(other side) (changes []Change) {
 	return changes
 }
 
-func (s side) showing(subject v1beta2.Subject, resource schema.GroupVersionResource, object *metav1.ObjectMeta) (access.Grant, bool) {
-	for _, grant := range s.GrantsOf(subject) {
-		if grant.Opens(resource, access.Get, object) {
-			return grant, true
+// unseen returns those of the objects that a grant opens, and that this side does not show its subject.
+func (s side) unseen(grant access.Grant, resource schema.GroupVersionResource, objects []altered) (changes []Change) {
+	var theirs []access.Grant
+	for _, object := range objects {
+		verb := access.List
+		if !grant.Opens(resource, access.Get, object.here) {
+			continue
+		} else if !grant.Opens(resource, verb, object.here) {
+			verb = access.Get
+		}
+		if theirs == nil {
+			theirs = s.GrantsOf(grant.Subject)
+		}
+		if object.there == nil || !slices.ContainsFunc(theirs, func(their access.Grant) bool { return their.Opens(resource, verb, object.there) }) {
+			fact := Fact{Subject: grant.Subject, Kind: objectKind, Access: fmt.Sprintf("%s %s %q", verb, resource.GroupResource(), object.here.Name)}
+			changes = append(changes, Change{fact, grant.Origin()})
 		}
 	}
-	return access.Grant{}, false
+	return changes
+}
+
+func (s side) alteredObjects(other side) map[schema.GroupKind][]altered {
+	theirs := other.clusterScoped()
+	byKind := map[schema.GroupKind][]altered{}
+	for key, here := range s.clusterScoped() {
+		// Declarations of access come and go when it is respelled.
+		declares := key.Group == rbacv1.GroupName || (key.Group == v1beta2.GroupVersion.Group && key.Kind != access.TenantKind)
+		if there := theirs[key]; (there == nil && !declares) || (there != nil && !maps.Equal(here.Labels, there.Labels)) {
+			byKind[key.GroupKind] = append(byKind[key.GroupKind], altered{here, there})
+		}
+	}
+	return byKind
+}
+
+func (s side) clusterScoped() map[world.Key]*metav1.ObjectMeta {
+	objects := map[world.Key]*metav1.ObjectMeta{}
+	for _, object := range s.Stored {
+		if object.GetNamespace() == "" {
+			objects[world.KeyOf(object)] = &metav1.ObjectMeta{Name: object.GetName(), Labels: object.GetLabels(), OwnerReferences: object.GetOwnerReferences()}
+		}
+	}
+	return objects
 }

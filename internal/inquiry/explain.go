@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/tenure-project/tenure/internal/access"
@@ -32,11 +31,20 @@ type explainer struct {
 	Explanation
 	// vetoed says that admission refused, so that no right is missing.
 	vetoed bool
+	said   map[string]bool
 }
 
 // Explain says whether a caller may make a request through the proxy, and why.
 func Explain(w *world.World, caller tenancy.Caller, q Question) Explanation {
-	e := &explainer{asker: newAsker(w, q), caller: caller, bindings: w.BindingsOf(caller.Subjects()...)}
+	e := decide(w, caller, q)
+	if !e.Allowed && !e.vetoed {
+		e.NearestMiss = e.nearestMiss()
+	}
+	return e.Explanation
+}
+
+func decide(w *world.World, caller tenancy.Caller, q Question) *explainer {
+	e := newAsker(w, q).explainer(caller)
 	e.because("%s", standingOf(w, caller))
 	if scope := q.scope(w); scope == nil {
 		e.Access = e.inCluster()
@@ -47,15 +55,17 @@ func Explain(w *world.World, caller tenancy.Caller, q Question) Explanation {
 		e.Access = Unknown
 		e.because("what could not be read may allow it")
 	}
-	if e.Allowed = e.Access == Full || e.Access == Filtered; !e.Allowed && !e.vetoed {
-		e.NearestMiss = e.nearestMiss()
-	}
-	return e.Explanation
+	e.Allowed = e.Access == Full || e.Access == Filtered
+	return e
+}
+
+func (a *asker) explainer(caller tenancy.Caller) *explainer {
+	return &explainer{asker: a, caller: caller, bindings: a.BindingsOf(caller.Subjects()...), said: map[string]bool{}}
 }
 
 func (e *explainer) because(format string, args ...any) {
-	if reason := fmt.Sprintf(format, args...); !slices.Contains(e.Reasons, reason) {
-		e.Reasons = append(e.Reasons, reason)
+	if reason := fmt.Sprintf(format, args...); !e.said[reason] {
+		e.Reasons, e.said[reason] = append(e.Reasons, reason), true
 	}
 }
 
@@ -80,19 +90,23 @@ func (e *explainer) inEach(namespaces []string) Level {
 		e.because("the Tenant has no namespace")
 	}
 	var levels []Level
+	whole := e.asker
 	for _, namespace := range namespaces {
+		e.asker = whole.about(namespace)
 		level := e.byOwnRights(namespace)
-		if level != Full && e.aboutNamespaces() && e.Name != "" {
+		if level != Full && e.aboutNamespaces() {
 			level = either(level, e.byProxy())
 		}
 		if levels = append(levels, level); level == Full || level == Filtered {
 			e.Namespaces = append(e.Namespaces, namespace)
 		}
 	}
-	level := either(levels...)
+	e.asker = whole
 	if len(e.Namespaces) == len(namespaces) {
 		e.Namespaces = nil
-	} else if level == Full {
+	}
+	level := either(levels...)
+	if level == Full && len(slices.Compact(levels)) > 1 {
 		return Filtered
 	}
 	return level
@@ -110,8 +124,8 @@ func either(levels ...Level) Level {
 
 func (e *explainer) inCluster() Level {
 	level := e.byOwnRights("")
-	if level == Full && e.aboutNamespaces() && e.aboutOne() && slices.Contains(writeVerbs, e.Verb) && e.Verb != "delete" && e.Classify(e.caller) == tenancy.TenantUser {
-		e.because("admission confines a tenant user to the namespaces of the Tenants that it owns")
+	if level == Full && e.needsOwnership() && e.aboutOne() && e.Classify(e.caller) == tenancy.TenantUser {
+		e.because("%s", confinedToOwned)
 		return Filtered
 	}
 	if level == Full {
@@ -163,14 +177,14 @@ func (e *explainer) byProxy() Level {
 		e.because("the proxy ignores this caller")
 		return None
 	}
-	view, filtered := e.Filters(e.caller, e.Resource, e.Verb)
+	_, filtered := e.Filters(e.caller, e.Resource, e.Verb)
 	switch {
 	case !filtered:
 		return None
 	case e.Resource.Namespaced:
 		return e.acrossNamespaces()
 	}
-	level := e.byGrants(view)
+	level := e.byGrants()
 	if level != Filtered && e.FollowsNodes(e.resource().GroupResource()) {
 		level = either(level, e.alongWithNodes())
 	}
@@ -199,7 +213,7 @@ func (e *explainer) acrossNamespaces() Level {
 	return level
 }
 
-func (e *explainer) byGrants(view access.View) Level {
+func (e *explainer) byGrants() Level {
 	if e.Absent {
 		e.because("there is no such object")
 		return None
@@ -213,7 +227,7 @@ func (e *explainer) byGrants(view access.View) Level {
 	}
 	if e.aboutNamespaces() && e.Options.Reflection && e.WorksInTenants(e.caller) {
 		for _, binding := range e.bindings {
-			if binding.Namespace != "" && (e.Name == "" || e.Name == binding.Namespace) && view.Shows(&metav1.ObjectMeta{Name: binding.Namespace}) {
+			if binding.Namespace != "" && (e.Name == "" || e.Name == binding.Namespace) {
 				level = Filtered
 				e.because("the proxy shows %s, since %s names %s", binding.Namespace, bindingName(binding.NamespacedName), binding.Subject)
 			}
@@ -248,13 +262,14 @@ func (e *explainer) alongWithNodes() Level {
 		return Unknown
 	}
 	// Node metrics carry their node's labels.
-	answer := Explain(e.World, e.caller, Question{Verb: e.Verb, Resource: nodes, Name: e.Name, Object: e.Object, Absent: e.Absent})
+	ofNodes := newAsker(e.World, Question{Verb: e.Verb, Resource: nodes, Name: e.Name, Object: e.Object, Absent: e.Absent}).explainer(e.caller)
+	level := ofNodes.inCluster()
 	e.because("node metrics are visible along with the node of the same name")
-	for _, reason := range answer.Reasons {
+	for _, reason := range ofNodes.Reasons {
 		e.because("%s", reason)
 	}
-	if answer.Allowed {
+	if level == Full {
 		return Filtered
 	}
-	return answer.Access
+	return level
 }

@@ -52,7 +52,7 @@ type Holdings struct {
 
 // ListHoldings returns the holdings in one Tenant, with the global grants of its subjects, or in all if that is "".
 func ListHoldings(w *world.World, only string, ignore []v1beta2.OwnerKind) Holdings {
-	all := Holdings{Tenants: w.TenantNames(), Roles: []RoleHolder{}, Grants: []GrantHolder{}}
+	all := Holdings{Tenants: append([]string{}, w.TenantNames()...), Roles: []RoleHolder{}, Grants: []GrantHolder{}}
 	if only != "" {
 		all.Tenants = []string{only}
 	}
@@ -82,14 +82,12 @@ func holdersOf(w *world.World, tenant *tenancy.Tenant) []RoleHolder {
 	}
 	places := map[key]int{}
 	add := func(subject v1beta2.Subject, roles []string, kind, declaration string) {
-		if subject.Kind == v1beta2.UserOwner {
-			subject = tenancy.Account(subject.Name)
-		}
+		subject = canonical(subject)
 		for _, role := range roles {
 			place, known := places[key{role, subject}]
 			if !known {
 				place, places[key{role, subject}] = len(holders), len(holders)
-				holders = append(holders, RoleHolder{Tenant: tenant.Name, Role: role, Subject: subject, RoleUnknown: !w.KnowsRole(types.NamespacedName{Name: role})})
+				holders = append(holders, RoleHolder{Tenant: tenant.Name, Role: role, Subject: subject, RoleUnknown: !w.HasRole(types.NamespacedName{Name: role})})
 			}
 			if source := (Source{kind, declaration}); !slices.Contains(holders[place].Sources, source) {
 				holders[place].Sources = append(holders[place].Sources, source)
@@ -125,39 +123,60 @@ func holdersOf(w *world.World, tenant *tenancy.Tenant) []RoleHolder {
 	return holders
 }
 
+// canonical gives a User with a ServiceAccount's name the kind ServiceAccount, as RBAC does.
+func canonical(subject v1beta2.Subject) v1beta2.Subject {
+	if subject.Kind == v1beta2.UserOwner {
+		return tenancy.Account(subject.Name)
+	}
+	return subject
+}
+
 // eachNamespace stands for the binding's own namespace, in the name of a ServiceAccount that gives none.
 const eachNamespace = "*"
 
 func grantHolders(w *world.World) []GrantHolder {
 	var holders []GrantHolder
-	versions := access.VersionsOf(w.Resources)
+	served := access.IndexServed(w.Resources)
 	for _, subject := range w.Holders() {
+		inherent := map[string][]access.Entitlement{}
 		for _, grant := range w.GrantsOf(subject) {
 			if grant.Inherent() {
+				inherent[grant.Tenant] = append(inherent[grant.Tenant], grant.Entitlements(served)...)
 				continue
 			}
 			source := Source{"setting", grant.Origin()}
 			if !strings.HasPrefix(grant.Origin(), access.SettingKind) && grant.Tenant != "" && isOwner(w, grant.Tenant, subject) {
 				source.Kind = "owner"
 			}
-			for _, entitlement := range access.Reduce(grant.Entitlements(versions)) {
+			for _, entitlement := range access.Beyond(grant.Entitlements(served), inherent[grant.Tenant]) {
 				holders = append(holders, GrantHolder{Tenant: grant.Tenant, Subject: subject, Grant: entitlement.String(), Source: source})
 			}
 		}
 	}
-	for _, d := range w.Declarations() {
-		if d.Source.Kind == access.SettingKind {
-			holders = append(holders, GrantHolder{
-				Tenant: w.TenantOf(d.Source.Namespace).Name, Subject: d.Subjects[0], Grant: membership, Source: Source{"setting", d.Source.String() + " " + d.Path},
-			})
-		}
-	}
+	holders = append(holders, bareMembers(w)...)
 	// Global grants come last.
 	order := func(held GrantHolder) string { return cmp.Or(held.Tenant, "~") }
 	slices.SortStableFunc(holders, func(a, b GrantHolder) int {
 		return cmp.Or(cmp.Compare(order(a), order(b)), tenancy.CompareSubjects(a.Subject, b.Subject), cmp.Compare(a.Grant, b.Grant))
 	})
 	return holders
+}
+
+// bareMembers returns the members whom no role would show: those of a ProxySetting, and owners with no role.
+func bareMembers(w *world.World) (members []GrantHolder) {
+	for _, d := range w.Declarations() {
+		if d.Source.Kind == access.SettingKind && !access.MatchesNoCaller(d.Subjects[0]) {
+			members = append(members, GrantHolder{w.TenantOf(d.Source.Namespace).Name, d.Subjects[0], membership, Source{"setting", d.Source.String() + " " + d.Path}})
+		}
+	}
+	for _, name := range w.TenantNames() {
+		for _, owner := range w.Owners(name) {
+			if len(owner.ClusterRoles) == 0 && !access.MatchesNoCaller(owner.Subject) {
+				members = append(members, GrantHolder{name, owner.Subject, membership, Source{"owner", "Tenant/" + name}})
+			}
+		}
+	}
+	return members
 }
 
 const membership = "list the Tenant and its namespaces"

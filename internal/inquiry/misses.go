@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/policy"
+	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
 // How far each kind of miss is from an allow, on the scale of a grant's unmet terms.
@@ -15,7 +16,6 @@ const (
 	otherNames
 	otherNamespace
 	otherVerb
-	otherGroup = 30
 )
 
 var usualVerbs = []string{"get", "list", "watch", "create", "update", "patch", "delete"}
@@ -26,9 +26,15 @@ type miss struct {
 }
 
 func (e *explainer) nearestMiss() string {
-	misses := slices.Concat(e.grantMisses(), e.bindingMisses(), e.groupMisses())
+	if group := findTenantUsers(e.World).group; group != "" && e.needsOwnership() {
+		joined := tenancy.Caller{Name: e.caller.Name, Groups: append(slices.Clip(e.caller.Groups), group)}
+		if decide(e.World, joined, e.Question).Allowed {
+			return "as a member of the group " + group + ", the caller would be a tenant user and allowed"
+		}
+	}
+	misses := slices.Concat(e.grantMisses(), e.bindingMisses())
 	if len(misses) == 0 {
-		return ""
+		return e.groupMiss()
 	}
 	return slices.MinFunc(misses, func(a, b miss) int { return a.distance - b.distance }).text
 }
@@ -81,16 +87,20 @@ func (e *explainer) bindingMisses() (misses []miss) {
 	return misses
 }
 
-// groupMisses helps with the commonest mistake: asking about a user without the groups that it logs in with.
-func (e *explainer) groupMisses() []miss {
+// groupMiss helps with the commonest mistake: asking about a user without the groups that it logs in with.
+func (e *explainer) groupMiss() string {
 	var groups []string
-	for _, holder := range WhoCan(e.World, e.Question) {
-		if group := holder.Subject; group.Kind == v1beta2.GroupOwner && holder.Access != Unknown && !e.caller.Is(group) && !strings.HasPrefix(group.Name, "system:") {
+	placed := e.scope(e.World) != nil
+	for _, permit := range WhoCan(e.World, e.Question) {
+		if permit.Access == Unknown || (permit.Namespace != "" && !placed) {
+			continue
+		}
+		if group := permit.Subject; group.Kind == v1beta2.GroupOwner && !e.caller.Is(group) && !strings.HasPrefix(group.Name, "system:") {
 			groups = append(groups, group.Name)
 		}
 	}
 	if len(groups) == 0 {
-		return nil
+		return ""
 	}
-	return []miss{{"the caller is in none of the groups that may: " + policy.Enumerate(slices.Compact(groups)), otherGroup}}
+	return "the caller is in none of the groups that may: " + policy.Enumerate(slices.Compact(groups))
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/access"
 	"github.com/tenure-project/tenure/internal/tenancy"
 	"github.com/tenure-project/tenure/internal/world"
@@ -70,8 +71,8 @@ func (q Question) request() access.Request {
 	request := access.Request{Verb: q.Verb, Resource: q.resource().GroupResource(), Name: q.Name}
 	if q.Subresource != "" {
 		request.Resource.Resource += "/" + q.Subresource
-	} else if q.Verb == "create" {
-		// The name is in the body, where no authorizer looks.
+	} else if q.Verb == "create" || q.Verb == "deletecollection" {
+		// The path has no name, and no authorizer looks into the body.
 		request.Name = ""
 	}
 	return request
@@ -92,6 +93,16 @@ func (q Question) scope(w *world.World) []string {
 	return nil
 }
 
+// about returns the question for one namespace of its scope. If it is about namespaces, that one is its object.
+func (a *asker) about(namespace string) *asker {
+	if !a.aboutNamespaces() || a.Name != "" {
+		return a
+	}
+	q := a.Question
+	q.Name, q.Object = namespace, a.Model.Namespace(namespace)
+	return newAsker(a.World, q)
+}
+
 // String is a phrase such as `get secrets "db" in oil-production`.
 func (q Question) String() string {
 	text := q.Verb + " " + strings.TrimSuffix(q.resource().GroupResource().String()+"/"+q.Subresource, "/")
@@ -101,7 +112,7 @@ func (q Question) String() string {
 	switch {
 	case q.Tenant != "":
 		return text + " in the Tenant " + q.Tenant
-	case q.Resource.Namespaced && q.Namespace != "":
+	case q.placed() && q.Namespace != "":
 		return text + " in " + q.Namespace
 	case q.Resource.Namespaced:
 		return text + " across all namespaces"
@@ -131,10 +142,12 @@ type asker struct {
 	Question
 	// allows holds each role's verdict, since thousands of bindings share a few roles.
 	allows map[types.NamespacedName]bool
+	// holders has the role holders of each Tenant that came up.
+	holders map[string][]RoleHolder
 }
 
 func newAsker(w *world.World, q Question) *asker {
-	return &asker{World: w, Question: q, allows: map[types.NamespacedName]bool{}}
+	return &asker{World: w, Question: q, allows: map[types.NamespacedName]bool{}, holders: map[string][]RoleHolder{}}
 }
 
 func (a *asker) roleAllows(role types.NamespacedName) bool {
@@ -181,9 +194,15 @@ func (a *asker) through(binding access.Binding) string {
 	if tenant == nil || !strings.HasPrefix(binding.Name, tenancy.BindingPrefix) {
 		return text
 	}
+	if a.holders[tenant.Name] == nil {
+		a.holders[tenant.Name] = holdersOf(a.World, tenant)
+	}
 	var sources []string
-	for _, held := range holdersOf(a.World, tenant) {
-		if held.Role == binding.Role.Name && tenancy.SubjectOf(tenancy.RBACSubject(held.Subject), "") == binding.Subject {
+	for _, held := range a.holders[tenant.Name] {
+		if held.Subject.Kind == v1beta2.ServiceAccountOwner {
+			held.Subject.Name = strings.Replace(held.Subject.Name, ":"+eachNamespace+":", ":"+binding.Namespace+":", 1)
+		}
+		if held.Role == binding.Role.Name && held.Subject == binding.Subject {
 			for _, source := range held.Sources {
 				sources = append(sources, source.String())
 			}

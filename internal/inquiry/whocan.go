@@ -2,7 +2,6 @@ package inquiry
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/access"
@@ -33,14 +32,17 @@ const (
 // WhoCan returns the permits of every subject, each taken alone: nothing says which groups a user is in.
 func WhoCan(w *world.World, q Question) []Permit {
 	a, permits := newAsker(w, q), []Permit{}
-	scope := q.scope(w)
+	scope, users := q.scope(w), findTenantUsers(w)
 	for _, subject := range slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(w.BoundSubjects(), w.Holders())), tenancy.CompareSubjects)) {
-		own := a.rbacPermits(subject, scope)
+		own := a.rbacPermits(subject, scope, users)
 		permits = append(permits, own...)
 		settled := func(p Permit) bool {
 			return p.Access == Full && (p.Namespace == "" || (q.aboutNamespaces() && q.Name != ""))
 		}
-		if caller := callerOf(subject); q.reads() && !slices.ContainsFunc(own, settled) && !w.Ignores(caller) && caller.Is(subject) {
+		switch caller := callerOf(subject); {
+		case q.needsOwnership() && !slices.ContainsFunc(own, func(p Permit) bool { return p.Access == Full }):
+			permits = append(permits, a.ownerPermits(subject, scope, users)...)
+		case q.reads() && !slices.ContainsFunc(own, settled) && !w.Ignores(caller):
 			permits = append(permits, a.proxyPermits(subject, scope)...)
 		}
 	}
@@ -55,7 +57,7 @@ func callerOf(subject v1beta2.Subject) tenancy.Caller {
 	return Impersonated(subject.Name, nil)
 }
 
-func (a *asker) rbacPermits(subject v1beta2.Subject, scope []string) (permits []Permit) {
+func (a *asker) rbacPermits(subject v1beta2.Subject, scope []string, users tenantUsers) (permits []Permit) {
 	for _, binding := range a.BindingsOf(subject) {
 		if binding.Namespace != "" && (!a.placed() || (scope != nil && !slices.Contains(scope, binding.Namespace))) {
 			continue
@@ -70,40 +72,14 @@ func (a *asker) rbacPermits(subject v1beta2.Subject, scope []string) (permits []
 		default:
 			continue
 		}
-		namespace := binding.Namespace
-		if len(scope) == 1 {
-			namespace = scope[0]
-		}
-		if a.applyAdmission(&permit, namespace) {
-			permit.Through = a.through(binding)
-			permits = append(permits, permit)
-		}
+		permit.Through = a.through(binding)
+		permits = append(permits, a.admitted(permit, scope, users)...)
 	}
 	return permits
 }
 
-// applyAdmission reports whether the permit survives the webhooks. Their verdict on a user may
-// depend on its groups, and on a group's members on their names, so in doubt it stays, with a limit.
-func (a *asker) applyAdmission(permit *Permit, namespace string) bool {
-	caller := callerOf(permit.Subject)
-	class, refusal := a.Classify(caller), a.refusal(caller, namespace)
-	byOwnership := a.aboutNamespaces() && slices.Contains(writeVerbs, a.Verb) && a.Verb != "delete" && class == tenancy.TenantUser
-	stored := a.Model.Namespace(namespace)
-	switch {
-	case byOwnership && ((refusal != "" && permit.Subject.Kind == v1beta2.GroupOwner) || (stored == nil && a.aboutOne())):
-		permit.Access, permit.Limit = Filtered, "admission lets through only the owners of a Tenant, for its namespaces"
-	case refusal != "":
-		return false
-	case class == tenancy.Outsider && permit.Subject.Kind != v1beta2.ServiceAccountOwner && permit.Limit == "" &&
-		slices.Contains(writeVerbs, a.Verb) && stored != nil && stored.Labels[v1beta2.CordonedLabel] == "true":
-		permit.Limit = "unless it is a tenant user, since the namespace is cordoned"
-	}
-	return true
-}
-
 func (a *asker) proxyPermits(subject v1beta2.Subject, scope []string) (permits []Permit) {
-	caller := callerOf(subject)
-	if _, filtered := a.Filters(caller, a.Resource, a.Verb); !filtered {
+	if !slices.Contains(a.Resource.Verbs, a.Verb) {
 		return nil
 	}
 	if a.Resource.Namespaced {
@@ -115,17 +91,46 @@ func (a *asker) proxyPermits(subject v1beta2.Subject, scope []string) (permits [
 			permits = append(permits, Permit{Subject: subject, Access: level, Via: viaProxy, Through: grant.Origin(), Limit: grant.Condition(a.resource(), a.Verb)})
 		}
 	}
-	if len(permits) > 0 || !(a.FollowsNodes(a.resource().GroupResource()) || (a.aboutNamespaces() && a.Options.Reflection)) { //nolint:staticcheck // Clearer so.
-		return permits
+	switch {
+	case a.aboutNamespaces() && a.Options.Reflection && !a.Absent:
+		return append(permits, a.reflectedPermits(subject, scope)...)
+	case a.FollowsNodes(a.resource().GroupResource()):
+		return append(permits, a.nodePermits(subject)...)
 	}
-	// These two are opened by something other than a grant for them.
-	alone := tenancy.Caller{Name: caller.Name}
-	if subject.Kind == v1beta2.GroupOwner {
-		alone = caller
+	return permits
+}
+
+// reflectedPermits returns the namespaces that the proxy shows because a binding in them names the subject.
+func (a *asker) reflectedPermits(subject v1beta2.Subject, scope []string) (permits []Permit) {
+	limit := ""
+	if !a.WorksInTenants(callerOf(subject)) {
+		limit = "if it is also a tenant user or a member of a Tenant"
 	}
-	e := &explainer{asker: a, caller: alone, bindings: a.BindingsOf(subject)}
-	if e.byProxy() == Filtered {
-		permits = append(permits, Permit{Subject: subject, Access: Filtered, Via: viaProxy, Through: strings.Join(e.Reasons, "; ")})
+	for _, binding := range a.BindingsOf(subject) {
+		if binding.Namespace != "" && (a.Name == "" || a.Name == binding.Namespace) && (scope == nil || slices.Contains(scope, binding.Namespace)) {
+			permits = append(permits, Permit{subject, Filtered, binding.Namespace, viaProxy, "reflection of " + bindingName(binding.NamespacedName), limit})
+		}
+	}
+	return permits
+}
+
+// nodePermits returns the permits for nodes, which open their metrics too.
+func (a *asker) nodePermits(subject v1beta2.Subject) []Permit {
+	q := a.Question
+	var err error
+	if q.Resource, err = a.ResourceNamed(access.Nodes.Resource, false); err != nil {
+		return nil
+	}
+	nodes := newAsker(a.World, q)
+	permits := nodes.proxyPermits(subject, nil)
+	if a.WorksInTenants(callerOf(subject)) {
+		permits = append(permits, nodes.rbacPermits(subject, nil, tenantUsers{})...)
+	}
+	for i := range permits {
+		permit := &permits[i]
+		if permit.Via, permit.Through = viaProxy, permit.Through+", for the nodes"; permit.Access == Full {
+			permit.Access = Filtered
+		}
 	}
 	return permits
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf16"
 
 	"golang.org/x/term"
 	"sigs.k8s.io/yaml"
@@ -54,12 +55,27 @@ func Paint(out io.Writer, colour Colour, text string) string {
 	return "\x1b[" + string(colour) + "m" + Safe(text) + "\x1b[0m"
 }
 
-// JSON writes a value, indented.
+// JSON writes a value, indented. It also escapes the unsafe characters that JSON would let stand.
 func JSON[T any](out io.Writer, value T) error {
-	encoder := json.NewEncoder(out)
+	var encoded, safe strings.Builder
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	safe.Grow(encoded.Len())
+	for _, r := range encoded.String() {
+		if r == '\n' || !unsafe(r) {
+			safe.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&safe, `\u%04x`, unit)
+		}
+	}
+	_, err := io.WriteString(out, safe.String())
+	return err
 }
 
 // YAML writes a value with the field names of its JSON.

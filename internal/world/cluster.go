@@ -53,7 +53,7 @@ func FromCluster(ctx context.Context, config *rest.Config, options Options, name
 	if err != nil {
 		return nil, err
 	}
-	r := reader{served: resources, namespaces: namespaces}
+	r := &connection{host: config.Host, served: resources, namespaces: namespaces}
 	if r.Client, err = client.New(config, client.Options{Scheme: scheme.New()}); err != nil {
 		return nil, err
 	}
@@ -75,21 +75,22 @@ func FromCluster(ctx context.Context, config *rest.Config, options Options, name
 
 	w := newWorld(slices.Concat(found...), options)
 	w.Resources, w.Gaps = resources, slices.DeleteFunc(gaps, func(gap string) bool { return gap == "" })
-	if w.allRoles = len(w.Gaps) == 0; !w.configure(w.Objects) {
-		w.Assumptions = append(w.Assumptions, "no CapsuleConfiguration was read, so the tenant users are taken to be the group projectcapsule.dev")
-	}
+	w.Stored, w.allRoles, w.cluster = slices.Clip(w.Objects), len(w.Gaps) == 0, r
+	w.configure(w.Objects)
 	w.feed(w.Objects)
-	w.cluster, err = metadata.NewForConfig(config)
+	r.metadata, err = metadata.NewForConfig(config)
 	return w, err
 }
 
-type reader struct {
+type connection struct {
 	client.Client
+	metadata   metadata.Interface
+	host       string
 	served     []metav1.APIResource
 	namespaces []string
 }
 
-func (r reader) read(ctx context.Context, wanted collection) (objects []client.Object, gap string, err error) {
+func (r *connection) read(ctx context.Context, wanted collection) (objects []client.Object, gap string, err error) {
 	kind, err := apiutil.GVKForObject(wanted.kind, r.Scheme())
 	if err != nil {
 		return nil, "", err
@@ -102,17 +103,15 @@ func (r reader) read(ctx context.Context, wanted collection) (objects []client.O
 	}
 	resource := r.served[i]
 
-	// The proxy answers a list that is not allowed with a part of it, and only a review tells.
-	review := &authorizationv1.SelfSubjectAccessReview{}
-	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: access.List, Group: resource.Group, Resource: resource.Name}
-	if err := r.Create(ctx, review); err != nil {
-		return nil, "", fmt.Errorf("asking whether you may list %s: %w", resource.Name, err)
+	level, err := r.may(ctx, access.List, resource, "")
+	if err != nil {
+		return nil, "", err
 	}
-	if !review.Status.Allowed || review.Status.Reason == access.FilteredReason {
+	if level != inFull {
 		gap = "you may not list all " + catalog.NameOf(resource).GroupResource().String()
 	}
 	scopes := []string{""}
-	if !review.Status.Allowed && resource.Namespaced {
+	if level == refused && resource.Namespaced {
 		scopes = r.namespaces
 	}
 	for _, namespace := range scopes {
@@ -125,7 +124,30 @@ func (r reader) read(ctx context.Context, wanted collection) (objects []client.O
 	return objects, gap, nil
 }
 
-func (r reader) list(ctx context.Context, kind schema.GroupVersionKind, options ...client.ListOption) (objects []client.Object, err error) {
+// may asks for a review, since the proxy answers a read that is not allowed with a part, and nothing else tells.
+func (r *connection) may(ctx context.Context, verb string, resource metav1.APIResource, name string) (level permission, err error) {
+	review := &authorizationv1.SelfSubjectAccessReview{}
+	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: verb, Group: resource.Group, Resource: resource.Name, Name: name}
+	switch err := r.Create(ctx, review); {
+	case err != nil:
+		return refused, fmt.Errorf("asking whether you may %s %s: %w", verb, resource.Name, err)
+	case !review.Status.Allowed:
+		return refused, nil
+	case review.Status.Reason == access.FilteredReason:
+		return inPart, nil
+	}
+	return inFull, nil
+}
+
+type permission int
+
+const (
+	refused permission = iota
+	inPart
+	inFull
+)
+
+func (r *connection) list(ctx context.Context, kind schema.GroupVersionKind, options ...client.ListOption) (objects []client.Object, err error) {
 	empty, err := r.Scheme().New(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	if err != nil {
 		return nil, err

@@ -39,9 +39,23 @@ func FromManifests(objects []client.Object, options Options) *World {
 func (w *World) With(objects []client.Object) *World {
 	next := newWorld(nil, w.Options)
 	next.Resources, next.Gaps, next.allRoles = slices.Concat(w.Resources, resourcesOf(objects)), w.Gaps, w.allRoles
-	next.Objects = next.apply(slices.DeleteFunc(slices.Clone(w.Objects), IsGenerated), objects)
+	next.Objects = next.apply(w.declared(), objects)
 	next.reconcile(next.Objects)
 	return next
+}
+
+// declared returns the objects less what the manager made of them, which may not outlast a change.
+func (w *World) declared() []client.Object {
+	objects := slices.DeleteFunc(slices.Clone(w.Objects), IsGenerated)
+	for i, object := range objects {
+		if namespace, is := object.(*corev1.Namespace); is && w.TenantOf(namespace.Name) != nil {
+			bare := namespace.DeepCopy()
+			managed := w.TenantOf(namespace.Name).ApplyMetadata(namespace.ObjectMeta.DeepCopy(), nil)
+			tenancy.RemoveMetadata(&bare.ObjectMeta, &managed)
+			objects[i] = bare
+		}
+	}
+	return objects
 }
 
 // IsGenerated reports whether an object is a role or binding that the manager maintains.
@@ -84,9 +98,9 @@ func (w *World) apply(stored, applied []client.Object) []client.Object {
 			places[KeyOf(object)], merged = len(merged), append(merged, object)
 			continue
 		}
-		if namespace, is := object.(*corev1.Namespace); is && namespace.Labels[v1beta2.TenantLabel] == "" {
-			// Applying a manifest does not remove a label that admission added.
-			namespace.Labels = labels.Merge(merged[place].GetLabels(), namespace.Labels)
+		if tenant, labelled := merged[place].GetLabels()[v1beta2.TenantLabel]; labelled {
+			// Applying a manifest does not remove the label that Tenure added.
+			object.SetLabels(labels.Merge(labels.Set{v1beta2.TenantLabel: tenant}, object.GetLabels()))
 		}
 		merged[place] = object
 	}
@@ -95,9 +109,7 @@ func (w *World) apply(stored, applied []client.Object) []client.Object {
 
 // reconcile does to the objects what the API server, admission and the controllers would, and feeds the model.
 func (w *World) reconcile(objects []client.Object) {
-	if !w.configure(objects) {
-		w.Assumptions = append(w.Assumptions, "there is no CapsuleConfiguration, so the tenant users are taken to be the group projectcapsule.dev")
-	}
+	w.configure(objects)
 	tenants, unplaced := map[string]*v1beta2.Tenant{}, map[string]bool{}
 	for _, tenant := range All[*v1beta2.Tenant](objects) {
 		tenant.UID, tenants[tenant.Name], unplaced[tenant.Name] = types.UID(tenant.Name), tenant, true
@@ -106,6 +118,11 @@ func (w *World) reconcile(objects []client.Object) {
 	for _, namespace := range All[*corev1.Namespace](objects) {
 		delete(unplaced, namespace.Labels[v1beta2.TenantLabel])
 	}
+	// The manager prunes the bindings of its own that a saved copy of a cluster has and the Tenant no longer wants.
+	objects = slices.DeleteFunc(slices.Clone(objects), func(object client.Object) bool {
+		return IsGenerated(object) && tenants[object.GetLabels()[v1beta2.TenantObjectLabel]] != nil
+	})
+	w.Stored = slices.Clip(objects)
 	for name := range unplaced {
 		objects = append(objects, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name + anyNamespace, Labels: labels.Set{v1beta2.TenantLabel: name}}})
 	}
@@ -125,10 +142,18 @@ func (w *World) reconcile(objects []client.Object) {
 	w.feed(objects)
 	w.feed(w.generated())
 
-	for _, setting := range All[*v1beta1.ProxySetting](objects) {
-		if w.Namespace(setting.Namespace) == nil {
-			w.Gaps = append(slices.Clip(w.Gaps), fmt.Sprintf(
-				"the ProxySetting %s/%s is left out, since no Namespace in the input says which Tenant it is in", setting.Namespace, setting.Name))
+	w.noteStrays()
+}
+
+// noteStrays makes a gap of each object that counts only in a Tenant, if its namespace is unknown.
+func (w *World) noteStrays() {
+	w.Gaps = slices.Clip(w.Gaps)
+	for _, object := range w.Stored {
+		_, delegates := object.(*v1beta1.ProxySetting)
+		_, isAccount := object.(*corev1.ServiceAccount)
+		if (delegates || (isAccount && object.GetLabels()[v1beta2.OwnerPromotionLabel] == "true")) && w.Namespace(object.GetNamespace()) == nil {
+			key := KeyOf(object)
+			w.Gaps = append(w.Gaps, fmt.Sprintf("the %s %s is left out, since no Namespace in the input says which Tenant it is in", key.Kind, key.NamespacedName))
 		}
 	}
 }

@@ -88,7 +88,7 @@ func (w *World) Find(ctx context.Context, resource metav1.APIResource, name stri
 		return namespace, true, nil
 	}
 	if !w.Live() {
-		for _, candidate := range slices.Backward(w.Objects) {
+		for _, candidate := range slices.Backward(w.Stored) {
 			if key := KeyOf(candidate); key.Name == name && key.GroupKind == (schema.GroupKind{Group: resource.Group, Kind: resource.Kind}) {
 				return &metav1.ObjectMeta{Name: name, Labels: candidate.GetLabels()}, true, nil
 			}
@@ -98,18 +98,20 @@ func (w *World) Find(ctx context.Context, resource metav1.APIResource, name stri
 	if !slices.Contains(resource.Verbs, access.Get) {
 		return nil, false, nil
 	}
-	found, err := w.cluster.Resource(catalog.NameOf(resource)).Get(ctx, name, metav1.GetOptions{})
+	found, err := w.cluster.metadata.Resource(catalog.NameOf(resource)).Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case err == nil:
 		return &found.ObjectMeta, true, nil
 	case apierrors.IsNotFound(err):
 		// Through the proxy, a hidden object looks absent.
-		return nil, len(w.Gaps) == 0, nil
-	case apierrors.IsForbidden(err):
-		w.Gaps = append(w.Gaps, fmt.Sprintf("you may not read the %s %s", cmp.Or(resource.Kind, resource.Name), name))
-		return nil, false, nil
+		if level, err := w.cluster.may(ctx, access.Get, resource, name); err != nil || level == inFull {
+			return nil, err == nil, err
+		}
+	case !apierrors.IsForbidden(err):
+		return nil, false, fmt.Errorf("reading %s %q: %w", resource.Name, name, err)
 	}
-	return nil, false, fmt.Errorf("reading %s %q: %w", resource.Name, name, err)
+	w.Gaps = append(w.Gaps, fmt.Sprintf("you may not read the %s %s", cmp.Or(resource.Kind, resource.Name), name))
+	return nil, false, nil
 }
 
 // Fetch reads the cluster's version of each cluster-scoped object that the model is not made from,

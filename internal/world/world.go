@@ -4,13 +4,13 @@ package world
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -31,6 +31,8 @@ type World struct {
 	Options Options
 	// Objects are those that were read, and none that was assumed or derived.
 	Objects []client.Object
+	// Stored are the objects as a cluster holds them: with the built-in ones, each once, and labelled by admission.
+	Stored []client.Object
 	// Resources has the preferred version of each resource first.
 	Resources []metav1.APIResource
 	// Gaps say what could not be read. With any, an answer is partial.
@@ -42,7 +44,7 @@ type World struct {
 	// allRoles says that a role that is not among roles does not exist.
 	allRoles bool
 	// cluster is nil for manifests.
-	cluster metadata.Interface
+	cluster *connection
 }
 
 func newWorld(objects []client.Object, options Options) *World {
@@ -53,6 +55,12 @@ func newWorld(objects []client.Object, options Options) *World {
 
 // Live reports whether the world is a cluster's.
 func (w *World) Live() bool { return w.cluster != nil }
+
+// Host returns the address of a live world's server.
+func (w *World) Host() string { return w.cluster.host }
+
+// HasRole reports whether a role is built in or was read.
+func (w *World) HasRole(role types.NamespacedName) bool { return w.roles.Has(role) }
 
 // KnowsRole reports whether it is known what a role allows.
 func (w *World) KnowsRole(role types.NamespacedName) bool { return w.allRoles || w.roles.Has(role) }
@@ -79,18 +87,25 @@ func each[T client.Object](objects []client.Object, set func(T)) {
 	}
 }
 
-// configure activates the named configuration, or the only one. It reports whether there was one.
-func (w *World) configure(objects []client.Object) bool {
+// configure activates the named configuration, or the only one.
+func (w *World) configure(objects []client.Object) {
 	name, all := cmp.Or(w.Options.ConfigurationName, "default"), All[*v1beta2.CapsuleConfiguration](objects)
 	i := slices.IndexFunc(all, func(config *v1beta2.CapsuleConfiguration) bool {
 		return config.Name == name || (len(all) == 1 && w.Options.ConfigurationName == "")
 	})
-	if i < 0 {
-		w.SetConfiguration(tenancy.DefaultConfiguration(name))
-		return false
+	if i >= 0 {
+		w.SetConfiguration(all[i])
+		return
 	}
-	w.SetConfiguration(all[i])
-	return true
+	absence := "there is no CapsuleConfiguration"
+	switch {
+	case len(all) > 0:
+		absence += fmt.Sprintf(" named %q (--configuration-name chooses another)", name)
+	case len(w.Gaps) > 0:
+		absence = "no CapsuleConfiguration could be read"
+	}
+	w.Assumptions = append(w.Assumptions, absence+", so the tenant users are taken to be the group projectcapsule.dev")
+	w.SetConfiguration(tenancy.DefaultConfiguration(name))
 }
 
 // feed gives the model the objects, in the order that costs least: each Tenant is then derived once.

@@ -1,0 +1,42 @@
+package access
+
+import (
+	"slices"
+	"strings"
+)
+
+// patterns match the texts that each of them matches. There are several only where a ProxySetting's
+// wildcard and its Tenant's overlap in part.
+type patterns []string
+
+func (p patterns) String() string { return strings.Join(p, " & ") }
+
+func (p patterns) match(text string) bool { return p.cover(patterns{text}) }
+
+// cover relies on a wildcard of the narrower side being matched only by a wildcard.
+func (p patterns) cover(narrower patterns) bool {
+	return !slices.ContainsFunc(p, func(wide string) bool {
+		return !slices.ContainsFunc(narrower, func(narrow string) bool { return matchWildcard(wide, narrow) })
+	})
+}
+
+// and returns what two single patterns both match, or nil if that is nothing.
+func (p patterns) and(other patterns) patterns {
+	switch {
+	case p.cover(other):
+		return other
+	case other.cover(p):
+		return p
+	case wildcardsOverlap(p[0], other[0]):
+		return slices.Sorted(slices.Values(slices.Concat(p, other)))
+	}
+	return nil
+}
+
+// wildcardsOverlap looks only at the two ends, since each pattern's wildcard can take up the other's middle.
+func wildcardsOverlap(a, b string) bool {
+	partsA, partsB := strings.Split(a, "*"), strings.Split(b, "*")
+	headA, tailA, headB, tailB := partsA[0], partsA[len(partsA)-1], partsB[0], partsB[len(partsB)-1]
+	return len(partsA) > 1 && len(partsB) > 1 &&
+		(strings.HasPrefix(headA, headB) || strings.HasPrefix(headB, headA)) && (strings.HasSuffix(tailA, tailB) || strings.HasSuffix(tailB, tailA))
+}
