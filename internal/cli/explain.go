@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ type explainAnswer struct {
 	Groups   []string `json:"groups"`
 	Question string   `json:"question"`
 	inquiry.Explanation
+	NetBird []inquiry.Gate `json:"netbird,omitempty"`
 	caveats
 }
 
@@ -43,7 +45,8 @@ nearest if it is not. The exit status is 0 if it is allowed, 1 if it is not or t
 		}
 		caller := inquiry.Impersonated(*name, *groups)
 		answer := explainAnswer{
-			User: caller.Name, Groups: caller.Groups, Question: question.String(), Explanation: inquiry.Explain(w, caller, question), caveats: caveatsOf(w),
+			User: caller.Name, Groups: caller.Groups, Question: question.String(), Explanation: inquiry.Explain(w, caller, question),
+			NetBird: inquiry.Gates(w), caveats: caveatsOf(w),
 		}
 		switch out := cmd.OutOrStdout(); output.value {
 		case "json":
@@ -80,6 +83,19 @@ func (a explainAnswer) print(out io.Writer) error {
 	}
 	if a.NearestMiss != "" {
 		fmt.Fprintln(&text, "Nearest miss:", render.Safe(a.NearestMiss))
+	}
+	for _, gate := range a.NetBird {
+		fmt.Fprintln(&text, render.Safe(fmt.Sprintf("Over NetBird, the cluster %s (ClusterProxy/%s) can be reached by:", gate.ClusterName, gate.ClusterProxy)))
+		if len(gate.Groups) == 0 {
+			fmt.Fprintln(&text, "  - no group that a Policy object names")
+		}
+		for _, entrant := range gate.Groups {
+			line := fmt.Sprintf("the group %s, by Policy/%s", entrant.Name, entrant.Policy)
+			if slices.Contains(a.Groups, entrant.KubernetesGroup) {
+				line += fmt.Sprintf("; %s is in it, as %s", a.User, entrant.KubernetesGroup)
+			}
+			fmt.Fprintln(&text, "  -", render.Safe(line))
+		}
 	}
 	_, err := io.WriteString(out, text.String())
 	return err

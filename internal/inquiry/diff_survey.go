@@ -34,6 +34,7 @@ func survey(w *world.World) side {
 		s.surveyLimits(w.Tenant(name))
 	}
 	s.surveyBindings()
+	s.surveyNetwork()
 	if w.Options.Reflection {
 		s.surveyReflection()
 	}

@@ -22,6 +22,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	netbird "github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/access"
 	"github.com/tenure-project/tenure/internal/catalog"
 	"github.com/tenure-project/tenure/internal/scheme"
@@ -31,6 +32,8 @@ import (
 type collection struct {
 	kind     client.Object
 	selector client.MatchingLabels
+	// aside says that no verdict depends on it.
+	aside bool
 }
 
 var collections = []collection{
@@ -38,6 +41,7 @@ var collections = []collection{
 	{kind: &v1beta1.GlobalProxySettings{}}, {kind: &v1beta1.ProxySetting{}},
 	{kind: &corev1.Namespace{}}, {kind: &corev1.ServiceAccount{}, selector: client.MatchingLabels{v1beta2.OwnerPromotionLabel: "true"}},
 	{kind: &rbacv1.ClusterRole{}}, {kind: &rbacv1.ClusterRoleBinding{}}, {kind: &rbacv1.Role{}}, {kind: &rbacv1.RoleBinding{}},
+	{kind: &netbird.ClusterProxy{}, aside: true}, {kind: &netbird.Policy{}, aside: true}, {kind: &netbird.Group{}, aside: true}, {kind: &netbird.SetupKey{}, aside: true},
 }
 
 func isModelled(object client.Object) bool {
@@ -74,7 +78,14 @@ func FromCluster(ctx context.Context, config *rest.Config, options Options, name
 	}
 
 	w := newWorld(slices.Concat(found...), options)
-	w.Resources, w.Gaps = resources, slices.DeleteFunc(gaps, func(gap string) bool { return gap == "" })
+	w.Resources = resources
+	for i, gap := range gaps {
+		if gap != "" && !collections[i].aside {
+			w.Gaps = append(w.Gaps, gap)
+		} else if gap != "" && len(w.Gaps) == 0 {
+			w.Assumptions = append(w.Assumptions, gap+", so what is said of NetBird may be incomplete")
+		}
+	}
 	w.Stored, w.allRoles, w.cluster = slices.Clip(w.Objects), len(w.Gaps) == 0, r
 	w.configure(w.Objects)
 	w.feed(w.Objects)
