@@ -54,7 +54,7 @@ func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *world.World, 
 	q = inquiry.Question{Verb: args[0], Namespace: f.namespace, Tenant: f.tenant}
 	var spelled string
 	spelled, q.Subresource, _ = strings.Cut(args[1], "/")
-	if q.Resource, err = w.ResourceNamed(spelled, f.namespace+f.tenant != ""); err != nil {
+	if q.Resource, err = w.ResourceFor(q.Verb, spelled, f.namespace+f.tenant != ""); err != nil {
 		return nil, q, err
 	}
 	if err := checkTenant(w, f.tenant); err != nil {

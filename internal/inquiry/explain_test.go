@@ -65,6 +65,9 @@ func TestWhoCan(t *testing.T) {
 			[]string{"bob full oil-a", "bob filtered oil-b"}},
 		"a cluster-wide binding with no cordon": {[]string{namespace("oil-b", ""), binding("", "edit", "bob"), oil("clusterRoles: []", "")}, "create pods --tenant oil",
 			[]string{"bob full"}},
+		"a namespace that another Tenant's grant opens": {[]string{namespace("oil-b", "open: all"), oil("clusterRoles: []", ""),
+			document("capsule.clastix.io/v1beta2", "Tenant", "name: gas", "spec: {owners: [{kind: User, name: bob, "+grant("namespaces", "matchLabels: {open: all}")+"}]}")},
+			"get ns --tenant oil", []string{"ann filtered", "bob filtered"}},
 		"a list across namespaces":      {nil, "list pods", []string{"ann full oil-a", "ann filtered"}},
 		"the metrics of a visible node": {[]string{oil("", "nodeSelector: {pool: oil}")}, "list nodes.metrics.k8s.io", []string{"ann filtered"}},
 	} {

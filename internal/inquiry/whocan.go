@@ -86,8 +86,7 @@ func (a *asker) proxyPermits(subject v1beta2.Subject, scope []string) (permits [
 		return a.acrossPermits(subject, scope)
 	}
 	for _, grant := range a.GrantsOf(subject) {
-		level := a.grantLevel(grant)
-		if level != None && (a.Question.Tenant == "" || grant.Tenant == "" || grant.Tenant == a.Question.Tenant) {
+		if level := a.grantLevelIn(grant, scope); level != None {
 			permits = append(permits, Permit{Subject: subject, Access: level, Via: viaProxy, Through: grant.Origin(), Limit: grant.Condition(a.resource(), a.Verb)})
 		}
 	}
@@ -98,6 +97,21 @@ func (a *asker) proxyPermits(subject v1beta2.Subject, scope []string) (permits [
 		return append(permits, a.nodePermits(subject)...)
 	}
 	return permits
+}
+
+// grantLevelIn narrows to a Tenant: to its namespaces if the question is about those, and else to the grants held through it or globally.
+func (a *asker) grantLevelIn(grant access.Grant, scope []string) Level {
+	if scope == nil {
+		if tenant := a.Question.Tenant; tenant != "" && grant.Tenant != "" && grant.Tenant != tenant {
+			return None
+		}
+		return a.grantLevel(grant)
+	}
+	level := None
+	for _, namespace := range scope {
+		level = either(level, a.about(namespace).grantLevel(grant))
+	}
+	return level
 }
 
 // reflectedPermits returns the namespaces that the proxy shows because a binding in them names the subject.

@@ -54,11 +54,21 @@ func resourcesOf(objects []client.Object) []metav1.APIResource {
 	return resources
 }
 
+// ResourceFor is ResourceNamed, but knows that the groups that one impersonates are not NetBird's.
+func (w *World) ResourceFor(verb, spelled string, namespaced bool) (metav1.APIResource, error) {
+	for _, resource := range impersonated {
+		if verb == "impersonate" && (strings.EqualFold(spelled, resource.Name) || strings.EqualFold(spelled, resource.SingularName)) {
+			return resource, nil
+		}
+	}
+	return w.ResourceNamed(spelled, namespaced)
+}
+
 // ResourceNamed finds a resource by any name that kubectl takes, such as "po", "Deployment" or
 // "deployments.v1.apps". Among manifests, an unknown one with a group is assumed to exist.
 func (w *World) ResourceNamed(spelled string, namespaced bool) (metav1.APIResource, error) {
 	name, qualifier, _ := strings.Cut(strings.ToLower(spelled), ".")
-	for _, resource := range slices.Concat(w.Resources, impersonated) {
+	for _, resource := range w.Resources {
 		named := name == resource.Name || name == resource.SingularName || name == strings.ToLower(resource.Kind) || slices.Contains(resource.ShortNames, name)
 		if name != "" && named && slices.Contains([]string{"", resource.Group, resource.Version + "." + resource.Group}, qualifier) {
 			return resource, nil

@@ -22,6 +22,9 @@ func RunWithBinary(m *testing.M, binary *string) {
 	})
 }
 
+// Binary returns the path of the tenure that the cluster runs.
+func (c *Cluster) Binary() string { return c.binary }
+
 func buildBinary(dir string) (string, error) {
 	binary := filepath.Join(dir, "tenure")
 	// Without debug information the link takes half as long.

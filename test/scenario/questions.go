@@ -55,7 +55,7 @@ func Ask(tb testing.TB, w *world.World, spelled string) inquiry.Question {
 	spelled, q.Name, _ = strings.Cut(spelled, " ")
 	spelled, q.Subresource, _ = strings.Cut(spelled, "/")
 	var err error
-	if q.Resource, err = w.ResourceNamed(spelled, q.Namespace != ""); err == nil {
+	if q.Resource, err = w.ResourceFor(q.Verb, spelled, q.Namespace != ""); err == nil {
 		q, err = q.WithObject(tb.Context(), w)
 	}
 	if err != nil {

@@ -1,0 +1,200 @@
+package questions_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/inquiry"
+	"github.com/tenure-project/tenure/internal/tenancy"
+	"github.com/tenure-project/tenure/test/harness"
+	"github.com/tenure-project/tenure/test/scenario"
+)
+
+// answer has the fields of every command's JSON.
+type answer struct {
+	inquiry.Explanation
+	inquiry.Difference
+	Permits []inquiry.Permit
+	Partial bool
+	Gaps    []string
+}
+
+// run runs the real binary and returns its output, with the standard error after it.
+func run(t *testing.T, asker *harness.User, stdin string, args ...string) (output string, status int) {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), cluster.Binary(), append(args, "--kubeconfig", asker.Kubeconfig)...)
+	var stderr strings.Builder
+	command.Stdin, command.Stderr = strings.NewReader(stdin), &stderr
+	stdout, err := command.Output()
+	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
+		harness.Must(t, err)
+	}
+	return string(stdout) + stderr.String(), command.ProcessState.ExitCode()
+}
+
+func ask(t *testing.T, asker *harness.User, stdin string, wantStatus int, args ...string) (a answer) {
+	t.Helper()
+	output, status := run(t, asker, stdin, append(args, "-o", "json")...)
+	if err := json.Unmarshal([]byte(output), &a); err != nil || status != wantStatus {
+		t.Fatalf("tenure %s: status %d, want %d: %v\n%s", args, status, wantStatus, err, output)
+	}
+	return a
+}
+
+// team is a Tenant with two namespaces. In the first, a RoleBinding lets an account of the second read Secrets.
+type team struct {
+	owner, account *harness.User
+	tenant         *v1beta2.Tenant
+	first, second  string
+	role           *rbacv1.ClusterRole
+	hidden         *storagev1.StorageClass
+}
+
+func newTeam(t *testing.T) (m team) {
+	t.Helper()
+	m.owner = cluster.TenantUser(t)
+	m.tenant = cluster.CreateTenant(t, m.owner.Subject)
+	proxied := m.owner.Via(t, cluster.Proxies[0])
+	m.first, m.second = proxied.CreateNamespace(t, "first").Name, proxied.CreateNamespace(t, "second").Name
+	m.account = cluster.ServiceAccount(t, m.second, "backup")
+	m.role = &rbacv1.ClusterRole{ObjectMeta: harness.Named(harness.UniqueName("secrets"))}
+	m.role.Rules = []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"get"}}}
+	m.hidden = &storagev1.StorageClass{ObjectMeta: harness.Named(harness.UniqueName("class")), Provisioner: "example.com/none"}
+	for _, object := range []client.Object{
+		m.role, m.hidden, &corev1.Secret{ObjectMeta: harness.NamedIn(m.first, "db")}, &corev1.Secret{ObjectMeta: harness.NamedIn(m.second, "db")},
+		&rbacv1.RoleBinding{
+			ObjectMeta: harness.NamedIn(m.first, "backup"), Subjects: []rbacv1.Subject{tenancy.RBACSubject(m.account.Subject)},
+			RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: m.role.Name},
+		},
+	} {
+		harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), object))
+	}
+	return m
+}
+
+func permitsOf(a answer, subject v1beta2.Subject) []inquiry.Permit {
+	return slices.DeleteFunc(a.Permits, func(permit inquiry.Permit) bool { return permit.Subject != subject })
+}
+
+func TestAnAccountBoundInOneNamespaceIsListedForThatAlone(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	read := func(namespace string) error {
+		return m.account.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: "db"}, &corev1.Secret{})
+	}
+	harness.Eventually(t, func() error { return read(m.first) })
+	harness.Must(t, harness.Contains(fmt.Sprint(read(m.second)), "forbidden"))
+
+	a := ask(t, cluster.ClusterAdmin, "", 0, "who-can", "get", "secrets", "--tenant", m.tenant.Name)
+	harness.Must(t, harness.Equal(a.Partial, false))
+	harness.Must(t, harness.Equal(permitsOf(a, m.account.Subject), []inquiry.Permit{{
+		Subject: m.account.Subject, Access: inquiry.Full, Namespace: m.first, Via: "rbac",
+		Through: "RoleBinding/" + m.first + "/backup gives ClusterRole/" + m.role.Name,
+	}}))
+	ask(t, cluster.ClusterAdmin, "", 0, "explain", "--as", m.account.Subject.Name, "get", "secrets", "-n", m.first)
+	refused := ask(t, cluster.ClusterAdmin, "", 1, "explain", "--as", m.account.Subject.Name, "get", "secrets", "-n", m.second)
+	harness.Must(t, harness.Equal(refused.NearestMiss, "it is allowed in "+m.first))
+}
+
+func TestAnAskerWhoCannotReadEverythingIsToldSo(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	for way, asker := range map[string]*harness.User{"directly": m.owner, "through the proxy": m.owner.Via(t, cluster.Proxies[0])} {
+		t.Run(way, func(t *testing.T) {
+			a := ask(t, asker, "", 0, "who-can", "get", "secrets", "-n", m.first)
+			harness.Must(t, harness.Equal(a.Partial, true))
+			harness.Must(t, harness.Contains(strings.Join(a.Gaps, "\n"), "all rolebindings.", "all clusterroles.", "all tenants."))
+			permits := permitsOf(a, m.account.Subject)
+			if len(permits) != 1 || permits[0].Access != inquiry.Unknown {
+				t.Errorf("want the binding, with a role that is unknown; got %+v", permits)
+			}
+			harness.Must(t, harness.Equal(ask(t, asker, "", 1, "explain", "--as", "nobody", "get", "secrets", "-n", m.first).Access, inquiry.Unknown))
+			output, _ := run(t, asker, "", "access", "-o", "html")
+			harness.Must(t, harness.Contains(output, ">This answer is partial<", "\nThis answer is partial: "))
+		})
+	}
+}
+
+func TestAnObjectThatTheProxyHidesIsNotCalledAbsent(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	auditor := cluster.TenantUser(t)
+	role := &rbacv1.ClusterRole{ObjectMeta: harness.Named(harness.UniqueName("auditor"))}
+	role.Rules = []rbacv1.PolicyRule{{APIGroups: []string{"", rbacv1.GroupName, v1beta2.GroupVersion.Group}, Resources: []string{"*"}, Verbs: []string{"list"}}}
+	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), role))
+	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), &rbacv1.ClusterRoleBinding{
+		ObjectMeta: harness.Named(role.Name), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name}, Subjects: []rbacv1.Subject{tenancy.RBACSubject(auditor.Subject)},
+	}))
+	proxied := auditor.Via(t, cluster.Proxies[0])
+	harness.Eventually(t, func() error { return harness.Equal(ask(t, proxied, "", 0, "who-can", "get", "secrets").Gaps, nil) })
+
+	question := []string{"explain", "--as", m.owner.Subject.Name, "get", "storageclass"}
+	hidden := ask(t, proxied, "", 1, append(question, m.hidden.Name)...)
+	harness.Must(t, harness.Equal(hidden.Gaps, []string{"you may not read the StorageClass " + m.hidden.Name}))
+	absent := ask(t, cluster.ClusterAdmin, "", 1, append(question, "absent")...)
+	harness.Must(t, harness.Equal(absent.Partial, false))
+	harness.Must(t, harness.Contains(strings.Join(absent.Reasons, "\n"), "there is no such object"))
+}
+
+func TestDiffAgainstTheClusterShowsWhatApplyingDoes(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	cluster.EditTenant(t, m.tenant, func() { m.tenant.Spec.Cordoned = true })
+	write := func(user *harness.User) error {
+		return user.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: harness.NamedIn(m.first, "new")}, client.DryRunAll)
+	}
+	harness.Eventually(t, func() error { return harness.Refused(write(m.owner), "cordoned") })
+	declared := &v1beta2.Tenant{ObjectMeta: harness.Named(m.tenant.Name), Spec: m.tenant.Spec}
+	// The manifest of a namespace need not repeat the label that admission gave it.
+	namespace := &corev1.Namespace{ObjectMeta: harness.Named(m.first)}
+	ask(t, cluster.ClusterAdmin, scenario.Manifests(t, declared, namespace), 0, "diff", "-f", "-")
+
+	newcomer := cluster.User(t, harness.UniqueName("newcomer"))
+	declared.Spec.Cordoned = false
+	declared.Spec.AdditionalRoleBindings = []v1beta2.AdditionalRoleBinding{{ClusterRoleName: "edit", Subjects: []rbacv1.Subject{tenancy.RBACSubject(newcomer.Subject)}}}
+	changed := scenario.Manifests(t, declared)
+	source := "Tenant/" + declared.Name
+	harness.Must(t, harness.Equal(ask(t, cluster.ClusterAdmin, changed, 1, "diff", "-f", "-").Difference, inquiry.Difference{Added: []inquiry.Change{
+		{Fact: inquiry.Fact{Tenant: declared.Name, Kind: "cordon", Access: "writes by tenant users, which a cordon stops"}, Source: source + " spec.cordoned"},
+		{Fact: inquiry.Fact{Subject: newcomer.Subject, Tenant: declared.Name, Kind: "role", Access: "ClusterRole/edit"}, Source: source + " spec.additionalRoleBindings[0]"},
+	}}))
+
+	harness.Must(t, harness.Contains(fmt.Sprint(write(newcomer)), "forbidden"))
+	cluster.EditTenant(t, m.tenant, func() { m.tenant.Spec = declared.Spec })
+	harness.Eventually(t, func() error { return errors.Join(write(newcomer), write(m.owner)) })
+	ask(t, cluster.ClusterAdmin, changed, 0, "diff", "-f", "-")
+}
+
+func TestKubectlRunsThePlugin(t *testing.T) {
+	t.Parallel()
+	owner := cluster.TenantUser(t)
+	tenant := cluster.CreateTenant(t, owner.Subject)
+	plugins := t.TempDir()
+	harness.Must(t, os.Symlink(cluster.Binary(), filepath.Join(plugins, "kubectl-tenure")))
+	kubectl := func(wantStatus int, args ...string) string {
+		command := cluster.ClusterAdmin.KubectlCommand(t, append([]string{"tenure"}, args...)...)
+		command.Env = append(command.Env, "PATH="+plugins)
+		output, err := command.CombinedOutput()
+		if command.ProcessState.ExitCode() != wantStatus {
+			t.Fatalf("kubectl tenure %s: %v, want status %d\n%s", args, err, wantStatus, output)
+		}
+		return string(output)
+	}
+	harness.Must(t, harness.Contains(kubectl(0, "access", tenant.Name, "-o", "csv"), tenant.Name+",User,"+owner.Subject.Name+",admin,,owner,"))
+	harness.Must(t, harness.Contains(kubectl(1, "explain", "--as", owner.Subject.Name, "delete", "tenant", tenant.Name), "Not allowed"))
+	harness.Must(t, harness.Contains(kubectl(2, "who-can", "get", "unicorns"), `the cluster serves no resource "unicorns"`))
+	harness.Must(t, harness.Contains(kubectl(0, "diff", "--help"), "kubectl tenure diff (OLD NEW"))
+}
