@@ -47,7 +47,7 @@ func TestManagedMetadataIsThereFromTheStart(t *testing.T) {
 	recorded := v1beta2.Metadata{
 		Labels: pairs{
 			"team": tenant.Name, "first": "single", "second": "one", "third": "two", namespace.Name: "key",
-			"projectcapsule.dev/custom-resources": "true",
+			"projectcapsule.dev/custom-resources": "true", "tenure.capsule.clastix.io/judged": "all",
 		},
 		Annotations: pairs{
 			"home":                                          tenant.Name + "/" + namespace.Name,
