@@ -27,8 +27,8 @@ func (c *Cluster) Binary() string { return c.binary }
 
 func buildBinary(dir string) (string, error) {
 	binary := filepath.Join(dir, "tenure")
-	// Without debug information the link takes half as long.
-	output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "github.com/tenure-project/tenure/cmd/tenure").CombinedOutput()
+	// Unlike go build, go run caches the linked binary, so only the first package waits for the link.
+	output, err := exec.Command("go", "run", "-ldflags=-s -w", "-exec", "cp", "github.com/tenure-project/tenure/cmd/tenure", binary).CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("building tenure: %w\n%s", err, output)
 	}
