@@ -3,6 +3,7 @@ package tenancy
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -135,7 +136,15 @@ func (t *Tenant) JudgeDeletion() Verdict {
 // declares reports whether the object differs from the compiled one only in ways that do not matter.
 func (t *Tenant) declares(object *v1beta2.Tenant) bool {
 	return t.UID == object.UID && t.Generation == object.Generation && t.Terminating == (object.DeletionTimestamp != nil) &&
-		maps.Equal(t.object.Annotations, object.Annotations) && equality.Semantic.DeepEqual(t.Spec, object.Spec) && t.sameForTemplates(object)
+		maps.Equal(withoutCounts(t.object.Annotations), withoutCounts(object.Annotations)) &&
+		equality.Semantic.DeepEqual(t.Spec, object.Spec) && t.sameForTemplates(object)
+}
+
+// withoutCounts leaves out the annotations that the manager publishes, which change with every counted object.
+func withoutCounts(annotations map[string]string) map[string]string {
+	declared := maps.Clone(annotations)
+	maps.DeleteFunc(declared, func(key, _ string) bool { return strings.HasPrefix(key, v1beta2.UsedCountAnnotationPrefix) })
+	return declared
 }
 
 // admits reports whether a TenantOwner joins the Tenant.

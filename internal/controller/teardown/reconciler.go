@@ -98,7 +98,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	var wanted map[string]*rbacv1.RoleBinding
 	r.Model.Read(func(m *tenancy.Model) {
 		if tenant = m.Resolve(tenancy.ReferenceOf(&namespace.ObjectMeta)); tenant != nil {
-			wanted = m.RoleBindings(tenant)
+			wanted = m.RoleBindingsIn(tenant, req.Name)
 		}
 	})
 	if tenant == nil || namespace.DeletionTimestamp == nil {
