@@ -20,7 +20,8 @@ func (m *Model) namespaceRequest(caller Caller, tenant *Tenant, old, updated *me
 		// What admission itself adds does not make an update any less of a release.
 		completed := old.DeepCopy()
 		tenant.ApplyMetadata(completed, nil)
-		request.Old, request.Releasing = old, sameMetadata(old, updated) || sameMetadata(completed, updated)
+		request.Old = old
+		request.Releasing = ReferenceOf(old) == tenant.Reference() && (sameMetadata(old, updated) || sameMetadata(completed, updated))
 	}
 	effective, err := tenant.rules.For(updated, m.ruleContexts[tenant.Name].Context)
 	if err != nil {

@@ -93,18 +93,15 @@ func (r *Reconciler) reconcileNamespace(ctx context.Context, name string) error 
 	}
 
 	stored := &v1beta2.RuleStatus{}
-	switch err := r.Client.Get(ctx, client.ObjectKey{Namespace: name, Name: v1beta2.ManagedRuleStatusName}, stored); {
-	case apierrors.IsNotFound(err) && (want == nil || want.Err != nil):
-		// An empty one would pass for the last good rules.
-		return nil
-	case apierrors.IsNotFound(err):
+	err := r.Client.Get(ctx, client.ObjectKey{Namespace: name, Name: v1beta2.ManagedRuleStatusName}, stored)
+	// None is made for rules that cannot be rendered: an empty one would pass for the last good rules.
+	if apierrors.IsNotFound(err) && want != nil && want.Err == nil {
 		stored.Namespace, stored.Name = name, v1beta2.ManagedRuleStatusName
 		declare(stored, want)
-		if err := r.Client.Create(ctx, stored); err != nil {
-			return err
-		}
-	case err != nil:
-		return err
+		err = r.Client.Create(ctx, stored)
+	}
+	if err != nil {
+		return client.IgnoreNotFound(err)
 	}
 	return r.converge(ctx, stored, want)
 }
