@@ -200,3 +200,12 @@ func (f anyOf) alternatives() []conjunction {
 }
 
 func (f both) alternatives() []conjunction { return product(f[0].alternatives(), f[1].alternatives()) }
+
+// Spellings returns the alternatives of a selector, in words that do not depend on how it was written.
+func Spellings(selector labels.Selector) []string {
+	var spellings []string
+	for _, way := range (byLabels{selector}).alternatives() {
+		spellings = append(spellings, way.String())
+	}
+	return spellings
+}

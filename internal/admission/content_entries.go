@@ -91,7 +91,7 @@ func (r Routing) contentValidations() []entry {
 			unless: either(isManaged, "!"+promotes),
 		},
 		// The rest only warn, or free a reservation sooner.
-		{name: "proxysettings", path: validatePath, namespaces: selector(notCordoned, notAll), rules: rules(writes, proxySettings), unless: isManaged, failOpen: true},
+		{name: "proxysettings", path: validatePath, namespaces: selector(notCordoned, notAll), rules: rules(writes, proxySettings, ruleStatuses), unless: isManaged, failOpen: true},
 		{
 			name: "templates", path: validatePath, namespaces: selector(notCordoned, someForPods), rules: inAnyVersion(writes, workloads...),
 			unless: either(housekeeping, isManaged, bySystem), failOpen: true,

@@ -39,7 +39,7 @@ func (s side) seat(at seat, role roleKey, source string) {
 
 // rolesAt returns the roles that count in a seat, those of wider ones included.
 func (s side) rolesAt(at seat) []roleKey {
-	seats := []seat{at, {Subject: at.Subject}}
+	seats := []seat{at, {Subject: at.Subject}, {Subject: at.Subject, Tenant: at.Tenant}}
 	if tenant := s.TenantOf(at.Namespace); tenant != nil {
 		seats = append(seats, seat{Subject: at.Subject, Tenant: tenant.Name})
 	}

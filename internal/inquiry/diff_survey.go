@@ -3,10 +3,13 @@ package inquiry
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/policy"
 	"github.com/tenure-project/tenure/internal/tenancy"
 	"github.com/tenure-project/tenure/internal/world"
 )
@@ -76,13 +79,38 @@ func (s side) surveyTenant(tenant *tenancy.Tenant) {
 		s.stand(owner.Subject, tenant.Name, ownership, "")
 	}
 	for _, held := range holdersOf(s.World, tenant) {
-		s.seat(seat{Subject: held.Subject, Tenant: tenant.Name}, roleKey{Name: held.Role}, held.Sources[0].Declaration)
+		for _, source := range held.Sources {
+			if !strings.HasSuffix(source.Kind, inSelected) {
+				s.seat(seat{Subject: held.Subject, Tenant: tenant.Name}, roleKey{Name: held.Role}, source.Declaration)
+			}
+		}
 	}
+	s.surveySelectedRoles(tenant)
 	for _, namespace := range realNamespaces(s.World, tenant) {
 		s.facts[Fact{Tenant: tenant.Name, Kind: namespaceKind, Access: "the Tenant's roles in the namespace " + namespace}] = "Namespace/" + namespace
 	}
 	if s.AllowsPromotion(tenant) {
 		s.stand(v1beta2.Subject{}, tenant.Name, "owners may promote ServiceAccounts to owners", "Tenant/"+tenant.Name+" spec.permissions")
+	}
+}
+
+// surveySelectedRoles seats the subjects of a rule with a selector in the namespaces that it picks, and in those that it will.
+func (s side) surveySelectedRoles(tenant *tenancy.Tenant) {
+	for _, grant := range s.RuleGrants(tenant) {
+		selector, err := policy.ParseSelector(grant.Selector)
+		if grant.Everywhere || err != nil {
+			continue
+		}
+		namespaces := slices.DeleteFunc(slices.Clone(grant.Namespaces), world.IsPlaceholder)
+		for _, terms := range access.Spellings(selector) {
+			namespaces = append(namespaces, tenant.Name+"/* with "+terms)
+		}
+		for _, subject := range grant.Subjects {
+			for _, namespace := range namespaces {
+				at := seat{Subject: tenancy.SubjectOf(subject, eachNamespace), Tenant: tenant.Name, Namespace: namespace}
+				s.seat(at, roleKey{Name: grant.ClusterRoleName}, "Tenant/"+tenant.Name+" "+grant.Path.String())
+			}
+		}
 	}
 }
 

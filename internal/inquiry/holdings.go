@@ -124,7 +124,7 @@ func holdersOf(w *world.World, tenant *tenancy.Tenant) []RoleHolder {
 			kind = "rule promotion"
 		}
 		if !grant.Everywhere {
-			kind, declaration = kind+" in selected namespaces", declaration+" (now in: "+policy.Enumerate(grant.Namespaces)+")"
+			kind, declaration = kind+inSelected, declaration+" (now in: "+policy.Enumerate(grant.Namespaces)+")"
 		}
 		for _, subject := range grant.Subjects {
 			add(tenancy.SubjectOf(subject, eachNamespace), []string{grant.ClusterRoleName}, kind, declaration)
@@ -143,6 +143,9 @@ func canonical(subject v1beta2.Subject) v1beta2.Subject {
 	}
 	return subject
 }
+
+// inSelected ends the kind of a source that gives its role in only some of the Tenant's namespaces.
+const inSelected = " in selected namespaces"
 
 // eachNamespace stands for the binding's own namespace, in the name of a ServiceAccount that gives none.
 const eachNamespace = "*"

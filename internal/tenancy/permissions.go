@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -28,6 +29,7 @@ type RuleGrant struct {
 	// Namespaces is sorted. Everywhere says that the rule has no selector.
 	Namespaces []string
 	Everywhere bool
+	Selector   *metav1.LabelSelector
 }
 
 // permissions is the compiled block of the rule at an index.
@@ -83,6 +85,7 @@ func (m *Model) deriveGrants(tenant *Tenant) []RuleGrant {
 		grant := RuleGrant{
 			Namespaces: slices.DeleteFunc(slices.Clone(members), func(name string) bool { return !tenant.rules.Selects(block.rule, m.namespaces[name]) }),
 			Everywhere: tenant.rules.SelectsAll(block.rule),
+			Selector:   tenant.Spec.Rules[block.rule].NamespaceSelector,
 		}
 		for i, binding := range block.Bindings {
 			grant.AdditionalRoleBinding, grant.Path = binding, block.path.Child("bindings").Index(i)

@@ -30,8 +30,7 @@ import (
 
 // collection is a kind that the model is made from.
 type collection struct {
-	kind     client.Object
-	selector client.MatchingLabels
+	kind client.Object
 	// aside says that no verdict depends on it.
 	aside bool
 }
@@ -39,7 +38,7 @@ type collection struct {
 var collections = []collection{
 	{kind: &v1beta2.CapsuleConfiguration{}}, {kind: &v1beta2.Tenant{}}, {kind: &v1beta2.TenantOwner{}},
 	{kind: &v1beta1.GlobalProxySettings{}}, {kind: &v1beta1.ProxySetting{}},
-	{kind: &corev1.Namespace{}}, {kind: &corev1.ServiceAccount{}, selector: client.MatchingLabels{v1beta2.OwnerPromotionLabel: "true"}},
+	{kind: &corev1.Namespace{}}, {kind: &corev1.ServiceAccount{}},
 	{kind: &rbacv1.ClusterRole{}}, {kind: &rbacv1.ClusterRoleBinding{}}, {kind: &rbacv1.Role{}}, {kind: &rbacv1.RoleBinding{}},
 	{kind: &netbird.ClusterProxy{}, aside: true}, {kind: &netbird.Policy{}, aside: true}, {kind: &netbird.Group{}, aside: true}, {kind: &netbird.SetupKey{}, aside: true},
 }
@@ -126,7 +125,7 @@ func (r *connection) read(ctx context.Context, wanted collection) (objects []cli
 		scopes = r.namespaces
 	}
 	for _, namespace := range scopes {
-		some, err := r.list(ctx, kind, client.InNamespace(namespace), wanted.selector)
+		some, err := r.list(ctx, kind, client.InNamespace(namespace))
 		if err != nil && (gap == "" || !apierrors.IsForbidden(err)) {
 			return nil, "", fmt.Errorf("listing %s: %w", resource.Name, err)
 		}
