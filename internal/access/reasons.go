@@ -103,7 +103,7 @@ func (g Grant) Miss(resource schema.GroupVersionResource, verb string, object *m
 	const far = 10
 	own := g.grant
 	if !own.covers(resource) {
-		if anyVersion := own.reach.inAnyVersion(); anyVersion.covers(resource) {
+		if anyVersion := own.inAnyVersion(); anyVersion.covers(resource) {
 			return fmt.Sprintf("%s covers this kind, but not at %s", own.origin, resource.Version), far
 		}
 		return "", 0

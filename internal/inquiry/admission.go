@@ -68,8 +68,8 @@ func (a *asker) managedBinding(namespace string) *metav1.ObjectMeta {
 
 // creationRefusal tries each Tenant that the caller owns, if the question names neither one nor the namespace.
 func (a *asker) creationRefusal(caller tenancy.Caller) (refusal string) {
-	tenants := []string{a.Question.Tenant}
-	if a.Question.Tenant == "" && a.Name == "" && a.Classify(caller) == tenancy.TenantUser {
+	tenants := []string{a.Tenant}
+	if a.Tenant == "" && a.Name == "" && a.Classify(caller) == tenancy.TenantUser {
 		for _, subject := range caller.Subjects() {
 			tenants = append(tenants, a.TenantsOwnedBy(subject)...)
 		}

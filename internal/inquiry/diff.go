@@ -3,6 +3,7 @@ package inquiry
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/tenancy"
@@ -48,9 +49,21 @@ type Difference struct {
 
 // Diff compares two worlds.
 func Diff(before, after *world.World) Difference {
-	old, updated := survey(before), survey(after)
-	gained, lost := updated.rolesBeyond(old), old.rolesBeyond(updated)
-	return Difference{Added: updated.beyond(old, gained.worthSaying(lost)), Removed: old.beyond(updated, lost.worthSaying(gained))}
+	old, updated := together(func() side { return survey(before) }, func() side { return survey(after) })
+	lost, gained := old.rolesBeyond(updated), updated.rolesBeyond(old)
+	added, removed := together(
+		func() []Change { return updated.beyond(old, gained.worthSaying(lost)) },
+		func() []Change { return old.beyond(updated, lost.worthSaying(gained)) })
+	return Difference{Added: added, Removed: removed}
+}
+
+// together runs two functions at once.
+func together[T any](first, second func() T) (a, b T) {
+	var running sync.WaitGroup
+	running.Go(func() { a = first() })
+	b = second()
+	running.Wait()
+	return a, b
 }
 
 // beyond returns the access that this side has and the other lacks.

@@ -102,7 +102,7 @@ func (a *asker) proxyPermits(subject v1beta2.Subject, scope []string) (permits [
 // grantLevelIn narrows to a Tenant: to its namespaces if the question is about those, and else to the grants held through it or globally.
 func (a *asker) grantLevelIn(grant access.Grant, scope []string) Level {
 	if scope == nil {
-		if tenant := a.Question.Tenant; tenant != "" && grant.Tenant != "" && grant.Tenant != tenant {
+		if tenant := a.Tenant; tenant != "" && grant.Tenant != "" && grant.Tenant != tenant {
 			return None
 		}
 		return a.grantLevel(grant)

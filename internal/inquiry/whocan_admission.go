@@ -72,7 +72,8 @@ func (a *asker) admitted(permit Permit, scope []string, users tenantUsers) (perm
 
 func (a *asker) admittedIn(permit Permit, namespace string, users tenantUsers) (_ Permit, survives bool) {
 	caller := callerOf(permit.Subject)
-	limit, exempt := "", a.Configuration().Spec.IgnoreUserWithGroups
+	var limit string
+	exempt := a.Configuration().Spec.IgnoreUserWithGroups
 	switch class := a.Classify(caller); {
 	case a.refusal(caller, namespace) != "":
 		caller.Groups = append(caller.Groups, exempt...)

@@ -26,7 +26,7 @@ func TestSafeSpellsOutOnlyWhatIsNotText(t *testing.T) {
 
 func TestCSVDisarmsFormulasAndNothingElse(t *testing.T) {
 	for cell, want := range map[string]string{
-		"=1+1": "'=1+1", " +1": "' +1", "-1": "'-1", "@a": "'@a", "＝1": "'＝1", "\t=1": `\t=1`, "a;=1": "a;'=1",
+		"=1+1": "'=1+1", "+1": "'+1", "\u00a0=1": "'\u00a0=1", "-1": "'-1", "@a": "'@a", "＝1": "'＝1", "\t=1": `\t=1`, "a;=1": "a;'=1",
 		"a=1": "a=1", "a@b.example": "a@b.example", `a,"b"`: `a,"b"`,
 	} {
 		var out strings.Builder

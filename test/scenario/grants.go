@@ -38,12 +38,12 @@ func (s *Scenario) grants() v1beta2.ProxyGrants {
 }
 
 func (s *Scenario) drawSettings() {
-	delegate := v1beta1.ProxySubject{Subject: s.subjects(1, 1)[0], ProxyGrants: s.grants()}
+	delegate := v1beta1.ProxySubject{Subject: s.subjects(1)[0], ProxyGrants: s.grants()}
 	delegate.ClusterResources = s.entries(1)
 	s.add(
 		&v1beta1.ProxySetting{ObjectMeta: s.meta("oil-a", "delegated", nil), Spec: v1beta1.ProxySettingSpec{Subjects: []v1beta1.ProxySubject{delegate}}},
 		&v1beta1.GlobalProxySettings{ObjectMeta: s.meta("", "global", nil), Spec: v1beta1.GlobalProxySettingsSpec{
-			Rules: []v1beta1.GlobalRule{{Subjects: s.subjects(1, 2), ClusterResources: s.entries(1)}},
+			Rules: []v1beta1.GlobalRule{{Subjects: s.subjects(2), ClusterResources: s.entries(1)}},
 		}},
 	)
 }

@@ -96,13 +96,13 @@ func some[T any](s *Scenario, least, most int, choices ...T) (chosen []T) {
 	return chosen
 }
 
-func (s *Scenario) subjects(least, most int) []v1beta2.Subject {
-	return some(s, least, most, s.user("ann"), s.user("bob"), s.user("cat"), s.user("dan"),
+func (s *Scenario) subjects(most int) []v1beta2.Subject {
+	return some(s, 1, most, s.user("ann"), s.user("bob"), s.user("cat"), s.user("dan"),
 		s.group("users"), s.group("team"), s.group("ops"), s.account("oil-a"), s.account("plain"))
 }
 
 func (s *Scenario) rbacSubjects() (subjects []rbacv1.Subject) {
-	for _, subject := range s.subjects(1, 2) {
+	for _, subject := range s.subjects(2) {
 		subjects = append(subjects, tenancy.RBACSubject(subject))
 	}
 	return subjects
@@ -160,7 +160,7 @@ func (s *Scenario) drawTenants() {
 				&v1beta2.ClassPolicy{ClassSelection: v1beta2.ClassSelection{LabelSelector: *s.selector()}}),
 		}
 		spec.NamespaceOptions.AdditionalMetadata = oneOf(s, nil, &v1beta2.Metadata{Labels: s.labels()})
-		for _, subject := range s.subjects(1, 3) {
+		for _, subject := range s.subjects(3) {
 			spec.Owners = append(spec.Owners, v1beta2.OwnerSpec{Owner: s.owner(subject), ProxyGrants: s.grants()})
 		}
 		for range s.random.IntN(3) {
@@ -173,7 +173,7 @@ func (s *Scenario) drawTenants() {
 	for i, labels := range []map[string]string{{"crew": s.Name("crew")}, {v1beta2.TenantObjectLabel: s.Name(oneOf(s, tenants...))}} {
 		s.add(&v1beta2.TenantOwner{
 			ObjectMeta: s.meta("", []string{"matched", "labelled"}[i], labels),
-			Spec:       v1beta2.TenantOwnerSpec{Owner: s.owner(s.subjects(1, 1)[0]), Aggregate: new(oneOf(s, true, false))},
+			Spec:       v1beta2.TenantOwnerSpec{Owner: s.owner(s.subjects(1)[0]), Aggregate: new(oneOf(s, true, false))},
 		})
 	}
 }
