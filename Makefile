@@ -29,9 +29,9 @@ test: test-unit test-e2e
 test-unit:
 	go test $$(go list ./... | grep -v /test/e2e/)
 
-# One control plane at a time. Go's test cache cannot see the binary that these tests build.
+# Two control planes at a time, since each spends much of its time waiting. Go's test cache cannot see the binary that these tests build.
 test-e2e: control-plane helm
-	go test -p 1 -parallel 8 -count 1 ./test/e2e/...
+	go test -p 2 -parallel 8 -count 1 ./test/e2e/...
 
 # A first build from source takes longer than a test may.
 control-plane:
