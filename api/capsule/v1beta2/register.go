@@ -21,6 +21,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Tenant{}, &TenantList{},
 		&TenantOwner{}, &TenantOwnerList{},
 		&CapsuleConfiguration{}, &CapsuleConfigurationList{},
+		&ResourcePool{}, &ResourcePoolList{},
+		&ResourcePoolClaim{}, &ResourcePoolClaimList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
