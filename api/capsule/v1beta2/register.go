@@ -21,6 +21,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Tenant{}, &TenantList{},
 		&TenantOwner{}, &TenantOwnerList{},
 		&CapsuleConfiguration{}, &CapsuleConfigurationList{},
+		&TenantResource{}, &TenantResourceList{},
+		&GlobalTenantResource{}, &GlobalTenantResourceList{},
 		&ResourcePool{}, &ResourcePoolList{},
 		&ResourcePoolClaim{}, &ResourcePoolClaimList{},
 	)
