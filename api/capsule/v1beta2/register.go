@@ -25,6 +25,9 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&GlobalTenantResource{}, &GlobalTenantResourceList{},
 		&ResourcePool{}, &ResourcePoolList{},
 		&ResourcePoolClaim{}, &ResourcePoolClaimList{},
+		&GlobalResourceQuota{}, &GlobalResourceQuotaList{},
+		&CustomQuota{}, &CustomQuotaList{},
+		&GlobalCustomQuota{}, &GlobalCustomQuotaList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
