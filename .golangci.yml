@@ -54,12 +54,15 @@ linters:
           - "**/internal/policy/**"
           - "**/internal/quota/**"
           - "**/internal/desired/**"
+          - "**/internal/pool/**"
           allow:
           - github.com/tenure-project/tenure/internal/tenancy
           - github.com/tenure-project/tenure/internal/access
           - github.com/tenure-project/tenure/internal/policy
           - github.com/tenure-project/tenure/internal/quota
           - github.com/tenure-project/tenure/internal/desired
+          - k8s.io/client-go/util/jsonpath
+          - github.com/tenure-project/tenure/internal/pool
           deny:
           - {pkg: k8s.io/client-go, desc: decisions are pure and use no client}
           - {pkg: sigs.k8s.io/controller-runtime, desc: decisions are pure and use no client}

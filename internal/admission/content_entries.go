@@ -90,6 +90,7 @@ func (r Routing) contentValidations() []entry {
 			name: "promotions", path: validatePath, namespaces: selector(notCordoned, notAll, inTenant), rules: rules(writes, serviceAccounts),
 			unless: either(isManaged, "!"+promotes),
 		},
+		{name: "claims", path: validatePath, namespaces: selector(notCordoned, notAll), rules: rules(allWrites, poolClaims), unless: either(housekeeping, isManaged)},
 		// The rest only warn, or free a reservation sooner.
 		{name: "proxysettings", path: validatePath, namespaces: selector(notCordoned, notAll), rules: rules(writes, proxySettings), unless: isManaged, failOpen: true},
 		{
@@ -116,11 +117,12 @@ func (r Routing) contentMutations() []entry {
 	// The manager writes its own objects whole, and would undo a change at once.
 	skipped := either(r.housekeeping(), isEvent)
 	entries := []entry{{name: "all", path: mutatePath, namespaces: selector(all), rules: inAnyVersion(writes, everything), unless: skipped}}
+	entries = append(entries, entry{name: "claims", path: mutatePath, namespaces: selector(notAll), rules: rules(writes, poolClaims), unless: skipped})
 	if r.LabelObjects {
 		defaulted = append(defaulted, pods)
 		entries = append(entries, entry{
 			name: "labels", path: mutatePath, namespaces: selector(notAll, inTenant), rules: inAnyVersion(writes, everything),
-			unless: either(skipped, onResources(defaulted...)), failOpen: true,
+			unless: either(skipped, onResources(defaulted...), onResources(poolClaims)), failOpen: true,
 		})
 	} else {
 		forPods := requirement(v1beta2.MutatedLabel, metav1.LabelSelectorOpIn, v1beta2.ReachPods)

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"context"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +17,7 @@ import (
 )
 
 // validateDeclaration checks Tenure's own kinds, and admits any other.
-func (w *Webhooks) validateDeclaration(req *request) (admission.Response, error) {
+func (w *Webhooks) validateDeclaration(ctx context.Context, req *request) (admission.Response, error) {
 	kind, own := declaration.Kinds[schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind}]
 	if !own {
 		return admission.Allowed(""), nil
@@ -36,6 +37,11 @@ func (w *Webhooks) validateDeclaration(req *request) (admission.Response, error)
 		return admission.Denied(fmt.Sprintf("tenant %q: spec.preventDeletion is true; set it to false before deleting the Tenant", before.Name)), nil
 	}
 	response := judge(req, kind, old, updated)
+	if response.Allowed {
+		if problems, err := w.judgePoolChange(ctx, req, old, updated); err != nil || len(problems) > 0 {
+			return admission.Denied(fmt.Sprintf("%s %q: %v", req.Kind.Kind, req.object().Name, problems.ToAggregate())), err
+		}
+	}
 	if response.Allowed && before != nil && after != nil && before.Spec.Cordoned != after.Spec.Cordoned {
 		w.record(req, cordonEvent(after))
 	}

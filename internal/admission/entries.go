@@ -70,6 +70,7 @@ func (r Routing) MutatingEntries(address registration.WebhookClientConfig) []reg
 	for _, e := range append([]entry{
 		{name: "namespaces", path: mutatePath, rules: rules(writes, namespaces), unless: needlessOnNamespaces(r.Manager)},
 		{name: "tenants", path: mutatePath, rules: rules(writes, tenants), unless: byUser(r.Manager, tenancy.GarbageCollector, tenancy.ControllerManager)},
+		{name: "pools", path: mutatePath, rules: rules(writes, resourcePools), unless: both(byUser(r.Manager), "request.operation == 'UPDATE'")},
 	}, r.contentMutations()...) {
 		hook := e.webhook(address)
 		hooks = append(hooks, registration.MutatingWebhook{
@@ -95,6 +96,7 @@ func (r Routing) ValidatingEntries(address registration.WebhookClientConfig) []r
 			name: "tenants", path: validatePath, rules: append(rules(allWrites, tenants), rules(writes, tenantOwners)...),
 			unless: both(byUser(r.Manager, tenancy.GarbageCollector, tenancy.ControllerManager), "request.operation == 'UPDATE'"),
 		},
+		{name: "pools", path: validatePath, rules: rules(writes, resourcePools), unless: both(byUser(r.Manager), "request.operation == 'UPDATE'")},
 		{name: "settings", path: validatePath, rules: rules(writes, configurations, globalProxySettings), unless: byUser(r.Manager), failOpen: true},
 	}
 	if r.GuardsNodes {

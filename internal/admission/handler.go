@@ -83,6 +83,10 @@ func (w *Webhooks) mutate(ctx context.Context, req *request) (admission.Response
 		}
 	case tenants:
 		tenancy.LabelTenant(req.updated)
+	case resourcePools:
+		return mutatePool(req)
+	case poolClaims:
+		return w.mutateClaim(ctx, req)
 	default:
 		return w.mutateContent(ctx, req)
 	}
@@ -96,13 +100,13 @@ func (w *Webhooks) validate(ctx context.Context, req *request) (admission.Respon
 	case req.resource() == nodes:
 		return w.validateNode(ctx, req)
 	case req.Namespace == "":
-		return w.validateDeclaration(req)
+		return w.validateDeclaration(ctx, req)
 	}
 	content, err := w.validateContent(ctx, req)
 	if err != nil || !content.Allowed {
 		return content, err
 	}
-	declaration, err := w.validateDeclaration(req)
+	declaration, err := w.validateDeclaration(ctx, req)
 	return declaration.WithWarnings(content.Warnings...), err
 }
 

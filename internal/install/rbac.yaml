@@ -25,6 +25,17 @@ rules:
 - apiGroups: [capsule.clastix.io]
   resources: [tenants/finalizers]
   verbs: [update]
+# Pools with their finalizer, and claims with their owner reference and release annotation.
+- apiGroups: [capsule.clastix.io]
+  resources: [resourcepools, resourcepoolclaims]
+  verbs: [get, list, watch, patch]
+- apiGroups: [capsule.clastix.io]
+  resources: [resourcepools/status, resourcepoolclaims/status]
+  verbs: [patch]
+# Where owner references are enforced, only who may delete a claim may change its owners.
+- apiGroups: [capsule.clastix.io]
+  resources: [resourcepoolclaims]
+  verbs: [delete]
 # A missing configuration is created.
 - apiGroups: [capsule.clastix.io]
   resources: [capsuleconfigurations]

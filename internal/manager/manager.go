@@ -173,6 +173,7 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		mgr.Add(server), mgr.Add(resources), mgr.Add(peers), mgr.Add(recorder), mgr.Add(watcher),
 		configurations.SetUp(mgr), tenants.SetUp(ctx, mgr), teardowns.SetUp(mgr), owners.SetUp(mgr), volumes.SetUp(ctx, mgr),
 		stamps.SetUp(mgr), counts.SetUp(mgr),
+		setUpPools(ctx, mgr, live, recorder),
 		netbird.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhooks", server.StartedChecker()),

@@ -9,6 +9,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/pool"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
@@ -27,7 +28,9 @@ var Kinds = map[schema.GroupKind]Kind{
 		findings.Warnings = append(findings.Warnings, access.Warnings(access.TenantDeclarations(tenant.Name, &tenant.Spec))...)
 		return findings
 	}),
-	capsule("TenantOwner"): kindOf(tenancy.CheckTenantOwner),
+	capsule(pool.Kind):      kindOf(pool.Check),
+	capsule(pool.ClaimKind): kindOf(pool.CheckClaim),
+	capsule("TenantOwner"):  kindOf(tenancy.CheckTenantOwner),
 	capsule("CapsuleConfiguration"): kindOf(func(config *v1beta2.CapsuleConfiguration) tenancy.Findings {
 		return tenancy.CompileConfiguration(config).Findings
 	}),

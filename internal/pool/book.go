@@ -1,0 +1,88 @@
+package pool
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	quota "k8s.io/apiserver/pkg/quota/v1"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+)
+
+// book is the arithmetic of one pool. A namespace is charged the larger of what its claims are allocated
+// and what it occupies, so a share that is given back stays charged for as long as it may be in use.
+type book struct {
+	capacity, charged   corev1.ResourceList
+	allocated, occupied map[string]corev1.ResourceList
+}
+
+func newBook(capacity corev1.ResourceList) *book {
+	return &book{capacity: capacity, allocated: map[string]corev1.ResourceList{}, occupied: map[string]corev1.ResourceList{}}
+}
+
+// recordedBook returns the book as the pool's status has it, with one claim's share credited back.
+func recordedBook(pool *v1beta2.ResourcePool, credited types.UID) *book {
+	b := newBook(pool.Spec.Quota.Hard)
+	for _, namespace := range pool.Status.Namespaces {
+		b.occupy(namespace, held(&pool.Status, namespace))
+		for _, share := range pool.Status.Claims[namespace] {
+			if share.UID != credited {
+				b.grant(namespace, share.Claims)
+			}
+		}
+	}
+	return b
+}
+
+// held returns all that the record charges a namespace with.
+func held(record *v1beta2.ResourcePoolStatus, namespace string) corev1.ResourceList {
+	sum := record.Withheld[namespace]
+	for _, share := range record.Claims[namespace] {
+		sum = quota.Add(sum, share.Claims)
+	}
+	return sum
+}
+
+// occupied returns how much of what a namespace holds it uses, or could still begin to use. The API
+// server enforces a quota's status, which follows its spec after a while. stored may be nil.
+func occupied(held, defaults corev1.ResourceList, stored *corev1.ResourceQuota) corev1.ResourceList {
+	if stored == nil {
+		return held
+	}
+	reach := quota.Max(stored.Status.Used, quota.Max(stored.Status.Hard, stored.Spec.Hard))
+	result := overlap(held, excess(reach, defaults))
+	for name, amount := range held {
+		if _, measured := stored.Status.Hard[name]; !measured {
+			result[name] = amount
+		}
+	}
+	return result
+}
+
+func (b *book) occupy(namespace string, amounts corev1.ResourceList) {
+	b.rebook(namespace, func() { b.occupied[namespace] = amounts })
+}
+
+func (b *book) grant(namespace string, amounts corev1.ResourceList) {
+	b.rebook(namespace, func() { b.allocated[namespace] = quota.Add(b.allocated[namespace], amounts) })
+}
+
+func (b *book) revoke(namespace string, amounts corev1.ResourceList) {
+	b.rebook(namespace, func() { b.allocated[namespace] = excess(b.allocated[namespace], amounts) })
+}
+
+func (b *book) rebook(namespace string, change func()) {
+	b.charged = excess(b.charged, quota.Max(b.allocated[namespace], b.occupied[namespace]))
+	change()
+	b.charged = quota.Add(b.charged, quota.Max(b.allocated[namespace], b.occupied[namespace]))
+}
+
+func (b *book) withheld(namespace string) corev1.ResourceList {
+	return excess(b.occupied[namespace], b.allocated[namespace])
+}
+
+func (b *book) free() corev1.ResourceList { return excess(b.capacity, b.charged) }
+
+// freeFor includes what is withheld on the namespace's own account.
+func (b *book) freeFor(namespace string) corev1.ResourceList {
+	return excess(quota.Add(b.capacity, b.withheld(namespace)), b.charged)
+}
