@@ -174,6 +174,7 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		configurations.SetUp(mgr), tenants.SetUp(ctx, mgr), teardowns.SetUp(mgr), owners.SetUp(mgr), volumes.SetUp(ctx, mgr),
 		stamps.SetUp(mgr), counts.SetUp(mgr),
 		setUpPools(ctx, mgr, live, recorder),
+		setUpRules(ctx, mgr, model, metadataClient, resources, peers),
 		netbird.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhooks", server.StartedChecker()),
