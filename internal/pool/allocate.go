@@ -81,6 +81,9 @@ func Allocate(state State) (*Plan, error) {
 		for _, namespace := range plan.Members {
 			offered := quota.Mask(held(&pool.Status, namespace), namesOf(pool.Spec.Quota.Hard))
 			plan.book.occupy(namespace, occupied(offered, pool.Spec.Defaults, state.Quotas[namespace]))
+			if stored := state.Quotas[namespace]; stored != nil {
+				plan.book.used[namespace] = excess(stored.Status.Used, pool.Spec.Defaults)
+			}
 			for _, share := range pool.Status.Claims[namespace] {
 				shares[share.UID] = share.Claims
 			}
@@ -151,7 +154,7 @@ func (p *Plan) serveQueue() (granted bool) {
 		if outcome.Phase != Short && outcome.Phase != Queued {
 			continue
 		}
-		request, free := outcome.Claim.Spec.Claim, p.book.freeFor(outcome.Claim.Namespace)
+		request, free := outcome.Claim.Spec.Claim, p.book.freeInQueue(outcome.Claim.Namespace)
 		short, blocked := shortOf(request, free), quota.Mask(awaited, namesOf(request))
 		switch {
 		case len(blocked) > 0 && p.pool.Spec.Config.OrderedQueue:

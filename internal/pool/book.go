@@ -13,10 +13,13 @@ import (
 type book struct {
 	capacity, charged   corev1.ResourceList
 	allocated, occupied map[string]corev1.ResourceList
+	// used is what each namespace's workloads hold beyond the defaults.
+	used map[string]corev1.ResourceList
 }
 
 func newBook(capacity corev1.ResourceList) *book {
-	return &book{capacity: capacity, allocated: map[string]corev1.ResourceList{}, occupied: map[string]corev1.ResourceList{}}
+	type byNamespace = map[string]corev1.ResourceList
+	return &book{capacity: capacity, allocated: byNamespace{}, occupied: byNamespace{}, used: byNamespace{}}
 }
 
 // recordedBook returns the book as the pool's status has it, with one claim's share credited back.
@@ -85,4 +88,11 @@ func (b *book) free() corev1.ResourceList { return excess(b.capacity, b.charged)
 // freeFor includes what is withheld on the namespace's own account.
 func (b *book) freeFor(namespace string) corev1.ResourceList {
 	return excess(quota.Add(b.capacity, b.withheld(namespace)), b.charged)
+}
+
+// freeInQueue includes only the part of that which is in use. The rest is about to be free for all, and
+// an older claim in another namespace must get its turn at it.
+func (b *book) freeInQueue(namespace string) corev1.ResourceList {
+	inUse := overlap(b.withheld(namespace), excess(b.used[namespace], b.allocated[namespace]))
+	return excess(quota.Add(b.capacity, inUse), b.charged)
 }
