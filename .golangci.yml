@@ -54,6 +54,8 @@ linters:
           - "**/internal/policy/**"
           - "**/internal/quota/**"
           - "**/internal/desired/**"
+          - "**/internal/usage/**"
+          - "**/internal/replication/**"
           - "**/internal/pool/**"
           allow:
           - github.com/tenure-project/tenure/internal/tenancy
@@ -61,6 +63,7 @@ linters:
           - github.com/tenure-project/tenure/internal/policy
           - github.com/tenure-project/tenure/internal/quota
           - github.com/tenure-project/tenure/internal/desired
+          - github.com/tenure-project/tenure/internal/replication
           - k8s.io/client-go/util/jsonpath
           - github.com/tenure-project/tenure/internal/pool
           deny:

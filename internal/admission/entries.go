@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/quota/budget"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
@@ -62,6 +63,8 @@ type Routing struct {
 	Manager string
 	// LabelObjects is the manager's flag. GuardsNodes says that the configuration has nodeMetadata.
 	LabelObjects, GuardsNodes bool
+	// Metered are the resources whose writes some budget needs to see, sorted.
+	Metered []budget.Target
 }
 
 // MutatingEntries returns the mutating webhooks at an address.
@@ -97,7 +100,7 @@ func (r Routing) ValidatingEntries(address registration.WebhookClientConfig) []r
 			unless: both(byUser(r.Manager, tenancy.GarbageCollector, tenancy.ControllerManager), "request.operation == 'UPDATE'"),
 		},
 		{name: "pools", path: validatePath, rules: rules(writes, resourcePools), unless: both(byUser(r.Manager), "request.operation == 'UPDATE'")},
-		{name: "settings", path: validatePath, rules: rules(writes, configurations, globalProxySettings), unless: byUser(r.Manager), failOpen: true},
+		{name: "settings", path: validatePath, rules: rules(writes, configurations, globalTenantResources, globalProxySettings), unless: byUser(r.Manager), failOpen: true},
 	}
 	if r.GuardsNodes {
 		entries = append(entries, entry{
@@ -105,8 +108,9 @@ func (r Routing) ValidatingEntries(address registration.WebhookClientConfig) []r
 			rules: rules([]registration.OperationType{registration.Update}, nodes, schema.GroupResource{Resource: "nodes/status"}),
 		})
 	}
+	entries = append(entries, r.clusterReplicas(entries))
 	var hooks []registration.ValidatingWebhook
-	for _, e := range append(entries, r.contentValidations()...) {
+	for _, e := range r.withBudgets(entries, r.contentValidations()) {
 		hooks = append(hooks, e.webhook(address))
 	}
 	return hooks

@@ -104,8 +104,11 @@ func addIntoSpec(response *admission.Response, object []byte) {
 // applyGuardrails adds the Tenant's checks and reservations to a verdict, and returns warnings.
 func (w *Webhooks) applyGuardrails(ctx context.Context, req *request, verdict *tenancy.Verdict) ([]string, error) {
 	g, err := w.guard(req)
-	if g == nil || err != nil {
+	if err != nil {
 		return nil, err
+	}
+	if g == nil {
+		return nil, w.reserve(ctx, req, nil, verdict)
 	}
 	if g.New == nil {
 		w.release(ctx, req, g)

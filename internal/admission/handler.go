@@ -23,6 +23,7 @@ import (
 	"github.com/tenure-project/tenure/internal/classes"
 	"github.com/tenure-project/tenure/internal/events"
 	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/quota/budget"
 	"github.com/tenure-project/tenure/internal/reservation"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
@@ -30,6 +31,8 @@ import (
 // Webhooks answers admission requests.
 type Webhooks struct {
 	Model *index.Tenancy
+	// Reviews asks what a caller may do.
+	Reviews client.Writer
 	// Live settles cache misses.
 	Live         client.Reader
 	Reservations *reservation.Store
@@ -40,6 +43,8 @@ type Webhooks struct {
 	Catalog *catalog.Catalog
 	// LabelObjects puts the Tenant's name on every object that is written in its namespaces.
 	LabelObjects bool
+	// Budgets is read under the Model's lock.
+	Budgets *budget.Registry
 }
 
 type answer func(context.Context, *request) (admission.Response, error)
@@ -47,10 +52,11 @@ type answer func(context.Context, *request) (admission.Response, error)
 // Register serves the webhooks at the paths that their entries name.
 func (w *Webhooks) Register(server webhook.Server) {
 	server.Register(mutatePath, w.serve(w.mutate))
-	server.Register(validatePath, w.serve(w.validate))
+	server.Register(validatePath, w.serve(w.validateWithBudgets))
+	server.Register(replicaPath, w.serve(w.protectReplica))
 	server.Register(cordonedPath, w.serve(func(ctx context.Context, req *request) (admission.Response, error) {
 		req.cordoned = true
-		return w.validate(ctx, req)
+		return w.validateWithBudgets(ctx, req)
 	}))
 }
 
@@ -85,12 +91,15 @@ func (w *Webhooks) mutate(ctx context.Context, req *request) (admission.Response
 		if err := w.prepareNamespace(ctx, req); err != nil {
 			return admission.Response{}, err
 		}
+		w.markNamespace(req)
 	case tenants:
 		tenancy.LabelTenant(req.updated)
 	case resourcePools:
 		return mutatePool(req)
 	case poolClaims:
 		return w.mutateClaim(ctx, req)
+	case tenantResources:
+		return w.recordAuthor(ctx, req)
 	default:
 		return w.mutateContent(ctx, req)
 	}
@@ -98,6 +107,9 @@ func (w *Webhooks) mutate(ctx context.Context, req *request) (admission.Response
 }
 
 func (w *Webhooks) validate(ctx context.Context, req *request) (admission.Response, error) {
+	if response, err := w.validateReplication(ctx, req); err != nil || !response.Allowed {
+		return response, err
+	}
 	switch {
 	case req.resource() == namespaces:
 		return w.validateNamespace(ctx, req)

@@ -28,6 +28,8 @@ import (
 type demand struct {
 	budget reservation.Budget
 	usage  quota.Usage
+	// key replaces the object's namespace and name in the ledger. title names a shared budget.
+	key, title string
 	// grows says that the write takes more than the stored object has, and shrinks that it gives something back.
 	grows, shrinks bool
 	// refuse words an excess.
@@ -38,45 +40,82 @@ func (w *Webhooks) demandsOf(req *request, g *guarded) []demand {
 	return slices.Concat(w.routeDemands(req, g), w.countDemands(req, g))
 }
 
-// reserve adds the budgets to a verdict. A request that is refused anyway still hears of them, but claims nothing.
+// reserve adds the budgets to a verdict. A request that is refused anyway still hears of them, but
+// claims nothing. g is nil where no Tenant's checks apply.
 func (w *Webhooks) reserve(ctx context.Context, req *request, g *guarded, verdict *tenancy.Verdict) error {
-	demands := w.demandsOf(req, g)
-	rehearsals := []bool{req.dryRun() || !verdict.Allowed()}
-	if len(demands) > 1 && !rehearsals[0] {
-		// Otherwise a refusal by the last budget would leave claims on the others.
-		rehearsals = []bool{true, false}
+	demands, err := w.meteredDemands(ctx, req, verdict)
+	var doomed []policy.Violation
+	if len(demands) > 0 && !req.dryRun() && verdict.Allowed() {
+		doomed, err = w.foreseeNative(ctx, req)
 	}
-	for _, rehearsal := range rehearsals {
-		for _, d := range demands {
-			var err error
-			if d.grows {
-				err = w.Reservations.Reserve(ctx, unlessTaken(d.budget, req, verdict), reservation.KeyOf(req.updated), d.usage, rehearsal)
-			} else if d.shrinks && !rehearsal {
+	if err != nil {
+		return err
+	}
+	if g != nil {
+		demands = append(w.demandsOf(req, g), demands...)
+	}
+	// With several budgets, a rehearsal spares the first a claim that the last would take back.
+	if req.dryRun() || !verdict.Allowed() || len(doomed) > 0 || len(demands) > 1 {
+		if err := w.claimAll(ctx, req, demands, verdict, true); err != nil {
+			return err
+		}
+	}
+	if verdict.Allowed() {
+		verdict.Violations = doomed
+	}
+	if req.dryRun() || !verdict.Allowed() {
+		return nil
+	}
+	return w.claimAll(ctx, req, demands, verdict, false)
+}
+
+// claimAll claims in all of the budgets or in none.
+func (w *Webhooks) claimAll(ctx context.Context, req *request, demands []demand, verdict *tenancy.Verdict, rehearsal bool) error {
+	var made []reservation.Undo
+	for _, d := range demands {
+		if !d.grows {
+			if d.shrinks && !rehearsal {
 				w.settle(ctx, d.budget)
 			}
-			if exceeded := (*quota.ExceededError)(nil); errors.As(err, &exceeded) {
-				verdict.Violations = append(verdict.Violations, d.refuse(exceeded)...)
-			} else if err != nil {
-				return err
-			}
+			continue
 		}
-		if !verdict.Allowed() {
-			break
+		key := cmp.Or(d.key, reservation.KeyOf(req.updated))
+		undo, err := w.Reservations.Claim(ctx, unlessTaken(d.budget, key, req, verdict), key, d.usage, rehearsal)
+		if exceeded, is := errors.AsType[*quota.ExceededError](err); is {
+			verdict.Violations, err = append(verdict.Violations, d.refuse(exceeded)...), nil
+		} else if errors.Is(err, reservation.ErrUnmeasurable) {
+			verdict.Violations, err = append(verdict.Violations, policy.Violation{Detail: fmt.Sprintf("%s does not know its usage: %v", d.title, err)}), nil
+		}
+		if err != nil || !rehearsal && !verdict.Allowed() {
+			takeBack(ctx, made)
+			return err
+		}
+		if undo != nil {
+			made = append(made, undo)
 		}
 	}
 	return nil
 }
 
+// takeBack never fails a write, since claims expire by themselves.
+func takeBack(ctx context.Context, claims []reservation.Undo) {
+	for _, undo := range claims {
+		if err := undo(ctx); err != nil {
+			logr.FromContextOrDiscard(ctx).Error(err, "Could not take back a claim")
+		}
+	}
+}
+
 // unlessTaken ends the create of an object that exists in the API server's own conflict. Its claim
 // could never arrive, and would outlast the deletion of that object.
-func unlessTaken(budget reservation.Budget, req *request, verdict *tenancy.Verdict) reservation.Budget {
+func unlessTaken(budget reservation.Budget, key string, req *request, verdict *tenancy.Verdict) reservation.Budget {
 	if req.old != nil || !verdict.Allowed() {
 		return budget
 	}
 	list := budget.Stored
 	budget.Stored = func(ctx context.Context) (quota.Stored, error) {
 		stored, err := list(ctx)
-		if _, taken := stored[reservation.KeyOf(req.updated)]; taken {
+		if _, taken := stored[key]; taken {
 			return nil, nameTakenError{req.resource(), req.updated.Name}
 		}
 		return stored, err

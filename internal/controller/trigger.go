@@ -3,6 +3,7 @@ package controller
 
 import (
 	"context"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Trigger is a source that queues cluster-scoped objects by name when the model changes. Until its
+// Trigger is a source that queues objects by name when the model changes. Until its
 // controller starts it drops them, since a controller begins with every object anyway.
 type Trigger struct {
 	// Delay gathers a burst of changes into one pass.
@@ -28,12 +29,23 @@ func (t *Trigger) Start(_ context.Context, q queue) error {
 	return nil
 }
 
-// Add queues the names. It does not block.
+// Add queues the names, each of which may be namespace/name. It does not block.
 func (t *Trigger) Add(names ...string) {
 	if q := t.queue.Load(); q != nil {
 		for _, name := range names {
-			(*q).AddAfter(Request(name), t.Delay)
+			request := Request(name)
+			if namespace, rest, namespaced := strings.Cut(name, "/"); namespaced {
+				request.Namespace, request.Name = namespace, rest
+			}
+			(*q).AddAfter(request, t.Delay)
 		}
+	}
+}
+
+// AddKey is Add for an object that may have a namespace.
+func (t *Trigger) AddKey(key types.NamespacedName) {
+	if q := t.queue.Load(); q != nil {
+		(*q).AddAfter(reconcile.Request{NamespacedName: key}, t.Delay)
 	}
 }
 

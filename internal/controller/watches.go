@@ -24,6 +24,8 @@ type WatchHooks struct {
 	Changed func(resource schema.GroupResource, old, updated *metav1.ObjectMeta)
 	// Loaded is told the Tenants that need a resource, once its objects are known anew.
 	Loaded func(tenants ...string)
+	// ClusterScoped has such resources watched too.
+	ClusterScoped bool
 }
 
 // Watches caches the metadata of a namespaced resource only while some Tenant needs it and the cluster serves it.
@@ -114,7 +116,7 @@ func (w *Watches) adjust(ctx context.Context, served map[schema.GroupResource]me
 	for _, resources := range w.needs {
 		for _, resource := range resources {
 			versions[resource] = ""
-			if found := served[resource]; found.Namespaced && sets.New(found.Verbs...).HasAll("list", "watch") {
+			if found := served[resource]; (found.Namespaced || w.hooks.ClusterScoped) && sets.New(found.Verbs...).HasAll("list", "watch") {
 				versions[resource] = found.Version
 			}
 		}

@@ -47,6 +47,21 @@ rules:
 - apiGroups: ["*"]
   resources: ["*"]
   verbs: [list, patch]
+# Shared budgets, their status, and the annotation that asks for a recount.
+- apiGroups: [capsule.clastix.io]
+  resources: [globalresourcequotas, customquotas, globalcustomquotas]
+  verbs: [get, list, watch, patch]
+- apiGroups: [capsule.clastix.io]
+  resources: [globalresourcequotas/status, customquotas/status, globalcustomquotas/status]
+  verbs: [patch]
+# A Tenant's rules generate these.
+- apiGroups: [capsule.clastix.io]
+  resources: [globalresourcequotas]
+  verbs: [create, delete]
+# Their ResourceQuotas have owner references that block their deletion.
+- apiGroups: [capsule.clastix.io]
+  resources: [globalresourcequotas/finalizers]
+  verbs: [update]
 # A missing configuration is created.
 - apiGroups: [capsule.clastix.io]
   resources: [capsuleconfigurations]
@@ -78,7 +93,8 @@ rules:
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
   verbs: [list, watch, patch]
-# A Tenant may limit the count of any resource. Only the metadata of those that are limited is read.
+# A Tenant may limit the count of any resource. Only the metadata of those that are limited is read,
+# and whole objects of the kinds that a budget measures.
 - apiGroups: ["*"]
   resources: ["*"]
   verbs: [list, watch]
@@ -101,6 +117,29 @@ rules:
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
+# Replications, with their finalizers and status.
+- apiGroups: [capsule.clastix.io]
+  resources: [tenantresources, globaltenantresources]
+  verbs: [get, list, watch, patch]
+- apiGroups: [capsule.clastix.io]
+  resources: [tenantresources/status, globaltenantresources/status]
+  verbs: [patch]
+# A replication acts as its author, a ServiceAccount or the replicator, and never as the manager.
+- apiGroups: [""]
+  resources: [users, groups, serviceaccounts]
+  verbs: [impersonate]
+# An author's UID and extras. RBAC has no narrower way to cover every key of userextras.
+- apiGroups: [authentication.k8s.io]
+  resources: ["*"]
+  verbs: [impersonate]
+# Whether an author may impersonate the ServiceAccount that it names.
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+# The CA of the configuration's impersonation, which may be in any namespace.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get]
 # Finding what holds a deleted tenant namespace.
 - apiGroups: ["*"]
   resources: ["*"]
@@ -118,6 +157,40 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenure-m
 subjects:
 - {kind: ServiceAccount, name: "{{ .ServiceAccount }}", namespace: "{{ .Namespace }}"}
 ---
+# The rights of a replication that has neither a ServiceAccount nor an author, and so is an
+# administrator's. Only the manager becomes this user. Narrow the role to the kinds that you replicate.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenure-replicator
+rules:
+# Sources and items can be of any kind.
+- apiGroups: ["*"]
+  resources: ["*"]
+  verbs: [get, list, create, patch, delete]
+# Items can be roles and bindings.
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [roles, clusterroles]
+  verbs: [bind, escalate]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tenure-replicator
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenure-replicator}
+subjects:
+- {apiGroup: rbac.authorization.k8s.io, kind: User, name: "system:tenure:replicator"}
+---
+# Bound to nobody. Name it among an owner's clusterRoles to let them write TenantResources.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenure-tenantresources
+rules:
+- apiGroups: [capsule.clastix.io]
+  resources: [tenantresources]
+  verbs: [get, list, watch, create, update, patch, delete]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -131,10 +204,10 @@ rules:
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
-# Reservation ledgers.
+# Reservation ledgers. That of a CustomQuota cannot be owned by it, and is deleted after it.
 - apiGroups: [""]
   resources: [configmaps]
-  verbs: [get, create, update]
+  verbs: [get, create, update, delete]
 # The webhook certificate.
 - apiGroups: [""]
   resources: [secrets]

@@ -30,6 +30,7 @@ import (
 	"github.com/tenure-project/tenure/internal/catalog"
 	"github.com/tenure-project/tenure/internal/classes"
 	"github.com/tenure-project/tenure/internal/controller"
+	"github.com/tenure-project/tenure/internal/controller/budgets"
 	"github.com/tenure-project/tenure/internal/controller/configuration"
 	"github.com/tenure-project/tenure/internal/controller/count"
 	"github.com/tenure-project/tenure/internal/controller/netbird"
@@ -40,6 +41,7 @@ import (
 	"github.com/tenure-project/tenure/internal/controller/volume"
 	"github.com/tenure-project/tenure/internal/events"
 	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/quota/budget"
 	"github.com/tenure-project/tenure/internal/replicas"
 	"github.com/tenure-project/tenure/internal/reservation"
 	"github.com/tenure-project/tenure/internal/scheme"
@@ -138,18 +140,24 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		triggers.tenants.Add(index.Ask(model, (*tenancy.Model).TenantNames)...)
 	}}
 
+	quotas := &budgets.Controllers{
+		Client: cached, Live: live, Metadata: metadataClient, Catalog: resources, Model: model, Replicas: peers, Reservations: reservations,
+		Registry: index.Ask(model, func(m *tenancy.Model) *budget.Registry { return budget.NewRegistry(m, options.Namespace) }),
+		Sweep:    &triggers.budgets, RoutesChanged: func() { triggers.configuration.Add(options.ConfigurationName) },
+	}
+	quotas.Registry.ReportOnly = options.CustomQuotasReportOnly
 	teardowns := &teardown.Reconciler{
 		Client: cached, Metadata: metadataClient, Catalog: resources, Model: model, Events: recorder,
 		Force: options.ForceNamespaceCleanup, Progressed: triggers.tenants.Add,
 	}
 	tenants := &tenant.Reconciler{
 		Client: cached, Live: live, Model: model, Trigger: &triggers.tenants, Replicas: peers,
-		Reservations: reservations, Classes: watcher, Teardown: teardowns.Condition,
+		Reservations: reservations, Classes: watcher, Teardown: teardowns.Condition, Routed: quotas.Routed,
 	}
 	configurations := &configuration.Reconciler{
 		Client: cached, Live: live, Model: model, Trigger: &triggers.configuration, Replicas: peers,
 		Name: options.ConfigurationName, Namespace: options.Namespace, Username: username, WebhookURL: options.WebhookURL,
-		LabelObjects: options.LabelObjects,
+		LabelObjects: options.LabelObjects, Metered: quotas.Routes,
 	}
 	owners := &tenantowner.Reconciler{Client: cached, Model: model, Trigger: &triggers.tenantOwners, Replicas: peers}
 	volumes := &volume.Reconciler{Client: cached, Model: model, Trigger: &triggers.volumes, Events: recorder}
@@ -164,7 +172,7 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		},
 	}})
 	webhooks := &admission.Webhooks{
-		Model: model, Live: live, Reservations: reservations, Events: recorder,
+		Model: model, Live: live, Reviews: live, Reservations: reservations, Events: recorder, Budgets: quotas.Registry,
 		Cached: mgr.GetCache(), Classes: watcher, Catalog: resources, LabelObjects: options.LabelObjects,
 	}
 	webhooks.Register(server)
@@ -175,6 +183,8 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		stamps.SetUp(mgr), counts.SetUp(mgr),
 		setUpPools(ctx, mgr, live, recorder),
 		setUpRules(ctx, mgr, model, metadataClient, resources, peers),
+		quotas.SetUp(ctx, mgr), mgr.Add(&budgetCollector{cache: mgr.GetCache()}),
+		setUpReplication(ctx, mgr, metadataClient, resources, options),
 		netbird.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhooks", server.StartedChecker()),
@@ -191,7 +201,7 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 type triggers struct {
 	configurationName                             string
 	configuration, tenants, tenantOwners, volumes controller.Trigger
-	stamps, counts                                controller.Trigger
+	stamps, counts, budgets                       controller.Trigger
 }
 
 func newTriggers(configurationName string) *triggers {
@@ -199,6 +209,7 @@ func newTriggers(configurationName string) *triggers {
 		configurationName: configurationName,
 		configuration:     controller.Trigger{Delay: 50 * time.Millisecond},
 		stamps:            controller.Trigger{Delay: 50 * time.Millisecond},
+		budgets:           controller.Trigger{Delay: 50 * time.Millisecond},
 		// Each published count is a write to the Tenant, which every replica and proxy then reads.
 		counts: controller.Trigger{Delay: 250 * time.Millisecond},
 	}
@@ -211,6 +222,7 @@ func followModel(ctx context.Context, informers cache.Informers, username string
 		t.tenants.Add(change.Tenants...)
 		t.stamps.Add(change.Tenants...)
 		t.counts.Add(change.Tenants...)
+		t.budgets.Add(budgets.SweepKey)
 		if len(change.Subjects) > 0 {
 			t.tenantOwners.Add(model.TenantOwnersOf(change.Subjects)...)
 		}

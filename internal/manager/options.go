@@ -41,6 +41,8 @@ type Features struct {
 	ForceNamespaceCleanup bool
 	LabelObjects          bool
 	NetBird               netbird.Options
+
+	CustomQuotasReportOnly bool
 }
 
 // DefaultOptions returns the options of a manager started without flags.
@@ -63,6 +65,7 @@ func (f *Features) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.LabelObjects, "label-objects", f.LabelObjects, "label every object that is written in a tenant namespace with its Tenant; costs a webhook call for each")
 	flags.BoolVar(&f.ForceNamespaceCleanup, "force-namespace-cleanup", f.ForceNamespaceCleanup,
 		"remove the finalizers that still hold a tenant namespace 10 seconds after its deletion, once it has no Pods")
+	flags.BoolVar(&f.CustomQuotasReportOnly, "custom-quotas-report-only", f.CustomQuotasReportOnly, "count CustomQuotas and GlobalCustomQuotas, but let them refuse nothing")
 	f.NetBird.AddFlags(flags)
 }
 

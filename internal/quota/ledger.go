@@ -7,6 +7,7 @@
 package quota
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,6 +34,9 @@ var ErrTooManyClaims = fmt.Errorf("%d admitted writes are still waiting to be se
 type Usage struct {
 	UID     types.UID           `json:"uid"`
 	Amounts corev1.ResourceList `json:"amounts"`
+	// Version is the stored object's resource version, where the budget tracks that. In a claim it is
+	// the version that the write replaces: once another is stored, the write has landed or never will.
+	Version string `json:"version,omitempty"`
 }
 
 // Stored is the usage of the objects that exist, by key. Two objects with one key cannot exist
@@ -53,7 +57,7 @@ func (l Ledger) Settle(stored Stored, now time.Time) Ledger {
 	open := Ledger{}
 	for key, claim := range l {
 		object, exists := stored[key]
-		arrived := exists && object.UID == claim.UID && covers(object.Amounts, claim.Amounts)
+		arrived := exists && object.UID == claim.UID && (object.Version != claim.Version || covers(object.Amounts, claim.Amounts))
 		if !arrived && now.Before(claim.Expires) {
 			open[key] = claim
 		}
@@ -67,9 +71,32 @@ func (l Ledger) Settle(stored Stored, now time.Time) Ledger {
 func (l Ledger) Reserve(key string, usage Usage, limits corev1.ResourceList, stored Stored, now time.Time) (Ledger, error) {
 	open := l.Settle(stored, now)
 	held := apiquota.Max(stored[key].Amounts, open[key].Amounts)
-	increase := apiquota.RemoveZeros(apiquota.SubtractWithNonNegativeResult(usage.Amounts, held))
-	used := open.used(stored)
+	if err := Fit(Increase(held, usage.Amounts), open.Used(stored), limits); err != nil {
+		if exceeded, is := errors.AsType[*ExceededError](err); is {
+			exceeded.Reserved = Increase(Ledger{}.Used(stored), open.Used(stored))
+		}
+		return nil, err
+	}
+	if _, renewed := open[key]; !renewed && len(open) >= MaxClaims {
+		return nil, ErrTooManyClaims
+	}
 
+	// An earlier write of the same key may still win, so its amounts stay claimed.
+	usage.Amounts = apiquota.Max(usage.Amounts, open[key].Amounts)
+	if usage.Version = ""; stored[key].UID == usage.UID {
+		usage.Version = stored[key].Version
+	}
+	open[key] = Claim{Usage: usage, Expires: now.Add(ClaimLifetime)}
+	return open, nil
+}
+
+// Increase returns the amounts that have grown, and by how much.
+func Increase(before, after corev1.ResourceList) corev1.ResourceList {
+	return apiquota.RemoveZeros(apiquota.SubtractWithNonNegativeResult(after, before))
+}
+
+// Fit returns an *ExceededError if an increase on top of what is used passes a limit.
+func Fit(increase, used, limits corev1.ResourceList) error {
 	var excesses []Excess
 	for _, name := range slices.Sorted(maps.Keys(increase)) {
 		limit, limited := limits[name]
@@ -80,19 +107,13 @@ func (l Ledger) Reserve(key string, usage Usage, limits corev1.ResourceList, sto
 		}
 	}
 	if len(excesses) > 0 {
-		return nil, &ExceededError{Excesses: excesses}
+		return &ExceededError{Excesses: excesses}
 	}
-	if _, renewed := open[key]; !renewed && len(open) >= MaxClaims {
-		return nil, ErrTooManyClaims
-	}
-
-	// An earlier write of the same key may still win, so its amounts stay claimed.
-	usage.Amounts = apiquota.Max(usage.Amounts, open[key].Amounts)
-	open[key] = Claim{Usage: usage, Expires: now.Add(ClaimLifetime)}
-	return open, nil
+	return nil
 }
 
-func (l Ledger) used(stored Stored) corev1.ResourceList {
+// Used returns what is stored and claimed together.
+func (l Ledger) Used(stored Stored) corev1.ResourceList {
 	total := corev1.ResourceList{}
 	for key, object := range stored {
 		total = apiquota.Add(total, apiquota.Max(object.Amounts, l[key].Amounts))
@@ -118,6 +139,8 @@ type Excess struct {
 // ExceededError says which limits a request would pass.
 type ExceededError struct {
 	Excesses []Excess
+	// Reserved is the part of what is used that writes in flight have claimed.
+	Reserved corev1.ResourceList
 }
 
 func (e *ExceededError) Error() string {

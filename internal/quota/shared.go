@@ -26,6 +26,9 @@ func Share(limits corev1.ResourceList, usages ...corev1.ResourceList) Shared {
 	return shared
 }
 
+// Available returns what is left of each limit, which is never negative.
+func (s Shared) Available() corev1.ResourceList { return s.Hard(nil) }
+
 // Hard returns the limits of a namespace with that usage: what it has, and all that is left.
 func (s Shared) Hard(usage corev1.ResourceList) corev1.ResourceList {
 	hard := corev1.ResourceList{}

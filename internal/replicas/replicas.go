@@ -77,7 +77,8 @@ func (s *Set) follow(ctx context.Context) {
 	defer beat.Stop()
 	for {
 		all, changed := s.model.Seen()
-		seen := all.Of(&v1beta2.Tenant{}, &v1beta2.TenantOwner{}, &v1beta2.CapsuleConfiguration{})
+		seen := all.Of(&v1beta2.Tenant{}, &v1beta2.TenantOwner{}, &v1beta2.CapsuleConfiguration{},
+			&v1beta2.GlobalResourceQuota{}, &v1beta2.CustomQuota{}, &v1beta2.GlobalCustomQuota{})
 		if !maps.Equal(seen, reported) {
 			if err := s.report(ctx, seen); err != nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Could not report to the leader")

@@ -55,16 +55,8 @@ func NewStore(live client.Client, namespace string) *Store {
 // Reserve claims room for one object, or returns a *quota.ExceededError. A dry run gets the same
 // answer and claims nothing. Conflicts are retried until the context ends.
 func (s *Store) Reserve(ctx context.Context, budget Budget, key string, usage quota.Usage, dryRun bool) error {
-	return s.update(ctx, budget, func(ledger quota.Ledger) (quota.Ledger, error) {
-		stored, err := budget.Stored(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if ledger, err = ledger.Reserve(key, usage, budget.Limits, stored, time.Now()); dryRun {
-			return nil, err
-		}
-		return ledger, err
-	})
+	_, err := s.Claim(ctx, budget, key, usage, dryRun)
+	return err
 }
 
 // Settle drops the claims of objects that have arrived, so that deleting one frees its share at once.
@@ -84,10 +76,15 @@ func (s *Store) Settle(ctx context.Context, budget Budget) error {
 	})
 }
 
+func ledgerName(budget Budget) (name string, shard byte) {
+	digest := sha256.Sum256([]byte(string(budget.Owner.UID) + "/" + budget.Name))
+	return fmt.Sprintf("tenure-ledger-%x", digest[:12]), digest[0]
+}
+
 // update writes the ledger that change returns, unless that is nil.
 func (s *Store) update(ctx context.Context, budget Budget, change func(quota.Ledger) (quota.Ledger, error)) error {
-	digest := sha256.Sum256([]byte(string(budget.Owner.UID) + "/" + budget.Name))
-	turn := s.turns[digest[0]]
+	name, shard := ledgerName(budget)
+	turn := s.turns[shard]
 	select {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()
@@ -96,7 +93,7 @@ func (s *Store) update(ctx context.Context, budget Budget, change func(quota.Led
 	}
 
 	for {
-		err := s.attempt(ctx, fmt.Sprintf("tenure-ledger-%x", digest[:12]), budget.Owner, change)
+		err := s.attempt(ctx, name, budget.Owner, change)
 		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
 			return err
 		}

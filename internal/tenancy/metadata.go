@@ -122,6 +122,9 @@ func (t *Tenant) ApplyMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.M
 		kept.Labels[v1beta2.CordonedLabel] = value
 	}
 	remove(kept, recorded)
+	if value, budgeted := namespace.Labels[v1beta2.BudgetedLabel]; budgeted {
+		kept.Labels[v1beta2.BudgetedLabel] = value
+	}
 
 	var managed, result v1beta2.Metadata
 	apply := func(items sets.Set[int]) {

@@ -30,7 +30,6 @@ func warnOfFields(c *policy.Compiler, tenant *v1beta2.Tenant) {
 	}{
 		{"containerRegistries", spec.ContainerRegistries != nil, deprecated},
 		{"resourceQuotas", len(quotas.Items) > 0, deprecated},
-		{"resourceQuotas.scope", len(quotas.Items) > 0 && quotas.Scope != v1beta2.ResourceQuotaScopeNamespace, "is Tenant, whose total is not enforced against simultaneous requests"},
 		{"limitRanges", spec.LimitRanges != nil && len(spec.LimitRanges.Items) > 0, deprecated},
 		{"networkPolicies", spec.NetworkPolicies != nil && len(spec.NetworkPolicies.Items) > 0, deprecated},
 		{"serviceOptions", spec.ServiceOptions != nil, deprecated},
@@ -47,11 +46,6 @@ func warnOfFields(c *policy.Compiler, tenant *v1beta2.Tenant) {
 	} {
 		if row.set {
 			c.Warn(specPath.Child(row.field), row.warning)
-		}
-	}
-	for i, rule := range spec.Rules {
-		if len(rule.Quota) > 0 {
-			c.Warn(specPath.Child("rules").Index(i).Child("quota"), notEnforced)
 		}
 	}
 	for _, key := range objectCountKeys(tenant) {

@@ -10,6 +10,8 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/access"
 	"github.com/tenure-project/tenure/internal/pool"
+	"github.com/tenure-project/tenure/internal/quota/budget"
+	"github.com/tenure-project/tenure/internal/replication"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
@@ -28,11 +30,22 @@ var Kinds = map[schema.GroupKind]Kind{
 		findings.Warnings = append(findings.Warnings, access.Warnings(access.TenantDeclarations(tenant.Name, &tenant.Spec))...)
 		return findings
 	}),
-	capsule(pool.Kind):      kindOf(pool.Check),
-	capsule(pool.ClaimKind): kindOf(pool.CheckClaim),
-	capsule("TenantOwner"):  kindOf(tenancy.CheckTenantOwner),
+	capsule(pool.Kind):              kindOf(pool.Check),
+	capsule(pool.ClaimKind):         kindOf(pool.CheckClaim),
+	capsule("TenantOwner"):          kindOf(tenancy.CheckTenantOwner),
+	capsule(replication.LocalKind):  kindOf(replication.Check[*v1beta2.TenantResource]),
+	capsule(replication.GlobalKind): kindOf(replication.Check[*v1beta2.GlobalTenantResource]),
 	capsule("CapsuleConfiguration"): kindOf(func(config *v1beta2.CapsuleConfiguration) tenancy.Findings {
 		return tenancy.CompileConfiguration(config).Findings
+	}),
+	capsule(budget.GlobalKind): kindOf(func(quota *v1beta2.GlobalResourceQuota) tenancy.Findings {
+		return budget.CompileGlobal(quota).Findings
+	}),
+	capsule(budget.CustomKind): kindOf(func(quota *v1beta2.CustomQuota) tenancy.Findings {
+		return budget.CompileCustom(quota).Findings
+	}),
+	capsule(budget.GlobalCustomKind): kindOf(func(quota *v1beta2.GlobalCustomQuota) tenancy.Findings {
+		return budget.CompileGlobalCustom(quota).Findings
 	}),
 	capsule(access.SettingKind): kindOf(func(setting *v1beta1.ProxySetting) tenancy.Findings {
 		return tenancy.Findings{Warnings: access.Warnings(access.SettingDeclarations(setting))}

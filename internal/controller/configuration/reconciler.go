@@ -27,6 +27,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/controller"
 	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/quota/budget"
 	"github.com/tenure-project/tenure/internal/replicas"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
@@ -51,6 +52,8 @@ type Reconciler struct {
 	WebhookURL string
 	// LabelObjects sends every write in a tenant namespace to the mutating webhook.
 	LabelObjects bool
+	// Metered returns the resources whose writes some budget needs to see.
+	Metered func() []budget.Target
 
 	// guarded says that the webhooks have answered since they were last written.
 	guarded bool

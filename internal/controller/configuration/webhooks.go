@@ -92,7 +92,7 @@ func (r *Reconciler) keepValidating(ctx context.Context, config *tenancy.Configu
 }
 
 func (r *Reconciler) routing(config *tenancy.Configuration) admission.Routing {
-	return admission.Routing{Manager: r.Username, LabelObjects: r.LabelObjects, GuardsNodes: config.Spec.NodeMetadata != nil}
+	return admission.Routing{Manager: r.Username, LabelObjects: r.LabelObjects, GuardsNodes: config.Spec.NodeMetadata != nil, Metered: r.Metered()}
 }
 
 // trusting gives the address the first CA there is: its own, the one the manager issued, or one that was injected.

@@ -26,6 +26,7 @@ import (
 	"github.com/tenure-project/tenure/internal/controller"
 	"github.com/tenure-project/tenure/internal/desired"
 	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/quota/budget"
 	"github.com/tenure-project/tenure/internal/replicas"
 	"github.com/tenure-project/tenure/internal/reservation"
 	"github.com/tenure-project/tenure/internal/tenancy"
@@ -46,6 +47,8 @@ type Reconciler struct {
 	Classes      *classes.Watcher
 	// Teardown returns the Terminating condition of a namespace that is being deleted.
 	Teardown func(namespace string) metav1.Condition
+	// Routed returns a PendingError until the writes that the budgets meter reach the webhook.
+	Routed func(context.Context, []*budget.Budget) error
 }
 
 // SetUp adds the controller to the manager.
@@ -57,6 +60,7 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 		}
 		tenants.Watches(kind.New(), handler.EnqueueRequestsFromMapFunc(r.tenantsConcernedBy), builder.WithPredicates(predicate.Funcs{UpdateFunc: needsPass}))
 	}
+	watchRuleQuotas(tenants)
 	return tenants.Complete(r)
 }
 
@@ -123,6 +127,10 @@ func (r *Reconciler) reconcile(ctx context.Context, object *v1beta2.Tenant, want
 	if err != nil {
 		return err
 	}
+	quotasErr := r.syncRuleQuotas(ctx, object)
+	if quotasErr != nil && want.Terminating {
+		return quotasErr
+	}
 	if err := r.keepMetadata(ctx, object, want); err != nil {
 		return err
 	}
@@ -130,7 +138,7 @@ func (r *Reconciler) reconcile(ctx context.Context, object *v1beta2.Tenant, want
 		return err
 	}
 
-	failure := errors.Join(r.syncSpaces(ctx, object, want, spaces), r.settleQuota(ctx, want, spaces))
+	failure := errors.Join(r.syncSpaces(ctx, object, want, spaces), r.settleQuota(ctx, want, spaces), quotasErr)
 	if controller.LostRace(failure) && onlyRaces(spaces) {
 		return failure
 	}
@@ -191,5 +199,5 @@ func (r *Reconciler) inForce(ctx context.Context, object *v1beta2.Tenant, want *
 	if !index.Ask(r.Model, func(m *tenancy.Model) bool { return m.OwnersCanProvision(want.Tenant) }) {
 		return errProvisionersBehind
 	}
-	return nil
+	return r.budgetsInForce(ctx, object, want)
 }

@@ -1,0 +1,73 @@
+package budgets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/controller"
+	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/quota/budget"
+	"github.com/tenure-project/tenure/internal/tenancy"
+)
+
+// SweepKey is the one item of the sweep's queue.
+const SweepKey = "budgets"
+
+func (c *Controllers) setUpSweep(mgr manager.Manager) error {
+	return builder.ControllerManagedBy(mgr).Named("budgets").WatchesRawSource(c.Sweep).
+		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+			c.Sweep.Add(SweepKey)
+			return nil
+		})).
+		Complete(reconcile.Func(c.sweep))
+}
+
+// sweep keeps the label on exactly the namespaces that need it, and a watch on each metered resource.
+func (c *Controllers) sweep(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	if err := c.Model.WaitForSync(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	targets := budget.TargetsOf(index.Ask(c.Model, func(*tenancy.Model) []*budget.Budget { return c.Registry.All() }), c.Catalog.Snapshot().All)
+	c.watched.Store(&targets)
+	c.watches.Need(SweepKey, budget.ResourcesOf(targets)...)
+
+	namespaces, err := c.namespacesIn(ctx, budget.Scope{Everywhere: true})
+	failures := []error{err}
+	for _, namespace := range namespaces {
+		if !c.wronglyMarked(namespace) {
+			continue
+		}
+		object := &corev1.Namespace{ObjectMeta: *namespace.DeepCopy()}
+		if err := controller.Patch(ctx, c.Client, object, func() {
+			if marked(namespace) {
+				delete(object.Labels, v1beta2.BudgetedLabel)
+			} else {
+				metav1.SetMetaDataLabel(&object.ObjectMeta, v1beta2.BudgetedLabel, "true")
+			}
+		}); err != nil {
+			failures = append(failures, fmt.Errorf("labelling the namespace %s: %w", namespace.Name, err))
+		}
+	}
+	return controller.Result(errors.Join(failures...))
+}
+
+func marked(namespace *metav1.ObjectMeta) bool {
+	return namespace.Labels[v1beta2.BudgetedLabel] == "true"
+}
+
+func (c *Controllers) wronglyMarked(namespace *metav1.ObjectMeta) bool {
+	return namespace.DeletionTimestamp == nil && marked(namespace) != index.Ask(c.Model, func(m *tenancy.Model) bool {
+		// The cache may have a namespace before the model has its Tenant.
+		return c.Registry.NeedsMark(namespace) || marked(namespace) && len(m.Unknown(namespace)) > 0
+	})
+}
