@@ -60,7 +60,7 @@ func newRoot(program string) *cobra.Command {
 		server.GroupID = serverGroup
 		root.AddCommand(server)
 	}
-	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newCheckCommand(), newVersionCommand())
+	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newUsageCommand(), newCheckCommand(), newVersionCommand())
 	return root
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -65,13 +66,21 @@ func (s *source) load(cmd *cobra.Command, namespace string) (*world.World, error
 	return world.FromManifests(objects, s.options()), nil
 }
 
-func (s *source) cluster(cmd *cobra.Command, namespace string) (*world.World, error) {
+func (s *source) connect() (clientcmd.ClientConfig, *rest.Config, error) {
 	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(s.loading, &s.overrides)
 	config, err := kubeconfig.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("there is no kubeconfig; name one with --kubeconfig, or name manifests with -f")
+		return nil, nil, errors.New("there is no kubeconfig; name one with --kubeconfig, or name manifests with -f")
 	} else if err != nil {
-		return nil, fmt.Errorf("finding the cluster: %w", err)
+		return nil, nil, fmt.Errorf("finding the cluster: %w", err)
+	}
+	return kubeconfig, config, nil
+}
+
+func (s *source) cluster(cmd *cobra.Command, namespace string) (*world.World, error) {
+	kubeconfig, config, err := s.connect()
+	if err != nil {
+		return nil, err
 	}
 	if namespace == "" {
 		if namespace, _, err = kubeconfig.Namespace(); err != nil {
