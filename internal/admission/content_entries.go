@@ -28,7 +28,8 @@ var (
 	cordoned    = requirement(v1beta2.CordonedLabel, metav1.LabelSelectorOpIn, "true")
 	notCordoned = requirement(v1beta2.CordonedLabel, metav1.LabelSelectorOpNotIn, "true")
 
-	isManaged = either(labelIs("object", v1beta2.ManagedByLabel, v1beta2.ManagedByController), labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ManagedByController))
+	// isManaged is what the entry "managed" takes, and the others therefore leave.
+	isManaged = either(labelIs("object", v1beta2.ManagedByLabel, v1beta2.ManagedByController), labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ManagedByController), isReplica)
 	promotes  = either(hasLabel("object", v1beta2.OwnerPromotionLabel), hasLabel("object", v1beta2.RulePromotionLabel))
 	bySystem  = either(inGroup(tenancy.KubeSystemAccounts), inGroup(user.NodesGroup), byUser(user.KubeControllerManager, user.KubeScheduler))
 	isEvent   = onResources(schema.GroupResource{Resource: "events"}, schema.GroupResource{Group: "events.k8s.io", Resource: "events"})
@@ -79,8 +80,8 @@ func (r Routing) contentValidations() []entry {
 			rules: append(inAnyVersion(allWrites, everything), inAnyVersion(writes, podSubresources...)...),
 		},
 		{
-			name: "managed", path: validatePath, namespaces: selector(notCordoned, notAll), rules: inAnyVersion(allWrites, everything), unless: housekeeping,
-			labels: selector(requirement(v1beta2.ManagedByLabel, metav1.LabelSelectorOpIn, v1beta2.ManagedByController)),
+			name: "managed", path: validatePath, namespaces: selector(notCordoned, notAll), rules: inAnyVersion(allWrites, everything), unless: either(housekeeping, "!"+isManaged),
+			labels: selector(requirement(v1beta2.ManagedByLabel, metav1.LabelSelectorOpIn, v1beta2.ManagedByController, v1beta2.ByReplications)),
 		},
 		{
 			name: "guarded", path: validatePath, namespaces: selector(notCordoned, notAll, inTenant),
@@ -91,6 +92,7 @@ func (r Routing) contentValidations() []entry {
 			unless: either(isManaged, "!"+promotes),
 		},
 		{name: "claims", path: validatePath, namespaces: selector(notCordoned, notAll), rules: rules(allWrites, poolClaims), unless: either(housekeeping, isManaged)},
+		{name: "authors", path: validatePath, namespaces: selector(notCordoned, notAll), rules: rules(writes, tenantResources), unless: either(housekeeping, isManaged)},
 		// The rest only warn, or free a reservation sooner.
 		{name: "proxysettings", path: validatePath, namespaces: selector(notCordoned, notAll), rules: rules(writes, proxySettings), unless: isManaged, failOpen: true},
 		{
@@ -118,11 +120,12 @@ func (r Routing) contentMutations() []entry {
 	skipped := either(r.housekeeping(), isEvent)
 	entries := []entry{{name: "all", path: mutatePath, namespaces: selector(all), rules: inAnyVersion(writes, everything), unless: skipped}}
 	entries = append(entries, entry{name: "claims", path: mutatePath, namespaces: selector(notAll), rules: rules(writes, poolClaims), unless: skipped})
+	entries = append(entries, entry{name: "authors", path: mutatePath, namespaces: selector(notAll), rules: rules(writes, tenantResources), unless: skipped})
 	if r.LabelObjects {
 		defaulted = append(defaulted, pods)
 		entries = append(entries, entry{
 			name: "labels", path: mutatePath, namespaces: selector(notAll, inTenant), rules: inAnyVersion(writes, everything),
-			unless: either(skipped, onResources(defaulted...), onResources(poolClaims)), failOpen: true,
+			unless: either(skipped, onResources(defaulted...), onResources(tenantResources, poolClaims)), failOpen: true,
 		})
 	} else {
 		forPods := requirement(v1beta2.MutatedLabel, metav1.LabelSelectorOpIn, v1beta2.ReachPods)

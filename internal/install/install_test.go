@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
 func TestRBACBindsOnlyTheChosenAccountsToItsOwnRoles(t *testing.T) {
@@ -20,7 +22,8 @@ func TestRBACBindsOnlyTheChosenAccountsToItsOwnRoles(t *testing.T) {
 			}
 		}
 	}
-	if len(bound) != 2 || bound["tenure-manager"] != "123/true" || bound["tenure-proxy"] != "123/true-proxy" {
+	if len(bound) != 3 || bound["tenure-replicator"] != "/"+tenancy.Replicator ||
+		bound["tenure-manager"] != "123/true" || bound["tenure-proxy"] != "123/true-proxy" {
 		t.Errorf("cluster-wide bindings are %v", bound)
 	}
 }

@@ -34,7 +34,9 @@ const KubeSystemAccounts = serviceaccount.ServiceAccountGroupPrefix + "kube-syst
 // Classify returns the class of a caller.
 func (m *Model) Classify(caller Caller) Class {
 	switch {
-	case caller.Name == m.manager && m.manager != "":
+	case caller.ReplicatesForTenant():
+		return TenantUser
+	case caller.Name == m.manager && m.manager != "", caller.Name == Replicator:
 		return Administrator
 	case caller.inAny(m.config.Spec.IgnoreUserWithGroups):
 		return Outsider

@@ -73,7 +73,7 @@ func CompileConfiguration(object *v1beta2.CapsuleConfiguration) *Configuration {
 	}
 	checkRBAC(&c, spec.RBAC)
 	checkAdmission(&c, spec.Admission)
-	checkUnenforcedSettings(&c, &spec)
+	checkImpersonation(&c, &spec)
 
 	if len(spec.UserNames) > 0 {
 		c.Warn(specPath.Child("userNames"), "is deprecated: use spec.users")
@@ -139,13 +139,12 @@ func checkAdmission(c *policy.Compiler, admission *v1beta2.AdmissionConfiguratio
 	}
 }
 
-func checkUnenforcedSettings(c *policy.Compiler, spec *v1beta2.CapsuleConfigurationSpec) {
+func checkImpersonation(c *policy.Compiler, spec *v1beta2.CapsuleConfigurationSpec) {
 	if impersonation := spec.Impersonation; impersonation != nil {
 		path := specPath.Child("impersonation")
 		if (impersonation.GlobalDefaultServiceAccount == "") != (impersonation.GlobalDefaultServiceAccountNamespace == "") {
 			c.Problems = append(c.Problems, field.Required(path,
 				"set both globalDefaultServiceAccount and globalDefaultServiceAccountNamespace, or neither"))
 		}
-		c.Warn(path, notEnforced)
 	}
 }

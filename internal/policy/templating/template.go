@@ -47,7 +47,13 @@ func Parse(text string, set Set) (*Template, error) {
 }
 
 // Render executes the template. A missing map key is an error, and the data is never changed.
-func (t *Template) Render(data map[string]any) (string, error) {
+func (t *Template) Render(data map[string]any) (string, error) { return t.RenderWith(data, "error") }
+
+// RenderWith is Render with a value for the option missingkey of text/template.
+func (t *Template) RenderWith(data map[string]any, missingKey string) (string, error) {
+	if !slices.Contains([]string{"invalid", "zero", "error"}, missingKey) {
+		return "", fmt.Errorf("missingKey is %q; it must be invalid, zero or error", missingKey)
+	}
 	run := newMeter()
 	functions, input := template.FuncMap{printGuard: run.printable}, any(data)
 	for name := range t.calls {
@@ -57,7 +63,7 @@ func (t *Template) Render(data map[string]any) (string, error) {
 		input = deepCopy(data)
 	}
 
-	executable := template.New(rootName).Option("missingkey=error").Funcs(functions)
+	executable := template.New(rootName).Option("missingkey=" + missingKey).Funcs(functions)
 	for name, tree := range t.trees {
 		if _, err := executable.AddParseTree(name, tree); err != nil {
 			return "", err
