@@ -54,7 +54,6 @@ linters:
           - "**/internal/policy/**"
           - "**/internal/quota/**"
           - "**/internal/desired/**"
-          - "**/internal/usage/**"
           - "**/internal/replication/**"
           - "**/internal/pool/**"
           allow:
