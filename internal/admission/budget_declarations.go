@@ -49,7 +49,7 @@ func (w *Webhooks) validateWithBudgets(ctx context.Context, req *request) (admis
 }
 
 func (w *Webhooks) needsMark(namespace *metav1.ObjectMeta) bool {
-	return index.Ask(w.Model, func(*tenancy.Model) bool { return w.Budgets.NeedsMark(namespace) })
+	return index.Ask(w.Model, func(*tenancy.Model) bool { return w.Budgets.NeedsMark(namespace, w.Catalog.Snapshot().All) })
 }
 
 // markNamespace puts a namespace under its budgets from its first moment there.

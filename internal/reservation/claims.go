@@ -19,7 +19,7 @@ type Undo func(context.Context) error
 // Claim is Reserve for a write that has further budgets to pass. A dry run's Undo is nil.
 func (s *Store) Claim(ctx context.Context, budget Budget, key string, usage quota.Usage, dryRun bool) (Undo, error) {
 	var replaced, made quota.Claim
-	err := s.update(ctx, budget, func(ledger quota.Ledger) (quota.Ledger, error) {
+	err := s.update(ctx, budget, func(ctx context.Context, ledger quota.Ledger) (quota.Ledger, error) {
 		stored, err := budget.Stored(ctx)
 		if err != nil {
 			return nil, err
@@ -35,7 +35,7 @@ func (s *Store) Claim(ctx context.Context, budget Budget, key string, usage quot
 		return nil, err
 	}
 	return func(ctx context.Context) error {
-		return s.update(ctx, budget, func(ledger quota.Ledger) (quota.Ledger, error) {
+		return s.update(ctx, budget, func(_ context.Context, ledger quota.Ledger) (quota.Ledger, error) {
 			// A later write of the same key has taken the claim over.
 			if !ledger[key].Expires.Equal(made.Expires) {
 				return nil, nil
@@ -50,7 +50,7 @@ func (s *Store) Claim(ctx context.Context, budget Budget, key string, usage quot
 
 // Release drops the claim of an object that is gone. It may have come and gone between two looks at what is stored.
 func (s *Store) Release(ctx context.Context, budget Budget, gone types.UID) error {
-	return s.update(ctx, budget, func(ledger quota.Ledger) (quota.Ledger, error) {
+	return s.update(ctx, budget, func(_ context.Context, ledger quota.Ledger) (quota.Ledger, error) {
 		before := len(ledger)
 		if maps.DeleteFunc(ledger, func(_ string, claim quota.Claim) bool { return claim.UID == gone }); len(ledger) == before {
 			return nil, nil
@@ -60,17 +60,20 @@ func (s *Store) Release(ctx context.Context, budget Budget, gone types.UID) erro
 }
 
 // Used returns what is stored and claimed together.
-func (s *Store) Used(ctx context.Context, budget Budget) (used corev1.ResourceList, err error) {
-	err = s.update(ctx, budget, func(ledger quota.Ledger) (quota.Ledger, error) {
+func (s *Store) Used(ctx context.Context, budget Budget) (corev1.ResourceList, error) {
+	var used corev1.ResourceList
+	err := s.update(ctx, budget, func(ctx context.Context, ledger quota.Ledger) (quota.Ledger, error) {
 		stored, err := budget.Stored(ctx)
 		used = ledger.Settle(stored, time.Now()).Used(stored)
 		return nil, err
 	})
-	return used, err
+	if err != nil {
+		return nil, err
+	}
+	return used, nil
 }
 
 // Forget deletes the ledger of a budget that has gone before the ledger's owner.
 func (s *Store) Forget(ctx context.Context, budget Budget) error {
-	name, _ := ledgerName(budget)
-	return client.IgnoreNotFound(s.live.Delete(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}}))
+	return client.IgnoreNotFound(s.live.Delete(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: ledgerName(budget)}}))
 }

@@ -38,7 +38,7 @@ func LedgerOf(declared *budget.Budget, namespace *metav1.ObjectMeta) Budget {
 func (s *Store) Metered(declared *budget.Budget, namespace *metav1.ObjectMeta, targets []budget.Target, lenient bool) Budget {
 	metered := LedgerOf(declared, namespace)
 	metered.Stored = func(ctx context.Context) (quota.Stored, error) {
-		objects, err := s.Objects(ctx, declared.Scope, targets)
+		objects, err := oncePerBatch(ctx, fmt.Sprint(declared.Scope, targets), func() ([]metav1.Object, error) { return s.Objects(ctx, declared.Scope, targets) })
 		if err != nil {
 			return nil, err
 		}

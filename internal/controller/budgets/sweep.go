@@ -68,6 +68,6 @@ func marked(namespace *metav1.ObjectMeta) bool {
 func (c *Controllers) wronglyMarked(namespace *metav1.ObjectMeta) bool {
 	return namespace.DeletionTimestamp == nil && marked(namespace) != index.Ask(c.Model, func(m *tenancy.Model) bool {
 		// The cache may have a namespace before the model has its Tenant.
-		return c.Registry.NeedsMark(namespace) || marked(namespace) && len(m.Unknown(namespace)) > 0
+		return c.Registry.NeedsMark(namespace, c.Catalog.Snapshot().All) || marked(namespace) && len(m.Unknown(namespace)) > 0
 	})
 }

@@ -50,7 +50,7 @@ func TestWhichBudgetsBindANamespace(t *testing.T) {
 		for _, b := range registry.Binding(parse[metav1.ObjectMeta](t, namespace)) {
 			names = append(names, b.Ref.Name)
 		}
-		if needsMark := registry.NeedsMark(parse[metav1.ObjectMeta](t, namespace)); strings.Join(names, " ") != want || needsMark != marked {
+		if needsMark := registry.NeedsMark(parse[metav1.ObjectMeta](t, namespace), nil); strings.Join(names, " ") != want || needsMark != marked {
 			t.Errorf("%s: got %v and %v, want %s and %v", namespace, names, needsMark, want, marked)
 		}
 	}
@@ -63,6 +63,7 @@ func TestWhichBudgetsBindANamespace(t *testing.T) {
 	expect(member("oil", "a: b"), "oil either rule", true)
 
 	registry.Set(budget.CompileGlobalCustom(parse[v1beta2.GlobalCustomQuota](t, `metadata: {name: wide}, spec: {limit: 3}`)))
+	expect(`name: a`, "wide", false)
 	registry.Set(budget.CompileGlobalCustom(parse[v1beta2.GlobalCustomQuota](t, `metadata: {name: all}, spec: {limit: 2, namespaceSelectors: [{matchLabels: {}}]}`)))
 	expect(`name: home`, "all local wide", true)
 	if cluster := registry.Binding(nil); len(cluster) != 1 || cluster[0].Ref.Name != "wide" {

@@ -104,8 +104,15 @@ func (r *Registry) Binding(namespace *metav1.ObjectMeta) []*Budget {
 func (r *Registry) onlyReports(b *Budget) bool { return r.ReportOnly && b.IsCustom() }
 
 // NeedsMark reports whether a namespace must carry the BudgetedLabel.
-func (r *Registry) NeedsMark(namespace *metav1.ObjectMeta) bool {
-	return slices.ContainsFunc(r.Binding(namespace), (*Budget).needsRouting)
+func (r *Registry) NeedsMark(namespace *metav1.ObjectMeta, served []metav1.APIResource) bool {
+	return slices.ContainsFunc(r.Binding(namespace), func(b *Budget) bool {
+		if !b.Scope.Everywhere {
+			return b.needsRouting()
+		}
+		// A limit on cluster-scoped kinds alone is no reason to mark every namespace.
+		targets, _ := b.Meter.Targets(served)
+		return slices.ContainsFunc(targets, func(target Target) bool { return target.Namespaced })
+	})
 }
 
 // needsRouting is false for a Tenant's own limits on Pods, Services and claims, whose writes reach the webhook anyway.
