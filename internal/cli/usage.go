@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -35,6 +36,7 @@ objects' status, so they lack writes in flight. For a pool, what is in use is wh
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	from, output := newSource(cmd), newOutput(cmd, "table", "json", "yaml")
+	cmd.Flag("filename").Hidden = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		objects, known, err := from.budgets(cmd)
 		if err != nil {
@@ -67,8 +69,7 @@ objects' status, so they lack writes in flight. For a pool, what is in use is wh
 
 func (s *source) budgets(cmd *cobra.Command) ([]client.Object, caveats, error) {
 	if len(s.files) > 0 {
-		objects, err := readObjects(cmd, s.files...)
-		return objects, caveats{Assumptions: []string{"namespaces and usage come from the status in the manifests, and count as none without one"}}, err
+		return nil, caveats{}, errors.New("only a cluster knows what is in use, so this command takes no manifests")
 	}
 	_, config, err := s.connect()
 	if err != nil {
