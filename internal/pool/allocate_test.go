@@ -60,7 +60,7 @@ func TestClaimsOfOneAgeGoByNameAndThenNamespace(t *testing.T) {
 func TestChangesToAFullPool(t *testing.T) {
 	inUse := func(change func(*world)) func(*world) {
 		return func(w *world) {
-			w.use("a", "cpu=5")
+			w.useInA("cpu=5")
 			w.settle()
 			change(w)
 		}
@@ -86,7 +86,7 @@ func TestChangesToAFullPool(t *testing.T) {
 		"a claim terminates":          {func(w *world) { w.claim("a/x").DeletionTimestamp = &metav1.Time{} }, detached, unused, unused, ""},
 		"the pool terminates":         {func(w *world) { w.Pool.DeletionTimestamp = &metav1.Time{} }, detached, detached, detached, ""},
 		"a release withholds usage":   {inUse(releaseAndSettle), detached, short, unused, "cpu=5"},
-		"until it ends":               {inUse(func(w *world) { releaseAndSettle(w); w.use("a", "cpu=1") }), detached, unused, unused, "cpu=1"},
+		"until it ends":               {inUse(func(w *world) { releaseAndSettle(w); w.useInA("cpu=1") }), detached, unused, unused, "cpu=1"},
 		"defaults cover usage":        {inUse(func(w *world) { w.Pool.Spec.Defaults = amounts("cpu=4"); w.release("a/x") }), detached, unused, unused, "cpu=1"},
 		"an edit undoes a release":    {inUse(func(w *world) { releaseAndSettle(w); w.resize("a/x", "cpu=7") }), needed, short, unused, ""},
 		"and so does a new capacity":  {inUse(func(w *world) { releaseAndSettle(w); w.Pool.Spec.Quota.Hard = amounts("cpu=11") }), needed, short, unused, ""},
@@ -156,7 +156,7 @@ func TestWhichClaimsAreInUse(t *testing.T) {
 			w.add("a/large", "cpu=5")
 			w.add("a/pods", "cpu=1 pods=2")
 			w.settle()
-			w.use("a", used)
+			w.useInA(used)
 			equal(t, w.phases(), want)
 		})
 	}

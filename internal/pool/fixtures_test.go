@@ -103,7 +103,7 @@ func (w *world) remove(key string) {
 	w.Claims = slices.DeleteFunc(w.Claims, func(claim v1beta2.ResourcePoolClaim) bool { return claim.UID == types.UID(key) })
 }
 
-func (w *world) use(namespace, used string) { w.Quotas[namespace].Status.Used = amounts(used) }
+func (w *world) useInA(used string) { w.Quotas["a"].Status.Used = amounts(used) }
 
 // measure is Kubernetes' quota controller.
 func (w *world) measure(namespace string) {

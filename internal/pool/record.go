@@ -22,7 +22,7 @@ const (
 	Kind = "ResourcePool"
 	// ClaimKind is the kind of a claim.
 	ClaimKind = "ResourcePoolClaim"
-	// QuotaPrefix, followed by a pool's name, names its ResourceQuotas.
+	// QuotaPrefix and a pool's name make up the name of its ResourceQuotas.
 	QuotaPrefix = "capsule-pool-"
 )
 

@@ -86,7 +86,7 @@ func TestJudgeClaimChange(t *testing.T) {
 	w.add("a/busy", "cpu=1")
 	w.add("b/idle", "cpu=1")
 	w.settle()
-	w.use("a", "cpu=1")
+	w.useInA("cpu=1")
 	w.settle()
 	changed := func(name, claimed string) *v1beta2.ResourcePoolClaim {
 		return &v1beta2.ResourcePoolClaim{Spec: v1beta2.ResourcePoolClaimSpec{Pool: name, Claim: amounts(claimed)}}
