@@ -140,11 +140,15 @@ func Routes(published []registration.ValidatingWebhook, targets []budget.Target)
 				if *wanted.Scope == registration.NamespacedScope {
 					return strings.HasPrefix(hook.Name, meteredEntry+".") && overlap(hook.Rules, wanted, operation)
 				}
-				return (hook.NamespaceSelector == nil || len(hook.NamespaceSelector.MatchExpressions) == 0) && overlap(hook.Rules, wanted, operation)
+				return selectsAll(hook.NamespaceSelector) && selectsAll(hook.ObjectSelector) && overlap(hook.Rules, wanted, operation)
 			}) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+func selectsAll(selector *metav1.LabelSelector) bool {
+	return selector == nil || len(selector.MatchExpressions) == 0
 }

@@ -108,9 +108,9 @@ func (r Routing) ValidatingEntries(address registration.WebhookClientConfig) []r
 			rules: rules([]registration.OperationType{registration.Update}, nodes, schema.GroupResource{Resource: "nodes/status"}),
 		})
 	}
-	entries = append(entries, r.clusterReplicas(entries))
+	entries = r.withBudgets(entries, r.contentValidations())
 	var hooks []registration.ValidatingWebhook
-	for _, e := range r.withBudgets(entries, r.contentValidations()) {
+	for _, e := range append(entries, r.clusterReplicas(entries)) {
 		hooks = append(hooks, e.webhook(address))
 	}
 	return hooks

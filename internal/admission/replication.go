@@ -35,6 +35,9 @@ var (
 func (r Routing) clusterReplicas(others []entry) entry {
 	taken := []string{r.housekeeping(), "!" + isReplica}
 	for _, other := range others {
+		if len(other.namespaces.MatchExpressions) > 0 {
+			continue
+		}
 		for _, rule := range other.rules {
 			var operations []string
 			for _, operation := range rule.Operations {
@@ -108,10 +111,8 @@ func (w *Webhooks) authorship(req *request) (*v1beta2.TenantResource, replicatio
 // recordAuthor sets the author annotation, and then treats the TenantResource like any other object.
 func (w *Webhooks) recordAuthor(ctx context.Context, req *request) (admission.Response, error) {
 	updated, authorship, err := w.authorship(req)
-	if err != nil {
-		return admission.Response{}, err
-	}
-	if authorship.RecordedIn(updated) {
+	// What does not decode has yet to meet its schema, which refuses it in better words.
+	if err != nil || authorship.RecordedIn(updated) {
 		return w.mutateContent(ctx, req)
 	}
 	// Untyped, so that the patch touches nothing else.

@@ -1,0 +1,177 @@
+package replication
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/pki"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+const adminBinding = `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: boss},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: default}]}`
+
+func TestATenantGetsNoClusterRole(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	name := harness.UniqueName("wanted")
+	role := `{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "` + name + `", "namespace": "` + m.home + `"}}`
+	for _, namespace := range []string{m.home, m.away} {
+		createMap(t, m.owner, namespace, "carrier", nil, pairs{"manifest": role})
+	}
+	causes := map[*v1beta2.TenantResource]string{}
+	for entry, cause := range map[string]string{
+		`rawItems: [` + role + `]`: "ClusterRole is cluster-scoped",
+		`rawItems: [{apiVersion: rbac.authorization.k8s.io/v1, kind: "Cluster{{x}}Role", metadata: {name: ` + name + `}}]`:                                 "ClusterRole is cluster-scoped",
+		`rawItems: [{apiVersion: v1, kind: List, metadata: {name: list}, items: [` + role + `]}]`:                                                          `serves no kind "List"`,
+		`generators: [{template: '` + role + `'}]`:                                                                                                         "ClusterRole is cluster-scoped",
+		`namespacedItems: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, name: view}]`:                                                     "ClusterRole is cluster-scoped",
+		`namespacedItems: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}]`:                                                                 "ClusterRole is cluster-scoped",
+		`context: {resources: [{apiVersion: v1, kind: ConfigMap, name: carrier, index: c}]}, generators: [{template: '{{ (index .c 0).data.manifest }}'}]`: "ClusterRole is cluster-scoped",
+	} {
+		// The administrator's has rights enough, so only the rule itself can stop it.
+		for _, writer := range []*harness.User{m.owner, cluster.Administrator} {
+			object := m.draft(t, `resources: [{`+entry+`}]`)
+			harness.Must(t, writer.Create(t.Context(), object))
+			causes[object] = cause
+		}
+	}
+	for object, cause := range causes {
+		awaitFailure(t, object, cause)
+		harness.Must(t, harness.Equal(object.Status.Size, 0))
+	}
+	harness.Must(t, absent(t, &rbacv1.ClusterRole{ObjectMeta: harness.Named(name)}))
+}
+
+func TestAReplicationHasItsAuthorsRights(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	binding := &rbacv1.RoleBinding{ObjectMeta: harness.NamedIn(m.home, "boss")}
+	for entry, cause := range map[string]string{
+		`rawItems: [{apiVersion: v1, kind: ResourceQuota, metadata: {name: more}}]`:                               "forbidden",
+		`rawItems: [{apiVersion: v1, kind: PodTemplate, metadata: {name: unreadable}}]`:                           "forbidden",
+		`namespacedItems: [{apiVersion: v1, kind: ConfigMap, namespace: default}]`:                                "does not belong to the Tenant",
+		`context: {resources: [{apiVersion: v1, kind: PersistentVolume}]}, generators: [{template: "# nothing"}]`: "forbidden",
+	} {
+		object := m.local(t, `resources: [{`+entry+`}]`)
+		awaitFailure(t, object, cause)
+		remove(t, object)
+	}
+
+	object := m.draft(t, `resources: [{rawItems: [`+adminBinding+`]}]`)
+	object.Annotations = pairs{v1beta2.AuthorAnnotation: `{"username": "cluster-admin", "groups": ["system:masters"]}`}
+	harness.Must(t, m.owner.Create(t.Context(), object))
+	awaitFailure(t, object, "forbidden", m.owner.Subject.Name)
+	record := object.Annotations[v1beta2.AuthorAnnotation]
+	harness.Must(t, m.owner.Edit(t, object, func() { object.Annotations = nil }))
+	harness.Must(t, cluster.Administrator.Edit(t, object, func() { object.Annotations, object.Spec.Settings.Force = nil, true }))
+	awaitFailure(t, object, "forbidden", m.owner.Subject.Name)
+	harness.Must(t, harness.Equal(object.Annotations[v1beta2.AuthorAnnotation], record))
+	harness.Must(t, absent(t, binding))
+	remove(t, object)
+
+	// One without an author works until a tenant changes it.
+	object = m.draft(t, `resources: [{rawItems: [`+adminBinding+`]}]`)
+	harness.Must(t, cluster.Administrator.Create(t.Context(), object))
+	awaitReady(t, object)
+	harness.Must(t, cluster.Refresh(t, binding))
+	setEntries(t, m.owner, object, `[{rawItems: [{apiVersion: v1, kind: ResourceQuota, metadata: {name: more}}]}]`)
+	awaitFailure(t, object, "forbidden", m.owner.Subject.Name)
+}
+
+func TestReplicasMeetTheTenantsPolicies(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, func(tenant *v1beta2.Tenant) {
+		tenant.Spec.ServiceOptions = parse[*v1beta2.ServiceOptions](t, `allowedServices: {nodePort: false}`)
+	})
+	entries := func(kind string) string {
+		return `[{rawItems: [{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: ` + kind + `, ports: [{port: 80}]}}]}]`
+	}
+	global := m.global(t, `resources: `+entries("NodePort"))
+	awaitFailure(t, global, "admission webhook", "NodePort")
+	setEntries(t, cluster.ClusterAdmin, global, entries("ClusterIP"))
+	awaitReady(t, global)
+	setEntries(t, cluster.ClusterAdmin, global, entries("NodePort"))
+	awaitFailure(t, global, "admission webhook", "NodePort")
+
+	cluster.EditTenant(t, m.tenant, func() { m.tenant.Spec.Cordoned = true })
+	local := m.draft(t, `resources: [{rawItems: [`+rawMap("frozen", "")+`]}]`)
+	harness.Must(t, cluster.Administrator.Create(t.Context(), local))
+	awaitFailure(t, local, "cordoned")
+}
+
+func TestANamedServiceAccount(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	spec := `{serviceAccount: {name: robot}, resources: [{rawItems: [` + rawMap("by-robot", `v: "1"`) + `]}]}`
+	object := m.local(t, spec)
+	awaitFailure(t, object, "forbidden", "system:serviceaccount:"+m.home+":robot")
+	harness.Must(t, harness.Equal(object.Status.ServiceAccount, &v1beta2.AccountReference{Namespace: m.home, Name: "robot"}))
+	bind(t, "edit", rbacv1.Subject{Kind: "ServiceAccount", Namespace: m.home, Name: "robot"}, m.home, m.away)
+	awaitReady(t, object)
+	made := awaitData(t, m.away, "by-robot", pairs{"v": "1"})
+	harness.Must(t, harness.Refused(m.owner.Delete(t.Context(), made), object.Name))
+	harness.Must(t, cluster.ServiceAccount(t, m.home, "robot").Delete(t.Context(), made))
+
+	clerk := cluster.TenantUser(t)
+	bind(t, "tenure-tenantresources", rbacv1.Subject{Kind: "User", Name: clerk.Subject.Name}, m.home)
+	harness.Eventually(t, func() error {
+		return harness.Refused(clerk.Create(t.Context(), m.draft(t, spec)), "may not impersonate", "robot")
+	})
+}
+
+func TestANamespaceThatLeavesIsPruned(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	object := m.local(t, `resources: [{rawItems: [`+rawMap("left", "")+`]}]`)
+	awaitReady(t, object)
+	leave := func(name string) {
+		namespace := &corev1.Namespace{ObjectMeta: harness.Named(name)}
+		harness.Must(t, cluster.Administrator.Edit(t, namespace, func() {
+			namespace.OwnerReferences = nil
+			delete(namespace.Labels, v1beta2.TenantLabel)
+		}))
+	}
+	leave(m.away)
+	awaitAbsent(t, configMap(m.away, "left"))
+	leave(m.home)
+	awaitFailure(t, object, "belongs to no Tenant")
+	remove(t, object)
+	harness.Must(t, absent(t, configMap(m.home, "left")))
+}
+
+// It changes the configuration, and so runs alone.
+func TestTheConfigurationsAccountAndConnection(t *testing.T) {
+	m := newTeam(t)
+	bind(t, "edit", rbacv1.Subject{Kind: "ServiceAccount", Namespace: m.home, Name: "deputy"}, m.home, m.away)
+	stranger, err := pki.NewAuthority("stranger")
+	harness.Must(t, err)
+	secret := &corev1.Secret{ObjectMeta: harness.NamedIn("default", harness.UniqueName("ca")), Data: map[string][]byte{"ca.crt": stranger.Cert}}
+	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), secret))
+	cluster.ClusterAdmin.TakeWarnings()
+	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
+		spec.Impersonation = &v1beta2.ImpersonationConfiguration{
+			TenantDefaultServiceAccount: "deputy", Endpoint: cluster.ControlPlane.Admin.Host, CASecretNamespace: secret.Namespace, CASecretName: secret.Name,
+		}
+	})
+	harness.Must(t, harness.Equal(cluster.ClusterAdmin.TakeWarnings(), nil))
+
+	object := m.local(t, `resources: [{rawItems: [`+rawMap("by-deputy", "")+`]}]`)
+	awaitFailure(t, object, "certificate")
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, secret, func() { secret.Data["ca.crt"] = cluster.ControlPlane.CA.Cert }))
+	awaitReady(t, object)
+	harness.Must(t, harness.Equal(object.Status.ActingAs, "system:serviceaccount:"+m.home+":deputy"))
+}
+
+func bind(t *testing.T, role string, subject rbacv1.Subject, namespaces ...string) {
+	t.Helper()
+	for _, namespace := range namespaces {
+		harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), &rbacv1.RoleBinding{
+			ObjectMeta: harness.NamedIn(namespace, harness.UniqueName("binding")), Subjects: []rbacv1.Subject{subject},
+			RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
+		}))
+	}
+}
