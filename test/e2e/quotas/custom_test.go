@@ -1,0 +1,118 @@
+package quotas
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+// sizes passes over the ConfigMap that Kubernetes puts in every namespace.
+var sizes = v1beta2.QuotaReading{Path: ".data.size", Selectors: []v1beta2.QuotaSelector{{FieldSelectors: []string{".metadata.name!=kube-root-ca.crt"}}}}
+
+func TestACustomQuotaFromStartToEnd(t *testing.T) {
+	t.Parallel()
+	ctx, admin, members := t.Context(), cluster.ClusterAdmin, newTeam(t, 1)
+	namespace := members.namespaces[0]
+	broken := sized(namespace, "a secret")
+	harness.Must(t, admin.Create(ctx, broken))
+	custom := &v1beta2.CustomQuota{ObjectMeta: harness.NamedIn(namespace, harness.UniqueName("custom")), Spec: limitOn("10Gi", "v1", "ConfigMap", sizes)}
+	custom.Spec.Options.EmitMetricPerClaimUsage = true
+	harness.Must(t, admin.Create(ctx, custom))
+	awaitReady(t, custom, &custom.Status.ObservedStatus, metav1.ConditionFalse, broken.Name, "no quantity")
+
+	harness.Must(t, harness.Refused(admin.Create(ctx, sized(namespace, "1Gi")), custom.Name, "does not know its usage"))
+	harness.Must(t, admin.Create(ctx, sized(namespace, "0")))
+	resize := func(size string) error { return admin.Edit(t, broken, func() { broken.Data["size"] = size }) }
+	harness.Must(t, resize("6Gi"))
+	harness.Must(t, harness.Refused(admin.Create(ctx, sized(namespace, "much")), custom.Name, ".data.size"))
+	harness.Must(t, harness.Refused(resize("11Gi"), "5Gi more on top of 6Gi in use"))
+	harness.Must(t, resize("10Gi"))
+	harness.Must(t, resize("5Gi"))
+	harness.Must(t, admin.Create(ctx, sized(namespace, "3Gi")))
+
+	awaitReady(t, custom, &custom.Status.ObservedStatus, metav1.ConditionTrue)
+	awaitState(t, custom, func() error {
+		status := custom.Status
+		return errors.Join(harness.Equal(status.Usage.Used.String()+" "+status.Usage.Available.String(), "8Gi 2Gi"), harness.Equal(len(status.Claims), 3))
+	})
+	harness.Must(t, harness.Equal(custom.Status.Claims[0], v1beta2.QuotaClaim{
+		QuotaKind: v1beta2.QuotaKind{Version: "v1", Kind: "ConfigMap"}, Name: broken.Name, Namespace: namespace, UID: broken.UID, Usage: resource.MustParse("5Gi"),
+	}))
+	harness.Must(t, harness.Equal(custom.Status.Targets[0].Scope, "namespace"))
+	harness.Eventually(t, func() error {
+		return metricsHave(t, fmt.Sprintf("capsule_custom_quota_resource_usage_percentage{custom_quota=%q,target_namespace=%q} 80\n", custom.Name, namespace),
+			fmt.Sprintf(`capsule_custom_quota_resource_item_usage{custom_quota=%q,group="",kind="ConfigMap",name=%q`, custom.Name, broken.Name))
+	})
+
+	harness.Must(t, harness.Refused(admin.Edit(t, custom, func() { custom.Spec.Limit = resource.MustParse("7Gi") }), "below the 8Gi in use"))
+	harness.Must(t, harness.Refused(admin.Edit(t, custom, func() { custom.Spec.Sources[0].Path = ".data.other" }), "only selectors and cel"))
+	harness.Must(t, harness.Refused(admin.Edit(t, custom, func() { custom.Spec.Sources[0].Selectors[0].CELExpressions = []string{"1"} }), "must yield a boolean"))
+	harness.Must(t, admin.Edit(t, custom, func() {
+		custom.Spec.Limit, custom.Annotations = resource.MustParse("8Gi"), map[string]string{v1beta2.RecountAnnotation: "now"}
+	}))
+	awaitState(t, custom, func() error { return harness.Equal(custom.Annotations, nil) })
+
+	// No later write has seen this object stored, so only its deletion can end its claim.
+	harness.Must(t, resize("4Gi"))
+	brief := sized(namespace, "1Gi")
+	harness.Must(t, admin.Create(ctx, brief))
+	harness.Must(t, admin.Delete(ctx, brief))
+	harness.Eventually(t, func() error {
+		var ledgers corev1.ConfigMapList
+		harness.Must(t, admin.List(ctx, &ledgers, client.InNamespace(harness.Namespace)))
+		return harness.Equal(harness.Contains(fmt.Sprint(ledgers.Items), string(brief.UID)) != nil, true)
+	})
+	harness.Must(t, admin.Create(ctx, sized(namespace, "1Gi")))
+}
+
+func TestScalingIsCharged(t *testing.T) {
+	t.Parallel()
+	ctx, admin, members := t.Context(), cluster.ClusterAdmin, newTeam(t, 1)
+	custom := members.custom(t, limitOn("3", "apps/v1", "Deployment", v1beta2.QuotaReading{CEL: "quantity(string(object.spec.replicas))"}))
+	labels := map[string]string{"app": "web"}
+	deployment := &appsv1.Deployment{ObjectMeta: harness.NamedIn(members.namespaces[0], "web"), Spec: appsv1.DeploymentSpec{
+		Paused: true, Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: newPod("").Spec},
+	}}
+	harness.Must(t, admin.Create(ctx, deployment))
+	scale := func(replicas int32) error {
+		return admin.SubResource("scale").Update(ctx, deployment, client.WithSubResourceBody(&autoscalingv1.Scale{Spec: autoscalingv1.ScaleSpec{Replicas: replicas}}))
+	}
+	harness.Must(t, harness.Refused(scale(4), custom.Name, "1 over the limit of 3"))
+	harness.Must(t, scale(3))
+}
+
+func TestOnlyAGlobalCustomQuotaLimitsClusterScopedObjects(t *testing.T) {
+	t.Parallel()
+	ctx, admin := t.Context(), cluster.ClusterAdmin
+	spec := limitOn("1", "scheduling.k8s.io/v1", "PriorityClass", counted)
+	spec.ScopeSelectors = []metav1.LabelSelector{{MatchLabels: map[string]string{"scarce": "true"}}}
+	misplaced := &v1beta2.CustomQuota{ObjectMeta: harness.NamedIn(newTeam(t, 1).namespaces[0], "misplaced"), Spec: spec}
+	harness.Must(t, admin.Create(ctx, misplaced))
+	awaitReady(t, misplaced, &misplaced.Status.ObservedStatus, metav1.ConditionFalse, "is not namespaced")
+
+	custom := globalCustom(t, nil, spec)
+	class := func(labels map[string]string) error {
+		return admin.Create(ctx, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: harness.UniqueName("class"), Labels: labels}})
+	}
+	harness.Must(t, class(spec.ScopeSelectors[0].MatchLabels))
+	harness.Must(t, harness.Refused(class(spec.ScopeSelectors[0].MatchLabels), custom.Name))
+	harness.Must(t, class(nil))
+	awaitState(t, custom, func() error {
+		return errors.Join(harness.Equal(custom.Status.Namespaces, []string{"*"}), harness.Equal(custom.Status.Usage.Used.String(), "1"))
+	})
+	harness.Eventually(t, func() error {
+		return metricsHave(t, fmt.Sprintf("capsule_global_custom_quota_resource_usage{custom_quota=%q} 1\n", custom.Name))
+	})
+}
