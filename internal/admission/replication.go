@@ -93,7 +93,7 @@ func (w *Webhooks) protectReplica(ctx context.Context, req *request) (admission.
 		write.Going = namespace == nil || namespace.DeletionTimestamp != nil
 	}
 	if refusal := write.Refusal(trackers); refusal != nil {
-		return admission.Denied(refusal.Error()), nil //nolint:nilerr // A refusal is an answer.
+		return admission.Denied(refusal.Error()), nil
 	}
 	return admission.Allowed(""), nil
 }
