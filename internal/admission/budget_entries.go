@@ -78,14 +78,18 @@ func (r Routing) givingWay(entries []entry, metered []registration.RuleWithOpera
 		"request.operation + ' ' + request.resource.group + ' ' + request.resource.resource + (%s ? '/' + request.subResource : '') in %s", hasSubresource, listOf(taken)))
 	for _, e := range entries {
 		if slices.ContainsFunc(metered, func(rule registration.RuleWithOperations) bool { return overlap(e.rules, rule, rule.Operations...) }) {
-			rest, terms := e, slices.Clip(e.namespaces.MatchExpressions)
+			rest := e
+			rest.namespaces, e.namespaces = narrowed(e.namespaces, budgeted), narrowed(e.namespaces, notBudgeted)
 			rest.name, rest.unless = e.name+"-unmetered", either(e.unless, isTaken)
-			rest.namespaces.MatchExpressions, e.namespaces.MatchExpressions = append(terms, budgeted), append(terms, notBudgeted)
 			split = append(split, rest)
 		}
 		split = append(split, e)
 	}
 	return split
+}
+
+func narrowed(wide metav1.LabelSelector, term metav1.LabelSelectorRequirement) metav1.LabelSelector {
+	return selector(append(slices.Clone(wide.MatchExpressions), term)...)
 }
 
 // meteredRules takes sorted targets, and returns rules with one resource each. A custom quota's paths

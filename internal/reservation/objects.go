@@ -76,9 +76,10 @@ func RouteUsage(uid types.UID, routes map[classic.Route]string) quota.Usage {
 func (s *Store) RouteBudget(configuration *tenancy.Configuration, tenant *tenancy.Tenant, namespace string, routes map[classic.Route]string) Budget {
 	budget := Budget{Owner: tenant.OwnerReference(), Name: "routes", Limits: RouteUsage("", routes).Amounts}
 	scope := tenant.Spec.IngressOptions.HostnameCollisionScope
-	if scope == v1beta2.HostnameCollisionScopeNamespace {
+	switch scope {
+	case v1beta2.HostnameCollisionScopeNamespace:
 		budget.Name += "/" + namespace
-	} else if scope == v1beta2.HostnameCollisionScopeCluster {
+	case v1beta2.HostnameCollisionScopeCluster:
 		budget.Owner, tenant = configuration.OwnerReference(), nil
 	}
 	budget.Stored = func(ctx context.Context) (quota.Stored, error) {

@@ -3,6 +3,7 @@ package quotas
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -63,7 +64,7 @@ func TestWhatBudgetsCost(t *testing.T) {
 
 	writes := func() (count int) {
 		for _, event := range cluster.AuditLog(t) {
-			if event.User.Username == harness.ManagerUsername && !strings.Contains("get list watch", event.Verb) && event.ObjectRef.Resource != "leases" {
+			if event.User.Username == harness.ManagerUsername && !slices.Contains([]string{"get", "list", "watch"}, event.Verb) && event.ObjectRef.Resource != "leases" {
 				count++
 			}
 		}
