@@ -116,7 +116,9 @@ func TestThirtyPodsRaceForTenPlaces(t *testing.T) {
 
 			harness.Must(t, members.Delete(t.Context(), &pods[0]))
 			last := members.namespaces[len(members.namespaces)-1]
-			harness.Eventually(t, func() error { return members.Create(t.Context(), newPod(last)) })
+			// Under one name, a try that fails after the webhook leaves its claim to the next.
+			successor := newPod(last)
+			harness.Eventually(t, func() error { return members.Create(t.Context(), successor) })
 			harness.Must(t, harness.Refused(members.Create(t.Context(), newPod(last)), named))
 		})
 	}
