@@ -30,7 +30,7 @@ var (
 )
 
 // validateDeclaration checks Tenure's own kinds, and admits any other.
-func (w *Webhooks) validateDeclaration(req *request) (admission.Response, error) {
+func (w *Webhooks) validateDeclaration(ctx context.Context, req *request) (admission.Response, error) {
 	kind, own := declaration.Kinds[schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind}]
 	if req.resource() == ruleStatuses {
 		kind = ruleStatusKind
@@ -54,12 +54,17 @@ func (w *Webhooks) validateDeclaration(req *request) (admission.Response, error)
 	response := w.judgeDeclaration(req, kind, old, updated)
 	if !response.Allowed && (req.resource() == ruleStatuses || (after != nil && len(after.Spec.Rules) > 0)) {
 		// A kind that a rule names may have been installed a moment ago.
-		ctx, cancel := context.WithTimeout(context.Background(), discoveryPatience)
+		ctx, cancel := context.WithTimeout(ctx, discoveryPatience)
 		defer cancel()
 		if err := w.Catalog.Refresh(ctx); err != nil {
 			return admission.Response{}, err
 		}
 		response = w.judgeDeclaration(req, kind, old, updated)
+	}
+	if response.Allowed {
+		if problems, err := w.judgePoolChange(ctx, req, old, updated); err != nil || len(problems) > 0 {
+			return admission.Denied(fmt.Sprintf("%s %q: %v", req.Kind.Kind, req.object().Name, problems.ToAggregate())), err
+		}
 	}
 	if response.Allowed && before != nil && after != nil && before.Spec.Cordoned != after.Spec.Cordoned {
 		w.record(req, cordonEvent(after))

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/quota/budget"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
@@ -62,6 +63,8 @@ type Routing struct {
 	Manager string
 	// LabelObjects is the manager's flag. GuardsNodes says that the configuration has nodeMetadata.
 	LabelObjects, GuardsNodes bool
+	// Metered are the resources whose writes some budget needs to see, sorted.
+	Metered []budget.Target
 }
 
 // MutatingEntries returns the mutating webhooks at an address.
@@ -70,6 +73,7 @@ func (r Routing) MutatingEntries(address registration.WebhookClientConfig) []reg
 	for _, e := range append([]entry{
 		{name: "namespaces", path: mutatePath, rules: rules(writes, namespaces), unless: needlessOnNamespaces(r.Manager)},
 		{name: "tenants", path: mutatePath, rules: rules(writes, tenants), unless: byUser(r.Manager, tenancy.GarbageCollector, tenancy.ControllerManager)},
+		{name: "pools", path: mutatePath, rules: rules(writes, resourcePools), unless: both(byUser(r.Manager), "request.operation == 'UPDATE'")},
 	}, r.contentMutations()...) {
 		hook := e.webhook(address)
 		hooks = append(hooks, registration.MutatingWebhook{
@@ -95,7 +99,8 @@ func (r Routing) ValidatingEntries(address registration.WebhookClientConfig) []r
 			name: "tenants", path: validatePath, rules: append(rules(allWrites, tenants), rules(writes, tenantOwners)...),
 			unless: both(byUser(r.Manager, tenancy.GarbageCollector, tenancy.ControllerManager), "request.operation == 'UPDATE'"),
 		},
-		{name: "settings", path: validatePath, rules: rules(writes, configurations, globalProxySettings), unless: byUser(r.Manager), failOpen: true},
+		{name: "pools", path: validatePath, rules: rules(writes, resourcePools), unless: both(byUser(r.Manager), "request.operation == 'UPDATE'")},
+		{name: "settings", path: validatePath, rules: rules(writes, configurations, globalTenantResources, globalProxySettings), unless: byUser(r.Manager), failOpen: true},
 	}
 	if r.GuardsNodes {
 		entries = append(entries, entry{
@@ -103,8 +108,9 @@ func (r Routing) ValidatingEntries(address registration.WebhookClientConfig) []r
 			rules: rules([]registration.OperationType{registration.Update}, nodes, schema.GroupResource{Resource: "nodes/status"}),
 		})
 	}
+	entries = r.withBudgets(entries, r.contentValidations())
 	var hooks []registration.ValidatingWebhook
-	for _, e := range append(entries, r.contentValidations()...) {
+	for _, e := range append(entries, r.clusterReplicas(entries)) {
 		hooks = append(hooks, e.webhook(address))
 	}
 	return hooks

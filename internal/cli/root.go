@@ -56,7 +56,7 @@ func newRoot(program string) *cobra.Command {
 		server.GroupID, server.RunE = serverGroup, untilSignalled(server.RunE)
 		root.AddCommand(server)
 	}
-	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newCheckCommand(), newVersionCommand())
+	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newUsageCommand(), newCheckCommand(), newVersionCommand())
 	return root
 }
 

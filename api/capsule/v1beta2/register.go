@@ -22,6 +22,13 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&TenantOwner{}, &TenantOwnerList{},
 		&RuleStatus{}, &RuleStatusList{},
 		&CapsuleConfiguration{}, &CapsuleConfigurationList{},
+		&TenantResource{}, &TenantResourceList{},
+		&GlobalTenantResource{}, &GlobalTenantResourceList{},
+		&ResourcePool{}, &ResourcePoolList{},
+		&ResourcePoolClaim{}, &ResourcePoolClaimList{},
+		&GlobalResourceQuota{}, &GlobalResourceQuotaList{},
+		&CustomQuota{}, &CustomQuotaList{},
+		&GlobalCustomQuota{}, &GlobalCustomQuotaList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
