@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenure-project/tenure/internal/input"
 	"github.com/tenure-project/tenure/internal/inquiry"
 	"github.com/tenure-project/tenure/internal/render"
 	"github.com/tenure-project/tenure/internal/world"
@@ -79,9 +80,14 @@ func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*world
 	}
 	var faults [2]error
 	var both sync.WaitGroup
+	var memo input.Memo
+	ballast()
 	for i, path := range args {
 		both.Go(func() {
-			objects, err := readObjects(cmd, path)
+			if i == 1 {
+				memo.Prepare(path)
+			}
+			objects, err := validObjects(memo.Read([]string{path}, cmd.InOrStdin()))
 			if faults[i] = err; err == nil {
 				sides[i] = world.FromManifests(objects, from.options())
 			}

@@ -107,7 +107,10 @@ var ballast = sync.OnceValue(func() []byte { return make([]byte, 128<<20) })
 // readObjects refuses manifests that the API server would, since an answer about them would be a guess.
 func readObjects(cmd *cobra.Command, paths ...string) ([]client.Object, error) {
 	ballast()
-	documents, err := input.Read(paths, cmd.InOrStdin())
+	return validObjects(input.Read(paths, cmd.InOrStdin()))
+}
+
+func validObjects(documents []input.Document, err error) ([]client.Object, error) {
 	objects, faults := make([]client.Object, len(documents)), []error{err}
 	for i, document := range documents {
 		objects[i], faults = document.Object, append(faults, document.Err())

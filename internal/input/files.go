@@ -21,6 +21,9 @@ var manifestExtensions = []string{".yaml", ".yml", ".json"}
 type reader struct {
 	kinds *kinds
 	stdin io.Reader
+	// memo may be nil.
+	memo      *Memo
+	backwards bool
 	// manifestsIn counts by real path, so that nothing is read twice and a loop of links ends.
 	manifestsIn map[string]int
 	filesSeen   int
@@ -80,6 +83,9 @@ func (r *reader) readFolder(folder string) (int, error) {
 		entries, err := os.ReadDir(folder)
 		if err != nil {
 			return 0, fileError(folder, err)
+		}
+		if r.backwards {
+			slices.Reverse(entries)
 		}
 		total := 0
 		for _, entry := range entries {
@@ -141,7 +147,7 @@ func (r *reader) readStream(name string, stream io.Reader, named bool) (int, err
 		return 0, fileError(name, err)
 	}
 
-	manifests, err := r.readDocuments(name, text)
+	manifests, err := r.recall(name, text)
 	if err == nil {
 		return manifests, nil
 	}

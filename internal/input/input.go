@@ -83,11 +83,15 @@ func (d Document) LineOf(path string) int {
 // Read returns the objects in files, in folders and their subfolders, and for "-" in stdin.
 // It fails on what cannot be read at all. An object that merely is invalid comes with an Err.
 func Read(paths []string, stdin io.Reader) ([]Document, error) {
+	return (&reader{stdin: stdin}).readAll(paths)
+}
+
+func (r *reader) readAll(paths []string) ([]Document, error) {
 	known, err := loadKinds()
 	if err != nil {
 		return nil, fmt.Errorf("loading Tenure's own schemas: %w", err)
 	}
-	r := reader{kinds: known, stdin: stdin, manifestsIn: map[string]int{}}
+	r.kinds, r.manifestsIn = known, map[string]int{}
 	for _, path := range paths {
 		if err := r.readPath(path); err != nil {
 			return nil, err

@@ -17,7 +17,7 @@ import (
 func ReadBudgets(ctx context.Context, config *rest.Config) (objects []client.Object, gaps []string, err error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
-	var r reader
+	var r connection
 	if r.served, err = catalog.Discover(config); err != nil {
 		return nil, nil, err
 	}
