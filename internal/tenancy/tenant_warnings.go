@@ -10,12 +10,9 @@ import (
 	"github.com/tenure-project/tenure/internal/policy"
 )
 
-const (
-	notEnforced = "is stored but not enforced by this release of Tenure"
-	deprecated  = "is deprecated, and keeps its meaning"
-)
+const deprecated = "is deprecated, and keeps its meaning"
 
-// warnOfFields names each field that is set although it is deprecated or not enforced.
+// warnOfFields names each field that is set although it is deprecated.
 func warnOfFields(c *policy.Compiler, tenant *v1beta2.Tenant) {
 	spec := &tenant.Spec
 	namespaces := ptr.Deref(spec.NamespaceOptions, v1beta2.NamespaceOptions{})

@@ -44,7 +44,7 @@ func TestWarnings(t *testing.T) {
 			workloads: {qosClasses: [Best], registries: [{exp: "{{ .tenant.metadata.name }}", policy: [Sometimes]}]},
 			metadata: [{kinds: [Pod], labels: {a: {managed: b}}}]}}]`)
 	admitted(t, err)
-	admitted(t, harness.Contains(warnings, "choose their rules: loose;", "spec.rules[1].quota is stored but not enforced",
+	admitted(t, harness.Contains(warnings, "choose their rules: loose;",
 		"binds only Pods that the audience itself sends", "qosClasses[0]", "policy[0]", "regexQuoteMeta", "whatever the audience"))
 }
 

@@ -108,7 +108,7 @@ func TestWarnings(t *testing.T) {
 				resourceQuotas: {items: [{}]}, limitRanges: {items: [{limits: []}]}, networkPolicies: {items: [{podSelector: {}}]}, rules: [{}]}`,
 			want: pairs{
 				"containerRegistries": "deprecated", "serviceOptions": "deprecated", "podOptions": "deprecated", "limitRanges": "deprecated",
-				"networkPolicies": "deprecated", "resourceQuotas": "deprecated", "resourceQuotas.scope": "not enforced",
+				"networkPolicies": "deprecated", "resourceQuotas": "deprecated",
 			},
 		},
 		{
