@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// ReleaseAnnotation, set to "true" on a claim that is in use, detaches it from its pool.
+// ReleaseAnnotation detaches a claim that is in use from its pool, when it is set to "true".
 const ReleaseAnnotation = "projectcapsule.dev/release"
 
 // BoundCondition is True on a claim that the workloads of its namespace need.
