@@ -10,14 +10,9 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -29,7 +24,6 @@ import (
 	"github.com/tenure-project/tenure/internal/admission"
 	"github.com/tenure-project/tenure/internal/catalog"
 	"github.com/tenure-project/tenure/internal/classes"
-	"github.com/tenure-project/tenure/internal/controller"
 	"github.com/tenure-project/tenure/internal/controller/budgets"
 	"github.com/tenure-project/tenure/internal/controller/configuration"
 	"github.com/tenure-project/tenure/internal/controller/count"
@@ -80,19 +74,15 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 func newManager(ctx context.Context, config *rest.Config, options Options) (ctrl.Manager, error) {
-	own := cache.ByObject{Namespaces: map[string]cache.Config{options.Namespace: {}}}
-	selection := index.TenancySelection(options.ConfigurationName)
-	if err := tenant.SelectGenerated(selection); err != nil {
+	cached, err := cacheOptions(options)
+	if err != nil {
 		return nil, err
 	}
-	selection[&corev1.Secret{}] = own
-	selection[&coordinationv1.Lease{}] = own
-
 	return ctrl.New(config, ctrl.Options{
 		Scheme:      scheme.New(),
 		Logger:      logr.FromContextOrDiscard(ctx),
 		BaseContext: func() context.Context { return context.WithoutCancel(ctx) },
-		Cache:       cache.Options{ByObject: selection, DefaultTransform: cache.TransformStripManagedFields()},
+		Cache:       cached,
 		// Otherwise a pass that follows another closely would repeat its writes.
 		Client:                        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: ptr.To(true)}},
 		LeaderElection:                options.LeaderElection,
@@ -123,9 +113,8 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	if err != nil {
 		return err
 	}
-	username := serviceaccount.MakeUsername(options.Namespace, options.ServiceAccount)
 	triggers := newTriggers(options.ConfigurationName)
-	model, err := followModel(ctx, mgr.GetCache(), username, triggers)
+	model, err := followModel(ctx, mgr.GetCache(), options, triggers)
 	if err != nil {
 		return err
 	}
@@ -156,7 +145,7 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	}
 	configurations := &configuration.Reconciler{
 		Client: cached, Live: live, Model: model, Trigger: &triggers.configuration, Replicas: peers,
-		Name: options.ConfigurationName, Namespace: options.Namespace, Username: username, WebhookURL: options.WebhookURL,
+		Name: options.ConfigurationName, Namespace: options.Namespace, Username: options.username(), WebhookURL: options.WebhookURL,
 		LabelObjects: options.LabelObjects, Metered: quotas.Routes,
 	}
 	owners := &tenantowner.Reconciler{Client: cached, Model: model, Trigger: &triggers.tenantOwners, Replicas: peers}
@@ -194,45 +183,5 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 			}
 			return nil
 		}),
-	)
-}
-
-// triggers turns changes of the model into work for the controllers.
-type triggers struct {
-	configurationName                             string
-	configuration, tenants, tenantOwners, volumes controller.Trigger
-	stamps, counts, budgets                       controller.Trigger
-}
-
-func newTriggers(configurationName string) *triggers {
-	return &triggers{
-		configurationName: configurationName,
-		configuration:     controller.Trigger{Delay: 50 * time.Millisecond},
-		stamps:            controller.Trigger{Delay: 50 * time.Millisecond},
-		budgets:           controller.Trigger{Delay: 50 * time.Millisecond},
-		// Each published count is a write to the Tenant, which every replica and proxy then reads.
-		counts: controller.Trigger{Delay: 250 * time.Millisecond},
-	}
-}
-
-func followModel(ctx context.Context, informers cache.Informers, username string, t *triggers) (*index.Tenancy, error) {
-	var model *tenancy.Model
-	model = tenancy.NewModel(username, func(change tenancy.Change) {
-		t.configuration.Add(t.configurationName)
-		t.tenants.Add(change.Tenants...)
-		t.stamps.Add(change.Tenants...)
-		t.counts.Add(change.Tenants...)
-		t.budgets.Add(budgets.SweepKey)
-		if len(change.Subjects) > 0 {
-			t.tenantOwners.Add(model.TenantOwnersOf(change.Subjects)...)
-		}
-		if change.Moved != "" {
-			t.volumes.Add(change.Moved)
-		}
-	})
-	x := index.New(model)
-	return x, errors.Join(
-		index.FollowTenancy(ctx, x, informers),
-		index.Follow(ctx, x, informers, &rbacv1.ClusterRoleBinding{}, (*tenancy.Model).SetProvisionerBinding, (*tenancy.Model).RemoveProvisionerBinding),
 	)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
 	"github.com/tenure-project/tenure/internal/controller/netbird"
 )
@@ -40,6 +41,7 @@ type Options struct {
 type Features struct {
 	ForceNamespaceCleanup bool
 	LabelObjects          bool
+	RetainNamespaces      bool
 	NetBird               netbird.Options
 
 	CustomQuotasReportOnly bool
@@ -65,6 +67,8 @@ func (f *Features) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.LabelObjects, "label-objects", f.LabelObjects, "label every object that is written in a tenant namespace with its Tenant; costs a webhook call for each")
 	flags.BoolVar(&f.ForceNamespaceCleanup, "force-namespace-cleanup", f.ForceNamespaceCleanup,
 		"remove the finalizers that still hold a tenant namespace 10 seconds after its deletion, once it has no Pods")
+	flags.BoolVar(&f.RetainNamespaces, "retain-namespaces", f.RetainNamespaces,
+		"keep the namespaces of a Tenant that is deleted; they rejoin a new Tenant of its name")
 	flags.BoolVar(&f.CustomQuotasReportOnly, "custom-quotas-report-only", f.CustomQuotasReportOnly, "count CustomQuotas and GlobalCustomQuotas, but let them refuse nothing")
 	f.NetBird.AddFlags(flags)
 }
@@ -83,6 +87,10 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.WebhookURL, "webhook-url", o.WebhookURL, "the https URL at which the API server reaches the webhooks, for a manager outside the cluster")
 	flags.StringVar(&o.MetricsAddr, "metrics-addr", o.MetricsAddr, `the address of /metrics, or "0" for none`)
 	flags.StringVar(&o.ProbeAddr, "probe-addr", o.ProbeAddr, `the address of /healthz and /readyz, or "0" for none`)
+}
+
+func (o *Options) username() string {
+	return serviceaccount.MakeUsername(o.Namespace, o.ServiceAccount)
 }
 
 func (o *Options) validate() error {
