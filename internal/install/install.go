@@ -5,7 +5,6 @@ package install
 import (
 	"bytes"
 	"context"
-	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,17 +21,13 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure-project/tenure/charts"
 	"github.com/tenure-project/tenure/internal/await"
 	"github.com/tenure-project/tenure/internal/manifest"
 	"github.com/tenure-project/tenure/internal/scheme"
 )
 
-var (
-	//go:embed crds/*.yaml
-	crdFiles embed.FS
-	//go:embed rbac.yaml
-	rbacTemplate string
-)
+const chartFiles = "tenure/files/"
 
 // Identity names the manager's ServiceAccount. The proxy's has the suffix "-proxy".
 type Identity struct {
@@ -80,12 +75,12 @@ func (i *Installer) Install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rbac, err := renderRBAC(i.identity)
+	rbac, err := RBAC(i.identity)
 	if err != nil {
 		return err
 	}
-	if err := i.ensureNamespace(ctx); err != nil {
-		return fmt.Errorf("creating namespace %s: %w", i.identity.Namespace, err)
+	if err := i.ensureNamespace(ctx, i.identity.Namespace); err != nil {
+		return err
 	}
 	if err := errors.Join(manifest.Apply(ctx, i.client, crds...), manifest.Apply(ctx, i.client, rbac...)); err != nil {
 		return err
@@ -99,13 +94,16 @@ func (i *Installer) Install(ctx context.Context) error {
 	return nil
 }
 
-func (i *Installer) ensureNamespace(ctx context.Context) error {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: i.identity.Namespace}}
+func (i *Installer) ensureNamespace(ctx context.Context, name string) error {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	err := i.client.Get(ctx, client.ObjectKeyFromObject(namespace), namespace)
 	if apierrors.IsNotFound(err) {
-		return i.client.Create(ctx, namespace)
+		err = i.client.Create(ctx, namespace)
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("creating namespace %s: %w", name, err)
+	}
+	return nil
 }
 
 func (i *Installer) checkServed(ctx context.Context, name string) error {
@@ -123,20 +121,23 @@ func (i *Installer) checkServed(ctx context.Context, name string) error {
 
 // CRDs returns the definitions of Tenure's kinds.
 func CRDs() ([]manifest.Document, error) {
-	dir, err := fs.Sub(crdFiles, "crds")
+	dir, err := fs.Sub(charts.Files, chartFiles+"crds")
 	if err != nil {
 		return nil, err
 	}
 	return manifest.ReadDir(dir)
 }
 
-func renderRBAC(identity Identity) ([]manifest.Document, error) {
-	parsed, err := template.New("rbac.yaml").Parse(rbacTemplate)
+// RBAC returns the ServiceAccounts, roles and bindings of the manager and the proxy.
+func RBAC(identity Identity) ([]manifest.Document, error) { return render("rbac.yaml", identity) }
+
+func render[T any](name string, values T) ([]manifest.Document, error) {
+	parsed, err := template.ParseFS(charts.Files, chartFiles+name)
 	if err != nil {
 		return nil, err
 	}
 	var rendered bytes.Buffer
-	if err := parsed.Execute(&rendered, identity); err != nil {
+	if err := parsed.Execute(&rendered, values); err != nil {
 		return nil, err
 	}
 	return manifest.Parse(rendered.Bytes())

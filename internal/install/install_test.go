@@ -10,7 +10,7 @@ import (
 )
 
 func TestRBACBindsOnlyTheChosenAccountsToItsOwnRoles(t *testing.T) {
-	documents, err := renderRBAC(Identity{Namespace: "123", ServiceAccount: "true"})
+	documents, err := RBAC(Identity{Namespace: "123", ServiceAccount: "true"})
 	if err != nil {
 		t.Fatal(err)
 	}

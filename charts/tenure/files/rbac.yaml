@@ -43,10 +43,6 @@ rules:
 - apiGroups: [capsule.clastix.io]
   resources: [rulestatuses/status]
   verbs: [patch]
-# A rule's managed labels and annotations are put on existing objects of any kind that it names.
-- apiGroups: ["*"]
-  resources: ["*"]
-  verbs: [list, patch]
 # Shared budgets, their status, and the annotation that asks for a recount.
 - apiGroups: [capsule.clastix.io]
   resources: [globalresourcequotas, customquotas, globalcustomquotas]
@@ -62,10 +58,15 @@ rules:
 - apiGroups: [capsule.clastix.io]
   resources: [globalresourcequotas/finalizers]
   verbs: [update]
-# A missing configuration is created.
+# A missing configuration is created, and --configuration-spec is applied to it.
 - apiGroups: [capsule.clastix.io]
   resources: [capsuleconfigurations]
-  verbs: [create]
+  verbs: [create, patch]
+# The address and CA of the webhook that converts Tenants.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [tenants.capsule.clastix.io]
+  verbs: [patch]
 # It keeps namespace metadata and deletes a Tenant's namespaces. It must also hold
 # create, patch and delete to hand them out in the provisioner and deleter roles.
 - apiGroups: [""]
@@ -93,11 +94,6 @@ rules:
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
   verbs: [list, watch, patch]
-# A Tenant may limit the count of any resource. Only the metadata of those that are limited is read,
-# and whole objects of the kinds that a budget measures.
-- apiGroups: ["*"]
-  resources: ["*"]
-  verbs: [list, watch]
 # Owners' bindings, and the provisioner and deleter roles.
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [rolebindings, clusterroles, clusterrolebindings]
@@ -140,14 +136,13 @@ rules:
 - apiGroups: [""]
   resources: [secrets]
   verbs: [get]
-# Finding what holds a deleted tenant namespace.
+# Tenants may name any kind, and their namespaces may hold any.
+#   list, watch: counts and budgets, and finding what holds a deleted namespace.
+#   patch:       a rule's managed labels and annotations, and the finalizers that hold a deleted namespace.
+#   delete:      clearing that namespace, with --force-namespace-cleanup.
 - apiGroups: ["*"]
   resources: ["*"]
-  verbs: [list]
-# Clearing it. Not needed with --force-namespace-cleanup=false.
-- apiGroups: ["*"]
-  resources: ["*"]
-  verbs: [patch, delete]
+  verbs: [list, watch, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -208,7 +203,7 @@ rules:
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [get, create, update, delete]
-# The webhook certificate.
+# The certificates of the webhooks and of the proxy.
 - apiGroups: [""]
   resources: [secrets]
   verbs: [get, list, watch, create, update]

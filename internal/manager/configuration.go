@@ -1,0 +1,11 @@
+package manager
+
+import (
+	"github.com/tenure-project/tenure/internal/controller/configuration"
+)
+
+// configure tells the configuration's reconciler who the manager is, and how it was installed.
+func (o *Options) configure(r *configuration.Reconciler) {
+	r.Name, r.Namespace, r.Username = o.ConfigurationName, o.Namespace, o.username()
+	r.WebhookURL, r.LabelObjects = o.WebhookURL, o.LabelObjects
+}
