@@ -32,7 +32,7 @@ func (r *Reconciler) keepCertificate(ctx context.Context, config *tenancy.Config
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: config.Spec.Overrides.TLSSecretName}}
 	var err error
 	if config.Spec.EnableTLSReconciler || r.WebhookURL != "" {
-		_, err = controllerutil.CreateOrUpdate(ctx, r.Client, secret, func() error { return renew(secret, hostsOf(addresses)) })
+		_, err = controllerutil.CreateOrUpdate(ctx, r.Client, secret, func() error { return renew(secret, "tenure-webhooks", hostsOf(addresses)) })
 	} else if err = r.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret); apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("the webhooks have no certificate: create the TLS Secret %s/%s, or set spec.enableTLSReconciler", secret.Namespace, secret.Name)
 	}
@@ -42,7 +42,19 @@ func (r *Reconciler) keepCertificate(ctx context.Context, config *tenancy.Config
 	return secret.Data[caCertKey], nil
 }
 
-func renew(secret *corev1.Secret, hosts []string) error {
+// keepProxyCertificate uses an authority of its own, since every user of the proxy must trust that one.
+func (i *Installation) keepProxyCertificate(ctx context.Context, c client.Client, namespace string) error {
+	if i.ProxySecret == "" {
+		return nil
+	}
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: i.ProxySecret}}
+	if _, err := controllerutil.CreateOrUpdate(ctx, c, secret, func() error { return renew(secret, "tenure-proxy", i.ProxyHosts) }); err != nil {
+		return fmt.Errorf("keeping the Secret %s/%s: %w", secret.Namespace, secret.Name, err)
+	}
+	return nil
+}
+
+func renew(secret *corev1.Secret, authority string, hosts []string) error {
 	ca := pki.KeyPair{Cert: secret.Data[caCertKey], Key: secret.Data[caKeyKey]}
 	serving := pki.KeyPair{Cert: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey]}
 	horizon := time.Now().Add(renewBefore)
@@ -52,7 +64,7 @@ func renew(secret *corev1.Secret, hosts []string) error {
 
 	serving, err := ca.IssueServer(hosts...)
 	if err != nil || !serving.Serves(ca.Cert, horizon, hosts...) {
-		if ca, err = pki.NewAuthority("tenure-webhooks"); err != nil {
+		if ca, err = pki.NewAuthority(authority); err != nil {
 			return err
 		}
 		if serving, err = ca.IssueServer(hosts...); err != nil {
