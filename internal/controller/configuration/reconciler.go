@@ -50,6 +50,8 @@ type Reconciler struct {
 	Namespace, Username string
 	// WebhookURL, if set, replaces the configured address.
 	WebhookURL string
+	// Installation is what the chart says of the objects around the manager.
+	Installation Installation
 	// LabelObjects sends every write in a tenant namespace to the mutating webhook.
 	LabelObjects bool
 	// Metered returns the resources whose writes some budget needs to see.
@@ -57,6 +59,7 @@ type Reconciler struct {
 
 	// guarded says that the webhooks have answered since they were last written.
 	guarded bool
+	spec    specKeeper
 }
 
 // SetUp adds the controller to the manager.
@@ -96,7 +99,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 	object := &v1beta2.CapsuleConfiguration{}
 	if err := r.Client.Get(ctx, req.NamespacedName, object); apierrors.IsNotFound(err) {
-		return controller.Result(r.Client.Create(ctx, tenancy.DefaultConfiguration(r.Name)))
+		return controller.Result(r.spec.create(ctx, r.Client, r.Name, r.Installation.Spec))
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -113,6 +116,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 
 	failure := r.reconcile(ctx, object, want)
+	// Neither of these holds back the webhooks or the binding.
+	if err := errors.Join(r.spec.keep(ctx, r.Client, object, r.Installation.Spec), r.Installation.keepProxyCertificate(ctx, r.Client, r.Namespace)); err != nil {
+		failure = err
+	}
 	if controller.LostRace(failure) {
 		return controller.Result(failure)
 	}
