@@ -144,10 +144,9 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		Reservations: reservations, Classes: watcher, Teardown: teardowns.Condition, Routed: quotas.Routed,
 	}
 	configurations := &configuration.Reconciler{
-		Client: cached, Live: live, Model: model, Trigger: &triggers.configuration, Replicas: peers,
-		Name: options.ConfigurationName, Namespace: options.Namespace, Username: options.username(), WebhookURL: options.WebhookURL,
-		LabelObjects: options.LabelObjects, Metered: quotas.Routes,
+		Client: cached, Live: live, Model: model, Trigger: &triggers.configuration, Replicas: peers, Metered: quotas.Routes,
 	}
+	options.configure(configurations)
 	owners := &tenantowner.Reconciler{Client: cached, Model: model, Trigger: &triggers.tenantOwners, Replicas: peers}
 	volumes := &volume.Reconciler{Client: cached, Model: model, Trigger: &triggers.volumes, Events: recorder}
 	stamps := &stamp.Reconciler{Metadata: metadataClient, Catalog: resources, Model: model, Trigger: &triggers.stamps}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
+	"github.com/tenure-project/tenure/internal/controller/configuration"
 	"github.com/tenure-project/tenure/internal/controller/netbird"
 )
 
@@ -22,6 +23,8 @@ type Options struct {
 	// Namespace and ServiceAccount are the manager's own identity.
 	Namespace      string
 	ServiceAccount string
+
+	Installation configuration.Installation
 
 	LeaderElection   bool
 	Workers          int
@@ -76,6 +79,7 @@ func (f *Features) AddFlags(flags *pflag.FlagSet) {
 // AddFlags binds the options to flags, with the present values as defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Features.AddFlags(flags)
+	o.Installation.AddFlags(flags)
 	flags.StringVar(&o.ConfigurationName, "configuration-name", o.ConfigurationName, "the active CapsuleConfiguration; created if missing")
 	flags.StringVar(&o.Namespace, "namespace", o.Namespace, "the manager's own namespace (env NAMESPACE)")
 	flags.StringVar(&o.ServiceAccount, "service-account", o.ServiceAccount, "the ServiceAccount that the manager runs as (env SERVICE_ACCOUNT)")
@@ -105,5 +109,5 @@ func (o *Options) validate() error {
 			return fmt.Errorf("--webhook-url is %q; it must look like https://host:port", o.WebhookURL)
 		}
 	}
-	return o.NetBird.Validate()
+	return errors.Join(o.Installation.Validate(), o.NetBird.Validate())
 }
