@@ -18,6 +18,7 @@ import (
 const (
 	questionGroup = "questions"
 	serverGroup   = "servers"
+	upkeepGroup   = "upkeep"
 )
 
 // Main runs the command line, and returns the process's exit status.
@@ -56,6 +57,8 @@ func newRoot(program string) *cobra.Command {
 		server.GroupID, server.RunE = serverGroup, untilSignalled(server.RunE)
 		root.AddCommand(server)
 	}
+	root.AddGroup(&cobra.Group{ID: upkeepGroup, Title: "Look after an installation:"})
+	root.AddCommand(newDeactivateCommand())
 	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newUsageCommand(), newCheckCommand(), newVersionCommand())
 	return root
 }

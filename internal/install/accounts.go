@@ -6,13 +6,33 @@ import (
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
 )
 
 // tokenLifetime matches that of the certificates: nothing renews either during a run.
 const tokenLifetime = 365 * 24 * time.Hour
+
+// Account is a ServiceAccount.
+type Account struct{ Namespace, Name string }
+
+// Manager returns the manager's account.
+func (i Identity) Manager() Account { return Account{i.Namespace, i.ServiceAccount} }
+
+// Proxy returns the proxy's account.
+func (i Identity) Proxy() Account { return Account{i.Namespace, i.proxyAccount()} }
+
+// Review returns an access review of the account, less its question.
+func (a Account) Review() authorizationv1.SubjectAccessReviewSpec {
+	return authorizationv1.SubjectAccessReviewSpec{
+		User:   serviceaccount.MakeUsername(a.Namespace, a.Name),
+		Groups: append(serviceaccount.MakeGroupNames(a.Namespace), user.AllAuthenticated),
+	}
+}
 
 // ManagerConfig returns a config that acts as the manager's ServiceAccount.
 func (i *Installer) ManagerConfig(ctx context.Context) (*rest.Config, error) {

@@ -6,12 +6,16 @@ import (
 	"fmt"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
+
+// ManagerRole is the name of the manager's ClusterRole, and of its binding.
+const ManagerRole = "tenure-manager"
 
 // The labels of what a running manager puts in place.
 var (
@@ -43,12 +47,41 @@ func (i *Installer) CheckActive(ctx context.Context, configurationName string) e
 	return nil
 }
 
+// CheckManagerPowerless returns nil if the manager may no longer make the provisioner binding.
+func (i *Installer) CheckManagerPowerless(ctx context.Context) error {
+	// The binding of the manager's role gives it away even if the identity is mistaken.
+	var bindings rbacv1.ClusterRoleBindingList
+	if err := i.client.List(ctx, &bindings, client.MatchingFields{"metadata.name": ManagerRole}); err != nil {
+		return fmt.Errorf("looking for the manager's binding: %w", err)
+	}
+	if len(bindings.Items) > 0 {
+		return errors.New("the manager still has its rights, and would put everything back: run helm uninstall first, or delete the ClusterRoleBinding " + ManagerRole)
+	}
+	review := &authorizationv1.SubjectAccessReview{Spec: i.identity.Manager().Review()}
+	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: "create", Group: rbacv1.GroupName, Resource: "clusterrolebindings"}
+	if err := i.client.Create(ctx, review); err != nil {
+		return fmt.Errorf("asking what the manager may do: %w", err)
+	}
+	if review.Status.Allowed {
+		return fmt.Errorf("%s still has its rights, and would put everything back: delete the bindings that name it", review.Spec.User)
+	}
+	return nil
+}
+
 // Deactivate leaves the cluster safe and usable without a manager, which must have stopped.
 // The binding lets tenant users patch every namespace and only the webhooks hold them back,
 // so the webhooks stay unless it is gone.
 func (i *Installer) Deactivate(ctx context.Context) error {
 	if err := i.client.DeleteAllOf(ctx, &rbacv1.ClusterRoleBinding{}, provisionerBinding); err != nil {
 		return fmt.Errorf("removing the provisioner binding: %w", err)
+	}
+	// A finalizer can hold a deleted binding in force.
+	var left rbacv1.ClusterRoleBindingList
+	if err := i.client.List(ctx, &left, provisionerBinding); err != nil {
+		return fmt.Errorf("seeing that the provisioner binding is gone: %w", err)
+	}
+	if len(left.Items) > 0 {
+		return fmt.Errorf("the ClusterRoleBinding %s is still there, with the finalizers %q, so the webhooks stay", left.Items[0].Name, left.Items[0].Finalizers)
 	}
 	if err := errors.Join(
 		i.client.DeleteAllOf(ctx, &admissionregistrationv1.MutatingWebhookConfiguration{}, webhookConfigurations),

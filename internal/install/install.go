@@ -35,6 +35,11 @@ type Identity struct {
 	ServiceAccount string
 }
 
+// DefaultIdentity is that of `tenure up`, and of the chart where the manual is followed.
+func DefaultIdentity() Identity {
+	return Identity{Namespace: "tenure-system", ServiceAccount: "tenure"}
+}
+
 // Validate refuses names that Kubernetes would.
 func (i Identity) Validate() error {
 	if faults := validation.IsDNS1123Label(i.Namespace); len(faults) > 0 {

@@ -37,7 +37,7 @@ type Streams struct {
 // DefaultOptions returns the options of a run without flags.
 func DefaultOptions() Options {
 	return Options{
-		Identity: install.Identity{Namespace: "tenure-system", ServiceAccount: "tenure"},
+		Identity: install.DefaultIdentity(),
 		Dir:      ".tenure",
 		Manager:  manager.DefaultOptions().Features,
 		Proxy:    proxy.DefaultOptions().Features,

@@ -26,14 +26,29 @@ const (
 	renewBefore = 60 * 24 * time.Hour
 )
 
+// certificateSecret names the webhooks' Secret, and says whether the manager is to issue what is in it.
+func (r *Reconciler) certificateSecret(config *tenancy.Configuration) (key client.ObjectKey, issued bool) {
+	switch {
+	case r.Installation.WebhookSecret != "":
+		return client.ObjectKey{Namespace: r.Namespace, Name: r.Installation.WebhookSecret}, false
+	case r.Installation.WebhookService != "":
+		return client.ObjectKey{Namespace: r.Namespace, Name: r.Installation.WebhookService + "-tls"}, true
+	}
+	return client.ObjectKey{Namespace: r.Namespace, Name: config.Spec.Overrides.TLSSecretName}, config.Spec.EnableTLSReconciler || r.WebhookURL != ""
+}
+
 // keepCertificate returns the CA in the webhooks' Secret. If the manager is to issue the
 // certificate, it does so first. Renewal keeps the CA, so no replica is ever untrusted meanwhile.
 func (r *Reconciler) keepCertificate(ctx context.Context, config *tenancy.Configuration, addresses ...registration.WebhookClientConfig) ([]byte, error) {
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: config.Spec.Overrides.TLSSecretName}}
+	key, issued := r.certificateSecret(config)
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 	var err error
-	if config.Spec.EnableTLSReconciler || r.WebhookURL != "" {
+	if issued {
 		_, err = controllerutil.CreateOrUpdate(ctx, r.Client, secret, func() error { return renew(secret, "tenure-webhooks", hostsOf(addresses)) })
-	} else if err = r.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret); apierrors.IsNotFound(err) {
+	} else if err = r.Client.Get(ctx, key, secret); apierrors.IsNotFound(err) {
+		if r.Installation.WebhookSecret != "" {
+			return nil, fmt.Errorf("the webhooks have no certificate: the Secret %s, which --webhook-secret names, does not exist", key)
+		}
 		return nil, fmt.Errorf("the webhooks have no certificate: create the TLS Secret %s/%s, or set spec.enableTLSReconciler", secret.Namespace, secret.Name)
 	}
 	if err != nil {
@@ -92,8 +107,8 @@ func hostsOf(addresses []registration.WebhookClientConfig) []string {
 
 // Certificate returns the webhooks' current certificate, so that a new one is served without a restart.
 func (r *Reconciler) Certificate(ctx context.Context) (*tls.Certificate, error) {
-	key := client.ObjectKey{Namespace: r.Namespace}
-	r.Model.Read(func(m *tenancy.Model) { key.Name = m.Configuration().Spec.Overrides.TLSSecretName })
+	var key client.ObjectKey
+	r.Model.Read(func(m *tenancy.Model) { key, _ = r.certificateSecret(m.Configuration()) })
 	var secret corev1.Secret
 	if err := r.Client.Get(ctx, key, &secret); err != nil {
 		return nil, fmt.Errorf("reading the webhook certificate: %w", err)

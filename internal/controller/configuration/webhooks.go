@@ -7,12 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	registration "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
@@ -22,14 +21,13 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/admission"
 	"github.com/tenure-project/tenure/internal/controller"
+	"github.com/tenure-project/tenure/internal/install"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
 const (
 	createdByController = "controller"
 	hashAnnotation      = "projectcapsule.dev/admission-state-hash"
-	// probeTenant can be a label value but no Tenant's name.
-	probeTenant = "No_Such_Tenant"
 )
 
 // guardNamespaces publishes the webhooks, and returns nil once they are seen to answer.
@@ -60,6 +58,8 @@ func (r *Reconciler) resolve(config *tenancy.Configuration, declared v1beta2.Web
 	switch {
 	case r.WebhookURL != "":
 		declared.Client = registration.WebhookClientConfig{URL: &r.WebhookURL}
+	case r.Installation.WebhookService != "":
+		declared.Client = registration.WebhookClientConfig{Service: &registration.ServiceReference{Namespace: r.Namespace, Name: r.Installation.WebhookService}}
 	case (declared.Client.URL == nil) == (declared.Client.Service == nil):
 		declared.Client.URL = nil
 		declared.Client.Service = &registration.ServiceReference{Namespace: r.Namespace, Name: config.Spec.Admission.ServiceName}
@@ -113,8 +113,14 @@ func (r *Reconciler) keepWebhooks(
 		entries, err := setEntries()
 		object.SetOwnerReferences([]metav1.OwnerReference{config.OwnerReference()})
 		object.SetLabels(labels.Merge(labels.Merge(object.GetLabels(), declared.Labels), labels.Set{v1beta2.CreatedByLabel: createdByController}))
-		object.SetAnnotations(labels.Merge(labels.Merge(object.GetAnnotations(), declared.Annotations),
-			labels.Set{hashAnnotation: fmt.Sprintf("%x", sha256.Sum256(entries))}))
+		secret, _ := r.certificateSecret(config)
+		annotations := labels.Merge(labels.Merge(object.GetAnnotations(), declared.Annotations),
+			labels.Set{hashAnnotation: fmt.Sprintf("%x", sha256.Sum256(entries)), install.CertificateAnnotation: secret.String()})
+		if r.Installation.WebhookService != "" {
+			// cert-manager would keep putting back the CA of an earlier installation.
+			maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, "cert-manager.io/inject-") })
+		}
+		object.SetAnnotations(annotations)
 		return err
 	})
 	if err != nil {
@@ -126,14 +132,12 @@ func (r *Reconciler) keepWebhooks(
 	return nil
 }
 
-// probe makes a dry run that passes the mutating webhook and that the validating one must refuse.
 func (r *Reconciler) probe(ctx context.Context) error {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "tenure-probe-", Labels: map[string]string{v1beta2.TenantLabel: probeTenant}}}
-	switch err := r.Live.Create(ctx, namespace, client.DryRunAll); {
+	switch err := install.Probe(ctx, r.Live); {
 	case err == nil:
-		return controller.PendingError("Waiting for the API server to load the webhooks")
-	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), probeTenant):
 		return nil
+	case errors.Is(err, install.ErrUnguarded):
+		return controller.PendingError("Waiting for the API server to load the webhooks")
 	default:
 		return controller.PendingError("Waiting for the webhooks to answer: " + err.Error())
 	}

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenure-project/tenure/internal/install"
+)
+
+func newDeactivateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "deactivate",
+		Short: "Remove the provisioner binding and the webhooks that a manager left behind",
+		Long: `Delete the provisioner binding, and then the webhook configurations that guard it. Tenants, their
+namespaces and their owners' bindings stay. helm uninstall runs this by itself.
+
+It changes nothing while the manager still has its rights.`,
+	}
+	connect, identity := bindConnection(cmd), install.DefaultIdentity()
+	cmd.Flags().StringVarP(&identity.Namespace, "namespace", "n", identity.Namespace, "the manager's namespace")
+	cmd.Flags().StringVar(&identity.ServiceAccount, "service-account", identity.ServiceAccount, "the manager's ServiceAccount")
+	patience := cmd.Flags().Duration("wait", 0, "how long to wait for the manager to lose its rights")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		config, err := connect()
+		if err != nil {
+			return err
+		}
+		installer, err := install.New(config, identity)
+		if err != nil {
+			return err
+		}
+		if err := retryFor(cmd.Context(), *patience, installer.CheckManagerPowerless); err != nil {
+			return err
+		}
+		if err := installer.Deactivate(cmd.Context()); err != nil {
+			return err
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "The provisioner binding and the webhook configurations are gone.")
+		return err
+	}
+	return cmd
+}
+
+func retryFor(ctx context.Context, patience time.Duration, try func(context.Context) error) error {
+	for deadline := time.Now().Add(patience); ; time.Sleep(250 * time.Millisecond) {
+		if err := try(ctx); err == nil || time.Now().After(deadline) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,165 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/internal/install"
+	"github.com/tenure-project/tenure/internal/sandbox"
+	"github.com/tenure-project/tenure/internal/sandbox/loopback"
+	"github.com/tenure-project/tenure/internal/sandbox/programs"
+)
+
+// Release is the name under which the chart is installed, in Namespace.
+const Release = "tenure"
+
+// ChartCluster is a cluster without Tenure, for tests that install the chart. A stand-in for a node
+// runs the chart's Pods as local processes, and another carries calls to Services. Managers and
+// Proxies stay empty, and Administrator is one only if the configuration names it.
+//
+//	var cluster harness.ChartCluster
+//
+//	func TestMain(m *testing.M) { cluster.Run(m) }
+type ChartCluster struct {
+	Cluster
+	// Chart is the folder of the chart in this checkout.
+	Chart string
+
+	node *node
+}
+
+// Run starts the cluster, runs the tests, and exits. Call it from TestMain.
+func (c *ChartCluster) Run(m *testing.M) {
+	quietClients()
+	runInFolder(func(dir string) (int, error) {
+		c.dir = dir
+		defer func() {
+			for _, stop := range slices.Backward(c.stops) {
+				stop()
+			}
+		}()
+		if err := c.startEmpty(context.Background()); err != nil {
+			return 1, err
+		}
+		return m.Run(), nil
+	})
+}
+
+func (c *ChartCluster) startEmpty(ctx context.Context) error {
+	module, err := goOutput("env", "GOMOD")
+	if err != nil {
+		return err
+	}
+	c.Chart = filepath.Join(filepath.Dir(module), "charts", "tenure")
+	if c.programs, err = (programs.Finder{Progress: os.Stderr}).Find(ctx); err != nil {
+		return err
+	}
+	if c.binary, err = buildBinary(c.dir); err != nil {
+		return err
+	}
+	auditArgs, err := c.auditArgs()
+	if err != nil {
+		return err
+	}
+	c.node = &node{cluster: &c.Cluster}
+	egressArg, err := c.node.serveEgress()
+	if err != nil {
+		return err
+	}
+	if c.ControlPlane, err = sandbox.Start(ctx, sandbox.Options{
+		Dir: c.path("control-plane"), Programs: c.programs, Disposable: true, APIServerArgs: append(auditArgs, egressArg),
+	}); err != nil {
+		return err
+	}
+	c.stops = append(c.stops, c.ControlPlane.Stop)
+
+	if c.installer, err = install.New(c.ControlPlane.Admin, install.Identity{Namespace: Namespace, ServiceAccount: ServiceAccount}); err != nil {
+		return err
+	}
+	if c.ClusterAdmin, err = c.certificateUser("cluster-admin", "system:masters"); err != nil {
+		return err
+	}
+	if c.Administrator, err = c.certificateUser("administrator", "system:masters"); err != nil {
+		return err
+	}
+	c.stops = append(c.stops, c.node.start(ctx))
+	return nil
+}
+
+// InstallChart runs `helm upgrade --install --wait` with further arguments, and waits until the configuration is in force.
+func (c *ChartCluster) InstallChart(t *testing.T, args ...string) {
+	t.Helper()
+	if output, err := c.TryChart(t, c.Chart, args...); err != nil {
+		t.Fatalf("helm: %v\n%s", err, output)
+	}
+	c.AwaitActive(t)
+}
+
+// TryChart runs `helm upgrade --install --wait` on a chart, and returns what Helm wrote.
+func (c *ChartCluster) TryChart(t *testing.T, chart string, args ...string) (string, error) {
+	t.Helper()
+	usual := []string{"upgrade", "--install", Release, chart, "--namespace", Namespace, "--create-namespace", "--wait", "--timeout=3m"}
+	return c.ClusterAdmin.Helm(t, append(usual, args...)...)
+}
+
+// UninstallChart runs `helm uninstall`, which waits for the chart's last Job.
+func (c *ChartCluster) UninstallChart(t *testing.T) {
+	t.Helper()
+	if output, err := c.ClusterAdmin.Helm(t, "uninstall", Release, "--namespace", Namespace, "--timeout=3m"); err != nil {
+		t.Fatalf("helm: %v\n%s", err, output)
+	}
+}
+
+// AwaitActive waits until the configuration named ConfigurationName is in force.
+func (c *ChartCluster) AwaitActive(t *testing.T) {
+	t.Helper()
+	Eventually(t, func() error { return c.installer.CheckActive(t.Context(), ConfigurationName) })
+}
+
+// ViaService returns the same identity, going through the proxy's Service and trusting the authority that the proxy's Secret has now.
+func (c *ChartCluster) ViaService(t *testing.T, user *User) *User {
+	t.Helper()
+	var secret corev1.Secret
+	Must(t, c.ClusterAdmin.Get(t.Context(), client.ObjectKey{Namespace: Namespace, Name: "tenure-proxy-tls"}, &secret))
+	port := c.Forward(t, "tenure-proxy", 443)
+	return user.With(t, func(config *rest.Config) { config.Host, config.CAData = port.HTTPS(), secret.Data["ca.crt"] })
+}
+
+// Forward opens a local port to a Service of Namespace, until the test ends.
+func (c *ChartCluster) Forward(t *testing.T, service string, port int32) loopback.Port {
+	t.Helper()
+	listener, local, err := loopback.Port(0).Listen()
+	Must(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go acceptAll(listener, func(caller *bufferedConn) {
+		if backend, err := c.node.dialService(func(s *corev1.Service) bool { return s.Namespace == Namespace && s.Name == service }, port); err == nil {
+			splice(caller, backend)
+		}
+	})
+	return local
+}
+
+// Pods returns the Pods that have a process now, of the component "manager" or "proxy".
+func (c *ChartCluster) Pods(component string) []*Pod {
+	return slices.DeleteFunc(c.node.running(), func(pod *Pod) bool { return pod.Labels["app.kubernetes.io/component"] != component })
+}
+
+// AwaitPods waits until a component has exactly that many Pods, all of them ready, and returns them.
+func (c *ChartCluster) AwaitPods(t *testing.T, component string, count int) (pods []*Pod) {
+	t.Helper()
+	Eventually(t, func() error {
+		if pods = c.Pods(component); len(pods) != count || slices.ContainsFunc(pods, func(pod *Pod) bool { return !pod.ready.Load() }) {
+			return fmt.Errorf("want %d ready Pods of the %s; it has %d, ready or not", count, component, len(pods))
+		}
+		return nil
+	})
+	return pods
+}
