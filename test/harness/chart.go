@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -18,7 +19,7 @@ import (
 	"github.com/tenure-project/tenure/internal/sandbox/programs"
 )
 
-// Release is the name under which the chart is installed, in Namespace.
+// Release is the name under which the chart is installed.
 const Release = "tenure"
 
 // ChartCluster is a cluster without Tenure, for tests that install the chart. A stand-in for a node
@@ -32,6 +33,8 @@ type ChartCluster struct {
 	Cluster
 	// Chart is the folder of the chart in this checkout.
 	Chart string
+	// Namespace is the release's. Unless it is set before Run, it is the usual one.
+	Namespace string
 
 	node *node
 }
@@ -58,6 +61,7 @@ func (c *ChartCluster) startEmpty(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.Namespace = cmp.Or(c.Namespace, Namespace)
 	c.Chart = filepath.Join(filepath.Dir(module), "charts", "tenure")
 	if c.programs, err = (programs.Finder{Progress: os.Stderr}).Find(ctx); err != nil {
 		return err
@@ -81,7 +85,7 @@ func (c *ChartCluster) startEmpty(ctx context.Context) error {
 	}
 	c.stops = append(c.stops, c.ControlPlane.Stop)
 
-	if c.installer, err = install.New(c.ControlPlane.Admin, install.Identity{Namespace: Namespace, ServiceAccount: ServiceAccount}); err != nil {
+	if c.installer, err = install.New(c.ControlPlane.Admin, install.Identity{Namespace: c.Namespace, ServiceAccount: ServiceAccount}); err != nil {
 		return err
 	}
 	if c.ClusterAdmin, err = c.certificateUser("cluster-admin", "system:masters"); err != nil {
@@ -106,14 +110,14 @@ func (c *ChartCluster) InstallChart(t *testing.T, args ...string) {
 // TryChart runs `helm upgrade --install --wait` on a chart, and returns what Helm wrote.
 func (c *ChartCluster) TryChart(t *testing.T, chart string, args ...string) (string, error) {
 	t.Helper()
-	usual := []string{"upgrade", "--install", Release, chart, "--namespace", Namespace, "--create-namespace", "--wait", "--timeout=3m"}
+	usual := []string{"upgrade", "--install", Release, chart, "--namespace", c.Namespace, "--create-namespace", "--wait", "--timeout=3m"}
 	return c.ClusterAdmin.Helm(t, append(usual, args...)...)
 }
 
 // UninstallChart runs `helm uninstall`, which waits for the chart's last Job.
 func (c *ChartCluster) UninstallChart(t *testing.T) {
 	t.Helper()
-	if output, err := c.ClusterAdmin.Helm(t, "uninstall", Release, "--namespace", Namespace, "--timeout=3m"); err != nil {
+	if output, err := c.ClusterAdmin.Helm(t, "uninstall", Release, "--namespace", c.Namespace, "--timeout=3m"); err != nil {
 		t.Fatalf("helm: %v\n%s", err, output)
 	}
 }
@@ -128,19 +132,19 @@ func (c *ChartCluster) AwaitActive(t *testing.T) {
 func (c *ChartCluster) ViaService(t *testing.T, user *User) *User {
 	t.Helper()
 	var secret corev1.Secret
-	Must(t, c.ClusterAdmin.Get(t.Context(), client.ObjectKey{Namespace: Namespace, Name: "tenure-proxy-tls"}, &secret))
+	Must(t, c.ClusterAdmin.Get(t.Context(), client.ObjectKey{Namespace: c.Namespace, Name: "tenure-proxy-tls"}, &secret))
 	port := c.Forward(t, "tenure-proxy", 443)
 	return user.With(t, func(config *rest.Config) { config.Host, config.CAData = port.HTTPS(), secret.Data["ca.crt"] })
 }
 
-// Forward opens a local port to a Service of Namespace, until the test ends.
+// Forward opens a local port to a Service of the release, until the test ends.
 func (c *ChartCluster) Forward(t *testing.T, service string, port int32) loopback.Port {
 	t.Helper()
 	listener, local, err := loopback.Port(0).Listen()
 	Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	go acceptAll(listener, func(caller *bufferedConn) {
-		if backend, err := c.node.dialService(func(s *corev1.Service) bool { return s.Namespace == Namespace && s.Name == service }, port); err == nil {
+		if backend, err := c.node.dialService(func(s *corev1.Service) bool { return s.Namespace == c.Namespace && s.Name == service }, port); err == nil {
 			splice(caller, backend)
 		}
 	})
