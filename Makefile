@@ -1,6 +1,6 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
-CRDS := internal/install/crds
+CRDS := charts/tenure/files/crds
 
 .PHONY: build generate check-generated lint test test-unit test-e2e control-plane helm
 
