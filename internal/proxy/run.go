@@ -50,7 +50,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	}
 	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("serving", func(*http.Request) error {
 		if !h.decider.Model.Synced() {
-			return authz.ErrLoading
+			return authz.ErrStale
 		}
 		return ctx.Err()
 	}))

@@ -51,8 +51,8 @@ type Decider struct {
 	IgnoredUsers, IgnoredGroups []string
 }
 
-// ErrLoading refuses what cannot be decided before the model is complete.
-var ErrLoading = reply.Unavailable("the proxy is still loading its grants")
+// ErrStale refuses what cannot be decided while the model is incomplete or stale.
+var ErrStale = reply.Unavailable("the proxy's view of the cluster is still loading or has gone stale")
 
 // Ignores reports whether all of a caller's requests are forwarded as they are.
 func (d *Decider) Ignores(who *authn.Principal) bool {
@@ -76,7 +76,7 @@ func (d *Decider) Decide(ctx context.Context, who *authn.Principal, read Read) (
 		return Decision{}, nil
 	}
 	if !d.Model.Synced() {
-		return Decision{}, ErrLoading
+		return Decision{}, ErrStale
 	}
 	if !index.Ask(d.Model, func(m *access.Model) bool { return m.Concerns(who.Caller()) }) {
 		return Decision{}, nil

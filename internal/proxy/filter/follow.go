@@ -126,7 +126,10 @@ func (s *stream) withdraw(ctx context.Context, name, visibleAt string) error {
 
 func (s *stream) decideAgain(ctx context.Context) error {
 	decision, err := s.decider.Decide(ctx, s.who.Principal, s.Read)
-	if err != nil {
+	if errors.Is(err, authz.ErrStale) {
+		// The client may have missed a change of view, which a replica that saw it in time would take for delivered.
+		return errViewChanged
+	} else if err != nil {
 		return err
 	}
 	// The whole collection is the API server's to serve.

@@ -50,7 +50,7 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identi
 		return apierrors.NewBadRequest("the review could not be read: " + err.Error())
 	}
 	if !s.Decider.Model.Synced() {
-		return authz.ErrLoading
+		return authz.ErrStale
 	}
 	r = r.Clone(r.Context())
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(question)), int64(len(question))
