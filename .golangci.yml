@@ -56,6 +56,7 @@ linters:
           - "**/internal/desired/**"
           - "**/internal/replication/**"
           - "**/internal/pool/**"
+          - "**/internal/conversion/**"
           allow:
           - github.com/tenure-project/tenure/internal/tenancy
           - github.com/tenure-project/tenure/internal/access
@@ -65,6 +66,7 @@ linters:
           - github.com/tenure-project/tenure/internal/replication
           - k8s.io/client-go/util/jsonpath
           - github.com/tenure-project/tenure/internal/pool
+          - github.com/tenure-project/tenure/internal/conversion
           deny:
           - {pkg: k8s.io/client-go, desc: decisions are pure and use no client}
           - {pkg: sigs.k8s.io/controller-runtime, desc: decisions are pure and use no client}

@@ -48,8 +48,11 @@ func (w *Webhooks) validateDeclaration(ctx context.Context, req *request) (admis
 
 	before, _ := old.(*v1beta2.Tenant)
 	after, _ := updated.(*v1beta2.Tenant)
-	if updated == nil && before != nil && before.Spec.PreventDeletion {
-		return admission.Denied(fmt.Sprintf("tenant %q: spec.preventDeletion is true; set it to false before deleting the Tenant", before.Name)), nil
+	if before != nil && after == nil {
+		return w.respond(req, tenancy.CompileTenant(before).JudgeDeletion()), nil
+	}
+	if response, err := judgePreserved(req, after); err != nil || !response.Allowed {
+		return response, err
 	}
 	response := w.judgeDeclaration(req, kind, old, updated)
 	if !response.Allowed && (req.resource() == ruleStatuses || (after != nil && len(after.Spec.Rules) > 0)) {

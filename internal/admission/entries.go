@@ -23,6 +23,7 @@ const (
 	validatePath = "/validate"
 	cordonedPath = "/validate/cordoned"
 
+	entrySuffix    = ".tenure.capsule.clastix.io"
 	timeoutSeconds = 30
 
 	namespaceController = "system:serviceaccount:kube-system:namespace-controller"
@@ -143,7 +144,7 @@ func (e entry) webhook(address registration.WebhookClientConfig) registration.Va
 		failurePolicy, timeout = registration.Ignore, 5
 	}
 	return registration.ValidatingWebhook{
-		Name:                    e.name + ".tenure.capsule.clastix.io",
+		Name:                    e.name + entrySuffix,
 		ClientConfig:            *client,
 		Rules:                   e.rules,
 		NamespaceSelector:       &e.namespaces,

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -51,6 +52,7 @@ type answer func(context.Context, *request) (admission.Response, error)
 
 // Register serves the webhooks at the paths that their entries name.
 func (w *Webhooks) Register(server webhook.Server) {
+	server.Register(convertPath, http.HandlerFunc(serveConversion))
 	server.Register(mutatePath, w.serve(w.mutate))
 	server.Register(validatePath, w.serve(w.validateWithBudgets))
 	server.Register(replicaPath, w.serve(w.protectReplica))
@@ -93,7 +95,7 @@ func (w *Webhooks) mutate(ctx context.Context, req *request) (admission.Response
 		}
 		w.markNamespace(req)
 	case tenants:
-		tenancy.LabelTenant(req.updated)
+		return mutateTenant(req)
 	case resourcePools:
 		return mutatePool(req)
 	case poolClaims:

@@ -19,6 +19,9 @@ import (
 
 // decode returns an object in any case, so that a problem can name it.
 func (k *kinds) decode(gvk schema.GroupVersionKind, fields object, written *source) (client.Object, []Problem) {
+	if gvk == oldTenantKind {
+		return k.decodeOldTenant(fields, written)
+	}
 	if kind, strict := k.strict[gvk]; strict {
 		return kind.decode(k.newObject(gvk), fields, written)
 	}

@@ -94,6 +94,9 @@ func (k *kinds) unserved(gvk schema.GroupVersionKind) (Problem, bool) {
 	guarded := slices.Contains(k.ownGroups, group) || group == rbacv1.GroupName
 	var siblings []string
 	for known := range k.strict {
+		if known == oldTenantKind {
+			continue
+		}
 		if known.Kind == gvk.Kind && (guarded || mistakable(gvk, known)) {
 			return Problem{Field: "apiVersion", Detail: "a " + gvk.Kind + " is served as " + known.GroupVersion().String() + ", not " + gvk.GroupVersion().String()}, true
 		}

@@ -1,5 +1,5 @@
-// Package v1beta1 holds the kinds of capsule.clastix.io/v1beta1: ProxySetting and
-// GlobalProxySettings. It imports no client, so any program can build on it.
+// Package v1beta1 holds the kinds of capsule.clastix.io/v1beta1: ProxySetting, GlobalProxySettings and
+// the older form of Tenant. It imports no client, so any program can build on it.
 //
 // +kubebuilder:object:generate=true
 // +kubebuilder:validation:Optional
@@ -18,6 +18,7 @@ var GroupVersion = schema.GroupVersion{Group: "capsule.clastix.io", Version: "v1
 // AddToScheme registers the kinds of this package.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
+		&Tenant{}, &TenantList{},
 		&ProxySetting{}, &ProxySettingList{},
 		&GlobalProxySettings{}, &GlobalProxySettingsList{},
 	)

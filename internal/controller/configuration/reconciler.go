@@ -1,9 +1,10 @@
 // Package configuration keeps what the CapsuleConfiguration implies: the webhook certificate, the
-// webhook configurations and the right to create namespaces, in that order. That right includes
-// patch on every namespace, so nobody gets it before the webhooks are seen to guard them.
+// webhook configurations, the conversion of Tenants and the right to create namespaces, in that order. That
+// right includes patch on every namespace, so nobody gets it before the webhooks are seen to guard them.
 package configuration
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -60,6 +62,7 @@ type Reconciler struct {
 	// guarded says that the webhooks have answered since they were last written.
 	guarded bool
 	spec    specKeeper
+	kept    keptConversion
 }
 
 // SetUp adds the controller to the manager.
@@ -81,6 +84,9 @@ func (r *Reconciler) SetUp(mgr manager.Manager) error {
 		Watches(&registration.ValidatingWebhookConfiguration{}, active).
 		Watches(&rbacv1.ClusterRole{}, active).
 		Watches(&rbacv1.ClusterRoleBinding{}, active).
+		WatchesMetadata(crdMetadata(), active, builder.WithPredicates(predicate.NewPredicateFuncs(func(crd client.Object) bool {
+			return crd.GetName() == tenantCRD
+		}))).
 		Complete(r)
 }
 
@@ -139,6 +145,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 
 func (r *Reconciler) reconcile(ctx context.Context, object *v1beta2.CapsuleConfiguration, want declared) error {
 	unguarded := r.guardNamespaces(ctx, want.Configuration)
+	unconverted := r.keepConversion(ctx)
 	if unguarded == nil && object.Status.ObservedGeneration != object.Generation && !r.Replicas.HaveSeen(ctx, object) {
 		unguarded = controller.ErrReplicasBehind
 	}
@@ -146,7 +153,7 @@ func (r *Reconciler) reconcile(ctx context.Context, object *v1beta2.CapsuleConfi
 	if err := r.keepRBAC(ctx, want, unguarded == nil); err != nil {
 		return err
 	}
-	return unguarded
+	return cmp.Or(unguarded, unconverted)
 }
 
 // prune deletes the objects that a maker's label marks, but for those named.

@@ -1,0 +1,62 @@
+package configuration
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+
+	registration "k8s.io/api/admissionregistration/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/admission"
+	"github.com/tenure-project/tenure/internal/controller"
+)
+
+const tenantCRD = "tenants.capsule.clastix.io"
+
+// crdMetadata is all of a CRD that is cached.
+func crdMetadata() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"}}
+}
+
+// keptConversion spares most passes the reading of a large CRD.
+type keptConversion struct {
+	resourceVersion string
+	conversion      *apiextensionsv1.CustomResourceConversion
+}
+
+// keepConversion points the Tenant CRD at the address and the CA of the webhooks, as they are published.
+func (r *Reconciler) keepConversion(ctx context.Context) error {
+	var published registration.ValidatingWebhookConfigurationList
+	if err := r.Client.List(ctx, &published, client.MatchingLabels{v1beta2.CreatedByLabel: createdByController}); err != nil {
+		return fmt.Errorf("listing the webhook configurations: %w", err)
+	}
+	wanted := admission.ConversionBeside(published.Items)
+	if wanted == nil {
+		return controller.PendingError("Waiting for the webhooks to be published")
+	}
+
+	key, cached := client.ObjectKey{Name: tenantCRD}, crdMetadata()
+	if r.Client.Get(ctx, key, cached) == nil && cached.ResourceVersion == r.kept.resourceVersion && equality.Semantic.DeepEqual(wanted, r.kept.conversion) {
+		return nil
+	}
+	crd := &apiextensionsv1.CustomResourceDefinition{}
+	err := r.Live.Get(ctx, key, crd)
+	if err == nil {
+		err = controller.Patch(ctx, r.Live, crd, func() {
+			crd.Spec.Conversion = wanted.DeepCopy()
+			// cert-manager would keep putting another installation's CA back.
+			maps.DeleteFunc(crd.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, "cert-manager.io/inject-") })
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("keeping the conversion of the CRD %s: %w", tenantCRD, err)
+	}
+	r.kept = keptConversion{crd.ResourceVersion, wanted}
+	return nil
+}
