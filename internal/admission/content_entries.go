@@ -25,8 +25,8 @@ var (
 	ingresses = schema.GroupResource{Group: networkingv1.GroupName, Resource: "ingresses"}
 
 	inTenant    = requirement(v1beta2.TenantLabel, metav1.LabelSelectorOpExists)
-	cordoned    = requirement(v1beta2.CordonedLabel, metav1.LabelSelectorOpIn, "true")
-	notCordoned = requirement(v1beta2.CordonedLabel, metav1.LabelSelectorOpNotIn, "true")
+	cordoned    = requirement(v1beta2.CordonedLabel, metav1.LabelSelectorOpIn, "true", v1beta2.CordonedWhileRetained)
+	notCordoned = requirement(v1beta2.CordonedLabel, metav1.LabelSelectorOpNotIn, "true", v1beta2.CordonedWhileRetained)
 
 	// isManaged is what the entry "managed" takes, and the others therefore leave.
 	isManaged = either(labelIs("object", v1beta2.ManagedByLabel, v1beta2.ManagedByController), labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ManagedByController), isReplica)

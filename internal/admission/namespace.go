@@ -24,9 +24,17 @@ func (w *Webhooks) prepareNamespace(ctx context.Context, req *request) error {
 	if err := w.catchUp(ctx, []string{req.caller.Home()}, req.old, req.updated); err != nil {
 		return err
 	}
+	submitted, err := decodeObject[corev1.Namespace](req.Object)
+	if err != nil {
+		return err
+	}
 	w.Model.Read(func(m *tenancy.Model) {
 		if req.old != nil {
 			m.Restore(req.caller, req.old, req.updated)
+			return
+		}
+		if m.Hold(req.caller, submitted) {
+			req.updated = &submitted.ObjectMeta
 			return
 		}
 		// The API server generates names only after this hook, and the metadata may contain the name.
@@ -61,7 +69,7 @@ func (w *Webhooks) validateNamespace(ctx context.Context, req *request) (admissi
 			return admission.Response{}, err
 		}
 	}
-	if joined := tenancy.ReferenceOf(req.updated); verdict.Allowed() && joined.Name != "" && joined != tenancy.ReferenceOf(req.old) {
+	if joined := tenancy.ReferenceOf(req.updated); verdict.Allowed() && verdict.Tenant != nil && joined != tenancy.ReferenceOf(req.old) {
 		w.record(req, events.Event{
 			Type: corev1.EventTypeNormal, Action: "Mutated", Reason: "TenantAssigned", Tenant: verdict.Tenant,
 			Note: fmt.Sprintf("The namespace was assigned to the Tenant %s", joined.Name),

@@ -79,9 +79,9 @@ func itemName(tenant string, index int) string {
 func itemMetadata(tenant *tenancy.Tenant, kind *Kind, index int) metav1.ObjectMeta {
 	labels := tenant.Labels()
 	labels[v1beta2.ManagedByLabel], labels[kind.Label] = v1beta2.ManagedByController, strconv.Itoa(index)
-	owner := tenant.OwnerReference()
-	owner.Controller, owner.BlockOwnerDeletion = new(true), new(true)
-	return metav1.ObjectMeta{Name: itemName(tenant.Name, index), Labels: labels, OwnerReferences: []metav1.OwnerReference{owner}}
+	metadata := metav1.ObjectMeta{Name: itemName(tenant.Name, index), Labels: labels}
+	tenant.Own(&metadata)
+	return metadata
 }
 
 // overlaid merges lists, of which the later win.

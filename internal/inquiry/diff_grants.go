@@ -103,7 +103,9 @@ func (s side) clusterScoped() map[world.Key]*metav1.ObjectMeta {
 	objects := map[world.Key]*metav1.ObjectMeta{}
 	for _, object := range s.Stored {
 		if object.GetNamespace() == "" {
-			objects[world.KeyOf(object)] = &metav1.ObjectMeta{Name: object.GetName(), Labels: object.GetLabels(), OwnerReferences: object.GetOwnerReferences()}
+			objects[world.KeyOf(object)] = &metav1.ObjectMeta{
+				Name: object.GetName(), Labels: object.GetLabels(), Annotations: object.GetAnnotations(), OwnerReferences: object.GetOwnerReferences(),
+			}
 		}
 	}
 	return objects

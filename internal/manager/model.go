@@ -47,6 +47,9 @@ func followModel(ctx context.Context, informers cache.Informers, options Options
 			t.volumes.Add(change.Moved)
 		}
 	})
+	if options.RetainNamespaces {
+		model.RetainNamespaces()
+	}
 	x := index.New(model)
 	return x, errors.Join(
 		index.FollowTenancy(ctx, x, informers),

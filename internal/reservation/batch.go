@@ -116,6 +116,7 @@ func (s *Store) attempt(ctx context.Context, name string, owner metav1.OwnerRefe
 	if err != nil {
 		return fmt.Errorf("encoding the ledger: %w", err)
 	}
+	s.tie(&object.ObjectMeta, owner)
 	object.Data = map[string]string{claimsKey: string(encoded)}
 	if object.ResourceVersion == "" {
 		return s.live.Create(ctx, object)

@@ -28,6 +28,9 @@ type Budget struct {
 
 // Store reads and writes ledgers.
 type Store struct {
+	// Retain keeps owner references to Tenants off the ledgers. Set it before the first call.
+	Retain bool
+
 	live      client.Client
 	namespace string
 

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
-	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/policy"
@@ -82,9 +81,6 @@ func (t *Tenant) roleBinding(declared v1beta2.AdditionalRoleBinding) *rbacv1.Rol
 	bindingLabels[v1beta2.RoleBindingLabel] = hash
 	delete(bindingLabels, v1beta2.TenantLabel)
 
-	owner := t.OwnerReference()
-	owner.Controller, owner.BlockOwnerDeletion = ptr.To(true), ptr.To(true)
-
 	// Default as the API server does, or the stored binding would always look different.
 	subjects := slices.Clone(declared.Subjects)
 	for i := range subjects {
@@ -92,16 +88,17 @@ func (t *Tenant) roleBinding(declared v1beta2.AdditionalRoleBinding) *rbacv1.Rol
 			subjects[i].APIGroup = rbacv1.GroupName
 		}
 	}
-	return &rbacv1.RoleBinding{
+	binding := &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:            BindingPrefix + hash,
-			Labels:          bindingLabels,
-			Annotations:     maps.Clone(declared.Annotations),
-			OwnerReferences: []metav1.OwnerReference{owner},
+			Name:        BindingPrefix + hash,
+			Labels:      bindingLabels,
+			Annotations: maps.Clone(declared.Annotations),
 		},
 		RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: declared.ClusterRoleName},
 		Subjects: subjects,
 	}
+	t.Own(&binding.ObjectMeta)
+	return binding
 }
 
 // bindingHash must never change: it is how the bindings that Capsule made are recognised.

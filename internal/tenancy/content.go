@@ -43,6 +43,7 @@ func (m *Model) JudgeWrite(write Write) Verdict {
 		verdict.refuse(noEvent, "", fmt.Sprintf("the namespace %q is cordoned (label %s), so tenant users cannot change anything in it",
 			write.Namespace, v1beta2.CordonedLabel))
 	}
+	m.checkAbsence(&verdict, class, write)
 	if write.Subresource != "" {
 		return verdict
 	}
@@ -78,10 +79,16 @@ func (m *Model) isCleanup(write Write) bool {
 	if write.New != nil {
 		return write.Caller.IsGarbageCollector() && write.OnlyReleases
 	}
-	if namespace := m.namespaces[write.Namespace]; namespace == nil || namespace.DeletionTimestamp != nil {
+	namespace := m.namespaces[write.Namespace]
+	if namespace == nil || namespace.DeletionTimestamp != nil {
 		return true
 	}
-	owner := m.Resolve(ReferenceOf(write.Old))
+	generator := GeneratorOf(write.Old)
+	owner := m.Resolve(generator)
+	if found := marksOf(namespace); owner == nil && found.retained() && found.label == generator.Name {
+		// A restored object still references the old Tenant, and waits to be adopted by the new one.
+		return false
+	}
 	return write.Caller.IsGarbageCollector() && (owner == nil || owner.Terminating)
 }
 

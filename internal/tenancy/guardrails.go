@@ -12,14 +12,14 @@ import (
 )
 
 // ChecksIn returns the checks of a namespace, with the Tenant that they are from. A namespace of no
-// Tenant, or of one that is gone, has none. The result stays valid after the model changes.
+// Tenant, or of one that is gone, has none; JudgeWrite guards a retained one. The result stays valid after the model changes.
 func (m *Model) ChecksIn(namespace string) (policy.Checks, *Tenant) {
 	reference := ReferenceOf(m.namespaces[namespace])
 	switch tenant := m.tenants[reference.Name]; {
 	case tenant == nil:
 		return nil, nil
 	case tenant.UID != reference.UID:
-		return refuseAll(fmt.Sprintf("the namespace %q references an earlier Tenant of this name; an administrator must assign it again", namespace)), tenant
+		return refuseAll(fmt.Sprintf("the namespace %q belongs to an earlier Tenant of this name; if it does not rejoin in a moment, an administrator must assign it again", namespace)), tenant
 	case m.namespaceRules[namespace] != nil:
 		return m.namespaceRules[namespace].checks(), tenant
 	default:

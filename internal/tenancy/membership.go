@@ -2,14 +2,10 @@ package tenancy
 
 import (
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
 // Reference identifies one incarnation of a Tenant. The zero value is no Tenant.
@@ -19,14 +15,8 @@ type Reference struct {
 }
 
 // ReferenceOf returns the Tenant that a namespace says it belongs to. Membership is read through
-// this function alone.
-func ReferenceOf(namespace *metav1.ObjectMeta) Reference {
-	references := marksOf(namespace).references
-	if len(references) != 1 {
-		return Reference{}
-	}
-	return Reference{Name: references[0].Name, UID: references[0].UID}
-}
+// this function alone. It needs the name, the labels, the owner references and the UID annotation.
+func ReferenceOf(namespace *metav1.ObjectMeta) Reference { return marksOf(namespace).reference() }
 
 // Resolve returns the live Tenant behind a reference, or nil.
 func (m *Model) Resolve(reference Reference) *Tenant {
@@ -61,60 +51,4 @@ func (m *Model) Unknown(object *metav1.ObjectMeta) []string {
 		names = append(names, reference.Name)
 	}
 	return slices.Compact(names)
-}
-
-// marks are the parts of a namespace that tie it to a Tenant.
-type marks struct {
-	labelled   bool
-	label      string
-	references []metav1.OwnerReference
-}
-
-func marksOf(object *metav1.ObjectMeta) marks {
-	var found marks
-	if object == nil {
-		return found
-	}
-	found.label, found.labelled = object.Labels[v1beta2.TenantLabel]
-	for _, reference := range object.OwnerReferences {
-		if isTenantReference(reference) {
-			found.references = append(found.references, reference)
-		}
-	}
-	return found
-}
-
-func isTenantReference(reference metav1.OwnerReference) bool {
-	return reference.Kind == "Tenant" && strings.HasPrefix(reference.APIVersion, v1beta2.GroupVersion.Group+"/")
-}
-
-func (t *Tenant) marks() marks {
-	return marks{labelled: true, label: t.Name, references: []metav1.OwnerReference{t.OwnerReference()}}
-}
-
-func (k marks) absent() bool { return !k.labelled && len(k.references) == 0 }
-
-func (k marks) consistent() bool {
-	return k.absent() || (len(k.references) == 1 && k.references[0].Name == k.label)
-}
-
-func (k marks) equal(other marks) bool {
-	return k.labelled == other.labelled && k.label == other.label && equality.Semantic.DeepEqual(k.references, other.references)
-}
-
-// pointAt reports whether the label or any reference still names the Tenant.
-func (k marks) pointAt(tenant *Tenant) bool {
-	return k.label == tenant.Name || slices.ContainsFunc(k.references, func(reference metav1.OwnerReference) bool {
-		return reference.Name == tenant.Name && reference.UID == tenant.UID
-	})
-}
-
-// putOn replaces the namespace's marks, which must name a Tenant.
-func (k marks) putOn(namespace *metav1.ObjectMeta) {
-	if k.equal(marksOf(namespace)) {
-		return
-	}
-	metav1.SetMetaDataLabel(namespace, v1beta2.TenantLabel, k.label)
-	others := slices.DeleteFunc(slices.Clone(namespace.OwnerReferences), isTenantReference)
-	namespace.OwnerReferences = slices.Concat(others, k.references)
 }

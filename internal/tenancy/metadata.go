@@ -121,7 +121,12 @@ func (t *Tenant) ApplyMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.M
 		// Dropping this one would silently lift a freeze.
 		kept.Labels[v1beta2.CordonedLabel] = value
 	}
+	liftRetentionCordon(kept.Labels)
 	remove(kept, recorded)
+	if value, annotated := namespace.Annotations[v1beta2.TenantUIDAnnotation]; annotated {
+		// It is one of the marks, which managed metadata neither sets nor strips.
+		kept.Annotations[v1beta2.TenantUIDAnnotation] = value
+	}
 	if value, budgeted := namespace.Labels[v1beta2.BudgetedLabel]; budgeted {
 		kept.Labels[v1beta2.BudgetedLabel] = value
 	}
@@ -152,7 +157,10 @@ func (t *Tenant) ApplyMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.M
 
 // RemoveMetadata takes recorded keys off a namespace that has left their Tenant.
 func RemoveMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.Metadata) {
-	remove(metadataOf(namespace), recorded)
+	found := marksOf(namespace)
+	if remove(metadataOf(namespace), recorded); found.retained() {
+		found.putOn(namespace)
+	}
 }
 
 func (t *Tenant) selectedItems(namespaceLabels map[string]string) sets.Set[int] {
@@ -172,6 +180,7 @@ func (t *Tenant) managedMetadata(namespace string, items sets.Set[int]) v1beta2.
 	}
 	overlay(managed, names.expandAll(t.metadata.additional), t.metadata.derived)
 	remove(managed, ptr.To(t.identityLabels(namespace)))
+	delete(managed.Annotations, v1beta2.TenantUIDAnnotation)
 	return managed
 }
 

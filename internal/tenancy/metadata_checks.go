@@ -33,6 +33,7 @@ func (t *Tenant) checkNamespaceMetadata(verdict *Verdict, class Class, old, upda
 	if class == TenantUser {
 		managed := t.ApplyMetadata(updated.DeepCopy(), nil)
 		overlay(managed, t.identityLabels(updated.Name))
+		managed.Annotations[v1beta2.TenantUIDAnnotation] = string(t.UID)
 		rules.labels.checkForbidden(verdict, before.Labels, updated.Labels, managed.Labels, rules.exclusive)
 		rules.annotations.checkForbidden(verdict, before.Annotations, updated.Annotations, managed.Annotations, rules.exclusive)
 	}

@@ -21,6 +21,7 @@ import (
 type Model struct {
 	manager  string
 	observer func(Change)
+	retains  bool
 
 	config       *Configuration
 	tenants      map[string]*Tenant
@@ -96,7 +97,8 @@ func (m *Model) SetTenant(object *v1beta2.Tenant) {
 	if known := m.tenants[object.Name]; known != nil && known.declares(object) {
 		return
 	}
-	m.tenants[object.Name] = CompileTenant(object)
+	tenant := CompileTenant(object)
+	tenant.Retains, m.tenants[object.Name] = m.retains, tenant
 	m.changed(Change{Tenants: []string{object.Name}})
 }
 

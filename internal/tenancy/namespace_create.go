@@ -15,6 +15,7 @@ const (
 	nameField       = "metadata.name"
 	tenantField     = "metadata.labels[" + v1beta2.TenantLabel + "]"
 	referencesField = "metadata.ownerReferences"
+	uidField        = "metadata.annotations[" + v1beta2.TenantUIDAnnotation + "]"
 )
 
 // Assign ties a new namespace, which must have its name, to the Tenant that it is meant for. It
@@ -24,19 +25,23 @@ func (m *Model) Assign(caller Caller, namespace *metav1.ObjectMeta) (assigned bo
 	if verdict.Tenant == nil || !verdict.Allowed() {
 		return false
 	}
-	verdict.Tenant.marks().putOn(namespace)
+	verdict.Tenant.marksFor(namespace.Name).putOn(namespace)
 	m.completeMetadata(caller, verdict.Tenant, nil, namespace)
 	return true
 }
 
 // JudgeCreate judges a new namespace on everything but the namespace quota, which needs a reservation.
 func (m *Model) JudgeCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict {
+	asked := marksOf(namespace)
+	if asked.retained() && m.mayHold(caller, asked) {
+		return Verdict{Warnings: []string{heldWarning(asked.label)}}
+	}
 	verdict := m.chooseTenant(caller, namespace)
 	tenant := verdict.Tenant
 	if tenant == nil || !verdict.Allowed() {
 		return verdict
 	}
-	if !marksOf(namespace).equal(tenant.marks()) {
+	if !asked.areThoseOf(tenant) {
 		verdict.refuse(ReasonAdmissionFailed, referencesField, "the reference to the Tenant could not be set; try again")
 		return verdict
 	}
@@ -60,7 +65,7 @@ func (m *Model) chooseTenant(caller Caller, namespace *metav1.ObjectMeta) Verdic
 	var verdict Verdict
 	class, asked := m.Classify(caller), marksOf(namespace)
 	switch {
-	case class != TenantUser && asked.absent():
+	case class != TenantUser && asked.absent() && asked.uid == "":
 	case class == Outsider:
 		verdict.refuse(noEvent, tenantField, fmt.Sprintf(
 			"%q is neither a tenant user nor an administrator in the CapsuleConfiguration, so it cannot create a namespace in a Tenant", caller.Name))

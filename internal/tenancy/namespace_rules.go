@@ -34,7 +34,9 @@ func (m *Model) namespaceRequest(caller Caller, tenant *Tenant, old, updated *me
 func (m *Model) completeMetadata(caller Caller, tenant *Tenant, old, updated *metav1.ObjectMeta) {
 	tenant.ApplyMetadata(updated, nil)
 	checks, request := m.namespaceRequest(caller, tenant, old, updated)
+	tie := marksOf(updated)
 	checks.Mutate(request)
+	tie.putOn(updated)
 }
 
 func (m *Model) checkNamespaceRules(verdict *Verdict, caller Caller, old, updated *metav1.ObjectMeta) {

@@ -4,12 +4,14 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
 // Tenant users hold patch on every namespace, so that server-side apply can create one. The rules
 // in this file are therefore all that stands between them and the namespaces of others.
 
-// Restore completes the label, the reference and the managed metadata of an updated namespace. It
+// Restore completes the marks and the managed metadata of an updated namespace. It
 // never refuses: JudgeUpdate does that, on the final object.
 func (m *Model) Restore(caller Caller, old, updated *metav1.ObjectMeta) {
 	if old.DeletionTimestamp != nil {
@@ -17,18 +19,44 @@ func (m *Model) Restore(caller Caller, old, updated *metav1.ObjectMeta) {
 	}
 	switch m.Classify(caller) {
 	case Administrator:
-		if target := m.targetOf(marksOf(updated)); target.Tenant != nil && target.Allowed() {
-			target.Tenant.marks().putOn(updated)
-			m.completeMetadata(caller, target.Tenant, old, updated)
-		}
+		m.completeMove(caller, old, updated)
 	case TenantUser:
 		stored, tenant := marksOf(old), m.Resolve(ReferenceOf(old))
-		if tenant != nil && stored.consistent() && m.owns(caller, tenant) && marksOf(updated).pointAt(tenant) {
+		if tenant != nil && stored.consistent() && m.owns(caller, tenant) && marksOf(updated).keep(stored) {
 			stored.putOn(updated)
 			m.completeMetadata(caller, tenant, old, updated)
 		}
 	case Outsider:
 	}
+}
+
+// completeMove fills in the marks that an administrator leaves out.
+func (m *Model) completeMove(caller Caller, old, updated *metav1.ObjectMeta) {
+	stored, asked := marksOf(old), marksOf(updated)
+	switch {
+	case asked.uid == stored.uid && !stored.retained():
+		// It meant nothing, and must not come to mean something.
+		delete(updated.Annotations, v1beta2.TenantUIDAnnotation)
+	case asked.uid == stored.uid && asked.absent():
+		stored.putOn(updated)
+	}
+	target := m.targetOf(marksOf(updated))
+	switch tenant := target.Tenant; {
+	case tenant == nil || !target.Allowed():
+		if asked.uid == "" && len(asked.references) == 0 && asked.label == stored.label && m.awaitsTenant(old) {
+			stored.putOn(updated)
+		}
+		return
+	case stored.reference() == tenant.Reference():
+		// Only the leader converts, or replicas that disagree would undo each other's work.
+		tenant.marks(stored.retained()).putOn(updated)
+	case builtInNamespaces.Has(old.Name) && asked.equal(stored):
+		// The label was there already, and who knows whose it is.
+		return
+	default:
+		tenant.marksFor(old.Name).putOn(updated)
+	}
+	m.completeMetadata(caller, target.Tenant, old, updated)
 }
 
 // JudgeUpdate judges an update of a namespace or of one of its subresources.
@@ -45,8 +73,9 @@ func (m *Model) JudgeUpdate(caller Caller, subresource string, old, updated *met
 		verdict.refuse(ReasonNamespacePatch, "", fmt.Sprintf("the namespace %q is in no Tenant that %q owns", old.Name, caller.Name))
 	case terminating || finalizing:
 		if !asked.equal(stored) {
-			verdict.refuse(ReasonNamespacePatch, tenantField, "the label and the Tenant reference cannot change while a namespace is terminating or being finalized")
+			verdict.refuse(ReasonNamespacePatch, tenantField, "the label, the Tenant reference and the UID annotation cannot change while a namespace is terminating or being finalized")
 		}
+	case class == Administrator && m.awaitsTenant(old) && asked.equal(stored):
 	case class == Administrator:
 		if verdict = m.judgeMove(tenant, stored, asked); verdict.Tenant != tenant {
 			return verdict
@@ -55,7 +84,7 @@ func (m *Model) JudgeUpdate(caller Caller, subresource string, old, updated *met
 		refuseInconsistent(&verdict)
 	case !asked.equal(stored):
 		verdict.refuse(ReasonNamespacePatch, tenantField,
-			"only an administrator of the CapsuleConfiguration may add a namespace to a Tenant, move it or release it; keep the label and the owner reference as they are")
+			"only an administrator of the CapsuleConfiguration may add a namespace to a Tenant, move it or release it; keep the label, the owner reference and the UID annotation as they are")
 	}
 
 	// Deletion must always be able to finish, but finalize is no way around the metadata rules.
@@ -76,6 +105,8 @@ func (m *Model) JudgeDelete(caller Caller, namespace *metav1.ObjectMeta) Verdict
 	case namespace.DeletionTimestamp != nil || class == Administrator:
 	case !stored.consistent() && (m.tenants[stored.label] != nil || m.referencesLiveTenant(namespace)):
 		refuseInconsistent(&verdict)
+	case class == TenantUser && m.awaitsTenant(namespace):
+		refuseAbsence(&verdict, namespace)
 	case verdict.Tenant != nil:
 		verdict.Tenant.checkCordon(&verdict, class)
 	}
@@ -89,9 +120,12 @@ func (m *Model) judgeMove(current *Tenant, stored, asked marks) Verdict {
 	switch {
 	case !verdict.Allowed():
 		verdict.Tenant = current
+	case target == nil && asked.uid != "" && !asked.equal(stored):
+		verdict.refuse(ReasonNamespacePatch, uidField, "needs the label "+v1beta2.TenantLabel+"; set both or neither")
 	case target == nil:
-	case !asked.equal(target.marks()) && (!asked.equal(stored) || !stored.consistent()):
-		verdict.refuse(ReasonNamespacePatch, referencesField, "the label and one plain owner reference must both name the Tenant")
+	case !asked.areThoseOf(target) && (!asked.equal(stored) || !stored.consistent()):
+		verdict.refuse(ReasonNamespacePatch, referencesField,
+			"the label and either one plain owner reference or the UID annotation must both name the Tenant; to release the namespace, remove them all")
 	case target != current:
 		target.checkAcceptsNamespaces(&verdict)
 	}
@@ -119,6 +153,9 @@ func (m *Model) targetOf(asked marks) Verdict {
 	case referenced && asked.references[0].UID != tenant.UID:
 		verdict.refuse(ReasonNamespacePatch, referencesField, fmt.Sprintf(
 			"has the UID %q, but the Tenant %q has %q; leave the reference out to have it filled in", asked.references[0].UID, name, tenant.UID))
+	case asked.retained() && asked.uid != tenant.UID:
+		verdict.refuse(ReasonNamespacePatch, uidField, fmt.Sprintf(
+			"has the UID %q, but the Tenant %q has %q; leave the annotation out to have it filled in", asked.uid, name, tenant.UID))
 	default:
 		verdict.Tenant = tenant
 	}

@@ -122,7 +122,7 @@ func (m *Model) setRules(name string, rendered func() (rules.Effective, error)) 
 		effective, err := rendered()
 		switch {
 		case err == nil:
-		case recorded != nil && ReferenceOf(&recorded.ObjectMeta) == tenant.Reference():
+		case recorded != nil && GeneratorOf(recorded) == tenant.Reference():
 			effective = rules.Load(recorded.Spec, settings)
 		default:
 			effective = rules.Unavailable(err)

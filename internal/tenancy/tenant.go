@@ -28,6 +28,8 @@ type Tenant struct {
 	Generation  int64
 	Terminating bool
 	Spec        v1beta2.TenantSpec
+	// Retains says that its namespaces are to outlive it.
+	Retains bool
 	// Classes holds the class policies that the Tenant declares.
 	Classes map[schema.GroupResource]*policy.Class
 	// Counts are the limits on objects in its annotations.
@@ -111,7 +113,7 @@ func (t *Tenant) Object() *v1beta2.Tenant { return t.object }
 // Reference returns what the Tenant's namespaces refer to.
 func (t *Tenant) Reference() Reference { return Reference{Name: t.Name, UID: t.UID} }
 
-// OwnerReference returns the plain owner reference that the Tenant's namespaces carry.
+// OwnerReference returns the plain owner reference that the Tenant's namespaces carry, unless they are retained.
 func (t *Tenant) OwnerReference() metav1.OwnerReference {
 	return metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: "Tenant", Name: t.Name, UID: t.UID}
 }

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/policy/rules"
@@ -20,9 +19,8 @@ const removalsAnnotation = "tenure.capsule.clastix.io/pending-removals"
 
 // declare makes the object what the rules say, and remembers the keys that it stops managing.
 func declare(object *v1beta2.RuleStatus, want *tenancy.NamespaceRules) {
-	owner := want.Tenant.OwnerReference()
-	owner.Controller, owner.BlockOwnerDeletion = ptr.To(true), ptr.To(true)
-	object.OwnerReferences = []metav1.OwnerReference{owner}
+	object.OwnerReferences = nil
+	want.Tenant.Own(&object.ObjectMeta)
 	object.Labels = map[string]string{
 		v1beta2.ManagedByLabel: v1beta2.ManagedByController, v1beta2.TenantObjectLabel: want.Tenant.Name, v1beta2.NameLabel: v1beta2.ManagedRuleStatusName,
 	}

@@ -55,6 +55,7 @@ func (r *Reconciler) force(ctx context.Context, status *v1beta2.RuleStatus, mana
 		case resource.Namespaced:
 			s.client = objects.Namespace(status.Namespace)
 		case kind == schema.GroupKind{Kind: "Namespace"}:
+			s.managed, s.abandoned = withoutMarks(s.managed), withoutMarks(s.abandoned)
 			options.FieldSelector = fields.OneTermEqualSelector("metadata.name", status.Namespace).String()
 		default:
 			continue
@@ -66,6 +67,14 @@ func (r *Reconciler) force(ctx context.Context, status *v1beta2.RuleStatus, mana
 		return errors.New(err.Error())
 	}
 	return nil
+}
+
+// withoutMarks keeps a rule from moving a namespace: the manager's own writes meet no webhook.
+func withoutMarks(keys v1beta2.Metadata) v1beta2.Metadata {
+	kept := keys.DeepCopy()
+	delete(kept.Labels, v1beta2.TenantLabel)
+	delete(kept.Annotations, v1beta2.TenantUIDAnnotation)
+	return *kept
 }
 
 // resourceOf asks discovery again before it calls a kind unserved, and so without objects.

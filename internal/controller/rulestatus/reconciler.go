@@ -84,9 +84,10 @@ func (r *Reconciler) reconcileNamespace(ctx context.Context, name string) error 
 	r.Model.Read(func(m *tenancy.Model) {
 		namespace := m.Namespace(name)
 		want = m.RulesIn(name)
-		// A reference to an unknown Tenant may only mean that the model is behind.
+		// A namespace that names an unknown Tenant may be about to rejoin it, or the model may be behind.
 		leaveAlone = namespace == nil || namespace.DeletionTimestamp != nil ||
-			(want == nil && tenancy.ReferenceOf(namespace).Name != "") || (want != nil && want.Tenant.Terminating)
+			(want == nil && (tenancy.ReferenceOf(namespace).Name != "" || namespace.Labels[v1beta2.TenantLabel] != "")) ||
+			(want != nil && want.Tenant.Terminating && !want.Tenant.Retains)
 	})
 	if leaveAlone {
 		return nil
@@ -114,7 +115,7 @@ func (r *Reconciler) converge(ctx context.Context, stored *v1beta2.RuleStatus, w
 		return r.report(ctx, stored, nil)
 	case !trusted:
 		return r.delete(ctx, stored)
-	case want == nil || (want.Err != nil && tenancy.ReferenceOf(&stored.ObjectMeta) != want.Tenant.Reference()):
+	case want == nil || (want.Err != nil && tenancy.GeneratorOf(stored) != want.Tenant.Reference()):
 		if err := r.force(ctx, stored, nil, abandonedBy(stored, nil)); err != nil {
 			return errors.Join(err, r.report(ctx, stored, err))
 		}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/internal/desired"
+	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
 var errAccessWithheld = errors.New("nobody gets a role here until its limits exist")
@@ -22,7 +23,7 @@ func (r *Reconciler) syncGenerated(ctx context.Context, want *declared, s *space
 	for _, kind := range desired.Limits {
 		failures = append(failures, r.keepAll(ctx, kind, s))
 	}
-	opened := slices.ContainsFunc(s.stored[desired.RoleBinding], func(binding desired.Object) bool { return generatorOf(binding) == want.Reference() })
+	opened := slices.ContainsFunc(s.stored[desired.RoleBinding], func(binding desired.Object) bool { return tenancy.GeneratorOf(binding) == want.Reference() })
 	if opened || errors.Join(failures...) == nil {
 		failures = append(failures, r.keepAll(ctx, desired.RoleBinding, s))
 	} else {

@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/selection"
@@ -40,12 +39,8 @@ func SelectGenerated(byObject map[client.Object]cache.ByObject) error {
 	return nil
 }
 
-func generatorOf(object metav1.Object) tenancy.Reference {
-	return tenancy.ReferenceOf(&metav1.ObjectMeta{OwnerReferences: object.GetOwnerReferences()})
-}
-
 func generatorNames(object client.Object) []string {
-	if name := generatorOf(object).Name; name != "" {
+	if name := tenancy.GeneratorOf(object).Name; name != "" {
 		return []string{name}
 	}
 	return nil
@@ -77,7 +72,7 @@ func needsPass(update event.UpdateEvent) bool {
 }
 
 // inventory returns, by namespace, the generated objects in the Tenant's namespaces and those that it left elsewhere.
-func (r *Reconciler) inventory(ctx context.Context, want *declared) (map[string]objects, error) {
+func (r *Reconciler) inventory(ctx context.Context, tenant string, members []string) (map[string]objects, error) {
 	found := map[string]objects{}
 	in := func(namespace string) objects {
 		if found[namespace] == nil {
@@ -86,7 +81,7 @@ func (r *Reconciler) inventory(ctx context.Context, want *declared) (map[string]
 		return found[namespace]
 	}
 	for _, kind := range desired.Kinds {
-		own, err := listCached(ctx, r.Client, kind, client.MatchingFields{generatorIndex: want.Name})
+		own, err := listCached(ctx, r.Client, kind, client.MatchingFields{generatorIndex: tenant})
 		if err != nil {
 			return nil, err
 		}
@@ -94,7 +89,7 @@ func (r *Reconciler) inventory(ctx context.Context, want *declared) (map[string]
 			stored := in(object.GetNamespace())
 			stored[kind] = append(stored[kind], object)
 		}
-		for _, namespace := range want.members {
+		for _, namespace := range members {
 			// The list above has already waited for this replica's own writes.
 			if in(namespace)[kind], err = listCached(ctx, r.Client, kind, client.InNamespace(namespace), client.DisableReadYourWritesConsistency); err != nil {
 				return nil, err

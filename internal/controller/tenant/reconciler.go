@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -61,7 +62,8 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 		tenants.Watches(kind.New(), handler.EnqueueRequestsFromMapFunc(r.tenantsConcernedBy), builder.WithPredicates(predicate.Funcs{UpdateFunc: needsPass}))
 	}
 	watchRuleQuotas(tenants)
-	return tenants.Complete(r)
+	r.Reservations.Retain = index.Ask(r.Model, (*tenancy.Model).RetainsNamespaces)
+	return errors.Join(tenants.Complete(r), r.setUpRejoining(mgr), r.setUpLedgers(mgr))
 }
 
 // declared is one consistent reading of the model.
@@ -110,8 +112,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 	object := &v1beta2.Tenant{}
-	if err := r.Client.Get(ctx, req.NamespacedName, object); err != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+	if err := r.Client.Get(ctx, req.NamespacedName, object); apierrors.IsNotFound(err) {
+		return controller.Result(r.clearLeftovers(ctx, req.Name))
+	} else if err != nil {
+		return reconcile.Result{}, err
 	}
 	want := r.declaration(req.Name)
 	if want == nil || want.UID != object.UID || want.Generation != object.Generation {
@@ -127,11 +131,11 @@ func (r *Reconciler) reconcile(ctx context.Context, object *v1beta2.Tenant, want
 	if err != nil {
 		return err
 	}
-	quotasErr := r.syncRuleQuotas(ctx, object)
+	quotasErr := r.syncRuleQuotas(ctx, object, want)
 	if quotasErr != nil && want.Terminating {
 		return quotasErr
 	}
-	if err := r.keepMetadata(ctx, object, want); err != nil {
+	if err := r.keepMetadata(ctx, object, want, spaces); err != nil {
 		return err
 	}
 	if err := controller.PatchStatus(ctx, r.Client, object, func() { announce(&object.Status, want, spaces) }); err != nil {
@@ -156,9 +160,9 @@ func (r *Reconciler) reconcile(ctx context.Context, object *v1beta2.Tenant, want
 	return failure
 }
 
-// keepMetadata keeps the name label, and the finalizer for as long as there are namespaces.
-func (r *Reconciler) keepMetadata(ctx context.Context, object *v1beta2.Tenant, want *declared) error {
-	occupied := len(want.members) > 0
+// keepMetadata keeps the name label, and the finalizer for as long as there are namespaces that would go with the Tenant.
+func (r *Reconciler) keepMetadata(ctx context.Context, object *v1beta2.Tenant, want *declared, spaces []*space) error {
+	occupied := slices.ContainsFunc(spaces, func(s *space) bool { return s.member && want.Outlasts(&s.namespace.ObjectMeta) })
 	if !occupied && want.Terminating {
 		// The model may not have a namespace that was created just before the deletion.
 		var labelled corev1.NamespaceList
@@ -166,7 +170,7 @@ func (r *Reconciler) keepMetadata(ctx context.Context, object *v1beta2.Tenant, w
 			return fmt.Errorf("listing the Tenant's namespaces: %w", err)
 		}
 		occupied = slices.ContainsFunc(labelled.Items, func(namespace corev1.Namespace) bool {
-			return tenancy.ReferenceOf(&namespace.ObjectMeta) == want.Reference()
+			return tenancy.ReferenceOf(&namespace.ObjectMeta) == want.Reference() && want.Outlasts(&namespace.ObjectMeta)
 		})
 	}
 	return controller.Patch(ctx, r.Client, object, func() {

@@ -20,6 +20,7 @@ import (
 	"github.com/tenure-project/tenure/internal/controller"
 	"github.com/tenure-project/tenure/internal/desired"
 	"github.com/tenure-project/tenure/internal/quota/budget"
+	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
 const errRuleQuotasBehind = controller.PendingError("Waiting for the GlobalResourceQuotas of the rules to come into force")
@@ -41,14 +42,14 @@ func watchRuleQuotas(tenants *builder.Builder) {
 }
 
 // syncRuleQuotas keeps a GlobalResourceQuota for each quota in the Tenant's rules, and no other.
-func (r *Reconciler) syncRuleQuotas(ctx context.Context, object *v1beta2.Tenant) error {
+func (r *Reconciler) syncRuleQuotas(ctx context.Context, object *v1beta2.Tenant, want *declared) error {
 	var wanted []desired.RuleQuota
-	if object.DeletionTimestamp == nil {
+	if object.DeletionTimestamp == nil || want.Retains {
 		wanted = desired.RuleQuotas(object)
 	}
 	var failures []error
 	for _, item := range wanted {
-		if err := r.keepRuleQuota(ctx, item.GlobalResourceQuota); err != nil {
+		if err := r.keepRuleQuota(ctx, want, item.GlobalResourceQuota); err != nil {
 			failures = append(failures, fmt.Errorf("%s: writing the GlobalResourceQuota %s: %w", item.Path, item.Name, err))
 		}
 	}
@@ -63,18 +64,20 @@ func (r *Reconciler) syncRuleQuotas(ctx context.Context, object *v1beta2.Tenant)
 	return errors.Join(failures...)
 }
 
-func (r *Reconciler) keepRuleQuota(ctx context.Context, wanted *v1beta2.GlobalResourceQuota) error {
+func (r *Reconciler) keepRuleQuota(ctx context.Context, want *declared, wanted *v1beta2.GlobalResourceQuota) error {
+	want.Own(&wanted.ObjectMeta)
 	stored := &v1beta2.GlobalResourceQuota{}
 	if err := r.Client.Get(ctx, client.ObjectKeyFromObject(wanted), stored); apierrors.IsNotFound(err) {
 		return r.Client.Create(ctx, wanted)
 	} else if err != nil {
 		return err
 	}
-	if desired.GeneratedFor(stored) != desired.GeneratedFor(wanted) && generatorOf(stored) != generatorOf(wanted) {
+	if desired.GeneratedFor(stored) != desired.GeneratedFor(wanted) && tenancy.GeneratorOf(stored) != tenancy.GeneratorOf(wanted) {
 		return errors.New("one of that name exists and is not this Tenant's; delete it or rename the quota")
 	}
 	return controller.Patch(ctx, r.Client, stored, func() {
-		stored.Labels, stored.OwnerReferences, stored.Spec = wanted.Labels, wanted.OwnerReferences, wanted.Spec
+		stored.Labels, stored.OwnerReferences, stored.Spec = wanted.Labels, nil, wanted.Spec
+		want.Own(&stored.ObjectMeta)
 	})
 }
 

@@ -50,7 +50,7 @@ func (s *space) err() error { return errors.Join(s.metadataErr, s.otherErr) }
 
 // planSpaces finds the namespaces, sorted, and works out their metadata and objects. It writes nothing.
 func (r *Reconciler) planSpaces(ctx context.Context, object *v1beta2.Tenant, want *declared) ([]*space, error) {
-	stored, err := r.inventory(ctx, want)
+	stored, err := r.inventory(ctx, want.Name, want.members)
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +73,10 @@ func (r *Reconciler) planSpaces(ctx context.Context, object *v1beta2.Tenant, wan
 			status:    v1beta2.SpaceStatus{Name: name, UID: namespace.UID},
 			wanted:    namespace.ObjectMeta.DeepCopy(),
 			stored:    stored[name],
+		}
+		if !s.member && namespace.Labels[v1beta2.TenantLabel] == want.Name {
+			// It has not left: it may be about to rejoin, with all that it holds.
+			continue
 		}
 		if status, known := reported[name]; known && (status.UID == namespace.UID || status.UID == "") {
 			s.status.Conditions, s.status.Metadata = status.Conditions, status.Metadata
@@ -110,6 +114,7 @@ func planGenerated(spaces []*space, want *declared) {
 
 func (r *Reconciler) planMetadata(s *space, want *declared) {
 	if s.member {
+		want.Tie(s.wanted)
 		s.managed = want.ApplyMetadata(s.wanted, s.status.Metadata)
 		return
 	}
@@ -133,10 +138,10 @@ func (r *Reconciler) syncSpaces(ctx context.Context, object *v1beta2.Tenant, wan
 	for _, s := range spaces {
 		group.Go(func() error {
 			switch {
-			case !want.Terminating:
+			case !want.Terminating || want.Retains:
 				s.metadataErr = r.syncMetadata(ctx, s)
 				s.otherErr = r.syncGenerated(ctx, want, s)
-			case s.member && !s.terminating() && !orphaning:
+			case s.member && want.Ends(&s.namespace.ObjectMeta) && !s.terminating() && !orphaning:
 				// The precondition spares a namespace that has been released meanwhile.
 				s.otherErr = r.Client.Delete(ctx, s.namespace, client.Preconditions{ResourceVersion: &s.namespace.ResourceVersion})
 			}

@@ -69,6 +69,10 @@ func compileKey(c *policy.Compiler, path *field.Path, a *area, key string, value
 		area: a, source: key, required: values.Required && action == allow,
 		entries: matcherListEntries(c, path.Child("values"), values.Values, action),
 	}
+	if a == annotationsArea && key == v1beta2.TenantUIDAnnotation {
+		c.Warn(path, "has no effect: the annotation is Tenure's own")
+		return k
+	}
 	if len(validation.IsQualifiedName(key)) == 0 {
 		k.initial, k.managed = values.Default, values.Managed
 		for _, value := range []*string{k.initial, k.managed} {

@@ -21,6 +21,7 @@ import (
 	restwatch "k8s.io/client-go/rest/watch"
 	"k8s.io/utils/ptr"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/proxy/wire"
 )
 
@@ -178,16 +179,20 @@ func filter(t failer, format wire.Format, next string, pages ...[]byte) []byte {
 
 // decisive is the part of the metadata that the package decodes.
 func decisive(meta metav1.ObjectMeta) metav1.ObjectMeta {
+	var annotations map[string]string
+	if uid := meta.Annotations[v1beta2.TenantUIDAnnotation]; uid != "" {
+		annotations = map[string]string{v1beta2.TenantUIDAnnotation: uid}
+	}
 	return metav1.ObjectMeta{
 		Name: meta.Name, Namespace: meta.Namespace, UID: meta.UID,
-		ResourceVersion: meta.ResourceVersion, Labels: meta.Labels, OwnerReferences: meta.OwnerReferences,
+		ResourceVersion: meta.ResourceVersion, Labels: meta.Labels, Annotations: annotations, OwnerReferences: meta.OwnerReferences,
 	}
 }
 
 func metaOf(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Name: name, Namespace: "oil", UID: types.UID("uid-" + name), ResourceVersion: "7",
-		Labels: map[string]string{"app": name}, Annotations: map[string]string{"note": "<é>"},
+		Labels: map[string]string{"app": name}, Annotations: map[string]string{"note": "<é>", v1beta2.TenantUIDAnnotation: "of-" + name},
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: "parent", UID: "uid", Controller: ptr.To(true)}},
 	}
 }

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
 // The API server's own encoder is trusted with these two, which saves most of the cost of scanning.
@@ -27,6 +29,10 @@ type jsonMeta struct {
 	ResourceVersion string                  `json:"resourceVersion"`
 	Labels          map[string]string       `json:"labels"`
 	OwnerReferences []metav1.OwnerReference `json:"ownerReferences"`
+	Annotations     struct {
+		// TenantUID is v1beta2.TenantUIDAnnotation.
+		TenantUID string `json:"tenure.capsule.clastix.io/tenant-uid"`
+	} `json:"annotations"`
 }
 
 // parseItem reads no further than the end of the metadata.
@@ -46,10 +52,14 @@ func parseItem(raw []byte, row bool) (*Item, error) {
 	} else if meta == nil {
 		return nil, malformed(errNoMetadata)
 	}
-	return &Item{raw: raw, Meta: metav1.ObjectMeta{
+	item := &Item{raw: raw, Meta: metav1.ObjectMeta{
 		Name: meta.Name, Namespace: meta.Namespace, UID: meta.UID,
 		ResourceVersion: meta.ResourceVersion, Labels: meta.Labels, OwnerReferences: meta.OwnerReferences,
-	}}, nil
+	}}
+	if uid := meta.Annotations.TenantUID; uid != "" {
+		item.Meta.Annotations = map[string]string{v1beta2.TenantUIDAnnotation: uid}
+	}
+	return item, nil
 }
 
 func (jsonCodec) ScanList(body io.Reader, envelope *Envelope, visit func(*Item) error) error {

@@ -8,12 +8,15 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
 // Field numbers that all Kubernetes messages share.
 const (
-	unknownTypeMeta, unknownRaw         protowire.Number = 1, 2
-	objectMetadata, metaResourceVersion protowire.Number = 1, 6
+	unknownTypeMeta, unknownRaw           protowire.Number = 1, 2
+	objectMetadata, metaResourceVersion   protowire.Number = 1, 6
+	metaAnnotations, entryKey, entryValue protowire.Number = 12, 1, 2
 
 	listSelfLink, listResourceVersion, listContinue, listRemaining protowire.Number = 1, 2, 3, 4
 )
@@ -69,7 +72,10 @@ func parseMessage(raw []byte) (*Item, error) {
 			return nil
 		}
 		found = true
-		return eachField(content, func(number protowire.Number, whole, _ []byte) error {
+		return eachField(content, func(number protowire.Number, whole, content []byte) error {
+			if number == metaAnnotations {
+				return pickTenantUID(&item.Meta, content)
+			}
 			if !slices.Contains(decisiveMetadata, number) {
 				return nil
 			}
@@ -84,6 +90,23 @@ func parseMessage(raw []byte) (*Item, error) {
 		err = malformed(errNoMetadata)
 	}
 	return item, err
+}
+
+// pickTenantUID keeps the one annotation that decides visibility, and copies nothing of any other.
+func pickTenantUID(meta *metav1.ObjectMeta, entry []byte) error {
+	var key, value []byte
+	err := eachField(entry, func(number protowire.Number, _, content []byte) error {
+		if number == entryKey {
+			key = content
+		} else if number == entryValue {
+			value = content
+		}
+		return nil
+	})
+	if string(key) == v1beta2.TenantUIDAnnotation && len(value) > 0 {
+		meta.Annotations = map[string]string{v1beta2.TenantUIDAnnotation: string(value)}
+	}
+	return err
 }
 
 // unwrap returns the message inside a body.
