@@ -253,7 +253,11 @@ func TestTerminatingNamespaceKeepsItsTenant(t *testing.T) {
 func TestInconsistentNamespaceIsForAdministratorsOnly(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t)
-	admitted(t, unchecked(t).Edit(t, team.namespace, func() { team.namespace.OwnerReferences = nil }))
+	// A member that lost its reference would rejoin by itself.
+	team.namespace = cluster.ClusterAdmin.CreateNamespace(t, "stray")
+	before := client.MergeFrom(team.namespace.DeepCopy())
+	team.namespace.Labels[tenantLabel] = team.tenant.Name
+	admitted(t, unchecked(t).Patch(t.Context(), team.namespace, before, client.FieldOwner("stray")))
 	grantOnNamespaces(t, team.owner)
 
 	for _, user := range []*harness.User{team.owner, cluster.ClusterAdmin} {

@@ -1,0 +1,143 @@
+package lifecycle_test
+
+import (
+	"strings"
+	"testing"
+
+	registration "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+const oldUID = "00000000-0000-4000-8000-000000000001"
+
+// backups are the forms in which a tool may bring a namespace back.
+var backups = map[string]func(*corev1.Namespace){
+	"the label alone":   func(*corev1.Namespace) {},
+	"an old annotation": func(n *corev1.Namespace) { n.Annotations = pairs{uidAnnotation: oldUID} },
+	"an old reference":  func(n *corev1.Namespace) { n.OwnerReferences = referenceTo(n.Labels[tenantLabel], oldUID) },
+}
+
+// backedUp returns a team of which nothing is stored.
+func backedUp(t *testing.T, form string) *team {
+	t.Helper()
+	owner := cluster.TenantUser(t)
+	tenant := harness.NewTenant(owner.Subject)
+	tenant.Spec.LimitRanges = &v1beta2.LimitRanges{Items: []corev1.LimitRangeSpec{{Limits: []corev1.LimitRangeItem{{Type: corev1.LimitTypePod}}}}}
+	namespace := &corev1.Namespace{
+		ObjectMeta: metav1.ObjectMeta{Name: tenant.Name + "-web", Labels: pairs{tenantLabel: tenant.Name}},
+		Spec:       corev1.NamespaceSpec{Finalizers: []corev1.FinalizerName{corev1.FinalizerKubernetes}},
+	}
+	backups[form](namespace)
+	return &team{owner, tenant, namespace}
+}
+
+// restoreNamespace brings back the namespace and a generated object, which names its Tenant in the same form.
+func (m *team) restoreNamespace(t *testing.T) []client.Object {
+	t.Helper()
+	limits := &corev1.LimitRange{Spec: m.tenant.Spec.LimitRanges.Items[0], ObjectMeta: *m.namespace.ObjectMeta.DeepCopy()}
+	limits.Namespace, limits.Name = m.namespace.Name, "capsule-"+m.tenant.Name+"-0"
+	limits.Labels = pairs{"projectcapsule.dev/managed-by": "controller", "projectcapsule.dev/tenant": m.tenant.Name, "capsule.clastix.io/limit-range": "0"}
+	must(t, cluster.Administrator.Create(t.Context(), m.namespace))
+	must(t, cluster.Administrator.Create(t.Context(), limits))
+	return []client.Object{m.namespace, limits}
+}
+
+func restoresWhileUp(retained bool) map[string]func(*testing.T) {
+	steps := map[string]func(*testing.T){}
+	for form := range backups {
+		steps[form+", before the Tenant"] = func(t *testing.T) {
+			m := backedUp(t, form)
+			must(t, harness.Refused(cluster.ClusterAdmin.Create(t.Context(), m.namespace.DeepCopy()), "neither a tenant user nor an administrator"))
+			restored := m.restoreNamespace(t)
+			must(t, harness.Equal(m.namespace.Labels[cordonLabel], "retained"))
+			m.recreate(t)
+			m.awaitRejoined(t)
+			if form == "an old reference" && !retained {
+				// Once the namespace has a reference again, the garbage collector may come before the adoption.
+				restored = restored[:1]
+			}
+			awaitTied(t, m.tenant, retained, restored...)
+		}
+		steps[form+", after the Tenant"] = func(t *testing.T) {
+			m := backedUp(t, form)
+			m.recreate(t)
+			must(t, cluster.Administrator.Create(t.Context(), m.namespace))
+			must(t, tied(m.namespace, m.tenant, retained))
+			m.awaitRejoined(t)
+		}
+	}
+	return steps
+}
+
+// restoreWhileDown removes the webhooks, as in a new cluster, and returns the checks for when Tenure is back.
+func restoreWhileDown(t *testing.T, retained bool) map[string]func(*testing.T) {
+	t.Helper()
+	must(t, cluster.ClusterAdmin.DeleteAllOf(t.Context(), &registration.ValidatingWebhookConfiguration{}))
+	must(t, cluster.ClusterAdmin.DeleteAllOf(t.Context(), &registration.MutatingWebhookConfiguration{}))
+	bare, furnished, ahead := backedUp(t, "the label alone"), backedUp(t, "the label alone"), backedUp(t, "an old annotation")
+	bare.recreate(t)
+	harness.Eventually(t, func() error { return cluster.Administrator.Create(t.Context(), bare.namespace) })
+	inFurnished, inAhead := furnished.restoreNamespace(t), ahead.restoreNamespace(t)
+	furnished.recreate(t)
+
+	// Nothing guards the namespaces now, and every tenant user may patch them.
+	foreign := []*corev1.Namespace{{ObjectMeta: harness.Named(metav1.NamespaceSystem)}, cluster.ClusterAdmin.CreateNamespace(t, "monitoring")}
+	for _, namespace := range foreign {
+		must(t, cluster.Refresh(t, namespace))
+		before := client.MergeFrom(namespace.DeepCopy())
+		if namespace.Labels[tenantLabel] = bare.tenant.Name; namespace.Name == metav1.NamespaceSystem {
+			namespace.Annotations = pairs{uidAnnotation: string(bare.tenant.UID)}
+		}
+		must(t, bare.owner.Patch(t.Context(), namespace, before, client.FieldOwner("kubectl-label")))
+	}
+
+	return map[string]func(*testing.T){
+		"a bare namespace rejoins, and no foreign one": func(t *testing.T) {
+			for _, namespace := range foreign {
+				harness.Eventually(t, func() error { return wasLeftOutside(t, namespace.Name, bare.tenant.Name) })
+			}
+			bare.awaitRejoined(t)
+			awaitTied(t, bare.tenant, retained, bare.namespace)
+			must(t, harness.Equal(bare.tenant.Status.Namespaces, []string{bare.namespace.Name}))
+			for _, namespace := range foreign {
+				must(t, cluster.Administrator.Edit(t, namespace, func() { delete(namespace.Labels, tenantLabel) }))
+			}
+		},
+		"generated objects are adopted": func(t *testing.T) {
+			furnished.awaitRejoined(t)
+			awaitTied(t, furnished.tenant, retained, inFurnished...)
+		},
+		"the Tenant comes last": func(t *testing.T) {
+			ahead.recreate(t)
+			ahead.awaitRejoined(t)
+			awaitTied(t, ahead.tenant, retained, inAhead...)
+		},
+	}
+}
+
+func wasLeftOutside(t *testing.T, namespace, tenant string) (err error) {
+	t.Helper()
+	for line := range strings.Lines(cluster.Managers[0].Log(t)) {
+		if err = harness.Contains(line, "Leaving a namespace outside", namespace, tenant); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+// awaitWebhooks waits for both phases: the one assigns a namespace, and the other refuses an outsider's.
+func awaitWebhooks(t *testing.T, tenant *v1beta2.Tenant) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		probe := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: pairs{tenantLabel: tenant.Name}}}
+		if err := harness.Refused(cluster.ClusterAdmin.Create(t.Context(), probe.DeepCopy(), client.DryRunAll)); err != nil {
+			return err
+		}
+		return cluster.Administrator.Create(t.Context(), probe, client.DryRunAll)
+	})
+}
