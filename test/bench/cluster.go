@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tenure-project/tenure/internal/await"
+	"github.com/tenure-project/tenure/internal/install"
+	"github.com/tenure-project/tenure/internal/kubeconfig"
+	"github.com/tenure-project/tenure/internal/pki"
+	"github.com/tenure-project/tenure/internal/sandbox"
+	"github.com/tenure-project/tenure/internal/sandbox/loopback"
+	"github.com/tenure-project/tenure/internal/sandbox/process"
+)
+
+const (
+	ownNamespace = "tenure-system"
+	stopGrace    = 30 * time.Second
+)
+
+// cluster is a control plane with Tenure's kinds, and perhaps with Tenure.
+type cluster struct {
+	dir       string
+	tenants   int
+	plane     *sandbox.ControlPlane
+	installer *install.Installer
+	// secret starts every token.
+	secret string
+
+	api, proxy, floor            *server
+	managerProcess, proxyProcess *service
+	stops                        []func()
+
+	provisioning time.Duration
+	writes       float64
+}
+
+// service is a process that can be restarted.
+type service struct {
+	commandLine []string
+	log         string
+	probe       loopback.Port
+
+	command *exec.Cmd
+	process *process.Process
+}
+
+func (b *bench) startCluster(ctx context.Context, tenants int) (_ *cluster, err error) {
+	c := &cluster{tenants: tenants}
+	defer func() {
+		if err != nil {
+			c.stop()
+		}
+	}()
+	if c.dir, err = os.MkdirTemp(b.dir, "cluster-"); err != nil {
+		return nil, err
+	}
+	if err := c.writeTokens(c.path("tokens.csv")); err != nil {
+		return nil, err
+	}
+	if c.plane, err = sandbox.Start(ctx, sandbox.Options{
+		Dir: c.path("control-plane"), Programs: b.programs, Disposable: true, APIServerArgs: []string{"--token-auth-file=" + c.path("tokens.csv")},
+	}); err != nil {
+		return nil, err
+	}
+	c.stops = append(c.stops, c.plane.Stop)
+	if c.api, err = c.newServer(c.plane.Admin.Host); err != nil {
+		return nil, err
+	}
+	if c.installer, err = install.New(c.plane.Admin, install.Identity{Namespace: ownNamespace, ServiceAccount: "tenure"}); err != nil {
+		return nil, err
+	}
+	return c, errors.Join(c.installer.Install(ctx), kubeconfig.Write(c.path("admin.kubeconfig"), c.plane.Admin))
+}
+
+// startTenure runs one manager and one proxy under the shipped roles, with no flags but addresses.
+func (c *cluster) startTenure(ctx context.Context, binary string) error {
+	managerConfig, managerErr := c.installer.ManagerConfig(ctx)
+	proxyConfig, proxyErr := c.installer.ProxyConfig(ctx)
+	certificate, certificateErr := c.plane.CA.IssueServer(loopback.Host)
+	if err := errors.Join(managerErr, proxyErr, certificateErr); err != nil {
+		return err
+	}
+	var webhookPort, proxyPort loopback.Port
+	serving := pki.Files(c.path("serving"))
+	err := errors.Join(
+		kubeconfig.Write(c.path("manager.kubeconfig"), managerConfig), kubeconfig.Write(c.path("proxy.kubeconfig"), proxyConfig),
+		serving.Save(certificate), loopback.Assign(&webhookPort, &proxyPort),
+	)
+	if err != nil {
+		return err
+	}
+
+	c.managerProcess, err = c.startService(ctx, binary, "manager", "--enable-leader-election",
+		"--webhook-host", loopback.Host, "--webhook-port", webhookPort.String(), "--webhook-url", webhookPort.HTTPS())
+	if err != nil {
+		return err
+	}
+	if err := await.Success(ctx, "the configuration", func(ctx context.Context) error { return c.installer.CheckActive(ctx, "default") }); err != nil {
+		return err
+	}
+	c.proxyProcess, err = c.startService(ctx, binary, "proxy",
+		"--listening-host", loopback.Host, "--listening-port", proxyPort.String(), "--ssl-cert-path", serving.Cert(), "--ssl-key-path", serving.Key())
+	if err != nil {
+		return err
+	}
+	c.proxy, err = c.newServer(proxyPort.HTTPS())
+	return err
+}
+
+func (c *cluster) startService(ctx context.Context, binary, role string, flags ...string) (*service, error) {
+	s := &service{log: c.path(role + ".log")}
+	var metrics loopback.Port
+	if err := loopback.Assign(&s.probe, &metrics); err != nil {
+		return nil, err
+	}
+	s.commandLine = append([]string{
+		binary, role, "--kubeconfig", c.path(role + ".kubeconfig"), "--namespace", ownNamespace,
+		"--probe-addr", s.probe.Address(), "--metrics-addr", metrics.Address(),
+	}, flags...)
+	if err := s.launch(); err != nil {
+		return nil, err
+	}
+	c.stops = append(c.stops, func() { s.process.Kill() })
+	return s, s.awaitReady(ctx)
+}
+
+func (s *service) launch() (err error) {
+	s.command = exec.Command(s.commandLine[0], s.commandLine[1:]...)
+	s.process, err = process.Start(s.command, s.log)
+	return err
+}
+
+func (s *service) awaitReady(ctx context.Context) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	child := s.process
+	go func() { cancel(child.ExitReport()) }()
+	return await.Success(ctx, "the process that logs to "+s.log, s.probe.CheckReady)
+}
+
+// peakMemory returns the most that the manager and the proxy each had resident, in MiB.
+func (c *cluster) peakMemory() (manager, proxy float64, err error) {
+	if manager, err = peakMemoryOf(c.managerProcess.command.Process.Pid); err == nil {
+		proxy, err = peakMemoryOf(c.proxyProcess.command.Process.Pid)
+	}
+	if err != nil {
+		err = fmt.Errorf("reading the peak memory, which needs Linux: %w", err)
+	}
+	return manager, proxy, err
+}
+
+func (c *cluster) stop() {
+	for _, stop := range slices.Backward(c.stops) {
+		stop()
+	}
+}
+
+func (c *cluster) path(name string) string { return filepath.Join(c.dir, name) }

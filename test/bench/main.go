@@ -1,0 +1,97 @@
+// Command bench measures Tenure on a real control plane, each figure beside the API server reached
+// directly in the same run. docs/performance.md explains the workload and the figures.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/tenure-project/tenure/internal/sandbox/programs"
+)
+
+// bench is one run.
+type bench struct {
+	tenants, calls int
+	scale, hold    bool
+
+	dir, binary string
+	programs    programs.Set
+	report      report
+}
+
+func main() {
+	var b bench
+	flag.IntVar(&b.tenants, "tenants", usualTenants, "the size: Tenants, of 5 namespaces each")
+	flag.IntVar(&b.calls, "calls", 1000, "calls behind each median; the widest list gets a tenth")
+	flag.BoolVar(&b.scale, "scale", false, "also compare with a cluster of the usual size, restart, idle, and hold 2,000 watches")
+	flag.BoolVar(&b.hold, "hold", false, "keep the cluster afterwards until interrupted, for profiling")
+	floorDir := flag.String(floorFlag, "", "internal: be the proxy and the webhook that do nothing")
+	flag.Parse()
+	log.SetFlags(log.Ltime)
+	ctrllog.SetLogger(logr.Discard())
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	var err error
+	if *floorDir != "" {
+		err = serveFloor(ctx, *floorDir, flag.Arg(0))
+	} else {
+		err = b.run(ctx)
+	}
+	if stop(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (b *bench) run(ctx context.Context) (err error) {
+	if b.tenants < wideTenants || b.calls < 10 {
+		return fmt.Errorf("-tenants must be at least %d, and -calls at least 10", wideTenants)
+	}
+	if b.programs, err = (programs.Finder{Progress: os.Stderr}).Find(ctx); err != nil {
+		return err
+	}
+	if b.dir, err = os.MkdirTemp("", "tenure-bench-"); err != nil {
+		return err
+	}
+	b.binary = filepath.Join(b.dir, "tenure")
+	if output, err := exec.CommandContext(ctx, "go", "build", "-o", b.binary, "github.com/tenure-project/tenure/cmd/tenure").CombinedOutput(); err != nil {
+		return fmt.Errorf("building tenure: %w\n%s", err, output)
+	}
+	if err := b.measure(ctx); err != nil {
+		return errors.Join(err, fmt.Errorf("logs are kept in %s", b.dir))
+	}
+	return os.RemoveAll(b.dir)
+}
+
+func (b *bench) measure(ctx context.Context) error {
+	directly, err := b.timeDirectProvisioning(ctx)
+	if err != nil {
+		return err
+	}
+	c, err := b.provisioned(ctx, b.tenants)
+	if err != nil {
+		return err
+	}
+	defer c.stop()
+	if err = b.measureRequests(ctx, c); err == nil {
+		err = b.reportProvisioning(c, directly)
+	}
+	if err == nil && b.scale {
+		err = b.measureScale(ctx, c)
+	}
+	if err = errors.Join(err, b.report.print(os.Stdout)); err == nil && b.hold {
+		log.Printf("Holding the API server %s and the proxy %s; files are in %s", c.api.url, c.proxy.url, c.dir)
+		<-ctx.Done()
+	}
+	return err
+}
