@@ -79,7 +79,15 @@ func (v View) Selector() string {
 
 // Changes returns a view that shows at least the objects that one of the two shows and the other does not.
 func (v View) Changes(other View) View {
-	return View{namespaces: v.namespaces.SymmetricDifference(other.namespaces), filters: slices.Concat(v.filters, other.filters)}
+	return View{namespaces: v.namespaces.SymmetricDifference(other.namespaces), filters: slices.Concat(v.filtersNotIn(other), other.filtersNotIn(v))}
+}
+
+func (v View) filtersNotIn(other View) anyOf {
+	common := sets.New[string]()
+	for _, alternative := range other.filters {
+		common.Insert(alternative.String())
+	}
+	return slices.DeleteFunc(slices.Clone(v.filters), func(alternative filter) bool { return common.Has(alternative.String()) })
 }
 
 // With returns a view that also shows the cluster-scoped objects of these names.

@@ -72,6 +72,21 @@ func (d *Decider) RevisionOf(who *authn.Principal, resource metav1.APIResource) 
 
 // Decide returns the route of a read.
 func (d *Decider) Decide(ctx context.Context, who *authn.Principal, read Read) (Decision, error) {
+	return d.decide(ctx, who, read, func() (bool, error) { return d.Reviewer.Allows(ctx, who, read.Action()) })
+}
+
+// DecideAgain is Decide for a watch that is filtered now, which the API server has therefore refused
+// the caller. That is reviewed again only if it may have changed, since one grant can concern thousands of watches.
+func (d *Decider) DecideAgain(ctx context.Context, who *authn.Principal, read Read) (Decision, error) {
+	return d.decide(ctx, who, read, func() (bool, error) {
+		if rbacDecides, err := d.Reviewer.RBACDecides(ctx); err != nil || (rbacDecides && d.PermittedSince(who, read) == 0) {
+			return false, err
+		}
+		return d.Reviewer.Allows(ctx, who, read.Action())
+	})
+}
+
+func (d *Decider) decide(ctx context.Context, who *authn.Principal, read Read, ownRightsSuffice func() (bool, error)) (Decision, error) {
 	if read.InNamespace() || d.Ignores(who) {
 		return Decision{}, nil
 	}
@@ -95,7 +110,7 @@ func (d *Decider) Decide(ctx context.Context, who *authn.Principal, read Read) (
 	if !filtered {
 		return Decision{}, nil
 	}
-	switch permitted, err := d.Reviewer.Allows(ctx, who, read.Action()); {
+	switch permitted, err := ownRightsSuffice(); {
 	case err != nil:
 		return Decision{}, err
 	case permitted:

@@ -1,113 +1,172 @@
 package filter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/wire"
+)
+
+var (
+	// errTapSpent asks for a new tap: the present one fell behind, or collects for a view that is no more.
+	errTapSpent = errors.New("the tap is spent")
+	// errEnded ends a watch without an error event. The client resumes, as it would if it had lost the API server itself.
+	errEnded = errors.New("the watch has ended")
 )
 
 // follow passes on the changes of the collection, and those of the view, until either side ends.
 func (s *stream) follow(ctx context.Context, viewChanges <-chan struct{}) error {
-	query := without(s.query)
+	t, err := s.subscribe(ctx, !s.resumes())
+	if err != nil {
+		return err
+	}
+	defer func() { s.feeds.leave(t) }()
+	if err := s.open(); err != nil {
+		return err
+	}
+	for {
+		if err := s.consume(ctx, t, viewChanges); errors.Is(err, errEnded) {
+			return nil
+		} else if !errors.Is(err, errTapSpent) {
+			return err
+		}
+		// The old tap keeps a shared feed alive meanwhile.
+		next, err := s.subscribe(ctx, false)
+		if err != nil {
+			return err
+		}
+		s.feeds.leave(t)
+		t = next
+	}
+}
+
+// subscribe returns a tap at the stream's position, for its present view.
+func (s *stream) subscribe(ctx context.Context, current bool) (*tap, error) {
+	// The stream's own context ends it in time.
+	query := without(s.query, timeoutParameters...)
+	key, t := feedKey{s.Path(""), s.format.Accept(false), query.Encode()}, newTap(s.position, s.interest())
+	if s.feeds.join(key, t) {
+		return t, nil
+	}
+
 	query.Set(watchParameter, "true")
 	query.Set(versionParameter, s.position)
 	// Bookmarks keep the position recent enough to list at.
 	query.Set(bookmarkParameter, "true")
-	body, err := s.fetch(ctx, s.Path(""), query, false)
-	if err != nil {
-		return err
+	upstream, stop := context.WithCancel(context.WithoutCancel(ctx))
+	f, opened := &feed{key: key, ordered: s.history.countsInStep(ctx, s.read), stop: stop}, context.AfterFunc(ctx, stop)
+	body, err := s.fetch(upstream, key.path, query, false)
+	if !opened() || err != nil {
+		stop()
+		return nil, cmp.Or(err, ctx.Err())
 	}
-	defer body.Close()
-	if err := s.open(); err != nil {
-		return err
-	}
+	context.AfterFunc(upstream, func() { _ = body.Close() })
+	s.feeds.start(f, t, current, s.format.Codec().NewEventReader(body))
+	return t, nil
+}
 
-	events, broke := s.receive(ctx, body)
-	for unflushed := true; ; {
-		if unflushed {
-			if err := s.sink.flush(); err != nil {
-				return err
-			}
+// interest picks the events that can matter under the present view. It runs on the feed, ahead of
+// the stream, and so keeps its own record of what the client will have by then.
+func (s *stream) interest() func(wire.Event) bool {
+	view, shown := s.view, s.shown.Clone()
+	if s.resource.Namespaced {
+		return func(event wire.Event) bool { return view.Shows(&event.Item.Meta) }
+	}
+	return func(event wire.Event) bool {
+		name := event.Item.Meta.Name
+		had, shows := shown.Has(name), view.Shows(&event.Item.Meta)
+		if delete(shown, name); shows && event.Type != watch.Deleted {
+			shown.Insert(name)
+		}
+		return had || shows
+	}
+}
+
+// consume returns only with an error, which may be errTapSpent or errEnded.
+func (s *stream) consume(ctx context.Context, t *tap, viewChanges <-chan struct{}) (err error) {
+	for err == nil {
+		if err := s.sink.flush(); err != nil {
+			return err
 		}
 		select {
-		case <-ctx.Done():
-			return nil
-		case err := <-broke:
-			if errors.Is(err, wire.ErrMalformed) && !errors.Is(err, io.ErrUnexpectedEOF) {
-				return err
-			}
-			// The client resumes, as it would if it had lost the API server itself.
-			return nil
+		case <-t.ready:
+			err = s.deliver(ctx, s.feeds.take(t))
 		case <-viewChanges:
-			unflushed, err = true, s.decideAgain(ctx)
-		case event := <-events:
-			unflushed, err = s.handle(ctx, event)
+			// The notice must not be lost if the batch spends the tap.
+			if err = s.deliver(ctx, s.feeds.take(t)); err == nil || errors.Is(err, errTapSpent) {
+				err = cmp.Or(s.decideAgain(ctx), err)
+			}
+		case <-ctx.Done():
+			return cmp.Or(s.farewell(ctx, s.feeds.take(t)), errEnded)
 		}
-		if err != nil {
+	}
+	return err
+}
+
+func (s *stream) deliver(ctx context.Context, taken batch) error {
+	for _, event := range taken.events {
+		if err := s.handle(ctx, event); err != nil {
 			return err
 		}
 	}
+	switch s.position = taken.position; {
+	case taken.cutOff:
+		return errTapSpent
+	case errors.Is(taken.broke, wire.ErrMalformed) && !errors.Is(taken.broke, io.ErrUnexpectedEOF):
+		return taken.broke
+	case taken.broke != nil:
+		return errEnded
+	}
+	return nil
 }
 
-func (s *stream) receive(ctx context.Context, body io.Reader) (<-chan wire.Event, <-chan error) {
-	events, broke := make(chan wire.Event), make(chan error, 1)
-	next := s.format.Codec().NewEventReader(body)
-	go func() {
-		for {
-			event, err := next()
-			if err != nil {
-				broke <- err
-				return
-			}
-			select {
-			case events <- event:
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return events, broke
+// farewell ends a watch that has timed out with a bookmark, so that the next can join the shared feed at once.
+func (s *stream) farewell(ctx context.Context, taken batch) error {
+	if !errors.Is(ctx.Err(), context.DeadlineExceeded) || !s.options.AllowWatchBookmarks || len(taken.events) > 0 || s.outdated() {
+		return nil
+	}
+	s.position = taken.position
+	s.history.handOut(s.read, span.streamed, s.position)
+	return s.bookmark(false)
 }
 
-func (s *stream) handle(ctx context.Context, event wire.Event) (relevant bool, err error) {
+func (s *stream) outdated() bool {
+	return s.decider.RevisionOf(s.who.Principal, s.resource) != s.revision
+}
+
+func (s *stream) handle(ctx context.Context, event change) error {
 	if event.Type == watch.Error {
-		return false, s.refusalOf(event.Status)
+		return s.refusalOf(event.Status)
+	}
+	if s.position = event.previous; s.outdated() {
+		if err := s.decideAgain(ctx); err != nil {
+			return err
+		}
 	}
 	item := event.Item
-	relevant = event.Type == watch.Bookmark || s.clientHas(item) || s.view.Shows(&item.Meta)
-	if relevant && s.decider.RevisionOf(s.who.Principal, s.resource) != s.revision {
-		if err := s.decideAgain(ctx); err != nil {
-			return false, err
-		}
-	}
-	previous := s.position
-	if s.position = item.Meta.ResourceVersion; !relevant {
-		return false, nil
-	}
+	s.position = item.Meta.ResourceVersion
 	s.history.handOut(s.read, span.streamed, s.position)
 	if event.Type == watch.Bookmark {
-		if s.options.AllowWatchBookmarks {
-			err = s.bookmark(false)
+		if !s.options.AllowWatchBookmarks {
+			return nil
 		}
-		return true, err
+		return s.bookmark(false)
 	}
 
 	had, shows := s.clientHas(item), s.view.Shows(&item.Meta)
-	s.note(item, shows && event.Type != watch.Deleted)
-	switch {
+	switch s.note(item, shows && event.Type != watch.Deleted); {
 	case had && shows:
-		err = s.send(event.Type, item, "")
+		return s.send(event.Type, item, "")
 	case had:
-		err = s.withdraw(ctx, item.Meta.Name, previous)
+		return s.withdraw(ctx, item.Meta.Name, event.previous)
 	case shows && event.Type != watch.Deleted:
-		err = s.send(watch.Added, item, "")
+		return s.send(watch.Added, item, "")
 	}
-	return true, err
+	return nil
 }
 
 // withdraw sends DELETED for an object that changed out of the view, with the content that it had while visible.
@@ -122,47 +181,4 @@ func (s *stream) withdraw(ctx context.Context, name, visibleAt string) error {
 		return errViewChanged
 	}
 	return nil
-}
-
-func (s *stream) decideAgain(ctx context.Context) error {
-	decision, err := s.decider.Decide(ctx, s.who.Principal, s.Read)
-	if errors.Is(err, authz.ErrStale) {
-		// The client may have missed a change of view, which a replica that saw it in time would take for delivered.
-		return errViewChanged
-	} else if err != nil {
-		return err
-	}
-	// The whole collection is the API server's to serve.
-	if decision.Route == authz.Permitted {
-		return errViewChanged
-	}
-	if err := s.bridge(ctx, decision); err != nil || decision.Route != authz.Filtered {
-		return errViewChanged
-	}
-	return nil
-}
-
-// bridge changes the view, and sends the difference as it was at the position. No event of a
-// bridge is later than that, so a client that stops halfway cannot resume, and lists again.
-func (s *stream) bridge(ctx context.Context, decision authz.Decision) error {
-	before := s.view
-	if decision.View.Fingerprint() == s.fingerprint() {
-		s.revision = decision.Revision
-		return nil
-	}
-	s.history.handOut(s.read, span.streamed, s.position)
-	s.adopt(decision)
-	s.history.handOut(s.read, span.streamed, s.position)
-
-	_, err := s.newScan(before.Changes(s.view), place{Version: s.position}).run(ctx, func(item *wire.Item) error {
-		had, shows := before.Shows(&item.Meta), s.view.Shows(&item.Meta)
-		switch s.note(item, shows); {
-		case shows && !had:
-			return s.send(watch.Added, item, "")
-		case had && !shows:
-			return s.send(watch.Deleted, item, s.position)
-		}
-		return nil
-	})
-	return err
 }

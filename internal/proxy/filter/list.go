@@ -48,7 +48,7 @@ func (r *read) writePage(ctx context.Context, from place) error {
 	writer := r.format.Codec().NewListWriter(out)
 	var count int64
 	var last string
-	more, err := scan.run(ctx, func(item *wire.Item) error {
+	more, err := scan.runWithShelf(ctx, func(item *wire.Item) error {
 		if scan.chunk > 0 && count == limit {
 			return errEnough
 		}

@@ -35,6 +35,8 @@ const (
 	watchParameter    = "watch"
 )
 
+var timeoutParameters = []string{"timeoutSeconds", "timeout"}
+
 var errNotAcceptable = reply.Refusal(http.StatusNotAcceptable, metav1.StatusReasonNotAcceptable,
 	"none of the accepted media types can be filtered for this resource; application/json always can")
 

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,8 +17,8 @@ import (
 )
 
 const (
-	// Up to this many namespaces are listed one by one. For more, the whole cluster is scanned.
-	maxSeparateNamespaces = 16
+	// So many namespaces are listed at a time.
+	parallelSegments = 16
 	// A paged scan doubles its chunks between these, so that sparse views need few calls.
 	minChunk, maxChunk = 500, 8000
 
@@ -49,6 +48,8 @@ type scan struct {
 	at place
 	// chunk is the size of upstream pages, or 0 to take each segment whole.
 	chunk int64
+	// objects is how many the whole cluster has, once the plan has had to ask.
+	objects int64
 	// envelope is that of the first page. It is complete once run has returned.
 	envelope wire.Envelope
 	pages    int
@@ -62,42 +63,27 @@ func (r *read) newScan(view access.View, from place) *scan {
 	return &scan{read: r, view: view, at: from, query: narrowed(r.query, labelsParameter, selector)}
 }
 
-// segments returns the namespaces that are listed separately, where "" is the whole cluster.
-func (s *scan) segments() []string {
-	if !s.resource.Namespaced {
-		return []string{""}
-	}
-	namespaces := s.view.Namespaces()
-	if len(namespaces) > maxSeparateNamespaces {
-		return []string{""}
-	}
-	passed, _, _ := strings.Cut(s.at.After, "/")
-	namespaces = slices.DeleteFunc(namespaces, func(namespace string) bool {
-		return (passed != "" && namespace+"/" < passed+"/") || (s.at.Segment != "" && namespace+"/" < s.at.Segment+"/")
-	})
-	if len(namespaces) == 0 {
-		// Even an empty list needs the kind, the columns and a version. This namespace is small.
-		return []string{metav1.NamespacePublic}
-	}
-	return namespaces
-}
-
 // run calls visit for each item. If visit returns errEnough, s.at is the place of that item and more is set.
 func (s *scan) run(ctx context.Context, visit func(*wire.Item) error) (more bool, err error) {
+	segments, err := s.plan(ctx)
+	if err != nil {
+		return false, err
+	}
+	return s.runSegments(ctx, segments, visit)
+}
+
+func (s *scan) runSegments(ctx context.Context, segments []string, visit func(*wire.Item) error) (more bool, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-
-	segments := s.segments()
 	if s.at.Segment != segments[0] {
 		s.at.Page = ""
 	}
 	firstPages := make([]func() (io.ReadCloser, error), len(segments))
+	ahead := 1
 	for i, segment := range segments {
-		// The first answer fixes the version, and then all the other segments can be asked for at once.
-		if i == 1 {
-			for j := i; j < len(segments); j++ {
-				firstPages[j] = s.prefetch(ctx, segments[j])
-			}
+		// Once an answer has fixed the version, the next segments can be asked for at once.
+		for ; (i > 0 || s.at.Version != "") && ahead < min(len(segments), i+parallelSegments); ahead++ {
+			firstPages[ahead] = s.prefetch(ctx, segments[ahead])
 		}
 		s.at.Segment = segment
 		if more, err := s.runSegment(ctx, firstPages[i], visit); more || err != nil {
@@ -159,12 +145,11 @@ func (s *scan) runSegment(ctx context.Context, prefetched func() (io.ReadCloser,
 
 // runPage reads a page to its end even when the visitor has had enough, since the version may come last.
 func (s *scan) runPage(body io.ReadCloser, visit func(*wire.Item) error) (next string, more bool, err error) {
-	defer body.Close()
 	envelope := &s.envelope
 	if s.pages++; s.pages > 1 {
 		envelope = &wire.Envelope{}
 	}
-	err = s.format.Codec().ScanList(body, envelope, func(item *wire.Item) error {
+	err = scanList(s.format, body, envelope, func(item *wire.Item) error {
 		if more || !s.view.Shows(&item.Meta) || (s.at.After != "" && item.Key() <= s.at.After) {
 			return nil
 		}

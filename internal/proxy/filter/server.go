@@ -34,6 +34,8 @@ type Server struct {
 	upstream       upstream
 	tokens         *sealer
 	history        *history
+	feeds          feeds
+	shelf          *shelf
 	reads, watches *limiter
 	audit          logr.Logger
 }
@@ -50,6 +52,7 @@ func New(config *rest.Config, options Options) (*Server, error) {
 	}
 	return &Server{
 		decider: options.Decider, upstream: upstream, tokens: tokens, history: newHistory(options.Decider), audit: options.Audit,
+		feeds: feeds{shared: map[feedKey]*feed{}}, shelf: newShelf(),
 		reads: newLimiter("filtered gets and lists", options.MaxReads), watches: newLimiter("filtered watches", options.MaxWatches),
 	}, nil
 }

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/proxy/metrics"
 	"github.com/tenure-project/tenure/internal/proxy/reply"
+	"github.com/tenure-project/tenure/internal/proxy/wire"
 )
 
 const maxStatusBytes = 1 << 20
@@ -42,10 +45,14 @@ func newUpstream(config *rest.Config) (u upstream, err error) {
 
 // fetch makes one elevated GET, from nothing but a path and a query. It returns the body of a 200 in the present format.
 func (r *read) fetch(ctx context.Context, path string, query url.Values, list bool) (io.ReadCloser, error) {
+	return r.fetchAs(ctx, r.format, path, query, list)
+}
+
+func (r *read) fetchAs(ctx context.Context, format wire.Format, path string, query url.Values, list bool) (io.ReadCloser, error) {
 	target := *r.upstream.server
 	target.Path, target.RawPath, target.RawQuery = strings.TrimSuffix(target.Path, "/")+path, "", query.Encode()
 	request := &http.Request{Method: http.MethodGet, URL: &target, Header: http.Header{}}
-	request.Header.Set("Accept", r.format.Accept(list))
+	request.Header.Set("Accept", format.Accept(list))
 	request.Header.Set(audit.HeaderAuditID, r.auditID)
 
 	metrics.UpstreamRequests.WithLabelValues("filtered").Inc()
@@ -54,7 +61,7 @@ func (r *read) fetch(ctx context.Context, path string, query url.Values, list bo
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
 	r.relayed.Do(func() { r.relay(response.Header) })
-	if response.StatusCode == http.StatusOK && r.format.Answers(response.Header.Get("Content-Type")) {
+	if response.StatusCode == http.StatusOK && format.Answers(response.Header.Get("Content-Type")) {
 		return response.Body, nil
 	}
 	defer response.Body.Close()
@@ -62,6 +69,19 @@ func (r *read) fetch(ctx context.Context, path string, query url.Values, list bo
 		return nil, errNotAcceptable
 	}
 	return nil, r.refusalOf(statusIn(response))
+}
+
+// The decoders read in small pieces, and HTTP/2 would acknowledge each with a write of its own.
+var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
+
+// scanList reads a body to its end, and closes it.
+func scanList(format wire.Format, body io.ReadCloser, envelope *wire.Envelope, visit func(*wire.Item) error) error {
+	defer body.Close()
+	buffered, _ := readers.Get().(*bufio.Reader)
+	defer readers.Put(buffered)
+	defer buffered.Reset(nil)
+	buffered.Reset(body)
+	return format.Codec().ScanList(buffered, envelope, visit)
 }
 
 func (r *read) relay(header http.Header) {

@@ -1,0 +1,61 @@
+package filter
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+)
+
+// What reading costs, as measured, in objects read whole.
+const (
+	requestCost = 40
+	// So many objects cost as much as one, if only their metadata is read or a selector drops most of them.
+	perMetadata, perSelected = 5, 10
+)
+
+var wholeCluster = []string{metav1.NamespaceAll}
+
+// plan returns the segments: the view's namespaces one by one, or the whole cluster if that is cheaper.
+func (s *scan) plan(ctx context.Context) ([]string, error) {
+	if !s.resource.Namespaced || (s.at.Segment == "" && s.at.Page != "") {
+		return wholeCluster, nil
+	}
+	passed, _, _ := strings.Cut(s.at.After, "/")
+	namespaces := slices.DeleteFunc(s.view.Namespaces(), func(namespace string) bool {
+		return (passed != "" && namespace+"/" < passed+"/") || (s.at.Segment != "" && namespace+"/" < s.at.Segment+"/")
+	})
+	switch {
+	case len(namespaces) == 0:
+		// Even an empty list needs the kind, the columns and a version. This namespace is small.
+		return []string{metav1.NamespacePublic}, nil
+	case len(namespaces) <= parallelSegments, s.at.Segment != "":
+		return namespaces, nil
+	}
+	if err := s.count(ctx); err != nil || s.scanCost() < int64(len(namespaces))*requestCost {
+		return wholeCluster, err
+	}
+	return namespaces, nil
+}
+
+func (s *scan) scanCost() int64 {
+	if s.query.Has(labelsParameter) || s.query.Has(fieldsParameter) {
+		return s.objects / perSelected
+	}
+	return s.objects
+}
+
+// count asks once how many objects the cluster has. Where a server does not say, that is none, and a scan is the choice.
+func (s *scan) count(ctx context.Context) error {
+	if s.objects > 0 || !s.versioned() {
+		return nil
+	}
+	first, err := s.decider.Metadata.Resource(s.Resource).List(ctx, metav1.ListOptions{Limit: 1})
+	if s.objects = 1; err == nil {
+		s.objects += ptr.Deref(first.RemainingItemCount, 0)
+	}
+	// Any other failure will come again in the scan, which knows what the caller may be told of it.
+	return ctx.Err()
+}
