@@ -52,7 +52,9 @@ func (s *scan) count(ctx context.Context) error {
 	if s.objects > 0 || !s.versioned() {
 		return nil
 	}
-	first, err := s.decider.Metadata.Resource(s.Resource).List(ctx, metav1.ListOptions{Limit: 1})
+	// Any version will do. Unlike "0", this one has the limit honoured.
+	anyVersion := metav1.ListOptions{Limit: 1, ResourceVersion: "1", ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
+	first, err := s.decider.Metadata.Resource(s.Resource).List(ctx, anyVersion)
 	if s.objects = 1; err == nil {
 		s.objects += ptr.Deref(first.RemainingItemCount, 0)
 	}

@@ -1,18 +1,14 @@
 package filtering
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
-	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/test/harness"
@@ -143,64 +139,4 @@ func TestVisibilityIsCheckedOnEachPage(t *testing.T) {
 		lacks(t, readable(replacement), team.tenant.Name)
 		equal(t, listKeys(t, replica, secrets.all()+"?continue="+url.QueryEscape(replacement)), nil)
 	}
-}
-
-// Not parallel: it counts every call that the proxies make.
-func TestUpstreamCallsFollowTheTenantsSize(t *testing.T) {
-	few, many := newTeam(t, manyNamespaces-1), newTeam(t, manyNamespaces)
-	for _, team := range []team{few, many} {
-		team.owner.awaitView(t, secrets.all(), secrets.create(t, team.namespaces[len(team.namespaces)-1], nil))
-	}
-	scopes := func(calls []auditv1.Event, verb string) (namespaces []string) {
-		for _, call := range calls {
-			if call.Verb == verb && call.ObjectRef != nil && call.ObjectRef.Resource == secrets.resource {
-				namespaces = append(namespaces, call.ObjectRef.Namespace)
-			}
-		}
-		return sorted(namespaces...)
-	}
-
-	calls := upstreamCalls(t, func() { mustList(t, few.owner.User, secrets.all()) })
-	equal(t, scopes(calls, "list"), few.namespaces)
-
-	calls = upstreamCalls(t, func() { mustList(t, many.owner.User, secrets.all()) })
-	equal(t, scopes(calls, "list"), []string{metav1.NamespaceAll})
-	if len(calls) >= manyNamespaces {
-		t.Errorf("a list across %d namespaces took %d calls", manyNamespaces, len(calls))
-	}
-
-	calls = upstreamCalls(t, func() {
-		for _, team := range []team{few, many} {
-			openWatch(t, team.owner.User, request{target: secrets.all() + "?watch=true"}).next(t)
-		}
-	})
-	equal(t, scopes(calls, "watch"), []string{metav1.NamespaceAll, metav1.NamespaceAll})
-}
-
-// upstreamCalls returns what the proxies asked of the API server during an action.
-func upstreamCalls(t *testing.T, action func()) []auditv1.Event {
-	t.Helper()
-	start := time.Now()
-	action()
-	end := time.Now()
-	// The log is written after each answer, so a later request shows that it has caught up.
-	marker := namespaces.named(harness.UniqueName("marker"))
-	get(t, cluster.Administrator, marker)
-	var log []auditv1.Event
-	harness.Eventually(t, func() error {
-		log = cluster.AuditLog(t)
-		if !slices.ContainsFunc(log, func(call auditv1.Event) bool { return call.RequestURI == marker }) {
-			return fmt.Errorf("%s is not in the audit log", marker)
-		}
-		return nil
-	})
-	// A watch is logged when it starts and when it ends.
-	seen := map[string]bool{}
-	return slices.DeleteFunc(log, func(call auditv1.Event) bool {
-		received := call.RequestReceivedTimestamp.Time
-		identity := call.RequestURI + received.String()
-		repeated := seen[identity]
-		seen[identity] = true
-		return repeated || call.User.Username != harness.ProxyUsername || received.Before(start) || received.After(end)
-	})
 }

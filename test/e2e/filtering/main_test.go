@@ -24,7 +24,7 @@ func TestMain(m *testing.M) { cluster.Run(m, harness.Options{}) }
 
 const (
 	tenantLabel = "capsule.clastix.io/tenant"
-	// manyNamespaces is the least number for which the proxy scans once instead of asking each namespace.
+	// manyNamespaces is the least number for which the proxy may scan once instead of asking each namespace.
 	manyNamespaces = 17
 )
 

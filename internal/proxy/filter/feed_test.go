@@ -1,0 +1,204 @@
+package filter
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/tenure-project/tenure/internal/proxy/wire"
+)
+
+// journal stands in for the API server. Versions count from 1.
+type journal struct {
+	feeds  feeds
+	events []wire.Event
+	// Each watch that has been opened has a channel and a context.
+	upstreams []chan wire.Event
+	contexts  []context.Context
+}
+
+func eventAt(t *testing.T, version int, namespace string, bytes int) wire.Event {
+	t.Helper()
+	event, err := wire.JSON.Codec().NewEventReader(strings.NewReader(fmt.Sprintf(
+		`{"type":"ADDED","object":{"metadata":{"name":"a","namespace":%q,"resourceVersion":"%d"},"data":%q}}`, namespace, version, strings.Repeat("x", bytes))))()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return event
+}
+
+func (j *journal) write(event wire.Event) {
+	j.events = append(j.events, event)
+	for _, upstream := range j.upstreams {
+		upstream <- event
+	}
+	synctest.Wait()
+}
+
+func (j *journal) open() (count int) {
+	for _, ctx := range j.contexts {
+		if ctx.Err() == nil {
+			count++
+		}
+	}
+	return count
+}
+
+func (j *journal) subscribe(t *testing.T, position int, namespace string, ordered bool) *tap {
+	t.Helper()
+	defer synctest.Wait()
+	created := newTap(strconv.Itoa(position), func(event wire.Event) bool { return event.Item.Meta.Namespace == namespace })
+	t.Cleanup(func() { j.feeds.leave(created) })
+	if j.feeds.join(feedKey{}, created) {
+		return created
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	upstream := make(chan wire.Event, 1000)
+	for _, event := range j.events[min(position, len(j.events)):] {
+		upstream <- event
+	}
+	j.upstreams, j.contexts = append(j.upstreams, upstream), append(j.contexts, ctx)
+	j.feeds.start(&feed{ordered: ordered, stop: stop}, created, position == len(j.events), func() (wire.Event, error) {
+		select {
+		case event := <-upstream:
+			return event, nil
+		case <-ctx.Done():
+			return wire.Event{}, io.EOF
+		}
+	})
+	return created
+}
+
+func inBubble(t *testing.T, test func(*testing.T, *journal)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { test(t, &journal{feeds: feeds{shared: map[feedKey]*feed{}}}) })
+}
+
+// follower resubscribes as a stream does.
+type follower struct {
+	namespace string
+	from      int
+	tap       *tap
+	got       []int
+	cutOffs   int
+}
+
+func (f *follower) take(t *testing.T, j *journal) (busy bool) {
+	t.Helper()
+	taken := j.feeds.take(f.tap)
+	for _, event := range taken.events {
+		version := int(numberOf(event.Item.Meta.ResourceVersion))
+		if f.got = append(f.got, version); event.previous != strconv.Itoa(version-1) {
+			t.Fatalf("the version before %d is said to be %s", version, event.previous)
+		}
+	}
+	if taken.cutOff {
+		f.tap, f.cutOffs = j.subscribe(t, int(numberOf(taken.position)), f.namespace, true), f.cutOffs+1
+	}
+	synctest.Wait()
+	return len(taken.events) > 0 || taken.cutOff
+}
+
+func TestEachTapGetsExactlyItsEventsAtAnyPace(t *testing.T) {
+	namespaces, cutOffs := []string{"oil", "gas"}, 0
+	for seed := range uint64(10) {
+		inBubble(t, func(t *testing.T, j *journal) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			var followers []*follower
+			for range 150 {
+				switch namespace, step := namespaces[random.IntN(2)], random.IntN(10); {
+				case step == 0:
+					from := max(0, len(j.events)-random.IntN(3)*random.IntN(20))
+					followers = append(followers, &follower{namespace: namespace, from: from, tap: j.subscribe(t, from, namespace, true)})
+				case step < 4 && len(followers) > 0:
+					followers[random.IntN(len(followers))].take(t, j)
+				default:
+					j.write(eventAt(t, len(j.events)+1, namespace, random.IntN(maxQueuedBytes/8)))
+				}
+			}
+			catchUp := func() {
+				for slices.ContainsFunc(followers, func(f *follower) bool { return f.take(t, j) }) {
+					synctest.Wait()
+				}
+			}
+			catchUp()
+			j.write(eventAt(t, len(j.events)+1, "oil", 0))
+			catchUp()
+
+			for _, f := range followers {
+				var want []int
+				for i := f.from; i < len(j.events); i++ {
+					if j.events[i].Item.Meta.Namespace == f.namespace {
+						want = append(want, i+1)
+					}
+				}
+				if cutOffs += f.cutOffs; !slices.Equal(f.got, want) {
+					t.Errorf("seed %d: from %d in %s: got %v, want %v", seed, f.from, f.namespace, f.got, want)
+				}
+			}
+			if j.open() != 1 {
+				t.Errorf("seed %d: %d upstream watches are open once all have caught up", seed, j.open())
+			}
+			for _, f := range followers {
+				j.feeds.leave(f.tap)
+			}
+			if j.open() != 0 || len(j.feeds.shared) != 0 {
+				t.Errorf("seed %d: a feed outlives its taps", seed)
+			}
+		})
+	}
+	if cutOffs == 0 {
+		t.Error("no tap ever fell behind")
+	}
+}
+
+func TestWhichFeedsAreShared(t *testing.T) {
+	for name, test := range map[string]struct {
+		first, second int
+		unordered     bool
+		silence       time.Duration
+		want          int
+	}{
+		"one at the same version":              {first: 2, second: 2, want: 1},
+		"not one that is past the version":     {first: 2, second: 1, want: 2},
+		"not one at a version that is unknown": {first: 9, second: 9, want: 2},
+		"not one whose versions do not count":  {first: 2, second: 2, unordered: true, want: 2},
+		"not one that has fallen silent":       {first: 2, second: 2, silence: maxSilence, want: 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, func(t *testing.T, j *journal) {
+				j.write(eventAt(t, 1, "oil", 0))
+				j.write(eventAt(t, 2, "oil", 0))
+				j.subscribe(t, test.first, "oil", !test.unordered)
+				time.Sleep(test.silence)
+				if j.subscribe(t, test.second, "oil", !test.unordered); len(j.upstreams) != test.want {
+					t.Errorf("%d upstream watches were opened, want %d", len(j.upstreams), test.want)
+				}
+			})
+		})
+	}
+}
+
+func TestAnErrorReachesEveryTapAndEndsTheFeed(t *testing.T) {
+	inBubble(t, func(t *testing.T, j *journal) {
+		taps := []*tap{j.subscribe(t, 0, "oil", true), j.subscribe(t, 0, "gas", true)}
+		j.write(wire.Event{Type: watch.Error})
+		for _, each := range taps {
+			if events := j.feeds.take(each).events; len(events) != 1 || events[0].Type != watch.Error {
+				t.Errorf("got %v, want the error", events)
+			}
+		}
+		if j.open() != 0 {
+			t.Error("the feed is still open")
+		}
+	})
+}
