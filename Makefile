@@ -2,7 +2,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 CRDS := charts/tenure/files/crds
 
-.PHONY: build generate check-generated lint test test-unit test-e2e control-plane helm
+.PHONY: build generate check-generated lint test test-unit test-e2e control-plane helm bench
 
 build:
 	go build -o bin/tenure ./cmd/tenure
@@ -32,6 +32,10 @@ test-unit:
 # Two control planes at a time, since each spends much of its time waiting. Go's test cache cannot see the binary that these tests build.
 test-e2e: control-plane helm
 	go test -p 2 -parallel 8 -count 1 ./test/e2e/...
+
+# See docs/performance.md. For ten times the size: make bench BENCH='-tenants 1000 -scale'
+bench: control-plane
+	go run ./test/bench $(BENCH)
 
 # A first build from source takes longer than a test may.
 control-plane:

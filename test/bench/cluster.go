@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,6 +38,7 @@ type cluster struct {
 
 	provisioning time.Duration
 	writes       float64
+	memory       *memoryMeter
 }
 
 // service is a process that can be restarted.
@@ -110,6 +110,7 @@ func (c *cluster) startTenure(ctx context.Context, binary string) error {
 	if err != nil {
 		return err
 	}
+	c.meterMemory()
 	c.proxy, err = c.newServer(proxyPort.HTTPS())
 	return err
 }
@@ -143,17 +144,6 @@ func (s *service) awaitReady(ctx context.Context) error {
 	child := s.process
 	go func() { cancel(child.ExitReport()) }()
 	return await.Success(ctx, "the process that logs to "+s.log, s.probe.CheckReady)
-}
-
-// peakMemory returns the most that the manager and the proxy each had resident, in MiB.
-func (c *cluster) peakMemory() (manager, proxy float64, err error) {
-	if manager, err = peakMemoryOf(c.managerProcess.command.Process.Pid); err == nil {
-		proxy, err = peakMemoryOf(c.proxyProcess.command.Process.Pid)
-	}
-	if err != nil {
-		err = fmt.Errorf("reading the peak memory, which needs Linux: %w", err)
-	}
-	return manager, proxy, err
 }
 
 func (c *cluster) stop() {

@@ -33,7 +33,7 @@ type bench struct {
 func main() {
 	var b bench
 	flag.IntVar(&b.tenants, "tenants", usualTenants, "the size: Tenants, of 5 namespaces each")
-	flag.IntVar(&b.calls, "calls", 1000, "calls behind each median; the widest list gets a tenth")
+	flag.IntVar(&b.calls, "calls", 500, "calls behind each median; the widest list gets a tenth")
 	flag.BoolVar(&b.scale, "scale", false, "also compare with a cluster of the usual size, restart, idle, and hold 2,000 watches")
 	flag.BoolVar(&b.hold, "hold", false, "keep the cluster afterwards until interrupted, for profiling")
 	floorDir := flag.String(floorFlag, "", "internal: be the proxy and the webhook that do nothing")

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -112,15 +110,4 @@ func (c *cluster) writesWhenQuiet(ctx context.Context) (float64, error) {
 		}
 		last = now.writes
 	}
-}
-
-func peakMemoryOf(pid int) (mebibytes float64, err error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		return 0, err
-	}
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, err = fmt.Sscan(peak, &kibibytes)
-	return kibibytes / 1024, err
 }

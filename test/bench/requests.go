@@ -38,14 +38,22 @@ func (c *cluster) lists(small int) []comparison {
 	}
 	const perTenant = namespacesPerTenant * (configMapsEach + 1)
 	widest := list("List across 100 namespaces", atMost(1.8), wide, configMapsPath, teamLabel+" in ("+strings.Join(wideTeams, ",")+")", wideTenants*perTenant)
-	plain := widest
-	plain.name, plain.floor = "The same without gzip", new(*widest.floor)
-	plain.direct.uncompressed, plain.tenure.uncompressed, plain.floor.uncompressed = true, true, true
+	plain := widest.varied("The same without gzip", func(c *call) { c.uncompressed = true })
+	table := widest.varied("The same as a Table, as for kubectl", func(c *call) { c.accept = "application/json;as=Table;g=meta.k8s.io;v=v1" })
 	return []comparison{
 		list("List own namespaces", atMost(1.5), ownerName(small), namespacesPath, v1beta2.TenantLabel+"="+tenantName(small), namespacesPerTenant),
 		list("List across 5 namespaces", atMost(1.2), ownerName(small), configMapsPath, teamLabel+"="+tenantName(small), perTenant),
-		widest, plain,
+		widest, plain, table,
 	}
+}
+
+// varied has no target, since the peer was not measured so.
+func (c comparison) varied(name string, change func(*call)) comparison {
+	c.name, c.target, c.floor = name, target{}, new(*c.floor)
+	for _, side := range []*call{&c.direct, &c.tenure, c.floor} {
+		change(side)
+	}
+	return c
 }
 
 func (c *cluster) createPod(user, namespace, image string) call {
@@ -147,15 +155,19 @@ func checkSameItems(ctx context.Context, what comparison) error {
 	if what.items == 0 {
 		return nil
 	}
-	type list struct{ Items []json.RawMessage }
+	// The cells of a Table have ages, which may differ.
+	type list struct {
+		Items []json.RawMessage
+		Rows  []struct{ Object json.RawMessage }
+	}
 	direct, directErr := decode[list](ctx, what.direct)
 	filtered, err := decode[list](ctx, what.tenure)
 	switch {
 	case directErr != nil || err != nil:
 		return errors.Join(directErr, err)
-	case len(direct.Items) != what.items || !cmp.Equal(direct, filtered):
+	case len(direct.Items)+len(direct.Rows) != what.items || !cmp.Equal(direct, filtered):
 		return fmt.Errorf("%s: want the same %d items on both sides, but the API server has %d and the proxy %d, or their bytes differ",
-			what.name, what.items, len(direct.Items), len(filtered.Items))
+			what.name, what.items, len(direct.Items)+len(direct.Rows), len(filtered.Items)+len(filtered.Rows))
 	}
 	return nil
 }
@@ -180,10 +192,4 @@ func (b *bench) reportProvisioning(c *cluster, directly time.Duration) error {
 		limit = atMost(500)
 	}
 	return b.reportMemory("Peak memory, MiB", limit, c)
-}
-
-func (b *bench) reportMemory(name string, limit target, c *cluster) error {
-	manager, proxy, err := c.peakMemory()
-	b.report.add(row{name: name, value: manager + proxy, target: limit, detail: fmt.Sprintf("manager %.0f, proxy %.0f", manager, proxy)})
-	return err
 }

@@ -57,9 +57,9 @@ func (b *bench) compareSizes(ctx context.Context, large *cluster) error {
 
 	growth := atMost(float64(large.tenants) / usualTenants)
 	b.report.add(compared("Provisioning, to the usual size", growth, large.provisioning, usual.provisioning))
-	manager, proxy, largeErr := large.peakMemory()
-	usualManager, usualProxy, err := usual.peakMemory()
-	b.report.add(row{name: "Peak memory, to the usual size", value: (manager + proxy) / (usualManager + usualProxy), target: growth})
+	largeMemory, largeErr := large.memory.sample()
+	usualMemory, err := usual.memory.sample()
+	b.report.add(row{name: "Peak memory, to the usual size", value: largeMemory.total() / usualMemory.total(), target: growth})
 	return errors.Join(largeErr, err)
 }
 
@@ -91,6 +91,7 @@ func (b *bench) measureRestart(ctx context.Context, c *cluster) error {
 		if err := errors.Join(c.managerProcess.launch(), c.proxyProcess.launch()); err != nil {
 			return err
 		}
+		c.meterMemory()
 		err := errors.Join(c.managerProcess.awaitReady(ctx), c.proxyProcess.awaitReady(ctx))
 		took = time.Since(began)
 		time.Sleep(afterRestart)

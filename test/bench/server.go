@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,7 +25,9 @@ type call struct {
 	server             *server
 	user, method, path string
 	body               []byte
-	uncompressed       bool
+	// accept is JSON unless set.
+	accept       string
+	uncompressed bool
 }
 
 func (c *cluster) newServer(address string) (*server, error) {
@@ -58,7 +61,7 @@ func (c call) open(ctx context.Context) (io.ReadCloser, error) {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.server.secret+c.user)
-	request.Header.Set("Accept", runtime.ContentTypeJSON)
+	request.Header.Set("Accept", cmp.Or(c.accept, runtime.ContentTypeJSON))
 	switch c.method {
 	case http.MethodPost:
 		request.Header.Set("Content-Type", runtime.ContentTypeJSON)
