@@ -130,6 +130,8 @@ func (w *World) reconcile(objects []client.Object) {
 	for _, namespace := range All[*corev1.Namespace](objects) {
 		name := namespace.Labels[v1beta2.TenantLabel]
 		metav1.SetMetaDataLabel(&namespace.ObjectMeta, corev1.LabelMetadataName, namespace.Name)
+		// A saved copy of a cluster has UIDs that mean nothing here.
+		delete(namespace.Annotations, v1beta2.TenantUIDAnnotation)
 		if namespace.OwnerReferences = nil; tenants[name] != nil {
 			if compiled[name] == nil {
 				compiled[name] = tenancy.CompileTenant(tenants[name])

@@ -99,7 +99,7 @@ func tenantChanged(old, updated *v1beta2.Tenant) bool {
 
 func referenceOf(namespace client.Object) tenancy.Reference {
 	return tenancy.ReferenceOf(&metav1.ObjectMeta{
-		Labels: namespace.GetLabels(), Annotations: namespace.GetAnnotations(), OwnerReferences: namespace.GetOwnerReferences(),
+		Name: namespace.GetName(), Labels: namespace.GetLabels(), Annotations: namespace.GetAnnotations(), OwnerReferences: namespace.GetOwnerReferences(),
 	})
 }
 
