@@ -96,9 +96,10 @@ func parseMessage(raw []byte) (*Item, error) {
 func pickTenantUID(meta *metav1.ObjectMeta, entry []byte) error {
 	var key, value []byte
 	err := eachField(entry, func(number protowire.Number, _, content []byte) error {
-		if number == entryKey {
+		switch number {
+		case entryKey:
 			key = content
-		} else if number == entryValue {
+		case entryValue:
 			value = content
 		}
 		return nil

@@ -1,3 +1,4 @@
+//nolint:thelper // The steps are subtests, whose own lines should be reported.
 package lifecycle_test
 
 import (
