@@ -25,7 +25,7 @@ import (
 
 // This file looks after the namespaces that carry the tenant label and are in no Tenant.
 
-const errModelBehind = controller.PendingError("Waiting for the model to have the Tenant")
+const errModelBehind = controller.PendingError("Waiting for the model to catch up with the cache")
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 

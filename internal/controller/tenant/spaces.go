@@ -74,6 +74,10 @@ func (r *Reconciler) planSpaces(ctx context.Context, object *v1beta2.Tenant, wan
 			wanted:    namespace.ObjectMeta.DeepCopy(),
 			stored:    stored[name],
 		}
+		if _, planned := want.bindings[name]; s.member && !planned {
+			// It has just rejoined. Without its wanted RoleBindings, the stored ones would all be pruned.
+			return nil, errModelBehind
+		}
 		if !s.member && namespace.Labels[v1beta2.TenantLabel] == want.Name {
 			// It has not left: it may be about to rejoin, with all that it holds.
 			continue
