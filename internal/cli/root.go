@@ -58,7 +58,7 @@ func newRoot(program string) *cobra.Command {
 		root.AddCommand(server)
 	}
 	root.AddGroup(&cobra.Group{ID: upkeepGroup, Title: "Look after an installation:"})
-	root.AddCommand(newDeactivateCommand())
+	root.AddCommand(newDoctorCommand(), newDeactivateCommand())
 	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newUsageCommand(), newCheckCommand(), newVersionCommand())
 	return root
 }

@@ -16,6 +16,9 @@ import (
 // CertificateAnnotation on a webhook configuration names the Secret of its certificate, as namespace/name.
 const CertificateAnnotation = "tenure-project.github.io/certificate"
 
+// WebhookSuffix ends the name of each of Tenure's webhooks.
+const WebhookSuffix = ".tenure.capsule.clastix.io"
+
 // probeTenant can be a label value but no Tenant's name.
 const probeTenant = "No_Such_Tenant"
 
@@ -29,7 +32,7 @@ func Probe(ctx context.Context, c client.Writer) error {
 	switch err := c.Create(ctx, namespace, client.DryRunAll); {
 	case err == nil:
 		return ErrUnguarded
-	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), probeTenant):
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), WebhookSuffix+`" denied`):
 		return nil
 	default:
 		return err

@@ -3,12 +3,14 @@ package configuration
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -25,8 +27,14 @@ const (
 
 // checkSpec lets a bad spec stop a new replica, and so a rollout, before anything is stored.
 func checkSpec(text string) error {
+	fields, err := yaml.YAMLToJSONStrict([]byte(text))
+	if err != nil {
+		return err
+	}
+	// Like the API server, and unlike encoding/json, this minds the case of a field's name.
 	var object v1beta2.CapsuleConfiguration
-	if err := yaml.UnmarshalStrict([]byte(text), &object.Spec); err != nil {
+	unknown, err := kjson.UnmarshalStrict(fields, &object.Spec)
+	if err := errors.Join(append(unknown, err)...); err != nil {
 		return err
 	}
 	return tenancy.CompileConfiguration(&object).Problems.ToAggregate()

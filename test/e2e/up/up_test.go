@@ -75,6 +75,11 @@ func TestFirstAndSecondStart(t *testing.T) {
 		harness.Must(t, harness.Equal(configuration.Spec.Users, []v1beta2.Subject{harness.Group("projectcapsule.dev")}))
 		harness.Must(t, harness.Equal(configuration.Spec.Administrators, nil))
 	})
+	t.Run("is healthy to tenure doctor", func(t *testing.T) {
+		output, err := exec.Command(binary, "doctor", "--kubeconfig", filepath.Join(dir, "admin.kubeconfig")).CombinedOutput()
+		harness.Must(t, harness.Contains(string(output), "runs outside the cluster", "The webhooks answer at 127.0.0.1:", "Problems: 0, warnings: 0, unchecked: 0"))
+		harness.Must(t, err)
+	})
 	t.Run("answers a bad token with 401", func(t *testing.T) {
 		config := rest.AnonymousClientConfig(configOf(t, dir, "alice"))
 		config.BearerToken = "not-a-token"

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenure-project/tenure/internal/doctor"
+	"github.com/tenure-project/tenure/internal/render"
+)
+
+func newDoctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check an installation, and say how to mend what is wrong",
+		Long: `Check the CRDs, the Deployments, the configuration, the webhooks, the certificates and the rights of
+both accounts, and look for a rival such as Capsule. Nothing is changed.
+
+The exit status is 0 if there are at most warnings, 1 if there is a problem, and otherwise 2 if
+something could not be checked.`,
+		Example: `  tenure doctor
+  tenure doctor --context production -o json
+  tenure up -- tenure doctor`,
+	}
+	connect, output := bindConnection(cmd), newOutput(cmd, "text", "json")
+	var target doctor.Target
+	cmd.Flags().StringVarP(&target.Namespace, "namespace", "n", "", "the manager's namespace (default the one that its role is bound in)")
+	cmd.Flags().StringVar(&target.ServiceAccount, "service-account", "", "the manager's ServiceAccount (default the one that its role is bound to)")
+	cmd.Flags().StringVar(&target.ConfigurationName, "configuration-name", "", "the active CapsuleConfiguration (default the one that owns the webhooks)")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		config, err := connect()
+		if err != nil {
+			return err
+		}
+		facts, err := doctor.Gather(cmd.Context(), config, target)
+		if err != nil {
+			return err
+		}
+		report := doctor.Judge(facts)
+		if output.value == "json" {
+			err = render.JSON(cmd.OutOrStdout(), report)
+		} else {
+			err = writeDiagnosis(cmd.OutOrStdout(), report)
+		}
+		switch {
+		case err != nil:
+			return err
+		case report.Problems > 0:
+			return exitCode(1)
+		case report.Unchecked > 0:
+			return exitCode(2)
+		}
+		return nil
+	}
+	return cmd
+}
+
+func writeDiagnosis(out io.Writer, report doctor.Report) error {
+	colours := map[doctor.Severity]render.Colour{
+		doctor.Healthy: render.Green, doctor.Warning: render.Yellow, doctor.Unchecked: render.Yellow, doctor.Problem: render.Red,
+	}
+	var text strings.Builder
+	for _, finding := range report.Findings {
+		fmt.Fprintf(&text, "%s: %s: %s", finding.Check, render.Paint(out, colours[finding.Severity], string(finding.Severity)), render.Safe(finding.Message))
+		if finding.Severity != doctor.Healthy {
+			fmt.Fprintf(&text, " [%s]\n  To mend: %s", finding.Rule, render.Safe(finding.Mend))
+		}
+		text.WriteString("\n")
+	}
+	fmt.Fprintf(&text, "Problems: %d, warnings: %d, unchecked: %d\n", report.Problems, report.Warnings, report.Unchecked)
+	_, err := io.WriteString(out, text.String())
+	return err
+}
