@@ -1,5 +1,8 @@
 {{- if .Values.certificates.certManager.enabled }}
 {{- $proxyIssuer := .Values.certificates.certManager.proxyIssuerRef }}
+{{- if and $proxyIssuer (not .Values.proxy.hosts) }}
+{{- fail "certificates.certManager.proxyIssuerRef needs proxy.hosts, the names to ask that issuer for" }}
+{{- end }}
 {{- $leaves := dict "webhooks" (printf "tenure-webhooks.%s.svc" .Release.Namespace) }}
 {{- if and .Values.proxy.enabled (not .Values.certificates.proxySecret) }}
 {{- $_ := set $leaves "proxy" (empty $proxyIssuer | ternary (include "tenure.proxyHosts" .) (join "," .Values.proxy.hosts)) }}
