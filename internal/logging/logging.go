@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"strconv"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
@@ -56,7 +57,7 @@ func (l *level) String() string { return slog.Level(*l).String() }
 
 func (l *level) Set(text string) error {
 	named := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "error": slog.LevelError, "panic": slog.LevelError}
-	if threshold, known := named[text]; known {
+	if threshold, known := named[strings.ToLower(text)]; known {
 		*l = level(threshold)
 		return nil
 	}
@@ -74,9 +75,10 @@ func (e *encoder) Type() string   { return "format" }
 func (e *encoder) String() string { return string(*e) }
 
 func (e *encoder) Set(text string) error {
-	if text != "json" && text != "console" {
+	name := encoder(strings.ToLower(text))
+	if name != "json" && name != "console" {
 		return fmt.Errorf("%q is neither json nor console", text)
 	}
-	*e = encoder(text)
+	*e = name
 	return nil
 }
