@@ -66,6 +66,8 @@ type Routing struct {
 	LabelObjects, GuardsNodes bool
 	// Metered are the resources whose writes some budget needs to see, sorted.
 	Metered []budget.Target
+	// Unlabelled says that some tenant namespaces lack their routing labels, so that all count as reached in full.
+	Unlabelled bool
 }
 
 // MutatingEntries returns the mutating webhooks at an address.
@@ -76,7 +78,7 @@ func (r Routing) MutatingEntries(address registration.WebhookClientConfig) []reg
 		{name: "tenants", path: mutatePath, rules: rules(writes, tenants), unless: byUser(r.Manager, tenancy.GarbageCollector, tenancy.ControllerManager)},
 		{name: "pools", path: mutatePath, rules: rules(writes, resourcePools), unless: both(byUser(r.Manager), "request.operation == 'UPDATE'")},
 	}, r.contentMutations()...) {
-		hook := e.webhook(address)
+		hook := r.widened(e).webhook(address)
 		hooks = append(hooks, registration.MutatingWebhook{
 			Name: hook.Name, ClientConfig: hook.ClientConfig, Rules: hook.Rules,
 			FailurePolicy: hook.FailurePolicy, MatchPolicy: hook.MatchPolicy, MatchConditions: hook.MatchConditions,
@@ -112,9 +114,33 @@ func (r Routing) ValidatingEntries(address registration.WebhookClientConfig) []r
 	entries = r.withBudgets(entries, r.contentValidations())
 	var hooks []registration.ValidatingWebhook
 	for _, e := range append(entries, r.clusterReplicas(entries)) {
-		hooks = append(hooks, e.webhook(address))
+		hooks = append(hooks, r.widened(e).webhook(address))
 	}
 	return hooks
+}
+
+// widened puts the tenant label in the place of the routing labels, so that the entries still exclude each other.
+func (r Routing) widened(e entry) entry {
+	if !r.Unlabelled {
+		return e
+	}
+	outside := requirement(v1beta2.TenantLabel, metav1.LabelSelectorOpDoesNotExist)
+	var terms []metav1.LabelSelectorRequirement
+	for _, term := range e.namespaces.MatchExpressions {
+		switch {
+		case term.Key != v1beta2.JudgedLabel && term.Key != v1beta2.MutatedLabel:
+			terms = append(terms, term)
+		case term.Operator == metav1.LabelSelectorOpNotIn:
+			terms = append(terms, outside)
+		case term.Values[0] == v1beta2.ReachAll:
+			terms = append(terms, inTenant)
+		default:
+			// An entry for Pods alone is left with no namespace.
+			terms = append(terms, inTenant, outside)
+		}
+	}
+	e.namespaces = selector(terms...)
+	return e
 }
 
 // needlessOnNamespaces goes by caller, never by namespace, since tenant users may patch every namespace.

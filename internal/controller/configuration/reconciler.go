@@ -61,6 +61,8 @@ type Reconciler struct {
 
 	// guarded says that the webhooks have answered since they were last written.
 	guarded bool
+	// adopted says that every tenant namespace has been seen with its routing labels.
+	adopted bool
 	spec    specKeeper
 	kept    keptConversion
 }
@@ -138,12 +140,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		controller.Report(&object.Status.ObservedStatus, object.Generation, outcome)
 	})
 	if err == nil && failure == nil {
+		if !r.adopted {
+			return reconcile.Result{RequeueAfter: adoptionRecheck}, nil
+		}
 		return reconcile.Result{RequeueAfter: recheck}, nil
 	}
 	return controller.Result(errors.Join(err, failure))
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, object *v1beta2.CapsuleConfiguration, want declared) error {
+	r.noteAdoption()
 	unguarded := r.guardNamespaces(ctx, want.Configuration)
 	unconverted := r.keepConversion(ctx)
 	if unguarded == nil && object.Status.ObservedGeneration != object.Generation && !r.Replicas.HaveSeen(ctx, object) {

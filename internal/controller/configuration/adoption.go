@@ -1,0 +1,35 @@
+package configuration
+
+import (
+	"time"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/tenancy"
+)
+
+// adoptionRecheck is how often the namespaces are looked at until all are labelled.
+const adoptionRecheck = time.Second
+
+// noteAdoption ends, for as long as this replica leads, the time in which every write in a Tenant reaches the
+// webhooks. Capsule's namespaces lack the labels that route writes, and its dead webhooks keep those from being added first.
+func (r *Reconciler) noteAdoption() {
+	r.adopted = r.adopted || index.Ask(r.Model, allLabelled)
+}
+
+func allLabelled(m *tenancy.Model) bool {
+	for _, name := range m.TenantNames() {
+		tenant := m.Tenant(name)
+		for _, member := range m.Members(tenant) {
+			stored := m.Namespace(member)
+			wanted := stored.DeepCopy()
+			tenant.ApplyMetadata(wanted, nil)
+			for _, key := range []string{v1beta2.JudgedLabel, v1beta2.MutatedLabel} {
+				if stored.Labels[key] != wanted.Labels[key] && stored.DeletionTimestamp == nil {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
