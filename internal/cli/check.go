@@ -13,6 +13,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/catalog"
 	"github.com/tenure-project/tenure/internal/check"
+	"github.com/tenure-project/tenure/internal/check/migration"
 	"github.com/tenure-project/tenure/internal/input"
 	"github.com/tenure-project/tenure/internal/render"
 	"github.com/tenure-project/tenure/internal/world"
@@ -34,6 +35,9 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
   # Check what a chart renders
   helm template tenants ./chart | tenure check -f -
 
+  # Ask what a move from Capsule would change in a cluster
+  tenure check --migration
+
   # List a cluster's findings for a program
   tenure check -o json`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -48,18 +52,27 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 	var target check.Target
 	cmd.Flags().StringVar(&target.Tenant, "tenant", "", "judge the manifests as an owner's in this Tenant, which is among them or in the cluster")
 	cmd.Flags().StringVarP(&target.Namespace, "namespace", "n", "", "with --tenant, the namespace of the objects that name none (default a new one)")
+	compare := cmd.Flags().Bool("migration", false, "name the cluster's objects that Tenure treats differently from Capsule (default true where Capsule ran)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *compare && len(from.files) > 0 {
+			return errors.New("--migration is about a cluster, and cannot be combined with -f")
+		}
 		report, w, err := runCheck(cmd, from, target)
 		if err != nil {
 			return err
 		}
+		var differences []check.Finding
+		if *compare || len(from.files) == 0 && !cmd.Flags().Changed("migration") && migration.RanCapsule(w) {
+			differences = migration.Differences(w, w.ReadFurther(cmd.Context(), migration.FurtherKinds...))
+		}
 		if output.value == "json" {
 			err = render.JSON(cmd.OutOrStdout(), struct {
 				check.Report
+				Differences []check.Finding `json:"differences,omitzero"`
 				caveats
-			}{report, caveatsOf(w)})
+			}{report, differences, caveatsOf(w)})
 		} else {
-			err = writeFindings(cmd.OutOrStdout(), report)
+			err = writeFindings(cmd.OutOrStdout(), report, differences)
 			caveatsOf(w).warn(cmd)
 		}
 		if err == nil && report.Refused > 0 {
@@ -113,15 +126,18 @@ func runCheck(cmd *cobra.Command, from *source, target check.Target) (report che
 	return check.Manifests(documents, w, target), w, nil
 }
 
-func writeFindings(out io.Writer, report check.Report) error {
-	colours := map[check.Severity]render.Colour{check.Refused: render.Red, check.Warning: render.Yellow}
+// writeFindings says nothing of differences if they are nil, since none were looked for.
+func writeFindings(out io.Writer, report check.Report, differences []check.Finding) error {
+	colours := map[check.Severity]render.Colour{check.Refused: render.Red, check.Warning: render.Yellow, migration.Differs: render.Yellow}
 	var text strings.Builder
-	for _, finding := range report.Findings {
-		if place := finding.Place(); place != "" {
-			text.WriteString(render.Safe(place) + ": ")
+	list := func(findings []check.Finding) {
+		for _, finding := range findings {
+			if place := finding.Place(); place != "" {
+				text.WriteString(render.Safe(place) + ": ")
+			}
+			severity := render.Paint(out, colours[finding.Severity], string(finding.Severity))
+			fmt.Fprintf(&text, "%s: %s [%s]\n", severity, render.Safe(finding.Description()), finding.Rule)
 		}
-		severity := render.Paint(out, colours[finding.Severity], string(finding.Severity))
-		fmt.Fprintf(&text, "%s: %s [%s]\n", severity, render.Safe(finding.Description()), finding.Rule)
 	}
 	counted := func(count int, noun string) string {
 		if count != 1 {
@@ -129,7 +145,13 @@ func writeFindings(out io.Writer, report check.Report) error {
 		}
 		return fmt.Sprintf("%d %s", count, noun)
 	}
+	list(report.Findings)
 	fmt.Fprintf(&text, "Checked %s: %s, %s\n", counted(report.Objects, "object"), counted(report.Refused, "refusal"), counted(report.Warnings, "warning"))
+	if differences != nil {
+		text.WriteString("\n")
+		list(differences)
+		fmt.Fprintf(&text, "Found %s from Capsule. docs/migrating.md has a row for each, and for those that no object shows.\n", counted(len(differences), "difference"))
+	}
 	_, err := io.WriteString(out, text.String())
 	return err
 }
