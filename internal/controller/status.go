@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/salvage"
 )
 
 const (
@@ -89,8 +90,12 @@ func Patch(ctx context.Context, c client.Writer, object client.Object, change fu
 	return save(object, change, func(patch client.Patch) error { return c.Patch(ctx, object, patch) })
 }
 
-// PatchStatus is Patch for the status subresource.
+// PatchStatus is Patch for the status subresource. An object that could not be read whole keeps the status that says so.
 func PatchStatus(ctx context.Context, c client.StatusClient, object client.Object, change func()) error {
+	if salvage.Problem(object) != "" {
+		change()
+		return nil
+	}
 	return save(object, change, func(patch client.Patch) error { return c.Status().Patch(ctx, object, patch) })
 }
 

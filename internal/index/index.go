@@ -7,13 +7,19 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"runtime/debug"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/internal/freshness"
 )
 
 // Index holds a model of type M that informers keep current.
@@ -23,8 +29,10 @@ type Index[M any] struct {
 	seen    Versions
 	changed chan struct{}
 
-	feeds  []toolscache.InformerSynced
-	synced atomic.Bool
+	feeds   []toolscache.InformerSynced
+	loaded  atomic.Bool
+	watches freshness.Set
+	panics  atomic.Int64
 }
 
 // New returns an index over the model. Call Follow for each kind before the informers start.
@@ -43,7 +51,7 @@ func Follow[M any, T client.Object](ctx context.Context, x *Index[M], informers 
 			event = tombstone.Obj
 		}
 		if object, typed := event.(T); typed {
-			x.update(object, func() { update(x.model, object) })
+			x.update(ctx, object, func() { update(x.model, object) })
 		}
 	}
 	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
@@ -55,18 +63,33 @@ func Follow[M any, T client.Object](ctx context.Context, x *Index[M], informers 
 		return fmt.Errorf("watching %s: %w", kindOf(kind), err)
 	}
 	x.feeds = append(x.feeds, registration.HasSynced)
+	if confirmed, is := informer.(*freshness.Informer); is {
+		x.watches.Add(confirmed)
+	}
 	return nil
 }
 
-func (x *Index[M]) update(object client.Object, apply func()) {
+func (x *Index[M]) update(ctx context.Context, object client.Object, apply func()) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	apply()
+	x.contain(ctx, object, apply)
 	if !x.seen.Cover(object) {
 		x.seen[kindOf(object)] = object.GetResourceVersion()
 	}
 	close(x.changed)
 	x.changed = make(chan struct{})
+}
+
+// contain keeps one object from ending every replica, and again at each start.
+func (x *Index[M]) contain(ctx context.Context, object client.Object, apply func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			x.panics.Add(1)
+			logr.FromContextOrDiscard(ctx).Error(fmt.Errorf("panic: %v", cause), "The model could not take an object",
+				"kind", kindOf(object), "name", client.ObjectKeyFromObject(object), "stack", string(debug.Stack()))
+		}
+	}()
+	apply()
 }
 
 // Read calls read with a model that does not change meanwhile. read must not block.
@@ -90,18 +113,28 @@ func (x *Index[M]) Seen() (Versions, <-chan struct{}) {
 	return maps.Clone(x.seen), x.changed
 }
 
-// Synced reports whether the model has received every object that existed at start.
-func (x *Index[M]) Synced() bool {
-	if x.synced.Load() {
-		return true
-	}
+// Synced reports whether the model may be decided on: it has every object that existed at start, and has not gone stale since.
+func (x *Index[M]) Synced() bool { return !x.watches.Stale() && (x.loaded.Load() || x.load()) }
+
+func (x *Index[M]) load() bool {
 	for _, synced := range x.feeds {
 		if !synced() {
 			return false
 		}
 	}
-	x.synced.Store(true)
+	x.loaded.Store(true)
 	return true
+}
+
+// CheckSynced is Synced with a reason.
+func (x *Index[M]) CheckSynced() error {
+	switch {
+	case x.Synced():
+		return nil
+	case !x.loaded.Load():
+		return errors.New("the declarations have not been loaded yet")
+	}
+	return fmt.Errorf("this replica's view is stale: it cannot follow %s", strings.Join(slices.Sorted(slices.Values(x.watches.Lapsed())), ", "))
 }
 
 // WaitForSync blocks until Synced.
@@ -109,8 +142,11 @@ func (x *Index[M]) WaitForSync(ctx context.Context) error {
 	if x.Synced() || toolscache.WaitForCacheSync(ctx.Done(), x.Synced) {
 		return nil
 	}
-	return errors.New("the declarations have not been loaded yet")
+	return x.CheckSynced()
 }
+
+// SyncChanged returns a channel that closes when the model next goes stale or recovers.
+func (x *Index[M]) SyncChanged() <-chan struct{} { return x.watches.Changed() }
 
 // Await blocks until the condition holds.
 func (x *Index[M]) Await(ctx context.Context, holds func(M) bool) error {

@@ -3,10 +3,9 @@ package manager
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net/http"
+	"math"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -15,15 +14,14 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/tenure-project/tenure/internal/admission"
 	"github.com/tenure-project/tenure/internal/catalog"
 	"github.com/tenure-project/tenure/internal/classes"
+	"github.com/tenure-project/tenure/internal/connection"
 	"github.com/tenure-project/tenure/internal/controller/budgets"
 	"github.com/tenure-project/tenure/internal/controller/configuration"
 	"github.com/tenure-project/tenure/internal/controller/count"
@@ -39,41 +37,73 @@ import (
 	"github.com/tenure-project/tenure/internal/replicas"
 	"github.com/tenure-project/tenure/internal/reservation"
 	"github.com/tenure-project/tenure/internal/scheme"
+	"github.com/tenure-project/tenure/internal/stall"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
 // leaderLease is Capsule's, so that the two never reconcile at once.
 const leaderLease = "42c733ea.clastix.capsule.io"
 
+// replica is the parts of one process that outlast the assembly.
+type replica struct {
+	cache    connection.Cache
+	model    *index.Tenancy
+	peers    *replicas.Set
+	webhooks webhookServer
+	watchdog stall.Watchdog
+}
+
 // Run runs one replica until the context ends.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := options.validate(); err != nil {
 		return err
 	}
-	config = rest.CopyConfig(config)
-	config.UserAgent = "tenure-manager"
-	config.WarningHandlerWithContext = rest.NoWarnings{}
-	if config.QPS == 0 {
-		// API Priority and Fairness does the limiting.
-		config.QPS = -1
+	config = connection.Config(config, "tenure-manager")
+	if err := connection.Await(ctx, config, options.ProbeAddr); err != nil || ctx.Err() != nil {
+		return err
 	}
 
-	mgr, err := newManager(ctx, config, options)
+	r := &replica{}
+	r.cache.Informers.Bound = options.MaxStaleness
+	mgr, err := r.newManager(ctx, connection.ForOwnUse(config), options)
+	if err == nil {
+		err = r.assemble(ctx, mgr, options)
+	}
 	if err != nil {
 		return fmt.Errorf("setting up the manager: %w", err)
 	}
-	if err := assemble(ctx, mgr, options); err != nil {
-		return fmt.Errorf("setting up the manager: %w", err)
-	}
-	gauges := &collector{cache: mgr.GetCache(), elected: mgr.Elected()}
-	if err := metrics.Registry.Register(gauges); err != nil {
+	unregister, err := r.registerMetrics(mgr)
+	defer unregister()
+	if err != nil {
 		return fmt.Errorf("registering metrics: %w", err)
 	}
-	defer metrics.Registry.Unregister(gauges)
-	return mgr.Start(ctx)
+	return r.run(ctx, mgr, options)
 }
 
-func newManager(ctx context.Context, config *rest.Config, options Options) (ctrl.Manager, error) {
+// run keeps the model current, and the lead, until the last webhook call has been answered.
+func (r *replica) run(ctx context.Context, mgr ctrl.Manager, options Options) error {
+	listener, err := listenForWebhooks(ctx, options)
+	if err != nil {
+		return err
+	}
+	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopFollowing()
+	ended := make(chan error, 1)
+	go func() { ended <- mgr.Start(following) }()
+	served := make(chan error, 1)
+	go func() { served <- r.webhooks.serve(ctx, listener, options.ShutdownDelay) }()
+
+	select {
+	case err := <-ended:
+		// A replica that has lost the lead must not linger, since its controllers may still be writing.
+		return errors.Join(err, listener.Close())
+	case err := <-served:
+		stopFollowing()
+		return errors.Join(err, <-ended)
+	}
+}
+
+func (r *replica) newManager(ctx context.Context, config *rest.Config, options Options) (ctrl.Manager, error) {
 	cached, err := cacheOptions(options)
 	if err != nil {
 		return nil, err
@@ -83,24 +113,27 @@ func newManager(ctx context.Context, config *rest.Config, options Options) (ctrl
 		Logger:      logr.FromContextOrDiscard(ctx),
 		BaseContext: func() context.Context { return context.WithoutCancel(ctx) },
 		Cache:       cached,
+		NewCache:    r.cache.New,
+		NewClient:   newClient,
 		// Otherwise a pass that follows another closely would repeat its writes.
 		Client:                        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: ptr.To(true)}},
 		LeaderElection:                options.LeaderElection,
 		LeaderElectionID:              leaderLease,
 		LeaderElectionNamespace:       options.Namespace,
 		LeaderElectionReleaseOnCancel: true,
-		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddr},
+		Metrics:                       connection.Metrics(options.MetricsAddr),
 		HealthProbeBindAddress:        options.ProbeAddr,
 		Controller: ctrlconfig.Controller{
 			MaxConcurrentReconciles: options.Workers,
-			CacheSyncTimeout:        options.CacheSyncTimeout,
-			ReconciliationTimeout:   2 * time.Minute,
-			SkipNameValidation:      ptr.To(true),
+			// Giving up would end the process, and admission with it. The watchdog reports it instead.
+			CacheSyncTimeout:      math.MaxInt64,
+			ReconciliationTimeout: 2 * time.Minute,
+			SkipNameValidation:    ptr.To(true),
 		},
 	})
 }
 
-func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
+func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	live, err := client.New(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
 	if err != nil {
 		return err
@@ -152,21 +185,21 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	stamps := &stamp.Reconciler{Metadata: metadataClient, Catalog: resources, Model: model, Trigger: &triggers.stamps}
 	counts := &count.Reconciler{Client: cached, Metadata: metadataClient, Catalog: resources, Model: model, Trigger: &triggers.counts}
 
-	server := webhook.NewServer(webhook.Options{Host: options.WebhookHost, Port: options.WebhookPort, TLSOpts: []func(*tls.Config){
-		func(config *tls.Config) {
-			config.GetCertificate = func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-				return configurations.Certificate(hello.Context())
-			}
-		},
-	}})
+	// It only routes and counts the calls.
+	server := webhook.NewServer(webhook.Options{})
 	webhooks := &admission.Webhooks{
 		Model: model, Live: live, Reviews: live, Reservations: reservations, Events: recorder, Budgets: quotas.Registry,
 		Cached: mgr.GetCache(), Classes: watcher, Catalog: resources, LabelObjects: options.LabelObjects,
 	}
-	webhooks.Register(server)
+	webhooks.Register(admission.Salvaging(server))
+
+	r.model, r.peers = model, peers
+	r.webhooks.handler, r.webhooks.certificate = server.WebhookMux(), configurations.Certificate
+	r.watchdog.Figures, r.watchdog.Limit = metrics.Registry, options.StallTimeout
+	r.watchdog.Unloaded = func() []string { return r.cache.Informers.Unloaded(options.CacheSyncTimeout) }
 
 	return errors.Join(
-		mgr.Add(server), mgr.Add(resources), mgr.Add(peers), mgr.Add(recorder), mgr.Add(watcher),
+		mgr.Add(resources), mgr.Add(peers), mgr.Add(recorder), mgr.Add(watcher),
 		configurations.SetUp(mgr), tenants.SetUp(ctx, mgr), teardowns.SetUp(mgr), owners.SetUp(mgr), volumes.SetUp(ctx, mgr),
 		stamps.SetUp(mgr), counts.SetUp(mgr),
 		setUpPools(ctx, mgr, live, recorder),
@@ -174,13 +207,6 @@ func assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		quotas.SetUp(ctx, mgr), mgr.Add(&budgetCollector{cache: mgr.GetCache()}),
 		setUpReplication(ctx, mgr, metadataClient, resources, options),
 		netbird.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
-		mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("webhooks", server.StartedChecker()),
-		mgr.AddReadyzCheck("model", func(*http.Request) error {
-			if !model.Synced() || !peers.Joined() {
-				return errors.New("the declarations are still loading")
-			}
-			return nil
-		}),
+		mgr.Add(&r.watchdog), mgr.Add(newUnreadableReporter(live, &r.cache.Unreadable)), r.addChecks(ctx, mgr),
 	)
 }

@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"time"
 
@@ -9,8 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/connection"
 	"github.com/tenure-project/tenure/internal/controller/tenant"
 	"github.com/tenure-project/tenure/internal/quota"
 )
@@ -25,6 +28,12 @@ var (
 	configCondition       = describe("capsule_config_condition", "1 if the configuration's condition is True.", "name", "condition")
 	ownerCondition        = describe("capsule_tenantowner_condition", "1 if the TenantOwner's condition is True.", "name", "condition")
 )
+
+func (r *replica) registerMetrics(mgr ctrl.Manager) (unregister func(), err error) {
+	dropShared, sharedErr := connection.Register(prometheus.Labels{"component": "manager"}, append(r.model.Series(), &r.cache.Unreadable)...)
+	dropOwn, ownErr := connection.Register(nil, &collector{cache: mgr.GetCache(), elected: mgr.Elected()}, &r.watchdog)
+	return func() { dropShared(); dropOwn() }, errors.Join(sharedErr, ownErr)
+}
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, labels, nil)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/controller/configuration"
 	"github.com/tenure-project/tenure/internal/controller/netbird"
+	"github.com/tenure-project/tenure/internal/freshness"
 )
 
 // Options configures a manager replica.
@@ -26,9 +27,14 @@ type Options struct {
 
 	Installation configuration.Installation
 
-	LeaderElection   bool
-	Workers          int
-	CacheSyncTimeout time.Duration
+	LeaderElection bool
+	Workers        int
+	// CacheSyncTimeout and StallTimeout say when a first sync, and a pass or a queue, count as stalled.
+	CacheSyncTimeout, StallTimeout time.Duration
+	// MaxStaleness is how long the model is relied on after its watches were last confirmed.
+	MaxStaleness time.Duration
+	// ShutdownDelay is how long a replica keeps answering after it has turned unready.
+	ShutdownDelay time.Duration
 
 	WebhookHost string
 	WebhookPort int
@@ -59,6 +65,8 @@ func DefaultOptions() Options {
 		ServiceAccount:    cmp.Or(os.Getenv("SERVICE_ACCOUNT"), "tenure"),
 		Workers:           8,
 		CacheSyncTimeout:  2 * time.Minute,
+		StallTimeout:      5 * time.Minute,
+		MaxStaleness:      freshness.DefaultBound,
 		WebhookPort:       9443,
 		MetricsAddr:       ":8080",
 		ProbeAddr:         ":10080",
@@ -85,7 +93,10 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.ServiceAccount, "service-account", o.ServiceAccount, "the ServiceAccount that the manager runs as (env SERVICE_ACCOUNT)")
 	flags.BoolVar(&o.LeaderElection, "enable-leader-election", o.LeaderElection, "let one replica reconcile while all answer webhooks; required with several replicas")
 	flags.IntVar(&o.Workers, "workers", o.Workers, "objects that each controller reconciles at once")
-	flags.DurationVar(&o.CacheSyncTimeout, "cache-sync-timeout", o.CacheSyncTimeout, "how long to wait for the first sync of the caches")
+	flags.DurationVar(&o.CacheSyncTimeout, "cache-sync-timeout", o.CacheSyncTimeout, "how long a cache's first sync may take before it counts as a stall")
+	flags.DurationVar(&o.StallTimeout, "stall-timeout", o.StallTimeout, "how long a pass may run, or a queue stand still, before it counts as a stall")
+	freshness.AddFlag(flags, &o.MaxStaleness)
+	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay", o.ShutdownDelay, "how long to keep answering after turning unready, while the Service notices")
 	flags.StringVar(&o.WebhookHost, "webhook-host", o.WebhookHost, "the address to serve webhooks on (default all interfaces)")
 	flags.IntVar(&o.WebhookPort, "webhook-port", o.WebhookPort, "the port to serve webhooks on")
 	flags.StringVar(&o.WebhookURL, "webhook-url", o.WebhookURL, "the https URL at which the API server reaches the webhooks, for a manager outside the cluster")
@@ -104,10 +115,13 @@ func (o *Options) validate() error {
 	if o.Workers < 1 {
 		return fmt.Errorf("--workers is %d; it must be at least 1", o.Workers)
 	}
+	if o.StallTimeout < time.Second {
+		return fmt.Errorf("--stall-timeout is %s; it must be at least 1s", o.StallTimeout)
+	}
 	if o.WebhookURL != "" {
 		if address, err := url.Parse(o.WebhookURL); err != nil || address.Scheme != "https" || address.Host == "" {
 			return fmt.Errorf("--webhook-url is %q; it must look like https://host:port", o.WebhookURL)
 		}
 	}
-	return errors.Join(o.Installation.Validate(), o.NetBird.Validate())
+	return errors.Join(freshness.CheckBound(o.MaxStaleness), o.Installation.Validate(), o.NetBird.Validate())
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/connection"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/filter"
@@ -43,6 +44,7 @@ type handler struct {
 	filter        *filter.Server
 	reviews       *review.Server
 	streams       *streams
+	leaving       connection.Leaving
 	log           logr.Logger
 }
 
@@ -58,6 +60,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The error is for a path that names no resource, which the API server will refuse.
 	info, _ := requestInfos.NewRequestInfo(r)
 	response := metrics.Observe(w, routeOf(info))
+	h.leaving.Announce(w, r)
 	if r.URL.Path == healthPath {
 		_, _ = io.WriteString(response, "ok")
 		return

@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -16,12 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
-	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/access"
 	"github.com/tenure-project/tenure/internal/catalog"
+	"github.com/tenure-project/tenure/internal/connection"
+	"github.com/tenure-project/tenure/internal/freshness"
 	"github.com/tenure-project/tenure/internal/index"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/filter"
@@ -40,25 +41,29 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := options.validate(); err != nil {
 		return err
 	}
-	mgr, err := newManager(ctx, config, options)
+	config = connection.Config(config, "tenure-proxy")
+	config.Host = cmp.Or(options.APIServer, config.Host)
+	if err := connection.Await(ctx, config, options.ProbeAddr); err != nil || ctx.Err() != nil {
+		return err
+	}
+	var cached connection.Cache
+	cached.Informers.Bound = freshness.DefaultBound
+	mgr, err := newManager(ctx, connection.ForOwnUse(config), &cached, options)
 	if err != nil {
 		return fmt.Errorf("setting up the proxy: %w", err)
 	}
-	h, err := newHandler(ctx, mgr, options)
+	h, err := newHandler(ctx, mgr, config, options)
 	if err != nil {
 		return err
 	}
-	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("serving", func(*http.Request) error {
-		if !h.decider.Model.Synced() {
-			return authz.ErrStale
-		}
-		return ctx.Err()
-	}))
-	for _, series := range metrics.All() {
-		err = errors.Join(err, ctrlmetrics.Registry.Register(series))
-		defer ctrlmetrics.Registry.Unregister(series)
-	}
-	if err != nil {
+	context.AfterFunc(ctx, h.leaving.Begin)
+
+	dropShared, sharedErr := connection.Register(prometheus.Labels{"component": "proxy"}, append(h.decider.Model.Series(), &cached.Unreadable)...)
+	defer dropShared()
+	dropOwn, ownErr := connection.Register(nil, metrics.All()...)
+	defer dropOwn()
+	ready := func(*http.Request) error { return errors.Join(h.decider.Model.CheckSynced(), ctx.Err()) }
+	if err := errors.Join(sharedErr, ownErr, mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("serving", ready)); err != nil {
 		return err
 	}
 	server, err := newServer(ctx, mgr, h, options)
@@ -78,20 +83,14 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 // newManager returns what runs the informers, probes and metrics. There is no leader.
-func newManager(ctx context.Context, config *rest.Config, options Options) (ctrl.Manager, error) {
-	config = rest.CopyConfig(config)
-	config.Host, config.UserAgent = cmp.Or(options.APIServer, config.Host), "tenure-proxy"
-	config.WarningHandlerWithContext = rest.NoWarnings{}
-	if config.QPS == 0 {
-		// API Priority and Fairness does the limiting.
-		config.QPS = -1
-	}
+func newManager(ctx context.Context, config *rest.Config, cached *connection.Cache, options Options) (ctrl.Manager, error) {
 	settings := ctrl.Options{
 		Scheme:                 scheme.New(),
 		Logger:                 logr.FromContextOrDiscard(ctx),
 		BaseContext:            func() context.Context { return context.WithoutCancel(ctx) },
 		Cache:                  cache.Options{ByObject: index.TenancySelection(options.ConfigurationName), DefaultTransform: cache.TransformStripManagedFields()},
-		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddr},
+		Metrics:                connection.Metrics(options.MetricsAddr),
+		NewCache:               cached.New,
 		HealthProbeBindAddress: options.ProbeAddr,
 	}
 	if options.Profiling {
@@ -100,7 +99,8 @@ func newManager(ctx context.Context, config *rest.Config, options Options) (ctrl
 	return ctrl.New(config, settings)
 }
 
-func newHandler(ctx context.Context, mgr ctrl.Manager, options Options) (h *handler, err error) {
+// newHandler takes the config by which callers' requests are passed on.
+func newHandler(ctx context.Context, mgr ctrl.Manager, config *rest.Config, options Options) (h *handler, err error) {
 	h = &handler{log: mgr.GetLogger(), streams: &streams{stopping: make(chan struct{})}}
 	if h.trusted, err = parseRanges(options.TrustedRanges); err != nil {
 		return nil, err
@@ -118,7 +118,7 @@ func newHandler(ctx context.Context, mgr ctrl.Manager, options Options) (h *hand
 	if h.authenticator, err = newAuthenticator(mgr, clients, h.decider.Reviewer, options); err != nil {
 		return nil, err
 	}
-	if h.forwarder, err = forward.New(mgr.GetConfig(), forward.Headers{ForwardedCert: options.ForwardedCertHeader, TrustedPeers: len(h.trusted) > 0}); err != nil {
+	if h.forwarder, err = forward.New(config, forward.Headers{ForwardedCert: options.ForwardedCertHeader, TrustedPeers: len(h.trusted) > 0}); err != nil {
 		return nil, err
 	}
 	key, err := sharedTokenKey(ctx, clients.CoreV1().Secrets(options.Namespace))
@@ -126,7 +126,7 @@ func newHandler(ctx context.Context, mgr ctrl.Manager, options Options) (h *hand
 		return nil, err
 	}
 	h.reviews = &review.Server{Decider: h.decider, Forwarder: h.forwarder}
-	h.filter, err = filter.New(mgr.GetConfig(), filter.Options{
+	h.filter, err = filter.New(config, filter.Options{
 		Decider: h.decider, TokenKey: key, MaxReads: options.MaxReads, MaxWatches: options.MaxWatches, Audit: h.log.WithName("audit"),
 	})
 	return h, err

@@ -76,10 +76,12 @@ func (s *Set) follow(ctx context.Context) {
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
 	for {
+		recovered := s.model.SyncChanged()
 		all, changed := s.model.Seen()
 		seen := all.Of(&v1beta2.Tenant{}, &v1beta2.TenantOwner{}, &v1beta2.CapsuleConfiguration{},
 			&v1beta2.GlobalResourceQuota{}, &v1beta2.CustomQuota{}, &v1beta2.GlobalCustomQuota{})
-		if !maps.Equal(seen, reported) {
+		// A stale replica decides nothing, so the leader may as well take it for dead.
+		if !maps.Equal(seen, reported) && s.model.Synced() {
 			if err := s.report(ctx, seen); err != nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Could not report to the leader")
 			} else {
@@ -90,6 +92,8 @@ func (s *Set) follow(ctx context.Context) {
 		}
 		select {
 		case <-changed:
+		case <-recovered:
+			reported = nil
 		case <-beat.C:
 			reported = nil
 		case <-s.elected:
@@ -127,11 +131,22 @@ func (s *Set) HaveSeen(ctx context.Context, objects ...client.Object) bool {
 	}) == nil
 }
 
+// OthersAlive reports whether the API server knows of a live follower other than this replica.
+func (s *Set) OthersAlive(ctx context.Context) bool {
+	var leases coordinationv1.LeaseList
+	err := s.live.List(ctx, &leases, client.InNamespace(s.own.Namespace), client.HasLabels{Label})
+	return err == nil && slices.ContainsFunc(leases.Items, func(lease coordinationv1.Lease) bool { return lease.Name != s.own.Name && alive(&lease) })
+}
+
+func alive(lease *coordinationv1.Lease) bool {
+	return lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) <= silence
+}
+
 func (s *Set) lags(ctx context.Context, lease *coordinationv1.Lease, objects []client.Object) bool {
 	if lease.Name == s.own.Name {
 		return false
 	}
-	if lease.Spec.RenewTime == nil || time.Since(lease.Spec.RenewTime.Time) > silence {
+	if !alive(lease) {
 		// If this fails, the next call tries again.
 		_ = s.live.Delete(ctx, lease, client.Preconditions{ResourceVersion: &lease.ResourceVersion})
 		return false

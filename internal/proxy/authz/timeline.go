@@ -63,6 +63,7 @@ func (t *Timeline) Start(ctx context.Context) error {
 	if t.model.WaitForSync(ctx) != nil {
 		return nil //nolint:nilerr // The context has ended.
 	}
+	go t.onStaleness(ctx)
 	go t.onChange(ctx, func(access.Revision) bool {
 		t.notify()
 		time.Sleep(notifyGap)
@@ -88,6 +89,23 @@ func (t *Timeline) onChange(ctx context.Context, handle func(access.Revision) (h
 		if handle(latest) {
 			handled = latest
 		}
+	}
+}
+
+// onStaleness has every open watch decide again when the model goes stale or recovers.
+func (t *Timeline) onStaleness(ctx context.Context) {
+	for changed := t.model.SyncChanged(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		}
+		changed = t.model.SyncChanged()
+		t.mu.Lock()
+		for f := range t.followers {
+			f.nudge()
+		}
+		t.mu.Unlock()
 	}
 }
 
@@ -144,11 +162,15 @@ func (t *Timeline) notify() {
 	for f := range t.followers {
 		if now := t.standingOf(f.caller); now != f.told {
 			f.told = now
-			select {
-			case f.notices <- struct{}{}:
-			default:
-			}
+			f.nudge()
 		}
+	}
+}
+
+func (f *follower) nudge() {
+	select {
+	case f.notices <- struct{}{}:
+	default:
 	}
 }
 

@@ -1,0 +1,99 @@
+// Package freshness knows whether an informer still follows the API server.
+//
+// A quiet watch looks like a hung one, and bookmarks are not promised. So each watch is asked to last a few seconds: when
+// the API server ends it in good order and on time, everything before that has arrived. The next resumes where it ended,
+// unseen by the informer. That takes no write and no list, and costs the same however many objects there are.
+package freshness
+
+import (
+	"fmt"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
+)
+
+const (
+	// DefaultBound is how long an informer is relied on after it was last confirmed.
+	DefaultBound = 30 * time.Second
+	// minBound leaves room for a second try, since a watch lasts at least a second.
+	minBound = 3 * time.Second
+	// brokenGrace replaces the bound once a watch is known to be broken. It suffices to resume one.
+	brokenGrace = 2 * time.Second
+	// unguardedBound is for informers that are in no Set. It only paces the renewal of their watches.
+	unguardedBound = 15 * time.Minute
+)
+
+// AddFlag binds the bound to its flag.
+func AddFlag(flags *pflag.FlagSet, bound *time.Duration) {
+	flags.DurationVar(bound, "max-staleness", *bound, "refuse to decide once a watch of the API server has gone unconfirmed for this long")
+}
+
+// CheckBound validates that flag.
+func CheckBound(bound time.Duration) error {
+	if bound < minBound || bound > unguardedBound {
+		return fmt.Errorf("--max-staleness is %s; it must be from %s to %s", bound, minBound, unguardedBound)
+	}
+	return nil
+}
+
+// Informers makes the informers of one cache, whose client must use Transport.
+type Informers struct {
+	Bound time.Duration
+
+	mu  sync.Mutex
+	all []*Informer
+}
+
+// Informer is an informer whose watches are confirmed.
+type Informer struct {
+	toolscache.SharedIndexInformer
+
+	kind  string
+	bound time.Duration
+	made  time.Time
+	set   atomic.Pointer[Set]
+}
+
+// New has the signature of toolscache.NewSharedIndexInformer.
+func (f *Informers) New(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	informer := &Informer{kind: kind.GetObjectKind().GroupVersionKind().Kind, bound: f.Bound, made: time.Now()}
+	if informer.kind == "" {
+		informer.kind = reflect.TypeOf(kind).Elem().Name()
+	}
+	feed := &feed{source: toolscache.ToListerWatcherWithContext(source), informer: informer}
+	confirmed := &toolscache.ListWatch{ListWithContextFunc: feed.list, WatchFuncWithContext: feed.watch}
+	informer.SharedIndexInformer = toolscache.NewSharedIndexInformer(confirmed, kind, resync, indexers)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.all = append(f.all, informer)
+	return informer
+}
+
+// Unloaded returns the kinds whose first sync has taken longer than the limit.
+func (f *Informers) Unloaded(limit time.Duration) (kinds []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, informer := range f.all {
+		if !informer.HasSynced() && time.Since(informer.made) > limit {
+			kinds = append(kinds, informer.kind)
+		}
+	}
+	return kinds
+}
+
+// SetsLoaded reports whether every informer that is in a Set has had its first sync.
+func (f *Informers) SetsLoaded() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, informer := range f.all {
+		if informer.set.Load() != nil && !informer.HasSynced() {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,102 @@
+package manager
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/controller"
+	"github.com/tenure-project/tenure/internal/salvage"
+)
+
+const unreadableRetry = time.Second
+
+// wholeObjects is the controllers' client. It ends the pass of an object that could not be read whole, so that what was made
+// of it stays as it is. Such an object can still be deleted.
+type wholeObjects struct{ client.Client }
+
+func newClient(config *rest.Config, options client.Options) (client.Client, error) {
+	made, err := client.New(config, options)
+	return wholeObjects{made}, err
+}
+
+func (c wholeObjects) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	if err := c.Client.Get(ctx, key, object, options...); err != nil {
+		return err
+	}
+	if problem := salvage.Problem(object); problem != "" && object.GetDeletionTimestamp() == nil {
+		return reconcile.TerminalError(fmt.Errorf("%s: %s", key, problem))
+	}
+	return nil
+}
+
+// unreadableReporter gives those objects their Ready=False.
+type unreadableReporter struct {
+	live   client.Client
+	census *salvage.Census
+	nudged chan struct{}
+}
+
+func newUnreadableReporter(live client.Client, census *salvage.Census) *unreadableReporter {
+	r := &unreadableReporter{live: live, census: census, nudged: make(chan struct{}, 1)}
+	census.Changed = r.nudge
+	return r
+}
+
+func (r *unreadableReporter) nudge() {
+	select {
+	case r.nudged <- struct{}{}:
+	default:
+	}
+}
+
+// Start runs on the leader only.
+func (r *unreadableReporter) Start(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-r.nudged:
+		}
+		for _, object := range r.census.Objects() {
+			// An object that has changed meanwhile comes by again.
+			if err := r.report(ctx, object); err != nil && !controller.LostRace(err) && ctx.Err() == nil {
+				logr.FromContextOrDiscard(ctx).Error(err, "Could not report on an unreadable object", "name", client.ObjectKeyFromObject(object))
+				time.AfterFunc(unreadableRetry, r.nudge)
+			}
+		}
+	}
+}
+
+func (r *unreadableReporter) report(ctx context.Context, object client.Object) error {
+	// Every kind's status has these fields.
+	var before, after struct {
+		Metadata metav1.ObjectMeta      `json:"metadata"`
+		Status   v1beta2.ObservedStatus `json:"status"`
+	}
+	encoded, err := json.Marshal(object)
+	if err := errors.Join(err, json.Unmarshal(encoded, &before)); err != nil {
+		return err
+	}
+	after.Metadata.ResourceVersion, after.Status = object.GetResourceVersion(), *before.Status.DeepCopy()
+	if controller.Report(&after.Status, object.GetGeneration(), errors.New(salvage.Problem(object))); reflect.DeepEqual(before.Status, after.Status) {
+		return nil
+	}
+	patch, err := json.Marshal(after)
+	if err != nil {
+		return err
+	}
+	target := object.DeepCopyObject().(client.Object) //nolint:forcetypeassert // A copy has the type of its original.
+	return r.live.Status().Patch(ctx, target, client.RawPatch(types.MergePatchType, patch))
+}

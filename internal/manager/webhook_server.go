@@ -1,0 +1,71 @@
+package manager
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"github.com/tenure-project/tenure/internal/connection"
+)
+
+const (
+	readHeaderLimit = 30 * time.Second
+	idleLimit       = 90 * time.Second
+	// drainLimit stays below a Pod's default grace period.
+	drainLimit = 20 * time.Second
+)
+
+// webhookServer is not controller-runtime's, which stops after the caches and cancels the calls in flight.
+type webhookServer struct {
+	handler     http.Handler
+	certificate func(context.Context) (*tls.Certificate, error)
+	leaving     connection.Leaving
+}
+
+// serve answers until the delay after the context's end, and then finishes the calls in flight.
+func (s *webhookServer) serve(ctx context.Context, listener net.Listener, delay time.Duration) error {
+	lasting := context.WithoutCancel(ctx)
+	server := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			s.leaving.Announce(w, r)
+			s.handler.ServeHTTP(w, r)
+		}),
+		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+			return s.certificate(hello.Context())
+		}},
+		ReadHeaderTimeout: readHeaderLimit, IdleTimeout: idleLimit,
+		BaseContext: func(net.Listener) context.Context { return lasting },
+		ErrorLog:    slog.NewLogLogger(logr.ToSlogHandler(logr.FromContextOrDiscard(ctx)), slog.LevelInfo),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.ServeTLS(listener, "", "") }()
+	select {
+	case err := <-failed:
+		return fmt.Errorf("serving the webhooks: %w", err)
+	case <-ctx.Done():
+	}
+	s.leaving.Begin()
+	time.Sleep(delay)
+	draining, cancel := context.WithTimeout(lasting, drainLimit)
+	defer cancel()
+	if err := server.Shutdown(draining); errors.Is(err, context.DeadlineExceeded) {
+		return server.Close()
+	}
+	return nil
+}
+
+func listenForWebhooks(ctx context.Context, options Options) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(options.WebhookHost, strconv.Itoa(options.WebhookPort)))
+	if err != nil {
+		return nil, fmt.Errorf("serving the webhooks: %w", err)
+	}
+	return listener, nil
+}
