@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -168,7 +169,10 @@ func (x *Index[M]) Await(ctx context.Context, holds func(M) bool) error {
 // CatchUp settles a cache miss: it reads the named object live and, if that exists, waits until
 // the model has it. Only informers ever write to the model, so it never goes back in time.
 func (x *Index[M]) CatchUp(ctx context.Context, live client.Reader, name string, object client.Object) error {
-	if err := live.Get(ctx, client.ObjectKey{Name: name}, object); err != nil {
+	if err := live.Get(ctx, client.ObjectKey{Name: name}, object); meta.IsNoMatchError(err) {
+		// Its CRD is gone.
+		return nil
+	} else if err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	if err := x.Await(ctx, func(M) bool { return x.seen.Cover(object) }); err != nil {
