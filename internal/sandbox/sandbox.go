@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,8 +52,15 @@ type ControlPlane struct {
 	options                     Options
 	etcdPort, peerPort, apiPort loopback.Port
 	stops                       []func()
+	apiServer                   *program
 	alive                       context.Context //nolint:containedctx // It is the control plane's lifetime, not a call's.
 	fail                        context.CancelCauseFunc
+}
+
+// program is a child whose end is the control plane's, unless it was killed on purpose.
+type program struct {
+	*process.Process
+	killed atomic.Bool
 }
 
 // Start returns once the API server is ready and the controller manager is at work.
@@ -104,41 +112,65 @@ func (c *ControlPlane) start(ctx context.Context) error {
 		return err
 	}
 
-	if err := c.run(c.options.Programs.Etcd, c.etcdArgs(), etcdGrace); err != nil {
+	if _, err := c.run(c.options.Programs.Etcd, c.etcdArgs(), etcdGrace); err != nil {
 		return err
 	}
 	if err := await.Success(ctx, "etcd", c.checkEtcd); err != nil {
 		return err
 	}
-	if err := c.run(c.options.Programs.APIServer, c.apiServerArgs(), statelessGrace); err != nil {
+	if err := c.StartAPIServer(ctx); err != nil {
 		return err
 	}
-	if err := await.Success(ctx, "the API server", func(ctx context.Context) error {
-		return client.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
-	}); err != nil {
-		return err
-	}
-	if err := c.run(c.options.Programs.ControllerManager, c.controllerManagerArgs(), statelessGrace); err != nil {
+	if _, err := c.run(c.options.Programs.ControllerManager, c.controllerManagerArgs(), statelessGrace); err != nil {
 		return err
 	}
 	return await.Success(ctx, "the controller manager", func(ctx context.Context) error { return checkControllers(ctx, client) })
 }
 
-func (c *ControlPlane) run(program string, args []string, grace time.Duration) error {
-	child, err := process.Start(exec.Command(program, args...), c.path("logs", filepath.Base(program)+".log"))
+// KillAPIServer plays an outage, until StartAPIServer.
+func (c *ControlPlane) KillAPIServer() {
+	c.apiServer.killed.Store(true)
+	c.apiServer.Kill()
+}
+
+// StartAPIServer returns once the API server is ready, at the address that it had.
+func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
+	client, err := kubernetes.NewForConfig(c.Admin)
 	if err != nil {
 		return err
 	}
+	if c.apiServer, err = c.run(c.options.Programs.APIServer, c.apiServerArgs(), statelessGrace); err != nil {
+		return err
+	}
+	return await.Success(ctx, "the API server", func(ctx context.Context) error {
+		return client.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+	})
+}
+
+func (c *ControlPlane) run(path string, args []string, grace time.Duration) (*program, error) {
+	started, err := process.Start(exec.Command(path, args...), c.path("logs", filepath.Base(path)+".log"))
+	if err != nil {
+		return nil, err
+	}
+	child := &program{Process: started}
 	c.stops = append(c.stops, func() { child.Stop(grace) })
-	go func() { c.fail(child.ExitReport()) }()
-	return nil
+	go func() {
+		if report := child.ExitReport(); !child.killed.Load() {
+			c.fail(report)
+		}
+	}()
+	return child, nil
+}
+
+// Etcd returns the address of etcd, with a client certificate for it.
+func (c *ControlPlane) Etcd() *rest.Config {
+	return &rest.Config{Host: c.etcdPort.HTTPS(), TLSClientConfig: rest.TLSClientConfig{
+		CAFile: c.keys(etcdCA).Cert(), CertFile: c.keys(etcdClient).Cert(), KeyFile: c.keys(etcdClient).Key(),
+	}}
 }
 
 func (c *ControlPlane) checkEtcd(ctx context.Context) error {
-	config := &rest.Config{Host: c.etcdPort.HTTPS(), TLSClientConfig: rest.TLSClientConfig{
-		CAFile: c.keys(etcdCA).Cert(), CertFile: c.keys(etcdClient).Cert(), KeyFile: c.keys(etcdClient).Key(),
-	}}
-	client, err := kubernetes.NewForConfig(config)
+	client, err := kubernetes.NewForConfig(c.Etcd())
 	if err != nil {
 		return err
 	}

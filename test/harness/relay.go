@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"k8s.io/client-go/rest"
@@ -18,10 +19,10 @@ import (
 	"github.com/tenure-project/tenure/internal/sandbox/loopback"
 )
 
-// Relay stands between a proxy and the API server, to show what the proxy sends and to play an outage.
+// Relay stands between a replica and the API server, to show what the replica sends and to play an outage.
 type Relay struct {
-	// Flag makes a proxy use the relay.
-	Flag string
+	// Flag makes a proxy use the relay, and ManagerFlag a manager.
+	Flag, ManagerFlag string
 
 	cluster  *Cluster
 	upstream http.Handler
@@ -30,6 +31,7 @@ type Relay struct {
 
 	lock     sync.Mutex
 	requests []RelayedRequest
+	hold     atomic.Pointer[hold]
 }
 
 // RelayedRequest is a request as the proxy sent it.
@@ -57,12 +59,44 @@ func (c *Cluster) StartRelay(t *testing.T) *Relay {
 	}}
 	r.Restore(t)
 
-	config.Host = r.port.HTTPS()
-	file := c.path(UniqueName("relay") + ".kubeconfig")
-	Must(t, kubeconfig.Write(file, config))
-	r.Flag = "--kubeconfig=" + file
+	r.Flag, r.ManagerFlag = r.flagFor(t, "proxy"), r.flagFor(t, "manager")
 	return r
 }
+
+func (r *Relay) flagFor(t *testing.T, role string) string {
+	t.Helper()
+	config, err := clientcmd.BuildConfigFromFlags("", r.cluster.path(role+".kubeconfig"))
+	Must(t, err)
+	config.Host = r.port.HTTPS()
+	file := r.cluster.path(UniqueName("relay") + ".kubeconfig")
+	Must(t, kubeconfig.Write(file, config))
+	return "--kubeconfig=" + file
+}
+
+// Hold makes the answers to some requests hang after their headers, open ones included, until release is called.
+func (r *Relay) Hold(matches func(*http.Request) bool) (release func()) {
+	h := &hold{matches, make(chan struct{})}
+	r.hold.Store(h)
+	return sync.OnceFunc(func() { close(h.released) })
+}
+
+type hold struct {
+	matches  func(*http.Request) bool
+	released chan struct{}
+}
+
+// heldWriter calls wait before each part of a body.
+type heldWriter struct {
+	http.ResponseWriter
+	wait func()
+}
+
+func (w heldWriter) Write(part []byte) (int, error) {
+	w.wait()
+	return w.ResponseWriter.Write(part)
+}
+
+func (w heldWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // Cut drops the open connections and refuses new ones.
 func (r *Relay) Cut() { r.stop() }
@@ -84,5 +118,14 @@ func (r *Relay) pass(w http.ResponseWriter, request *http.Request) {
 	r.lock.Lock()
 	r.requests = append(r.requests, RelayedRequest{URI: request.RequestURI, Protocol: request.Proto, Header: request.Header.Clone()})
 	r.lock.Unlock()
-	r.upstream.ServeHTTP(w, request)
+	wait := func() {
+		if h := r.hold.Load(); h != nil && h.matches(request) {
+			select {
+			case <-h.released:
+			case <-request.Context().Done():
+			}
+		}
+	}
+	r.upstream.ServeHTTP(heldWriter{w, wait}, request)
+	wait()
 }

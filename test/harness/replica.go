@@ -3,11 +3,14 @@ package harness
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -52,9 +55,7 @@ func (c *Cluster) FailToStartProxy(t *testing.T, flags ...string) string {
 	if replica.awaitReady(t.Context()) == nil {
 		t.Fatalf("the proxy started with %q", flags)
 	}
-	select {
-	case <-replica.process.Done():
-	default:
+	if !replica.Exited() {
 		t.Fatalf("with %q the proxy neither started nor exited:\n%s", flags, replica.Log(t))
 	}
 	if replica.process.Succeeded() {
@@ -84,7 +85,30 @@ func (c *Cluster) RestartManagers(t *testing.T, meanwhile func(), flags ...strin
 func (r *Replica) Start(t *testing.T) {
 	t.Helper()
 	Must(t, r.launch())
+	r.AwaitReady(t)
+}
+
+// Launch is Start without the wait, and with flags in place of any further ones that it had.
+func (r *Replica) Launch(t *testing.T, flags ...string) {
+	t.Helper()
+	r.extraFlags = flags
+	Must(t, r.launch())
+}
+
+// AwaitReady ends the test if the replica exits, or never turns ready.
+func (r *Replica) AwaitReady(t *testing.T) {
+	t.Helper()
 	Must(t, r.awaitReady(context.WithoutCancel(t.Context())))
+}
+
+// Exited reports whether the process has ended.
+func (r *Replica) Exited() bool {
+	select {
+	case <-r.process.Done():
+		return true
+	default:
+		return false
+	}
 }
 
 // Stop sends SIGTERM and waits. It reports whether the replica exited with status zero.
@@ -107,14 +131,43 @@ func (r *Replica) Log(t *testing.T) string {
 // Metrics returns the text of /metrics.
 func (r *Replica) Metrics(t *testing.T) string {
 	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+r.MetricsPort.Address()+"/metrics", nil)
+	text, err := fetch(t.Context(), r.MetricsPort, "/metrics")
 	Must(t, err)
+	return text
+}
+
+// Metric returns the value of a series, spelled with its labels as /metrics has it.
+func (r *Replica) Metric(ctx context.Context, series string) (float64, error) {
+	text, err := fetch(ctx, r.MetricsPort, "/metrics")
+	for line := range strings.Lines(text) {
+		if value, found := strings.CutPrefix(line, series+" "); found {
+			return strconv.ParseFloat(strings.TrimSpace(value), 64)
+		}
+	}
+	return 0, errors.Join(fmt.Errorf("there is no series %s", series), err)
+}
+
+// Probe returns nil if a path of the probe port answers 200, and otherwise an error with the answer.
+func (r *Replica) Probe(ctx context.Context, path string) error {
+	_, err := fetch(ctx, r.ProbePort, path)
+	return err
+}
+
+func fetch(ctx context.Context, port loopback.Port, path string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+port.Address()+path, nil)
+	if err != nil {
+		return "", err
+	}
 	response, err := http.DefaultClient.Do(request)
-	Must(t, err)
+	if err != nil {
+		return "", err
+	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	Must(t, err)
-	return string(text)
+	if response.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("%s answers %s: %s", path, response.Status, text)
+	}
+	return string(text), err
 }
 
 func (r *Replica) launch() (err error) {
