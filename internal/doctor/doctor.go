@@ -120,5 +120,8 @@ func (e *examination) readLog() string {
 	if e.outside() {
 		return "See that the manager runs, and read its log; that of `tenure up` is tenure.log in its folder"
 	}
+	if e.removed() {
+		return "No manager is installed. " + e.reinstall()
+	}
 	return fmt.Sprintf("See that the manager runs, and read its log: kubectl -n %s logs -l app.kubernetes.io/component=manager --prefix", e.Identity.Namespace)
 }

@@ -94,6 +94,11 @@ func (f *Facts) absent() bool {
 	return f.CRDs.Err == nil && len(f.CRDs.Value) == 0 && f.Webhooks.Err == nil && len(f.ownWebhooks()) == 0 && f.deployment("manager") == nil
 }
 
+// removed reports whether the manager has lost its role, as after `helm uninstall`.
+func (f *Facts) removed() bool {
+	return f.Bindings.Err == nil && f.binding(install.ManagerRole) == nil && f.deployment("manager") == nil
+}
+
 // deployment returns the chart's Deployment of a component, or nil.
 func (f *Facts) deployment(component string) *appsv1.Deployment {
 	for i, deployment := range f.Deployments.Value {

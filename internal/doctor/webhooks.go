@@ -62,7 +62,7 @@ func (e *examination) judgeProbe() (guarded bool) {
 		return false
 	case strings.Contains(err.Error(), install.WebhookSuffix):
 		mend := e.readLog() + ". The API server must reach its webhook port through any firewall or NetworkPolicy"
-		if e.Bindings.Err == nil && e.binding(install.ManagerRole) == nil {
+		if e.removed() {
 			mend = "If Tenure was removed, run `tenure deactivate`. Otherwise: " + e.reinstall()
 		}
 		e.note(Problem, WebhooksSilent, "The webhooks do not answer, so writes to namespaces and Tenants are refused: "+err.Error(), mend)
