@@ -92,7 +92,9 @@ func (r *Reconciler) keepValidating(ctx context.Context, config *tenancy.Configu
 }
 
 func (r *Reconciler) routing(config *tenancy.Configuration) admission.Routing {
-	return admission.Routing{Manager: r.Username, LabelObjects: r.LabelObjects, GuardsNodes: config.Spec.NodeMetadata != nil, Metered: r.Metered()}
+	return admission.Routing{
+		Manager: r.Username, LabelObjects: r.LabelObjects, GuardsNodes: config.Spec.NodeMetadata != nil, Metered: r.Metered(), Unlabelled: !r.adopted,
+	}
 }
 
 // trusting gives the address the first CA there is: its own, the one the manager issued, or one that was injected.
