@@ -12,6 +12,7 @@ import (
 	"k8s.io/component-base/featuregate"
 
 	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/freshness"
 )
 
 // The feature gates, named as in capsule-proxy.
@@ -49,6 +50,8 @@ type Options struct {
 	Profiling              bool
 	// ShutdownDelay is how long a replica keeps serving after it has turned unready.
 	ShutdownDelay time.Duration
+	// MaxStaleness is how long the model is relied on after its watches were last confirmed.
+	MaxStaleness time.Duration
 
 	AuthMethods                []string
 	ForwardedCertHeader        string
@@ -90,6 +93,7 @@ func DefaultOptions() Options {
 		ProbeAddr:           ":8081",
 		AuthMethods:         []string{certificateMethod, tokenMethod},
 		ForwardedCertHeader: "X-Forwarded-Client-Cert",
+		MaxStaleness:        freshness.DefaultBound,
 		MaxReads:            128,
 		MaxWatches:          4096,
 		Overlay:             defaultOverlayOptions(),
@@ -124,6 +128,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.ProbeAddr, "probe-addr", o.ProbeAddr, `the address of /healthz and /readyz, or "0" for none`)
 	flags.BoolVar(&o.Profiling, "enable-pprof", o.Profiling, "serve profiles on port 8082")
 	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay", o.ShutdownDelay, "how long to keep serving after turning unready, while load balancers notice")
+	freshness.AddFlag(flags, &o.MaxStaleness)
 	flags.StringSliceVar(&o.AuthMethods, "auth-preferred-types", o.AuthMethods, "the methods to try, in order: TLSCertificate, BearerToken, XForwardedClientCert")
 	flags.StringVar(&o.ForwardedCertHeader, "xfcc-header-name", o.ForwardedCertHeader, "the header of forwarded client certificates")
 	flags.StringVar(&o.ForwardedCertCAFile, "xfcc-ca-file", o.ForwardedCertCAFile, "the CA of forwarded client certificates (default --client-ca-file, if given)")
@@ -158,7 +163,7 @@ func (o *Options) validate() error {
 	case o.MaxReads < 1 || o.MaxWatches < 1:
 		return fmt.Errorf("--max-reads-per-caller (%d) and --max-watches-per-caller (%d) must be at least 1", o.MaxReads, o.MaxWatches)
 	}
-	return o.Overlay.validate()
+	return errors.Join(freshness.CheckBound(o.MaxStaleness), o.Overlay.validate())
 }
 
 func (o *Options) overlayOnly() bool {

@@ -22,7 +22,6 @@ import (
 	"github.com/tenure-project/tenure/internal/access"
 	"github.com/tenure-project/tenure/internal/catalog"
 	"github.com/tenure-project/tenure/internal/connection"
-	"github.com/tenure-project/tenure/internal/freshness"
 	"github.com/tenure-project/tenure/internal/index"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/filter"
@@ -47,7 +46,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	var cached connection.Cache
-	cached.Informers.Bound = freshness.DefaultBound
+	cached.Informers.Bound = options.MaxStaleness
 	mgr, err := newManager(ctx, connection.ForOwnUse(config), &cached, options)
 	if err != nil {
 		return fmt.Errorf("setting up the proxy: %w", err)
