@@ -7,8 +7,8 @@ builds:
   env: [CGO_ENABLED=0]
   goos: [linux, darwin]
   goarch: [amd64, arm64]
-  flags: [-trimpath]
-  # Go takes the version from the tag.
+  # Go takes the version from the tag, even if GOFLAGS says not to.
+  flags: [-trimpath, -buildvcs=true]
   ldflags: [-s -w]
   mod_timestamp: "{{ .CommitTimestamp }}"
 

@@ -13,6 +13,7 @@
         - --webhook-port={{ $manager.webhookPort }}
         - --metrics-addr=:8080
         - --probe-addr=:10080
+        - --shutdown-delay={{ $manager.shutdownDelaySeconds }}s
         - --webhook-service=tenure-webhooks
         {{- if .Values.certificates.certManager.enabled }}
         - --webhook-secret=tenure-webhooks-tls
