@@ -54,7 +54,8 @@ func (r *Reconciler) keepConversion(ctx context.Context) error {
 			maps.DeleteFunc(crd.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, "cert-manager.io/inject-") })
 		})
 	}
-	if err != nil {
+	// The return of a CRD that was deleted triggers a pass.
+	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("keeping the conversion of the CRD %s: %w", tenantCRD, err)
 	}
 	r.kept = keptConversion{crd.ResourceVersion, wanted}

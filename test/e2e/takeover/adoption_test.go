@@ -1,0 +1,103 @@
+package takeover
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/replication"
+	"github.com/tenure-project/tenure/internal/tenancy"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+// Capsule left every status Ready, so each part waits for something that only Tenure writes.
+func testAdoption(t *testing.T, owner *harness.User) {
+	t.Helper()
+	adoptedTenant(t)
+	adoptedReplications(t, owner)
+	adoptedPool(t)
+	reportingQuota(t, owner)
+
+	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Named(tenantCRD)}
+	harness.Must(t, cluster.Refresh(t, crd))
+	harness.Must(t, harness.Equal(crd.Annotations["cert-manager.io/inject-ca-from"], ""))
+	// Nothing has got a twin under another name.
+	twins := slices.DeleteFunc(managerRequests(t), func(event auditv1.Event) bool {
+		return event.Verb != "create" || event.ResponseStatus.Code >= 300 || event.ObjectRef.Resource == "events" ||
+			event.ObjectRef.Namespace == home || event.ObjectRef.Resource == "subjectaccessreviews"
+	})
+	harness.Must(t, harness.Equal(twins, nil))
+}
+
+func adoptedTenant(t *testing.T) {
+	t.Helper()
+	tenant := &v1beta2.Tenant{ObjectMeta: harness.Named("solar")}
+	cluster.AwaitTenant(t, tenant, "solar-system", "solar-web")
+	harness.Must(t, harness.Equal(tenant.Finalizers, []string{v1beta2.Finalizer}))
+	for _, name := range tenant.Status.Namespaces {
+		namespace := &corev1.Namespace{ObjectMeta: harness.Named(name)}
+		harness.Must(t, cluster.Refresh(t, namespace))
+		labels := namespace.Labels
+		harness.Must(t, harness.Equal([]string{labels["department"], labels["floor"], labels["set-by"]}, []string{"energy", "", "alice"}))
+		var stored rbacv1.RoleBindingList
+		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &stored, client.InNamespace(name)))
+		harness.Must(t, harness.Equal(len(stored.Items), len(bindings)))
+	}
+}
+
+func adoptedReplications(t *testing.T, owner *harness.User) {
+	t.Helper()
+	for _, object := range []client.Object{
+		&v1beta2.GlobalTenantResource{ObjectMeta: harness.Named("pull-secrets")}, &v1beta2.TenantResource{ObjectMeta: harness.NamedIn("solar-system", "settings")},
+	} {
+		harness.Eventually(t, func() error {
+			harness.Must(t, cluster.Refresh(t, object))
+			subject := replication.Of(object)
+			applied := slices.DeleteFunc(slices.Clone(subject.Status.ProcessedItems), func(item v1beta2.ProcessedItem) bool {
+				return !item.Status.Created || item.Status.LastApply.Year() == 2020
+			})
+			if !subject.IsReady() || subject.Status.ActingAs != tenancy.Replicator || len(applied) != 2 {
+				return fmt.Errorf("the %s is not adopted: %+v", subject, subject.Status)
+			}
+			return nil
+		})
+	}
+	copied := &corev1.ConfigMap{ObjectMeta: harness.NamedIn("solar-web", "settings")}
+	harness.Must(t, harness.Refused(owner.Edit(t, copied, func() { copied.Data["place"] = "elsewhere" }), "TenantResource solar-system/settings"))
+	harness.Must(t, cluster.Refresh(t, copied))
+	harness.Must(t, harness.Equal(copied.Data, map[string]string{"place": "solar-web"}))
+}
+
+func adoptedPool(t *testing.T) {
+	t.Helper()
+	waiting, pool := &v1beta2.ResourcePoolClaim{ObjectMeta: harness.NamedIn("solar-web", "a-waiting")}, &v1beta2.ResourcePool{ObjectMeta: harness.Named("energy")}
+	harness.Eventually(t, func() error {
+		harness.Must(t, errors.Join(cluster.Refresh(t, waiting), cluster.Refresh(t, pool)))
+		return harness.Equal(meta.IsStatusConditionTrue(waiting.Status.Conditions, v1beta2.ExhaustedCondition), true)
+	})
+	harness.Must(t, harness.Equal(pool.Status.Claims["solar-web"][0].Name, "allocated"))
+}
+
+// reportingQuota starts from a quota that is full, by a count that Capsule had not kept current.
+func reportingQuota(t *testing.T, owner *harness.User) {
+	t.Helper()
+	quota := &v1beta2.CustomQuota{ObjectMeta: harness.NamedIn("solar-web", "secrets")}
+	awaitUsage := func(want string) {
+		harness.Eventually(t, func() error {
+			harness.Must(t, cluster.Refresh(t, quota))
+			return harness.Equal(quota.Status.Usage.Used.String(), want)
+		})
+	}
+	awaitUsage("1")
+	harness.Must(t, owner.Create(t.Context(), &corev1.Secret{ObjectMeta: harness.NamedIn("solar-web", "beyond")}))
+	awaitUsage("2")
+}

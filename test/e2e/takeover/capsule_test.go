@@ -1,0 +1,122 @@
+package takeover
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	registration "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+const leaseName = "42c733ea.clastix.capsule.io"
+
+// standIn plays Capsule's controller while its Deployment wants a replica: it holds the Lease if it can, and on
+// getting it publishes its webhook configurations. It answers no webhook, so they refuse whatever they match.
+type standIn struct {
+	leftovers *leftovers
+	entries   struct {
+		Mutating, Validating []v1beta2.Webhook
+	}
+}
+
+func startCapsule(t *testing.T, l *leftovers) {
+	t.Helper()
+	s := &standIn{leftovers: l}
+	values, err := os.ReadFile("testdata/capsule/values.yaml")
+	harness.Must(t, errors.Join(err, yaml.Unmarshal(values, &s.entries), s.act(t.Context())))
+	for _, object := range []client.Object{
+		&registration.MutatingWebhookConfiguration{ObjectMeta: harness.Named(webhooksName)},
+		&registration.ValidatingWebhookConfiguration{ObjectMeta: harness.Named(webhooksName)},
+		&coordinationv1.Lease{ObjectMeta: harness.NamedIn(home, leaseName)},
+	} {
+		harness.Must(t, cluster.Refresh(t, object))
+		l.objects = append(l.objects, object)
+	}
+	// What fails is tried again, and shows in the test if it keeps failing.
+	repeat(t, 200*time.Millisecond, func(ctx context.Context) { _ = s.act(ctx) })
+}
+
+// repeat calls a function until the test ends, or stop is called.
+func repeat(t *testing.T, pause time.Duration, call func(context.Context)) (stop func()) {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() {
+		for ; ctx.Err() == nil; time.Sleep(pause) {
+			call(context.WithoutCancel(ctx))
+		}
+	})
+	t.Cleanup(running.Wait)
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func (s *standIn) act(ctx context.Context) error {
+	var deployment appsv1.Deployment
+	if err := cluster.ClusterAdmin.Get(ctx, client.ObjectKey{Namespace: home, Name: "capsule-controller-manager"}, &deployment); err != nil {
+		return err
+	}
+	running, acquired := *deployment.Spec.Replicas > 0, false
+	lease := &coordinationv1.Lease{ObjectMeta: harness.NamedIn(home, leaseName)}
+	_, err := controllerutil.CreateOrUpdate(ctx, cluster.ClusterAdmin, lease, func() error {
+		switch holder := ptr.Deref(lease.Spec.HolderIdentity, ""); {
+		case running && (holder == "" || holder == "capsule"):
+			acquired = holder == ""
+			lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: new("capsule"), LeaseDurationSeconds: new(int32(15)), RenewTime: new(metav1.NowMicro())}
+		case holder == "capsule":
+			lease.Spec.HolderIdentity = new("")
+		}
+		return nil
+	})
+	if err != nil || !acquired {
+		return err
+	}
+	mutating, validating := &registration.MutatingWebhookConfiguration{}, &registration.ValidatingWebhookConfiguration{}
+	return errors.Join(publish(ctx, s, mutating, &mutating.Webhooks, s.entries.Mutating), publish(ctx, s, validating, &validating.Webhooks, s.entries.Validating))
+}
+
+func publish[Hook any](ctx context.Context, s *standIn, object client.Object, hooks *[]Hook, entries []v1beta2.Webhook) error {
+	var config v1beta2.CapsuleConfiguration
+	if err := cluster.ClusterAdmin.Get(ctx, client.ObjectKey{Name: "default"}, &config); err != nil {
+		return err
+	}
+	type addressed struct {
+		v1beta2.Webhook
+		ClientConfig registration.WebhookClientConfig `json:"clientConfig"`
+	}
+	var all []addressed
+	for _, entry := range entries {
+		service := &registration.ServiceReference{Namespace: home, Name: "capsule-webhook-service", Path: &entry.Path}
+		all = append(all, addressed{entry, registration.WebhookClientConfig{Service: service, CABundle: s.leftovers.ca}})
+	}
+	object.SetName(webhooksName)
+	_, err := controllerutil.CreateOrUpdate(ctx, cluster.ClusterAdmin, object, func() error {
+		object.SetLabels(map[string]string{v1beta2.CreatedByLabel: "controller"})
+		object.SetAnnotations(map[string]string{"projectcapsule.dev/admission-state-hash": "capsule"})
+		object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: v1beta2.GroupVersion.String(), Kind: "CapsuleConfiguration", Name: config.Name, UID: config.UID}})
+		encoded, err := json.Marshal(all)
+		*hooks = nil
+		return errors.Join(err, json.Unmarshal(encoded, hooks))
+	})
+	if err != nil {
+		return fmt.Errorf("publishing the %T: %w", object, err)
+	}
+	return nil
+}

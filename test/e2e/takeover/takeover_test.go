@@ -1,0 +1,220 @@
+package takeover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	registration "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+// The stages build on each other, so the first that fails ends the test.
+func TestTakeover(t *testing.T) {
+	page, left, alice := openManual(t), reconstruct(t), cluster.User(t, "alice", harness.UsersGroup)
+	succeeded(t)(cluster.ClusterAdmin.Kubectl(t, "create", "-f", "testdata/obstacle.yaml"))
+	startCapsule(t, left)
+	harness.Eventually(t, func() error { return unanswered(write(t.Context(), alice, "")) })
+	left.provision(t)
+	harness.Eventually(t, func() error { return hasAccess(t.Context(), alice) })
+	leave := repeat(t, 100*time.Millisecond, func(ctx context.Context) {
+		if err := hasAccess(ctx, alice); err != nil {
+			t.Error(err)
+		}
+	})
+	stage := func(name string, run func(*testing.T)) {
+		if !t.Run(name, run) {
+			t.FailNow()
+		}
+	}
+	awaitTenure := func(t *testing.T) {
+		t.Helper()
+		harness.Eventually(t, func() error { return errors.Join(write(t.Context(), alice, ""), servedBy(t, "tenure-webhooks")) })
+	}
+
+	stage("check names what would change", func(t *testing.T) { testSurvey(t, page.follow(t, survey)) })
+	stage("Tenure waits while Capsule holds the Lease", func(t *testing.T) {
+		page.follow(t, installBeside)
+		testStandby(t)
+	})
+	stage("a namespace is guarded before it is labelled", func(t *testing.T) {
+		page.follow(t, stopCapsule)
+		awaitTenure(t)
+		testUnlabelled(t, alice)
+	})
+	stage("everything is adopted", func(t *testing.T) {
+		testAdoption(t, alice)
+		harness.Eventually(t, func() error {
+			if report, err := cluster.ClusterAdmin.Tenure(t, "doctor"); err != nil {
+				return fmt.Errorf("%w\n%s", err, report)
+			}
+			return nil
+		})
+		left.assertKept(t)
+	})
+	stage("the way back", func(t *testing.T) {
+		page.follow(t, goBack)
+		harness.Eventually(t, func() error { return servedBy(t, "capsule-webhook-service") })
+		left.assertKept(t)
+	})
+	stage("Capsule is retired", func(t *testing.T) {
+		page.follow(t, installBeside)
+		page.follow(t, stopCapsule)
+		awaitTenure(t)
+		page.follow(t, retireCapsule)
+		left.assertKept(t)
+		harness.Must(t, gone(t, &appsv1.Deployment{ObjectMeta: harness.NamedIn(home, "capsule-controller-manager")}))
+		harness.Must(t, gone(t, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named("capsule-manager-rolebinding")}))
+		harness.Must(t, harness.Equal(succeeded(t)(cluster.ClusterAdmin.Helm(t, "list", "--short", "--namespace", home)), "tenure\n"))
+	})
+	leave()
+	stage("v1beta1", testV1beta1)
+	stage("the conversion follows its CA", testConversionIsKept)
+	stage("without Tenure", testWithoutTenure)
+}
+
+// write tries a ConfigMap with a label in the namespace that the obstacle keeps unlabelled.
+func write(ctx context.Context, owner *harness.User, label string) error {
+	object := &corev1.ConfigMap{ObjectMeta: harness.NamedIn("solar-web", "probe")}
+	if label != "" {
+		object.Labels = map[string]string{label: "x"}
+	}
+	return owner.Create(ctx, object, client.DryRunAll)
+}
+
+func unanswered(err error) error {
+	if !apierrors.IsInternalError(err) || !strings.Contains(err.Error(), "failed calling webhook") {
+		return fmt.Errorf("want a webhook that does not answer, got: %v", err) //nolint:errorlint // It may be nil.
+	}
+	return nil
+}
+
+// hasAccess is what must hold at every moment: the owner has her rights, and no more than those.
+func hasAccess(ctx context.Context, owner *harness.User) error {
+	review := &authorizationv1.SelfSubjectAccessReview{}
+	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: "create", Resource: "namespaces"}
+	failures := []error{owner.Create(ctx, review)}
+	if !review.Status.Allowed {
+		failures = append(failures, errors.New("the owner may not create namespaces"))
+	}
+	for _, namespace := range []string{"solar-system", "solar-web"} {
+		failures = append(failures, owner.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "pull"}, &corev1.Secret{}))
+	}
+	if err := write(ctx, owner, ""); unanswered(err) != nil && !apierrors.IsServiceUnavailable(err) {
+		failures = append(failures, err)
+	}
+	if write(ctx, owner, "forbidden") == nil {
+		failures = append(failures, errors.New("a ConfigMap that a rule denies was admitted"))
+	}
+	label := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"taken": "x"}}}`))
+	if owner.Patch(ctx, &corev1.Namespace{ObjectMeta: harness.Named("default")}, label, client.DryRunAll) == nil {
+		failures = append(failures, errors.New("the owner could patch a namespace that is not hers"))
+	}
+	return errors.Join(failures...)
+}
+
+// servedBy returns nil if the webhooks and the conversion are at a Service, with one CA.
+func servedBy(t *testing.T, service string) error {
+	t.Helper()
+	mutating := &registration.MutatingWebhookConfiguration{ObjectMeta: harness.Named(webhooksName)}
+	validating := &registration.ValidatingWebhookConfiguration{ObjectMeta: harness.Named(webhooksName)}
+	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Named(tenantCRD)}
+	if err := errors.Join(cluster.Refresh(t, mutating), cluster.Refresh(t, validating), cluster.Refresh(t, crd)); err != nil {
+		return err
+	}
+	if crd.Spec.Conversion.Webhook == nil {
+		return errors.New("the CRD has no conversion webhook")
+	}
+	hooks, conversion := validating.Webhooks[0].ClientConfig, crd.Spec.Conversion.Webhook.ClientConfig
+	return harness.Equal(
+		[]string{mutating.Webhooks[0].ClientConfig.Service.Name, hooks.Service.Name, conversion.Service.Name, string(conversion.CABundle)},
+		[]string{service, service, service, string(hooks.CABundle)},
+	)
+}
+
+func gone(t *testing.T, object client.Object) error {
+	t.Helper()
+	if err := cluster.Refresh(t, object); !apierrors.IsNotFound(err) {
+		return fmt.Errorf("%s is still there: %v", object.GetName(), err) //nolint:errorlint // It may be nil.
+	}
+	return nil
+}
+
+func managerRequests(t *testing.T) []auditv1.Event {
+	t.Helper()
+	return slices.DeleteFunc(cluster.AuditLog(t), func(event auditv1.Event) bool { return event.User.Username != managerUsername || event.ObjectRef == nil })
+}
+
+// inOwnRecords is about the Lease in which a replica says what it has seen.
+func inOwnRecords(event auditv1.Event) bool {
+	return event.ObjectRef.Resource == "leases" && event.ObjectRef.Namespace == home && event.ObjectRef.Name != leaseName
+}
+
+func testSurvey(t *testing.T, report string) {
+	t.Helper()
+	harness.Must(t, harness.Contains(report,
+		"differs: CapsuleConfiguration default: spec.admission.validating.webhooks: has no effect",
+		"differs: Tenant solar: spec.networkPolicies.items[0]: selects by the label projectcapsule.dev/tenant",
+		"differs: CustomQuota solar-web/secrets: spec.limit: what would pass 1 is refused",
+		"differs: TenantResource solar-system/settings: has neither an account nor a recorded author", "[replication-rights]\n",
+		"Found 6 differences from Capsule.",
+	))
+	// Capsule's traces are enough, and nothing else changes.
+	plain, quiet := succeeded(t)(cluster.ClusterAdmin.Tenure(t, "check")), succeeded(t)(cluster.ClusterAdmin.Tenure(t, "check", "--migration=false"))
+	harness.Must(t, harness.Contains(report, plain))
+	before, _, _ := strings.Cut(plain, "\ndiffers: ")
+	harness.Must(t, harness.Equal(quiet, before))
+	harness.Must(t, harness.Contains(succeeded(t)(cluster.ClusterAdmin.Tenure(t, "check", "-o", "json")), `"differences": [`, `"rule": "custom-quotas"`))
+}
+
+func testStandby(t *testing.T) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		// One of the two replicas has then come back for it.
+		if tries := slices.DeleteFunc(managerRequests(t), func(event auditv1.Event) bool { return event.ObjectRef.Name != leaseName }); len(tries) < 3 {
+			return fmt.Errorf("the replicas have asked for the Lease %d times", len(tries))
+		}
+		return nil
+	})
+	for _, event := range managerRequests(t) {
+		if !slices.Contains([]string{"get", "list", "watch"}, event.Verb) && !inOwnRecords(event) {
+			t.Errorf("Tenure sent %s %s", event.Verb, event.RequestURI)
+		}
+	}
+	harness.Must(t, servedBy(t, "capsule-webhook-service"))
+}
+
+func testUnlabelled(t *testing.T, owner *harness.User) {
+	t.Helper()
+	web := &corev1.Namespace{ObjectMeta: harness.Named("solar-web")}
+	harness.Must(t, harness.Refused(write(t.Context(), owner, "forbidden"), `tenant "solar"`, "forbidden"))
+	harness.Must(t, cluster.Refresh(t, web))
+	harness.Must(t, harness.Equal(web.Labels[v1beta2.JudgedLabel], ""))
+
+	tenant := &v1beta2.Tenant{ObjectMeta: harness.Named("solar")}
+	succeeded(t)(cluster.ClusterAdmin.Kubectl(t, "delete", "-f", "testdata/obstacle.yaml"))
+	harness.Eventually(t, func() error {
+		// An edit spares the wait for the next retry.
+		harness.Must(t, cluster.ClusterAdmin.Edit(t, tenant, func() { metav1.SetMetaDataLabel(&tenant.ObjectMeta, "nudge", harness.UniqueName("n")) }))
+		hooks := &registration.ValidatingWebhookConfiguration{ObjectMeta: harness.Named(webhooksName)}
+		harness.Must(t, errors.Join(cluster.Refresh(t, web), cluster.Refresh(t, hooks)))
+		return errors.Join(harness.Equal(web.Labels[v1beta2.JudgedLabel], v1beta2.ReachAll), harness.Contains(hooks.String(), v1beta2.JudgedLabel))
+	})
+	harness.Must(t, harness.Refused(write(t.Context(), owner, "forbidden"), `tenant "solar"`, "forbidden"))
+}

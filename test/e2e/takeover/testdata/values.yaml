@@ -1,0 +1,12 @@
+manager:
+  shutdownDelaySeconds: 0
+  # What Capsule's chart passes, where Tenure's does not.
+  extraArgs:
+  - --zap-log-level=4
+  - --zap-encoder=json
+  - --workers=1
+  - --client-connection-qps=200.0
+  - --client-connection-burst=300
+  - --cache-sync-timeout=4m
+proxy:
+  enabled: false
