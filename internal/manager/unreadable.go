@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,7 +35,7 @@ func (c wholeObjects) Get(ctx context.Context, key client.ObjectKey, object clie
 		return err
 	}
 	if problem := salvage.Problem(object); problem != "" && object.GetDeletionTimestamp() == nil {
-		return reconcile.TerminalError(fmt.Errorf("%s: %s", key, problem))
+		return reconcile.TerminalError(fmt.Errorf("%s: %s", key.Name, problem))
 	}
 	return nil
 }
@@ -80,23 +79,28 @@ func (r *unreadableReporter) Start(ctx context.Context) error {
 }
 
 func (r *unreadableReporter) report(ctx context.Context, object client.Object) error {
-	// Every kind's status has these fields.
-	var before, after struct {
-		Metadata metav1.ObjectMeta      `json:"metadata"`
-		Status   v1beta2.ObservedStatus `json:"status"`
+	var patch struct {
+		Metadata struct {
+			ResourceVersion string `json:"resourceVersion"`
+		} `json:"metadata"`
+		Status struct {
+			v1beta2.ObservedStatus
+			// Size is required by some kinds, and dropped by the rest.
+			Size int32 `json:"size"`
+		} `json:"status"`
 	}
 	encoded, err := json.Marshal(object)
-	if err := errors.Join(err, json.Unmarshal(encoded, &before)); err != nil {
+	if err := errors.Join(err, json.Unmarshal(encoded, &patch)); err != nil {
 		return err
 	}
-	after.Metadata.ResourceVersion, after.Status = object.GetResourceVersion(), *before.Status.DeepCopy()
-	if controller.Report(&after.Status, object.GetGeneration(), errors.New(salvage.Problem(object))); reflect.DeepEqual(before.Status, after.Status) {
+	status := &patch.Status.ObservedStatus
+	before := status.DeepCopy()
+	if controller.Report(status, object.GetGeneration(), errors.New(salvage.Problem(object))); reflect.DeepEqual(before, status) {
 		return nil
 	}
-	patch, err := json.Marshal(after)
-	if err != nil {
+	if encoded, err = json.Marshal(patch); err != nil {
 		return err
 	}
 	target := object.DeepCopyObject().(client.Object) //nolint:forcetypeassert // A copy has the type of its original.
-	return r.live.Status().Patch(ctx, target, client.RawPatch(types.MergePatchType, patch))
+	return r.live.Status().Patch(ctx, target, client.RawPatch(types.MergePatchType, encoded))
 }
