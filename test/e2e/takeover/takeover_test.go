@@ -38,8 +38,8 @@ func TestTakeover(t *testing.T) {
 			t.Error(err)
 		}
 	})
-	stage := func(name string, run func(*testing.T)) {
-		if !t.Run(name, run) {
+	stage := func(passed bool) {
+		if !passed {
 			t.FailNow()
 		}
 	}
@@ -48,17 +48,17 @@ func TestTakeover(t *testing.T) {
 		harness.Eventually(t, func() error { return errors.Join(write(t.Context(), alice, ""), servedBy(t, "tenure-webhooks")) })
 	}
 
-	stage("check names what would change", func(t *testing.T) { testSurvey(t, page.follow(t, survey)) })
-	stage("Tenure waits while Capsule holds the Lease", func(t *testing.T) {
+	stage(t.Run("check names what would change", func(t *testing.T) { testSurvey(t, page.follow(t, survey)) }))
+	stage(t.Run("Tenure waits while Capsule holds the Lease", func(t *testing.T) {
 		page.follow(t, installBeside)
 		testStandby(t)
-	})
-	stage("a namespace is guarded before it is labelled", func(t *testing.T) {
+	}))
+	stage(t.Run("a namespace is guarded before it is labelled", func(t *testing.T) {
 		page.follow(t, stopCapsule)
 		awaitTenure(t)
 		testUnlabelled(t, alice)
-	})
-	stage("everything is adopted", func(t *testing.T) {
+	}))
+	stage(t.Run("everything is adopted", func(t *testing.T) {
 		testAdoption(t, alice)
 		harness.Eventually(t, func() error {
 			if report, err := cluster.ClusterAdmin.Tenure(t, "doctor"); err != nil {
@@ -67,13 +67,13 @@ func TestTakeover(t *testing.T) {
 			return nil
 		})
 		left.assertKept(t)
-	})
-	stage("the way back", func(t *testing.T) {
+	}))
+	stage(t.Run("the way back", func(t *testing.T) {
 		page.follow(t, goBack)
 		harness.Eventually(t, func() error { return servedBy(t, "capsule-webhook-service") })
 		left.assertKept(t)
-	})
-	stage("Capsule is retired", func(t *testing.T) {
+	}))
+	stage(t.Run("Capsule is retired", func(t *testing.T) {
 		page.follow(t, installBeside)
 		page.follow(t, stopCapsule)
 		awaitTenure(t)
@@ -82,11 +82,11 @@ func TestTakeover(t *testing.T) {
 		harness.Must(t, gone(t, &appsv1.Deployment{ObjectMeta: harness.NamedIn(home, "capsule-controller-manager")}))
 		harness.Must(t, gone(t, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named("capsule-manager-rolebinding")}))
 		harness.Must(t, harness.Equal(succeeded(t)(cluster.ClusterAdmin.Helm(t, "list", "--short", "--namespace", home)), "tenure\n"))
-	})
+	}))
 	leave()
-	stage("v1beta1", testV1beta1)
-	stage("the conversion follows its CA", testConversionIsKept)
-	stage("without Tenure", testWithoutTenure)
+	stage(t.Run("v1beta1", testV1beta1))
+	stage(t.Run("the conversion follows its CA", testConversionIsKept))
+	stage(t.Run("without Tenure", testWithoutTenure))
 }
 
 // write tries a ConfigMap with a label in the namespace that the obstacle keeps unlabelled.
@@ -158,7 +158,9 @@ func gone(t *testing.T, object client.Object) error {
 
 func managerRequests(t *testing.T) []auditv1.Event {
 	t.Helper()
-	return slices.DeleteFunc(cluster.AuditLog(t), func(event auditv1.Event) bool { return event.User.Username != managerUsername || event.ObjectRef == nil })
+	return slices.DeleteFunc(cluster.AuditLog(t), func(event auditv1.Event) bool {
+		return event.User.Username != managerUsername || event.ObjectRef == nil
+	})
 }
 
 // inOwnRecords is about the Lease in which a replica says what it has seen.

@@ -70,18 +70,15 @@ func testV1beta1(t *testing.T) {
 	harness.Eventually(t, func() error {
 		return cluster.ClusterAdmin.Create(t.Context(), manifest(t, "v1beta1", "first", "", oneOwner), client.DryRunAll)
 	})
-	for name, test := range map[string]func(*testing.T){
-		"annotations are fields": testAnnotations, "updates lose nothing": testUpdates, "both versions are validated alike": testValidation,
-		"server-side apply": testApply, "annotations at their limit": testFullAnnotations,
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t)
-		})
-	}
+	t.Run("annotations are fields", testAnnotations)
+	t.Run("updates lose nothing", testUpdates)
+	t.Run("both versions are validated alike", testValidation)
+	t.Run("server-side apply", testApply)
+	t.Run("annotations at their limit", testFullAnnotations)
 }
 
 func testAnnotations(t *testing.T) {
+	t.Parallel()
 	tenant := &v1beta2.Tenant{ObjectMeta: harness.Named(harness.UniqueName("old"))}
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), manifest(t, "v1beta1", tenant.Name,
 		`annotations: {clusterrolenames.capsule.clastix.io/user.a: view, capsule.clastix.io/cordon: "true"}`,
@@ -97,6 +94,7 @@ func testAnnotations(t *testing.T) {
 }
 
 func testUpdates(t *testing.T) {
+	t.Parallel()
 	tenant := richTenant(t, "")
 	want := tenant.Spec.DeepCopy()
 	harness.Must(t, editOld(t, tenant.Name, func(*v1beta1.Tenant) {}))
@@ -121,6 +119,7 @@ func testUpdates(t *testing.T) {
 }
 
 func testValidation(t *testing.T) {
+	t.Parallel()
 	create := func(metadata, rest string) error {
 		return cluster.ClusterAdmin.Create(t.Context(), manifest(t, "v1beta1", "tried", metadata, rest), client.DryRunAll)
 	}
@@ -144,6 +143,7 @@ func testValidation(t *testing.T) {
 
 // The API server prunes an apply in every version that has a field manager.
 func testApply(t *testing.T) {
+	t.Parallel()
 	tenant := &v1beta2.Tenant{ObjectMeta: harness.Named(harness.UniqueName("applied"))}
 	apply := func(version, spec string) {
 		object := manifest(t, version, tenant.Name, "", "spec: {"+spec+"}")
@@ -157,6 +157,7 @@ func testApply(t *testing.T) {
 }
 
 func testFullAnnotations(t *testing.T) {
+	t.Parallel()
 	tenant := richTenant(t, "annotations: {a: "+strings.Repeat("x", validation.TotalAnnotationSizeLimitB-1)+"}")
 	harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &v1beta1.TenantList{}))
 	old := &v1beta1.Tenant{ObjectMeta: harness.Named(tenant.Name)}
