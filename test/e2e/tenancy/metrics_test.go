@@ -23,11 +23,12 @@ func allMetrics(t *testing.T) string {
 	return text.String()
 }
 
+// webhookCalls counts those of admission. The API server asks for conversions in the background, whenever a Tenant changes.
 func webhookCalls(t *testing.T) (calls int) {
 	t.Helper()
 	for _, manager := range cluster.Managers {
 		for line := range strings.Lines(manager.Metrics(t)) {
-			if strings.HasPrefix(line, "controller_runtime_webhook_requests_total{") {
+			if strings.HasPrefix(line, "controller_runtime_webhook_requests_total{") && !strings.Contains(line, `webhook="/convert"`) {
 				count, err := strconv.Atoi(strings.Fields(line)[1])
 				admitted(t, err)
 				calls += count
