@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -13,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -124,7 +125,10 @@ func (c *churn) found(t *testing.T) *team {
 	tenant := &v1beta2.Tenant{ObjectMeta: harness.Named(m.name)}
 	cluster.AwaitTenant(t, tenant)
 
-	owner := cluster.TenantUser(t, m.name).Via(t, cluster.Proxies[c.tenants%len(cluster.Proxies)])
+	owner := cluster.TenantUser(t, m.name).With(t, func(config *rest.Config) {
+		config.Host = cluster.Proxies[c.tenants%len(cluster.Proxies)].Port.HTTPS()
+		m.leave = append(m.leave, ownLine(config))
+	})
 	m.leave = append(m.leave, c.visit(t, owner.Config, ""))
 	harness.Must(t, owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: m.name, Annotations: ballast}}))
 	cluster.AwaitTenant(t, tenant, m.name)
@@ -180,6 +184,8 @@ func (c *churn) visit(t *testing.T, config *rest.Config, namespace string) (leav
 	t.Helper()
 	c.callers++
 	host := cluster.Proxies[(c.callers+c.tenants)%len(cluster.Proxies)].Port.HTTPS()
+	config = rest.CopyConfig(config)
+	hangUp := ownLine(config)
 	connection, err := rest.HTTPClientFor(config)
 	harness.Must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -214,6 +220,13 @@ func (c *churn) visit(t *testing.T, config *rest.Config, namespace string) (leav
 	}
 	return func() {
 		cancel()
-		utilnet.CloseIdleConnectionsFor(connection.Transport)
+		hangUp()
 	}
+}
+
+// ownLine lets a caller close its connections. Left to idle out, their number would follow the pace of the run.
+func ownLine(config *rest.Config) (hangUp func()) {
+	dialer := connrotation.NewDialer(new(net.Dialer).DialContext)
+	config.Dial = dialer.DialContext
+	return dialer.CloseAll
 }

@@ -2,7 +2,6 @@ package tenancy
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -128,21 +127,7 @@ func TestARequestMeetsAtMostOneCallOfEachPhase(t *testing.T) {
 	equal(t, callsFor(newNamespace(nil)), 2)
 }
 
-func TestAnotherReplicaTakesOverFromAKilledLeader(t *testing.T) {
-	team := newTeam(t, withQuota(2))
-	leader := cluster.Managers[slices.IndexFunc(cluster.Managers, func(manager *harness.Replica) bool {
-		return strings.Contains(manager.Metrics(t), "capsule_config_condition")
-	})]
-	leader.Kill()
-	t.Cleanup(func() { leader.Start(t) })
-
-	namespace := team.owner.CreateNamespace(t, "meanwhile")
-	refused(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota")
-	cluster.AwaitTenant(t, team.tenant, namespace.Name)
-	admitted(t, team.owner.Create(t.Context(), newConfigMap(namespace.Name)))
-}
-
-func TestOutageAndRecovery(t *testing.T) {
+func TestWritesDuringAnOutageAreCaughtUpOn(t *testing.T) {
 	team := newTeam(t)
 	configuration := activeConfiguration()
 	volume := newVolume(team.namespace.Name)
@@ -155,16 +140,7 @@ func TestOutageAndRecovery(t *testing.T) {
 				manager.Start(t)
 			}
 		}()
-		for _, err := range []error{team.owner.Create(t.Context(), newNamespace(nil)), touch(t, team.owner, namespaceNamed(metav1.NamespaceSystem))} {
-			if err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
-				t.Errorf("a write that needs a verdict gave %v", err)
-			}
-		}
-		// None of these meets a webhook that fails closed.
-		for _, namespace := range []string{metav1.NamespaceSystem, harness.Namespace} {
-			admitted(t, cluster.ClusterAdmin.Create(t.Context(), newConfigMap(namespace)))
-		}
-		admitted(t, team.owner.Create(t.Context(), newConfigMap(team.namespace.Name)))
+		// Neither meets a webhook that fails closed.
 		admitted(t, cluster.ClusterAdmin.Create(t.Context(), volume))
 		admitted(t, cluster.ClusterAdmin.Edit(t, configuration, func() { configuration.Spec.ProtectedNamespaceRegex = "(" }))
 	}()

@@ -1,0 +1,158 @@
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	registration "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+const (
+	badSelector = `{matchExpressions: [{key: a, operator: Sometimes}]}`
+	anOwner     = `owners: [{kind: User, name: somebody}]`
+)
+
+// invalidObjects pass their schema. mentions is in the message of the condition that they fail.
+var invalidObjects = []struct{ kind, spec, mentions string }{
+	{"Tenant", anOwner + `, containerRegistries: {allowedRegex: "("}`, "allowedRegex"},
+	{"Tenant", anOwner + `, permissions: {matchOwners: [` + badSelector + `]}`, "matchOwners"},
+	{"Tenant", anOwner + `, rules: [{enforce: {action: allow, services: {externalNames: {hostnames: [{exact: ["{{ .a"]}]}}}}]`, "rules[0]"},
+	{"GlobalResourceQuota", `namespaceSelectors: [` + badSelector + `], quota: {hard: {pods: 0}}`, "namespaceSelectors"},
+	{"CustomQuota", `limit: 1, sources: [{apiVersion: v1, kind: Pod, cel: "object.("}]`, "cel"},
+	{"GlobalTenantResource", `tenantSelector: ` + badSelector + `, resources: [{generators: [{template: "{{ .a"}]}]`, "tenantSelector"},
+	{"GlobalProxySettings", `rules: [{subjects: [{kind: Group, name: ` + harness.UsersGroup + `}], clusterResources: [` +
+		`{apiGroups: [""], resources: [namespaces], selector: ` + badSelector + `}]}]`, "Sometimes"},
+
+	// Go cannot decode these, or would take hours to.
+	{"Tenant", anOwner + `, limitRanges: {items: [{limits: [{type: Pod, max: {cpu: "1e-999999999"}}]}]}`, "max.cpu"},
+	{"Tenant", anOwner + `, networkPolicies: {items: [{podSelector: {}, ingress: [{ports: [{port: 99999999999}]}]}]}`, "ports[0].port"},
+	{"ResourcePool", `quota: {hard: {pods: "1e1.5"}}`, "spec.quota.hard.pods"},
+	{"ResourcePoolClaim", `pool: none, claim: {pods: "1e1.5"}`, "spec.claim.pods"},
+	{"CustomQuota", `limit: "1e1.5", sources: [{apiVersion: v1, kind: Service, op: count}]`, "spec.limit"},
+}
+
+func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
+	healthy, damaged := newTeam(t), newTeam(t, func(tenant *v1beta2.Tenant) {
+		tenant.Spec.ResourceQuotas = podLimit(9)
+	})
+	setLimit := func(limit string) error {
+		patch := fmt.Sprintf(`{"spec":{"resourceQuotas":{"items":[{"hard":{"pods":%q}}]}}}`, limit)
+		return cluster.ClusterAdmin.Patch(t.Context(), untyped("Tenant", damaged.tenant.Name), client.RawPatch(client.Merge.Type(), []byte(patch)))
+	}
+	harness.Must(t, harness.Refused(setLimit("1e1.5"), "spec.resourceQuotas.items[0].hard.pods", "1e1.5"))
+	corner := newNamespace()
+	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), corner))
+
+	// The running proxies get the objects as events, and the managers and a new proxy in their first lists.
+	var stored []*unstructured.Unstructured
+	cluster.RestartManagers(t, func() {
+		harness.Must(t, errors.Join(
+			cluster.ClusterAdmin.DeleteAllOf(t.Context(), &registration.MutatingWebhookConfiguration{}),
+			cluster.ClusterAdmin.DeleteAllOf(t.Context(), &registration.ValidatingWebhookConfiguration{}),
+		))
+		harness.Eventually(t, func() error { return setLimit("1e1.5") })
+		for _, invalid := range invalidObjects {
+			object := untyped(invalid.kind, harness.UniqueName("invalid"))
+			object.SetNamespace(corner.Name)
+			var spec map[string]any
+			harness.Must(t, yaml.Unmarshal([]byte("{"+invalid.spec+"}"), &spec))
+			object.Object["spec"] = spec
+			harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), object))
+			stored = append(stored, object)
+		}
+	})
+	proxies := append(slices.Clone(cluster.Proxies), cluster.StartProxy(t))
+	for i, object := range stored {
+		awaitFailure(t, object, invalidObjects[i].mentions)
+	}
+	awaitFailure(t, untyped("Tenant", damaged.tenant.Name), "hard.pods")
+
+	// Everyone else is served as ever.
+	harness.Eventually(t, func() error { return harness.Refused(setLimit("2e1.5"), "2e1.5") })
+	newcomer, grown := newTeam(t), healthy.grow(t)
+	harness.Must(t, healthy.owner.Create(t.Context(), newService(grown)))
+	for _, proxy := range proxies {
+		for owner, want := range map[*harness.User][]string{
+			healthy.owner: {healthy.namespace, grown}, newcomer.owner: {newcomer.namespace}, damaged.owner: {damaged.namespace},
+		} {
+			owner = owner.Via(t, proxy)
+			harness.Eventually(t, func() error { return sees(t.Context(), owner, want...) })
+		}
+		awaitMetric(t, proxy, `tenure_unreadable_objects{component="proxy",kind="Tenant"}`, 3)
+	}
+	for _, manager := range cluster.Managers {
+		harness.Must(t, errors.Join(manager.Probe(t.Context(), "/healthz"), manager.Probe(t.Context(), "/readyz")))
+		awaitMetric(t, manager, `tenure_unreadable_objects{component="manager",kind="Tenant"}`, 3)
+		awaitMetric(t, manager, `tenure_model_panics_total{component="manager"}`, 0)
+	}
+
+	// What was made of an unreadable object stays, callers get it as it is stored, and it can be mended or deleted.
+	harness.Must(t, hasPodLimit(t, damaged.namespace, 9))
+	asStored := untyped("Tenant", damaged.tenant.Name)
+	harness.Must(t, cluster.ClusterAdmin.Via(t, proxies[0]).Get(t.Context(), client.ObjectKeyFromObject(asStored), asStored))
+	harness.Must(t, harness.Contains(fmt.Sprint(asStored.Object["spec"]), "1e1.5"))
+	harness.Must(t, setLimit("7"))
+	cluster.AwaitTenant(t, damaged.tenant, damaged.namespace)
+	harness.Eventually(t, func() error { return hasPodLimit(t, damaged.namespace, 7) })
+	for _, object := range stored {
+		harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), object))
+	}
+	for _, object := range stored {
+		harness.Eventually(t, func() error { return fails(cluster.Refresh(t, object), "not found") })
+	}
+	harness.Eventually(t, func() error {
+		return harness.Equal(strings.Contains(proxies[0].Metrics(t), "tenure_unreadable_objects"), false)
+	})
+}
+
+func untyped(kind, name string) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(v1beta2.GroupVersion.WithKind(kind))
+	if strings.HasSuffix(kind, "ProxySettings") {
+		object.SetAPIVersion(v1beta2.GroupVersion.Group + "/v1beta1")
+	}
+	object.SetName(name)
+	return object
+}
+
+func awaitFailure(t *testing.T, object *unstructured.Unstructured, mentions string) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		var read struct {
+			Status v1beta2.ObservedStatus `json:"status"`
+		}
+		if err := errors.Join(cluster.Refresh(t, object), runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &read)); err != nil {
+			return err
+		}
+		for _, name := range []string{v1beta2.ReadyCondition, v1beta2.GrantsEffectiveCondition} {
+			if found := meta.FindStatusCondition(read.Status.Conditions, name); found != nil && found.Status == metav1.ConditionFalse {
+				return harness.Contains(found.Message, mentions)
+			}
+		}
+		return fmt.Errorf("%s %v has no failed condition: %+v", object.GetKind(), object.Object["spec"], read.Status)
+	})
+}
+
+func hasPodLimit(t *testing.T, namespace string, want int64) error {
+	t.Helper()
+	var quotas corev1.ResourceQuotaList
+	err := cluster.ClusterAdmin.List(t.Context(), &quotas, client.InNamespace(namespace))
+	var limits []int64
+	for _, quota := range quotas.Items {
+		limits = append(limits, quota.Spec.Hard.Pods().Value())
+	}
+	return errors.Join(err, harness.Equal(limits, []int64{want}))
+}

@@ -1,0 +1,166 @@
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+func TestInformersSurviveARestartAndCompaction(t *testing.T) {
+	kept, lost, gained, stranger := newTeam(t), newTeam(t), newTeam(t), newTeam(t)
+	caller := kept.owner
+	share := func(m team, with ...*harness.User) {
+		cluster.EditTenant(t, m.tenant, func() {
+			m.tenant.Spec.Owners = m.tenant.Spec.Owners[:1]
+			for _, user := range with {
+				m.tenant.Spec.Owners = append(m.tenant.Spec.Owners, harness.NewTenant(user.Subject).Spec.Owners...)
+			}
+		})
+	}
+	write := func(m team) *corev1.ConfigMap {
+		object := newConfigMap(m.namespace)
+		harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), object))
+		return object
+	}
+	share(lost, caller)
+	doomed := write(kept)
+	write(lost)
+	write(gained)
+	write(stranger)
+
+	// One proxy keeps its watches until the API server dies. The other is cut off earlier, and misses a change of view.
+	relay := cluster.StartRelay(t)
+	direct, cutOff := newMirror(t, caller.Via(t, cluster.Proxies[0])), newMirror(t, caller.Via(t, cluster.StartProxy(t, relay.Flag)))
+	direct.await(t, kept, lost)
+	cutOff.await(t, kept, lost)
+	relay.Cut()
+	share(lost)
+	share(gained, caller)
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), doomed))
+	direct.await(t, kept, gained)
+	secrets := []*corev1.ConfigMap{write(lost), write(stranger)}
+	_, follower := awaitLeader(t)
+	late := []*harness.Replica{follower, cluster.Proxies[1]}
+	for _, replica := range late {
+		replica.Stop()
+	}
+
+	cluster.ControlPlane.KillAPIServer()
+	// These start while the API server is away, and must wait for it.
+	for _, replica := range late {
+		replica.Launch(t)
+		harness.Eventually(t, func() error { return replica.Probe(t.Context(), liveness) })
+		harness.Must(t, fails(replica.Probe(t.Context(), "/readyz"), "waiting for the API server"))
+	}
+	cluster.CompactEtcd(t, secrets[1].ResourceVersion)
+	awaitMetric(t, cluster.Proxies[0], proxyIsStale, 1)
+	relay.Restore(t)
+	harness.Must(t, cluster.ControlPlane.StartAPIServer(t.Context()))
+	secrets = append(secrets, write(lost), write(stranger))
+	write(kept)
+	write(gained)
+
+	harness.Eventually(t, func() error {
+		past := metav1.ListOptions{ResourceVersion: doomed.ResourceVersion, ResourceVersionMatch: metav1.ResourceVersionMatchExact}
+		_, err := cluster.ClusterAdmin.Clientset.CoreV1().ConfigMaps("").List(t.Context(), past)
+		return harness.Equal(apierrors.IsResourceExpired(err), true)
+	})
+	for _, m := range []*mirror{direct, cutOff} {
+		m.await(t, kept, gained)
+		for _, key := range m.everSeen() {
+			isSecret := func(secret *corev1.ConfigMap) bool { return client.ObjectKeyFromObject(secret).String() == key }
+			if strings.Contains(key, stranger.namespace) || slices.ContainsFunc(secrets, isSecret) {
+				t.Errorf("an informer was served %s", key)
+			}
+		}
+	}
+	for _, replica := range late {
+		replica.AwaitReady(t)
+	}
+	// A leader that could not renew its Lease has exited.
+	revive(t)
+}
+
+// mirror is a caller's stock informers of namespaces and ConfigMaps, with and without streaming lists.
+type mirror struct {
+	namespaces, configMaps []cache.SharedIndexInformer
+
+	lock sync.Mutex
+	seen sets.Set[string]
+}
+
+type listingClient struct {
+	kubernetes.Interface
+	streaming bool
+}
+
+func (c listingClient) IsWatchListSemanticsUnSupported() bool { return !c.streaming }
+
+func newMirror(t *testing.T, user *harness.User) *mirror {
+	t.Helper()
+	m := &mirror{seen: sets.New[string]()}
+	for _, streaming := range []bool{true, false} {
+		clients := listingClient{user.Clientset, streaming}
+		m.namespaces = append(m.namespaces, coreinformers.NewNamespaceInformer(clients, 0, nil))
+		m.configMaps = append(m.configMaps, coreinformers.NewConfigMapInformer(clients, metav1.NamespaceAll, 0, nil))
+	}
+	for _, informer := range slices.Concat(m.namespaces, m.configMaps) {
+		// A transform meets every object that arrives, even one that is dropped before any handler does.
+		harness.Must(t, informer.SetTransform(func(object any) (any, error) {
+			key, err := cache.MetaNamespaceKeyFunc(object)
+			m.lock.Lock()
+			defer m.lock.Unlock()
+			m.seen.Insert(key)
+			return object, err
+		}))
+		go informer.RunWithContext(logr.NewContext(t.Context(), logr.Discard()))
+	}
+	return m
+}
+
+func (m *mirror) everSeen() []string {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	return sets.List(m.seen)
+}
+
+// await waits until each informer holds exactly what the API server has of the teams.
+func (m *mirror) await(t *testing.T, teams ...team) {
+	t.Helper()
+	harness.Eventually(t, func() (err error) {
+		namespaces, configMaps := sets.New[string](), sets.New[string]()
+		for _, visible := range teams {
+			var list corev1.ConfigMapList
+			err = errors.Join(err, cluster.ClusterAdmin.List(t.Context(), &list, client.InNamespace(visible.namespace)))
+			namespaces.Insert(visible.namespace)
+			for _, item := range list.Items {
+				configMaps.Insert(client.ObjectKeyFromObject(&item).String())
+			}
+		}
+		return errors.Join(err, hold(m.namespaces, namespaces), hold(m.configMaps, configMaps))
+	})
+}
+
+func hold(informers []cache.SharedIndexInformer, want sets.Set[string]) error {
+	for i, informer := range informers {
+		if err := harness.Equal(sets.New(informer.GetStore().ListKeys()...), want); err != nil {
+			return fmt.Errorf("informer %d: %w", i, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package faults
+
+import (
+	"errors"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/test/harness"
+)
+
+const stalled = "tenure_manager_stalled"
+
+func TestStallShowsWhileAdmissionAnswers(t *testing.T) {
+	team := newTeam(t)
+	restartManagers(t, "--stall-timeout=2s")
+	leader, follower := awaitLeader(t)
+
+	stuck := newNamespace()
+	_, release := holdBindings(t, stuck.Name)
+	harness.Must(t, team.owner.Create(t.Context(), stuck))
+	awaitMetric(t, leader, `tenure_manager_stalls{name="tenant",reason="pass"}`, 1)
+	awaitMetric(t, leader, stalled, 1)
+	harness.Must(t, fails(leader.Probe(t.Context(), "/healthz/reconcilers"), "tenant has a pass that does not end"))
+	harness.Must(t, fails(leader.Probe(t.Context(), liveness), "handover"))
+	harness.Must(t, follower.Probe(t.Context(), "/healthz"))
+
+	// The last replica does not ask to be restarted.
+	follower.Stop()
+	harness.Must(t, errors.Join(leader.Probe(t.Context(), liveness), leader.Probe(t.Context(), "/readyz")))
+	harness.Must(t, fails(leader.Probe(t.Context(), "/healthz"), "reconcilers"))
+	harness.Must(t, team.owner.Create(t.Context(), newService(team.namespace)))
+	harness.Must(t, harness.Refused(team.owner.Patch(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(metav1.NamespaceSystem)},
+		client.RawPatch(client.Merge.Type(), []byte(`{"metadata":{"labels":{"mine":"true"}}}`)))))
+
+	// The pass now fails, again and again.
+	release()
+	const failures = `controller_runtime_reconcile_errors_total{controller="tenant"}`
+	harness.Eventually(t, func() error {
+		count, err := leader.Metric(t.Context(), failures)
+		return errors.Join(err, harness.Equal(count > 2, true))
+	})
+	awaitMetric(t, leader, stalled, 0)
+	harness.Consistently(t, func() error { return leader.Probe(t.Context(), "/healthz") })
+	removeWebhook(t, stuck.Name)
+}
+
+func TestManagerWithBrokenWatches(t *testing.T) {
+	team, relay := newTeam(t), cluster.StartRelay(t)
+	release := relay.Hold(requestsFor("persistentvolumes"))
+	restartManagers(t, relay.ManagerFlag, "--cache-sync-timeout=1s", "--stall-timeout=10s", "--max-staleness=3s")
+	leader, follower := awaitLeader(t)
+
+	// A kind that never loads holds up its own controller, and nothing else.
+	awaitMetric(t, leader, `tenure_manager_stalls{name="PersistentVolume",reason="cache"}`, 1)
+	harness.Eventually(t, func() error { return fails(leader.Probe(t.Context(), "/healthz/reconcilers"), "PersistentVolume") })
+	harness.Must(t, follower.Probe(t.Context(), "/healthz"))
+	team.grow(t)
+	release()
+	awaitMetric(t, leader, stalled, 0)
+
+	// Webhooks wait for a view that has gone stale, and so judge by what changed meanwhile.
+	release = relay.Hold(watchesOf("tenants"))
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, team.tenant, func() { team.tenant.Spec.Cordoned = true }))
+	for _, manager := range cluster.Managers {
+		harness.Eventually(t, func() error { return fails(manager.Probe(t.Context(), "/readyz/model"), "stale", "Tenant") })
+		awaitMetric(t, manager, `tenure_view_stale{component="manager"}`, 1)
+		harness.Must(t, manager.Probe(t.Context(), "/healthz"))
+	}
+	verdict := make(chan error, 1)
+	go func() { verdict <- team.owner.Create(t.Context(), newNamespace()) }()
+	harness.Consistently(t, func() error { return harness.Equal(len(verdict), 0) })
+	release()
+	harness.Must(t, harness.Refused(<-verdict, "cordoned"))
+}
