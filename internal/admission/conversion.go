@@ -19,6 +19,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/conversion"
 	"github.com/tenure-project/tenure/internal/input"
+	"github.com/tenure-project/tenure/internal/salvage"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
@@ -59,7 +60,7 @@ func serveConversion(w http.ResponseWriter, r *http.Request) {
 	}
 	response := &apiextensionsv1.ConversionResponse{UID: review.Request.UID, Result: metav1.Status{Status: metav1.StatusSuccess}}
 	for _, object := range review.Request.Objects {
-		converted, err := conversion.Convert(object.Raw, review.Request.DesiredAPIVersion)
+		converted, err := conversion.Convert(salvage.Defuse(object.Raw), review.Request.DesiredAPIVersion)
 		if err != nil {
 			response.Result, response.ConvertedObjects = metav1.Status{Status: metav1.StatusFailure, Message: err.Error()}, nil
 			break

@@ -44,7 +44,7 @@ type handler struct {
 	filter        *filter.Server
 	reviews       *review.Server
 	streams       *streams
-	leaving       connection.Leaving
+	leaving       *connection.Leaving
 	log           logr.Logger
 }
 

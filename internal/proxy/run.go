@@ -100,7 +100,7 @@ func newManager(ctx context.Context, config *rest.Config, cached *connection.Cac
 
 // newHandler takes the config by which callers' requests are passed on.
 func newHandler(ctx context.Context, mgr ctrl.Manager, config *rest.Config, options Options) (h *handler, err error) {
-	h = &handler{log: mgr.GetLogger(), streams: &streams{stopping: make(chan struct{})}}
+	h = &handler{log: mgr.GetLogger(), leaving: &connection.Leaving{}, streams: &streams{stopping: make(chan struct{})}}
 	if h.trusted, err = parseRanges(options.TrustedRanges); err != nil {
 		return nil, err
 	}

@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -106,17 +105,30 @@ func (m *mender) mend(value json.RawMessage, path *field.Path, alone func(json.R
 
 func (m *mender) reads(document []byte) bool {
 	object, err := kinds.New(m.kind)
-	return err == nil && decodes(document, object)
+	return err == nil && utiljson.Unmarshal(withoutHugeExponents(document), object) == nil
 }
 
-func decodes(document []byte, into runtime.Object) bool {
-	// A huge exponent is swapped for text that a string takes as readily, and a quantity refuses at once.
+// Defuse is for those who handle a failure to decode by themselves. It makes an object with a huge quantity fail at once.
+func Defuse(document []byte) []byte {
+	swapped := withoutHugeExponents(document)
+	var head struct {
+		metav1.TypeMeta
+		Metadata json.RawMessage `json:"metadata"`
+	}
+	if bytes.Equal(swapped, document) || utiljson.Unmarshal(document, &head) != nil || (&mender{kind: head.GroupVersionKind()}).reads(document) {
+		return document
+	}
+	return replaceAt(swapped, func(json.RawMessage) json.RawMessage { return head.Metadata }, "metadata")
+}
+
+// withoutHugeExponents swaps each for text that a string takes as readily, and a quantity refuses at once.
+func withoutHugeExponents(document []byte) []byte {
 	for text := range bytes.SplitSeq(document, []byte(`"`)) {
 		if len(text) > 0 && text[0] <= '9' && text[0] != ',' && hugeExponent.Match(bytes.TrimSpace(text)) {
 			document = bytes.ReplaceAll(document, slices.Concat([]byte(`"`), text, []byte(`"`)), []byte(`"huge"`))
 		}
 	}
-	return utiljson.Unmarshal(document, into) == nil
+	return document
 }
 
 // replaceAt changes the value at a path of objects, which it makes if need be.

@@ -64,6 +64,15 @@ func TestManyFaultsLeaveAReadableObject(t *testing.T) {
 	}
 }
 
+func TestDefuse(t *testing.T) {
+	const form = `{"apiVersion":"capsule.clastix.io/v1beta2","kind":"CustomQuota","metadata":{"name":"1e99999"},"spec":{"limit":%q}}`
+	for limit, want := range map[string]string{"1": "1", "1e-999999999": "huge"} {
+		if difference := cmp.Diff(fmt.Sprintf(form, want), string(Defuse(fmt.Appendf(nil, form, limit)))); difference != "" {
+			t.Error(difference)
+		}
+	}
+}
+
 type answering string
 
 func (a answering) RoundTrip(*http.Request) (*http.Response, error) {

@@ -79,8 +79,8 @@ func mendAnswer(answer json.RawMessage) json.RawMessage {
 	if utiljson.Unmarshal(answer, &parts) != nil {
 		return answer
 	}
-	kind, isList := parts.GroupVersionKind(), false
-	if kind.Kind, isList = strings.CutSuffix(kind.Kind, "List"); !isList {
+	kind := parts.GroupVersionKind()
+	if kind.Kind = strings.TrimSuffix(kind.Kind, "List"); kind.Kind == parts.Kind {
 		return mendAndMark(kind, answer)
 	}
 	changed := false

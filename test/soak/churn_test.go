@@ -192,7 +192,7 @@ func (c *churn) visit(t *testing.T, config *rest.Config, namespace string) (leav
 	open := func(path string) io.ReadCloser {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, host+path, nil)
 		harness.Must(t, err)
-		response, err := connection.Do(request) //nolint:bodyclose // The caller does.
+		response, err := connection.Do(request)
 		harness.Must(t, err)
 		if response.StatusCode != http.StatusOK {
 			t.Fatalf("%s answers %s", path, response.Status)

@@ -84,6 +84,11 @@ func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
 	harness.Eventually(t, func() error { return harness.Refused(setLimit("2e1.5"), "2e1.5") })
 	newcomer, grown := newTeam(t), healthy.grow(t)
 	harness.Must(t, healthy.owner.Create(t.Context(), newService(grown)))
+	older := &unstructured.UnstructuredList{}
+	older.SetAPIVersion(v1beta2.GroupVersion.Group + "/v1beta1")
+	older.SetKind("TenantList")
+	harness.Eventually(t, func() error { return cluster.ClusterAdmin.List(t.Context(), older) })
+	harness.Must(t, harness.Contains(fmt.Sprint(older.Items), healthy.tenant.Name, damaged.tenant.Name))
 	for _, proxy := range proxies {
 		for owner, want := range map[*harness.User][]string{
 			healthy.owner: {healthy.namespace, grown}, newcomer.owner: {newcomer.namespace}, damaged.owner: {damaged.namespace},
