@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -51,6 +52,14 @@ func (t *Trigger) AddKey(key types.NamespacedName) {
 
 // String names the source in logs.
 func (t *Trigger) String() string { return "model changes" }
+
+// AtStart is a source that queues one name when its controller starts.
+func AtStart(name string) source.Source {
+	return source.Func(func(_ context.Context, q queue) error {
+		q.Add(Request(name))
+		return nil
+	})
+}
 
 // Request returns the request for a cluster-scoped object.
 func Request(name string) reconcile.Request {

@@ -21,21 +21,32 @@ type Tenancy = Index[*tenancy.Model]
 func TenancySelection(configuration string) map[client.Object]cache.ByObject {
 	return map[client.Object]cache.ByObject{
 		&v1beta2.CapsuleConfiguration{}: {Field: fields.OneTermEqualSelector("metadata.name", configuration)},
-		&corev1.ServiceAccount{}:        {Transform: trimAccount},
+		&corev1.ServiceAccount{}:        trimming(trimAccount),
 	}
 }
 
 // trimAccount keeps the cache small. No selector can do that, since either of two labels promotes an account.
-func trimAccount(object any) (any, error) {
-	account, is := object.(*corev1.ServiceAccount)
-	if !is {
+func trimAccount(account *corev1.ServiceAccount) {
+	trimMetadata(&account.ObjectMeta, account.Labels[v1beta2.OwnerPromotionLabel] != "" || account.Labels[v1beta2.RulePromotionLabel] != "")
+	*account = corev1.ServiceAccount{ObjectMeta: account.ObjectMeta}
+}
+
+func trimMetadata(object *metav1.ObjectMeta, keepLabels bool) {
+	trimmed := metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name, UID: object.UID, ResourceVersion: object.ResourceVersion}
+	if keepLabels {
+		trimmed.Labels = object.Labels
+	}
+	*object = trimmed
+}
+
+// trimming changes each object of a kind before it is cached. It replaces the cache's default transform.
+func trimming[T client.Object](trim func(T)) cache.ByObject {
+	return cache.ByObject{Transform: func(object any) (any, error) {
+		if typed, is := object.(T); is {
+			trim(typed)
+		}
 		return object, nil
-	}
-	trimmed := metav1.ObjectMeta{Namespace: account.Namespace, Name: account.Name, UID: account.UID, ResourceVersion: account.ResourceVersion}
-	if account.Labels[v1beta2.OwnerPromotionLabel] != "" || account.Labels[v1beta2.RulePromotionLabel] != "" {
-		trimmed.Labels = account.Labels
-	}
-	return &corev1.ServiceAccount{ObjectMeta: trimmed}, nil
+	}}
 }
 
 // tenancyModel is *tenancy.Model, or a model that embeds it.

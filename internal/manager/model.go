@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -35,11 +36,13 @@ func newTriggers(configurationName string) *triggers {
 func followModel(ctx context.Context, informers cache.Informers, options Options, t *triggers) (*index.Tenancy, error) {
 	var model *tenancy.Model
 	model = tenancy.NewModel(options.username(), func(change tenancy.Change) {
-		t.configuration.Add(t.configurationName)
+		if change.Namespace == "" || len(change.Subjects) > 0 {
+			t.configuration.Add(t.configurationName)
+		}
 		t.tenants.Add(change.Tenants...)
 		t.stamps.Add(change.Tenants...)
 		t.counts.Add(change.Tenants...)
-		t.budgets.Add(budgets.SweepKey)
+		t.budgets.Add(cmp.Or(change.Namespace, budgets.SweepKey))
 		if len(change.Subjects) > 0 {
 			t.tenantOwners.Add(model.TenantOwnersOf(change.Subjects)...)
 		}

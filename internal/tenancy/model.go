@@ -50,6 +50,8 @@ type Change struct {
 	Tenants []string
 	// Subjects gained or lost a Tenant, or may have changed class.
 	Subjects []v1beta2.Subject
+	// Namespace is set if the update was of a namespace, and so changed no declaration.
+	Namespace string
 	// Moved is the namespace that joined or left a Tenant, if any.
 	Moved string
 	// Configuration is set when any caller may have changed class.
@@ -125,7 +127,7 @@ func (m *Model) replaceNamespace(name string, namespace *metav1.ObjectMeta) {
 		m.namespaces[name] = namespace
 	}
 
-	var change Change
+	change := Change{Namespace: name}
 	if before != after {
 		change.Moved = name
 	}

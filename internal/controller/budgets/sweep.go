@@ -20,23 +20,29 @@ import (
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
-// SweepKey is the one item of the sweep's queue.
-const SweepKey = "budgets"
+// SweepKey asks for a pass over everything. Any other item of the sweep's queue names one namespace.
+const SweepKey = "*"
 
 func (c *Controllers) setUpSweep(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).Named("budgets").WatchesRawSource(c.Sweep).
-		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
-			c.Sweep.Add(SweepKey)
-			return nil
-		})).
+		WatchesRawSource(controller.AtStart(SweepKey)).
+		Watches(&corev1.Namespace{}, &handler.EnqueueRequestForObject{}).
 		Complete(reconcile.Func(c.sweep))
 }
 
 // sweep keeps the label on exactly the namespaces that need it, and a watch on each metered resource.
-func (c *Controllers) sweep(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+func (c *Controllers) sweep(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	if err := c.Model.WaitForSync(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
+	if req.Name != SweepKey {
+		var namespace corev1.Namespace
+		if err := c.cache.Get(ctx, req.NamespacedName, &namespace, client.UnsafeDisableDeepCopy); err != nil {
+			return reconcile.Result{}, client.IgnoreNotFound(err)
+		}
+		return controller.Result(c.keepMark(ctx, &namespace.ObjectMeta))
+	}
+
 	targets := budget.TargetsOf(index.Ask(c.Model, func(*tenancy.Model) []*budget.Budget { return c.Registry.All() }), c.Catalog.Snapshot().All)
 	c.watched.Store(&targets)
 	c.watches.Need(SweepKey, budget.ResourcesOf(targets)...)
@@ -44,21 +50,26 @@ func (c *Controllers) sweep(ctx context.Context, _ reconcile.Request) (reconcile
 	namespaces, err := c.namespacesIn(ctx, budget.Scope{Everywhere: true})
 	failures := []error{err}
 	for _, namespace := range namespaces {
-		if !c.wronglyMarked(namespace) {
-			continue
-		}
-		object := &corev1.Namespace{ObjectMeta: *namespace.DeepCopy()}
-		if err := controller.Patch(ctx, c.Client, object, func() {
-			if marked(namespace) {
-				delete(object.Labels, v1beta2.BudgetedLabel)
-			} else {
-				metav1.SetMetaDataLabel(&object.ObjectMeta, v1beta2.BudgetedLabel, "true")
-			}
-		}); err != nil {
-			failures = append(failures, fmt.Errorf("labelling the namespace %s: %w", namespace.Name, err))
-		}
+		failures = append(failures, c.keepMark(ctx, namespace))
 	}
 	return controller.Result(errors.Join(failures...))
+}
+
+func (c *Controllers) keepMark(ctx context.Context, namespace *metav1.ObjectMeta) error {
+	if !c.wronglyMarked(namespace) {
+		return nil
+	}
+	object := &corev1.Namespace{ObjectMeta: *namespace.DeepCopy()}
+	if err := controller.Patch(ctx, c.Client, object, func() {
+		if marked(namespace) {
+			delete(object.Labels, v1beta2.BudgetedLabel)
+		} else {
+			metav1.SetMetaDataLabel(&object.ObjectMeta, v1beta2.BudgetedLabel, "true")
+		}
+	}); err != nil {
+		return fmt.Errorf("labelling the namespace %s: %w", namespace.Name, err)
+	}
+	return nil
 }
 
 func marked(namespace *metav1.ObjectMeta) bool {

@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/controller"
@@ -73,10 +72,7 @@ func (r *Reconciler) clearRuleQuotas(ctx context.Context, tenant string) error {
 func (r *Reconciler) setUpLedgers(mgr manager.Manager) error {
 	all := controller.Request("ledgers")
 	return builder.ControllerManagedBy(mgr).Named("ledgers").
-		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
-			q.Add(all)
-			return nil
-		})).
+		WatchesRawSource(controller.AtStart(all.Name)).
 		Watches(&v1beta2.Tenant{}, handler.Funcs{DeleteFunc: func(_ context.Context, _ event.DeleteEvent, q queue) { q.AddAfter(all, tidyDelay) }}).
 		Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 			if err := r.Model.WaitForSync(ctx); err != nil {

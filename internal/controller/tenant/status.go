@@ -19,7 +19,8 @@ const errNewGeneration = controller.PendingError("Applying this generation")
 // that none is forgotten there if the pass is cut short.
 func announce(status *v1beta2.TenantStatus, want *declared, spaces []*space) {
 	ready := meta.FindStatusCondition(status.Conditions, v1beta2.ReadyCondition)
-	if ready == nil || ready.ObservedGeneration != want.Generation {
+	// A new and empty Tenant claims nothing yet, and its pass is over at once.
+	if (ready == nil && len(spaces) > 0) || (ready != nil && ready.ObservedGeneration != want.Generation) {
 		controller.SetCondition(&status.Conditions, controller.Ready(want.Generation, errNewGeneration))
 	}
 	for _, s := range spaces {

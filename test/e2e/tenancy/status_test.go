@@ -158,8 +158,8 @@ func TestIdleClusterSeesNoWrites(t *testing.T) {
 	var writes []string
 	for _, request := range cluster.AuditLog(t)[settled:] {
 		isRead := slices.Contains([]string{"get", "list", "watch"}, request.Verb) || strings.Contains(request.RequestURI, "dryRun=All")
-		// Leases and the events of elections are how replicas show that they live.
-		if request.User.Username == harness.ManagerUsername && !isRead && !slices.Contains([]string{"leases", "events"}, request.ObjectRef.Resource) {
+		// Leases are how replicas show that they live.
+		if request.User.Username == harness.ManagerUsername && !isRead && request.ObjectRef.Resource != "leases" {
 			writes = append(writes, request.Verb+" "+request.RequestURI)
 		}
 	}
