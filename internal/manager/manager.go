@@ -104,8 +104,9 @@ func (r *replica) run(ctx context.Context, mgr ctrl.Manager, options Options) er
 }
 
 func (r *replica) newManager(ctx context.Context, config *rest.Config, options Options) (ctrl.Manager, error) {
-	cached, err := cacheOptions(options)
-	if err != nil {
+	cached, cacheErr := cacheOptions(options)
+	lock, err := electionLock(config, options.Namespace)
+	if err := errors.Join(cacheErr, err); err != nil {
 		return nil, err
 	}
 	return ctrl.New(config, ctrl.Options{
@@ -116,13 +117,13 @@ func (r *replica) newManager(ctx context.Context, config *rest.Config, options O
 		NewCache:    r.cache.New,
 		NewClient:   newClient,
 		// Otherwise a pass that follows another closely would repeat its writes.
-		Client:                        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: ptr.To(true)}},
-		LeaderElection:                options.LeaderElection,
-		LeaderElectionID:              leaderLease,
-		LeaderElectionNamespace:       options.Namespace,
-		LeaderElectionReleaseOnCancel: true,
-		Metrics:                       connection.Metrics(options.MetricsAddr),
-		HealthProbeBindAddress:        options.ProbeAddr,
+		Client:                              client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: ptr.To(true)}},
+		LeaderElection:                      options.LeaderElection,
+		LeaderElectionID:                    leaderLease,
+		LeaderElectionResourceLockInterface: lock,
+		LeaderElectionReleaseOnCancel:       true,
+		Metrics:                             connection.Metrics(options.MetricsAddr),
+		HealthProbeBindAddress:              options.ProbeAddr,
 		Controller: ctrlconfig.Controller{
 			MaxConcurrentReconciles: options.Workers,
 			// Giving up would end the process, and admission with it. The watchdog reports it instead.

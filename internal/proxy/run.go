@@ -87,7 +87,7 @@ func newManager(ctx context.Context, config *rest.Config, cached *connection.Cac
 		Scheme:                 scheme.New(),
 		Logger:                 logr.FromContextOrDiscard(ctx),
 		BaseContext:            func() context.Context { return context.WithoutCancel(ctx) },
-		Cache:                  cache.Options{ByObject: index.TenancySelection(options.ConfigurationName), DefaultTransform: cache.TransformStripManagedFields()},
+		Cache:                  cache.Options{ByObject: index.AccessSelection(options.ConfigurationName), DefaultTransform: cache.TransformStripManagedFields()},
 		Metrics:                connection.Metrics(options.MetricsAddr),
 		NewCache:               cached.New,
 		HealthProbeBindAddress: options.ProbeAddr,

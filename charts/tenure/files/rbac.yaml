@@ -196,9 +196,6 @@ rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, list, watch, create, update, delete]
-- apiGroups: [""]
-  resources: [events]
-  verbs: [create, patch]
 # Reservation ledgers. That of a CustomQuota cannot be owned by it, and is deleted after it.
 - apiGroups: [""]
   resources: [configmaps]

@@ -17,14 +17,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/controller"
@@ -72,14 +70,10 @@ func (r *Reconciler) SetUp(mgr manager.Manager) error {
 	active := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 		return []reconcile.Request{controller.Request(r.Name)}
 	})
-	// The configuration may not exist yet, so no event can be counted on.
-	atStart := source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-		queue.Add(controller.Request(r.Name))
-		return nil
-	})
 	return builder.ControllerManagedBy(mgr).
 		For(&v1beta2.CapsuleConfiguration{}).
-		WatchesRawSource(atStart).
+		// The configuration may not exist yet, so no event can be counted on.
+		WatchesRawSource(controller.AtStart(r.Name)).
 		WatchesRawSource(r.Trigger).
 		Watches(&corev1.Secret{}, active).
 		Watches(&registration.MutatingWebhookConfiguration{}, active).
