@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -11,6 +13,9 @@ import (
 
 	"github.com/tenure-project/tenure/internal/logging"
 )
+
+// A server's heap is mostly caches, so Go's default of letting it double costs more memory than it saves time.
+const serverGCPercent = 50
 
 // serverFlags are the flags that the manager and the proxy share.
 type serverFlags struct {
@@ -30,6 +35,9 @@ func (f *serverFlags) bind(cmd *cobra.Command, run func(context.Context, *rest.C
 
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(serverGCPercent)
+		}
 		logger := logging.Install(cmd.ErrOrStderr(), f.logs)
 		rules := clientcmd.NewDefaultClientConfigLoadingRules()
 		rules.ExplicitPath = f.kubeconfig

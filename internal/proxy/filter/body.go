@@ -1,8 +1,10 @@
 package filter
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"io"
 	"net/http"
 	"strconv"
@@ -22,10 +24,16 @@ var (
 	buffers     = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 	compressors = sync.Pool{New: func() any {
 		// The level is valid.
-		compressor, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed)
-		return compressor
+		writer, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed)
+		return &compressor{writer, bufio.NewWriterSize(nil, 32<<10)}
 	}}
 )
+
+// compressor gathers gzip's output, which comes in pieces far too small for a deadline each.
+type compressor struct {
+	*gzip.Writer
+	pieces *bufio.Writer
+}
 
 // body writes the answer to a get or list. It holds back the start, so that an early failure can
 // still become a Status, and only a large answer is compressed.
@@ -34,7 +42,7 @@ type body struct {
 	held *bytes.Buffer
 	// out is set once the headers have gone.
 	out        io.Writer
-	compressor *gzip.Writer
+	compressor *compressor
 }
 
 func (r *read) newBody() *body {
@@ -65,7 +73,7 @@ func (b *body) Close() error {
 	_, err := b.held.WriteTo(b.out)
 	buffers.Put(b.held)
 	if b.compressor != nil && err == nil {
-		err = b.compressor.Close()
+		err = errors.Join(b.compressor.Close(), b.compressor.pieces.Flush())
 		compressors.Put(b.compressor)
 	}
 	return err
@@ -77,8 +85,9 @@ func (b *body) begin(compress bool) {
 	if compress {
 		b.w.Header().Set("Content-Encoding", "gzip")
 		b.w.Header().Add("Vary", "Accept-Encoding")
-		b.compressor, _ = compressors.Get().(*gzip.Writer)
-		b.compressor.Reset(b.out)
+		b.compressor, _ = compressors.Get().(*compressor)
+		b.compressor.pieces.Reset(b.out)
+		b.compressor.Reset(b.compressor.pieces)
 		b.out = b.compressor
 	}
 	b.w.WriteHeader(http.StatusOK)
