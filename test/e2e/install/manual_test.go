@@ -24,7 +24,8 @@ func testManual(t *testing.T) {
 	run := func(step string) string {
 		kubectl := cluster.ClusterAdmin.KubectlCommand(t)
 		shell := exec.CommandContext(t.Context(), "sh", "-ec", local.Replace(step))
-		shell.Dir, shell.Env = t.TempDir(), append(kubectl.Env, "PATH="+filepath.Dir(kubectl.Path)+":"+os.Getenv("PATH"))
+		shell.Dir, shell.Env = t.TempDir(), kubectl.Env
+		shell.Env = append(shell.Env, "PATH="+filepath.Dir(kubectl.Path)+":"+os.Getenv("PATH"))
 		output, err := shell.CombinedOutput()
 		if err != nil {
 			t.Fatalf("%s\n%v\n%s", step, err, output)

@@ -24,31 +24,23 @@ type release struct {
 	namespace *corev1.Namespace
 }
 
-// TestRelease follows a release from install to removal. Each step needs those before it.
+// TestRelease follows a release from install to removal. Each step needs those before it, so a failure ends it.
 func TestRelease(t *testing.T) {
 	r := &release{owner: cluster.TenantUser(t)}
-	for _, step := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
-		{"doctor finds nothing installed", func(t *testing.T) { awaitDiagnosis(t, 1, doctor.NotInstalled) }}, //nolint:thelper // It is a test.
-		{"installs into a restricted namespace", testFirstInstall},
-		{"serves a tenant through both Services", r.testTenant},
-		{"follows the manual to a tenant", testManual},
-		{"keeps the accounts apart", testAccounts},
-		{"keeps the values in the configuration", testConfiguration},
-		{"renews certificates with no restart", r.testRenewal},
-		{"doctor finds it healthy, if it may look", r.testHealthy},
-		{"doctor finds what is broken", testBroken},
-		{"upgrades to every option", r.testUpgrade},
-		{"serves the certificates of another issuer", r.testOtherIssuer},
-		{"upgrades CRDs as Helm 3 does", testClientSideUpgrade},
-		{"uninstalls safely", r.testUninstall},
-	} {
-		if !t.Run(step.name, step.run) {
-			return
-		}
-	}
+	_ = t.Run("doctor finds nothing installed", func(t *testing.T) { awaitDiagnosis(t, 1, doctor.NotInstalled) }) &&
+		t.Run("installs into a restricted namespace", testFirstInstall) &&
+		t.Run("serves a tenant through both Services", r.testTenant) &&
+		t.Run("follows the manual to a tenant", testManual) &&
+		t.Run("keeps the accounts apart", testAccounts) &&
+		t.Run("keeps the values in the configuration", testConfiguration) &&
+		t.Run("alerts and dashboard use real metrics", r.testMetrics) &&
+		t.Run("renews certificates with no restart", r.testRenewal) &&
+		t.Run("doctor finds it healthy, if it may look", r.testHealthy) &&
+		t.Run("doctor finds what is broken", testBroken) &&
+		t.Run("upgrades to every option", r.testUpgrade) &&
+		t.Run("serves the certificates of another issuer", r.testOtherIssuer) &&
+		t.Run("upgrades CRDs as Helm 3 does", testClientSideUpgrade) &&
+		t.Run("uninstalls safely", r.testUninstall)
 }
 
 func testFirstInstall(t *testing.T) {
