@@ -2,7 +2,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 CRDS := charts/tenure/files/crds
 
-.PHONY: build generate check-generated lint test test-unit test-e2e control-plane helm bench
+.PHONY: build generate check-generated lint test test-unit test-e2e control-plane helm bench soak
 
 build:
 	go build -o bin/tenure ./cmd/tenure
@@ -36,6 +36,10 @@ test-e2e: control-plane helm
 # See docs/performance.md. For ten times the size: make bench BENCH='-tenants 1000 -scale'
 bench: control-plane
 	go run ./test/bench $(BENCH)
+
+# See docs/operations.md.
+soak: control-plane
+	go test -tags soak -v -count 1 -timeout 0 ./test/soak -duration 15m
 
 # A first build from source takes longer than a test may.
 control-plane:

@@ -116,12 +116,6 @@ func (e Entitlement) within(bound Entitlement) (parts []Entitlement) {
 	return parts
 }
 
-// Opens reports whether the entitlement shows a cluster-scoped object.
-func (e Entitlement) Opens(resource schema.GroupVersionResource, verb string, object *metav1.ObjectMeta) bool {
-	return (verb == Get || e.list) && (e.resource == "*" || e.resource == resource.Resource) &&
-		e.group.match(resource.Group) && e.version.match(resource.Version) && len(e.terms.unmet(object)) == 0
-}
-
 // covers reports whether e plainly opens all that other does.
 func (e Entitlement) covers(other Entitlement) bool {
 	return (e.resource == "*" || e.resource == other.resource) && (e.list || !other.list) &&

@@ -43,7 +43,7 @@ func (m *Model) Filters(caller tenancy.Caller, resource metav1.APIResource, verb
 // ClusterView returns what grants show a caller of a cluster-scoped resource. If filtered is false,
 // the request is the API server's to answer.
 func (m *Model) ClusterView(caller tenancy.Caller, resource schema.GroupVersionResource, verb string) (view View, filtered bool) {
-	if verb != Get && verb != List && verb != Watch {
+	if !IsReadVerb(verb) {
 		return View{}, false
 	}
 	for _, held := range m.holdingsOf(caller) {
@@ -127,4 +127,9 @@ func (m *Model) Rules(caller tenancy.Caller, served []metav1.APIResource) []auth
 
 func nameOf(resource metav1.APIResource) schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: resource.Group, Version: resource.Version, Resource: resource.Name}
+}
+
+// IsReadVerb reports whether a verb can be elevated.
+func IsReadVerb(verb string) bool {
+	return verb == Get || verb == List || verb == Watch
 }

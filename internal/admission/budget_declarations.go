@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/desired"
@@ -18,52 +17,6 @@ import (
 	"github.com/tenure-project/tenure/internal/quota/budget"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
-
-// validateWithBudgets adds to validate what guards the budgets themselves, and charges cluster-scoped objects.
-func (w *Webhooks) validateWithBudgets(ctx context.Context, req *request) (admission.Response, error) {
-	if req.resource() == namespaces {
-		if w.dropsMark(req) {
-			return admission.Denied(fmt.Sprintf(`metadata.labels[%s]: must stay "true", since a shared budget depends on it`, v1beta2.BudgetedLabel)), nil
-		}
-		// The label is Tenure's doing, so no policy holds it against the caller.
-		for _, namespace := range []*metav1.ObjectMeta{req.old, req.updated} {
-			if namespace != nil {
-				delete(namespace.Labels, v1beta2.BudgetedLabel)
-			}
-		}
-	}
-	response, err := w.validate(ctx, req)
-	if err != nil || !response.Allowed {
-		return response, err
-	}
-	if problems, err := w.judgeBudgetEdit(ctx, req); err != nil || len(problems) > 0 {
-		return admission.Denied(fmt.Sprintf("%s %q: %v", req.Kind.Kind, req.object().Name, problems.ToAggregate())), err
-	}
-	if req.clusterScoped() {
-		var verdict tenancy.Verdict
-		if err := w.reserve(ctx, req, nil, &verdict); err != nil || !verdict.Allowed() {
-			return w.respond(req, verdict), err
-		}
-	}
-	return response, nil
-}
-
-func (w *Webhooks) needsMark(namespace *metav1.ObjectMeta) bool {
-	return index.Ask(w.Model, func(*tenancy.Model) bool { return w.Budgets.NeedsMark(namespace, w.Catalog.Snapshot().All) })
-}
-
-// markNamespace puts a namespace under its budgets from its first moment there.
-func (w *Webhooks) markNamespace(req *request) {
-	if w.needsMark(req.updated) {
-		metav1.SetMetaDataLabel(req.updated, v1beta2.BudgetedLabel, "true")
-	}
-}
-
-// dropsMark catches the subresources of a namespace, which pass no mutating webhook.
-func (w *Webhooks) dropsMark(req *request) bool {
-	return req.old != nil && req.updated != nil && req.old.Labels[v1beta2.BudgetedLabel] == "true" &&
-		req.updated.Labels[v1beta2.BudgetedLabel] != "true" && w.needsMark(req.updated)
-}
 
 func (w *Webhooks) judgeBudgetEdit(ctx context.Context, req *request) (field.ErrorList, error) {
 	if req.SubResource != "" {
@@ -87,8 +40,7 @@ func (w *Webhooks) judgeBudgetEdit(ctx context.Context, req *request) (field.Err
 
 func (w *Webhooks) judgeGlobalQuota(ctx context.Context, req *request) (field.ErrorList, error) {
 	if (tenancy.IsManaged(req.old) || tenancy.IsManaged(req.updated)) && !w.mayWriteManaged(req) {
-		return field.ErrorList{field.Forbidden(field.NewPath("metadata", "labels").Key(v1beta2.ManagedByLabel), fmt.Sprintf(
-			"%q reserves this object to the administrators of the CapsuleConfiguration; change the Tenant instead", v1beta2.ManagedByController))}, nil
+		return field.ErrorList{field.Forbidden(field.NewPath("metadata", "labels").Key(v1beta2.ManagedByLabel), tenancy.ManagedRefusal)}, nil
 	}
 	old, updated, err := decodeBoth[v1beta2.GlobalResourceQuota](req)
 	if updated == nil || err != nil {
@@ -112,7 +64,7 @@ func (w *Webhooks) mayWriteManaged(req *request) bool {
 		if req.updated != nil {
 			return req.onlyReleases()
 		}
-		owner := m.Resolve(tenancy.ReferenceOf(req.old))
+		owner := m.Resolve(tenancy.GeneratorOf(req.old))
 		return owner == nil || owner.Terminating
 	})
 }

@@ -32,7 +32,7 @@ var (
 	isManaged = either(labelIs("object", v1beta2.ManagedByLabel, v1beta2.ManagedByController), labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ManagedByController), isReplica)
 	promotes  = either(hasLabel("object", v1beta2.OwnerPromotionLabel), hasLabel("object", v1beta2.RulePromotionLabel))
 	bySystem  = either(inGroup(tenancy.KubeSystemAccounts), inGroup(user.NodesGroup), byUser(user.KubeControllerManager, user.KubeScheduler))
-	isEvent   = onResources(schema.GroupResource{Resource: "events"}, schema.GroupResource{Group: "events.k8s.io", Resource: "events"})
+	isEvent   = onResources(policy.Events...)
 )
 
 const (

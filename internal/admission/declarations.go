@@ -69,10 +69,19 @@ func (w *Webhooks) validateDeclaration(ctx context.Context, req *request) (admis
 			return admission.Denied(fmt.Sprintf("%s %q: %v", req.Kind.Kind, req.object().Name, problems.ToAggregate())), err
 		}
 	}
-	if response.Allowed && before != nil && after != nil && before.Spec.Cordoned != after.Spec.Cordoned {
+	return response, nil
+}
+
+// recordCordon is for an admitted request.
+func (w *Webhooks) recordCordon(req *request) error {
+	if req.resource() != tenants {
+		return nil
+	}
+	before, after, err := decodeBoth[v1beta2.Tenant](req)
+	if before != nil && after != nil && before.Spec.Cordoned != after.Spec.Cordoned {
 		w.record(req, cordonEvent(after))
 	}
-	return response, nil
+	return err
 }
 
 // decodeDeclaration returns nil if the request has no such object.

@@ -29,7 +29,7 @@ type guarded struct {
 
 // guard returns nil for a request that no check is about. The model must have caught up with its namespace.
 func (w *Webhooks) guard(req *request) (*guarded, error) {
-	if req.resource().Resource == "events" && (req.Resource.Group == "" || req.Resource.Group == "events.k8s.io") ||
+	if slices.Contains(policy.Events, req.resource()) ||
 		req.SubResource != "" && (req.resource() != pods || !slices.Contains(policy.GuardedPodSubresources, req.SubResource)) {
 		return nil, nil
 	}
@@ -124,9 +124,7 @@ func (w *Webhooks) applyGuardrails(ctx context.Context, req *request, verdict *t
 		return nil, cluster.failure
 	}
 	verdict.Tenant, verdict.Violations = g.tenant, append(verdict.Violations, outcome.Violations...)
-	for _, audit := range outcome.Audits {
-		w.record(req, events.Event{Type: corev1.EventTypeNormal, Action: "RuleAudit", Reason: "NamespaceRuleAudit", Note: audit.String(), Tenant: g.tenant})
-	}
+	w.recordAudits(req, g.tenant, outcome.Audits)
 	if verdict.Allowed() && !g.Releasing {
 		for _, violation := range g.checks.Foresee(&g.Request) {
 			outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("tenant %q would refuse the Pods: %s", g.tenant.Name, violation))
@@ -139,4 +137,10 @@ func (w *Webhooks) judge(ctx context.Context, g *guarded, live bool) (policy.Out
 	cluster := w.lookUp(ctx, live)
 	g.Cluster = cluster
 	return g.checks.Judge(&g.Request), cluster
+}
+
+func (w *Webhooks) recordAudits(req *request, tenant *tenancy.Tenant, audits []policy.Violation) {
+	for _, audit := range audits {
+		w.record(req, events.Event{Type: corev1.EventTypeNormal, Action: "RuleAudit", Reason: audit.Reason, Note: audit.String(), Tenant: tenant})
+	}
 }

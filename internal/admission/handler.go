@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -54,11 +55,11 @@ type answer func(context.Context, *request) (admission.Response, error)
 func (w *Webhooks) Register(server webhook.Server) {
 	server.Register(convertPath, http.HandlerFunc(serveConversion))
 	server.Register(mutatePath, w.serve(w.mutate))
-	server.Register(validatePath, w.serve(w.validateWithBudgets))
+	server.Register(validatePath, w.serve(w.validate))
 	server.Register(replicaPath, w.serve(w.protectReplica))
 	server.Register(cordonedPath, w.serve(func(ctx context.Context, req *request) (admission.Response, error) {
 		req.cordoned = true
-		return w.validateWithBudgets(ctx, req)
+		return w.validate(ctx, req)
 	}))
 }
 
@@ -112,9 +113,33 @@ func (w *Webhooks) validate(ctx context.Context, req *request) (admission.Respon
 	if response, err := w.validateReplication(ctx, req); err != nil || !response.Allowed {
 		return response, err
 	}
-	switch {
-	case req.resource() == namespaces:
+	if req.resource() == namespaces {
 		return w.validateNamespace(ctx, req)
+	}
+	response, err := w.validateObject(ctx, req)
+	if err != nil || !response.Allowed {
+		return response, err
+	}
+	if problems, err := w.judgeBudgetEdit(ctx, req); err != nil || len(problems) > 0 {
+		return admission.Denied(fmt.Sprintf("%s %q: %v", req.Kind.Kind, req.object().Name, problems.ToAggregate())), err
+	}
+	if req.clusterScoped() {
+		if charged, err := w.chargeCluster(ctx, req); err != nil || !charged.Allowed {
+			return charged, err
+		}
+	}
+	return response, w.recordCordon(req)
+}
+
+// chargeCluster claims a cluster-scoped object's share of the budgets that count such objects.
+func (w *Webhooks) chargeCluster(ctx context.Context, req *request) (admission.Response, error) {
+	var verdict tenancy.Verdict
+	err := w.reserve(ctx, req, nil, &verdict)
+	return w.respond(req, verdict), err
+}
+
+func (w *Webhooks) validateObject(ctx context.Context, req *request) (admission.Response, error) {
+	switch {
 	case req.resource() == nodes:
 		return w.validateNode(ctx, req)
 	case req.Namespace == "":

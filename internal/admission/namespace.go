@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,6 +52,10 @@ func (w *Webhooks) prepareNamespace(ctx context.Context, req *request) error {
 }
 
 func (w *Webhooks) validateNamespace(ctx context.Context, req *request) (admission.Response, error) {
+	if w.dropsMark(req) {
+		return admission.Denied(fmt.Sprintf(`metadata.labels[%s]: must stay "true", since a shared budget depends on it`, v1beta2.BudgetedLabel)), nil
+	}
+	req.hideMark()
 	if err := w.catchUp(ctx, []string{req.caller.Home()}, req.old, req.updated); err != nil {
 		return admission.Response{}, err
 	}
@@ -64,45 +70,54 @@ func (w *Webhooks) validateNamespace(ctx context.Context, req *request) (admissi
 		}
 	})
 
-	if req.Operation == admissionv1.Create && verdict.Tenant != nil {
-		if err := w.reserveNamespace(ctx, req, &verdict); err != nil {
-			return admission.Response{}, err
-		}
+	claims, err := w.reserveNamespace(ctx, req, &verdict)
+	if err != nil {
+		return admission.Response{}, err
 	}
-	if joined := tenancy.ReferenceOf(req.updated); verdict.Allowed() && verdict.Tenant != nil && joined != tenancy.ReferenceOf(req.old) {
+	if w.recordAudits(req, verdict.Tenant, verdict.Audits); !verdict.Allowed() {
+		return w.respond(req, verdict).WithWarnings(verdict.Warnings...), nil
+	}
+	if charged, err := w.chargeCluster(ctx, req); err != nil || !charged.Allowed {
+		takeBack(ctx, claims)
+		return charged, err
+	}
+	if joined := tenancy.ReferenceOf(req.updated); verdict.Tenant != nil && joined != tenancy.ReferenceOf(req.old) {
 		w.record(req, events.Event{
 			Type: corev1.EventTypeNormal, Action: "Mutated", Reason: "TenantAssigned", Tenant: verdict.Tenant,
 			Note: fmt.Sprintf("The namespace was assigned to the Tenant %s", joined.Name),
 		})
 	}
-	for _, audit := range verdict.Audits {
-		w.record(req, events.Event{Type: corev1.EventTypeNormal, Action: "RuleAudit", Reason: audit.Reason, Note: audit.String(), Tenant: verdict.Tenant})
-	}
 	return w.respond(req, verdict).WithWarnings(verdict.Warnings...), nil
 }
 
 // reserveNamespace adds the namespace quota to the verdict.
-func (w *Webhooks) reserveNamespace(ctx context.Context, req *request, verdict *tenancy.Verdict) error {
+func (w *Webhooks) reserveNamespace(ctx context.Context, req *request, verdict *tenancy.Verdict) (claims []reservation.Undo, _ error) {
+	if req.Operation != admissionv1.Create || verdict.Tenant == nil {
+		return nil, nil
+	}
 	budget, limited := w.Reservations.NamespaceBudget(verdict.Tenant)
 	if !limited {
-		return nil
+		return nil, nil
 	}
 	if taken, err := w.nameIsTaken(ctx, req.updated.Name); taken || err != nil {
-		return err
+		return nil, err
 	}
 
 	// A request that is refused anyway still hears of the quota, but claims nothing.
-	err := w.Reservations.Reserve(ctx, budget, req.updated.Name, reservation.NamespaceUsage(req.updated), req.dryRun() || !verdict.Allowed())
-	var exceeded *quota.ExceededError
-	if !errors.As(err, &exceeded) {
-		return err
+	undo, err := w.Reservations.Claim(ctx, budget, req.updated.Name, reservation.NamespaceUsage(req.updated), req.dryRun() || !verdict.Allowed())
+	if undo != nil {
+		claims = append(claims, undo)
+	}
+	exceeded, is := errors.AsType[*quota.ExceededError](err)
+	if !is {
+		return claims, err
 	}
 	verdict.Violations = append(verdict.Violations, policy.Violation{
 		Reason: tenancy.ReasonOverprovisioned,
 		Field:  "spec.namespaceOptions.quota",
 		Detail: fmt.Sprintf("the namespace quota is exceeded (%v); delete a namespace or ask for a higher quota", exceeded),
 	})
-	return nil
+	return nil, nil
 }
 
 // nameIsTaken reports whether the create is bound to end in the API server's own conflict. A

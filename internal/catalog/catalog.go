@@ -35,19 +35,12 @@ const (
 type Snapshot struct {
 	// All has every version of every resource, with the preferred version of each first.
 	All []metav1.APIResource
+	// Preferred has one version of each resource.
+	Preferred map[schema.GroupResource]metav1.APIResource
 	// Outdated closes when a different snapshot replaces this one.
 	Outdated chan struct{}
 
 	byVersion map[schema.GroupVersionResource]metav1.APIResource
-}
-
-// Preferred returns one version of each resource.
-func (s *Snapshot) Preferred() map[schema.GroupResource]metav1.APIResource {
-	preferred := map[schema.GroupResource]metav1.APIResource{}
-	for _, resource := range slices.Backward(s.All) {
-		preferred[NameOf(resource).GroupResource()] = resource
-	}
-	return preferred
 }
 
 // NameOf returns the group, version and plural of a resource.
@@ -190,7 +183,10 @@ func (c *Catalog) discover(previous *Snapshot) (*Snapshot, error) {
 		listed[list.GroupVersion] = list.APIResources
 	}
 
-	next := &Snapshot{Outdated: make(chan struct{}), byVersion: map[schema.GroupVersionResource]metav1.APIResource{}}
+	next := &Snapshot{
+		Preferred: map[schema.GroupResource]metav1.APIResource{}, byVersion: map[schema.GroupVersionResource]metav1.APIResource{},
+		Outdated: make(chan struct{}),
+	}
 	add := func(resource metav1.APIResource) {
 		if _, known := next.byVersion[NameOf(resource)]; !known && !strings.Contains(resource.Name, "/") {
 			next.byVersion[NameOf(resource)] = resource
@@ -210,6 +206,9 @@ func (c *Catalog) discover(previous *Snapshot) (*Snapshot, error) {
 		if partial.Groups[NameOf(resource).GroupVersion()] != nil {
 			add(resource)
 		}
+	}
+	for _, resource := range slices.Backward(next.All) {
+		next.Preferred[NameOf(resource).GroupResource()] = resource
 	}
 	return next, nil
 }

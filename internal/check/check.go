@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/internal/check/declaration"
@@ -49,10 +51,16 @@ func Manifests(documents []input.Document, w *world.World, target Target) Report
 	return c.report()
 }
 
-// Cluster checks the objects of Tenure's own kinds that a cluster holds.
-func Cluster(w *world.World) Report {
+// FurtherKinds are those of Tenure's own kinds that a world does not hold.
+var FurtherKinds = []client.Object{
+	&v1beta2.TenantResource{}, &v1beta2.GlobalTenantResource{}, &v1beta2.ResourcePool{}, &v1beta2.ResourcePoolClaim{},
+	&v1beta2.GlobalResourceQuota{}, &v1beta2.CustomQuota{}, &v1beta2.GlobalCustomQuota{},
+}
+
+// Cluster checks the objects of Tenure's own kinds that a cluster holds, given those of the FurtherKinds.
+func Cluster(w *world.World, further ...client.Object) Report {
 	var documents []input.Document
-	for _, object := range w.Objects {
+	for _, object := range slices.Concat(w.Objects, further) {
 		if _, own := declaration.Kinds[world.KeyOf(object).GroupKind]; own {
 			documents = append(documents, input.Document{Object: object})
 		}

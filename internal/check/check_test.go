@@ -5,6 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+
 	"github.com/tenure-project/tenure/internal/check"
 	"github.com/tenure-project/tenure/internal/input"
 	"github.com/tenure-project/tenure/internal/proxy"
@@ -170,6 +174,8 @@ func TestRoles(t *testing.T) {
 		when("in the input", binding("deployer")+object(rbac, "ClusterRole", "name: deployer", "")),
 		when("absent", binding("deployer"), `warning unknown-role Tenant oil: spec.additionalRoleBindings[0].clusterRoleName: the ClusterRole "deployer" is neither`),
 		when("of an owner", tenant("owners: [{kind: Group, name: projectcapsule.dev, clusterRoles: [edit, x]}]"), "warning unknown-role Tenant oil: spec.owners[0].clusterRoles[1]"),
+		when("of a rule", tenant("rules: [{permissions: {bindings: [{clusterRoleName: x, subjects: [{kind: User, name: a}]}], promotions: [{clusterRoles: [view, z]}]}}]"),
+			"warning unknown-role Tenant oil: spec.rules[0].permissions.bindings[0].clusterRoleName", "warning unknown-role Tenant oil: spec.rules[0].permissions.promotions[0].clusterRoles[1]"),
 		when("of a TenantOwner", object(capsule, "TenantOwner", "name: a", "spec: {kind: User, name: a, clusterRoles: [x]}"), "warning unknown-role TenantOwner a: spec.clusterRoles[0]"),
 		when("of the configuration", config("rbac: {promotionClusterRoles: [x]}"), "warning unknown-role CapsuleConfiguration default: spec.rbac.promotionClusterRoles[0]"),
 		when("of a ClusterRoleBinding", object(rbac, "ClusterRoleBinding", "name: b", "roleRef: {kind: ClusterRole, name: x}"), "warning unknown-role ClusterRoleBinding b: roleRef.name"),
@@ -230,4 +236,14 @@ func TestClusterChecksOnlyOwnKinds(t *testing.T) {
 
 	w.Gaps = []string{"you may not list all clusterroles"}
 	wantFindings(t, check.Cluster(w), role+"is not among those that could be read")
+}
+
+func TestClusterChecksEveryOwnKind(t *testing.T) {
+	_, w := run(t, tenant(""))
+	broken := &v1beta2.GlobalResourceQuota{}
+	broken.SetGroupVersionKind(v1beta2.GroupVersion.WithKind("GlobalResourceQuota"))
+	broken.Name, broken.Spec.NamespaceSelectors = "shared", []metav1.LabelSelector{{MatchLabels: map[string]string{"not a key": ""}}}
+	if report := check.Cluster(w, broken); report.Objects != 2 || report.Refused == 0 {
+		t.Errorf("got %+v, want the quota refused", report)
+	}
 }

@@ -3,6 +3,8 @@ package check
 import (
 	"fmt"
 
+	"k8s.io/utils/ptr"
+
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -68,6 +70,15 @@ func rolesUsedBy(object client.Object) []roleUse {
 		}
 		for i, binding := range typed.Spec.AdditionalRoleBindings {
 			uses = append(uses, roleUse{spec.Child("additionalRoleBindings").Index(i).Child("clusterRoleName"), "ClusterRole", binding.ClusterRoleName})
+		}
+		for i, rule := range typed.Spec.Rules {
+			given, path := ptr.Deref(rule.Permissions, v1beta2.RulePermissions{}), spec.Child("rules").Index(i).Child("permissions")
+			for j, binding := range given.Bindings {
+				uses = append(uses, roleUse{path.Child("bindings").Index(j).Child("clusterRoleName"), "ClusterRole", binding.ClusterRoleName})
+			}
+			for j, promotion := range given.Promotions {
+				useAll(path.Child("promotions").Index(j).Child("clusterRoles"), promotion.ClusterRoles)
+			}
 		}
 	case *v1beta2.TenantOwner:
 		useAll(spec.Child("clusterRoles"), typed.Spec.ClusterRoles)

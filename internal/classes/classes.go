@@ -56,7 +56,7 @@ func (c *Watcher) Cached(resource schema.GroupResource, name string) *metav1.Obj
 func (c *Watcher) Start(ctx context.Context) error {
 	for {
 		snapshot := c.Catalog.Snapshot()
-		if err := c.watchServed(ctx, snapshot.Preferred()); err != nil {
+		if err := c.watchServed(ctx, snapshot.Preferred); err != nil {
 			return err
 		}
 		c.Changed()

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -57,13 +58,26 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 		if *compare && len(from.files) > 0 {
 			return errors.New("--migration is about a cluster, and cannot be combined with -f")
 		}
-		report, w, err := runCheck(cmd, from, target)
+		var (
+			report      check.Report
+			differences []check.Finding
+			w           *world.World
+			err         error
+		)
+		switch {
+		case target.Namespace != "" && target.Tenant == "":
+			return errors.New("--namespace needs --tenant")
+		case len(from.files) > 0:
+			report, w, err = checkManifests(cmd, from, target)
+		case target.Tenant != "":
+			return errors.New("--tenant needs the manifests to check, with -f")
+		default:
+			if w, err = from.cluster(cmd, ""); err == nil {
+				report, differences = checkCluster(cmd.Context(), w, *compare || !cmd.Flags().Changed("migration") && migration.RanCapsule(w))
+			}
+		}
 		if err != nil {
 			return err
-		}
-		var differences []check.Finding
-		if *compare || len(from.files) == 0 && !cmd.Flags().Changed("migration") && migration.RanCapsule(w) {
-			differences = migration.Differences(w, w.ReadFurther(cmd.Context(), migration.FurtherKinds...))
 		}
 		if output.value == "json" {
 			err = render.JSON(cmd.OutOrStdout(), struct {
@@ -83,18 +97,15 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 	return cmd
 }
 
-func runCheck(cmd *cobra.Command, from *source, target check.Target) (report check.Report, w *world.World, err error) {
-	switch {
-	case target.Namespace != "" && target.Tenant == "":
-		return report, nil, errors.New("--namespace needs --tenant")
-	case len(from.files) == 0 && target.Tenant != "":
-		return report, nil, errors.New("--tenant needs the manifests to check, with -f")
-	case len(from.files) == 0:
-		if w, err = from.cluster(cmd, ""); err != nil {
-			return report, nil, err
-		}
-		return check.Cluster(w), w, nil
+func checkCluster(ctx context.Context, w *world.World, compare bool) (report check.Report, differences []check.Finding) {
+	further := w.ReadFurther(ctx, check.FurtherKinds...)
+	if report = check.Cluster(w, further...); compare {
+		differences = migration.Differences(w, append(further, w.ReadFurther(ctx, migration.FurtherKinds...)...))
 	}
+	return report, differences
+}
+
+func checkManifests(cmd *cobra.Command, from *source, target check.Target) (report check.Report, w *world.World, err error) {
 	documents, err := input.Read(from.files, cmd.InOrStdin())
 	if err != nil {
 		return report, nil, err

@@ -17,7 +17,7 @@ func newDeactivateCommand() *cobra.Command {
 		Long: `Delete the provisioner binding, and then the webhook configurations that guard it. Tenants, their
 namespaces and their owners' bindings stay. helm uninstall runs this by itself.
 
-It changes nothing while the manager still has its rights.`,
+It changes nothing while the manager still has its rights, or while the webhooks are Capsule's.`,
 	}
 	connect, identity := bindConnection(cmd), install.DefaultIdentity()
 	cmd.Flags().StringVarP(&identity.Namespace, "namespace", "n", identity.Namespace, "the manager's namespace")
@@ -33,6 +33,9 @@ It changes nothing while the manager still has its rights.`,
 			return err
 		}
 		if err := retryFor(cmd.Context(), *patience, installer.CheckManagerPowerless); err != nil {
+			return err
+		}
+		if err := installer.CheckNoRival(cmd.Context()); err != nil {
 			return err
 		}
 		if err := installer.Deactivate(cmd.Context()); err != nil {

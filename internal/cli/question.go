@@ -69,11 +69,16 @@ func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *world.World, 
 }
 
 func checkTenant(w *world.World, name string) error {
+	return checkAmong(w.TenantNames(), len(w.Gaps) > 0 && w.Live(), name)
+}
+
+// checkAmong refuses the name of a Tenant that is not among those known.
+func checkAmong(known []string, partial bool, name string) error {
 	switch {
-	case name == "" || w.Tenant(name) != nil:
+	case name == "" || slices.Contains(known, name):
 		return nil
-	case len(w.Gaps) > 0 && w.Live():
-		return fmt.Errorf("the Tenant %q is not among those that you may read: %s", name, policy.Enumerate(w.TenantNames()))
+	case partial:
+		return fmt.Errorf("the Tenant %q is not among those that you may read: %s", name, policy.Enumerate(known))
 	}
-	return fmt.Errorf("there is no Tenant %q; the Tenants are: %s", name, policy.Enumerate(w.TenantNames()))
+	return fmt.Errorf("there is no Tenant %q; the Tenants are: %s", name, policy.Enumerate(known))
 }

@@ -66,7 +66,12 @@ func newRoot(program string) *cobra.Command {
 // untilSignalled lets a server stop in order. A question has nothing to put away, so a signal just ends it.
 func untilSignalled(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+		// Listening for it would undo nohup.
+		if !signal.Ignored(syscall.SIGHUP) {
+			signals = append(signals, syscall.SIGHUP)
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
 		defer stop()
 		cmd.SetContext(ctx)
 		return run(cmd, args)

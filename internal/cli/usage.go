@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/policy"
 	"github.com/tenure-project/tenure/internal/render"
 	"github.com/tenure-project/tenure/internal/usage"
 	"github.com/tenure-project/tenure/internal/world"
@@ -43,7 +42,7 @@ objects' status, so they lack writes in flight. For a pool, what is in use is wh
 			return err
 		}
 		tenant := strings.Join(args, "")
-		if err := checkListed(objects, known, tenant); err != nil {
+		if err := checkAmong(tenantNames(objects), known.Partial, tenant); err != nil {
 			return err
 		}
 		answer, out := usageAnswer{usage.Report(objects, tenant), known}, cmd.OutOrStdout()
@@ -79,20 +78,6 @@ func (s *source) budgets(cmd *cobra.Command) ([]client.Object, caveats, error) {
 	return objects, caveats{Partial: len(gaps) > 0, Gaps: gaps}, err
 }
 
-func checkListed(objects []client.Object, known caveats, tenant string) error {
-	var names []string
-	for _, object := range world.All[*v1beta2.Tenant](objects) {
-		names = append(names, object.Name)
-	}
-	switch slices.Sort(names); {
-	case tenant == "" || slices.Contains(names, tenant):
-		return nil
-	case known.Partial:
-		return fmt.Errorf("the Tenant %q is not among those that you may read: %s", tenant, policy.Enumerate(names))
-	}
-	return fmt.Errorf("there is no Tenant %q; the Tenants are: %s", tenant, policy.Enumerate(names))
-}
-
 func bar(line usage.Line) string {
 	filled := min(max(line.Percent, 0), 100) * barWidth / 100
 	text := fmt.Sprintf("%s%s %3d%%", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), line.Percent)
@@ -100,4 +85,12 @@ func bar(line usage.Line) string {
 		text += " shared with others"
 	}
 	return text
+}
+
+func tenantNames(objects []client.Object) (names []string) {
+	for _, tenant := range world.All[*v1beta2.Tenant](objects) {
+		names = append(names, tenant.Name)
+	}
+	slices.Sort(names)
+	return names
 }

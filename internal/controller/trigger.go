@@ -32,14 +32,12 @@ func (t *Trigger) Start(_ context.Context, q queue) error {
 
 // Add queues the names, each of which may be namespace/name. It does not block.
 func (t *Trigger) Add(names ...string) {
-	if q := t.queue.Load(); q != nil {
-		for _, name := range names {
-			request := Request(name)
-			if namespace, rest, namespaced := strings.Cut(name, "/"); namespaced {
-				request.Namespace, request.Name = namespace, rest
-			}
-			(*q).AddAfter(request, t.Delay)
+	for _, name := range names {
+		key := types.NamespacedName{Name: name}
+		if namespace, rest, namespaced := strings.Cut(name, "/"); namespaced {
+			key.Namespace, key.Name = namespace, rest
 		}
+		t.AddKey(key)
 	}
 }
 

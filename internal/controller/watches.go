@@ -28,7 +28,7 @@ type WatchHooks struct {
 	ClusterScoped bool
 }
 
-// Watches caches the metadata of a namespaced resource only while some Tenant needs it and the cluster serves it.
+// Watches caches the metadata of a resource only while someone needs it and the cluster serves it.
 type Watches struct {
 	client  metadata.Interface
 	catalog *catalog.Catalog
@@ -97,7 +97,7 @@ func (w *Watches) Objects(resource schema.GroupResource, namespaces []string) (o
 func (w *Watches) Start(ctx context.Context) error {
 	for {
 		snapshot := w.catalog.Snapshot()
-		if err := w.adjust(ctx, snapshot.Preferred()); err != nil {
+		if err := w.adjust(ctx, snapshot.Preferred); err != nil {
 			return err
 		}
 		select {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenure-project/tenure/internal/policy"
+
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -42,17 +44,17 @@ func checkCRDs(e *examination) string {
 			e.note(Problem, CRDNotServed, fmt.Sprintf("The CRD %s is not established", crd.Name), "Read its conditions: kubectl describe crd "+crd.Name)
 		default:
 			if lacking := lacks(crd, want); len(lacking) > 0 {
-				e.note(Problem, CRDOutdated, fmt.Sprintf("The CRD %s lacks %s", crd.Name, some(lacking)), e.reinstall())
+				e.note(Problem, CRDOutdated, fmt.Sprintf("The CRD %s lacks %s", crd.Name, policy.Enumerate(lacking)), e.reinstall())
 			} else if !equality.Semantic.DeepEqual(crd.Spec.Versions, want.Spec.Versions) {
 				different = append(different, crd.Name)
 			}
 		}
 	}
 	if len(missing) > 0 {
-		e.note(severity, CRDMissing, "These CRDs are missing: "+some(missing), e.reinstall())
+		e.note(severity, CRDMissing, "These CRDs are missing: "+policy.Enumerate(missing), e.reinstall())
 	}
 	if len(different) > 0 {
-		e.note(Warning, CRDDiffers, "These CRDs have every field, but are not those of this version: "+some(different),
+		e.note(Warning, CRDDiffers, "These CRDs have every field, but are not those of this version: "+policy.Enumerate(different),
 			"If the installation is newer, use its tenure. Otherwise: "+e.reinstall())
 	}
 	return fmt.Sprintf("All %d CRDs are those of this version", len(e.Shipped))
@@ -93,13 +95,4 @@ func lackingFields(path string, have, want *apiextensionsv1.JSONSchemaProps) (la
 		lacking = append(lacking, lackingFields(path+".*", have.AdditionalProperties.Schema, want.AdditionalProperties.Schema)...)
 	}
 	return lacking
-}
-
-// some lists the first few of the items.
-func some(items []string) string {
-	const most = 5
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	}
-	return strings.Join(items, ", ")
 }

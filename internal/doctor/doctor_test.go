@@ -60,7 +60,7 @@ func TestInstallations(t *testing.T) {
 func TestCRDs(t *testing.T) {
 	const groups = "groups.netbird.io"
 	diagnose(t, []diagnosis{
-		{"missing", func(f *Facts) { delete(f.CRDs.Value, tenantCRD) }, "problem crd-missing", tenantCRD},
+		{"missing", func(f *Facts) { delete(f.CRDs.Value, install.TenantCRD) }, "problem crd-missing", install.TenantCRD},
 		{"missing and unused", func(f *Facts) { delete(f.CRDs.Value, groups) }, "warning crd-missing", groups},
 		{"missing and used", func(f *Facts) { delete(f.CRDs.Value, groups); withNetBird(f) }, "problem crd-missing", groups},
 		{"being deleted", func(f *Facts) { f.CRDs.Value[groups].DeletionTimestamp = &metav1.Time{} }, "problem crd-not-served", "being deleted"},
@@ -90,7 +90,7 @@ func TestWorkloadsAndConfiguration(t *testing.T) {
 func TestWebhooks(t *testing.T) {
 	silence := errors.New(`failed calling webhook "namespaces.tenure.capsule.clastix.io": connection refused`)
 	conversion := func(f *Facts) *apiextensionsv1.WebhookClientConfig {
-		return f.CRDs.Value[tenantCRD].Spec.Conversion.Webhook.ClientConfig
+		return f.CRDs.Value[install.TenantCRD].Spec.Conversion.Webhook.ClientConfig
 	}
 	diagnose(t, []diagnosis{
 		{"one missing", func(f *Facts) { f.Webhooks.Value = f.Webhooks.Value[:1] }, "problem webhooks-missing, problem unguarded-binding", "delete clusterrolebinding provisioner"},
@@ -103,7 +103,7 @@ func TestWebhooks(t *testing.T) {
 			"warning no-replica, problem webhooks-missing, unchecked unreadable", "No manager is installed"},
 		{"another's webhook is silent", func(f *Facts) { f.Probe = errors.New(`failed calling webhook "x.example.com"`) }, "unchecked unreadable", "x.example.com"},
 		{"no binding", func(f *Facts) { f.Bindings.Value = f.Bindings.Value[:1] }, "problem binding-missing", ""},
-		{"no conversion", func(f *Facts) { f.CRDs.Value[tenantCRD].Spec.Conversion = nil }, "problem conversion-astray", "no conversion webhook"},
+		{"no conversion", func(f *Facts) { f.CRDs.Value[install.TenantCRD].Spec.Conversion = nil }, "problem conversion-astray", "no conversion webhook"},
 		{"Capsule's conversion", func(f *Facts) { conversion(f).Service.Name = "capsule" }, "problem conversion-astray", "capsule.tenure-system.svc"},
 		{"a conversion that distrusts", func(f *Facts) { conversion(f).CABundle = nil }, "problem conversion-astray", "another authority"},
 	})

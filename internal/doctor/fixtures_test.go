@@ -22,7 +22,7 @@ import (
 const home = "tenure-system"
 
 var (
-	shipped    = sync.OnceValue(func() []*apiextensionsv1.CustomResourceDefinition { return must(shippedCRDs()) })
+	shipped    = sync.OnceValue(func() []*apiextensionsv1.CustomResourceDefinition { return must(install.Definitions()) })
 	authority  = must(pki.NewAuthority("ours"))
 	webhookKey = types.NamespacedName{Namespace: home, Name: "tenure-webhooks-tls"}
 	proxyKey   = types.NamespacedName{Namespace: home, Name: "tenure-proxy-tls"}
@@ -78,7 +78,7 @@ func serveAt(f *Facts, address registration.WebhookClientConfig) {
 	if service := address.Service; service != nil {
 		conversion.Service = &apiextensionsv1.ServiceReference{Namespace: service.Namespace, Name: service.Name, Port: new(int32(443))}
 	}
-	f.CRDs.Value[tenantCRD].Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Webhook: &apiextensionsv1.WebhookConversion{ClientConfig: conversion}}
+	f.CRDs.Value[install.TenantCRD].Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Webhook: &apiextensionsv1.WebhookConversion{ClientConfig: conversion}}
 }
 
 func deployment(namespace, name, image string) appsv1.Deployment {

@@ -44,7 +44,7 @@ func Gather(ctx context.Context, config *rest.Config, target Target) (*Facts, er
 		return nil, fmt.Errorf("reaching the cluster at %s: %w", config.Host, err)
 	}
 	f := &Facts{Now: time.Now()}
-	if f.Shipped, err = shippedCRDs(); err != nil {
+	if f.Shipped, err = install.Definitions(); err != nil {
 		return nil, err
 	}
 	f.CRDs, f.Webhooks, f.Probe = readCRDs(ctx, c, f.Shipped), readWebhooks(ctx, c), install.Probe(ctx, c)
@@ -56,7 +56,7 @@ func Gather(ctx context.Context, config *rest.Config, target Target) (*Facts, er
 	)
 	f.Deployments.Err = c.List(ctx, &deployments)
 	f.Bindings.Err = c.List(ctx, &bindings)
-	f.Leases.Err = c.List(ctx, &leases, client.MatchingFields{"metadata.name": leaderLease})
+	f.Leases.Err = c.List(ctx, &leases, client.MatchingFields{"metadata.name": install.LeaderLease})
 	f.Deployments.Value, f.Bindings.Value, f.Leases.Value = deployments.Items, bindings.Items, leases.Items
 
 	f.locate(target)
@@ -99,16 +99,6 @@ func read[T any, P interface {
 	default:
 		return Fact[*T]{Err: err}
 	}
-}
-
-func shippedCRDs() (crds []*apiextensionsv1.CustomResourceDefinition, err error) {
-	documents, err := install.CRDs()
-	for _, document := range documents {
-		if crd, is := document.Object.(*apiextensionsv1.CustomResourceDefinition); is {
-			crds = append(crds, crd)
-		}
-	}
-	return crds, err
 }
 
 func readCRDs(ctx context.Context, c client.Reader, shipped []*apiextensionsv1.CustomResourceDefinition) (all Fact[map[string]*apiextensionsv1.CustomResourceDefinition]) {

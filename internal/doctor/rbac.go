@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tenure-project/tenure/internal/policy"
+
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -40,7 +42,7 @@ func (e *examination) judgeAccount(component string, account install.Account, fa
 		for i, right := range rights.Lacks {
 			lacks[i] = describeRight(right)
 		}
-		e.note(Problem, RightsMissing, title+" may not "+some(lacks), e.reinstall())
+		e.note(Problem, RightsMissing, title+" may not "+policy.Enumerate(lacks), e.reinstall())
 	}
 	if rights.Almighty {
 		e.note(Warning, RightsExcess, title+" may do anything, as cluster-admin may", "It needs only its own roles. Find the other binding: kubectl get clusterrolebindings -o wide")

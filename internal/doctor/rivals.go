@@ -22,8 +22,6 @@ const (
 )
 
 const (
-	// leaderLease is that of both Capsule and the manager, each in its own namespace.
-	leaderLease = "42c733ea.clastix.capsule.io"
 	// leaseSlack is several renewals, and allows for this machine's clock.
 	leaseSlack = time.Minute
 )

@@ -19,7 +19,6 @@ import (
 const (
 	mutatingKind   = "MutatingWebhookConfiguration"
 	validatingKind = "ValidatingWebhookConfiguration"
-	tenantCRD      = "tenants.capsule.clastix.io"
 )
 
 // The rules about webhooks.
@@ -93,7 +92,7 @@ func (e *examination) judgeProvisionerBinding(guarded bool) {
 // judgeConversion wants a Tenant CRD of several versions to call where the webhooks are.
 func (e *examination) judgeConversion(webhooks registration.WebhookClientConfig) {
 	crds, _ := known(e, "read the CRDs", e.CRDs)
-	crd := crds[tenantCRD]
+	crd := crds[install.TenantCRD]
 	if crd == nil || len(crd.Spec.Versions) < 2 {
 		return
 	}

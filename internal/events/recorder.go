@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/go-logr/logr"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
@@ -94,7 +96,7 @@ func (r *Recorder) object(event Event) *eventsv1.Event {
 		}
 	}
 	object := &eventsv1.Event{
-		ObjectMeta:          metav1.ObjectMeta{Namespace: namespace, GenerateName: event.Regarding.Name + "-"},
+		ObjectMeta:          metav1.ObjectMeta{Namespace: namespace, GenerateName: namePrefix(event.Regarding)},
 		EventTime:           metav1.NowMicro(),
 		ReportingController: "controller.projectcapsule.dev",
 		ReportingInstance:   "capsule-controller",
@@ -117,4 +119,12 @@ func (r *Recorder) object(event Event) *eventsv1.Event {
 		object.Related = &corev1.ObjectReference{APIVersion: tenant.APIVersion, Kind: tenant.Kind, Name: tenant.Name, UID: tenant.UID}
 	}
 	return object
+}
+
+// namePrefix falls back on the kind, since names such as those of roles can have characters that an event's cannot.
+func namePrefix(regarding corev1.ObjectReference) string {
+	if len(validation.IsDNS1123Subdomain(regarding.Name)) > 0 {
+		return strings.ToLower(regarding.Kind) + "-"
+	}
+	return regarding.Name + "-"
 }

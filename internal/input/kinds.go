@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tenure-project/tenure/internal/install"
+
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -35,7 +37,7 @@ type kinds struct {
 }
 
 var loadKinds = sync.OnceValues(func() (*kinds, error) {
-	crds, err := ownCRDs()
+	crds, err := install.Definitions()
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ type Fact struct {
 	// With neither Tenant nor Namespace, it holds cluster-wide.
 	Tenant    string `json:"tenant,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
-	// Kind is standing, role, rule, grant, object, namespace, cordon or limit.
+	// Kind is standing, role, rule, grant, object, namespace, cordon, limit or network.
 	Kind   string `json:"kind"`
 	Access string `json:"access"`
 }
@@ -30,6 +30,7 @@ const (
 	grantKind     = "grant"
 	objectKind    = "object"
 	namespaceKind = "namespace"
+	networkKind   = "network"
 	cordonKind    = "cordon"
 	limitKind     = "limit"
 )

@@ -134,5 +134,3 @@ func (s side) surveyNetwork() {
 		}
 	}
 }
-
-const networkKind = "network"

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+
+	"github.com/tenure-project/tenure/internal/tenancy"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -14,13 +17,10 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
-// ManagerRole is the name of the manager's ClusterRole, and of its binding.
-const ManagerRole = "tenure-manager"
-
 // The labels of what a running manager puts in place.
 var (
-	provisionerBinding    = client.MatchingLabels{v1beta2.CreatedByLabel: "rbac-controller"}
-	webhookConfigurations = client.MatchingLabels{v1beta2.CreatedByLabel: "controller"}
+	provisionerBinding    = client.MatchingLabels{v1beta2.CreatedByLabel: tenancy.CreatedByRBAC}
+	webhookConfigurations = client.MatchingLabels{v1beta2.CreatedByLabel: WebhookCreator}
 )
 
 // CheckActive returns nil once a manager has put the configuration in force.
@@ -64,6 +64,22 @@ func (i *Installer) CheckManagerPowerless(ctx context.Context) error {
 	}
 	if review.Status.Allowed {
 		return fmt.Errorf("%s still has its rights, and would put everything back: delete the bindings that name it", review.Spec.User)
+	}
+	return nil
+}
+
+// CheckNoRival returns nil unless the webhooks that Deactivate would remove are another controller's. Capsule's have the same label.
+func (i *Installer) CheckNoRival(ctx context.Context) error {
+	var configurations admissionregistrationv1.ValidatingWebhookConfigurationList
+	if err := i.client.List(ctx, &configurations, webhookConfigurations); err != nil {
+		return fmt.Errorf("looking at the webhook configurations: %w", err)
+	}
+	for _, configuration := range configurations.Items {
+		for _, webhook := range configuration.Webhooks {
+			if !strings.HasSuffix(webhook.Name, WebhookSuffix) {
+				return fmt.Errorf("the webhook %s in the configuration %s is not Tenure's, so another controller runs this cluster, and nothing is removed", webhook.Name, configuration.Name)
+			}
+		}
 	}
 	return nil
 }

@@ -133,6 +133,17 @@ func CRDs() ([]manifest.Document, error) {
 	return manifest.ReadDir(dir)
 }
 
+// Definitions is CRDs as objects.
+func Definitions() (crds []*apiextensionsv1.CustomResourceDefinition, err error) {
+	documents, err := CRDs()
+	for _, document := range documents {
+		if crd, is := document.Object.(*apiextensionsv1.CustomResourceDefinition); is {
+			crds = append(crds, crd)
+		}
+	}
+	return crds, err
+}
+
 // RBAC returns the ServiceAccounts, roles and bindings of the manager and the proxy.
 func RBAC(identity Identity) ([]manifest.Document, error) { return render("rbac.yaml", identity) }
 

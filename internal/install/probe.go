@@ -16,9 +16,6 @@ import (
 // CertificateAnnotation on a webhook configuration names the Secret of its certificate, as namespace/name.
 const CertificateAnnotation = "tenure-project.github.io/certificate"
 
-// WebhookSuffix ends the name of each of Tenure's webhooks.
-const WebhookSuffix = ".tenure.capsule.clastix.io"
-
 // probeTenant can be a label value but no Tenant's name.
 const probeTenant = "No_Such_Tenant"
 

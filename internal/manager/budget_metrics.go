@@ -3,14 +3,12 @@ package manager
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
@@ -50,16 +48,6 @@ var (
 
 // budgetCollector reads its gauges off the cached objects at each scrape, so no series outlives its object.
 type budgetCollector struct{ cache client.Reader }
-
-// Start runs on the leader only, so that the gauges can be summed over replicas.
-func (c *budgetCollector) Start(ctx context.Context) error {
-	if err := metrics.Registry.Register(c); err != nil {
-		return fmt.Errorf("registering the metrics of budgets: %w", err)
-	}
-	defer metrics.Registry.Unregister(c)
-	<-ctx.Done()
-	return nil
-}
 
 func (c *budgetCollector) Describe(out chan<- *prometheus.Desc) {
 	descs := []*prometheus.Desc{globalPart, globalPartPercent, customItem, globalCustomItem}

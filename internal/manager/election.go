@@ -4,6 +4,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/tenure-project/tenure/internal/install"
+
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
@@ -19,5 +21,5 @@ func electionLock(config *rest.Config, namespace string) (resourcelock.Interface
 		return nil, err
 	}
 	identity := resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())}
-	return resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, namespace, leaderLease, identity, config, renewDeadline)
+	return resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, namespace, install.LeaderLease, identity, config, renewDeadline)
 }

@@ -8,6 +8,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/tenure-project/tenure/internal/install"
+
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -40,9 +42,6 @@ import (
 	"github.com/tenure-project/tenure/internal/stall"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
-
-// leaderLease is Capsule's, so that the two never reconcile at once.
-const leaderLease = "42c733ea.clastix.capsule.io"
 
 // replica is the parts of one process that outlast the assembly.
 type replica struct {
@@ -119,7 +118,7 @@ func (r *replica) newManager(ctx context.Context, config *rest.Config, options O
 		// Otherwise a pass that follows another closely would repeat its writes.
 		Client:                              client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: ptr.To(true)}},
 		LeaderElection:                      options.LeaderElection,
-		LeaderElectionID:                    leaderLease,
+		LeaderElectionID:                    install.LeaderLease,
 		LeaderElectionResourceLockInterface: lock,
 		LeaderElectionReleaseOnCancel:       true,
 		Metrics:                             connection.Metrics(options.MetricsAddr),
@@ -205,7 +204,7 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 		stamps.SetUp(mgr), counts.SetUp(mgr),
 		setUpPools(ctx, mgr, live, recorder),
 		setUpRules(ctx, mgr, model, metadataClient, resources, peers),
-		quotas.SetUp(ctx, mgr), mgr.Add(&budgetCollector{cache: mgr.GetCache()}),
+		quotas.SetUp(ctx, mgr), mgr.Add(onLeader(&budgetCollector{cache: mgr.GetCache()})),
 		setUpReplication(ctx, mgr, metadataClient, resources, options),
 		netbird.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
 		mgr.Add(&r.watchdog), mgr.Add(newUnreadableReporter(live, &r.cache.Unreadable)), r.addChecks(ctx, mgr),

@@ -27,47 +27,52 @@ var (
 	resourceLimit         = describe("capsule_tenant_resource_limit", "What a Tenant may use of a resource.", "tenant", "resource", "resourcequotaindex")
 	configCondition       = describe("capsule_config_condition", "1 if the configuration's condition is True.", "name", "condition")
 	ownerCondition        = describe("capsule_tenantowner_condition", "1 if the TenantOwner's condition is True.", "name", "condition")
+	ruleCondition         = describe("capsule_rulestatus_condition", "1 if the RuleStatus's condition is True.", "name", "target_namespace", "condition")
 )
 
 func (r *replica) registerMetrics(mgr ctrl.Manager) (unregister func(), err error) {
 	dropShared, sharedErr := connection.Register(prometheus.Labels{"component": "manager"}, append(r.model.Series(), &r.cache.Unreadable)...)
-	dropOwn, ownErr := connection.Register(nil, &collector{cache: mgr.GetCache(), elected: mgr.Elected()}, &r.watchdog)
-	return func() { dropShared(); dropOwn() }, errors.Join(sharedErr, ownErr)
+	dropOwn, ownErr := connection.Register(nil, &r.watchdog)
+	return func() { dropShared(); dropOwn() }, errors.Join(sharedErr, ownErr, mgr.Add(onLeader(&collector{cache: mgr.GetCache()})))
+}
+
+// onLeader serves gauges while this replica leads, so that they can be summed over replicas.
+func onLeader(gauges prometheus.Collector) ctrl.RunnableFunc {
+	return func(ctx context.Context) error {
+		unregister, err := connection.Register(nil, gauges)
+		defer unregister()
+		if err == nil {
+			<-ctx.Done()
+		}
+		return err
+	}
 }
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, labels, nil)
 }
 
-// collector reads its gauges off the cached objects at each scrape, so no series outlives its
-// object. Only the leader reports them, so that they can be summed over replicas.
-type collector struct {
-	cache   client.Reader
-	elected <-chan struct{}
-}
+// collector reads its gauges off the cached objects at each scrape, so no series outlives its object.
+type collector struct{ cache client.Reader }
 
 func (c *collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		namespaceCount, namespaceRelationship, tenantCondition, namespaceCondition, resourceUsage, resourceLimit, configCondition, ownerCondition,
+		namespaceCount, namespaceRelationship, tenantCondition, namespaceCondition, resourceUsage, resourceLimit, configCondition, ownerCondition, ruleCondition,
 	} {
 		out <- desc
 	}
 }
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
-	select {
-	case <-c.elected:
-	default:
-		return
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	var (
 		tenants v1beta2.TenantList
 		configs v1beta2.CapsuleConfigurationList
 		owners  v1beta2.TenantOwnerList
+		rules   v1beta2.RuleStatusList
 	)
-	for _, list := range []client.ObjectList{&tenants, &configs, &owners} {
+	for _, list := range []client.ObjectList{&tenants, &configs, &owners, &rules} {
 		if err := c.cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 			out <- prometheus.NewInvalidMetric(tenantCondition, err)
 			return
@@ -90,6 +95,10 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, owner := range owners.Items {
 		emit.condition(ownerCondition, owner.Status.Conditions, v1beta2.ReadyCondition, owner.Name)
+	}
+	for i := range rules.Items {
+		status := &rules.Items[i]
+		emit.condition(ruleCondition, status.Status.Conditions, v1beta2.ReadyCondition, status.Name, status.Namespace)
 	}
 }
 

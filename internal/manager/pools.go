@@ -3,7 +3,6 @@ package manager
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	poolcontroller "github.com/tenure-project/tenure/internal/controller/pool"
@@ -40,21 +38,11 @@ var (
 // setUpPools adds the controller of ResourcePools, and their gauges.
 func setUpPools(ctx context.Context, mgr ctrl.Manager, live client.Reader, recorder *events.Recorder) error {
 	pools := &poolcontroller.Reconciler{Client: mgr.GetClient(), Live: live, Events: recorder}
-	return errors.Join(pools.SetUp(ctx, mgr), mgr.Add(&poolCollector{cache: mgr.GetCache()}))
+	return errors.Join(pools.SetUp(ctx, mgr), mgr.Add(onLeader(&poolCollector{cache: mgr.GetCache()})))
 }
 
 // poolCollector reads its gauges off the cached objects at each scrape, so no series outlives its object.
 type poolCollector struct{ cache client.Reader }
-
-// Start runs on the leader only, so that the gauges can be summed over replicas.
-func (c *poolCollector) Start(ctx context.Context) error {
-	if err := metrics.Registry.Register(c); err != nil {
-		return fmt.Errorf("registering the metrics of pools: %w", err)
-	}
-	defer metrics.Registry.Unregister(c)
-	<-ctx.Done()
-	return nil
-}
 
 func (c *poolCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{

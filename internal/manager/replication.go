@@ -8,7 +8,6 @@ import (
 	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/catalog"
@@ -29,16 +28,7 @@ func setUpReplication(ctx context.Context, mgr ctrl.Manager, partial metadata.In
 	if err := reconciler.SetUp(ctx, mgr); err != nil {
 		return err
 	}
-	// Only the leader runs this, so that the gauges can be summed over replicas.
-	return mgr.Add(ctrl.RunnableFunc(func(ctx context.Context) error {
-		gauges := &replicationCollector{cache: mgr.GetCache()}
-		if err := metrics.Registry.Register(gauges); err != nil {
-			return err
-		}
-		<-ctx.Done()
-		metrics.Registry.Unregister(gauges)
-		return nil
-	}))
+	return mgr.Add(onLeader(&replicationCollector{cache: mgr.GetCache()}))
 }
 
 // replicationCollector reads its gauges off the cache at each scrape, so no series outlives its object.

@@ -26,6 +26,5 @@ func setUpRules(ctx context.Context, mgr ctrl.Manager, model *index.Tenancy, obj
 	return errors.Join(
 		index.Follow(ctx, model, mgr.GetCache(), &v1beta2.RuleStatus{}, (*tenancy.Model).SetRuleStatus, (*tenancy.Model).RemoveRuleStatus),
 		statuses.SetUp(mgr),
-		mgr.Add(&rulestatus.Gauge{Cache: mgr.GetCache()}),
 	)
 }

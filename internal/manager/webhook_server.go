@@ -3,7 +3,6 @@ package manager
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -14,13 +13,6 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/tenure-project/tenure/internal/connection"
-)
-
-const (
-	readHeaderLimit = 30 * time.Second
-	idleLimit       = 90 * time.Second
-	// drainLimit stays below a Pod's default grace period.
-	drainLimit = 20 * time.Second
 )
 
 // webhookServer is not controller-runtime's, which stops after the caches and cancels the calls in flight.
@@ -41,7 +33,7 @@ func (s *webhookServer) serve(ctx context.Context, listener net.Listener, delay 
 		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 			return s.certificate(hello.Context())
 		}},
-		ReadHeaderTimeout: readHeaderLimit, IdleTimeout: idleLimit,
+		ReadHeaderTimeout: connection.ReadHeaderLimit, IdleTimeout: connection.IdleLimit,
 		BaseContext: func(net.Listener) context.Context { return lasting },
 		ErrorLog:    slog.NewLogLogger(logr.ToSlogHandler(logr.FromContextOrDiscard(ctx)), slog.LevelInfo),
 	}
@@ -54,12 +46,9 @@ func (s *webhookServer) serve(ctx context.Context, listener net.Listener, delay 
 	}
 	s.leaving.Begin()
 	time.Sleep(delay)
-	draining, cancel := context.WithTimeout(lasting, drainLimit)
+	draining, cancel := context.WithTimeout(lasting, connection.DrainLimit)
 	defer cancel()
-	if err := server.Shutdown(draining); errors.Is(err, context.DeadlineExceeded) {
-		return server.Close()
-	}
-	return nil
+	return connection.Drain(draining, server)
 }
 
 func listenForWebhooks(ctx context.Context, options Options) (net.Listener, error) {

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -47,6 +48,14 @@ var GuardedKinds = []GuardedKind{
 	guarded[Routing](RouteGroup, "Route", "routes", false),
 	guarded[DeviceClaim](deviceGroup, "ResourceClaim", "resourceclaims", false),
 	guarded[DeviceClaim](deviceGroup, "ResourceClaimTemplate", "resourceclaimtemplates", false),
+}
+
+// Events is the one resource, under both of its names, that no check and no cordon is about.
+var Events = []schema.GroupResource{{Resource: "events"}, {Group: "events.k8s.io", Resource: "events"}}
+
+// IsEvent reports whether a kind is that of Events.
+func IsEvent(kind schema.GroupKind) bool {
+	return kind.Kind == "Event" && slices.Contains(Events, schema.GroupResource{Group: kind.Group, Resource: "events"})
 }
 
 // GuardedPodSubresources carry a whole Pod, and can change what checks read.

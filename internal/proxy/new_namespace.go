@@ -2,18 +2,17 @@ package proxy
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure-project/tenure/internal/access"
 	"github.com/tenure-project/tenure/internal/proxy/forward"
+	"github.com/tenure-project/tenure/internal/proxy/reply"
 	"github.com/tenure-project/tenure/internal/proxy/wire"
 )
 
@@ -46,10 +45,7 @@ func (h *handler) createNamespace(c call) error {
 			err = h.decider.AwaitRights(ctx, c.who.Principal, namespace)
 		}
 		if err != nil {
-			// The text is plain, so the header is valid.
-			warning, _ := utilnet.NewWarningHeader(299, "-", fmt.Sprintf(
-				"the namespace was created, but the caller's rights in it were not confirmed within %s; the first requests may be refused", rightsWaitLimit))
-			response.Header.Add("Warning", warning)
+			reply.Warn(response.Header, "the namespace was created, but the caller's rights in it were not confirmed within %s; the first requests may be refused", rightsWaitLimit)
 		}
 		return nil
 	})

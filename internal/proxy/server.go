@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -16,15 +15,13 @@ import (
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/tenure-project/tenure/internal/connection"
 )
 
 const (
 	// Up to here, a request that is too large gets a Status. Beyond, the HTTP server refuses it.
 	maxReadHeaderBytes = 1 << 20
-	readHeaderLimit    = 30 * time.Second
-	idleLimit          = 90 * time.Second
-	// drainLimit stays below a Pod's default grace period.
-	drainLimit = 20 * time.Second
 	// maxStreams lets one connection carry all the informers of a large controller.
 	maxStreams = 1000
 )
@@ -38,8 +35,8 @@ type endpoint struct {
 // newEndpoint serves plain HTTP if config is nil.
 func newEndpoint(listener net.Listener, config *tls.Config, h http.Handler, log logr.Logger) endpoint {
 	return endpoint{listener: listener, http: &http.Server{
-		Handler: h, TLSConfig: config, MaxHeaderBytes: maxReadHeaderBytes, ReadHeaderTimeout: readHeaderLimit, IdleTimeout: idleLimit,
-		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: maxStreams, SendPingTimeout: idleLimit, WriteByteTimeout: readHeaderLimit},
+		Handler: h, TLSConfig: config, MaxHeaderBytes: maxReadHeaderBytes, ReadHeaderTimeout: connection.ReadHeaderLimit, IdleTimeout: connection.IdleLimit,
+		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: maxStreams, SendPingTimeout: connection.IdleLimit, WriteByteTimeout: connection.ReadHeaderLimit},
 		BaseContext: func(net.Listener) context.Context { return logr.NewContext(context.Background(), log) },
 		// These are failed handshakes, which any port scan causes.
 		ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(log), slog.LevelDebug),
@@ -113,19 +110,14 @@ func (s *server) serve(ctx context.Context) error {
 	}
 
 	time.Sleep(s.delay)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainLimit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), connection.DrainLimit)
 	defer cancel()
 	endStreams := sync.OnceFunc(func() { close(s.streams.stopping) })
 	var draining errgroup.Group
 	for _, e := range s.endpoints {
 		// Clients hear that the connection is closing before their watches end, and so resume elsewhere.
 		e.http.RegisterOnShutdown(endStreams)
-		draining.Go(func() error {
-			if err := e.http.Shutdown(ctx); errors.Is(err, context.DeadlineExceeded) {
-				return e.http.Close()
-			}
-			return nil
-		})
+		draining.Go(func() error { return connection.Drain(ctx, e.http) })
 	}
 	err := draining.Wait()
 	s.streams.await(ctx)

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,7 +37,7 @@ func (p *planner) templateData(entry *v1beta2.ReplicationEntry, at site) (map[st
 	if err != nil {
 		return nil, err
 	}
-	tenant["rbac"], data["tenant"] = rolesBySubject(at.tenant), tenant
+	tenant["rbac"], data["tenant"] = templating.RolesBySubject(at.tenant.Status.Owners, at.tenant.Spec.AdditionalRoleBindings), tenant
 	if at.namespace != nil {
 		data["namespace"], err = describe(at.namespace, corev1.SchemeGroupVersion.String(), "Namespace")
 	}
@@ -65,22 +63,6 @@ func describe(object runtime.Object, apiVersion, kind string) (map[string]any, e
 	fields["apiVersion"], fields["kind"] = apiVersion, kind
 	dropBookkeeping(fields)
 	return fields, nil
-}
-
-func rolesBySubject(tenant *v1beta2.Tenant) []any {
-	// Every owner counts here, not only those of the spec.
-	bindings := &v1beta2.Tenant{Spec: v1beta2.TenantSpec{AdditionalRoleBindings: tenant.Spec.AdditionalRoleBindings}}
-	for _, owner := range tenant.Status.Owners {
-		bindings.Spec.Owners = append(bindings.Spec.Owners, v1beta2.OwnerSpec{Owner: owner})
-	}
-	subjects, byKind := []any{}, bindings.GetClusterRolesBySubject(nil)
-	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
-		for _, name := range slices.Sorted(maps.Keys(byKind[kind])) {
-			roles := slices.Sorted(slices.Values(byKind[kind][name].ClusterRoles))
-			subjects = append(subjects, map[string]any{"Kind": kind, "Name": name, "Roles": roles})
-		}
-	}
-	return subjects
 }
 
 func (p *planner) generate(generator v1beta2.Generator, data map[string]any) ([]*unstructured.Unstructured, error) {

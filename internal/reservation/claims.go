@@ -16,7 +16,8 @@ import (
 // Undo takes a claim back, for a write that is refused after all.
 type Undo func(context.Context) error
 
-// Claim is Reserve for a write that has further budgets to pass. A dry run's Undo is nil.
+// Claim takes room for one object, or returns a *quota.ExceededError. A dry run gets the same answer,
+// claims nothing and has no Undo. Conflicts are retried until the context ends.
 func (s *Store) Claim(ctx context.Context, budget Budget, key string, usage quota.Usage, dryRun bool) (Undo, error) {
 	var replaced, made quota.Claim
 	err := s.update(ctx, budget, func(ctx context.Context, ledger quota.Ledger) (quota.Ledger, error) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -58,11 +57,11 @@ func (s *Store) Objects(ctx context.Context, scope budget.Scope, targets []budge
 		return nil, err
 	}
 	for _, target := range targets {
-		places := []string{metav1.NamespaceAll}
-		if !scope.Everywhere && !target.Namespaced {
+		places := placesOf(covered)
+		if scope.Everywhere {
+			places = []string{metav1.NamespaceAll}
+		} else if !target.Namespaced {
 			continue
-		} else if !scope.Everywhere && len(covered) <= maxSeparateNamespaces {
-			places = sets.List(covered)
 		}
 		for _, place := range places {
 			items, err := s.list(ctx, target, place)
@@ -99,7 +98,6 @@ func (s *Store) list(ctx context.Context, target budget.Target, namespace string
 	return meta.ExtractList(list)
 }
 
-// covered reads the namespaces live, since a cache could lack one that already has objects.
 func (s *Store) covered(ctx context.Context, scope budget.Scope) (sets.Set[string], error) {
 	names, selectors := sets.New[string](), scope.Selectors
 	if scope.Namespace != "" {
@@ -111,15 +109,12 @@ func (s *Store) covered(ctx context.Context, scope budget.Scope) (sets.Set[strin
 		if labels.MatchesNothing(selector) {
 			continue
 		}
-		var list metav1.PartialObjectMetadataList
-		list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NamespaceList"))
-		if err := s.live.List(ctx, &list, client.MatchingLabelsSelector{Selector: selector}); err != nil {
-			return nil, fmt.Errorf("listing namespaces: %w", err)
+		found, err := s.namespaces(ctx, client.MatchingLabelsSelector{Selector: selector}, scope.Covers)
+		if err != nil {
+			return nil, err
 		}
-		for i := range list.Items {
-			if namespace := &list.Items[i].ObjectMeta; scope.Covers(namespace) {
-				names.Insert(namespace.Name)
-			}
+		for _, namespace := range found {
+			names.Insert(namespace.Name)
 		}
 	}
 	return names, nil

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tenure-project/tenure/internal/quota/budget"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,14 +17,12 @@ import (
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
-const tenantKind = "Tenant"
-
 // tie names a ledger's owner. Under retention, a Tenant is named as on all else that it generates.
 func (s *Store) tie(ledger *metav1.ObjectMeta, owner metav1.OwnerReference) {
 	ledger.OwnerReferences = []metav1.OwnerReference{owner}
 	delete(ledger.Labels, v1beta2.TenantObjectLabel)
 	delete(ledger.Annotations, v1beta2.TenantUIDAnnotation)
-	if s.Retain && owner.Kind == tenantKind {
+	if s.Retain && owner.Kind == budget.TenantKind {
 		ledger.OwnerReferences = nil
 		metav1.SetMetaDataLabel(ledger, v1beta2.TenantObjectLabel, owner.Name)
 		metav1.SetMetaDataAnnotation(ledger, v1beta2.TenantUIDAnnotation, string(owner.UID))
@@ -55,7 +55,7 @@ func (s *Store) tidy(ctx context.Context, ledger *corev1.ConfigMap, tenant tenan
 		return s.live.Delete(ctx, ledger)
 	}
 	tied := ledger.DeepCopy()
-	s.tie(&tied.ObjectMeta, metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: tenantKind, Name: tenant.Name, UID: tenant.UID})
+	s.tie(&tied.ObjectMeta, metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: budget.TenantKind, Name: tenant.Name, UID: tenant.UID})
 	if equality.Semantic.DeepEqual(tied, ledger) {
 		return nil
 	}

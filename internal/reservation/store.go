@@ -44,13 +44,6 @@ func NewStore(live client.Client, namespace string) *Store {
 	return &Store{live: live, namespace: namespace, waiting: map[string][]*job{}}
 }
 
-// Reserve claims room for one object, or returns a *quota.ExceededError. A dry run gets the same
-// answer and claims nothing. Conflicts are retried until the context ends.
-func (s *Store) Reserve(ctx context.Context, budget Budget, key string, usage quota.Usage, dryRun bool) error {
-	_, err := s.Claim(ctx, budget, key, usage, dryRun)
-	return err
-}
-
 // Settle drops the claims of objects that have arrived, so that deleting one frees its share at once.
 func (s *Store) Settle(ctx context.Context, budget Budget) error {
 	return s.update(ctx, budget, func(ctx context.Context, ledger quota.Ledger) (quota.Ledger, error) {

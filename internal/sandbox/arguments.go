@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -77,9 +76,7 @@ func (c *ControlPlane) apiServerArgs() []string {
 
 		"--enable-admission-plugins=PodNodeSelector,OwnerReferencesPermissionEnforcement",
 		"--allow-privileged",
-	}
-	if !slices.ContainsFunc(c.options.APIServerArgs, func(arg string) bool { return strings.HasPrefix(arg, "--authorization-config") }) {
-		args = append(args, "--authorization-mode=RBAC")
+		"--authorization-mode=RBAC",
 	}
 	return append(args, c.options.APIServerArgs...)
 }

@@ -35,8 +35,7 @@ type Options struct {
 	// Dir holds its data, keys and logs. A later start on the same folder finds the data again.
 	Dir      string
 	Programs programs.Set
-	// APIServerArgs are added to the API server's arguments. Among them, --authorization-config
-	// replaces the default of RBAC alone.
+	// APIServerArgs are added to the API server's arguments.
 	APIServerArgs []string
 	// Disposable trades the data's safety in a power cut for speed.
 	Disposable bool

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/policy"
 )
 
 // The garbage collector runs under one of these names, depending on the controller manager's flags.
@@ -48,8 +49,7 @@ func (m *Model) JudgeWrite(write Write) Verdict {
 		return verdict
 	}
 	if class != Administrator && (IsManaged(write.Old) || IsManaged(write.New)) && !m.isCleanup(write) {
-		verdict.refuse(noEvent, "metadata.labels["+v1beta2.ManagedByLabel+"]", fmt.Sprintf(
-			"%q reserves this object to the administrators of the CapsuleConfiguration; change the Tenant instead", v1beta2.ManagedByController))
+		verdict.refuse(noEvent, "metadata.labels["+v1beta2.ManagedByLabel+"]", ManagedRefusal)
 	}
 	if write.Resource == (schema.GroupResource{Resource: "serviceaccounts"}) && write.New != nil && verdict.Tenant != nil {
 		m.checkPromotion(&verdict, write)
@@ -58,11 +58,10 @@ func (m *Model) JudgeWrite(write Write) Verdict {
 }
 
 // Events keep flowing under a cordon, and an access review only looks like a write.
-var exemptFromCordon = sets.New(
-	schema.GroupResource{Resource: "events"},
-	schema.GroupResource{Group: "events.k8s.io", Resource: "events"},
-	schema.GroupResource{Group: "authorization.k8s.io", Resource: "localsubjectaccessreviews"},
-)
+var exemptFromCordon = sets.New(policy.Events...).Insert(schema.GroupResource{Group: "authorization.k8s.io", Resource: "localsubjectaccessreviews"})
+
+// ManagedRefusal is said of the label of an object that is reserved to administrators.
+const ManagedRefusal = `"` + v1beta2.ManagedByController + `" reserves this object to the administrators of the CapsuleConfiguration; change the Tenant instead`
 
 // IsManaged reports whether an object is reserved to administrators.
 func IsManaged(object *metav1.ObjectMeta) bool {

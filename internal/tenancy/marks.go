@@ -14,8 +14,8 @@ import (
 )
 
 // marks are the parts of a namespace that tie it to a Tenant: the label, with either an owner
-// reference or the UID annotation. Earlier releases let owners write that annotation, so it means
-// nothing beside a reference or without the label.
+// reference or the UID annotation. An owner may have written that annotation before it was guarded, so it
+// means nothing beside a reference or without the label.
 type marks struct {
 	labelled   bool
 	label      string

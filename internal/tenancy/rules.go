@@ -48,13 +48,18 @@ func (m *Model) RulesIn(name string) *NamespaceRules {
 	context := m.ruleContexts[tenant.Name]
 	found := &NamespaceRules{
 		Tenant:       tenant,
-		Routed:       labels.SelectorFromSet(routingLabels(tenant.Reach)).Matches(labels.Set(namespace.Labels)),
+		Routed:       tenant.Routes(namespace),
 		CheckSettles: func() error { return tenant.rules.CheckSettles(namespace, context.Context) },
 	}
 	if derived := m.namespaceRules[name]; derived != nil {
 		found.Effective, found.Err = derived.rendered()
 	}
 	return found
+}
+
+// Routes reports whether a namespace has the labels that send its writes to the webhooks that the Tenant needs.
+func (t *Tenant) Routes(namespace *metav1.ObjectMeta) bool {
+	return labels.SelectorFromSet(routingLabels(t.Reach)).Matches(labels.Set(namespace.Labels))
 }
 
 // RulesError says why the Tenant's rules cannot be rendered for a namespace, or is nil.

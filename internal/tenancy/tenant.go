@@ -138,12 +138,12 @@ func (t *Tenant) JudgeDeletion() Verdict {
 // declares reports whether the object differs from the compiled one only in ways that do not matter.
 func (t *Tenant) declares(object *v1beta2.Tenant) bool {
 	return t.UID == object.UID && t.Generation == object.Generation && t.Terminating == (object.DeletionTimestamp != nil) &&
-		maps.Equal(withoutCounts(t.object.Annotations), withoutCounts(object.Annotations)) &&
+		maps.Equal(WithoutCounts(t.object.Annotations), WithoutCounts(object.Annotations)) &&
 		equality.Semantic.DeepEqual(t.Spec, object.Spec) && t.sameForTemplates(object)
 }
 
-// withoutCounts leaves out the annotations that the manager publishes, which change with every counted object.
-func withoutCounts(annotations map[string]string) map[string]string {
+// WithoutCounts leaves out the annotations that the manager publishes, which change with every counted object.
+func WithoutCounts(annotations map[string]string) map[string]string {
 	declared := maps.Clone(annotations)
 	maps.DeleteFunc(declared, func(key, _ string) bool { return strings.HasPrefix(key, v1beta2.UsedCountAnnotationPrefix) })
 	return declared

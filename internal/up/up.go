@@ -8,9 +8,7 @@ import (
 	"io"
 	"log"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -50,11 +48,6 @@ type run struct {
 
 // Run returns when the context ends, the command exits or a part fails, with everything stopped.
 func Run(ctx context.Context, options Options, streams Streams) error {
-	if !signal.Ignored(syscall.SIGHUP) {
-		var stop context.CancelFunc
-		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
-		defer stop()
-	}
 	r := &run{Options: options, streams: streams, report: streams.Out}
 	if len(options.Command) > 0 {
 		r.report = streams.Err

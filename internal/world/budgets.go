@@ -2,27 +2,19 @@ package world
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/catalog"
-	"github.com/tenure-project/tenure/internal/scheme"
 )
 
 // ReadBudgets reads a cluster's Tenants and every kind that limits them. What the config may not read becomes a gap.
 func ReadBudgets(ctx context.Context, config *rest.Config) (objects []client.Object, gaps []string, err error) {
-	config = rest.CopyConfig(config)
-	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
-	var r connection
-	if r.served, err = catalog.Discover(config); err != nil {
+	r, err := connect(config)
+	if err != nil {
 		return nil, nil, err
-	}
-	if r.Client, err = client.New(config, client.Options{Scheme: scheme.New()}); err != nil {
-		return nil, nil, fmt.Errorf("making a client: %w", err)
 	}
 	for _, kind := range []client.Object{
 		&v1beta2.Tenant{}, &v1beta2.GlobalResourceQuota{}, &v1beta2.GlobalCustomQuota{}, &v1beta2.ResourcePool{}, &v1beta2.CustomQuota{}, &corev1.ResourceQuota{},

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenure-project/tenure/internal/policy"
+
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -23,9 +25,9 @@ var customVerbs = metav1.Verbs{"create", "delete", "deletecollection", "get", "l
 // impersonated exist only in RBAC.
 var impersonated = []metav1.APIResource{{Name: "users", SingularName: "user"}, {Name: "groups", SingularName: "group"}}
 
-// resourcesOf returns the built-in resources, those of the CRDs among the objects, and those that other objects imply.
-func resourcesOf(objects []client.Object) []metav1.APIResource {
-	resources := slices.Clone(builtin().Resources)
+// resourcesOf returns the served and the built-in resources, those of the CRDs among the objects, and those that other objects imply.
+func resourcesOf(served []metav1.APIResource, objects []client.Object) []metav1.APIResource {
+	resources := slices.Concat(served, builtin().Resources)
 	for _, crd := range All[*apiextensionsv1.CustomResourceDefinition](objects) {
 		names := crd.Spec.Names
 		for _, version := range crd.Spec.Versions {
@@ -45,10 +47,14 @@ func resourcesOf(objects []client.Object) []metav1.APIResource {
 		if kind := object.GetObjectKind().GroupVersionKind(); !known[kind.GroupKind()] {
 			known[kind.GroupKind()] = true
 			plural, singular := meta.UnsafeGuessKindToResource(kind)
-			resources = append(resources, metav1.APIResource{
+			guessed := metav1.APIResource{
 				Group: kind.Group, Version: kind.Version, Name: plural.Resource, SingularName: singular.Resource,
 				Kind: kind.Kind, Namespaced: object.GetNamespace() != "", Verbs: customVerbs,
-			})
+			}
+			if i := slices.IndexFunc(policy.GuardedKinds, func(g policy.GuardedKind) bool { return g.GroupKind == kind.GroupKind() }); i >= 0 {
+				guessed.Name, guessed.Namespaced = policy.GuardedKinds[i].Resource, true
+			}
+			resources = append(resources, guessed)
 		}
 	}
 	return resources

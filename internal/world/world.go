@@ -40,7 +40,9 @@ type World struct {
 	// Assumptions say what stands in for something that the manifests lack.
 	Assumptions []string
 
-	roles sets.Set[types.NamespacedName]
+	// asides are the Assumptions that stand for what could not be read, and so outlast a change.
+	asides []string
+	roles  sets.Set[types.NamespacedName]
 	// allRoles says that a role that is not among roles does not exist.
 	allRoles bool
 	// cluster is nil for manifests.

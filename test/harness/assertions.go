@@ -73,3 +73,38 @@ func Refused(err error, parts ...string) error {
 	}
 	return Contains(err.Error(), append([]string{"admission webhook"}, parts...)...)
 }
+
+// WantEqual, like the other Want functions, fails the test and lets it go on.
+func WantEqual[T any](t *testing.T, got, want T) {
+	t.Helper()
+	report(t, Equal(got, want))
+}
+
+// WantContains reports the error of Contains.
+func WantContains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	report(t, Contains(text, parts...))
+}
+
+// WantRefused reports the error of Refused.
+func WantRefused(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	report(t, Refused(err, parts...))
+}
+
+// WantWarned wants the user's warnings since the last look to mention the parts, or without parts, to be none.
+func WantWarned(t *testing.T, user *User, parts ...string) {
+	t.Helper()
+	if warnings := user.TakeWarnings(); len(parts) == 0 {
+		WantEqual(t, warnings, nil)
+	} else {
+		WantContains(t, strings.Join(warnings, "\n"), parts...)
+	}
+}
+
+func report(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Error(err)
+	}
+}

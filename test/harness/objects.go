@@ -1,10 +1,13 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"sync/atomic"
 	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -92,4 +95,29 @@ func (c *Cluster) Refresh(t *testing.T, object client.Object) error {
 	}
 	target.Set(reflect.ValueOf(fresh).Elem())
 	return nil
+}
+
+// AwaitValue refreshes the object until read gives the wanted value.
+func AwaitValue[T any](t *testing.T, c *Cluster, object client.Object, read func() T, want T) {
+	t.Helper()
+	Eventually(t, func() error {
+		if err := c.Refresh(t, object); err != nil {
+			return err
+		}
+		return Equal(read(), want)
+	})
+}
+
+// AwaitGone waits until none of the objects is stored. It leaves them as they are, so that a test can restore them.
+func (c *Cluster) AwaitGone(t *testing.T, objects ...client.Object) {
+	t.Helper()
+	for _, object := range objects {
+		stored, _ := object.DeepCopyObject().(client.Object)
+		Eventually(t, func() error {
+			if err := c.Refresh(t, stored); !apierrors.IsNotFound(err) {
+				return errors.Join(fmt.Errorf("%T %s is still there, with finalizers %v", object, object.GetName(), stored.GetFinalizers()), err)
+			}
+			return nil
+		})
+	}
 }

@@ -1,5 +1,4 @@
-// Package v1beta2 holds the kinds of capsule.clastix.io/v1beta2: Tenant, TenantOwner, RuleStatus and
-// CapsuleConfiguration. It imports no client, so any program can build on it.
+// Package v1beta2 holds the kinds of capsule.clastix.io/v1beta2. It imports no client, so any program can build on it.
 //
 // +kubebuilder:object:generate=true
 // +kubebuilder:validation:Optional

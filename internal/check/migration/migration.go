@@ -62,11 +62,8 @@ var Rows = []Row{
 	{"status", nil},
 }
 
-// FurtherKinds are read for the detectors alone, since no world is made from them.
-var FurtherKinds = []client.Object{
-	&v1beta2.TenantResource{}, &v1beta2.GlobalTenantResource{}, &v1beta2.ResourcePool{}, &v1beta2.ResourcePoolClaim{},
-	&v1beta2.GlobalResourceQuota{}, &v1beta2.CustomQuota{}, &v1beta2.GlobalCustomQuota{}, &networkingv1.NetworkPolicy{},
-}
+// FurtherKinds are those that Differences needs besides check.FurtherKinds.
+var FurtherKinds = []client.Object{&networkingv1.NetworkPolicy{}}
 
 // RanCapsule reports whether a cluster has what only Capsule needs: its kind for reservations, or webhook entries in the configuration.
 func RanCapsule(w *world.World) bool {

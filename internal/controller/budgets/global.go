@@ -8,8 +8,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -117,7 +115,7 @@ func (c *Controllers) reconcileGlobal(ctx context.Context, req reconcile.Request
 func (c *Controllers) syncCopies(ctx context.Context, plan desired.GlobalPlan, stored map[string]*corev1.ResourceQuota) error {
 	var failures, races []error
 	for _, namespace := range slices.Sorted(maps.Keys(plan.Copies)) {
-		if err := c.keepCopy(ctx, plan.Copies[namespace], stored[namespace]); controller.LostRace(err) {
+		if err := (controller.Keeper{Writer: c.Live, Live: c.Live}).KeepQuota(ctx, plan.Copies[namespace], stored[namespace]); controller.LostRace(err) {
 			races = append(races, err)
 		} else if err != nil {
 			failures = append(failures, fmt.Errorf("writing the ResourceQuota in %s: %w", namespace, err))
@@ -134,31 +132,4 @@ func (c *Controllers) syncCopies(ctx context.Context, plan desired.GlobalPlan, s
 		return errors.Join(failures...)
 	}
 	return errors.Join(races...)
-}
-
-// keepCopy creates, adopts or repairs one ResourceQuota. It writes only on a difference.
-func (c *Controllers) keepCopy(ctx context.Context, wanted, stored *corev1.ResourceQuota) error {
-	if stored == nil {
-		stored = &corev1.ResourceQuota{}
-		if err := c.Live.Get(ctx, client.ObjectKeyFromObject(wanted), stored); apierrors.IsNotFound(err) {
-			return c.Live.Create(ctx, wanted)
-		} else if err != nil {
-			return err
-		}
-	}
-	repaired, complete := desired.ResourceQuota.Repair(stored, wanted)
-	if complete {
-		if equality.Semantic.DeepEqual(repaired, stored) {
-			return nil
-		}
-		return c.Live.Update(ctx, repaired)
-	}
-	// Scopes cannot be edited. A ResourceQuota that cannot be replaced is better than none.
-	if err := c.Live.Create(ctx, wanted.DeepCopy(), client.DryRunAll); apierrors.IsInvalid(err) {
-		return err
-	}
-	if err := c.Live.Delete(ctx, stored, client.Preconditions{UID: &stored.UID}); err != nil {
-		return err
-	}
-	return c.Live.Create(ctx, wanted)
 }

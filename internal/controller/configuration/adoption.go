@@ -3,7 +3,6 @@ package configuration
 import (
 	"time"
 
-	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/index"
 	"github.com/tenure-project/tenure/internal/tenancy"
 )
@@ -21,13 +20,8 @@ func allLabelled(m *tenancy.Model) bool {
 	for _, name := range m.TenantNames() {
 		tenant := m.Tenant(name)
 		for _, member := range m.Members(tenant) {
-			stored := m.Namespace(member)
-			wanted := stored.DeepCopy()
-			tenant.ApplyMetadata(wanted, nil)
-			for _, key := range []string{v1beta2.JudgedLabel, v1beta2.MutatedLabel} {
-				if stored.Labels[key] != wanted.Labels[key] && stored.DeletionTimestamp == nil {
-					return false
-				}
+			if namespace := m.Namespace(member); namespace.DeletionTimestamp == nil && !tenant.Routes(namespace) {
+				return false
 			}
 		}
 	}

@@ -3,8 +3,8 @@ package configuration
 import (
 	"context"
 	"fmt"
-	"maps"
-	"strings"
+
+	"github.com/tenure-project/tenure/internal/install"
 
 	registration "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -16,8 +16,6 @@ import (
 	"github.com/tenure-project/tenure/internal/admission"
 	"github.com/tenure-project/tenure/internal/controller"
 )
-
-const tenantCRD = "tenants.capsule.clastix.io"
 
 // crdMetadata is all of a CRD that is cached.
 func crdMetadata() *metav1.PartialObjectMetadata {
@@ -33,7 +31,7 @@ type keptConversion struct {
 // keepConversion points the Tenant CRD at the address and the CA of the webhooks, as they are published.
 func (r *Reconciler) keepConversion(ctx context.Context) error {
 	var published registration.ValidatingWebhookConfigurationList
-	if err := r.Client.List(ctx, &published, client.MatchingLabels{v1beta2.CreatedByLabel: createdByController}); err != nil {
+	if err := r.Client.List(ctx, &published, client.MatchingLabels{v1beta2.CreatedByLabel: install.WebhookCreator}); err != nil {
 		return fmt.Errorf("listing the webhook configurations: %w", err)
 	}
 	wanted := admission.ConversionBeside(published.Items)
@@ -41,7 +39,7 @@ func (r *Reconciler) keepConversion(ctx context.Context) error {
 		return controller.PendingError("Waiting for the webhooks to be published")
 	}
 
-	key, cached := client.ObjectKey{Name: tenantCRD}, crdMetadata()
+	key, cached := client.ObjectKey{Name: install.TenantCRD}, crdMetadata()
 	if r.Client.Get(ctx, key, cached) == nil && cached.ResourceVersion == r.kept.resourceVersion && equality.Semantic.DeepEqual(wanted, r.kept.conversion) {
 		return nil
 	}
@@ -50,13 +48,12 @@ func (r *Reconciler) keepConversion(ctx context.Context) error {
 	if err == nil {
 		err = controller.Patch(ctx, r.Live, crd, func() {
 			crd.Spec.Conversion = wanted.DeepCopy()
-			// cert-manager would keep putting another installation's CA back.
-			maps.DeleteFunc(crd.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, "cert-manager.io/inject-") })
+			dropInjection(crd.Annotations)
 		})
 	}
 	// The return of a CRD that was deleted triggers a pass.
 	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("keeping the conversion of the CRD %s: %w", tenantCRD, err)
+		return fmt.Errorf("keeping the conversion of the CRD %s: %w", install.TenantCRD, err)
 	}
 	r.kept = keptConversion{crd.ResourceVersion, wanted}
 	return nil

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tenure-project/tenure/internal/install"
+
 	registration "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -81,7 +83,7 @@ func (r *Reconciler) SetUp(mgr manager.Manager) error {
 		Watches(&rbacv1.ClusterRole{}, active).
 		Watches(&rbacv1.ClusterRoleBinding{}, active).
 		WatchesMetadata(crdMetadata(), active, builder.WithPredicates(predicate.NewPredicateFuncs(func(crd client.Object) bool {
-			return crd.GetName() == tenantCRD
+			return crd.GetName() == install.TenantCRD
 		}))).
 		Complete(r)
 }

@@ -26,8 +26,7 @@ import (
 )
 
 const (
-	createdByController = "controller"
-	hashAnnotation      = "projectcapsule.dev/admission-state-hash"
+	hashAnnotation = "projectcapsule.dev/admission-state-hash"
 )
 
 // guardNamespaces publishes the webhooks, and returns nil once they are seen to answer.
@@ -47,8 +46,8 @@ func (r *Reconciler) guardNamespaces(ctx context.Context, config *tenancy.Config
 		return err
 	}
 	return errors.Join(
-		r.prune(ctx, &registration.MutatingWebhookConfigurationList{}, createdByController, mutating.Name),
-		r.prune(ctx, &registration.ValidatingWebhookConfigurationList{}, createdByController, validating.Name),
+		r.prune(ctx, &registration.MutatingWebhookConfigurationList{}, install.WebhookCreator, mutating.Name),
+		r.prune(ctx, &registration.ValidatingWebhookConfigurationList{}, install.WebhookCreator, validating.Name),
 	)
 }
 
@@ -114,13 +113,12 @@ func (r *Reconciler) keepWebhooks(
 	result, err := controllerutil.CreateOrUpdate(ctx, r.Client, object, func() error {
 		entries, err := setEntries()
 		object.SetOwnerReferences([]metav1.OwnerReference{config.OwnerReference()})
-		object.SetLabels(labels.Merge(labels.Merge(object.GetLabels(), declared.Labels), labels.Set{v1beta2.CreatedByLabel: createdByController}))
+		object.SetLabels(labels.Merge(labels.Merge(object.GetLabels(), declared.Labels), labels.Set{v1beta2.CreatedByLabel: install.WebhookCreator}))
 		secret, _ := r.certificateSecret(config)
 		annotations := labels.Merge(labels.Merge(object.GetAnnotations(), declared.Annotations),
 			labels.Set{hashAnnotation: fmt.Sprintf("%x", sha256.Sum256(entries)), install.CertificateAnnotation: secret.String()})
 		if r.Installation.WebhookService != "" {
-			// cert-manager would keep putting back the CA of an earlier installation.
-			maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, "cert-manager.io/inject-") })
+			dropInjection(annotations)
 		}
 		object.SetAnnotations(annotations)
 		return err
@@ -143,4 +141,9 @@ func (r *Reconciler) probe(ctx context.Context) error {
 	default:
 		return controller.PendingError("Waiting for the webhooks to answer: " + err.Error())
 	}
+}
+
+// dropInjection keeps cert-manager from putting back the CA of an earlier installation.
+func dropInjection(annotations map[string]string) {
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, "cert-manager.io/inject-") })
 }

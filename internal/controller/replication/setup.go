@@ -94,6 +94,7 @@ func updates[T client.Object](matter func(old, updated T) bool) builder.Predicat
 
 func tenantChanged(old, updated *v1beta2.Tenant) bool {
 	return old.Generation != updated.Generation || !maps.Equal(old.Labels, updated.Labels) ||
+		!maps.Equal(tenancy.WithoutCounts(old.Annotations), tenancy.WithoutCounts(updated.Annotations)) ||
 		!slices.Equal(old.Status.Namespaces, updated.Status.Namespaces) || !equality.Semantic.DeepEqual(old.Status.Owners, updated.Status.Owners)
 }
 

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"github.com/tenure-project/tenure/internal/controller"
 
 	"github.com/tenure-project/tenure/internal/desired"
 	"github.com/tenure-project/tenure/internal/tenancy"
@@ -42,50 +40,11 @@ func (r *Reconciler) keepAll(ctx context.Context, kind *desired.Kind, s *space) 
 	}
 	var failures []error
 	for _, wanted := range s.generated[kind] {
-		if err := r.keep(ctx, kind, s.namespace.Name, wanted, named(s.stored[kind], wanted.GetName())); err != nil {
+		if err := r.keeper().Keep(ctx, kind, s.namespace.Name, wanted, named(s.stored[kind], wanted.GetName())); err != nil {
 			failures = append(failures, fmt.Errorf("writing the %s %s: %w", kind.Name, wanted.GetName(), err))
 		}
 	}
 	return errors.Join(failures...)
-}
-
-// keep creates, adopts or repairs one object. It writes only on a difference.
-func (r *Reconciler) keep(ctx context.Context, kind *desired.Kind, namespace string, wanted, stored desired.Object) error {
-	create := func() error {
-		object := desired.Copy(wanted)
-		object.SetNamespace(namespace)
-		return r.Client.Create(ctx, object)
-	}
-	if stored == nil {
-		if err := create(); !apierrors.IsAlreadyExists(err) {
-			return err
-		}
-		// One of that name exists without the label. It is adopted in place.
-		stored = kind.New()
-		if err := r.Live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: wanted.GetName()}, stored); err != nil {
-			return err
-		}
-	}
-
-	repaired, complete := kind.Repair(stored, wanted)
-	if !equality.Semantic.DeepEqual(repaired, stored) {
-		if err := r.Client.Update(ctx, repaired); err != nil {
-			return err
-		}
-	}
-	if complete {
-		return nil
-	}
-	// An object that cannot be replaced is better than none.
-	probe := desired.Copy(wanted)
-	probe.SetNamespace(namespace)
-	if err := r.Client.Create(ctx, probe, client.DryRunAll, client.DisableReadYourWritesConsistency); apierrors.IsInvalid(err) {
-		return err
-	}
-	if err := r.remove(ctx, repaired); err != nil {
-		return err
-	}
-	return create()
 }
 
 func (r *Reconciler) prune(ctx context.Context, kind *desired.Kind, s *space) error {
@@ -94,16 +53,15 @@ func (r *Reconciler) prune(ctx context.Context, kind *desired.Kind, s *space) er
 		if named(s.generated[kind], stored.GetName()) != nil || stored.GetDeletionTimestamp() != nil {
 			continue
 		}
-		if err := r.remove(ctx, stored); err != nil {
+		if err := r.keeper().Remove(ctx, stored); err != nil {
 			failures = append(failures, fmt.Errorf("deleting the %s %s: %w", kind.Name, stored.GetName(), err))
 		}
 	}
 	return errors.Join(failures...)
 }
 
-// remove spares an object that the namespace's next Tenant has adopted meanwhile.
-func (r *Reconciler) remove(ctx context.Context, object desired.Object) error {
-	return client.IgnoreNotFound(r.Client.Delete(ctx, object, client.Preconditions{ResourceVersion: new(object.GetResourceVersion())}))
+func (r *Reconciler) keeper() controller.Keeper {
+	return controller.Keeper{Writer: r.Client, Live: r.Live}
 }
 
 func named(objects []desired.Object, name string) desired.Object {

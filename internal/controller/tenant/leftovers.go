@@ -62,7 +62,7 @@ func (r *Reconciler) clearRuleQuotas(ctx context.Context, tenant string) error {
 	var failures []error
 	for i := range quotas.Items {
 		if stored := &quotas.Items[i]; desired.GeneratedFor(stored) == tenant && tenancy.GeneratorOf(stored).Name == tenant {
-			failures = append(failures, r.remove(ctx, stored))
+			failures = append(failures, r.keeper().Remove(ctx, stored))
 		}
 	}
 	return errors.Join(failures...)

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	allGroup = "All"
 	// peerPrefix starts the name of a peer that has no user, whatever the naming's prefix.
 	peerPrefix = "netbird:peer:"
 	// reservedPrefix starts the names that Kubernetes gives rights by itself.
@@ -127,7 +126,7 @@ func (n Naming) nameOf(peer management.Peer, people people) (string, BarredError
 func (n Naming) groupsOf(peer management.Peer) []string {
 	var groups []string
 	for _, group := range peer.Groups {
-		wanted := slices.Contains(n.Groups, group.ID) || (len(n.Groups) == 0 && group.Name != allGroup) || (n.IncludeAll && group.Name == allGroup)
+		wanted := slices.Contains(n.Groups, group.ID) || (len(n.Groups) == 0 && group.Name != management.AllGroup) || (n.IncludeAll && group.Name == management.AllGroup)
 		if name := n.Prefix + group.Name; wanted && group.Name != "" && usable(name) {
 			groups = append(groups, name)
 		}

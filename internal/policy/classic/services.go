@@ -41,11 +41,8 @@ func externalIPs(s source) policy.Checks {
 	var networks []netip.Prefix
 	var spelled []string
 	for i, entry := range s.ServiceOptions.ExternalIPs.Allowed {
-		network, err := netip.ParsePrefix(entry)
-		if address, bare := netip.ParseAddr(entry); bare == nil {
-			network, err = address.Prefix(address.BitLen())
-		}
-		if err != nil {
+		network := policy.ParseNetwork(entry)
+		if !network.IsValid() {
 			s.Warn(path.Index(i), fmt.Sprintf("allows nothing: %q is neither an address nor a CIDR range", entry))
 			continue
 		}

@@ -17,8 +17,9 @@ func TestServiceTypes(t *testing.T) {
 func TestExternalIPs(t *testing.T) {
 	const spec = `serviceOptions: {externalIPs: {allowed: [10.0.0.0/24, 192.0.2.1, "2001:db8::/32", 10.0.1]}}`
 	admit(t, "Service", map[string]admission{
-		"inside":  {spec: spec, object: `spec: {externalIPs: [10.0.0.9, 192.0.2.1, "2001:db8::1"]}`},
-		"outside": {spec: spec, object: "spec: {externalIPs: [10.0.0.9, 192.0.2.2]}", refused: []string{"ForbiddenExternalServiceIP spec.externalIPs[1]"}},
+		"inside":         {spec: spec, object: `spec: {externalIPs: [10.0.0.9, 192.0.2.1, "2001:db8::1"]}`},
+		"outside":        {spec: spec, object: "spec: {externalIPs: [10.0.0.9, 192.0.2.2]}", refused: []string{"ForbiddenExternalServiceIP spec.externalIPs[1]"}},
+		"a mapped entry": {spec: `serviceOptions: {externalIPs: {allowed: ["::ffff:10.0.0.1"]}}`, object: "spec: {externalIPs: [10.0.0.1]}"},
 		"an empty list": {
 			spec: "serviceOptions: {externalIPs: {allowed: []}}", object: "spec: {externalIPs: [10.0.0.9]}", refused: []string{"ForbiddenExternalServiceIP spec.externalIPs[0]"},
 		},

@@ -46,7 +46,7 @@ var (
 	systemLabels = under("capsule.clastix.io/", "tenant managed-by resources limit-range network-policy resource-quota role-binding").
 			Union(under("projectcapsule.dev/", "tenant managed-by created-by name pool global-resource-quota rule-quota freeze promote cordoned custom-resources")).
 			Insert(corev1.LabelMetadataName, v1beta2.OwnerPromotionLabel, v1beta2.JudgedLabel, v1beta2.MutatedLabel)
-	systemAnnotations   = sets.New("capsule.clastix.io/protected", "projectcapsule.dev/release", "reconcile.projectcapsule.dev/requestedAt", v1beta2.TenantUIDAnnotation)
+	systemAnnotations   = sets.New("capsule.clastix.io/protected", v1beta2.ReleaseAnnotation, v1beta2.RequestedAtAnnotation, v1beta2.TenantUIDAnnotation)
 	mirroredAnnotations = under("capsule.clastix.io/", "ingress-classes storage-classes allowed-registries forbidden-namespace-labels forbidden-namespace-annotations")
 )
 

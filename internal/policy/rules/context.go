@@ -1,16 +1,15 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 	"sync"
+
+	"github.com/tenure-project/tenure/internal/policy/templating"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
@@ -30,7 +29,7 @@ func NewContext(tenant *v1beta2.Tenant, owners []v1beta2.Owner, settings v1beta2
 		if err != nil {
 			return nil, fmt.Errorf("reading the Tenant: %w", err)
 		}
-		data["rbac"] = rolesBySubject(owners, tenant.Spec.AdditionalRoleBindings)
+		data["rbac"] = templating.RolesBySubject(owners, tenant.Spec.AdditionalRoleBindings)
 		return data, nil
 	})}
 }
@@ -63,24 +62,4 @@ func trimmed(object metav1.ObjectMeta) metav1.ObjectMeta {
 	object.Annotations = maps.Clone(object.Annotations)
 	delete(object.Annotations, corev1.LastAppliedConfigAnnotation)
 	return object
-}
-
-func rolesBySubject(owners []v1beta2.Owner, bindings []v1beta2.AdditionalRoleBinding) []any {
-	type subject struct{ kind, name string }
-	roles := map[subject][]string{}
-	for _, owner := range owners {
-		key := subject{string(owner.Kind), owner.Name}
-		roles[key] = append(roles[key], owner.ClusterRoles...)
-	}
-	for _, binding := range bindings {
-		for _, bound := range binding.Subjects {
-			key := subject{bound.Kind, bound.Name}
-			roles[key] = append(roles[key], binding.ClusterRoleName)
-		}
-	}
-	list := []any{}
-	for _, key := range slices.SortedFunc(maps.Keys(roles), func(a, b subject) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.name, b.name)) }) {
-		list = append(list, map[string]any{"Kind": key.kind, "Name": key.name, "Roles": sets.List(sets.New(roles[key]...))})
-	}
-	return list
 }

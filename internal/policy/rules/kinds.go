@@ -23,10 +23,6 @@ var (
 	podKind       = schema.GroupKind{Kind: "Pod"}
 )
 
-func isEvent(kind schema.GroupVersionKind) bool {
-	return kind.Kind == "Event" && (kind.Group == "" || kind.Group == "events.k8s.io")
-}
-
 // glob is a name in which * stands for any run of characters.
 type glob struct {
 	text     string
@@ -100,7 +96,7 @@ func compileKinds(c *policy.Compiler, path *field.Path, item v1beta2.MetadataRul
 }
 
 func (k kindPatterns) cover(kind schema.GroupVersionKind) bool {
-	return !isEvent(kind) && slices.ContainsFunc(k.groups, func(g groupPattern) bool { return g.matches(kind) }) &&
+	return !policy.IsEvent(kind.GroupKind()) && slices.ContainsFunc(k.groups, func(g groupPattern) bool { return g.matches(kind) }) &&
 		slices.ContainsFunc(k.kinds, func(g glob) bool {
 			return g.matches(kind.Kind) && (!g.wild() || kind.GroupKind() != namespaceKind)
 		})

@@ -2,8 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"net/netip"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -20,7 +18,7 @@ const notANetwork = "is neither an IP address nor a network such as 10.0.0.0/8"
 func networkEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
 	var entries []entry
 	for i, text := range ptr.Deref(servicesOf(enforce).LoadBalancers, v1beta2.LoadBalancerRules{}).CIDRs {
-		listed := parseNetwork(text)
+		listed := policy.ParseNetwork(text)
 		if !listed.IsValid() {
 			c.Invalid(path.Child("services", "loadBalancers", "cidrs").Index(i), text, notANetwork)
 			entries = append(entries, invalidEntry(text, enforce.Action))
@@ -29,28 +27,13 @@ func networkEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enfor
 		entries = append(entries, entry{
 			text: listed.String(),
 			hits: func(value string) bool {
-				network := parseNetwork(value)
+				network := policy.ParseNetwork(value)
 				return network.Bits() >= listed.Bits() && listed.Contains(network.Addr())
 			},
-			overlaps: func(value string) bool { return listed.Overlaps(parseNetwork(value)) },
+			overlaps: func(value string) bool { return listed.Overlaps(policy.ParseNetwork(value)) },
 		})
 	}
 	return entries
-}
-
-// parseNetwork reads a bare address as one host. Its result is invalid if the text is.
-func parseNetwork(text string) netip.Prefix {
-	text = strings.TrimSpace(text)
-	network, _ := netip.ParsePrefix(text)
-	if address, err := netip.ParseAddr(text); err == nil {
-		network = netip.PrefixFrom(address, address.BitLen())
-	}
-	// Otherwise ::ffff:10.0.0.1 would slip past a rule about 10.0.0.0/8.
-	if network = network.Masked(); network.Addr().Is4In6() {
-		const mappingBits = 96
-		return netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-mappingBits)
-	}
-	return network
 }
 
 func judgeAddresses(spec *corev1.ServiceSpec, p panel) {
@@ -68,7 +51,7 @@ func judgeAddresses(spec *corev1.ServiceSpec, p panel) {
 		p.unjudgeable(policy.Value{Field: "spec.loadBalancerIP"}, "the load-balancer address is missing; set it or spec.loadBalancerSourceRanges")
 	}
 	for _, value := range values {
-		if !parseNetwork(value.Text).IsValid() {
+		if !policy.ParseNetwork(value.Text).IsValid() {
 			p.unjudgeable(value, fmt.Sprintf("%q %s", value.Text, notANetwork))
 		} else if !p.decide(value).refused {
 			reportOverlaps(value, p)

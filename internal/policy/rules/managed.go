@@ -29,7 +29,7 @@ func managedBy(rules []*rule) ManagedValues {
 			kinds, _ := item.named()
 			for _, key := range item.keys {
 				for _, kind := range kinds {
-					if key.managed != nil && !isEvent(kind.WithVersion("")) {
+					if key.managed != nil && !policy.IsEvent(kind) {
 						managed.put(kind, key.area, key.source, *key.managed)
 					}
 				}

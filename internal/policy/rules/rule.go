@@ -124,7 +124,7 @@ func assemble(rules []*rule, settings v1beta2.RulesConfiguration) Effective {
 // Unavailable stands in where there are no rules to go by. It refuses every write that is not Releasing.
 func Unavailable(cause error) Effective {
 	return Effective{Checks: policy.Checks{{Whole: true, Judge: func(request *policy.Request, outcome *policy.Outcome) {
-		if !request.Releasing && !isEvent(request.Kind) {
+		if !request.Releasing && !policy.IsEvent(request.Kind.GroupKind()) {
 			outcome.Refuse("", policy.Value{}, cause.Error())
 		}
 	}}}}

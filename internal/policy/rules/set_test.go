@@ -51,10 +51,11 @@ func TestTemplates(t *testing.T) {
 		`{{ .namespace.metadata.annotations.note }}`:                                                `x"]}, {exp: .*`,
 		`{{ keys .tenant.metadata .namespace.metadata .namespace.metadata.annotations }}`:           "[name annotations name note]",
 		`{{ .tenant.status.size }} {{ .namespace.status.phase }} {{ .namespace.kind }}`:             "4 Active Namespace",
-		`{{ range .tenant.rbac }}{{ .Kind }} {{ .Name }} {{ .Roles }};{{ end }}`:                    "Group ops [edit];User alice [admin edit view];",
+		`{{ range .tenant.rbac }}{{ .Kind }} {{ .Name }} {{ .Roles }};{{ end }}`:                    "Group ops [edit];ServiceAccount system:serviceaccount:a:ci [edit];ServiceAccount system:serviceaccount:b:ci [edit];User alice [admin edit view];",
 	} {
 		tenant := tenantWith(t, scheduling("allow", `{exact: ['`+text+`']}`))
-		read(t, `{status: {size: 4}, spec: {additionalRoleBindings: [{clusterRoleName: edit, subjects: [{kind: User, name: alice}, {kind: Group, name: ops}]}]}}`, tenant)
+		read(t, `{status: {size: 4}, spec: {additionalRoleBindings: [{clusterRoleName: edit, subjects: [{kind: User, name: alice}, {kind: Group, name: ops},
+			{kind: ServiceAccount, namespace: a, name: ci}, {kind: ServiceAccount, namespace: b, name: ci}]}]}}`, tenant)
 		found, err := rules.Compile(&policy.Compiler{}, tenant).For(namespace, rules.NewContext(tenant, owners, v1beta2.RulesConfiguration{}))
 		if err != nil {
 			t.Fatal(err)

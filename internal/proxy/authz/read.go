@@ -31,15 +31,10 @@ func ReadOf(r *http.Request, info *request.RequestInfo) (Read, bool) {
 		Namespace: info.Namespace, Name: info.Name, LabelSelector: info.LabelSelector, FieldSelector: info.FieldSelector,
 	}
 	odd := func(segment string) bool { return segment == "" || len(content.IsPathSegmentName(segment)) > 0 }
-	return read, info.IsResourceRequest && info.Subresource == "" && IsReadVerb(info.Verb) &&
+	return read, info.IsResourceRequest && info.Subresource == "" && access.IsReadVerb(info.Verb) &&
 		(r.Method == http.MethodGet || r.Method == http.MethodHead) &&
 		!slices.ContainsFunc(strings.Split(strings.Trim(r.URL.Path, "/"), "/"), odd) &&
 		!strings.Contains(strings.ToUpper(r.URL.RawPath), "%2F")
-}
-
-// IsReadVerb reports whether a verb can be elevated.
-func IsReadVerb(verb string) bool {
-	return verb == access.Get || verb == access.List || verb == access.Watch
 }
 
 // InNamespace reports whether the read stays inside one namespace. That of a namespace itself does not.

@@ -2,6 +2,7 @@ package authz
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"time"
 
@@ -19,7 +20,6 @@ import (
 
 const (
 	verdictLifetime = 10 * time.Second
-	maxVerdicts     = 50_000
 	reviewTimeout   = 10 * time.Second
 	parallelReviews = 16
 )
@@ -31,13 +31,14 @@ type Reviewer struct {
 	timeline *Timeline
 	uncached bool
 
-	verdicts *cache.LRUExpireCache
+	// verdicts holds no more than the API server answers in one verdictLifetime.
+	verdicts *cache.Expiring
 	flights  singleflight.Group
 }
 
 // NewReviewer returns a reviewer. An uncached one asks every time.
 func NewReviewer(client authorizationclient.AuthorizationV1Interface, timeline *Timeline, uncached bool) *Reviewer {
-	return &Reviewer{client: client, timeline: timeline, uncached: uncached, verdicts: cache.NewLRUExpireCache(maxVerdicts)}
+	return &Reviewer{client: client, timeline: timeline, uncached: uncached, verdicts: cache.NewExpiring()}
 }
 
 // Allows reports whether the principal's own rights cover an action.
@@ -106,7 +107,9 @@ func (r *Reviewer) RBACDecides(ctx context.Context) (bool, error) {
 
 // remember merges concurrent questions, and keeps an answer but never a failure.
 func (r *Reviewer) remember(ctx context.Context, key string, ask func(context.Context) (bool, error)) (bool, error) {
-	if verdict, known := r.verdicts.Get(key); known {
+	// A caller chooses the names in a question, and so its size.
+	digest := sha256.Sum256([]byte(key))
+	if verdict, known := r.verdicts.Get(digest); known {
 		return verdict == true, nil
 	}
 	flight := r.flights.DoChan(key, func() (any, error) {
@@ -116,7 +119,7 @@ func (r *Reviewer) remember(ctx context.Context, key string, ask func(context.Co
 		asked := time.Now()
 		verdict, err := ask(ctx)
 		if err == nil {
-			r.verdicts.Add(key, verdict, verdictLifetime-time.Since(asked))
+			r.verdicts.Set(digest, verdict, verdictLifetime-time.Since(asked))
 		}
 		return verdict, err
 	})

@@ -61,7 +61,11 @@ func (s *stream) scanOnce(ctx context.Context, view access.View, visit func(*wir
 	scan := func(visit func(*wire.Item) error) (more bool, err error) {
 		return s.newScan(view, place{Version: s.position}).run(ctx, visit)
 	}
-	items, shelved := s.shelf.load(s.shelfKey(s.position+" "+view.Fingerprint()), func(into *bundle) bool {
+	if !s.shelvable() {
+		_, err := scan(visit)
+		return err
+	}
+	items, shelved := s.shelf.load(ctx, s.shelfKey(s.position+" "+view.Fingerprint()), func(into *bundle) bool {
 		more, err := scan(func(item *wire.Item) error {
 			if !into.add(item) {
 				return errEnough

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/tenure-project/tenure/internal/access"
+
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/tenure-project/tenure/internal/proxy/wire"
@@ -65,8 +67,19 @@ func (s *stream) subscribe(ctx context.Context, current bool) (*tap, error) {
 		return nil, cmp.Or(err, ctx.Err())
 	}
 	context.AfterFunc(upstream, func() { _ = body.Close() })
-	s.feeds.start(f, t, current, s.format.Codec().NewEventReader(body))
+	s.feeds.start(f, t, current, s.format.Codec().NewEventReader(severable{body}))
 	return t, nil
+}
+
+// severable makes every loss of a connection look like a stream that ends too early, and not like a malformed one.
+type severable struct{ io.Reader }
+
+func (s severable) Read(into []byte) (int, error) {
+	read, err := s.Reader.Read(into)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return read, err
 }
 
 // interest picks the events that can matter under the present view. It runs on the feed, ahead of
@@ -108,6 +121,12 @@ func (s *stream) consume(ctx context.Context, t *tap, viewChanges <-chan struct{
 }
 
 func (s *stream) deliver(ctx context.Context, taken batch) error {
+	// A bridge must come before the version from which every replica takes the new view for delivered.
+	if revision := s.latestRevision(); revision != s.revision && s.decider.Timeline.Precedes(revision, numberOf(taken.position)) {
+		if err := s.decideAgain(ctx); err != nil {
+			return err
+		}
+	}
 	for _, event := range taken.events {
 		if err := s.handle(ctx, event); err != nil {
 			return err
@@ -129,14 +148,19 @@ func (s *stream) farewell(ctx context.Context, taken batch) error {
 	if !errors.Is(ctx.Err(), context.DeadlineExceeded) || !s.options.AllowWatchBookmarks || len(taken.events) > 0 || s.outdated() {
 		return nil
 	}
-	s.position = taken.position
+	// A version that the client named may never have been issued.
+	if s.position = taken.position; s.position == s.options.ResourceVersion {
+		return nil
+	}
 	s.history.handOut(s.read, span.streamed, s.position)
 	return s.bookmark(false)
 }
 
-func (s *stream) outdated() bool {
-	return s.decider.RevisionOf(s.who.Principal, s.resource) != s.revision
+func (s *stream) latestRevision() access.Revision {
+	return s.decider.RevisionOf(s.who.Principal, s.resource)
 }
+
+func (s *stream) outdated() bool { return s.latestRevision() != s.revision }
 
 func (s *stream) handle(ctx context.Context, event change) error {
 	if event.Type == watch.Error {

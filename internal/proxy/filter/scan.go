@@ -95,8 +95,8 @@ func (s *scan) runSegments(ctx context.Context, segments []string, visit func(*w
 
 // prefetch starts on the first page of a segment. An answer that is never read ends with the context.
 func (s *scan) prefetch(ctx context.Context, segment string) func() (io.ReadCloser, error) {
-	query := s.pageQuery("")
-	fetch := sync.OnceValues(func() (io.ReadCloser, error) { return s.fetch(ctx, s.Path(segment), query, true) })
+	format, query := s.format, s.pageQuery("")
+	fetch := sync.OnceValues(func() (io.ReadCloser, error) { return s.fetchAs(ctx, format, s.Path(segment), query, true) })
 	go fetch() //nolint:errcheck // The next call returns the same result.
 	return fetch
 }

@@ -73,7 +73,11 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identi
 	if err != nil {
 		return err
 	}
-	defer func() { read.record(err) }()
+	defer func() {
+		// A prefetch can outlive the request, and must then leave its headers alone.
+		read.relayed.Do(func() {})
+		read.record(err)
+	}()
 	switch asked.Verb {
 	case access.Get:
 		return read.get(r.Context())

@@ -1,12 +1,12 @@
 package filter
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/singleflight"
 	"k8s.io/utils/lru"
 
 	"github.com/tenure-project/tenure/internal/proxy/wire"
@@ -20,12 +20,13 @@ const (
 )
 
 // shelf keeps items that were read lately. A key names what cannot change, such as objects at
-// their versions, so nothing on it is ever stale. It knows no callers: only a view decides who gets an item.
+// their versions. It knows no callers: only a view decides who gets an item.
 type shelf struct {
 	mu      sync.Mutex
 	bundles *lru.Cache
 	bytes   int
-	loads   singleflight.Group
+	// loading has a channel for each bundle that is being filled, which closes when that ends.
+	loading map[shelfKey]chan struct{}
 }
 
 type shelfKey [sha256.Size]byte
@@ -38,7 +39,7 @@ type bundle struct {
 }
 
 func newShelf() *shelf {
-	s := &shelf{}
+	s := &shelf{loading: map[shelfKey]chan struct{}{}}
 	s.bundles = lru.NewWithEvictionFunc(0, func(_ lru.Key, value any) {
 		if evicted, is := value.(*bundle); is {
 			s.bytes -= evicted.bytes + bundleOverhead
@@ -47,6 +48,9 @@ func newShelf() *shelf {
 	})
 	return s
 }
+
+// shelvable is false for Tables, whose cells have ages, and for Secrets, which should not linger in memory.
+func (r *read) shelvable() bool { return !r.format.Table() && r.Resource.Resource != "secrets" }
 
 // shelfKey adds all that shapes the items of a read to what identifies them.
 func (r *read) shelfKey(identity string) shelfKey {
@@ -91,14 +95,32 @@ func (s *shelf) put(key shelfKey, b *bundle) {
 }
 
 // load is get, after one of those who ask at the same time has filled the bundle if it was missing.
-func (s *shelf) load(key shelfKey, fill func(*bundle) (whole bool)) (items []*wire.Item, shelved bool) {
-	_, _, _ = s.loads.Do(string(key[:]), func() (any, error) {
-		filled := &bundle{}
-		if _, shelved := s.get(key); !shelved && fill(filled) {
-			s.put(key, filled)
+func (s *shelf) load(ctx context.Context, key shelfKey, fill func(*bundle) (whole bool)) (items []*wire.Item, shelved bool) {
+	s.mu.Lock()
+	done, underWay := s.loading[key]
+	if !underWay {
+		done = make(chan struct{})
+		s.loading[key] = done
+	}
+	s.mu.Unlock()
+	if underWay {
+		select {
+		case <-done:
+		case <-ctx.Done():
 		}
-		return nil, nil
-	})
+		return s.get(key)
+	}
+
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.loading, key)
+		close(done)
+	}()
+	filled := &bundle{}
+	if _, shelved := s.get(key); !shelved && fill(filled) {
+		s.put(key, filled)
+	}
 	return s.get(key)
 }
 

@@ -69,8 +69,7 @@ func (s *scan) runWithShelf(ctx context.Context, visit func(*wire.Item) error) (
 
 func (s *scan) paysToSurvey(ctx context.Context) bool {
 	namespaces := int64(len(s.view.Namespaces()))
-	// The cells of a Table have ages, and Secrets should not linger in memory.
-	if s.chunk > 0 || s.at.After != "" || namespaces <= parallelSegments || !s.format.Whole() || s.Resource.Resource == "secrets" {
+	if s.chunk > 0 || s.at.After != "" || namespaces <= parallelSegments || !s.format.Whole() || !s.shelvable() {
 		return false
 	}
 	return s.count(ctx) == nil && s.scanCost() >= minSurveyedCost && s.scanCost()/perMetadata < namespaces*requestCost &&

@@ -112,8 +112,9 @@ func (r *read) refusalOf(status *metav1.Status) error {
 	case http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusGone,
 		http.StatusUnprocessableEntity, http.StatusTooManyRequests, http.StatusGatewayTimeout:
 		// Its continue token names a key.
-		status.ListMeta = metav1.ListMeta{}
-		return &apierrors.StatusError{ErrStatus: *status}
+		told := &apierrors.StatusError{ErrStatus: *status}
+		told.ErrStatus.ListMeta = metav1.ListMeta{}
+		return told
 	case http.StatusNotAcceptable:
 		return errNotAcceptable
 	case http.StatusInternalServerError:

@@ -3,12 +3,10 @@ package filter
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -91,10 +89,7 @@ func (s *stream) listedView(ctx context.Context) (access.View, error) {
 	decision, err := s.decider.Decide(ctx, s.who.Principal, list)
 	unwatched := sets.New(decision.View.Namespaces()...).Delete(s.view.Namespaces()...)
 	if len(unwatched) > 0 || decision.Route == authz.Permitted {
-		// The text is plain, so the header is valid.
-		warning, _ := utilnet.NewWarningHeader(299, "-", fmt.Sprintf(
-			"this watch covers fewer namespaces than a list, since the caller may not watch %s in all of them", s.Resource.GroupResource()))
-		s.w.Header().Add("Warning", warning)
+		reply.Warn(s.w.Header(), "this watch covers fewer namespaces than a list, since the caller may not watch %s in all of them", s.Resource.GroupResource())
 	}
 	return decision.View, err
 }

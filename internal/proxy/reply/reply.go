@@ -1,4 +1,4 @@
-// Package reply turns an error into the one Status that a client receives.
+// Package reply words what the proxy itself tells a client: one Status for an error, and warnings.
 package reply
 
 import (
@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
 // Refusal returns an error that reaches the client with that code, reason and message.
@@ -47,6 +48,13 @@ func StatusOf(err error) *metav1.Status {
 	status := refusal.Status()
 	status.Kind, status.APIVersion = "Status", "v1"
 	return &status
+}
+
+// Warn adds a warning, which kubectl prints. The text is one line.
+func Warn(header http.Header, format string, args ...any) {
+	if warning, err := utilnet.NewWarningHeader(299, "-", fmt.Sprintf(format, args...)); err == nil {
+		header.Add("Warning", warning)
+	}
 }
 
 // Error answers a request with an error. Every client reads a Status in JSON, whatever it asked for.

@@ -17,7 +17,7 @@ import (
 // wouldServe reports whether the proxy would answer 200 to an action that the API server refuses.
 // Without a version, any served one will do.
 func (s *Server) wouldServe(ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes) (bool, error) {
-	if !authz.IsReadVerb(action.Verb) || action.Subresource != "" || len(content.IsPathSegmentName(action.Name)) > 0 {
+	if !access.IsReadVerb(action.Verb) || action.Subresource != "" || len(content.IsPathSegmentName(action.Name)) > 0 {
 		return false, nil
 	}
 	asked := func(resource metav1.APIResource) bool {

@@ -3,14 +3,23 @@ package wire
 import (
 	"bytes"
 
-	"k8s.io/apimachinery/pkg/runtime"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// BinaryMetadata is the cheapest form of a list.
-var BinaryMetadata = Format{MediaType: runtime.ContentTypeProtobuf, as: asMetadata, version: "v1"}
+// Item is one object, or one row of a Table.
+type Item struct {
+	// Meta has only the name, namespace, UID, resource version, labels, owner references and the Tenant's UID annotation.
+	Meta metav1.ObjectMeta
+	raw  []byte
+}
 
-// Whole reports whether the form has the objects themselves.
-func (f Format) Whole() bool { return f.as == "" }
+// Key is the item's place in the API server's order.
+func (i *Item) Key() string {
+	if i.Meta.Namespace == "" {
+		return i.Meta.Name
+	}
+	return i.Meta.Namespace + "/" + i.Meta.Name
+}
 
 // Size is about the memory that the item takes.
 func (i *Item) Size() int {

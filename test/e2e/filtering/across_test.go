@@ -44,7 +44,7 @@ func TestRBACHoldsNamespaceByNamespace(t *testing.T) {
 
 		owner.awaitView(t, configMaps.all(), closed+"/kube-root-ca.crt")
 		owner.awaitView(t, secrets.all(), readable...)
-		equal(t, follow(t, owner.User, secrets, readable...).Header.Values("Warning"), nil)
+		harness.WantEqual(t, follow(t, owner.User, secrets, readable...).Header.Values("Warning"), nil)
 
 		byName := func(key string) string {
 			_, name := splitKey(key)
@@ -55,12 +55,12 @@ func TestRBACHoldsNamespaceByNamespace(t *testing.T) {
 		bind(t, closed, owner.Subject, onlyNamed)
 		owner.awaitView(t, byName(named), named)
 		openWatch(t, owner.User, request{target: byName(named) + "&watch=true"}).expect(t, watch.Added, named)
-		equal(t, listKeys(t, owner.User, byName(other)), nil)
-		equal(t, listKeys(t, owner.User, secrets.all()), readable)
+		harness.WantEqual(t, listKeys(t, owner.User, byName(other)), nil)
+		harness.WantEqual(t, listKeys(t, owner.User, secrets.all()), readable)
 
 		bind(t, closed, owner.Subject, rule(secrets, "list"))
 		owner.awaitView(t, secrets.all(), slices.Concat([]string{named, other}, readable)...)
-		contains(t, follow(t, owner.User, secrets, readable...).Header.Get("Warning"), "299", "watch")
+		harness.WantContains(t, follow(t, owner.User, secrets, readable...).Header.Get("Warning"), "299", "watch")
 	})
 }
 
@@ -80,7 +80,7 @@ func TestOrderIsThatOfTheKeys(t *testing.T) {
 	team.owner.awaitView(t, secrets.all(), want...)
 	paged, err := readInPages(t.Context(), team.owner.User, secrets, 1)
 	harness.Must(t, err)
-	equal(t, paged, want)
+	harness.WantEqual(t, paged, want)
 }
 
 // The proxy asks for 500 objects or more at a time, so only a long list has it follow the API server's own tokens.
@@ -112,10 +112,10 @@ func TestListsLongerThanAnUpstreamPage(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			view.reader.awaitView(t, leases.all(), sorted(view.keys...)...)
-			equal(t, len(mustList(t, view.reader.User, leases.page(view.limit, "")).Items), view.limit)
+			harness.WantEqual(t, len(mustList(t, view.reader.User, leases.page(view.limit, "")).Items), view.limit)
 			paged, err := readInPages(t.Context(), view.reader.User, leases, view.limit)
 			harness.Must(t, err)
-			equal(t, paged, sorted(view.keys...))
+			harness.WantEqual(t, paged, sorted(view.keys...))
 		})
 	}
 }
@@ -128,7 +128,7 @@ func TestVisibilityIsCheckedOnEachPage(t *testing.T) {
 	binding := bind(t, team.namespaces[1], team.owner.Subject, reading(secrets))
 	team.owner.awaitView(t, secrets.all(), first, second)
 	nextPage := secrets.all() + "?continue=" + url.QueryEscape(mustList(t, team.owner.User, secrets.all()+"?limit=1").Continue)
-	equal(t, listKeys(t, team.owner.User, nextPage), []string{second})
+	harness.WantEqual(t, listKeys(t, team.owner.User, nextPage), []string{second})
 
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), binding))
 	team.owner.awaitView(t, secrets.all(), first)
@@ -137,6 +137,6 @@ func TestVisibilityIsCheckedOnEachPage(t *testing.T) {
 		lacks(t, string(answer.body), team.namespaces[1])
 		replacement := answer.failure(t, http.StatusGone).Continue
 		lacks(t, readable(replacement), team.tenant.Name)
-		equal(t, listKeys(t, replica, secrets.all()+"?continue="+url.QueryEscape(replacement)), nil)
+		harness.WantEqual(t, listKeys(t, replica, secrets.all()+"?continue="+url.QueryEscape(replacement)), nil)
 	}
 }

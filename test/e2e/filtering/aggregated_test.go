@@ -122,13 +122,13 @@ func TestAggregatedAPI(t *testing.T) {
 
 	t.Run("node metrics follow the node", func(t *testing.T) {
 		team.owner.awaitView(t, nodeMetrics.all(), shown)
-		equal(t, firstColumn(t, team.owner.User, "top", "nodes"), []string{shown})
-		contains(t, string(get(t, team.owner.User, nodeMetrics.named(shown)).body), "250m")
+		harness.WantEqual(t, firstColumn(t, team.owner.User, "top", "nodes"), []string{shown})
+		harness.WantContains(t, string(get(t, team.owner.User, nodeMetrics.named(shown)).body), "250m")
 		get(t, team.owner.User, nodeMetrics.named(hidden)).failure(t, http.StatusNotFound)
 		for name, want := range map[string]bool{shown: true, hidden: false} {
 			allowed, err := canI(t.Context(), team.owner.User, "get", nodeMetrics, name)
 			harness.Must(t, err)
-			equal(t, allowed, want)
+			harness.WantEqual(t, allowed, want)
 		}
 	})
 
@@ -147,8 +147,8 @@ func TestAggregatedAPI(t *testing.T) {
 		})
 		startedSince := team.owner.direct.Via(t, cluster.StartProxy(t))
 		for _, replica := range append(slices.Clone(team.owner.replicas), startedSince) {
-			equal(t, listKeys(t, replica, nodes.all()), []string{shown})
-			equal(t, listKeys(t, replica, namespaces.all()), team.namespaces)
+			harness.WantEqual(t, listKeys(t, replica, nodes.all()), []string{shown})
+			harness.WantEqual(t, listKeys(t, replica, namespaces.all()), team.namespaces)
 			if answer := get(t, replica, nodeMetrics.all()); answer.code == http.StatusOK {
 				t.Errorf("a broken API gave: %s", answer.body)
 			}

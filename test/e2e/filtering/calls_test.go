@@ -42,30 +42,30 @@ func TestUpstreamCalls(t *testing.T) {
 		}
 	})
 	t.Run("a few namespaces are listed one by one", func(t *testing.T) {
-		equal(t, listing(few.owner, ""), few.namespaces)
+		harness.WantEqual(t, listing(few.owner, ""), few.namespaces)
 	})
 	t.Run("for many, a small collection is scanned", func(t *testing.T) {
-		equal(t, listing(many.owner, ""), []string{count, scan})
+		harness.WantEqual(t, listing(many.owner, ""), []string{count, scan})
 	})
 
 	for range 45 * manyNamespaces {
 		revisions.create(t, few.namespaces[1], nil)
 	}
 	t.Run("a large one is not", func(t *testing.T) {
-		equal(t, listing(many.owner, "?limit=500"), append([]string{count}, many.namespaces...))
+		harness.WantEqual(t, listing(many.owner, "?limit=500"), append([]string{count}, many.namespaces...))
 	})
 	t.Run("a repeated list reads only the namespaces that have changed", func(t *testing.T) {
 		agrees := func(want ...string) {
 			t.Helper()
 			type items struct{ Items []json.RawMessage }
 			var direct, filtered items
-			equal(t, scopesOf(upstreamCalls(t, func() {
+			harness.WantEqual(t, scopesOf(upstreamCalls(t, func() {
 				filtered = decode[items](t, get(t, many.owner.User, revisions.all()).body)
 			}), "list"), append([]string{count, scan}, want...))
 			for _, namespace := range many.namespaces {
 				direct.Items = append(direct.Items, decode[items](t, get(t, many.owner.direct, revisions.in(namespace)).body).Items...)
 			}
-			equal(t, filtered, direct)
+			harness.WantEqual(t, filtered, direct)
 		}
 		// The first such list also finds out whether the resource's versions can be trusted.
 		mustList(t, many.owner.User, revisions.all())
@@ -80,7 +80,7 @@ func TestUpstreamCalls(t *testing.T) {
 	t.Run("watches share one upstream", func(t *testing.T) {
 		var first, second *stream
 		version := mustList(t, many.owner.User, revisions.all()).ResourceVersion
-		equal(t, scopesOf(upstreamCalls(t, func() {
+		harness.WantEqual(t, scopesOf(upstreamCalls(t, func() {
 			first = openWatch(t, few.owner.User, request{target: revisions.all() + "?watch=true&sendInitialEvents=false&resourceVersionMatch=NotOlderThan&timeoutSeconds=300"})
 			second = watchFrom(t, many.owner.User, revisions, mustList(t, many.owner.User, revisions.all()).ResourceVersion)
 		}), "watch"), []string{scan})

@@ -25,7 +25,7 @@ func TestNodesFollowTheNodeSelector(t *testing.T) {
 	inPool, inOtherPool, slow := nodes.create(t, "", fast), nodes.create(t, "", otherPool), nodes.create(t, "", pool)
 
 	owner := newTeam(t, 0, withNodeSelector(fast)).owner
-	equal(t, firstColumn(t, owner.User, "get", "nodes"), []string{inPool})
+	harness.WantEqual(t, firstColumn(t, owner.User, "get", "nodes"), []string{inPool})
 	cluster.CreateTenant(t, owner.Subject, withNodeSelector(otherPool))
 	owner.awaitView(t, nodes.all(), inPool, inOtherPool)
 	get(t, owner.User, nodes.named(slow)).failure(t, http.StatusNotFound)
@@ -35,7 +35,7 @@ func TestWithoutANodeSelectorNodesNeedAGrant(t *testing.T) {
 	t.Parallel()
 	node := nodes.create(t, "", nil)
 	team := newTeam(t, 0)
-	equal(t, listKeys(t, team.owner.User, nodes.all()), nil)
+	harness.WantEqual(t, listKeys(t, team.owner.User, nodes.all()), nil)
 
 	cluster.EditTenant(t, team.tenant, func() { withKinds(v1beta2.NodesProxy)(team.tenant) })
 	team.owner.awaitView(t, nodes.all()+"?fieldSelector=metadata.name%3D"+node, node)
@@ -64,7 +64,7 @@ func TestEveryWayOfAllowingAClassAddsUp(t *testing.T) {
 			withPolicy := func(tenant *v1beta2.Tenant) { class.allow(&tenant.Spec, policy) }
 
 			owner := newTeam(t, 0, withKinds(proxyKind), withPolicy).owner
-			equal(t, firstColumn(t, owner.User, "get", k.resource), []string{byName, byPattern, byDefault, byLabel})
+			harness.WantEqual(t, firstColumn(t, owner.User, "get", k.resource), []string{byName, byPattern, byDefault, byLabel})
 			harness.Must(t, get(t, owner.User, k.named(byPattern)).is(http.StatusOK))
 			get(t, owner.User, k.named(forbidden)).failure(t, http.StatusNotFound)
 
@@ -72,7 +72,7 @@ func TestEveryWayOfAllowingAClassAddsUp(t *testing.T) {
 			split := newTeam(t, 0, withPolicy).owner
 			granting := cluster.CreateTenant(t, split.Subject, withKinds(proxyKind))
 			awaitStatus(t, split.User, tenants.named(granting.Name), http.StatusOK)
-			equal(t, listKeys(t, split.User, k.all()), nil)
+			harness.WantEqual(t, listKeys(t, split.User, k.all()), nil)
 		})
 	}
 }
@@ -84,7 +84,7 @@ func TestVolumesFollowTheirTenantLabel(t *testing.T) {
 	foreign := volumes.create(t, "", pairs{tenantLabel: ungranted.tenant.Name})
 	volumes.create(t, "", nil)
 
-	equal(t, firstColumn(t, granted.owner.User, "get", "persistentvolumes"), []string{own})
+	harness.WantEqual(t, firstColumn(t, granted.owner.User, "get", "persistentvolumes"), []string{own})
 	get(t, granted.owner.User, volumes.named(foreign)).failure(t, http.StatusNotFound)
-	equal(t, listKeys(t, ungranted.owner.User, volumes.all()), nil)
+	harness.WantEqual(t, listKeys(t, ungranted.owner.User, volumes.all()), nil)
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenure-project/tenure/test/harness"
 )
 
 // collection is a filtered view in which hidden objects sort between the visible ones. The visible
@@ -101,7 +103,7 @@ func (c *collection) refusesAsTheServerDoes(t *testing.T, query string) {
 		t.Fatalf("the API server accepts %s", query)
 	}
 	for _, user := range []caller{c.reader, c.stranger} {
-		equal(t, get(t, user.User, c.all()+"?"+query).failure(t, want.code), decode[metav1.Status](t, want.body))
+		harness.WantEqual(t, get(t, user.User, c.all()+"?"+query).failure(t, want.code), decode[metav1.Status](t, want.body))
 	}
 }
 

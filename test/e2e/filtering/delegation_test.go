@@ -30,8 +30,8 @@ func TestAProxySettingMakesAMember(t *testing.T) {
 	setting := delegate(t, team.namespaces[1], guest.Subject, v1beta2.ProxyGrants{})
 
 	guest.awaitView(t, namespaces.all(), team.namespaces...)
-	equal(t, firstColumn(t, guest.User, "get", "tenants"), []string{team.tenant.Name})
-	equal(t, listKeys(t, guest.User, secrets.all()), nil)
+	harness.WantEqual(t, firstColumn(t, guest.User, "get", "tenants"), []string{team.tenant.Name})
+	harness.WantEqual(t, listKeys(t, guest.User, secrets.all()), nil)
 	get(t, guest.User, secrets.named(secret)).failure(t, http.StatusForbidden)
 
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), setting))
@@ -56,10 +56,10 @@ func TestAProxySettingOnlyDelegates(t *testing.T) {
 	guest.awaitView(t, gadgets.all(), ownersGadget, tenantsGadget)
 	harness.Must(t, get(t, guest.User, gadgets.named(namedGadget)).is(http.StatusOK))
 	get(t, guest.User, gadgets.named(globalGadget)).failure(t, http.StatusNotFound)
-	equal(t, listKeys(t, guest.User, namespaces.all()), team.namespaces)
-	equal(t, listKeys(t, guest.User, tenants.all()), []string{team.tenant.Name})
-	equal(t, listKeys(t, guest.User, nodes.all()), nil)
-	equal(t, listKeys(t, guest.User, ingressClasses.all()), nil)
+	harness.WantEqual(t, listKeys(t, guest.User, namespaces.all()), team.namespaces)
+	harness.WantEqual(t, listKeys(t, guest.User, tenants.all()), []string{team.tenant.Name})
+	harness.WantEqual(t, listKeys(t, guest.User, nodes.all()), nil)
+	harness.WantEqual(t, listKeys(t, guest.User, ingressClasses.all()), nil)
 
 	cluster.EditTenant(t, team.tenant, func() {
 		team.tenant.Spec.Owners[0].ProxyGrants = v1beta2.ProxyGrants{ProxySettings: listing(v1beta2.IngressClassesProxy)}

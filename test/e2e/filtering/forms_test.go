@@ -135,9 +135,9 @@ func sameAnswer(t *testing.T, got, want reply) {
 	t.Helper()
 	harness.Must(t, want.is(http.StatusOK))
 	harness.Must(t, got.is(http.StatusOK))
-	equal(t, got.header.Get("Content-Type"), want.header.Get("Content-Type"))
-	equal(t, formatOf(got.body), formatOf(want.body))
-	equal(t, normalized(t, got.body), normalized(t, want.body))
+	harness.WantEqual(t, got.header.Get("Content-Type"), want.header.Get("Content-Type"))
+	harness.WantEqual(t, formatOf(got.body), formatOf(want.body))
+	harness.WantEqual(t, normalized(t, got.body), normalized(t, want.body))
 }
 
 func formatOf(body []byte) string {
@@ -191,13 +191,13 @@ func (c *collection) checkGzip(t *testing.T) {
 	for _, target := range []string{c.all() + "?" + c.reference(), c.named(large)} {
 		want := get(t, cluster.ClusterAdmin, target)
 		plain := get(t, c.reader.User, target)
-		equal(t, plain.header.Get("Content-Encoding"), "")
+		harness.WantEqual(t, plain.header.Get("Content-Encoding"), "")
 		sameAnswer(t, plain, want)
 
 		zipped := send(t, c.reader.User, request{target: target, acceptEncoding: "gzip"})
-		equal(t, zipped.header.Get("Content-Encoding"), "gzip")
+		harness.WantEqual(t, zipped.header.Get("Content-Encoding"), "gzip")
 		if length := zipped.header.Get("Content-Length"); length != "" {
-			equal(t, length, strconv.Itoa(len(zipped.body)))
+			harness.WantEqual(t, length, strconv.Itoa(len(zipped.body)))
 		}
 		reader, err := gzip.NewReader(bytes.NewReader(zipped.body))
 		harness.Must(t, err)
@@ -222,18 +222,18 @@ func (c *collection) checkHead(t *testing.T) {
 	}
 	for _, target := range []string{c.all(), c.named(c.visible[0]), c.named(c.hidden[0])} {
 		answer := head(c.reader.User, target)
-		equal(t, answer.body, nil)
+		harness.WantEqual(t, answer.body, nil)
 		// The API server authorises HEAD like GET, and then has no route for it on built-in kinds.
 		if want := get(t, c.reader.User, target).code; answer.code != want && (want != http.StatusOK || answer.code != head(cluster.ClusterAdmin, target).code) {
 			t.Errorf("HEAD of %s gives %d, and GET %d", target, answer.code, want)
 		}
 	}
 	hidden, absent := head(c.reader.User, c.named(c.hidden[0])), head(c.reader.User, c.named(c.hidden[0]+"-absent"))
-	equal(t, hidden.code, absent.code)
+	harness.WantEqual(t, hidden.code, absent.code)
 }
 
 func (c *collection) checkOddPaths(t *testing.T) {
-	equal(t, listKeys(t, c.reader.User, c.all()+"/"), c.visible)
+	harness.WantEqual(t, listKeys(t, c.reader.User, c.all()+"/"), c.visible)
 
 	root, hidden, visible := c.root(), c.hiddenNames()[0], c.named(c.visible[0])
 	for _, target := range []string{
@@ -249,7 +249,7 @@ func (c *collection) checkOddPaths(t *testing.T) {
 			lacks(t, string(answer.body), `"uid"`)
 			// The proxy may refuse by itself, or else leaves the answer to the caller's own rights.
 			if answer.code != http.StatusBadRequest {
-				equal(t, answer.code, get(t, c.reader.direct, target).code)
+				harness.WantEqual(t, answer.code, get(t, c.reader.direct, target).code)
 			}
 		})
 	}

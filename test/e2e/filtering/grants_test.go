@@ -23,7 +23,7 @@ func TestANewNamespaceIsInItsCreatorsNextList(t *testing.T) {
 		name := team.owner.CreateNamespace(t, team.tenant.Name).Name
 		created = append(created, name)
 		for _, replica := range slices.Backward(team.owner.replicas) {
-			equal(t, listKeys(t, replica, namespaces.all()), created)
+			harness.WantEqual(t, listKeys(t, replica, namespaces.all()), created)
 			harness.Must(t, get(t, replica, namespaces.named(name)).is(http.StatusOK))
 		}
 	}
@@ -36,8 +36,8 @@ func TestATerminatingNamespaceStaysVisible(t *testing.T) {
 	events := follow(t, team.owner.User, namespaces, team.namespaces...)
 	harness.Must(t, team.owner.Delete(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(team.namespaces[0])}))
 
-	contains(t, string(events.expect(t, watch.Modified, team.namespaces...).raw), "Terminating")
-	equal(t, listKeys(t, team.owner.User, namespaces.all()), team.namespaces)
+	harness.WantContains(t, string(events.expect(t, watch.Modified, team.namespaces...).raw), "Terminating")
+	harness.WantEqual(t, listKeys(t, team.owner.User, namespaces.all()), team.namespaces)
 }
 
 func TestGrantsAreATrueUnion(t *testing.T) {
@@ -75,7 +75,7 @@ func TestGetAloneOpensNoList(t *testing.T) {
 
 	user.awaitView(t, gadgets.all(), inList)
 	follow(t, user.User, gadgets, inList)
-	equal(t, listKeys(t, user.User, gadgets.all()+"?fieldSelector=metadata.name%3D"+onlyByName), nil)
+	harness.WantEqual(t, listKeys(t, user.User, gadgets.all()+"?fieldSelector=metadata.name%3D"+onlyByName), nil)
 	for _, key := range []string{onlyByName, inList} {
 		harness.Must(t, get(t, user.User, gadgets.named(key)).is(http.StatusOK))
 	}
@@ -93,7 +93,7 @@ func TestAnEmptySelectorOpensNothing(t *testing.T) {
 		settings.Spec.Rules[0].ClusterResources = []v1beta2.ClusterResource{entry(runtimeClasses, nil), invalid, entry(runtimeClasses, labels)}
 	}))
 	warnings := strings.Join(author.TakeWarnings(), "\n")
-	contains(t, warnings, "clusterResources[0]", "clusterResources[1]")
+	harness.WantContains(t, warnings, "clusterResources[0]", "clusterResources[1]")
 	lacks(t, warnings, "clusterResources[2]")
 
 	user.awaitView(t, runtimeClasses.all(), shown)
@@ -123,7 +123,7 @@ func TestSubjectsAreComparedExactly(t *testing.T) {
 	home.owner.awaitView(t, gadgets.all(), shown)
 
 	for _, named := range []caller{robot, user} {
-		equal(t, listKeys(t, named.User, gadgets.all()), nil)
+		harness.WantEqual(t, listKeys(t, named.User, gadgets.all()), nil)
 		grant(t, named.Subject, entry(gadgets, labels))
 		named.awaitView(t, gadgets.all(), shown)
 	}
@@ -133,7 +133,7 @@ func TestStrangersAreLeftToRBAC(t *testing.T) {
 	t.Parallel()
 	stranger := callerOf(t, cluster.User(t, harness.UniqueName("stranger")))
 	for _, target := range []string{namespaces.all(), namespaces.named("default"), secrets.all(), nodes.all() + "?watch=true"} {
-		equal(t, get(t, stranger.User, target).failure(t, http.StatusForbidden), get(t, stranger.direct, target).failure(t, http.StatusForbidden))
+		harness.WantEqual(t, get(t, stranger.User, target).failure(t, http.StatusForbidden), get(t, stranger.direct, target).failure(t, http.StatusForbidden))
 	}
 }
 
@@ -152,7 +152,7 @@ func TestOwnRightsAreAnsweredInFull(t *testing.T) {
 	team.owner.awaitView(t, secrets.all()+labelled, outside)
 	awaitStatus(t, team.owner.User, gadgets.named(other), http.StatusOK)
 	awaitStatus(t, team.owner.User, namespaces.named("kube-system"), http.StatusOK)
-	equal(t, listKeys(t, team.owner.User, namespaces.all()), team.namespaces)
+	harness.WantEqual(t, listKeys(t, team.owner.User, namespaces.all()), team.namespaces)
 
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), binding))
 	team.owner.awaitView(t, gadgets.all(), granted)
@@ -183,7 +183,7 @@ func TestWritesAndSubresourcesAreNeverElevated(t *testing.T) {
 		{method: http.MethodGet, target: nodes.named(node) + "/status"},
 		{method: http.MethodGet, target: tenants.named(team.tenant.Name) + "/status"},
 	} {
-		contains(t, send(t, team.owner.User, r).failure(t, http.StatusForbidden).Message, `User "`+team.owner.Subject.Name+`" cannot`)
+		harness.WantContains(t, send(t, team.owner.User, r).failure(t, http.StatusForbidden).Message, `User "`+team.owner.Subject.Name+`" cannot`)
 	}
 
 	bindClusterWide(t, team.owner.Subject, rule(nodes, "patch"))
@@ -206,15 +206,15 @@ func TestHiddenAndAbsentLookTheSame(t *testing.T) {
 				forHidden := send(t, team.owner.User, f.request(k.named(hidden), ""))
 				forAbsent := send(t, team.owner.User, f.request(k.named(absent), ""))
 
-				equal(t, forHidden.code, want.code)
-				equal(t, forAbsent.code, want.code)
-				equal(t, normalized(t, forAbsent.body), normalized(t, want.body))
-				equal(t, strings.ReplaceAll(string(forHidden.body), hidden, absent), string(forAbsent.body))
+				harness.WantEqual(t, forHidden.code, want.code)
+				harness.WantEqual(t, forAbsent.code, want.code)
+				harness.WantEqual(t, normalized(t, forAbsent.body), normalized(t, want.body))
+				harness.WantEqual(t, strings.ReplaceAll(string(forHidden.body), hidden, absent), string(forAbsent.body))
 				for _, header := range []http.Header{forHidden.header, forAbsent.header} {
 					header.Del("Date")
 					header.Set("Audit-Id", strconv.FormatBool(header.Get("Audit-Id") != ""))
 				}
-				equal(t, forHidden.header, forAbsent.header)
+				harness.WantEqual(t, forHidden.header, forAbsent.header)
 			})
 		}
 	}

@@ -64,12 +64,12 @@ func TestGrantsOpenACRDThatIsInstalledLater(t *testing.T) {
 	for name, user := range map[string]caller{"an owner": alice, "a group with no Tenant": carol} {
 		t.Run(name, func(t *testing.T) {
 			user.awaitView(t, clusterPolicies.all(), shared[clusterPolicies])
-			equal(t, firstColumn(t, user.User, "get", "clusterpolicies"), []string{shared[clusterPolicies]})
-			equal(t, firstColumn(t, user.User, "get", "mutatingwebhookconfigurations"), []string{shared[mutating]})
-			contains(t, kubectl(t, user.User, "get", "clusterpolicy", shared[clusterPolicies], "--output=yaml"), "background: true")
-			contains(t, kubectlFails(t, user.User, "get", "clusterpolicy", private), "NotFound")
-			contains(t, kubectlFails(t, user.User, "delete", "clusterpolicy", shared[clusterPolicies]), "Forbidden")
-			contains(t, kubectlFails(t, user.direct, "get", "clusterpolicies"), "Forbidden")
+			harness.WantEqual(t, firstColumn(t, user.User, "get", "clusterpolicies"), []string{shared[clusterPolicies]})
+			harness.WantEqual(t, firstColumn(t, user.User, "get", "mutatingwebhookconfigurations"), []string{shared[mutating]})
+			harness.WantContains(t, kubectl(t, user.User, "get", "clusterpolicy", shared[clusterPolicies], "--output=yaml"), "background: true")
+			harness.WantContains(t, kubectlFails(t, user.User, "get", "clusterpolicy", private), "NotFound")
+			harness.WantContains(t, kubectlFails(t, user.User, "delete", "clusterpolicy", shared[clusterPolicies]), "Forbidden")
+			harness.WantContains(t, kubectlFails(t, user.direct, "get", "clusterpolicies"), "Forbidden")
 		})
 	}
 
@@ -90,20 +90,20 @@ func TestOwnersSeeExactlyTheirOwn(t *testing.T) {
 	oil.owner.awaitView(t, secrets.all(), secret)
 
 	for _, own := range []team{oil, gas} {
-		equal(t, firstColumn(t, own.owner.User, "get", "namespaces"), own.namespaces)
-		equal(t, firstColumn(t, own.owner.User, "get", "tenants"), []string{own.tenant.Name})
+		harness.WantEqual(t, firstColumn(t, own.owner.User, "get", "namespaces"), own.namespaces)
+		harness.WantEqual(t, firstColumn(t, own.owner.User, "get", "tenants"), []string{own.tenant.Name})
 	}
-	equal(t, firstColumn(t, oil.owner.User, "get", "secrets", "--all-namespaces"), oil.namespaces[1:])
-	equal(t, firstColumn(t, oil.owner.User, "get", "namespaces", "--chunk-size=1"), oil.namespaces)
-	contains(t, kubectlFails(t, oil.owner.User, "get", "namespace", gas.namespaces[0]), "NotFound")
-	contains(t, kubectlFails(t, oil.owner.User, "get", "tenant", gas.tenant.Name), "NotFound")
-	contains(t, kubectlFails(t, oil.owner.User, "get", "secrets", "--namespace", gas.namespaces[0]), "Forbidden")
+	harness.WantEqual(t, firstColumn(t, oil.owner.User, "get", "secrets", "--all-namespaces"), oil.namespaces[1:])
+	harness.WantEqual(t, firstColumn(t, oil.owner.User, "get", "namespaces", "--chunk-size=1"), oil.namespaces)
+	harness.WantContains(t, kubectlFails(t, oil.owner.User, "get", "namespace", gas.namespaces[0]), "NotFound")
+	harness.WantContains(t, kubectlFails(t, oil.owner.User, "get", "tenant", gas.tenant.Name), "NotFound")
+	harness.WantContains(t, kubectlFails(t, oil.owner.User, "get", "secrets", "--namespace", gas.namespaces[0]), "Forbidden")
 
 	// kubectl sends its current namespace even with a question about a cluster-scoped resource.
 	for _, args := range [][]string{{"list", "namespaces"}, {"watch", "tenants"}, {"get", "tenants/" + oil.tenant.Name}, {"list", "secrets", "-A"}} {
-		contains(t, kubectl(t, oil.owner.User, append([]string{"auth", "can-i"}, args...)...), "yes")
+		harness.WantContains(t, kubectl(t, oil.owner.User, append([]string{"auth", "can-i"}, args...)...), "yes")
 	}
-	contains(t, kubectlFails(t, oil.owner.User, "auth", "can-i", "get", "tenants/"+gas.tenant.Name), "no\n")
+	harness.WantContains(t, kubectlFails(t, oil.owner.User, "auth", "can-i", "get", "tenants/"+gas.tenant.Name), "no\n")
 }
 
 func TestKubectlWatchesAndWaits(t *testing.T) {
@@ -120,12 +120,12 @@ func TestKubectlWatchesAndWaits(t *testing.T) {
 		if !lines.Scan() {
 			t.Fatalf("kubectl ended before %v", parts)
 		}
-		contains(t, lines.Text(), parts...)
+		harness.WantContains(t, lines.Text(), parts...)
 	}
 
 	expectLine("NAME", "STATUS")
 	expectLine(team.namespaces[0], "Active")
 	cluster.ClusterAdmin.CreateNamespace(t, "hidden")
 	expectLine(team.owner.CreateNamespace(t, "later").Name, "Active")
-	contains(t, kubectl(t, team.owner.User, "wait", "--for=condition=Ready", "tenant/"+team.tenant.Name), "condition met")
+	harness.WantContains(t, kubectl(t, team.owner.User, "wait", "--for=condition=Ready", "tenant/"+team.tenant.Name), "condition met")
 }

@@ -101,7 +101,7 @@ func checkStalledWatcher(t *testing.T, user *harness.User) {
 	events.expect(t, watch.Modified, key)
 	for range 10 {
 		version := ingressClasses.touch(t, key).ResourceVersion
-		equal(t, events.expect(t, watch.Modified, key).ResourceVersion, version)
+		harness.WantEqual(t, events.expect(t, watch.Modified, key).ResourceVersion, version)
 	}
 
 	// The one that is dropped to make room must be the stalled one.

@@ -41,12 +41,12 @@ func (c *collection) checkPages(t *testing.T) {
 				pages = append(pages, keysOf(page.Items))
 			}
 			if remaining := page.RemainingItemCount; remaining != nil {
-				equal(t, int(*remaining), len(c.visible)-len(slices.Concat(pages...)))
+				harness.WantEqual(t, int(*remaining), len(c.visible)-len(slices.Concat(pages...)))
 			}
 			lacks(t, readable(token), append(c.hiddenNames(), "start")...)
 		}
-		equal(t, pages, slices.Collect(slices.Chunk(c.visible, limit)))
-		equal(t, len(versions), 1)
+		harness.WantEqual(t, pages, slices.Collect(slices.Chunk(c.visible, limit)))
+		harness.WantEqual(t, len(versions), 1)
 	}
 }
 
@@ -67,15 +67,15 @@ func (c *collection) checkSnapshot(t *testing.T) {
 	c.addVisible(t)
 
 	rest := mustList(t, c.reader.replicas[1], c.page(100, first.Continue))
-	equal(t, keysOf(slices.Concat(first.Items, rest.Items)), before)
-	equal(t, rest.ResourceVersion, first.ResourceVersion)
-	equal(t, rest.Continue, "")
+	harness.WantEqual(t, keysOf(slices.Concat(first.Items, rest.Items)), before)
+	harness.WantEqual(t, rest.ResourceVersion, first.ResourceVersion)
+	harness.WantEqual(t, rest.Continue, "")
 }
 
 func (c *collection) checkTokens(t *testing.T) {
 	token := mustList(t, c.reader.User, c.page(1, "")).Continue
-	equal(t, listKeys(t, c.reader.User, c.page(1, token)), c.visible[1:2])
-	equal(t, listKeys(t, c.reader.User, c.page(1, token)+"&resourceVersion=0"), c.visible[1:2])
+	harness.WantEqual(t, listKeys(t, c.reader.User, c.page(1, token)), c.visible[1:2])
+	harness.WantEqual(t, listKeys(t, c.reader.User, c.page(1, token)+"&resourceVersion=0"), c.visible[1:2])
 
 	middle, replacement := len(token)/2, "A"
 	if token[middle] == 'A' {
@@ -134,10 +134,10 @@ func (c *collection) checkSelectors(t *testing.T) {
 	}
 	sideBySide(t, cases, func(t *testing.T, query string, want []string) {
 		t.Helper()
-		equal(t, listKeys(t, c.reader.User, c.all()+"?"+query), want)
+		harness.WantEqual(t, listKeys(t, c.reader.User, c.all()+"?"+query), want)
 		watched, err := openWatch(t, c.reader.User, request{target: c.all() + "?" + query + "&" + streamingList}).initialState()
 		harness.Must(t, err)
-		equal(t, watched, want)
+		harness.WantEqual(t, watched, want)
 	})
 	for _, query := range []string{"labelSelector=a+in+(", "fieldSelector=spec.nonsense%3Dx", "fieldSelector=nonsense", "limit=many"} {
 		c.refusesAsTheServerDoes(t, query)
@@ -148,16 +148,16 @@ func (c *collection) checkSelectors(t *testing.T) {
 func (c *collection) checkVersions(t *testing.T) {
 	before, version := c.visible, c.currentVersion(t)
 	added := c.addVisible(t)
-	equal(t, listKeys(t, c.reader.User, c.all()), c.visible)
+	harness.WantEqual(t, listKeys(t, c.reader.User, c.all()), c.visible)
 
 	for _, query := range []string{"&resourceVersionMatch=Exact", "&limit=100"} {
 		exact := mustList(t, c.reader.User, c.all()+"?resourceVersion="+version+query)
-		equal(t, keysOf(exact.Items), before)
-		equal(t, exact.ResourceVersion, version)
+		harness.WantEqual(t, keysOf(exact.Items), before)
+		harness.WantEqual(t, exact.ResourceVersion, version)
 	}
 	latest := c.touch(t, added).ResourceVersion
 	for _, query := range []string{"", "&resourceVersionMatch=NotOlderThan"} {
-		equal(t, listKeys(t, c.reader.User, c.all()+"?resourceVersion="+latest+query), c.visible)
+		harness.WantEqual(t, listKeys(t, c.reader.User, c.all()+"?resourceVersion="+latest+query), c.visible)
 	}
 	c.reader.awaitView(t, c.all()+"?resourceVersion=0", c.visible...)
 	harness.Must(t, get(t, c.reader.User, c.named(added)+"?resourceVersion="+latest).is(http.StatusOK))
@@ -175,21 +175,21 @@ func (c *collection) checkFutureVersion(t *testing.T) {
 	if status.Details == nil || len(status.Details.Causes) != 1 {
 		t.Fatalf("want one cause in %+v", status)
 	}
-	equal(t, status.Details.Causes[0].Type, metav1.CauseTypeResourceVersionTooLarge)
+	harness.WantEqual(t, status.Details.Causes[0].Type, metav1.CauseTypeResourceVersionTooLarge)
 }
 
 func (c *collection) checkEmptyList(t *testing.T) {
 	empty := mustList(t, c.reader.User, c.all()+"?labelSelector=late")
-	equal(t, empty.Items, nil)
-	equal(t, empty.Kind, c.name+"List")
+	harness.WantEqual(t, empty.Items, nil)
+	harness.WantEqual(t, empty.Kind, c.name+"List")
 	c.label(t, c.visible[0], pairs{"late": "yes"})
 	openWatch(t, c.reader.User, request{target: c.all() + "?labelSelector=late&watch=true&resourceVersion=" + empty.ResourceVersion}).
 		expect(t, watch.Added, c.visible[0])
 
 	answer := get(t, c.stranger.User, c.all()+"?limit=1")
-	contains(t, string(answer.body), `"items":[]`)
+	harness.WantContains(t, string(answer.body), `"items":[]`)
 	nothing := decode[list](t, answer.body)
-	equal(t, nothing.Continue, "")
+	harness.WantEqual(t, nothing.Continue, "")
 	if version, err := strconv.Atoi(nothing.ResourceVersion); err != nil || version == 0 {
 		t.Errorf("an empty view has the version %q", nothing.ResourceVersion)
 	}

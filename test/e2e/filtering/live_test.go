@@ -53,7 +53,7 @@ func TestWatchesFollowGrants(t *testing.T) {
 	// The entry for what is visible already must cause no event, coming or going.
 	settings := grant(t, user.Subject, entry(gadgets, lent), entry(gadgets, kept))
 	added := events.expect(t, watch.Added, first, second)
-	equal(t, added.ResourceVersion, decode[metav1.PartialObjectMetadata](t, get(t, user.User, gadgets.named(added.Name)).body).ResourceVersion)
+	harness.WantEqual(t, added.ResourceVersion, decode[metav1.PartialObjectMetadata](t, get(t, user.User, gadgets.named(added.Name)).body).ResourceVersion)
 	gadgets.touch(t, first)
 	events.expect(t, watch.Modified, first)
 
@@ -97,7 +97,7 @@ func TestAWatchInsideANamespaceEndsWithItsRights(t *testing.T) {
 
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), revoked))
 	for _, last := range events.drain(t) {
-		equal(t, last.change, watch.Error)
+		harness.WantEqual(t, last.change, watch.Error)
 	}
 }
 
@@ -122,8 +122,8 @@ func TestRelabellingMovesAnObjectInAndOut(t *testing.T) {
 	for name, events := range map[string]*stream{"open": open, "resumed": watchFrom(t, user.replicas[1], gadgets, visibleAt)} {
 		t.Run(name, func(t *testing.T) {
 			left := events.expect(t, watch.Deleted, key)
-			equal(t, left.ResourceVersion, leftAt)
-			contains(t, string(left.raw), `"red"`, second["set"])
+			harness.WantEqual(t, left.ResourceVersion, leftAt)
+			harness.WantContains(t, string(left.raw), `"red"`, second["set"])
 			lacks(t, string(left.raw), "classified")
 			events.expect(t, watch.Added, key)
 		})
@@ -145,16 +145,16 @@ func TestChangesOfViewKeepTheFormOfAWatch(t *testing.T) {
 	for name, next := range watches {
 		reference := openWatch(t, cluster.ClusterAdmin, forms[name].request(ingressClasses.all(), "watch=true&labelSelector=set%3D"+labels["set"])).frames(t)
 		want[name] = reference.take(t, 1)
-		t.Run("granted in "+name, func(t *testing.T) { equal(t, next.take(t, 1), want[name]) })
+		t.Run("granted in "+name, func(t *testing.T) { harness.WantEqual(t, next.take(t, 1), want[name]) })
 	}
 
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), settings))
 	for name, next := range watches {
 		t.Run("revoked in "+name, func(t *testing.T) {
 			revoked := next.take(t, 1)[0]
-			equal(t, revoked.Change, string(watch.Deleted))
-			equal(t, revoked.Object.GetObjectKind().GroupVersionKind(), want[name][0].Object.GetObjectKind().GroupVersionKind())
-			contains(t, fmt.Sprint(revoked.Object), class)
+			harness.WantEqual(t, revoked.Change, string(watch.Deleted))
+			harness.WantEqual(t, revoked.Object.GetObjectKind().GroupVersionKind(), want[name][0].Object.GetObjectKind().GroupVersionKind())
+			harness.WantContains(t, fmt.Sprint(revoked.Object), class)
 		})
 	}
 }
@@ -176,6 +176,6 @@ func TestWatchesSeeATenantGo(t *testing.T) {
 		for last.change == watch.Modified {
 			last = events.next(t)
 		}
-		equal(t, last.String(), "DELETED "+keys[k])
+		harness.WantEqual(t, last.String(), "DELETED "+keys[k])
 	}
 }

@@ -191,20 +191,6 @@ func sideBySide[T any](t *testing.T, cases map[string]T, test func(t *testing.T,
 	running.Wait()
 }
 
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if err := harness.Equal(got, want); err != nil {
-		t.Error(err)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	if err := harness.Contains(text, parts...); err != nil {
-		t.Error(err)
-	}
-}
-
 func lacks(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {

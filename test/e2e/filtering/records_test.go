@@ -50,7 +50,7 @@ func TestElevatedReadsLeaveARecord(t *testing.T) {
 			return errors.Join(harness.Equal(recordsOf(t, want.AuditID), []record{want}), auditedAsTheProxy(t, want.AuditID))
 		})
 	}
-	equal(t, recordsOf(t, forwarded), nil)
+	harness.WantEqual(t, recordsOf(t, forwarded), nil)
 }
 
 func recordsOf(t *testing.T, auditID string) (records []record) {

@@ -96,8 +96,8 @@ func (r reply) failure(t *testing.T, code int) metav1.Status {
 	t.Helper()
 	harness.Must(t, r.is(code))
 	status := decode[metav1.Status](t, r.body)
-	equal(t, status.Kind, "Status")
-	equal(t, int(status.Code), code)
+	harness.WantEqual(t, status.Kind, "Status")
+	harness.WantEqual(t, int(status.Code), code)
 	return status
 }
 

@@ -49,7 +49,7 @@ func TestRelistingAfterAChangeOfViewDoesNotLoop(t *testing.T) {
 		awaitStatus(t, user.User, drivers.named(key), http.StatusOK)
 
 		relisted := mustList(t, user.User, drivers.all()+query)
-		equal(t, keysOf(relisted.Items), visible)
+		harness.WantEqual(t, keysOf(relisted.Items), visible)
 		drivers.touch(t, key)
 		watchFrom(t, user.User, drivers, relisted.ResourceVersion).expect(t, watch.Modified, key)
 	}
@@ -123,7 +123,7 @@ func TestResumingAcrossAChangeOfOwnRightsIsGone(t *testing.T) {
 	filtered, events := mustList(t, user.User, gadgets.all()).ResourceVersion, follow(t, user.User, gadgets, shown)
 
 	binding := bindClusterWide(t, user.Subject, reading(gadgets))
-	contains(t, events.next(t).String(), "ERROR", "410")
+	harness.WantContains(t, events.next(t).String(), "ERROR", "410")
 	for _, replica := range user.replicas {
 		awaitStatus(t, replica, gadgets.named(other), http.StatusOK)
 		expectGone(t, replica, resuming(gadgets, filtered))

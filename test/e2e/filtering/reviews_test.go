@@ -56,10 +56,10 @@ func TestAccessReviews(t *testing.T) {
 		} {
 			t.Run("upgraded: "+name, func(t *testing.T) {
 				spec := authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &asked}
-				equal(t, review(t, team.owner.direct, spec).Allowed, false)
+				harness.WantEqual(t, review(t, team.owner.direct, spec).Allowed, false)
 				status := review(t, owner, spec)
-				equal(t, status.Allowed && !status.Denied, true)
-				contains(t, strings.ToLower(status.Reason), "proxy")
+				harness.WantEqual(t, status.Allowed && !status.Denied, true)
+				harness.WantContains(t, strings.ToLower(status.Reason), "proxy")
 			})
 		}
 
@@ -79,20 +79,20 @@ func TestAccessReviews(t *testing.T) {
 		} {
 			t.Run("left alone: "+name, func(t *testing.T) {
 				spec := authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &asked}
-				equal(t, review(t, owner, spec), review(t, team.owner.direct, spec))
+				harness.WantEqual(t, review(t, owner, spec), review(t, team.owner.direct, spec))
 			})
 		}
 
 		for path, want := range map[string]bool{"/version": true, "/metrics": false} {
 			spec := authorizationv1.SelfSubjectAccessReviewSpec{NonResourceAttributes: &authorizationv1.NonResourceAttributes{Verb: "get", Path: path}}
-			equal(t, review(t, owner, spec).Allowed, want)
+			harness.WantEqual(t, review(t, owner, spec).Allowed, want)
 		}
 	})
 
 	stranger := callerOf(t, cluster.User(t, harness.UniqueName("stranger")))
 	allowed, err := canI(t.Context(), stranger.User, "list", namespaces, "")
 	harness.Must(t, err)
-	equal(t, allowed, false)
+	harness.WantEqual(t, allowed, false)
 }
 
 func rulesOf(t *testing.T, user *harness.User, namespace string) []authorizationv1.ResourceRule {
@@ -134,17 +134,17 @@ func TestRulesReviews(t *testing.T) {
 		t.Helper()
 		for _, namespace := range []string{team.namespaces[0], metav1.NamespaceDefault} {
 			own, proxied := flatten(rulesOf(t, team.owner.direct, namespace)), flatten(rulesOf(t, owner, namespace))
-			equal(t, sets.List(own.Difference(proxied)), nil)
+			harness.WantEqual(t, sets.List(own.Difference(proxied)), nil)
 			want := sets.New(
 				"get namespaces", "list namespaces", "watch namespaces",
 				"get tenants.capsule.clastix.io", "list tenants.capsule.clastix.io", "watch tenants.capsule.clastix.io",
 				"get gadgets.shop.example.com", "list gadgets.shop.example.com", "watch gadgets.shop.example.com",
 				"get storageclasses.storage.k8s.io",
 			)
-			equal(t, sets.List(proxied.Difference(own)), sets.List(want.Difference(own)))
+			harness.WantEqual(t, sets.List(proxied.Difference(own)), sets.List(want.Difference(own)))
 		}
 	})
 
 	stranger := callerOf(t, cluster.User(t, harness.UniqueName("stranger")))
-	equal(t, flatten(rulesOf(t, stranger.User, "default")), flatten(rulesOf(t, stranger.direct, "default")))
+	harness.WantEqual(t, flatten(rulesOf(t, stranger.User, "default")), flatten(rulesOf(t, stranger.direct, "default")))
 }

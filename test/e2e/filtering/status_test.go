@@ -42,7 +42,7 @@ func TestStatusNamesIneffectiveEntries(t *testing.T) {
 	mixed := []v1beta2.ClusterResource{sound, entry(storageClasses, nil), misspelt, entry(secrets, uniqueLabels())}
 	check := func(t *testing.T, message string) {
 		t.Helper()
-		contains(t, message, "clusterResources[1]", "clusterResources[2]", "clusterResources[3]")
+		harness.WantContains(t, message, "clusterResources[1]", "clusterResources[2]", "clusterResources[3]")
 		lacks(t, message, "clusterResources[0]")
 	}
 
@@ -51,8 +51,8 @@ func TestStatusNamesIneffectiveEntries(t *testing.T) {
 		check(t, awaitEffective(t, settings, &settings.Status.Conditions, metav1.ConditionFalse))
 		harness.Must(t, cluster.ClusterAdmin.Edit(t, settings, func() { settings.Spec.Rules[0].ClusterResources = mixed[:1] }))
 		awaitEffective(t, settings, &settings.Status.Conditions, metav1.ConditionTrue)
-		equal(t, settings.Status.ObservedGeneration, settings.Generation)
-		contains(t, kubectl(t, cluster.ClusterAdmin, "get", "globalproxysettings", settings.Name), "READY", "True")
+		harness.WantEqual(t, settings.Status.ObservedGeneration, settings.Generation)
+		harness.WantContains(t, kubectl(t, cluster.ClusterAdmin, "get", "globalproxysettings", settings.Name), "READY", "True")
 	})
 
 	t.Run("Tenant", func(t *testing.T) {
@@ -67,7 +67,7 @@ func TestStatusNamesIneffectiveEntries(t *testing.T) {
 			granted := &tenant.Spec.Owners[0].ProxySettings[0]
 			granted.Operations = append(granted.Operations, v1beta2.UpdateOperation)
 		}).tenant
-		contains(t, awaitEffective(t, tenant, &tenant.Status.Conditions, metav1.ConditionFalse), "proxySettings[0]", "Update")
+		harness.WantContains(t, awaitEffective(t, tenant, &tenant.Status.Conditions, metav1.ConditionFalse), "proxySettings[0]", "Update")
 	})
 
 	t.Run("ProxySetting", func(t *testing.T) {
@@ -75,8 +75,8 @@ func TestStatusNamesIneffectiveEntries(t *testing.T) {
 		within := delegate(t, team.namespaces[0], guest, entries(sound))
 		awaitEffective(t, within, &within.Status.Conditions, metav1.ConditionTrue)
 		beyond := delegate(t, team.namespaces[0], guest, entries(sound, wideOpen()))
-		contains(t, awaitEffective(t, beyond, &beyond.Status.Conditions, metav1.ConditionFalse), "clusterResources[1]", "confined")
+		harness.WantContains(t, awaitEffective(t, beyond, &beyond.Status.Conditions, metav1.ConditionFalse), "clusterResources[1]", "confined")
 		homeless := delegate(t, metav1.NamespaceDefault, guest, entries(sound))
-		contains(t, awaitEffective(t, homeless, &homeless.Status.Conditions, metav1.ConditionFalse), "Tenant")
+		harness.WantContains(t, awaitEffective(t, homeless, &homeless.Status.Conditions, metav1.ConditionFalse), "Tenant")
 	})
 }

@@ -178,5 +178,5 @@ func expectGone(t *testing.T, user *harness.User, target string) {
 	if first.change != watch.Error {
 		t.Fatalf("got %s, want an ERROR", first)
 	}
-	equal(t, decode[metav1.Status](t, first.raw).Code, http.StatusGone)
+	harness.WantEqual(t, decode[metav1.Status](t, first.raw).Code, http.StatusGone)
 }

@@ -44,11 +44,11 @@ func TestTheGatePicksOneMode(t *testing.T) {
 			if mode.guestGadgets == nil {
 				get(t, guest, gadgets.all()).failure(t, http.StatusForbidden)
 			} else {
-				equal(t, listKeys(t, guest, gadgets.all()), mode.guestGadgets)
+				harness.WantEqual(t, listKeys(t, guest, gadgets.all()), mode.guestGadgets)
 			}
-			equal(t, listKeys(t, owner, ingressClasses.all()), mode.classes)
-			equal(t, listKeys(t, owner, nodes.all()+"?fieldSelector=metadata.name%3D"+node), mode.nodes)
-			equal(t, listKeys(t, owner, tenants.all()), []string{team.tenant.Name})
+			harness.WantEqual(t, listKeys(t, owner, ingressClasses.all()), mode.classes)
+			harness.WantEqual(t, listKeys(t, owner, nodes.all()+"?fieldSelector=metadata.name%3D"+node), mode.nodes)
+			harness.WantEqual(t, listKeys(t, owner, tenants.all()), []string{team.tenant.Name})
 			awaitKeys(t, owner, secrets.all(), secret)
 		})
 	}
@@ -68,7 +68,7 @@ func TestUnconfinedProxySettings(t *testing.T) {
 	delegate(t, team.namespaces[0], guest.Subject, entries(entry(gadgets, labels)))
 	guest.awaitView(t, namespaces.all(), team.namespaces...)
 
-	equal(t, listKeys(t, guest.User, gadgets.all()), nil)
+	harness.WantEqual(t, listKeys(t, guest.User, gadgets.all()), nil)
 	awaitKeys(t, guest.direct.Via(t, cluster.StartProxy(t, "--unconfined-proxy-settings")), gadgets.all(), foreign)
 }
 
@@ -88,7 +88,7 @@ func TestIgnoredCallersAreForwarded(t *testing.T) {
 		}
 		allowed, err := canI(t.Context(), ignored, "list", tenants, "")
 		harness.Must(t, err)
-		equal(t, allowed, false)
+		harness.WantEqual(t, allowed, false)
 	}
 }
 
@@ -113,16 +113,16 @@ func TestReflection(t *testing.T) {
 		bind(t, team.namespaces[1], guest.Subject, reading(secrets))
 		reflectBinding(t, bind(t, plain, guest.Subject, reading(secrets)))
 		awaitKeys(t, reflected, namespaces.all(), plain, team.namespaces[0], team.namespaces[1])
-		equal(t, listKeys(t, reflected, secrets.all()), nil)
-		equal(t, listKeys(t, reflected, tenants.all()), nil)
+		harness.WantEqual(t, listKeys(t, reflected, secrets.all()), nil)
+		harness.WantEqual(t, listKeys(t, reflected, tenants.all()), nil)
 
 		events := follow(t, reflected, secrets)
 		reflectBinding(t, labelled)
 		events.expect(t, watch.Added, keys[0])
-		equal(t, listKeys(t, reflected, secrets.all()), keys[:1])
-		equal(t, listKeys(t, reflected, configMaps.all()), nil)
-		equal(t, listKeys(t, guest.User, namespaces.all()), nil)
-		equal(t, listKeys(t, guest.User, secrets.all()), nil)
+		harness.WantEqual(t, listKeys(t, reflected, secrets.all()), keys[:1])
+		harness.WantEqual(t, listKeys(t, reflected, configMaps.all()), nil)
+		harness.WantEqual(t, listKeys(t, guest.User, namespaces.all()), nil)
+		harness.WantEqual(t, listKeys(t, guest.User, secrets.all()), nil)
 
 		harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), labelled))
 		events.expect(t, watch.Deleted, keys[0])
@@ -157,14 +157,14 @@ func TestWithoutCaching(t *testing.T) {
 	secret := secrets.create(t, team.namespaces[0], nil)
 	bind(t, plain, team.owner.Subject, reading(secrets))
 	owner := team.owner.direct.Via(t, cluster.StartProxy(t, "--disable-caching", "--enable-reflector"))
-	equal(t, listKeys(t, owner, namespaces.all()), team.namespaces)
-	equal(t, listKeys(t, owner, secrets.all()), nil)
+	harness.WantEqual(t, listKeys(t, owner, namespaces.all()), team.namespaces)
+	harness.WantEqual(t, listKeys(t, owner, secrets.all()), nil)
 
 	// As soon as the API server knows of a change, so does the proxy.
 	binding := bind(t, team.namespaces[0], team.owner.Subject, reading(secrets))
 	awaitStatus(t, team.owner.direct, secrets.in(team.namespaces[0]), http.StatusOK)
-	equal(t, listKeys(t, owner, secrets.all()), []string{secret})
+	harness.WantEqual(t, listKeys(t, owner, secrets.all()), []string{secret})
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), binding))
 	awaitStatus(t, team.owner.direct, secrets.in(team.namespaces[0]), http.StatusForbidden)
-	equal(t, listKeys(t, owner, secrets.all()), nil)
+	harness.WantEqual(t, listKeys(t, owner, secrets.all()), nil)
 }

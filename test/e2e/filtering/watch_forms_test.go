@@ -92,8 +92,8 @@ func (c *collection) checkWatchForms(t *testing.T) {
 		t.Helper()
 		got := openWatch(t, c.reader.User, f.request(c.all(), query))
 		want := openWatch(t, cluster.ClusterAdmin, f.request(c.all(), query+"&"+c.reference()))
-		equal(t, got.Header.Get("Content-Type"), want.Header.Get("Content-Type"))
-		equal(t, got.frames(t).take(t, count), want.frames(t).take(t, count))
+		harness.WantEqual(t, got.Header.Get("Content-Type"), want.Header.Get("Content-Type"))
+		harness.WantEqual(t, got.frames(t).take(t, count), want.frames(t).take(t, count))
 	})
 }
 
@@ -103,7 +103,7 @@ func (c *collection) checkWebSockets(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			got := openWebSocket(t, c.reader.User, forms[name].request(c.all(), query))
 			want := openWebSocket(t, cluster.ClusterAdmin, forms[name].request(c.all(), query+"&"+c.reference()))
-			equal(t, got.take(t, count), want.take(t, count))
+			harness.WantEqual(t, got.take(t, count), want.take(t, count))
 		})
 	}
 }
@@ -122,7 +122,7 @@ func openWebSocket(t *testing.T, user *harness.User, r request) frames {
 	return func() ([]byte, bool) {
 		messageType, message, err := socket.ReadMessage()
 		harness.Must(t, err)
-		equal(t, messageType == websocket.BinaryMessage, !json.Valid(message))
+		harness.WantEqual(t, messageType == websocket.BinaryMessage, !json.Valid(message))
 		return message, messageType == websocket.BinaryMessage
 	}
 }

@@ -34,7 +34,7 @@ func (c *collection) checkInitialState(t *testing.T) {
 		events.expect(t, watch.Modified, c.visible[0])
 	}
 	for _, query := range []string{"watch=0", "watch=FALSE", "watch=false&watch=true"} {
-		equal(t, listKeys(t, c.reader.User, c.all()+"?"+query), c.visible)
+		harness.WantEqual(t, listKeys(t, c.reader.User, c.all()+"?"+query), c.visible)
 	}
 }
 
@@ -52,10 +52,10 @@ func (c *collection) checkStreamingLists(t *testing.T) {
 	for _, name := range []string{"protobuf or JSON", "metadata in protobuf", "metadata"} {
 		events := openWatch(t, c.reader.User, forms[name].request(c.all(), streamingList)).frames(t).take(t, len(c.visible)+1)
 		last := events[len(c.visible)]
-		equal(t, last.Change, string(watch.Bookmark))
+		harness.WantEqual(t, last.Change, string(watch.Bookmark))
 		bookmark, err := meta.Accessor(last.Object)
 		harness.Must(t, err)
-		equal(t, bookmark.GetAnnotations()[metav1.InitialEventsAnnotationKey], "true")
+		harness.WantEqual(t, bookmark.GetAnnotations()[metav1.InitialEventsAnnotationKey], "true")
 	}
 }
 
@@ -77,7 +77,7 @@ func (c *collection) checkLegacyPaths(t *testing.T) {
 
 	hidden, err := openWatch(t, c.reader.User, request{target: legacy + "/" + c.hidden[0] + "?" + streamingList}).initialState()
 	harness.Must(t, err)
-	equal(t, hidden, nil)
+	harness.WantEqual(t, hidden, nil)
 }
 
 // checkOrder resumes on the other replica after each event, from that event's version.
@@ -91,7 +91,7 @@ func (c *collection) checkOrder(t *testing.T) {
 		c.touch(t, c.hidden[0])
 	}
 	for i, want := range versions {
-		equal(t, unbroken.next(t).ResourceVersion, want)
+		harness.WantEqual(t, unbroken.next(t).ResourceVersion, want)
 		resumed := watchFrom(t, c.reader.replicas[i%len(c.reader.replicas)], c.kind, version)
 		version = resumed.next(t).ResourceVersion
 		resumed.stop()
@@ -108,14 +108,14 @@ func (c *collection) checkTimeoutAndBookmarks(t *testing.T) {
 	unasked := openWatch(t, c.reader.User, request{target: target})
 	c.touch(t, c.hidden[0])
 
-	equal(t, len(unasked.drain(t)), 0)
+	harness.WantEqual(t, len(unasked.drain(t)), 0)
 	bookmarks := asked.drain(t)
 	if len(bookmarks) == 0 {
 		t.Fatal("no bookmark came")
 	}
 	for _, bookmark := range bookmarks {
-		equal(t, bookmark.change, watch.Bookmark)
-		equal(t, bookmark.ObjectMeta, metav1.ObjectMeta{ResourceVersion: bookmark.ResourceVersion})
+		harness.WantEqual(t, bookmark.change, watch.Bookmark)
+		harness.WantEqual(t, bookmark.ObjectMeta, metav1.ObjectMeta{ResourceVersion: bookmark.ResourceVersion})
 	}
 	resumed := watchFrom(t, c.reader.replicas[1], c.kind, bookmarks[len(bookmarks)-1].ResourceVersion)
 	resumed.expect(t, watch.Added, c.addVisible(t))

@@ -107,9 +107,9 @@ func (a answer) want(t *testing.T, code int) answer {
 func (a answer) wantStatus(t *testing.T, code int) metav1.Status {
 	t.Helper()
 	status := decode[metav1.Status](t, a.want(t, code))
-	equal(t, []string{status.APIVersion, status.Kind, status.Status}, []string{"v1", "Status", metav1.StatusFailure})
-	equal(t, int(status.Code), code)
-	contains(t, a.header.Get("Content-Type"), "application/json")
+	harness.WantEqual(t, []string{status.APIVersion, status.Kind, status.Status}, []string{"v1", "Status", metav1.StatusFailure})
+	harness.WantEqual(t, int(status.Code), code)
+	harness.WantContains(t, a.header.Get("Content-Type"), "application/json")
 	return status
 }
 
@@ -157,7 +157,7 @@ func wantNeverForwarded(t *testing.T, path string) {
 	later := uniquePath()
 	get(later, nil).as(t, proxied(t, cluster.Administrator)).wantStatus(t, http.StatusNotFound)
 	awaitAudited(t, later)
-	equal(t, audited(t, path), nil)
+	harness.WantEqual(t, audited(t, path), nil)
 }
 
 // wantStopped requires the proxy itself to refuse a request that has those headers.

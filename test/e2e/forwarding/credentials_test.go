@@ -49,7 +49,7 @@ func TestTokens(t *testing.T) {
 	} {
 		t.Run("admits "+name, func(t *testing.T) {
 			direct := whoAmI(bearer(token)).as(t, account).identity(t)
-			equal(t, whoAmI(bearer(token)).as(t, visitor).identity(t), direct)
+			harness.WantEqual(t, whoAmI(bearer(token)).as(t, visitor).identity(t), direct)
 		})
 	}
 	for name, header := range map[string]http.Header{
@@ -80,8 +80,8 @@ func TestCertificates(t *testing.T) {
 	t.Run("admits one of the cluster's authority", func(t *testing.T) {
 		pair := issue(t, authority, "erin", "testers", "writers")
 		identity := whoAmI(nil).as(t, withCertificate(t, visitor, pair)).identity(t)
-		equal(t, identity.Groups, []string{authenticated, "testers", "writers"})
-		equal(t, identity, whoAmI(nil).as(t, withCertificate(t, cluster.ClusterAdmin, pair)).identity(t))
+		harness.WantEqual(t, identity.Groups, []string{authenticated, "testers", "writers"})
+		harness.WantEqual(t, identity, whoAmI(nil).as(t, withCertificate(t, cluster.ClusterAdmin, pair)).identity(t))
 	})
 	serving, err := authority.IssueServer("erin")
 	harness.Must(t, err)
@@ -119,9 +119,9 @@ func TestOrderOfMethods(t *testing.T) {
 				}
 				return got.identity(t).Username
 			}
-			equal(t, nameOf(good, danaToken), test.both)
-			equal(t, nameOf(good, "not-a-token"), test.goodCertificate)
-			equal(t, nameOf(bad, danaToken), test.goodToken)
+			harness.WantEqual(t, nameOf(good, danaToken), test.both)
+			harness.WantEqual(t, nameOf(good, "not-a-token"), test.goodCertificate)
+			harness.WantEqual(t, nameOf(bad, danaToken), test.goodToken)
 		})
 	}
 }
@@ -153,9 +153,9 @@ func TestTokenAsSubprotocol(t *testing.T) {
 		response, err := get(path, webSocketHandshake(tokenProtocol(danaToken), channels)).open(t, visitor)
 		harness.Must(t, err)
 		defer response.Body.Close()
-		equal(t, response.StatusCode, http.StatusSwitchingProtocols)
-		equal(t, response.Header.Values("Sec-Websocket-Protocol"), []string{channels})
-		equal(t, callerOf(awaitAudited(t, path)[0]).Username, "dana")
+		harness.WantEqual(t, response.StatusCode, http.StatusSwitchingProtocols)
+		harness.WantEqual(t, response.Header.Values("Sec-Websocket-Protocol"), []string{channels})
+		harness.WantEqual(t, callerOf(awaitAudited(t, path)[0]).Username, "dana")
 	})
 	for name, header := range map[string]http.Header{
 		"a bad one":               webSocketHandshake(tokenProtocol("not-a-token"), channels),
@@ -190,13 +190,13 @@ func TestTokenIsReviewedOnceAndTravelsOn(t *testing.T) {
 		list()
 	}
 
-	equal(t, len(relay.Requests("/tokenreviews")), 1)
-	equal(t, len(relay.Requests("/subjectaccessreviews")), 0)
+	harness.WantEqual(t, len(relay.Requests("/tokenreviews")), 1)
+	harness.WantEqual(t, len(relay.Requests("/subjectaccessreviews")), 0)
 	forwarded := relay.Requests(team.configMaps())
-	equal(t, len(forwarded), together+afterwards)
+	harness.WantEqual(t, len(forwarded), together+afterwards)
 	for _, request := range forwarded {
-		equal(t, request.Header.Get("Authorization") == "Bearer "+account.Config.BearerToken, true)
-		equal(t, request.Header.Values("Impersonate-User"), nil)
+		harness.WantEqual(t, request.Header.Get("Authorization") == "Bearer "+account.Config.BearerToken, true)
+		harness.WantEqual(t, request.Header.Values("Impersonate-User"), nil)
 	}
 }
 
@@ -230,7 +230,7 @@ func TestTokensStayOutOfTheLog(t *testing.T) {
 
 	log := proxy.Log(t)
 	// The record of an elevated read shows that this is the log of those requests.
-	contains(t, log, account.Subject.Name)
+	harness.WantContains(t, log, account.Subject.Name)
 	for i, token := range append(tokens, "a-token-that-cannot-be-reviewed", ownToken) {
 		signature := token[strings.LastIndexByte(token, '.')+1:]
 		for _, form := range []string{signature, base64.RawURLEncoding.EncodeToString([]byte(token))} {

@@ -27,7 +27,7 @@ func TestEveryFlagOfCapsuleProxyIsAccepted(t *testing.T) {
 		--feature-gates=ProxyClusterScoped=true,ProxyAllNamespaced=true,SkipImpersonationReview=false,AllAlpha=false,AllBeta=true`)...)
 
 	user := cluster.TenantUser(t)
-	equal(t, whoAmI(nil).as(t, user.Via(t, proxy)).identity(t).Username, user.Subject.Name)
+	harness.WantEqual(t, whoAmI(nil).as(t, user.Via(t, proxy)).identity(t).Username, user.Subject.Name)
 	get("/api/v1/namespaces", nil).as(t, user.Via(t, proxy)).want(t, http.StatusOK)
 	get("/version", nil).as(t, anonymous(t, proxy)).wantStatus(t, http.StatusUnauthorized)
 }
@@ -65,7 +65,7 @@ func TestBadFlagsStopTheStart(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			lines := strings.Split(strings.TrimSpace(cluster.FailToStartProxy(t, test.flags...)), "\n")
-			contains(t, lines[len(lines)-1], append(test.mentions, "tenure: ")...)
+			harness.WantContains(t, lines[len(lines)-1], append(test.mentions, "tenure: ")...)
 		})
 	}
 }
@@ -74,7 +74,7 @@ func TestServingWithoutTLS(t *testing.T) {
 	t.Parallel()
 	proxy := cluster.StartProxy(t, "--enable-ssl=false", "--ssl-cert-path=", "--ssl-key-path=")
 	visitor := plainClient(t, proxy.Port)
-	equal(t, whoAmI(bearer(danaToken)).as(t, visitor).identity(t).Username, "dana")
+	harness.WantEqual(t, whoAmI(bearer(danaToken)).as(t, visitor).identity(t).Username, "dana")
 	wantStopped(t, visitor, nil, http.StatusUnauthorized)
 }
 

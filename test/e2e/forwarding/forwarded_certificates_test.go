@@ -73,8 +73,8 @@ func TestForwardedCertificates(t *testing.T) {
 	} {
 		t.Run("admits "+name, func(t *testing.T) {
 			identity := whoAmI(http.Header{certificateHeader: {value}}).as(t, gateway).identity(t)
-			equal(t, identity.Username, "erin")
-			equal(t, identity.Groups, []string{authenticated, "testers"})
+			harness.WantEqual(t, identity.Username, "erin")
+			harness.WantEqual(t, identity.Groups, []string{authenticated, "testers"})
 		})
 	}
 	for name, values := range map[string][]string{
@@ -97,7 +97,7 @@ func TestForwardedCertificates(t *testing.T) {
 	t.Run("keeps the header from the API server", func(t *testing.T) {
 		path := uniquePath()
 		get(path, http.Header{certificateHeader: {good}}).as(t, gateway).wantStatus(t, http.StatusForbidden)
-		equal(t, relay.Requests(path)[0].Header.Values(certificateHeader), nil)
+		harness.WantEqual(t, relay.Requests(path)[0].Header.Values(certificateHeader), nil)
 	})
 }
 
@@ -109,7 +109,7 @@ func TestForwardedCertificatesWithoutAnAuthority(t *testing.T) {
 	authority := newAuthority(t)
 	good := certField(issue(t, authority, "erin").Cert)
 
-	equal(t, whoAmI(http.Header{header: {good}}).as(t, gateway).identity(t).Username, "erin")
+	harness.WantEqual(t, whoAmI(http.Header{header: {good}}).as(t, gateway).identity(t).Username, "erin")
 	wantStopped(t, gateway, http.Header{certificateHeader: {good}}, http.StatusUnauthorized)
 	wantStopped(t, gateway, http.Header{header: {certField(issueChanged(t, authority, expired).Cert)}}, http.StatusUnauthorized)
 	wantStopped(t, gateway, http.Header{header: {certField(issueChanged(t, authority, premature).Cert)}}, http.StatusUnauthorized)
@@ -131,5 +131,5 @@ func TestPeerOutsideTheTrustedRanges(t *testing.T) {
 	wantStopped(t, visitor, bearer(danaToken), http.StatusForbidden)
 	wantStopped(t, visitor, http.Header{certificateHeader: {certField(erin.Cert)}}, http.StatusForbidden)
 	wantStopped(t, withCertificate(t, visitor, erin), http.Header{"X-Forwarded-For": {"192.0.2.1"}, "X-Real-Ip": {"192.0.2.1"}}, http.StatusForbidden)
-	equal(t, get("/_healthz", nil).as(t, visitor).want(t, http.StatusOK).body, "ok")
+	harness.WantEqual(t, get("/_healthz", nil).as(t, visitor).want(t, http.StatusOK).body, "ok")
 }

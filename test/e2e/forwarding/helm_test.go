@@ -39,23 +39,23 @@ func TestHelm(t *testing.T) {
 	helm(t, owner, "install", "installed", chart, "--namespace", first, "--create-namespace")
 	helm(t, owner, "upgrade", "--install", "upserted", chart, "--namespace", second, "--create-namespace")
 	cluster.AwaitTenant(t, tenant, first, second)
-	equal(t, releases(), []string{"installed", "upserted"})
+	harness.WantEqual(t, releases(), []string{"installed", "upserted"})
 	harness.Must(t, cluster.Refresh(t, settings))
-	equal(t, settings.Data["greeting"], "hello")
+	harness.WantEqual(t, settings.Data["greeting"], "hello")
 	harness.Must(t, cluster.Refresh(t, secret))
 	password := secret.Data["password"]
 
 	helm(t, owner, "upgrade", "--install", "installed", chart, "--namespace", first, "--create-namespace", "--set", "greeting=ahoy", "--wait")
 	harness.Must(t, cluster.Refresh(t, settings))
-	equal(t, settings.Data["greeting"], "ahoy")
+	harness.WantEqual(t, settings.Data["greeting"], "ahoy")
 	harness.Must(t, cluster.Refresh(t, secret))
-	equal(t, secret.Data["password"], password)
+	harness.WantEqual(t, secret.Data["password"], password)
 
 	helm(t, owner, "uninstall", "installed", "--namespace", first)
-	equal(t, apierrors.IsNotFound(cluster.Refresh(t, settings)), true)
-	equal(t, releases(), []string{"upserted"})
+	harness.WantEqual(t, apierrors.IsNotFound(cluster.Refresh(t, settings)), true)
+	harness.WantEqual(t, releases(), []string{"upserted"})
 
 	output, err := owner.Helm(t, "install", "intruder", chart, "--namespace", neighbour.namespace, "--create-namespace")
-	equal(t, err != nil, true)
-	contains(t, output, "forbidden")
+	harness.WantEqual(t, err != nil, true)
+	harness.WantContains(t, output, "forbidden")
 }

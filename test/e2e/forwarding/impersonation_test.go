@@ -72,8 +72,8 @@ func TestImpersonation(t *testing.T) {
 			},
 		} {
 			t.Run(credential+" may become "+name, func(t *testing.T) {
-				equal(t, whoAmI(test.header).as(t, sender).identity(t), test.want)
-				equal(t, whoAmI(test.header).as(t, direct).identity(t), test.want)
+				harness.WantEqual(t, whoAmI(test.header).as(t, sender).identity(t), test.want)
+				harness.WantEqual(t, whoAmI(test.header).as(t, direct).identity(t), test.want)
 			})
 		}
 		for refused, header := range map[string]http.Header{
@@ -85,7 +85,7 @@ func TestImpersonation(t *testing.T) {
 			"userextras/other": {asUser: {"erin"}, "Impersonate-Extra-Other": {"read"}},
 		} {
 			t.Run(credential+" is refused other "+refused, func(t *testing.T) {
-				contains(t, wantStopped(t, sender, header, http.StatusForbidden).Message, direct.Subject.Name, "cannot impersonate", refused)
+				harness.WantContains(t, wantStopped(t, sender, header, http.StatusForbidden).Message, direct.Subject.Name, "cannot impersonate", refused)
 			})
 		}
 		for header, value := range map[string]string{asGroup: "testers", asUID: "1234", asScope: "read"} {
@@ -107,7 +107,7 @@ func TestImpersonatedIdentityReplacesTheSenders(t *testing.T) {
 
 	for sender, want := range map[string]string{"--as=": "yes\n", account: "no\n"} {
 		output, _ := owner.Kubectl(t, "auth", "can-i", "list", "secrets", "--namespace", team.namespace, sender)
-		equal(t, output, want)
+		harness.WantEqual(t, output, want)
 	}
 
 	view := get("/api/v1/namespaces", http.Header{asUser: {"erin"}, asGroup: {harness.UsersGroup, group}})
@@ -128,13 +128,13 @@ func TestImpersonatedGroupsAreSifted(t *testing.T) {
 		sender := direct.Via(t, proxy)
 		t.Run(credential+" loses dropped groups, permitted or not", func(t *testing.T) {
 			header := http.Header{asUser: {"erin"}, asGroup: {"team-a", "testers", "system:masters", "team-secret-c", "team-d-old", "sub-team-b"}}
-			equal(t, whoAmI(header).as(t, sender).identity(t).Groups, []string{"sub-team-b", authenticated, "team-a"})
+			harness.WantEqual(t, whoAmI(header).as(t, sender).identity(t).Groups, []string{"sub-team-b", authenticated, "team-a"})
 		})
 		t.Run(credential+" still needs the right to the rest", func(t *testing.T) {
 			wantStopped(t, sender, http.Header{asUser: {"erin"}, asGroup: {"team-e"}}, http.StatusForbidden)
 		})
 		t.Run(credential+" keeps its own groups", func(t *testing.T) {
-			equal(t, whoAmI(nil).as(t, sender).identity(t), whoAmI(nil).as(t, direct).identity(t))
+			harness.WantEqual(t, whoAmI(nil).as(t, sender).identity(t), whoAmI(nil).as(t, direct).identity(t))
 		})
 	}
 }
@@ -143,12 +143,12 @@ func TestSkipImpersonationReview(t *testing.T) {
 	t.Parallel()
 	const gate = "SkipImpersonationReview"
 	proxy := cluster.StartProxy(t, "--feature-gates="+gate+"=true")
-	contains(t, proxy.Log(t), gate)
-	equal(t, strings.Contains(cluster.Proxies[0].Log(t), gate), false)
+	harness.WantContains(t, proxy.Log(t), gate)
+	harness.WantEqual(t, strings.Contains(cluster.Proxies[0].Log(t), gate), false)
 
 	header := http.Header{asUser: {"erin"}, asGroup: {"testers"}}
 	for _, sender := range []*harness.User{cluster.TenantUser(t), cluster.ServiceAccount(t, "default", harness.UniqueName("robot"))} {
-		equal(t, whoAmI(header).as(t, sender.Via(t, proxy)).identity(t), authenticationv1.UserInfo{Username: "erin", Groups: []string{authenticated, "testers"}})
+		harness.WantEqual(t, whoAmI(header).as(t, sender.Via(t, proxy)).identity(t), authenticationv1.UserInfo{Username: "erin", Groups: []string{authenticated, "testers"}})
 		wantStopped(t, proxied(t, sender), header, http.StatusForbidden)
 	}
 	wantStopped(t, anonymous(t, proxy), header, http.StatusUnauthorized)

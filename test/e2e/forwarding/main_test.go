@@ -103,20 +103,6 @@ func writeFile(t *testing.T, content []byte) string {
 	return path
 }
 
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if err := harness.Equal(got, want); err != nil {
-		t.Error(err)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	if err := harness.Contains(text, parts...); err != nil {
-		t.Error(err)
-	}
-}
-
 // await returns the channel's next value, or the zero value once it is closed.
 func await[T any](t *testing.T, channel <-chan T) (value T) {
 	t.Helper()

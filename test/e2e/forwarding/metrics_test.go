@@ -83,7 +83,7 @@ func TestMetrics(t *testing.T) {
 		awaitTotal(t, 7, "capsule_proxy_requests_total", `status="401"`)
 
 		text := proxy.Metrics(t)
-		contains(t, text, "\ngo_goroutines ", "\nprocess_cpu_seconds_total ", "\nrest_client_requests_total{")
+		harness.WantContains(t, text, "\ngo_goroutines ", "\nprocess_cpu_seconds_total ", "\nrest_client_requests_total{")
 		for line := range strings.Lines(text) {
 			for _, private := range []string{"private-", team.namespace, team.owner.Subject.Name, "robot-"} {
 				if strings.Contains(line, private) {

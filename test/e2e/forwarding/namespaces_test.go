@@ -36,7 +36,7 @@ func TestNewNamespaceTakesAWriteAtOnce(t *testing.T) {
 					harness.Must(t, create(name))
 					harness.Must(t, owner.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: harness.NamedIn(name, "settings")}))
 				}
-				equal(t, owner.TakeWarnings(), nil)
+				harness.WantEqual(t, owner.TakeWarnings(), nil)
 			})
 		}
 	}
@@ -49,8 +49,8 @@ func TestNamespaceCreateThatBringsNoRights(t *testing.T) {
 		namespace := &corev1.Namespace{ObjectMeta: harness.Named(harness.UniqueName(cluster.CreateTenant(t, owner.Subject).Name))}
 		harness.Must(t, owner.Apply(t.Context(), applycorev1.Namespace(namespace.Name), client.FieldOwner("pipeline"), client.DryRunAll))
 		harness.Must(t, owner.Create(t.Context(), namespace, client.DryRunAll))
-		equal(t, owner.TakeWarnings(), nil)
-		equal(t, apierrors.IsNotFound(cluster.Refresh(t, namespace)), true)
+		harness.WantEqual(t, owner.TakeWarnings(), nil)
+		harness.WantEqual(t, apierrors.IsNotFound(cluster.Refresh(t, namespace)), true)
 	})
 	t.Run("a refusal is relayed", func(t *testing.T) {
 		landless := proxied(t, cluster.TenantUser(t))
@@ -66,21 +66,21 @@ func TestReadsInAMissingNamespace(t *testing.T) {
 
 	t.Run("a get is answered as the API server answers those who may read", func(t *testing.T) {
 		got := get(missing+"/settings", nil).as(t, owner).wantStatus(t, http.StatusNotFound)
-		equal(t, got, get(own.configMaps()+"/settings", nil).as(t, own.owner).wantStatus(t, http.StatusNotFound))
+		harness.WantEqual(t, got, get(own.configMaps()+"/settings", nil).as(t, own.owner).wantStatus(t, http.StatusNotFound))
 	})
 	t.Run("a list is empty", func(t *testing.T) {
 		list := decode[corev1.ConfigMapList](t, get(missing, nil).as(t, owner).want(t, http.StatusOK))
-		equal(t, list.TypeMeta, metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMapList"})
-		equal(t, list.Items, nil)
-		equal(t, list.ResourceVersion != "", true)
+		harness.WantEqual(t, list.TypeMeta, metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMapList"})
+		harness.WantEqual(t, list.Items, nil)
+		harness.WantEqual(t, list.ResourceVersion != "", true)
 	})
 	t.Run("a list is empty in protobuf and as a table", func(t *testing.T) {
 		list, err := owner.Clientset.AppsV1().Deployments("missing").List(t.Context(), metav1.ListOptions{})
 		harness.Must(t, err)
-		equal(t, list.Items, nil)
+		harness.WantEqual(t, list.Items, nil)
 		output, err := owner.Kubectl(t, "get", "pods", "--namespace", "missing")
 		harness.Must(t, err)
-		contains(t, output, "No resources found")
+		harness.WantContains(t, output, "No resources found")
 	})
 	t.Run("a write and a subresource stay forbidden", func(t *testing.T) {
 		post(missing, `{"metadata":{"name":"settings"}}`, nil).as(t, owner).wantStatus(t, http.StatusForbidden)

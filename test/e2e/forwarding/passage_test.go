@@ -34,10 +34,10 @@ func TestConnectionHeaderCannotStripTheIdentity(t *testing.T) {
 			{"Authorization"},
 			{"Upgrade, Impersonate-User, Impersonate-Group, Impersonate-Extra-Authentication.kubernetes.io%2fcredential-Id"},
 		} {
-			equal(t, whoAmI(http.Header{"Connection": names}).as(t, caller).identity(t), want)
+			harness.WantEqual(t, whoAmI(http.Header{"Connection": names}).as(t, caller).identity(t), want)
 			// The proxy's own account may read these.
 			upgrade := http.Header{"Connection": append(names, "Upgrade"), "Upgrade": {"SPDY/3.1"}}
-			contains(t, get("/api/v1/namespaces/kube-system/secrets", upgrade).as(t, caller).wantStatus(t, http.StatusForbidden).Message, want.Username)
+			harness.WantContains(t, get("/api/v1/namespaces/kube-system/secrets", upgrade).as(t, caller).wantStatus(t, http.StatusForbidden).Message, want.Username)
 		}
 	}
 }
@@ -58,9 +58,9 @@ func TestWhatReachesTheAPIServer(t *testing.T) {
 				claims.Set(certificateHeader, "claimed")
 			}
 			claims.Set("X-Harmless", "kept")
-			contains(t, get(path, claims).as(t, caller).wantStatus(t, http.StatusForbidden).Message, direct.Subject.Name)
+			harness.WantContains(t, get(path, claims).as(t, caller).wantStatus(t, http.StatusForbidden).Message, direct.Subject.Name)
 			sent := relay.Requests(path)[0].Header
-			equal(t, sent.Get("X-Harmless"), "kept")
+			harness.WantEqual(t, sent.Get("X-Harmless"), "kept")
 			for name, values := range sent {
 				if strings.Contains(fmt.Sprint(values), "claimed") {
 					t.Errorf("the header %s was passed on", name)
@@ -72,28 +72,28 @@ func TestWhatReachesTheAPIServer(t *testing.T) {
 			for _, rest := range []string{"/a%2Fb/%2e%2e/%41", "/a%2Fb|{c}", "//double/./dot/../slash/", "/?b=1;c=2&a=%zz&a=+%20&&empty", "/bare?", ""} {
 				pod := "/api/v1/namespaces/" + team.namespace + "/pods/" + harness.UniqueName("pod") + ":8080/proxy"
 				got := get(pod+rest, nil).as(t, caller)
-				equal(t, len(relay.Requests(pod)), 1)
-				equal(t, relay.Requests(pod)[0].URI, pod+rest)
-				equal(t, got.code, get(pod+rest, nil).as(t, direct).code)
+				harness.WantEqual(t, len(relay.Requests(pod)), 1)
+				harness.WantEqual(t, relay.Requests(pod)[0].URI, pod+rest)
+				harness.WantEqual(t, got.code, get(pod+rest, nil).as(t, direct).code)
 			}
 		})
 		t.Run(credential+"/HTTP2, except for upgrades", func(t *testing.T) {
 			plain, upgrade := uniquePath(), uniquePath()
-			equal(t, get(plain, nil).as(t, caller).protocol, "HTTP/2.0")
-			equal(t, relay.Requests(plain)[0].Protocol, "HTTP/2.0")
+			harness.WantEqual(t, get(plain, nil).as(t, caller).protocol, "HTTP/2.0")
+			harness.WantEqual(t, relay.Requests(plain)[0].Protocol, "HTTP/2.0")
 			get(upgrade, http.Header{"Connection": {"Upgrade"}, "Upgrade": {"SPDY/3.1"}}).as(t, overHTTP1(t, caller))
-			equal(t, relay.Requests(upgrade)[0].Protocol, "HTTP/1.1")
+			harness.WantEqual(t, relay.Requests(upgrade)[0].Protocol, "HTTP/1.1")
 		})
 	}
 	t.Run("no space in a path, which only HTTP2 can carry", func(t *testing.T) {
 		path := uniquePath()
 		get(path+"%2F a", nil).as(t, team.owner.Via(t, proxy))
-		equal(t, relay.Requests(path)[0].URI, path+"%2F%20a")
+		harness.WantEqual(t, relay.Requests(path)[0].URI, path+"%2F%20a")
 	})
 	t.Run("no token subprotocol beside the proxy's own credential", func(t *testing.T) {
 		path := uniquePath()
 		get(path, webSocketHandshake(tokenProtocol(danaToken), "v5.channel.k8s.io")).as(t, overHTTP1(t, team.owner.Via(t, proxy)))
-		equal(t, relay.Requests(path)[0].Header.Values("Sec-Websocket-Protocol"), []string{"v5.channel.k8s.io"})
+		harness.WantEqual(t, relay.Requests(path)[0].Header.Values("Sec-Websocket-Protocol"), []string{"v5.channel.k8s.io"})
 	})
 }
 
@@ -106,10 +106,10 @@ func TestAuditLogShowsTheCaller(t *testing.T) {
 		event := awaitAudited(t, path)[0]
 		caller := callerOf(event)
 		slices.Sort(caller.Groups)
-		equal(t, caller, whoAmI(nil).as(t, direct).identity(t))
-		equal(t, event.UserAgent, agent)
-		equal(t, event.SourceIPs, []string{loopback.Host})
-		equal(t, got.header.Values("Audit-Id"), []string{string(event.AuditID)})
+		harness.WantEqual(t, caller, whoAmI(nil).as(t, direct).identity(t))
+		harness.WantEqual(t, event.UserAgent, agent)
+		harness.WantEqual(t, event.SourceIPs, []string{loopback.Host})
+		harness.WantEqual(t, got.header.Values("Audit-Id"), []string{string(event.AuditID)})
 	}
 }
 
@@ -128,7 +128,7 @@ func TestClientAddressIsForwarded(t *testing.T) {
 			caller := cluster.TenantUser(t).Via(t, cluster.StartProxy(t, append(test.flags, relay.Flag)...))
 			path := uniquePath()
 			get(path, http.Header{"X-Forwarded-For": {claimed}}).as(t, caller)
-			equal(t, relay.Requests(path)[0].Header.Values("X-Forwarded-For"), []string{test.want})
+			harness.WantEqual(t, relay.Requests(path)[0].Header.Values("X-Forwarded-For"), []string{test.want})
 		})
 	}
 }
@@ -143,29 +143,29 @@ func TestResponsesPassUntouched(t *testing.T) {
 		for path, accept := range map[string]string{"/api": aggregated, "/apis": aggregated, "/openapi/v3/api/v1": "application/json"} {
 			fetch := get(path, http.Header{"Accept": {accept}})
 			got, want := fetch.as(t, owner).want(t, http.StatusOK), fetch.as(t, team.owner)
-			equal(t, got.body == want.body, true)
+			harness.WantEqual(t, got.body == want.body, true)
 			for _, name := range []string{"Etag", "Cache-Control", "Vary", "Content-Type"} {
-				equal(t, got.header.Values(name), want.header.Values(name))
+				harness.WantEqual(t, got.header.Values(name), want.header.Values(name))
 			}
 			fetch.header.Set("If-None-Match", got.header.Get("Etag"))
-			equal(t, fetch.as(t, owner).want(t, http.StatusNotModified).body, "")
+			harness.WantEqual(t, fetch.as(t, owner).want(t, http.StatusNotModified).body, "")
 		}
 	})
 	t.Run("a redirect is not followed", func(t *testing.T) {
 		stale := get("/openapi/v3/api/v1?hash=stale", nil)
-		equal(t, stale.as(t, owner).want(t, http.StatusMovedPermanently).header.Get("Location"), stale.as(t, team.owner).header.Get("Location"))
+		harness.WantEqual(t, stale.as(t, owner).want(t, http.StatusMovedPermanently).header.Get("Location"), stale.as(t, team.owner).header.Get("Location"))
 	})
 	t.Run("warnings and flow control headers arrive", func(t *testing.T) {
 		got := post(team.configMaps(), `{"metadata":{"name":"odd"},"surprise":1}`, nil).as(t, owner).want(t, http.StatusCreated)
-		contains(t, got.header.Get("Warning"), "surprise")
+		harness.WantContains(t, got.header.Get("Warning"), "surprise")
 		const flow = "X-Kubernetes-Pf-Flowschema-Uid"
-		equal(t, got.header.Values(flow), []string{get(team.configMaps(), nil).as(t, team.owner).header.Get(flow)})
+		harness.WantEqual(t, got.header.Values(flow), []string{get(team.configMaps(), nil).as(t, team.owner).header.Get(flow)})
 	})
 	t.Run("a compressed body stays compressed", func(t *testing.T) {
 		post(team.configMaps(), `{"metadata":{"name":"large"},"data":{"text":"`+strings.Repeat("a", 200<<10)+`"}}`, nil).as(t, owner).want(t, http.StatusCreated)
 		fetch := get(team.configMaps()+"/large", http.Header{"Accept-Encoding": {"gzip"}})
 		got := fetch.as(t, owner).want(t, http.StatusOK)
-		equal(t, got.header.Get("Content-Encoding"), "gzip")
-		equal(t, got.body, fetch.as(t, team.owner).body)
+		harness.WantEqual(t, got.header.Get("Content-Encoding"), "gzip")
+		harness.WantEqual(t, got.body, fetch.as(t, team.owner).body)
 	})
 }

@@ -23,10 +23,10 @@ func TestProbesNeedNoCredentials(t *testing.T) {
 	t.Parallel()
 	probes := plainClient(t, cluster.Proxies[0].ProbePort)
 	for _, path := range []string{"/healthz", "/healthz/", "/readyz", "/readyz/"} {
-		equal(t, get(path, nil).as(t, probes).want(t, http.StatusOK).body, "ok")
+		harness.WantEqual(t, get(path, nil).as(t, probes).want(t, http.StatusOK).body, "ok")
 	}
 	get("/api", nil).as(t, probes).want(t, http.StatusNotFound)
-	equal(t, get("/_healthz", nil).as(t, anonymous(t, cluster.Proxies[0])).want(t, http.StatusOK).body, "ok")
+	harness.WantEqual(t, get("/_healthz", nil).as(t, anonymous(t, cluster.Proxies[0])).want(t, http.StatusOK).body, "ok")
 }
 
 func TestOldTLSIsRefused(t *testing.T) {
@@ -42,7 +42,7 @@ func TestOldTLSIsRefused(t *testing.T) {
 		return connection.Close()
 	}
 	harness.Must(t, handshake(tls.VersionTLS12))
-	contains(t, fmt.Sprint(handshake(tls.VersionTLS11)), "remote error", "protocol version")
+	harness.WantContains(t, fmt.Sprint(handshake(tls.VersionTLS11)), "remote error", "protocol version")
 }
 
 func TestCertificatesAreReloaded(t *testing.T) {
@@ -134,7 +134,7 @@ func TestUnreachableAPIServer(t *testing.T) {
 			got.wantStatus(t, http.StatusServiceUnavailable)
 			seconds, err := strconv.Atoi(got.header.Get("Retry-After"))
 			harness.Must(t, err)
-			equal(t, seconds > 0, true)
+			harness.WantEqual(t, seconds > 0, true)
 		})
 	}
 	get("/healthz", nil).as(t, plainClient(t, proxy.ProbePort)).want(t, http.StatusOK)

@@ -43,12 +43,12 @@ func TestShutdownDrains(t *testing.T) {
 			t.Errorf("a watch was cut off: %v", end)
 		}
 	}
-	equal(t, proxy.ProbePort.CheckReady(t.Context()) != nil, true)
+	harness.WantEqual(t, proxy.ProbePort.CheckReady(t.Context()) != nil, true)
 
 	_, err = io.WriteString(sender, `{"name":"late"}}`)
 	harness.Must(t, errors.Join(err, sender.Close()))
 	harness.Must(t, await(t, written))
-	equal(t, await(t, clean), true)
+	harness.WantEqual(t, await(t, clean), true)
 }
 
 func TestShutdownIsNotHeldUpByStreams(t *testing.T) {
@@ -66,9 +66,9 @@ func TestShutdownIsNotHeldUpByStreams(t *testing.T) {
 		},
 	})
 	r := route{user: team.owner.Via(t, proxy), namespace: team.namespace, webSocket: true}
-	equal(t, await(t, start(t, r.kubectl(t, "logs", "--follow", pod.Name))), "open")
-	equal(t, await(t, start(t, r.kubectl(t, "exec", pod.Name, "--", "sh"))), "open")
-	equal(t, proxy.Stop(), true)
+	harness.WantEqual(t, await(t, start(t, r.kubectl(t, "logs", "--follow", pod.Name))), "open")
+	harness.WantEqual(t, await(t, start(t, r.kubectl(t, "exec", pod.Name, "--", "sh"))), "open")
+	harness.WantEqual(t, proxy.Stop(), true)
 }
 
 func TestShutdownDelayServesWhileUnready(t *testing.T) {
@@ -82,5 +82,5 @@ func TestShutdownDelayServesWhileUnready(t *testing.T) {
 	})
 	get("/healthz", nil).as(t, probes).want(t, http.StatusOK)
 	get("/api/v1/namespaces", nil).as(t, user).want(t, http.StatusOK)
-	equal(t, whoAmI(nil).as(t, user).identity(t).Username, user.Subject.Name)
+	harness.WantEqual(t, whoAmI(nil).as(t, user).identity(t).Username, user.Subject.Name)
 }

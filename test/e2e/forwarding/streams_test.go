@@ -48,7 +48,7 @@ func (r route) wantTunnel(t *testing.T, pod, subresource string) {
 	if r.webSocket {
 		verb = "get"
 	}
-	equal(t, sets.List(handshakes), []string{r.user.Subject.Name + " " + verb + " 101"})
+	harness.WantEqual(t, sets.List(handshakes), []string{r.user.Subject.Name + " " + verb + " 101"})
 }
 
 // start returns the lines of a command's output as they come.
@@ -105,7 +105,7 @@ func testExec(t *testing.T, r route) { //nolint:thelper // It is the body of a t
 	if !bytes.Equal(output.Bytes(), input) {
 		t.Errorf("the %d bytes of output differ from the input", output.Len())
 	}
-	contains(t, report.String(), `["copy" "a b;c&d=%2F"] read 1048576 bytes`)
+	harness.WantContains(t, report.String(), `["copy" "a b;c&d=%2F"] read 1048576 bytes`)
 	r.wantTunnel(t, pod.Name, "exec")
 }
 
@@ -133,7 +133,7 @@ func testResize(t *testing.T, r route) { //nolint:thelper // It is the body of a
 
 	var output strings.Builder
 	harness.Must(t, executor.StreamWithContext(t.Context(), remotecommand.StreamOptions{Stdout: &output, Tty: true, TerminalSizeQueue: sizes}))
-	equal(t, output.String(), "{80 24} {132 50}")
+	harness.WantEqual(t, output.String(), "{80 24} {132 50}")
 }
 
 func testAttach(t *testing.T, r route) { //nolint:thelper // It is the body of a test.
@@ -152,7 +152,7 @@ func testAttach(t *testing.T, r route) { //nolint:thelper // It is the body of a
 	for _, word := range []string{"one", "two"} {
 		_, err := fmt.Fprintln(keyboard, word)
 		harness.Must(t, err)
-		equal(t, await(t, screen), strings.ToUpper(word))
+		harness.WantEqual(t, await(t, screen), strings.ToUpper(word))
 	}
 
 	harness.Must(t, command.Process.Kill())
@@ -178,7 +178,7 @@ func testPortForward(t *testing.T, r route) { //nolint:thelper // It is the body
 		harness.Must(t, errors.Join(err, connection.CloseWrite()))
 		reply, err := io.ReadAll(connection)
 		harness.Must(t, errors.Join(err, connection.Close()))
-		equal(t, string(reply), "port 8080 got "+word)
+		harness.WantEqual(t, string(reply), "port 8080 got "+word)
 	}
 	r.wantTunnel(t, pod.Name, "portforward")
 }
@@ -201,7 +201,7 @@ func testFollowedLog(t *testing.T, r route) { //nolint:thelper // It is the body
 	read := start(t, command)
 	for _, line := range []string{"starting", "listening", "serving"} {
 		written <- line
-		equal(t, await(t, read), line)
+		harness.WantEqual(t, await(t, read), line)
 	}
 	harness.Must(t, command.Process.Kill())
 	await(t, released)
@@ -221,10 +221,10 @@ func TestRefusedExecIsRelayed(t *testing.T) {
 	for _, user := range []*harness.User{proxied(t, viewer), proxied(t, account)} {
 		for _, webSocket := range []bool{true, false} {
 			output, _ := route{user, team.namespace, webSocket}.kubectl(t, "exec", pod.Name, "--", "sh").CombinedOutput()
-			contains(t, string(output), "forbidden", user.Subject.Name, `cannot create resource "pods/exec"`)
+			harness.WantContains(t, string(output), "forbidden", user.Subject.Name, `cannot create resource "pods/exec"`)
 		}
 		upgrade := post("/api/v1/namespaces/"+team.namespace+"/pods/"+pod.Name+"/exec?command=sh&stdout=true", "",
 			http.Header{"Connection": {"Upgrade"}, "Upgrade": {"SPDY/3.1"}})
-		contains(t, upgrade.as(t, overHTTP1(t, user)).wantStatus(t, http.StatusForbidden).Message, "pods/exec")
+		harness.WantContains(t, upgrade.as(t, overHTTP1(t, user)).wantStatus(t, http.StatusForbidden).Message, "pods/exec")
 	}
 }

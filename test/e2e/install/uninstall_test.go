@@ -109,6 +109,14 @@ func testLeftovers(t *testing.T, binding *rbacv1.ClusterRoleBinding, webhooks ..
 	harness.Must(t, errors.Join(harness.Equal(exitStatus(t, err), 2), harness.Contains(output, "example.com/hold"), cluster.Refresh(t, webhooks[0]), cluster.Refresh(t, webhooks[1])))
 
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, binding, func() { binding.Finalizers = nil }))
+	var validating registration.ValidatingWebhookConfigurationList
+	harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &validating))
+	taken, ownName := &validating.Items[0], validating.Items[0].Webhooks[0].Name
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, taken, func() { taken.Webhooks[0].Name = "pods.projectcapsule.dev" }))
+	output, err = cluster.ClusterAdmin.Tenure(t, "deactivate")
+	harness.Must(t, errors.Join(harness.Equal(exitStatus(t, err), 2), harness.Contains(output, "is not Tenure's"), cluster.Refresh(t, webhooks[0]), cluster.Refresh(t, webhooks[1])))
+
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, taken, func() { taken.Webhooks[0].Name = ownName }))
 	output, err = cluster.ClusterAdmin.Tenure(t, "deactivate")
 	harness.Must(t, errors.Join(err, harness.Contains(output, "are gone"), isGone(t, webhooks[0]), isGone(t, webhooks[1])))
 }

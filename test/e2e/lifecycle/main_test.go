@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -131,18 +130,6 @@ func awaitTied(t *testing.T, tenant *v1beta2.Tenant, retained bool, objects ...c
 			must(t, cluster.Refresh(t, stored))
 			must(t, errors.Join(harness.Equal(stored.GetUID(), object.GetUID()), harness.Equal(stored.GetDeletionTimestamp(), nil)))
 			return tied(stored, tenant, retained)
-		})
-	}
-}
-
-func awaitGone(t *testing.T, objects ...client.Object) {
-	t.Helper()
-	for _, object := range objects {
-		harness.Eventually(t, func() error {
-			if err := cluster.Refresh(t, object.DeepCopyObject().(client.Object)); !apierrors.IsNotFound(err) {
-				return errors.Join(fmt.Errorf("%T %s is still there", object, object.GetName()), err)
-			}
-			return nil
 		})
 	}
 }

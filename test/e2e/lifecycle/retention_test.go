@@ -68,7 +68,7 @@ func TestLifecycle(t *testing.T) {
 	doomed.recreate(t)
 	kept.awaitRejoined(t)
 	awaitTied(t, kept.tenant, true, belongings...)
-	awaitGone(t, ledgers...)
+	cluster.AwaitGone(t, ledgers...)
 
 	// These come late, since the garbage collector takes half a minute to learn of Tenants.
 	clear(checks)
@@ -98,7 +98,7 @@ func deleteCRD(t *testing.T) *apiextensionsv1.CustomResourceDefinition {
 	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Named("tenants.capsule.clastix.io")}
 	must(t, cluster.Refresh(t, crd))
 	must(t, cluster.ClusterAdmin.Delete(t.Context(), crd))
-	awaitGone(t, crd)
+	cluster.AwaitGone(t, crd)
 	return crd
 }
 
@@ -112,9 +112,9 @@ func survives(t *testing.T, policy metav1.DeletionPropagation) {
 	m := newTeam(t, everyKind)
 	belongings, ledgers := m.belongings(t), m.ledgers(t)
 	must(t, cluster.ClusterAdmin.Delete(t.Context(), m.tenant, client.PropagationPolicy(policy)))
-	awaitGone(t, m.tenant)
+	cluster.AwaitGone(t, m.tenant)
 	m.awaitFrozen(t)
-	awaitGone(t, ledgers...)
+	cluster.AwaitGone(t, ledgers...)
 	m.recreate(t)
 	m.awaitRejoined(t)
 	awaitTied(t, m.tenant, true, belongings...)
@@ -157,7 +157,7 @@ func releasedOrDeleted(t *testing.T) {
 	}
 	must(t, harness.Refused(cluster.ClusterAdmin.Edit(t, m.namespace, release), "only an administrator"))
 	must(t, cluster.Administrator.Edit(t, m.namespace, release))
-	awaitGone(t, belongings[1:]...)
+	cluster.AwaitGone(t, belongings[1:]...)
 	harness.Eventually(t, func() error {
 		must(t, cluster.Refresh(t, m.namespace))
 		return harness.Equal(m.namespace.Labels[cordonLabel], "")

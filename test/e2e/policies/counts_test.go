@@ -24,14 +24,14 @@ func withLimits(annotations pairs) func(*v1beta2.Tenant) {
 // limit sets annotations on the Tenant. They make no new generation, so it waits for the namespace's label instead.
 func (m team) limit(t *testing.T, annotations pairs) {
 	t.Helper()
-	must(t, cluster.ClusterAdmin.Edit(t, m.tenant, func() { m.tenant.Annotations = annotations }))
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, m.tenant, func() { m.tenant.Annotations = annotations }))
 	namespace := &corev1.Namespace{ObjectMeta: harness.Named(m.namespace)}
-	awaitValue(t, namespace, func() bool { return namespace.Labels["projectcapsule.dev/custom-resources"] == "true" }, len(annotations) > 0)
+	harness.AwaitValue(t, &cluster, namespace, func() bool { return namespace.Labels["projectcapsule.dev/custom-resources"] == "true" }, len(annotations) > 0)
 }
 
 func (m team) awaitCounts(t *testing.T, want pairs) {
 	t.Helper()
-	awaitValue(t, m.tenant, func() pairs {
+	harness.AwaitValue(t, &cluster, m.tenant, func() pairs {
 		published := pairs{}
 		for key, value := range m.tenant.Annotations {
 			if suffix, isCount := strings.CutPrefix(key, usedPrefix); isCount {
@@ -49,7 +49,7 @@ func TestObjectCounts(t *testing.T) {
 	}))
 	sibling := m.inNewNamespace(t)
 	create(t, outsider(t), &corev1.Secret{})
-	refused(t, m.send(t, service(`{}`)), m.tenant.Name, "services")
+	harness.WantRefused(t, m.send(t, service(`{}`)), m.tenant.Name, "services")
 	awaitEvent(t, m.tenant, "Warning ValidationDenied Overprovisioned")
 	create(t, m, pod(`{}`))
 	create(t, m, ingress())
@@ -58,29 +58,29 @@ func TestObjectCounts(t *testing.T) {
 		admits(t, m, &corev1.Secret{})
 	}
 	first, second := create(t, m, &corev1.Secret{}), create(t, sibling, &corev1.Secret{})
-	refused(t, m.send(t, &corev1.Secret{}), limitPrefix+secrets, "2 of the 2")
-	refused(t, sibling.as(cluster.Administrator).send(t, &corev1.Secret{}, client.DryRunAll), "2 of the 2")
+	harness.WantRefused(t, m.send(t, &corev1.Secret{}), limitPrefix+secrets, "2 of the 2")
+	harness.WantRefused(t, sibling.as(cluster.Administrator).send(t, &corev1.Secret{}, client.DryRunAll), "2 of the 2")
 	m.awaitCounts(t, pairs{secrets: "2", "services._v1": "0", "pods._v1": "1"})
 
 	// The published figure is no input, and is put right.
-	must(t, cluster.ClusterAdmin.Edit(t, m.tenant, func() {
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, m.tenant, func() {
 		maps.Copy(m.tenant.Annotations, pairs{usedPrefix + secrets: "0", usedPrefix + "stray._v1": "1"})
 	}))
-	refused(t, m.send(t, &corev1.Secret{}), "2 of the 2")
+	harness.WantRefused(t, m.send(t, &corev1.Secret{}), "2 of the 2")
 	m.awaitCounts(t, pairs{secrets: "2", "services._v1": "0", "pods._v1": "1"})
 
 	m.limit(t, pairs{limitPrefix + secrets: "1"})
 	m.awaitCounts(t, pairs{secrets: "2"})
-	must(t, m.user.Edit(t, first, func() { first.Finalizers = []string{holdFinalizer} }))
-	must(t, m.user.Delete(t.Context(), first))
+	harness.Must(t, m.user.Edit(t, first, func() { first.Finalizers = []string{holdFinalizer} }))
+	harness.Must(t, m.user.Delete(t.Context(), first))
 	m.awaitCounts(t, pairs{secrets: "1"})
-	refused(t, m.send(t, &corev1.Secret{}), "1 of the 1")
+	harness.WantRefused(t, m.send(t, &corev1.Secret{}), "1 of the 1")
 
-	must(t, m.user.Delete(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(second.Namespace)}))
+	harness.Must(t, m.user.Delete(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(second.Namespace)}))
 	m.awaitCounts(t, pairs{secrets: "0"})
 	create(t, m, &corev1.Secret{})
 
-	must(t, cluster.ClusterAdmin.Edit(t, m.tenant, func() { delete(m.tenant.Annotations, limitPrefix+secrets) }))
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, m.tenant, func() { delete(m.tenant.Annotations, limitPrefix+secrets) }))
 	m.awaitCounts(t, nil)
 	create(t, m, &corev1.Secret{})
 }
@@ -90,9 +90,9 @@ func TestACountHoldsUnderARaceAndADeleteFreesAtOnce(t *testing.T) {
 	m := newTeam(t, `{}`, withLimits(pairs{limitPrefix + secrets: "3"}))
 	rivals := []team{m, m.inNewNamespace(t)}
 	for range 2 {
-		equal(t, race(t, 10, func(i int) error { return rivals[i%2].send(t, &corev1.Secret{}) }, "3 of the 3"), 3)
+		harness.WantEqual(t, race(t, 10, func(i int) error { return rivals[i%2].send(t, &corev1.Secret{}) }, "3 of the 3"), 3)
 		for _, rival := range rivals {
-			must(t, m.user.DeleteAllOf(t.Context(), &corev1.Secret{}, client.InNamespace(rival.namespace)))
+			harness.Must(t, m.user.DeleteAllOf(t.Context(), &corev1.Secret{}, client.InNamespace(rival.namespace)))
 		}
 	}
 
@@ -103,7 +103,7 @@ func TestACountHoldsUnderARaceAndADeleteFreesAtOnce(t *testing.T) {
 		if err := m.send(t, &corev1.Secret{ObjectMeta: m.named(last.Name)}); !apierrors.IsAlreadyExists(err) {
 			t.Errorf("creating it again gave %v, want the API server's conflict", err)
 		}
-		must(t, m.user.Delete(t.Context(), last))
+		harness.Must(t, m.user.Delete(t.Context(), last))
 	}
 }
 
@@ -139,7 +139,7 @@ func TestAKindInstalledLaterIsCountedInEveryVersion(t *testing.T) {
 		create(t, m, custom("example.io/"+version, "Widget", `spec: {}`))
 	}
 	for _, version := range []string{"v1", "v1beta1"} {
-		refused(t, m.send(t, custom("example.io/"+version, "Widget", `spec: {}`)), "2 of the 2", "widgets.example.io")
+		harness.WantRefused(t, m.send(t, custom("example.io/"+version, "Widget", `spec: {}`)), "2 of the 2", "widgets.example.io")
 	}
 	m.awaitCounts(t, pairs{widgets: "2"})
 }

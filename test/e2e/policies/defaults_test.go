@@ -34,7 +34,7 @@ func TestATenantsDefaultReplacesTheClusters(t *testing.T) {
 	install(t, defaults...)
 	defer func() {
 		for _, class := range defaults {
-			must(t, cluster.ClusterAdmin.Delete(context.WithoutCancel(t.Context()), class))
+			harness.Must(t, cluster.ClusterAdmin.Delete(context.WithoutCancel(t.Context()), class))
 		}
 		awaitClusterDefault(nil, "")
 	}()
@@ -44,13 +44,13 @@ func TestATenantsDefaultReplacesTheClusters(t *testing.T) {
 		return `{priorityClasses: ` + policy + `, storageClasses: ` + policy + `, ingressOptions: {allowedClasses: ` + policy + `}}`
 	}
 	m := newTeam(t, forEachKind(`{default: special, allowed: [common]}`))
-	equal(t, priorityOf(admits(t, m, pod(`{}`))), "special 9 PreemptLowerPriority")
-	equal(t, priorityOf(admits(t, m, pod(`priorityClassName: common`))), "special 9 PreemptLowerPriority")
-	equal(t, admits(t, m, claim(`{}`)).Spec.StorageClassName, new("special"))
-	equal(t, admits(t, m, claim(`storageClassName: common`)).Spec.StorageClassName, new("special"))
-	equal(t, classesOf(admits(t, m, ingress())), "special/")
-	equal(t, classesOf(admits(t, m, ofClass("common"))), "special/")
-	equal(t, classesOf(admits(t, m, ofAnnotatedClass("common"))), "/special")
+	harness.WantEqual(t, priorityOf(admits(t, m, pod(`{}`))), "special 9 PreemptLowerPriority")
+	harness.WantEqual(t, priorityOf(admits(t, m, pod(`priorityClassName: common`))), "special 9 PreemptLowerPriority")
+	harness.WantEqual(t, admits(t, m, claim(`{}`)).Spec.StorageClassName, new("special"))
+	harness.WantEqual(t, admits(t, m, claim(`storageClassName: common`)).Spec.StorageClassName, new("special"))
+	harness.WantEqual(t, classesOf(admits(t, m, ingress())), "special/")
+	harness.WantEqual(t, classesOf(admits(t, m, ofClass("common"))), "special/")
+	harness.WantEqual(t, classesOf(admits(t, m, ofAnnotatedClass("common"))), "/special")
 
 	m.redeclare(t, forEachKind(`{allowed: [special]}`))
 	refuses(t, m, pod(`{}`), "ForbiddenPriorityClass", `"common"`)

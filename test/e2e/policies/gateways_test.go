@@ -56,7 +56,7 @@ func TestGatewayClassesOfAnAPIInstalledLater(t *testing.T) {
 		}
 	}
 	stored := create(t, m, gateway("v1", `gatewayClassName: listed`))
-	refused(t, m.user.Edit(t, stored, func() { stored.Object["spec"] = pairs{"gatewayClassName": "other"} }), `"other"`)
+	harness.WantRefused(t, m.user.Edit(t, stored, func() { stored.Object["spec"] = pairs{"gatewayClassName": "other"} }), `"other"`)
 
 	m.redeclare(t, `{gatewayOptions: {allowedClasses: {default: other, allowed: [listed]}}}`)
 	for declared, want := range (pairs{
@@ -65,7 +65,7 @@ func TestGatewayClassesOfAnAPIInstalledLater(t *testing.T) {
 		`addresses: [{value: 192.0.2.1}]`:    `gatewayClassName: other, addresses: [{value: 192.0.2.1}]`,
 		`gatewayClassName: listed`:           `gatewayClassName: listed`,
 	}) {
-		equal(t, admits(t, m, gateway("v1", declared)).Object["spec"], gateway("v1", want).Object["spec"])
+		harness.WantEqual(t, admits(t, m, gateway("v1", declared)).Object["spec"], gateway("v1", want).Object["spec"])
 	}
 
 	m.redeclare(t, `{gatewayOptions: {allowedClasses: {default: absent}}}`)

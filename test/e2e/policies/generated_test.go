@@ -61,43 +61,43 @@ func TestGeneratedObjectsAreProtectedRepairedAndPruned(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, limits("Namespace", 2))
 	for label, object := range m.generated(1) {
-		must(t, cluster.Refresh(t, object))
+		harness.Must(t, cluster.Refresh(t, object))
 		wantLabels := pairs{label: "1", "projectcapsule.dev/managed-by": "controller", "projectcapsule.dev/tenant": m.tenant.Name, "capsule.clastix.io/managed-by": m.tenant.Name}
-		equal(t, object.GetLabels(), wantLabels)
-		equal(t, object.GetAnnotations(), nil)
-		equal(t, metav1.IsControlledBy(object, m.tenant), true)
+		harness.WantEqual(t, object.GetLabels(), wantLabels)
+		harness.WantEqual(t, object.GetAnnotations(), nil)
+		harness.WantEqual(t, metav1.IsControlledBy(object, m.tenant), true)
 
-		refused(t, cluster.ClusterAdmin.Delete(t.Context(), object), "managed-by")
-		refused(t, cluster.ClusterAdmin.Edit(t, object, func() { object.SetLabels(nil) }), "managed-by")
-		must(t, cluster.Administrator.Edit(t, object, func() { object.SetLabels(pairs{tenantLabel: m.tenant.Name}) }))
-		awaitValue(t, object, object.GetLabels, wantLabels)
+		harness.WantRefused(t, cluster.ClusterAdmin.Delete(t.Context(), object), "managed-by")
+		harness.WantRefused(t, cluster.ClusterAdmin.Edit(t, object, func() { object.SetLabels(nil) }), "managed-by")
+		harness.Must(t, cluster.Administrator.Edit(t, object, func() { object.SetLabels(pairs{tenantLabel: m.tenant.Name}) }))
+		harness.AwaitValue(t, &cluster, object, object.GetLabels, wantLabels)
 
 		deleted := object.GetUID()
-		must(t, cluster.Administrator.Delete(t.Context(), object))
-		awaitValue(t, object, func() bool { return object.GetUID() != deleted }, true)
+		harness.Must(t, cluster.Administrator.Delete(t.Context(), object))
+		harness.AwaitValue(t, &cluster, object, func() bool { return object.GetUID() != deleted }, true)
 	}
 
 	policy, limitRange, quota := &networkingv1.NetworkPolicy{ObjectMeta: m.item(0)}, &corev1.LimitRange{ObjectMeta: m.item(0)}, &corev1.ResourceQuota{ObjectMeta: m.item(0)}
-	refused(t, m.user.Delete(t.Context(), policy), "managed-by")
-	must(t, cluster.Administrator.Edit(t, policy, func() { policy.Spec = networkingv1.NetworkPolicySpec{} }))
-	must(t, cluster.Administrator.Edit(t, limitRange, func() { limitRange.Spec.Limits[0].Min = nil }))
-	must(t, cluster.Administrator.Edit(t, quota, func() { quota.Spec = corev1.ResourceQuotaSpec{} }))
+	harness.WantRefused(t, m.user.Delete(t.Context(), policy), "managed-by")
+	harness.Must(t, cluster.Administrator.Edit(t, policy, func() { policy.Spec = networkingv1.NetworkPolicySpec{} }))
+	harness.Must(t, cluster.Administrator.Edit(t, limitRange, func() { limitRange.Spec.Limits[0].Min = nil }))
+	harness.Must(t, cluster.Administrator.Edit(t, quota, func() { quota.Spec = corev1.ResourceQuotaSpec{} }))
 	// An owner's own object shows what the API server makes of the item.
 	own := create(t, m, parse[networkingv1.NetworkPolicy](`spec: `+networkPolicyItem))
 	admin := m.as(cluster.ClusterAdmin)
-	awaitValue(t, policy, func() networkingv1.NetworkPolicySpec { return policy.Spec }, own.Spec)
-	awaitValue(t, limitRange, func() corev1.LimitRangeSpec { return limitRange.Spec }, admits(t, admin, parse[corev1.LimitRange](`spec: `+limitRangeItem)).Spec)
-	awaitValue(t, quota, func() corev1.ResourceQuotaSpec { return quota.Spec }, admits(t, admin, parse[corev1.ResourceQuota](`spec: `+quotaItem)).Spec)
+	harness.AwaitValue(t, &cluster, policy, func() networkingv1.NetworkPolicySpec { return policy.Spec }, own.Spec)
+	harness.AwaitValue(t, &cluster, limitRange, func() corev1.LimitRangeSpec { return limitRange.Spec }, admits(t, admin, parse[corev1.LimitRange](`spec: `+limitRangeItem)).Spec)
+	harness.AwaitValue(t, &cluster, quota, func() corev1.ResourceQuotaSpec { return quota.Spec }, admits(t, admin, parse[corev1.ResourceQuota](`spec: `+quotaItem)).Spec)
 
 	m.redeclare(t, limits("Namespace", 1))
 	for label, pruned := range m.generated(1) {
-		awaitGone(t, pruned)
-		must(t, cluster.Refresh(t, m.generated(0)[label]))
+		cluster.AwaitGone(t, pruned)
+		harness.Must(t, cluster.Refresh(t, m.generated(0)[label]))
 	}
-	must(t, m.user.Delete(t.Context(), own))
+	harness.Must(t, m.user.Delete(t.Context(), own))
 
-	must(t, m.user.Delete(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(m.namespace)}))
-	must(t, cluster.ClusterAdmin.Delete(t.Context(), policy))
+	harness.Must(t, m.user.Delete(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(m.namespace)}))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), policy))
 }
 
 func TestGeneratedObjectsAreAdoptedAndFollowTheirNamespace(t *testing.T) {
@@ -110,20 +110,20 @@ func TestGeneratedObjectsAreAdoptedAndFollowTheirNamespace(t *testing.T) {
 	}
 	m.adopt(t, plain.namespace)
 	for label, object := range m.generated(0) {
-		must(t, cluster.Refresh(t, object))
-		equal(t, object.GetUID(), existing[label].GetUID())
-		equal(t, object.GetLabels()[label], "0")
+		harness.Must(t, cluster.Refresh(t, object))
+		harness.WantEqual(t, object.GetUID(), existing[label].GetUID())
+		harness.WantEqual(t, object.GetLabels()[label], "0")
 	}
 
 	successor = successor.adopt(t, plain.namespace)
 	for label, object := range successor.generated(0) {
-		must(t, cluster.Refresh(t, object))
-		awaitGone(t, existing[label])
+		harness.Must(t, cluster.Refresh(t, object))
+		cluster.AwaitGone(t, existing[label])
 	}
 	namespace := &corev1.Namespace{ObjectMeta: harness.Named(plain.namespace)}
-	must(t, cluster.Administrator.Edit(t, namespace, func() { namespace.Labels, namespace.OwnerReferences = nil, nil }))
+	harness.Must(t, cluster.Administrator.Edit(t, namespace, func() { namespace.Labels, namespace.OwnerReferences = nil, nil }))
 	for _, object := range successor.generated(0) {
-		awaitGone(t, object)
+		cluster.AwaitGone(t, object)
 	}
 }
 
@@ -146,25 +146,25 @@ func TestAFailingLimitHoldsBackOnlyTheFirstRoles(t *testing.T) {
 	const broken = `networkPolicies: {items: [{podSelector: {}, egress: [{to: [{ipBlock: {cidr: nonsense}}]}]}, {podSelector: {}}]}, `
 	const others = `resourceQuotas: {items: [{hard: {pods: 1}}]}, additionalRoleBindings: [{clusterRoleName: view, subjects: [{kind: Group, name: auditors}]}]`
 	older := newTeam(t, `{}`)
-	must(t, cluster.ClusterAdmin.Edit(t, older.tenant, func() { declare(older.tenant, `{`+broken+others+`}`) }))
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, older.tenant, func() { declare(older.tenant, `{`+broken+others+`}`) }))
 	fresh := older
 	fresh.namespace = older.user.CreateNamespace(t, "fresh").Name
 	harness.Eventually(t, func() error {
-		must(t, cluster.Refresh(t, older.tenant))
+		harness.Must(t, cluster.Refresh(t, older.tenant))
 		return harness.Contains(meta.FindStatusCondition(older.tenant.Status.Conditions, "Ready").String(),
 			"Status:False", "NetworkPolicy "+older.item(0).Name, "nonsense", fresh.namespace, "nobody gets a role")
 	})
 
 	bindingsOf := func(m team) int {
 		var bindings rbacv1.RoleBindingList
-		must(t, cluster.ClusterAdmin.List(t.Context(), &bindings, client.InNamespace(m.namespace)))
+		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &bindings, client.InNamespace(m.namespace)))
 		return len(bindings.Items)
 	}
 	for _, m := range []team{older, fresh} {
-		must(t, cluster.Refresh(t, &networkingv1.NetworkPolicy{ObjectMeta: m.item(1)}))
-		must(t, cluster.Refresh(t, &corev1.ResourceQuota{ObjectMeta: m.item(0)}))
+		harness.Must(t, cluster.Refresh(t, &networkingv1.NetworkPolicy{ObjectMeta: m.item(1)}))
+		harness.Must(t, cluster.Refresh(t, &corev1.ResourceQuota{ObjectMeta: m.item(0)}))
 	}
-	equal(t, []int{bindingsOf(older), bindingsOf(fresh)}, []int{4, 0})
+	harness.WantEqual(t, []int{bindingsOf(older), bindingsOf(fresh)}, []int{4, 0})
 	older.redeclare(t, `{`+others+`}`)
-	equal(t, bindingsOf(fresh), 4)
+	harness.WantEqual(t, bindingsOf(fresh), 4)
 }

@@ -63,15 +63,15 @@ func TestIngressClasses(t *testing.T) {
 
 	// Kubernetes lets the two differ only in an update.
 	stored := create(t, m, ofClass("selected"))
-	refused(t, m.user.Edit(t, stored, func() { stored.Annotations = pairs{classAnnotation: "other"} }), classAnnotation)
-	must(t, m.user.Edit(t, stored, func() { stored.Annotations = pairs{classAnnotation: "absent"} }))
+	harness.WantRefused(t, m.user.Edit(t, stored, func() { stored.Annotations = pairs{classAnnotation: "other"} }), classAnnotation)
+	harness.Must(t, m.user.Edit(t, stored, func() { stored.Annotations = pairs{classAnnotation: "absent"} }))
 
 	m.redeclare(t, `{ingressOptions: {allowedClasses: {default: own, allowed: [absent]}}}`)
-	equal(t, classesOf(admits(t, m, ingress())), "own/")
-	equal(t, classesOf(admits(t, m, ofAnnotatedClass(""))), "/own")
-	equal(t, classesOf(admits(t, m, ofClass("absent"))), "absent/")
-	must(t, m.user.Edit(t, stored, func() { stored.Annotations, stored.Spec.IngressClassName = nil, nil }))
-	equal(t, classesOf(stored), "own/")
+	harness.WantEqual(t, classesOf(admits(t, m, ingress())), "own/")
+	harness.WantEqual(t, classesOf(admits(t, m, ofAnnotatedClass(""))), "/own")
+	harness.WantEqual(t, classesOf(admits(t, m, ofClass("absent"))), "absent/")
+	harness.Must(t, m.user.Edit(t, stored, func() { stored.Annotations, stored.Spec.IngressClassName = nil, nil }))
+	harness.WantEqual(t, classesOf(stored), "own/")
 
 	m.redeclare(t, `{ingressOptions: {allowedClasses: {}}}`)
 	refuses(t, m, ofClass("selected"), reason)
@@ -86,7 +86,7 @@ func TestHostnames(t *testing.T) {
 
 	m.redeclare(t, `{ingressOptions: {allowWildcardHostnames: true, allowedHostnames: {allowed: [oil.io, "*.oil.io"], allowedRegex: '^[a-z]+\.apps\.io$'}}}`)
 	admits(t, m, ingress("oil.io", "*.oil.io", "shop.apps.io"))
-	warned(t, m.user)
+	harness.WantWarned(t, m.user)
 	refuses(t, m, ingress("oil.io", "www.oil.io"), reason, "spec.rules[1].host", "www.oil.io", "apps")
 	refuses(t, m, ingress("*.apps.io"), reason)
 	refuses(t, m, ingress("/path"), "IngressHostnameEmpty", "spec.rules[0].host")
@@ -94,9 +94,9 @@ func TestHostnames(t *testing.T) {
 	secured := ingress("oil.io")
 	secured.Spec.TLS = []networkingv1.IngressTLS{{Hosts: []string{"oil.io", "gas.io"}}}
 	admits(t, m, secured)
-	warned(t, m.user, "spec.tls[0].hosts[1]", "gas.io")
+	harness.WantWarned(t, m.user, "spec.tls[0].hosts[1]", "gas.io")
 	admits(t, m, ingress())
-	warned(t, m.user, "no rule")
+	harness.WantWarned(t, m.user, "no rule")
 
 	m.redeclare(t, `{ingressOptions: {allowedHostnames: {}, allowedClasses: {}}}`)
 	refuses(t, m, ingress("*.oil.io"), reason, "spec.ingressClassName", "is not allowed", "wildcard")
@@ -139,18 +139,18 @@ func TestOnlyAnEqualHostAndPathCollide(t *testing.T) {
 	refuses(t, m, exact, reason)
 
 	second := create(t, m, ingress("d.io/"))
-	refused(t, m.user.Edit(t, second, func() { second.Spec = ingress("d.io/", "a.io/shop").Spec }), "spec.rules[1]")
-	must(t, m.user.Edit(t, first, func() { first.Spec = ingress("e.io/", "a.io/shop").Spec }))
+	harness.WantRefused(t, m.user.Edit(t, second, func() { second.Spec = ingress("d.io/", "a.io/shop").Spec }), "spec.rules[1]")
+	harness.Must(t, m.user.Edit(t, first, func() { first.Spec = ingress("e.io/", "a.io/shop").Spec }))
 
 	// A route is free as soon as it is edited away or deleted.
-	must(t, m.user.Edit(t, first, func() { first.Spec = ingress("a.io/shop").Spec }))
-	must(t, m.user.Edit(t, second, func() { second.Spec = ingress("e.io/").Spec }))
+	harness.Must(t, m.user.Edit(t, first, func() { first.Spec = ingress("a.io/shop").Spec }))
+	harness.Must(t, m.user.Edit(t, second, func() { second.Spec = ingress("e.io/").Spec }))
 	again := ingress("e.io/")
 	again.Name = second.Name
-	equal(t, apierrors.IsAlreadyExists(m.send(t, again)), true)
-	must(t, m.user.Delete(t.Context(), second))
+	harness.WantEqual(t, apierrors.IsAlreadyExists(m.send(t, again)), true)
+	harness.Must(t, m.user.Delete(t.Context(), second))
 	create(t, m, ingress("d.io/", "e.io/"))
-	must(t, m.user.DeleteAllOf(t.Context(), &networkingv1.Ingress{}, client.InNamespace(m.namespace)))
+	harness.Must(t, m.user.DeleteAllOf(t.Context(), &networkingv1.Ingress{}, client.InNamespace(m.namespace)))
 	create(t, m, ingress("a.io/shop", "e.io/"))
 }
 
@@ -161,7 +161,7 @@ func TestSimultaneousIngressesForOneRouteAdmitOne(t *testing.T) {
 		m.redeclare(t, collidingIn(scope))
 		for range 2 {
 			route := harness.UniqueName("race") + ".io/"
-			equal(t, race(t, 6, func(i int) error { return rivals[i%2].send(t, ingress(route)) }, "is taken"), 1)
+			harness.WantEqual(t, race(t, 6, func(i int) error { return rivals[i%2].send(t, ingress(route)) }, "is taken"), 1)
 		}
 	}
 }

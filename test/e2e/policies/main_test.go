@@ -85,7 +85,7 @@ func (m team) inNewNamespace(t *testing.T) team {
 func (m team) adopt(t *testing.T, name string) team {
 	t.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: harness.Named(name)}
-	must(t, cluster.Administrator.Edit(t, namespace, func() { namespace.Labels[tenantLabel], namespace.OwnerReferences = m.tenant.Name, nil }))
+	harness.Must(t, cluster.Administrator.Edit(t, namespace, func() { namespace.Labels[tenantLabel], namespace.OwnerReferences = m.tenant.Name, nil }))
 	cluster.AwaitTenant(t, m.tenant, name)
 	m.namespace = name
 	return m
@@ -123,7 +123,7 @@ func (m team) send(t *testing.T, object client.Object, options ...client.CreateO
 
 func create[T client.Object](t *testing.T, m team, object T) T {
 	t.Helper()
-	must(t, m.send(t, object))
+	harness.Must(t, m.send(t, object))
 	return object
 }
 
@@ -150,7 +150,7 @@ func refuses(t *testing.T, m team, object client.Object, reason string, parts ..
 func install(t *testing.T, objects ...client.Object) {
 	t.Helper()
 	for _, object := range objects {
-		must(t, cluster.ClusterAdmin.Create(t.Context(), object))
+		harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), object))
 	}
 }
 

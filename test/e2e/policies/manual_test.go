@@ -28,11 +28,11 @@ var promises = map[string]func(*testing.T, team){
 	},
 	"storage": func(t *testing.T, m team) {
 		t.Helper()
-		equal(t, admits(t, m, claim(`{}`)).Spec.StorageClassName, new("standard"))
+		harness.WantEqual(t, admits(t, m, claim(`{}`)).Spec.StorageClassName, new("standard"))
 	},
 	"edge": func(t *testing.T, m team) {
 		t.Helper()
-		equal(t, classesOf(admits(t, m, ingress("shop.oil.example.com/", "*.oil.example.com/"))), "nginx/")
+		harness.WantEqual(t, classesOf(admits(t, m, ingress("shop.oil.example.com/", "*.oil.example.com/"))), "nginx/")
 		refuses(t, m, ingress("gas.example.com/"), "IngressHostnameNotValid")
 	},
 	"services": func(t *testing.T, m team) {
@@ -42,7 +42,7 @@ var promises = map[string]func(*testing.T, team){
 	},
 	"stamped": func(t *testing.T, m team) {
 		t.Helper()
-		equal(t, admits(t, m, pod(`{}`)).Labels, pairs{"zone": "inner"})
+		harness.WantEqual(t, admits(t, m, pod(`{}`)).Labels, pairs{"zone": "inner"})
 	},
 	"counted": func(t *testing.T, m team) {
 		t.Helper()
@@ -52,7 +52,7 @@ var promises = map[string]func(*testing.T, team){
 	"limited": func(t *testing.T, m team) {
 		t.Helper()
 		for _, object := range m.generated(0) {
-			must(t, cluster.Refresh(t, object))
+			harness.Must(t, cluster.Refresh(t, object))
 		}
 	},
 }
@@ -60,20 +60,20 @@ var promises = map[string]func(*testing.T, team){
 func TestTheExamplesOfTheManualWork(t *testing.T) {
 	t.Parallel()
 	manual, err := os.ReadFile("../../../docs/policies.md")
-	must(t, err)
+	harness.Must(t, err)
 	var tenants []string
 	for _, block := range yamlBlock.FindAllStringSubmatch(string(manual), -1) {
 		if strings.Contains(block[1], "kind: CapsuleConfiguration") {
 			// The active configuration is shared with other tests.
 			configuration := parse[v1beta2.CapsuleConfiguration](block[1])
 			configuration.Name = harness.UniqueName("example")
-			must(t, cluster.ClusterAdmin.Create(t.Context(), configuration, client.DryRunAll))
+			harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), configuration, client.DryRunAll))
 			continue
 		}
 		tenant := parse[v1beta2.Tenant](block[1])
 		namespace := &corev1.Namespace{ObjectMeta: labelled(harness.UniqueName(tenant.Name), pairs{tenantLabel: tenant.Name})}
 		install(t, tenant)
-		must(t, cluster.Administrator.Create(t.Context(), namespace))
+		harness.Must(t, cluster.Administrator.Create(t.Context(), namespace))
 		cluster.AwaitTenant(t, tenant, namespace.Name)
 		m := team{user: cluster.ClusterAdmin, tenant: tenant, namespace: namespace.Name}
 		m.awaitAccount(t)
@@ -81,5 +81,5 @@ func TestTheExamplesOfTheManualWork(t *testing.T) {
 			promises[tenant.Name](t, m)
 		}
 	}
-	equal(t, slices.Sorted(slices.Values(tenants)), slices.Sorted(maps.Keys(promises)))
+	harness.WantEqual(t, slices.Sorted(slices.Values(tenants)), slices.Sorted(maps.Keys(promises)))
 }

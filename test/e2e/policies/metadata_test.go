@@ -22,7 +22,7 @@ func stamping(metadata string) string {
 func awaitMetadata(t *testing.T, object client.Object, wantLabels, wantAnnotations pairs) {
 	t.Helper()
 	harness.Eventually(t, func() error {
-		must(t, cluster.Refresh(t, object))
+		harness.Must(t, cluster.Refresh(t, object))
 		return harness.Equal(
 			[]pairs{object.GetLabels(), object.GetAnnotations()},
 			[]pairs{labels.Merge(object.GetLabels(), wantLabels), labels.Merge(object.GetAnnotations(), wantAnnotations)})
@@ -34,7 +34,7 @@ func sliceOf(t *testing.T, owner *corev1.Service) *discoveryv1.EndpointSlice {
 	t.Helper()
 	var found discoveryv1.EndpointSliceList
 	harness.Eventually(t, func() error {
-		must(t, cluster.ClusterAdmin.List(t.Context(), &found, client.InNamespace(owner.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: owner.Name}))
+		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &found, client.InNamespace(owner.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: owner.Name}))
 		return harness.Equal(len(found.Items), 1)
 	})
 	return &found.Items[0]
@@ -54,18 +54,18 @@ func TestAdditionalMetadataIsKept(t *testing.T) {
 	m.redeclare(t, stamping(`{labels: {zone: inner, empty: ""}, annotations: {note: "{{ tenant.name }}"}}`))
 	wantLabels, wantAnnotations := pairs{"zone": "inner", "empty": ""}, pairs{"note": "{{ tenant.name }}"}
 	for _, object := range []client.Object{admits(t, m, pod(`{}`)), admits(t, m, service(`{}`))} {
-		equal(t, object.GetLabels(), wantLabels)
-		equal(t, object.GetAnnotations(), wantAnnotations)
+		harness.WantEqual(t, object.GetLabels(), wantLabels)
+		harness.WantEqual(t, object.GetAnnotations(), wantAnnotations)
 	}
 	for _, object := range older {
 		awaitMetadata(t, object, wantLabels, wantAnnotations)
-		must(t, cluster.ClusterAdmin.Edit(t, object, func() {
+		harness.Must(t, cluster.ClusterAdmin.Edit(t, object, func() {
 			delete(object.GetLabels(), "empty")
 			object.GetAnnotations()["note"] = "tampered"
 		}))
 		awaitMetadata(t, object, wantLabels, wantAnnotations)
 	}
-	equal(t, older[0].GetLabels()["own"]+" "+older[1].GetLabels()["own"], "kept kept")
+	harness.WantEqual(t, older[0].GetLabels()["own"]+" "+older[1].GetLabels()["own"], "kept kept")
 
 	m.redeclare(t, stamping(`{labels: {later: added}}`))
 	for _, object := range older[:3] {
@@ -74,8 +74,8 @@ func TestAdditionalMetadataIsKept(t *testing.T) {
 	// Kubernetes rewrites its own slice when the Service changes, and keeps no annotation.
 	awaitMetadata(t, older[3], labels.Merge(wantLabels, pairs{"later": "added"}), nil)
 
-	must(t, cluster.Refresh(t, elsewhere))
-	equal(t, elsewhere.Labels, nil)
+	harness.Must(t, cluster.Refresh(t, elsewhere))
+	harness.WantEqual(t, elsewhere.Labels, nil)
 	m.adopt(t, plain.namespace)
 	awaitMetadata(t, elsewhere, pairs{"later": "added"}, nil)
 }
@@ -89,7 +89,7 @@ func TestAMirroredEndpointSliceIsLeftToKubernetes(t *testing.T) {
 	mirrored := sliceOf(t, external)
 	version := mirrored.ResourceVersion
 	harness.Consistently(t, func() error {
-		must(t, cluster.Refresh(t, mirrored))
+		harness.Must(t, cluster.Refresh(t, mirrored))
 		return harness.Equal(mirrored.ResourceVersion, version)
 	})
 }
@@ -99,16 +99,16 @@ func TestLabelObjectsAndOutage(t *testing.T) {
 	m := newTeam(t, `{serviceOptions: {forbiddenLabels: {deniedRegex: capsule}}}`)
 	tenantLabels := pairs{"capsule.clastix.io/managed-by": m.tenant.Name, "projectcapsule.dev/tenant": m.tenant.Name}
 	older, plain := create(t, m, &corev1.ConfigMap{}), outsider(t)
-	equal(t, older.Labels, nil)
-	equal(t, admits(t, m, pod(`{}`)).Labels, nil)
+	harness.WantEqual(t, older.Labels, nil)
+	harness.WantEqual(t, admits(t, m, pod(`{}`)).Labels, nil)
 
 	volume := newVolume(nil)
 	volume.Spec.ClaimRef = &corev1.ObjectReference{Namespace: m.namespace, Name: "data"}
 	outage := func() {
 		admits(t, plain, pod(`{}`))
-		equal(t, admits(t, m, &corev1.ConfigMap{}).Labels, nil)
+		harness.WantEqual(t, admits(t, m, &corev1.ConfigMap{}).Labels, nil)
 		for _, object := range []client.Object{pod(`{}`), service(`{}`), claim(`{}`), ingress()} {
-			must(t, harness.Contains(fmt.Sprint(m.send(t, object)), "failed calling webhook"))
+			harness.Must(t, harness.Contains(fmt.Sprint(m.send(t, object)), "failed calling webhook"))
 		}
 	}
 	cluster.RestartManagers(t, func() {
@@ -125,19 +125,19 @@ func TestLabelObjectsAndOutage(t *testing.T) {
 	awaitCalls(t, m, pod(`{}`), calls{Mutating: 1, Validating: 1})
 	forged := &corev1.Secret{ObjectMeta: labelled("", pairs{"projectcapsule.dev/tenant": "gas"})}
 	for _, object := range []client.Object{forged, pod(`{}`), service(`{}`), claim(`{}`)} {
-		equal(t, admits(t, m, object).GetLabels(), tenantLabels)
+		harness.WantEqual(t, admits(t, m, object).GetLabels(), tenantLabels)
 	}
 	deployment := deploymentOf(goodImage)
 	template := deployment.Spec.Template.DeepCopy()
-	equal(t, admits(t, m, deployment).Labels, tenantLabels)
-	equal(t, deployment.Spec.Template.Labels, template.Labels)
-	equal(t, admits(t, plain, &corev1.ConfigMap{}).Labels, nil)
-	equal(t, admits(t, m.as(cluster.ClusterAdmin), &corev1.Event{InvolvedObject: corev1.ObjectReference{Namespace: m.namespace}}).Labels, nil)
+	harness.WantEqual(t, admits(t, m, deployment).Labels, tenantLabels)
+	harness.WantEqual(t, deployment.Spec.Template.Labels, template.Labels)
+	harness.WantEqual(t, admits(t, plain, &corev1.ConfigMap{}).Labels, nil)
+	harness.WantEqual(t, admits(t, m.as(cluster.ClusterAdmin), &corev1.Event{InvolvedObject: corev1.ObjectReference{Namespace: m.namespace}}).Labels, nil)
 
-	must(t, cluster.Refresh(t, older))
-	equal(t, older.Labels, nil)
-	must(t, m.user.Edit(t, older, func() { older.Data = pairs{"a": "b"} }))
-	equal(t, older.Labels, tenantLabels)
+	harness.Must(t, cluster.Refresh(t, older))
+	harness.WantEqual(t, older.Labels, nil)
+	harness.Must(t, m.user.Edit(t, older, func() { older.Data = pairs{"a": "b"} }))
+	harness.WantEqual(t, older.Labels, tenantLabels)
 }
 
 // It runs alone, since it changes the configuration.
@@ -146,7 +146,7 @@ func TestNodeMetadata(t *testing.T) {
 	install(t, node)
 	// RBAC lets this tenant user do anything.
 	user := cluster.TenantUser(t, "system:masters")
-	must(t, user.Edit(t, node, func() { node.Labels["pool"] = "unguarded" }))
+	harness.Must(t, user.Edit(t, node, func() { node.Labels["pool"] = "unguarded" }))
 
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
 		spec.NodeMetadata = parse[v1beta2.NodeMetadata](`{forbiddenLabels: {denied: [pool, zone]}, forbiddenAnnotations: {deniedRegex: '^cloud\.io/'}}`)
@@ -154,25 +154,25 @@ func TestNodeMetadata(t *testing.T) {
 	harness.Eventually(t, func() error {
 		return harness.Refused(user.Edit(t, node, func() { node.Labels["pool"] = harness.UniqueName("own") }), "metadata.labels[pool]")
 	})
-	refused(t, user.Edit(t, node, func() { node.Labels["zone"] = "a" }), "metadata.labels[zone]")
-	refused(t, user.Edit(t, node, func() { delete(node.Labels, "pool") }), "metadata.labels[pool]")
-	refused(t, user.Edit(t, node, func() { metav1.SetMetaDataAnnotation(&node.ObjectMeta, "cloud.io/id", "a") }), "metadata.annotations[cloud.io/id]")
+	harness.WantRefused(t, user.Edit(t, node, func() { node.Labels["zone"] = "a" }), "metadata.labels[zone]")
+	harness.WantRefused(t, user.Edit(t, node, func() { delete(node.Labels, "pool") }), "metadata.labels[pool]")
+	harness.WantRefused(t, user.Edit(t, node, func() { metav1.SetMetaDataAnnotation(&node.ObjectMeta, "cloud.io/id", "a") }), "metadata.annotations[cloud.io/id]")
 	awaitEvent(t, node, "Warning ValidationDenied ForbiddenLabel")
 	awaitEvent(t, node, "Warning ValidationDenied ForbiddenAnnotation")
-	must(t, user.Edit(t, node, func() { node.Labels["other"], node.Spec.Unschedulable = "pool", true }))
+	harness.Must(t, user.Edit(t, node, func() { node.Labels["other"], node.Spec.Unschedulable = "pool", true }))
 
 	throughStatus := func(caller *harness.User, key string) error {
 		patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q}}}`, key, harness.UniqueName("value"))
 		return caller.Status().Patch(t.Context(), node, client.RawPatch(client.Merge.Type(), patch))
 	}
-	refused(t, throughStatus(user, "pool"), "metadata.labels[pool]")
-	must(t, throughStatus(user, "other"))
-	must(t, throughStatus(cluster.ClusterAdmin, "pool"))
-	must(t, throughStatus(cluster.Administrator, "pool"))
+	harness.WantRefused(t, throughStatus(user, "pool"), "metadata.labels[pool]")
+	harness.Must(t, throughStatus(user, "other"))
+	harness.Must(t, throughStatus(cluster.ClusterAdmin, "pool"))
+	harness.Must(t, throughStatus(cluster.Administrator, "pool"))
 
 	kubelet := cluster.User(t, "system:node:"+node.Name, "system:nodes", "system:masters")
 	harness.Eventually(t, func() error {
-		return harness.Equal(callsOf(t, func() { must(t, throughStatus(kubelet, "pool")) }), calls{})
+		return harness.Equal(callsOf(t, func() { harness.Must(t, throughStatus(kubelet, "pool")) }), calls{})
 	})
-	must(t, cluster.ClusterAdmin.Delete(t.Context(), node))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), node))
 }

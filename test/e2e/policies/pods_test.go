@@ -40,7 +40,7 @@ func deploymentOf(image string) *appsv1.Deployment {
 
 func debug(t *testing.T, target *corev1.Pod, image string, pullPolicy corev1.PullPolicy) error {
 	t.Helper()
-	must(t, cluster.Refresh(t, target))
+	harness.Must(t, cluster.Refresh(t, target))
 	target.Spec.EphemeralContainers = append(target.Spec.EphemeralContainers, corev1.EphemeralContainer{
 		EphemeralContainerCommon: corev1.EphemeralContainerCommon{Name: harness.UniqueName("debug"), Image: image, ImagePullPolicy: pullPolicy},
 	})
@@ -67,8 +67,8 @@ func TestRegistries(t *testing.T) {
 	refuses(t, m, pod(`{initContainers: [{name: init, image: other.io/a}]}`), forbidden, "spec.initContainers[0].image")
 	refuses(t, m, pod(`{volumes: [{name: data, image: {reference: other.io/b}}]}`), forbidden, "spec.volumes[0].image.reference")
 	running := create(t, m, podOf(goodImage))
-	must(t, debug(t, running, goodImage, ""))
-	refused(t, debug(t, running, "other.io/shell", ""), "spec.ephemeralContainers[1].image")
+	harness.Must(t, debug(t, running, goodImage, ""))
+	harness.WantRefused(t, debug(t, running, "other.io/shell", ""), "spec.ephemeralContainers[1].image")
 
 	for _, caller := range []*harness.User{cluster.ClusterAdmin, cluster.Administrator} {
 		admits(t, m.as(caller), podOf(goodImage))
@@ -88,12 +88,12 @@ func TestPullPolicies(t *testing.T) {
 	m := newTeam(t, `{imagePullPolicies: [Always, Never]}`)
 	// Kubernetes defaults the policy by the tag.
 	running := create(t, m, podOf("quay.io/app:latest"))
-	equal(t, running.Spec.Containers[0].ImagePullPolicy, corev1.PullAlways)
+	harness.WantEqual(t, running.Spec.Containers[0].ImagePullPolicy, corev1.PullAlways)
 	refuses(t, m, podOf("quay.io/app:1"), "ForbiddenPullPolicy", "spec.containers[0].imagePullPolicy", "IfNotPresent", "Always, Never")
 	refuses(t, m, pod(`{containers: [{name: a, image: a}], initContainers: [{name: b, image: b, imagePullPolicy: IfNotPresent}]}`),
 		"ForbiddenPullPolicy", "spec.initContainers[0].imagePullPolicy")
-	must(t, debug(t, running, goodImage, corev1.PullNever))
-	refused(t, debug(t, running, goodImage, corev1.PullIfNotPresent), "spec.ephemeralContainers[1].imagePullPolicy")
+	harness.Must(t, debug(t, running, goodImage, corev1.PullNever))
+	harness.WantRefused(t, debug(t, running, goodImage, corev1.PullIfNotPresent), "spec.ephemeralContainers[1].imagePullPolicy")
 }
 
 func TestARefusalListsEveryViolation(t *testing.T) {
@@ -116,15 +116,15 @@ func TestABadPodTemplateDrawsAWarningAndItsPodsAreRefused(t *testing.T) {
 		return harness.Equal(len(m.user.TakeWarnings()), 1)
 	})
 	good := create(t, m, deploymentOf(goodImage))
-	warned(t, m.user)
+	harness.WantWarned(t, m.user)
 	bad := create(t, m, deploymentOf("other.io/a"))
-	warned(t, m.user, m.tenant.Name, "spec.template.spec.containers[0].image", "other.io", "quay.io")
+	harness.WantWarned(t, m.user, m.tenant.Name, "spec.template.spec.containers[0].image", "other.io", "quay.io")
 	admits(t, m, parse[batchv1.CronJob](`spec: {schedule: "@daily", jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: nginx}]}}}}}`))
-	warned(t, m.user, "spec.jobTemplate.spec.template.spec.containers[0].image")
+	harness.WantWarned(t, m.user, "spec.jobTemplate.spec.template.spec.containers[0].image")
 
-	awaitValue(t, good, func() int32 { return good.Status.Replicas }, 1)
+	harness.AwaitValue(t, &cluster, good, func() int32 { return good.Status.Replicas }, 1)
 	harness.Eventually(t, func() error {
-		must(t, cluster.Refresh(t, bad))
+		harness.Must(t, cluster.Refresh(t, bad))
 		return harness.Contains(bad.Status.String(), "ReplicaFailure", "admission webhook", "other.io")
 	})
 }
@@ -150,9 +150,9 @@ func TestPriorityClasses(t *testing.T) {
 
 	m.redeclare(t, `{priorityClasses: {default: own, allowed: [listed]}}`)
 	defaulted := create(t, m, pod(`{}`))
-	equal(t, priorityOf(defaulted), "own 7 Never")
-	equal(t, priorityOf(admits(t, m, pod(`priorityClassName: own`))), "own 7 Never")
-	equal(t, priorityOf(admits(t, m, pod(`priorityClassName: listed`))), "listed 1 PreemptLowerPriority")
+	harness.WantEqual(t, priorityOf(defaulted), "own 7 Never")
+	harness.WantEqual(t, priorityOf(admits(t, m, pod(`priorityClassName: own`))), "own 7 Never")
+	harness.WantEqual(t, priorityOf(admits(t, m, pod(`priorityClassName: listed`))), "listed 1 PreemptLowerPriority")
 	refuses(t, m, pod(`priorityClassName: selected`), reason)
 
 	m.redeclare(t, `{priorityClasses: {default: absent, allowed: [listed]}}`)
@@ -162,7 +162,7 @@ func TestPriorityClasses(t *testing.T) {
 	m.redeclare(t, `{priorityClasses: {}}`)
 	admits(t, m, pod(`{}`))
 	refuses(t, m, pod(`priorityClassName: listed`), reason)
-	equal(t, eventsAbout(t, defaulted), nil)
+	harness.WantEqual(t, eventsAbout(t, defaulted), nil)
 }
 
 func TestRuntimeClasses(t *testing.T) {
@@ -180,14 +180,14 @@ func TestRuntimeClasses(t *testing.T) {
 
 	m.redeclare(t, `{runtimeClasses: {default: own, matchLabels: {tier: gold}}}`)
 	defaulted := admits(t, m, pod(`{}`))
-	equal(t, defaulted.Spec.RuntimeClassName, new("own"))
-	equal(t, defaulted.Spec.Overhead.Cpu().String(), "250m")
-	equal(t, defaulted.Spec.NodeSelector, pairs{"kata": "yes"})
+	harness.WantEqual(t, defaulted.Spec.RuntimeClassName, new("own"))
+	harness.WantEqual(t, defaulted.Spec.Overhead.Cpu().String(), "250m")
+	harness.WantEqual(t, defaulted.Spec.NodeSelector, pairs{"kata": "yes"})
 	// Kubernetes itself refuses an empty name, before any webhook could default it.
 	if err := m.send(t, pod(`runtimeClassName: ""`)); err == nil || harness.Refused(err) == nil {
 		t.Errorf("an empty name gave %v, want the API server's own refusal", err)
 	}
-	equal(t, admits(t, m, pod(`runtimeClassName: selected`)).Spec.RuntimeClassName, new("selected"))
+	harness.WantEqual(t, admits(t, m, pod(`runtimeClassName: selected`)).Spec.RuntimeClassName, new("selected"))
 	refuses(t, m, pod(`runtimeClassName: listed`), reason)
 
 	m.redeclare(t, `{runtimeClasses: {}}`)

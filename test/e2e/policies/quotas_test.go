@@ -56,12 +56,12 @@ func TestAQuotaOfNamespaceScope(t *testing.T) {
 	// Scopes cannot be edited, so the quota is made anew, but not by one that the API server would refuse.
 	m.redeclare(t, `{resourceQuotas: {scope: Namespace, items: [{hard: {pods: 2}, scopes: [BestEffort]}]}}`)
 	scoped := m.awaitQuota(t, `pods: 2`, nil)
-	equal(t, scoped.Spec.Scopes, []corev1.ResourceQuotaScope{corev1.ResourceQuotaScopeBestEffort})
-	must(t, cluster.ClusterAdmin.Edit(t, m.tenant, func() { m.tenant.Spec.ResourceQuotas.Items[0].Scopes[0] = "Nonsense" }))
-	awaitValue(t, m.tenant, func() bool { return meta.IsStatusConditionFalse(m.tenant.Status.Conditions, "Ready") }, true)
-	equal(t, m.awaitQuota(t, `pods: 2`, nil).UID, scoped.UID)
+	harness.WantEqual(t, scoped.Spec.Scopes, []corev1.ResourceQuotaScope{corev1.ResourceQuotaScopeBestEffort})
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, m.tenant, func() { m.tenant.Spec.ResourceQuotas.Items[0].Scopes[0] = "Nonsense" }))
+	harness.AwaitValue(t, &cluster, m.tenant, func() bool { return meta.IsStatusConditionFalse(m.tenant.Status.Conditions, "Ready") }, true)
+	harness.WantEqual(t, m.awaitQuota(t, `pods: 2`, nil).UID, scoped.UID)
 	m.redeclare(t, `{}`)
-	awaitGone(t, scoped)
+	cluster.AwaitGone(t, scoped)
 }
 
 func TestAQuotaOfTenantScope(t *testing.T) {
@@ -88,19 +88,19 @@ func TestAQuotaOfTenantScope(t *testing.T) {
 	third := first.inNewNamespace(t)
 	third.awaitQuota(t, `{pods: 0, count/secrets: 9}`, withSecrets(totals("3", "3")))
 	// It was stored with these limits from the start.
-	equal(t, slices.Contains(writesIn(t, third.namespace), "update resourcequotas"), false)
+	harness.WantEqual(t, slices.Contains(writesIn(t, third.namespace), "update resourcequotas"), false)
 	third.awaitFull(t)
 	var series strings.Builder
 	for _, manager := range cluster.Managers {
 		series.WriteString(manager.Metrics(t))
 	}
-	must(t, harness.Contains(series.String(),
+	harness.Must(t, harness.Contains(series.String(),
 		`capsule_tenant_resource_usage{resource="pods",resourcequotaindex="0",tenant="`+first.tenant.Name+`"} 3`,
 		`capsule_tenant_resource_limit{resource="count/secrets",resourcequotaindex="0",tenant="`+first.tenant.Name+`"} 9`))
 
 	first.redeclare(t, `{resourceQuotas: {items: [{hard: {pods: 4}}]}}`)
 	third.awaitQuota(t, `pods: 1`, totals("3", "4"))
-	must(t, second.user.Delete(t.Context(), last))
+	harness.Must(t, second.user.Delete(t.Context(), last))
 	third.awaitQuota(t, `pods: 2`, totals("2", "4"))
 	newTenant(t, `{}`).adopt(t, first.namespace)
 	third.awaitQuota(t, `pods: 4`, totals("0", "4"))
@@ -136,7 +136,7 @@ func TestAnIdleTenantCausesNoWrites(t *testing.T) {
 	settled := writes()
 	harness.Consistently(t, func() error {
 		// This sends every controller through the Tenant again.
-		must(t, cluster.ClusterAdmin.Edit(t, m.tenant, func() { metav1.SetMetaDataAnnotation(&m.tenant.ObjectMeta, "poked", harness.UniqueName("time")) }))
+		harness.Must(t, cluster.ClusterAdmin.Edit(t, m.tenant, func() { metav1.SetMetaDataAnnotation(&m.tenant.ObjectMeta, "poked", harness.UniqueName("time")) }))
 		return harness.Equal(writes(), settled)
 	})
 }

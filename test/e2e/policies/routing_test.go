@@ -20,13 +20,13 @@ func callsOf(t *testing.T, request func()) (made calls) {
 	t.Helper()
 	add := func(sign int) {
 		text, err := cluster.ClusterAdmin.Clientset.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(t.Context())
-		must(t, err)
+		harness.Must(t, err)
 		for line := range strings.Lines(string(text)) {
 			if !strings.HasPrefix(line, "apiserver_admission_webhook_admission_duration_seconds_count{") {
 				continue
 			}
 			count, err := strconv.Atoi(strings.Fields(line)[1])
-			must(t, err)
+			harness.Must(t, err)
 			if strings.Contains(line, `type="admit"`) {
 				made.Mutating += sign * count
 			} else {
@@ -82,20 +82,20 @@ func TestNobodyCanRemoveTheRoutingLabels(t *testing.T) {
 			for _, caller := range []*harness.User{m.user, cluster.ClusterAdmin, cluster.Administrator, system} {
 				// The write may be refused or undone.
 				if err := caller.Patch(t.Context(), namespace, patch); err != nil {
-					refused(t, err, key)
+					harness.WantRefused(t, err, key)
 				}
-				must(t, cluster.Refresh(t, namespace))
-				equal(t, routing(), "pods/pods")
+				harness.Must(t, cluster.Refresh(t, namespace))
+				harness.WantEqual(t, routing(), "pods/pods")
 				if caller != m.user {
-					refused(t, caller.Status().Patch(t.Context(), namespace, patch), key)
+					harness.WantRefused(t, caller.Status().Patch(t.Context(), namespace, patch), key)
 				}
 			}
 		}
 	}
 
 	m.redeclare(t, `{}`)
-	must(t, cluster.Refresh(t, namespace))
-	equal(t, routing(), "/")
+	harness.Must(t, cluster.Refresh(t, namespace))
+	harness.WantEqual(t, routing(), "/")
 }
 
 func TestAPolicyHoldsFromANamespacesFirstRequest(t *testing.T) {
@@ -104,10 +104,10 @@ func TestAPolicyHoldsFromANamespacesFirstRequest(t *testing.T) {
 		withLimits(pairs{limitPrefix + "secrets._v1": "0"}))
 	for range 2 {
 		for _, first := range []func(team){
-			func(m team) { equal(t, admits(t, m, claim(`{}`)).Spec.StorageClassName, new("own")) },
-			func(m team) { refused(t, m.send(t, ingress("a.io")), "a.io") },
-			func(m team) { refused(t, m.send(t, service(`type: NodePort`)), "NodePort") },
-			func(m team) { refused(t, m.send(t, &corev1.Secret{}), "secrets") },
+			func(m team) { harness.WantEqual(t, admits(t, m, claim(`{}`)).Spec.StorageClassName, new("own")) },
+			func(m team) { harness.WantRefused(t, m.send(t, ingress("a.io")), "a.io") },
+			func(m team) { harness.WantRefused(t, m.send(t, service(`type: NodePort`)), "NodePort") },
+			func(m team) { harness.WantRefused(t, m.send(t, &corev1.Secret{}), "secrets") },
 		} {
 			// Unlike the owner, a cluster admin need not wait for a RoleBinding.
 			m.namespace = m.user.CreateNamespace(t, "fresh").Name
@@ -123,7 +123,7 @@ func TestANamespaceWhoseTenantIsGoneOrReplaced(t *testing.T) {
 		stray := outsider(t)
 		namespace := &corev1.Namespace{ObjectMeta: harness.Named(stray.namespace)}
 		// The manager's updates meet no webhook, and the garbage collector passes over a version that it does not know.
-		must(t, cluster.User(t, harness.ManagerUsername).Edit(t, namespace, func() {
+		harness.Must(t, cluster.User(t, harness.ManagerUsername).Edit(t, namespace, func() {
 			namespace.Labels[tenantLabel] = name
 			namespace.OwnerReferences = []metav1.OwnerReference{{APIVersion: "capsule.clastix.io/v1alpha1", Kind: "Tenant", Name: name, UID: "earlier"}}
 		}))
@@ -133,6 +133,6 @@ func TestANamespaceWhoseTenantIsGoneOrReplaced(t *testing.T) {
 	harness.Eventually(t, func() error {
 		return harness.Refused(replaced.send(t, service(`{}`), client.DryRunAll), "earlier Tenant")
 	})
-	equal(t, admits(t, gone, claim(`selector: {}`)).Spec.Selector, &metav1.LabelSelector{})
+	harness.WantEqual(t, admits(t, gone, claim(`selector: {}`)).Spec.Selector, &metav1.LabelSelector{})
 	admits(t, gone, ingress("*.any.io"))
 }

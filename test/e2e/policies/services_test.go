@@ -61,7 +61,7 @@ func TestForbiddenServiceMetadata(t *testing.T) {
 	admits(t, m, serviceWith(pairs{"state": "exposed", "Exposed": "yes"}, pairs{"note": "cloud.io/lb"}))
 	refuses(t, m, serviceWith(pairs{"exposed": ""}, nil), "ForbiddenLabel", "metadata.labels[exposed]")
 	refuses(t, m, serviceWith(nil, pairs{"eu.cloud.io/lb": "a"}), "ForbiddenAnnotation", "metadata.annotations[eu.cloud.io/lb]")
-	equal(t, admits(t, m, serviceWith(pairs{"zone": "outer"}, nil)).Labels, pairs{"zone": "inner"})
+	harness.WantEqual(t, admits(t, m, serviceWith(pairs{"zone": "outer"}, nil)).Labels, pairs{"zone": "inner"})
 
 	bad := service(`{type: NodePort, externalIPs: [192.0.2.1]}`)
 	bad.Labels, bad.Annotations = pairs{"exposed": "yes"}, pairs{"cloud.io/lb": "a"}
@@ -85,7 +85,7 @@ func TestDoubtfulDeclarationsDrawAWarning(t *testing.T) {
 		tenant := harness.NewTenant()
 		declare(tenant, c.spec)
 		tenant.Annotations = c.annotations
-		must(t, author.Create(t.Context(), tenant, client.DryRunAll))
-		warned(t, author, c.want...)
+		harness.Must(t, author.Create(t.Context(), tenant, client.DryRunAll))
+		harness.WantWarned(t, author, c.want...)
 	}
 }

@@ -21,7 +21,7 @@ func TestTheBindingsAndPromotionsOfRulesAreKeptAndReported(t *testing.T) {
 	other := m.inNewNamespace(t)
 	rolesIn := func(m team) map[string]bool {
 		var bindings rbacv1.RoleBindingList
-		must(t, cluster.ClusterAdmin.List(t.Context(), &bindings, client.InNamespace(m.namespace)))
+		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &bindings, client.InNamespace(m.namespace)))
 		roles := map[string]bool{}
 		for _, binding := range bindings.Items {
 			roles[binding.RoleRef.Name] = true
@@ -30,18 +30,18 @@ func TestTheBindingsAndPromotionsOfRulesAreKeptAndReported(t *testing.T) {
 	}
 	promotions := func() []v1beta2.PromotionStatus { return m.tenant.Status.Promotions }
 	namespace := &corev1.Namespace{ObjectMeta: harness.Named(m.namespace)}
-	must(t, m.user.Edit(t, namespace, func() { namespace.Labels["stage"] = "test" }))
+	harness.Must(t, m.user.Edit(t, namespace, func() { namespace.Labels["stage"] = "test" }))
 	create(t, m, &corev1.ServiceAccount{ObjectMeta: labelled("robot", pairs{"projectcapsule.dev/promote": "true"})})
 
-	awaitValue(t, m.tenant, promotions, *parse[[]v1beta2.PromotionStatus](
+	harness.AwaitValue(t, &cluster, m.tenant, promotions, *parse[[]v1beta2.PromotionStatus](
 		`[{kind: ServiceAccount, name: "system:serviceaccount:` + m.namespace + `:robot", clusterRoles: [edit], targets: [` + m.namespace + `]}]`))
 	owners := map[string]bool{"admin": true, "capsule-namespace-deleter": true}
-	equal(t, rolesIn(m), map[string]bool{"admin": true, "capsule-namespace-deleter": true, "view": true, "edit": true})
-	equal(t, rolesIn(other), owners)
+	harness.WantEqual(t, rolesIn(m), map[string]bool{"admin": true, "capsule-namespace-deleter": true, "view": true, "edit": true})
+	harness.WantEqual(t, rolesIn(other), owners)
 
-	must(t, m.user.Edit(t, namespace, func() { delete(namespace.Labels, "stage") }))
-	awaitValue(t, m.tenant, promotions, nil)
-	equal(t, rolesIn(m), owners)
+	harness.Must(t, m.user.Edit(t, namespace, func() { delete(namespace.Labels, "stage") }))
+	harness.AwaitValue(t, &cluster, m.tenant, promotions, nil)
+	harness.WantEqual(t, rolesIn(m), owners)
 }
 
 func TestANamespaceWhoseRulesCannotBeRenderedFailsInTheStatus(t *testing.T) {
@@ -50,11 +50,11 @@ func TestANamespaceWhoseRulesCannotBeRenderedFailsInTheStatus(t *testing.T) {
 	bad := good.inNewNamespace(t)
 	label := func(m team) {
 		namespace := &corev1.Namespace{ObjectMeta: harness.Named(m.namespace)}
-		must(t, m.user.Edit(t, namespace, func() { namespace.Labels["registry"] = "quay.io" }))
+		harness.Must(t, m.user.Edit(t, namespace, func() { namespace.Labels["registry"] = "quay.io" }))
 	}
 	label(good)
 	tenant := good.tenant
-	must(t, cluster.ClusterAdmin.Edit(t, tenant, func() {
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, tenant, func() {
 		declare(tenant, `{rules: [{enforce: {action: allow, workloads: {registries: [{exact: ["{{ .namespace.metadata.labels.registry }}/app"]}]}}}]}`)
 	}))
 	readiness := func() map[string]bool {
@@ -64,10 +64,10 @@ func TestANamespaceWhoseRulesCannotBeRenderedFailsInTheStatus(t *testing.T) {
 		}
 		return ready
 	}
-	awaitValue(t, tenant, readiness, map[string]bool{good.namespace: true, bad.namespace: false})
+	harness.AwaitValue(t, &cluster, tenant, readiness, map[string]bool{good.namespace: true, bad.namespace: false})
 	ready := meta.FindStatusCondition(tenant.Status.Conditions, "Ready")
-	equal(t, ready.Status, metav1.ConditionFalse)
-	must(t, harness.Contains(ready.Message, bad.namespace, "registry"))
+	harness.WantEqual(t, ready.Status, metav1.ConditionFalse)
+	harness.Must(t, harness.Contains(ready.Message, bad.namespace, "registry"))
 
 	label(bad)
 	cluster.AwaitTenant(t, tenant, bad.namespace)

@@ -33,12 +33,12 @@ func claimOf(volume *corev1.PersistentVolume) *corev1.PersistentVolumeClaim {
 
 func awaitBound(t *testing.T, object *corev1.PersistentVolumeClaim) {
 	t.Helper()
-	awaitValue(t, object, func() corev1.PersistentVolumeClaimPhase { return object.Status.Phase }, corev1.ClaimBound)
+	harness.AwaitValue(t, &cluster, object, func() corev1.PersistentVolumeClaimPhase { return object.Status.Phase }, corev1.ClaimBound)
 }
 
 func awaitOwner(t *testing.T, volume *corev1.PersistentVolume, m team) {
 	t.Helper()
-	awaitValue(t, volume, func() string { return volume.Labels[tenantLabel] }, m.tenant.Name)
+	harness.AwaitValue(t, &cluster, volume, func() string { return volume.Labels[tenantLabel] }, m.tenant.Name)
 }
 
 func TestStorageClasses(t *testing.T) {
@@ -57,12 +57,12 @@ func TestStorageClasses(t *testing.T) {
 	annotated.Annotations = pairs{corev1.BetaStorageClassAnnotation: "other"}
 	refuses(t, m, annotated, reason, corev1.BetaStorageClassAnnotation)
 
-	must(t, cluster.ClusterAdmin.Edit(t, other, func() { other.Labels = pairs{"tier": "gold"} }))
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, other, func() { other.Labels = pairs{"tier": "gold"} }))
 	admits(t, m, claim(`storageClassName: other`))
 
 	m.redeclare(t, `{storageClasses: {default: own, allowed: [absent]}}`)
-	equal(t, admits(t, m, claim(`{}`)).Spec.StorageClassName, new("own"))
-	equal(t, admits(t, m, claim(`storageClassName: absent`)).Spec.StorageClassName, new("absent"))
+	harness.WantEqual(t, admits(t, m, claim(`{}`)).Spec.StorageClassName, new("own"))
+	harness.WantEqual(t, admits(t, m, claim(`storageClassName: absent`)).Spec.StorageClassName, new("absent"))
 	refuses(t, m, claim(`storageClassName: unknown`), reason, `"unknown"`)
 	refuses(t, m, claim(`storageClassName: ""`), reason)
 
@@ -74,14 +74,14 @@ func TestAClaimSelectsOnlyItsTenantsVolumes(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, `{}`)
 	own := `{key: ` + tenantLabel + `, operator: In, values: [` + m.tenant.Name + `]}`
-	equal(t, admits(t, m, claim(`{}`)).Spec.Selector, nil)
+	harness.WantEqual(t, admits(t, m, claim(`{}`)).Spec.Selector, nil)
 	for declared, want := range (pairs{
 		`{}`: `{matchExpressions: [` + own + `]}`,
 		`{matchLabels: {` + tenantLabel + `: gas}}`: `{matchExpressions: [` + own + `]}`,
 		`{matchLabels: {disk: ssd}, matchExpressions: [{key: ` + tenantLabel + `, operator: DoesNotExist}, {key: zone, operator: Exists}]}`: `{
 			matchLabels: {disk: ssd}, matchExpressions: [{key: zone, operator: Exists}, ` + own + `]}`,
 	}) {
-		equal(t, admits(t, m, claim(`selector: `+declared)).Spec.Selector, parse[metav1.LabelSelector](want))
+		harness.WantEqual(t, admits(t, m, claim(`selector: `+declared)).Spec.Selector, parse[metav1.LabelSelector](want))
 	}
 
 	handedOver, foreign, unlabelled := newVolume(pairs{tenantLabel: m.tenant.Name}), newVolume(pairs{tenantLabel: "gas"}), newVolume(nil)
@@ -90,15 +90,15 @@ func TestAClaimSelectsOnlyItsTenantsVolumes(t *testing.T) {
 		refuses(t, m, claimOf(volume), "CrossTenantReference", "spec.volumeName", volume.Name)
 	}
 	pending := create(t, m, claim(`storageClassName: none`))
-	refused(t, m.user.Edit(t, pending, func() { pending.Spec.VolumeName = foreign.Name }), "spec.volumeName")
+	harness.WantRefused(t, m.user.Edit(t, pending, func() { pending.Spec.VolumeName = foreign.Name }), "spec.volumeName")
 
 	bound := create(t, m, claimOf(handedOver))
-	equal(t, bound.Spec.Selector, parse[metav1.LabelSelector](`{matchExpressions: [`+own+`]}`))
+	harness.WantEqual(t, bound.Spec.Selector, parse[metav1.LabelSelector](`{matchExpressions: [`+own+`]}`))
 	awaitBound(t, bound)
-	must(t, cluster.ClusterAdmin.Delete(t.Context(), handedOver))
-	must(t, m.user.Edit(t, bound, func() { bound.Labels = pairs{"still": "editable"} }))
-	must(t, m.user.Delete(t.Context(), bound))
-	awaitGone(t, bound)
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), handedOver))
+	harness.Must(t, m.user.Edit(t, bound, func() { bound.Labels = pairs{"still": "editable"} }))
+	harness.Must(t, m.user.Delete(t.Context(), bound))
+	cluster.AwaitGone(t, bound)
 }
 
 func TestAVolumeGoesToTheTenantThatBindsIt(t *testing.T) {
@@ -108,20 +108,20 @@ func TestAVolumeGoesToTheTenantThatBindsIt(t *testing.T) {
 	var claims []*corev1.PersistentVolumeClaim
 	for _, volume := range []*corev1.PersistentVolume{free, orphaned, taken} {
 		install(t, volume)
-		awaitValue(t, volume, func() corev1.PersistentVolumePhase { return volume.Status.Phase }, corev1.VolumeAvailable)
+		harness.AwaitValue(t, &cluster, volume, func() corev1.PersistentVolumePhase { return volume.Status.Phase }, corev1.VolumeAvailable)
 		claims = append(claims, create(t, m, claim(`storageClassName: `+volume.Name)))
 		awaitOwner(t, volume, m)
 	}
 	awaitEvent(t, taken, "Warning Relabelled CrossTenantReference")
-	equal(t, eventsAbout(t, free), nil)
-	equal(t, eventsAbout(t, orphaned), nil)
+	harness.WantEqual(t, eventsAbout(t, free), nil)
+	harness.WantEqual(t, eventsAbout(t, orphaned), nil)
 
 	// The binder's own update was never refused.
 	awaitBound(t, claims[0])
-	equal(t, eventsAbout(t, claims[0]), nil)
-	must(t, m.user.Delete(t.Context(), claims[0]))
-	awaitValue(t, free, func() corev1.PersistentVolumePhase { return free.Status.Phase }, corev1.VolumeReleased)
-	equal(t, free.Labels[tenantLabel], m.tenant.Name)
+	harness.WantEqual(t, eventsAbout(t, claims[0]), nil)
+	harness.Must(t, m.user.Delete(t.Context(), claims[0]))
+	harness.AwaitValue(t, &cluster, free, func() corev1.PersistentVolumePhase { return free.Status.Phase }, corev1.VolumeReleased)
+	harness.WantEqual(t, free.Labels[tenantLabel], m.tenant.Name)
 }
 
 func TestTheSelectorOfAnOlderClaimIsLeftAlone(t *testing.T) {
@@ -129,6 +129,6 @@ func TestTheSelectorOfAnOlderClaimIsLeftAlone(t *testing.T) {
 	plain := outsider(t)
 	older := create(t, plain, claim(`{storageClassName: none, selector: {matchLabels: {disk: ssd}}}`))
 	m := newTenant(t, `{}`).adopt(t, plain.namespace)
-	must(t, m.user.Edit(t, older, func() { older.Labels = pairs{"still": "editable"} }))
-	equal(t, older.Spec.Selector, &metav1.LabelSelector{MatchLabels: pairs{"disk": "ssd"}})
+	harness.Must(t, m.user.Edit(t, older, func() { older.Labels = pairs{"still": "editable"} }))
+	harness.WantEqual(t, older.Spec.Selector, &metav1.LabelSelector{MatchLabels: pairs{"disk": "ssd"}})
 }

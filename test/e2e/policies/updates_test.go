@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/test/harness"
 )
 
 func TestATightenedPolicyJudgesOnlyWhatAnUpdateAdds(t *testing.T) {
@@ -26,20 +28,20 @@ func TestATightenedPolicyJudgesOnlyWhatAnUpdateAdds(t *testing.T) {
 		ingressOptions: {allowedClasses: {}, allowedHostnames: {allowed: [new.io]}, hostnameCollisionScope: Tenant}}`)
 	m.limit(t, pairs{limitPrefix + "pods._v1": "0", limitPrefix + "services._v1": "0"})
 
-	refused(t, m.user.Edit(t, oldPod, func() { oldPod.Spec.Containers[0].Image = "old.io/a:2" }), "old.io/a:2")
-	refused(t, m.user.Edit(t, oldService, func() { oldService.Spec.Type = corev1.ServiceTypeLoadBalancer }), "spec.type")
-	refused(t, m.user.Edit(t, oldService, func() { oldService.Spec.ExternalIPs = []string{"192.0.2.2", "192.0.2.1"} }), "192.0.2.2")
-	refused(t, m.user.Edit(t, oldService, func() { oldService.Labels["exposed-too"] = "yes" }), "exposed-too")
-	refused(t, m.user.Edit(t, oldIngress, func() { oldIngress.Spec.Rules = ingress("*.old.io/", "other.io/").Spec.Rules }), "other.io")
-	refused(t, m.user.Edit(t, oldIngress, func() { oldIngress.Spec.IngressClassName = new("other") }), `"other"`)
-	must(t, m.user.Edit(t, oldIngress, func() { oldIngress.Spec.Rules = ingress("new.io/", "*.old.io/").Spec.Rules }))
+	harness.WantRefused(t, m.user.Edit(t, oldPod, func() { oldPod.Spec.Containers[0].Image = "old.io/a:2" }), "old.io/a:2")
+	harness.WantRefused(t, m.user.Edit(t, oldService, func() { oldService.Spec.Type = corev1.ServiceTypeLoadBalancer }), "spec.type")
+	harness.WantRefused(t, m.user.Edit(t, oldService, func() { oldService.Spec.ExternalIPs = []string{"192.0.2.2", "192.0.2.1"} }), "192.0.2.2")
+	harness.WantRefused(t, m.user.Edit(t, oldService, func() { oldService.Labels["exposed-too"] = "yes" }), "exposed-too")
+	harness.WantRefused(t, m.user.Edit(t, oldIngress, func() { oldIngress.Spec.Rules = ingress("*.old.io/", "other.io/").Spec.Rules }), "other.io")
+	harness.WantRefused(t, m.user.Edit(t, oldIngress, func() { oldIngress.Spec.IngressClassName = new("other") }), `"other"`)
+	harness.Must(t, m.user.Edit(t, oldIngress, func() { oldIngress.Spec.Rules = ingress("new.io/", "*.old.io/").Spec.Rules }))
 
 	for _, object := range objects {
-		must(t, m.user.Edit(t, object, func() { object.SetAnnotations(pairs{"still": "editable"}) }))
-		must(t, m.user.Delete(t.Context(), object, client.PropagationPolicy(metav1.DeletePropagationForeground)))
+		harness.Must(t, m.user.Edit(t, object, func() { object.SetAnnotations(pairs{"still": "editable"}) }))
+		harness.Must(t, m.user.Delete(t.Context(), object, client.PropagationPolicy(metav1.DeletePropagationForeground)))
 		// Kubernetes removes its own finalizers, which takes updates too.
-		awaitValue(t, object, object.GetFinalizers, []string{holdFinalizer})
-		must(t, m.user.Edit(t, object, func() { object.SetFinalizers(nil) }))
-		awaitGone(t, object)
+		harness.AwaitValue(t, &cluster, object, object.GetFinalizers, []string{holdFinalizer})
+		harness.Must(t, m.user.Edit(t, object, func() { object.SetFinalizers(nil) }))
+		cluster.AwaitGone(t, object)
 	}
 }

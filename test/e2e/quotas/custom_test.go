@@ -116,3 +116,20 @@ func TestOnlyAGlobalCustomQuotaLimitsClusterScopedObjects(t *testing.T) {
 		return metricsHave(t, fmt.Sprintf("capsule_global_custom_quota_resource_usage{custom_quota=%q} 1\n", custom.Name))
 	})
 }
+
+func TestANamespaceThatABudgetRefusesTakesNoSlotOfItsTenant(t *testing.T) {
+	t.Parallel()
+	owner, _ := newTenant(t, 0, func(tenant *v1beta2.Tenant) {
+		tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{Quota: new(int32(2))}
+	})
+	spec, scarce := limitOn("1", "v1", "Namespace", counted), map[string]string{"scarce": owner.name}
+	spec.ScopeSelectors = []metav1.LabelSelector{{MatchLabels: scarce}}
+	custom := globalCustom(t, nil, spec)
+	create := func(labels map[string]string) error {
+		return owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: harness.UniqueName(owner.name), Labels: labels}})
+	}
+	harness.Must(t, create(scarce))
+	harness.WantRefused(t, create(scarce), custom.Name)
+	harness.Must(t, create(nil))
+	harness.WantRefused(t, create(nil), "namespace quota is exceeded")
+}

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -14,16 +13,6 @@ import (
 	"github.com/tenure-project/tenure/internal/desired"
 	"github.com/tenure-project/tenure/test/harness"
 )
-
-func awaitGone(t *testing.T, object client.Object) {
-	t.Helper()
-	harness.Eventually(t, func() error {
-		if err := cluster.Refresh(t, object); !apierrors.IsNotFound(err) {
-			return errors.Join(fmt.Errorf("%s is still there", object.GetName()), err)
-		}
-		return nil
-	})
-}
 
 func TestAGlobalQuotaFromStartToEnd(t *testing.T) {
 	t.Parallel()
@@ -78,7 +67,7 @@ func TestAGlobalQuotaFromStartToEnd(t *testing.T) {
 	delete(leaver.Labels, v1beta2.BudgetedLabel)
 	harness.Must(t, harness.Refused(admin.Status().Update(ctx, leaver), v1beta2.BudgetedLabel))
 	harness.Must(t, admin.Edit(t, leaver, func() { delete(leaver.Labels, teamLabel) }))
-	awaitGone(t, copied)
+	cluster.AwaitGone(t, copied)
 	awaitState(t, leaver, func() error { return harness.Equal(leaver.Labels[v1beta2.BudgetedLabel], "") })
 	harness.Eventually(t, func() error { return admin.Create(ctx, newPod(second)) })
 
@@ -155,10 +144,10 @@ func TestRulesGenerateGlobalQuotas(t *testing.T) {
 	harness.Must(t, harness.Refused(admin.Edit(t, tenant, func() { withRuleQuota("mine", "pods", "1")(tenant) }), handMade.Name, "is taken"))
 
 	cluster.EditTenant(t, tenant, func() { withRuleQuota("renamed", "pods", "1")(tenant) })
-	awaitGone(t, generated)
+	cluster.AwaitGone(t, generated)
 	generated = &v1beta2.GlobalResourceQuota{ObjectMeta: harness.Named(tenant.Name + "-renamed")}
 	harness.Must(t, cluster.Refresh(t, generated))
 	harness.Must(t, admin.Delete(ctx, tenant))
-	awaitGone(t, generated)
+	cluster.AwaitGone(t, generated)
 	harness.Must(t, cluster.Refresh(t, handMade))
 }

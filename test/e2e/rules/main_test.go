@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -110,7 +109,7 @@ func (tm team) ruleStatus() *v1beta2.RuleStatus {
 func (tm team) awaitRuleStatus(t *testing.T, rules int, state string) *v1beta2.RuleStatus {
 	t.Helper()
 	object := tm.ruleStatus()
-	awaitValue(t, object, func() string {
+	harness.AwaitValue(t, &cluster, object, func() string {
 		return fmt.Sprint(len(object.Spec), readiness(object.Status.Conditions), object.Generation-object.Status.ObservedGeneration)
 	}, fmt.Sprint(rules, state, 0))
 	return object
@@ -150,27 +149,6 @@ func admitted(t *testing.T, err error) {
 	harness.Must(t, err)
 }
 
-func refused(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	if err := harness.Refused(err, parts...); err != nil {
-		t.Error(err)
-	}
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if err := harness.Equal(got, want); err != nil {
-		t.Error(err)
-	}
-}
-
-func warned(t *testing.T, user *harness.User, parts ...string) {
-	t.Helper()
-	if err := harness.Contains(strings.Join(user.TakeWarnings(), "\n"), parts...); err != nil {
-		t.Error(err)
-	}
-}
-
 // awaitOnEachReplica waits until a check holds several times running, since the managers answer in turn.
 func awaitOnEachReplica(t *testing.T, check func() error) {
 	t.Helper()
@@ -184,30 +162,9 @@ func awaitOnEachReplica(t *testing.T, check func() error) {
 	})
 }
 
-// awaitValue refreshes the object until read gives the wanted value.
-func awaitValue[T any](t *testing.T, object client.Object, read func() T, want T) {
-	t.Helper()
-	harness.Eventually(t, func() error {
-		if err := cluster.Refresh(t, object); err != nil {
-			return err
-		}
-		return harness.Equal(read(), want)
-	})
-}
-
 func awaitLabel(t *testing.T, object client.Object, key, want string) {
 	t.Helper()
-	awaitValue(t, object, func() string { return object.GetLabels()[key] }, want)
-}
-
-func awaitGone(t *testing.T, object client.Object) {
-	t.Helper()
-	harness.Eventually(t, func() error {
-		if err := cluster.Refresh(t, object); !apierrors.IsNotFound(err) {
-			return fmt.Errorf("%s is still there", object.GetName())
-		}
-		return nil
-	})
+	harness.AwaitValue(t, &cluster, object, func() string { return object.GetLabels()[key] }, want)
 }
 
 func eventsAbout(t *testing.T, object client.Object) []eventsv1.Event {
@@ -235,7 +192,7 @@ func awaitEvent(t *testing.T, object client.Object, want string) (found eventsv1
 // refusedWithEvent creates the object in earnest, since a dry run leaves no event.
 func (tm team) refusedWithEvent(t *testing.T, object client.Object, reason string, parts ...string) {
 	t.Helper()
-	refused(t, tm.owner.Create(t.Context(), object), parts...)
+	harness.WantRefused(t, tm.owner.Create(t.Context(), object), parts...)
 	awaitEvent(t, object, "Warning ValidationDenied "+reason)
 }
 

@@ -33,8 +33,8 @@ func TestManagedValuesReachExistingObjects(t *testing.T) {
 	for _, object := range []client.Object{differing, agreeing, secret, team.namespace} {
 		admitted(t, cluster.Refresh(t, object))
 	}
-	equal(t, []pairs{differing.Labels, differing.Data, secret.Labels}, []pairs{{"a": "1", "free": "x"}, {"key": "value"}, nil})
-	equal(t, []string{team.namespace.Labels["a"], agreeing.ResourceVersion}, []string{"1", version})
+	harness.WantEqual(t, []pairs{differing.Labels, differing.Data, secret.Labels}, []pairs{{"a": "1", "free": "x"}, {"key": "value"}, nil})
+	harness.WantEqual(t, []string{team.namespace.Labels["a"], agreeing.ResourceVersion}, []string{"1", version})
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%s", status.Namespace, managedRules, status.UID))
 	if !slices.ContainsFunc(differing.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == fmt.Sprintf("projectcapsule.dev/rulestatus-%x", sum[:8]) && entry.Operation == metav1.ManagedFieldsOperationApply
@@ -43,12 +43,12 @@ func TestManagedValuesReachExistingObjects(t *testing.T) {
 	}
 
 	team.setRules(t, managing("kinds: [ConfigMap]", `c: {managed: "2"}`))
-	awaitValue(t, agreeing, func() pairs { return agreeing.Labels }, pairs{"c": "2"})
+	harness.AwaitValue(t, &cluster, agreeing, func() pairs { return agreeing.Labels }, pairs{"c": "2"})
 	awaitLabel(t, team.namespace, "a", "")
 
 	admitted(t, cluster.Administrator.Edit(t, team.namespace, func() { team.namespace.OwnerReferences = nil; delete(team.namespace.Labels, tenantLabel) }))
-	awaitGone(t, team.ruleStatus())
-	awaitValue(t, differing, func() pairs { return differing.Labels }, pairs{"free": "x"})
+	cluster.AwaitGone(t, team.ruleStatus())
+	harness.AwaitValue(t, &cluster, differing, func() pairs { return differing.Labels }, pairs{"free": "x"})
 }
 
 // The manager may not change a Role that grants more than it has, which makes a pass fail for as long as the test likes.
@@ -59,7 +59,7 @@ func TestAFailedPassIsRetriedAndForgetsNoRemoval(t *testing.T) {
 	team.awaitRuleStatus(t, 1, succeeded)
 	role := &rbacv1.Role{ObjectMeta: team.meta(), Rules: read[[]rbacv1.PolicyRule](t, `[{apiGroups: [""], resources: [pods], verbs: [create]}]`)}
 	admitted(t, team.owner.Create(t.Context(), role))
-	equal(t, role.Labels, pairs{"a": "1"})
+	harness.WantEqual(t, role.Labels, pairs{"a": "1"})
 
 	team.setRules(t, managing(roles, `b: {managed: "2"}`))
 	status := team.awaitRuleStatus(t, 1, failed)
@@ -69,8 +69,8 @@ func TestAFailedPassIsRetriedAndForgetsNoRemoval(t *testing.T) {
 	team.awaitRuleStatus(t, 0, failed)
 
 	admitted(t, cluster.ClusterAdmin.Edit(t, role, func() { role.Rules = nil }))
-	awaitValue(t, role, func() pairs { return role.Labels }, nil)
-	equal(t, team.awaitRuleStatus(t, 0, succeeded).Annotations, nil)
+	harness.AwaitValue(t, &cluster, role, func() pairs { return role.Labels }, nil)
+	harness.WantEqual(t, team.awaitRuleStatus(t, 0, succeeded).Annotations, nil)
 }
 
 func TestManagedValuesThatUndoThemselvesAreNotApplied(t *testing.T) {

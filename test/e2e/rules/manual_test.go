@@ -44,7 +44,7 @@ func TestTheManualsRulesDrawNoWarning(t *testing.T) {
 			tenant := harness.NewTenant()
 			tenant.Spec.Rules = read[[]v1beta2.Rule](t, text)
 			admitted(t, admin.Create(t.Context(), tenant, client.DryRunAll))
-			equal(t, admin.TakeWarnings(), nil)
+			harness.WantEqual(t, admin.TakeWarnings(), nil)
 		}
 	}
 }
@@ -52,7 +52,7 @@ func TestTheManualsRulesDrawNoWarning(t *testing.T) {
 func TestTheManualsTenant(t *testing.T) {
 	t.Parallel()
 	output, err := cluster.ClusterAdmin.KubectlApply(t, example(t, "# Rules"))
-	equal(t, output, "tenant.capsule.clastix.io/oil created\n")
+	harness.WantEqual(t, output, "tenant.capsule.clastix.io/oil created\n")
 	admitted(t, err)
 	oil := &v1beta2.Tenant{ObjectMeta: harness.Named("oil")}
 	cluster.AwaitTenant(t, oil)
@@ -61,6 +61,6 @@ func TestTheManualsTenant(t *testing.T) {
 	edge := team{owner: inner.owner, namespace: &corev1.Namespace{ObjectMeta: harness.Named("oil-edge")}}
 	admitted(t, edge.owner.Create(t.Context(), edge.namespace))
 	harness.Eventually(t, func() error { return edge.try(t, edge.service(t, "type: LoadBalancer")) })
-	refused(t, inner.try(t, inner.service(t, "type: LoadBalancer")), `tenant "oil"`, `(allowed: "ClusterIP")`)
-	refused(t, cluster.Administrator.Create(t.Context(), edge.service(t, "type: LoadBalancer")), "spec.type")
+	harness.WantRefused(t, inner.try(t, inner.service(t, "type: LoadBalancer")), `tenant "oil"`, `(allowed: "ClusterIP")`)
+	harness.WantRefused(t, cluster.Administrator.Create(t.Context(), edge.service(t, "type: LoadBalancer")), "spec.type")
 }

@@ -20,19 +20,19 @@ func TestLabelsAndAnnotations(t *testing.T) {
 	settings := team.configMap(pairs{"cost-center": "1", "free": "x"})
 	admitted(t, team.owner.Create(t.Context(), settings))
 	want := pairs{"stage": "dev", "cost-center": "4711", "free": "x"}
-	equal(t, settings.Labels, want)
+	harness.WantEqual(t, settings.Labels, want)
 	admitted(t, team.owner.Edit(t, settings, func() { settings.Labels = pairs{"free": "x"} }))
-	equal(t, settings.Labels, want)
+	harness.WantEqual(t, settings.Labels, want)
 	team.refusedWithEvent(t, team.configMap(pairs{"stage": "test"}), "ForbiddenMetadata", `metadata.labels[stage]: the label value "test" is not allowed (allowed: "dev", "prod")`)
 	admitted(t, team.try(t, team.configMap(pairs{"stage": ""})))
-	warned(t, team.owner, "metadata.labels[stage]: is empty")
+	harness.WantWarned(t, team.owner, "metadata.labels[stage]: is empty")
 
 	internal := func(object client.Object) client.Object {
 		object.SetAnnotations(pairs{"internal.example.com/key": "x"})
 		return object
 	}
 	team.owner = cluster.Administrator
-	refused(t, team.try(t, internal(&coordinationv1.Lease{ObjectMeta: team.meta()})), "metadata.annotations[internal.example.com/key]")
+	harness.WantRefused(t, team.try(t, internal(&coordinationv1.Lease{ObjectMeta: team.meta()})), "metadata.annotations[internal.example.com/key]")
 	admitted(t, team.try(t, internal(newNamespace(pairs{tenantLabel: team.tenant.Name}))))
 	admitted(t, team.try(t, internal(&rbacv1.ClusterRole{ObjectMeta: harness.Named(harness.UniqueName("role"))})))
 	admitted(t, team.try(t, internal(&corev1.Event{ObjectMeta: team.meta(), InvolvedObject: corev1.ObjectReference{Namespace: team.namespace.Name}})))
@@ -47,8 +47,8 @@ func TestRequiredKeysAndGeneratedObjects(t *testing.T) {
 		return object
 	}
 	admitted(t, team.try(t, secret(pairs{"a-b": "d"})))
-	refused(t, team.try(t, secret(pairs{"a.b": "d"})), "metadata.labels[a.b]")
-	refused(t, team.try(t, secret(pairs{managedByLabel: "resources"})), "a key that matches this pattern is required")
+	harness.WantRefused(t, team.try(t, secret(pairs{"a.b": "d"})), "metadata.labels[a.b]")
+	harness.WantRefused(t, team.try(t, secret(pairs{managedByLabel: "resources"})), "a key that matches this pattern is required")
 
 	generated := secret(pairs{managedByLabel: "resources"})
 	admitted(t, cluster.Administrator.Create(t.Context(), generated))
@@ -59,7 +59,7 @@ func TestAPinnedVersionCoversTheOthers(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, `[{enforce: {action: allow, metadata: [{apiGroups: [autoscaling/v2], kinds: [HorizontalPodAutoscaler], labels: {team: {required: true}}}]}}]`)
 	scaler := team.custom(t, "autoscaling/v1", "HorizontalPodAutoscaler", "maxReplicas: 1, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}")
-	refused(t, team.try(t, scaler), "metadata.labels[team]: is required")
+	harness.WantRefused(t, team.try(t, scaler), "metadata.labels[team]: is required")
 	scaler.SetLabels(pairs{"team": "a"})
 	admitted(t, team.try(t, scaler))
 }
@@ -72,29 +72,29 @@ func TestNamespacesMeetTheRulesThatTheyWouldHave(t *testing.T) {
 		func(tenant *v1beta2.Tenant) {
 			tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{AdditionalMetadata: &v1beta2.Metadata{Labels: pairs{"classic": "first"}}}
 		})
-	equal(t, team.namespace.Labels["own"], "first")
+	harness.WantEqual(t, team.namespace.Labels["own"], "first")
 	lacking := newNamespace(pairs{"env": "prod"})
 	team.refusedWithEvent(t, lacking, "ForbiddenMetadata", "metadata.labels[pager]: is required")
-	equal(t, awaitEvent(t, lacking, audited).Namespace, metav1.NamespaceDefault)
+	harness.WantEqual(t, awaitEvent(t, lacking, audited).Namespace, metav1.NamespaceDefault)
 	admitted(t, team.try(t, newNamespace(pairs{"env": "prod", "pager": "a"})))
 
 	namespace := team.namespace
-	refused(t, setLabel(t, team.owner, namespace, "env", "prod"), "pager")
-	refused(t, setLabel(t, cluster.ClusterAdmin, namespace, "env", "prod"), "pager")
+	harness.WantRefused(t, setLabel(t, team.owner, namespace, "env", "prod"), "pager")
+	harness.WantRefused(t, setLabel(t, cluster.ClusterAdmin, namespace, "env", "prod"), "pager")
 	admitted(t, setLabel(t, team.owner, namespace, "own", "other"))
-	equal(t, namespace.Labels["own"], "first")
+	harness.WantEqual(t, namespace.Labels["own"], "first")
 	byStatus := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"env": "prod"}}}`))
-	refused(t, cluster.ClusterAdmin.Status().Patch(t.Context(), namespace, byStatus), "pager")
+	harness.WantRefused(t, cluster.ClusterAdmin.Status().Patch(t.Context(), namespace, byStatus), "pager")
 
 	moved := newNamespace(pairs{"env": "prod"})
 	moved.Finalizers = []string{holdFinalizer}
 	admitted(t, cluster.Administrator.Create(t.Context(), moved))
 	admitted(t, setLabel(t, cluster.Administrator, moved, tenantLabel, team.tenant.Name))
-	equal(t, moved.Labels["own"], "first")
-	refused(t, setLabel(t, team.owner, moved, "touched", "yes"), "pager")
+	harness.WantEqual(t, moved.Labels["own"], "first")
+	harness.WantRefused(t, setLabel(t, team.owner, moved, "touched", "yes"), "pager")
 	admitted(t, cluster.Administrator.Delete(t.Context(), moved))
 	admitted(t, setLabel(t, team.owner, moved, "own", "other"))
-	equal(t, moved.Labels["own"], "other")
+	harness.WantEqual(t, moved.Labels["own"], "other")
 }
 
 func TestTheStricterSettings(t *testing.T) {
@@ -108,16 +108,16 @@ func TestTheStricterSettings(t *testing.T) {
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
 		spec.Rules = v1beta2.RulesConfiguration{ReserveSelectorLabels: true, JudgeEmptyValues: true}
 	})
-	refused(t, team.try(t, team.configMap(pairs{"team": ""})), "is required, with a value")
+	harness.WantRefused(t, team.try(t, team.configMap(pairs{"team": ""})), "is required, with a value")
 	admitted(t, team.try(t, team.configMap(pairs{"team": "a"})))
 
 	admitted(t, team.try(t, newNamespace(nil)))
-	refused(t, team.try(t, newNamespace(pairs{"env": "prod"})), "metadata.labels[env]: selects rules", `leave it "dev"`)
+	harness.WantRefused(t, team.try(t, newNamespace(pairs{"env": "prod"})), "metadata.labels[env]: selects rules", `leave it "dev"`)
 	admitted(t, setLabel(t, cluster.Administrator, team.namespace, "env", "prod"))
-	refused(t, setLabel(t, team.owner, team.namespace, "env", "-"), `leave it "prod"`)
+	harness.WantRefused(t, setLabel(t, team.owner, team.namespace, "env", "-"), `leave it "prod"`)
 	admitted(t, setLabel(t, team.owner, team.namespace, "other", "a"))
 
 	warnings, err := review(t, rules)
 	admitted(t, err)
-	equal(t, warnings, "")
+	harness.WantEqual(t, warnings, "")
 }

@@ -23,20 +23,20 @@ func TestBindings(t *testing.T) {
 	team := other.in(t, pairs{"env": "prod"})
 	const hash = "3cff573f550b732d"
 	binding := &rbacv1.RoleBinding{ObjectMeta: harness.NamedIn(team.namespace.Name, "capsule:managed:"+hash)}
-	awaitValue(t, binding, func() pairs { return binding.Labels }, pairs{
+	harness.AwaitValue(t, &cluster, binding, func() pairs { return binding.Labels }, pairs{
 		"projectcapsule.dev/tenant": team.tenant.Name, "capsule.clastix.io/managed-by": team.tenant.Name, managedByLabel: "controller", "capsule.clastix.io/role-binding": hash,
 	})
-	equal(t, binding.Annotations, pairs{"note": "{{ .a }}"})
-	equal(t, metav1.GetControllerOf(binding).UID, team.tenant.UID)
+	harness.WantEqual(t, binding.Annotations, pairs{"note": "{{ .a }}"})
+	harness.WantEqual(t, metav1.GetControllerOf(binding).UID, team.tenant.UID)
 
 	auditor := cluster.User(t, "auditor", "auditors")
 	harness.Eventually(t, func() error { return listPods(t, auditor, team) })
-	equal(t, apierrors.IsForbidden(listPods(t, auditor, other)), true)
+	harness.WantEqual(t, apierrors.IsForbidden(listPods(t, auditor, other)), true)
 
 	admitted(t, setLabel(t, cluster.Administrator, binding, "extra", "x"))
 	awaitLabel(t, binding, "extra", "")
 	admitted(t, setLabel(t, team.owner, team.namespace, "env", "-"))
-	awaitGone(t, binding)
+	cluster.AwaitGone(t, binding)
 }
 
 func listPods(t *testing.T, user *harness.User, in team) error {
@@ -53,28 +53,28 @@ func TestPromotions(t *testing.T) {
 		object.Labels = pairs{promoteLabel: "true", "app": app}
 		return object
 	}
-	refused(t, home.try(t, account("deployer")), "allowServiceAccountPromotion")
+	harness.WantRefused(t, home.try(t, account("deployer")), "allowServiceAccountPromotion")
 	deployer, bystander := account("deployer"), account("other")
 	promotions := func() []v1beta2.PromotionStatus { return home.tenant.Status.Promotions }
 	var robot *harness.User
 
 	t.Run("while allowed", func(t *testing.T) {
 		cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.AllowServiceAccountPromotion = true })
-		refused(t, cluster.ClusterAdmin.Create(t.Context(), account("deployer")), "may not promote")
+		harness.WantRefused(t, cluster.ClusterAdmin.Create(t.Context(), account("deployer")), "may not promote")
 		admitted(t, home.owner.Create(t.Context(), deployer))
 		admitted(t, home.owner.Create(t.Context(), bystander))
 		robot = cluster.ServiceAccount(t, deployer.Namespace, deployer.Name)
-		awaitValue(t, home.tenant, promotions, []v1beta2.PromotionStatus{{
+		harness.AwaitValue(t, &cluster, home.tenant, promotions, []v1beta2.PromotionStatus{{
 			Owner: v1beta2.Owner{Subject: robot.Subject, ClusterRoles: []string{"edit", "view"}}, Targets: []string{home.namespace.Name, away.namespace.Name},
 		}})
-		equal(t, slices.ContainsFunc(home.tenant.Status.Owners, func(owner v1beta2.Owner) bool { return owner.Subject == robot.Subject }), false)
+		harness.WantEqual(t, slices.ContainsFunc(home.tenant.Status.Owners, func(owner v1beta2.Owner) bool { return owner.Subject == robot.Subject }), false)
 		harness.Eventually(t, func() error { return listPods(t, robot, away) })
 		harness.Eventually(t, func() error {
 			return harness.Refused(setLabel(t, robot, bystander, "app", "deployer"), "may not promote")
 		})
 	})
 	if robot != nil {
-		awaitValue(t, home.tenant, promotions, nil)
+		harness.AwaitValue(t, &cluster, home.tenant, promotions, nil)
 		harness.Eventually(t, func() error { return harness.Equal(apierrors.IsForbidden(listPods(t, robot, away)), true) })
 	}
 }

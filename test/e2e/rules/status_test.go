@@ -35,24 +35,24 @@ func TestTheManagedRuleStatus(t *testing.T) {
 	status := team.awaitRuleStatus(t, 1, succeeded)
 	labels := pairs{managedByLabel: "controller", "projectcapsule.dev/tenant": team.tenant.Name, "projectcapsule.dev/name": managedRules}
 	spec := read[[]v1beta2.RuleBody](t, `[{`+audience+`, enforce: {action: deny, metadata: [{apiGroups: ["", v1], `+keys+`}, {`+keys+`}]}}]`)
-	equal(t, status.Labels, labels)
-	equal(t, metav1.GetControllerOf(status).UID, team.tenant.UID)
-	equal(t, status.Spec, spec)
-	equal(t, status.Status.Rules, read[[]v1beta2.RuleBody](t, `[{`+audience+`, enforce: {action: deny, metadata: [{apiGroups: [v1], `+keys+`}, {apiGroups: [v1], `+keys+`}]}}]`))
-	equal(t, status.Status.Rule, nil)
+	harness.WantEqual(t, status.Labels, labels)
+	harness.WantEqual(t, metav1.GetControllerOf(status).UID, team.tenant.UID)
+	harness.WantEqual(t, status.Spec, spec)
+	harness.WantEqual(t, status.Status.Rules, read[[]v1beta2.RuleBody](t, `[{`+audience+`, enforce: {action: deny, metadata: [{apiGroups: [v1], `+keys+`}, {apiGroups: [v1], `+keys+`}]}}]`))
+	harness.WantEqual(t, status.Status.Rule, nil)
 	awaitGauge(t, team, "1")
 
-	refused(t, cluster.ClusterAdmin.Edit(t, status, func() { status.Spec = nil }), managedByLabel)
-	refused(t, cluster.Administrator.Edit(t, status, func() { status.Spec[0].Audience[0].Kind = "Custom" }), "spec[0].audience[0].name")
+	harness.WantRefused(t, cluster.ClusterAdmin.Edit(t, status, func() { status.Spec = nil }), managedByLabel)
+	harness.WantRefused(t, cluster.Administrator.Edit(t, status, func() { status.Spec[0].Audience[0].Kind = "Custom" }), "spec[0].audience[0].name")
 	admitted(t, cluster.Administrator.Edit(t, status, func() {
 		status.Spec, status.Labels["extra"] = read[[]v1beta2.RuleBody](t, `[{enforce: {services: {types: [ClusterIP]}}}]`), "x"
 	}))
 	admitted(t, team.try(t, team.service(t, "")))
-	awaitValue(t, status, func() []v1beta2.RuleBody { return status.Spec }, spec)
-	equal(t, status.Labels, labels)
+	harness.AwaitValue(t, &cluster, status, func() []v1beta2.RuleBody { return status.Spec }, spec)
+	harness.WantEqual(t, status.Labels, labels)
 	earlier := status.UID
 	admitted(t, cluster.Administrator.Delete(t.Context(), status))
-	awaitValue(t, status, func() bool { return status.UID != earlier }, true)
+	harness.AwaitValue(t, &cluster, status, func() bool { return status.UID != earlier }, true)
 
 	admitted(t, team.owner.Delete(t.Context(), team.namespace))
 	awaitGauge(t, team, "")
@@ -65,8 +65,8 @@ func TestAnotherRuleStatusOnlyGetsAStatus(t *testing.T) {
 	other := &v1beta2.RuleStatus{ObjectMeta: team.meta(), Spec: read[[]v1beta2.RuleBody](t, `[{quota: [{name: a, hard: {pods: 1}}]},
 		{enforce: {services: {types: [ClusterIP]}, metadata: [{kinds: [Namespace], labels: {a: {managed: b}}}]}}]`)}
 	admitted(t, cluster.ClusterAdmin.Create(t.Context(), other))
-	awaitValue(t, other, func() string { return readiness(other.Status.Conditions) }, succeeded)
-	equal(t, len(other.Status.Rules), 1)
+	harness.AwaitValue(t, &cluster, other, func() string { return readiness(other.Status.Conditions) }, succeeded)
+	harness.WantEqual(t, len(other.Status.Rules), 1)
 	admitted(t, team.try(t, team.service(t, "")))
 	awaitLabel(t, team.namespace, "a", "")
 }

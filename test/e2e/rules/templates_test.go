@@ -15,7 +15,7 @@ func TestTemplatesAreRenderedForEachNamespace(t *testing.T) {
 	second := first.in(t, nil)
 	host := `rules: [{host: app.` + first.namespace.Name + `.example.com}]`
 	admitted(t, first.try(t, first.ingress(t, host)))
-	refused(t, second.try(t, second.ingress(t, host)), second.namespace.Name)
+	harness.WantRefused(t, second.try(t, second.ingress(t, host)), second.namespace.Name)
 }
 
 func TestTemplatesFollowWhatTheyRead(t *testing.T) {
@@ -26,7 +26,7 @@ func TestTemplatesFollowWhatTheyRead(t *testing.T) {
 	})
 	status := team.ruleStatus()
 	rendered := func() []v1beta2.Matcher { return status.Spec[0].Enforce.Services.ExternalNames.Hostnames }
-	awaitValue(t, status, rendered, []v1beta2.Matcher{{Exact: []string{"db", "1", "2", "none"}}})
+	harness.AwaitValue(t, &cluster, status, rendered, []v1beta2.Matcher{{Exact: []string{"db", "1", "2", "none"}}})
 
 	const injection = `a"]}, {exp: ".*`
 	team.in(t, nil)
@@ -34,9 +34,9 @@ func TestTemplatesFollowWhatTheyRead(t *testing.T) {
 	joining := &v1beta2.TenantOwner{ObjectMeta: harness.Named(harness.UniqueName("owner"))}
 	joining.Labels, joining.Spec.Subject = pairs{"projectcapsule.dev/tenant": team.tenant.Name}, harness.Group(joining.Name)
 	admitted(t, cluster.ClusterAdmin.Create(t.Context(), joining))
-	awaitValue(t, status, rendered, []v1beta2.Matcher{{Exact: []string{"db", "2", "3", injection}}})
+	harness.AwaitValue(t, &cluster, status, rendered, []v1beta2.Matcher{{Exact: []string{"db", "2", "3", injection}}})
 	admitted(t, team.try(t, team.pointingAt(t, "db")))
-	refused(t, team.try(t, team.pointingAt(t, "other")), "is not allowed")
+	harness.WantRefused(t, team.try(t, team.pointingAt(t, "other")), "is not allowed")
 }
 
 func TestTheLastGoodRulesStayInForce(t *testing.T) {
@@ -53,7 +53,7 @@ func TestTheLastGoodRulesStayInForce(t *testing.T) {
 	admitted(t, cluster.ClusterAdmin.Edit(t, team.tenant, func() {
 		team.tenant.Spec.Rules = read[[]v1beta2.Rule](t, `[{`+naming("allow", `{exact: ["{{ .namespace.metadata.labels.host }}"]}`)+`}]`)
 	}))
-	awaitValue(t, team.tenant, func() string { return readiness(team.tenant.Status.Spaces[0].Conditions) }, failed)
+	harness.AwaitValue(t, &cluster, team.tenant, func() string { return readiness(team.tenant.Status.Spaces[0].Conditions) }, failed)
 	admitted(t, harness.Contains(team.awaitRuleStatus(t, 1, failed).Status.Conditions[0].Message, needsLabel))
 	for _, manager := range cluster.Managers {
 		manager.Stop()
@@ -62,9 +62,9 @@ func TestTheLastGoodRulesStayInForce(t *testing.T) {
 		manager.Start(t)
 	}
 	awaitOnEachReplica(t, func() error { return team.try(t, team.pointingAt(t, "old")) })
-	refused(t, team.try(t, team.pointingAt(t, "new")), `(allowed: "old")`)
-	refused(t, team.try(t, newNamespace(nil)), needsLabel)
-	refused(t, setLabel(t, team.owner, team.namespace, "other", "a"), needsLabel, "spec.rules[0].enforce.services.externalNames.hostnames[0].exact[0]")
+	harness.WantRefused(t, team.try(t, team.pointingAt(t, "new")), `(allowed: "old")`)
+	harness.WantRefused(t, team.try(t, newNamespace(nil)), needsLabel)
+	harness.WantRefused(t, setLabel(t, team.owner, team.namespace, "other", "a"), needsLabel, "spec.rules[0].enforce.services.externalNames.hostnames[0].exact[0]")
 
 	admitted(t, setLabel(t, cluster.Administrator, newcomer.namespace, tenantLabel, team.tenant.Name))
 	harness.Eventually(t, func() error { return harness.Refused(newcomer.try(t, newcomer.pointingAt(t, "old")), needsLabel) })

@@ -28,7 +28,7 @@ func TestSelectionFollowsLabels(t *testing.T) {
 	loose := newTeam(t, `[{namespaceSelector: {matchLabels: {env: prod}}, `+naming("deny", `{exp: .}`)+`}]`)
 	strict := loose.in(t, pairs{"env": "prod"})
 	admitted(t, loose.try(t, loose.pointingAt(t, "a")))
-	refused(t, strict.try(t, strict.pointingAt(t, "a")), "spec.externalName")
+	harness.WantRefused(t, strict.try(t, strict.pointingAt(t, "a")), "spec.externalName")
 
 	outside := team{owner: cluster.ClusterAdmin, namespace: newNamespace(pairs{"env": "prod"})}
 	admitted(t, outside.owner.Create(t.Context(), outside.namespace))
@@ -62,11 +62,11 @@ func TestAudience(t *testing.T) {
 		var bound []string
 		for _, host := range slices.Sorted(maps.Keys(members)) {
 			if err := user.Create(t.Context(), team.pointingAt(t, host), client.DryRunAll); err != nil {
-				refused(t, err, host)
+				harness.WantRefused(t, err, host)
 				bound = append(bound, host)
 			}
 		}
-		equal(t, bound, want)
+		harness.WantEqual(t, bound, want)
 	}
 }
 
@@ -76,18 +76,18 @@ func TestTheLastMatchDecidesAndAuditsAreRecorded(t *testing.T) {
 		{`+naming("allow", `{exact: [mail.corp]}`)+`}, {`+naming("audit", `{exp: ^(web|ftp)}`)+`}]`)
 	admitted(t, team.try(t, team.pointingAt(t, "db.corp")))
 	admitted(t, team.try(t, team.pointingAt(t, "mail.corp")))
-	refused(t, team.try(t, team.pointingAt(t, "web.org")), `spec.externalName: the external name "web.org" is not allowed (allowed: /corp/, "mail.corp")`)
+	harness.WantRefused(t, team.try(t, team.pointingAt(t, "web.org")), `spec.externalName: the external name "web.org" is not allowed (allowed: /corp/, "mail.corp")`)
 
 	rehearsed, passed, stopped := team.pointingAt(t, "ftp.corp"), team.pointingAt(t, "web.corp.org"), team.pointingAt(t, "ftp.corp")
-	refused(t, team.try(t, rehearsed), `is denied by the entry anything but ["db.corp", /^web/]`)
+	harness.WantRefused(t, team.try(t, rehearsed), `is denied by the entry anything but ["db.corp", /^web/]`)
 	admitted(t, team.owner.Create(t.Context(), passed))
 	team.refusedWithEvent(t, stopped, "ForbiddenExternalName")
 	awaitEvent(t, stopped, audited)
 	event := awaitEvent(t, passed, audited)
-	equal(t, event.Labels, pairs{"capsule.clastix.io/managed-by": team.tenant.Name, "projectcapsule.dev/tenant": team.tenant.Name})
-	equal(t, event.Annotations["audit.projectcapsule.dev/username"], team.owner.Subject.Name)
-	equal(t, []string{event.Namespace, event.Related.Name, event.ReportingController}, []string{team.namespace.Name, team.tenant.Name, "controller.projectcapsule.dev"})
-	equal(t, eventsAbout(t, rehearsed), nil)
+	harness.WantEqual(t, event.Labels, pairs{"capsule.clastix.io/managed-by": team.tenant.Name, "projectcapsule.dev/tenant": team.tenant.Name})
+	harness.WantEqual(t, event.Annotations["audit.projectcapsule.dev/username"], team.owner.Subject.Name)
+	harness.WantEqual(t, []string{event.Namespace, event.Related.Name, event.ReportingController}, []string{team.namespace.Name, team.tenant.Name, "controller.projectcapsule.dev"})
+	harness.WantEqual(t, eventsAbout(t, rehearsed), nil)
 }
 
 func TestATightenedRuleLetsOldObjectsGo(t *testing.T) {
@@ -100,14 +100,14 @@ func TestATightenedRuleLetsOldObjectsGo(t *testing.T) {
 	}
 	team.setRules(t, `[{`+naming("deny", `{exp: .}`)+`}]`)
 
-	refused(t, setLabel(t, team.owner, held, "touched", "yes"), "spec.externalName")
+	harness.WantRefused(t, setLabel(t, team.owner, held, "touched", "yes"), "spec.externalName")
 	admitted(t, cluster.ClusterAdmin.Status().Patch(t.Context(), held, client.RawPatch(types.MergePatchType, []byte(`{"status": {}}`))))
 	admitted(t, team.owner.Edit(t, held, func() { held.Finalizers = nil }))
 	admitted(t, team.owner.Delete(t.Context(), deleted))
 	admitted(t, setLabel(t, team.owner, deleted, "touched", "yes"))
-	refused(t, team.owner.Edit(t, deleted, func() { deleted.Spec.ExternalName = "b" }), `"b"`)
+	harness.WantRefused(t, team.owner.Edit(t, deleted, func() { deleted.Spec.ExternalName = "b" }), `"b"`)
 	admitted(t, team.owner.Edit(t, deleted, func() { deleted.Finalizers = nil }))
-	awaitGone(t, deleted)
+	cluster.AwaitGone(t, deleted)
 }
 
 func TestAnAllowDoesNotOverrideAClassicPolicy(t *testing.T) {
@@ -116,5 +116,5 @@ func TestAnAllowDoesNotOverrideAClassicPolicy(t *testing.T) {
 		tenant.Spec.ContainerRegistries = &v1beta2.AllowList{Allowed: []string{"b.io", "c.io"}}
 	})
 	admitted(t, team.try(t, team.pod(t, `containers: [{name: b, image: b.io/app}]`)))
-	refused(t, team.try(t, team.pod(t, `containers: [{name: a, image: a.io/app}, {name: c, image: c.io/app}]`)), "spec.containers[0].image", "spec.containers[1].image")
+	harness.WantRefused(t, team.try(t, team.pod(t, `containers: [{name: a, image: a.io/app}, {name: c, image: c.io/app}]`)), "spec.containers[0].image", "spec.containers[1].image")
 }

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"github.com/tenure-project/tenure/test/harness"
 )
 
 func patchSubresource(t *testing.T, pod *corev1.Pod, subresource, spec string) error {
@@ -36,19 +38,19 @@ func TestImagesSchedulersAndQoS(t *testing.T) {
 	team.refusedWithEvent(t, careless, "ForbiddenPullPolicy", `"IfNotPresent"`, `"BestEffort" is denied`)
 	awaitEvent(t, careless, "Warning ValidationDenied ForbiddenQoSClass")
 
-	refused(t, patchSubresource(t, pod, "ephemeralcontainers", `ephemeralContainers: [{name: debug, image: busybox}]`), "spec.ephemeralContainers[0].image")
+	harness.WantRefused(t, patchSubresource(t, pod, "ephemeralcontainers", `ephemeralContainers: [{name: debug, image: busybox}]`), "spec.ephemeralContainers[0].image")
 	admitted(t, patchSubresource(t, pod, "ephemeralcontainers", `ephemeralContainers: [{name: debug, `+image+`}]`))
 
 	admitted(t, team.try(t, &appsv1.Deployment{ObjectMeta: team.meta(), Spec: read[appsv1.DeploymentSpec](t,
 		`{selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: app, image: nginx}]}}}`)}))
-	warned(t, team.owner, "spec.template.spec.containers[0].image")
+	harness.WantWarned(t, team.owner, "spec.template.spec.containers[0].image")
 }
 
 func TestTargetsNarrowRegistries(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, `[{enforce: {workloads: {targets: [pod/initcontainers], registries: [{exact: [nginx]}]}}}]`)
 	admitted(t, team.try(t, team.pod(t, `containers: [{name: app, image: nginx}], initContainers: [{name: init, image: "nginx:1"}]`)))
-	refused(t, team.try(t, team.pod(t, `containers: [{name: app, image: nginx}], initContainers: [{name: init, image: nginx}]`)), "initContainers[0]")
+	harness.WantRefused(t, team.try(t, team.pod(t, `containers: [{name: app, image: nginx}], initContainers: [{name: init, image: nginx}]`)), "initContainers[0]")
 }
 
 func TestRequestsAndLimits(t *testing.T) {
@@ -56,13 +58,13 @@ func TestRequestsAndLimits(t *testing.T) {
 	team := newTeam(t, example(t, "Requests and limits"))
 	pod := team.pod(t, `containers: [{name: app, image: app, resources: {limits: {cpu: 1}}}], initContainers: [{name: init, image: app, resources: {requests: {memory: 1001}}}]`)
 	admitted(t, team.owner.Create(t.Context(), pod))
-	equal(t, pod.Spec.Containers[0].Resources, read[corev1.ResourceRequirements](t, `{requests: {cpu: 1, memory: 128Mi}, limits: {memory: 192Mi}}`))
-	equal(t, pod.Spec.InitContainers[0].Resources.Limits, corev1.ResourceList{"memory": resource.MustParse("1501")})
-	equal(t, pod.Spec.Resources, nil)
+	harness.WantEqual(t, pod.Spec.Containers[0].Resources, read[corev1.ResourceRequirements](t, `{requests: {cpu: 1, memory: 128Mi}, limits: {memory: 192Mi}}`))
+	harness.WantEqual(t, pod.Spec.InitContainers[0].Resources.Limits, corev1.ResourceList{"memory": resource.MustParse("1501")})
+	harness.WantEqual(t, pod.Spec.Resources, nil)
 
 	team.refusedWithEvent(t, team.pod(t, `containers: [{name: app, image: app, resources: {requests: {memory: 1Gi}, limits: {memory: 2Gi}}}]`),
 		"ForbiddenPodResources", "spec.containers[0].resources.limits[memory]: is 2Gi, but must be at most 1536Mi")
-	refused(t, patchSubresource(t, pod, "resize", `containers: [{name: app, resources: {limits: {memory: 1Gi}}}]`), "must be at most 192Mi")
+	harness.WantRefused(t, patchSubresource(t, pod, "resize", `containers: [{name: app, resources: {limits: {memory: 1Gi}}}]`), "must be at most 192Mi")
 	admitted(t, patchSubresource(t, pod, "resize", `containers: [{name: app, resources: {requests: {memory: 1Gi}, limits: {memory: 1Gi}}}]`))
 }
 
@@ -72,6 +74,6 @@ func TestPodLevelResources(t *testing.T) {
 	pod := team.pod(t, `containers: [{name: app, image: app, resources: {requests: {memory: 1Mi}}}]`)
 	admitted(t, team.try(t, pod))
 	want := read[corev1.ResourceRequirements](t, `{requests: {cpu: 100m, memory: 1Mi}, limits: {cpu: 100m}}`)
-	equal(t, pod.Spec.Containers[0].Resources, want)
-	equal(t, pod.Spec.Resources, &want)
+	harness.WantEqual(t, pod.Spec.Containers[0].Resources, want)
+	harness.WantEqual(t, pod.Spec.Resources, &want)
 }

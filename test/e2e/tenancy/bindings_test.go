@@ -64,8 +64,8 @@ func TestOwnerWorksInTheirNamespacesOnly(t *testing.T) {
 	awaitGrants(t, ours.namespace.Name, defaultGrants(ours.owner)...)
 
 	admitted(t, ours.owner.Create(t.Context(), newConfigMap(ours.namespace.Name)))
-	equal(t, apierrors.IsForbidden(ours.owner.Create(t.Context(), newConfigMap(theirs.namespace.Name))), true)
-	equal(t, apierrors.IsForbidden(ours.owner.Delete(t.Context(), theirs.namespace)), true)
+	harness.WantEqual(t, apierrors.IsForbidden(ours.owner.Create(t.Context(), newConfigMap(theirs.namespace.Name))), true)
+	harness.WantEqual(t, apierrors.IsForbidden(ours.owner.Delete(t.Context(), theirs.namespace)), true)
 	admitted(t, ours.owner.Delete(t.Context(), ours.namespace))
 }
 
@@ -78,18 +78,18 @@ func TestBindingsHaveCompatibleNamesAndMetadata(t *testing.T) {
 
 	binding := bindingOf(team.namespace, aliceHash)
 	admitted(t, cluster.Refresh(t, binding))
-	equal(t, binding.RoleRef, rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "admin"})
-	equal(t, binding.Subjects, []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: "User", Name: "alice"}})
-	equal(t, binding.Annotations, pairs{"note": "b"})
-	equal(t, binding.Labels, pairs{
+	harness.WantEqual(t, binding.RoleRef, rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "admin"})
+	harness.WantEqual(t, binding.Subjects, []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: "User", Name: "alice"}})
+	harness.WantEqual(t, binding.Annotations, pairs{"note": "b"})
+	harness.WantEqual(t, binding.Labels, pairs{
 		"team": "a", bindingLabel: aliceHash, managedByLabel: "controller",
 		"projectcapsule.dev/tenant": team.tenant.Name, "capsule.clastix.io/managed-by": team.tenant.Name,
 	})
-	equal(t, metav1.IsControlledBy(binding, team.tenant), true)
+	harness.WantEqual(t, metav1.IsControlledBy(binding, team.tenant), true)
 
 	binding = bindingOf(team.namespace, robotHash)
 	admitted(t, cluster.Refresh(t, binding))
-	equal(t, binding.Subjects, []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "ci", Name: "robot"}})
+	harness.WantEqual(t, binding.Subjects, []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "ci", Name: "robot"}})
 }
 
 func TestAdditionalRoleBindings(t *testing.T) {
@@ -107,15 +107,15 @@ func TestAdditionalRoleBindings(t *testing.T) {
 	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, "admin alice", "view "+viewer.Subject.Name+" local")...)
 	shared := bindingOf(team.namespace, aliceHash)
 	admitted(t, cluster.Refresh(t, shared))
-	equal(t, shared.Labels["from"], "additional")
+	harness.WantEqual(t, shared.Labels["from"], "additional")
 
 	admitted(t, viewer.List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.namespace.Name)))
 	admitted(t, cluster.ServiceAccount(t, team.namespace.Name, "local").List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.namespace.Name)))
-	refused(t, viewer.Create(t.Context(), newNamespace(labelOf(team.tenant))))
+	harness.WantRefused(t, viewer.Create(t.Context(), newNamespace(labelOf(team.tenant))))
 
 	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.AdditionalRoleBindings = nil })
 	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, "admin alice")...)
-	awaitValue(t, shared, func() string { return shared.Labels["from"] }, "")
+	harness.AwaitValue(t, &cluster, shared, func() string { return shared.Labels["from"] }, "")
 
 	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.Owners[1].ClusterRoles = []string{} })
 	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner)...)
@@ -129,8 +129,8 @@ func TestBindingsAreRepaired(t *testing.T) {
 	original := binding.DeepCopy()
 	awaitOriginal := func() {
 		t.Helper()
-		awaitValue(t, binding, func() []rbacv1.Subject { return binding.Subjects }, original.Subjects)
-		awaitValue(t, binding, func() pairs { return binding.Labels }, original.Labels)
+		harness.AwaitValue(t, &cluster, binding, func() []rbacv1.Subject { return binding.Subjects }, original.Subjects)
+		harness.AwaitValue(t, &cluster, binding, func() pairs { return binding.Labels }, original.Labels)
 	}
 
 	admitted(t, cluster.Administrator.Edit(t, binding, func() {
@@ -166,10 +166,10 @@ func TestExistingBindingsAreAdoptedOrPruned(t *testing.T) {
 		withOwner(ownerWithRoles(alice, "admin"))(team.tenant)
 		withOwner(ownerWithRoles(v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: "system:serviceaccount:ci:robot"}, "admin"))(team.tenant)
 	})
-	awaitValue(t, adopted, func() string { return adopted.Subjects[0].Name }, "alice")
-	equal(t, adopted.UID, uid)
-	awaitValue(t, wrongRole, func() string { return wrongRole.RoleRef.Name }, "admin")
-	awaitGone(t, obsolete)
+	harness.AwaitValue(t, &cluster, adopted, func() string { return adopted.Subjects[0].Name }, "alice")
+	harness.WantEqual(t, adopted.UID, uid)
+	harness.AwaitValue(t, &cluster, wrongRole, func() string { return wrongRole.RoleRef.Name }, "admin")
+	cluster.AwaitGone(t, obsolete)
 	admitted(t, team.owner.Delete(t.Context(), own))
 }
 
@@ -184,25 +184,25 @@ func TestManagedObjectsAreForAdministratorsOnly(t *testing.T) {
 	}
 
 	for _, user := range []*harness.User{team.owner, cluster.ClusterAdmin} {
-		refused(t, touch(t, user, binding), managedByLabel)
-		refused(t, removeLabel(t, user, binding, managedByLabel), managedByLabel)
-		refused(t, user.Delete(t.Context(), binding), managedByLabel)
-		refused(t, user.DeleteAllOf(t.Context(), &rbacv1.RoleBinding{}, client.InNamespace(team.namespace.Name)), managedByLabel)
-		refused(t, user.Create(t.Context(), managedIn(team.namespace.Name)), managedByLabel)
+		harness.WantRefused(t, touch(t, user, binding), managedByLabel)
+		harness.WantRefused(t, removeLabel(t, user, binding, managedByLabel), managedByLabel)
+		harness.WantRefused(t, user.Delete(t.Context(), binding), managedByLabel)
+		harness.WantRefused(t, user.DeleteAllOf(t.Context(), &rbacv1.RoleBinding{}, client.InNamespace(team.namespace.Name)), managedByLabel)
+		harness.WantRefused(t, user.Create(t.Context(), managedIn(team.namespace.Name)), managedByLabel)
 
 		own := newConfigMap(team.namespace.Name)
 		admitted(t, user.Create(t.Context(), own))
-		refused(t, setLabel(t, user, own, managedByLabel, "controller"), managedByLabel)
+		harness.WantRefused(t, setLabel(t, user, own, managedByLabel, "controller"), managedByLabel)
 		admitted(t, setLabel(t, user, own, managedByLabel, "helm"))
 	}
 
 	plain := cluster.ClusterAdmin.CreateNamespace(t, "plain")
-	refused(t, cluster.ClusterAdmin.Create(t.Context(), managedIn(plain.Name)), managedByLabel)
+	harness.WantRefused(t, cluster.ClusterAdmin.Create(t.Context(), managedIn(plain.Name)), managedByLabel)
 	quota := &corev1.ResourceQuota{ObjectMeta: managedIn(plain.Name).ObjectMeta}
 	admitted(t, cluster.Administrator.Create(t.Context(), quota))
 	admitted(t, cluster.ClusterAdmin.Status().Update(t.Context(), quota))
 	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), plain))
-	awaitGone(t, plain)
+	cluster.AwaitGone(t, plain)
 }
 
 func TestGarbageCollectorRemovesManagedObjectsOfAnyOwner(t *testing.T) {
@@ -214,7 +214,7 @@ func TestGarbageCollectorRemovesManagedObjectsOfAnyOwner(t *testing.T) {
 	child.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: parent.Name, UID: parent.UID}}
 	admitted(t, cluster.Administrator.Create(t.Context(), child))
 	admitted(t, cluster.Administrator.Delete(t.Context(), parent))
-	awaitGone(t, child)
+	cluster.AwaitGone(t, child)
 }
 
 func provisionerSubjects(binding *rbacv1.ClusterRoleBinding) []string {
@@ -234,22 +234,22 @@ func TestProvisionerRBACIsMaintained(t *testing.T) {
 	for name, rules := range map[string][]rbacv1.PolicyRule{provisionerRole: onNamespaces("create", "patch"), deleterRole: onNamespaces("delete")} {
 		role := &rbacv1.ClusterRole{ObjectMeta: harness.Named(name)}
 		admitted(t, cluster.ClusterAdmin.Edit(t, role, func() { role.Rules = onNamespaces("get") }))
-		awaitValue(t, role, func() []rbacv1.PolicyRule { return role.Rules }, rules)
+		harness.AwaitValue(t, &cluster, role, func() []rbacv1.PolicyRule { return role.Rules }, rules)
 		admitted(t, cluster.ClusterAdmin.Delete(t.Context(), role))
-		awaitValue(t, role, func() pairs { return role.Labels }, createdBy)
+		harness.AwaitValue(t, &cluster, role, func() pairs { return role.Labels }, createdBy)
 	}
 
 	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(provisionerRole)}
 	subjects := func() []string { return provisionerSubjects(binding) }
 	want := []string{cluster.Administrator.Subject.Name, harness.UsersGroup}
 	admitted(t, cluster.ClusterAdmin.Edit(t, binding, func() { binding.Subjects[0].Name = "mallory" }))
-	awaitValue(t, binding, subjects, want)
+	harness.AwaitValue(t, &cluster, binding, subjects, want)
 	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), binding))
-	awaitValue(t, binding, subjects, want)
+	harness.AwaitValue(t, &cluster, binding, subjects, want)
 
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.RBAC.Provisioner = "renamed-provisioner" })
-	awaitGone(t, binding)
-	awaitGone(t, &rbacv1.ClusterRole{ObjectMeta: harness.Named(provisionerRole)})
+	cluster.AwaitGone(t, binding)
+	cluster.AwaitGone(t, &rbacv1.ClusterRole{ObjectMeta: harness.Named(provisionerRole)})
 	owner, tenant := newTenant(t)
 	wantMember(t, owner.CreateNamespace(t, "renamed"), tenant)
 }
@@ -264,8 +264,8 @@ func TestStoredBadBindingHoldsNoOtherBack(t *testing.T) {
 			{ClusterRoleName: "view", Subjects: []rbacv1.Subject{{Kind: "User", Name: "good"}}},
 		}
 	}))
-	awaitValue(t, tenant, func() string { return condition(tenant.Status.Conditions, "Ready") }, "False/Failed")
-	equal(t, tenant.Status.ObservedGeneration, tenant.Generation)
+	harness.AwaitValue(t, &cluster, tenant, func() string { return condition(tenant.Status.Conditions, "Ready") }, "False/Failed")
+	harness.WantEqual(t, tenant.Status.ObservedGeneration, tenant.Generation)
 	admitted(t, harness.Contains(meta.FindStatusCondition(tenant.Status.Conditions, "Ready").Message, "spec.additionalRoleBindings[0]"))
 	awaitGrants(t, team.owner.CreateNamespace(t, "later").Name, defaultGrants(team.owner, "view good")...)
 

@@ -32,13 +32,13 @@ func TestConfigurationStatusListsUsersAndTenants(t *testing.T) {
 	_, tenant := newTenant(t)
 
 	configuration := activeConfiguration()
-	awaitValue(t, configuration, func() []v1beta2.Subject { return configuration.Status.Users }, []v1beta2.Subject{
+	harness.AwaitValue(t, &cluster, configuration, func() []v1beta2.Subject { return configuration.Status.Users }, []v1beta2.Subject{
 		harness.Group("developers"), harness.Group(harness.UsersGroup),
 		{Kind: v1beta2.ServiceAccountOwner, Name: robot}, alice, {Kind: v1beta2.UserOwner, Name: "zoe"},
 	})
-	awaitValue(t, configuration, func() bool { return slices.Contains(configuration.Status.Tenants, tenant.Name) }, true)
-	equal(t, slices.IsSorted(configuration.Status.Tenants), true)
-	equal(t, configuration.Status.ObservedGeneration, configuration.Generation)
+	harness.AwaitValue(t, &cluster, configuration, func() bool { return slices.Contains(configuration.Status.Tenants, tenant.Name) }, true)
+	harness.WantEqual(t, slices.IsSorted(configuration.Status.Tenants), true)
+	harness.WantEqual(t, configuration.Status.ObservedGeneration, configuration.Generation)
 }
 
 func TestOtherConfigurationsAreIgnored(t *testing.T) {
@@ -49,7 +49,7 @@ func TestOtherConfigurationsAreIgnored(t *testing.T) {
 	owner, tenant := newTenant(t)
 	wantMember(t, owner.CreateNamespace(t, "unprotected"), tenant)
 	admitted(t, cluster.Refresh(t, other))
-	equal(t, other.Status.Conditions, nil)
+	harness.WantEqual(t, other.Status.Conditions, nil)
 }
 
 func TestDeletedConfigurationComesBackWithDefaults(t *testing.T) {
@@ -57,20 +57,20 @@ func TestDeletedConfigurationComesBackWithDefaults(t *testing.T) {
 	cluster.Configure(t, func(*v1beta2.CapsuleConfigurationSpec) {})
 	configuration := activeConfiguration()
 	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), configuration))
-	awaitValue(t, configuration, func() string { return condition(configuration.Status.Conditions, "Ready") }, "True/Succeeded")
-	equal(t, configuration.Spec.Users, []v1beta2.Subject{harness.Group("projectcapsule.dev")})
-	equal(t, configuration.Spec.Administrators, nil)
-	equal(t, configuration.Spec.CacheInvalidation, "1h")
+	harness.AwaitValue(t, &cluster, configuration, func() string { return condition(configuration.Status.Conditions, "Ready") }, "True/Succeeded")
+	harness.WantEqual(t, configuration.Spec.Users, []v1beta2.Subject{harness.Group("projectcapsule.dev")})
+	harness.WantEqual(t, configuration.Spec.Administrators, nil)
+	harness.WantEqual(t, configuration.Spec.CacheInvalidation, "1h")
 	awaitGuarded(t)
 }
 
 func TestWebhookConfigurationIsRepaired(t *testing.T) {
 	published := validatingWebhooks(t)
-	equal(t, len(published), 1)
+	harness.WantEqual(t, len(published), 1)
 	current := published[0].DeepCopy()
 	awaitPublished := func() {
 		t.Helper()
-		awaitValue(t, current, func() []admissionregistrationv1.ValidatingWebhook { return current.Webhooks }, published[0].Webhooks)
+		harness.AwaitValue(t, &cluster, current, func() []admissionregistrationv1.ValidatingWebhook { return current.Webhooks }, published[0].Webhooks)
 	}
 
 	admitted(t, cluster.ClusterAdmin.Edit(t, current, func() { current.Webhooks = current.Webhooks[:1] }))
@@ -80,7 +80,7 @@ func TestWebhookConfigurationIsRepaired(t *testing.T) {
 
 	stale := &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "stale", Labels: current.Labels}}
 	admitted(t, cluster.ClusterAdmin.Create(t.Context(), stale))
-	awaitGone(t, stale)
+	cluster.AwaitGone(t, stale)
 	awaitGuarded(t)
 }
 
@@ -100,10 +100,10 @@ func TestConfigurationNamesTheWebhookConfiguration(t *testing.T) {
 		spec.Admission = &v1beta2.AdmissionConfiguration{Validating: &v1beta2.ValidatingAdmission{WebhookConfiguration: declared}}
 	})
 	published := validatingWebhooks(t)
-	equal(t, len(published), 1)
-	equal(t, published[0].Name+" "+published[0].Labels["team"], "renamed platform")
-	equal(t, published[0].OwnerReferences[0].Kind, "CapsuleConfiguration")
-	equal(t, published[0].Annotations["projectcapsule.dev/admission-state-hash"] != "", true)
+	harness.WantEqual(t, len(published), 1)
+	harness.WantEqual(t, published[0].Name+" "+published[0].Labels["team"], "renamed platform")
+	harness.WantEqual(t, published[0].OwnerReferences[0].Kind, "CapsuleConfiguration")
+	harness.WantEqual(t, published[0].Annotations["projectcapsule.dev/admission-state-hash"] != "", true)
 	awaitGuarded(t)
 }
 
@@ -120,11 +120,11 @@ func TestARequestMeetsAtMostOneCallOfEachPhase(t *testing.T) {
 	}
 	cluster.AwaitTenant(t, team.tenant, frozen.Name)
 
-	equal(t, callsFor(newConfigMap(team.namespace.Name)), 0)
-	equal(t, callsFor(newAccount(team.namespace, nil)), 0)
-	equal(t, callsFor(newAccount(team.namespace, everyRule)), 1)
-	equal(t, callsFor(newAccount(frozen, everyRule)), 1)
-	equal(t, callsFor(newNamespace(nil)), 2)
+	harness.WantEqual(t, callsFor(newConfigMap(team.namespace.Name)), 0)
+	harness.WantEqual(t, callsFor(newAccount(team.namespace, nil)), 0)
+	harness.WantEqual(t, callsFor(newAccount(team.namespace, everyRule)), 1)
+	harness.WantEqual(t, callsFor(newAccount(frozen, everyRule)), 1)
+	harness.WantEqual(t, callsFor(newNamespace(nil)), 2)
 }
 
 func TestWritesDuringAnOutageAreCaughtUpOn(t *testing.T) {
@@ -146,9 +146,9 @@ func TestWritesDuringAnOutageAreCaughtUpOn(t *testing.T) {
 	}()
 
 	ready := func() string { return condition(configuration.Status.Conditions, "Ready") }
-	awaitValue(t, configuration, ready, "False/Failed")
-	awaitValue(t, volume, func() string { return volume.Labels[tenantLabel] }, team.tenant.Name)
+	harness.AwaitValue(t, &cluster, configuration, ready, "False/Failed")
+	harness.AwaitValue(t, &cluster, volume, func() string { return volume.Labels[tenantLabel] }, team.tenant.Name)
 	admitted(t, cluster.ClusterAdmin.Edit(t, configuration, func() { configuration.Spec.ProtectedNamespaceRegex = "" }))
-	awaitValue(t, configuration, ready, "True/Succeeded")
+	harness.AwaitValue(t, &cluster, configuration, ready, "True/Succeeded")
 	wantMember(t, team.owner.CreateNamespace(t, "recovered"), team.tenant)
 }

@@ -28,22 +28,22 @@ func TestCordonFreezesNamespacesForTenantUsers(t *testing.T) {
 	}
 
 	cluster.EditTenant(t, tenant, func() { tenant.Spec.Cordoned = true })
-	equal(t, state(), []string{"Cordoned", "True/Cordoned", "True/Cordoned", "true"})
-	refused(t, owner.Create(t.Context(), newNamespace(nil)), tenant.Name, "cordoned")
-	refused(t, touch(t, owner, namespace), "cordoned")
-	refused(t, removeLabel(t, owner, namespace, cordonLabel), "cordoned")
-	refused(t, owner.Delete(t.Context(), namespace), "cordoned")
+	harness.WantEqual(t, state(), []string{"Cordoned", "True/Cordoned", "True/Cordoned", "true"})
+	harness.WantRefused(t, owner.Create(t.Context(), newNamespace(nil)), tenant.Name, "cordoned")
+	harness.WantRefused(t, touch(t, owner, namespace), "cordoned")
+	harness.WantRefused(t, removeLabel(t, owner, namespace, cordonLabel), "cordoned")
+	harness.WantRefused(t, owner.Delete(t.Context(), namespace), "cordoned")
 	admitted(t, touch(t, cluster.Administrator, namespace))
 	admitted(t, touch(t, cluster.ClusterAdmin, namespace))
 	byAdministrator := newNamespace(labelOf(tenant))
 	admitted(t, cluster.Administrator.Create(t.Context(), byAdministrator))
-	equal(t, byAdministrator.Labels[cordonLabel], "true")
+	harness.WantEqual(t, byAdministrator.Labels[cordonLabel], "true")
 	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), byAdministrator))
 	awaitEvent(t, metav1.NamespaceDefault, tenant.Name, "Normal Cordoned Cordoned")
 	awaitEvent(t, metav1.NamespaceDefault, namespace.Name, "Warning ValidationDenied Cordoned")
 
 	cluster.EditTenant(t, tenant, func() { tenant.Spec.Cordoned = false })
-	equal(t, state(), []string{"Active", "False/Active", "False/Active", ""})
+	harness.WantEqual(t, state(), []string{"Active", "False/Active", "False/Active", ""})
 	admitted(t, touch(t, owner, namespace))
 	admitted(t, owner.Create(t.Context(), newConfigMap(namespace.Name)))
 	awaitEvent(t, metav1.NamespaceDefault, tenant.Name, "Normal UnCordoned Cordoned")
@@ -76,16 +76,16 @@ func TestCordonFreezesContent(t *testing.T) {
 	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.Cordoned = true })
 
 	for _, user := range []*harness.User{owner, robot} {
-		refused(t, user.Create(ctx, newConfigMap(namespace)), "cordoned", namespace)
-		refused(t, touch(t, user, settings), "cordoned")
-		refused(t, user.Delete(ctx, settings), "cordoned")
-		refused(t, scale(user), "cordoned")
+		harness.WantRefused(t, user.Create(ctx, newConfigMap(namespace)), "cordoned", namespace)
+		harness.WantRefused(t, touch(t, user, settings), "cordoned")
+		harness.WantRefused(t, user.Delete(ctx, settings), "cordoned")
+		harness.WantRefused(t, scale(user), "cordoned")
 		admitted(t, user.List(ctx, &corev1.ConfigMapList{}, client.InNamespace(namespace)))
 	}
-	refused(t, owner.SubResource("eviction").Create(ctx, pod, &policyv1.Eviction{}), "cordoned")
+	harness.WantRefused(t, owner.SubResource("eviction").Create(ctx, pod, &policyv1.Eviction{}), "cordoned")
 	admitted(t, cluster.Refresh(t, pod))
-	refused(t, owner.SubResource("resize").Update(ctx, pod), "cordoned")
-	refused(t, owner.SubResource("ephemeralcontainers").Update(ctx, pod), "cordoned")
+	harness.WantRefused(t, owner.SubResource("resize").Update(ctx, pod), "cordoned")
+	harness.WantRefused(t, owner.SubResource("ephemeralcontainers").Update(ctx, pod), "cordoned")
 	admitted(t, owner.Status().Update(ctx, pod))
 	admitted(t, owner.Create(ctx, &corev1.Event{
 		ObjectMeta:     harness.NamedIn(namespace, "happened"),
@@ -94,7 +94,7 @@ func TestCordonFreezesContent(t *testing.T) {
 
 	admitted(t, touch(t, cluster.Administrator, settings))
 	admitted(t, scale(cluster.ClusterAdmin))
-	awaitValue(t, replicaSet, func() int32 { return replicaSet.Status.Replicas }, 1)
+	harness.AwaitValue(t, &cluster, replicaSet, func() int32 { return replicaSet.Status.Replicas }, 1)
 }
 
 func TestOwnerFreezesOneNamespace(t *testing.T) {
@@ -104,15 +104,15 @@ func TestOwnerFreezesOneNamespace(t *testing.T) {
 	other := owner.CreateNamespace(t, "other")
 	awaitCordon := func(want string) {
 		t.Helper()
-		awaitValue(t, tenant, func() string { return condition(spaceOf(tenant, frozen).Conditions, "Cordoned") }, want)
+		harness.AwaitValue(t, &cluster, tenant, func() string { return condition(spaceOf(tenant, frozen).Conditions, "Cordoned") }, want)
 	}
 
 	admitted(t, setLabel(t, owner, frozen, cordonLabel, "true"))
 	awaitCordon("True/Cordoned")
 	cluster.EditTenant(t, tenant, func() { tenant.Spec.PreventDeletion = true })
 	cluster.AwaitTenant(t, tenant, other.Name)
-	equal(t, tenant.Status.State, "Active")
-	refused(t, owner.Create(t.Context(), newConfigMap(frozen.Name)), "cordoned")
+	harness.WantEqual(t, tenant.Status.State, "Active")
+	harness.WantRefused(t, owner.Create(t.Context(), newConfigMap(frozen.Name)), "cordoned")
 	admitted(t, owner.Create(t.Context(), newConfigMap(other.Name)))
 
 	admitted(t, removeLabel(t, owner, frozen, cordonLabel))

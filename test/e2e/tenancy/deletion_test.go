@@ -13,27 +13,27 @@ import (
 func TestPreventDeletionBindsEveryone(t *testing.T) {
 	t.Parallel()
 	_, tenant := newTenant(t, func(tenant *v1beta2.Tenant) { tenant.Spec.PreventDeletion = true })
-	refused(t, cluster.ClusterAdmin.Delete(t.Context(), tenant), "preventDeletion")
-	refused(t, cluster.Administrator.Delete(t.Context(), tenant), "preventDeletion")
+	harness.WantRefused(t, cluster.ClusterAdmin.Delete(t.Context(), tenant), "preventDeletion")
+	harness.WantRefused(t, cluster.Administrator.Delete(t.Context(), tenant), "preventDeletion")
 
 	cluster.EditTenant(t, tenant, func() { tenant.Spec.PreventDeletion = false })
 	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), tenant))
-	awaitGone(t, tenant)
+	cluster.AwaitGone(t, tenant)
 }
 
 func TestFinalizerIsThereExactlyWhileNamespacesAre(t *testing.T) {
 	t.Parallel()
 	owner, tenant := newTenant(t)
-	equal(t, tenant.Finalizers, nil)
+	harness.WantEqual(t, tenant.Finalizers, nil)
 
 	namespace := owner.CreateNamespace(t, "only")
 	cluster.AwaitTenant(t, tenant, namespace.Name)
-	equal(t, tenant.Finalizers, []string{"controller.projectcapsule.dev/finalize"})
+	harness.WantEqual(t, tenant.Finalizers, []string{"controller.projectcapsule.dev/finalize"})
 	admitted(t, cluster.Refresh(t, namespace))
-	equal(t, namespace.Finalizers, nil)
+	harness.WantEqual(t, namespace.Finalizers, nil)
 
 	admitted(t, owner.Delete(t.Context(), namespace))
-	awaitValue(t, tenant, func() []string { return tenant.Finalizers }, nil)
+	harness.AwaitValue(t, &cluster, tenant, func() []string { return tenant.Finalizers }, nil)
 }
 
 func TestDeletingATenantTakesItsNamespaces(t *testing.T) {
@@ -45,25 +45,25 @@ func TestDeletingATenantTakesItsNamespaces(t *testing.T) {
 	justCreated := team.owner.CreateNamespace(t, "just-created")
 
 	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), tenant))
-	awaitValue(t, tenant, func() v1beta2.TenantState { return tenant.Status.State }, "Terminating")
-	awaitGone(t, justCreated)
-	awaitValue(t, tenant, func() []string { return tenant.Status.Namespaces }, []string{held.Name})
-	equal(t, condition(spaceOf(tenant, held).Conditions, "Ready"), "False/Terminating")
-	refused(t, team.owner.Create(t.Context(), newNamespace(nil)), "being deleted")
-	refused(t, setLabel(t, cluster.Administrator, plain, tenantLabel, tenant.Name), "being deleted")
+	harness.AwaitValue(t, &cluster, tenant, func() v1beta2.TenantState { return tenant.Status.State }, "Terminating")
+	cluster.AwaitGone(t, justCreated)
+	harness.AwaitValue(t, &cluster, tenant, func() []string { return tenant.Status.Namespaces }, []string{held.Name})
+	harness.WantEqual(t, condition(spaceOf(tenant, held).Conditions, "Ready"), "False/Terminating")
+	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil)), "being deleted")
+	harness.WantRefused(t, setLabel(t, cluster.Administrator, plain, tenantLabel, tenant.Name), "being deleted")
 
 	release(t, team.owner, held)
-	awaitGone(t, tenant)
+	cluster.AwaitGone(t, tenant)
 	admitted(t, cluster.Refresh(t, plain))
-	equal(t, plain.DeletionTimestamp, nil)
+	harness.WantEqual(t, plain.DeletionTimestamp, nil)
 }
 
 func TestForegroundDeletionFinishes(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t)
 	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), team.tenant, client.PropagationPolicy(metav1.DeletePropagationForeground)))
-	awaitGone(t, team.namespace)
-	awaitGone(t, team.tenant)
+	cluster.AwaitGone(t, team.namespace)
+	cluster.AwaitGone(t, team.tenant)
 }
 
 func TestStuckContentIsClearedButPodsAreNot(t *testing.T) {
@@ -84,13 +84,13 @@ func TestStuckContentIsClearedButPodsAreNot(t *testing.T) {
 	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), podless))
 
 	harness.Consistently(t, func() error { return cluster.Refresh(t, podlessStuck) })
-	awaitValue(t, tenant, func() string { return condition(spaceOf(tenant, podless).Conditions, "Terminating") }, "False/Terminating")
-	awaitGone(t, podlessStuck)
+	harness.AwaitValue(t, &cluster, tenant, func() string { return condition(spaceOf(tenant, podless).Conditions, "Terminating") }, "False/Terminating")
+	cluster.AwaitGone(t, podlessStuck)
 	awaitEventMentioning(t, podlessStuck.Name)
-	awaitValue(t, tenant, func() string { return condition(spaceOf(tenant, namespace).Conditions, "Terminating") }, "False/PendingUnmanagedContent")
+	harness.AwaitValue(t, &cluster, tenant, func() string { return condition(spaceOf(tenant, namespace).Conditions, "Terminating") }, "False/PendingUnmanagedContent")
 	harness.Consistently(t, func() error { return cluster.Refresh(t, stuck) })
 
 	// The owner can still edit what blocks their namespace.
 	release(t, team.owner, pod)
-	awaitGone(t, stuck)
+	cluster.AwaitGone(t, stuck)
 }

@@ -52,12 +52,12 @@ func TestEventSaysWhoDidWhatInWhichTenant(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t)
 	event := awaitEvent(t, metav1.NamespaceDefault, team.namespace.Name, "Normal Mutated TenantAssigned")
-	equal(t, event.Regarding.Kind, "Namespace")
-	equal(t, event.Related.Kind+" "+event.Related.Name, "Tenant "+team.tenant.Name)
-	equal(t, event.ReportingController+" "+event.ReportingInstance, "controller.projectcapsule.dev capsule-admission")
-	equal(t, event.Labels, pairs{"projectcapsule.dev/tenant": team.tenant.Name, "capsule.clastix.io/managed-by": team.tenant.Name})
-	equal(t, event.Annotations["audit.projectcapsule.dev/username"], team.owner.Subject.Name)
-	equal(t, event.Annotations["audit.projectcapsule.dev/request-uid"] != "", true)
+	harness.WantEqual(t, event.Regarding.Kind, "Namespace")
+	harness.WantEqual(t, event.Related.Kind+" "+event.Related.Name, "Tenant "+team.tenant.Name)
+	harness.WantEqual(t, event.ReportingController+" "+event.ReportingInstance, "controller.projectcapsule.dev capsule-admission")
+	harness.WantEqual(t, event.Labels, pairs{"projectcapsule.dev/tenant": team.tenant.Name, "capsule.clastix.io/managed-by": team.tenant.Name})
+	harness.WantEqual(t, event.Annotations["audit.projectcapsule.dev/username"], team.owner.Subject.Name)
+	harness.WantEqual(t, event.Annotations["audit.projectcapsule.dev/request-uid"] != "", true)
 }
 
 func TestDryRunsAndRepeatsMakeNoFurtherEvents(t *testing.T) {
@@ -65,8 +65,8 @@ func TestDryRunsAndRepeatsMakeNoFurtherEvents(t *testing.T) {
 	team := newTeam(t, withQuota(1))
 	dry, repeated := newNamespace(nil), newNamespace(nil)
 	for range 10 {
-		refused(t, team.owner.Create(t.Context(), dry, client.DryRunAll))
-		refused(t, team.owner.Create(t.Context(), repeated))
+		harness.WantRefused(t, team.owner.Create(t.Context(), dry, client.DryRunAll))
+		harness.WantRefused(t, team.owner.Create(t.Context(), repeated))
 	}
 	awaitEvent(t, metav1.NamespaceDefault, repeated.Name, "Warning ValidationDenied Overprovisioned")
 	harness.Consistently(t, func() error {
@@ -80,6 +80,6 @@ func TestDryRunsAndRepeatsMakeNoFurtherEvents(t *testing.T) {
 func TestEventsGoToTheConfiguredNamespace(t *testing.T) {
 	audit := cluster.ClusterAdmin.CreateNamespace(t, "audit")
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.Events.Namespace = audit.Name })
-	refused(t, touch(t, cluster.TenantUser(t), audit))
+	harness.WantRefused(t, touch(t, cluster.TenantUser(t), audit))
 	awaitEvent(t, audit.Name, audit.Name, "Warning ValidationDenied ReasonNamespacePatch")
 }

@@ -2,14 +2,12 @@
 package tenancy
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -158,51 +156,16 @@ func admitted(t *testing.T, err error) {
 	harness.Must(t, err)
 }
 
-func refused(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	if err := harness.Refused(err, parts...); err != nil {
-		t.Error(err)
-	}
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if err := harness.Equal(got, want); err != nil {
-		t.Error(err)
-	}
-}
-
-// awaitValue refreshes the object until read gives the wanted value.
-func awaitValue[T any](t *testing.T, object client.Object, read func() T, want T) {
-	t.Helper()
-	harness.Eventually(t, func() error {
-		if err := cluster.Refresh(t, object); err != nil {
-			return err
-		}
-		return harness.Equal(read(), want)
-	})
-}
-
-func awaitGone(t *testing.T, object client.Object) {
-	t.Helper()
-	harness.Eventually(t, func() error {
-		if err := cluster.Refresh(t, object); !apierrors.IsNotFound(err) {
-			return fmt.Errorf("%s is still there, with finalizers %v", object.GetName(), object.GetFinalizers())
-		}
-		return nil
-	})
-}
-
 func wantMember(t *testing.T, namespace *corev1.Namespace, tenant *v1beta2.Tenant) {
 	t.Helper()
-	equal(t, namespace.Labels[tenantLabel], tenant.Name)
-	equal(t, namespace.OwnerReferences, []metav1.OwnerReference{referenceTo(tenant)})
+	harness.WantEqual(t, namespace.Labels[tenantLabel], tenant.Name)
+	harness.WantEqual(t, namespace.OwnerReferences, []metav1.OwnerReference{referenceTo(tenant)})
 }
 
 func wantPlain(t *testing.T, namespace *corev1.Namespace) {
 	t.Helper()
-	equal(t, namespace.Labels, pairs{nameLabel: namespace.Name})
-	equal(t, namespace.OwnerReferences, nil)
+	harness.WantEqual(t, namespace.Labels, pairs{nameLabel: namespace.Name})
+	harness.WantEqual(t, namespace.OwnerReferences, nil)
 }
 
 // condition returns "status/reason", or "" for one that is absent.

@@ -62,16 +62,16 @@ func TestManagedMetadataIsThereFromTheStart(t *testing.T) {
 	}
 	labels := recorded.DeepCopy().Labels
 	labels["own"], labels[tenantLabel], labels[nameLabel] = "kept", tenant.Name, namespace.Name
-	equal(t, namespace.Labels, labels)
-	equal(t, namespace.Annotations, recorded.Annotations)
+	harness.WantEqual(t, namespace.Labels, labels)
+	harness.WantEqual(t, namespace.Annotations, recorded.Annotations)
 	cluster.AwaitTenant(t, tenant, namespace.Name)
-	equal(t, spaceOf(tenant, namespace).Metadata, &recorded)
+	harness.WantEqual(t, spaceOf(tenant, namespace).Metadata, &recorded)
 
 	admitted(t, setLabel(t, owner, namespace, "env", "prod"))
-	equal(t, namespace.Labels["backup"], "yes")
-	awaitValue(t, tenant, func() string { return spaceOf(tenant, namespace).Metadata.Labels["backup"] }, "yes")
+	harness.WantEqual(t, namespace.Labels["backup"], "yes")
+	harness.AwaitValue(t, &cluster, tenant, func() string { return spaceOf(tenant, namespace).Metadata.Labels["backup"] }, "yes")
 	admitted(t, setLabel(t, owner, namespace, "env", "dev"))
-	awaitValue(t, namespace, func() string { return namespace.Labels["backup"] }, "")
+	harness.AwaitValue(t, &cluster, namespace, func() string { return namespace.Labels["backup"] }, "")
 }
 
 func TestManagedMetadataIsKeptUpAndWithdrawn(t *testing.T) {
@@ -82,19 +82,19 @@ func TestManagedMetadataIsKeptUpAndWithdrawn(t *testing.T) {
 	namespace := team.namespace
 	for _, user := range []*harness.User{team.owner, cluster.Administrator} {
 		admitted(t, setLabel(t, user, namespace, "tier", "tampered"))
-		equal(t, namespace.Labels["tier"], "gold")
+		harness.WantEqual(t, namespace.Labels["tier"], "gold")
 	}
 	admitted(t, setLabel(t, cluster.ClusterAdmin, namespace, "tier", "tampered"))
-	equal(t, namespace.Labels["tier"], "tampered")
-	awaitValue(t, namespace, func() string { return namespace.Labels["tier"] }, "gold")
+	harness.WantEqual(t, namespace.Labels["tier"], "tampered")
+	harness.AwaitValue(t, &cluster, namespace, func() string { return namespace.Labels["tier"] }, "gold")
 
 	admitted(t, setLabel(t, team.owner, namespace, "own", "kept"))
 	cluster.EditTenant(t, team.tenant, func() {
 		team.tenant.Spec.NamespaceOptions.AdditionalMetadata = &v1beta2.Metadata{Labels: pairs{"level": "1"}}
 	})
 	admitted(t, cluster.Refresh(t, namespace))
-	equal(t, namespace.Labels, pairs{"level": "1", "own": "kept", tenantLabel: team.tenant.Name, nameLabel: namespace.Name})
-	equal(t, namespace.Annotations, nil)
+	harness.WantEqual(t, namespace.Labels, pairs{"level": "1", "own": "kept", tenantLabel: team.tenant.Name, nameLabel: namespace.Name})
+	harness.WantEqual(t, namespace.Annotations, nil)
 }
 
 func TestManagedMetadataOnly(t *testing.T) {
@@ -110,19 +110,19 @@ func TestManagedMetadataOnly(t *testing.T) {
 
 	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.NamespaceOptions.ManagedMetadataOnly = true })
 	admitted(t, cluster.Refresh(t, namespace))
-	equal(t, namespace.Labels, exact(namespace.Name))
-	equal(t, namespace.Annotations, nil)
+	harness.WantEqual(t, namespace.Labels, exact(namespace.Name))
+	harness.WantEqual(t, namespace.Annotations, nil)
 
 	admitted(t, touch(t, team.owner, namespace))
-	equal(t, namespace.Labels, exact(namespace.Name))
+	harness.WantEqual(t, namespace.Labels, exact(namespace.Name))
 	admitted(t, touch(t, cluster.ClusterAdmin, namespace))
-	awaitValue(t, namespace, func() pairs { return namespace.Labels }, exact(namespace.Name))
+	harness.AwaitValue(t, &cluster, namespace, func() pairs { return namespace.Labels }, exact(namespace.Name))
 
 	fresh := newNamespace(pairs{"own": "dropped"})
 	admitted(t, team.owner.Create(t.Context(), fresh))
-	equal(t, fresh.Labels, exact(fresh.Name))
+	harness.WantEqual(t, fresh.Labels, exact(fresh.Name))
 	admitted(t, setLabel(t, team.owner, fresh, cordonLabel, "true"))
-	equal(t, fresh.Labels[cordonLabel], "true")
+	harness.WantEqual(t, fresh.Labels[cordonLabel], "true")
 }
 
 func TestForbiddenKeysBindTenantUsersOnly(t *testing.T) {
@@ -136,20 +136,20 @@ func TestForbiddenKeysBindTenantUsersOnly(t *testing.T) {
 
 	both := newNamespace(pairs{"one": "1", "two": "2"})
 	both.Annotations = pairs{"secret": "yes"}
-	refused(t, owner.Create(t.Context(), both), team.tenant.Name, "one", "two", "secret")
+	harness.WantRefused(t, owner.Create(t.Context(), both), team.tenant.Name, "one", "two", "secret")
 	admitted(t, owner.Create(t.Context(), newNamespace(pairs{"tier": "gold"})))
 
-	refused(t, setLabel(t, owner, namespace, "by-owner", "yes"), "by-owner")
+	harness.WantRefused(t, setLabel(t, owner, namespace, "by-owner", "yes"), "by-owner")
 	admitted(t, setLabel(t, cluster.Administrator, namespace, "by-administrator", "yes"))
 	admitted(t, setLabel(t, cluster.ClusterAdmin, namespace, "by-controller", "yes"))
-	refused(t, setLabel(t, owner, namespace, "by-administrator", "changed"), "by-administrator")
-	refused(t, removeLabel(t, owner, namespace, "by-administrator"), "by-administrator")
-	refused(t, setAnnotation(t, owner, namespace, "secret", "yes"), "secret")
+	harness.WantRefused(t, setLabel(t, owner, namespace, "by-administrator", "changed"), "by-administrator")
+	harness.WantRefused(t, removeLabel(t, owner, namespace, "by-administrator"), "by-administrator")
+	harness.WantRefused(t, setAnnotation(t, owner, namespace, "secret", "yes"), "secret")
 	admitted(t, setAnnotation(t, owner, namespace, "secret-but-not-listed", "yes"))
 
 	grantOnNamespaces(t, owner, "namespaces/status", "namespaces/finalize")
-	refused(t, send(t, "status", owner, namespace, addNote), "note")
-	refused(t, send(t, "finalize", owner, namespace, addNote), "note")
+	harness.WantRefused(t, send(t, "status", owner, namespace, addNote), "note")
+	harness.WantRefused(t, send(t, "finalize", owner, namespace, addNote), "note")
 
 	awaitEvent(t, metav1.NamespaceDefault, namespace.Name, "Warning ValidationDenied ForbiddenLabel")
 	awaitEvent(t, metav1.NamespaceDefault, namespace.Name, "Warning ValidationDenied ForbiddenAnnotation")
@@ -164,15 +164,15 @@ func TestRequiredKeysBindEveryone(t *testing.T) {
 			RequiredMetadata:   &v1beta2.RequiredMetadata{Labels: pairs{"env": "^(dev|prod)$"}, Annotations: pairs{"contact": ""}},
 		}
 	})
-	refused(t, team.owner.Create(t.Context(), newNamespace(nil)), "env")
-	refused(t, team.owner.Create(t.Context(), newNamespace(pairs{"env": "test"})), "env", "test", "^(dev|prod)$")
-	refused(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), "env")
+	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil)), "env")
+	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(pairs{"env": "test"})), "env", "test", "^(dev|prod)$")
+	harness.WantRefused(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), "env")
 	namespace := newNamespace(pairs{"env": "dev"})
 	admitted(t, team.owner.Create(t.Context(), namespace))
 
 	for _, user := range []*harness.User{team.owner, cluster.Administrator, cluster.ClusterAdmin} {
-		refused(t, removeLabel(t, user, namespace, "env"), "env")
-		refused(t, setLabel(t, user, namespace, "env", "test"), "env")
+		harness.WantRefused(t, removeLabel(t, user, namespace, "env"), "env")
+		harness.WantRefused(t, setLabel(t, user, namespace, "env", "test"), "env")
 		admitted(t, touch(t, user, team.namespace))
 	}
 	admitted(t, setLabel(t, team.owner, namespace, "env", "prod"))
@@ -182,17 +182,17 @@ func TestNodeSelectorReachesPodsAndFollowsEdits(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, func(tenant *v1beta2.Tenant) { tenant.Spec.NodeSelector = pairs{"pool": "a"} })
 	namespace := team.namespace
-	equal(t, createPod(t, team.owner, namespace.Name).Spec.NodeSelector, pairs{"pool": "a"})
+	harness.WantEqual(t, createPod(t, team.owner, namespace.Name).Spec.NodeSelector, pairs{"pool": "a"})
 
 	admitted(t, setAnnotation(t, team.owner, namespace, nodeSelectorAnnotation, "pool=b"))
-	equal(t, namespace.Annotations[nodeSelectorAnnotation], "pool=a")
-	refused(t, setAnnotation(t, cluster.ClusterAdmin, namespace, nodeSelectorAnnotation, "pool=b"), nodeSelectorAnnotation)
-	refused(t, cluster.ClusterAdmin.Edit(t, namespace, func() { namespace.Annotations = nil }), nodeSelectorAnnotation)
+	harness.WantEqual(t, namespace.Annotations[nodeSelectorAnnotation], "pool=a")
+	harness.WantRefused(t, setAnnotation(t, cluster.ClusterAdmin, namespace, nodeSelectorAnnotation, "pool=b"), nodeSelectorAnnotation)
+	harness.WantRefused(t, cluster.ClusterAdmin.Edit(t, namespace, func() { namespace.Annotations = nil }), nodeSelectorAnnotation)
 	awaitEvent(t, metav1.NamespaceDefault, namespace.Name, "Warning ValidationDenied ForbiddenNodeSelectorUpdate")
 
 	for want, selector := range map[string]pairs{"pool=c": {"pool": "c"}, "": nil} {
 		cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.NodeSelector = selector })
 		admitted(t, cluster.Refresh(t, namespace))
-		equal(t, namespace.Annotations[nodeSelectorAnnotation], want)
+		harness.WantEqual(t, namespace.Annotations[nodeSelectorAnnotation], want)
 	}
 }

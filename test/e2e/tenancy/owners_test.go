@@ -23,13 +23,13 @@ func createTenantOwner(t *testing.T, subject v1beta2.Subject, labels pairs, chan
 	}
 	admitted(t, cluster.ClusterAdmin.Create(t.Context(), owner))
 	t.Cleanup(func() { admitted(t, client.IgnoreNotFound(cluster.ClusterAdmin.Delete(context.Background(), owner))) })
-	awaitValue(t, owner, func() string { return condition(owner.Status.Conditions, "Ready") }, "True/Succeeded")
+	harness.AwaitValue(t, &cluster, owner, func() string { return condition(owner.Status.Conditions, "Ready") }, "True/Succeeded")
 	return owner
 }
 
 func awaitOwnership(t *testing.T, tenant *v1beta2.Tenant, subject v1beta2.Subject, want bool) {
 	t.Helper()
-	awaitValue(t, tenant, func() bool {
+	harness.AwaitValue(t, &cluster, tenant, func() bool {
 		return slices.ContainsFunc(tenant.Status.Owners, func(owner v1beta2.Owner) bool { return owner.Subject == subject })
 	}, want)
 }
@@ -38,11 +38,11 @@ func TestBeingAnOwnerDoesNotMakeATenantUser(t *testing.T) {
 	t.Parallel()
 	owner := cluster.User(t, harness.UniqueName("stranger"))
 	tenant := cluster.CreateTenant(t, owner.Subject)
-	equal(t, apierrors.IsForbidden(owner.Create(t.Context(), newNamespace(nil))), true)
+	harness.WantEqual(t, apierrors.IsForbidden(owner.Create(t.Context(), newNamespace(nil))), true)
 
 	grantOnNamespaces(t, owner)
 	wantPlain(t, owner.CreateNamespace(t, "plain"))
-	refused(t, owner.Create(t.Context(), newNamespace(labelOf(tenant))))
+	harness.WantRefused(t, owner.Create(t.Context(), newNamespace(labelOf(tenant))))
 }
 
 func TestConfigurationDecidesWhoIsWho(t *testing.T) {
@@ -67,7 +67,7 @@ func TestConfigurationDecidesWhoIsWho(t *testing.T) {
 	for _, groups := range [][]string{{"ignored", harness.UsersGroup}, {"ignored", "platform"}, {"system:serviceaccounts:kube-system", harness.UsersGroup}} {
 		outsider := cluster.User(t, "someone", append(groups, owners)...)
 		wantPlain(t, outsider.CreateNamespace(t, "plain"))
-		refused(t, outsider.Create(t.Context(), newNamespace(labelOf(tenant))))
+		harness.WantRefused(t, outsider.Create(t.Context(), newNamespace(labelOf(tenant))))
 	}
 }
 
@@ -78,7 +78,7 @@ func TestOwnerSetMergesEveryRoute(t *testing.T) {
 	owner, tenant := newTenant(t, withOwner(ownerWithRoles(zoe, "view", "edit")), withOwner(ownerWithRoles(group, "view", "admin")))
 	createTenantOwner(t, zoe, pairs{"projectcapsule.dev/tenant": tenant.Name}, func(spec *v1beta2.TenantOwnerSpec) { spec.ClusterRoles = []string{"view", "admin"} })
 
-	awaitValue(t, tenant, func() []v1beta2.Owner { return tenant.Status.Owners }, []v1beta2.Owner{
+	harness.AwaitValue(t, &cluster, tenant, func() []v1beta2.Owner { return tenant.Status.Owners }, []v1beta2.Owner{
 		ownerWithRoles(group, "view", "admin"),
 		ownerWithRoles(cluster.Administrator.Subject, deleterRole),
 		ownerWithRoles(owner.Subject, "admin", deleterRole),
@@ -103,17 +103,17 @@ func TestTenantOwnerJoinsAndLeaves(t *testing.T) {
 			})
 			user := cluster.User(t, harness.UniqueName("joiner"))
 			owner := createTenantOwner(t, user.Subject, labels(team.tenant))
-			equal(t, owner.Spec.ClusterRoles, []string{"admin", deleterRole})
-			awaitValue(t, owner, func() []string { return owner.Status.Tenants }, []string{team.tenant.Name})
-			equal(t, owner.Status.ObservedGeneration, owner.Generation)
+			harness.WantEqual(t, owner.Spec.ClusterRoles, []string{"admin", deleterRole})
+			harness.AwaitValue(t, &cluster, owner, func() []string { return owner.Status.Tenants }, []string{team.tenant.Name})
+			harness.WantEqual(t, owner.Status.ObservedGeneration, owner.Generation)
 			awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, "admin "+user.Subject.Name, deleterRole+" "+user.Subject.Name)...)
 			harness.Eventually(t, func() error { return user.Create(t.Context(), newNamespace(nil), client.DryRunAll) })
 			wantMember(t, user.CreateNamespace(t, "joined"), team.tenant)
 
 			admitted(t, cluster.ClusterAdmin.Edit(t, owner, func() { owner.Labels = nil }))
-			awaitValue(t, owner, func() []string { return owner.Status.Tenants }, nil)
+			harness.AwaitValue(t, &cluster, owner, func() []string { return owner.Status.Tenants }, nil)
 			awaitGrants(t, team.namespace.Name, defaultGrants(team.owner)...)
-			refused(t, user.Create(t.Context(), newNamespace(nil)), "owns no Tenant")
+			harness.WantRefused(t, user.Create(t.Context(), newNamespace(nil)), "owns no Tenant")
 		})
 	}
 }
@@ -136,7 +136,7 @@ func TestTenantOwnerWithoutAggregationIsNoTenantUser(t *testing.T) {
 	user := cluster.User(t, harness.UniqueName("apart"))
 	tenant := cluster.CreateTenant(t, user.Subject)
 	owner := createTenantOwner(t, user.Subject, nil, func(spec *v1beta2.TenantOwnerSpec) { spec.Aggregate = new(false) })
-	awaitValue(t, owner, func() []string { return owner.Status.Tenants }, []string{tenant.Name})
+	harness.AwaitValue(t, &cluster, owner, func() []string { return owner.Status.Tenants }, []string{tenant.Name})
 	harness.Consistently(t, func() error {
 		return harness.Equal(apierrors.IsForbidden(user.Create(t.Context(), newNamespace(nil))), true)
 	})

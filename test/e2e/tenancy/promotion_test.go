@@ -41,14 +41,14 @@ func promote(t *testing.T, team team) (*corev1.ServiceAccount, *harness.User) {
 func awaitProvisioner(t *testing.T, account *corev1.ServiceAccount, want bool) {
 	t.Helper()
 	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(provisionerRole)}
-	awaitValue(t, binding, func() bool { return slices.Contains(provisionerSubjects(binding), account.Name) }, want)
+	harness.AwaitValue(t, &cluster, binding, func() bool { return slices.Contains(provisionerSubjects(binding), account.Name) }, want)
 }
 
 func TestPromotionNeedsTheGlobalSwitch(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, allowPromotion)
 	for _, label := range []string{promoteLabel, rulePromoteLabel} {
-		refused(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{label: "false"})), label, "allowServiceAccountPromotion")
+		harness.WantRefused(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{label: "false"})), label, "allowServiceAccountPromotion")
 	}
 }
 
@@ -59,11 +59,11 @@ func TestPromotionNeedsTheTenantSwitch(t *testing.T) {
 		tenant.Spec.Permissions = &v1beta2.Permissions{AllowOwnerPromotion: new(false)}
 	})
 	for _, team := range []team{withoutBlock, explicit} {
-		refused(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})), "allowOwnerPromotion")
+		harness.WantRefused(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})), "allowOwnerPromotion")
 		admitted(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{rulePromoteLabel: "true"})))
 	}
-	equal(t, withoutBlock.tenant.Spec.Permissions, nil)
-	equal(t, explicit.tenant.Spec.Permissions.AllowOwnerPromotion, new(false))
+	harness.WantEqual(t, withoutBlock.tenant.Spec.Permissions, nil)
+	harness.WantEqual(t, explicit.tenant.Spec.Permissions.AllowOwnerPromotion, new(false))
 }
 
 func TestPromotedAccountOwnsUntilRevoked(t *testing.T) {
@@ -105,9 +105,9 @@ func TestOnlyDeclaredOwnersPromote(t *testing.T) {
 	harness.Eventually(t, func() error { return robot.Create(t.Context(), newAccount(team.namespace, nil)) })
 
 	for _, user := range []*harness.User{robot, cluster.ClusterAdmin} {
-		refused(t, user.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})), promoteLabel)
-		refused(t, user.Create(t.Context(), newAccount(team.namespace, pairs{rulePromoteLabel: "true"})), rulePromoteLabel)
-		refused(t, setLabel(t, user, account, promoteLabel, "changed"), promoteLabel)
+		harness.WantRefused(t, user.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})), promoteLabel)
+		harness.WantRefused(t, user.Create(t.Context(), newAccount(team.namespace, pairs{rulePromoteLabel: "true"})), rulePromoteLabel)
+		harness.WantRefused(t, setLabel(t, user, account, promoteLabel, "changed"), promoteLabel)
 		admitted(t, touch(t, user, account))
 	}
 	awaitEvent(t, team.namespace.Name, account.Name, "Warning ValidationDenied ReasonPromotionDenied")

@@ -31,11 +31,11 @@ func TestQuotaHoldsUnderARaceAcrossReplicas(t *testing.T) {
 			if err == nil {
 				created++
 			} else {
-				refused(t, err, team.tenant.Name, "quota")
+				harness.WantRefused(t, err, team.tenant.Name, "quota")
 			}
 		}
-		equal(t, created, 2)
-		awaitValue(t, team.tenant, func() int32 { return team.tenant.Status.Size }, 3)
+		harness.WantEqual(t, created, 2)
+		harness.AwaitValue(t, &cluster, team.tenant, func() int32 { return team.tenant.Status.Size }, 3)
 	}
 }
 
@@ -47,9 +47,9 @@ func TestFullQuota(t *testing.T) {
 	}
 	second := team.owner.CreateNamespace(t, "second")
 
-	refused(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota", "2")
-	refused(t, team.owner.Create(t.Context(), newNamespace(nil), client.DryRunAll), "quota")
-	refused(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), "quota")
+	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota", "2")
+	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil), client.DryRunAll), "quota")
+	harness.WantRefused(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), "quota")
 	for _, taken := range []string{second.Name, "default"} {
 		if err := team.owner.Create(t.Context(), namespaceNamed(taken)); !apierrors.IsAlreadyExists(err) {
 			t.Errorf("creating %s again gave %v, want the API server's conflict", taken, err)
@@ -57,10 +57,10 @@ func TestFullQuota(t *testing.T) {
 	}
 
 	terminate(t, second)
-	refused(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota")
+	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota")
 	release(t, team.owner, second)
-	awaitGone(t, second)
-	awaitValue(t, team.tenant, func() int32 { return team.tenant.Status.Size }, 1)
+	cluster.AwaitGone(t, second)
+	harness.AwaitValue(t, &cluster, team.tenant, func() int32 { return team.tenant.Status.Size }, 1)
 	admitted(t, team.owner.Create(t.Context(), newNamespace(nil)))
 }
 
@@ -70,7 +70,7 @@ func TestLoweringTheQuotaRemovesNothing(t *testing.T) {
 	second := team.owner.CreateNamespace(t, "second")
 	cluster.EditTenant(t, team.tenant, func() { *team.tenant.Spec.NamespaceOptions.Quota = 1 })
 
-	refused(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota")
+	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota")
 	admitted(t, touch(t, team.owner, second))
 	cluster.AwaitTenant(t, team.tenant, team.namespace.Name, second.Name)
 
@@ -84,7 +84,7 @@ func TestRefusedAndConflictingCreatesTakeNoSlot(t *testing.T) {
 	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.ForceTenantPrefix = new(true) })
 	taken := cluster.ClusterAdmin.CreateNamespace(t, team.tenant.Name)
 
-	refused(t, team.owner.Create(t.Context(), newNamespace(nil)), "prefix")
+	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil)), "prefix")
 	if err := team.owner.Create(t.Context(), namespaceNamed(taken.Name)); !apierrors.IsAlreadyExists(err) {
 		t.Errorf("got %v, want the API server's conflict", err)
 	}

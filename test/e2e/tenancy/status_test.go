@@ -23,15 +23,15 @@ func TestTenantStatusAndColumns(t *testing.T) {
 	owner, tenant := newTenant(t, withQuota(5))
 	size, err := cluster.ClusterAdmin.Kubectl(t, "get", "tnt", tenant.Name, "--output=jsonpath={.status.size} {.status.state}")
 	admitted(t, err)
-	equal(t, size, "0 Active")
+	harness.WantEqual(t, size, "0 Active")
 
 	last, first := owner.CreateNamespace(t, "z"), owner.CreateNamespace(t, "a")
 	cluster.AwaitTenant(t, tenant, first.Name, last.Name)
-	equal(t, tenant.Status.Namespaces, []string{first.Name, last.Name})
-	equal(t, spaceOf(tenant, first).UID, first.UID)
-	equal(t, condition(tenant.Status.Conditions, "Ready"), "True/Succeeded")
-	equal(t, condition(spaceOf(tenant, first).Conditions, "Ready"), "True/Succeeded")
-	equal(t, condition(spaceOf(tenant, first).Conditions, "Terminating"), "")
+	harness.WantEqual(t, tenant.Status.Namespaces, []string{first.Name, last.Name})
+	harness.WantEqual(t, spaceOf(tenant, first).UID, first.UID)
+	harness.WantEqual(t, condition(tenant.Status.Conditions, "Ready"), "True/Succeeded")
+	harness.WantEqual(t, condition(spaceOf(tenant, first).Conditions, "Ready"), "True/Succeeded")
+	harness.WantEqual(t, condition(spaceOf(tenant, first).Conditions, "Terminating"), "")
 
 	table, err := cluster.ClusterAdmin.Kubectl(t, "get", "tenant", tenant.Name)
 	admitted(t, err)
@@ -43,7 +43,9 @@ func TestReadyMeansInForceOnEveryReplica(t *testing.T) {
 	owner, tenant := newTenant(t)
 	for range 10 {
 		cluster.EditTenant(t, tenant, func() { tenant.Spec.Cordoned = true })
-		onEachReplica(func() { refused(t, owner.Create(t.Context(), newNamespace(nil), client.DryRunAll), "cordoned") })
+		onEachReplica(func() {
+			harness.WantRefused(t, owner.Create(t.Context(), newNamespace(nil), client.DryRunAll), "cordoned")
+		})
 		cluster.EditTenant(t, tenant, func() { tenant.Spec.Cordoned = false })
 		onEachReplica(func() { admitted(t, owner.Create(t.Context(), newNamespace(nil), client.DryRunAll)) })
 	}
@@ -67,14 +69,14 @@ func TestStatusListsUsableClasses(t *testing.T) {
 	usable := func() string {
 		return strings.ReplaceAll(strings.Join(tenant.Status.Classes.Storage, " "), tier+"-", "")
 	}
-	awaitValue(t, tenant, usable, "default listed matching")
+	harness.AwaitValue(t, &cluster, tenant, usable, "default listed matching")
 	admitted(t, setLabel(t, cluster.ClusterAdmin, classes["other"], "tier", tier))
 	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), classes["listed"]))
-	awaitValue(t, tenant, usable, "default matching other")
+	harness.AwaitValue(t, &cluster, tenant, usable, "default matching other")
 
 	admitted(t, cluster.ClusterAdmin.Create(t.Context(), &nodev1.RuntimeClass{ObjectMeta: harness.Named(tier), Handler: "runc"}))
-	awaitValue(t, open, func() bool { return slices.Contains(open.Status.Classes.Runtime, tier) }, true)
-	equal(t, open.Status.Classes.Priority, []string{"system-cluster-critical", "system-node-critical"})
+	harness.AwaitValue(t, &cluster, open, func() bool { return slices.Contains(open.Status.Classes.Runtime, tier) }, true)
+	harness.WantEqual(t, open.Status.Classes.Priority, []string{"system-cluster-critical", "system-node-critical"})
 }
 
 func TestClassKindInstalledLaterIsNoticed(t *testing.T) {
@@ -100,7 +102,7 @@ spec:
 	harness.Eventually(t, func() error {
 		return apply(`{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: edge}}`)
 	})
-	awaitValue(t, tenant, func() []string { return tenant.Status.Classes.Gateway }, []string{"edge"})
+	harness.AwaitValue(t, &cluster, tenant, func() []string { return tenant.Status.Classes.Gateway }, []string{"edge"})
 }
 
 func TestVolumesAreLabelledWithTheirTenant(t *testing.T) {
@@ -114,7 +116,7 @@ func TestVolumesAreLabelledWithTheirTenant(t *testing.T) {
 	}
 	awaitLabel := func(volume *corev1.PersistentVolume) {
 		t.Helper()
-		awaitValue(t, volume, func() string { return volume.Labels[tenantLabel] }, team.tenant.Name)
+		harness.AwaitValue(t, &cluster, volume, func() string { return volume.Labels[tenantLabel] }, team.tenant.Name)
 	}
 	plain := cluster.ClusterAdmin.CreateNamespace(t, "plain")
 	outside := claimedFrom(plain.Name, nil)
@@ -122,7 +124,7 @@ func TestVolumesAreLabelledWithTheirTenant(t *testing.T) {
 		awaitLabel(claimedFrom(team.namespace.Name, labels))
 	}
 	admitted(t, cluster.Refresh(t, outside))
-	equal(t, outside.Labels, nil)
+	harness.WantEqual(t, outside.Labels, nil)
 
 	admitted(t, setLabel(t, cluster.Administrator, plain, tenantLabel, team.tenant.Name))
 	awaitLabel(outside)
@@ -149,7 +151,7 @@ func TestIdleClusterSeesNoWrites(t *testing.T) {
 
 	// A new leader reconciles everything, and must find nothing to do.
 	for _, manager := range cluster.Managers {
-		equal(t, manager.Stop(), true)
+		harness.WantEqual(t, manager.Stop(), true)
 		manager.Start(t)
 	}
 	awaitSeries(t, `capsule_config_condition{condition="Ready",name="default"} 1`)
@@ -163,5 +165,5 @@ func TestIdleClusterSeesNoWrites(t *testing.T) {
 			writes = append(writes, request.Verb+" "+request.RequestURI)
 		}
 	}
-	equal(t, writes, nil)
+	harness.WantEqual(t, writes, nil)
 }

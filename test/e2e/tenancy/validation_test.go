@@ -63,16 +63,16 @@ func TestBrokenTenantIsRefusedWithEveryFieldNamed(t *testing.T) {
 func TestUpdatesAreValidatedToo(t *testing.T) {
 	t.Parallel()
 	_, tenant := newTenant(t)
-	refused(t, cluster.ClusterAdmin.Edit(t, tenant, func() { tenant.Spec.ContainerRegistries = &v1beta2.AllowList{AllowedRegex: "("} }),
+	harness.WantRefused(t, cluster.ClusterAdmin.Edit(t, tenant, func() { tenant.Spec.ContainerRegistries = &v1beta2.AllowList{AllowedRegex: "("} }),
 		"spec.containerRegistries.allowedRegex")
 }
 
 func TestTenantCarriesItsNameAsALabel(t *testing.T) {
 	t.Parallel()
 	_, tenant := newTenant(t, func(tenant *v1beta2.Tenant) { tenant.Name += ".example" })
-	equal(t, tenant.Labels[nameLabel], tenant.Name)
+	harness.WantEqual(t, tenant.Labels[nameLabel], tenant.Name)
 	admitted(t, setLabel(t, cluster.ClusterAdmin, tenant, nameLabel, "another"))
-	equal(t, tenant.Labels[nameLabel], tenant.Name)
+	harness.WantEqual(t, tenant.Labels[nameLabel], tenant.Name)
 
 	long := &v1beta2.Tenant{ObjectMeta: harness.Named(strings.Repeat("a", 64))}
 	if err := cluster.ClusterAdmin.Create(t.Context(), long, client.DryRunAll); err == nil || !strings.Contains(err.Error(), "63") {
@@ -129,7 +129,7 @@ func TestWarnings(t *testing.T) {
 		if err != nil {
 			t.Fatal(output)
 		}
-		equal(t, strings.Count(output, "Warning:"), len(c.want))
+		harness.WantEqual(t, strings.Count(output, "Warning:"), len(c.want))
 		for field, phrase := range c.want {
 			_, rest, _ := strings.Cut(output, "."+field)
 			if line, _, _ := strings.Cut(rest, "\n"); !strings.Contains(line, phrase) {
