@@ -74,7 +74,7 @@ func Refused(err error, parts ...string) error {
 	return Contains(err.Error(), append([]string{"admission webhook"}, parts...)...)
 }
 
-// WantEqual, like the other Want functions, fails the test and lets it go on.
+// WantEqual reports the error of Equal. Like each Want function, it fails the test and lets it go on.
 func WantEqual[T any](t *testing.T, got, want T) {
 	t.Helper()
 	report(t, Equal(got, want))

@@ -26,6 +26,8 @@ type journal struct {
 	contexts  []context.Context
 }
 
+func newJournal() *journal { return &journal{feeds: feeds{shared: map[feedKey]*feed{}}} }
+
 func eventAt(t *testing.T, version int, namespace string, bytes int) wire.Event {
 	t.Helper()
 	event, err := wire.JSON.Codec().NewEventReader(strings.NewReader(fmt.Sprintf(
@@ -78,11 +80,6 @@ func (j *journal) subscribe(t *testing.T, position int, namespace string, ordere
 	return created
 }
 
-func inBubble(t *testing.T, test func(*testing.T, *journal)) {
-	t.Helper()
-	synctest.Test(t, func(t *testing.T) { test(t, &journal{feeds: feeds{shared: map[feedKey]*feed{}}}) })
-}
-
 // follower resubscribes as a stream does.
 type follower struct {
 	namespace string
@@ -108,23 +105,41 @@ func (f *follower) take(t *testing.T, j *journal) (busy bool) {
 	return len(taken.events) > 0 || taken.cutOff
 }
 
+// play mixes writes, new followers and their reads at random.
+func (j *journal) play(t *testing.T, seed uint64) []*follower {
+	t.Helper()
+	namespaces := []string{"oil", "gas"}
+	random := rand.New(rand.NewPCG(seed, 0))
+	var followers []*follower
+	for range 150 {
+		switch namespace, step := namespaces[random.IntN(2)], random.IntN(10); {
+		case step == 0:
+			from := max(0, len(j.events)-random.IntN(3)*random.IntN(20))
+			followers = append(followers, &follower{namespace: namespace, from: from, tap: j.subscribe(t, from, namespace, true)})
+		case step < 4 && len(followers) > 0:
+			followers[random.IntN(len(followers))].take(t, j)
+		default:
+			j.write(eventAt(t, len(j.events)+1, namespace, random.IntN(maxQueuedBytes/8)))
+		}
+	}
+	return followers
+}
+
+func (j *journal) versionsFor(f *follower) (want []int) {
+	for i := f.from; i < len(j.events); i++ {
+		if j.events[i].Item.Meta.Namespace == f.namespace {
+			want = append(want, i+1)
+		}
+	}
+	return want
+}
+
 func TestEachTapGetsExactlyItsEventsAtAnyPace(t *testing.T) {
-	namespaces, cutOffs := []string{"oil", "gas"}, 0
+	cutOffs := 0
 	for seed := range uint64(10) {
-		inBubble(t, func(t *testing.T, j *journal) {
-			random := rand.New(rand.NewPCG(seed, 0))
-			var followers []*follower
-			for range 150 {
-				switch namespace, step := namespaces[random.IntN(2)], random.IntN(10); {
-				case step == 0:
-					from := max(0, len(j.events)-random.IntN(3)*random.IntN(20))
-					followers = append(followers, &follower{namespace: namespace, from: from, tap: j.subscribe(t, from, namespace, true)})
-				case step < 4 && len(followers) > 0:
-					followers[random.IntN(len(followers))].take(t, j)
-				default:
-					j.write(eventAt(t, len(j.events)+1, namespace, random.IntN(maxQueuedBytes/8)))
-				}
-			}
+		synctest.Test(t, func(t *testing.T) {
+			j := newJournal()
+			followers := j.play(t, seed)
 			catchUp := func() {
 				for slices.ContainsFunc(followers, func(f *follower) bool { return f.take(t, j) }) {
 					synctest.Wait()
@@ -135,12 +150,7 @@ func TestEachTapGetsExactlyItsEventsAtAnyPace(t *testing.T) {
 			catchUp()
 
 			for _, f := range followers {
-				var want []int
-				for i := f.from; i < len(j.events); i++ {
-					if j.events[i].Item.Meta.Namespace == f.namespace {
-						want = append(want, i+1)
-					}
-				}
+				want := j.versionsFor(f)
 				if cutOffs += f.cutOffs; !slices.Equal(f.got, want) {
 					t.Errorf("seed %d: from %d in %s: got %v, want %v", seed, f.from, f.namespace, f.got, want)
 				}
@@ -175,7 +185,8 @@ func TestWhichFeedsAreShared(t *testing.T) {
 		"not one that has fallen silent":       {first: 2, second: 2, silence: maxSilence, want: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inBubble(t, func(t *testing.T, j *journal) {
+			synctest.Test(t, func(t *testing.T) {
+				j := newJournal()
 				j.write(eventAt(t, 1, "oil", 0))
 				j.write(eventAt(t, 2, "oil", 0))
 				j.subscribe(t, test.first, "oil", !test.unordered)
@@ -189,7 +200,8 @@ func TestWhichFeedsAreShared(t *testing.T) {
 }
 
 func TestAnErrorReachesEveryTapAndEndsTheFeed(t *testing.T) {
-	inBubble(t, func(t *testing.T, j *journal) {
+	synctest.Test(t, func(t *testing.T) {
+		j := newJournal()
 		taps := []*tap{j.subscribe(t, 0, "oil", true), j.subscribe(t, 0, "gas", true)}
 		j.write(wire.Event{Type: watch.Error})
 		for _, each := range taps {

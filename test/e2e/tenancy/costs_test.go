@@ -8,8 +8,8 @@ import (
 	"github.com/tenure-project/tenure/test/harness"
 )
 
+// Not parallel: a class that another test makes changes the status of every Tenant.
 func TestANamespaceCostsTheSameWritesInASmallTenantAndALargeOne(t *testing.T) {
-	t.Parallel()
 	for _, size := range []int{1, 12} {
 		owner := cluster.TenantUser(t)
 		tenant := cluster.CreateTenant(t, owner.Subject)
@@ -35,7 +35,8 @@ func TestANamespaceCostsTheSameWritesInASmallTenantAndALargeOne(t *testing.T) {
 				}
 			}
 			slices.Sort(seen)
-			return harness.Equal(seen, []string{"create rolebindings", "create rolebindings", "create rulestatuses", "patch rulestatuses", "patch tenants"})
+			// The owner has two roles, and the administrator one.
+			return harness.Equal(seen, []string{"create rolebindings", "create rolebindings", "create rolebindings", "create rulestatuses", "patch rulestatuses", "patch tenants"})
 		}
 		harness.Eventually(t, writes)
 		harness.Consistently(t, writes)
