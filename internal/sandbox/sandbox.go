@@ -37,6 +37,9 @@ type Options struct {
 	Programs programs.Set
 	// APIServerArgs are added to the API server's arguments.
 	APIServerArgs []string
+	// Prepare, if set, runs before the controller manager starts. Its garbage collector and its quotas
+	// take half a minute to learn of a kind that is installed later.
+	Prepare func(ctx context.Context, admin *rest.Config) error
 	// Disposable trades the data's safety in a power cut for speed.
 	Disposable bool
 }
@@ -119,6 +122,11 @@ func (c *ControlPlane) start(ctx context.Context) error {
 	}
 	if err := c.StartAPIServer(ctx); err != nil {
 		return err
+	}
+	if c.options.Prepare != nil {
+		if err := c.options.Prepare(ctx, c.Admin); err != nil {
+			return err
+		}
 	}
 	if _, err := c.run(c.options.Programs.ControllerManager, c.controllerManagerArgs(), statelessGrace); err != nil {
 		return err

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/tenure-project/tenure/internal/await"
 	"github.com/tenure-project/tenure/internal/install"
 	"github.com/tenure-project/tenure/internal/kubeconfig"
@@ -66,6 +68,12 @@ func (b *bench) startCluster(ctx context.Context, tenants int) (_ *cluster, err 
 	}
 	if c.plane, err = sandbox.Start(ctx, sandbox.Options{
 		Dir: c.path("control-plane"), Programs: b.programs, Disposable: true, APIServerArgs: []string{"--token-auth-file=" + c.path("tokens.csv")},
+		Prepare: func(ctx context.Context, admin *rest.Config) (err error) {
+			if c.installer, err = install.New(admin, install.Identity{Namespace: ownNamespace, ServiceAccount: "tenure"}); err != nil {
+				return err
+			}
+			return c.installer.Install(ctx)
+		},
 	}); err != nil {
 		return nil, err
 	}
@@ -73,10 +81,7 @@ func (b *bench) startCluster(ctx context.Context, tenants int) (_ *cluster, err 
 	if c.api, err = c.newServer(c.plane.Admin.Host); err != nil {
 		return nil, err
 	}
-	if c.installer, err = install.New(c.plane.Admin, install.Identity{Namespace: ownNamespace, ServiceAccount: "tenure"}); err != nil {
-		return nil, err
-	}
-	return c, errors.Join(c.installer.Install(ctx), kubeconfig.Write(c.path("admin.kubeconfig"), c.plane.Admin))
+	return c, kubeconfig.Write(c.path("admin.kubeconfig"), c.plane.Admin)
 }
 
 // startTenure runs one manager and one proxy under the shipped roles, with no flags but addresses.

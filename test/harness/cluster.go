@@ -15,6 +15,8 @@ import (
 	"slices"
 	"testing"
 
+	"k8s.io/client-go/rest"
+
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -96,17 +98,17 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 	if c.ControlPlane, err = sandbox.Start(ctx, sandbox.Options{
 		Dir: c.path("control-plane"), Programs: c.programs, Disposable: true,
 		APIServerArgs: append(auditArgs, options.APIServerArgs...),
+		Prepare: func(ctx context.Context, admin *rest.Config) (err error) {
+			if c.installer, err = install.New(admin, install.Identity{Namespace: Namespace, ServiceAccount: ServiceAccount}); err != nil {
+				return err
+			}
+			return c.installer.Install(ctx)
+		},
 	}); err != nil {
 		return err
 	}
 	c.stops = append(c.stops, c.ControlPlane.Stop)
 
-	if c.installer, err = install.New(c.ControlPlane.Admin, install.Identity{Namespace: Namespace, ServiceAccount: ServiceAccount}); err != nil {
-		return err
-	}
-	if err := c.installer.Install(ctx); err != nil {
-		return err
-	}
 	if err := c.configure(ctx); err != nil {
 		return err
 	}

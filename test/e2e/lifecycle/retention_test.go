@@ -70,7 +70,6 @@ func TestLifecycle(t *testing.T) {
 	awaitTied(t, kept.tenant, true, belongings...)
 	cluster.AwaitGone(t, ledgers...)
 
-	// These come late, since the garbage collector takes half a minute to learn of Tenants.
 	clear(checks)
 	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan} {
 		checks[string(policy)] = func(t *testing.T) { survives(t, policy) }
