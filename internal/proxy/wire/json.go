@@ -38,6 +38,7 @@ type jsonMeta struct {
 // parseItem reads no further than the end of the metadata.
 func parseItem(raw []byte, row bool) (*Item, error) {
 	decoder := decoderOf(raw)
+	defer valueDecoders.Put(decoder)
 	if row {
 		if err := seek(decoder, "object"); err != nil {
 			return nil, err
@@ -65,6 +66,7 @@ func parseItem(raw []byte, row bool) (*Item, error) {
 func (jsonCodec) ScanList(body io.Reader, envelope *Envelope, visit func(*Item) error) error {
 	envelope.restart()
 	decoder, listed := boundedDecoder(body), false
+	defer streamDecoders.Put(decoder)
 	err := members(decoder, func(name string) error {
 		if name == "items" || name == "rows" {
 			if listed {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -75,6 +76,7 @@ func readField(decoder *jsontext.Decoder, name string) (field, error) {
 func fieldsOf(object []byte) ([]field, error) {
 	var fields []field
 	decoder := decoderOf(object)
+	defer valueDecoders.Put(decoder)
 	err := members(decoder, func(name string) error {
 		member, err := readField(decoder, name)
 		fields = append(fields, member)
@@ -86,15 +88,24 @@ func fieldsOf(object []byte) ([]field, error) {
 	return fields, expectEnd(decoder)
 }
 
-// decoderOf reads straight from the bytes, without copying them.
+// A new decoder costs more than reading a small item. Those of streams have a pool of their own, since they keep a buffer.
+var (
+	valueDecoders  = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+	streamDecoders = sync.Pool{New: valueDecoders.New}
+)
+
+// decoderOf reads straight from the bytes, without copying them. The decoder goes back to valueDecoders.
 func decoderOf(value []byte) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(value), lenient)
+	decoder, _ := valueDecoders.Get().(*jsontext.Decoder)
+	decoder.Reset(bytes.NewBuffer(value), lenient)
+	return decoder
 }
 
-// boundedDecoder refuses a value beyond MaxItemBytes before it has buffered any more of it.
+// boundedDecoder refuses a value beyond MaxItemBytes before it has buffered any more of it. It may go back to streamDecoders.
 func boundedDecoder(body io.Reader) *jsontext.Decoder {
 	window := &readAhead{body: body}
-	window.decoder = jsontext.NewDecoder(window, lenient)
+	window.decoder, _ = streamDecoders.Get().(*jsontext.Decoder)
+	window.decoder.Reset(window, lenient)
 	return window.decoder
 }
 
