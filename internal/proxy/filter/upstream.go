@@ -2,6 +2,7 @@ package filter
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -30,17 +31,19 @@ var relayedHeaders = []string{"Warning", "X-Kubernetes-Pf-Flowschema-Uid", "X-Ku
 
 // upstream is the API server, reached with the proxy's rights. A bare transport follows no redirect.
 type upstream struct {
-	server    *url.URL
-	transport http.RoundTripper
+	server *url.URL
+	// watches carries those, and reads all else.
+	watches, reads http.RoundTripper
 }
 
-func newUpstream(config *rest.Config) (u upstream, err error) {
+func newUpstream(config *rest.Config) (upstream, error) {
 	config = rest.CopyConfig(config)
 	config.DisableCompression = true
-	if u.server, _, err = rest.DefaultServerUrlFor(config); err == nil {
-		u.transport, err = rest.TransportFor(config)
-	}
-	return u, err
+	server, _, serverErr := rest.DefaultServerUrlFor(config)
+	shared, sharedErr := rest.TransportFor(config)
+	config.NextProtos = []string{"http/1.1"}
+	own, err := rest.TransportFor(config)
+	return upstream{server: server, watches: shared, reads: newLanes(own, shared)}, cmp.Or(serverErr, sharedErr, err)
 }
 
 // fetch makes one elevated GET, from nothing but a path and a query. It returns the body of a 200 in the present format.
@@ -56,7 +59,11 @@ func (r *read) fetchAs(ctx context.Context, format wire.Format, path string, que
 	request.Header.Set(audit.HeaderAuditID, r.auditID)
 
 	metrics.UpstreamRequests.WithLabelValues("filtered").Inc()
-	response, err := r.upstream.transport.RoundTrip(request.WithContext(ctx))
+	transport := r.upstream.reads
+	if query.Has(watchParameter) {
+		transport = r.upstream.watches
+	}
+	response, err := transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
