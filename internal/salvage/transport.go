@@ -8,13 +8,18 @@ import (
 	"slices"
 	"strings"
 
+	fastjson "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // Transport mends the objects of Tenure's kinds in every answer. It is for Tenure's own clients, never for a caller's.
 func Transport(next http.RoundTripper) http.RoundTripper { return transport{next} }
+
+// trusting passes whatever the API server encoded. Every document is taken apart here, so it pays to use the faster decoder.
+var trusting = fastjson.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 type transport struct{ next http.RoundTripper }
 
@@ -28,7 +33,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		!strings.HasPrefix(response.Header.Get("Content-Type"), runtime.ContentTypeJSON) {
 		return response, err
 	}
-	mended := &body{Closer: response.Body, documents: json.NewDecoder(response.Body), mend: mendAnswer}
+	mended := &body{Closer: response.Body, documents: jsontext.NewDecoder(response.Body, trusting), mend: mendAnswer}
 	if request.URL.Query().Get("watch") == "true" {
 		mended.mend = mendEvent
 	}
@@ -40,30 +45,30 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 // body mends one JSON document after another.
 type body struct {
 	io.Closer
-	documents *json.Decoder
+	documents *jsontext.Decoder
 	mend      func(json.RawMessage) json.RawMessage
 	unread    bytes.Reader
 }
 
 func (b *body) Read(buffer []byte) (int, error) {
 	if b.unread.Len() == 0 {
-		var document json.RawMessage
-		if err := b.documents.Decode(&document); err != nil {
+		document, err := b.documents.ReadValue()
+		if err != nil {
 			return 0, err
 		}
-		b.unread.Reset(append(b.mend(document), '\n'))
+		b.unread.Reset(slices.Concat(b.mend(json.RawMessage(document)), []byte{'\n'}))
 	}
 	return b.unread.Read(buffer)
 }
 
 func mendEvent(event json.RawMessage) json.RawMessage {
 	var parts struct {
-		Object json.RawMessage `json:"object"`
+		Object jsontext.Value `json:"object"`
 	}
-	if utiljson.Unmarshal(event, &parts) != nil {
+	if fastjson.Unmarshal(event, &parts, trusting) != nil {
 		return event
 	}
-	mended := mendAnswer(parts.Object)
+	mended := mendAnswer(json.RawMessage(parts.Object))
 	if bytes.Equal(mended, parts.Object) {
 		return event
 	}
@@ -76,7 +81,7 @@ func mendAnswer(answer json.RawMessage) json.RawMessage {
 		metav1.TypeMeta
 		Items []json.RawMessage `json:"items"`
 	}
-	if utiljson.Unmarshal(answer, &parts) != nil {
+	if fastjson.Unmarshal(answer, &parts, trusting) != nil {
 		return answer
 	}
 	kind := parts.GroupVersionKind()

@@ -23,6 +23,8 @@ import (
 const (
 	ownNamespace = "tenure-system"
 	stopGrace    = 30 * time.Second
+	// For this long after a CRD is installed, the API server holds each create of its kind for 2 seconds.
+	newKindPeriod = 5 * time.Second
 )
 
 // cluster is a control plane with Tenure's kinds, and perhaps with Tenure.
@@ -81,6 +83,7 @@ func (b *bench) startCluster(ctx context.Context, tenants int) (_ *cluster, err 
 	if c.api, err = c.newServer(c.plane.Admin.Host); err != nil {
 		return nil, err
 	}
+	time.Sleep(newKindPeriod)
 	return c, kubeconfig.Write(c.path("admin.kubeconfig"), c.plane.Admin)
 }
 

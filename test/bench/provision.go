@@ -6,9 +6,10 @@ import (
 	"log"
 	"time"
 
+	"github.com/tenure-project/tenure/internal/desired"
+	"github.com/tenure-project/tenure/internal/tenancy"
+
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -35,22 +36,36 @@ func (b *bench) timeDirectProvisioning(ctx context.Context) (time.Duration, erro
 		return 0, err
 	}
 	defer c.stop()
-	return c.timeProvisioning(ctx, func(ctx context.Context, tenant int) error {
+	return c.timeProvisioning(ctx, func(ctx context.Context, tenant int, stored *v1beta2.Tenant) error {
 		var calls []call
 		for index := range namespacesPerTenant {
-			namespace, named := namespaceName(tenant, index), metav1.ObjectMeta{Name: "limits"}
-			calls = append(calls,
-				c.api.create(admin, namespacesPath, newNamespace(namespace)),
-				c.api.create(admin, pathIn("v1", namespace, "limitranges"), &corev1.LimitRange{ObjectMeta: named, Spec: limitRange}),
-				c.api.create(admin, pathIn("networking.k8s.io/v1", namespace, "networkpolicies"), &networkingv1.NetworkPolicy{ObjectMeta: named, Spec: networkPolicy}),
-				c.api.create(admin, pathIn(v1beta2.GroupVersion.String(), namespace, "rulestatuses"), &v1beta2.RuleStatus{TypeMeta: typed("RuleStatus"), ObjectMeta: named}),
-			)
-			for _, owner := range c.ownersOf(tenant) {
-				calls = append(calls, c.bind(namespace, owner, "admin"), c.bind(namespace, owner, "capsule-namespace-deleter"))
-			}
+			calls = append(calls, c.createDirectly(namespaceName(tenant, index), stored)...)
 		}
 		return doAll(ctx, calls...)
 	}, func(context.Context, int) error { return nil })
+}
+
+// createDirectly makes a namespace and its objects with the metadata that Tenure gives them, but with no status and no event.
+func (c *cluster) createDirectly(name string, stored *v1beta2.Tenant) []call {
+	tenant, namespace := tenancy.CompileTenant(stored), newNamespace(name)
+	namespace.Labels, namespace.OwnerReferences = map[string]string{v1beta2.TenantLabel: tenant.Name}, []metav1.OwnerReference{tenant.OwnerReference()}
+	tenant.ApplyMetadata(&namespace.ObjectMeta, nil)
+	limits := desired.LimitRanges(tenant)[0]
+	generated := func(name string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Name: name, Labels: limits.GetLabels(), OwnerReferences: limits.GetOwnerReferences()}
+	}
+	calls := []call{
+		c.api.create(admin, namespacesPath, namespace),
+		c.api.create(admin, pathIn("v1", name, "limitranges"), limits),
+		c.api.create(admin, pathIn("networking.k8s.io/v1", name, "networkpolicies"), desired.NetworkPolicies(tenant)[0]),
+		c.api.create(admin, pathIn(v1beta2.GroupVersion.String(), name, "rulestatuses"), &v1beta2.RuleStatus{TypeMeta: typed("RuleStatus"), ObjectMeta: generated("rules")}),
+	}
+	for _, owner := range stored.Spec.Owners {
+		for _, role := range owner.ClusterRoles {
+			calls = append(calls, c.bind(name, generated(owner.Name+"-"+role), owner.Name, role))
+		}
+	}
+	return calls
 }
 
 // provisioned returns a cluster that holds the whole workload.
@@ -75,7 +90,7 @@ func (b *bench) provisioned(ctx context.Context, tenants int) (*cluster, error) 
 
 func (c *cluster) provision(ctx context.Context) (err error) {
 	c.writes, err = c.countWrites(ctx, func() (err error) {
-		c.provisioning, err = c.timeProvisioning(ctx, func(ctx context.Context, tenant int) error {
+		c.provisioning, err = c.timeProvisioning(ctx, func(ctx context.Context, tenant int, _ *v1beta2.Tenant) error {
 			var calls []call
 			for index := range namespacesPerTenant {
 				calls = append(calls, c.api.create(ownerName(tenant), namespacesPath, newNamespace(namespaceName(tenant, index))))
@@ -89,7 +104,9 @@ func (c *cluster) provision(ctx context.Context) (err error) {
 
 // timeProvisioning creates the Tenants and, once they are ready, each one's namespaces. The clock stops
 // when those are ready too, and Kubernetes has added its own objects to them.
-func (c *cluster) timeProvisioning(ctx context.Context, createNamespaces, ready func(context.Context, int) error) (time.Duration, error) {
+func (c *cluster) timeProvisioning(ctx context.Context,
+	createNamespaces func(context.Context, int, *v1beta2.Tenant) error, ready func(context.Context, int) error,
+) (time.Duration, error) {
 	paths, wanted := []string{"/api/v1/serviceaccounts", configMapsPath, "/apis/capsule.clastix.io/v1beta2/rulestatuses"}, map[string]int64{}
 	for _, path := range paths {
 		before, err := c.countObjects(ctx, path)
@@ -99,16 +116,19 @@ func (c *cluster) timeProvisioning(ctx context.Context, createNamespaces, ready 
 		wanted[path] = before + int64(c.tenants*namespacesPerTenant)
 	}
 
-	began := time.Now()
-	if err := inParallel(ctx, c.tenants, func(ctx context.Context, tenant int) error {
-		return c.api.create(admin, tenantsPath, newTenant(tenantName(tenant), c.ownersOf(tenant)...)).do(ctx)
+	began, stored := time.Now(), make([]v1beta2.Tenant, c.tenants)
+	if err := inParallel(ctx, c.tenants, func(ctx context.Context, tenant int) (err error) {
+		stored[tenant], err = decode[v1beta2.Tenant](ctx, c.api.create(admin, tenantsPath, newTenant(tenantName(tenant), c.ownersOf(tenant)...)))
+		return err
 	}); err != nil {
 		return 0, err
 	}
 	if err := await.Success(ctx, "the Tenants", func(ctx context.Context) error { return ready(ctx, 0) }); err != nil {
 		return 0, err
 	}
-	if err := inParallel(ctx, c.tenants, createNamespaces); err != nil {
+	if err := inParallel(ctx, c.tenants, func(ctx context.Context, tenant int) error {
+		return createNamespaces(ctx, tenant, &stored[tenant])
+	}); err != nil {
 		return 0, err
 	}
 	err := await.Success(ctx, "the namespaces", func(ctx context.Context) error {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -87,7 +89,7 @@ func (c *cluster) prepareRequests(ctx context.Context, small int) error {
 		return err
 	}
 	for _, namespace := range []string{plainNamespace, floorNamespace} {
-		if err := doAll(ctx, c.api.create(admin, namespacesPath, newNamespace(namespace)), c.bind(namespace, ownerName(small), "admin")); err != nil {
+		if err := doAll(ctx, c.api.create(admin, namespacesPath, newNamespace(namespace)), c.bind(namespace, metav1.ObjectMeta{Name: "owner"}, ownerName(small), "admin")); err != nil {
 			return err
 		}
 		if err := await.Success(ctx, "the namespace "+namespace, c.createPod(ownerName(small), namespace, "app").do); err != nil {

@@ -118,9 +118,9 @@ func newNamespace(name string) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
 }
 
-func (c *cluster) bind(namespace, user, role string) call {
+func (c *cluster) bind(namespace string, metadata metav1.ObjectMeta, user, role string) call {
 	return c.api.create(admin, pathIn("rbac.authorization.k8s.io/v1", namespace, "rolebindings"), &rbacv1.RoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: user + "-" + role},
+		ObjectMeta: metadata,
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
 	})
