@@ -122,11 +122,13 @@ func TestANamespaceWhoseTenantIsGoneOrReplaced(t *testing.T) {
 	referencing := func(name string) team {
 		stray := outsider(t)
 		namespace := &corev1.Namespace{ObjectMeta: harness.Named(stray.namespace)}
-		// The manager's updates meet no webhook, and the garbage collector passes over a version that it does not know.
-		harness.Must(t, cluster.User(t, harness.ManagerUsername).Edit(t, namespace, func() {
-			namespace.Labels[tenantLabel] = name
-			namespace.OwnerReferences = []metav1.OwnerReference{{APIVersion: "capsule.clastix.io/v1alpha1", Kind: "Tenant", Name: name, UID: "earlier"}}
-		}))
+		harness.Must(t, cluster.Refresh(t, namespace))
+		before := client.MergeFrom(namespace.DeepCopy())
+		// The garbage collector passes over a version that it does not know.
+		namespace.OwnerReferences = []metav1.OwnerReference{{APIVersion: "capsule.clastix.io/v1alpha1", Kind: "Tenant", Name: name, UID: "earlier"}}
+		namespace.Labels[tenantLabel] = name
+		// The manager's updates meet no webhook. With its creator's field owner, the namespace would rejoin.
+		harness.Must(t, cluster.User(t, harness.ManagerUsername).Patch(t.Context(), namespace, before, client.FieldOwner("stray")))
 		return stray
 	}
 	gone, replaced := referencing("gone"), referencing(m.tenant.Name)
