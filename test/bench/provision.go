@@ -132,6 +132,13 @@ func (c *cluster) timeProvisioning(ctx context.Context,
 		return 0, err
 	}
 	err := await.Success(ctx, "the namespaces", func(ctx context.Context) error {
+		// Counting costs the API server in proportion to the size, so it waits until the end is near.
+		last := namespaceName(c.tenants-1, namespacesPerTenant-1)
+		for _, object := range []string{"serviceaccounts/default", "configmaps/kube-root-ca.crt", "limitranges/capsule-" + tenantName(c.tenants-1) + "-0"} {
+			if err := c.api.get(admin, pathIn("v1", last, object)).do(ctx); err != nil {
+				return err
+			}
+		}
 		for _, path := range paths {
 			if count, err := c.countObjects(ctx, path); err != nil || count < wanted[path] {
 				return fmt.Errorf("%s has %d of %d objects: %w", path, count, wanted[path], err)

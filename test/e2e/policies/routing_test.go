@@ -126,9 +126,10 @@ func TestANamespaceWhoseTenantIsGoneOrReplaced(t *testing.T) {
 		before := client.MergeFrom(namespace.DeepCopy())
 		// The garbage collector passes over a version that it does not know.
 		namespace.OwnerReferences = []metav1.OwnerReference{{APIVersion: "capsule.clastix.io/v1alpha1", Kind: "Tenant", Name: name, UID: "earlier"}}
-		namespace.Labels[tenantLabel] = name
-		// The manager's updates meet no webhook. With its creator's field owner, the namespace would rejoin.
-		harness.Must(t, cluster.User(t, harness.ManagerUsername).Patch(t.Context(), namespace, before, client.FieldOwner("stray")))
+		// With the label of a Tenant that exists, it would rejoin that.
+		namespace.Labels[tenantLabel] = "gone"
+		// The manager's updates meet no webhook.
+		harness.Must(t, cluster.User(t, harness.ManagerUsername).Patch(t.Context(), namespace, before))
 		return stray
 	}
 	gone, replaced := referencing("gone"), referencing(m.tenant.Name)
