@@ -52,7 +52,7 @@ manager:
   extraEnv: []
   extraVolumes: []
   extraVolumeMounts: []
-  # Memory grows with the cluster. Set a limit once you have seen what yours needs.
+  # Memory grows with the cluster: see docs/performance.md.
   resources:
     requests: {cpu: 100m, memory: 128Mi}
   # How long a replica keeps serving after it was told to stop, while its Service notices.
