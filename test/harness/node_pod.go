@@ -41,12 +41,13 @@ type Pod struct {
 
 	cluster *Cluster
 	// ports has the local port for each containerPort.
-	ports    map[int32]loopback.Port
-	process  *process.Process
-	started  time.Time
-	reported corev1.PodStatus
-	starts   atomic.Int32
-	ready    atomic.Bool
+	ports      map[int32]loopback.Port
+	process    *process.Process
+	started    time.Time
+	reported   corev1.PodStatus
+	lastPassed time.Time
+	starts     atomic.Int32
+	ready      atomic.Bool
 }
 
 // Starts counts the times that the container was started.
@@ -110,7 +111,12 @@ func (p *Pod) sync(ctx context.Context) error {
 	phase, ready := corev1.PodRunning, !p.exited()
 	if probe := p.container().ReadinessProbe; ready && probe != nil {
 		_, err := p.Get(ctx, probe.HTTPGet.Port.String(), probe.HTTPGet.Path)
-		ready = err == nil
+		if err == nil {
+			p.lastPassed = time.Now()
+		}
+		// A kubelet probes less often, and overlooks a failure that is shorter than this.
+		overlooked := time.Duration((probe.FailureThreshold-1)*probe.PeriodSeconds) * time.Second
+		ready = err == nil || (p.ready.Load() && time.Since(p.lastPassed) < overlooked)
 	}
 	if p.exited() && p.Spec.RestartPolicy == corev1.RestartPolicyNever {
 		if phase = corev1.PodFailed; p.process.Succeeded() {

@@ -136,7 +136,13 @@ func awaitTied(t *testing.T, tenant *v1beta2.Tenant, retained bool, objects ...c
 
 func (m *team) awaitFrozen(t *testing.T) {
 	t.Helper()
-	harness.Eventually(t, func() error { return harness.Refused(m.write(t), "is retained for the Tenant", m.tenant.Name) })
+	harness.Eventually(t, func() (err error) {
+		// The managers answer in turn, and one may not have seen the Tenant go.
+		for range 3 * len(cluster.Managers) {
+			err = errors.Join(err, harness.Refused(m.write(t), "is retained for the Tenant", m.tenant.Name))
+		}
+		return err
+	})
 }
 
 // awaitRejoined waits until the owner can work in the namespace, and finds it through the proxy.
