@@ -132,12 +132,18 @@ func (s *stream) deliver(ctx context.Context, taken batch) error {
 			return err
 		}
 	}
-	switch s.position = taken.position; {
-	case taken.cutOff:
+	s.position = taken.position
+	return taken.outcome()
+}
+
+// outcome is nil if more will come.
+func (b batch) outcome() error {
+	switch {
+	case b.cutOff:
 		return errTapSpent
-	case errors.Is(taken.broke, wire.ErrMalformed) && !errors.Is(taken.broke, io.ErrUnexpectedEOF):
-		return taken.broke
-	case taken.broke != nil:
+	case errors.Is(b.broke, wire.ErrMalformed) && !errors.Is(b.broke, io.ErrUnexpectedEOF):
+		return b.broke
+	case b.broke != nil:
 		return errEnded
 	}
 	return nil

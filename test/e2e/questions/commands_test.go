@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -27,9 +28,9 @@ import (
 type answer struct {
 	inquiry.Explanation
 	inquiry.Difference
-	Permits []inquiry.Permit
-	Partial bool
-	Gaps    []string
+	Permits           []inquiry.Permit
+	Partial           bool
+	Gaps, Assumptions []string
 }
 
 // run runs the real binary and returns its output, with the standard error after it.
@@ -128,9 +129,9 @@ func TestAnAskerWhoCannotReadEverythingIsToldSo(t *testing.T) {
 	}
 }
 
-func TestAnObjectThatTheProxyHidesIsNotCalledAbsent(t *testing.T) {
-	t.Parallel()
-	m := newTeam(t)
+// newAuditor returns one who can list, through the proxy, all that a verdict depends on and nothing else.
+func newAuditor(t *testing.T) *harness.User {
+	t.Helper()
 	auditor := cluster.TenantUser(t)
 	role := &rbacv1.ClusterRole{ObjectMeta: harness.Named(harness.UniqueName("auditor"))}
 	role.Rules = []rbacv1.PolicyRule{{APIGroups: []string{"", rbacv1.GroupName, v1beta2.GroupVersion.Group}, Resources: []string{"*"}, Verbs: []string{"list"}}}
@@ -140,7 +141,21 @@ func TestAnObjectThatTheProxyHidesIsNotCalledAbsent(t *testing.T) {
 	}))
 	proxied := auditor.Via(t, cluster.Proxies[0])
 	harness.Eventually(t, func() error { return harness.Equal(ask(t, proxied, "", 0, "who-can", "get", "secrets").Gaps, nil) })
+	return proxied
+}
 
+func TestDiffSaysThatNetBirdCouldNotBeRead(t *testing.T) {
+	t.Parallel()
+	manifests := scenario.Manifests(t, &corev1.Namespace{ObjectMeta: harness.Named(metav1.NamespaceDefault)})
+	a := ask(t, newAuditor(t), manifests, 0, "diff", "-f", "-")
+	harness.WantEqual(t, a.Partial, false)
+	harness.WantContains(t, strings.Join(a.Assumptions, "\n"), "what is said of NetBird may be incomplete")
+	harness.WantEqual(t, ask(t, cluster.ClusterAdmin, manifests, 0, "diff", "-f", "-").Assumptions, nil)
+}
+
+func TestAnObjectThatTheProxyHidesIsNotCalledAbsent(t *testing.T) {
+	t.Parallel()
+	m, proxied := newTeam(t), newAuditor(t)
 	question := []string{"explain", "--as", m.owner.Subject.Name, "get", "storageclass"}
 	hidden := ask(t, proxied, "", 1, append(question, m.hidden.Name)...)
 	harness.Must(t, harness.Equal(hidden.Gaps, []string{"you may not read the StorageClass " + m.hidden.Name}))

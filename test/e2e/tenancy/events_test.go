@@ -77,6 +77,16 @@ func TestDryRunsAndRepeatsMakeNoFurtherEvents(t *testing.T) {
 	})
 }
 
+func TestARefusedCordonIsNotRecorded(t *testing.T) {
+	t.Parallel()
+	tenant := cluster.CreateTenant(t, cluster.TenantUser(t).Subject)
+	invalid := tenant.DeepCopy()
+	invalid.Spec.Cordoned = true
+	invalid.Spec.Owners[0].Kind, invalid.Spec.Owners[0].Name = v1beta2.ServiceAccountOwner, "unqualified"
+	harness.WantRefused(t, cluster.ClusterAdmin.Patch(t.Context(), invalid, client.MergeFrom(tenant)), "spec.owners[0].name")
+	harness.Consistently(t, func() error { return harness.Equal(eventsAbout(t, metav1.NamespaceDefault, tenant.Name), nil) })
+}
+
 func TestEventsGoToTheConfiguredNamespace(t *testing.T) {
 	audit := cluster.ClusterAdmin.CreateNamespace(t, "audit")
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.Events.Namespace = audit.Name })
