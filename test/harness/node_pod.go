@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -58,20 +56,7 @@ func (p *Pod) Port(name string) loopback.Port { return p.resolve(intstr.FromStri
 
 // Get returns the body of a plain HTTP answer from a named port, and an error unless its status is 200.
 func (p *Pod) Get(ctx context.Context, port, path string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.Port(port).Address()+path, nil)
-	if err != nil {
-		return "", err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s answers %s: %s", path, response.Status, body)
-	}
-	return string(body), err
+	return fetch(ctx, p.Port(port), path)
 }
 
 // Log returns all that the container has written.
