@@ -24,6 +24,7 @@ linters:
   - dupl
   - durationcheck
   - errorlint
+  - forbidigo
   - gocognit
   - gocritic
   - gosec
@@ -81,6 +82,9 @@ linters:
         everywhere:
           deny:
           - {pkg: k8s.io/kubernetes, desc: it needs replace directives and so breaks go install}
+    forbidigo:
+      forbid:
+      - {pattern: ControllerManagedBy|DefaultTypedControllerRateLimiter, msg: controller.Build and controller.BackOff bound the wait for a retry}
     gocognit:
       min-complexity: 30
     gosec:

@@ -46,7 +46,7 @@ func emptyCustomQuota(namespace string) customQuota {
 
 func (c *Controllers) setUpCustom(mgr manager.Manager) error {
 	edited := builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
-	return builder.ControllerManagedBy(mgr).For(&v1beta2.CustomQuota{}, edited).
+	return controller.Build(mgr).For(&v1beta2.CustomQuota{}, edited).
 		Watches(&v1beta2.GlobalCustomQuota{}, &handler.EnqueueRequestForObject{}, edited).
 		Watches(&corev1.Namespace{}, c.coveringOfKind(budget.GlobalCustomKind), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(&c.customs).

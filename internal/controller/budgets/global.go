@@ -49,7 +49,7 @@ func (c *Controllers) setUpGlobal(ctx context.Context, mgr manager.Manager) erro
 	return errors.Join(
 		c.copies.IndexField(ctx, &corev1.ResourceQuota{}, nameIndex, func(object client.Object) []string { return []string{object.GetName()} }),
 		mgr.Add(c.copies),
-		builder.ControllerManagedBy(mgr).For(&v1beta2.GlobalResourceQuota{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		controller.Build(mgr).For(&v1beta2.GlobalResourceQuota{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 			Watches(&corev1.Namespace{}, c.coveringOfKind(budget.GlobalKind)).
 			WatchesRawSource(&c.globals).WatchesRawSource(source.Kind(c.copies, &corev1.ResourceQuota{}, wakeOwner)).
 			Complete(reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -24,7 +23,7 @@ import (
 const SweepKey = "*"
 
 func (c *Controllers) setUpSweep(mgr manager.Manager) error {
-	return builder.ControllerManagedBy(mgr).Named("budgets").WatchesRawSource(c.Sweep).
+	return controller.Build(mgr).Named("budgets").WatchesRawSource(c.Sweep).
 		WatchesRawSource(controller.AtStart(SweepKey)).
 		Watches(&corev1.Namespace{}, &handler.EnqueueRequestForObject{}).
 		Complete(reconcile.Func(c.sweep))

@@ -72,7 +72,7 @@ func (r *Reconciler) SetUp(mgr manager.Manager) error {
 	active := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 		return []reconcile.Request{controller.Request(r.Name)}
 	})
-	return builder.ControllerManagedBy(mgr).
+	return controller.Build(mgr).
 		For(&v1beta2.CapsuleConfiguration{}).
 		// The configuration may not exist yet, so no event can be counted on.
 		WatchesRawSource(controller.AtStart(r.Name)).

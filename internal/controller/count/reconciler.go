@@ -46,7 +46,7 @@ func (r *Reconciler) SetUp(mgr manager.Manager) error {
 	if err := mgr.Add(r.watches); err != nil {
 		return err
 	}
-	return builder.ControllerManagedBy(mgr).Named("count").
+	return controller.Build(mgr).Named("count").
 		For(&v1beta2.Tenant{}, builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
 		WatchesRawSource(r.Trigger).
 		Complete(r)

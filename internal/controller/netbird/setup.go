@@ -71,6 +71,7 @@ func SetUp(ctx context.Context, mgr manager.Manager, live client.Client, options
 func controllerFor(mgr manager.Manager, kind object) *builder.Builder {
 	// A change of status alone must not cost a call to NetBird. One of any annotation asks for a fresh look.
 	changed := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
+	//nolint:forbidigo // NetBird needs a slower back-off.
 	return builder.ControllerManagedBy(mgr).For(kind, builder.WithPredicates(changed)).WithOptions(controller.Options{
 		// With one worker, two objects cannot both find a name free.
 		MaxConcurrentReconciles: 1,

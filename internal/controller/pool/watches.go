@@ -56,7 +56,7 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 		mgr.Add(quotas),
 		quotas.GetFieldIndexer().IndexField(ctx, &corev1.ResourceQuota{}, poolIndex, poolOf),
 		mgr.GetFieldIndexer().IndexField(ctx, &v1beta2.ResourcePoolClaim{}, poolIndex, poolOf),
-		builder.ControllerManagedBy(mgr).Named("pool").
+		controller.Build(mgr).Named("pool").
 			For(&v1beta2.ResourcePool{}).
 			Watches(&v1beta2.ResourcePoolClaim{}, toPool).
 			WatchesRawSource(source.Kind[client.Object](quotas.GetCache(), &corev1.ResourceQuota{}, toPool)).

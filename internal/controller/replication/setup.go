@@ -26,6 +26,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/catalog"
+	"github.com/tenure-project/tenure/internal/controller"
 	"github.com/tenure-project/tenure/internal/index"
 	"github.com/tenure-project/tenure/internal/replication"
 	"github.com/tenure-project/tenure/internal/tenancy"
@@ -66,7 +67,7 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 	}
 
 	each := handler.EnqueueRequestsFromMapFunc
-	build := builder.ControllerManagedBy(mgr).Named("replication").
+	build := controller.Build(mgr).Named("replication").
 		WatchesRawSource(&r.sources.trigger).
 		Watches(&corev1.Namespace{}, each(r.forNamespace)).
 		Watches(&v1beta2.Tenant{}, each(r.forTenant), updates(tenantChanged)).

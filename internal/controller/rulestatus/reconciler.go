@@ -48,7 +48,7 @@ func (r *Reconciler) SetUp(mgr manager.Manager) error {
 		UpdateFunc: func(event.UpdateEvent) bool { return false },
 		DeleteFunc: func(event.DeleteEvent) bool { return false },
 	}
-	return builder.ControllerManagedBy(mgr).
+	return controller.Build(mgr).
 		Named("rulestatus").
 		Watches(&v1beta2.RuleStatus{}, handler.EnqueueRequestsFromMapFunc(requestFor)).
 		Watches(&corev1.Namespace{}, &handler.EnqueueRequestForObject{}, builder.WithPredicates(atStart)).

@@ -50,7 +50,7 @@ func (r *Reconciler) SetUp(mgr manager.Manager) error {
 	if err := mgr.Add(r.watches); err != nil {
 		return err
 	}
-	return builder.ControllerManagedBy(mgr).Named("stamp").
+	return controller.Build(mgr).Named("stamp").
 		For(&v1beta2.Tenant{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(r.Trigger).
 		Complete(r)

@@ -68,7 +68,7 @@ func (r *Reconciler) SetUp(mgr manager.Manager) error {
 		}
 		return []reconcile.Request{controller.Request(binding.GetNamespace())}
 	})
-	return builder.ControllerManagedBy(mgr).Named("teardown").
+	return controller.Build(mgr).Named("teardown").
 		For(&corev1.Namespace{}, terminating).
 		Watches(&rbacv1.RoleBinding{}, heldNamespace, terminating).
 		Complete(r)

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -71,7 +70,7 @@ func (r *Reconciler) clearRuleQuotas(ctx context.Context, tenant string) error {
 // setUpLedgers tidies the ledgers at the start and after a Tenant has gone.
 func (r *Reconciler) setUpLedgers(mgr manager.Manager) error {
 	all := controller.Request("ledgers")
-	return builder.ControllerManagedBy(mgr).Named("ledgers").
+	return controller.Build(mgr).Named("ledgers").
 		WatchesRawSource(controller.AtStart(all.Name)).
 		Watches(&v1beta2.Tenant{}, handler.Funcs{DeleteFunc: func(_ context.Context, _ event.DeleteEvent, q queue) { q.AddAfter(all, tidyDelay) }}).
 		Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {

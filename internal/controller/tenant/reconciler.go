@@ -54,7 +54,7 @@ type Reconciler struct {
 
 // SetUp adds the controller to the manager.
 func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
-	tenants := builder.ControllerManagedBy(mgr).For(&v1beta2.Tenant{}).WatchesRawSource(r.Trigger)
+	tenants := controller.Build(mgr).For(&v1beta2.Tenant{}).WatchesRawSource(r.Trigger)
 	for _, kind := range desired.Kinds {
 		if err := mgr.GetFieldIndexer().IndexField(ctx, kind.New(), generatorIndex, generatorNames); err != nil {
 			return fmt.Errorf("indexing each %s: %w", kind.Name, err)

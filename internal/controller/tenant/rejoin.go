@@ -39,7 +39,7 @@ func (r *Reconciler) setUpRejoining(mgr manager.Manager) error {
 		CreateFunc: func(created event.CreateEvent) bool { return !created.IsInInitialList },
 		UpdateFunc: func(update event.UpdateEvent) bool { return update.ObjectOld.GetUID() != update.ObjectNew.GetUID() },
 	})
-	rejoining := builder.ControllerManagedBy(mgr).Named("rejoin").
+	rejoining := controller.Build(mgr).Named("rejoin").
 		For(&corev1.Namespace{}, builder.WithPredicates(marked)).
 		Watches(&v1beta2.Tenant{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, tenant client.Object) (requests []reconcile.Request) {
 			// A cache that has synced does not fail.

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -27,7 +26,7 @@ type Reconciler struct {
 
 // SetUp adds the controller to the manager.
 func (r *Reconciler) SetUp(mgr manager.Manager) error {
-	return builder.ControllerManagedBy(mgr).For(&v1beta2.TenantOwner{}).WatchesRawSource(r.Trigger).Complete(r)
+	return controller.Build(mgr).For(&v1beta2.TenantOwner{}).WatchesRawSource(r.Trigger).Complete(r)
 }
 
 // Reconcile implements reconcile.Reconciler.

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -44,7 +43,7 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 		}
 		return requests
 	})
-	return builder.ControllerManagedBy(mgr).Named("volume").Watches(&corev1.PersistentVolume{}, toNamespace).WatchesRawSource(r.Trigger).Complete(r)
+	return controller.Build(mgr).Named("volume").Watches(&corev1.PersistentVolume{}, toNamespace).WatchesRawSource(r.Trigger).Complete(r)
 }
 
 func claimNamespace(object client.Object) []string {

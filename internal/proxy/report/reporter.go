@@ -37,7 +37,7 @@ type Reporter struct {
 // New returns a reporter whose fields must be set before it starts.
 func New() *Reporter {
 	return &Reporter{
-		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[access.Source]()),
+		queue:    workqueue.NewTypedRateLimitingQueue(controller.BackOff[access.Source]()),
 		reported: lru.New(maxRemembered),
 	}
 }
