@@ -25,5 +25,5 @@ jobs:
     - uses: actions/cache@v4
       with:
         path: ~/.cache/tenure
-        key: control-plane-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('internal/sandbox/programs/**') }}
+        key: control-plane-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('internal/cli/up/sandbox/programs/**') }}
     - run: .ci/run

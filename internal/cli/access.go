@@ -11,16 +11,16 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/inquiry"
-	"github.com/tenure-project/tenure/internal/matrix"
-	"github.com/tenure-project/tenure/internal/render"
-	"github.com/tenure-project/tenure/internal/tenancy"
+	"github.com/tenure-project/tenure/internal/cli/output"
+	"github.com/tenure-project/tenure/internal/cli/output/matrix"
+	"github.com/tenure-project/tenure/internal/cli/query"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
 var subjectKinds = []string{string(v1beta2.UserOwner), string(v1beta2.GroupOwner), string(v1beta2.ServiceAccountOwner)}
 
 type accessAnswer struct {
-	inquiry.Holdings
+	query.Holdings
 	caveats
 }
 
@@ -34,7 +34,7 @@ func newAccessCommand() *cobra.Command {
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	from, output := newSource(cmd), newOutput(cmd, "table", "wide", "json", "yaml", "csv", "html")
+	from, format := newSource(cmd), newOutput(cmd, "table", "wide", "json", "yaml", "csv", "html")
 	by := newChoice(cmd, "by", "", "what to group by", "role", "subject")
 	ignored := cmd.Flags().StringSlice("ignore-kind", nil, "leave out the subjects of these kinds: "+strings.Join(subjectKinds, ", "))
 	utilruntime.Must(cmd.RegisterFlagCompletionFunc("ignore-kind", cobra.FixedCompletions(subjectKinds, cobra.ShellCompDirectiveNoFileComp)))
@@ -52,16 +52,16 @@ func newAccessCommand() *cobra.Command {
 		if err := checkTenant(w, tenant); err != nil {
 			return err
 		}
-		answer := accessAnswer{inquiry.ListHoldings(w, tenant, ignore), caveatsOf(w)}
+		answer := accessAnswer{query.ListHoldings(w, tenant, ignore), caveatsOf(w)}
 		if by.value == "subject" {
-			slices.SortStableFunc(answer.Roles, func(a, b inquiry.RoleHolder) int { return tenancy.CompareSubjects(a.Subject, b.Subject) })
-			slices.SortStableFunc(answer.Grants, func(a, b inquiry.GrantHolder) int { return tenancy.CompareSubjects(a.Subject, b.Subject) })
+			slices.SortStableFunc(answer.Roles, func(a, b query.RoleHolder) int { return tenancy.CompareSubjects(a.Subject, b.Subject) })
+			slices.SortStableFunc(answer.Grants, func(a, b query.GrantHolder) int { return tenancy.CompareSubjects(a.Subject, b.Subject) })
 		}
-		switch out := cmd.OutOrStdout(); output.value {
+		switch out := cmd.OutOrStdout(); format.value {
 		case "json":
-			return render.JSON(out, answer)
+			return output.JSON(out, answer)
 		case "yaml":
-			return render.YAML(out, answer)
+			return output.YAML(out, answer)
 		case "html":
 			defer answer.warn(cmd)
 			return matrix.Write(out, matrix.Report{Holdings: answer.Holdings, Origin: from.describe(w), Gaps: answer.Gaps, Assumptions: answer.Assumptions})
@@ -70,7 +70,7 @@ func newAccessCommand() *cobra.Command {
 			return answer.printCSV(out)
 		default:
 			defer answer.warn(cmd)
-			return answer.printTables(out, by.value == "subject", output.value == "wide")
+			return answer.printTables(out, by.value == "subject", format.value == "wide")
 		}
 	}
 	return cmd
@@ -88,7 +88,7 @@ func parseKinds(names []string) ([]v1beta2.OwnerKind, error) {
 	return kinds, nil
 }
 
-func describeSources(sources ...inquiry.Source) (kinds, declarations string) {
+func describeSources(sources ...query.Source) (kinds, declarations string) {
 	var allKinds, all []string
 	for _, source := range sources {
 		allKinds, all = append(allKinds, source.Kind), append(all, source.Declaration)
@@ -107,7 +107,7 @@ func (a accessAnswer) printTables(out io.Writer, bySubject, wide bool) error {
 		}
 		return cells
 	}
-	roles := render.Table{Header: arrange("Tenant", "Role", "Kind", "Subject", "Source", "Declared in")}
+	roles := output.Table{Header: arrange("Tenant", "Role", "Kind", "Subject", "Source", "Declared in")}
 	for _, held := range a.Roles {
 		role := held.Role
 		if held.RoleUnknown {
@@ -116,13 +116,13 @@ func (a accessAnswer) printTables(out io.Writer, bySubject, wide bool) error {
 		kinds, declarations := describeSources(held.Sources...)
 		roles.Add(arrange(held.Tenant, role, string(held.Subject.Kind), held.Subject.Name, kinds, declarations)...)
 	}
-	grants := render.Table{Header: arrange("Tenant", "Cluster-wide grant", "Kind", "Subject", "Source", "Declared in")}
+	grants := output.Table{Header: arrange("Tenant", "Cluster-wide grant", "Kind", "Subject", "Source", "Declared in")}
 	for _, held := range a.Grants {
 		grants.Add(arrange(held.Tenant, held.Grant, string(held.Subject.Kind), held.Subject.Name, held.Source.Kind, held.Source.Declaration)...)
 	}
 
 	var text strings.Builder
-	for _, table := range []render.Table{roles, grants} {
+	for _, table := range []output.Table{roles, grants} {
 		if len(table.Rows) == 0 {
 			continue
 		}
@@ -138,7 +138,7 @@ func (a accessAnswer) printTables(out io.Writer, bySubject, wide bool) error {
 }
 
 func (a accessAnswer) printCSV(out io.Writer) error {
-	table := render.Table{Header: []string{"tenant", "kind", "subject", "role", "grant", "source", "declaration", "note"}}
+	table := output.Table{Header: []string{"tenant", "kind", "subject", "role", "grant", "source", "declaration", "note"}}
 	for _, held := range a.Roles {
 		kinds, declarations := describeSources(held.Sources...)
 		note := ""

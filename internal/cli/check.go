@@ -12,12 +12,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/tenure-project/tenure/internal/catalog"
-	"github.com/tenure-project/tenure/internal/check"
-	"github.com/tenure-project/tenure/internal/check/migration"
-	"github.com/tenure-project/tenure/internal/input"
-	"github.com/tenure-project/tenure/internal/render"
-	"github.com/tenure-project/tenure/internal/world"
+	"github.com/tenure-project/tenure/internal/cli/check"
+	"github.com/tenure-project/tenure/internal/cli/check/migration"
+	"github.com/tenure-project/tenure/internal/cli/manifests"
+	"github.com/tenure-project/tenure/internal/cli/output"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -49,7 +49,7 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	from, output := newSource(cmd), newOutput(cmd, "text", "json")
+	from, format := newSource(cmd), newOutput(cmd, "text", "json")
 	var target check.Target
 	cmd.Flags().StringVar(&target.Tenant, "tenant", "", "judge the manifests as an owner's in this Tenant, which is among them or in the cluster")
 	cmd.Flags().StringVarP(&target.Namespace, "namespace", "n", "", "with --tenant, the namespace of the objects that name none (default a new one)")
@@ -61,7 +61,7 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 		var (
 			report      check.Report
 			differences []check.Finding
-			w           *world.World
+			w           *snapshot.World
 			err         error
 		)
 		switch {
@@ -79,8 +79,8 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 		if err != nil {
 			return err
 		}
-		if output.value == "json" {
-			err = render.JSON(cmd.OutOrStdout(), struct {
+		if format.value == "json" {
+			err = output.JSON(cmd.OutOrStdout(), struct {
 				check.Report
 				Differences []check.Finding `json:"differences,omitzero"`
 				caveats
@@ -97,7 +97,7 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 	return cmd
 }
 
-func checkCluster(ctx context.Context, w *world.World, compare bool) (report check.Report, differences []check.Finding) {
+func checkCluster(ctx context.Context, w *snapshot.World, compare bool) (report check.Report, differences []check.Finding) {
 	further := w.ReadFurther(ctx, check.FurtherKinds...)
 	if report = check.Cluster(w, further...); compare {
 		differences = migration.Differences(w, append(further, w.ReadFurther(ctx, migration.FurtherKinds...)...))
@@ -105,14 +105,14 @@ func checkCluster(ctx context.Context, w *world.World, compare bool) (report che
 	return report, differences
 }
 
-func checkManifests(cmd *cobra.Command, from *source, target check.Target) (report check.Report, w *world.World, err error) {
-	documents, err := input.Read(from.files, cmd.InOrStdin())
+func checkManifests(cmd *cobra.Command, from *source, target check.Target) (report check.Report, w *snapshot.World, err error) {
+	documents, err := manifests.Read(from.files, cmd.InOrStdin())
 	if err != nil {
 		return report, nil, err
 	}
 	objects := check.ObjectsOf(documents)
-	w = world.FromManifests(objects, from.options())
-	places := []*world.World{w}
+	w = snapshot.FromManifests(objects, from.options())
+	places := []*snapshot.World{w}
 	if target.Tenant != "" && w.Tenant(target.Tenant) == nil {
 		cluster, err := from.cluster(cmd, target.Namespace)
 		if err != nil {
@@ -126,7 +126,7 @@ func checkManifests(cmd *cobra.Command, from *source, target check.Target) (repo
 
 	target.Find = func(resource schema.GroupResource, name string) (object *metav1.ObjectMeta, certain bool) {
 		for _, place := range places {
-			served := slices.IndexFunc(place.Resources, func(r metav1.APIResource) bool { return catalog.NameOf(r).GroupResource() == resource })
+			served := slices.IndexFunc(place.Resources, func(r metav1.APIResource) bool { return discovery.NameOf(r).GroupResource() == resource })
 			if served >= 0 && object == nil {
 				// A failure leaves it uncertain, which the finding says.
 				object, certain, _ = place.Find(cmd.Context(), place.Resources[served], name)
@@ -139,15 +139,15 @@ func checkManifests(cmd *cobra.Command, from *source, target check.Target) (repo
 
 // writeFindings says nothing of differences if they are nil, since none were looked for.
 func writeFindings(out io.Writer, report check.Report, differences []check.Finding) error {
-	colours := map[check.Severity]render.Colour{check.Refused: render.Red, check.Warning: render.Yellow, migration.Differs: render.Yellow}
+	colours := map[check.Severity]output.Colour{check.Refused: output.Red, check.Warning: output.Yellow, migration.Differs: output.Yellow}
 	var text strings.Builder
 	list := func(findings []check.Finding) {
 		for _, finding := range findings {
 			if place := finding.Place(); place != "" {
-				text.WriteString(render.Safe(place) + ": ")
+				text.WriteString(output.Safe(place) + ": ")
 			}
-			severity := render.Paint(out, colours[finding.Severity], string(finding.Severity))
-			fmt.Fprintf(&text, "%s: %s [%s]\n", severity, render.Safe(finding.Description()), finding.Rule)
+			severity := output.Paint(out, colours[finding.Severity], string(finding.Severity))
+			fmt.Fprintf(&text, "%s: %s [%s]\n", severity, output.Safe(finding.Description()), finding.Rule)
 		}
 	}
 	counted := func(count int, noun string) string {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenure-project/tenure/internal/install"
+	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
 func newDeactivateCommand() *cobra.Command {

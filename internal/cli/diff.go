@@ -11,14 +11,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenure-project/tenure/internal/input"
-	"github.com/tenure-project/tenure/internal/inquiry"
-	"github.com/tenure-project/tenure/internal/render"
-	"github.com/tenure-project/tenure/internal/world"
+	"github.com/tenure-project/tenure/internal/cli/manifests"
+	"github.com/tenure-project/tenure/internal/cli/output"
+	"github.com/tenure-project/tenure/internal/cli/query"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
 )
 
 type diffAnswer struct {
-	inquiry.Difference
+	query.Difference
 	caveats
 }
 
@@ -33,17 +33,17 @@ access, 1 for a change, and 2 for an error.`,
   git show main:tenants.yaml | tenure diff - tenants.yaml
   tenure diff -f tenants/`,
 	}
-	from, output := newSource(cmd), newOutput(cmd, "text", "markdown", "json")
+	from, format := newSource(cmd), newOutput(cmd, "text", "markdown", "json")
 	cmd.Flags().Lookup("filename").Usage = `a manifest, a folder of them or "-", to compare with the cluster; may be repeated`
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		sides, err := loadSides(cmd, from, args)
 		if err != nil {
 			return err
 		}
-		answer := diffAnswer{inquiry.Diff(sides[0], sides[1]), caveatsOf(sides[:]...)}
-		switch out := cmd.OutOrStdout(); output.value {
+		answer := diffAnswer{query.Diff(sides[0], sides[1]), caveatsOf(sides[:]...)}
+		switch out := cmd.OutOrStdout(); format.value {
 		case "json":
-			err = render.JSON(out, answer)
+			err = output.JSON(out, answer)
 		case "markdown":
 			err = answer.printMarkdown(out)
 		default:
@@ -58,7 +58,7 @@ access, 1 for a change, and 2 for an error.`,
 	return cmd
 }
 
-func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*world.World, err error) {
+func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*snapshot.World, err error) {
 	switch {
 	case len(args) == 0 && len(from.files) > 0:
 		objects, err := readObjects(cmd, from.files...)
@@ -72,7 +72,7 @@ func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*world
 		if err != nil {
 			return sides, err
 		}
-		return [2]*world.World{cluster.With(nil), cluster.With(objects)}, nil
+		return [2]*snapshot.World{cluster.With(nil), cluster.With(objects)}, nil
 	case len(args) != 2 || len(from.files) > 0:
 		return sides, errors.New("want either OLD NEW, each a file or folder, or -f NEW to compare with the cluster")
 	case args[0] == "-" && args[1] == "-":
@@ -80,7 +80,7 @@ func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*world
 	}
 	var faults [2]error
 	var both sync.WaitGroup
-	var memo input.Memo
+	var memo manifests.Memo
 	ballast()
 	for i, path := range args {
 		both.Go(func() {
@@ -89,7 +89,7 @@ func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*world
 			}
 			objects, err := validObjects(memo.Read([]string{path}, cmd.InOrStdin()))
 			if faults[i] = err; err == nil {
-				sides[i] = world.FromManifests(objects, from.options())
+				sides[i] = snapshot.FromManifests(objects, from.options())
 			}
 		})
 	}
@@ -99,19 +99,19 @@ func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*world
 
 // signedChange is a change with the side that it is on.
 type signedChange struct {
-	inquiry.Change
+	query.Change
 	sign   string
-	colour render.Colour
+	colour output.Colour
 }
 
 func (a diffAnswer) merged() (changes []signedChange) {
 	for _, change := range a.Removed {
-		changes = append(changes, signedChange{change, "-", render.Red})
+		changes = append(changes, signedChange{change, "-", output.Red})
 	}
 	for _, change := range a.Added {
-		changes = append(changes, signedChange{change, "+", render.Green})
+		changes = append(changes, signedChange{change, "+", output.Green})
 	}
-	slices.SortStableFunc(changes, func(a, b signedChange) int { return inquiry.CompareFacts(a.Fact, b.Fact) })
+	slices.SortStableFunc(changes, func(a, b signedChange) int { return query.CompareFacts(a.Fact, b.Fact) })
 	return changes
 }
 
@@ -148,14 +148,14 @@ func (a diffAnswer) printText(out io.Writer) error {
 	for _, change := range a.merged() {
 		if change.who() != heading {
 			heading = change.who()
-			fmt.Fprintln(&text, render.Safe(heading))
+			fmt.Fprintln(&text, output.Safe(heading))
 		}
 		line := change.sign + " " + change.Access
 		if change.Namespace != "" || (change.Tenant != "" && change.Subject.Kind != "") {
 			line += " in " + change.where()
 		}
-		if text.WriteString("  " + render.Paint(out, change.colour, line)); change.Source != "" {
-			text.WriteString("  (" + render.Safe(change.Source) + ")")
+		if text.WriteString("  " + output.Paint(out, change.colour, line)); change.Source != "" {
+			text.WriteString("  (" + output.Safe(change.Source) + ")")
 		}
 		text.WriteString("\n")
 	}
@@ -167,15 +167,15 @@ func (a diffAnswer) printMarkdown(out io.Writer) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "**%s**\n", a.summary())
 	for _, gap := range a.Gaps {
-		fmt.Fprintf(&text, "\nThis answer is partial: %s\n", render.Code(gap))
+		fmt.Fprintf(&text, "\nThis answer is partial: %s\n", output.Code(gap))
 	}
 	for _, assumption := range a.Assumptions {
-		fmt.Fprintf(&text, "\nNote: %s\n", render.Code(assumption))
+		fmt.Fprintf(&text, "\nNote: %s\n", output.Code(assumption))
 	}
-	table := render.Table{Header: []string{"Change", "Who", "Where", "Access", "Source"}}
+	table := output.Table{Header: []string{"Change", "Who", "Where", "Access", "Source"}}
 	for _, change := range a.merged() {
 		word := map[string]string{"+": "added", "-": "removed"}[change.sign]
-		table.Add(word, render.Code(change.who()), cmp.Or(render.Code(change.where()), "cluster-wide"), render.Code(change.Access), render.Code(change.Source))
+		table.Add(word, output.Code(change.who()), cmp.Or(output.Code(change.where()), "cluster-wide"), output.Code(change.Access), output.Code(change.Source))
 	}
 	if len(table.Rows) > 0 {
 		text.WriteString("\n")

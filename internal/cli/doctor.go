@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenure-project/tenure/internal/doctor"
-	"github.com/tenure-project/tenure/internal/render"
+	"github.com/tenure-project/tenure/internal/cli/doctor"
+	"github.com/tenure-project/tenure/internal/cli/output"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -24,7 +24,7 @@ something could not be checked.`,
   tenure doctor --context production -o json
   tenure up -- tenure doctor`,
 	}
-	connect, output := bindConnection(cmd), newOutput(cmd, "text", "json")
+	connect, format := bindConnection(cmd), newOutput(cmd, "text", "json")
 	var target doctor.Target
 	cmd.Flags().StringVarP(&target.Namespace, "namespace", "n", "", "the manager's namespace (default the one that its role is bound in)")
 	cmd.Flags().StringVar(&target.ServiceAccount, "service-account", "", "the manager's ServiceAccount (default the one that its role is bound to)")
@@ -39,8 +39,8 @@ something could not be checked.`,
 			return err
 		}
 		report := doctor.Judge(facts)
-		if output.value == "json" {
-			err = render.JSON(cmd.OutOrStdout(), report)
+		if format.value == "json" {
+			err = output.JSON(cmd.OutOrStdout(), report)
 		} else {
 			err = writeDiagnosis(cmd.OutOrStdout(), report)
 		}
@@ -58,14 +58,14 @@ something could not be checked.`,
 }
 
 func writeDiagnosis(out io.Writer, report doctor.Report) error {
-	colours := map[doctor.Severity]render.Colour{
-		doctor.Healthy: render.Green, doctor.Warning: render.Yellow, doctor.Unchecked: render.Yellow, doctor.Problem: render.Red,
+	colours := map[doctor.Severity]output.Colour{
+		doctor.Healthy: output.Green, doctor.Warning: output.Yellow, doctor.Unchecked: output.Yellow, doctor.Problem: output.Red,
 	}
 	var text strings.Builder
 	for _, finding := range report.Findings {
-		fmt.Fprintf(&text, "%s: %s: %s", finding.Check, render.Paint(out, colours[finding.Severity], string(finding.Severity)), render.Safe(finding.Message))
+		fmt.Fprintf(&text, "%s: %s: %s", finding.Check, output.Paint(out, colours[finding.Severity], string(finding.Severity)), output.Safe(finding.Message))
 		if finding.Severity != doctor.Healthy {
-			fmt.Fprintf(&text, " [%s]\n  To mend: %s", finding.Rule, render.Safe(finding.Mend))
+			fmt.Fprintf(&text, " [%s]\n  To mend: %s", finding.Rule, output.Safe(finding.Mend))
 		}
 		text.WriteString("\n")
 	}

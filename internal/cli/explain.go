@@ -9,16 +9,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenure-project/tenure/internal/inquiry"
-	"github.com/tenure-project/tenure/internal/render"
+	"github.com/tenure-project/tenure/internal/cli/output"
+	"github.com/tenure-project/tenure/internal/cli/query"
 )
 
 type explainAnswer struct {
 	User     string   `json:"user"`
 	Groups   []string `json:"groups"`
 	Question string   `json:"question"`
-	inquiry.Explanation
-	NetBird []inquiry.Gate `json:"netbird,omitempty"`
+	query.Explanation
+	NetBird []query.Gate `json:"netbird,omitempty"`
 	caveats
 }
 
@@ -32,7 +32,7 @@ nearest if it is not. The exit status is 0 if it is allowed, 1 if it is not or t
 		Example: `  tenure explain --as alice --as-group projectcapsule.dev get storageclass fast-disk
   tenure explain --as system:serviceaccount:oil-ci:deployer create deployments --tenant oil -f manifests/`,
 	}
-	flags, output := newQuestionFlags(cmd), newOutput(cmd, "text", "json", "yaml")
+	flags, format := newQuestionFlags(cmd), newOutput(cmd, "text", "json", "yaml")
 	name := cmd.Flags().String("as", "", "the user to ask about")
 	groups := cmd.Flags().StringArray("as-group", nil, "a group that the user is in; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -43,16 +43,16 @@ nearest if it is not. The exit status is 0 if it is allowed, 1 if it is not or t
 		if err != nil {
 			return err
 		}
-		caller := inquiry.Impersonated(*name, *groups)
+		caller := query.Impersonated(*name, *groups)
 		answer := explainAnswer{
-			User: caller.Name, Groups: caller.Groups, Question: question.String(), Explanation: inquiry.Explain(w, caller, question),
-			NetBird: inquiry.Gates(w), caveats: caveatsOf(w),
+			User: caller.Name, Groups: caller.Groups, Question: question.String(), Explanation: query.Explain(w, caller, question),
+			NetBird: query.Gates(w), caveats: caveatsOf(w),
 		}
-		switch out := cmd.OutOrStdout(); output.value {
+		switch out := cmd.OutOrStdout(); format.value {
 		case "json":
-			err = render.JSON(out, answer)
+			err = output.JSON(out, answer)
 		case "yaml":
-			err = render.YAML(out, answer)
+			err = output.YAML(out, answer)
 		default:
 			err = answer.print(out)
 			answer.warn(cmd)
@@ -66,26 +66,26 @@ nearest if it is not. The exit status is 0 if it is allowed, 1 if it is not or t
 }
 
 func (a explainAnswer) print(out io.Writer) error {
-	verdict := map[inquiry.Level]struct {
-		colour      render.Colour
+	verdict := map[query.Level]struct {
+		colour      output.Colour
 		word, modal string
 	}{
-		inquiry.Full:     {render.Green, "Allowed", "can"},
-		inquiry.Filtered: {render.Green, "Allowed, filtered", "can"},
-		inquiry.None:     {render.Red, "Not allowed", "cannot"},
-		inquiry.Unknown:  {render.Yellow, "Unknown", "may or may not be able to"},
+		query.Full:     {output.Green, "Allowed", "can"},
+		query.Filtered: {output.Green, "Allowed, filtered", "can"},
+		query.None:     {output.Red, "Not allowed", "cannot"},
+		query.Unknown:  {output.Yellow, "Unknown", "may or may not be able to"},
 	}[a.Access]
 
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s\n", render.Paint(out, verdict.colour, verdict.word), render.Safe(a.User+" "+verdict.modal+" "+a.Question))
+	fmt.Fprintf(&text, "%s: %s\n", output.Paint(out, verdict.colour, verdict.word), output.Safe(a.User+" "+verdict.modal+" "+a.Question))
 	for _, reason := range a.Reasons {
-		fmt.Fprintln(&text, "  -", render.Safe(reason))
+		fmt.Fprintln(&text, "  -", output.Safe(reason))
 	}
 	if a.NearestMiss != "" {
-		fmt.Fprintln(&text, "Nearest miss:", render.Safe(a.NearestMiss))
+		fmt.Fprintln(&text, "Nearest miss:", output.Safe(a.NearestMiss))
 	}
 	for _, gate := range a.NetBird {
-		fmt.Fprintln(&text, render.Safe(fmt.Sprintf("Over NetBird, the cluster %s (ClusterProxy/%s) can be reached by:", gate.ClusterName, gate.ClusterProxy)))
+		fmt.Fprintln(&text, output.Safe(fmt.Sprintf("Over NetBird, the cluster %s (ClusterProxy/%s) can be reached by:", gate.ClusterName, gate.ClusterProxy)))
 		if len(gate.Groups) == 0 {
 			fmt.Fprintln(&text, "  - no group that a Policy object names")
 		}
@@ -94,7 +94,7 @@ func (a explainAnswer) print(out io.Writer) error {
 			if slices.Contains(a.Groups, entrant.KubernetesGroup) {
 				line += fmt.Sprintf("; %s is in it, as %s", a.User, entrant.KubernetesGroup)
 			}
-			fmt.Fprintln(&text, "  -", render.Safe(line))
+			fmt.Fprintln(&text, "  -", output.Safe(line))
 		}
 	}
 	_, err := io.WriteString(out, text.String())

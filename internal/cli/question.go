@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenure-project/tenure/internal/inquiry"
-	"github.com/tenure-project/tenure/internal/policy"
-	"github.com/tenure-project/tenure/internal/world"
+	"github.com/tenure-project/tenure/internal/cli/query"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
 // questionFlags turn VERB RESOURCE [NAME] and the flags around them into a question.
@@ -36,9 +36,9 @@ func newQuestionFlags(cmd *cobra.Command) *questionFlags {
 	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) (words []string, _ cobra.ShellCompDirective) {
 		switch len(args) {
 		case 0:
-			words = inquiry.Verbs
+			words = query.Verbs
 		case 1:
-			for _, resource := range world.FromManifests(nil, world.Options{}).Resources {
+			for _, resource := range snapshot.FromManifests(nil, snapshot.Options{}).Resources {
 				words = append(words, resource.Name)
 			}
 		}
@@ -47,11 +47,11 @@ func newQuestionFlags(cmd *cobra.Command) *questionFlags {
 	return f
 }
 
-func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *world.World, q inquiry.Question, err error) {
+func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *snapshot.World, q query.Question, err error) {
 	if w, err = f.load(cmd, f.namespace); err != nil {
 		return nil, q, err
 	}
-	q = inquiry.Question{Verb: args[0], Namespace: f.namespace, Tenant: f.tenant}
+	q = query.Question{Verb: args[0], Namespace: f.namespace, Tenant: f.tenant}
 	var spelled string
 	spelled, q.Subresource, _ = strings.Cut(args[1], "/")
 	if q.Resource, err = w.ResourceFor(q.Verb, spelled, f.namespace+f.tenant != ""); err != nil {
@@ -68,7 +68,7 @@ func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *world.World, 
 	return w, q, err
 }
 
-func checkTenant(w *world.World, name string) error {
+func checkTenant(w *snapshot.World, name string) error {
 	return checkAmong(w.TenantNames(), len(w.Gaps) > 0 && w.Live(), name)
 }
 

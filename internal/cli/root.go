@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenure-project/tenure/internal/render"
+	"github.com/tenure-project/tenure/internal/cli/output"
 )
 
 const (
@@ -32,7 +32,7 @@ func Main() int {
 		return status.ExitCode()
 	}
 	for line := range strings.Lines(err.Error()) {
-		cmd.PrintErrln(strings.TrimRight("tenure: "+render.Safe(strings.TrimSpace(line)), " "))
+		cmd.PrintErrln(strings.TrimRight("tenure: "+output.Safe(strings.TrimSpace(line)), " "))
 	}
 	// A question's 1 is an answer, and a mistyped command must not pass for that.
 	if cmd.GroupID == serverGroup {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/tenure-project/tenure/internal/logging"
+	"github.com/tenure-project/tenure/internal/kube/logging"
 )
 
 // A server's heap is mostly caches, so Go's default of letting it double costs more memory than it saves time.

@@ -13,10 +13,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/input"
+	"github.com/tenure-project/tenure/internal/cli/manifests"
+	"github.com/tenure-project/tenure/internal/cli/output"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/proxy"
-	"github.com/tenure-project/tenure/internal/render"
-	"github.com/tenure-project/tenure/internal/world"
 )
 
 // source holds the flags that say what a question is about: manifests, or else a cluster.
@@ -49,15 +49,15 @@ func newSource(cmd *cobra.Command) *source {
 	return s
 }
 
-func (s *source) options() world.Options {
-	return world.Options{
+func (s *source) options() snapshot.Options {
+	return snapshot.Options{
 		Settings: s.features.Settings(), ConfigurationName: s.configuration,
 		IgnoredUsers: s.features.IgnoredUsers, IgnoredGroups: s.features.IgnoredGroups,
 	}
 }
 
 // load returns the manifests' world, or else the cluster's. namespace is one that the question is about, or "".
-func (s *source) load(cmd *cobra.Command, namespace string) (*world.World, error) {
+func (s *source) load(cmd *cobra.Command, namespace string) (*snapshot.World, error) {
 	if len(s.files) == 0 {
 		return s.cluster(cmd, namespace)
 	}
@@ -65,11 +65,11 @@ func (s *source) load(cmd *cobra.Command, namespace string) (*world.World, error
 	if err != nil {
 		return nil, err
 	}
-	return world.FromManifests(objects, s.options()), nil
+	return snapshot.FromManifests(objects, s.options()), nil
 }
 
 // describe says where a world came from, for a report that is read elsewhere.
-func (s *source) describe(w *world.World) string {
+func (s *source) describe(w *snapshot.World) string {
 	if w.Live() {
 		return fmt.Sprintf("the cluster at %s, on %s", w.Host(), time.Now().UTC().Format("2006-01-02 15:04 MST"))
 	}
@@ -87,7 +87,7 @@ func (s *source) connect() (clientcmd.ClientConfig, *rest.Config, error) {
 	return kubeconfig, config, nil
 }
 
-func (s *source) cluster(cmd *cobra.Command, namespace string) (*world.World, error) {
+func (s *source) cluster(cmd *cobra.Command, namespace string) (*snapshot.World, error) {
 	kubeconfig, config, err := s.connect()
 	if err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func (s *source) cluster(cmd *cobra.Command, namespace string) (*world.World, er
 			return nil, err
 		}
 	}
-	return world.FromCluster(cmd.Context(), config, s.options(), namespace)
+	return snapshot.FromCluster(cmd.Context(), config, s.options(), namespace)
 }
 
 // ballast is never touched, and so takes no memory. It spares a short-lived process the collections of a
@@ -107,10 +107,10 @@ var ballast = sync.OnceValue(func() []byte { return make([]byte, 128<<20) })
 // readObjects refuses manifests that the API server would, since an answer about them would be a guess.
 func readObjects(cmd *cobra.Command, paths ...string) ([]client.Object, error) {
 	ballast()
-	return validObjects(input.Read(paths, cmd.InOrStdin()))
+	return validObjects(manifests.Read(paths, cmd.InOrStdin()))
 }
 
-func validObjects(documents []input.Document, err error) ([]client.Object, error) {
+func validObjects(documents []manifests.Document, err error) ([]client.Object, error) {
 	objects, faults := make([]client.Object, len(documents)), []error{err}
 	for i, document := range documents {
 		objects[i], faults = document.Object, append(faults, document.Err())
@@ -126,7 +126,7 @@ type caveats struct {
 	Assumptions []string `json:"assumptions,omitempty"`
 }
 
-func caveatsOf(worlds ...*world.World) (c caveats) {
+func caveatsOf(worlds ...*snapshot.World) (c caveats) {
 	for _, w := range worlds {
 		c.Gaps, c.Assumptions = append(c.Gaps, w.Gaps...), append(c.Assumptions, w.Assumptions...)
 	}
@@ -138,9 +138,9 @@ func caveatsOf(worlds ...*world.World) (c caveats) {
 // warn tells a person, on standard error.
 func (c caveats) warn(cmd *cobra.Command) {
 	if c.Partial {
-		cmd.PrintErrln(render.Paint(cmd.ErrOrStderr(), render.Yellow, "This answer is partial: "+strings.Join(c.Gaps, "; ")))
+		cmd.PrintErrln(output.Paint(cmd.ErrOrStderr(), output.Yellow, "This answer is partial: "+strings.Join(c.Gaps, "; ")))
 	}
 	for _, assumption := range c.Assumptions {
-		cmd.PrintErrln("Note:", render.Safe(assumption))
+		cmd.PrintErrln("Note:", output.Safe(assumption))
 	}
 }

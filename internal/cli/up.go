@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenure-project/tenure/internal/up"
+	"github.com/tenure-project/tenure/internal/cli/up"
 )
 
 func newUpCommand() *cobra.Command {

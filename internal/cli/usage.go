@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/render"
-	"github.com/tenure-project/tenure/internal/usage"
-	"github.com/tenure-project/tenure/internal/world"
+	"github.com/tenure-project/tenure/internal/cli/output"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/cli/usage"
 )
 
 const barWidth = 20
@@ -34,7 +34,7 @@ objects' status, so they lack writes in flight. For a pool, what is in use is wh
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	from, output := newSource(cmd), newOutput(cmd, "table", "json", "yaml")
+	from, format := newSource(cmd), newOutput(cmd, "table", "json", "yaml")
 	cmd.Flag("filename").Hidden = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		objects, known, err := from.budgets(cmd)
@@ -46,18 +46,18 @@ objects' status, so they lack writes in flight. For a pool, what is in use is wh
 			return err
 		}
 		answer, out := usageAnswer{usage.Report(objects, tenant), known}, cmd.OutOrStdout()
-		switch output.value {
+		switch format.value {
 		case "json":
-			return render.JSON(out, answer)
+			return output.JSON(out, answer)
 		case "yaml":
-			return render.YAML(out, answer)
+			return output.YAML(out, answer)
 		}
 		defer answer.warn(cmd)
 		if len(answer.Budgets) == 0 {
 			_, err := fmt.Fprintln(out, "No budget was found")
 			return err
 		}
-		table := render.Table{Header: []string{"Tenant", "Kind", "Name", "Resource", "Used", "Limit", "Usage"}}
+		table := output.Table{Header: []string{"Tenant", "Kind", "Name", "Resource", "Used", "Limit", "Usage"}}
 		for _, line := range answer.Budgets {
 			table.Add(line.Tenant, line.Kind, path.Join(line.Namespace, line.Name), string(line.Resource), line.Used.String(), line.Limit.String(), bar(line))
 		}
@@ -74,7 +74,7 @@ func (s *source) budgets(cmd *cobra.Command) ([]client.Object, caveats, error) {
 	if err != nil {
 		return nil, caveats{}, err
 	}
-	objects, gaps, err := world.ReadBudgets(cmd.Context(), config)
+	objects, gaps, err := snapshot.ReadBudgets(cmd.Context(), config)
 	return objects, caveats{Partial: len(gaps) > 0, Gaps: gaps}, err
 }
 
@@ -88,7 +88,7 @@ func bar(line usage.Line) string {
 }
 
 func tenantNames(objects []client.Object) (names []string) {
-	for _, tenant := range world.All[*v1beta2.Tenant](objects) {
+	for _, tenant := range snapshot.All[*v1beta2.Tenant](objects) {
 		names = append(names, tenant.Name)
 	}
 	slices.Sort(names)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenure-project/tenure/internal/render"
+	"github.com/tenure-project/tenure/internal/cli/output"
 )
 
 type versionAnswer struct {
@@ -25,11 +25,11 @@ func version() string {
 
 func newVersionCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
-	output := newOutput(cmd, "text", "json")
+	format := newOutput(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		answer := versionAnswer{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-		if output.value == "json" {
-			return render.JSON(cmd.OutOrStdout(), answer)
+		if format.value == "json" {
+			return output.JSON(cmd.OutOrStdout(), answer)
 		}
 		_, err := fmt.Fprintf(cmd.OutOrStdout(), "tenure %s (%s, %s)\n", answer.Version, answer.Go, answer.Platform)
 		return err

@@ -6,13 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenure-project/tenure/internal/inquiry"
-	"github.com/tenure-project/tenure/internal/render"
+	"github.com/tenure-project/tenure/internal/cli/output"
+	"github.com/tenure-project/tenure/internal/cli/query"
 )
 
 type whoCanAnswer struct {
-	Question string           `json:"question"`
-	Permits  []inquiry.Permit `json:"permits"`
+	Question string         `json:"question"`
+	Permits  []query.Permit `json:"permits"`
 	caveats
 }
 
@@ -26,29 +26,29 @@ alone, since nothing in a cluster says which groups a user is in.`,
   tenure who-can create pods/exec -n oil-production
   tenure who-can get storageclass fast-disk -f manifests/`,
 	}
-	flags, output := newQuestionFlags(cmd), newOutput(cmd, "table", "json", "yaml", "csv")
+	flags, format := newQuestionFlags(cmd), newOutput(cmd, "table", "json", "yaml", "csv")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		w, question, err := flags.ask(cmd, args)
 		if err != nil {
 			return err
 		}
-		answer, out := whoCanAnswer{question.String(), inquiry.WhoCan(w, question), caveatsOf(w)}, cmd.OutOrStdout()
-		switch output.value {
+		answer, out := whoCanAnswer{question.String(), query.WhoCan(w, question), caveatsOf(w)}, cmd.OutOrStdout()
+		switch format.value {
 		case "json":
-			return render.JSON(out, answer)
+			return output.JSON(out, answer)
 		case "yaml":
-			return render.YAML(out, answer)
+			return output.YAML(out, answer)
 		}
 		defer answer.warn(cmd)
-		table := render.Table{Header: []string{"kind", "subject", "access", "namespace", "through", "limit"}}
+		table := output.Table{Header: []string{"kind", "subject", "access", "namespace", "through", "limit"}}
 		for _, permit := range answer.Permits {
 			table.Add(string(permit.Subject.Kind), permit.Subject.Name, string(permit.Access), cmp.Or(permit.Namespace, "*"), permit.Through, permit.Limit)
 		}
 		switch {
-		case output.value == "csv":
+		case format.value == "csv":
 			return table.CSV(out)
 		case len(table.Rows) == 0:
-			_, err := fmt.Fprintln(out, "Nobody was found who can", render.Safe(answer.Question))
+			_, err := fmt.Fprintln(out, "Nobody was found who can", output.Safe(answer.Question))
 			return err
 		}
 		return table.Text(out)

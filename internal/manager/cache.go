@@ -3,17 +3,17 @@ package manager
 import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 
-	"github.com/tenure-project/tenure/internal/controller/tenant"
-	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/manager/controller/tenant"
 )
 
 // cacheOptions narrows the cache to what the manager reads.
-func cacheOptions(options Options) (cache.Options, error) {
-	own := cache.ByObject{Namespaces: map[string]cache.Config{options.Namespace: {}}}
-	selection := index.TenancySelection(options.ConfigurationName)
+func cacheOptions(options Options) (ctrlcache.Options, error) {
+	own := ctrlcache.ByObject{Namespaces: map[string]ctrlcache.Config{options.Namespace: {}}}
+	selection := cache.TenancySelection(options.ConfigurationName)
 	selection[&corev1.Secret{}] = own
 	selection[&coordinationv1.Lease{}] = own
-	return cache.Options{ByObject: selection, DefaultTransform: cache.TransformStripManagedFields()}, tenant.SelectGenerated(selection)
+	return ctrlcache.Options{ByObject: selection, DefaultTransform: ctrlcache.TransformStripManagedFields()}, tenant.SelectGenerated(selection)
 }

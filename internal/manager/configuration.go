@@ -1,7 +1,7 @@
 package manager
 
 import (
-	"github.com/tenure-project/tenure/internal/controller/configuration"
+	"github.com/tenure-project/tenure/internal/manager/controller/configuration"
 )
 
 // configure tells the configuration's reconciler who the manager is, and how it was installed.

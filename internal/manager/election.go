@@ -4,7 +4,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/tenure-project/tenure/internal/install"
+	"github.com/tenure-project/tenure/internal/kube/install"
 
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"

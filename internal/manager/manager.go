@@ -8,7 +8,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/tenure-project/tenure/internal/install"
+	"github.com/tenure-project/tenure/internal/kube/install"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/metadata"
@@ -18,35 +18,35 @@ import (
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
-	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/tenure-project/tenure/internal/admission"
-	"github.com/tenure-project/tenure/internal/catalog"
-	"github.com/tenure-project/tenure/internal/classes"
-	"github.com/tenure-project/tenure/internal/connection"
-	"github.com/tenure-project/tenure/internal/controller/budgets"
-	"github.com/tenure-project/tenure/internal/controller/configuration"
-	"github.com/tenure-project/tenure/internal/controller/count"
-	"github.com/tenure-project/tenure/internal/controller/netbird"
-	"github.com/tenure-project/tenure/internal/controller/stamp"
-	"github.com/tenure-project/tenure/internal/controller/teardown"
-	"github.com/tenure-project/tenure/internal/controller/tenant"
-	"github.com/tenure-project/tenure/internal/controller/tenantowner"
-	"github.com/tenure-project/tenure/internal/controller/volume"
-	"github.com/tenure-project/tenure/internal/events"
-	"github.com/tenure-project/tenure/internal/index"
-	"github.com/tenure-project/tenure/internal/quota/budget"
-	"github.com/tenure-project/tenure/internal/replicas"
-	"github.com/tenure-project/tenure/internal/reservation"
-	"github.com/tenure-project/tenure/internal/scheme"
-	"github.com/tenure-project/tenure/internal/stall"
-	"github.com/tenure-project/tenure/internal/tenancy"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/kube/discovery/classes"
+	"github.com/tenure-project/tenure/internal/kube/events"
+	"github.com/tenure-project/tenure/internal/kube/scheme"
+	"github.com/tenure-project/tenure/internal/kube/serve"
+	"github.com/tenure-project/tenure/internal/manager/controller/additionalmetadata"
+	"github.com/tenure-project/tenure/internal/manager/controller/budgets"
+	"github.com/tenure-project/tenure/internal/manager/controller/configuration"
+	"github.com/tenure-project/tenure/internal/manager/controller/count"
+	"github.com/tenure-project/tenure/internal/manager/controller/teardown"
+	"github.com/tenure-project/tenure/internal/manager/controller/tenant"
+	"github.com/tenure-project/tenure/internal/manager/controller/tenantowner"
+	"github.com/tenure-project/tenure/internal/manager/controller/volume"
+	"github.com/tenure-project/tenure/internal/manager/ledger"
+	"github.com/tenure-project/tenure/internal/manager/replicas"
+	"github.com/tenure-project/tenure/internal/manager/stall"
+	"github.com/tenure-project/tenure/internal/manager/webhook"
+	"github.com/tenure-project/tenure/internal/netbird/controller"
 )
 
 // replica is the parts of one process that outlast the assembly.
 type replica struct {
-	cache    connection.Cache
-	model    *index.Tenancy
+	cache    serve.Cache
+	model    *cache.Tenancy
 	peers    *replicas.Set
 	webhooks webhookServer
 	watchdog stall.Watchdog
@@ -57,14 +57,14 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := options.validate(); err != nil {
 		return err
 	}
-	config = connection.Config(config, "tenure-manager")
-	if err := connection.Await(ctx, config, options.ProbeAddr); err != nil || ctx.Err() != nil {
+	config = serve.Config(config, "tenure-manager")
+	if err := serve.Await(ctx, config, options.ProbeAddr); err != nil || ctx.Err() != nil {
 		return err
 	}
 
 	r := &replica{}
 	r.cache.Informers.Bound = options.MaxStaleness
-	mgr, err := r.newManager(ctx, connection.ForOwnUse(config), options)
+	mgr, err := r.newManager(ctx, serve.ForOwnUse(config), options)
 	if err == nil {
 		err = r.assemble(ctx, mgr, options)
 	}
@@ -121,7 +121,7 @@ func (r *replica) newManager(ctx context.Context, config *rest.Config, options O
 		LeaderElectionID:                    install.LeaderLease,
 		LeaderElectionResourceLockInterface: lock,
 		LeaderElectionReleaseOnCancel:       true,
-		Metrics:                             connection.Metrics(options.MetricsAddr),
+		Metrics:                             serve.Metrics(options.MetricsAddr),
 		HealthProbeBindAddress:              options.ProbeAddr,
 		Controller: ctrlconfig.Controller{
 			MaxConcurrentReconciles: options.Workers,
@@ -142,7 +142,7 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	if err != nil {
 		return err
 	}
-	resources, err := catalog.New(ctx, mgr.GetConfig(), mgr.GetCache())
+	resources, err := discovery.New(ctx, mgr.GetConfig(), mgr.GetCache())
 	if err != nil {
 		return err
 	}
@@ -154,17 +154,17 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 
 	cached := mgr.GetClient()
 	peers := replicas.NewSet(live, mgr.GetCache(), model, options.Namespace, mgr.Elected())
-	reservations := reservation.NewStore(live, options.Namespace)
+	reservations := ledger.NewStore(live, options.Namespace)
 	recorder := events.NewRecorder(live, func() string {
-		return index.Ask(model, func(m *tenancy.Model) string { return m.Configuration().Spec.Events.Namespace })
+		return cache.Ask(model, func(m *tenancy.Model) string { return m.Configuration().Spec.Events.Namespace })
 	})
 	watcher := &classes.Watcher{Client: metadataClient, Catalog: resources, Changed: func() {
-		triggers.tenants.Add(index.Ask(model, (*tenancy.Model).TenantNames)...)
+		triggers.tenants.Add(cache.Ask(model, (*tenancy.Model).TenantNames)...)
 	}}
 
 	quotas := &budgets.Controllers{
 		Client: cached, Live: live, Metadata: metadataClient, Catalog: resources, Model: model, Replicas: peers, Reservations: reservations,
-		Registry: index.Ask(model, func(m *tenancy.Model) *budget.Registry { return budget.NewRegistry(m, options.Namespace) }),
+		Registry: cache.Ask(model, func(m *tenancy.Model) *budget.Registry { return budget.NewRegistry(m, options.Namespace) }),
 		Sweep:    &triggers.budgets, RoutesChanged: func() { triggers.configuration.Add(options.ConfigurationName) },
 	}
 	quotas.Registry.ReportOnly = options.CustomQuotasReportOnly
@@ -182,16 +182,16 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	options.configure(configurations)
 	owners := &tenantowner.Reconciler{Client: cached, Model: model, Trigger: &triggers.tenantOwners, Replicas: peers}
 	volumes := &volume.Reconciler{Client: cached, Model: model, Trigger: &triggers.volumes, Events: recorder}
-	stamps := &stamp.Reconciler{Metadata: metadataClient, Catalog: resources, Model: model, Trigger: &triggers.stamps}
+	stamps := &additionalmetadata.Reconciler{Metadata: metadataClient, Catalog: resources, Model: model, Trigger: &triggers.stamps}
 	counts := &count.Reconciler{Client: cached, Metadata: metadataClient, Catalog: resources, Model: model, Trigger: &triggers.counts}
 
 	// It only routes and counts the calls.
-	server := webhook.NewServer(webhook.Options{})
-	webhooks := &admission.Webhooks{
+	server := ctrlwebhook.NewServer(ctrlwebhook.Options{})
+	webhooks := &webhook.Webhooks{
 		Model: model, Live: live, Reviews: live, Reservations: reservations, Events: recorder, Budgets: quotas.Registry,
 		Cached: mgr.GetCache(), Classes: watcher, Catalog: resources, LabelObjects: options.LabelObjects,
 	}
-	webhooks.Register(admission.Salvaging(server))
+	webhooks.Register(webhook.Salvaging(server))
 
 	r.model, r.peers = model, peers
 	r.webhooks.handler, r.webhooks.certificate = server.WebhookMux(), configurations.Certificate
@@ -206,7 +206,7 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 		setUpRules(ctx, mgr, model, metadataClient, resources, peers),
 		quotas.SetUp(ctx, mgr), mgr.Add(onLeader(&budgetCollector{cache: mgr.GetCache()})),
 		setUpReplication(ctx, mgr, metadataClient, resources, options),
-		netbird.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
+		controller.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
 		mgr.Add(&r.watchdog), mgr.Add(newUnreadableReporter(live, &r.cache.Unreadable)), r.addChecks(ctx, mgr),
 	)
 }

@@ -13,9 +13,9 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/connection"
-	"github.com/tenure-project/tenure/internal/controller/tenant"
-	"github.com/tenure-project/tenure/internal/quota"
+	"github.com/tenure-project/tenure/internal/core/quota"
+	"github.com/tenure-project/tenure/internal/kube/serve"
+	"github.com/tenure-project/tenure/internal/manager/controller/tenant"
 )
 
 var (
@@ -31,15 +31,15 @@ var (
 )
 
 func (r *replica) registerMetrics(mgr ctrl.Manager) (unregister func(), err error) {
-	dropShared, sharedErr := connection.Register(prometheus.Labels{"component": "manager"}, append(r.model.Series(), &r.cache.Unreadable)...)
-	dropOwn, ownErr := connection.Register(nil, &r.watchdog)
+	dropShared, sharedErr := serve.Register(prometheus.Labels{"component": "manager"}, append(r.model.Series(), &r.cache.Unreadable)...)
+	dropOwn, ownErr := serve.Register(nil, &r.watchdog)
 	return func() { dropShared(); dropOwn() }, errors.Join(sharedErr, ownErr, mgr.Add(onLeader(&collector{cache: mgr.GetCache()})))
 }
 
 // onLeader serves gauges while this replica leads, so that they can be summed over replicas.
 func onLeader(gauges prometheus.Collector) ctrl.RunnableFunc {
 	return func(ctx context.Context) error {
-		unregister, err := connection.Register(nil, gauges)
+		unregister, err := serve.Register(nil, gauges)
 		defer unregister()
 		if err == nil {
 			<-ctx.Done()

@@ -7,33 +7,33 @@ import (
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 
-	"github.com/tenure-project/tenure/internal/controller"
-	"github.com/tenure-project/tenure/internal/controller/budgets"
-	"github.com/tenure-project/tenure/internal/index"
-	"github.com/tenure-project/tenure/internal/tenancy"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/manager/controller/budgets"
 )
 
 // triggers turns changes of the model into work for the controllers.
 type triggers struct {
 	configurationName                             string
-	configuration, tenants, tenantOwners, volumes controller.Trigger
-	stamps, counts, budgets                       controller.Trigger
+	configuration, tenants, tenantOwners, volumes reconciler.Trigger
+	stamps, counts, budgets                       reconciler.Trigger
 }
 
 func newTriggers(configurationName string) *triggers {
 	return &triggers{
 		configurationName: configurationName,
-		configuration:     controller.Trigger{Delay: 50 * time.Millisecond},
-		stamps:            controller.Trigger{Delay: 50 * time.Millisecond},
-		budgets:           controller.Trigger{Delay: 50 * time.Millisecond},
+		configuration:     reconciler.Trigger{Delay: 50 * time.Millisecond},
+		stamps:            reconciler.Trigger{Delay: 50 * time.Millisecond},
+		budgets:           reconciler.Trigger{Delay: 50 * time.Millisecond},
 		// Each published count is a write to the Tenant, which every replica and proxy then reads.
-		counts: controller.Trigger{Delay: 250 * time.Millisecond},
+		counts: reconciler.Trigger{Delay: 250 * time.Millisecond},
 	}
 }
 
-func followModel(ctx context.Context, informers cache.Informers, options Options, t *triggers) (*index.Tenancy, error) {
+func followModel(ctx context.Context, informers ctrlcache.Informers, options Options, t *triggers) (*cache.Tenancy, error) {
 	var model *tenancy.Model
 	model = tenancy.NewModel(options.username(), func(change tenancy.Change) {
 		if change.Namespace == "" || len(change.Subjects) > 0 {
@@ -53,9 +53,9 @@ func followModel(ctx context.Context, informers cache.Informers, options Options
 	if options.RetainNamespaces {
 		model.RetainNamespaces()
 	}
-	x := index.New(model)
+	x := cache.New(model)
 	return x, errors.Join(
-		index.FollowTenancy(ctx, x, informers),
-		index.Follow(ctx, x, informers, &rbacv1.ClusterRoleBinding{}, (*tenancy.Model).SetProvisionerBinding, (*tenancy.Model).RemoveProvisionerBinding),
+		cache.FollowTenancy(ctx, x, informers),
+		cache.Follow(ctx, x, informers, &rbacv1.ClusterRoleBinding{}, (*tenancy.Model).SetProvisionerBinding, (*tenancy.Model).RemoveProvisionerBinding),
 	)
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
-	"github.com/tenure-project/tenure/internal/controller/configuration"
-	"github.com/tenure-project/tenure/internal/controller/netbird"
-	"github.com/tenure-project/tenure/internal/freshness"
+	"github.com/tenure-project/tenure/internal/kube/cache/freshness"
+	"github.com/tenure-project/tenure/internal/manager/controller/configuration"
+	"github.com/tenure-project/tenure/internal/netbird/controller"
 )
 
 // Options configures a manager replica.
@@ -51,7 +51,7 @@ type Features struct {
 	ForceNamespaceCleanup bool
 	LabelObjects          bool
 	RetainNamespaces      bool
-	NetBird               netbird.Options
+	NetBird               controller.Options
 
 	CustomQuotasReportOnly bool
 }
@@ -59,7 +59,7 @@ type Features struct {
 // DefaultOptions returns the options of a manager started without flags.
 func DefaultOptions() Options {
 	return Options{
-		Features:          Features{ForceNamespaceCleanup: true, NetBird: netbird.DefaultOptions()},
+		Features:          Features{ForceNamespaceCleanup: true, NetBird: controller.DefaultOptions()},
 		ConfigurationName: "default",
 		Namespace:         os.Getenv("NAMESPACE"),
 		ServiceAccount:    cmp.Or(os.Getenv("SERVICE_ACCOUNT"), "tenure"),

@@ -14,9 +14,9 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	poolcontroller "github.com/tenure-project/tenure/internal/controller/pool"
-	"github.com/tenure-project/tenure/internal/events"
-	"github.com/tenure-project/tenure/internal/pool"
+	"github.com/tenure-project/tenure/internal/core/quota/pool"
+	"github.com/tenure-project/tenure/internal/kube/events"
+	poolcontroller "github.com/tenure-project/tenure/internal/manager/controller/pool"
 )
 
 var (

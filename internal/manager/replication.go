@@ -10,9 +10,9 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/catalog"
-	"github.com/tenure-project/tenure/internal/controller/replication"
-	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/manager/controller/replication"
 )
 
 var (
@@ -20,7 +20,7 @@ var (
 	globalResourceCondition = describe("capsule_global_resource_condition", "1 if the GlobalTenantResource's condition is True.", "name", "condition")
 )
 
-func setUpReplication(ctx context.Context, mgr ctrl.Manager, partial metadata.Interface, resources *catalog.Catalog, options Options) error {
+func setUpReplication(ctx context.Context, mgr ctrl.Manager, partial metadata.Interface, resources *discovery.Catalog, options Options) error {
 	reconciler := &replication.Reconciler{
 		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Config: mgr.GetConfig(), Catalog: resources, Metadata: partial,
 		ConfigurationName: options.ConfigurationName, Account: v1beta2.AccountReference{Namespace: options.Namespace, Name: options.ServiceAccount},
@@ -43,7 +43,7 @@ func (c *replicationCollector) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	for _, list := range []client.ObjectList{&v1beta2.TenantResourceList{}, &v1beta2.GlobalTenantResourceList{}} {
-		found, err := index.Replications(ctx, c.cache, list, client.InNamespace(""))
+		found, err := cache.Replications(ctx, c.cache, list, client.InNamespace(""))
 		if err != nil {
 			out <- prometheus.NewInvalidMetric(resourceCondition, err)
 			return

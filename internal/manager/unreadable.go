@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/controller"
-	"github.com/tenure-project/tenure/internal/salvage"
+	"github.com/tenure-project/tenure/internal/kube/cache/sanitize"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
 const unreadableRetry = time.Second
@@ -34,7 +34,7 @@ func (c wholeObjects) Get(ctx context.Context, key client.ObjectKey, object clie
 	if err := c.Client.Get(ctx, key, object, options...); err != nil {
 		return err
 	}
-	if problem := salvage.Problem(object); problem != "" && object.GetDeletionTimestamp() == nil {
+	if problem := sanitize.Problem(object); problem != "" && object.GetDeletionTimestamp() == nil {
 		return reconcile.TerminalError(fmt.Errorf("%s: %s", key.Name, problem))
 	}
 	return nil
@@ -43,11 +43,11 @@ func (c wholeObjects) Get(ctx context.Context, key client.ObjectKey, object clie
 // unreadableReporter gives those objects their Ready=False.
 type unreadableReporter struct {
 	live   client.Client
-	census *salvage.Census
+	census *sanitize.Census
 	nudged chan struct{}
 }
 
-func newUnreadableReporter(live client.Client, census *salvage.Census) *unreadableReporter {
+func newUnreadableReporter(live client.Client, census *sanitize.Census) *unreadableReporter {
 	r := &unreadableReporter{live: live, census: census, nudged: make(chan struct{}, 1)}
 	census.Changed = r.nudge
 	return r
@@ -70,7 +70,7 @@ func (r *unreadableReporter) Start(ctx context.Context) error {
 		}
 		for _, object := range r.census.Objects() {
 			// An object that has changed meanwhile comes by again.
-			if err := r.report(ctx, object); err != nil && !controller.LostRace(err) && ctx.Err() == nil {
+			if err := r.report(ctx, object); err != nil && !reconciler.LostRace(err) && ctx.Err() == nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Could not report on an unreadable object", "name", client.ObjectKeyFromObject(object))
 				time.AfterFunc(unreadableRetry, r.nudge)
 			}
@@ -95,7 +95,7 @@ func (r *unreadableReporter) report(ctx context.Context, object client.Object) e
 	}
 	status := &patch.Status.ObservedStatus
 	before := status.DeepCopy()
-	if controller.Report(status, object.GetGeneration(), errors.New(salvage.Problem(object))); reflect.DeepEqual(before, status) {
+	if reconciler.Report(status, object.GetGeneration(), errors.New(sanitize.Problem(object))); reflect.DeepEqual(before, status) {
 		return nil
 	}
 	if encoded, err = json.Marshal(patch); err != nil {

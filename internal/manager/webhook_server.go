@@ -12,14 +12,14 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/tenure-project/tenure/internal/connection"
+	"github.com/tenure-project/tenure/internal/kube/serve"
 )
 
 // webhookServer is not controller-runtime's, which stops after the caches and cancels the calls in flight.
 type webhookServer struct {
 	handler     http.Handler
 	certificate func(context.Context) (*tls.Certificate, error)
-	leaving     connection.Leaving
+	leaving     serve.Leaving
 }
 
 // serve answers until the delay after the context's end, and then finishes the calls in flight.
@@ -33,7 +33,7 @@ func (s *webhookServer) serve(ctx context.Context, listener net.Listener, delay 
 		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 			return s.certificate(hello.Context())
 		}},
-		ReadHeaderTimeout: connection.ReadHeaderLimit, IdleTimeout: connection.IdleLimit,
+		ReadHeaderTimeout: serve.ReadHeaderLimit, IdleTimeout: serve.IdleLimit,
 		BaseContext: func(net.Listener) context.Context { return lasting },
 		ErrorLog:    slog.NewLogLogger(logr.ToSlogHandler(logr.FromContextOrDiscard(ctx)), slog.LevelInfo),
 	}
@@ -46,9 +46,9 @@ func (s *webhookServer) serve(ctx context.Context, listener net.Listener, delay 
 	}
 	s.leaving.Begin()
 	time.Sleep(delay)
-	draining, cancel := context.WithTimeout(lasting, connection.DrainLimit)
+	draining, cancel := context.WithTimeout(lasting, serve.DrainLimit)
 	defer cancel()
-	return connection.Drain(draining, server)
+	return serve.Drain(draining, server)
 }
 
 func listenForWebhooks(ctx context.Context, options Options) (net.Listener, error) {

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"github.com/tenure-project/tenure/internal/access"
-	"github.com/tenure-project/tenure/internal/connection"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/kube/serve"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/filter"
@@ -44,7 +44,7 @@ type handler struct {
 	filter        *filter.Server
 	reviews       *review.Server
 	streams       *streams
-	leaving       *connection.Leaving
+	leaving       *serve.Leaving
 	log           logr.Logger
 }
 

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/proxy/forward"
 	"github.com/tenure-project/tenure/internal/proxy/reply"
 	"github.com/tenure-project/tenure/internal/proxy/wire"

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/component-base/featuregate"
 
-	"github.com/tenure-project/tenure/internal/access"
-	"github.com/tenure-project/tenure/internal/freshness"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/kube/cache/freshness"
 )
 
 // The feature gates, named as in capsule-proxy.

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/pflag"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/tenure-project/tenure/internal/kube/pki"
 	"github.com/tenure-project/tenure/internal/netbird/directory"
 	"github.com/tenure-project/tenure/internal/netbird/management"
 	"github.com/tenure-project/tenure/internal/netbird/overlay"
-	"github.com/tenure-project/tenure/internal/pki"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 )
 

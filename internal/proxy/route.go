@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/core/access"
 )
 
 // routeOf returns one of a few patterns, so that no caller can add series to the metrics.

@@ -13,23 +13,23 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/access"
-	"github.com/tenure-project/tenure/internal/catalog"
-	"github.com/tenure-project/tenure/internal/connection"
-	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/kube/scheme"
+	"github.com/tenure-project/tenure/internal/kube/serve"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/filter"
 	"github.com/tenure-project/tenure/internal/proxy/forward"
 	"github.com/tenure-project/tenure/internal/proxy/metrics"
 	"github.com/tenure-project/tenure/internal/proxy/report"
 	"github.com/tenure-project/tenure/internal/proxy/review"
-	"github.com/tenure-project/tenure/internal/scheme"
 )
 
 // Profiles hold memory, and so tokens.
@@ -40,14 +40,14 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := options.validate(); err != nil {
 		return err
 	}
-	config = connection.Config(config, "tenure-proxy")
+	config = serve.Config(config, "tenure-proxy")
 	config.Host = cmp.Or(options.APIServer, config.Host)
-	if err := connection.Await(ctx, config, options.ProbeAddr); err != nil || ctx.Err() != nil {
+	if err := serve.Await(ctx, config, options.ProbeAddr); err != nil || ctx.Err() != nil {
 		return err
 	}
-	var cached connection.Cache
+	var cached serve.Cache
 	cached.Informers.Bound = options.MaxStaleness
-	mgr, err := newManager(ctx, connection.ForOwnUse(config), &cached, options)
+	mgr, err := newManager(ctx, serve.ForOwnUse(config), &cached, options)
 	if err != nil {
 		return fmt.Errorf("setting up the proxy: %w", err)
 	}
@@ -57,9 +57,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	}
 	context.AfterFunc(ctx, h.leaving.Begin)
 
-	dropShared, sharedErr := connection.Register(prometheus.Labels{"component": "proxy"}, append(h.decider.Model.Series(), &cached.Unreadable)...)
+	dropShared, sharedErr := serve.Register(prometheus.Labels{"component": "proxy"}, append(h.decider.Model.Series(), &cached.Unreadable)...)
 	defer dropShared()
-	dropOwn, ownErr := connection.Register(nil, metrics.All()...)
+	dropOwn, ownErr := serve.Register(nil, metrics.All()...)
 	defer dropOwn()
 	ready := func(*http.Request) error { return errors.Join(h.decider.Model.CheckSynced(), ctx.Err()) }
 	if err := errors.Join(sharedErr, ownErr, mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("serving", ready)); err != nil {
@@ -82,13 +82,13 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 // newManager returns what runs the informers, probes and metrics. There is no leader.
-func newManager(ctx context.Context, config *rest.Config, cached *connection.Cache, options Options) (ctrl.Manager, error) {
+func newManager(ctx context.Context, config *rest.Config, cached *serve.Cache, options Options) (ctrl.Manager, error) {
 	settings := ctrl.Options{
 		Scheme:                 scheme.New(),
 		Logger:                 logr.FromContextOrDiscard(ctx),
 		BaseContext:            func() context.Context { return context.WithoutCancel(ctx) },
-		Cache:                  cache.Options{ByObject: index.AccessSelection(options.ConfigurationName), DefaultTransform: cache.TransformStripManagedFields()},
-		Metrics:                connection.Metrics(options.MetricsAddr),
+		Cache:                  ctrlcache.Options{ByObject: cache.AccessSelection(options.ConfigurationName), DefaultTransform: ctrlcache.TransformStripManagedFields()},
+		Metrics:                serve.Metrics(options.MetricsAddr),
 		NewCache:               cached.New,
 		HealthProbeBindAddress: options.ProbeAddr,
 	}
@@ -100,7 +100,7 @@ func newManager(ctx context.Context, config *rest.Config, cached *connection.Cac
 
 // newHandler takes the config by which callers' requests are passed on.
 func newHandler(ctx context.Context, mgr ctrl.Manager, config *rest.Config, options Options) (h *handler, err error) {
-	h = &handler{log: mgr.GetLogger(), leaving: &connection.Leaving{}, streams: &streams{stopping: make(chan struct{})}}
+	h = &handler{log: mgr.GetLogger(), leaving: &serve.Leaving{}, streams: &streams{stopping: make(chan struct{})}}
 	if h.trusted, err = parseRanges(options.TrustedRanges); err != nil {
 		return nil, err
 	}
@@ -136,12 +136,12 @@ func newDecider(ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interf
 	if err != nil {
 		return nil, err
 	}
-	resources, err := catalog.New(ctx, mgr.GetConfig(), mgr.GetCache())
+	resources, err := discovery.New(ctx, mgr.GetConfig(), mgr.GetCache())
 	if err != nil {
 		return nil, err
 	}
 	reporter := report.New()
-	model := index.New(access.NewModel(options.Settings(), reporter.Notice))
+	model := cache.New(access.NewModel(options.Settings(), reporter.Notice))
 	reporter.Client, reporter.Catalog, reporter.Model = mgr.GetClient(), resources, model
 	timeline := authz.NewTimeline(model, metadataClient)
 
@@ -149,5 +149,5 @@ func newDecider(ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interf
 		Model: model, Timeline: timeline, Catalog: resources, Metadata: metadataClient,
 		Reviewer:     authz.NewReviewer(clients.AuthorizationV1(), timeline, options.DisableCaching),
 		IgnoredUsers: options.IgnoredUsers, IgnoredGroups: options.IgnoredGroups,
-	}, errors.Join(index.FollowAccess(ctx, model, mgr.GetCache()), mgr.Add(resources), mgr.Add(timeline), mgr.Add(reporter))
+	}, errors.Join(cache.FollowAccess(ctx, model, mgr.GetCache()), mgr.Add(resources), mgr.Add(timeline), mgr.Add(reporter))
 }

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/tenure-project/tenure/internal/connection"
+	"github.com/tenure-project/tenure/internal/kube/serve"
 )
 
 const (
@@ -35,8 +35,8 @@ type endpoint struct {
 // newEndpoint serves plain HTTP if config is nil.
 func newEndpoint(listener net.Listener, config *tls.Config, h http.Handler, log logr.Logger) endpoint {
 	return endpoint{listener: listener, http: &http.Server{
-		Handler: h, TLSConfig: config, MaxHeaderBytes: maxReadHeaderBytes, ReadHeaderTimeout: connection.ReadHeaderLimit, IdleTimeout: connection.IdleLimit,
-		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: maxStreams, SendPingTimeout: connection.IdleLimit, WriteByteTimeout: connection.ReadHeaderLimit},
+		Handler: h, TLSConfig: config, MaxHeaderBytes: maxReadHeaderBytes, ReadHeaderTimeout: serve.ReadHeaderLimit, IdleTimeout: serve.IdleLimit,
+		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: maxStreams, SendPingTimeout: serve.IdleLimit, WriteByteTimeout: serve.ReadHeaderLimit},
 		BaseContext: func(net.Listener) context.Context { return logr.NewContext(context.Background(), log) },
 		// These are failed handshakes, which any port scan causes.
 		ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(log), slog.LevelDebug),
@@ -110,14 +110,14 @@ func (s *server) serve(ctx context.Context) error {
 	}
 
 	time.Sleep(s.delay)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), connection.DrainLimit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), serve.DrainLimit)
 	defer cancel()
 	endStreams := sync.OnceFunc(func() { close(s.streams.stopping) })
 	var draining errgroup.Group
 	for _, e := range s.endpoints {
 		// Clients hear that the connection is closing before their watches end, and so resume elsewhere.
 		e.http.RegisterOnShutdown(endStreams)
-		draining.Go(func() error { return connection.Drain(ctx, e.http) })
+		draining.Go(func() error { return serve.Drain(ctx, e.http) })
 	}
 	err := draining.Wait()
 	s.streams.await(ctx)

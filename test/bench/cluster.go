@@ -11,13 +11,13 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/tenure-project/tenure/internal/await"
-	"github.com/tenure-project/tenure/internal/install"
-	"github.com/tenure-project/tenure/internal/kubeconfig"
-	"github.com/tenure-project/tenure/internal/pki"
-	"github.com/tenure-project/tenure/internal/sandbox"
-	"github.com/tenure-project/tenure/internal/sandbox/loopback"
-	"github.com/tenure-project/tenure/internal/sandbox/process"
+	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/process"
+	"github.com/tenure-project/tenure/internal/kube/await"
+	"github.com/tenure-project/tenure/internal/kube/install"
+	"github.com/tenure-project/tenure/internal/kube/pki"
 )
 
 const (

@@ -18,10 +18,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/tenure-project/tenure/internal/await"
-	"github.com/tenure-project/tenure/internal/pki"
-	"github.com/tenure-project/tenure/internal/sandbox/loopback"
-	"github.com/tenure-project/tenure/internal/sandbox/process"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/process"
+	"github.com/tenure-project/tenure/internal/kube/await"
+	"github.com/tenure-project/tenure/internal/kube/pki"
 )
 
 // The floor is a process of its own, like Tenure's: a reverse proxy and a webhook that do nothing.

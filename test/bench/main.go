@@ -17,7 +17,7 @@ import (
 	"github.com/go-logr/logr"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/tenure-project/tenure/internal/sandbox/programs"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/programs"
 )
 
 // bench is one run.

@@ -6,8 +6,8 @@ import (
 	"log"
 	"time"
 
-	"github.com/tenure-project/tenure/internal/desired"
-	"github.com/tenure-project/tenure/internal/tenancy"
+	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -15,7 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/await"
+	"github.com/tenure-project/tenure/internal/kube/await"
 )
 
 // inParallel shares out the numbers below count among the clients.

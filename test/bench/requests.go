@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/await"
+	"github.com/tenure-project/tenure/internal/kube/await"
 )
 
 const plainNamespace = "plain"

@@ -7,7 +7,7 @@ import (
 	"log"
 	"time"
 
-	"github.com/tenure-project/tenure/internal/await"
+	"github.com/tenure-project/tenure/internal/kube/await"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/sandbox/loopback"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 )
 
 // startBalancer stands in for the webhook Service. Unlike a Service it picks a manager for each

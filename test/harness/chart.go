@@ -13,10 +13,10 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/install"
-	"github.com/tenure-project/tenure/internal/sandbox"
-	"github.com/tenure-project/tenure/internal/sandbox/loopback"
-	"github.com/tenure-project/tenure/internal/sandbox/programs"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/programs"
+	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
 // Release is the name under which the chart is installed.

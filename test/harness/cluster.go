@@ -20,10 +20,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/await"
-	"github.com/tenure-project/tenure/internal/install"
-	"github.com/tenure-project/tenure/internal/sandbox"
-	"github.com/tenure-project/tenure/internal/sandbox/programs"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/programs"
+	"github.com/tenure-project/tenure/internal/kube/await"
+	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
 // What the cluster is installed with.

@@ -16,7 +16,7 @@ import (
 	"k8s.io/cri-streaming/pkg/streaming/remotecommand"
 	utilexec "k8s.io/utils/exec"
 
-	"github.com/tenure-project/tenure/internal/sandbox/loopback"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 )
 
 // Container is what a test's Pod does. Only the parts that the test reaches need be set.

@@ -19,9 +19,9 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/kubeconfig"
-	"github.com/tenure-project/tenure/internal/sandbox/loopback"
-	"github.com/tenure-project/tenure/internal/sandbox/process"
+	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/process"
 )
 
 const restartPause = time.Second

@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/tenure-project/tenure/internal/kubeconfig"
-	"github.com/tenure-project/tenure/internal/sandbox/loopback"
+	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 )
 
 // Relay stands between a replica and the API server, to show what the replica sends and to play an outage.

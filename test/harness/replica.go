@@ -14,11 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tenure-project/tenure/internal/await"
-	"github.com/tenure-project/tenure/internal/kubeconfig"
-	"github.com/tenure-project/tenure/internal/pki"
-	"github.com/tenure-project/tenure/internal/sandbox/loopback"
-	"github.com/tenure-project/tenure/internal/sandbox/process"
+	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/process"
+	"github.com/tenure-project/tenure/internal/kube/await"
+	"github.com/tenure-project/tenure/internal/kube/pki"
 )
 
 const stopGrace = 10 * time.Second

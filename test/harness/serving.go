@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tenure-project/tenure/internal/sandbox/loopback"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 )
 
 // servingTLS returns the settings of a server that the cluster's clients trust.

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/kubeconfig"
-	"github.com/tenure-project/tenure/internal/scheme"
+	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
+	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
 var kinds = scheme.New()

@@ -9,10 +9,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tenure-project/tenure/internal/input"
-	"github.com/tenure-project/tenure/internal/inquiry"
-	"github.com/tenure-project/tenure/internal/scheme"
-	"github.com/tenure-project/tenure/internal/world"
+	"github.com/tenure-project/tenure/internal/cli/manifests"
+	"github.com/tenure-project/tenure/internal/cli/query"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
 var kinds = scheme.New()
@@ -46,9 +46,9 @@ func (s *Scenario) Questions() (questions []string) {
 }
 
 // Ask reads "VERB RESOURCE[/SUBRESOURCE] [NAME] [-n NAMESPACE | --tenant TENANT]".
-func Ask(tb testing.TB, w *world.World, spelled string) inquiry.Question {
+func Ask(tb testing.TB, w *snapshot.World, spelled string) query.Question {
 	tb.Helper()
-	var q inquiry.Question
+	var q query.Question
 	spelled, q.Namespace, _ = strings.Cut(spelled, " -n ")
 	spelled, q.Tenant, _ = strings.Cut(spelled, " --tenant ")
 	q.Verb, spelled, _ = strings.Cut(spelled, " ")
@@ -87,9 +87,9 @@ func Manifests(tb testing.TB, objects ...client.Object) string {
 }
 
 // Read returns the objects of valid manifests, as the commands read them.
-func Read(tb testing.TB, manifests string) (objects []client.Object) {
+func Read(tb testing.TB, text string) (objects []client.Object) {
 	tb.Helper()
-	documents, err := input.Read([]string{"-"}, strings.NewReader(manifests))
+	documents, err := manifests.Read([]string{"-"}, strings.NewReader(text))
 	for _, document := range documents {
 		objects, err = append(objects, document.Object), errors.Join(err, document.Err())
 	}

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/access"
-	"github.com/tenure-project/tenure/internal/inquiry"
-	"github.com/tenure-project/tenure/internal/tenancy"
+	"github.com/tenure-project/tenure/internal/cli/query"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
 // Scenario has the same objects in the same order for every seed. Only their contents differ.
@@ -46,9 +46,9 @@ func Draw(seed uint64, prefix string) *Scenario {
 	for name, groups := range map[string][]string{
 		"ann": {"users"}, "bob": {"users", "team"}, "cat": {"team"}, "dan": nil, "eve": {"users", "exempt"}, "fay": {"ops"}, "root": nil,
 	} {
-		s.Callers = append(s.Callers, inquiry.Impersonated(s.Name(name), s.names(groups...)))
+		s.Callers = append(s.Callers, query.Impersonated(s.Name(name), s.names(groups...)))
 	}
-	s.Callers = append(s.Callers, inquiry.Impersonated(s.account("oil-a").Name, nil), inquiry.Impersonated(s.account("plain").Name, nil))
+	s.Callers = append(s.Callers, query.Impersonated(s.account("oil-a").Name, nil), query.Impersonated(s.account("plain").Name, nil))
 	slices.SortFunc(s.Callers, func(a, b tenancy.Caller) int { return strings.Compare(a.Name, b.Name) })
 
 	s.Configuration = &v1beta2.CapsuleConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "default"}, Spec: v1beta2.CapsuleConfigurationSpec{

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/netbird/management"
-	"github.com/tenure-project/tenure/internal/tenancy"
 )
 
 const (

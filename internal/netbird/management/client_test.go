@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/tenure-project/tenure/internal/netbird/management"
-	"github.com/tenure-project/tenure/internal/netbird/managementtest"
+	"github.com/tenure-project/tenure/test/fakes/fakenetbird"
 )
 
 func writeToken(t *testing.T, file, token string) {
@@ -26,7 +26,7 @@ func connect(t *testing.T, handler http.Handler) (client *management.Client, tok
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	tokenFile = filepath.Join(t.TempDir(), "token")
-	writeToken(t, tokenFile, managementtest.WriteToken+"\n")
+	writeToken(t, tokenFile, fakenetbird.WriteToken+"\n")
 	client, err := management.New(server.URL+"/", tokenFile)
 	if err != nil {
 		t.Fatal(err)
@@ -59,9 +59,9 @@ func TestOnlySafeAddressesAreAccepted(t *testing.T) {
 }
 
 func TestTheTokenIsReadAtEachRequest(t *testing.T) {
-	client, file := connect(t, managementtest.New())
+	client, file := connect(t, fakenetbird.New())
 	for token, complaint := range map[string]string{
-		managementtest.ReadToken: "", "nbp_expired": "401 Unauthorized: token invalid", "": "is empty", "nbp_a\nnbp_b": "one token",
+		fakenetbird.ReadToken: "", "nbp_expired": "401 Unauthorized: token invalid", "": "is empty", "nbp_a\nnbp_b": "one token",
 	} {
 		writeToken(t, file, token)
 		_, err := client.Peers(t.Context())
@@ -100,7 +100,7 @@ func TestStrangeAnswersAreErrors(t *testing.T) {
 }
 
 func TestAnIDStaysInItsCollection(t *testing.T) {
-	client, _ := connect(t, managementtest.New())
+	client, _ := connect(t, fakenetbird.New())
 	for _, id := range []string{"..", "../peers", "a?name=All"} {
 		if _, err := client.Group(t.Context(), id); !management.IsNotFound(err) {
 			t.Errorf("%s: got %v", id, err)
@@ -109,7 +109,7 @@ func TestAnIDStaysInItsCollection(t *testing.T) {
 }
 
 func TestRenamingKeepsTheMembers(t *testing.T) {
-	account := managementtest.New()
+	account := fakenetbird.New()
 	account.SetPeer(management.Peer{ID: "laptop", Groups: []management.GroupRef{{ID: "dev", Name: "dev"}}})
 	client, _ := connect(t, account)
 	group, err := client.RenameGroup(t.Context(), "dev", "developers")

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tenure-project/tenure/internal/pki"
+	"github.com/tenure-project/tenure/internal/kube/pki"
 )
 
 func issue(tb testing.TB, name string) (encoded, hash string) {

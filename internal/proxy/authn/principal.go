@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/apiserver/pkg/authentication/user"
 
-	"github.com/tenure-project/tenure/internal/tenancy"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
 // Principal is a user as the API server would see it. It never changes.

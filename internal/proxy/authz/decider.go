@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/metadata"
 
-	"github.com/tenure-project/tenure/internal/access"
-	"github.com/tenure-project/tenure/internal/catalog"
-	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 	"github.com/tenure-project/tenure/internal/proxy/reply"
 )
@@ -42,10 +42,10 @@ type Decision struct {
 
 // Decider makes decisions.
 type Decider struct {
-	Model    *index.Access
+	Model    *cache.Access
 	Timeline *Timeline
 	Reviewer *Reviewer
-	Catalog  *catalog.Catalog
+	Catalog  *discovery.Catalog
 	Metadata metadata.Interface
 
 	IgnoredUsers, IgnoredGroups []string
@@ -62,12 +62,12 @@ func (d *Decider) Ignores(who *authn.Principal) bool {
 
 // WorksInTenants reports whether a caller has, or may make, tenant namespaces.
 func (d *Decider) WorksInTenants(who *authn.Principal) bool {
-	return !d.Ignores(who) && index.Ask(d.Model, func(m *access.Model) bool { return m.WorksInTenants(who.Caller()) })
+	return !d.Ignores(who) && cache.Ask(d.Model, func(m *access.Model) bool { return m.WorksInTenants(who.Caller()) })
 }
 
 // RevisionOf returns the revision of the last change that may have altered a caller's view of a resource.
 func (d *Decider) RevisionOf(who *authn.Principal, resource metav1.APIResource) access.Revision {
-	return index.Ask(d.Model, func(m *access.Model) access.Revision { return m.RevisionOf(who.Caller(), resource.Namespaced) })
+	return cache.Ask(d.Model, func(m *access.Model) access.Revision { return m.RevisionOf(who.Caller(), resource.Namespaced) })
 }
 
 // Decide returns the route of a read.
@@ -93,7 +93,7 @@ func (d *Decider) decide(ctx context.Context, who *authn.Principal, read Read, o
 	if !d.Model.Synced() {
 		return Decision{}, ErrStale
 	}
-	if !index.Ask(d.Model, func(m *access.Model) bool { return m.Concerns(who.Caller()) }) {
+	if !cache.Ask(d.Model, func(m *access.Model) bool { return m.Concerns(who.Caller()) }) {
 		return Decision{}, nil
 	}
 	resource, served, err := d.Catalog.Lookup(ctx, read.Resource)
@@ -122,7 +122,7 @@ func (d *Decider) decide(ctx context.Context, who *authn.Principal, read Read, o
 	switch {
 	case resource.Namespaced:
 		decision.View, err = d.acrossNamespaces(ctx, who, read)
-	case index.Ask(d.Model, func(m *access.Model) bool { return m.FollowsNodes(read.Resource.GroupResource()) }):
+	case cache.Ask(d.Model, func(m *access.Model) bool { return m.FollowsNodes(read.Resource.GroupResource()) }):
 		decision.View, err = d.withVisibleNodes(ctx, who, read, decision.View)
 	}
 	return decision, err
@@ -182,5 +182,5 @@ func (d *Decider) Shows(ctx context.Context, view access.View, read Read) (bool,
 
 // PermittedSince returns the resource version since which RBAC has allowed a read cluster-wide, or 0.
 func (d *Decider) PermittedSince(who *authn.Principal, read Read) uint64 {
-	return index.Ask(d.Model, func(m *access.Model) uint64 { return m.AllowedSince(who.Caller(), read.rbacRequest()) })
+	return cache.Ask(d.Model, func(m *access.Model) uint64 { return m.AllowedSince(who.Caller(), read.rbacRequest()) })
 }

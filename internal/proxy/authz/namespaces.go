@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 )
 

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 
-	"github.com/tenure-project/tenure/internal/access"
-	"github.com/tenure-project/tenure/internal/index"
-	"github.com/tenure-project/tenure/internal/tenancy"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/cache"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 
 // Timeline relates the model's revisions to time and to resource versions, and tells open watches of new ones.
 type Timeline struct {
-	model   *index.Access
+	model   *cache.Access
 	client  metadata.Interface
 	settled atomic.Uint64
 
@@ -54,7 +54,7 @@ type standing struct {
 }
 
 // NewTimeline returns a timeline to be started.
-func NewTimeline(model *index.Access, client metadata.Interface) *Timeline {
+func NewTimeline(model *cache.Access, client metadata.Interface) *Timeline {
 	return &Timeline{model: model, client: client, followers: map[*follower]struct{}{}}
 }
 
@@ -152,7 +152,7 @@ func (t *Timeline) Follow(ctx context.Context, caller tenancy.Caller) <-chan str
 }
 
 func (t *Timeline) standingOf(caller tenancy.Caller) standing {
-	revision := index.Ask(t.model, func(m *access.Model) access.Revision { return m.RevisionOf(caller, true) })
+	revision := cache.Ask(t.model, func(m *access.Model) access.Revision { return m.RevisionOf(caller, true) })
 	return standing{revision, t.Settled(revision)}
 }
 

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/core/access"
 
 	"k8s.io/apimachinery/pkg/watch"
 

@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/core/access"
 )
 
 var narrow, wide = outlook{"narrow", 1}, outlook{"wide", 2}

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/access"
+	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/proxy/wire"
 )
 

@@ -15,10 +15,10 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/access"
-	"github.com/tenure-project/tenure/internal/catalog"
-	"github.com/tenure-project/tenure/internal/controller"
-	"github.com/tenure-project/tenure/internal/index"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
 const maxRemembered = 50_000
@@ -27,8 +27,8 @@ const maxRemembered = 50_000
 // different flags do not fight.
 type Reporter struct {
 	Client  client.Client
-	Catalog *catalog.Catalog
-	Model   *index.Access
+	Catalog *discovery.Catalog
+	Model   *cache.Access
 
 	queue    workqueue.TypedRateLimitingInterface[access.Source]
 	reported *lru.Cache
@@ -37,7 +37,7 @@ type Reporter struct {
 // New returns a reporter whose fields must be set before it starts.
 func New() *Reporter {
 	return &Reporter{
-		queue:    workqueue.NewTypedRateLimitingQueue(controller.BackOff[access.Source]()),
+		queue:    workqueue.NewTypedRateLimitingQueue(reconciler.BackOff[access.Source]()),
 		reported: lru.New(maxRemembered),
 	}
 }
@@ -59,14 +59,14 @@ func (r *Reporter) Start(ctx context.Context) error {
 		}
 		if err := r.report(ctx, source); err == nil {
 			r.queue.Forget(source)
-		} else if r.queue.AddRateLimited(source); !controller.LostRace(err) && ctx.Err() == nil {
+		} else if r.queue.AddRateLimited(source); !reconciler.LostRace(err) && ctx.Err() == nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Could not report on grants", "source", source.String())
 		}
 		r.queue.Done(source)
 	}
 }
 
-func (r *Reporter) followCatalog(ctx context.Context, served *catalog.Snapshot) {
+func (r *Reporter) followCatalog(ctx context.Context, served *discovery.Snapshot) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -74,7 +74,7 @@ func (r *Reporter) followCatalog(ctx context.Context, served *catalog.Snapshot) 
 		case <-served.Outdated:
 		}
 		served = r.Catalog.Snapshot()
-		for _, source := range index.Ask(r.Model, (*access.Model).Sources) {
+		for _, source := range cache.Ask(r.Model, (*access.Model).Sources) {
 			r.Notice(source)
 		}
 	}
@@ -86,7 +86,7 @@ func (r *Reporter) report(ctx context.Context, source access.Source) error {
 		return client.IgnoreNotFound(err)
 	}
 	served := r.Catalog.Snapshot().All
-	findings := strings.Join(index.Ask(r.Model, func(m *access.Model) []string { return m.Findings(source, served) }), "; ")
+	findings := strings.Join(cache.Ask(r.Model, func(m *access.Model) []string { return m.Findings(source, served) }), "; ")
 	verdict := fmt.Sprint(object.GetUID(), object.GetGeneration(), findings)
 	if last, _ := r.reported.Get(source); last == verdict {
 		return nil
@@ -99,14 +99,14 @@ func (r *Reporter) report(ctx context.Context, source access.Source) error {
 	if findings != "" {
 		effective.Status, effective.Reason, effective.Message = metav1.ConditionFalse, v1beta2.IneffectiveEntriesReason, findings
 	}
-	err := controller.PatchStatus(ctx, r.Client, object, func() {
+	err := reconciler.PatchStatus(ctx, r.Client, object, func() {
 		if own != nil {
-			controller.Report(own, object.GetGeneration(), nil)
+			reconciler.Report(own, object.GetGeneration(), nil)
 		} else if findings == "" && meta.FindStatusCondition(*conditions, effective.Type) == nil {
 			// The rest of a Tenant's status is the manager's, and most Tenants need no second writer.
 			return
 		}
-		controller.SetCondition(conditions, effective)
+		reconciler.SetCondition(conditions, effective)
 	})
 	if err == nil {
 		r.reported.Add(source, verdict)

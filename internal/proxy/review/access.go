@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenure-project/tenure/internal/access"
-	"github.com/tenure-project/tenure/internal/catalog"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 )
@@ -43,7 +43,7 @@ func (s *Server) wouldServe(ctx context.Context, who *authn.Principal, action au
 
 // readOf returns the request that an action stands for. kubectl sends its current namespace even for a cluster-scoped resource.
 func readOf(action authorizationv1.ResourceAttributes, resource metav1.APIResource) authz.Read {
-	read := authz.Read{Verb: action.Verb, Resource: catalog.NameOf(resource), Name: action.Name}
+	read := authz.Read{Verb: action.Verb, Resource: discovery.NameOf(resource), Name: action.Name}
 	switch {
 	case resource.Namespaced:
 		read.Namespace = action.Namespace

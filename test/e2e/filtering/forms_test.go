@@ -21,7 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tenure-project/tenure/internal/scheme"
+	"github.com/tenure-project/tenure/internal/kube/scheme"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/pki"
+	"github.com/tenure-project/tenure/internal/kube/pki"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

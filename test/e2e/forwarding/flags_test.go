@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/tenure-project/tenure/internal/sandbox/loopback"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

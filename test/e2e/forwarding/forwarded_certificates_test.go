@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tenure-project/tenure/internal/pki"
+	"github.com/tenure-project/tenure/internal/kube/pki"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

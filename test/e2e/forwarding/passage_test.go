@@ -10,7 +10,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 
-	"github.com/tenure-project/tenure/internal/sandbox/loopback"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

@@ -14,8 +14,8 @@ import (
 	registration "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tenure-project/tenure/internal/doctor"
-	"github.com/tenure-project/tenure/internal/pki"
+	"github.com/tenure-project/tenure/internal/cli/doctor"
+	"github.com/tenure-project/tenure/internal/kube/pki"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/doctor"
+	"github.com/tenure-project/tenure/internal/cli/doctor"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

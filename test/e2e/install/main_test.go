@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/doctor"
+	"github.com/tenure-project/tenure/internal/cli/doctor"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

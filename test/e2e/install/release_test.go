@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/doctor"
+	"github.com/tenure-project/tenure/internal/cli/doctor"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

@@ -14,8 +14,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/install"
-	"github.com/tenure-project/tenure/internal/manifest"
+	"github.com/tenure-project/tenure/internal/kube/install"
+	"github.com/tenure-project/tenure/internal/kube/install/manifest"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/doctor"
-	"github.com/tenure-project/tenure/internal/install"
+	"github.com/tenure-project/tenure/internal/cli/doctor"
+	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

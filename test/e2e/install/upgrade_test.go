@@ -18,12 +18,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	netbird "github.com/tenure-project/tenure/api/netbird/v1alpha1"
-	"github.com/tenure-project/tenure/internal/doctor"
-	"github.com/tenure-project/tenure/internal/netbird/managementtest"
+	"github.com/tenure-project/tenure/internal/cli/doctor"
+	"github.com/tenure-project/tenure/test/fakes/fakenetbird"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
-var account = httptest.NewServer(managementtest.New())
+var account = httptest.NewServer(fakenetbird.New())
 
 func allOptions(more ...string) []string {
 	return append([]string{everything, "--set=netbird.managementURL=" + account.URL}, more...)
@@ -53,7 +53,7 @@ func prepareOptions(t *testing.T) {
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named("netbird")}))
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), &corev1.Secret{
 		ObjectMeta: harness.NamedIn(harness.Namespace, "netbird"),
-		StringData: map[string]string{"token": managementtest.WriteToken, "proxy-token": managementtest.ReadToken},
+		StringData: map[string]string{"token": fakenetbird.WriteToken, "proxy-token": fakenetbird.ReadToken},
 	}))
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/netbird/management"
-	"github.com/tenure-project/tenure/internal/netbird/managementtest"
+	"github.com/tenure-project/tenure/test/fakes/fakenetbird"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -60,18 +60,18 @@ func TestAFailingServerShowsAndIsRetried(t *testing.T) {
 func TestAProxyGetsOnlyAWorkingReadOnlyToken(t *testing.T) {
 	s := newScene(t)
 	setToken := func(token string) { s.must(os.WriteFile(cluster.NetBirdProxyTokenFile(), []byte(token), 0o600)) }
-	defer setToken(managementtest.ReadToken)
+	defer setToken(fakenetbird.ReadToken)
 	proxy := s.proxy()
 	secret := &corev1.Secret{ObjectMeta: childOf(proxy)}
 	s.create(s.serviceAccount(), s.binding(), proxy)
 	s.await(proxy, "Ready=False Unavailable")
 
-	for token, complaint := range map[string]string{"": "is empty", managementtest.WriteToken: "the token that may write", "nbp_wrong": "401"} {
+	for token, complaint := range map[string]string{"": "is empty", fakenetbird.WriteToken: "the token that may write", "nbp_wrong": "401"} {
 		setToken(token)
 		s.poke(proxy)
 		s.await(proxy, "Ready=False Unauthorized", "--netbird-proxy-token-file", complaint)
 		s.must(cluster.Refresh(t, secret))
-		s.must(harness.Equal(string(secret.Data["api-key"]), managementtest.ReadToken))
+		s.must(harness.Equal(string(secret.Data["api-key"]), fakenetbird.ReadToken))
 	}
 }
 

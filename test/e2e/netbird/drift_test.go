@@ -13,7 +13,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/netbird/management"
-	"github.com/tenure-project/tenure/internal/netbird/managementtest"
+	"github.com/tenure-project/tenure/test/fakes/fakenetbird"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -52,7 +52,7 @@ func TestNothingIsWrittenWithoutADifference(t *testing.T) {
 	log := cluster.Managers[0].Log(t)
 	secret := secretOf(key)
 	s.must(cluster.Refresh(t, secret))
-	for _, credential := range []string{managementtest.WriteToken, managementtest.ReadToken, string(secret.Data["setup-key"])} {
+	for _, credential := range []string{fakenetbird.WriteToken, fakenetbird.ReadToken, string(secret.Data["setup-key"])} {
 		if strings.Contains(log, credential) {
 			t.Error("the manager has logged a credential")
 		}

@@ -13,10 +13,10 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
-	"github.com/tenure-project/tenure/internal/manifest"
+	"github.com/tenure-project/tenure/internal/kube/install/manifest"
 	"github.com/tenure-project/tenure/internal/netbird/management"
-	"github.com/tenure-project/tenure/internal/netbird/managementtest"
 	proxyprocess "github.com/tenure-project/tenure/internal/proxy"
+	"github.com/tenure-project/tenure/test/fakes/fakenetbird"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -56,7 +56,7 @@ func TestTheExampleConvergesAndIsCleanedUp(t *testing.T) {
 	s.must(cluster.Refresh(t, deployment))
 	s.must(cluster.Refresh(t, token))
 	s.must(harness.Equal(*deployment.Spec.Replicas, 3))
-	s.must(harness.Equal(token.Data, map[string][]byte{"api-key": []byte(managementtest.ReadToken)}))
+	s.must(harness.Equal(token.Data, map[string][]byte{"api-key": []byte(fakenetbird.ReadToken)}))
 	if env := deployment.Spec.Template.Spec.InitContainers[0].Env; !slices.Contains(env, corev1.EnvVar{Name: "NB_MANAGEMENT_URL", Value: link.url}) {
 		t.Errorf("the client is not told of the configured server: %v", env)
 	}

@@ -17,7 +17,7 @@ import (
 	"testing"
 
 	"github.com/tenure-project/tenure/internal/netbird/management"
-	"github.com/tenure-project/tenure/internal/netbird/managementtest"
+	"github.com/tenure-project/tenure/test/fakes/fakenetbird"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -33,7 +33,7 @@ var (
 	// link is between the manager and the account.
 	link    *tap
 	target  account
-	standIn = managementtest.New()
+	standIn = fakenetbird.New()
 )
 
 type account struct{ url, token, proxyToken string }
@@ -47,14 +47,14 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	cluster.Run(m, harness.Options{WithoutProxies: true, LoneManager: true, NetBird: &harness.NetBird{
-		ManagementURL: link.url, Token: managementtest.WriteToken, ProxyToken: managementtest.ReadToken,
+		ManagementURL: link.url, Token: fakenetbird.WriteToken, ProxyToken: fakenetbird.ReadToken,
 		Namespaces: []string{home, annex, granted},
 	}})
 }
 
 func chooseAccount() (chosen account, err error) {
 	if chosen.url = os.Getenv("TENURE_NETBIRD_URL"); chosen.url == "" {
-		return account{httptest.NewServer(standIn).URL, managementtest.WriteToken, managementtest.ReadToken}, nil
+		return account{httptest.NewServer(standIn).URL, fakenetbird.WriteToken, fakenetbird.ReadToken}, nil
 	}
 	if err := management.CheckURL(chosen.url); err != nil {
 		return chosen, err

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tenure-project/tenure/internal/netbird/managementtest"
+	"github.com/tenure-project/tenure/test/fakes/fakenetbird"
 )
 
 // tap passes the manager's requests to the account. It records them, and can fail them or withhold their answers.
@@ -33,7 +33,7 @@ func newTap(to account) (*tap, error) {
 		return nil, err
 	}
 	// The manager has only the stand-in's tokens, so a failed run keeps no real one in its folder.
-	tokens := map[string]string{"Token " + managementtest.WriteToken: to.token, "Token " + managementtest.ReadToken: to.proxyToken}
+	tokens := map[string]string{"Token " + fakenetbird.WriteToken: to.token, "Token " + fakenetbird.ReadToken: to.proxyToken}
 	t := &tap{forward: &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(address)
 		if token, known := tokens[r.In.Header.Get("Authorization")]; known {

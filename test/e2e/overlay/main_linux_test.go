@@ -17,7 +17,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/netbird/management"
-	"github.com/tenure-project/tenure/internal/netbird/managementtest"
+	"github.com/tenure-project/tenure/test/fakes/fakenetbird"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -47,7 +47,7 @@ var proxyAddress, laptopAddress = netip.MustParseAddr("100.64.0.1"), netip.MustP
 
 // network is a NetBird account with two peers: a pod that runs the proxy, and a user's laptop.
 type network struct {
-	account     *managementtest.Server
+	account     *fakenetbird.Server
 	pod, laptop *end
 	user        management.User
 	peer        management.Peer
@@ -59,7 +59,7 @@ type network struct {
 // newNetwork starts the proxy before its interface exists, as in a pod.
 func newNetwork(t *testing.T, flags ...string) *network {
 	t.Helper()
-	n := &network{account: managementtest.New(), logPath: filepath.Join(t.TempDir(), "proxy.log")}
+	n := &network{account: fakenetbird.New(), logPath: filepath.Join(t.TempDir(), "proxy.log")}
 	n.pod = newEnd(t, "", "192.0.2.1", proxyAddress)
 	n.laptop = newEnd(t, fmt.Sprintf("%s %s\n", proxyAddress, proxyName), "192.0.2.2", laptopAddress)
 	plug(t, n.pod, n.laptop)
@@ -87,7 +87,7 @@ func (n *network) startProxy(t *testing.T, flags []string) {
 	n.pod.reach(t, strings.TrimPrefix(cluster.ControlPlane.Admin.Host, "https://"))
 
 	tokenFile := filepath.Join(t.TempDir(), "token")
-	harness.Must(t, os.WriteFile(tokenFile, []byte(managementtest.ReadToken+"\n"), 0o600))
+	harness.Must(t, os.WriteFile(tokenFile, []byte(fakenetbird.ReadToken+"\n"), 0o600))
 	log, err := os.Create(n.logPath)
 	harness.Must(t, err)
 	proxy := cluster.ProxyCommand(t, append([]string{
@@ -102,7 +102,7 @@ func (n *network) startProxy(t *testing.T, flags []string) {
 		log.Close()
 		written, err := os.ReadFile(n.logPath)
 		harness.Must(t, err)
-		if strings.Contains(string(written), managementtest.ReadToken) {
+		if strings.Contains(string(written), fakenetbird.ReadToken) {
 			t.Error("the proxy logged its NetBird token")
 		}
 		if t.Failed() {

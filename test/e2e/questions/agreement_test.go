@@ -18,10 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/access"
-	"github.com/tenure-project/tenure/internal/inquiry"
-	"github.com/tenure-project/tenure/internal/tenancy"
-	"github.com/tenure-project/tenure/internal/world"
+	"github.com/tenure-project/tenure/internal/cli/query"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/test/harness"
 	"github.com/tenure-project/tenure/test/scenario"
 )
@@ -37,7 +37,7 @@ func TestAnswersAgreeWithRealRequests(t *testing.T) {
 			s := scenario.Draw(seed, fmt.Sprintf("s%d-", seed))
 			manifests := install(t, s)
 			// Every other scenario meets a proxy with reflection.
-			proxy, options := cluster.Proxies[0], world.Options{}
+			proxy, options := cluster.Proxies[0], snapshot.Options{}
 			if options.Reflection = seed%2 == 0; options.Reflection {
 				proxy = cluster.StartProxy(t, "--enable-reflector")
 			}
@@ -47,15 +47,15 @@ func TestAnswersAgreeWithRealRequests(t *testing.T) {
 				probes = append(probes, probe{caller, newRequester(t, user), newRequester(t, user.Via(t, proxy))})
 			}
 
-			var live *world.World
+			var live *snapshot.World
 			// The proxy and the authorizer learn of the last objects a moment after the test does.
 			harness.Eventually(t, func() error {
 				live = readCluster(t, cluster.ClusterAdmin, options)
 				return compareWithRequests(t, s, live, probes)
 			})
-			compareWithManifests(t, s, live, world.FromManifests(manifests, options))
+			compareWithManifests(t, s, live, snapshot.FromManifests(manifests, options))
 			harness.Must(t, live.Fetch(t.Context(), manifests))
-			harness.Must(t, harness.Equal(inquiry.Diff(live.With(nil), live.With(manifests)), inquiry.Difference{}))
+			harness.Must(t, harness.Equal(query.Diff(live.With(nil), live.With(manifests)), query.Difference{}))
 		})
 	}
 }
@@ -78,7 +78,7 @@ func install(t *testing.T, s *scenario.Scenario) []client.Object {
 		}
 		harness.Must(t, cluster.Administrator.Create(t.Context(), object))
 	}
-	for _, tenant := range world.All[*v1beta2.Tenant](s.Objects) {
+	for _, tenant := range snapshot.All[*v1beta2.Tenant](s.Objects) {
 		cluster.AwaitTenant(t, tenant, members[tenant.Name]...)
 	}
 	return manifests
@@ -92,15 +92,15 @@ func login(t *testing.T, caller tenancy.Caller) *harness.User {
 	return cluster.User(t, caller.Name, caller.Groups...)
 }
 
-func readCluster(t *testing.T, asker *harness.User, options world.Options) *world.World {
+func readCluster(t *testing.T, asker *harness.User, options snapshot.Options) *snapshot.World {
 	t.Helper()
-	w, err := world.FromCluster(t.Context(), asker.Config, options)
+	w, err := snapshot.FromCluster(t.Context(), asker.Config, options)
 	harness.Must(t, err)
 	return w
 }
 
 // questionsOf adds a request whose spelling only the model knows.
-func questionsOf(s *scenario.Scenario, w *world.World) []string {
+func questionsOf(s *scenario.Scenario, w *snapshot.World) []string {
 	managed := slices.Min(slices.Collect(maps.Keys(w.RoleBindings(w.Tenant(s.Name("gas"))))))
 	return append(s.Questions(), "delete rolebindings "+managed+" -n "+s.Name("gas-a"), "delete rolebindings written -n "+s.Name("gas-a"))
 }
@@ -112,18 +112,18 @@ type probe struct {
 
 // asked is a question with everyone's permits and, for a collection, the scenario's objects in it.
 type asked struct {
-	inquiry.Question
-	permits  []inquiry.Permit
+	query.Question
+	permits  []query.Permit
 	existing []metav1.PartialObjectMetadata
 }
 
-func compareWithRequests(t *testing.T, s *scenario.Scenario, w *world.World, probes []probe) error {
+func compareWithRequests(t *testing.T, s *scenario.Scenario, w *snapshot.World, probes []probe) error {
 	t.Helper()
 	administrator := newRequester(t, cluster.ClusterAdmin)
 	var questions []asked
 	for _, spelled := range questionsOf(s, w) {
 		a := asked{Question: scenario.Ask(t, w, spelled)}
-		if a.permits = inquiry.WhoCan(w, a.Question); isCollection(a.Question) {
+		if a.permits = query.WhoCan(w, a.Question); isCollection(a.Question) {
 			everything := a.Question
 			everything.Verb = access.List
 			a.existing = slices.DeleteFunc(administrator.send(t, everything).items, func(object metav1.PartialObjectMetadata) bool {
@@ -134,15 +134,15 @@ func compareWithRequests(t *testing.T, s *scenario.Scenario, w *world.World, pro
 	}
 
 	var faults []error
-	levels := map[inquiry.Level]int{}
+	levels := map[query.Level]int{}
 	var lock sync.Mutex
 	var callers sync.WaitGroup
 	for _, p := range probes {
 		callers.Go(func() {
 			t.Run(p.Name, func(t *testing.T) {
 				for _, q := range questions {
-					c := comparison{t: t, w: w, probe: p, existing: q.existing, answer: inquiry.Explain(w, p.Caller, q.Question)}
-					c.permits = slices.DeleteFunc(slices.Clone(q.permits), func(permit inquiry.Permit) bool { return !p.Is(permit.Subject) })
+					c := comparison{t: t, w: w, probe: p, existing: q.existing, answer: query.Explain(w, p.Caller, q.Question)}
+					c.permits = slices.DeleteFunc(slices.Clone(q.permits), func(permit query.Permit) bool { return !p.Is(permit.Subject) })
 					err := c.compare(q.Question)
 					lock.Lock()
 					if levels[c.answer.Access]++; err != nil {
@@ -155,7 +155,7 @@ func compareWithRequests(t *testing.T, s *scenario.Scenario, w *world.World, pro
 	}
 	callers.Wait()
 	t.Logf("answers by level: %v; %d disagree", levels, len(faults))
-	if min(levels[inquiry.Full], levels[inquiry.Filtered], levels[inquiry.None]) == 0 || levels[inquiry.Unknown] > 0 {
+	if min(levels[query.Full], levels[query.Filtered], levels[query.None]) == 0 || levels[query.Unknown] > 0 {
 		faults = append(faults, fmt.Errorf("want answers of every level but unknown, got %v", levels))
 	}
 	return errors.Join(faults[:min(len(faults), 12)]...)
@@ -165,23 +165,23 @@ func compareWithRequests(t *testing.T, s *scenario.Scenario, w *world.World, pro
 type comparison struct {
 	probe
 	t        *testing.T
-	w        *world.World
+	w        *snapshot.World
 	existing []metav1.PartialObjectMetadata
-	answer   inquiry.Explanation
-	permits  []inquiry.Permit
+	answer   query.Explanation
+	permits  []query.Permit
 }
 
-func (c comparison) compare(q inquiry.Question) error {
+func (c comparison) compare(q query.Question) error {
 	if q.Tenant != "" && q.Verb != "create" {
 		return c.compareTenant(q)
 	}
 	actual := c.proxied.send(c.t, q)
 	if q.Verb == access.Get || isCollection(q) {
-		if direct := c.direct.send(c.t, q); (direct.status != http.StatusForbidden) != (c.answer.Access == inquiry.Full) {
+		if direct := c.direct.send(c.t, q); (direct.status != http.StatusForbidden) != (c.answer.Access == query.Full) {
 			return fmt.Errorf("the API server itself answers %s", direct)
 		}
 	}
-	served := actual.succeeded() || (q.Absent && actual.status == http.StatusNotFound && c.answer.Access == inquiry.Full)
+	served := actual.succeeded() || (q.Absent && actual.status == http.StatusNotFound && c.answer.Access == query.Full)
 	switch {
 	case isCollection(q) && c.answer.Allowed && served:
 		if err := c.compareItems(q, actual.items); err != nil {
@@ -196,7 +196,7 @@ func (c comparison) compare(q inquiry.Question) error {
 }
 
 // comparePermits wants a permit for whatever is served, and whatever a permit promises to be served.
-func (c comparison) comparePermits(q inquiry.Question, served bool) error {
+func (c comparison) comparePermits(q query.Question, served bool) error {
 	namespace := q.Namespace
 	if q.Resource.Name == access.Namespaces.Resource {
 		namespace = q.Name
@@ -208,7 +208,7 @@ func (c comparison) comparePermits(q inquiry.Question, served bool) error {
 		here := permit.Namespace == "" || permit.Namespace == namespace
 		listed = listed || here || (isCollection(q) && q.Namespace == "")
 		granted := permit.Via == "proxy" && permit.Namespace == ""
-		promised = promised || (here && !uncertain && (permit.Access == inquiry.Full || granted))
+		promised = promised || (here && !uncertain && (permit.Access == query.Full || granted))
 	}
 	if (served && !listed) || (promised && !served) {
 		return fmt.Errorf("who-can is wrong: served is %t", served)
@@ -217,8 +217,8 @@ func (c comparison) comparePermits(q inquiry.Question, served bool) error {
 }
 
 // compareItems wants a collection to hold exactly what explain allows, object by object or namespace by namespace.
-func (c comparison) compareItems(q inquiry.Question, items []metav1.PartialObjectMetadata) error {
-	if q.Resource.Namespaced && c.answer.Access == inquiry.Filtered {
+func (c comparison) compareItems(q query.Question, items []metav1.PartialObjectMetadata) error {
+	if q.Resource.Namespaced && c.answer.Access == query.Filtered {
 		namespaces := sets.New[string]()
 		for _, item := range items {
 			namespaces.Insert(item.Namespace)
@@ -231,9 +231,9 @@ func (c comparison) compareItems(q inquiry.Question, items []metav1.PartialObjec
 			one.Name, one.Object = object.Name, &object.ObjectMeta
 		}
 		shown := slices.ContainsFunc(items, func(item metav1.PartialObjectMetadata) bool { return item.UID == object.UID })
-		answer := inquiry.Explain(c.w, c.Caller, one)
+		answer := query.Explain(c.w, c.Caller, one)
 		// A role for one name allows a list of that name, and says nothing of the whole list.
-		byName := answer.Access == inquiry.Full && c.answer.Access == inquiry.Filtered
+		byName := answer.Access == query.Full && c.answer.Access == query.Filtered
 		if shown != answer.Allowed && !byName {
 			return fmt.Errorf("explain is wrong about %s: shown is %t", object.Name, shown)
 		}
@@ -241,7 +241,7 @@ func (c comparison) compareItems(q inquiry.Question, items []metav1.PartialObjec
 	return nil
 }
 
-func (c comparison) compareTenant(q inquiry.Question) error {
+func (c comparison) compareTenant(q query.Question) error {
 	members := c.w.Members(c.w.Tenant(q.Tenant))
 	var served []string
 	for _, namespace := range members {

@@ -13,12 +13,12 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tenure-project/tenure/internal/catalog"
-	"github.com/tenure-project/tenure/internal/world"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
-const builtinFile = "../../../internal/world/builtin.json"
+const builtinFile = "../../../internal/cli/snapshot/builtin.json"
 
 var update = flag.Bool("update", false, "rewrite "+builtinFile+" from the control plane")
 
@@ -30,14 +30,14 @@ func TestTheBuiltInRolesAndResourcesAreTheControlPlanes(t *testing.T) {
 	}
 	content, err := os.ReadFile(builtinFile)
 	harness.Must(t, err)
-	var shipped world.Builtin
+	var shipped snapshot.Builtin
 	harness.Must(t, json.Unmarshal(content, &shipped))
 
 	if actual.Kubernetes != shipped.Kubernetes {
 		// Only Tenure's own resources can be compared with another release of Kubernetes.
 		foreign := func(resource metav1.APIResource) bool { return !isTenures(resource) }
-		actual = world.Builtin{Resources: slices.DeleteFunc(actual.Resources, foreign)}
-		shipped = world.Builtin{Resources: slices.DeleteFunc(shipped.Resources, foreign)}
+		actual = snapshot.Builtin{Resources: slices.DeleteFunc(actual.Resources, foreign)}
+		shipped = snapshot.Builtin{Resources: slices.DeleteFunc(shipped.Resources, foreign)}
 	}
 	if err := harness.Equal(shipped, actual); err != nil {
 		t.Errorf("%s is stale; run this test with -update: %v", builtinFile, err)
@@ -48,13 +48,13 @@ func isTenures(resource metav1.APIResource) bool {
 	return resource.Group == "capsule.clastix.io" || resource.Group == "netbird.io"
 }
 
-func readBuiltin(t *testing.T) (builtin world.Builtin) {
+func readBuiltin(t *testing.T) (builtin snapshot.Builtin) {
 	t.Helper()
 	version, err := cluster.ClusterAdmin.Clientset.Discovery().ServerVersion()
 	harness.Must(t, err)
 	builtin.Kubernetes = version.GitVersion
 
-	resources, err := catalog.Discover(cluster.ClusterAdmin.Config)
+	resources, err := discovery.Discover(cluster.ClusterAdmin.Config)
 	harness.Must(t, err)
 	for _, resource := range resources {
 		if isTenures(resource) || !strings.Contains(resource.Group, ".") || strings.HasSuffix(resource.Group, ".k8s.io") {

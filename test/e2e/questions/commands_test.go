@@ -18,17 +18,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/inquiry"
-	"github.com/tenure-project/tenure/internal/tenancy"
+	"github.com/tenure-project/tenure/internal/cli/query"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/test/harness"
 	"github.com/tenure-project/tenure/test/scenario"
 )
 
 // answer has the fields of every command's JSON.
 type answer struct {
-	inquiry.Explanation
-	inquiry.Difference
-	Permits           []inquiry.Permit
+	query.Explanation
+	query.Difference
+	Permits           []query.Permit
 	Partial           bool
 	Gaps, Assumptions []string
 }
@@ -86,8 +86,8 @@ func newTeam(t *testing.T) (m team) {
 	return m
 }
 
-func permitsOf(a answer, subject v1beta2.Subject) []inquiry.Permit {
-	return slices.DeleteFunc(a.Permits, func(permit inquiry.Permit) bool { return permit.Subject != subject })
+func permitsOf(a answer, subject v1beta2.Subject) []query.Permit {
+	return slices.DeleteFunc(a.Permits, func(permit query.Permit) bool { return permit.Subject != subject })
 }
 
 func TestAnAccountBoundInOneNamespaceIsListedForThatAlone(t *testing.T) {
@@ -101,8 +101,8 @@ func TestAnAccountBoundInOneNamespaceIsListedForThatAlone(t *testing.T) {
 
 	a := ask(t, cluster.ClusterAdmin, "", 0, "who-can", "get", "secrets", "--tenant", m.tenant.Name)
 	harness.Must(t, harness.Equal(a.Partial, false))
-	harness.Must(t, harness.Equal(permitsOf(a, m.account.Subject), []inquiry.Permit{{
-		Subject: m.account.Subject, Access: inquiry.Full, Namespace: m.first, Via: "rbac",
+	harness.Must(t, harness.Equal(permitsOf(a, m.account.Subject), []query.Permit{{
+		Subject: m.account.Subject, Access: query.Full, Namespace: m.first, Via: "rbac",
 		Through: "RoleBinding/" + m.first + "/backup gives ClusterRole/" + m.role.Name,
 	}}))
 	ask(t, cluster.ClusterAdmin, "", 0, "explain", "--as", m.account.Subject.Name, "get", "secrets", "-n", m.first)
@@ -119,10 +119,10 @@ func TestAnAskerWhoCannotReadEverythingIsToldSo(t *testing.T) {
 			harness.Must(t, harness.Equal(a.Partial, true))
 			harness.Must(t, harness.Contains(strings.Join(a.Gaps, "\n"), "all rolebindings.", "all clusterroles.", "all tenants."))
 			permits := permitsOf(a, m.account.Subject)
-			if len(permits) != 1 || permits[0].Access != inquiry.Unknown {
+			if len(permits) != 1 || permits[0].Access != query.Unknown {
 				t.Errorf("want the binding, with a role that is unknown; got %+v", permits)
 			}
-			harness.Must(t, harness.Equal(ask(t, asker, "", 1, "explain", "--as", "nobody", "get", "secrets", "-n", m.first).Access, inquiry.Unknown))
+			harness.Must(t, harness.Equal(ask(t, asker, "", 1, "explain", "--as", "nobody", "get", "secrets", "-n", m.first).Access, query.Unknown))
 			output, _ := run(t, asker, "", "access", "-o", "html")
 			harness.Must(t, harness.Contains(output, ">This answer is partial<", "\nThis answer is partial: "))
 		})
@@ -182,9 +182,9 @@ func TestDiffAgainstTheClusterShowsWhatApplyingDoes(t *testing.T) {
 	declared.Spec.AdditionalRoleBindings = []v1beta2.AdditionalRoleBinding{{ClusterRoleName: "edit", Subjects: []rbacv1.Subject{tenancy.RBACSubject(newcomer.Subject)}}}
 	changed := scenario.Manifests(t, declared)
 	source := "Tenant/" + declared.Name
-	harness.Must(t, harness.Equal(ask(t, cluster.ClusterAdmin, changed, 1, "diff", "-f", "-").Difference, inquiry.Difference{Added: []inquiry.Change{
-		{Fact: inquiry.Fact{Tenant: declared.Name, Kind: "cordon", Access: "writes by tenant users, which a cordon stops"}, Source: source + " spec.cordoned"},
-		{Fact: inquiry.Fact{Subject: newcomer.Subject, Tenant: declared.Name, Kind: "role", Access: "ClusterRole/edit"}, Source: source + " spec.additionalRoleBindings[0]"},
+	harness.Must(t, harness.Equal(ask(t, cluster.ClusterAdmin, changed, 1, "diff", "-f", "-").Difference, query.Difference{Added: []query.Change{
+		{Fact: query.Fact{Tenant: declared.Name, Kind: "cordon", Access: "writes by tenant users, which a cordon stops"}, Source: source + " spec.cordoned"},
+		{Fact: query.Fact{Subject: newcomer.Subject, Tenant: declared.Name, Kind: "role", Access: "ClusterRole/edit"}, Source: source + " spec.additionalRoleBindings[0]"},
 	}}))
 
 	harness.Must(t, harness.Contains(fmt.Sprint(write(newcomer)), "forbidden"))

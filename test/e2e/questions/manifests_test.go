@@ -7,18 +7,18 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenure-project/tenure/internal/access"
-	"github.com/tenure-project/tenure/internal/inquiry"
-	"github.com/tenure-project/tenure/internal/world"
+	"github.com/tenure-project/tenure/internal/cli/query"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/test/harness"
 	"github.com/tenure-project/tenure/test/scenario"
 )
 
-func compareWithManifests(t *testing.T, s *scenario.Scenario, live, offline *world.World) {
+func compareWithManifests(t *testing.T, s *scenario.Scenario, live, offline *snapshot.World) {
 	t.Helper()
 	// The cluster also has Kubernetes' own subjects, and those of other tests.
-	own := func(permits []inquiry.Permit) []inquiry.Permit {
-		return slices.DeleteFunc(permits, func(permit inquiry.Permit) bool { return !strings.Contains(permit.Subject.Name, s.Prefix) })
+	own := func(permits []query.Permit) []query.Permit {
+		return slices.DeleteFunc(permits, func(permit query.Permit) bool { return !strings.Contains(permit.Subject.Name, s.Prefix) })
 	}
 	for _, spelled := range questionsOf(s, live) {
 		if strings.HasSuffix(spelled, s.Name("absent")) {
@@ -26,14 +26,14 @@ func compareWithManifests(t *testing.T, s *scenario.Scenario, live, offline *wor
 			continue
 		}
 		there, here := scenario.Ask(t, live, spelled), scenario.Ask(t, offline, spelled)
-		got, want := own(inquiry.WhoCan(offline, here)), own(inquiry.WhoCan(live, there))
+		got, want := own(query.WhoCan(offline, here)), own(query.WhoCan(live, there))
 		// The scenario's administrator also owns the Tenants of other tests, and sees their nodes.
-		ownsMore := func(permit inquiry.Permit) bool {
+		ownsMore := func(permit query.Permit) bool {
 			return permit.Subject.Name == s.Name("root") && here.Tenant+here.Namespace == ""
 		}
 		err := harness.Equal(slices.DeleteFunc(got, ownsMore), slices.DeleteFunc(want, ownsMore))
 		for _, caller := range s.Callers {
-			got, want := inquiry.Explain(offline, caller, here), inquiry.Explain(live, caller, there)
+			got, want := query.Explain(offline, caller, here), query.Explain(live, caller, there)
 			if caller.Name == s.Name("root") {
 				if here.Resource.Name == access.Nodes.Resource {
 					continue
@@ -52,6 +52,6 @@ func compareWithManifests(t *testing.T, s *scenario.Scenario, live, offline *wor
 		}
 	}
 	for _, tenant := range offline.TenantNames() {
-		harness.Must(t, harness.Equal(inquiry.ListHoldings(offline, tenant, nil), inquiry.ListHoldings(live, tenant, nil)))
+		harness.Must(t, harness.Equal(query.ListHoldings(offline, tenant, nil), query.ListHoldings(live, tenant, nil)))
 	}
 }

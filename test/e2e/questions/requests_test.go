@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/access"
-	"github.com/tenure-project/tenure/internal/inquiry"
+	"github.com/tenure-project/tenure/internal/cli/query"
+	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -47,9 +47,9 @@ func (o outcome) String() string {
 	return fmt.Sprintf("%d with %d items %s", o.status, len(o.items), o.message)
 }
 
-func isCollection(q inquiry.Question) bool { return q.Verb == access.List || q.Verb == access.Watch }
+func isCollection(q query.Question) bool { return q.Verb == access.List || q.Verb == access.Watch }
 
-func (r requester) send(t *testing.T, q inquiry.Question) (o outcome) {
+func (r requester) send(t *testing.T, q query.Question) (o outcome) {
 	t.Helper()
 	response, err := r.client.Do(r.request(t, q))
 	harness.Must(t, err)
@@ -94,7 +94,7 @@ func initialEvents(t *testing.T, stream *json.Decoder) (items []metav1.PartialOb
 	}
 }
 
-func (r requester) request(t *testing.T, q inquiry.Question) *http.Request {
+func (r requester) request(t *testing.T, q query.Question) *http.Request {
 	t.Helper()
 	route := path.Join("/apis", q.Resource.Group, q.Resource.Version)
 	if q.Resource.Group == "" {

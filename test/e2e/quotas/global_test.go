@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/desired"
+	"github.com/tenure-project/tenure/internal/core/desired"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

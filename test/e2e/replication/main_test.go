@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/replication"
+	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

@@ -8,7 +8,7 @@ import (
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/replication"
+	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/install"
-	"github.com/tenure-project/tenure/internal/pki"
+	"github.com/tenure-project/tenure/internal/kube/install"
+	"github.com/tenure-project/tenure/internal/kube/pki"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

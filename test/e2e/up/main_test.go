@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/scheme"
+	"github.com/tenure-project/tenure/internal/kube/scheme"
 	"github.com/tenure-project/tenure/test/harness"
 )
 

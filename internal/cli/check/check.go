@@ -1,0 +1,183 @@
+// Package check finds what a cluster would refuse in a set of objects, and what it would accept
+// although it is probably not meant.
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/internal/cli/manifests"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/declaration"
+)
+
+// Report is the result of a check.
+type Report struct {
+	// Objects counts those that were looked at.
+	Objects  int `json:"objects"`
+	Refused  int `json:"refused"`
+	Warnings int `json:"warnings"`
+	// Findings are in the order of the objects, and within one by line.
+	Findings []Finding `json:"findings"`
+}
+
+// Target says where documents are applied.
+type Target struct {
+	// Tenant, if set, gets every namespaced object, from one of its owners. Namespace is for those that name none.
+	Tenant, Namespace string
+	// Find looks up the classes and volumes that objects name.
+	Find Finder
+}
+
+// ObjectsOf returns the objects of documents, whatever their problems.
+func ObjectsOf(documents []manifests.Document) []client.Object {
+	objects := make([]client.Object, len(documents))
+	for i, document := range documents {
+		objects[i] = document.Object
+	}
+	return objects
+}
+
+// Manifests checks documents, in a world in which they have been applied.
+func Manifests(documents []manifests.Document, w *snapshot.World, target Target) Report {
+	c := newChecker(w, documents, false)
+	c.rehearsal = newRehearsal(w, documents, target)
+	return c.report()
+}
+
+// FurtherKinds are those of Tenure's own kinds that a world does not hold.
+var FurtherKinds = []client.Object{
+	&v1beta2.TenantResource{}, &v1beta2.GlobalTenantResource{}, &v1beta2.ResourcePool{}, &v1beta2.ResourcePoolClaim{},
+	&v1beta2.GlobalResourceQuota{}, &v1beta2.CustomQuota{}, &v1beta2.GlobalCustomQuota{},
+}
+
+// Cluster checks the objects of Tenure's own kinds that a cluster holds, given those of the FurtherKinds.
+func Cluster(w *snapshot.World, further ...client.Object) Report {
+	var documents []manifests.Document
+	for _, object := range slices.Concat(w.Objects, further) {
+		if _, own := declaration.Kinds[snapshot.KeyOf(object).GroupKind]; own {
+			documents = append(documents, manifests.Document{Object: object})
+		}
+	}
+	return newChecker(w, documents, true).report()
+}
+
+type checker struct {
+	world     *snapshot.World
+	documents []manifests.Document
+	live      bool
+	kinds     servedKinds
+	// definitions has the positions of each object among the documents. The last one counts.
+	definitions map[snapshot.Key][]int
+	roles       roleIndex
+	userGroups  []string
+	rehearsal   *rehearsal
+}
+
+func newChecker(w *snapshot.World, documents []manifests.Document, live bool) *checker {
+	c := &checker{
+		world: w, documents: documents, live: live, kinds: indexKinds(w.Resources), definitions: map[snapshot.Key][]int{},
+		roles: indexRoles(w, live), userGroups: userGroups(w),
+	}
+	for i, document := range documents {
+		key := c.kinds.keyOf(document.Object)
+		c.definitions[key] = append(c.definitions[key], i)
+	}
+	return c
+}
+
+func (c *checker) report() Report {
+	report := Report{Objects: len(c.documents), Findings: []Finding{}}
+	for i, document := range c.documents {
+		key, findings := c.kinds.keyOf(document.Object), c.examine(i)
+		for j := range findings {
+			finding := &findings[j]
+			finding.File, finding.Line = document.File, cmp.Or(finding.Line, document.LineOf(finding.Field))
+			finding.Kind, finding.Namespace, finding.Name = key.Kind, key.Namespace, key.Name
+			if finding.Severity == Refused {
+				report.Refused++
+			} else {
+				report.Warnings++
+			}
+		}
+		slices.SortStableFunc(findings, func(a, b Finding) int { return a.Line - b.Line })
+		report.Findings = append(report.Findings, findings...)
+	}
+	return report
+}
+
+func (c *checker) examine(position int) []Finding {
+	document := c.documents[position]
+	object, key := document.Object, c.kinds.keyOf(document.Object)
+	findings := slices.Concat(admissionFindings(document), unanchoredPatterns(object), c.outsideOwners(object), c.roles.unknown(object, key.Namespace))
+
+	places := c.definitions[key]
+	if earlier, _ := slices.BinarySearch(places, position); earlier > 0 && key.Name != "" {
+		replaced := c.documents[places[earlier-1]]
+		findings = append(findings, warning(Duplicate, "", fmt.Sprintf("is also defined at %s:%d; the one applied last counts", replaced.File, replaced.Line)))
+	}
+	// The model holds only the definition that counts.
+	if position == places[len(places)-1] {
+		findings = append(findings, c.ineffectiveGrants(key, findings)...)
+		if !c.live {
+			findings = append(findings, c.rehearsal.apply(document, key.Namespace, c.kinds.resourceOf(key.GroupKind))...)
+		}
+	}
+	return withSchemaFindings(document.Problems, findings)
+}
+
+func admissionFindings(document manifests.Document) []Finding {
+	kind, own := declaration.Kinds[snapshot.KeyOf(document.Object).GroupKind]
+	if !own {
+		return nil
+	}
+	var findings []Finding
+	judged := kind.Check(document.Object)
+	for _, problem := range judged.Problems {
+		finding := refusal(Admission, problem.Field, problem.ErrorBody())
+		if value, isText := problem.BadValue.(string); isText {
+			// A bad key is reported on its map.
+			finding.Line = document.LineOf(problem.Field + "[" + value + "]")
+		}
+		findings = append(findings, finding)
+	}
+	for _, text := range judged.Warnings {
+		findings = append(findings, warningOf(Admission, text))
+	}
+	return findings
+}
+
+// withSchemaFindings adds the schema's findings, and drops the others that merely follow from them.
+func withSchemaFindings(problems []manifests.Problem, others []Finding) []Finding {
+	var findings []Finding
+	invalid, holdsInvalid := map[string]bool{}, map[string]bool{}
+	for _, problem := range problems {
+		if problem.Unknown {
+			findings = append(findings, refusal(UnknownField, problem.Field, problem.Detail))
+			continue
+		}
+		findings = append(findings, refusal(Schema, problem.Field, problem.Detail))
+		invalid[problem.Field] = true
+		for _, path := range enclosing(problem.Field) {
+			holdsInvalid[path] = true
+		}
+	}
+	return append(findings, slices.DeleteFunc(others, func(finding Finding) bool {
+		return holdsInvalid[finding.Field] || slices.ContainsFunc(enclosing(finding.Field), func(path string) bool { return invalid[path] })
+	})...)
+}
+
+// enclosing returns a path and those of the fields around it.
+func enclosing(path string) []string {
+	var paths []string
+	for ; path != ""; path = path[:max(strings.LastIndexAny(path, ".["), 0)] {
+		paths = append(paths, path)
+	}
+	return paths
+}

@@ -1,0 +1,32 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/declaration"
+)
+
+// ineffectiveGrants returns what the proxy would report on an object, less what has been said already.
+func (c *checker) ineffectiveGrants(key snapshot.Key, said []Finding) []Finding {
+	if _, own := declaration.Kinds[key.GroupKind]; !own {
+		return nil
+	}
+	if key.Namespace != "" && c.world.Namespace(key.Namespace) == nil {
+		// Its Tenant cannot be known, and the world has a gap that says so.
+		return nil
+	}
+	var findings []Finding
+	for _, text := range c.world.Findings(access.Source{Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}, c.world.Resources) {
+		if slices.Contains(said, warningOf(Admission, text)) {
+			continue
+		}
+		if !c.live && strings.HasSuffix(text, "served cluster-scoped resource") {
+			text += " that is built in or has its CRD in the input"
+		}
+		findings = append(findings, warningOf(IneffectiveGrant, text))
+	}
+	return findings
+}

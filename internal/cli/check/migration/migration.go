@@ -1,0 +1,104 @@
+// Package migration finds the objects of a cluster that Tenure treats differently from Capsule.
+package migration
+
+import (
+	"slices"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/cli/check"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+)
+
+// Differs is the severity of these findings, which are neither refusals nor warnings.
+const Differs check.Severity = "differs"
+
+// Row is one row of the table of differences in docs/migrating.md.
+type Row struct {
+	// ID is part of the JSON output, and does not change.
+	ID check.Rule
+	// Detectors are none where no object shows the difference.
+	Detectors []Detector
+}
+
+// Detector reports the fields of one object that a difference concerns.
+type Detector func(w *snapshot.World, object client.Object, report reporter)
+
+type reporter func(path *field.Path, message string)
+
+// Rows are in the order of the table.
+var Rows = []Row{
+	{"webhooks", []Detector{on(handWrittenWebhooks)}},
+	{"object-labels", []Detector{objectLabels}},
+	{"validation", []Detector{invalidValues}},
+	{"refusals", nil},
+	{"updates", nil},
+	{"v1beta1", nil},
+	{"owners", []Detector{on(ownerMetadata)}},
+	{"promotion", []Detector{on(idlePromotion), on(promotionWithoutRoles)}},
+	{"membership", []Detector{on(strayNamespace)}},
+	{"namespace-metadata", []Detector{on(namespaceMetadata), on(staleNodeSelector)}},
+	{"cordon", []Detector{on(cordonedTenant), on(cordonedNamespace)}},
+	{"deletion", nil},
+	{"class-lists", []Detector{on(classLists)}},
+	{"policy-reach", []Detector{on(policyReach)}},
+	{"rule-reach", []Detector{on(ruleReach)}},
+	{"templates", []Detector{withdrawnFunctions}},
+	{"limits", []Detector{on(sharedLimits), on(quotaOutsideTenants)}},
+	{"custom-quotas", []Detector{customQuota}},
+	{"pools", []Detector{on(waitingClaim)}},
+	{"replication-rights", []Detector{on(authorless)}},
+	{"replication-items", []Detector{replicatedItems}},
+	{"proxy-views", nil},
+	{"proxy-grants", []Detector{on(nodesByMembership), on(globalGrants)}},
+	{"proxy-settings", []Detector{on(delegation)}},
+	{"proxy-writes", []Detector{grantedWrites}},
+	{"proxy-flags", nil},
+	{"netbird", []Detector{netBirdObject}},
+	{"status", nil},
+}
+
+// FurtherKinds are those that Differences needs besides check.FurtherKinds.
+var FurtherKinds = []client.Object{&networkingv1.NetworkPolicy{}}
+
+// RanCapsule reports whether a cluster has what only Capsule needs: its kind for reservations, or webhook entries in the configuration.
+func RanCapsule(w *snapshot.World) bool {
+	return len(handWritten(&w.Configuration().Spec)) > 0 || slices.ContainsFunc(w.Resources, func(resource metav1.APIResource) bool {
+		return resource.Group == v1beta2.GroupVersion.Group && resource.Kind == "QuantityLedger"
+	})
+}
+
+// Differences looks at a world's objects and the further ones, row by row.
+func Differences(w *snapshot.World, further []client.Object) []check.Finding {
+	findings, objects := []check.Finding{}, slices.Concat(w.Objects, further)
+	for _, row := range Rows {
+		for _, detect := range row.Detectors {
+			for _, object := range objects {
+				detect(w, object, func(path *field.Path, message string) {
+					key := snapshot.KeyOf(object)
+					finding := check.Finding{Severity: Differs, Rule: row.ID, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, Message: message}
+					if path != nil {
+						finding.Field = path.String()
+					}
+					findings = append(findings, finding)
+				})
+			}
+		}
+	}
+	return findings
+}
+
+// on makes a detector of a function for one type.
+func on[T client.Object](detect func(*snapshot.World, T, reporter)) Detector {
+	return func(w *snapshot.World, object client.Object, report reporter) {
+		if typed, is := object.(T); is {
+			detect(w, typed, report)
+		}
+	}
+}
+
+var spec = field.NewPath("spec")

@@ -1,0 +1,141 @@
+package doctor
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	registration "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/kube/install"
+)
+
+const (
+	nameLabel      = "app.kubernetes.io/name"
+	componentLabel = "app.kubernetes.io/component"
+)
+
+// Fact is something that was read, or the reason why it could not be. An object that does not exist is nil, and no error.
+type Fact[T any] struct {
+	Value T
+	Err   error
+}
+
+// Facts is all that the checks know.
+type Facts struct {
+	Now               time.Time
+	Identity          install.Identity
+	ConfigurationName string
+
+	// Shipped are this binary's CRDs, and CRDs the cluster's of those names.
+	Shipped       []*apiextensionsv1.CustomResourceDefinition
+	CRDs          Fact[map[string]*apiextensionsv1.CustomResourceDefinition]
+	Configuration Fact[*v1beta2.CapsuleConfiguration]
+	// Webhooks, Deployments and Bindings are all that the cluster has. Leases are those named like the leader's.
+	Webhooks    Fact[[]WebhookConfiguration]
+	Deployments Fact[[]appsv1.Deployment]
+	Bindings    Fact[[]rbacv1.ClusterRoleBinding]
+	Leases      Fact[[]coordinationv1.Lease]
+	// Probe is the outcome of install.Probe.
+	Probe          error
+	Secrets        map[types.NamespacedName]Fact[*corev1.Secret]
+	Manager, Proxy Fact[Rights]
+}
+
+// WebhookConfiguration is a mutating or a validating one.
+type WebhookConfiguration struct {
+	Kind string
+	metav1.ObjectMeta
+	Entries []WebhookEntry
+}
+
+// WebhookEntry is one webhook.
+type WebhookEntry struct {
+	Name    string
+	Address registration.WebhookClientConfig
+}
+
+// Rights is how an account compares with its shipped roles.
+type Rights struct {
+	Exists   bool
+	Lacks    []authorizationv1.ResourceAttributes
+	Almighty bool
+}
+
+func (e WebhookEntry) own() bool { return strings.HasSuffix(e.Name, install.WebhookSuffix) }
+
+// ownWebhooks returns the configurations that have entries of Tenure's, with only those.
+func (f *Facts) ownWebhooks() (own []WebhookConfiguration) {
+	for _, configuration := range f.Webhooks.Value {
+		configuration.Entries = slices.DeleteFunc(slices.Clone(configuration.Entries), func(entry WebhookEntry) bool { return !entry.own() })
+		if len(configuration.Entries) > 0 {
+			own = append(own, configuration)
+		}
+	}
+	return own
+}
+
+// outside reports whether the manager runs outside the cluster, as under `tenure up`.
+func (f *Facts) outside() bool {
+	own := f.ownWebhooks()
+	return len(own) > 0 && own[0].Entries[0].Address.URL != nil && f.deployment("manager") == nil
+}
+
+func (f *Facts) absent() bool {
+	return f.CRDs.Err == nil && len(f.CRDs.Value) == 0 && f.Webhooks.Err == nil && len(f.ownWebhooks()) == 0 && f.deployment("manager") == nil
+}
+
+// removed reports whether the manager has lost its role, as after `helm uninstall`.
+func (f *Facts) removed() bool {
+	return f.Bindings.Err == nil && f.binding(install.ManagerRole) == nil && f.deployment("manager") == nil
+}
+
+// deployment returns the chart's Deployment of a component, or nil.
+func (f *Facts) deployment(component string) *appsv1.Deployment {
+	for i, deployment := range f.Deployments.Value {
+		if deployment.Namespace == f.Identity.Namespace && deployment.Labels[nameLabel] == "tenure" && deployment.Labels[componentLabel] == component {
+			return &f.Deployments.Value[i]
+		}
+	}
+	return nil
+}
+
+func (f *Facts) binding(name string) *rbacv1.ClusterRoleBinding {
+	if i := slices.IndexFunc(f.Bindings.Value, func(binding rbacv1.ClusterRoleBinding) bool { return binding.Name == name }); i >= 0 {
+		return &f.Bindings.Value[i]
+	}
+	return nil
+}
+
+// webhookSecret names the Secret from which the manager serves a configuration's webhooks.
+func (f *Facts) webhookSecret(configuration WebhookConfiguration) types.NamespacedName {
+	if namespace, name, marked := strings.Cut(configuration.Annotations[install.CertificateAnnotation], "/"); marked {
+		return types.NamespacedName{Namespace: namespace, Name: name}
+	}
+	name := "capsule-tls"
+	if active := f.Configuration.Value; active != nil && active.Spec.Overrides != nil {
+		name = active.Spec.Overrides.TLSSecretName
+	}
+	return types.NamespacedName{Namespace: f.Identity.Namespace, Name: name}
+}
+
+// proxySecret names the Secret that the chart mounts in the proxy, if it runs one.
+func (f *Facts) proxySecret() (types.NamespacedName, bool) {
+	if proxy := f.deployment("proxy"); proxy != nil {
+		for _, volume := range proxy.Spec.Template.Spec.Volumes {
+			if volume.Name == "tls" && volume.Secret != nil {
+				return types.NamespacedName{Namespace: proxy.Namespace, Name: volume.Secret.SecretName}, true
+			}
+		}
+	}
+	return types.NamespacedName{}, false
+}

@@ -1,0 +1,152 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	registration "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/kube/install"
+	"github.com/tenure-project/tenure/internal/kube/scheme"
+)
+
+// requestLimit outlasts a call to a webhook that never answers.
+const requestLimit = 45 * time.Second
+
+// Target says which installation to examine. What it leaves empty is found in the cluster, or else is the default.
+type Target struct {
+	install.Identity
+	ConfigurationName string
+}
+
+// Gather reads the facts, and stores nothing. It fails only if the API server cannot be asked at all.
+func Gather(ctx context.Context, config *rest.Config, target Target) (*Facts, error) {
+	config = rest.CopyConfig(config)
+	config.Timeout = requestLimit
+	c, err := client.New(config, client.Options{Scheme: scheme.New()})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := c.RESTMapper().RESTMapping(corev1.SchemeGroupVersion.WithKind("Namespace").GroupKind()); err != nil {
+		return nil, fmt.Errorf("reaching the cluster at %s: %w", config.Host, err)
+	}
+	f := &Facts{Now: time.Now()}
+	if f.Shipped, err = install.Definitions(); err != nil {
+		return nil, err
+	}
+	f.CRDs, f.Webhooks, f.Probe = readCRDs(ctx, c, f.Shipped), readWebhooks(ctx, c), install.Probe(ctx, c)
+
+	var (
+		deployments appsv1.DeploymentList
+		bindings    rbacv1.ClusterRoleBindingList
+		leases      coordinationv1.LeaseList
+	)
+	f.Deployments.Err = c.List(ctx, &deployments)
+	f.Bindings.Err = c.List(ctx, &bindings)
+	f.Leases.Err = c.List(ctx, &leases, client.MatchingFields{"metadata.name": install.LeaderLease})
+	f.Deployments.Value, f.Bindings.Value, f.Leases.Value = deployments.Items, bindings.Items, leases.Items
+
+	f.locate(target)
+	if err := f.Identity.Validate(); err != nil {
+		return nil, err
+	}
+	f.Configuration = read[v1beta2.CapsuleConfiguration](ctx, c, types.NamespacedName{Name: f.ConfigurationName})
+	f.readSecrets(ctx, c)
+	roles, err := install.RBAC(f.Identity)
+	if err != nil {
+		return nil, err
+	}
+	f.Manager, f.Proxy = readRights(ctx, c, f.Identity.Manager(), roles), readRights(ctx, c, f.Identity.Proxy(), roles)
+	return f, nil
+}
+
+// locate takes the manager's identity from its binding, and the configuration from the webhooks that it owns.
+func (f *Facts) locate(target Target) {
+	found, configuration := install.DefaultIdentity(), "default"
+	if binding := f.binding(install.ManagerRole); binding != nil && len(binding.Subjects) > 0 && binding.Subjects[0].Kind == rbacv1.ServiceAccountKind {
+		found = install.Identity{Namespace: binding.Subjects[0].Namespace, ServiceAccount: binding.Subjects[0].Name}
+	}
+	if own := f.ownWebhooks(); len(own) > 0 && len(own[0].OwnerReferences) > 0 {
+		configuration = own[0].OwnerReferences[0].Name
+	}
+	f.Identity = install.Identity{Namespace: cmp.Or(target.Namespace, found.Namespace), ServiceAccount: cmp.Or(target.ServiceAccount, found.ServiceAccount)}
+	f.ConfigurationName = cmp.Or(target.ConfigurationName, configuration)
+}
+
+func read[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, c client.Reader, key types.NamespacedName) Fact[*T] {
+	object := new(T)
+	switch err := c.Get(ctx, key, P(object)); {
+	case err == nil:
+		return Fact[*T]{Value: object}
+	case apierrors.IsNotFound(err), meta.IsNoMatchError(err):
+		return Fact[*T]{}
+	default:
+		return Fact[*T]{Err: err}
+	}
+}
+
+func readCRDs(ctx context.Context, c client.Reader, shipped []*apiextensionsv1.CustomResourceDefinition) (all Fact[map[string]*apiextensionsv1.CustomResourceDefinition]) {
+	all.Value = map[string]*apiextensionsv1.CustomResourceDefinition{}
+	for _, want := range shipped {
+		one := read[apiextensionsv1.CustomResourceDefinition](ctx, c, types.NamespacedName{Name: want.Name})
+		if all.Err = one.Err; all.Err != nil {
+			break
+		}
+		if one.Value != nil {
+			all.Value[want.Name] = one.Value
+		}
+	}
+	return all
+}
+
+func readWebhooks(ctx context.Context, c client.Reader) (all Fact[[]WebhookConfiguration]) {
+	var (
+		mutating   registration.MutatingWebhookConfigurationList
+		validating registration.ValidatingWebhookConfigurationList
+	)
+	if all.Err = cmp.Or(c.List(ctx, &mutating), c.List(ctx, &validating)); all.Err != nil {
+		return all
+	}
+	for _, item := range mutating.Items {
+		configuration := WebhookConfiguration{Kind: mutatingKind, ObjectMeta: item.ObjectMeta}
+		for _, hook := range item.Webhooks {
+			configuration.Entries = append(configuration.Entries, WebhookEntry{hook.Name, hook.ClientConfig})
+		}
+		all.Value = append(all.Value, configuration)
+	}
+	for _, item := range validating.Items {
+		configuration := WebhookConfiguration{Kind: validatingKind, ObjectMeta: item.ObjectMeta}
+		for _, hook := range item.Webhooks {
+			configuration.Entries = append(configuration.Entries, WebhookEntry{hook.Name, hook.ClientConfig})
+		}
+		all.Value = append(all.Value, configuration)
+	}
+	return all
+}
+
+func (f *Facts) readSecrets(ctx context.Context, c client.Reader) {
+	f.Secrets = map[types.NamespacedName]Fact[*corev1.Secret]{}
+	for _, configuration := range f.ownWebhooks() {
+		key := f.webhookSecret(configuration)
+		f.Secrets[key] = read[corev1.Secret](ctx, c, key)
+	}
+	if key, mounted := f.proxySecret(); mounted {
+		f.Secrets[key] = read[corev1.Secret](ctx, c, key)
+	}
+}

@@ -1,0 +1,149 @@
+package manifests
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	kjson "sigs.k8s.io/json"
+)
+
+// decode returns an object in any case, so that a problem can name it.
+func (k *kinds) decode(gvk schema.GroupVersionKind, fields object, written *source) (client.Object, []Problem) {
+	if gvk == oldTenantKind {
+		return k.decodeOldTenant(fields, written)
+	}
+	if kind, strict := k.strict[gvk]; strict {
+		return kind.decode(k.newObject(gvk), fields, written)
+	}
+	if problem, unserved := k.unserved(gvk); unserved {
+		return metadataOf(gvk, fields), []Problem{problem}
+	}
+	// Other kinds may be newer than this program, encrypted, or patches: none of that is a fault here.
+	if typed := k.newObject(gvk); k.scheme.Recognizes(gvk) {
+		if _, err := unmarshal(fields, typed); err == nil {
+			return typed, nil
+		}
+	}
+	return metadataOf(gvk, fields), nil
+}
+
+func (k *kinds) newObject(gvk schema.GroupVersionKind) client.Object {
+	created, _ := k.scheme.New(gvk)
+	typed, ok := created.(client.Object)
+	if !ok {
+		typed = &metav1.PartialObjectMetadata{}
+	}
+	typed.GetObjectKind().SetGroupVersionKind(gvk)
+	return typed
+}
+
+func metadataOf(gvk schema.GroupVersionKind, fields object) client.Object {
+	partial := &metav1.PartialObjectMetadata{}
+	partial.SetGroupVersionKind(gvk)
+	// A field of the wrong type is left out, and the others are still decoded.
+	_, _ = unmarshal(object{"metadata": fields["metadata"]}, partial)
+	return partial
+}
+
+func (s strictKind) decode(typed client.Object, fields object, written *source) (client.Object, []Problem) {
+	var unknown []string
+	var invalid field.ErrorList
+	if s.schema != nil {
+		compiled, err := s.schema()
+		if err != nil {
+			return typed, []Problem{{Detail: "the kind's schema is unusable: " + err.Error()}}
+		}
+		unknown, invalid = compiled.admit(fields)
+	}
+	problems := problemsOf(invalid)
+
+	alsoUnknown, err := unmarshal(fields, typed)
+	if err != nil && len(problems) == 0 {
+		problems = append(problems, decodingProblem(err))
+	}
+	s.complete(typed)
+	if err == nil {
+		problems = append(problems, problemsOf(s.validateMetadata(typed))...)
+	}
+	if s.schema != nil {
+		// A CRD's schema has the last word on all but the metadata, which it does not describe.
+		alsoUnknown = slices.DeleteFunc(alsoUnknown, func(path string) bool { return !strings.HasPrefix(path, "metadata.") })
+	}
+	for _, path := range slices.Concat(unknown, alsoUnknown) {
+		problems = append(problems, unknownField(reflect.TypeOf(typed), written, path))
+	}
+	// The validators range over maps.
+	slices.SortFunc(problems, func(a, b Problem) int { return strings.Compare(a.String(), b.String()) })
+	return typed, slices.Compact(problems)
+}
+
+// complete makes the changes to metadata that the API server makes.
+func (s strictKind) complete(typed client.Object) {
+	if !s.namespaced {
+		typed.SetNamespace("")
+	}
+	if namespace, ok := typed.(*corev1.Namespace); ok && namespace.Name != "" {
+		metav1.SetMetaDataLabel(&namespace.ObjectMeta, corev1.LabelMetadataName, namespace.Name)
+	}
+}
+
+func (s strictKind) validateMetadata(typed client.Object) field.ErrorList {
+	// The namespace may come from kubectl's context, and the name from generateName.
+	errs := apivalidation.ValidateObjectMetaAccessor(typed, typed.GetNamespace() != "", s.validName, field.NewPath("metadata"))
+	return slices.DeleteFunc(errs, func(err *field.Error) bool {
+		return err.Field == "metadata.name" && typed.GetName() == "" && typed.GetGenerateName() != ""
+	})
+}
+
+// unmarshal decodes as the API server does, with regard to case, and returns the paths of unknown fields.
+func unmarshal(fields object, into metav1.Object) ([]string, error) {
+	encoded, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
+	faults, err := kjson.UnmarshalStrict(encoded, into, kjson.DisallowUnknownFields)
+	var unknown []string
+	for _, fault := range faults {
+		if located, ok := errors.AsType[kjson.FieldError](fault); ok {
+			unknown = append(unknown, located.FieldPath())
+		}
+	}
+	return unknown, err
+}
+
+func decodingProblem(err error) Problem {
+	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return Problem{Detail: err.Error()}
+	}
+	wanted := mismatch.Type.Kind().String()
+	switch mismatch.Type.Kind() {
+	case reflect.Struct, reflect.Map:
+		wanted = "object"
+	case reflect.Slice:
+		wanted = "array"
+	}
+	return Problem{Field: mismatch.Field, Detail: fmt.Sprintf("expected %s, found %s", wanted, mismatch.Value)}
+}
+
+func problemsOf(errs field.ErrorList) []Problem {
+	var problems []Problem
+	for _, err := range errs {
+		problem := Problem{Field: err.Field, Detail: err.ErrorBody()}
+		if err.Field == (*field.Path)(nil).String() {
+			problem.Field = ""
+		}
+		problems = append(problems, problem)
+	}
+	return problems
+}

@@ -1,0 +1,113 @@
+// Package manifests reads manifests as people save them, and judges each as the API server's schema would.
+package manifests
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Limits on what one call of Read accepts.
+const (
+	// MaxFileBytes bounds one file, or standard input.
+	MaxFileBytes = 16 << 20
+	// MaxTotalBytes bounds all files together.
+	MaxTotalBytes = 128 << 20
+	// MaxDepth bounds the nesting of mappings and lists.
+	MaxDepth = 100
+	// MaxAliasBytes bounds what all aliases together expand to.
+	MaxAliasBytes = 16 << 20
+)
+
+// Stdin is the File of documents that were read from the path "-".
+const Stdin = "<stdin>"
+
+// Document is one object of a manifest.
+type Document struct {
+	// Object is typed where the kind is known, and otherwise a *metav1.PartialObjectMetadata.
+	// Its TypeMeta is set. If there are Problems, it may lack what could not be decoded.
+	Object client.Object
+	File   string
+	Line   int
+	// Problems are the API server's grounds to refuse the document, before any webhook sees it.
+	Problems []Problem
+
+	source *source
+	fields object
+}
+
+// Problem is one fault of a document.
+type Problem struct {
+	// Field is a path such as spec.owners[0].kind. It is empty if no one field is at fault.
+	Field string
+	// Detail says what is wrong with the field.
+	Detail string
+	// Unknown is true for a field that the kind does not have. The rest of the object is intact.
+	Unknown bool
+}
+
+func (p Problem) String() string {
+	if p.Field == "" {
+		return p.Detail
+	}
+	return p.Field + ": " + p.Detail
+}
+
+// Err returns the Problems, each with its file and line, or nil if there are none.
+func (d Document) Err() error {
+	var errs []error
+	for _, problem := range d.Problems {
+		kind := d.Object.GetObjectKind().GroupVersionKind().Kind
+		errs = append(errs, fmt.Errorf("%s:%d: %s %q: %s", d.File, d.LineOf(problem.Field), kind, d.Object.GetName(), problem))
+	}
+	return errors.Join(errs...)
+}
+
+// Decode reads the document again into another type. Fields that the type lacks are left out.
+func (d Document) Decode(into metav1.Object) error {
+	_, err := unmarshal(d.fields, into)
+	return err
+}
+
+// LineOf returns the line of a field, or of the nearest enclosing one that is written down.
+func (d Document) LineOf(path string) int {
+	if steps := d.source.follow(path); len(steps) > 0 {
+		return steps[len(steps)-1].line
+	}
+	return d.Line
+}
+
+// Read returns the objects in files, in folders and their subfolders, and for "-" in stdin.
+// It fails on what cannot be read at all. An object that merely is invalid comes with an Err.
+func Read(paths []string, stdin io.Reader) ([]Document, error) {
+	return (&reader{stdin: stdin}).readAll(paths)
+}
+
+func (r *reader) readAll(paths []string) ([]Document, error) {
+	known, err := loadKinds()
+	if err != nil {
+		return nil, fmt.Errorf("loading Tenure's own schemas: %w", err)
+	}
+	r.kinds, r.manifestsIn = known, map[string]int{}
+	for _, path := range paths {
+		if err := r.readPath(path); err != nil {
+			return nil, err
+		}
+	}
+	return r.documents, nil
+}
+
+// lineError is a fault at a line of the file being read.
+type lineError struct {
+	line  int
+	cause string
+}
+
+func (e *lineError) Error() string { return fmt.Sprintf("%d: %s", e.line, e.cause) }
+
+func errorAt(line int, format string, args ...any) error {
+	return &lineError{line: line, cause: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,64 @@
+package manifests
+
+import (
+	"context"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+)
+
+// customSchema is one version of a CRD, compiled by the API server's own libraries.
+type customSchema struct {
+	structural *structuralschema.Structural
+	validator  reusingValidator
+	// rules is nil if the schema has no CEL rule.
+	rules         *cel.Validator
+	ignoresStatus bool
+}
+
+func compileSchema(version apiextensionsv1.CustomResourceDefinitionVersion) (*customSchema, error) {
+	var props apiextensions.JSONSchemaProps
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &props, nil); err != nil {
+		return nil, err
+	}
+	structural, err := structuralschema.NewStructural(&props)
+	if err != nil {
+		return nil, err
+	}
+	_, openAPI, err := validation.NewSchemaValidator(&props)
+	if err != nil {
+		return nil, err
+	}
+	return &customSchema{
+		structural:    structural,
+		validator:     newReusingValidator(openAPI),
+		rules:         cel.NewValidator(structural, true, celconfig.PerCallLimit),
+		ignoresStatus: version.Subresources != nil && version.Subresources.Status != nil,
+	}, nil
+}
+
+// admit prunes and defaults the fields in place and validates them, as a create does.
+func (s *customSchema) admit(fields object) (unknown []string, invalid field.ErrorList) {
+	if s.ignoresStatus {
+		delete(fields, "status")
+	}
+	unknown = pruning.PruneWithOptions(fields, s.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+	defaulting.PruneNonNullableNullsWithoutDefaults(fields, s.structural)
+	defaulting.Default(fields, s.structural)
+
+	invalid = validation.ValidateCustomResource(nil, fields, s.validator)
+	invalid = append(invalid, listtype.ValidateListSetsAndMaps(nil, s.structural, fields)...)
+	// Rules take for granted what the schema promises.
+	if len(invalid) == 0 && s.rules != nil {
+		invalid, _ = s.rules.Validate(context.Background(), nil, s.structural, fields, nil, celconfig.RuntimeCELCostBudget)
+	}
+	return unknown, invalid
+}

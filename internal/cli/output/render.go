@@ -1,0 +1,165 @@
+// Package output writes answers for terminals, spreadsheets, pull requests and programs. In each,
+// a name from a manifest stays text.
+package output
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+	"unicode/utf16"
+
+	"golang.org/x/term"
+	"sigs.k8s.io/yaml"
+)
+
+// Safe spells out the characters that could move the cursor, start a line or reorder text.
+func Safe(text string) string {
+	if !strings.ContainsFunc(text, unsafe) {
+		return text
+	}
+	var safe strings.Builder
+	for _, r := range text {
+		if unsafe(r) {
+			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+func unsafe(r rune) bool { return !unicode.IsGraphic(r) || r == unicode.ReplacementChar }
+
+// Colour is an ANSI colour.
+type Colour string
+
+// The colours.
+const (
+	Red    Colour = "31"
+	Green  Colour = "32"
+	Yellow Colour = "33"
+)
+
+// Paint returns safe text, in colour only if out is a terminal and NO_COLOR is not set.
+func Paint(out io.Writer, colour Colour, text string) string {
+	file, isFile := out.(*os.File)
+	if !isFile || !term.IsTerminal(int(file.Fd())) || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" {
+		return Safe(text)
+	}
+	return "\x1b[" + string(colour) + "m" + Safe(text) + "\x1b[0m"
+}
+
+// JSON writes a value, indented. It also escapes the unsafe characters that JSON would let stand.
+func JSON[T any](out io.Writer, value T) error {
+	var encoded, safe strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	safe.Grow(encoded.Len())
+	for _, r := range encoded.String() {
+		if r == '\n' || !unsafe(r) {
+			safe.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&safe, `\u%04x`, unit)
+		}
+	}
+	_, err := io.WriteString(out, safe.String())
+	return err
+}
+
+// YAML writes a value with the field names of its JSON.
+func YAML[T any](out io.Writer, value T) error {
+	encoded, err := yaml.Marshal(value)
+	if err == nil {
+		_, err = out.Write(encoded)
+	}
+	return err
+}
+
+// Table is rows of text under a header.
+type Table struct {
+	Header []string
+	Rows   [][]string
+}
+
+// Add appends a row.
+func (t *Table) Add(cells ...string) { t.Rows = append(t.Rows, cells) }
+
+// Text writes aligned columns, with a dash for an empty cell.
+func (t *Table) Text(out io.Writer) error {
+	columns := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(columns, strings.ToUpper(strings.Join(t.Header, "\t")))
+	for _, row := range t.Rows {
+		fmt.Fprintln(columns, strings.Join(each(row, func(cell string) string {
+			if cell == "" {
+				return "-"
+			}
+			return Safe(cell)
+		}), "\t"))
+	}
+	return columns.Flush()
+}
+
+// CSV puts an apostrophe before each cell that a spreadsheet would take for a formula.
+func (t *Table) CSV(out io.Writer) error {
+	records := [][]string{t.Header}
+	for _, row := range t.Rows {
+		records = append(records, each(row, func(cell string) string {
+			cell = Safe(cell)
+			if start := strings.TrimSpace(cell); start != "" && strings.ContainsRune("=+-@＝＋－＠", []rune(start)[0]) {
+				cell = "'" + cell
+			}
+			// Where the list separator is a semicolon, what follows one starts a cell.
+			return afterSemicolon.Replace(cell)
+		}))
+	}
+	return csv.NewWriter(out).WriteAll(records)
+}
+
+var afterSemicolon = strings.NewReplacer(";=", ";'=", ";+", ";'+", ";-", ";'-", ";@", ";'@")
+
+// Markdown writes a table whose cells must be Markdown already.
+func (t *Table) Markdown(out io.Writer) error {
+	var table strings.Builder
+	for _, row := range append([][]string{t.Header, each(t.Header, func(string) string { return "---" })}, t.Rows...) {
+		table.WriteString("| " + strings.Join(row, " | ") + " |\n")
+	}
+	_, err := io.WriteString(out, table.String())
+	return err
+}
+
+// Code returns text as a code span for a table cell. Unlike escapes, that also stops links and mentions.
+func Code(text string) string {
+	if text == "" {
+		return ""
+	}
+	// Renderers disagree on a backslash before a pipe, so one is never left there.
+	text = strings.NewReplacer(`\|`, `\x5c\|`, "|", `\|`).Replace(Safe(text))
+	fence := "`"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	if len(fence) > 1 || strings.HasSuffix(text, `\`) {
+		text = " " + text + " "
+	}
+	return fence + text + fence
+}
+
+func each(cells []string, change func(string) string) []string {
+	changed := make([]string, len(cells))
+	for i, cell := range cells {
+		changed[i] = change(cell)
+	}
+	return changed
+}

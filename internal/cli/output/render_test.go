@@ -1,0 +1,73 @@
+package output_test
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/tenure-project/tenure/internal/cli/output"
+)
+
+func TestSafeSpellsOutOnlyWhatIsNotText(t *testing.T) {
+	for text, want := range map[string]string{
+		"zoë 山田 <a&b>":    "zoë 山田 <a&b>",
+		"a\x1b[2J\r\n\tb": `a\x1b[2J\r\n\tb`,
+		"\u009b\u202e":    `\u009b\u202e`,
+		"a\u200b\u2028":   `a\u200b\u2028`,
+		"\xff":            `\ufffd`,
+	} {
+		if got := output.Safe(text); got != want {
+			t.Errorf("Safe(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestCSVDisarmsFormulasAndNothingElse(t *testing.T) {
+	for cell, want := range map[string]string{
+		"=1+1": "'=1+1", "+1": "'+1", "\u00a0=1": "'\u00a0=1", "-1": "'-1", "@a": "'@a", "＝1": "'＝1", "\t=1": `\t=1`, "a;=1": "a;'=1",
+		"a=1": "a=1", "a@b.example": "a@b.example", `a,"b"`: `a,"b"`,
+	} {
+		var out strings.Builder
+		table := output.Table{Header: []string{"name"}, Rows: [][]string{{cell}}}
+		if err := table.CSV(&out); err != nil {
+			t.Fatal(err)
+		}
+		records, err := csv.NewReader(strings.NewReader(out.String())).ReadAll()
+		if err != nil || len(records) != 2 || records[1][0] != want {
+			t.Errorf("%q is read back as %q, %v; want %q", cell, records, err, want)
+		}
+	}
+}
+
+func TestCodeCannotBeLeft(t *testing.T) {
+	for text, want := range map[string]string{
+		"": "", "@team <b>": "`@team <b>`", "a|b": "`a\\|b`", `a\|b`: "`a\\x5c\\|b`", "a\nb": "`a\\nb`",
+		"`a``": "``` `a`` ```", `a\`: "` a\\ `",
+	} {
+		if got := output.Code(text); got != want {
+			t.Errorf("Code(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func FuzzJSONKeepsANameAndShowsOnlyText(f *testing.F) {
+	for _, name := range []string{"zoë", "\x1b\x7f\u009b", "\u202e\\", "\U000e0041"} {
+		f.Add(name)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		name = strings.ToValidUTF8(name, "")
+		var out strings.Builder
+		var back string
+		if err := output.JSON(&out, name); err != nil {
+			t.Fatal(err)
+		}
+		if err := json.Unmarshal([]byte(out.String()), &back); err != nil || back != name {
+			t.Errorf("%q is read back as %q, %v", name, back, err)
+		}
+		if strings.ContainsFunc(strings.TrimSuffix(out.String(), "\n"), func(r rune) bool { return !unicode.IsGraphic(r) }) {
+			t.Errorf("%q has more than text", out.String())
+		}
+	})
+}

@@ -1,0 +1,126 @@
+package query
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// Fact is one piece of access, in the one spelling that it has however it was declared.
+type Fact struct {
+	// Subject is empty for what concerns everyone in the Tenant.
+	Subject v1beta2.Subject `json:"subject,omitzero"`
+	// With neither Tenant nor Namespace, it holds cluster-wide.
+	Tenant    string `json:"tenant,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	// Kind is standing, role, rule, grant, object, namespace, cordon, limit or network.
+	Kind   string `json:"kind"`
+	Access string `json:"access"`
+}
+
+// The kinds of fact.
+const (
+	standingKind  = "standing"
+	roleKind      = "role"
+	ruleKind      = "rule"
+	grantKind     = "grant"
+	objectKind    = "object"
+	namespaceKind = "namespace"
+	networkKind   = "network"
+	cordonKind    = "cordon"
+	limitKind     = "limit"
+)
+
+// Change is a fact that holds on one side only.
+type Change struct {
+	Fact
+	// Source is a declaration behind the difference.
+	Source string `json:"source,omitempty"`
+}
+
+// Difference is what a change of manifests does to access.
+type Difference struct {
+	Added   []Change `json:"added"`
+	Removed []Change `json:"removed"`
+}
+
+// Diff compares two worlds.
+func Diff(before, after *snapshot.World) Difference {
+	old, updated := together(func() side { return survey(before) }, func() side { return survey(after) })
+	lost, gained := old.rolesBeyond(updated), updated.rolesBeyond(old)
+	added, removed := together(
+		func() []Change { return updated.beyond(old, gained.worthSaying(lost)) },
+		func() []Change { return old.beyond(updated, lost.worthSaying(gained)) })
+	return Difference{Added: added, Removed: removed}
+}
+
+// together runs two functions at once.
+func together[T any](first, second func() T) (a, b T) {
+	var running sync.WaitGroup
+	running.Go(func() { a = first() })
+	b = second()
+	running.Wait()
+	return a, b
+}
+
+// beyond returns the access that this side has and the other lacks.
+func (s side) beyond(other side, roles []Change) []Change {
+	changes := append([]Change{}, slices.Concat(roles, s.grantsBeyond(other), s.objectsBeyond(other))...)
+	for fact, source := range s.facts {
+		if !other.has(fact) && !s.goesWithoutSaying(fact, other) {
+			changes = append(changes, Change{fact, source})
+		}
+	}
+	for fact, source := range other.denied {
+		if s.hasPlace(fact) && !s.denies(fact) {
+			changes = append(changes, Change{fact, source})
+		}
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return cmp.Or(CompareFacts(a.Fact, b.Fact), cmp.Compare(a.Source, b.Source)) })
+	return slices.CompactFunc(changes, func(a, b Change) bool { return a.Fact == b.Fact })
+}
+
+// CompareFacts orders facts by subject, then by place.
+func CompareFacts(a, b Fact) int {
+	return cmp.Or(tenancy.CompareSubjects(a.Subject, b.Subject), cmp.Compare(a.Tenant, b.Tenant), cmp.Compare(a.Namespace, b.Namespace),
+		cmp.Compare(b.Kind, a.Kind), cmp.Compare(a.Access, b.Access))
+}
+
+func (s side) has(fact Fact) bool {
+	_, holds := s.facts[fact]
+	return holds
+}
+
+// denies also finds a namespace's cordon in that of its Tenant.
+func (s side) denies(fact Fact) bool {
+	_, here := s.denied[fact]
+	fact.Namespace = ""
+	_, throughout := s.denied[fact]
+	return here || throughout
+}
+
+// hasPlace is false if this side lacks the fact's Tenant or namespace, whose limits are then beside the point.
+func (s side) hasPlace(fact Fact) bool {
+	if fact.Namespace != "" {
+		tenant := s.TenantOf(fact.Namespace)
+		return tenant != nil && tenant.Name == fact.Tenant
+	}
+	return fact.Tenant == "" || s.Tenant(fact.Tenant) != nil
+}
+
+// goesWithoutSaying is true of a new owner's membership, and of a new administrator's ownership.
+func (s side) goesWithoutSaying(fact Fact, other side) bool {
+	switch fact.Access {
+	case membership:
+		fact.Access = ownership
+	case ownership:
+		fact.Tenant, fact.Access = "", administration
+	default:
+		return false
+	}
+	return s.has(fact) && !other.has(fact)
+}

@@ -1,0 +1,275 @@
+package query
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// Explanation is the verdict on one caller's request.
+type Explanation struct {
+	Allowed bool  `json:"allowed"`
+	Access  Level `json:"access"`
+	// Namespaces are those that a Filtered answer covers, if it goes by namespace.
+	Namespaces []string `json:"namespaces,omitempty"`
+	Reasons    []string `json:"reasons"`
+	// NearestMiss is what comes closest to allowing a request that is not.
+	NearestMiss string `json:"nearestMiss,omitempty"`
+}
+
+// explainer gathers the reasons as it goes.
+type explainer struct {
+	*asker
+	caller   tenancy.Caller
+	bindings []access.Binding
+	Explanation
+	// vetoed says that admission refused, so that no right is missing.
+	vetoed bool
+	said   map[string]bool
+}
+
+// Explain says whether a caller may make a request through the proxy, and why.
+func Explain(w *snapshot.World, caller tenancy.Caller, q Question) Explanation {
+	e := decide(w, caller, q)
+	if !e.Allowed && !e.vetoed {
+		e.NearestMiss = e.nearestMiss()
+	}
+	return e.Explanation
+}
+
+func decide(w *snapshot.World, caller tenancy.Caller, q Question) *explainer {
+	e := newAsker(w, q).explainer(caller)
+	e.because("%s", standingOf(w, caller))
+	if scope := q.scope(w); scope == nil {
+		e.Access = e.inCluster()
+	} else {
+		e.Access = e.inEach(scope)
+	}
+	if e.Access == None && len(w.Gaps) > 0 && w.Live() && !e.vetoed {
+		e.Access = Unknown
+		e.because("what could not be read may allow it")
+	}
+	e.Allowed = e.Access == Full || e.Access == Filtered
+	return e
+}
+
+func (a *asker) explainer(caller tenancy.Caller) *explainer {
+	return &explainer{asker: a, caller: caller, bindings: a.BindingsOf(caller.Subjects()...), said: map[string]bool{}}
+}
+
+func (e *explainer) because(format string, args ...any) {
+	if reason := fmt.Sprintf(format, args...); !e.said[reason] {
+		e.Reasons, e.said[reason] = append(e.Reasons, reason), true
+	}
+}
+
+func standingOf(w *snapshot.World, caller tenancy.Caller) string {
+	class := map[tenancy.Class]string{
+		tenancy.Outsider: "neither a tenant user nor an administrator", tenancy.TenantUser: "a tenant user", tenancy.Administrator: "an administrator",
+	}[w.Classify(caller)]
+	var tenants []string
+	for _, grant := range w.GrantsOf(caller.Subjects()...) {
+		if grant.Tenant != "" {
+			tenants = append(tenants, grant.Tenant)
+		}
+	}
+	if len(tenants) == 0 {
+		return fmt.Sprintf("%s is %s, and a member of no Tenant", caller.Name, class)
+	}
+	return fmt.Sprintf("%s is %s, and a member of %s", caller.Name, class, policy.Enumerate(slices.Compact(slices.Sorted(slices.Values(tenants)))))
+}
+
+func (e *explainer) inEach(namespaces []string) Level {
+	if len(namespaces) == 0 {
+		e.because("the Tenant has no namespace")
+	}
+	var levels []Level
+	whole := e.asker
+	for _, namespace := range namespaces {
+		e.asker = whole.about(namespace)
+		level := e.byOwnRights(namespace)
+		if level != Full && e.aboutNamespaces() {
+			level = either(level, e.byProxy())
+		}
+		if levels = append(levels, level); level == Full || level == Filtered {
+			e.Namespaces = append(e.Namespaces, namespace)
+		}
+	}
+	e.asker = whole
+	if len(e.Namespaces) == len(namespaces) {
+		e.Namespaces = nil
+	}
+	level := either(levels...)
+	if level == Full && len(slices.Compact(levels)) > 1 {
+		return Filtered
+	}
+	return level
+}
+
+// either returns the most that any of the levels allows.
+func either(levels ...Level) Level {
+	for _, level := range []Level{Full, Filtered, Unknown} {
+		if slices.Contains(levels, level) {
+			return level
+		}
+	}
+	return None
+}
+
+func (e *explainer) inCluster() Level {
+	level := e.byOwnRights("")
+	if level == Full && e.needsOwnership() && e.aboutOne() && e.Classify(e.caller) == tenancy.TenantUser {
+		e.because("%s", confinedToOwned)
+		return Filtered
+	}
+	if level == Full {
+		return Full
+	}
+	return either(level, e.byProxy())
+}
+
+// byOwnRights asks RBAC and then admission, in one namespace or in none.
+func (e *explainer) byOwnRights(namespace string) Level {
+	level := None
+	if slices.Contains(e.caller.Groups, user.SystemPrivilegedGroup) {
+		level = Full
+		e.because("the API server allows the group %s everything", user.SystemPrivilegedGroup)
+	}
+	for _, binding := range e.bindings {
+		if binding.Namespace != "" && binding.Namespace != namespace {
+			continue
+		}
+		if e.roleAllows(binding.Role) {
+			level = Full
+			e.because("RBAC allows it to %s: %s", binding.Subject, e.through(binding))
+		} else if !e.KnowsRole(binding.Role) {
+			level = either(level, Unknown)
+			e.because("%s, whose rules are unknown", e.through(binding))
+		}
+	}
+	if level == None {
+		e.because("no binding allows it %s", where(namespace))
+	} else if refusal := e.refusal(e.caller, namespace); refusal != "" {
+		e.because("but admission refuses it: %s", refusal)
+		level, e.vetoed = None, true
+	}
+	return level
+}
+
+func where(namespace string) string {
+	if namespace == "" {
+		return "cluster-wide"
+	}
+	return "in " + namespace
+}
+
+func (e *explainer) byProxy() Level {
+	if !e.reads() {
+		return None
+	}
+	if e.Ignores(e.caller) {
+		e.because("the proxy ignores this caller")
+		return None
+	}
+	_, filtered := e.Filters(e.caller, e.Resource, e.Verb)
+	switch {
+	case !filtered:
+		return None
+	case e.Resource.Namespaced:
+		return e.acrossNamespaces()
+	}
+	level := e.byGrants()
+	if level != Filtered && e.FollowsNodes(e.resource().GroupResource()) {
+		level = either(level, e.alongWithNodes())
+	}
+	if level == None && e.Verb != access.Get {
+		e.because("no grant opens any, so the proxy answers with an empty list")
+	}
+	return level
+}
+
+func (e *explainer) acrossNamespaces() Level {
+	candidates := e.Candidates(e.caller, e.resource().GroupResource())
+	e.Namespaces = e.AllowedIn(e.caller, e.request(), candidates)
+	level := None
+	for _, binding := range e.bindings {
+		if _, candidate := slices.BinarySearch(candidates, binding.Namespace); candidate && e.roleAllows(binding.Role) {
+			level = Filtered
+			e.because("the proxy includes %s: %s", binding.Namespace, e.through(binding))
+		} else if candidate && !e.KnowsRole(binding.Role) {
+			level = either(level, Unknown)
+			e.because("%s, whose rules are unknown", e.through(binding))
+		}
+	}
+	if level == None {
+		e.because("RBAC allows it in none of the caller's tenant namespaces, so the proxy answers with an empty list")
+	}
+	return level
+}
+
+func (e *explainer) byGrants() Level {
+	if e.Absent {
+		e.because("there is no such object")
+		return None
+	}
+	level := None
+	for _, grant := range e.GrantsOf(e.caller.Subjects()...) {
+		if opens := e.grantLevel(grant); opens != None {
+			level = either(level, opens)
+			e.because("the proxy shows %s %s, by %s", grant.Subject, grant.Condition(e.resource(), e.Verb), grant.Origin())
+		}
+	}
+	if e.aboutNamespaces() && e.Options.Reflection && e.WorksInTenants(e.caller) {
+		for _, binding := range e.bindings {
+			if binding.Namespace != "" && (e.Name == "" || e.Name == binding.Namespace) {
+				level = Filtered
+				e.because("the proxy shows %s, since %s names %s", binding.Namespace, bindingName(binding.NamespacedName), binding.Subject)
+			}
+		}
+	}
+	if level == Unknown {
+		e.because("whether %q is one of them depends on its labels, which are unknown", e.Name)
+	}
+	return level
+}
+
+// grantLevel is Unknown for an object whose labels would decide.
+func (a *asker) grantLevel(grant access.Grant) Level {
+	switch {
+	case a.Absent || !grant.Opens(a.resource(), a.Verb, a.Object):
+		return None
+	case a.Name == "" || a.Object != nil:
+		return Filtered
+	}
+	switch opens, decided := grant.OpensName(a.resource(), a.Verb, a.Name); {
+	case !decided:
+		return Unknown
+	case opens:
+		return Filtered
+	}
+	return None
+}
+
+func (e *explainer) alongWithNodes() Level {
+	nodes, err := e.ResourceNamed(access.Nodes.Resource, false)
+	if err != nil {
+		return Unknown
+	}
+	// Node metrics carry their node's labels.
+	ofNodes := newAsker(e.World, Question{Verb: e.Verb, Resource: nodes, Name: e.Name, Object: e.Object, Absent: e.Absent}).explainer(e.caller)
+	level := ofNodes.inCluster()
+	e.because("node metrics are visible along with the node of the same name")
+	for _, reason := range ofNodes.Reasons {
+		e.because("%s", reason)
+	}
+	if level == Full {
+		return Filtered
+	}
+	return level
+}

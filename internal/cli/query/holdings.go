@@ -1,0 +1,209 @@
+package query
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// Source is a place that gives a role or a grant.
+type Source struct {
+	// Kind is owner, additional binding, rule binding, rule promotion, TenantOwner, promotion, administrator or setting.
+	Kind string `json:"kind"`
+	// Declaration names the object, and the field in it.
+	Declaration string `json:"declaration"`
+}
+
+func (s Source) String() string { return s.Declaration }
+
+// RoleHolder is a subject with a ClusterRole in each namespace of a Tenant, or in those that its sources select.
+type RoleHolder struct {
+	Tenant  string          `json:"tenant"`
+	Role    string          `json:"role"`
+	Subject v1beta2.Subject `json:"subject"`
+	Sources []Source        `json:"sources"`
+	// RoleUnknown says that the role is neither built in nor among what was read.
+	RoleUnknown bool `json:"roleUnknown,omitempty"`
+}
+
+// GrantHolder is a subject with a cluster-wide grant.
+type GrantHolder struct {
+	// Tenant is empty for GlobalProxySettings.
+	Tenant  string          `json:"tenant,omitempty"`
+	Subject v1beta2.Subject `json:"subject"`
+	Grant   string          `json:"grant"`
+	Source  Source          `json:"source"`
+}
+
+// Holdings is who holds what, sorted by Tenant.
+type Holdings struct {
+	Tenants []string      `json:"tenants"`
+	Roles   []RoleHolder  `json:"roles"`
+	Grants  []GrantHolder `json:"grants"`
+}
+
+// ListHoldings returns the holdings in one Tenant, with the global grants of its subjects, or in all if that is "".
+func ListHoldings(w *snapshot.World, only string, ignore []v1beta2.OwnerKind) Holdings {
+	all := Holdings{Tenants: append([]string{}, w.TenantNames()...), Roles: []RoleHolder{}, Grants: []GrantHolder{}}
+	if only != "" {
+		all.Tenants = []string{only}
+	}
+	involved := map[v1beta2.Subject]bool{}
+	for _, name := range all.Tenants {
+		for _, held := range holdersOf(w, w.Tenant(name)) {
+			if involved[held.Subject] = true; !slices.Contains(ignore, held.Subject.Kind) {
+				all.Roles = append(all.Roles, held)
+			}
+		}
+	}
+	for _, held := range grantHolders(w) {
+		involved[held.Subject] = involved[held.Subject] || held.Tenant == only
+		if !slices.Contains(ignore, held.Subject.Kind) && (only == "" || held.Tenant == only || (held.Tenant == "" && involved[held.Subject])) {
+			all.Grants = append(all.Grants, held)
+		}
+	}
+	return all
+}
+
+// holdersOf returns a Tenant's holders by role and subject. A ServiceAccount without a namespace is "each namespace's own".
+func holdersOf(w *snapshot.World, tenant *tenancy.Tenant) []RoleHolder {
+	var holders []RoleHolder
+	type key struct {
+		role    string
+		subject v1beta2.Subject
+	}
+	places := map[key]int{}
+	add := func(subject v1beta2.Subject, roles []string, kind, declaration string) {
+		subject = canonical(subject)
+		for _, role := range roles {
+			place, known := places[key{role, subject}]
+			if !known {
+				place, places[key{role, subject}] = len(holders), len(holders)
+				holders = append(holders, RoleHolder{Tenant: tenant.Name, Role: role, Subject: subject, RoleUnknown: !w.HasRole(types.NamespacedName{Name: role})})
+			}
+			if source := (Source{kind, declaration}); !slices.Contains(holders[place].Sources, source) {
+				holders[place].Sources = append(holders[place].Sources, source)
+			}
+		}
+	}
+
+	self, config := "Tenant/"+tenant.Name, w.Configuration()
+	for i, owner := range tenant.Spec.Owners {
+		add(owner.Subject, owner.ClusterRoles, "owner", fmt.Sprintf("%s spec.owners[%d]", self, i))
+	}
+	for _, owner := range w.Owners(tenant.Name) {
+		for _, route := range owner.Routes {
+			switch route.Kind {
+			case tenancy.Promoted:
+				add(owner.Subject, config.Spec.RBAC.PromotionClusterRoles, "promotion", "the label "+v1beta2.OwnerPromotionLabel)
+			case tenancy.Administering:
+				add(owner.Subject, config.Spec.RBAC.AdministrationClusterRoles, "administrator", "CapsuleConfiguration/"+config.Name+" spec.administrators")
+			case tenancy.Joined:
+				add(owner.Subject, w.TenantOwner(route.TenantOwner).Spec.ClusterRoles, "TenantOwner", "TenantOwner/"+route.TenantOwner)
+			case tenancy.Listed:
+			}
+		}
+	}
+	for i, binding := range tenant.Spec.AdditionalRoleBindings {
+		for _, subject := range binding.Subjects {
+			add(tenancy.SubjectOf(subject, eachNamespace), []string{binding.ClusterRoleName}, "additional binding", fmt.Sprintf("%s spec.additionalRoleBindings[%d]", self, i))
+		}
+	}
+	for _, grant := range w.RuleGrants(tenant) {
+		kind, declaration := "rule binding", self+" "+grant.Path.String()
+		if grant.Promotion {
+			kind = "rule promotion"
+		}
+		if !grant.Everywhere {
+			kind, declaration = kind+inSelected, declaration+" (now in: "+policy.Enumerate(grant.Namespaces)+")"
+		}
+		for _, subject := range grant.Subjects {
+			add(tenancy.SubjectOf(subject, eachNamespace), []string{grant.ClusterRoleName}, kind, declaration)
+		}
+	}
+	slices.SortFunc(holders, func(a, b RoleHolder) int {
+		return cmp.Or(cmp.Compare(a.Role, b.Role), tenancy.CompareSubjects(a.Subject, b.Subject))
+	})
+	return holders
+}
+
+// canonical gives a User with a ServiceAccount's name the kind ServiceAccount, as RBAC does.
+func canonical(subject v1beta2.Subject) v1beta2.Subject {
+	if subject.Kind == v1beta2.UserOwner {
+		return tenancy.Account(subject.Name)
+	}
+	return subject
+}
+
+// inSelected ends the kind of a source that gives its role in only some of the Tenant's namespaces.
+const inSelected = " in selected namespaces"
+
+// eachNamespace stands for the binding's own namespace, in the name of a ServiceAccount that gives none.
+const eachNamespace = "*"
+
+func grantHolders(w *snapshot.World) []GrantHolder {
+	var holders []GrantHolder
+	served := access.IndexServed(w.Resources)
+	for _, subject := range w.Holders() {
+		inherent := map[string][]access.Entitlement{}
+		for _, grant := range w.GrantsOf(subject) {
+			if grant.Inherent() {
+				inherent[grant.Tenant] = append(inherent[grant.Tenant], grant.Entitlements(served)...)
+				continue
+			}
+			source := Source{"setting", grant.Origin()}
+			if !strings.HasPrefix(grant.Origin(), access.SettingKind) && grant.Tenant != "" && isOwner(w, grant.Tenant, subject) {
+				source.Kind = "owner"
+			}
+			for _, entitlement := range access.Beyond(grant.Entitlements(served), inherent[grant.Tenant]) {
+				holders = append(holders, GrantHolder{Tenant: grant.Tenant, Subject: subject, Grant: entitlement.String(), Source: source})
+			}
+		}
+	}
+	holders = append(holders, bareMembers(w)...)
+	// Global grants come last.
+	order := func(held GrantHolder) string { return cmp.Or(held.Tenant, "~") }
+	slices.SortStableFunc(holders, func(a, b GrantHolder) int {
+		return cmp.Or(cmp.Compare(order(a), order(b)), tenancy.CompareSubjects(a.Subject, b.Subject), cmp.Compare(a.Grant, b.Grant))
+	})
+	return holders
+}
+
+// bareMembers returns the members whom no role would show: those of a ProxySetting, and owners with no role.
+func bareMembers(w *snapshot.World) (members []GrantHolder) {
+	for _, d := range w.Declarations() {
+		if d.Source.Kind == access.SettingKind && !access.MatchesNoCaller(d.Subjects[0]) {
+			members = append(members, GrantHolder{w.TenantOf(d.Source.Namespace).Name, d.Subjects[0], membership, Source{"setting", d.Source.String() + " " + d.Path}})
+		}
+	}
+	for _, name := range w.TenantNames() {
+		for _, owner := range w.Owners(name) {
+			if len(owner.ClusterRoles) == 0 && !access.MatchesNoCaller(owner.Subject) {
+				members = append(members, GrantHolder{name, owner.Subject, membership, Source{"owner", "Tenant/" + name}})
+			}
+		}
+	}
+	return members
+}
+
+const membership = "list the Tenant and its namespaces"
+
+func isOwner(w *snapshot.World, tenant string, subject v1beta2.Subject) bool {
+	_, found := slices.BinarySearchFunc(w.Owners(tenant), subject, func(owner tenancy.Owner, wanted v1beta2.Subject) int {
+		return tenancy.CompareSubjects(owner.Subject, wanted)
+	})
+	return found
+}
+
+func realNamespaces(w *snapshot.World, tenant *tenancy.Tenant) []string {
+	return slices.DeleteFunc(w.Members(tenant), snapshot.IsPlaceholder)
+}

@@ -1,0 +1,169 @@
+package query
+
+import (
+	"slices"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// Permit is one way in which a subject can make a request.
+type Permit struct {
+	Subject v1beta2.Subject `json:"subject"`
+	Access  Level           `json:"access"`
+	// Namespace is the only one in which it holds, if any.
+	Namespace string `json:"namespace,omitempty"`
+	// Via is "rbac" or "proxy".
+	Via string `json:"via"`
+	// Through names the binding or the grant.
+	Through string `json:"through"`
+	// Limit says to what the permit is confined.
+	Limit string `json:"limit,omitempty"`
+}
+
+const (
+	viaRBAC  = "rbac"
+	viaProxy = "proxy"
+)
+
+// WhoCan returns the permits of every subject, each taken alone: nothing says which groups a user is in.
+func WhoCan(w *snapshot.World, q Question) []Permit {
+	a, permits := newAsker(w, q), []Permit{}
+	scope, users := q.scope(w), findTenantUsers(w)
+	for _, subject := range slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(w.BoundSubjects(), w.Holders())), tenancy.CompareSubjects)) {
+		own := a.rbacPermits(subject, scope, users)
+		permits = append(permits, own...)
+		settled := func(p Permit) bool {
+			return p.Access == Full && (p.Namespace == "" || (q.aboutNamespaces() && q.Name != ""))
+		}
+		switch caller := callerOf(subject); {
+		case q.needsOwnership() && !slices.ContainsFunc(own, func(p Permit) bool { return p.Access == Full }):
+			permits = append(permits, a.ownerPermits(subject, scope, users)...)
+		case q.reads() && !slices.ContainsFunc(own, settled) && !w.Ignores(caller):
+			permits = append(permits, a.proxyPermits(subject, scope)...)
+		}
+	}
+	return permits
+}
+
+// callerOf returns a caller that is the subject, or has no trait but that group.
+func callerOf(subject v1beta2.Subject) tenancy.Caller {
+	if subject.Kind == v1beta2.GroupOwner {
+		return tenancy.Caller{Groups: []string{subject.Name}}
+	}
+	return Impersonated(subject.Name, nil)
+}
+
+func (a *asker) rbacPermits(subject v1beta2.Subject, scope []string, users tenantUsers) (permits []Permit) {
+	for _, binding := range a.BindingsOf(subject) {
+		if binding.Namespace != "" && (!a.placed() || (scope != nil && !slices.Contains(scope, binding.Namespace))) {
+			continue
+		}
+		permit := Permit{Subject: subject, Access: Full, Namespace: binding.Namespace, Via: viaRBAC}
+		switch {
+		case a.roleAllows(binding.Role):
+		case !a.KnowsRole(binding.Role):
+			permit.Access, permit.Limit = Unknown, "the role's rules are unknown"
+		case a.Name == "" && a.aboutOne() && len(a.namesAllowed(binding.Role)) > 0:
+			permit.Access, permit.Limit = Filtered, "the names "+policy.Enumerate(a.namesAllowed(binding.Role))
+		default:
+			continue
+		}
+		permit.Through = a.through(binding)
+		permits = append(permits, a.admitted(permit, scope, users)...)
+	}
+	return permits
+}
+
+func (a *asker) proxyPermits(subject v1beta2.Subject, scope []string) (permits []Permit) {
+	if !slices.Contains(a.Resource.Verbs, a.Verb) {
+		return nil
+	}
+	if a.Resource.Namespaced {
+		return a.acrossPermits(subject, scope)
+	}
+	for _, grant := range a.GrantsOf(subject) {
+		if level := a.grantLevelIn(grant, scope); level != None {
+			permits = append(permits, Permit{Subject: subject, Access: level, Via: viaProxy, Through: grant.Origin(), Limit: grant.Condition(a.resource(), a.Verb)})
+		}
+	}
+	switch {
+	case a.aboutNamespaces() && a.Options.Reflection && !a.Absent:
+		return append(permits, a.reflectedPermits(subject, scope)...)
+	case a.FollowsNodes(a.resource().GroupResource()):
+		return append(permits, a.nodePermits(subject)...)
+	}
+	return permits
+}
+
+// grantLevelIn narrows to a Tenant: to its namespaces if the question is about those, and else to the grants held through it or globally.
+func (a *asker) grantLevelIn(grant access.Grant, scope []string) Level {
+	if scope == nil {
+		if tenant := a.Tenant; tenant != "" && grant.Tenant != "" && grant.Tenant != tenant {
+			return None
+		}
+		return a.grantLevel(grant)
+	}
+	level := None
+	for _, namespace := range scope {
+		level = either(level, a.about(namespace).grantLevel(grant))
+	}
+	return level
+}
+
+// reflectedPermits returns the namespaces that the proxy shows because a binding in them names the subject.
+func (a *asker) reflectedPermits(subject v1beta2.Subject, scope []string) (permits []Permit) {
+	limit := ""
+	if !a.WorksInTenants(callerOf(subject)) {
+		limit = "if it is also a tenant user or a member of a Tenant"
+	}
+	for _, binding := range a.BindingsOf(subject) {
+		if binding.Namespace != "" && (a.Name == "" || a.Name == binding.Namespace) && (scope == nil || slices.Contains(scope, binding.Namespace)) {
+			permits = append(permits, Permit{subject, Filtered, binding.Namespace, viaProxy, "reflection of " + bindingName(binding.NamespacedName), limit})
+		}
+	}
+	return permits
+}
+
+// nodePermits returns the permits for nodes, which open their metrics too.
+func (a *asker) nodePermits(subject v1beta2.Subject) []Permit {
+	q := a.Question
+	var err error
+	if q.Resource, err = a.ResourceNamed(access.Nodes.Resource, false); err != nil {
+		return nil
+	}
+	nodes := newAsker(a.World, q)
+	permits := nodes.proxyPermits(subject, nil)
+	if a.WorksInTenants(callerOf(subject)) {
+		permits = append(permits, nodes.rbacPermits(subject, nil, tenantUsers{})...)
+	}
+	for i := range permits {
+		permit := &permits[i]
+		if permit.Via, permit.Through = viaProxy, permit.Through+", for the nodes"; permit.Access == Full {
+			permit.Access = Filtered
+		}
+	}
+	return permits
+}
+
+// acrossPermits returns the permit for a list with no namespace, which the proxy puts together from those that RBAC allows.
+func (a *asker) acrossPermits(subject v1beta2.Subject, scope []string) []Permit {
+	if scope != nil {
+		return nil
+	}
+	caller := callerOf(subject)
+	candidates := a.Candidates(caller, a.resource().GroupResource())
+	var namespaces []string
+	for _, binding := range a.BindingsOf(subject) {
+		if _, candidate := slices.BinarySearch(candidates, binding.Namespace); candidate && a.roleAllows(binding.Role) {
+			namespaces = append(namespaces, binding.Namespace)
+		}
+	}
+	if len(namespaces) == 0 {
+		return nil
+	}
+	return []Permit{{Subject: subject, Access: Filtered, Via: viaProxy, Through: "its tenant namespaces, in one " + access.List, Limit: policy.Enumerate(slices.Compact(namespaces))}}
+}

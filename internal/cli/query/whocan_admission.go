@@ -1,0 +1,123 @@
+package query
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// The webhooks judge a user by its groups too, and a group's members by their names. This file says
+// what becomes of a permit for each subject alone, and for the same subject as a tenant user.
+
+// tenantUsers has a group and a user that are declared tenant users. Each is "" if there is none.
+type tenantUsers struct{ group, user string }
+
+func findTenantUsers(w *snapshot.World) (found tenantUsers) {
+	// One that owns nothing lends nothing but its class.
+	fewest := map[v1beta2.OwnerKind]int{}
+	for _, subject := range w.Users() {
+		owned := len(w.TenantsOwnedBy(subject))
+		if least, seen := fewest[subject.Kind]; (seen && least <= owned) || w.Classify(callerOf(subject)) != tenancy.TenantUser {
+			continue
+		}
+		switch fewest[subject.Kind] = owned; subject.Kind {
+		case v1beta2.GroupOwner:
+			found.group = subject.Name
+		case v1beta2.UserOwner:
+			found.user = subject.Name
+		}
+	}
+	return found
+}
+
+// join returns a caller that is the subject and, if it can be, a tenant user. An account's groups are fixed.
+func (u tenantUsers) join(subject v1beta2.Subject) tenancy.Caller {
+	caller := callerOf(subject)
+	switch {
+	case subject.Kind == v1beta2.ServiceAccountOwner || subject.Name == u.group:
+	case u.group != "":
+		caller.Groups = append(caller.Groups, u.group)
+	case subject.Kind == v1beta2.GroupOwner:
+		caller.Name = u.user
+	}
+	return caller
+}
+
+// admitted returns what the webhooks leave of a permit. One that is cluster-wide is split if they treat the scope's namespaces differently.
+func (a *asker) admitted(permit Permit, scope []string, users tenantUsers) (permits []Permit) {
+	if !slices.Contains(writeVerbs, a.Verb) {
+		return []Permit{permit}
+	}
+	if permit.Namespace != "" || scope == nil {
+		scope = []string{permit.Namespace}
+	}
+	for _, namespace := range scope {
+		if left, survives := a.about(namespace).admittedIn(permit, namespace, users); survives {
+			left.Namespace = namespace
+			permits = append(permits, left)
+		}
+	}
+	if len(permits) > 0 && len(permits) == len(scope) && !slices.ContainsFunc(permits, func(p Permit) bool { return p.Limit != permits[0].Limit }) {
+		permits[0].Namespace = permit.Namespace
+		return permits[:1]
+	}
+	return permits
+}
+
+func (a *asker) admittedIn(permit Permit, namespace string, users tenantUsers) (_ Permit, survives bool) {
+	caller := callerOf(permit.Subject)
+	var limit string
+	exempt := a.Configuration().Spec.IgnoreUserWithGroups
+	switch class := a.Classify(caller); {
+	case a.refusal(caller, namespace) != "":
+		caller.Groups = append(caller.Groups, exempt...)
+		if permit.Subject.Kind == v1beta2.ServiceAccountOwner || a.refusal(caller, namespace) != "" {
+			return permit, false
+		}
+		limit = "only if it is also in a group that admission ignores: " + policy.Enumerate(exempt)
+	case class == tenancy.TenantUser && a.needsOwnership() && a.aboutOne() && a.Model.Namespace(namespace) == nil:
+		limit = confinedToOwned
+	case class == tenancy.Outsider && !slices.Contains(caller.Groups, user.SystemPrivilegedGroup) && a.refusal(users.join(permit.Subject), namespace) != "":
+		limit = "unless it is also a tenant user, whom admission may refuse"
+	default:
+		return permit, true
+	}
+	if permit.Limit = strings.TrimPrefix(permit.Limit+"; "+limit, "; "); permit.Access == Full {
+		permit.Access = Filtered
+	}
+	return permit, true
+}
+
+// ownerPermits covers the usual way to create or change a namespace: RBAC names a group of tenant
+// users, and admission asks for an owner, so neither subject can alone.
+func (a *asker) ownerPermits(subject v1beta2.Subject, scope []string, users tenantUsers) []Permit {
+	caller := users.join(subject)
+	var tenants []string
+	for _, name := range a.TenantsOwnedBy(subject) {
+		q, namespace := a.Question, ""
+		if len(scope) > 0 {
+			namespace = scope[0]
+		}
+		if tenant := a.TenantOf(namespace); (q.Tenant != "" && q.Tenant != name) || (scope != nil && (tenant == nil || tenant.Name != name)) {
+			continue
+		}
+		if q.Name == "" {
+			q.Tenant = name
+		}
+		if newAsker(a.World, q).explainer(caller).byOwnRights(namespace) == Full {
+			tenants = append(tenants, "Tenant/"+name)
+		}
+	}
+	if len(tenants) == 0 {
+		return nil
+	}
+	permit := Permit{Subject: subject, Access: Filtered, Via: viaRBAC, Through: "ownership of " + policy.Enumerate(tenants)}
+	permit.Limit = "if a group or the configuration makes it a tenant user"
+	return []Permit{permit}
+}

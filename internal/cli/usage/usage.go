@@ -1,0 +1,133 @@
+// Package usage gathers what each budget says of itself into one report a Tenant. It is pure: no client and no I/O.
+package usage
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+const poolKind, quotaKind = "ResourcePool", "ResourceQuota"
+
+var kindOrder = []string{budget.TenantKind, budget.GlobalKind, budget.GlobalCustomKind, poolKind, budget.CustomKind, quotaKind}
+
+// Line is one limit of one budget.
+type Line struct {
+	Tenant string `json:"tenant"`
+	// Kind and Name are of the object that declares the budget. For a Tenant, Name is the field.
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	// Resource is empty for a custom quota.
+	Resource corev1.ResourceName `json:"resource,omitempty"`
+	Used     resource.Quantity   `json:"used"`
+	Limit    resource.Quantity   `json:"limit"`
+	// Percent is rounded down, so that 100 means full. A limit of zero is full.
+	Percent int `json:"percent"`
+	// Shared says that namespaces outside the Tenant draw on the budget too, and are included in Used.
+	Shared bool `json:"shared"`
+}
+
+// Report returns the lines of one Tenant, or of all if the name is empty.
+func Report[T desired.Object](objects []T, tenant string) []Line {
+	lines := []Line{}
+	for _, candidate := range objects {
+		if object, is := desired.Object(candidate).(*v1beta2.Tenant); is && (tenant == "" || tenant == object.Name) {
+			r := report{tenant: object, members: sets.New(object.Status.Namespaces...)}
+			for _, other := range objects {
+				r.addObject(other)
+			}
+			r.addTenant()
+			lines = append(lines, r.lines...)
+		}
+	}
+	slices.SortStableFunc(lines, func(a, b Line) int {
+		return cmp.Or(cmp.Compare(a.Tenant, b.Tenant), cmp.Compare(slices.Index(kindOrder, a.Kind), slices.Index(kindOrder, b.Kind)),
+			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	return lines
+}
+
+type report struct {
+	tenant  *v1beta2.Tenant
+	members sets.Set[string]
+	// copies are the ResourceQuotas through which the members share the Tenant's own limits.
+	copies []desired.Object
+	lines  []Line
+}
+
+func (r *report) addObject(object desired.Object) {
+	line := Line{Namespace: object.GetNamespace(), Name: object.GetName()}
+	if line.Namespace != "" && !r.members.Has(line.Namespace) {
+		return
+	}
+	switch object := object.(type) {
+	case *corev1.ResourceQuota:
+		if desired.IsShared(object) {
+			r.copies = append(r.copies, object)
+		} else if object.Labels[v1beta2.GlobalResourceQuotaLabel] == "" {
+			r.add(line, quotaKind, object.Spec.Hard, object.Status.Used)
+		}
+	case *v1beta2.CustomQuota:
+		r.add(line, budget.CustomKind, corev1.ResourceList{"": object.Spec.Limit}, corev1.ResourceList{"": object.Status.Usage.Used})
+	case *v1beta2.GlobalCustomQuota:
+		if r.among(&line, object.Status.Namespaces) || len(object.Spec.NamespaceSelectors) == 0 {
+			r.add(line, budget.GlobalCustomKind, corev1.ResourceList{"": object.Spec.Limit}, corev1.ResourceList{"": object.Status.Usage.Used})
+		}
+	case *v1beta2.GlobalResourceQuota:
+		if r.among(&line, object.Status.Namespaces) || desired.GeneratedFor(object) == r.tenant.Name {
+			r.add(line, budget.GlobalKind, object.Spec.Quota.Hard, object.Status.Total.Used)
+		}
+	case *v1beta2.ResourcePool:
+		if r.among(&line, object.Status.Namespaces) {
+			r.add(line, poolKind, object.Spec.Quota.Hard, object.Status.Allocation.Used)
+		}
+	}
+}
+
+// among reports whether the Tenant has one of a budget's namespaces, and notes whether it lacks any.
+func (r *report) among(line *Line, namespaces []string) bool {
+	line.Shared = !r.members.HasAll(namespaces...)
+	return r.members.HasAny(namespaces...)
+}
+
+func (r *report) addTenant() {
+	count := func(field string, name corev1.ResourceName, limit int64, used resource.Quantity) {
+		r.add(Line{Name: field}, budget.TenantKind, corev1.ResourceList{name: *resource.NewQuantity(limit, resource.DecimalSI)}, corev1.ResourceList{name: used})
+	}
+	compiled := tenancy.CompileTenant(r.tenant)
+	if limit, limited := compiled.NamespaceQuota(); limited {
+		count("namespaceOptions.quota", "namespaces", limit, *resource.NewQuantity(int64(len(r.members)), resource.DecimalSI))
+	}
+	for _, limit := range compiled.Counts {
+		// A count that has not been published yet shows as zero.
+		used, _ := resource.ParseQuantity(r.tenant.Annotations[v1beta2.UsedCountAnnotationPrefix+limit.Suffix])
+		count("annotations", corev1.ResourceName("count/"+limit.Resource.String()), limit.Limit, used)
+	}
+	for i, shared := range desired.SharedQuotas(r.tenant.Name, r.tenant.Spec.ResourceQuotas, r.copies) {
+		r.add(Line{Name: fmt.Sprintf("resourceQuotas[%d]", i)}, budget.TenantKind, shared.Limits, shared.Used)
+	}
+}
+
+func (r *report) add(line Line, kind string, limits, used corev1.ResourceList) {
+	line.Tenant, line.Kind = r.tenant.Name, kind
+	for _, name := range slices.Sorted(maps.Keys(limits)) {
+		line.Resource, line.Used, line.Limit, line.Percent = name, used[name], limits[name], 100
+		if line.Limit.Sign() > 0 {
+			// The nudge keeps 29 of 100 from showing as 28.
+			line.Percent = int(math.Floor(100*line.Used.AsFloat64Slow()/line.Limit.AsFloat64Slow() + 1e-9))
+		}
+		r.lines = append(r.lines, line)
+	}
+}

@@ -1,0 +1,197 @@
+package access
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// Entitlement is the smallest part of a grant: one pattern of resources and one set of terms. Two
+// spellings of the same grant have entitlements that cover each other.
+type Entitlement struct {
+	// Origin says where its grant was declared.
+	Origin string
+
+	group, version patterns
+	// resource may be "*".
+	resource string
+	// list includes get.
+	list  bool
+	terms conjunction
+}
+
+// Served indexes the resources of a cluster, to tell which spellings mean the same on it.
+type Served struct {
+	// versions has those of a whole group under the resource "*".
+	versions   tenancy.Relation[schema.GroupResource, string]
+	namespaced sets.Set[schema.GroupResource]
+}
+
+// IndexServed indexes resources.
+func IndexServed(resources []metav1.APIResource) Served {
+	served := Served{tenancy.Relation[schema.GroupResource, string]{}, sets.New[schema.GroupResource]()}
+	for _, resource := range resources {
+		if name := nameOf(resource).GroupResource(); resource.Namespaced {
+			served.namespaced.Insert(name)
+		} else {
+			served.versions.Add(name, resource.Version)
+			served.versions.Add(schema.GroupResource{Group: name.Group, Resource: "*"}, resource.Version)
+		}
+	}
+	return served
+}
+
+// Entitlements takes a grant apart, and leaves out the parts that can open nothing. A pattern that
+// matches every served version is the same as any version.
+func (g Grant) Entitlements(served Served) []Entitlement {
+	parts := g.grant.entitlements()
+	if g.grant.confined {
+		var confined []Entitlement
+		for _, outer := range g.grant.within {
+			for _, bound := range outer.entitlements() {
+				for _, part := range parts {
+					confined = append(confined, part.within(bound)...)
+				}
+			}
+		}
+		parts = confined
+	}
+	var effective []Entitlement
+	for _, part := range parts {
+		name := schema.GroupResource{Group: part.group.String(), Resource: part.resource}
+		if served.namespaced.Has(name) {
+			continue
+		}
+		if served.versions[name] == nil {
+			name.Resource = "*"
+		}
+		versions := served.versions[name].UnsortedList()
+		if len(versions) > 0 && !slices.ContainsFunc(versions, func(version string) bool { return !part.version.match(version) }) {
+			part.version = patterns{"*"}
+		}
+		effective = append(effective, part)
+	}
+	return reduce(effective)
+}
+
+func (g grant) entitlements() []Entitlement {
+	var parts []Entitlement
+	ways := g.filter.alternatives()
+	for _, pattern := range g.groups {
+		group, version, versioned := strings.Cut(pattern, "/")
+		if !versioned {
+			version = "*"
+		}
+		for _, resource := range g.resources {
+			// No resource has such a name, and no version a slash.
+			if strings.Contains(version, "/") || (resource != "*" && strings.ContainsAny(resource, "./*")) {
+				continue
+			}
+			for _, terms := range ways {
+				parts = append(parts, Entitlement{g.origin, patterns{group}, patterns{version}, resource, g.list, terms})
+			}
+		}
+	}
+	return parts
+}
+
+// within returns what both entitlements open.
+func (e Entitlement) within(bound Entitlement) (parts []Entitlement) {
+	if e.resource == "*" {
+		e.resource = bound.resource
+	}
+	e.group, e.version, e.list = e.group.and(bound.group), e.version.and(bound.version), e.list && bound.list
+	if e.group == nil || e.version == nil || (bound.resource != "*" && bound.resource != e.resource) {
+		return nil
+	}
+	for _, e.terms = range product([]conjunction{e.terms}, []conjunction{bound.terms}) {
+		parts = append(parts, e)
+	}
+	return parts
+}
+
+// covers reports whether e plainly opens all that other does.
+func (e Entitlement) covers(other Entitlement) bool {
+	return (e.resource == "*" || e.resource == other.resource) && (e.list || !other.list) &&
+		other.terms.implies(e.terms) && e.group.cover(other.group) && e.version.cover(other.version)
+}
+
+// Beyond returns the entitlements that neither one of the others covers, nor one of their own.
+func Beyond(entitlements, others []Entitlement) []Entitlement {
+	known := indexEntitlements(others)
+	return reduce(slices.DeleteFunc(slices.Clone(entitlements), func(e Entitlement) bool {
+		return slices.ContainsFunc(known.candidates(e), func(i int) bool { return others[i].covers(e) })
+	}))
+}
+
+// reduce drops each entitlement that another covers. Of equal ones the first stays.
+func reduce(entitlements []Entitlement) []Entitlement {
+	if len(entitlements) < 2 {
+		return entitlements
+	}
+	var kept []Entitlement
+	known := indexEntitlements(entitlements)
+	for i, e := range entitlements {
+		if !slices.ContainsFunc(known.candidates(e), func(j int) bool {
+			return j != i && entitlements[j].covers(e) && (j < i || !e.covers(entitlements[j]))
+		}) {
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}
+
+// entitlementIndex spares a subject with grants in thousands of Tenants a comparison of every pair. It
+// holds each position under the rarest term that only an equal one implies, or under "" without any.
+type entitlementIndex map[string][]int
+
+func indexEntitlements(entitlements []Entitlement) entitlementIndex {
+	index := entitlementIndex{}
+	for i, e := range entitlements {
+		key := ""
+		for _, t := range e.terms {
+			if t.exact && (key == "" || len(index[t.text]) < len(index[key])) {
+				key = t.text
+			}
+		}
+		index[key] = append(index[key], i)
+	}
+	return index
+}
+
+// candidates returns the positions of all that could cover an entitlement.
+func (index entitlementIndex) candidates(e Entitlement) []int {
+	positions := slices.Clip(index[""])
+	for _, t := range e.terms {
+		positions = append(positions, index[t.text]...)
+	}
+	return positions
+}
+
+// String is a phrase such as "list storageclasses.storage.k8s.io with tier=fast".
+func (e Entitlement) String() string {
+	group := e.group.String()
+	verb, what := Get, strings.TrimSuffix(e.resource+"."+group, ".")
+	if e.list {
+		verb = List
+	}
+	switch {
+	case e.resource == "*" && group == "*":
+		what = "any cluster-scoped object"
+	case e.resource == "*":
+		what = "any cluster-scoped object of " + cmp.Or(group, "the core group")
+	}
+	if version := e.version.String(); version != "*" {
+		what += " at " + version
+	}
+	if len(e.terms) == 0 {
+		return verb + " " + what
+	}
+	return verb + " " + what + " with " + e.terms.String()
+}

@@ -1,0 +1,95 @@
+package access
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+const switchedOff = " is switched off by the gate ProxyClusterScoped"
+
+// Findings names each entry of a source that opens less than it appears to, given the served resources.
+func (m *Model) Findings(source Source, served []metav1.APIResource) []string {
+	var declarations []Declaration
+	var tenant *tenancy.Tenant
+	switch source.Kind {
+	case GlobalSettingsKind:
+		declarations = m.globals[source.Name]
+	case TenantKind:
+		if tenant = m.Tenant(source.Name); tenant != nil {
+			declarations = TenantDeclarations(source.Name, &tenant.Spec)
+		}
+	case SettingKind:
+		if tenant = m.TenantOf(source.Namespace); tenant == nil {
+			return []string{"the namespace belongs to no Tenant, so nothing here counts"}
+		}
+		declarations = m.proxySettings[source.Namespace][source.Name]
+	}
+
+	findings := Warnings(declarations)
+	for _, d := range declarations {
+		note := func(path string, grants []grant) {
+			if shortfall := m.shortfall(d, tenant, grants, served); shortfall != "" {
+				findings = append(findings, path+shortfall)
+			}
+		}
+		for i, declared := range d.ClusterResources {
+			if compileEntry(declared).fault == "" {
+				note(d.entryPath(i), m.entryGrants(d, i))
+			}
+		}
+		for i, declared := range d.ProxySettings {
+			if opensKind(declared) {
+				note(d.kindPath(i), m.kindGrants(d, i, tenant))
+			}
+		}
+	}
+	return findings
+}
+
+func (m *Model) shortfall(d Declaration, tenant *tenancy.Tenant, grants []grant, served []metav1.APIResource) string {
+	if len(grants) == 0 {
+		return switchedOff
+	}
+	var delegable []grant
+	if m.confines(d) {
+		delegable = m.delegable(tenant)
+	}
+	matched := false
+	for _, inner := range grants {
+		if inner.filter.String() == (byClass{}).String() {
+			return " opens nothing: the Tenant has no policy for that kind of class"
+		}
+		for _, resource := range served {
+			if resource.Namespaced || !inner.covers(nameOf(resource)) {
+				continue
+			}
+			matched = true
+			contains := func(outer grant) bool {
+				return outer.covers(nameOf(resource)) && (outer.list || !inner.list) && implies(inner.filter, outer.filter)
+			}
+			if m.confines(d) && !slices.ContainsFunc(delegable, contains) {
+				return " is confined to the Tenant's own objects and to what its spec.owners open"
+			}
+		}
+	}
+	if !matched {
+		return " matches no served cluster-scoped resource"
+	}
+	return ""
+}
+
+// implies reports whether inner is plainly no wider than outer.
+func implies(inner, outer filter) bool {
+	narrow, innerByLabels := inner.(byLabels)
+	wide, outerByLabels := outer.(byLabels)
+	if !innerByLabels || !outerByLabels {
+		return inner.String() == outer.String()
+	}
+	has, _ := narrow.selector.Requirements()
+	needs, _ := wide.selector.Requirements()
+	return !slices.ContainsFunc(needs, func(need labels.Requirement) bool { return !slices.ContainsFunc(has, need.Equal) })
+}

@@ -1,0 +1,171 @@
+package access
+
+import (
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta1"
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// The verbs that a grant can open. Nothing else is ever elevated.
+const (
+	Get   = "get"
+	List  = "list"
+	Watch = "watch"
+)
+
+// Resources that the proxy knows by name.
+var (
+	Namespaces  = schema.GroupResource{Resource: "namespaces"}
+	Nodes       = schema.GroupResource{Resource: "nodes"}
+	NodeMetrics = schema.GroupResource{Group: "metrics.k8s.io", Resource: "nodes"}
+	tenants     = v1beta2.GroupVersion.WithResource("tenants").GroupResource()
+	volumes     = schema.GroupResource{Resource: "persistentvolumes"}
+)
+
+// grant opens the objects within its reach that match its filter.
+type grant struct {
+	reach
+	filter filter
+	// origin says where the grant was declared.
+	origin string
+	// inherent marks the view that every member has of its Tenant.
+	inherent bool
+	// within, when confined is set, holds the grants of which one must open the object too.
+	confined bool
+	within   []grant
+}
+
+// filterFor returns what the grant opens of a resource, or nil.
+func (g grant) filterFor(resource schema.GroupVersionResource, verb string) filter {
+	if !g.opens(resource, verb) {
+		return nil
+	}
+	if !g.confined {
+		return g.filter
+	}
+	var allowed anyOf
+	for _, outer := range g.within {
+		if outer.opens(resource, verb) {
+			allowed = append(allowed, outer.filter)
+		}
+	}
+	return both{g.filter, allowed}
+}
+
+func (g grant) equal(other grant) bool {
+	return reflect.DeepEqual(g.reach, other.reach) && g.filter.String() == other.filter.String() &&
+		g.confined == other.confined && slices.EqualFunc(g.within, other.within, grant.equal)
+}
+
+// kindGrant is what one kind of proxySettings opens for a Tenant.
+type kindGrant struct {
+	resource schema.GroupResource
+	filter   func(*tenancy.Tenant) filter
+}
+
+var kindGrants = func() map[v1beta2.ProxyKind]kindGrant {
+	kinds := map[v1beta2.ProxyKind]kindGrant{
+		v1beta2.NodesProxy:             {Nodes, nodesOf},
+		v1beta2.PersistentVolumesProxy: {volumes, labelledFor},
+	}
+	for _, class := range policy.ClassKinds {
+		if class.Proxy != "" {
+			kinds[class.Proxy] = kindGrant{class.Resource, func(t *tenancy.Tenant) filter { return byClass{t.Classes[class.Resource]} }}
+		}
+	}
+	return kinds
+}()
+
+func nodesOf(t *tenancy.Tenant) filter { return withLabels(t.Spec.NodeSelector) }
+
+func labelledFor(t *tenancy.Tenant) filter {
+	return withLabels(map[string]string{v1beta2.TenantLabel: t.Name})
+}
+
+// membershipGrants returns what every member of a Tenant sees.
+func (m *Model) membershipGrants(t *tenancy.Tenant) []grant {
+	origin := "membership of " + Source{Kind: TenantKind, Name: t.Name}.String()
+	grants := []grant{
+		{reach: reachOf(Namespaces), filter: byTenant(t.Reference()), origin: origin, inherent: true},
+		{reach: reachOf(tenants), filter: byName{t.Name: {}}, origin: origin, inherent: true},
+	}
+	// Without a selector that would be every node, which takes a grant unless the gate is switched off.
+	if m.settings.Mode == KindsOnly || (m.settings.Mode == Both && len(t.Spec.NodeSelector) > 0) {
+		grants = append(grants, grant{reach: reachOf(Nodes), filter: nodesOf(t), origin: origin})
+	}
+	return grants
+}
+
+// compile returns the grants of a declaration that count in this mode. tenant is nil for a global one.
+func (m *Model) compile(d Declaration, tenant *tenancy.Tenant) []grant {
+	var grants []grant
+	for i := range d.ClusterResources {
+		grants = append(grants, m.entryGrants(d, i)...)
+	}
+	for i := range d.ProxySettings {
+		grants = append(grants, m.kindGrants(d, i, tenant)...)
+	}
+	if m.confines(d) && len(grants) > 0 {
+		delegable := m.delegable(tenant)
+		for i := range grants {
+			grants[i].confined, grants[i].within = true, delegable
+		}
+	}
+	return grants
+}
+
+func (m *Model) entryGrants(d Declaration, i int) []grant {
+	compiled := compileEntry(d.ClusterResources[i])
+	if compiled.selector == nil {
+		return nil
+	}
+	whole := grant{reach: compiled.reach, filter: byLabels{compiled.selector}, origin: d.Source.String() + " " + d.entryPath(i)}
+	switch {
+	case m.settings.Mode != KindsOnly || d.Source.Kind == TenantKind:
+		return []grant{whole}
+	case d.Source.Kind == GlobalSettingsKind:
+		return nil
+	}
+
+	// With the gate off, a ProxySetting's entries reach only namespaces and Tenants.
+	var grants []grant
+	for _, resource := range []schema.GroupVersionResource{
+		Namespaces.WithVersion("v1"), tenants.WithVersion(v1beta1.GroupVersion.Version), tenants.WithVersion(v1beta2.GroupVersion.Version),
+	} {
+		if whole.covers(resource) {
+			part := whole
+			part.groups, part.resources = []string{resource.Group + "/" + resource.Version}, []string{resource.Resource}
+			grants = append(grants, part)
+		}
+	}
+	return grants
+}
+
+func (m *Model) kindGrants(d Declaration, i int, tenant *tenancy.Tenant) []grant {
+	kind, known := kindGrants[d.ProxySettings[i].Kind]
+	if !known || !opensKind(d.ProxySettings[i]) || m.settings.Mode == ResourcesOnly {
+		return nil
+	}
+	return []grant{{reach: reachOf(kind.resource), filter: kind.filter(tenant), origin: d.Source.String() + " " + d.kindPath(i)}}
+}
+
+func (m *Model) confines(d Declaration) bool {
+	return d.Source.Kind == SettingKind && !m.settings.Unconfined
+}
+
+// delegable returns what a ProxySetting may pass on: the Tenant's own objects, and what its listed
+// owners were given. GlobalProxySettings are never among it.
+func (m *Model) delegable(t *tenancy.Tenant) []grant {
+	everything := reach{groups: []string{"*"}, resources: []string{"*"}, list: true, get: true}
+	grants := append(m.membershipGrants(t), grant{reach: everything, filter: labelledFor(t)})
+	for _, declaration := range TenantDeclarations(t.Name, &t.Spec) {
+		grants = append(grants, m.compile(declaration, t)...)
+	}
+	return grants
+}

@@ -1,0 +1,294 @@
+// Package access decides what a caller may read through the proxy beyond its own rights. It is
+// pure: no client and no I/O.
+//
+// Every spelling of a grant compiles to one type. An object is visible when it satisfies all terms
+// of at least one grant, so adding a grant never hides anything and order does not matter.
+package access
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta1"
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// Mode says which spellings of a grant count. An owner's clusterResources count in every mode.
+type Mode int
+
+// The modes, which the gate ProxyClusterScoped chooses between.
+const (
+	// Both is the default, with the gate not given.
+	Both Mode = iota
+	// KindsOnly honours proxySettings, with the gate off.
+	KindsOnly
+	// ResourcesOnly honours clusterResources, with the gate on.
+	ResourcesOnly
+)
+
+// Settings are the proxy's switches that affect what is visible.
+type Settings struct {
+	Mode Mode
+	// Unconfined lets a ProxySetting open more than its Tenant has.
+	Unconfined bool
+	// Reflection shows namespaces to the subjects of their RoleBindings.
+	Reflection bool
+}
+
+// Source is an object that declares grants.
+type Source struct{ Kind, Namespace, Name string }
+
+func (s Source) String() string {
+	if s.Namespace == "" {
+		return s.Kind + "/" + s.Name
+	}
+	return s.Kind + "/" + s.Namespace + "/" + s.Name
+}
+
+// Model adds grants and RBAC to the tenancy model, and is used under the same terms.
+type Model struct {
+	*tenancy.Model
+	settings Settings
+	observer func(Source)
+
+	// lastSeen holds each Tenant as of its last change, to tell when one comes, goes or is replaced.
+	lastSeen map[string]*tenancy.Tenant
+
+	globals       map[string][]Declaration
+	proxySettings map[string]map[string][]Declaration // by namespace, then name
+	// Each holding is in both maps. Its source is a Tenant or a GlobalProxySettings.
+	bySource  map[Source]map[v1beta2.Subject]*holding
+	bySubject map[v1beta2.Subject]map[Source]*holding
+
+	rbac      rbac
+	revisions revisions
+}
+
+// holding is all that one source gives one subject.
+type holding struct {
+	// tenant is the Tenant that the subject is a member of, if the source is one.
+	tenant *tenancy.Tenant
+	grants []grant
+}
+
+// NewModel returns an empty model. observer is told of each source whose Findings may have changed.
+func NewModel(settings Settings, observer func(Source)) *Model {
+	m := &Model{
+		settings:      settings,
+		observer:      observer,
+		lastSeen:      map[string]*tenancy.Tenant{},
+		globals:       map[string][]Declaration{},
+		proxySettings: map[string]map[string][]Declaration{},
+		bySource:      map[Source]map[v1beta2.Subject]*holding{},
+		bySubject:     map[v1beta2.Subject]map[Source]*holding{},
+		rbac:          newRBAC(),
+	}
+	m.Model = tenancy.NewModel("", m.tenancyChanged)
+	m.revisions.touchEveryone()
+	return m
+}
+
+// SetGlobalSettings adds or replaces a GlobalProxySettings.
+func (m *Model) SetGlobalSettings(settings *v1beta1.GlobalProxySettings) {
+	declarations := GlobalDeclarations(settings)
+	m.globals[settings.Name] = declarations
+
+	holdings := map[v1beta2.Subject]*holding{}
+	for _, declaration := range declarations {
+		for _, subject := range declaration.Subjects {
+			if grants := m.compile(declaration, nil); len(grants) > 0 {
+				give(holdings, subject, nil, grants)
+			}
+		}
+	}
+	source := Source{Kind: GlobalSettingsKind, Name: settings.Name}
+	m.replaceHoldings(source, holdings)
+	m.observer(source)
+}
+
+// RemoveGlobalSettings forgets a GlobalProxySettings.
+func (m *Model) RemoveGlobalSettings(settings *v1beta1.GlobalProxySettings) {
+	delete(m.globals, settings.Name)
+	m.replaceHoldings(Source{Kind: GlobalSettingsKind, Name: settings.Name}, nil)
+}
+
+// SetProxySetting adds or replaces a ProxySetting.
+func (m *Model) SetProxySetting(setting *v1beta1.ProxySetting) {
+	put(m.proxySettings, setting.Namespace, setting.Name, SettingDeclarations(setting))
+	m.settingsChanged(setting.Namespace)
+}
+
+// RemoveProxySetting forgets a ProxySetting.
+func (m *Model) RemoveProxySetting(setting *v1beta1.ProxySetting) {
+	drop(m.proxySettings, setting.Namespace, setting.Name)
+	m.settingsChanged(setting.Namespace)
+}
+
+// Sources returns every object that declares grants, in no order.
+func (m *Model) Sources() []Source {
+	var sources []Source
+	for _, name := range m.TenantNames() {
+		sources = append(sources, Source{Kind: TenantKind, Name: name})
+	}
+	for name := range m.globals {
+		sources = append(sources, Source{Kind: GlobalSettingsKind, Name: name})
+	}
+	for namespace := range m.proxySettings {
+		sources = append(sources, m.settingsIn(namespace)...)
+	}
+	return sources
+}
+
+func (m *Model) settingsIn(namespace string) []Source {
+	var sources []Source
+	for _, name := range slices.Sorted(maps.Keys(m.proxySettings[namespace])) {
+		sources = append(sources, Source{Kind: SettingKind, Namespace: namespace, Name: name})
+	}
+	return sources
+}
+
+func (m *Model) settingsChanged(namespace string) {
+	if tenant := m.TenantOf(namespace); tenant != nil {
+		m.refreshTenant(tenant.Name)
+		return
+	}
+	for _, source := range m.settingsIn(namespace) {
+		m.observer(source)
+	}
+}
+
+func (m *Model) tenancyChanged(change tenancy.Change) {
+	if change.Configuration {
+		m.revisions.touchEveryone()
+	}
+	for _, subject := range change.Subjects {
+		m.revisions.touch(subject, everyView)
+	}
+	for _, name := range change.Tenants {
+		m.refreshTenant(name)
+		m.followIncarnation(name)
+	}
+	if change.Moved == "" {
+		return
+	}
+	m.membershipChanged(change.Moved)
+	for _, name := range change.Tenants {
+		for member := range m.bySource[Source{Kind: TenantKind, Name: name}] {
+			m.revisions.touch(member, namespacedViews)
+		}
+	}
+}
+
+// followIncarnation notices the namespaces that join or leave because their Tenant came or went.
+func (m *Model) followIncarnation(name string) {
+	before, after := m.lastSeen[name], m.Tenant(name)
+	if m.lastSeen[name] = after; after == nil {
+		delete(m.lastSeen, name)
+	}
+	if before != nil && after != nil && before.UID == after.UID {
+		return
+	}
+	for _, tenant := range []*tenancy.Tenant{before, after} {
+		if tenant != nil {
+			for _, namespace := range m.Members(tenant) {
+				m.membershipChanged(namespace)
+			}
+		}
+	}
+}
+
+// membershipChanged covers all that counts only inside a Tenant: the namespace's ProxySettings, its
+// ServiceAccounts as tenant users, and its reflected bindings.
+func (m *Model) membershipChanged(namespace string) {
+	for _, source := range m.settingsIn(namespace) {
+		m.observer(source)
+	}
+	m.revisions.touch(accountsIn(namespace), everyView)
+	for _, binding := range m.rbac.bindings[namespace] {
+		m.touchBinding(binding)
+	}
+}
+
+func (m *Model) refreshTenant(name string) {
+	source, holdings := Source{Kind: TenantKind, Name: name}, map[v1beta2.Subject]*holding{}
+	if tenant := m.Tenant(name); tenant != nil {
+		declarations := TenantDeclarations(name, &tenant.Spec)
+		for _, setting := range m.settingsOf(tenant) {
+			declarations = append(declarations, m.proxySettings[setting.Namespace][setting.Name]...)
+			m.observer(setting)
+		}
+		membership := m.membershipGrants(tenant)
+		join := func(subject v1beta2.Subject) {
+			if holdings[subject] == nil {
+				give(holdings, subject, tenant, membership)
+			}
+		}
+		for _, owner := range m.Owners(name) {
+			join(owner.Subject)
+		}
+		for _, declaration := range declarations {
+			join(declaration.Subjects[0])
+			give(holdings, declaration.Subjects[0], tenant, m.compile(declaration, tenant))
+		}
+		m.observer(source)
+	}
+	m.replaceHoldings(source, holdings)
+}
+
+func (m *Model) settingsOf(tenant *tenancy.Tenant) []Source {
+	var sources []Source
+	if len(m.proxySettings) > 0 {
+		for _, namespace := range m.Members(tenant) {
+			sources = append(sources, m.settingsIn(namespace)...)
+		}
+	}
+	return sources
+}
+
+func give(holdings map[v1beta2.Subject]*holding, subject v1beta2.Subject, tenant *tenancy.Tenant, grants []grant) {
+	if holdings[subject] == nil {
+		holdings[subject] = &holding{tenant: tenant}
+	}
+	holdings[subject].grants = append(holdings[subject].grants, grants...)
+}
+
+func (m *Model) replaceHoldings(source Source, holdings map[v1beta2.Subject]*holding) {
+	previous := m.bySource[source]
+	for subject := range previous {
+		if holdings[subject] == nil {
+			drop(m.bySubject, subject, source)
+			m.revisions.touch(subject, everyView)
+		}
+	}
+	for subject, held := range holdings {
+		put(m.bySubject, subject, source, held)
+		if before := previous[subject]; before == nil || !slices.EqualFunc(before.grants, held.grants, grant.equal) {
+			m.revisions.touch(subject, everyView)
+		}
+	}
+	if m.bySource[source] = holdings; len(holdings) == 0 {
+		delete(m.bySource, source)
+	}
+}
+
+func (m *Model) holdingsOf(caller tenancy.Caller) []*holding {
+	var holdings []*holding
+	for _, subject := range caller.Subjects() {
+		holdings = slices.AppendSeq(holdings, maps.Values(m.bySubject[subject]))
+	}
+	return holdings
+}
+
+func put[Outer, Inner comparable, Value any](nested map[Outer]map[Inner]Value, outer Outer, inner Inner, value Value) {
+	if nested[outer] == nil {
+		nested[outer] = map[Inner]Value{}
+	}
+	nested[outer][inner] = value
+}
+
+func drop[Outer, Inner comparable, Value any](nested map[Outer]map[Inner]Value, outer Outer, inner Inner) {
+	if delete(nested[outer], inner); len(nested[outer]) == 0 {
+		delete(nested, outer)
+	}
+}

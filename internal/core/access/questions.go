@@ -1,0 +1,135 @@
+package access
+
+import (
+	"slices"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// ReflectionLabel brings a tenant namespace into the lists across namespaces of a RoleBinding's
+// subjects, when it is "true" on that binding.
+const ReflectionLabel = "reflection.proxy.projectcapsule.dev/enabled"
+
+// FilteredReason is the reason of an access review that is allowed only by way of the proxy.
+const FilteredReason = "the Tenure proxy answers this with what the caller may see"
+
+// Concerns reports whether any read of the caller's can be filtered.
+func (m *Model) Concerns(caller tenancy.Caller) bool {
+	return m.Classify(caller) != tenancy.Outsider || len(m.holdingsOf(caller)) > 0
+}
+
+// WorksInTenants reports whether the caller is a tenant user, an administrator or a member of a Tenant.
+func (m *Model) WorksInTenants(caller tenancy.Caller) bool {
+	return m.Classify(caller) != tenancy.Outsider || slices.ContainsFunc(m.holdingsOf(caller), func(held *holding) bool { return held.tenant != nil })
+}
+
+// Filters reports whether the proxy filters a read that is not inside a namespace, should the
+// caller's own rights not allow it. The view is set for a cluster-scoped resource.
+func (m *Model) Filters(caller tenancy.Caller, resource metav1.APIResource, verb string) (view View, filtered bool) {
+	switch {
+	case !slices.Contains(resource.Verbs, verb):
+		return View{}, false
+	case resource.Namespaced:
+		return View{}, (verb == List || verb == Watch) && m.WorksInTenants(caller)
+	}
+	return m.ClusterView(caller, nameOf(resource), verb)
+}
+
+// ClusterView returns what grants show a caller of a cluster-scoped resource. If filtered is false,
+// the request is the API server's to answer.
+func (m *Model) ClusterView(caller tenancy.Caller, resource schema.GroupVersionResource, verb string) (view View, filtered bool) {
+	if !IsReadVerb(verb) {
+		return View{}, false
+	}
+	for _, held := range m.holdingsOf(caller) {
+		for _, grant := range held.grants {
+			if opened := grant.filterFor(resource, verb); opened != nil {
+				view.filters, view.origins = append(view.filters, opened), append(view.origins, grant.origin)
+			}
+		}
+	}
+	if !m.WorksInTenants(caller) {
+		return view, !view.Empty()
+	}
+	name := resource.GroupResource()
+	if name == Namespaces && m.settings.Reflection {
+		view = view.With(m.rbac.namespacesOf(caller), "RoleBindings that name the caller")
+	}
+	// Without a grant a list is empty. A get is forwarded, but for the kinds that every tenant has a share of.
+	return view, !view.Empty() || name == Namespaces || name == tenants || m.servesKind(name) || (verb != Get && m.settings.Mode != KindsOnly)
+}
+
+// FollowsNodes reports whether the objects of a resource are visible along with the node of their name.
+func (m *Model) FollowsNodes(resource schema.GroupResource) bool {
+	return resource == NodeMetrics && m.settings.Mode != ResourcesOnly
+}
+
+func (m *Model) servesKind(resource schema.GroupResource) bool {
+	for _, kind := range kindGrants {
+		if kind.resource == resource {
+			return m.settings.Mode != ResourcesOnly
+		}
+	}
+	return m.FollowsNodes(resource)
+}
+
+// Candidates returns the namespaces that a read across namespaces may cover, each subject to the caller's rights in it.
+func (m *Model) Candidates(caller tenancy.Caller, resource schema.GroupResource) []string {
+	namespaces := sets.New[string]()
+	for _, held := range m.holdingsOf(caller) {
+		if held.tenant != nil {
+			namespaces.Insert(m.Members(held.tenant)...)
+		}
+	}
+	if m.settings.Reflection {
+		for _, binding := range m.rbac.bindingsOf(caller) {
+			if binding.reflected && m.TenantOf(binding.namespace) != nil && m.rbac.roleAllows(binding.role, Request{Verb: List, Resource: resource}) {
+				namespaces.Insert(binding.namespace)
+			}
+		}
+	}
+	return sets.List(namespaces)
+}
+
+// Rules spells a caller's grants as RBAC rules over the served resources.
+func (m *Model) Rules(caller tenancy.Caller, served []metav1.APIResource) []authorizationv1.ResourceRule {
+	var order []schema.GroupResource
+	verbs := tenancy.Relation[schema.GroupResource, string]{}
+	for _, resource := range served {
+		name := nameOf(resource)
+		for _, verb := range []string{Get, List, Watch} {
+			if resource.Namespaced || !slices.Contains(resource.Verbs, verb) {
+				continue
+			}
+			view, filtered := m.ClusterView(caller, name, verb)
+			if m.FollowsNodes(name.GroupResource()) && view.Empty() {
+				view, _ = m.ClusterView(caller, Nodes.WithVersion("v1"), verb)
+			}
+			if !view.Empty() || (filtered && verb != Get && name.GroupResource() == Namespaces) {
+				if verbs[name.GroupResource()] == nil {
+					order = append(order, name.GroupResource())
+				}
+				verbs.Add(name.GroupResource(), verb)
+			}
+		}
+	}
+	rules := make([]authorizationv1.ResourceRule, len(order))
+	for i, name := range order {
+		rules[i] = authorizationv1.ResourceRule{Verbs: sets.List(verbs[name]), APIGroups: []string{name.Group}, Resources: []string{name.Resource}}
+	}
+	return rules
+}
+
+func nameOf(resource metav1.APIResource) schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: resource.Group, Version: resource.Version, Resource: resource.Name}
+}
+
+// IsReadVerb reports whether a verb can be elevated.
+func IsReadVerb(verb string) bool {
+	return verb == Get || verb == List || verb == Watch
+}

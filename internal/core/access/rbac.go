@@ -1,0 +1,183 @@
+package access
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	rbacvalidation "k8s.io/component-helpers/auth/rbac/validation"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// Request is an action that RBAC may allow. Resource may end in a subresource.
+type Request struct {
+	Verb     string
+	Resource schema.GroupResource
+	Name     string
+}
+
+// rbac mirrors the cluster's roles and bindings. Cluster-wide ones have the namespace "".
+type rbac struct {
+	roles     map[types.NamespacedName]role
+	bindings  map[string]map[string]*binding // by namespace, then name
+	bySubject tenancy.Relation[v1beta2.Subject, *binding]
+	byRole    tenancy.Relation[types.NamespacedName, *binding]
+}
+
+type role struct {
+	rules []rbacv1.PolicyRule
+	// version is the resource version since which the rules have been these.
+	version string
+}
+
+type binding struct {
+	namespace, name string
+	role            types.NamespacedName
+	// subjects holds the resource version since which each has been bound.
+	subjects  map[v1beta2.Subject]string
+	reflected bool
+}
+
+func newRBAC() rbac {
+	return rbac{
+		roles:     map[types.NamespacedName]role{},
+		bindings:  map[string]map[string]*binding{},
+		bySubject: tenancy.Relation[v1beta2.Subject, *binding]{},
+		byRole:    tenancy.Relation[types.NamespacedName, *binding]{},
+	}
+}
+
+// SetRole adds or replaces a Role.
+func (m *Model) SetRole(object *rbacv1.Role) { m.replaceRole(&object.ObjectMeta, object.Rules) }
+
+// RemoveRole forgets a Role.
+func (m *Model) RemoveRole(object *rbacv1.Role) { m.replaceRole(&object.ObjectMeta, nil) }
+
+// SetClusterRole adds or replaces a ClusterRole.
+func (m *Model) SetClusterRole(object *rbacv1.ClusterRole) {
+	m.replaceRole(&object.ObjectMeta, object.Rules)
+}
+
+// RemoveClusterRole forgets a ClusterRole.
+func (m *Model) RemoveClusterRole(object *rbacv1.ClusterRole) { m.replaceRole(&object.ObjectMeta, nil) }
+
+// SetRoleBinding adds or replaces a RoleBinding.
+func (m *Model) SetRoleBinding(object *rbacv1.RoleBinding) {
+	m.replaceBinding(&object.ObjectMeta, object.RoleRef, object.Subjects)
+}
+
+// RemoveRoleBinding forgets a RoleBinding.
+func (m *Model) RemoveRoleBinding(object *rbacv1.RoleBinding) {
+	m.replaceBinding(&object.ObjectMeta, object.RoleRef, nil)
+}
+
+// SetClusterRoleBinding adds or replaces a ClusterRoleBinding.
+func (m *Model) SetClusterRoleBinding(object *rbacv1.ClusterRoleBinding) {
+	m.replaceBinding(&object.ObjectMeta, object.RoleRef, object.Subjects)
+}
+
+// RemoveClusterRoleBinding forgets a ClusterRoleBinding.
+func (m *Model) RemoveClusterRoleBinding(object *rbacv1.ClusterRoleBinding) {
+	m.replaceBinding(&object.ObjectMeta, object.RoleRef, nil)
+}
+
+func (m *Model) replaceRole(object *metav1.ObjectMeta, rules []rbacv1.PolicyRule) {
+	name := types.NamespacedName{Namespace: object.Namespace, Name: object.Name}
+	if reflect.DeepEqual(m.rbac.roles[name].rules, rules) {
+		return
+	}
+	if m.rbac.roles[name] = (role{rules, object.ResourceVersion}); len(rules) == 0 {
+		delete(m.rbac.roles, name)
+	}
+	for bound := range m.rbac.byRole[name] {
+		m.touchBinding(bound)
+	}
+}
+
+func (m *Model) replaceBinding(object *metav1.ObjectMeta, reference rbacv1.RoleRef, subjects []rbacv1.Subject) {
+	next := &binding{
+		namespace: object.Namespace,
+		name:      object.Name,
+		role:      types.NamespacedName{Name: reference.Name},
+		subjects:  map[v1beta2.Subject]string{},
+		reflected: object.Labels[ReflectionLabel] == "true",
+	}
+	if reference.Kind == "Role" {
+		next.role.Namespace = object.Namespace
+	}
+	for _, subject := range subjects {
+		next.subjects[tenancy.SubjectOf(subject, object.Namespace)] = object.ResourceVersion
+	}
+
+	changed := sets.KeySet(next.subjects)
+	if previous := m.rbac.bindings[object.Namespace][object.Name]; previous != nil {
+		drop(m.rbac.bindings, object.Namespace, object.Name)
+		m.rbac.byRole.Remove(previous.role, previous)
+		for subject, since := range previous.subjects {
+			m.rbac.bySubject.Remove(subject, previous)
+			if changed.Has(subject) && previous.role == next.role && previous.reflected == next.reflected {
+				next.subjects[subject] = since
+				changed.Delete(subject)
+			} else {
+				changed.Insert(subject)
+			}
+		}
+	}
+	if len(next.subjects) > 0 {
+		put(m.rbac.bindings, object.Namespace, object.Name, next)
+		m.rbac.byRole.Add(next.role, next)
+		for subject := range next.subjects {
+			m.rbac.bySubject.Add(subject, next)
+		}
+	}
+	for subject := range changed {
+		m.revisions.touch(subject, m.extentOf(next))
+	}
+}
+
+func (m *Model) touchBinding(bound *binding) {
+	for subject := range bound.subjects {
+		m.revisions.touch(subject, m.extentOf(bound))
+	}
+}
+
+func (m *Model) extentOf(bound *binding) extent {
+	if bound.namespace == "" || m.settings.Reflection {
+		return everyView
+	}
+	return namespacedViews
+}
+
+func (r *rbac) bindingsOf(caller tenancy.Caller) []*binding {
+	var bindings []*binding
+	for _, subject := range caller.Subjects() {
+		bindings = slices.AppendSeq(bindings, maps.Keys(r.bySubject[subject]))
+	}
+	return bindings
+}
+
+func (r *rbac) namespacesOf(caller tenancy.Caller) []string {
+	var namespaces []string
+	for _, bound := range r.bindingsOf(caller) {
+		if bound.namespace != "" {
+			namespaces = append(namespaces, bound.namespace)
+		}
+	}
+	return namespaces
+}
+
+func (r *rbac) roleAllows(name types.NamespacedName, request Request) bool {
+	wanted := rbacv1.PolicyRule{Verbs: []string{request.Verb}, APIGroups: []string{request.Resource.Group}, Resources: []string{request.Resource.Resource}}
+	if request.Name != "" {
+		wanted.ResourceNames = []string{request.Name}
+	}
+	covered, _ := rbacvalidation.Covers(r.roles[name].rules, []rbacv1.PolicyRule{wanted})
+	return covered
+}

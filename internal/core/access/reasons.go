@@ -1,0 +1,181 @@
+package access
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// Grant is a compiled grant in the hands of one subject.
+type Grant struct {
+	Subject v1beta2.Subject
+	// Tenant is the one through which it is held, if any.
+	Tenant string
+	grant  grant
+}
+
+// Holders returns every member of a Tenant and every subject of a grant, sorted, but for those that match no caller.
+func (m *Model) Holders() []v1beta2.Subject {
+	return slices.DeleteFunc(slices.SortedFunc(maps.Keys(m.bySubject), tenancy.CompareSubjects), MatchesNoCaller)
+}
+
+// MatchesNoCaller is true of a User with a ServiceAccount's name, and the reverse. RBAC takes the first for the account; grants do not.
+func MatchesNoCaller(subject v1beta2.Subject) bool {
+	return subject.Kind != v1beta2.GroupOwner && tenancy.Account(subject.Name) != subject
+}
+
+// GrantsOf returns the grants that the subjects hold, by source and then in the order of declaration.
+func (m *Model) GrantsOf(subjects ...v1beta2.Subject) []Grant {
+	var grants []Grant
+	for _, subject := range subjects {
+		bySource := func(a, b Source) int { return cmp.Or(cmp.Compare(b.Kind, a.Kind), cmp.Compare(a.Name, b.Name)) }
+		for _, source := range slices.SortedFunc(maps.Keys(m.bySubject[subject]), bySource) {
+			held := Grant{Subject: subject}
+			if source.Kind == TenantKind {
+				held.Tenant = source.Name
+			}
+			for _, held.grant = range m.bySubject[subject][source].grants {
+				grants = append(grants, held)
+			}
+		}
+	}
+	return grants
+}
+
+// Origin says where the grant was declared.
+func (g Grant) Origin() string { return g.grant.origin }
+
+// Inherent reports whether the grant is every member's view of its own Tenant or of that one's namespaces.
+func (g Grant) Inherent() bool { return g.grant.inherent }
+
+// Opens reports whether the grant shows an object, or any at all if that is nil.
+func (g Grant) Opens(resource schema.GroupVersionResource, verb string, object *metav1.ObjectMeta) bool {
+	opened := g.grant.filterFor(resource, verb)
+	if opened == nil || object == nil {
+		return opened != nil && len(opened.alternatives()) > 0
+	}
+	return opened.matches(object)
+}
+
+// OpensName is Opens for an object of which only the name is known. decided is false if its labels matter.
+func (g Grant) OpensName(resource schema.GroupVersionResource, verb, name string) (opens, decided bool) {
+	decided = true
+	for _, way := range g.grant.filterFor(resource, verb).alternatives() {
+		byName := slices.DeleteFunc(slices.Clone(way), func(t term) bool { return !t.ofName })
+		if len(byName.unmet(&metav1.ObjectMeta{Name: name})) > 0 {
+			continue
+		}
+		if len(byName) == len(way) {
+			return true, true
+		}
+		decided = false
+	}
+	return false, decided
+}
+
+// Condition describes the objects of a resource that the grant opens.
+func (g Grant) Condition(resource schema.GroupVersionResource, verb string) string {
+	var parts []Entitlement
+	for _, way := range g.grant.filterFor(resource, verb).alternatives() {
+		if len(way) == 0 {
+			return "all of them"
+		}
+		parts = append(parts, Entitlement{terms: way})
+	}
+	var ways []string
+	for _, part := range reduce(parts) {
+		ways = append(ways, part.terms.String())
+	}
+	return "those with " + strings.Join(ways, "; or ")
+}
+
+// Miss says why a grant that comes close does not open an object, or any if that is nil. A lower
+// distance is closer. The text is empty if the grant is about something else.
+func (g Grant) Miss(resource schema.GroupVersionResource, verb string, object *metav1.ObjectMeta) (text string, distance int) {
+	const far = 10
+	own := g.grant
+	if !own.covers(resource) {
+		if anyVersion := own.inAnyVersion(); anyVersion.covers(resource) {
+			return fmt.Sprintf("%s covers this kind, but not at %s", own.origin, resource.Version), far
+		}
+		return "", 0
+	}
+	ways := own.filter.alternatives()
+	switch {
+	case !own.opens(resource, verb):
+		return own.origin + " covers this kind, but only for get", far
+	case len(ways) == 0:
+		return own.origin + " covers this kind, but no object can match it", far
+	case object == nil || own.filter.matches(object):
+		return own.origin + " would open it, but a ProxySetting passes on only what its Tenant has", 1
+	}
+	nearest := slices.MinFunc(ways, func(a, b conjunction) int { return len(a.unmet(object)) - len(b.unmet(object)) }).unmet(object)
+	if own.inherent {
+		distance = far
+	}
+	return fmt.Sprintf("%s covers this kind, but the object %s", own.origin, nearest.shortfall()), distance + len(nearest)
+}
+
+func (e reach) inAnyVersion() reach {
+	groups := make([]string, len(e.groups))
+	for i, pattern := range e.groups {
+		groups[i], _, _ = strings.Cut(pattern, "/")
+	}
+	e.groups = groups
+	return e
+}
+
+// Declarations returns every declaration of grants that counts, sorted by source.
+func (m *Model) Declarations() []Declaration {
+	var declarations []Declaration
+	for _, name := range m.TenantNames() {
+		tenant := m.Tenant(name)
+		declarations = append(declarations, TenantDeclarations(name, &tenant.Spec)...)
+		for _, setting := range m.settingsOf(tenant) {
+			declarations = append(declarations, m.proxySettings[setting.Namespace][setting.Name]...)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.globals)) {
+		declarations = append(declarations, m.globals[name]...)
+	}
+	return declarations
+}
+
+// InertEntries names the entries for a caller that are about a resource and yet gave no grant.
+func (m *Model) InertEntries(caller tenancy.Caller, resource schema.GroupVersionResource) []string {
+	var inert []string
+	for _, d := range m.Declarations() {
+		named := slices.DeleteFunc(slices.Clone(d.Subjects), func(subject v1beta2.Subject) bool { return !caller.Is(subject) })
+		if len(named) == 0 {
+			continue
+		}
+		if !slices.ContainsFunc(named, func(subject v1beta2.Subject) bool { return !MatchesNoCaller(subject) }) {
+			inert = append(inert, fmt.Sprintf("%s %s names the caller as a %s, but it is a %s", d.Source, d.Path, named[0].Kind, tenancy.Account(caller.Name).Kind))
+			continue
+		}
+		for i, declared := range d.ClusterResources {
+			covers := func(g grant) bool { return g.covers(resource) }
+			if entry := compileEntry(declared); entry.covers(resource) && !slices.ContainsFunc(m.entryGrants(d, i), covers) {
+				inert = append(inert, fmt.Sprintf("%s %s covers this kind, but %s", d.Source, d.entryPath(i), cmp.Or(entry.fault, "it"+switchedOff)))
+			}
+		}
+		for i, declared := range d.ProxySettings {
+			switch {
+			case kindGrants[declared.Kind].resource != resource.GroupResource():
+			case !opensKind(declared):
+				inert = append(inert, fmt.Sprintf("%s %s covers this kind, but its operations lack List", d.Source, d.kindPath(i)))
+			case m.settings.Mode == ResourcesOnly:
+				inert = append(inert, fmt.Sprintf("%s %s covers this kind, but it%s", d.Source, d.kindPath(i), switchedOff))
+			}
+		}
+	}
+	return inert
+}

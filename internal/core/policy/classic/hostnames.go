@@ -1,0 +1,83 @@
+package classic
+
+import (
+	"fmt"
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/tenure-project/tenure/internal/core/policy"
+)
+
+func hostsOf(ingress *networkingv1.Ingress) []policy.Value {
+	hosts := make([]policy.Value, len(ingress.Spec.Rules))
+	for i, rule := range ingress.Spec.Rules {
+		hosts[i] = policy.Value{Field: fmt.Sprintf("spec.rules[%d].host", i), Text: rule.Host}
+	}
+	return hosts
+}
+
+func hostnames(s source) policy.Checks {
+	if s.IngressOptions == nil || s.IngressOptions.AllowedHostnames == nil {
+		return nil
+	}
+	path := specPath.Child("ingressOptions", "allowedHostnames")
+	allowed := s.AllowList(path, s.IngressOptions.AllowedHostnames)
+	accepted := fmt.Sprintf("%s allows %s", path, allowed)
+
+	return policy.Checks{policy.Judging(func(_ *policy.Request, ingress *networkingv1.Ingress, outcome *policy.Outcome) {
+		for _, host := range hostsOf(ingress) {
+			if host.Text == "" {
+				outcome.Refuse("IngressHostnameEmpty", host, "is required; "+accepted)
+			} else if !allowed.Allows(host.Text) {
+				outcome.Refuse("IngressHostnameNotValid", host, fmt.Sprintf("%q is not allowed; %s", host.Text, accepted))
+			}
+		}
+		// Existing manifests rely on these two being admitted.
+		if len(ingress.Spec.Rules) == 0 {
+			outcome.Warnings = append(outcome.Warnings, "the Ingress has no rule, so it may receive any host, although "+accepted)
+		}
+		for i, tls := range ingress.Spec.TLS {
+			for j, host := range tls.Hosts {
+				if !allowed.Allows(host) {
+					outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("spec.tls[%d].hosts[%d]: %q would not be allowed in a rule; %s", i, j, host, accepted))
+				}
+			}
+		}
+	})}
+}
+
+// wildcards holds even for a Tenant without ingressOptions.
+func wildcards(s source) policy.Checks {
+	if s.IngressOptions != nil && s.IngressOptions.AllowWildcardHostnames {
+		return nil
+	}
+	return policy.Checks{policy.Each("WildcardDenied", hostsOf, func(_ *policy.Request, host string) string {
+		if !strings.HasPrefix(host, "*") {
+			return ""
+		}
+		return fmt.Sprintf("%q is a wildcard, which needs spec.ingressOptions.allowWildcardHostnames; name each host", host)
+	})}
+}
+
+// Route is a host and a path. Two Ingresses collide when they have an equal one.
+type Route struct{ Host, Path string }
+
+// RoutesOf returns an Ingress's routes, each with the field that first has it.
+func RoutesOf(ingress *networkingv1.Ingress) map[Route]string {
+	routes := map[Route]string{}
+	if ingress == nil {
+		return routes
+	}
+	for i, rule := range ingress.Spec.Rules {
+		if rule.HTTP == nil {
+			continue
+		}
+		for j, path := range rule.HTTP.Paths {
+			if route := (Route{rule.Host, path.Path}); routes[route] == "" {
+				routes[route] = fmt.Sprintf("spec.rules[%d].http.paths[%d]", i, j)
+			}
+		}
+	}
+	return routes
+}

@@ -1,0 +1,66 @@
+package classic
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/tenure-project/tenure/internal/core/policy"
+)
+
+func serviceTypes(s source) policy.Checks {
+	if s.ServiceOptions == nil || s.ServiceOptions.AllowedServices == nil {
+		return nil
+	}
+	declared := s.ServiceOptions.AllowedServices
+	allowed := []string{string(corev1.ServiceTypeClusterIP)}
+	for kind, on := range map[corev1.ServiceType]*bool{
+		corev1.ServiceTypeNodePort: declared.NodePort, corev1.ServiceTypeExternalName: declared.ExternalName, corev1.ServiceTypeLoadBalancer: declared.LoadBalancer,
+	} {
+		if ptr.Deref(on, true) {
+			allowed = append(allowed, string(kind))
+		}
+	}
+	slices.Sort(allowed)
+	return policy.Checks{policy.Judging(func(_ *policy.Request, service *corev1.Service, outcome *policy.Outcome) {
+		if kind := string(service.Spec.Type); kind != "" && !slices.Contains(allowed, kind) {
+			outcome.Refuse("Forbidden"+kind, policy.Value{Field: "spec.type", Text: kind},
+				fmt.Sprintf("%q is not allowed; spec.serviceOptions.allowedServices allows %s", kind, policy.Enumerate(allowed)))
+		}
+	})}
+}
+
+func externalIPs(s source) policy.Checks {
+	if s.ServiceOptions == nil || s.ServiceOptions.ExternalIPs == nil {
+		return nil
+	}
+	path := specPath.Child("serviceOptions", "externalIPs", "allowed")
+	var networks []netip.Prefix
+	var spelled []string
+	for i, entry := range s.ServiceOptions.ExternalIPs.Allowed {
+		network := policy.ParseNetwork(entry)
+		if !network.IsValid() {
+			s.Warn(path.Index(i), fmt.Sprintf("allows nothing: %q is neither an address nor a CIDR range", entry))
+			continue
+		}
+		networks, spelled = append(networks, network), append(spelled, entry)
+	}
+
+	addressesOf := func(service *corev1.Service) (values []policy.Value) {
+		for i, address := range service.Spec.ExternalIPs {
+			values = append(values, policy.Value{Field: fmt.Sprintf("spec.externalIPs[%d]", i), Text: address})
+		}
+		return values
+	}
+	return policy.Checks{policy.Each("ForbiddenExternalServiceIP", addressesOf, func(_ *policy.Request, text string) string {
+		// An address that does not parse is in no network.
+		address, _ := netip.ParseAddr(text)
+		if slices.ContainsFunc(networks, func(network netip.Prefix) bool { return network.Contains(address.Unmap()) }) {
+			return ""
+		}
+		return fmt.Sprintf("%q is not allowed; %s has %s", text, path, policy.Enumerate(spelled))
+	})}
+}

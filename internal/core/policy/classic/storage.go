@@ -1,0 +1,100 @@
+package classic
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
+)
+
+type claim = corev1.PersistentVolumeClaim
+
+func storageClasses(s source) policy.Checks {
+	class := s.classes[policy.StorageClasses]
+	if class == nil {
+		return nil
+	}
+	return onCreate(
+		policy.Mutating(func(r *policy.Request, claim *claim) {
+			// An empty name asks for static binding, and stays.
+			name := claim.Spec.StorageClassName
+			if class.Default() != "" && (name == nil || class.IsClusterDefault(r, *name, "storageclass.kubernetes.io/is-default-class")) {
+				claim.Spec.StorageClassName = ptr.To(class.Default())
+			}
+		}),
+		policy.Judging(func(r *policy.Request, claim *claim, outcome *policy.Outcome) {
+			for _, value := range storageClassesOf(claim) {
+				if detail := class.Fault(r, value.Text); detail != "" && (value.Text != "" || class.Default() != "") {
+					outcome.Refuse("ForbiddenStorageClass", value, detail)
+				}
+			}
+			if claim.Spec.StorageClassName == nil {
+				outcome.Refuse("MissingStorageClass", policy.Value{Field: "spec.storageClassName"}, "is required; "+class.Accepted())
+			}
+		}),
+	)
+}
+
+// storageClassesOf includes the old annotation, which Kubernetes still prefers to the field.
+func storageClassesOf(claim *claim) (values []policy.Value) {
+	if name := claim.Spec.StorageClassName; name != nil {
+		values = append(values, policy.Value{Field: "spec.storageClassName", Text: *name})
+	}
+	if name, annotated := claim.Annotations[corev1.BetaStorageClassAnnotation]; annotated {
+		values = append(values, policy.Value{Field: "metadata.annotations[" + corev1.BetaStorageClassAnnotation + "]", Text: name})
+	}
+	return values
+}
+
+// volumeOwnership keeps a claim from picking a volume that is not the Tenant's. Every Tenant has it.
+func volumeOwnership(s source) policy.Checks {
+	const reason = "CrossTenantReference"
+	own := metav1.LabelSelectorRequirement{Key: v1beta2.TenantLabel, Operator: metav1.LabelSelectorOpIn, Values: []string{s.tenant}}
+	aboutTenant := func(term metav1.LabelSelectorRequirement) bool { return term.Key == own.Key }
+	isOwn := func(term metav1.LabelSelectorRequirement) bool {
+		return aboutTenant(term) && term.Operator == own.Operator && slices.Equal(term.Values, own.Values)
+	}
+
+	checks := onCreate(
+		policy.Mutating(func(_ *policy.Request, claim *claim) {
+			if claim.Spec.Selector == nil && claim.Spec.VolumeName == "" {
+				// A selector would rule out dynamic provisioning.
+				return
+			}
+			selector := ptr.Deref(claim.Spec.Selector, metav1.LabelSelector{})
+			delete(selector.MatchLabels, own.Key)
+			selector.MatchExpressions = append(slices.DeleteFunc(selector.MatchExpressions, aboutTenant), *own.DeepCopy())
+			claim.Spec.Selector = &selector
+		}),
+		policy.Judging(func(_ *policy.Request, claim *claim, outcome *policy.Outcome) {
+			if selector := claim.Spec.Selector; selector != nil && !slices.ContainsFunc(selector.MatchExpressions, isOwn) {
+				outcome.Refuse(reason, policy.Value{Field: "spec.selector"}, fmt.Sprintf("must have the expression %s In [%s]", own.Key, s.tenant))
+			}
+		}),
+	)
+	return append(checks, policy.Judging(func(r *policy.Request, claim *claim, outcome *policy.Outcome) {
+		name := claim.Spec.VolumeName
+		if stored, updated := r.Old.(*corev1.PersistentVolumeClaim); name == "" || (updated && stored.Spec.VolumeName == name) {
+			return
+		}
+		if volume := r.Cluster.Volume(name); volume == nil || !mayBind(volume, claim, s.tenant) {
+			// Absent and foreign are worded alike.
+			outcome.Refuse(reason, policy.Value{Field: "spec.volumeName", Text: name},
+				fmt.Sprintf("%q is not a volume of this Tenant; an administrator hands one over with the label %s=%s", name, own.Key, s.tenant))
+		}
+	}))
+}
+
+// mayBind also accepts the binder's own update, which can come before the volume has been labelled.
+func mayBind(volume *corev1.PersistentVolume, claim *claim, tenant string) bool {
+	if owner := volume.Labels[v1beta2.TenantLabel]; owner != "" {
+		return owner == tenant
+	}
+	bound := volume.Spec.ClaimRef
+	return bound != nil && bound.UID != "" && bound.UID == claim.UID && bound.Namespace == claim.Namespace && bound.Name == claim.Name
+}

@@ -1,0 +1,94 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
+)
+
+var hostnames = &dimension{
+	noun: "hostname", reason: "ForbiddenIngressHostname", entries: hostnameEntries, judge: judgeHostnames,
+	covers: func(enforce *v1beta2.Enforcement, kind string) bool {
+		return slices.Contains(enforce.Ingress.Types, kind)
+	},
+}
+
+func hostnameEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
+	ingress := enforce.Ingress
+	switch path = path.Child("ingress"); {
+	case ingress == nil:
+		return nil
+	case len(ingress.Types) == 0 && len(ingress.Hostnames) > 0:
+		c.Problems = append(c.Problems, field.Required(path.Child("types"), "name the kinds whose hostnames are meant"))
+	case len(ingress.Types) > 0 && len(ingress.Hostnames) == 0:
+		c.Problems = append(c.Problems, field.Required(path.Child("hostnames"), "give the matchers for these types"))
+	}
+	return matcherListEntries(c, path.Child("hostnames"), ingress.Hostnames, enforce.Action)
+}
+
+func judgeHostnames(request *policy.Request, p panel) {
+	var values []policy.Value
+	switch object := request.New.(type) {
+	case *networkingv1.Ingress:
+		values = ingressHostnames(&object.Spec)
+	case *policy.Routing:
+		values = routingHostnames(request.Kind.Kind, object)
+	}
+	if len(values) == 0 || request.Subresource != "" {
+		return
+	}
+	p = p.on(request.Kind.Kind)
+	for _, value := range values {
+		if value.Text = strings.TrimSpace(value.Text); value.Text == "" {
+			p.missing(value.Field)
+		}
+		p.decide(value)
+	}
+}
+
+// orMissing gives an empty value to a list that should have had one.
+func orMissing(values []policy.Value, path string) []policy.Value {
+	if len(values) == 0 {
+		return []policy.Value{{Field: path}}
+	}
+	return values
+}
+
+func listedHostnames(path string, texts []string) []policy.Value {
+	values := make([]policy.Value, len(texts))
+	for i, text := range texts {
+		values[i] = policy.Value{Field: fmt.Sprintf("%s[%d]", path, i), Text: text}
+	}
+	return orMissing(values, path)
+}
+
+func ingressHostnames(spec *networkingv1.IngressSpec) []policy.Value {
+	var values []policy.Value
+	for i, rule := range spec.Rules {
+		values = append(values, policy.Value{Field: fmt.Sprintf("spec.rules[%d].host", i), Text: rule.Host})
+	}
+	for i, tls := range spec.TLS {
+		values = append(values, listedHostnames(fmt.Sprintf("spec.tls[%d].hosts", i), tls.Hosts)...)
+	}
+	return orMissing(values, "spec.rules")
+}
+
+func routingHostnames(kind string, object *policy.Routing) []policy.Value {
+	switch kind {
+	case "Route":
+		return []policy.Value{{Field: "spec.host", Text: object.Spec.Host}}
+	case "Gateway", "ListenerSet":
+		var values []policy.Value
+		for i, listener := range object.Spec.Listeners {
+			values = append(values, policy.Value{Field: fmt.Sprintf("spec.listeners[%d].hostname", i), Text: listener.Hostname})
+		}
+		return orMissing(values, "spec.listeners")
+	}
+	return listedHostnames("spec.hostnames", object.Spec.Hostnames)
+}

@@ -1,0 +1,61 @@
+package rules
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
+)
+
+var nodePorts = &dimension{noun: "node port", reason: "ForbiddenNodePort", entries: portEntries, judge: onServices(judgeNodePorts)}
+
+func portEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
+	var entries []entry
+	for i, ports := range ptr.Deref(servicesOf(enforce).NodePorts, v1beta2.NodePortRules{}).Ports {
+		path, problems := path.Child("services", "nodePorts", "ports").Index(i), len(c.Problems)
+		from, to, text := int(ports.From), int(ports.To), fmt.Sprintf("%d-%d", ports.From, ports.To)
+		checkPort(c, path.Child("from"), from)
+		checkPort(c, path.Child("to"), to)
+		if from > to {
+			c.Invalid(path, text, "from must not be above to")
+		}
+		if len(c.Problems) > problems {
+			entries = append(entries, invalidEntry(text, enforce.Action))
+			continue
+		}
+		entries = append(entries, entry{text: text, hits: func(value string) bool {
+			port, err := strconv.Atoi(value)
+			return err == nil && from <= port && port <= to
+		}})
+	}
+	return entries
+}
+
+func checkPort(c *policy.Compiler, path *field.Path, port int) {
+	if faults := validation.IsValidPortNum(port); len(faults) > 0 {
+		c.Invalid(path, strconv.Itoa(port), strings.Join(faults, "; "))
+	}
+}
+
+func judgeNodePorts(spec *corev1.ServiceSpec, p panel) {
+	if spec.Type != corev1.ServiceTypeNodePort && spec.Type != corev1.ServiceTypeLoadBalancer {
+		return
+	}
+	lacking := spec.Type == corev1.ServiceTypeNodePort || ptr.Deref(spec.AllocateLoadBalancerNodePorts, true)
+	for i, port := range spec.Ports {
+		if port.NodePort != 0 {
+			lacking = false
+			p.decide(policy.Value{Field: fmt.Sprintf("spec.ports[%d].nodePort", i), Text: strconv.Itoa(int(port.NodePort))})
+		}
+	}
+	if lacking {
+		p.missing("spec.ports")
+	}
+}

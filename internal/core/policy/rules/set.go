@@ -1,0 +1,129 @@
+// Package rules compiles a Tenant's spec.rules to checks. Each dimension has a file that extracts
+// its values; verdict.go decides on all of them alike. It is pure: no client and no I/O.
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
+)
+
+// Path is where a Tenant has its rules.
+var Path = field.NewPath("spec", "rules")
+
+// Set is the compiled rules of one Tenant. It is immutable.
+type Set struct{ declared []declared }
+
+// declared is one item of the list.
+type declared struct {
+	path     *field.Path
+	selector labels.Selector
+	// rule is compiled from the text as written, and is nil without an enforce block.
+	rule      *rule
+	templates templates
+	// pinned is what the rule manages on Namespaces, if it binds everyone.
+	pinned v1beta2.Metadata
+	// broken is why the rule cannot be selected or rendered for any namespace.
+	broken error
+}
+
+// Compile compiles the rules of a Tenant, valid or not. It leaves their permissions to the caller.
+func Compile(c *policy.Compiler, tenant *v1beta2.Tenant) *Set {
+	set, quotas := &Set{}, quotaChecker{tenant: tenant.Name}
+	for i, written := range tenant.Spec.Rules {
+		d, problems := declared{path: Path.Index(i)}, len(c.Problems)
+		body := v1beta2.RuleBody{Audience: written.Audience, Enforce: written.Enforce}
+		d.selector = c.Selector(d.path.Child("namespaceSelector"), written.NamespaceSelector)
+		d.templates = parseTemplates(c, d.path, body)
+		d.broken = c.Problems[problems:].ToAggregate()
+		if d.rule = compileRule(c, d.path, body); d.rule != nil && len(body.Audience) == 0 {
+			d.pinned = managedBy([]*rule{d.rule})[namespaceKind]
+		}
+		quotas.check(c, d.path.Child("quota"), written.Quota)
+		set.declared = append(set.declared, d)
+	}
+	return set
+}
+
+// Selects reports whether the rule at that index applies to a namespace.
+func (s *Set) Selects(index int, namespace *metav1.ObjectMeta) bool {
+	return s.declared[index].selector.Matches(labels.Set(namespace.Labels))
+}
+
+// SelectsAll reports whether the rule at that index applies to every namespace, whatever its labels.
+func (s *Set) SelectsAll(index int) bool { return s.declared[index].selector.Empty() }
+
+// SelectorKeys returns the label keys that the selector of the rule at that index reads, sorted.
+func (s *Set) SelectorKeys(index int) []string {
+	keys := sets.New[string]()
+	requirements, _ := s.declared[index].selector.Requirements()
+	for _, requirement := range requirements {
+		keys.Insert(requirement.Key())
+	}
+	return sets.List(keys)
+}
+
+// For selects and renders the rules of a namespace. Only rules with templates are compiled again.
+func (s *Set) For(namespace *metav1.ObjectMeta, context Context) (Effective, error) {
+	var selected []*rule
+	data := context.dataFor(namespace)
+	for i, d := range s.declared {
+		// An invalid selector selects nothing, which for a restriction would be failing open.
+		_, selectable := d.selector.Requirements()
+		if d.rule == nil || (selectable && !s.Selects(i, namespace)) {
+			continue
+		}
+		r, err := d.render(data)
+		if err != nil {
+			return Effective{}, fmt.Errorf("the rules cannot be rendered for the namespace %q: %w", namespace.Name, err)
+		}
+		selected = append(selected, r)
+	}
+	return assemble(selected, context.Settings), nil
+}
+
+// Reach says which requests the rules need to see, in any namespace.
+func (s *Set) Reach() policy.Reach {
+	var reach policy.Reach
+	for _, d := range s.declared {
+		if d.rule != nil {
+			reach = reach.Or(d.rule.reach())
+		}
+	}
+	return reach
+}
+
+// MayRead reports whether any template can depend on the part of the context at that path.
+func (s *Set) MayRead(path ...string) bool {
+	return slices.ContainsFunc(s.declared, func(d declared) bool { return d.templates.mayRead(path) })
+}
+
+// Pins reports whether a rule sets a label on every Namespace, whoever writes it.
+func (s *Set) Pins(key string) bool {
+	return slices.ContainsFunc(s.declared, func(d declared) bool {
+		_, pinned := d.pinned.Labels[key]
+		return pinned && d.selector.Empty()
+	})
+}
+
+// PinnedOn returns the part of a Namespace's metadata whose keys its rules set, whoever writes it.
+func (s *Set) PinnedOn(namespace *metav1.ObjectMeta) v1beta2.Metadata {
+	found := ManagedValues{}
+	for i, d := range s.declared {
+		for _, a := range areas {
+			for key := range a.in(d.pinned) {
+				if value, present := a.get(namespace)[key]; present && s.Selects(i, namespace) {
+					found.put(namespaceKind, a, key, value)
+				}
+			}
+		}
+	}
+	return found[namespaceKind]
+}

@@ -1,0 +1,70 @@
+// Package budget reduces every spelling of a shared quota to one type: a scope, a meter and limits.
+// It is pure: no client and no I/O.
+package budget
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// The kinds that declare budgets.
+const (
+	TenantKind       = "Tenant"
+	GlobalKind       = "GlobalResourceQuota"
+	CustomKind       = "CustomQuota"
+	GlobalCustomKind = "GlobalCustomQuota"
+)
+
+// Ref names the object that declares a budget.
+type Ref struct {
+	Kind string
+	types.NamespacedName
+}
+
+// Budget is limits on what a meter measures in a scope. It has one ledger, and is immutable.
+type Budget struct {
+	Ref Ref
+	// Title names it in a refusal.
+	Title string
+	// Owner and Ledger identify its ledger. Owner is empty if that is the namespace of the Ref.
+	Owner  metav1.OwnerReference
+	Ledger string
+
+	Scope  Scope
+	Meter  Meter
+	Limits corev1.ResourceList
+}
+
+// IsCustom reports whether a CustomQuota or a GlobalCustomQuota declares the budget.
+func (b *Budget) IsCustom() bool { return b.Ref.Kind == CustomKind || b.Ref.Kind == GlobalCustomKind }
+
+// Scope is where a budget applies. At most one field is set, and with none it applies nowhere.
+type Scope struct {
+	Tenant    tenancy.Reference
+	Namespace string
+	Selectors []labels.Selector
+	// Everywhere includes cluster-scoped objects.
+	Everywhere bool
+}
+
+// Covers reports whether the scope includes a namespace, or cluster-scoped objects if that is nil.
+func (s Scope) Covers(namespace *metav1.ObjectMeta) bool {
+	switch {
+	case s.Everywhere || namespace == nil:
+		return s.Everywhere
+	case s.Namespace != "":
+		return s.Namespace == namespace.Name
+	case s.Tenant.Name != "":
+		return s.Tenant == tenancy.ReferenceOf(namespace)
+	}
+	return slices.ContainsFunc(s.Selectors, func(selector labels.Selector) bool { return selector.Matches(labels.Set(namespace.Labels)) })
+}
+
+func titleOf(ref Ref) string { return fmt.Sprintf("the %s %q", ref.Kind, ref.Name) }

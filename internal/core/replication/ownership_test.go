@@ -1,0 +1,135 @@
+package replication_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"pgregory.net/rapid"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/replication"
+)
+
+func TestFieldManagers(t *testing.T) {
+	id := item("0/raw-0", true).ItemID
+	first, second := global(""), local("")
+	first.Name, second.Namespace, second.Name = "pull-secrets", "solar-system", "settings"
+	if got := first.FieldManager(id) + " " + second.FieldManager(id); got != "32jvux6bbvgr0/b/oil/0/raw-0/ 3sqzjbetkw6tp/b/oil/0/raw-0/" {
+		t.Error(got)
+	}
+	id.Namespace, id.Tenant = strings.Repeat("n", 63), strings.Repeat("t", 63)
+	other := id
+	other.Origin = "0/raw-1"
+	if got := first.FieldManager(id); len(got) > 128 || got == first.FieldManager(other) {
+		t.Errorf("a long name became %q", got)
+	}
+}
+
+func TestClaim(t *testing.T) {
+	own, adopt, now := local("").FieldManager(item("replica", true).ItemID), `settings: {adopt: true}`, metav1.Now()
+	for name, c := range map[string]struct {
+		spec            string
+		found           replication.Found
+		tracked, yields bool
+		created         bool
+		refusal         string
+	}{
+		"absent":                     {created: true},
+		"labelled":                   {found: replication.Found{Object: stored(madeByUs)}, created: true},
+		"with the legacy label":      {found: replication.Found{Object: stored(pairs{replication.LegacyLabel: ""})}, created: true},
+		"ours, stripped of labels":   {found: replication.Found{Object: stored(nil, own)}, tracked: true, created: true},
+		"a stranger took the name":   {found: replication.Found{Object: stored(nil)}, tracked: true, refusal: "adopt"},
+		"adopted":                    {spec: adopt, found: replication.Found{Object: stored(nil, own)}},
+		"a copy that yields":         {spec: adopt, found: replication.Found{Object: stored(nil)}, yields: true, refusal: "adopt"},
+		"generated from a Tenant":    {spec: adopt, found: replication.Found{Object: stored(pairs{v1beta2.ManagedByLabel: "controller"})}, refusal: "generated"},
+		"being deleted":              {found: replication.Found{Object: &metav1.ObjectMeta{Labels: madeByUs, DeletionTimestamp: &now}}, refusal: "being deleted"},
+		"another TenantResource's":   {found: replication.Found{Object: stored(madeByUs), Others: []replication.Replication{tracking(local(""), item("", true))}}, created: true},
+		"a GlobalTenantResource's":   {found: replication.Found{Object: stored(madeByUs), Others: []replication.Replication{tracking(global(""), item("", true))}}, refusal: "global"},
+		"only adopted by global one": {spec: adopt, found: replication.Found{Object: stored(nil), Others: []replication.Replication{tracking(global(""), item("", false))}}},
+	} {
+		wanted := item("replica", c.tracked)
+		task := &replication.Task{Key: replication.KeyOf(wanted), Wanted: []replication.Item{{ProcessedItem: wanted, Yields: c.yields}}}
+		if created, err := local(c.spec).Claim(task, c.found); created != c.created || !says(err, c.refusal) {
+			t.Errorf("%s: got %t and %v", name, created, err)
+		}
+	}
+}
+
+func TestDispose(t *testing.T) {
+	id := item("replica", true).ItemID
+	own, sharer, keep := global("").FieldManager(id), tracking(local(""), item("replica", true)), `pruningOnDelete: false`
+	for name, c := range map[string]struct {
+		spec    string
+		created bool
+		object  *metav1.ObjectMeta
+		want    replication.Disposal
+	}{
+		"created":                  {"", true, stored(madeByUs, own), replication.Disposal{Delete: true}},
+		"adopted":                  {"", false, stored(nil, own), replication.Disposal{Withdraw: []v1beta2.ItemID{id}, Disown: true, Unlabel: true}},
+		"kept":                     {keep, true, stored(madeByUs, own), replication.Disposal{Disown: true, Unlabel: true}},
+		"shared":                   {"", true, stored(madeByUs, own, sharer.FieldManager(id)), replication.Disposal{Withdraw: []v1beta2.ItemID{id}, Disown: true}},
+		"gone":                     {"", true, nil, replication.Disposal{}},
+		"a stranger took the name": {"", true, stored(nil), replication.Disposal{}},
+	} {
+		stale := item("replica", c.created)
+		task := &replication.Task{Key: replication.KeyOf(stale), Stale: []v1beta2.ProcessedItem{stale}}
+		got := global(c.spec).Dispose(task, replication.Found{Object: c.object, Others: []replication.Replication{sharer}}, false)
+		if difference := cmp.Diff(c.want, got); difference != "" {
+			t.Errorf("%s: %s", name, difference)
+		}
+	}
+}
+
+func TestOnlyAFormerItemIsOverruled(t *testing.T) {
+	subject, wanted := local(""), item("0/raw-0", true)
+	task := &replication.Task{Wanted: []replication.Item{{ProcessedItem: wanted}}}
+	for manager, want := range map[string]bool{
+		subject.FieldManager(item("0/raw-1", true).ItemID): true, subject.FieldManager(wanted.ItemID): false,
+		global("").FieldManager(wanted.ItemID): false, "kubectl": false,
+	} {
+		conflict := metav1.StatusCause{Type: metav1.CauseTypeFieldManagerConflict, Message: fmt.Sprintf("conflict with %q", manager)}
+		if got := subject.Succeeds(task, []metav1.StatusCause{conflict}); got != want {
+			t.Errorf("%s: got %t", manager, got)
+		}
+	}
+}
+
+func TestAnEditDeletesExactlyWhatItNoLongerNames(t *testing.T) {
+	layouts := rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom(strings.Fields("p q r s t")), 0, 4), 0, 3)
+	spell := func(layout [][]string) replication.Replication {
+		var entries []string
+		for _, names := range layout {
+			var items []string
+			for _, name := range names {
+				items = append(items, rawMap(name, ""))
+			}
+			entries = append(entries, `{rawItems: [`+strings.Join(items, ",")+`]}`)
+		}
+		return local(`resources: [` + strings.Join(entries, ",") + `]`)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		first, second := layouts.Draw(t, "before"), layouts.Draw(t, "after")
+		after := spell(second)
+		for _, item := range spell(first).Plan(oil(), cluster{}).Items {
+			item.Status.Created = true
+			after.Status.ProcessedItems = append(after.Status.ProcessedItems, item.ProcessedItem)
+		}
+		tasks := after.Tasks(after.Plan(oil(), cluster{}), everywhere)
+		if names := slices.Compact(slices.Sorted(slices.Values(slices.Concat(append(first, second...)...)))); len(tasks) != 2*len(names) {
+			t.Fatalf("%d tasks for %v in two namespaces", len(tasks), names)
+		}
+		for _, task := range tasks {
+			named := slices.Contains(slices.Concat(second...), task.Key.Name)
+			if after.Dispose(task, replication.Found{Object: stored(madeByUs)}, false).Delete == named {
+				t.Fatalf("%s is named: %t", task.Key, named)
+			}
+			if got := after.Dispose(task, replication.Found{Object: stored(nil, "kubectl")}, true); !cmp.Equal(got, replication.Disposal{}) {
+				t.Fatalf("a foreign %s gets %+v", task.Key, got)
+			}
+		}
+	})
+}

@@ -1,0 +1,182 @@
+package replication
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/templating"
+)
+
+const (
+	// MaxItems keeps the inventory within what the API server stores in one object.
+	MaxItems = 4000
+	// maxPlanBytes bounds the manifests that one pass holds in memory.
+	maxPlanBytes = 64 << 20
+
+	copyOrigin = "replica"
+	// noTenant stands for the Tenant under the scope None.
+	noTenant = "None"
+)
+
+var errTooMuch = fmt.Errorf("a replication can have at most %d items, of %d MiB together; split it", MaxItems, maxPlanBytes>>20)
+
+// Tenant is a Tenant that a replication serves.
+type Tenant struct {
+	*v1beta2.Tenant
+	// Namespaces are its members, sorted by name.
+	Namespaces []corev1.Namespace
+}
+
+// Target is what the entries are evaluated for. It fails or succeeds as a whole.
+type Target struct{ Tenant, Namespace string }
+
+// String names the target in messages.
+func (t Target) String() string {
+	switch {
+	case t.Namespace != "":
+		return "namespace " + t.Namespace
+	case t.Tenant != noTenant:
+		return "tenant " + t.Tenant
+	}
+	return "the cluster"
+}
+
+// Item is one wanted object.
+type Item struct {
+	v1beta2.ProcessedItem
+	Manifest *unstructured.Unstructured
+	// Yields says that the item is dropped, without error, if a foreign object has its name.
+	Yields bool
+}
+
+// Plan is what a replication wants. The zero value wants nothing.
+type Plan struct {
+	// Items are in the order in which they are applied.
+	Items []Item
+	// Failures name the targets that could not be evaluated.
+	Failures []error
+
+	// frozen targets keep the items that they have, and get no others.
+	frozen sets.Set[Target]
+}
+
+type planner struct {
+	Replication
+	cluster Cluster
+	// members are the namespaces of the Tenant at hand.
+	members   sets.Set[string]
+	created   sets.Set[Key]
+	templates map[string]*templating.Template
+
+	plan  Plan
+	bytes int
+}
+
+// site is a target with its objects. namespace is nil outside the scope Namespace.
+type site struct {
+	tenant    *v1beta2.Tenant
+	namespace *corev1.Namespace
+}
+
+func (s site) target() Target {
+	if s.namespace == nil {
+		return Target{Tenant: s.tenant.Name}
+	}
+	return Target{Tenant: s.tenant.Name, Namespace: s.namespace.Name}
+}
+
+// Plan evaluates the entries for the Tenants that the replication serves.
+func (r Replication) Plan(tenants []Tenant, cluster Cluster) Plan {
+	p := &planner{Replication: r, cluster: cluster, created: sets.New[Key](), templates: map[string]*templating.Template{}}
+	p.plan.frozen = sets.New[Target]()
+	for _, item := range r.Status.ProcessedItems {
+		if item.Status.Created {
+			p.created.Insert(KeyOf(item))
+		}
+	}
+	if r.Scope == v1beta2.ReplicationScopeNone {
+		tenants = []Tenant{{Tenant: &v1beta2.Tenant{ObjectMeta: metav1.ObjectMeta{Name: noTenant}}}}
+	}
+	for _, tenant := range tenants {
+		if r.Scope != v1beta2.ReplicationScopeNamespace {
+			p.visit(site{tenant: tenant.Tenant})
+			continue
+		}
+		p.members = sets.New[string]()
+		for i := range tenant.Namespaces {
+			p.members.Insert(tenant.Namespaces[i].Name)
+		}
+		for i := range tenant.Namespaces {
+			if tenant.Namespaces[i].DeletionTimestamp == nil {
+				p.visit(site{tenant: tenant.Tenant, namespace: &tenant.Namespaces[i]})
+			}
+		}
+	}
+	return p.plan
+}
+
+func (p *planner) visit(at site) {
+	if at.tenant.DeletionTimestamp != nil {
+		p.plan.frozen.Insert(at.target())
+		return
+	}
+	items, bytes, seen := len(p.plan.Items), p.bytes, sets.New[v1beta2.ItemID]()
+	for e := range p.Spec.Resources {
+		if err := p.evaluate(e, at, seen); err != nil {
+			p.plan.Items, p.bytes = slices.Delete(p.plan.Items, items, len(p.plan.Items)), bytes
+			p.plan.frozen.Insert(at.target())
+			p.plan.Failures = append(p.plan.Failures, fmt.Errorf("%s: spec.resources[%d].%w", at.target(), e, err))
+			return
+		}
+	}
+}
+
+// evaluate adds the items of one entry. Its errors begin with a field of the entry.
+func (p *planner) evaluate(e int, at site, seen sets.Set[v1beta2.ItemID]) error {
+	entry, target := &p.Spec.Resources[e], at.target()
+	if at.namespace != nil && entry.NamespaceSelector != nil {
+		if selector, err := policy.ParseSelector(entry.NamespaceSelector); err != nil {
+			return fmt.Errorf("namespaceSelector: %w", err)
+		} else if !selector.Matches(labels.Set(at.namespace.Labels)) {
+			return nil
+		}
+	}
+	extra, err := withTexts(ptr.To(ptr.Deref(entry.AdditionalMetadata, v1beta2.Metadata{})), placeholdersOf(target).expand)
+	if err != nil {
+		return fmt.Errorf("additionalMetadata: %w", err)
+	}
+	to := batch{planner: p, target: target, extra: extra, seen: seen}
+
+	for i := 0; at.namespace != nil && i < len(entry.NamespacedItems); i++ {
+		if err := to.addCopies(&entry.NamespacedItems[i]); err != nil {
+			return fmt.Errorf("namespacedItems[%d]: %w", i, err)
+		}
+	}
+	for i := range entry.RawItems {
+		if err := to.addRaw(&entry.RawItems[i], fmt.Sprintf("%d/raw-%d", e, i)); err != nil {
+			return fmt.Errorf("rawItems[%d]: %w", i, err)
+		}
+	}
+	if len(entry.Generators) == 0 {
+		return nil
+	}
+	data, err := p.templateData(entry, at)
+	if err != nil {
+		return err
+	}
+	for g, generator := range entry.Generators {
+		if err := to.addGenerated(generator, data, fmt.Sprintf("%d/generator-%d", e, g)); err != nil {
+			return fmt.Errorf("generators[%d]: %w", g, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package tenancy
+
+import (
+	"fmt"
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
+)
+
+// The garbage collector runs under one of these names, depending on the controller manager's flags.
+const (
+	GarbageCollector  = "system:serviceaccount:kube-system:generic-garbage-collector"
+	ControllerManager = "system:kube-controller-manager"
+)
+
+// CordonedSubresources change a workload, so a cordon covers them too.
+var CordonedSubresources = []string{"scale", "resize", "eviction", "ephemeralcontainers"}
+
+// Write is a write to an object inside a namespace.
+type Write struct {
+	Caller      Caller
+	Resource    schema.GroupResource
+	Subresource string
+	Namespace   string
+	// Cordoned says that the namespace carries the cordon label.
+	Cordoned bool
+	// Old is nil on create, and New on delete.
+	Old, New *metav1.ObjectMeta
+	// OnlyReleases says that an update does nothing but remove owner references and finalizers.
+	OnlyReleases bool
+}
+
+// JudgeWrite judges a write inside a namespace.
+func (m *Model) JudgeWrite(write Write) Verdict {
+	verdict := Verdict{Tenant: m.TenantOf(write.Namespace)}
+	class := m.Classify(write.Caller)
+
+	if write.Cordoned && class == TenantUser && verdict.Tenant != nil && !exemptFromCordon.Has(write.Resource) {
+		verdict.refuse(noEvent, "", fmt.Sprintf("the namespace %q is cordoned (label %s), so tenant users cannot change anything in it",
+			write.Namespace, v1beta2.CordonedLabel))
+	}
+	m.checkAbsence(&verdict, class, write)
+	if write.Subresource != "" {
+		return verdict
+	}
+	if class != Administrator && (IsManaged(write.Old) || IsManaged(write.New)) && !m.isCleanup(write) {
+		verdict.refuse(noEvent, "metadata.labels["+v1beta2.ManagedByLabel+"]", ManagedRefusal)
+	}
+	if write.Resource == (schema.GroupResource{Resource: "serviceaccounts"}) && write.New != nil && verdict.Tenant != nil {
+		m.checkPromotion(&verdict, write)
+	}
+	return verdict
+}
+
+// Events keep flowing under a cordon, and an access review only looks like a write.
+var exemptFromCordon = sets.New(policy.Events...).Insert(schema.GroupResource{Group: "authorization.k8s.io", Resource: "localsubjectaccessreviews"})
+
+// ManagedRefusal is said of the label of an object that is reserved to administrators.
+const ManagedRefusal = `"` + v1beta2.ManagedByController + `" reserves this object to the administrators of the CapsuleConfiguration; change the Tenant instead`
+
+// IsManaged reports whether an object is reserved to administrators.
+func IsManaged(object *metav1.ObjectMeta) bool {
+	return object != nil && object.Labels[v1beta2.ManagedByLabel] == v1beta2.ManagedByController
+}
+
+// IsGarbageCollector reports whether the caller is Kubernetes' garbage collector.
+func (c Caller) IsGarbageCollector() bool {
+	return c.Name == GarbageCollector || c.Name == ControllerManager
+}
+
+// isCleanup reports whether a write to a managed object follows from the end of its namespace or owner.
+func (m *Model) isCleanup(write Write) bool {
+	if write.New != nil {
+		return write.Caller.IsGarbageCollector() && write.OnlyReleases
+	}
+	namespace := m.namespaces[write.Namespace]
+	if namespace == nil || namespace.DeletionTimestamp != nil {
+		return true
+	}
+	generator := GeneratorOf(write.Old)
+	owner := m.Resolve(generator)
+	if found := marksOf(namespace); owner == nil && found.retained() && found.label == generator.Name {
+		// A restored object still references the old Tenant, and waits to be adopted by the new one.
+		return false
+	}
+	return write.Caller.IsGarbageCollector() && (owner == nil || owner.Terminating)
+}
+
+func (m *Model) checkPromotion(verdict *Verdict, write Write) {
+	tenant := verdict.Tenant
+	for _, key := range []string{v1beta2.OwnerPromotionLabel, v1beta2.RulePromotionLabel} {
+		// Any label can move an account from one promotion of a rule to another.
+		before, after := metadataOf(write.Old).Labels, write.New.Labels
+		unchanged := maps.Equal(before, after) || (key == v1beta2.OwnerPromotionLabel && sameEntry(before, after, key))
+		if _, set := after[key]; !set || unchanged {
+			continue
+		}
+		path := "metadata.labels[" + key + "]"
+		if !m.config.Spec.AllowServiceAccountPromotion {
+			verdict.refuse(noEvent, path, "promotion is off; it needs spec.allowServiceAccountPromotion in the CapsuleConfiguration")
+		}
+		if key == v1beta2.OwnerPromotionLabel && !tenant.allowsPromotion() {
+			verdict.refuse(noEvent, path, "promotion is off; it needs spec.permissions.allowOwnerPromotion in the Tenant")
+		}
+		if !m.ownsBy(write.Caller, tenant, func(route Route) bool { return route.Kind != Promoted }) {
+			verdict.refuse(ReasonPromotionDenied, path, fmt.Sprintf("%q may not promote; only an owner who was not promoted itself may", write.Caller.Name))
+		}
+	}
+}

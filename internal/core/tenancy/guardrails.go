@@ -1,0 +1,78 @@
+package tenancy
+
+import (
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
+)
+
+// ChecksIn returns the checks of a namespace, with the Tenant that they are from. A namespace of no
+// Tenant, or of one that is gone, has none; JudgeWrite guards a retained one. The result stays valid after the model changes.
+func (m *Model) ChecksIn(namespace string) (policy.Checks, *Tenant) {
+	reference := ReferenceOf(m.namespaces[namespace])
+	switch tenant := m.tenants[reference.Name]; {
+	case tenant == nil:
+		return nil, nil
+	case tenant.UID != reference.UID:
+		return refuseAll(fmt.Sprintf("the namespace %q belongs to an earlier Tenant of this name; if it does not rejoin in a moment, an administrator must assign it again", namespace)), tenant
+	case m.namespaceRules[namespace] != nil:
+		return m.namespaceRules[namespace].checks(), tenant
+	default:
+		return tenant.checks, tenant
+	}
+}
+
+// refuseAll is for a namespace whose policies are not known. Its objects can still be deleted.
+func refuseAll(why string) policy.Checks {
+	return policy.Checks{{Whole: true, Judge: func(_ *policy.Request, outcome *policy.Outcome) { outcome.Refuse(noEvent, policy.Value{}, why) }}}
+}
+
+// RequesterOf returns what a rule's audience can ask of a caller in a Tenant.
+func (m *Model) RequesterOf(caller Caller, tenant *Tenant) policy.Requester {
+	return policy.Requester{
+		Name: caller.Name, Groups: caller.Groups,
+		ConfiguredUser: slices.ContainsFunc(caller.Subjects(), m.config.users.Has),
+		Administrator:  slices.ContainsFunc(m.config.Spec.Administrators, caller.Is) && !caller.ReplicatesForTenant(),
+		Owner:          slices.ContainsFunc(m.owners[tenant.Name], func(owner Owner) bool { return caller.Is(owner.Subject) }),
+		Controller:     caller.Name != "" && caller.Name == m.manager || caller.Name == Replicator && !caller.ReplicatesForTenant(),
+	}
+}
+
+// routingLabels returns the labels by which the API server sends a namespace's writes to the webhooks.
+func routingLabels(reach policy.Reach) labels.Set {
+	routing := labels.Set{}
+	set := func(key string, all, pods bool) {
+		if all {
+			routing[key] = v1beta2.ReachAll
+		} else if pods {
+			routing[key] = v1beta2.ReachPods
+		}
+	}
+	set(v1beta2.JudgedLabel, reach.JudgesAll, reach.JudgesPods)
+	set(v1beta2.MutatedLabel, reach.MutatesAll, reach.MutatesPods)
+	return routing
+}
+
+// checkRouting lets nobody take a namespace out of the webhooks' reach, through subresources either.
+func (t *Tenant) checkRouting(verdict *Verdict, before, after map[string]string) {
+	wanted := routingLabels(t.Reach)
+	for _, key := range sortedKeys(wanted) {
+		if !sameEntry(wanted, after, key) && !sameEntry(before, after, key) {
+			verdict.refuse(ReasonForbiddenLabel, "metadata.labels["+key+"]", fmt.Sprintf("must be %q, since the Tenant's policies depend on it", wanted[key]))
+		}
+	}
+}
+
+// JudgeNode judges an update of a Node or of its status.
+func (m *Model) JudgeNode(caller Caller, old, updated *metav1.ObjectMeta) (verdict Verdict) {
+	if m.Classify(caller) == TenantUser {
+		m.config.nodeLabels.checkForbidden(&verdict, old.Labels, updated.Labels, nil, false)
+		m.config.nodeAnnotations.checkForbidden(&verdict, old.Annotations, updated.Annotations, nil, false)
+	}
+	return verdict
+}

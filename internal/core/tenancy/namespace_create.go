@@ -1,0 +1,123 @@
+package tenancy
+
+import (
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
+)
+
+const (
+	nameField       = "metadata.name"
+	tenantField     = "metadata.labels[" + v1beta2.TenantLabel + "]"
+	referencesField = "metadata.ownerReferences"
+	uidField        = "metadata.annotations[" + v1beta2.TenantUIDAnnotation + "]"
+)
+
+// Assign ties a new namespace, which must have its name, to the Tenant that it is meant for. It
+// changes nothing when there is none, and never refuses: JudgeCreate does that, on the final object.
+func (m *Model) Assign(caller Caller, namespace *metav1.ObjectMeta) (assigned bool) {
+	verdict := m.chooseTenant(caller, namespace)
+	if verdict.Tenant == nil || !verdict.Allowed() {
+		return false
+	}
+	verdict.Tenant.marksFor(namespace.Name).putOn(namespace)
+	m.completeMetadata(caller, verdict.Tenant, nil, namespace)
+	return true
+}
+
+// JudgeCreate judges a new namespace on everything but the namespace quota, which needs a reservation.
+func (m *Model) JudgeCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict {
+	asked := marksOf(namespace)
+	if asked.retained() && m.mayHold(caller, asked) {
+		return Verdict{Warnings: []string{heldWarning(asked.label)}}
+	}
+	verdict := m.chooseTenant(caller, namespace)
+	tenant := verdict.Tenant
+	if tenant == nil || !verdict.Allowed() {
+		return verdict
+	}
+	if !asked.areThoseOf(tenant) {
+		verdict.refuse(ReasonAdmissionFailed, referencesField, "the reference to the Tenant could not be set; try again")
+		return verdict
+	}
+
+	class := m.Classify(caller)
+	tenant.checkAcceptsNamespaces(&verdict)
+	tenant.checkCordon(&verdict, class)
+	if prefix := tenant.Name + "-"; ptr.Deref(tenant.Spec.ForceTenantPrefix, m.config.Spec.ForceTenantPrefix) && !strings.HasPrefix(namespace.Name, prefix) {
+		verdict.refuse(noEvent, nameField, fmt.Sprintf("%q must start with the prefix %q", namespace.Name, prefix))
+	}
+	if protected := m.config.protected; protected.Forbids(namespace.Name) {
+		verdict.refuse(noEvent, nameField, fmt.Sprintf("%q is protected; choose a name that does not match protectedNamespaceRegex %q", namespace.Name, protected.Source))
+	}
+	tenant.checkNamespaceMetadata(&verdict, class, nil, namespace)
+	m.checkNamespaceRules(&verdict, caller, nil, namespace)
+	return verdict
+}
+
+// chooseTenant finds the Tenant of a new namespace. With neither Tenant nor violation, it is a plain one.
+func (m *Model) chooseTenant(caller Caller, namespace *metav1.ObjectMeta) Verdict {
+	var verdict Verdict
+	class, asked := m.Classify(caller), marksOf(namespace)
+	switch {
+	case class != TenantUser && asked.absent() && asked.uid == "":
+	case class == Outsider:
+		verdict.refuse(noEvent, tenantField, fmt.Sprintf(
+			"%q is neither a tenant user nor an administrator in the CapsuleConfiguration, so it cannot create a namespace in a Tenant", caller.Name))
+	case asked.labelled:
+		switch tenant := m.tenants[asked.label]; {
+		case tenant != nil && m.owns(caller, tenant):
+			verdict.Tenant = tenant
+		case class == Administrator:
+			verdict.refuse(noEvent, tenantField, fmt.Sprintf("the Tenant %q does not exist", asked.label))
+		default:
+			verdict.refuse(noEvent, tenantField, fmt.Sprintf(
+				"%q owns no Tenant named %q; it owns: %s", caller.Name, asked.label, policy.Enumerate(m.ownedTenants(caller))))
+		}
+	case class == Administrator:
+		verdict.refuse(noEvent, tenantField, "is required on a namespace that references a Tenant")
+	default:
+		m.inferTenant(&verdict, caller, namespace.Name)
+	}
+
+	for _, reference := range asked.references {
+		if verdict.Tenant != nil && reference.Name != verdict.Tenant.Name {
+			verdict.refuse(noEvent, referencesField, fmt.Sprintf("references another Tenant, %q; leave the reference out", reference.Name))
+		}
+	}
+	return verdict
+}
+
+func (m *Model) inferTenant(verdict *Verdict, caller Caller, namespace string) {
+	owned := m.ownedTenants(caller)
+	for _, name := range owned {
+		// Of two names that both start the namespace's, the longer sorts later.
+		if len(owned) == 1 || strings.HasPrefix(namespace, name+"-") {
+			verdict.Tenant = m.tenants[name]
+		}
+	}
+	switch {
+	case len(owned) == 0:
+		verdict.refuse(noEvent, "", fmt.Sprintf("%q owns no Tenant, so it cannot create namespaces; ask an administrator to make it an owner", caller.Name))
+	case verdict.Tenant == nil:
+		verdict.refuse(noEvent, nameField, fmt.Sprintf("%q is ambiguous, since %q owns several Tenants (%s); start it with \"<tenant>-\" or set the label %s",
+			namespace, caller.Name, policy.Enumerate(owned), v1beta2.TenantLabel))
+	}
+}
+
+func (t *Tenant) checkAcceptsNamespaces(verdict *Verdict) {
+	if t.Terminating {
+		verdict.refuse(noEvent, tenantField, "the Tenant is being deleted and accepts no further namespace")
+	}
+}
+
+func (t *Tenant) checkCordon(verdict *Verdict, class Class) {
+	if t.Spec.Cordoned && class == TenantUser {
+		verdict.refuse(ReasonCordoned, "", "the Tenant is cordoned (spec.cordoned), so its namespaces cannot be created, changed or deleted")
+	}
+}

@@ -1,0 +1,166 @@
+package tenancy
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/policy/classic"
+	"github.com/tenure-project/tenure/internal/core/policy/rules"
+)
+
+// Tenant is a compiled Tenant. It is immutable.
+type Tenant struct {
+	Name        string
+	UID         types.UID
+	Generation  int64
+	Terminating bool
+	Spec        v1beta2.TenantSpec
+	// Retains says that its namespaces are to outlive it.
+	Retains bool
+	// Classes holds the class policies that the Tenant declares.
+	Classes map[schema.GroupResource]*policy.Class
+	// Counts are the limits on objects in its annotations.
+	Counts []policy.ObjectCount
+	// Reach says which writes its checks need to see.
+	Reach policy.Reach
+	Findings
+
+	checks      policy.Checks
+	object      *v1beta2.Tenant
+	rules       *rules.Set
+	permissions []permissions
+	matchOwners []labels.Selector
+	metadata    metadataRules
+}
+
+// CompileTenant compiles a Tenant, valid or not.
+func CompileTenant(object *v1beta2.Tenant) *Tenant {
+	var c policy.Compiler
+	spec := &object.Spec
+	tenant := &Tenant{
+		Name:        object.Name,
+		UID:         object.UID,
+		Generation:  object.Generation,
+		Terminating: object.DeletionTimestamp != nil,
+		Spec:        object.Spec,
+		Classes:     c.Classes(spec),
+		Counts:      c.ObjectCounts(object.Annotations),
+		object:      object,
+		rules:       rules.Compile(&c, object),
+		permissions: compilePermissions(&c, spec.Rules),
+	}
+	tenant.checks, tenant.Reach = classic.Compile(&c, object, tenant.Classes)
+	tenant.Reach = tenant.Reach.Or(policy.Reach{JudgesAll: len(tenant.Counts) > 0}).Or(tenant.rules.Reach())
+
+	// The name becomes a label value on the Tenant and on each of its namespaces.
+	reportFaults(&c, field.NewPath("metadata", "name"), object.Name, validation.IsValidLabelValue(object.Name))
+	for i, owner := range spec.Owners {
+		path := specPath.Child("owners").Index(i)
+		checkOwner(&c, path, owner.Owner)
+		checkMetadata(&c, path, owner.Metadata, verbatim)
+	}
+	if spec.Permissions != nil {
+		for i := range spec.Permissions.MatchOwners {
+			path := specPath.Child("permissions", "matchOwners").Index(i)
+			tenant.matchOwners = append(tenant.matchOwners, c.Selector(path, &spec.Permissions.MatchOwners[i]))
+		}
+	}
+	for i, binding := range spec.AdditionalRoleBindings {
+		checkAdditionalBinding(&c, specPath.Child("additionalRoleBindings").Index(i), binding)
+	}
+	checkMetadata(&c, specPath.Child("nodeSelector"), v1beta2.Metadata{Labels: spec.NodeSelector}, verbatim)
+	checkObjectMetadata(&c, spec)
+	tenant.metadata = compileMetadataRules(&c, object, tenant.Reach)
+	warnOfFields(&c, object)
+
+	tenant.Findings = Findings(c)
+	return tenant
+}
+
+// checkObjectMetadata refuses metadata that would make every Pod or Service invalid.
+func checkObjectMetadata(c *policy.Compiler, spec *v1beta2.TenantSpec) {
+	if options := spec.PodOptions; options != nil && options.AdditionalMetadata != nil {
+		checkMetadata(c, specPath.Child("podOptions", "additionalMetadata"), *options.AdditionalMetadata, verbatim)
+	}
+	if options := spec.ServiceOptions; options != nil && options.AdditionalMetadata != nil {
+		checkMetadata(c, specPath.Child("serviceOptions", "additionalMetadata"), *options.AdditionalMetadata, verbatim)
+	}
+}
+
+// LabelTenant gives a Tenant the label that selects it by name, if its name can be one.
+func LabelTenant(tenant *metav1.ObjectMeta) {
+	if tenant.Name != "" && len(validation.IsValidLabelValue(tenant.Name)) == 0 {
+		metav1.SetMetaDataLabel(tenant, corev1.LabelMetadataName, tenant.Name)
+	}
+}
+
+// Object returns what the Tenant was compiled from, which must not be changed. Its status may be out of date.
+func (t *Tenant) Object() *v1beta2.Tenant { return t.object }
+
+// Reference returns what the Tenant's namespaces refer to.
+func (t *Tenant) Reference() Reference { return Reference{Name: t.Name, UID: t.UID} }
+
+// OwnerReference returns the plain owner reference that the Tenant's namespaces carry, unless they are retained.
+func (t *Tenant) OwnerReference() metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: "Tenant", Name: t.Name, UID: t.UID}
+}
+
+// NamespaceQuota returns the most namespaces that the Tenant may have, if there is a limit.
+func (t *Tenant) NamespaceQuota() (limit int64, limited bool) {
+	if options := t.Spec.NamespaceOptions; options != nil && options.Quota != nil {
+		return int64(*options.Quota), true
+	}
+	return 0, false
+}
+
+// JudgeDeletion judges the deletion of the Tenant, whoever asks.
+func (t *Tenant) JudgeDeletion() Verdict {
+	verdict := Verdict{Tenant: t}
+	if t.Spec.PreventDeletion {
+		verdict.refuse(noEvent, "", "spec.preventDeletion is true; set it to false before deleting the Tenant")
+	}
+	return verdict
+}
+
+// declares reports whether the object differs from the compiled one only in ways that do not matter.
+func (t *Tenant) declares(object *v1beta2.Tenant) bool {
+	return t.UID == object.UID && t.Generation == object.Generation && t.Terminating == (object.DeletionTimestamp != nil) &&
+		maps.Equal(WithoutCounts(t.object.Annotations), WithoutCounts(object.Annotations)) &&
+		equality.Semantic.DeepEqual(t.Spec, object.Spec) && t.sameForTemplates(object)
+}
+
+// WithoutCounts leaves out the annotations that the manager publishes, which change with every counted object.
+func WithoutCounts(annotations map[string]string) map[string]string {
+	declared := maps.Clone(annotations)
+	maps.DeleteFunc(declared, func(key, _ string) bool { return strings.HasPrefix(key, v1beta2.UsedCountAnnotationPrefix) })
+	return declared
+}
+
+// admits reports whether a TenantOwner joins the Tenant.
+func (t *Tenant) admits(owner *v1beta2.TenantOwner) bool {
+	if owner == nil || len(owner.Labels) == 0 {
+		return false
+	}
+	return owner.Labels[v1beta2.TenantObjectLabel] == t.Name ||
+		slices.ContainsFunc(t.matchOwners, func(selector labels.Selector) bool { return selector.Matches(labels.Set(owner.Labels)) })
+}
+
+// allowsPromotion is false without a permissions block, and true by default within one.
+func (t *Tenant) allowsPromotion() bool {
+	return t.Spec.Permissions != nil && ptr.Deref(t.Spec.Permissions.AllowOwnerPromotion, true)
+}
+
+func sortedKeys[V any](entries map[string]V) []string { return slices.Sorted(maps.Keys(entries)) }

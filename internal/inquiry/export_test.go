@@ -1,4 +1,0 @@
-package inquiry
-
-// Decide is Explain less the nearest miss, which is most of its cost.
-var Decide = decide

@@ -1,0 +1,25 @@
+package cache
+
+import (
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func TestAPanicInTheModelCostsOneObject(t *testing.T) {
+	var names []string
+	x := New(&names)
+	for _, name := range []string{"a", "poison", "b"} {
+		x.update(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, func() {
+			if name == "poison" {
+				panic("a fault in the model")
+			}
+			names = append(names, name)
+		})
+	}
+	if got := Ask(x, func(m *[]string) []string { return *m }); !slices.Equal(got, []string{"a", "b"}) || x.panics.Load() != 1 {
+		t.Errorf("the model has %v after %d panics", got, x.panics.Load())
+	}
+}

@@ -1,0 +1,92 @@
+package sanitize
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+var unreadableObjects = prometheus.NewDesc("tenure_unreadable_objects", "Stored objects with a value that cannot be decoded.", []string{"kind"}, nil)
+
+// Census knows the marked objects in a cache, and is the collector of their gauge.
+type Census struct {
+	// Changed, if set, is called when an object was marked or a marked one changed. It must not block.
+	Changed func()
+
+	mu     sync.Mutex
+	marked map[key]client.Object
+}
+
+type key struct {
+	kind schema.GroupVersionKind
+	name client.ObjectKey
+}
+
+// Follow counts an informer's objects, if they are of Tenure's kinds.
+func (c *Census) Follow(informer toolscache.SharedInformer, example runtime.Object) {
+	found, _, err := kinds.ObjectKinds(example)
+	if err != nil || !slices.Contains(groups, found[0].Group) {
+		return
+	}
+	note := func(event any, exists bool) {
+		if tombstone, missed := event.(toolscache.DeletedFinalStateUnknown); missed {
+			event = tombstone.Obj
+		}
+		if object, typed := event.(client.Object); typed {
+			c.note(key{found[0], client.ObjectKeyFromObject(object)}, object, exists && Problem(object) != "")
+		}
+	}
+	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc:    func(object any) { note(object, true) },
+		UpdateFunc: func(_, object any) { note(object, true) },
+		DeleteFunc: func(object any) { note(object, false) },
+	})
+	// Only an informer that has stopped refuses a handler.
+	utilruntime.HandleError(err)
+}
+
+func (c *Census) note(at key, object client.Object, marked bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if delete(c.marked, at); !marked {
+		return
+	}
+	if c.marked == nil {
+		c.marked = map[key]client.Object{}
+	}
+	if c.marked[at] = object; c.Changed != nil {
+		c.Changed()
+	}
+}
+
+// Objects returns the marked objects, which must not be changed.
+func (c *Census) Objects() (objects []client.Object) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, object := range c.marked {
+		objects = append(objects, object)
+	}
+	return objects
+}
+
+// Describe implements prometheus.Collector.
+func (c *Census) Describe(out chan<- *prometheus.Desc) { out <- unreadableObjects }
+
+// Collect implements prometheus.Collector.
+func (c *Census) Collect(out chan<- prometheus.Metric) {
+	counts := map[string]float64{}
+	c.mu.Lock()
+	for at := range c.marked {
+		counts[at.kind.Kind]++
+	}
+	c.mu.Unlock()
+	for kind, count := range counts {
+		out <- prometheus.MustNewConstMetric(unreadableObjects, prometheus.GaugeValue, count, kind)
+	}
+}

@@ -1,0 +1,160 @@
+// Package install puts Tenure's CRDs and RBAC into a cluster, for a manager and a proxy that run
+// outside it, and takes back what must not outlive them.
+package install
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"text/template"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/charts"
+	"github.com/tenure-project/tenure/internal/kube/await"
+	"github.com/tenure-project/tenure/internal/kube/install/manifest"
+	"github.com/tenure-project/tenure/internal/kube/scheme"
+)
+
+const chartFiles = "tenure/files/"
+
+// Identity names the manager's ServiceAccount. The proxy's has the suffix "-proxy".
+type Identity struct {
+	Namespace      string
+	ServiceAccount string
+}
+
+// DefaultIdentity is that of `tenure up`, and of the chart where the manual is followed.
+func DefaultIdentity() Identity {
+	return Identity{Namespace: "tenure-system", ServiceAccount: "tenure"}
+}
+
+// Validate refuses names that Kubernetes would.
+func (i Identity) Validate() error {
+	if faults := validation.IsDNS1123Label(i.Namespace); len(faults) > 0 {
+		return fmt.Errorf("namespace %q: %s", i.Namespace, strings.Join(faults, "; "))
+	}
+	for _, name := range []string{i.ServiceAccount, i.proxyAccount()} {
+		if faults := validation.IsDNS1123Subdomain(name); len(faults) > 0 {
+			return fmt.Errorf("service account %q: %s", name, strings.Join(faults, "; "))
+		}
+	}
+	return nil
+}
+
+func (i Identity) proxyAccount() string { return i.ServiceAccount + "-proxy" }
+
+// Installer acts on one cluster, as its administrator.
+type Installer struct {
+	identity Identity
+	admin    *rest.Config
+	client   client.Client
+}
+
+// New returns an installer. It makes no request.
+func New(admin *rest.Config, identity Identity) (*Installer, error) {
+	if err := identity.Validate(); err != nil {
+		return nil, err
+	}
+	c, err := client.New(admin, client.Options{Scheme: scheme.New()})
+	if err != nil {
+		return nil, err
+	}
+	return &Installer{identity: identity, admin: admin, client: c}, nil
+}
+
+// Install applies the CRDs, the namespace and the RBAC, and returns once the new kinds are served.
+func (i *Installer) Install(ctx context.Context) error {
+	crds, err := CRDs()
+	if err != nil {
+		return err
+	}
+	rbac, err := RBAC(i.identity)
+	if err != nil {
+		return err
+	}
+	if err := i.ensureNamespace(ctx, i.identity.Namespace); err != nil {
+		return err
+	}
+	if err := errors.Join(manifest.Apply(ctx, i.client, crds...), manifest.Apply(ctx, i.client, rbac...)); err != nil {
+		return err
+	}
+	for _, crd := range crds {
+		name := crd.Object.GetName()
+		if err := await.Success(ctx, "CRD "+name, func(ctx context.Context) error { return i.checkServed(ctx, name) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (i *Installer) ensureNamespace(ctx context.Context, name string) error {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	err := i.client.Get(ctx, client.ObjectKeyFromObject(namespace), namespace)
+	if apierrors.IsNotFound(err) {
+		err = i.client.Create(ctx, namespace)
+	}
+	if err != nil {
+		return fmt.Errorf("creating namespace %s: %w", name, err)
+	}
+	return nil
+}
+
+func (i *Installer) checkServed(ctx context.Context, name string) error {
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := i.client.Get(ctx, client.ObjectKey{Name: name}, &crd); err != nil {
+		return err
+	}
+	if !apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established) {
+		return errors.New("it is not established")
+	}
+	// Discovery follows a moment later, and every client starts from there.
+	_, err := i.client.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Spec.Versions[0].Name)
+	return err
+}
+
+// CRDs returns the definitions of Tenure's kinds.
+func CRDs() ([]manifest.Document, error) {
+	dir, err := fs.Sub(charts.Files, chartFiles+"crds")
+	if err != nil {
+		return nil, err
+	}
+	return manifest.ReadDir(dir)
+}
+
+// Definitions is CRDs as objects.
+func Definitions() (crds []*apiextensionsv1.CustomResourceDefinition, err error) {
+	documents, err := CRDs()
+	for _, document := range documents {
+		if crd, is := document.Object.(*apiextensionsv1.CustomResourceDefinition); is {
+			crds = append(crds, crd)
+		}
+	}
+	return crds, err
+}
+
+// RBAC returns the ServiceAccounts, roles and bindings of the manager and the proxy.
+func RBAC(identity Identity) ([]manifest.Document, error) { return render("rbac.yaml", identity) }
+
+func render[T any](name string, values T) ([]manifest.Document, error) {
+	parsed, err := template.ParseFS(charts.Files, chartFiles+name)
+	if err != nil {
+		return nil, err
+	}
+	var rendered bytes.Buffer
+	if err := parsed.Execute(&rendered, values); err != nil {
+		return nil, err
+	}
+	return manifest.Parse(rendered.Bytes())
+}

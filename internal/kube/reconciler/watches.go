@@ -1,0 +1,193 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/metadata/metadatainformer"
+	toolscache "k8s.io/client-go/tools/cache"
+
+	"github.com/tenure-project/tenure/internal/kube/discovery"
+)
+
+// WatchHooks connect Watches to a controller. None may block.
+type WatchHooks struct {
+	// Slim drops the metadata that is not worth its memory.
+	Slim func(*metav1.ObjectMeta)
+	// Changed is told of each change. old is nil for a new object, and updated for one that is gone.
+	Changed func(resource schema.GroupResource, old, updated *metav1.ObjectMeta)
+	// Loaded is told the Tenants that need a resource, once its objects are known anew.
+	Loaded func(tenants ...string)
+	// ClusterScoped has such resources watched too.
+	ClusterScoped bool
+}
+
+// Watches caches the metadata of a resource only while someone needs it and the cluster serves it.
+type Watches struct {
+	client  metadata.Interface
+	catalog *discovery.Catalog
+	hooks   WatchHooks
+	nudged  chan struct{}
+
+	mu      sync.RWMutex
+	needs   map[string][]schema.GroupResource
+	running map[schema.GroupResource]*watch
+}
+
+// watch has no informer if its resource is not served.
+type watch struct {
+	version  string
+	informer toolscache.SharedIndexInformer
+	stop     context.CancelFunc
+}
+
+// NewWatches returns watches that run once they are started.
+func NewWatches(client metadata.Interface, resources *discovery.Catalog, hooks WatchHooks) *Watches {
+	return &Watches{
+		client: client, catalog: resources, hooks: hooks, nudged: make(chan struct{}, 1),
+		needs: map[string][]schema.GroupResource{}, running: map[schema.GroupResource]*watch{},
+	}
+}
+
+// Need replaces the resources that a Tenant needs.
+func (w *Watches) Need(tenant string, resources ...schema.GroupResource) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if slices.Equal(w.needs[tenant], resources) {
+		return
+	}
+	if w.needs[tenant] = resources; len(resources) == 0 {
+		delete(w.needs, tenant)
+	}
+	select {
+	case w.nudged <- struct{}{}:
+	default:
+	}
+}
+
+// Objects returns the objects in the namespaces, which must not be changed. A resource that the
+// cluster does not serve is loaded, and has none.
+func (w *Watches) Objects(resource schema.GroupResource, namespaces []string) (objects []*metav1.ObjectMeta, loaded bool) {
+	w.mu.RLock()
+	found := w.running[resource]
+	w.mu.RUnlock()
+	if found == nil || found.informer == nil {
+		return nil, found != nil
+	}
+	if !found.informer.HasSynced() {
+		return nil, false
+	}
+	for _, namespace := range namespaces {
+		// Only an unknown index is an error.
+		items, _ := found.informer.GetIndexer().ByIndex(toolscache.NamespaceIndex, namespace)
+		for _, item := range items {
+			objects = append(objects, metadataOf(item))
+		}
+	}
+	return objects, true
+}
+
+// Start follows the needs and the catalog until the context ends.
+func (w *Watches) Start(ctx context.Context) error {
+	for {
+		snapshot := w.catalog.Snapshot()
+		if err := w.adjust(ctx, snapshot.Preferred); err != nil {
+			return err
+		}
+		select {
+		case <-w.nudged:
+		case <-snapshot.Outdated:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (w *Watches) adjust(ctx context.Context, served map[schema.GroupResource]metav1.APIResource) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	versions := map[schema.GroupResource]string{}
+	for _, resources := range w.needs {
+		for _, resource := range resources {
+			versions[resource] = ""
+			if found := served[resource]; (found.Namespaced || w.hooks.ClusterScoped) && sets.New(found.Verbs...).HasAll("list", "watch") {
+				versions[resource] = found.Version
+			}
+		}
+	}
+	for resource, running := range w.running {
+		if version, needed := versions[resource]; !needed || version != running.version {
+			running.stop()
+			delete(w.running, resource)
+		}
+	}
+	for resource, version := range versions {
+		if w.running[resource] == nil {
+			if err := w.start(ctx, resource, version); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *Watches) start(ctx context.Context, resource schema.GroupResource, version string) error {
+	started := &watch{version: version}
+	ctx, started.stop = context.WithCancel(ctx)
+	w.running[resource] = started
+	if version == "" {
+		go w.announce(resource)
+		return nil
+	}
+
+	byNamespace := toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}
+	started.informer = metadatainformer.NewFilteredMetadataInformer(w.client, resource.WithVersion(version), "", 0, byNamespace, nil).Informer()
+	_, err := started.informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc:    func(item any) { w.hooks.Changed(resource, nil, metadataOf(item)) },
+		UpdateFunc: func(old, item any) { w.hooks.Changed(resource, metadataOf(old), metadataOf(item)) },
+		DeleteFunc: func(item any) { w.hooks.Changed(resource, metadataOf(item), nil) },
+	})
+	if err := errors.Join(err, started.informer.SetTransform(w.slim)); err != nil {
+		return err
+	}
+	go started.informer.RunWithContext(ctx)
+	go func() {
+		if toolscache.WaitForCacheSync(ctx.Done(), started.informer.HasSynced) {
+			w.announce(resource)
+		}
+	}()
+	return nil
+}
+
+func (w *Watches) announce(resource schema.GroupResource) {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	for tenant, resources := range w.needs {
+		if slices.Contains(resources, resource) {
+			w.hooks.Loaded(tenant)
+		}
+	}
+}
+
+func (w *Watches) slim(item any) (any, error) {
+	object := metadataOf(item)
+	object.ManagedFields, object.OwnerReferences = nil, nil
+	w.hooks.Slim(object)
+	return item, nil
+}
+
+func metadataOf(item any) *metav1.ObjectMeta {
+	if tombstone, missed := item.(toolscache.DeletedFinalStateUnknown); missed {
+		item = tombstone.Obj
+	}
+	if object, typed := item.(*metav1.PartialObjectMetadata); typed {
+		return &object.ObjectMeta
+	}
+	return &metav1.ObjectMeta{}
+}

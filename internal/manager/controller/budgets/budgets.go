@@ -1,0 +1,180 @@
+// Package budgets keeps the shared budgets in force and reports on them. It decides nothing about
+// a write: admission measures for itself, so a budget holds while there is no leader.
+package budgets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	registration "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/util/workqueue"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/manager/ledger"
+	"github.com/tenure-project/tenure/internal/manager/replicas"
+	"github.com/tenure-project/tenure/internal/manager/webhook"
+)
+
+const (
+	errNotRouted = reconciler.PendingError("Waiting for the API server to send the metered writes to the webhook")
+
+	// burstDelay gathers a burst of writes into one pass. Each rewrite of a ResourceQuota competes with
+	// the API server's own, and each recount lists the objects.
+	burstDelay = 250 * time.Millisecond
+)
+
+// Controllers are the controllers of shared budgets, with what they have in common.
+type Controllers struct {
+	// Client reads from the cache, and sees its own writes there.
+	Client       client.Client
+	Live         client.Client
+	Metadata     metadata.Interface
+	Catalog      *discovery.Catalog
+	Model        *cache.Tenancy
+	Replicas     *replicas.Set
+	Reservations *ledger.Store
+	// Registry is read and written under the Model's lock.
+	Registry *budget.Registry
+	// Sweep is told of every change of the Model. RoutesChanged is called when Routes may have.
+	Sweep         *reconciler.Trigger
+	RoutesChanged func()
+
+	cache            client.Reader
+	copies           ctrlcache.Cache
+	globals, customs reconciler.Trigger
+	watches          *reconciler.Watches
+	watched          atomic.Pointer[[]budget.Target]
+	departures       workqueue.TypedInterface[departure]
+}
+
+// SetUp feeds the registry on every replica, and adds the controllers for the leader.
+func (c *Controllers) SetUp(ctx context.Context, mgr manager.Manager) error {
+	c.cache, c.globals.Delay, c.customs.Delay = mgr.GetCache(), burstDelay, burstDelay
+	return errors.Join(
+		follow(ctx, c, mgr, &v1beta2.GlobalResourceQuota{}, budget.GlobalKind, budget.CompileGlobal),
+		follow(ctx, c, mgr, &v1beta2.CustomQuota{}, budget.CustomKind, budget.CompileCustom),
+		follow(ctx, c, mgr, &v1beta2.GlobalCustomQuota{}, budget.GlobalCustomKind, budget.CompileGlobalCustom),
+		c.setUpWatches(mgr), c.setUpSweep(mgr), c.setUpGlobal(ctx, mgr), c.setUpCustom(mgr),
+	)
+}
+
+func follow[T client.Object](ctx context.Context, c *Controllers, mgr manager.Manager, empty T, kind string, compile func(T) *budget.Declared) error {
+	changed := func() {
+		c.Sweep.Add(SweepKey)
+		c.RoutesChanged()
+	}
+	return cache.Follow(ctx, c.Model, mgr.GetCache(), empty,
+		func(_ *tenancy.Model, object T) {
+			if !declares(c.Registry.Get(refOf(kind, object)), object) {
+				c.Registry.Set(compile(object))
+				changed()
+			}
+		},
+		func(_ *tenancy.Model, object T) {
+			c.Registry.Remove(refOf(kind, object))
+			changed()
+		})
+}
+
+func refOf(kind string, object client.Object) budget.Ref {
+	return budget.Ref{Kind: kind, NamespacedName: client.ObjectKeyFromObject(object)}
+}
+
+func declares(declared *budget.Declared, object client.Object) bool {
+	return declared != nil && declared.UID == object.GetUID() && declared.Generation == object.GetGeneration()
+}
+
+// compiled returns the registry's version of an object, once that has caught up with the cache.
+func (c *Controllers) compiled(kind string, object client.Object) (*budget.Declared, error) {
+	declared := cache.Ask(c.Model, func(*tenancy.Model) *budget.Declared { return c.Registry.Get(refOf(kind, object)) })
+	if !declares(declared, object) {
+		return nil, reconciler.ErrReplicasBehind
+	}
+	return declared, nil
+}
+
+// Routes returns the resources whose writes must reach the webhook.
+func (c *Controllers) Routes() []budget.Target {
+	return c.Registry.Routes(cache.Ask(c.Model, func(*tenancy.Model) []*budget.Budget { return c.Registry.All() }), c.Catalog.Snapshot().All)
+}
+
+// Routed returns a PendingError until every write that the budgets meter reaches the webhook.
+func (c *Controllers) Routed(ctx context.Context, budgets []*budget.Budget) error {
+	targets := c.Registry.Routes(budgets, c.Catalog.Snapshot().All)
+	if len(targets) == 0 {
+		return nil
+	}
+	var published registration.ValidatingWebhookConfigurationList
+	if err := c.cache.List(ctx, &published, client.HasLabels{v1beta2.CreatedByLabel}, client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("listing the webhook configurations: %w", err)
+	}
+	// The budgets of one object have one scope.
+	namespaces, err := c.namespacesIn(ctx, budgets[0].Scope)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(namespaces, c.wronglyMarked) || !slices.ContainsFunc(published.Items, func(hooks registration.ValidatingWebhookConfiguration) bool {
+		return webhook.Routes(hooks.Webhooks, targets)
+	}) {
+		return errNotRouted
+	}
+	return nil
+}
+
+// inForce says what a client that acted on a new generation would still trip over.
+func (c *Controllers) inForce(ctx context.Context, object client.Object, status *v1beta2.ObservedStatus, declared *budget.Declared) error {
+	if status.ObservedGeneration == object.GetGeneration() {
+		return nil
+	}
+	if !c.Replicas.HaveSeen(ctx, object) {
+		return reconciler.ErrReplicasBehind
+	}
+	return c.Routed(ctx, declared.Budgets)
+}
+
+// namespacesIn returns the cache's own metadata, sorted by name.
+func (c *Controllers) namespacesIn(ctx context.Context, scope budget.Scope) (covered []*metav1.ObjectMeta, _ error) {
+	var all corev1.NamespaceList
+	if err := c.cache.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing namespaces: %w", err)
+	}
+	for i := range all.Items {
+		if namespace := &all.Items[i].ObjectMeta; scope.Covers(namespace) {
+			covered = append(covered, namespace)
+		}
+	}
+	slices.SortFunc(covered, func(a, b *metav1.ObjectMeta) int { return strings.Compare(a.Name, b.Name) })
+	return covered, nil
+}
+
+// coveringOfKind queues the budgets of a kind that cover a namespace, before or after its change.
+func (c *Controllers) coveringOfKind(kind string) handler.EventHandler {
+	return handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) (requests []reconcile.Request) {
+		for _, b := range cache.Ask(c.Model, func(*tenancy.Model) []*budget.Budget {
+			return c.Registry.Covering(&object.(*corev1.Namespace).ObjectMeta)
+		}) {
+			if b.Ref.Kind == kind {
+				requests = append(requests, reconcile.Request{NamespacedName: b.Ref.NamespacedName})
+			}
+		}
+		return requests
+	})
+}

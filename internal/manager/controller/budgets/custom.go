@@ -1,0 +1,132 @@
+package budgets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/manager/ledger"
+)
+
+// customQuota is a CustomQuota or a GlobalCustomQuota.
+type customQuota struct {
+	object client.Object
+	kind   string
+	spec   *v1beta2.CustomQuotaSpec
+	status *v1beta2.CustomQuotaStatus
+	// namespaces is nil for a CustomQuota.
+	namespaces *[]string
+}
+
+func emptyCustomQuota(namespace string) customQuota {
+	if namespace != "" {
+		object := &v1beta2.CustomQuota{}
+		return customQuota{object, budget.CustomKind, &object.Spec, &object.Status, nil}
+	}
+	object := &v1beta2.GlobalCustomQuota{}
+	return customQuota{object, budget.GlobalCustomKind, &object.Spec.CustomQuotaSpec, &object.Status.CustomQuotaStatus, &object.Status.Namespaces}
+}
+
+func (c *Controllers) setUpCustom(mgr manager.Manager) error {
+	edited := builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
+	return reconciler.Build(mgr).For(&v1beta2.CustomQuota{}, edited).
+		Watches(&v1beta2.GlobalCustomQuota{}, &handler.EnqueueRequestForObject{}, edited).
+		Watches(&corev1.Namespace{}, c.coveringOfKind(budget.GlobalCustomKind), builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		WatchesRawSource(&c.customs).
+		Complete(reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+			return reconciler.Result(c.reconcileCustom(ctx, req))
+		}))
+}
+
+func (c *Controllers) reconcileCustom(ctx context.Context, req reconcile.Request) error {
+	q := emptyCustomQuota(req.Namespace)
+	if err := c.Client.Get(ctx, req.NamespacedName, q.object); apierrors.IsNotFound(err) {
+		return c.forgetLedger(ctx, budget.Ref{Kind: q.kind, NamespacedName: req.NamespacedName})
+	} else if err != nil {
+		return err
+	}
+	declared, err := c.compiled(q.kind, q.object)
+	if err != nil {
+		return err
+	}
+	meter := declared.Budgets[0].Meter.(budget.CustomMeter)
+	targets, unserved := meter.Targets(c.Catalog.Snapshot().All)
+	objects, unread := c.Reservations.Objects(ctx, declared.Scope, targets)
+	covered, err := c.coveredNames(ctx, declared.Scope)
+	if err != nil {
+		return err
+	}
+	count := meter.Count(objects...)
+
+	// The other faults are not retried: an edit of the quota, of an object or of a CRD mends them, and starts a pass.
+	retried := unread
+	if retried == nil {
+		retried = c.inForce(ctx, q.object, &q.status.ObservedStatus, declared)
+	}
+	outcome := retried
+	if outcome == nil {
+		outcome = errors.Join(declared.Problems.ToAggregate(), unserved, count.Fault())
+	}
+	if err := reconciler.PatchStatus(ctx, c.Client, q.object, func() {
+		if reconciler.Report(&q.status.ObservedStatus, q.object.GetGeneration(), outcome); unread == nil {
+			q.reportTruncation(desired.ReportCount(q.status, q.spec, targets, count))
+		}
+		if q.namespaces != nil {
+			*q.namespaces = covered
+		}
+	}); err != nil || outcome != nil {
+		return errors.Join(err, retried)
+	}
+	return reconciler.Patch(ctx, c.Client, q.object, func() { delete(q.object.GetAnnotations(), v1beta2.RecountAnnotation) })
+}
+
+func (c *Controllers) coveredNames(ctx context.Context, scope budget.Scope) (names []string, _ error) {
+	if scope.Everywhere {
+		return []string{"*"}, nil
+	}
+	if len(scope.Selectors) == 0 {
+		return nil, nil
+	}
+	namespaces, err := c.namespacesIn(ctx, scope)
+	for _, namespace := range namespaces {
+		names = append(names, namespace.Name)
+	}
+	return names, err
+}
+
+func (q customQuota) reportTruncation(claims int) {
+	if claims <= desired.MaxListedClaims {
+		meta.RemoveStatusCondition(&q.status.Conditions, v1beta2.ClaimsTruncatedCondition)
+		return
+	}
+	reconciler.SetCondition(&q.status.Conditions, metav1.Condition{
+		Type: v1beta2.ClaimsTruncatedCondition, Status: metav1.ConditionTrue, Reason: "TooManyObjects", ObservedGeneration: q.object.GetGeneration(),
+		Message: fmt.Sprintf("status.claims lists %d of %d objects; the totals include them all", desired.MaxListedClaims, claims),
+	})
+}
+
+// forgetLedger is for a CustomQuota, whose ledger would otherwise last as long as its namespace.
+func (c *Controllers) forgetLedger(ctx context.Context, ref budget.Ref) error {
+	namespace := cache.Ask(c.Model, func(m *tenancy.Model) *metav1.ObjectMeta { return m.Namespace(ref.Namespace) })
+	if namespace == nil {
+		return nil
+	}
+	return c.Reservations.Forget(ctx, ledger.LedgerOf(&budget.Budget{Ref: ref, Ledger: budget.LedgerOf(ref)}, namespace))
+}

@@ -1,0 +1,121 @@
+package configuration
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net/url"
+	"time"
+
+	registration "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/pki"
+)
+
+const (
+	caCertKey = "ca.crt"
+	caKeyKey  = "ca.key"
+
+	renewBefore = 60 * 24 * time.Hour
+)
+
+// certificateSecret names the webhooks' Secret, and says whether the manager is to issue what is in it.
+func (r *Reconciler) certificateSecret(config *tenancy.Configuration) (key client.ObjectKey, issued bool) {
+	switch {
+	case r.Installation.WebhookSecret != "":
+		return client.ObjectKey{Namespace: r.Namespace, Name: r.Installation.WebhookSecret}, false
+	case r.Installation.WebhookService != "":
+		return client.ObjectKey{Namespace: r.Namespace, Name: r.Installation.WebhookService + "-tls"}, true
+	}
+	return client.ObjectKey{Namespace: r.Namespace, Name: config.Spec.Overrides.TLSSecretName}, config.Spec.EnableTLSReconciler || r.WebhookURL != ""
+}
+
+// keepCertificate returns the CA in the webhooks' Secret. If the manager is to issue the
+// certificate, it does so first. Renewal keeps the CA, so no replica is ever untrusted meanwhile.
+func (r *Reconciler) keepCertificate(ctx context.Context, config *tenancy.Configuration, addresses ...registration.WebhookClientConfig) ([]byte, error) {
+	key, issued := r.certificateSecret(config)
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
+	var err error
+	if issued {
+		_, err = controllerutil.CreateOrUpdate(ctx, r.Client, secret, func() error { return renew(secret, "tenure-webhooks", hostsOf(addresses)) })
+	} else if err = r.Client.Get(ctx, key, secret); apierrors.IsNotFound(err) {
+		if r.Installation.WebhookSecret != "" {
+			return nil, fmt.Errorf("the webhooks have no certificate: the Secret %s, which --webhook-secret names, does not exist", key)
+		}
+		return nil, fmt.Errorf("the webhooks have no certificate: create the TLS Secret %s/%s, or set spec.enableTLSReconciler", secret.Namespace, secret.Name)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("keeping the Secret %s/%s: %w", secret.Namespace, secret.Name, err)
+	}
+	return secret.Data[caCertKey], nil
+}
+
+// keepProxyCertificate uses an authority of its own, since every user of the proxy must trust that one.
+func (i *Installation) keepProxyCertificate(ctx context.Context, c client.Client, namespace string) error {
+	if i.ProxySecret == "" {
+		return nil
+	}
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: i.ProxySecret}}
+	if _, err := controllerutil.CreateOrUpdate(ctx, c, secret, func() error { return renew(secret, "tenure-proxy", i.ProxyHosts) }); err != nil {
+		return fmt.Errorf("keeping the Secret %s/%s: %w", secret.Namespace, secret.Name, err)
+	}
+	return nil
+}
+
+func renew(secret *corev1.Secret, authority string, hosts []string) error {
+	ca := pki.KeyPair{Cert: secret.Data[caCertKey], Key: secret.Data[caKeyKey]}
+	serving := pki.KeyPair{Cert: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey]}
+	horizon := time.Now().Add(renewBefore)
+	if serving.Serves(ca.Cert, horizon, hosts...) {
+		return nil
+	}
+
+	serving, err := ca.IssueServer(hosts...)
+	if err != nil || !serving.Serves(ca.Cert, horizon, hosts...) {
+		if ca, err = pki.NewAuthority(authority); err != nil {
+			return err
+		}
+		if serving, err = ca.IssueServer(hosts...); err != nil {
+			return err
+		}
+	}
+	if secret.ResourceVersion == "" {
+		secret.Type = corev1.SecretTypeTLS
+	}
+	secret.Data = map[string][]byte{caCertKey: ca.Cert, caKeyKey: ca.Key, corev1.TLSCertKey: serving.Cert, corev1.TLSPrivateKeyKey: serving.Key}
+	return nil
+}
+
+func hostsOf(addresses []registration.WebhookClientConfig) []string {
+	hosts := sets.New[string]()
+	for _, address := range addresses {
+		if service := address.Service; service != nil {
+			hosts.Insert(service.Name + "." + service.Namespace + ".svc")
+		} else if parsed, err := url.Parse(*address.URL); err == nil {
+			hosts.Insert(parsed.Hostname())
+		}
+	}
+	return sets.List(hosts)
+}
+
+// Certificate returns the webhooks' current certificate, so that a new one is served without a restart.
+func (r *Reconciler) Certificate(ctx context.Context) (*tls.Certificate, error) {
+	var key client.ObjectKey
+	r.Model.Read(func(m *tenancy.Model) { key, _ = r.certificateSecret(m.Configuration()) })
+	var secret corev1.Secret
+	if err := r.Client.Get(ctx, key, &secret); err != nil {
+		return nil, fmt.Errorf("reading the webhook certificate: %w", err)
+	}
+	certificate, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
+	if err != nil {
+		return nil, fmt.Errorf("the Secret %s holds no usable certificate: %w", key, err)
+	}
+	return &certificate, nil
+}

@@ -1,0 +1,149 @@
+package configuration
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	registration "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/install"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/manager/webhook"
+)
+
+const (
+	hashAnnotation = "projectcapsule.dev/admission-state-hash"
+)
+
+// guardNamespaces publishes the webhooks, and returns nil once they are seen to answer.
+func (r *Reconciler) guardNamespaces(ctx context.Context, config *tenancy.Configuration) error {
+	declared := config.Spec.Admission
+	mutating := r.resolve(config, ptr.Deref(declared.Mutating, v1beta2.MutatingAdmission{}).WebhookConfiguration)
+	validating := r.resolve(config, ptr.Deref(declared.Validating, v1beta2.ValidatingAdmission{}).WebhookConfiguration)
+
+	ca, err := r.keepCertificate(ctx, config, mutating.Client, validating.Client)
+	if err == nil {
+		err = errors.Join(r.keepMutating(ctx, config, mutating, ca), r.keepValidating(ctx, config, validating, ca))
+	}
+	if err == nil && !r.guarded {
+		err = r.probe(ctx)
+	}
+	if r.guarded = err == nil; !r.guarded {
+		return err
+	}
+	return errors.Join(
+		r.prune(ctx, &registration.MutatingWebhookConfigurationList{}, install.WebhookCreator, mutating.Name),
+		r.prune(ctx, &registration.ValidatingWebhookConfigurationList{}, install.WebhookCreator, validating.Name),
+	)
+}
+
+// resolve fills in the name and the address.
+func (r *Reconciler) resolve(config *tenancy.Configuration, declared v1beta2.WebhookConfiguration) v1beta2.WebhookConfiguration {
+	declared.Name = cmp.Or(declared.Name, "capsule-dynamic-webhook")
+	switch {
+	case r.WebhookURL != "":
+		declared.Client = registration.WebhookClientConfig{URL: &r.WebhookURL}
+	case r.Installation.WebhookService != "":
+		declared.Client = registration.WebhookClientConfig{Service: &registration.ServiceReference{Namespace: r.Namespace, Name: r.Installation.WebhookService}}
+	case (declared.Client.URL == nil) == (declared.Client.Service == nil):
+		declared.Client.URL = nil
+		declared.Client.Service = &registration.ServiceReference{Namespace: r.Namespace, Name: config.Spec.Admission.ServiceName}
+	}
+	return declared
+}
+
+func (r *Reconciler) keepMutating(ctx context.Context, config *tenancy.Configuration, declared v1beta2.WebhookConfiguration, ca []byte) error {
+	object := &registration.MutatingWebhookConfiguration{}
+	return r.keepWebhooks(ctx, config, declared, object, func() ([]byte, error) {
+		var injected []byte
+		if len(object.Webhooks) > 0 {
+			injected = object.Webhooks[0].ClientConfig.CABundle
+		}
+		object.Webhooks = r.routing(config).MutatingEntries(trusting(declared.Client, ca, injected))
+		return json.Marshal(object.Webhooks)
+	})
+}
+
+func (r *Reconciler) keepValidating(ctx context.Context, config *tenancy.Configuration, declared v1beta2.WebhookConfiguration, ca []byte) error {
+	object := &registration.ValidatingWebhookConfiguration{}
+	return r.keepWebhooks(ctx, config, declared, object, func() ([]byte, error) {
+		var injected []byte
+		if len(object.Webhooks) > 0 {
+			injected = object.Webhooks[0].ClientConfig.CABundle
+		}
+		object.Webhooks = r.routing(config).ValidatingEntries(trusting(declared.Client, ca, injected))
+		return json.Marshal(object.Webhooks)
+	})
+}
+
+func (r *Reconciler) routing(config *tenancy.Configuration) webhook.Routing {
+	return webhook.Routing{
+		Manager: r.Username, LabelObjects: r.LabelObjects, GuardsNodes: config.Spec.NodeMetadata != nil, Metered: r.Metered(), Unlabelled: !r.adopted,
+	}
+}
+
+// trusting gives the address the first CA there is: its own, the one the manager issued, or one that was injected.
+func trusting(address registration.WebhookClientConfig, issued, injected []byte) registration.WebhookClientConfig {
+	bundles := [][]byte{address.CABundle, issued, injected}
+	if i := slices.IndexFunc(bundles, func(bundle []byte) bool { return len(bundle) > 0 }); i >= 0 {
+		address.CABundle = bundles[i]
+	}
+	return address
+}
+
+// keepWebhooks writes one webhook configuration. setEntries returns the entries that it set, encoded.
+func (r *Reconciler) keepWebhooks(
+	ctx context.Context, config *tenancy.Configuration, declared v1beta2.WebhookConfiguration, object client.Object, setEntries func() ([]byte, error),
+) error {
+	object.SetName(declared.Name)
+	result, err := controllerutil.CreateOrUpdate(ctx, r.Client, object, func() error {
+		entries, err := setEntries()
+		object.SetOwnerReferences([]metav1.OwnerReference{config.OwnerReference()})
+		object.SetLabels(labels.Merge(labels.Merge(object.GetLabels(), declared.Labels), labels.Set{v1beta2.CreatedByLabel: install.WebhookCreator}))
+		secret, _ := r.certificateSecret(config)
+		annotations := labels.Merge(labels.Merge(object.GetAnnotations(), declared.Annotations),
+			labels.Set{hashAnnotation: fmt.Sprintf("%x", sha256.Sum256(entries)), install.CertificateAnnotation: secret.String()})
+		if r.Installation.WebhookService != "" {
+			dropInjection(annotations)
+		}
+		object.SetAnnotations(annotations)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("publishing the webhook configuration %s: %w", declared.Name, err)
+	}
+	if result != controllerutil.OperationResultNone {
+		r.guarded = false
+	}
+	return nil
+}
+
+func (r *Reconciler) probe(ctx context.Context) error {
+	switch err := install.Probe(ctx, r.Live); {
+	case err == nil:
+		return nil
+	case errors.Is(err, install.ErrUnguarded):
+		return reconciler.PendingError("Waiting for the API server to load the webhooks")
+	default:
+		return reconciler.PendingError("Waiting for the webhooks to answer: " + err.Error())
+	}
+}
+
+// dropInjection keeps cert-manager from putting back the CA of an earlier installation.
+func dropInjection(annotations map[string]string) {
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, "cert-manager.io/inject-") })
+}

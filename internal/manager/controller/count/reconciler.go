@@ -1,0 +1,95 @@
+// Package count publishes, in a Tenant's annotations, how many objects it has of each resource that
+// it limits. The figures only inform: admission counts for itself.
+package count
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/metadata"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
+)
+
+// Reconciler reconciles the counts of Tenants.
+type Reconciler struct {
+	Client   client.Client
+	Metadata metadata.Interface
+	Catalog  *discovery.Catalog
+	Model    *cache.Tenancy
+	Trigger  *reconciler.Trigger
+
+	watches *reconciler.Watches
+}
+
+// SetUp adds the controller to the manager.
+func (r *Reconciler) SetUp(mgr manager.Manager) error {
+	r.watches = reconciler.NewWatches(r.Metadata, r.Catalog, reconciler.WatchHooks{
+		Slim:    func(object *metav1.ObjectMeta) { object.Labels, object.Annotations = nil, nil },
+		Changed: r.notice,
+		Loaded:  r.Trigger.Add,
+	})
+	if err := mgr.Add(r.watches); err != nil {
+		return err
+	}
+	return reconciler.Build(mgr).Named("count").
+		For(&v1beta2.Tenant{}, builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
+		WatchesRawSource(r.Trigger).
+		Complete(r)
+}
+
+func counts(object *metav1.ObjectMeta) bool { return object != nil && object.DeletionTimestamp == nil }
+
+// notice asks for a pass only when a count has changed.
+func (r *Reconciler) notice(resource schema.GroupResource, old, updated *metav1.ObjectMeta) {
+	if counts(old) == counts(updated) {
+		return
+	}
+	tenant := cache.Ask(r.Model, func(m *tenancy.Model) *tenancy.Tenant { return m.TenantOf(cmp.Or(old, updated).Namespace) })
+	if tenant != nil && slices.ContainsFunc(tenant.Counts, func(limit policy.ObjectCount) bool { return limit.Resource == resource }) {
+		r.Trigger.Add(tenant.Name)
+	}
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	if err := r.Model.WaitForSync(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	tenant, namespaces := reconciler.ActiveMembers(r.Model, req.Name)
+	if tenant == nil {
+		r.watches.Need(req.Name)
+		return reconcile.Result{}, nil
+	}
+	var resources []schema.GroupResource
+	for _, limit := range tenant.Counts {
+		resources = append(resources, limit.Resource)
+	}
+	r.watches.Need(req.Name, resources...)
+
+	counted := map[schema.GroupResource]int{}
+	for _, resource := range resources {
+		if objects, loaded := r.watches.Objects(resource, namespaces); loaded {
+			counted[resource] = len(slices.DeleteFunc(objects, func(object *metav1.ObjectMeta) bool { return !counts(object) }))
+		}
+	}
+	object := &v1beta2.Tenant{}
+	if err := r.Client.Get(ctx, req.NamespacedName, object); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	return reconciler.Result(reconciler.Patch(ctx, r.Client, object, func() { desired.PublishCounts(&object.ObjectMeta, tenant.Counts, counted) }))
+}

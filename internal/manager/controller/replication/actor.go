@@ -1,0 +1,155 @@
+package replication
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/replication"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
+)
+
+// actor makes requests as a replication's identity.
+type actor struct {
+	whole    dynamic.Interface
+	metadata metadata.Interface
+}
+
+func (r *Reconciler) impersonate(ctx context.Context, identity replication.Identity, settings v1beta2.ImpersonationConfiguration) (*actor, error) {
+	config := rest.CopyConfig(r.Config)
+	config.Impersonate = rest.ImpersonationConfig{UserName: identity.Username, UID: identity.UID, Groups: identity.Groups, Extra: map[string][]string{}}
+	for key, values := range identity.Extra {
+		config.Impersonate.Extra[key] = values
+	}
+	if identity.Account != nil {
+		if err := r.redirect(ctx, config, settings); err != nil {
+			return nil, err
+		}
+	}
+	whole, wholeErr := dynamic.NewForConfig(config)
+	partial, partialErr := metadata.NewForConfig(config)
+	if err := cmp.Or(wholeErr, partialErr); err != nil {
+		return nil, fmt.Errorf("connecting as %s: %w", identity.Username, err)
+	}
+	return &actor{whole: whole, metadata: partial}, nil
+}
+
+func (r *Reconciler) redirect(ctx context.Context, config *rest.Config, settings v1beta2.ImpersonationConfiguration) error {
+	if settings.Endpoint != "" {
+		config.Host, config.ServerName = settings.Endpoint, ""
+	}
+	switch {
+	case settings.SkipTLSVerify:
+		config.Insecure, config.CAData, config.CAFile = true, nil, ""
+	case settings.CASecretName != "":
+		name, key := client.ObjectKey{Namespace: cmp.Or(settings.CASecretNamespace, r.Account.Namespace), Name: settings.CASecretName}, cmp.Or(settings.CASecretKey, "ca.crt")
+		var secret corev1.Secret
+		if err := r.Live.Get(ctx, name, &secret); err != nil {
+			return fmt.Errorf("reading the CA of the configuration's impersonation: %w", err)
+		}
+		if config.Insecure, config.CAData, config.CAFile = false, secret.Data[key], ""; len(config.CAData) == 0 {
+			return fmt.Errorf("the Secret %s of the configuration's impersonation has no key %q", name, key)
+		}
+	}
+	return nil
+}
+
+// reader is the replication.Cluster of one pass. It asks each question once.
+type reader struct {
+	*pass
+	ctx     context.Context //nolint:containedctx // Plans are pure, and so take none.
+	answers map[replication.Query]answer
+	kinds   map[schema.GroupVersionKind]metav1.APIResource
+}
+
+type answer struct {
+	objects []unstructured.Unstructured
+	err     error
+}
+
+func (r *reader) Resource(kind schema.GroupVersionKind) (metav1.APIResource, bool) {
+	resource, asked := r.kinds[kind]
+	if !asked {
+		// If discovery fails, the kind counts as not served, and its targets keep what they have.
+		resource, _ = r.discover(r.ctx, func(served metav1.APIResource) bool {
+			return served.Kind == kind.Kind && served.Group == kind.Group && served.Version == kind.Version
+		})
+		r.kinds[kind] = resource
+	}
+	return resource, resource.Name != ""
+}
+
+var errNotServed = errors.New("the cluster does not serve the kind")
+
+// discover asks the API server again, once a pass, before it calls a kind unknown.
+func (p *pass) discover(ctx context.Context, wanted func(metav1.APIResource) bool) (metav1.APIResource, error) {
+	if !slices.ContainsFunc(p.Catalog.Snapshot().All, wanted) {
+		if p.rediscover.Do(func() { p.discoveryErr = p.Catalog.Refresh(ctx) }); p.discoveryErr != nil {
+			return metav1.APIResource{}, p.discoveryErr
+		}
+	}
+	served := p.Catalog.Snapshot().All
+	if i := slices.IndexFunc(served, wanted); i >= 0 {
+		return served[i], nil
+	}
+	return metav1.APIResource{}, errNotServed
+}
+
+// locate returns the way to an object, in the preferred version unless one is given.
+func (p *pass) locate(ctx context.Context, as *actor, key replication.Key, version string) (metadata.ResourceInterface, error) {
+	resource, err := p.discover(ctx, func(served metav1.APIResource) bool {
+		return served.Kind == key.Kind && served.Group == key.Group && (version == "" || served.Version == version) && served.Namespaced == (key.Namespace != "")
+	})
+	if err != nil {
+		return nil, err
+	}
+	return as.metadata.Resource(discovery.NameOf(resource)).Namespace(key.Namespace), nil
+}
+
+func (r *reader) Read(query replication.Query) ([]unstructured.Unstructured, error) {
+	known, asked := r.answers[query]
+	if !asked {
+		if err := r.sources.follow(r.name, query); err != nil {
+			return nil, err
+		}
+		known.objects, known.err = r.actor.read(r.ctx, query)
+		r.answers[query] = known
+	}
+	return known.objects, known.err
+}
+
+func (a *actor) read(ctx context.Context, query replication.Query) ([]unstructured.Unstructured, error) {
+	resource := a.whole.Resource(query.Resource).Namespace(query.Namespace)
+	if query.Name != "" && !query.AllNamespaces {
+		object, err := resource.Get(ctx, query.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		return []unstructured.Unstructured{*object}, nil
+	}
+	options := metav1.ListOptions{LabelSelector: query.Selector}
+	if query.Name != "" {
+		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", query.Name).String()
+	}
+	list, err := resource.List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}

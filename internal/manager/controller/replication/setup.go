@@ -1,0 +1,159 @@
+// Package replication keeps the objects of TenantResources and GlobalTenantResources. A request
+// without a namespace names a global one.
+//
+// A pass reads the objects, lists in the status what it is about to write, and only then writes.
+// So the inventory knows every object, wherever the manager is stopped.
+package replication
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/replication"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
+)
+
+const byTenant = "replication.tenant"
+
+// Reconciler reconciles both kinds.
+type Reconciler struct {
+	// Client reads from the cache, and sees its own writes there.
+	Client client.Client
+	Live   client.Reader
+	// Config is the manager's own connection, from which the impersonating ones derive.
+	Config  *rest.Config
+	Catalog *discovery.Catalog
+	// Metadata watches the sources. It tells only when to look, never what to copy.
+	Metadata metadata.Interface
+
+	ConfigurationName string
+	// Account is the manager's own.
+	Account v1beta2.AccountReference
+
+	sources  *sources
+	memories memories
+}
+
+// SetUp adds the controller to the manager.
+func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
+	r.sources = newSources(r.Metadata, r.Catalog)
+	if err := errors.Join(
+		mgr.Add(r.sources.watches),
+		cache.TrackReplicas(ctx, mgr.GetFieldIndexer()),
+		mgr.GetFieldIndexer().IndexField(ctx, &corev1.Namespace{}, byTenant, func(namespace client.Object) []string {
+			return []string{referenceOf(namespace).Name}
+		}),
+	); err != nil {
+		return err
+	}
+
+	each := handler.EnqueueRequestsFromMapFunc
+	build := reconciler.Build(mgr).Named("replication").
+		WatchesRawSource(&r.sources.trigger).
+		Watches(&corev1.Namespace{}, each(r.forNamespace)).
+		Watches(&v1beta2.Tenant{}, each(r.forTenant), updates(tenantChanged)).
+		Watches(&v1beta2.CapsuleConfiguration{}, each(r.forAll), updates(func(old, updated *v1beta2.CapsuleConfiguration) bool {
+			return !equality.Semantic.DeepEqual(old.Spec.Impersonation, updated.Spec.Impersonation)
+		}))
+	for _, kind := range []client.Object{&v1beta2.TenantResource{}, &v1beta2.GlobalTenantResource{}} {
+		build.Watches(kind, &handler.EnqueueRequestForObject{}, updates(func(old, updated client.Object) bool {
+			return old.GetUID() != updated.GetUID() || old.GetGeneration() != updated.GetGeneration() || !maps.Equal(old.GetAnnotations(), updated.GetAnnotations())
+		})).Watches(kind, each(r.forDependency), updates(func(old, updated client.Object) bool {
+			return old.GetGeneration() != updated.GetGeneration() || replication.Of(old).IsReady() != replication.Of(updated).IsReady()
+		}))
+	}
+	return build.Complete(r)
+}
+
+// updates passes every creation and deletion, and the updates that matter.
+func updates[T client.Object](matter func(old, updated T) bool) builder.Predicates {
+	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		old, oldTyped := e.ObjectOld.(T)
+		updated, newTyped := e.ObjectNew.(T)
+		return oldTyped && newTyped && matter(old, updated)
+	}})
+}
+
+func tenantChanged(old, updated *v1beta2.Tenant) bool {
+	return old.Generation != updated.Generation || !maps.Equal(old.Labels, updated.Labels) ||
+		!maps.Equal(tenancy.WithoutCounts(old.Annotations), tenancy.WithoutCounts(updated.Annotations)) ||
+		!slices.Equal(old.Status.Namespaces, updated.Status.Namespaces) || !equality.Semantic.DeepEqual(old.Status.Owners, updated.Status.Owners)
+}
+
+func referenceOf(namespace client.Object) tenancy.Reference {
+	return tenancy.ReferenceOf(&metav1.ObjectMeta{
+		Name: namespace.GetName(), Labels: namespace.GetLabels(), Annotations: namespace.GetAnnotations(), OwnerReferences: namespace.GetOwnerReferences(),
+	})
+}
+
+func (r *Reconciler) forAll(ctx context.Context, _ client.Object) []reconcile.Request {
+	return append(r.requests(ctx, &v1beta2.GlobalTenantResourceList{}, "", always), r.requests(ctx, &v1beta2.TenantResourceList{}, "", always)...)
+}
+
+func (r *Reconciler) forDependency(ctx context.Context, dependency client.Object) []reconcile.Request {
+	var peers client.ObjectList = &v1beta2.TenantResourceList{}
+	if dependency.GetNamespace() == "" {
+		peers = &v1beta2.GlobalTenantResourceList{}
+	}
+	return r.requests(ctx, peers, dependency.GetNamespace(), func(peer replication.Replication) bool {
+		return slices.Contains(peer.Spec.DependsOn, v1beta2.LocalReference{Name: dependency.GetName()})
+	})
+}
+
+func (r *Reconciler) forNamespace(ctx context.Context, namespace client.Object) []reconcile.Request {
+	// Outside the scope Namespace, an item may be waiting for any namespace.
+	requests := append(r.requests(ctx, &v1beta2.TenantResourceList{}, namespace.GetName(), always),
+		r.requests(ctx, &v1beta2.GlobalTenantResourceList{}, "", func(global replication.Replication) bool {
+			return global.Scope != v1beta2.ReplicationScopeNamespace
+		})...)
+	if tenant, err := r.tenantOf(ctx, namespace); err == nil && tenant != nil {
+		requests = append(requests, r.forTenant(ctx, tenant)...)
+	}
+	return requests
+}
+
+func (r *Reconciler) forTenant(ctx context.Context, tenant client.Object) []reconcile.Request {
+	requests := r.requests(ctx, &v1beta2.GlobalTenantResourceList{}, "", func(global replication.Replication) bool {
+		selected, err := selects(global, tenant)
+		return selected && err == nil
+	})
+	// A cache that has synced does not fail.
+	namespaces, _ := r.members(ctx, tenant)
+	for _, namespace := range namespaces {
+		requests = append(requests, r.requests(ctx, &v1beta2.TenantResourceList{}, namespace.Name, always)...)
+	}
+	return requests
+}
+
+func always(replication.Replication) bool { return true }
+
+func (r *Reconciler) requests(ctx context.Context, list client.ObjectList, namespace string, concerned func(replication.Replication) bool) []reconcile.Request {
+	var requests []reconcile.Request
+	// A cache that has synced does not fail.
+	found, _ := cache.Replications(ctx, r.Client, list, client.InNamespace(namespace))
+	for _, candidate := range found {
+		if concerned(candidate) {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: candidate.Namespace, Name: candidate.Name}})
+		}
+	}
+	return requests
+}

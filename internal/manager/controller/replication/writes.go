@@ -1,0 +1,202 @@
+package replication
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/replication"
+)
+
+const (
+	// markManager is the field manager of changes to the marks alone.
+	markManager = "projectcapsule.dev/resource/controller"
+	// noVersion makes an apply create-only: the API server ignores it on creation, and no stored object has it.
+	noVersion = "1"
+)
+
+// carryOut applies before it prunes, so that fields pass from one item to another without a gap.
+func (j *job) carryOut(ctx context.Context) {
+	handover := false
+	if j.applies {
+		for i := range j.Wanted {
+			handover = handover || j.Wanted[i].Status.LastApply.IsZero()
+			j.applyItem(ctx, &j.Wanted[i])
+		}
+	}
+	if slices.ContainsFunc(j.Wanted, func(item replication.Item) bool { return item.Status.Status != metav1.ConditionTrue }) {
+		if j.prunes {
+			// The fields stay until their successors are in place.
+			j.Stale = slices.DeleteFunc(j.Stale, func(item v1beta2.ProcessedItem) bool { return !j.wrote(item) })
+		}
+		return
+	}
+	if j.prunes {
+		if err := j.prune(ctx, handover); client.IgnoreNotFound(err) != nil {
+			j.failStale(err)
+			return
+		}
+		j.Stale = nil
+	}
+	if j.applies {
+		j.receipt = receipt{digest: j.digest, resourceVersion: j.found.Object.ResourceVersion}
+	}
+}
+
+func (j *job) wrote(item v1beta2.ProcessedItem) bool {
+	return j.found.Object != nil && j.pass.subject.Wrote(j.found.Object, item.ItemID)
+}
+
+// departed reports whether the object's namespace has left the Tenant of a TenantResource.
+func (j *job) departed() bool {
+	return j.pass.subject.Global == nil && !slices.ContainsFunc(j.pass.tenants, func(tenant replication.Tenant) bool {
+		return slices.ContainsFunc(tenant.Namespaces, func(member corev1.Namespace) bool { return member.Name == j.Key.Namespace })
+	})
+}
+
+// resource goes through the replicator in a namespace that has departed, where the tenant has no
+// rights left. There, prune touches only what bears the replication's own fields.
+func (j *job) resource(ctx context.Context, version string) (_ metadata.ResourceInterface, err error) {
+	as := j.pass.actor
+	if j.departed() {
+		if as, err = j.pass.impersonate(ctx, replication.Sweeper(), v1beta2.ImpersonationConfiguration{}); err != nil {
+			return nil, err
+		}
+	}
+	return j.pass.locate(ctx, as, j.Key, version)
+}
+
+func (j *job) applyItem(ctx context.Context, item *replication.Item) {
+	subject, manifest := j.pass.subject, j.pass.subject.Marked(*item)
+	// The claim holds only for the object that was seen, or for there being none.
+	if j.found.Object == nil {
+		manifest.SetResourceVersion(noVersion)
+	} else {
+		manifest.SetUID(j.found.Object.UID)
+	}
+	err := j.apply(ctx, item.ItemID, manifest, subject.Spec.Settings.Force)
+	if subject.Succeeds(j.Task, causesOf(err)) {
+		err = j.apply(ctx, item.ItemID, manifest, true)
+	}
+	if err == nil {
+		if _, legacy := j.found.Object.Labels[replication.LegacyLabel]; legacy {
+			err = j.unmark(ctx, marks{Labels: map[string]*string{replication.LegacyLabel: nil}})
+		}
+	}
+	if err != nil {
+		fail(&item.ProcessedItem, err)
+		return
+	}
+	item.Status.Status, item.Status.Message = metav1.ConditionTrue, ""
+	if item.Status.LastApply, _ = subject.LastApply(j.found.Object, item.ItemID); item.Status.LastApply.IsZero() {
+		// An apply that only shares fields has no time of its own.
+		item.Status.LastApply = j.found.Object.CreationTimestamp
+	}
+}
+
+func (j *job) apply(ctx context.Context, item v1beta2.ItemID, manifest *unstructured.Unstructured, force bool) error {
+	body, err := manifest.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	return j.patch(ctx, item.Version, types.ApplyPatchType, body, metav1.PatchOptions{FieldManager: j.pass.subject.FieldManager(item), Force: &force})
+}
+
+func (j *job) patch(ctx context.Context, version string, kind types.PatchType, body []byte, options metav1.PatchOptions) error {
+	resource, err := j.resource(ctx, version)
+	if err != nil {
+		return err
+	}
+	object, err := resource.Patch(ctx, j.Key.Name, kind, body, options)
+	if err == nil {
+		j.found.Object = &object.ObjectMeta
+	}
+	return err
+}
+
+// prune makes every write depend on the version that was judged.
+func (j *job) prune(ctx context.Context, handover bool) error {
+	if j.departed() && !slices.ContainsFunc(j.Stale, j.wrote) {
+		return nil
+	}
+	disposal := j.pass.subject.Dispose(j.Task, j.found, handover)
+	if disposal.Delete {
+		resource, err := j.resource(ctx, "")
+		if err != nil {
+			return err
+		}
+		return resource.Delete(ctx, j.Key.Name, metav1.DeleteOptions{
+			Preconditions:     &metav1.Preconditions{UID: &j.found.Object.UID, ResourceVersion: &j.found.Object.ResourceVersion},
+			PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
+		})
+	}
+	// The marks go first: once the fields are withdrawn, nothing shows that they were ours to remove.
+	if err := j.release(ctx, disposal); err != nil {
+		return err
+	}
+	for _, item := range disposal.Withdraw {
+		if err := j.withdraw(ctx, item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *job) withdraw(ctx context.Context, item v1beta2.ItemID) error {
+	resource, err := j.pass.discover(ctx, func(served metav1.APIResource) bool { return served.Group == item.Group && served.Kind == item.Kind })
+	if err != nil {
+		return err
+	}
+	// The item's own version may no longer be served.
+	item.Version = resource.Version
+	nothing := &unstructured.Unstructured{}
+	nothing.SetGroupVersionKind(schema.GroupVersionKind{Group: item.Group, Version: item.Version, Kind: item.Kind})
+	nothing.SetName(j.Key.Name)
+	nothing.SetUID(j.found.Object.UID)
+	nothing.SetResourceVersion(j.found.Object.ResourceVersion)
+	return j.apply(ctx, item, nothing, false)
+}
+
+// marks is the metadata of a merge patch.
+type marks struct {
+	ResourceVersion string                   `json:"resourceVersion"`
+	Labels          map[string]*string       `json:"labels,omitempty"`
+	OwnerReferences *[]metav1.OwnerReference `json:"ownerReferences,omitempty"`
+}
+
+func (j *job) release(ctx context.Context, disposal replication.Disposal) error {
+	if !disposal.Disown {
+		return nil
+	}
+	var change marks
+	object := j.found.Object
+	if disposal.Unlabel && object.Labels[v1beta2.ManagedByLabel] == v1beta2.ByReplications {
+		change.Labels = map[string]*string{v1beta2.ManagedByLabel: nil}
+	}
+	others := slices.DeleteFunc(slices.Clone(object.OwnerReferences), func(owner metav1.OwnerReference) bool { return owner.UID == j.pass.subject.UID })
+	if len(others) < len(object.OwnerReferences) {
+		change.OwnerReferences = &others
+	} else if change.Labels == nil {
+		return nil
+	}
+	return j.unmark(ctx, change)
+}
+
+func (j *job) unmark(ctx context.Context, change marks) error {
+	change.ResourceVersion = j.found.Object.ResourceVersion
+	body, err := json.Marshal(map[string]marks{"metadata": change})
+	if err != nil {
+		return err
+	}
+	return j.patch(ctx, "", types.MergePatchType, body, metav1.PatchOptions{FieldManager: markManager})
+}

@@ -1,0 +1,120 @@
+package tenant
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/selection"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/quota"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
+)
+
+const generatorIndex = "generator"
+
+// objects are the generated objects of one namespace.
+type objects map[*desired.Kind][]desired.Object
+
+// SelectGenerated narrows a cache to the objects that carry the label of their generated kind.
+func SelectGenerated(byObject map[client.Object]cache.ByObject) error {
+	for _, kind := range desired.Kinds {
+		labelled, err := labels.NewRequirement(kind.Label, selection.Exists, nil)
+		if err != nil {
+			return err
+		}
+		byObject[kind.New()] = cache.ByObject{Label: labels.NewSelector().Add(*labelled)}
+	}
+	return nil
+}
+
+func generatorNames(object client.Object) []string {
+	if name := tenancy.GeneratorOf(object).Name; name != "" {
+		return []string{name}
+	}
+	return nil
+}
+
+func (r *Reconciler) tenantsConcernedBy(_ context.Context, object client.Object) []reconcile.Request {
+	var requests []reconcile.Request
+	for _, name := range generatorNames(object) {
+		requests = append(requests, reconciler.Request(name))
+	}
+	r.Model.Read(func(m *tenancy.Model) {
+		if tenant := m.TenantOf(object.GetNamespace()); tenant != nil {
+			requests = append(requests, reconciler.Request(tenant.Name))
+		}
+	})
+	return requests
+}
+
+// needsPass spares the Tenant a pass for each Pod that comes or goes under a quota that is not shared.
+func needsPass(update event.UpdateEvent) bool {
+	old, isQuota := update.ObjectOld.(*corev1.ResourceQuota)
+	updated, _ := update.ObjectNew.(*corev1.ResourceQuota)
+	if !isQuota || desired.IsShared(updated) {
+		return true
+	}
+	rest := *updated
+	rest.ResourceVersion, rest.Status = old.ResourceVersion, old.Status
+	return !equality.Semantic.DeepEqual(&rest, old)
+}
+
+// inventory returns, by namespace, the generated objects in the Tenant's namespaces and those that it left elsewhere.
+func (r *Reconciler) inventory(ctx context.Context, tenant string, members []string) (map[string]objects, error) {
+	found := map[string]objects{}
+	in := func(namespace string) objects {
+		if found[namespace] == nil {
+			found[namespace] = objects{}
+		}
+		return found[namespace]
+	}
+	for _, kind := range desired.Kinds {
+		own, err := listCached(ctx, r.Client, kind, client.MatchingFields{generatorIndex: tenant})
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range own {
+			stored := in(object.GetNamespace())
+			stored[kind] = append(stored[kind], object)
+		}
+		for _, namespace := range members {
+			// The list above has already waited for this replica's own writes.
+			if in(namespace)[kind], err = listCached(ctx, r.Client, kind, client.InNamespace(namespace), client.DisableReadYourWritesConsistency); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return found, nil
+}
+
+// SharedQuotas returns the limits and totals of the quotas that a Tenant's namespaces share.
+func SharedQuotas(ctx context.Context, cached client.Reader, tenant *v1beta2.Tenant) ([]quota.Shared, error) {
+	stored, err := listCached(ctx, cached, desired.ResourceQuota, client.MatchingFields{generatorIndex: tenant.Name})
+	return desired.SharedQuotas(tenant.Name, tenant.Spec.ResourceQuotas, stored), err
+}
+
+// listCached returns the cache's own objects, which must not be changed.
+func listCached(ctx context.Context, cached client.Reader, kind *desired.Kind, options ...client.ListOption) ([]desired.Object, error) {
+	list := kind.NewList()
+	if err := cached.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
+		return nil, fmt.Errorf("listing each %s: %w", kind.Name, err)
+	}
+	var items []desired.Object
+	err := meta.EachListItem(list, func(item runtime.Object) error {
+		items = append(items, item.(desired.Object))
+		return nil
+	})
+	return items, err
+}

@@ -1,0 +1,96 @@
+package tenant
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
+)
+
+const errRuleQuotasBehind = reconciler.PendingError("Waiting for the GlobalResourceQuotas of the rules to come into force")
+
+// watchRuleQuotas goes by name, so that a Tenant also hears when a foreign object frees one.
+func watchRuleQuotas(tenants *builder.Builder) {
+	tenants.Watches(&v1beta2.GlobalResourceQuota{},
+		handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) (requests []reconcile.Request) {
+			for _, name := range desired.PossibleGenerators(object.GetName()) {
+				requests = append(requests, reconciler.Request(name))
+			}
+			return requests
+		}),
+		builder.WithPredicates(predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
+			old, updated := update.ObjectOld, update.ObjectNew
+			return old.GetGeneration() != updated.GetGeneration() || !maps.Equal(old.GetLabels(), updated.GetLabels()) ||
+				!equality.Semantic.DeepEqual(old.GetOwnerReferences(), updated.GetOwnerReferences())
+		}}))
+}
+
+// syncRuleQuotas keeps a GlobalResourceQuota for each quota in the Tenant's rules, and no other.
+func (r *Reconciler) syncRuleQuotas(ctx context.Context, object *v1beta2.Tenant, want *declared) error {
+	var wanted []desired.RuleQuota
+	if object.DeletionTimestamp == nil || want.Retains {
+		wanted = desired.RuleQuotas(object)
+	}
+	var failures []error
+	for _, item := range wanted {
+		if err := r.keepRuleQuota(ctx, want, item.GlobalResourceQuota); err != nil {
+			failures = append(failures, fmt.Errorf("%s: writing the GlobalResourceQuota %s: %w", item.Path, item.Name, err))
+		}
+	}
+	var labelled v1beta2.GlobalResourceQuotaList
+	failures = append(failures, r.Client.List(ctx, &labelled, client.MatchingLabels{v1beta2.TenantObjectLabel: object.Name}))
+	for i := range labelled.Items {
+		stored := &labelled.Items[i]
+		if desired.GeneratedFor(stored) == object.Name && !slices.ContainsFunc(wanted, func(item desired.RuleQuota) bool { return item.Name == stored.Name }) {
+			failures = append(failures, client.IgnoreNotFound(r.Client.Delete(ctx, stored, client.Preconditions{UID: &stored.UID})))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (r *Reconciler) keepRuleQuota(ctx context.Context, want *declared, wanted *v1beta2.GlobalResourceQuota) error {
+	want.Own(&wanted.ObjectMeta)
+	stored := &v1beta2.GlobalResourceQuota{}
+	if err := r.Client.Get(ctx, client.ObjectKeyFromObject(wanted), stored); apierrors.IsNotFound(err) {
+		return r.Client.Create(ctx, wanted)
+	} else if err != nil {
+		return err
+	}
+	if desired.GeneratedFor(stored) != desired.GeneratedFor(wanted) && tenancy.GeneratorOf(stored) != tenancy.GeneratorOf(wanted) {
+		return errors.New("one of that name exists and is not this Tenant's; delete it or rename the quota")
+	}
+	return reconciler.Patch(ctx, r.Client, stored, func() {
+		stored.Labels, stored.OwnerReferences, stored.Spec = wanted.Labels, nil, wanted.Spec
+		want.Own(&stored.ObjectMeta)
+	})
+}
+
+// budgetsInForce returns a PendingError while a write could still pass one of the Tenant's shared limits.
+func (r *Reconciler) budgetsInForce(ctx context.Context, object *v1beta2.Tenant, want *declared) error {
+	if want.Terminating {
+		return nil
+	}
+	for _, item := range desired.RuleQuotas(object) {
+		var stored v1beta2.GlobalResourceQuota
+		if r.Client.Get(ctx, client.ObjectKey{Name: item.Name}, &stored) != nil || stored.Status.ObservedGeneration != stored.Generation {
+			return errRuleQuotasBehind
+		}
+	}
+	return r.Routed(ctx, budget.OfTenant(want.Tenant))
+}

@@ -1,0 +1,158 @@
+package webhook
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	registration "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
+)
+
+// This file has the entries for what budgets meter. In a namespace with the BudgetedLabel they take
+// those writes, and each other entry that could match one of them gives way.
+
+const (
+	meteredEntry = "metered"
+
+	resize = "resize"
+	scale  = "scale"
+)
+
+var (
+	globalResourceQuotas = ownResource("globalresourcequotas")
+	globalCustomQuotas   = ownResource("globalcustomquotas")
+	customQuotas         = ownResource("customquotas")
+
+	budgeted    = requirement(v1beta2.BudgetedLabel, metav1.LabelSelectorOpIn, "true")
+	notBudgeted = requirement(v1beta2.BudgetedLabel, metav1.LabelSelectorOpNotIn, "true")
+)
+
+// withBudgets joins the entries for cluster-scoped objects and for content, and adds those of budgets.
+func (r Routing) withBudgets(cluster, content []entry) []entry {
+	cluster = append(cluster, entry{
+		name: "quotas", path: validatePath, rules: append(rules(allWrites, globalResourceQuotas), rules(writes, globalCustomQuotas)...), unless: byUser(r.Manager),
+	})
+	content = append(content, entry{
+		name: "customquotas", path: validatePath, rules: rules(writes, customQuotas), unless: either(r.housekeeping(), isManaged),
+		namespaces: selector(notCordoned, requirement(v1beta2.JudgedLabel, metav1.LabelSelectorOpNotIn, v1beta2.ReachAll)),
+	})
+
+	var inside, outside []registration.RuleWithOperations
+	for _, rule := range meteredRules(r.Metered) {
+		if *rule.Scope == registration.NamespacedScope {
+			inside = append(inside, rule)
+		} else if rule.Operations = slices.DeleteFunc(slices.Clone(rule.Operations), func(operation registration.OperationType) bool {
+			return slices.ContainsFunc(cluster, func(e entry) bool { return overlap(e.rules, rule, operation) })
+		}); len(rule.Operations) > 0 {
+			outside = append(outside, rule)
+		}
+	}
+	if len(outside) > 0 {
+		cluster = append(cluster, entry{
+			name: meteredEntry + "-cluster", path: validatePath, rules: outside, unless: either(byUser(r.Manager, user.APIServerUser), inGroup(user.NodesGroup)),
+		})
+	}
+	if len(inside) == 0 {
+		return slices.Concat(cluster, content)
+	}
+	return slices.Concat(cluster, r.givingWay(content, inside), []entry{
+		{name: meteredEntry, path: validatePath, namespaces: selector(budgeted, notCordoned), rules: inside, unless: r.housekeeping()},
+		{name: meteredEntry + "-cordoned", path: cordonedPath, namespaces: selector(budgeted, cordoned), rules: inside, unless: r.housekeeping()},
+	})
+}
+
+// givingWay splits each entry that overlaps the rules by the label, since a match condition cannot see that.
+func (r Routing) givingWay(entries []entry, metered []registration.RuleWithOperations) (split []entry) {
+	var taken []string
+	for _, rule := range metered {
+		for _, operation := range rule.Operations {
+			taken = append(taken, fmt.Sprintf("%s %s %s", operation, rule.APIGroups[0], rule.Resources[0]))
+		}
+	}
+	isTaken := both("!"+r.housekeeping(), fmt.Sprintf(
+		"request.operation + ' ' + request.resource.group + ' ' + request.resource.resource + (%s ? '/' + request.subResource : '') in %s", hasSubresource, listOf(taken)))
+	for _, e := range entries {
+		if slices.ContainsFunc(metered, func(rule registration.RuleWithOperations) bool { return overlap(e.rules, rule, rule.Operations...) }) {
+			rest := e
+			rest.namespaces, e.namespaces = narrowed(e.namespaces, budgeted), narrowed(e.namespaces, notBudgeted)
+			rest.name, rest.unless = e.name+"-unmetered", either(e.unless, isTaken)
+			split = append(split, rest)
+		}
+		split = append(split, e)
+	}
+	return split
+}
+
+func narrowed(wide metav1.LabelSelector, term metav1.LabelSelectorRequirement) metav1.LabelSelector {
+	return selector(append(slices.Clone(wide.MatchExpressions), term)...)
+}
+
+// meteredRules takes sorted targets, and returns rules with one resource each. A custom quota's paths
+// fit one version, so its rule names that, and the API server converts any other.
+func meteredRules(targets []budget.Target) (all []registration.RuleWithOperations) {
+	for i, target := range targets {
+		version, scope := target.Version, registration.ClusterScope
+		if target.Form != budget.Unstructured {
+			if version = "*"; i > 0 && targets[i-1].Resource() == target.Resource() {
+				continue
+			}
+		}
+		if target.Namespaced {
+			scope = registration.NamespacedScope
+		}
+		add := func(resource string, operations ...registration.OperationType) {
+			all = append(all, registration.RuleWithOperations{Operations: operations, Rule: registration.Rule{
+				APIGroups: []string{target.Group}, APIVersions: []string{version}, Resources: []string{resource}, Scope: &scope,
+			}})
+		}
+		if target.Form == budget.Metadata {
+			add(target.Name, registration.Create)
+			continue
+		}
+		if add(target.Name, writes...); target.Resource() == pods {
+			add(target.Name+"/"+resize, registration.Update)
+		} else if target.Form == budget.Unstructured {
+			add(target.Name+"/"+scale, registration.Update)
+		}
+	}
+	return all
+}
+
+// overlap reports whether any of the rules matches one of the operations on the metered rule's resource.
+func overlap(rules []registration.RuleWithOperations, metered registration.RuleWithOperations, operations ...registration.OperationType) bool {
+	name, wildcard := metered.Resources[0], "*"
+	if _, subresource, has := strings.Cut(name, "/"); has {
+		wildcard = "*/" + subresource
+	}
+	return slices.ContainsFunc(rules, func(rule registration.RuleWithOperations) bool {
+		return (slices.Contains(rule.APIGroups, metered.APIGroups[0]) || slices.Contains(rule.APIGroups, "*")) &&
+			(slices.Contains(rule.Resources, name) || slices.Contains(rule.Resources, wildcard)) &&
+			slices.ContainsFunc(operations, func(operation registration.OperationType) bool { return slices.Contains(rule.Operations, operation) })
+	})
+}
+
+// Routes reports whether published webhooks are sent every write of the targets.
+func Routes(published []registration.ValidatingWebhook, targets []budget.Target) bool {
+	for _, wanted := range meteredRules(targets) {
+		for _, operation := range wanted.Operations {
+			if !slices.ContainsFunc(published, func(hook registration.ValidatingWebhook) bool {
+				if *wanted.Scope == registration.NamespacedScope {
+					return strings.HasPrefix(hook.Name, meteredEntry+".") && overlap(hook.Rules, wanted, operation)
+				}
+				return selectsAll(hook.NamespaceSelector) && selectsAll(hook.ObjectSelector) && overlap(hook.Rules, wanted, operation)
+			}) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func selectsAll(selector *metav1.LabelSelector) bool {
+	return selector == nil || len(selector.MatchExpressions) == 0
+}

@@ -1,0 +1,136 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/declaration"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/events"
+)
+
+const discoveryPatience = 10 * time.Second
+
+var (
+	ruleStatuses = ownResource("rulestatuses")
+	// ruleStatusKind has nothing to say by itself: findingsOf checks it, against the served kinds.
+	ruleStatusKind = declaration.Kind{
+		New:   func() runtime.Object { return &v1beta2.RuleStatus{} },
+		Check: func(runtime.Object) tenancy.Findings { return tenancy.Findings{} },
+	}
+)
+
+// validateDeclaration checks Tenure's own kinds, and admits any other.
+func (w *Webhooks) validateDeclaration(ctx context.Context, req *request) (admission.Response, error) {
+	kind, own := declaration.Kinds[schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind}]
+	if req.resource() == ruleStatuses {
+		kind = ruleStatusKind
+	} else if !own {
+		return admission.Allowed(""), nil
+	}
+	old, err := decodeDeclaration(kind, req.OldObject)
+	if err != nil {
+		return admission.Response{}, err
+	}
+	updated, err := decodeDeclaration(kind, req.Object)
+	if err != nil {
+		return admission.Response{}, err
+	}
+
+	before, _ := old.(*v1beta2.Tenant)
+	after, _ := updated.(*v1beta2.Tenant)
+	if before != nil && after == nil {
+		return w.respond(req, tenancy.CompileTenant(before).JudgeDeletion()), nil
+	}
+	if response, err := judgePreserved(req, after); err != nil || !response.Allowed {
+		return response, err
+	}
+	response := w.judgeDeclaration(req, kind, old, updated)
+	if !response.Allowed && (req.resource() == ruleStatuses || (after != nil && len(after.Spec.Rules) > 0)) {
+		// A kind that a rule names may have been installed a moment ago.
+		ctx, cancel := context.WithTimeout(ctx, discoveryPatience)
+		defer cancel()
+		if err := w.Catalog.Refresh(ctx); err != nil {
+			return admission.Response{}, err
+		}
+		response = w.judgeDeclaration(req, kind, old, updated)
+	}
+	if response.Allowed {
+		if problems, err := w.judgePoolChange(ctx, req, old, updated); err != nil || len(problems) > 0 {
+			return admission.Denied(fmt.Sprintf("%s %q: %v", req.Kind.Kind, req.object().Name, problems.ToAggregate())), err
+		}
+	}
+	return response, nil
+}
+
+// recordCordon is for an admitted request.
+func (w *Webhooks) recordCordon(req *request) error {
+	if req.resource() != tenants {
+		return nil
+	}
+	before, after, err := decodeBoth[v1beta2.Tenant](req)
+	if before != nil && after != nil && before.Spec.Cordoned != after.Spec.Cordoned {
+		w.record(req, cordonEvent(after))
+	}
+	return err
+}
+
+// decodeDeclaration returns nil if the request has no such object.
+func decodeDeclaration(kind declaration.Kind, raw runtime.RawExtension) (runtime.Object, error) {
+	if len(raw.Raw) == 0 {
+		return nil, nil
+	}
+	object := kind.New()
+	if err := utiljson.Unmarshal(raw.Raw, object); err != nil {
+		return nil, fmt.Errorf("decoding the object: %w", err)
+	}
+	return object, nil
+}
+
+// findingsOf adds what depends on the cluster to what is wrong with an object by itself.
+func (w *Webhooks) findingsOf(kind declaration.Kind, object runtime.Object) tenancy.Findings {
+	findings, served := kind.Check(object), w.Catalog.Snapshot().All
+	switch object := object.(type) {
+	case *v1beta2.RuleStatus:
+		return tenancy.CheckRuleStatus(object, served)
+	case *v1beta2.Tenant:
+		if len(object.Spec.Rules) > 0 {
+			more := tenancy.CompileTenant(object).CheckRulesIn(cache.Ask(w.Model, (*tenancy.Model).Configuration), served)
+			findings.Problems, findings.Warnings = append(findings.Problems, more.Problems...), append(findings.Warnings, more.Warnings...)
+		}
+	}
+	return findings
+}
+
+// judgeDeclaration refuses the problems that a write introduces.
+func (w *Webhooks) judgeDeclaration(req *request, kind declaration.Kind, old, updated runtime.Object) admission.Response {
+	response := admission.Allowed("")
+	if updated == nil {
+		return response
+	}
+	findings := w.findingsOf(kind, updated)
+	if problems := findings.NewSince(w.findingsOf(kind, old)); len(problems) > 0 {
+		response = admission.Denied(fmt.Sprintf("%s %q is invalid: %v", req.Kind.Kind, req.updated.Name, problems.ToAggregate()))
+	}
+	return response.WithWarnings(findings.Warnings...)
+}
+
+func cordonEvent(tenant *v1beta2.Tenant) events.Event {
+	event := events.Event{
+		Type: corev1.EventTypeNormal, Reason: tenancy.ReasonCordoned, Tenant: tenancy.CompileTenant(tenant),
+		Action: "UnCordoned", Note: "The Tenant was uncordoned",
+	}
+	if tenant.Spec.Cordoned {
+		event.Action, event.Note = "Cordoned", "The Tenant was cordoned"
+	}
+	return event
+}

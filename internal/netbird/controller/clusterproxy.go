@@ -1,0 +1,140 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
+	"github.com/tenure-project/tenure/internal/netbird/plan"
+)
+
+func (a *account) convergeClusterProxy(ctx context.Context, p *pass[*v1alpha1.ClusterProxy]) error {
+	proxy := p.object
+	if err := a.claimClusterName(ctx, p); err != nil {
+		return err
+	}
+	authorized, err := a.reviewAccount(ctx, proxy)
+	if err != nil {
+		return err
+	}
+	p.set(authorized)
+
+	key := &v1alpha1.SetupKey{ObjectMeta: childOf(proxy)}
+	if err := a.ensure(ctx, proxy, key, func() { key.Spec = plan.ProxyKey(proxy) }); err != nil {
+		return err
+	}
+	groups, groupIDs, err := a.judgeReachability(ctx, p)
+	if err != nil {
+		p.set(failed(v1alpha1.ReachableCondition, metav1.ConditionUnknown, err))
+		return err
+	}
+	identityArgs, err := plan.IdentityArgs(proxy.Spec.Identity, groups)
+	if err := cmp.Or(err, plan.CheckKeyReady(key, groupIDs)); err != nil {
+		return err
+	}
+	if err := a.shareToken(ctx, proxy); err != nil {
+		return err
+	}
+	deployment := &appsv1.Deployment{ObjectMeta: childOf(proxy)}
+	if err := a.ensure(ctx, proxy, deployment, func() { plan.Repair(&deployment.Spec, a.workload.Deployment(proxy, key, identityArgs)) }); err != nil {
+		return err
+	}
+	if authorized.Status != metav1.ConditionTrue {
+		return &plan.Problem{Reason: v1alpha1.UnauthorizedReason, Message: authorized.Message}
+	}
+	return plan.CheckAvailable(deployment)
+}
+
+func (a *account) claimClusterName(ctx context.Context, p *pass[*v1alpha1.ClusterProxy]) error {
+	var all v1alpha1.ClusterProxyList
+	if err := a.live.List(ctx, &all); err != nil {
+		return err
+	}
+	honoured := slices.DeleteFunc(all.Items, func(other v1alpha1.ClusterProxy) bool { return !slices.Contains(a.options.Namespaces, other.Namespace) })
+	if err := plan.CheckClusterName(p.object, honoured); err != nil {
+		return err
+	}
+	p.object.Status.DNSLabel = plan.DNSLabel(p.object)
+	return p.save(ctx)
+}
+
+func (a *account) reviewAccount(ctx context.Context, proxy *v1alpha1.ClusterProxy) (metav1.Condition, error) {
+	name := proxy.Spec.ServiceAccountName
+	if err := a.live.Get(ctx, client.ObjectKey{Namespace: proxy.Namespace, Name: name}, &corev1.ServiceAccount{}); apierrors.IsNotFound(err) {
+		return plan.Authorized(name, false, nil), nil
+	} else if err != nil {
+		return metav1.Condition{}, err
+	}
+	reviews := make([]authorizationv1.SubjectAccessReview, len(plan.ProxyRights))
+	var asking errgroup.Group
+	for i, right := range plan.ProxyRights {
+		reviews[i].Spec = authorizationv1.SubjectAccessReviewSpec{
+			User:               serviceaccount.MakeUsername(proxy.Namespace, name),
+			Groups:             append(serviceaccount.MakeGroupNames(proxy.Namespace), user.AllAuthenticated),
+			ResourceAttributes: &right,
+		}
+		asking.Go(func() error { return a.live.Create(ctx, &reviews[i]) })
+	}
+	if err := asking.Wait(); err != nil {
+		return metav1.Condition{}, err
+	}
+	var lacks []plan.Right
+	for i, right := range plan.ProxyRights {
+		if !reviews[i].Status.Allowed {
+			lacks = append(lacks, right)
+		}
+	}
+	return plan.Authorized(name, true, lacks), nil
+}
+
+// judgeReachability sets Reachable, and returns the groups that it resolved for that.
+func (a *account) judgeReachability(ctx context.Context, p *pass[*v1alpha1.ClusterProxy]) (groups plan.Groups, joined []string, err error) {
+	if groups, err = a.groupsFor(ctx, p.object.Namespace); err != nil {
+		return groups, nil, err
+	}
+	if joined, err = groups.ResolveJoined("spec.groups", p.object.Spec.Groups); err != nil {
+		return groups, nil, err
+	}
+	policies, err := a.remote.Policies(ctx)
+	if err != nil {
+		return groups, nil, err
+	}
+	p.set(plan.Reachable(joined, groups.Remote, policies))
+	return groups, joined, nil
+}
+
+// shareToken gives the proxy the read-only token, once NetBird has accepted it.
+func (a *account) shareToken(ctx context.Context, proxy *v1alpha1.ClusterProxy) error {
+	token, err := a.options.proxyToken()
+	if err != nil {
+		return &plan.Problem{Reason: v1alpha1.UnauthorizedReason, Message: err.Error()}
+	}
+	if _, err := a.reader.Users(ctx); err != nil {
+		return fmt.Errorf("trying the token of --netbird-proxy-token-file: %w", err)
+	}
+	secret := &corev1.Secret{ObjectMeta: childOf(proxy)}
+	return a.ensure(ctx, proxy, secret, func() { secret.Data = map[string][]byte{plan.TokenField: []byte(token)} })
+}
+
+func (a *account) ensure(ctx context.Context, proxy *v1alpha1.ClusterProxy, child client.Object, change func()) error {
+	if err := a.loadChild(ctx, proxy, child); err != nil {
+		return err
+	}
+	return saveChild(ctx, a.live, proxy, child, change)
+}
+
+func childOf(proxy *v1alpha1.ClusterProxy) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: proxy.Namespace, Name: plan.ChildName(proxy), Labels: plan.Labels(proxy)}
+}
