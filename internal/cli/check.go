@@ -61,7 +61,7 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 		var (
 			report      check.Report
 			differences []check.Finding
-			w           *snapshot.World
+			w           *snapshot.Snapshot
 			err         error
 		)
 		switch {
@@ -97,7 +97,7 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 	return cmd
 }
 
-func checkCluster(ctx context.Context, w *snapshot.World, compare bool) (report check.Report, differences []check.Finding) {
+func checkCluster(ctx context.Context, w *snapshot.Snapshot, compare bool) (report check.Report, differences []check.Finding) {
 	further := w.ReadFurther(ctx, check.FurtherKinds...)
 	if report = check.Cluster(w, further...); compare {
 		differences = migration.Differences(w, append(further, w.ReadFurther(ctx, migration.FurtherKinds...)...))
@@ -105,14 +105,14 @@ func checkCluster(ctx context.Context, w *snapshot.World, compare bool) (report 
 	return report, differences
 }
 
-func checkManifests(cmd *cobra.Command, from *source, target check.Target) (report check.Report, w *snapshot.World, err error) {
+func checkManifests(cmd *cobra.Command, from *source, target check.Target) (report check.Report, w *snapshot.Snapshot, err error) {
 	documents, err := manifests.Read(from.files, cmd.InOrStdin())
 	if err != nil {
 		return report, nil, err
 	}
 	objects := check.ObjectsOf(documents)
 	w = snapshot.FromManifests(objects, from.options())
-	places := []*snapshot.World{w}
+	places := []*snapshot.Snapshot{w}
 	if target.Tenant != "" && w.Tenant(target.Tenant) == nil {
 		cluster, err := from.cluster(cmd, target.Namespace)
 		if err != nil {

@@ -58,7 +58,7 @@ access, 1 for a change, and 2 for an error.`,
 	return cmd
 }
 
-func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*snapshot.World, err error) {
+func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*snapshot.Snapshot, err error) {
 	switch {
 	case len(args) == 0 && len(from.files) > 0:
 		objects, err := readObjects(cmd, from.files...)
@@ -72,7 +72,7 @@ func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*snaps
 		if err != nil {
 			return sides, err
 		}
-		return [2]*snapshot.World{cluster.With(nil), cluster.With(objects)}, nil
+		return [2]*snapshot.Snapshot{cluster.With(nil), cluster.With(objects)}, nil
 	case len(args) != 2 || len(from.files) > 0:
 		return sides, errors.New("want either OLD NEW, each a file or folder, or -f NEW to compare with the cluster")
 	case args[0] == "-" && args[1] == "-":

@@ -38,7 +38,7 @@ something could not be checked.`,
 		if err != nil {
 			return err
 		}
-		report := doctor.Judge(facts)
+		report := doctor.Validate(facts)
 		if format.value == "json" {
 			err = output.JSON(cmd.OutOrStdout(), report)
 		} else {
@@ -65,7 +65,7 @@ func writeDiagnosis(out io.Writer, report doctor.Report) error {
 	for _, finding := range report.Findings {
 		fmt.Fprintf(&text, "%s: %s: %s", finding.Check, output.Paint(out, colours[finding.Severity], string(finding.Severity)), output.Safe(finding.Message))
 		if finding.Severity != doctor.Healthy {
-			fmt.Fprintf(&text, " [%s]\n  To mend: %s", finding.Rule, output.Safe(finding.Mend))
+			fmt.Fprintf(&text, " [%s]\n  To mend: %s", finding.Rule, output.Safe(finding.Fix))
 		}
 		text.WriteString("\n")
 	}

@@ -47,7 +47,7 @@ func newQuestionFlags(cmd *cobra.Command) *questionFlags {
 	return f
 }
 
-func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *snapshot.World, q query.Question, err error) {
+func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *snapshot.Snapshot, q query.Question, err error) {
 	if w, err = f.load(cmd, f.namespace); err != nil {
 		return nil, q, err
 	}
@@ -68,7 +68,7 @@ func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *snapshot.Worl
 	return w, q, err
 }
 
-func checkTenant(w *snapshot.World, name string) error {
+func checkTenant(w *snapshot.Snapshot, name string) error {
 	return checkAmong(w.TenantNames(), len(w.Gaps) > 0 && w.Live(), name)
 }
 

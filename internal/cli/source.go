@@ -57,7 +57,7 @@ func (s *source) options() snapshot.Options {
 }
 
 // load returns the manifests' world, or else the cluster's. namespace is one that the question is about, or "".
-func (s *source) load(cmd *cobra.Command, namespace string) (*snapshot.World, error) {
+func (s *source) load(cmd *cobra.Command, namespace string) (*snapshot.Snapshot, error) {
 	if len(s.files) == 0 {
 		return s.cluster(cmd, namespace)
 	}
@@ -69,7 +69,7 @@ func (s *source) load(cmd *cobra.Command, namespace string) (*snapshot.World, er
 }
 
 // describe says where a world came from, for a report that is read elsewhere.
-func (s *source) describe(w *snapshot.World) string {
+func (s *source) describe(w *snapshot.Snapshot) string {
 	if w.Live() {
 		return fmt.Sprintf("the cluster at %s, on %s", w.Host(), time.Now().UTC().Format("2006-01-02 15:04 MST"))
 	}
@@ -87,7 +87,7 @@ func (s *source) connect() (clientcmd.ClientConfig, *rest.Config, error) {
 	return kubeconfig, config, nil
 }
 
-func (s *source) cluster(cmd *cobra.Command, namespace string) (*snapshot.World, error) {
+func (s *source) cluster(cmd *cobra.Command, namespace string) (*snapshot.Snapshot, error) {
 	kubeconfig, config, err := s.connect()
 	if err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ type caveats struct {
 	Assumptions []string `json:"assumptions,omitempty"`
 }
 
-func caveatsOf(worlds ...*snapshot.World) (c caveats) {
+func caveatsOf(worlds ...*snapshot.Snapshot) (c caveats) {
 	for _, w := range worlds {
 		c.Gaps, c.Assumptions = append(c.Gaps, w.Gaps...), append(c.Assumptions, w.Assumptions...)
 	}

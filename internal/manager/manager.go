@@ -158,18 +158,18 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	recorder := events.NewRecorder(live, func() string {
 		return cache.Ask(model, func(m *tenancy.Model) string { return m.Configuration().Spec.Events.Namespace })
 	})
-	watcher := &classes.Watcher{Client: metadataClient, Catalog: resources, Changed: func() {
+	watcher := &classes.Watcher{Client: metadataClient, Discovery: resources, Changed: func() {
 		triggers.tenants.Add(cache.Ask(model, (*tenancy.Model).TenantNames)...)
 	}}
 
 	quotas := &budgets.Controllers{
-		Client: cached, Live: live, Metadata: metadataClient, Catalog: resources, Model: model, Replicas: peers, Reservations: reservations,
+		Client: cached, Live: live, Metadata: metadataClient, Discovery: resources, Model: model, Replicas: peers, Reservations: reservations,
 		Registry: cache.Ask(model, func(m *tenancy.Model) *budget.Registry { return budget.NewRegistry(m, options.Namespace) }),
 		Sweep:    &triggers.budgets, RoutesChanged: func() { triggers.configuration.Add(options.ConfigurationName) },
 	}
 	quotas.Registry.ReportOnly = options.CustomQuotasReportOnly
 	teardowns := &teardown.Reconciler{
-		Client: cached, Metadata: metadataClient, Catalog: resources, Model: model, Events: recorder,
+		Client: cached, Metadata: metadataClient, Discovery: resources, Model: model, Events: recorder,
 		Force: options.ForceNamespaceCleanup, Progressed: triggers.tenants.Add,
 	}
 	tenants := &tenant.Reconciler{
@@ -182,14 +182,14 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	options.configure(configurations)
 	owners := &tenantowner.Reconciler{Client: cached, Model: model, Trigger: &triggers.tenantOwners, Replicas: peers}
 	volumes := &volume.Reconciler{Client: cached, Model: model, Trigger: &triggers.volumes, Events: recorder}
-	stamps := &additionalmetadata.Reconciler{Metadata: metadataClient, Catalog: resources, Model: model, Trigger: &triggers.stamps}
-	counts := &count.Reconciler{Client: cached, Metadata: metadataClient, Catalog: resources, Model: model, Trigger: &triggers.counts}
+	stamps := &additionalmetadata.Reconciler{Metadata: metadataClient, Discovery: resources, Model: model, Trigger: &triggers.stamps}
+	counts := &count.Reconciler{Client: cached, Metadata: metadataClient, Discovery: resources, Model: model, Trigger: &triggers.counts}
 
 	// It only routes and counts the calls.
 	server := ctrlwebhook.NewServer(ctrlwebhook.Options{})
 	webhooks := &webhook.Webhooks{
 		Model: model, Live: live, Reviews: live, Reservations: reservations, Events: recorder, Budgets: quotas.Registry,
-		Cached: mgr.GetCache(), Classes: watcher, Catalog: resources, LabelObjects: options.LabelObjects,
+		Cached: mgr.GetCache(), Classes: watcher, Discovery: resources, LabelObjects: options.LabelObjects,
 	}
 	webhooks.Register(webhook.Salvaging(server))
 

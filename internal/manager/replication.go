@@ -20,9 +20,9 @@ var (
 	globalResourceCondition = describe("capsule_global_resource_condition", "1 if the GlobalTenantResource's condition is True.", "name", "condition")
 )
 
-func setUpReplication(ctx context.Context, mgr ctrl.Manager, partial metadata.Interface, resources *discovery.Catalog, options Options) error {
+func setUpReplication(ctx context.Context, mgr ctrl.Manager, partial metadata.Interface, resources *discovery.Discovery, options Options) error {
 	reconciler := &replication.Reconciler{
-		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Config: mgr.GetConfig(), Catalog: resources, Metadata: partial,
+		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Config: mgr.GetConfig(), Discovery: resources, Metadata: partial,
 		ConfigurationName: options.ConfigurationName, Account: v1beta2.AccountReference{Namespace: options.Namespace, Name: options.ServiceAccount},
 	}
 	if err := reconciler.SetUp(ctx, mgr); err != nil {

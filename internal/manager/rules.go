@@ -17,9 +17,9 @@ import (
 )
 
 // setUpRules feeds the model with RuleStatuses, and adds their controller and gauge.
-func setUpRules(ctx context.Context, mgr ctrl.Manager, model *cache.Tenancy, objects metadata.Interface, resources *discovery.Catalog, peers *replicas.Set) error {
+func setUpRules(ctx context.Context, mgr ctrl.Manager, model *cache.Tenancy, objects metadata.Interface, resources *discovery.Discovery, peers *replicas.Set) error {
 	statuses := &rulestatus.Reconciler{
-		Client: mgr.GetClient(), Metadata: objects, Catalog: resources, Model: model, Replicas: peers, Trigger: &reconciler.Trigger{},
+		Client: mgr.GetClient(), Metadata: objects, Discovery: resources, Model: model, Replicas: peers, Trigger: &reconciler.Trigger{},
 	}
 	// No informer runs yet, so nothing else uses the model.
 	model.Read(func(m *tenancy.Model) { m.ObserveRules(statuses.Trigger.Add) })

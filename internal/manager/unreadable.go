@@ -42,20 +42,20 @@ func (c wholeObjects) Get(ctx context.Context, key client.ObjectKey, object clie
 
 // unreadableReporter gives those objects their Ready=False.
 type unreadableReporter struct {
-	live   client.Client
-	census *sanitize.Census
-	nudged chan struct{}
+	live     client.Client
+	census   *sanitize.InvalidObjects
+	notified chan struct{}
 }
 
-func newUnreadableReporter(live client.Client, census *sanitize.Census) *unreadableReporter {
-	r := &unreadableReporter{live: live, census: census, nudged: make(chan struct{}, 1)}
-	census.Changed = r.nudge
+func newUnreadableReporter(live client.Client, census *sanitize.InvalidObjects) *unreadableReporter {
+	r := &unreadableReporter{live: live, census: census, notified: make(chan struct{}, 1)}
+	census.Changed = r.notify
 	return r
 }
 
-func (r *unreadableReporter) nudge() {
+func (r *unreadableReporter) notify() {
 	select {
-	case r.nudged <- struct{}{}:
+	case r.notified <- struct{}{}:
 	default:
 	}
 }
@@ -66,13 +66,13 @@ func (r *unreadableReporter) Start(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-r.nudged:
+		case <-r.notified:
 		}
 		for _, object := range r.census.Objects() {
 			// An object that has changed meanwhile comes by again.
 			if err := r.report(ctx, object); err != nil && !reconciler.LostRace(err) && ctx.Err() == nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Could not report on an unreadable object", "name", client.ObjectKeyFromObject(object))
-				time.AfterFunc(unreadableRetry, r.nudge)
+				time.AfterFunc(unreadableRetry, r.notify)
 			}
 		}
 	}

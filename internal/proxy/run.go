@@ -142,11 +142,11 @@ func newDecider(ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interf
 	}
 	reporter := report.New()
 	model := cache.New(access.NewModel(options.Settings(), reporter.Notice))
-	reporter.Client, reporter.Catalog, reporter.Model = mgr.GetClient(), resources, model
+	reporter.Client, reporter.Discovery, reporter.Model = mgr.GetClient(), resources, model
 	timeline := authz.NewTimeline(model, metadataClient)
 
 	return &authz.Decider{
-		Model: model, Timeline: timeline, Catalog: resources, Metadata: metadataClient,
+		Model: model, Timeline: timeline, Discovery: resources, Metadata: metadataClient,
 		Reviewer:     authz.NewReviewer(clients.AuthorizationV1(), timeline, options.DisableCaching),
 		IgnoredUsers: options.IgnoredUsers, IgnoredGroups: options.IgnoredGroups,
 	}, errors.Join(cache.FollowAccess(ctx, model, mgr.GetCache()), mgr.Add(resources), mgr.Add(timeline), mgr.Add(reporter))

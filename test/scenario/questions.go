@@ -46,7 +46,7 @@ func (s *Scenario) Questions() (questions []string) {
 }
 
 // Ask reads "VERB RESOURCE[/SUBRESOURCE] [NAME] [-n NAMESPACE | --tenant TENANT]".
-func Ask(tb testing.TB, w *snapshot.World, spelled string) query.Question {
+func Ask(tb testing.TB, w *snapshot.Snapshot, spelled string) query.Question {
 	tb.Helper()
 	var q query.Question
 	spelled, q.Namespace, _ = strings.Cut(spelled, " -n ")

@@ -45,7 +45,7 @@ func ObjectsOf(documents []manifests.Document) []client.Object {
 }
 
 // Manifests checks documents, in a world in which they have been applied.
-func Manifests(documents []manifests.Document, w *snapshot.World, target Target) Report {
+func Manifests(documents []manifests.Document, w *snapshot.Snapshot, target Target) Report {
 	c := newChecker(w, documents, false)
 	c.rehearsal = newRehearsal(w, documents, target)
 	return c.report()
@@ -58,7 +58,7 @@ var FurtherKinds = []client.Object{
 }
 
 // Cluster checks the objects of Tenure's own kinds that a cluster holds, given those of the FurtherKinds.
-func Cluster(w *snapshot.World, further ...client.Object) Report {
+func Cluster(w *snapshot.Snapshot, further ...client.Object) Report {
 	var documents []manifests.Document
 	for _, object := range slices.Concat(w.Objects, further) {
 		if _, own := declaration.Kinds[snapshot.KeyOf(object).GroupKind]; own {
@@ -69,7 +69,7 @@ func Cluster(w *snapshot.World, further ...client.Object) Report {
 }
 
 type checker struct {
-	world     *snapshot.World
+	world     *snapshot.Snapshot
 	documents []manifests.Document
 	live      bool
 	kinds     servedKinds
@@ -80,7 +80,7 @@ type checker struct {
 	rehearsal   *rehearsal
 }
 
-func newChecker(w *snapshot.World, documents []manifests.Document, live bool) *checker {
+func newChecker(w *snapshot.Snapshot, documents []manifests.Document, live bool) *checker {
 	c := &checker{
 		world: w, documents: documents, live: live, kinds: indexKinds(w.Resources), definitions: map[snapshot.Key][]int{},
 		roles: indexRoles(w, live), userGroups: userGroups(w),

@@ -44,7 +44,7 @@ func options() snapshot.Options {
 	return snapshot.Options{Settings: features.Settings()}
 }
 
-func run(t *testing.T, text string) (check.Report, *snapshot.World) {
+func run(t *testing.T, text string) (check.Report, *snapshot.Snapshot) {
 	t.Helper()
 	documents, err := manifests.Read([]string{"-"}, strings.NewReader(text))
 	if err != nil {

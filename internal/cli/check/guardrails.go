@@ -69,7 +69,7 @@ func (r *rehearsal) guard(document manifests.Document, namespace string, caller 
 	request := &policy.Request{Kind: kind, New: object, Requester: r.model.RequesterOf(caller, tenant), Cluster: cluster}
 	checks.Mutate(request)
 	cluster.assumed = nil
-	outcome := checks.Judge(request)
+	outcome := checks.Validate(request)
 
 	for _, violation := range append(outcome.Violations, checks.Foresee(request)...) {
 		if !slices.Contains(cluster.assumed, violation.Value) {

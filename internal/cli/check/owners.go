@@ -15,7 +15,7 @@ import (
 )
 
 // userGroups returns the groups whose members are tenant users.
-func userGroups(w *snapshot.World) []string {
+func userGroups(w *snapshot.Snapshot) []string {
 	var groups []string
 	for _, subject := range w.Users() {
 		if subject.Kind == v1beta2.GroupOwner && w.Classify(callerOf(subject)) != tenancy.Outsider {

@@ -27,7 +27,7 @@ var (
 
 // rehearsal applies Namespaces, and the objects in them, to a model in which both callers own every Tenant.
 type rehearsal struct {
-	world *snapshot.World
+	world *snapshot.Snapshot
 	model *tenancy.Model
 	// created counts each Tenant's namespaces so far.
 	created map[string]int64
@@ -36,7 +36,7 @@ type rehearsal struct {
 	priorities []*schedulingv1.PriorityClass
 }
 
-func newRehearsal(w *snapshot.World, documents []manifests.Document, target Target) *rehearsal {
+func newRehearsal(w *snapshot.Snapshot, documents []manifests.Document, target Target) *rehearsal {
 	config := &v1beta2.CapsuleConfiguration{Spec: w.Configuration().Spec}
 	config.Spec.Users, config.Spec.Administrators = []v1beta2.Subject{tenancy.Account(tenantUser.Name)}, nil
 	model := tenancy.NewModel(administrator.Name, func(tenancy.Change) {})
@@ -86,7 +86,7 @@ func (r *rehearsal) apply(document manifests.Document, namespace string, resourc
 	var remarks []Finding
 	refusals := r.asCallers(func(caller tenancy.Caller) tenancy.Verdict {
 		write.Caller = caller
-		verdict := r.model.JudgeWrite(write)
+		verdict := r.model.ValidateWrite(write)
 		// An invalid policy refuses everything, and has a finding of its own.
 		if len(verdict.Tenant.Problems) == 0 {
 			var violations []policy.Violation
@@ -113,7 +113,7 @@ func (r *rehearsal) place(name string) (string, []Finding) {
 	}
 	if r.model.Namespace(namespace.Name) == nil {
 		metav1.SetMetaDataLabel(&namespace.ObjectMeta, v1beta2.TenantLabel, tenant.Name)
-		r.model.Assign(tenantUser, &namespace.ObjectMeta)
+		r.model.MutateNamespaceCreate(tenantUser, &namespace.ObjectMeta)
 		r.model.SetNamespace(namespace)
 	}
 	return namespace.Name, nil
@@ -140,8 +140,8 @@ func (r *rehearsal) createNamespace(namespace *corev1.Namespace) []Finding {
 	findings := r.asCallers(func(caller tenancy.Caller) tenancy.Verdict {
 		submitted := namespace.ObjectMeta.DeepCopy()
 		submitted.Name = cmp.Or(submitted.Name, submitted.GenerateName+"x")
-		r.model.Assign(caller, submitted)
-		return r.model.JudgeCreate(caller, submitted)
+		r.model.MutateNamespaceCreate(caller, submitted)
+		return r.model.ValidateNamespaceCreate(caller, submitted)
 	})
 	if limit, limited := tenant.NamespaceQuota(); limited && r.created[name] >= limit {
 		findings = append(findings, refusal(TenantRules, tenantLabelField, fmt.Sprintf(

@@ -22,7 +22,7 @@ type roleIndex struct {
 	absence string
 }
 
-func indexRoles(w *snapshot.World, live bool) roleIndex {
+func indexRoles(w *snapshot.Snapshot, live bool) roleIndex {
 	if !live {
 		return roleIndex{has: w.KnowsRole, absence: "is neither built in nor in the input, so what it allows is unknown"}
 	}

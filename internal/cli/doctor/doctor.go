@@ -1,4 +1,4 @@
-// Package doctor examines an installation. Gather reads the facts from a cluster, and Judge, which is
+// Package doctor examines an installation. Gather reads the facts from a cluster, and Validate, which is
 // pure, says what is wrong with them and how to mend it.
 package doctor
 
@@ -29,7 +29,7 @@ type Finding struct {
 	// Rule is absent from a healthy finding.
 	Rule    Rule   `json:"rule,omitempty"`
 	Message string `json:"message"`
-	Mend    string `json:"mend,omitempty"`
+	Fix     string `json:"mend,omitempty"`
 }
 
 // Report is the findings of all checks. Each check has at least one, and is healthy only if it has no other.
@@ -52,8 +52,8 @@ type check struct {
 	run  func(*examination) (healthy string)
 }
 
-// Judge runs the checks.
-func Judge(facts *Facts) (report Report) {
+// Validate runs the checks.
+func Validate(facts *Facts) (report Report) {
 	checks := []check{
 		{"crds", checkCRDs}, {"workloads", checkWorkloads}, {"configuration", checkConfiguration}, {"webhooks", checkWebhooks},
 		{"certificates", checkCertificates}, {"rbac", checkRBAC}, {"rivals", checkRivals},

@@ -32,9 +32,9 @@ func diagnose(t *testing.T, cases []diagnosis) {
 		facts := healthy()
 		c.change(facts)
 		var found, text []string
-		for _, finding := range Judge(facts).Findings {
-			text = append(text, finding.Message, finding.Mend)
-			if finding.Message == "" || (finding.Mend == "") != (finding.Severity == Healthy) {
+		for _, finding := range Validate(facts).Findings {
+			text = append(text, finding.Message, finding.Fix)
+			if finding.Message == "" || (finding.Fix == "") != (finding.Severity == Healthy) {
 				t.Errorf("%s: %+v must say what, and unless healthy how to mend it", c.name, finding)
 			}
 			if finding.Severity != Healthy {
@@ -210,7 +210,7 @@ func TestWhatCannotBeReadIsNeverHealthy(t *testing.T) {
 	} {
 		facts := healthy()
 		deny(facts)
-		report := Judge(facts)
+		report := Validate(facts)
 		var unchecked []string
 		for _, finding := range report.Findings {
 			if finding.Severity != Healthy {

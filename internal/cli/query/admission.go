@@ -35,15 +35,15 @@ func (a *asker) refusal(caller tenancy.Caller, namespace string) string {
 	case a.aboutNamespaces() && (!a.aboutOne() || (a.Absent && a.Verb == "patch")):
 		return a.creationRefusal(caller)
 	case a.aboutNamespaces() && stored != nil && a.Verb == "delete":
-		verdict = a.JudgeDelete(caller, stored)
+		verdict = a.ValidateNamespaceDelete(caller, stored)
 	case a.aboutNamespaces() && stored != nil:
-		verdict = a.JudgeUpdate(caller, a.Subresource, stored, stored)
+		verdict = a.ValidateNamespaceUpdate(caller, a.Subresource, stored, stored)
 	case a.Resource.Group == v1beta2.GroupVersion.Group && a.Resource.Name == "tenants" && a.Verb == "delete":
 		if tenant := a.Model.Tenant(a.Name); tenant != nil {
-			verdict = tenant.JudgeDeletion()
+			verdict = tenant.ValidateDelete()
 		}
 	case stored != nil && (a.Subresource == "" || slices.Contains(tenancy.CordonedSubresources, a.Subresource)):
-		verdict = a.JudgeWrite(tenancy.Write{
+		verdict = a.ValidateWrite(tenancy.Write{
 			Caller: caller, Resource: a.resource().GroupResource(), Subresource: a.Subresource, Namespace: namespace,
 			Cordoned: stored.Labels[v1beta2.CordonedLabel] == "true", Old: a.managedBinding(namespace),
 		})
@@ -79,9 +79,9 @@ func (a *asker) creationRefusal(caller tenancy.Caller) (refusal string) {
 		if tenant != "" {
 			metav1.SetMetaDataLabel(namespace, v1beta2.TenantLabel, tenant)
 		}
-		a.Assign(caller, namespace)
-		verdict := a.JudgeCreate(caller, namespace)
-		if refusal = quotaRefusal(a.World, verdict.Tenant); !verdict.Allowed() {
+		a.MutateNamespaceCreate(caller, namespace)
+		verdict := a.ValidateNamespaceCreate(caller, namespace)
+		if refusal = quotaRefusal(a.Snapshot, verdict.Tenant); !verdict.Allowed() {
 			refusal = verdict.Message()
 		}
 		if refusal == "" {
@@ -91,7 +91,7 @@ func (a *asker) creationRefusal(caller tenancy.Caller) (refusal string) {
 	return refusal
 }
 
-func quotaRefusal(w *snapshot.World, tenant *tenancy.Tenant) string {
+func quotaRefusal(w *snapshot.Snapshot, tenant *tenancy.Tenant) string {
 	if tenant == nil {
 		return ""
 	}

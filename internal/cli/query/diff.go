@@ -49,7 +49,7 @@ type Difference struct {
 }
 
 // Diff compares two worlds.
-func Diff(before, after *snapshot.World) Difference {
+func Diff(before, after *snapshot.Snapshot) Difference {
 	old, updated := together(func() side { return survey(before) }, func() side { return survey(after) })
 	lost, gained := old.rolesBeyond(updated), updated.rolesBeyond(old)
 	added, removed := together(

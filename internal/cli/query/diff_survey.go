@@ -22,15 +22,15 @@ const (
 
 // side is one world, spelled as facts. Each has the declaration behind it.
 type side struct {
-	*snapshot.World
+	*snapshot.Snapshot
 	facts map[Fact]string
 	// denied are facts that hold unless a declaration stops them.
 	denied map[Fact]string
 	roles  map[seat]map[roleKey]string
 }
 
-func survey(w *snapshot.World) side {
-	s := side{World: w, facts: map[Fact]string{}, denied: map[Fact]string{}, roles: map[seat]map[roleKey]string{}}
+func survey(w *snapshot.Snapshot) side {
+	s := side{Snapshot: w, facts: map[Fact]string{}, denied: map[Fact]string{}, roles: map[seat]map[roleKey]string{}}
 	s.surveyStanding()
 	for _, name := range w.TenantNames() {
 		s.surveyTenant(w.Tenant(name))
@@ -78,7 +78,7 @@ func (s side) surveyTenant(tenant *tenancy.Tenant) {
 	for _, owner := range s.Owners(tenant.Name) {
 		s.stand(owner.Subject, tenant.Name, ownership, "")
 	}
-	for _, held := range holdersOf(s.World, tenant) {
+	for _, held := range holdersOf(s.Snapshot, tenant) {
 		for _, source := range held.Sources {
 			if !strings.HasSuffix(source.Kind, inSelected) {
 				s.seat(seat{Subject: held.Subject, Tenant: tenant.Name}, roleKey{Name: held.Role}, source.Declaration)
@@ -86,7 +86,7 @@ func (s side) surveyTenant(tenant *tenancy.Tenant) {
 		}
 	}
 	s.surveySelectedRoles(tenant)
-	for _, namespace := range realNamespaces(s.World, tenant) {
+	for _, namespace := range realNamespaces(s.Snapshot, tenant) {
 		s.facts[Fact{Tenant: tenant.Name, Kind: namespaceKind, Access: "the Tenant's roles in the namespace " + namespace}] = "Namespace/" + namespace
 	}
 	if s.AllowsPromotion(tenant) {
@@ -123,7 +123,7 @@ func (s side) surveyLimits(tenant *tenancy.Tenant) {
 		}
 	}
 	limit(tenant.Spec.PreventDeletion, "deleting the Tenant", self+" spec.preventDeletion")
-	limit(quotaRefusal(s.World, tenant) != "", "one more namespace, which a full quota stops", self+" spec.namespaceOptions.quota")
+	limit(quotaRefusal(s.Snapshot, tenant) != "", "one more namespace, which a full quota stops", self+" spec.namespaceOptions.quota")
 	limit(ptr.Deref(tenant.Spec.ForceTenantPrefix, s.Configuration().Spec.ForceTenantPrefix), "new namespaces without the Tenant's prefix", "forceTenantPrefix")
 	required := ptr.Deref(ptr.Deref(tenant.Spec.NamespaceOptions, v1beta2.NamespaceOptions{}).RequiredMetadata, v1beta2.RequiredMetadata{})
 	for what, patterns := range map[string]map[string]string{"label": required.Labels, "annotation": required.Annotations} {

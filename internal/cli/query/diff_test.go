@@ -121,7 +121,7 @@ func mutate(t *testing.T, random *rand.Rand, objects []client.Object) []client.O
 	}
 }
 
-func verdicts(t *testing.T, s *scenario.Scenario, w *snapshot.World) map[string]string {
+func verdicts(t *testing.T, s *scenario.Scenario, w *snapshot.Snapshot) map[string]string {
 	t.Helper()
 	all := map[string]string{}
 	for _, spelled := range s.Questions() {
@@ -138,7 +138,7 @@ func TestDiffIsEmptyOnlyIfEveryAnswerStays(t *testing.T) {
 	empty, total := 0, 0
 	for seed := range uint64(*seeds) {
 		s, random := scenario.Draw(seed, ""), rand.New(rand.NewPCG(seed, 1))
-		read := func(objects []client.Object) *snapshot.World {
+		read := func(objects []client.Object) *snapshot.Snapshot {
 			return snapshot.FromManifests(scenario.Read(t, scenario.Manifests(t, objects...)), optionsOf(seed))
 		}
 		before := read(s.All())

@@ -21,7 +21,7 @@ var (
 )
 
 // Doubts names the parts of a question that may not mean what was meant.
-func (q Question) Doubts(w *snapshot.World) (doubts []string) {
+func (q Question) Doubts(w *snapshot.Snapshot) (doubts []string) {
 	doubt := func(format string, args ...any) { doubts = append(doubts, fmt.Sprintf(format, args...)) }
 	switch {
 	case !slices.Contains(Verbs, q.Verb):
@@ -43,7 +43,7 @@ func (q Question) Doubts(w *snapshot.World) (doubts []string) {
 }
 
 // WithObject returns the question with what can be learned of the cluster-scoped object that it names.
-func (q Question) WithObject(ctx context.Context, w *snapshot.World) (_ Question, err error) {
+func (q Question) WithObject(ctx context.Context, w *snapshot.Snapshot) (_ Question, err error) {
 	if q.aboutNamespaces() && q.aboutOne() && q.Name == "" {
 		q.Name, q.Namespace = q.Namespace, ""
 	}

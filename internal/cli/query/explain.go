@@ -35,7 +35,7 @@ type explainer struct {
 }
 
 // Explain says whether a caller may make a request through the proxy, and why.
-func Explain(w *snapshot.World, caller tenancy.Caller, q Question) Explanation {
+func Explain(w *snapshot.Snapshot, caller tenancy.Caller, q Question) Explanation {
 	e := decide(w, caller, q)
 	if !e.Allowed && !e.vetoed {
 		e.NearestMiss = e.nearestMiss()
@@ -43,7 +43,7 @@ func Explain(w *snapshot.World, caller tenancy.Caller, q Question) Explanation {
 	return e.Explanation
 }
 
-func decide(w *snapshot.World, caller tenancy.Caller, q Question) *explainer {
+func decide(w *snapshot.Snapshot, caller tenancy.Caller, q Question) *explainer {
 	e := newAsker(w, q).explainer(caller)
 	e.because("%s", standingOf(w, caller))
 	if scope := q.scope(w); scope == nil {
@@ -69,7 +69,7 @@ func (e *explainer) because(format string, args ...any) {
 	}
 }
 
-func standingOf(w *snapshot.World, caller tenancy.Caller) string {
+func standingOf(w *snapshot.Snapshot, caller tenancy.Caller) string {
 	class := map[tenancy.Class]string{
 		tenancy.Outsider: "neither a tenant user nor an administrator", tenancy.TenantUser: "a tenant user", tenancy.Administrator: "an administrator",
 	}[w.Classify(caller)]
@@ -262,7 +262,7 @@ func (e *explainer) alongWithNodes() Level {
 		return Unknown
 	}
 	// Node metrics carry their node's labels.
-	ofNodes := newAsker(e.World, Question{Verb: e.Verb, Resource: nodes, Name: e.Name, Object: e.Object, Absent: e.Absent}).explainer(e.caller)
+	ofNodes := newAsker(e.Snapshot, Question{Verb: e.Verb, Resource: nodes, Name: e.Name, Object: e.Object, Absent: e.Absent}).explainer(e.caller)
 	level := ofNodes.inCluster()
 	e.because("node metrics are visible along with the node of the same name")
 	for _, reason := range ofNodes.Reasons {

@@ -39,7 +39,7 @@ func lines(d query.Difference) (all []string) {
 	return all
 }
 
-func worldOf(t *testing.T, documents ...string) *snapshot.World {
+func worldOf(t *testing.T, documents ...string) *snapshot.Snapshot {
 	t.Helper()
 	return snapshot.FromManifests(scenario.Read(t, strings.Join(documents, "\n---\n")), snapshot.Options{})
 }

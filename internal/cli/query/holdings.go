@@ -52,7 +52,7 @@ type Holdings struct {
 }
 
 // ListHoldings returns the holdings in one Tenant, with the global grants of its subjects, or in all if that is "".
-func ListHoldings(w *snapshot.World, only string, ignore []v1beta2.OwnerKind) Holdings {
+func ListHoldings(w *snapshot.Snapshot, only string, ignore []v1beta2.OwnerKind) Holdings {
 	all := Holdings{Tenants: append([]string{}, w.TenantNames()...), Roles: []RoleHolder{}, Grants: []GrantHolder{}}
 	if only != "" {
 		all.Tenants = []string{only}
@@ -75,7 +75,7 @@ func ListHoldings(w *snapshot.World, only string, ignore []v1beta2.OwnerKind) Ho
 }
 
 // holdersOf returns a Tenant's holders by role and subject. A ServiceAccount without a namespace is "each namespace's own".
-func holdersOf(w *snapshot.World, tenant *tenancy.Tenant) []RoleHolder {
+func holdersOf(w *snapshot.Snapshot, tenant *tenancy.Tenant) []RoleHolder {
 	var holders []RoleHolder
 	type key struct {
 		role    string
@@ -150,7 +150,7 @@ const inSelected = " in selected namespaces"
 // eachNamespace stands for the binding's own namespace, in the name of a ServiceAccount that gives none.
 const eachNamespace = "*"
 
-func grantHolders(w *snapshot.World) []GrantHolder {
+func grantHolders(w *snapshot.Snapshot) []GrantHolder {
 	var holders []GrantHolder
 	served := access.IndexServed(w.Resources)
 	for _, subject := range w.Holders() {
@@ -179,7 +179,7 @@ func grantHolders(w *snapshot.World) []GrantHolder {
 }
 
 // bareMembers returns the members whom no role would show: those of a ProxySetting, and owners with no role.
-func bareMembers(w *snapshot.World) (members []GrantHolder) {
+func bareMembers(w *snapshot.Snapshot) (members []GrantHolder) {
 	for _, d := range w.Declarations() {
 		if d.Source.Kind == access.SettingKind && !access.MatchesNoCaller(d.Subjects[0]) {
 			members = append(members, GrantHolder{w.TenantOf(d.Source.Namespace).Name, d.Subjects[0], membership, Source{"setting", d.Source.String() + " " + d.Path}})
@@ -197,13 +197,13 @@ func bareMembers(w *snapshot.World) (members []GrantHolder) {
 
 const membership = "list the Tenant and its namespaces"
 
-func isOwner(w *snapshot.World, tenant string, subject v1beta2.Subject) bool {
+func isOwner(w *snapshot.Snapshot, tenant string, subject v1beta2.Subject) bool {
 	_, found := slices.BinarySearchFunc(w.Owners(tenant), subject, func(owner tenancy.Owner, wanted v1beta2.Subject) int {
 		return tenancy.CompareSubjects(owner.Subject, wanted)
 	})
 	return found
 }
 
-func realNamespaces(w *snapshot.World, tenant *tenancy.Tenant) []string {
+func realNamespaces(w *snapshot.Snapshot, tenant *tenancy.Tenant) []string {
 	return slices.DeleteFunc(w.Members(tenant), snapshot.IsPlaceholder)
 }

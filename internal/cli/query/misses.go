@@ -26,9 +26,9 @@ type miss struct {
 }
 
 func (e *explainer) nearestMiss() string {
-	if group := findTenantUsers(e.World).group; group != "" && e.needsOwnership() {
+	if group := findTenantUsers(e.Snapshot).group; group != "" && e.needsOwnership() {
 		joined := tenancy.Caller{Name: e.caller.Name, Groups: append(slices.Clip(e.caller.Groups), group)}
-		if decide(e.World, joined, e.Question).Allowed {
+		if decide(e.Snapshot, joined, e.Question).Allowed {
 			return "as a member of the group " + group + ", the caller would be a tenant user and allowed"
 		}
 	}
@@ -55,7 +55,7 @@ func (e *explainer) grantMisses() (misses []miss) {
 }
 
 func (e *explainer) bindingMisses() (misses []miss) {
-	scope := e.scope(e.World)
+	scope := e.scope(e.Snapshot)
 	var elsewhere []string
 	for _, binding := range e.bindings {
 		if binding.Namespace != "" && !slices.Contains(scope, binding.Namespace) {
@@ -90,8 +90,8 @@ func (e *explainer) bindingMisses() (misses []miss) {
 // groupMiss helps with the commonest mistake: asking about a user without the groups that it logs in with.
 func (e *explainer) groupMiss() string {
 	var groups []string
-	placed := e.scope(e.World) != nil
-	for _, permit := range WhoCan(e.World, e.Question) {
+	placed := e.scope(e.Snapshot) != nil
+	for _, permit := range WhoCan(e.Snapshot, e.Question) {
 		if permit.Access == Unknown || (permit.Namespace != "" && !placed) {
 			continue
 		}

@@ -32,7 +32,7 @@ type Entrant struct {
 }
 
 // Gates returns every ClusterProxy, sorted.
-func Gates(w *snapshot.World) (gates []Gate) {
+func Gates(w *snapshot.Snapshot) (gates []Gate) {
 	names := groupNames(snapshot.All[*netbird.Group](w.Objects))
 	var policies []management.Policy
 	for _, policy := range snapshot.All[*netbird.Policy](w.Objects) {
@@ -110,7 +110,7 @@ func (s side) surveyNetwork() {
 		fact := Fact{Subject: v1beta2.Subject{Kind: netBirdGroup, Name: group}, Kind: networkKind, Access: access}
 		s.facts[fact] = cmp.Or(s.facts[fact], source)
 	}
-	for _, gate := range Gates(s.World) {
+	for _, gate := range Gates(s.Snapshot) {
 		for _, entrant := range gate.Groups {
 			access := "connect to the cluster " + gate.ClusterName
 			if entrant.KubernetesGroup != "" {

@@ -79,7 +79,7 @@ func (q Question) request() access.Request {
 }
 
 // scope returns the namespaces that the question is about, or nil for the whole cluster.
-func (q Question) scope(w *snapshot.World) []string {
+func (q Question) scope(w *snapshot.Snapshot) []string {
 	switch {
 	case !q.placed():
 		return nil
@@ -100,7 +100,7 @@ func (a *asker) about(namespace string) *asker {
 	}
 	q := a.Question
 	q.Name, q.Object = namespace, a.Model.Namespace(namespace)
-	return newAsker(a.World, q)
+	return newAsker(a.Snapshot, q)
 }
 
 // String is a phrase such as `get secrets "db" in oil-production`.
@@ -138,7 +138,7 @@ func Impersonated(name string, groups []string) tenancy.Caller {
 
 // asker puts one question to a world, for any number of callers.
 type asker struct {
-	*snapshot.World
+	*snapshot.Snapshot
 	Question
 	// allows holds each role's verdict, since thousands of bindings share a few roles.
 	allows map[types.NamespacedName]bool
@@ -146,8 +146,8 @@ type asker struct {
 	holders map[string][]RoleHolder
 }
 
-func newAsker(w *snapshot.World, q Question) *asker {
-	return &asker{World: w, Question: q, allows: map[types.NamespacedName]bool{}, holders: map[string][]RoleHolder{}}
+func newAsker(w *snapshot.Snapshot, q Question) *asker {
+	return &asker{Snapshot: w, Question: q, allows: map[types.NamespacedName]bool{}, holders: map[string][]RoleHolder{}}
 }
 
 func (a *asker) roleAllows(role types.NamespacedName) bool {
@@ -195,7 +195,7 @@ func (a *asker) through(binding access.Binding) string {
 		return text
 	}
 	if a.holders[tenant.Name] == nil {
-		a.holders[tenant.Name] = holdersOf(a.World, tenant)
+		a.holders[tenant.Name] = holdersOf(a.Snapshot, tenant)
 	}
 	var sources []string
 	for _, held := range a.holders[tenant.Name] {

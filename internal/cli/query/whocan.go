@@ -30,7 +30,7 @@ const (
 )
 
 // WhoCan returns the permits of every subject, each taken alone: nothing says which groups a user is in.
-func WhoCan(w *snapshot.World, q Question) []Permit {
+func WhoCan(w *snapshot.Snapshot, q Question) []Permit {
 	a, permits := newAsker(w, q), []Permit{}
 	scope, users := q.scope(w), findTenantUsers(w)
 	for _, subject := range slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(w.BoundSubjects(), w.Holders())), tenancy.CompareSubjects)) {
@@ -135,7 +135,7 @@ func (a *asker) nodePermits(subject v1beta2.Subject) []Permit {
 	if q.Resource, err = a.ResourceNamed(access.Nodes.Resource, false); err != nil {
 		return nil
 	}
-	nodes := newAsker(a.World, q)
+	nodes := newAsker(a.Snapshot, q)
 	permits := nodes.proxyPermits(subject, nil)
 	if a.WorksInTenants(callerOf(subject)) {
 		permits = append(permits, nodes.rbacPermits(subject, nil, tenantUsers{})...)

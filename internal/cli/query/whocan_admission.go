@@ -18,7 +18,7 @@ import (
 // tenantUsers has a group and a user that are declared tenant users. Each is "" if there is none.
 type tenantUsers struct{ group, user string }
 
-func findTenantUsers(w *snapshot.World) (found tenantUsers) {
+func findTenantUsers(w *snapshot.Snapshot) (found tenantUsers) {
 	// One that owns nothing lends nothing but its class.
 	fewest := map[v1beta2.OwnerKind]int{}
 	for _, subject := range w.Users() {
@@ -110,7 +110,7 @@ func (a *asker) ownerPermits(subject v1beta2.Subject, scope []string, users tena
 		if q.Name == "" {
 			q.Tenant = name
 		}
-		if newAsker(a.World, q).explainer(caller).byOwnRights(namespace) == Full {
+		if newAsker(a.Snapshot, q).explainer(caller).byOwnRights(namespace) == Full {
 			tenants = append(tenants, "Tenant/"+name)
 		}
 	}

@@ -39,7 +39,7 @@ func isModelled(object client.Object) bool {
 
 // FromCluster reads a cluster. What the config may not read becomes a gap. Where a namespaced kind
 // cannot be read whole, it is tried in the given namespaces.
-func FromCluster(ctx context.Context, config *rest.Config, options Options, namespaces ...string) (*World, error) {
+func FromCluster(ctx context.Context, config *rest.Config, options Options, namespaces ...string) (*Snapshot, error) {
 	r, err := connect(config, namespaces...)
 	if err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func FromCluster(ctx context.Context, config *rest.Config, options Options, name
 		return nil, err
 	}
 
-	w := newWorld(slices.Concat(found...), options)
+	w := newSnapshot(slices.Concat(found...), options)
 	w.Resources = r.served
 	for i, gap := range gaps {
 		if gap != "" && !collections[i].aside {

@@ -7,7 +7,7 @@ import (
 )
 
 // ReadFurther returns a live world's objects of kinds that the model is not made from. What cannot be read becomes a gap.
-func (w *World) ReadFurther(ctx context.Context, kinds ...client.Object) (objects []client.Object) {
+func (w *Snapshot) ReadFurther(ctx context.Context, kinds ...client.Object) (objects []client.Object) {
 	for _, kind := range kinds {
 		found, gap, err := w.cluster.read(ctx, collection{kind: kind})
 		if err != nil {

@@ -18,8 +18,8 @@ import (
 
 // FromManifests returns a new cluster as it would be with the objects applied and reconciled. Of
 // two objects with one name the later counts. The objects are not changed.
-func FromManifests(objects []client.Object, options Options) *World {
-	w := newWorld(objects, options)
+func FromManifests(objects []client.Object, options Options) *Snapshot {
+	w := newSnapshot(objects, options)
 	w.Resources = resourcesOf(nil, objects)
 	w.reconcile(w.apply(builtin().objects(), objects))
 	return w
@@ -27,8 +27,8 @@ func FromManifests(objects []client.Object, options Options) *World {
 
 // With returns the world as it would be with the objects applied on top. Whatever the manager
 // generates is derived anew, so With(nil) is what to compare it with.
-func (w *World) With(objects []client.Object) *World {
-	next := newWorld(nil, w.Options)
+func (w *Snapshot) With(objects []client.Object) *Snapshot {
+	next := newSnapshot(nil, w.Options)
 	next.Resources, next.Gaps, next.allRoles = resourcesOf(w.Resources, objects), w.Gaps, w.allRoles
 	next.asides, next.Assumptions = w.asides, slices.Clone(w.asides)
 	next.Objects = next.apply(w.declared(), objects)
@@ -37,7 +37,7 @@ func (w *World) With(objects []client.Object) *World {
 }
 
 // declared returns the objects less what the manager made of them, which may not outlast a change.
-func (w *World) declared() []client.Object {
+func (w *Snapshot) declared() []client.Object {
 	objects := slices.DeleteFunc(slices.Clone(w.Objects), IsGenerated)
 	for i, object := range objects {
 		if namespace, is := object.(*corev1.Namespace); is && w.TenantOf(namespace.Name) != nil {
@@ -73,7 +73,7 @@ func KeyOf(object client.Object) Key {
 }
 
 // apply returns copies of the stored objects and the applied ones, each once, as the API server would place them.
-func (w *World) apply(stored, applied []client.Object) []client.Object {
+func (w *Snapshot) apply(stored, applied []client.Object) []client.Object {
 	namespaced := map[schema.GroupKind]bool{}
 	for _, resource := range w.Resources {
 		namespaced[schema.GroupKind{Group: resource.Group, Kind: resource.Kind}] = resource.Namespaced

@@ -24,7 +24,7 @@ const anyNamespace = "/*"
 func IsPlaceholder(namespace string) bool { return strings.HasSuffix(namespace, anyNamespace) }
 
 // reconcile does to the objects what the API server, admission and the controllers would, and feeds the model.
-func (w *World) reconcile(objects []client.Object) {
+func (w *Snapshot) reconcile(objects []client.Object) {
 	w.configure(objects)
 	tenants, unplaced := map[string]*v1beta2.Tenant{}, map[string]bool{}
 	for _, tenant := range All[*v1beta2.Tenant](objects) {
@@ -64,7 +64,7 @@ func (w *World) reconcile(objects []client.Object) {
 }
 
 // noteStrays makes a gap of each object that counts only in a Tenant, if its namespace is unknown.
-func (w *World) noteStrays() {
+func (w *Snapshot) noteStrays() {
 	w.Gaps = slices.Clip(w.Gaps)
 	for _, object := range w.Stored {
 		_, delegates := object.(*v1beta1.ProxySetting)
@@ -77,7 +77,7 @@ func (w *World) noteStrays() {
 }
 
 // generated returns the roles and bindings that the manager would make.
-func (w *World) generated() []client.Object {
+func (w *Snapshot) generated() []client.Object {
 	var objects []client.Object
 	for _, role := range w.Configuration().Roles() {
 		objects = append(objects, role)

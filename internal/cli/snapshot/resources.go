@@ -61,7 +61,7 @@ func resourcesOf(served []metav1.APIResource, objects []client.Object) []metav1.
 }
 
 // ResourceFor is ResourceNamed, but knows that the groups that one impersonates are not NetBird's.
-func (w *World) ResourceFor(verb, spelled string, namespaced bool) (metav1.APIResource, error) {
+func (w *Snapshot) ResourceFor(verb, spelled string, namespaced bool) (metav1.APIResource, error) {
 	for _, resource := range impersonated {
 		if verb == "impersonate" && (strings.EqualFold(spelled, resource.Name) || strings.EqualFold(spelled, resource.SingularName)) {
 			return resource, nil
@@ -72,7 +72,7 @@ func (w *World) ResourceFor(verb, spelled string, namespaced bool) (metav1.APIRe
 
 // ResourceNamed finds a resource by any name that kubectl takes, such as "po", "Deployment" or
 // "deployments.v1.apps". Among manifests, an unknown one with a group is assumed to exist.
-func (w *World) ResourceNamed(spelled string, namespaced bool) (metav1.APIResource, error) {
+func (w *Snapshot) ResourceNamed(spelled string, namespaced bool) (metav1.APIResource, error) {
 	name, qualifier, _ := strings.Cut(strings.ToLower(spelled), ".")
 	for _, resource := range w.Resources {
 		named := name == resource.Name || name == resource.SingularName || name == strings.ToLower(resource.Kind) || slices.Contains(resource.ShortNames, name)
@@ -99,7 +99,7 @@ func (w *World) ResourceNamed(spelled string, namespaced bool) (metav1.APIResour
 }
 
 // Find returns the metadata of a cluster-scoped object. If that is nil, certain says that there is no such object.
-func (w *World) Find(ctx context.Context, resource metav1.APIResource, name string) (object *metav1.ObjectMeta, certain bool, err error) {
+func (w *Snapshot) Find(ctx context.Context, resource metav1.APIResource, name string) (object *metav1.ObjectMeta, certain bool, err error) {
 	if namespace := w.Namespace(name); namespace != nil && discovery.NameOf(resource).GroupResource() == access.Namespaces {
 		return namespace, true, nil
 	}
@@ -132,7 +132,7 @@ func (w *World) Find(ctx context.Context, resource metav1.APIResource, name stri
 
 // Fetch reads the cluster's version of each cluster-scoped object that the model is not made from,
 // so that a change of its labels shows.
-func (w *World) Fetch(ctx context.Context, objects []client.Object) error {
+func (w *Snapshot) Fetch(ctx context.Context, objects []client.Object) error {
 	known := map[Key]bool{}
 	for _, object := range w.Objects {
 		known[KeyOf(object)] = true

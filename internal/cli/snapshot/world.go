@@ -25,8 +25,8 @@ type Options struct {
 	IgnoredUsers, IgnoredGroups []string
 }
 
-// World is a model with what it was made from.
-type World struct {
+// Snapshot is a model with what it was made from.
+type Snapshot struct {
 	*access.Model
 	Options Options
 	// Objects are those that were read, and none that was assumed or derived.
@@ -49,26 +49,26 @@ type World struct {
 	cluster *connection
 }
 
-func newWorld(objects []client.Object, options Options) *World {
-	return &World{
+func newSnapshot(objects []client.Object, options Options) *Snapshot {
+	return &Snapshot{
 		Model: access.NewModel(options.Settings, func(access.Source) {}), Options: options, Objects: objects, roles: sets.New[types.NamespacedName](),
 	}
 }
 
 // Live reports whether the world is a cluster's.
-func (w *World) Live() bool { return w.cluster != nil }
+func (w *Snapshot) Live() bool { return w.cluster != nil }
 
 // Host returns the address of a live world's server.
-func (w *World) Host() string { return w.cluster.host }
+func (w *Snapshot) Host() string { return w.cluster.host }
 
 // HasRole reports whether a role is built in or was read.
-func (w *World) HasRole(role types.NamespacedName) bool { return w.roles.Has(role) }
+func (w *Snapshot) HasRole(role types.NamespacedName) bool { return w.roles.Has(role) }
 
 // KnowsRole reports whether it is known what a role allows.
-func (w *World) KnowsRole(role types.NamespacedName) bool { return w.allRoles || w.roles.Has(role) }
+func (w *Snapshot) KnowsRole(role types.NamespacedName) bool { return w.allRoles || w.roles.Has(role) }
 
 // Ignores reports whether the proxy forwards all of a caller's requests.
-func (w *World) Ignores(caller tenancy.Caller) bool {
+func (w *Snapshot) Ignores(caller tenancy.Caller) bool {
 	return slices.Contains(w.Options.IgnoredUsers, caller.Name) || sets.New(w.Options.IgnoredGroups...).HasAny(caller.Groups...)
 }
 
@@ -90,7 +90,7 @@ func each[T client.Object](objects []client.Object, set func(T)) {
 }
 
 // configure activates the named configuration, or the only one.
-func (w *World) configure(objects []client.Object) {
+func (w *Snapshot) configure(objects []client.Object) {
 	name, all := cmp.Or(w.Options.ConfigurationName, "default"), All[*v1beta2.CapsuleConfiguration](objects)
 	i := slices.IndexFunc(all, func(config *v1beta2.CapsuleConfiguration) bool {
 		return config.Name == name || (len(all) == 1 && w.Options.ConfigurationName == "")
@@ -111,7 +111,7 @@ func (w *World) configure(objects []client.Object) {
 }
 
 // feed gives the model the objects, in the order that costs least: each Tenant is then derived once.
-func (w *World) feed(objects []client.Object) {
+func (w *Snapshot) feed(objects []client.Object) {
 	each(objects, w.SetNamespace)
 	each(objects, w.SetServiceAccount)
 	each(objects, w.SetTenantOwner)

@@ -125,7 +125,7 @@ func (r *report) add(line Line, kind string, limits, used corev1.ResourceList) {
 	for _, name := range slices.Sorted(maps.Keys(limits)) {
 		line.Resource, line.Used, line.Limit, line.Percent = name, used[name], limits[name], 100
 		if line.Limit.Sign() > 0 {
-			// The nudge keeps 29 of 100 from showing as 28.
+			// The notify keeps 29 of 100 from showing as 28.
 			line.Percent = int(math.Floor(100*line.Used.AsFloat64Slow()/line.Limit.AsFloat64Slow() + 1e-9))
 		}
 		r.lines = append(r.lines, line)

@@ -44,8 +44,8 @@ type Cluster interface {
 type Check struct {
 	// Mutate changes Request.New.
 	Mutate func(*Request)
-	// Judge looks at Request.New alone, unless what it judges is a transition.
-	Judge func(*Request, *Outcome)
+	// Validate looks at Request.New alone, unless what it validates is a transition.
+	Validate func(*Request, *Outcome)
 	// Whole makes an update answer for what the stored object already had, unless it is Releasing.
 	Whole bool
 }
@@ -53,17 +53,17 @@ type Check struct {
 // Outcome is what checks have to say of a request.
 type Outcome struct {
 	Violations []Violation
-	// Audits are recorded as events, and refuse nothing.
+	// Audits are recorded as events, and deny nothing.
 	Audits   []Violation
 	Warnings []string
 }
 
-// Refuse adds a violation.
-func (o *Outcome) Refuse(reason string, value Value, detail string) {
+// Deny adds a violation.
+func (o *Outcome) Deny(reason string, value Value, detail string) {
 	o.Violations = append(o.Violations, Violation{Reason: reason, Field: value.Field, Value: value.Text, Detail: detail})
 }
 
-// Value is one thing to be judged, with the path of the field that holds it.
+// Value is one thing to be validated, with the path of the field that holds it.
 type Value struct{ Field, Text string }
 
 // Checks all have to pass.
@@ -78,19 +78,19 @@ func (cs Checks) Mutate(r *Request) {
 	}
 }
 
-// Judge gathers every violation. A policy that was tightened holds against an update only what that adds.
-func (cs Checks) Judge(r *Request) Outcome {
+// Validate gathers every violation. A policy that was tightened holds against an update only what that adds.
+func (cs Checks) Validate(r *Request) Outcome {
 	var all Outcome
 	for _, check := range cs {
-		if check.Judge == nil {
+		if check.Validate == nil {
 			continue
 		}
 		var own, stored Outcome
-		check.Judge(r, &own)
+		check.Validate(r, &own)
 		if len(own.Violations) > 0 && r.Old != nil && (!check.Whole || r.Releasing) {
 			unchanged := *r
 			unchanged.New = r.Old
-			check.Judge(&unchanged, &stored)
+			check.Validate(&unchanged, &stored)
 		}
 		all.Violations = append(all.Violations, newViolations(own.Violations, stored.Violations)...)
 		all.Audits, all.Warnings = append(all.Audits, own.Audits...), append(all.Warnings, own.Warnings...)
@@ -110,11 +110,11 @@ func newViolations(found, stored []Violation) []Violation {
 	})
 }
 
-// Judging returns a check of the objects of one type.
-func Judging[T metav1.Object](judge func(*Request, T, *Outcome)) Check {
-	return Check{Judge: func(r *Request, outcome *Outcome) {
+// Validating returns a check of the objects of one type.
+func Validating[T metav1.Object](validate func(*Request, T, *Outcome)) Check {
+	return Check{Validate: func(r *Request, outcome *Outcome) {
 		if object, is := r.New.(T); is {
-			judge(r, object, outcome)
+			validate(r, object, outcome)
 		}
 	}}
 }
@@ -128,12 +128,12 @@ func Mutating[T metav1.Object](mutate func(*Request, T)) Check {
 	}}
 }
 
-// Each returns the usual check: extract values, and refuse each of which fault has something to say.
+// Each returns the usual check: extract values, and deny each of which fault has something to say.
 func Each[T metav1.Object](reason string, extract func(T) []Value, fault func(*Request, string) string) Check {
-	return Judging(func(r *Request, object T, outcome *Outcome) {
+	return Validating(func(r *Request, object T, outcome *Outcome) {
 		for _, value := range extract(object) {
 			if detail := fault(r, value.Text); detail != "" {
-				outcome.Refuse(reason, value, detail)
+				outcome.Deny(reason, value, detail)
 			}
 		}
 	})

@@ -15,7 +15,7 @@ import (
 
 // Compiler turns declarations into matchers, and gathers what is wrong with them.
 type Compiler struct {
-	// Problems are grounds to refuse the declaration.
+	// Problems are grounds to deny the declaration.
 	Problems field.ErrorList
 	// Warnings are about declarations that are valid but probably not meant.
 	Warnings []string

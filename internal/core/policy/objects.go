@@ -34,7 +34,7 @@ func guarded[T any, Pointer interface {
 	return GuardedKind{schema.GroupKind{Group: group, Kind: kind}, resource, defaulted, func() metav1.Object { return Pointer(new(T)) }}
 }
 
-// GuardedKinds are judged in every tenant namespace, in every version.
+// GuardedKinds are validated in every tenant namespace, in every version.
 var GuardedKinds = []GuardedKind{
 	guarded[corev1.Pod]("", "Pod", "pods", false),
 	guarded[corev1.Service]("", "Service", "services", true),
@@ -150,12 +150,12 @@ const VolumeTarget = "pod/volumes"
 
 // Reach says which requests checks need to see, beyond those for GuardedKinds.
 type Reach struct {
-	// JudgesPods makes Pod templates worth a warning.
-	JudgesPods, MutatesPods bool
-	JudgesAll, MutatesAll   bool
+	// ValidatesPods makes Pod templates worth a warning.
+	ValidatesPods, MutatesPods bool
+	ValidatesAll, MutatesAll   bool
 }
 
 // Or returns the reach of two sets of checks together.
 func (r Reach) Or(other Reach) Reach {
-	return Reach{r.JudgesPods || other.JudgesPods, r.MutatesPods || other.MutatesPods, r.JudgesAll || other.JudgesAll, r.MutatesAll || other.MutatesAll}
+	return Reach{r.ValidatesPods || other.ValidatesPods, r.MutatesPods || other.MutatesPods, r.ValidatesAll || other.ValidatesAll, r.MutatesAll || other.MutatesAll}
 }

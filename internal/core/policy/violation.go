@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// Violation is one reason to refuse a request.
+// Violation is one reason to deny a request.
 type Violation struct {
 	// Reason is the reason of the event that records the refusal; empty for no event.
 	Reason string

@@ -67,7 +67,7 @@ func (cs Checks) Foresee(r *Request) []Violation {
 		Groups: append(serviceaccount.MakeGroupNames(metav1.NamespaceSystem), user.AllAuthenticated),
 	}}
 	cs.Mutate(creation)
-	violations := cs.Judge(creation).Violations
+	violations := cs.Validate(creation).Violations
 	for i := range violations {
 		violations[i].Field = strings.TrimSuffix(path+violations[i].Field, ".")
 	}

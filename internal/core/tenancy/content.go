@@ -35,13 +35,13 @@ type Write struct {
 	OnlyReleases bool
 }
 
-// JudgeWrite judges a write inside a namespace.
-func (m *Model) JudgeWrite(write Write) Verdict {
+// ValidateWrite validates a write inside a namespace.
+func (m *Model) ValidateWrite(write Write) Verdict {
 	verdict := Verdict{Tenant: m.TenantOf(write.Namespace)}
 	class := m.Classify(write.Caller)
 
 	if write.Cordoned && class == TenantUser && verdict.Tenant != nil && !exemptFromCordon.Has(write.Resource) {
-		verdict.refuse(noEvent, "", fmt.Sprintf("the namespace %q is cordoned (label %s), so tenant users cannot change anything in it",
+		verdict.deny(noEvent, "", fmt.Sprintf("the namespace %q is cordoned (label %s), so tenant users cannot change anything in it",
 			write.Namespace, v1beta2.CordonedLabel))
 	}
 	m.checkAbsence(&verdict, class, write)
@@ -49,7 +49,7 @@ func (m *Model) JudgeWrite(write Write) Verdict {
 		return verdict
 	}
 	if class != Administrator && (IsManaged(write.Old) || IsManaged(write.New)) && !m.isCleanup(write) {
-		verdict.refuse(noEvent, "metadata.labels["+v1beta2.ManagedByLabel+"]", ManagedRefusal)
+		verdict.deny(noEvent, "metadata.labels["+v1beta2.ManagedByLabel+"]", ManagedRefusal)
 	}
 	if write.Resource == (schema.GroupResource{Resource: "serviceaccounts"}) && write.New != nil && verdict.Tenant != nil {
 		m.checkPromotion(&verdict, write)
@@ -84,7 +84,7 @@ func (m *Model) isCleanup(write Write) bool {
 	}
 	generator := GeneratorOf(write.Old)
 	owner := m.Resolve(generator)
-	if found := marksOf(namespace); owner == nil && found.retained() && found.label == generator.Name {
+	if found := membershipOf(namespace); owner == nil && found.retained() && found.label == generator.Name {
 		// A restored object still references the old Tenant, and waits to be adopted by the new one.
 		return false
 	}
@@ -102,13 +102,13 @@ func (m *Model) checkPromotion(verdict *Verdict, write Write) {
 		}
 		path := "metadata.labels[" + key + "]"
 		if !m.config.Spec.AllowServiceAccountPromotion {
-			verdict.refuse(noEvent, path, "promotion is off; it needs spec.allowServiceAccountPromotion in the CapsuleConfiguration")
+			verdict.deny(noEvent, path, "promotion is off; it needs spec.allowServiceAccountPromotion in the CapsuleConfiguration")
 		}
 		if key == v1beta2.OwnerPromotionLabel && !tenant.allowsPromotion() {
-			verdict.refuse(noEvent, path, "promotion is off; it needs spec.permissions.allowOwnerPromotion in the Tenant")
+			verdict.deny(noEvent, path, "promotion is off; it needs spec.permissions.allowOwnerPromotion in the Tenant")
 		}
 		if !m.ownsBy(write.Caller, tenant, func(route Route) bool { return route.Kind != Promoted }) {
-			verdict.refuse(ReasonPromotionDenied, path, fmt.Sprintf("%q may not promote; only an owner who was not promoted itself may", write.Caller.Name))
+			verdict.deny(ReasonPromotionDenied, path, fmt.Sprintf("%q may not promote; only an owner who was not promoted itself may", write.Caller.Name))
 		}
 	}
 }

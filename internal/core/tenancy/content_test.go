@@ -54,7 +54,7 @@ func TestWritesInsideANamespace(t *testing.T) {
 		if c.write.Namespace == "" {
 			c.write.Namespace = "oil-a"
 		}
-		expectVerdict(t, name, c.refusal, model.JudgeWrite(c.write))
+		expectVerdict(t, name, c.refusal, model.ValidateWrite(c.write))
 	}
 }
 
@@ -82,7 +82,7 @@ func TestWhoMayPromote(t *testing.T) {
 	} {
 		model := usualModel(allowPromotion, c.edit)
 		model.SetServiceAccount(promotedAccount("oil-a", "true"))
-		expectVerdict(t, name, c.refusal, model.JudgeWrite(tenancy.Write{
+		expectVerdict(t, name, c.refusal, model.ValidateWrite(tenancy.Write{
 			Caller: c.caller, Resource: schema.GroupResource{Resource: "serviceaccounts"}, Namespace: "oil-a", Old: c.old, New: c.asked,
 		}))
 	}

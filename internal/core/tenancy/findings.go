@@ -18,7 +18,7 @@ var specPath = field.NewPath("spec")
 
 // Findings is what is wrong with a declaration.
 type Findings struct {
-	// Problems are grounds to refuse it.
+	// Problems are grounds to deny it.
 	Problems field.ErrorList
 	// Warnings are shown to whoever writes it.
 	Warnings []string
@@ -81,7 +81,7 @@ func checkRole(c *policy.Compiler, path *field.Path, role string) {
 	reportFaults(c, path, role, content.IsPathSegmentName(role))
 }
 
-// checkRBACSubject refuses what the API server would refuse in a RoleBinding.
+// checkRBACSubject refuses what the API server would deny in a RoleBinding.
 func checkRBACSubject(c *policy.Compiler, path *field.Path, subject rbacv1.Subject) {
 	switch subject.Kind {
 	case rbacv1.ServiceAccountKind:

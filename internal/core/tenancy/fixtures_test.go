@@ -151,20 +151,20 @@ func usualModel(edits ...edit) *tenancy.Model {
 // create runs both admission steps, as the API server does.
 func create(model *tenancy.Model, caller tenancy.Caller, asked *metav1.ObjectMeta) (*metav1.ObjectMeta, tenancy.Verdict) {
 	result := asked.DeepCopy()
-	model.Assign(caller, result)
-	return result, model.JudgeCreate(caller, result)
+	model.MutateNamespaceCreate(caller, result)
+	return result, model.ValidateNamespaceCreate(caller, result)
 }
 
 // update runs both admission steps, of which a subresource meets only the second.
 func update(model *tenancy.Model, caller tenancy.Caller, subresource string, old, asked *metav1.ObjectMeta) (*metav1.ObjectMeta, tenancy.Verdict) {
 	result := asked.DeepCopy()
 	if subresource == "" {
-		model.Restore(caller, old, result)
+		model.MutateNamespaceUpdate(caller, old, result)
 	}
-	return result, model.JudgeUpdate(caller, subresource, old, result)
+	return result, model.ValidateNamespaceUpdate(caller, subresource, old, result)
 }
 
-// memberOf is a namespace with consistent marks, which for "" are none.
+// memberOf is a namespace with consistent membership, which for "" are none.
 func memberOf(name, tenant string) *metav1.ObjectMeta {
 	return namespace(name, tenant, strings.Fields(tenant)...)
 }

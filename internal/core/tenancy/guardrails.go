@@ -12,14 +12,14 @@ import (
 )
 
 // ChecksIn returns the checks of a namespace, with the Tenant that they are from. A namespace of no
-// Tenant, or of one that is gone, has none; JudgeWrite guards a retained one. The result stays valid after the model changes.
+// Tenant, or of one that is gone, has none; ValidateWrite guards a retained one. The result stays valid after the model changes.
 func (m *Model) ChecksIn(namespace string) (policy.Checks, *Tenant) {
 	reference := ReferenceOf(m.namespaces[namespace])
 	switch tenant := m.tenants[reference.Name]; {
 	case tenant == nil:
 		return nil, nil
 	case tenant.UID != reference.UID:
-		return refuseAll(fmt.Sprintf("the namespace %q belongs to an earlier Tenant of this name; if it does not rejoin in a moment, an administrator must assign it again", namespace)), tenant
+		return denyAll(fmt.Sprintf("the namespace %q belongs to an earlier Tenant of this name; if it does not rejoin in a moment, an administrator must assign it again", namespace)), tenant
 	case m.namespaceRules[namespace] != nil:
 		return m.namespaceRules[namespace].checks(), tenant
 	default:
@@ -27,9 +27,9 @@ func (m *Model) ChecksIn(namespace string) (policy.Checks, *Tenant) {
 	}
 }
 
-// refuseAll is for a namespace whose policies are not known. Its objects can still be deleted.
-func refuseAll(why string) policy.Checks {
-	return policy.Checks{{Whole: true, Judge: func(_ *policy.Request, outcome *policy.Outcome) { outcome.Refuse(noEvent, policy.Value{}, why) }}}
+// denyAll is for a namespace whose policies are not known. Its objects can still be deleted.
+func denyAll(why string) policy.Checks {
+	return policy.Checks{{Whole: true, Validate: func(_ *policy.Request, outcome *policy.Outcome) { outcome.Deny(noEvent, policy.Value{}, why) }}}
 }
 
 // RequesterOf returns what a rule's audience can ask of a caller in a Tenant.
@@ -53,7 +53,7 @@ func routingLabels(reach policy.Reach) labels.Set {
 			routing[key] = v1beta2.ReachPods
 		}
 	}
-	set(v1beta2.JudgedLabel, reach.JudgesAll, reach.JudgesPods)
+	set(v1beta2.JudgedLabel, reach.ValidatesAll, reach.ValidatesPods)
 	set(v1beta2.MutatedLabel, reach.MutatesAll, reach.MutatesPods)
 	return routing
 }
@@ -63,13 +63,13 @@ func (t *Tenant) checkRouting(verdict *Verdict, before, after map[string]string)
 	wanted := routingLabels(t.Reach)
 	for _, key := range sortedKeys(wanted) {
 		if !sameEntry(wanted, after, key) && !sameEntry(before, after, key) {
-			verdict.refuse(ReasonForbiddenLabel, "metadata.labels["+key+"]", fmt.Sprintf("must be %q, since the Tenant's policies depend on it", wanted[key]))
+			verdict.deny(ReasonForbiddenLabel, "metadata.labels["+key+"]", fmt.Sprintf("must be %q, since the Tenant's policies depend on it", wanted[key]))
 		}
 	}
 }
 
-// JudgeNode judges an update of a Node or of its status.
-func (m *Model) JudgeNode(caller Caller, old, updated *metav1.ObjectMeta) (verdict Verdict) {
+// ValidateNode validates an update of a Node or of its status.
+func (m *Model) ValidateNode(caller Caller, old, updated *metav1.ObjectMeta) (verdict Verdict) {
 	if m.Classify(caller) == TenantUser {
 		m.config.nodeLabels.checkForbidden(&verdict, old.Labels, updated.Labels, nil, false)
 		m.config.nodeAnnotations.checkForbidden(&verdict, old.Annotations, updated.Annotations, nil, false)

@@ -13,10 +13,10 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
-// marks are the parts of a namespace that tie it to a Tenant: the label, with either an owner
+// membership are the parts of a namespace that tie it to a Tenant: the label, with either an owner
 // reference or the UID annotation. An owner may have written that annotation before it was guarded, so it
 // means nothing beside a reference or without the label.
-type marks struct {
+type membership struct {
 	labelled   bool
 	label      string
 	references []metav1.OwnerReference
@@ -26,8 +26,8 @@ type marks struct {
 // Nothing can end these for good, so they need no retention, and only a reference ties them to a Tenant.
 var builtInNamespaces = sets.New(metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease)
 
-func marksOf(object *metav1.ObjectMeta) marks {
-	var found marks
+func membershipOf(object *metav1.ObjectMeta) membership {
+	var found membership
 	if object == nil {
 		return found
 	}
@@ -47,19 +47,19 @@ func isTenantReference(reference metav1.OwnerReference) bool {
 	return reference.Kind == "Tenant" && strings.HasPrefix(reference.APIVersion, v1beta2.GroupVersion.Group+"/")
 }
 
-// marksFor returns the marks that this replica gives a namespace of the Tenant.
-func (t *Tenant) marksFor(namespace string) marks {
-	return t.marks(t.Retains && !builtInNamespaces.Has(namespace))
+// membershipFor returns the membership that this replica gives a namespace of the Tenant.
+func (t *Tenant) membershipFor(namespace string) membership {
+	return t.membership(t.Retains && !builtInNamespaces.Has(namespace))
 }
 
-func (t *Tenant) marks(retained bool) marks {
+func (t *Tenant) membership(retained bool) membership {
 	if retained {
-		return marks{labelled: true, label: t.Name, uid: t.UID}
+		return membership{labelled: true, label: t.Name, uid: t.UID}
 	}
-	return marks{labelled: true, label: t.Name, references: []metav1.OwnerReference{t.OwnerReference()}}
+	return membership{labelled: true, label: t.Name, references: []metav1.OwnerReference{t.OwnerReference()}}
 }
 
-func (k marks) reference() Reference {
+func (k membership) reference() Reference {
 	switch {
 	case len(k.references) == 1:
 		return Reference{Name: k.references[0].Name, UID: k.references[0].UID}
@@ -70,33 +70,33 @@ func (k marks) reference() Reference {
 }
 
 // retained reports whether it is the annotation that ties the namespace.
-func (k marks) retained() bool { return len(k.references) == 0 && k.label != "" && k.uid != "" }
+func (k membership) retained() bool { return len(k.references) == 0 && k.label != "" && k.uid != "" }
 
 // absent passes over an annotation that stands alone.
-func (k marks) absent() bool { return !k.labelled && len(k.references) == 0 }
+func (k membership) absent() bool { return !k.labelled && len(k.references) == 0 }
 
-func (k marks) consistent() bool {
+func (k membership) consistent() bool {
 	return k.absent() || k.retained() || (len(k.references) == 1 && k.references[0].Name == k.label)
 }
 
-func (k marks) equal(other marks) bool {
+func (k membership) equal(other membership) bool {
 	return k.labelled == other.labelled && k.label == other.label && k.uid == other.uid && equality.Semantic.DeepEqual(k.references, other.references)
 }
 
 // areThoseOf accepts both forms, since the replica that wrote them may differ on retention.
-func (k marks) areThoseOf(tenant *Tenant) bool { return k.equal(tenant.marks(k.retained())) }
+func (k membership) areThoseOf(tenant *Tenant) bool { return k.equal(tenant.membership(k.retained())) }
 
-// keep reports whether anything is left of the stored marks' tie.
-func (k marks) keep(stored marks) bool {
+// keep reports whether anything is left of the stored membership' tie.
+func (k membership) keep(stored membership) bool {
 	tie := stored.reference()
 	return k.label == tie.Name || (stored.retained() && k.uid == tie.UID) || slices.ContainsFunc(k.references, func(reference metav1.OwnerReference) bool {
 		return reference.Name == tie.Name && reference.UID == tie.UID
 	})
 }
 
-// putOn replaces the namespace's marks, which must name a Tenant.
-func (k marks) putOn(namespace *metav1.ObjectMeta) {
-	if k.equal(marksOf(namespace)) {
+// putOn replaces the namespace's membership, which must name a Tenant.
+func (k membership) putOn(namespace *metav1.ObjectMeta) {
+	if k.equal(membershipOf(namespace)) {
 		return
 	}
 	metav1.SetMetaDataLabel(namespace, v1beta2.TenantLabel, k.label)
@@ -104,7 +104,7 @@ func (k marks) putOn(namespace *metav1.ObjectMeta) {
 }
 
 // tie is putOn without the label.
-func (k marks) tie(object *metav1.ObjectMeta) {
+func (k membership) tie(object *metav1.ObjectMeta) {
 	others := slices.DeleteFunc(slices.Clone(object.OwnerReferences), isTenantReference)
 	object.OwnerReferences = slices.Concat(others, k.references)
 	if delete(object.Annotations, v1beta2.TenantUIDAnnotation); k.uid != "" {

@@ -16,7 +16,7 @@ type Reference struct {
 
 // ReferenceOf returns the Tenant that a namespace says it belongs to. Membership is read through
 // this function alone. It needs the name, the labels, the owner references and the UID annotation.
-func ReferenceOf(namespace *metav1.ObjectMeta) Reference { return marksOf(namespace).reference() }
+func ReferenceOf(namespace *metav1.ObjectMeta) Reference { return membershipOf(namespace).reference() }
 
 // Resolve returns the live Tenant behind a reference, or nil.
 func (m *Model) Resolve(reference Reference) *Tenant {
@@ -41,10 +41,10 @@ func (m *Model) Members(tenant *Tenant) []string {
 // Unknown returns the Tenants that an object's label or references name but that the model does
 // not hold in that incarnation. The model may just be behind.
 func (m *Model) Unknown(object *metav1.ObjectMeta) []string {
-	marks := marksOf(object)
+	membership := membershipOf(object)
 	var names []string
-	if marks.label != "" && m.tenants[marks.label] == nil {
-		names = append(names, marks.label)
+	if membership.label != "" && m.tenants[membership.label] == nil {
+		names = append(names, membership.label)
 	}
 	// Objects with more references are refused whatever those name.
 	if reference := ReferenceOf(object); reference.Name != "" && m.Resolve(reference) == nil {

@@ -124,7 +124,7 @@ func (t *Tenant) ApplyMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.M
 	liftRetentionCordon(kept.Labels)
 	remove(kept, recorded)
 	if value, annotated := namespace.Annotations[v1beta2.TenantUIDAnnotation]; annotated {
-		// It is one of the marks, which managed metadata neither sets nor strips.
+		// It is one of the membership, which managed metadata neither sets nor strips.
 		kept.Annotations[v1beta2.TenantUIDAnnotation] = value
 	}
 	if value, budgeted := namespace.Labels[v1beta2.BudgetedLabel]; budgeted {
@@ -157,7 +157,7 @@ func (t *Tenant) ApplyMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.M
 
 // RemoveMetadata takes recorded keys off a namespace that has left their Tenant.
 func RemoveMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.Metadata) {
-	found := marksOf(namespace)
+	found := membershipOf(namespace)
 	if remove(metadataOf(namespace), recorded); found.retained() {
 		found.putOn(namespace)
 	}

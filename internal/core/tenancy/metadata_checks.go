@@ -27,7 +27,7 @@ func compileRequired(c *policy.Compiler, path *field.Path, patterns map[string]s
 	return required
 }
 
-// checkNamespaceMetadata judges a write to a member namespace. old is nil on create.
+// checkNamespaceMetadata validates a write to a member namespace. old is nil on create.
 func (t *Tenant) checkNamespaceMetadata(verdict *Verdict, class Class, old, updated *metav1.ObjectMeta) {
 	rules, before := &t.metadata, metadataOf(old)
 	if class == TenantUser {
@@ -46,7 +46,7 @@ func (t *Tenant) checkNamespaceMetadata(verdict *Verdict, class Class, old, upda
 	// The stored value passes too, until the controller has brought an edited selector here.
 	if wanted, value := rules.derived.Annotations[key], updated.Annotations[key]; wanted != "" &&
 		value != wanted && (value == "" || value != before.Annotations[key]) {
-		verdict.refuse(ReasonForbiddenNodeSelector, rules.annotations.path(key), fmt.Sprintf("is %q, but spec.nodeSelector requires %q", value, wanted))
+		verdict.deny(ReasonForbiddenNodeSelector, rules.annotations.path(key), fmt.Sprintf("is %q, but spec.nodeSelector requires %q", value, wanted))
 	}
 }
 
@@ -58,9 +58,9 @@ func (r keyRules) checkForbidden(verdict *Verdict, before, after, managed map[st
 		}
 		switch {
 		case present && !sameEntry(managed, after, key):
-			verdict.refuse(r.reason, r.path(key), fmt.Sprintf("may not be set to %q; tenant users may use any key but %s", after[key], r.forbidden))
+			verdict.deny(r.reason, r.path(key), fmt.Sprintf("may not be set to %q; tenant users may use any key but %s", after[key], r.forbidden))
 		case !present && !mayRemove:
-			verdict.refuse(r.reason, r.path(key), fmt.Sprintf("may not be removed; tenant users may change any key but %s", r.forbidden))
+			verdict.deny(r.reason, r.path(key), fmt.Sprintf("may not be removed; tenant users may change any key but %s", r.forbidden))
 		}
 	}
 }
@@ -73,11 +73,11 @@ func (r keyRules) checkRequired(verdict *Verdict, before, after map[string]strin
 		pattern := r.required[key]
 		switch value, present := after[key]; {
 		case !present && pattern.Source == "":
-			verdict.refuse(r.reason, r.path(key), "is required, with any value")
+			verdict.deny(r.reason, r.path(key), "is required, with any value")
 		case !present:
-			verdict.refuse(r.reason, r.path(key), fmt.Sprintf("is required, with a value matching %q", pattern.Source))
+			verdict.deny(r.reason, r.path(key), fmt.Sprintf("is required, with a value matching %q", pattern.Source))
 		case pattern.Source != "" && !pattern.Allows(value):
-			verdict.refuse(r.reason, r.path(key), fmt.Sprintf("is %q, but must match %q", value, pattern.Source))
+			verdict.deny(r.reason, r.path(key), fmt.Sprintf("is %q, but must match %q", value, pattern.Source))
 		}
 	}
 }

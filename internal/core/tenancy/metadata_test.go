@@ -117,7 +117,7 @@ func TestTheNodeSelectorStaysOrBecomesTheTenants(t *testing.T) {
 		return meta
 	}
 	for value, refusal := range map[string]string{"pool=old": "", "pool=new": "", "pool=other": `requires "pool=new"`, "": `requires "pool=new"`} {
-		expectVerdict(t, value, refusal, model.JudgeUpdate(outsider, "", selecting("pool=old"), selecting(value)))
+		expectVerdict(t, value, refusal, model.ValidateNamespaceUpdate(outsider, "", selecting("pool=old"), selecting(value)))
 	}
 }
 

@@ -18,21 +18,21 @@ const (
 	uidField        = "metadata.annotations[" + v1beta2.TenantUIDAnnotation + "]"
 )
 
-// Assign ties a new namespace, which must have its name, to the Tenant that it is meant for. It
-// changes nothing when there is none, and never refuses: JudgeCreate does that, on the final object.
-func (m *Model) Assign(caller Caller, namespace *metav1.ObjectMeta) (assigned bool) {
+// MutateNamespaceCreate ties a new namespace, which must have its name, to the Tenant that it is meant for. It
+// changes nothing when there is none, and never refuses: ValidateNamespaceCreate does that, on the final object.
+func (m *Model) MutateNamespaceCreate(caller Caller, namespace *metav1.ObjectMeta) (assigned bool) {
 	verdict := m.chooseTenant(caller, namespace)
 	if verdict.Tenant == nil || !verdict.Allowed() {
 		return false
 	}
-	verdict.Tenant.marksFor(namespace.Name).putOn(namespace)
+	verdict.Tenant.membershipFor(namespace.Name).putOn(namespace)
 	m.completeMetadata(caller, verdict.Tenant, nil, namespace)
 	return true
 }
 
-// JudgeCreate judges a new namespace on everything but the namespace quota, which needs a reservation.
-func (m *Model) JudgeCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict {
-	asked := marksOf(namespace)
+// ValidateNamespaceCreate validates a new namespace on everything but the namespace quota, which needs a reservation.
+func (m *Model) ValidateNamespaceCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict {
+	asked := membershipOf(namespace)
 	if asked.retained() && m.mayHold(caller, asked) {
 		return Verdict{Warnings: []string{heldWarning(asked.label)}}
 	}
@@ -42,7 +42,7 @@ func (m *Model) JudgeCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict
 		return verdict
 	}
 	if !asked.areThoseOf(tenant) {
-		verdict.refuse(ReasonAdmissionFailed, referencesField, "the reference to the Tenant could not be set; try again")
+		verdict.deny(ReasonAdmissionFailed, referencesField, "the reference to the Tenant could not be set; try again")
 		return verdict
 	}
 
@@ -50,10 +50,10 @@ func (m *Model) JudgeCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict
 	tenant.checkAcceptsNamespaces(&verdict)
 	tenant.checkCordon(&verdict, class)
 	if prefix := tenant.Name + "-"; ptr.Deref(tenant.Spec.ForceTenantPrefix, m.config.Spec.ForceTenantPrefix) && !strings.HasPrefix(namespace.Name, prefix) {
-		verdict.refuse(noEvent, nameField, fmt.Sprintf("%q must start with the prefix %q", namespace.Name, prefix))
+		verdict.deny(noEvent, nameField, fmt.Sprintf("%q must start with the prefix %q", namespace.Name, prefix))
 	}
 	if protected := m.config.protected; protected.Forbids(namespace.Name) {
-		verdict.refuse(noEvent, nameField, fmt.Sprintf("%q is protected; choose a name that does not match protectedNamespaceRegex %q", namespace.Name, protected.Source))
+		verdict.deny(noEvent, nameField, fmt.Sprintf("%q is protected; choose a name that does not match protectedNamespaceRegex %q", namespace.Name, protected.Source))
 	}
 	tenant.checkNamespaceMetadata(&verdict, class, nil, namespace)
 	m.checkNamespaceRules(&verdict, caller, nil, namespace)
@@ -63,31 +63,31 @@ func (m *Model) JudgeCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict
 // chooseTenant finds the Tenant of a new namespace. With neither Tenant nor violation, it is a plain one.
 func (m *Model) chooseTenant(caller Caller, namespace *metav1.ObjectMeta) Verdict {
 	var verdict Verdict
-	class, asked := m.Classify(caller), marksOf(namespace)
+	class, asked := m.Classify(caller), membershipOf(namespace)
 	switch {
 	case class != TenantUser && asked.absent() && asked.uid == "":
 	case class == Outsider:
-		verdict.refuse(noEvent, tenantField, fmt.Sprintf(
+		verdict.deny(noEvent, tenantField, fmt.Sprintf(
 			"%q is neither a tenant user nor an administrator in the CapsuleConfiguration, so it cannot create a namespace in a Tenant", caller.Name))
 	case asked.labelled:
 		switch tenant := m.tenants[asked.label]; {
 		case tenant != nil && m.owns(caller, tenant):
 			verdict.Tenant = tenant
 		case class == Administrator:
-			verdict.refuse(noEvent, tenantField, fmt.Sprintf("the Tenant %q does not exist", asked.label))
+			verdict.deny(noEvent, tenantField, fmt.Sprintf("the Tenant %q does not exist", asked.label))
 		default:
-			verdict.refuse(noEvent, tenantField, fmt.Sprintf(
+			verdict.deny(noEvent, tenantField, fmt.Sprintf(
 				"%q owns no Tenant named %q; it owns: %s", caller.Name, asked.label, policy.Enumerate(m.ownedTenants(caller))))
 		}
 	case class == Administrator:
-		verdict.refuse(noEvent, tenantField, "is required on a namespace that references a Tenant")
+		verdict.deny(noEvent, tenantField, "is required on a namespace that references a Tenant")
 	default:
 		m.inferTenant(&verdict, caller, namespace.Name)
 	}
 
 	for _, reference := range asked.references {
 		if verdict.Tenant != nil && reference.Name != verdict.Tenant.Name {
-			verdict.refuse(noEvent, referencesField, fmt.Sprintf("references another Tenant, %q; leave the reference out", reference.Name))
+			verdict.deny(noEvent, referencesField, fmt.Sprintf("references another Tenant, %q; leave the reference out", reference.Name))
 		}
 	}
 	return verdict
@@ -103,21 +103,21 @@ func (m *Model) inferTenant(verdict *Verdict, caller Caller, namespace string) {
 	}
 	switch {
 	case len(owned) == 0:
-		verdict.refuse(noEvent, "", fmt.Sprintf("%q owns no Tenant, so it cannot create namespaces; ask an administrator to make it an owner", caller.Name))
+		verdict.deny(noEvent, "", fmt.Sprintf("%q owns no Tenant, so it cannot create namespaces; ask an administrator to make it an owner", caller.Name))
 	case verdict.Tenant == nil:
-		verdict.refuse(noEvent, nameField, fmt.Sprintf("%q is ambiguous, since %q owns several Tenants (%s); start it with \"<tenant>-\" or set the label %s",
+		verdict.deny(noEvent, nameField, fmt.Sprintf("%q is ambiguous, since %q owns several Tenants (%s); start it with \"<tenant>-\" or set the label %s",
 			namespace, caller.Name, policy.Enumerate(owned), v1beta2.TenantLabel))
 	}
 }
 
 func (t *Tenant) checkAcceptsNamespaces(verdict *Verdict) {
 	if t.Terminating {
-		verdict.refuse(noEvent, tenantField, "the Tenant is being deleted and accepts no further namespace")
+		verdict.deny(noEvent, tenantField, "the Tenant is being deleted and accepts no further namespace")
 	}
 }
 
 func (t *Tenant) checkCordon(verdict *Verdict, class Class) {
 	if t.Spec.Cordoned && class == TenantUser {
-		verdict.refuse(ReasonCordoned, "", "the Tenant is cordoned (spec.cordoned), so its namespaces cannot be created, changed or deleted")
+		verdict.deny(ReasonCordoned, "", "the Tenant is cordoned (spec.cordoned), so its namespaces cannot be created, changed or deleted")
 	}
 }

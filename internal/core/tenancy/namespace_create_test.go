@@ -75,7 +75,7 @@ func expectMemberOf(t failer, what, tenant string, got *metav1.ObjectMeta) {
 }
 
 func TestANamespaceThatMissedAssignmentIsRefused(t *testing.T) {
-	expectVerdict(t, "only a label", "could not be set", usualModel().JudgeCreate(alice, namespace("web", "oil")))
+	expectVerdict(t, "only a label", "could not be set", usualModel().ValidateNamespaceCreate(alice, namespace("web", "oil")))
 }
 
 func TestARefusalGivesEveryViolation(t *testing.T) {

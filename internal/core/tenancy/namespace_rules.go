@@ -34,14 +34,14 @@ func (m *Model) namespaceRequest(caller Caller, tenant *Tenant, old, updated *me
 func (m *Model) completeMetadata(caller Caller, tenant *Tenant, old, updated *metav1.ObjectMeta) {
 	tenant.ApplyMetadata(updated, nil)
 	checks, request := m.namespaceRequest(caller, tenant, old, updated)
-	tie := marksOf(updated)
+	tie := membershipOf(updated)
 	checks.Mutate(request)
 	tie.putOn(updated)
 }
 
 func (m *Model) checkNamespaceRules(verdict *Verdict, caller Caller, old, updated *metav1.ObjectMeta) {
 	checks, request := m.namespaceRequest(caller, verdict.Tenant, old, updated)
-	outcome := checks.Judge(request)
+	outcome := checks.Validate(request)
 	verdict.Violations, verdict.Audits, verdict.Warnings = append(verdict.Violations, outcome.Violations...), outcome.Audits, outcome.Warnings
 	if m.config.Spec.Rules.ReserveSelectorLabels && m.Classify(caller) != Administrator {
 		m.checkSelectorLabels(verdict, caller, old, updated)
@@ -75,6 +75,6 @@ func (m *Model) checkSelectorLabels(verdict *Verdict, caller Caller, old, update
 		if value, set := untouched.Labels[key]; set {
 			accepted = fmt.Sprintf("leave it %q", value)
 		}
-		verdict.refuse(ReasonForbiddenLabel, tenant.metadata.labels.path(key), "selects rules, so only an administrator of the CapsuleConfiguration may change it; "+accepted)
+		verdict.deny(ReasonForbiddenLabel, tenant.metadata.labels.path(key), "selects rules, so only an administrator of the CapsuleConfiguration may change it; "+accepted)
 	}
 }

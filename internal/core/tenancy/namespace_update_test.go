@@ -94,7 +94,7 @@ func TestDeletingANamespace(t *testing.T) {
 		"in dispute, for an administrator": {admin, disputed, ""},
 		"a label of a Tenant that is gone": {outsider, namespace("web", "coal"), ""},
 	} {
-		expectVerdict(t, name, c.refusal, usualModel(cordon).JudgeDelete(c.caller, c.stored))
+		expectVerdict(t, name, c.refusal, usualModel(cordon).ValidateNamespaceDelete(c.caller, c.stored))
 	}
 }
 

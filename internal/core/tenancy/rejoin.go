@@ -19,15 +19,15 @@ import (
 // unknownUID stands in the annotation of a namespace whose backup named no UID.
 const unknownUID = "unknown"
 
-// Hold lets an administrator restore a namespace ahead of its Tenant: it is retained until that
+// RetainRestored lets an administrator restore a namespace ahead of its Tenant: it is retained until that
 // comes. Only a copy of a stored namespace is held, so that a mistyped name is still refused.
-func (m *Model) Hold(caller Caller, namespace *corev1.Namespace) (held bool) {
-	asked := marksOf(&namespace.ObjectMeta)
+func (m *Model) RetainRestored(caller Caller, namespace *corev1.Namespace) (held bool) {
+	asked := membershipOf(&namespace.ObjectMeta)
 	copied := len(asked.references) > 0 || asked.uid != "" || slices.Contains(namespace.Spec.Finalizers, corev1.FinalizerKubernetes)
 	if !copied || !m.mayHold(caller, asked) || builtInNamespaces.Has(namespace.Name) || (len(asked.references) > 0 && !asked.consistent()) {
 		return false
 	}
-	waiting := marks{labelled: true, label: asked.label, uid: asked.reference().UID}
+	waiting := membership{labelled: true, label: asked.label, uid: asked.reference().UID}
 	if waiting.uid == "" {
 		waiting.uid = unknownUID
 	}
@@ -37,7 +37,7 @@ func (m *Model) Hold(caller Caller, namespace *corev1.Namespace) (held bool) {
 	return true
 }
 
-func (m *Model) mayHold(caller Caller, asked marks) bool {
+func (m *Model) mayHold(caller Caller, asked membership) bool {
 	return m.Classify(caller) == Administrator && m.tenants[asked.label] == nil && len(validation.IsDNS1123Subdomain(asked.label)) == 0
 }
 
@@ -51,7 +51,7 @@ func heldWarning(tenant string) string {
 // and the annotation on any namespace, so those two are not enough. furnished says that it holds
 // an object that a Tenant of that name generated. The metadata must have its managed fields.
 func (m *Model) MayRejoin(namespace *metav1.ObjectMeta, furnished bool) bool {
-	found := marksOf(namespace)
+	found := membershipOf(namespace)
 	switch {
 	case namespace.DeletionTimestamp != nil || found.label == "":
 		return false

@@ -20,9 +20,9 @@ func (m *Model) RetainNamespaces() { m.retains = true }
 // RetainsNamespaces reports whether RetainNamespaces was called.
 func (m *Model) RetainsNamespaces() bool { return m.retains }
 
-// Tie gives a namespace the Tenant's marks, in the form that this replica wants.
+// Tie gives a namespace the Tenant's membership, in the form that this replica wants.
 func (t *Tenant) Tie(namespace *metav1.ObjectMeta) {
-	wanted, stored := t.marksFor(namespace.Name), marksOf(namespace)
+	wanted, stored := t.membershipFor(namespace.Name), membershipOf(namespace)
 	if !wanted.retained() && !stored.retained() && stored.reference() == t.Reference() {
 		// A reference in an older spelling does as well.
 		wanted.references = stored.references
@@ -32,7 +32,7 @@ func (t *Tenant) Tie(namespace *metav1.ObjectMeta) {
 
 // Own ties a generated object to the Tenant.
 func (t *Tenant) Own(object *metav1.ObjectMeta) {
-	wanted := t.marks(t.Retains)
+	wanted := t.membership(t.Retains)
 	for i := range wanted.references {
 		wanted.references[i].Controller, wanted.references[i].BlockOwnerDeletion = new(true), new(true)
 	}
@@ -42,7 +42,7 @@ func (t *Tenant) Own(object *metav1.ObjectMeta) {
 // GeneratorOf returns the Tenant that generated an object. Anyone can write the annotation, so it
 // counts only under the label that reserves the object to administrators.
 func GeneratorOf(object metav1.Object) Reference {
-	found := marksOf(&metav1.ObjectMeta{OwnerReferences: object.GetOwnerReferences()})
+	found := membershipOf(&metav1.ObjectMeta{OwnerReferences: object.GetOwnerReferences()})
 	if labels := object.GetLabels(); labels[v1beta2.ManagedByLabel] == v1beta2.ManagedByController {
 		found.label, found.uid = labels[v1beta2.TenantObjectLabel], types.UID(object.GetAnnotations()[v1beta2.TenantUIDAnnotation])
 	}
@@ -53,26 +53,26 @@ func GeneratorOf(object metav1.Object) Reference {
 func (t *Tenant) Outlasts(member *metav1.ObjectMeta) bool {
 	if t.Retains {
 		// Only until the garbage collector has nothing to follow.
-		return t.marksFor(member.Name).retained() && !marksOf(member).retained()
+		return t.membershipFor(member.Name).retained() && !membershipOf(member).retained()
 	}
 	return !t.Terminating || t.Ends(member)
 }
 
-// Ends reports whether deleting the Tenant deletes one of its namespaces. If the flag and the marks disagree, it stays.
+// Ends reports whether deleting the Tenant deletes one of its namespaces. If the flag and the membership disagree, it stays.
 func (t *Tenant) Ends(member *metav1.ObjectMeta) bool {
-	return !t.Retains && !marksOf(member).retained()
+	return !t.Retains && !membershipOf(member).retained()
 }
 
 // awaitsTenant reports whether a namespace is retained and its Tenant absent.
 func (m *Model) awaitsTenant(namespace *metav1.ObjectMeta) bool {
-	found := marksOf(namespace)
+	found := membershipOf(namespace)
 	return found.retained() && m.Resolve(found.reference()) == nil
 }
 
 // CordonIfRetained is for a namespace that has no Tenant. The cordon brings its writes before checkAbsence.
 func CordonIfRetained(namespace *metav1.ObjectMeta) {
 	switch {
-	case !marksOf(namespace).retained():
+	case !membershipOf(namespace).retained():
 		liftRetentionCordon(namespace.Labels)
 	case namespace.Labels[v1beta2.CordonedLabel] != "true":
 		metav1.SetMetaDataLabel(namespace, v1beta2.CordonedLabel, v1beta2.CordonedWhileRetained)
@@ -85,7 +85,7 @@ func liftRetentionCordon(labels map[string]string) {
 	}
 }
 
-// checkAbsence judges a write in a namespace whose policies went with its Tenant. What runs is kept
+// checkAbsence validates a write in a namespace whose policies went with its Tenant. What runs is kept
 // running, and what ends can end.
 func (m *Model) checkAbsence(verdict *Verdict, class Class, write Write) {
 	namespace := m.namespaces[write.Namespace]
@@ -94,12 +94,12 @@ func (m *Model) checkAbsence(verdict *Verdict, class Class, write Write) {
 	}
 	ends := write.New == nil || write.New.DeletionTimestamp != nil && write.Old != nil && write.Old.DeletionTimestamp != nil || write.Subresource == "eviction"
 	if class == TenantUser && namespace.DeletionTimestamp == nil || !ends && !write.Caller.isKubernetes() {
-		refuseAbsence(verdict, namespace)
+		denyAbsence(verdict, namespace)
 	}
 }
 
-func refuseAbsence(verdict *Verdict, namespace *metav1.ObjectMeta) {
-	verdict.refuse(noEvent, "", fmt.Sprintf("the namespace %q is retained for the Tenant %q, and frozen until an administrator brings that back or releases it",
+func denyAbsence(verdict *Verdict, namespace *metav1.ObjectMeta) {
+	verdict.deny(noEvent, "", fmt.Sprintf("the namespace %q is retained for the Tenant %q, and frozen until an administrator brings that back or releases it",
 		namespace.Name, namespace.Labels[v1beta2.TenantLabel]))
 }
 

@@ -125,9 +125,9 @@ func TestCreatingWithTheAnnotation(t *testing.T) {
 			expectMarks(t, name, c.want, result)
 		}
 	}
-	expectVerdict(t, "assigned by a replica without the flag", "", model.JudgeCreate(alice, inOil))
-	expectVerdict(t, "assigned by a replica with the flag", "", usualModel().JudgeCreate(alice, keptInOil))
-	expectVerdict(t, "a wrong UID", "could not be set", model.JudgeCreate(alice, annotated(keptInOil, "gas")))
+	expectVerdict(t, "assigned by a replica without the flag", "", model.ValidateNamespaceCreate(alice, inOil))
+	expectVerdict(t, "assigned by a replica with the flag", "", usualModel().ValidateNamespaceCreate(alice, keptInOil))
+	expectVerdict(t, "a wrong UID", "could not be set", model.ValidateNamespaceCreate(alice, annotated(keptInOil, "gas")))
 }
 
 func TestUpdatingARetainedNamespace(t *testing.T) {
@@ -265,11 +265,11 @@ func TestWritesWhileTheTenantIsAbsent(t *testing.T) {
 		"collecting a restored one": {write{Caller: tenancy.Caller{Name: tenancy.ControllerManager}, Namespace: "web", Old: restored}, "reserves this object"},
 		"collecting it at the end":  {write{Caller: tenancy.Caller{Name: tenancy.ControllerManager}, Namespace: "ending", Old: restored}, ""},
 	} {
-		expectVerdict(t, name, c.refusal, model.JudgeWrite(c.write))
+		expectVerdict(t, name, c.refusal, model.ValidateWrite(c.write))
 	}
-	expectVerdict(t, "a user deletes the namespace", frozen, model.JudgeDelete(alice, keptForCoal))
-	expectVerdict(t, "an outsider deletes the namespace", "", model.JudgeDelete(outsider, keptForCoal))
-	expectVerdict(t, "a user deletes a member", "", model.JudgeDelete(alice, keptInOil))
+	expectVerdict(t, "a user deletes the namespace", frozen, model.ValidateNamespaceDelete(alice, keptForCoal))
+	expectVerdict(t, "an outsider deletes the namespace", "", model.ValidateNamespaceDelete(outsider, keptForCoal))
+	expectVerdict(t, "a user deletes a member", "", model.ValidateNamespaceDelete(alice, keptInOil))
 }
 
 func TestTheCordonOfARetainedNamespaceLeavesAnotherAlone(t *testing.T) {
@@ -300,8 +300,8 @@ func TestRestoringANamespaceAheadOfItsTenant(t *testing.T) {
 		"by a user":             {caller: alice, asked: keptForCoal},
 	} {
 		model, result := usualModel(), &corev1.Namespace{ObjectMeta: *c.asked.DeepCopy(), Spec: c.spec}
-		if expectEqual(t, name+": held", c.want != nil, model.Hold(c.caller, result)); c.want != nil {
-			verdict := model.JudgeCreate(c.caller, &result.ObjectMeta)
+		if expectEqual(t, name+": held", c.want != nil, model.RetainRestored(c.caller, result)); c.want != nil {
+			verdict := model.ValidateNamespaceCreate(c.caller, &result.ObjectMeta)
 			expectVerdict(t, name, "", verdict)
 			expectEqual(t, name+": warnings", 1, len(verdict.Warnings))
 			expectMarks(t, name, c.want, &result.ObjectMeta)

@@ -63,7 +63,7 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 		permissions: compilePermissions(&c, spec.Rules),
 	}
 	tenant.checks, tenant.Reach = classic.Compile(&c, object, tenant.Classes)
-	tenant.Reach = tenant.Reach.Or(policy.Reach{JudgesAll: len(tenant.Counts) > 0}).Or(tenant.rules.Reach())
+	tenant.Reach = tenant.Reach.Or(policy.Reach{ValidatesAll: len(tenant.Counts) > 0}).Or(tenant.rules.Reach())
 
 	// The name becomes a label value on the Tenant and on each of its namespaces.
 	reportFaults(&c, field.NewPath("metadata", "name"), object.Name, validation.IsValidLabelValue(object.Name))
@@ -126,11 +126,11 @@ func (t *Tenant) NamespaceQuota() (limit int64, limited bool) {
 	return 0, false
 }
 
-// JudgeDeletion judges the deletion of the Tenant, whoever asks.
-func (t *Tenant) JudgeDeletion() Verdict {
+// ValidateDelete validates the deletion of the Tenant, whoever asks.
+func (t *Tenant) ValidateDelete() Verdict {
 	verdict := Verdict{Tenant: t}
 	if t.Spec.PreventDeletion {
-		verdict.refuse(noEvent, "", "spec.preventDeletion is true; set it to false before deleting the Tenant")
+		verdict.deny(noEvent, "", "spec.preventDeletion is true; set it to false before deleting the Tenant")
 	}
 	return verdict
 }

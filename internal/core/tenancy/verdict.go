@@ -49,6 +49,6 @@ func (v *Verdict) Message() string {
 	return fmt.Sprintf("tenant %q: %s", v.Tenant.Name, message)
 }
 
-func (v *Verdict) refuse(reason, field, detail string) {
+func (v *Verdict) deny(reason, field, detail string) {
 	v.Violations = append(v.Violations, policy.Violation{Reason: reason, Field: field, Detail: detail})
 }

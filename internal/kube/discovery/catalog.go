@@ -48,11 +48,11 @@ func NameOf(resource metav1.APIResource) schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: resource.Group, Version: resource.Version, Resource: resource.Name}
 }
 
-// Catalog holds the current snapshot.
-type Catalog struct {
+// Discovery holds the current snapshot.
+type Discovery struct {
 	discovery discovery.DiscoveryInterface
 	current   atomic.Pointer[Snapshot]
-	nudged    chan struct{}
+	notified  chan struct{}
 
 	// refreshing is a lock that can be given up on. It guards refreshed.
 	refreshing chan struct{}
@@ -60,12 +60,12 @@ type Catalog struct {
 }
 
 // New returns a catalog with a first snapshot. Start keeps it current.
-func New(ctx context.Context, config *rest.Config, informers cache.Informers) (*Catalog, error) {
+func New(ctx context.Context, config *rest.Config, informers cache.Informers) (*Discovery, error) {
 	client, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("making a discovery client: %w", err)
 	}
-	c := &Catalog{discovery: client, nudged: make(chan struct{}, 1), refreshing: make(chan struct{}, 1)}
+	c := &Discovery{discovery: client, notified: make(chan struct{}, 1), refreshing: make(chan struct{}, 1)}
 	c.current.Store(&Snapshot{Outdated: make(chan struct{})})
 	if err := c.Refresh(ctx); err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func New(ctx context.Context, config *rest.Config, informers cache.Informers) (*
 	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
 	informer, err := informers.GetInformer(ctx, crd, cache.BlockUntilSynced(false))
 	if err == nil {
-		_, err = informer.AddEventHandler(OnAnyEvent(c.nudge))
+		_, err = informer.AddEventHandler(OnAnyEvent(c.notify))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("watching CRDs: %w", err)
@@ -89,7 +89,7 @@ func Discover(config *rest.Config) ([]metav1.APIResource, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making a discovery client: %w", err)
 	}
-	snapshot, err := (&Catalog{discovery: client}).discover(&Snapshot{})
+	snapshot, err := (&Discovery{discovery: client}).discover(&Snapshot{})
 	if err != nil {
 		return nil, err
 	}
@@ -106,11 +106,11 @@ func OnAnyEvent(notify func()) toolscache.ResourceEventHandler {
 }
 
 // Snapshot returns the current snapshot.
-func (c *Catalog) Snapshot() *Snapshot { return c.current.Load() }
+func (c *Discovery) Snapshot() *Snapshot { return c.current.Load() }
 
 // Lookup finds a resource. It asks the API server again before it calls one unknown, so a resource
 // is found as soon as a client could have discovered it.
-func (c *Catalog) Lookup(ctx context.Context, name schema.GroupVersionResource) (resource metav1.APIResource, served bool, err error) {
+func (c *Discovery) Lookup(ctx context.Context, name schema.GroupVersionResource) (resource metav1.APIResource, served bool, err error) {
 	if resource, served = c.Snapshot().byVersion[name]; served {
 		return resource, true, nil
 	}
@@ -120,13 +120,13 @@ func (c *Catalog) Lookup(ctx context.Context, name schema.GroupVersionResource) 
 }
 
 // NeedLeaderElection is false: every replica has its own catalog.
-func (c *Catalog) NeedLeaderElection() bool { return false }
+func (c *Discovery) NeedLeaderElection() bool { return false }
 
 // Start refreshes the catalog until the context ends.
-func (c *Catalog) Start(ctx context.Context) error {
+func (c *Discovery) Start(ctx context.Context) error {
 	for {
 		select {
-		case <-c.nudged:
+		case <-c.notified:
 			time.Sleep(discoveryLag)
 		case <-time.After(pollInterval):
 		case <-ctx.Done():
@@ -138,15 +138,15 @@ func (c *Catalog) Start(ctx context.Context) error {
 	}
 }
 
-func (c *Catalog) nudge() {
+func (c *Discovery) notify() {
 	select {
-	case c.nudged <- struct{}{}:
+	case c.notified <- struct{}{}:
 	default:
 	}
 }
 
 // Refresh returns once a discovery that began after the call has finished.
-func (c *Catalog) Refresh(ctx context.Context) error {
+func (c *Discovery) Refresh(ctx context.Context) error {
 	asked := time.Now()
 	select {
 	case c.refreshing <- struct{}{}:
@@ -172,7 +172,7 @@ func (c *Catalog) Refresh(ctx context.Context) error {
 	return nil
 }
 
-func (c *Catalog) discover(previous *Snapshot) (*Snapshot, error) {
+func (c *Discovery) discover(previous *Snapshot) (*Snapshot, error) {
 	groups, lists, err := c.discovery.ServerGroupsAndResources()
 	partial := &discovery.ErrGroupDiscoveryFailed{}
 	if err != nil && !errors.As(err, &partial) {

@@ -30,10 +30,10 @@ type WatchHooks struct {
 
 // Watches caches the metadata of a resource only while someone needs it and the cluster serves it.
 type Watches struct {
-	client  metadata.Interface
-	catalog *discovery.Catalog
-	hooks   WatchHooks
-	nudged  chan struct{}
+	client   metadata.Interface
+	catalog  *discovery.Discovery
+	hooks    WatchHooks
+	notified chan struct{}
 
 	mu      sync.RWMutex
 	needs   map[string][]schema.GroupResource
@@ -48,9 +48,9 @@ type watch struct {
 }
 
 // NewWatches returns watches that run once they are started.
-func NewWatches(client metadata.Interface, resources *discovery.Catalog, hooks WatchHooks) *Watches {
+func NewWatches(client metadata.Interface, resources *discovery.Discovery, hooks WatchHooks) *Watches {
 	return &Watches{
-		client: client, catalog: resources, hooks: hooks, nudged: make(chan struct{}, 1),
+		client: client, catalog: resources, hooks: hooks, notified: make(chan struct{}, 1),
 		needs: map[string][]schema.GroupResource{}, running: map[schema.GroupResource]*watch{},
 	}
 }
@@ -66,7 +66,7 @@ func (w *Watches) Need(tenant string, resources ...schema.GroupResource) {
 		delete(w.needs, tenant)
 	}
 	select {
-	case w.nudged <- struct{}{}:
+	case w.notified <- struct{}{}:
 	default:
 	}
 }
@@ -101,7 +101,7 @@ func (w *Watches) Start(ctx context.Context) error {
 			return err
 		}
 		select {
-		case <-w.nudged:
+		case <-w.notified:
 		case <-snapshot.Outdated:
 		case <-ctx.Done():
 			return nil

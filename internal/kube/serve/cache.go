@@ -24,7 +24,7 @@ func ForOwnUse(config *rest.Config) *rest.Config {
 // Cache is what is known about a replica's cache.
 type Cache struct {
 	Informers  freshness.Informers
-	Unreadable sanitize.Census
+	Unreadable sanitize.InvalidObjects
 }
 
 // New is a cache.NewCacheFunc. The config must come from ForOwnUse.

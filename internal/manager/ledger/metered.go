@@ -41,7 +41,7 @@ func (s *Store) Metered(declared *budget.Budget, namespace *metav1.ObjectMeta, t
 		if err != nil {
 			return nil, err
 		}
-		stored, fault := declared.Meter.Tally(objects, time.Now())
+		stored, fault := declared.Evaluator.Tally(objects, time.Now())
 		if fault != nil && !lenient {
 			return nil, ErrUnmeasurable
 		}

@@ -33,7 +33,7 @@ func (w *Webhooks) judgeBudgetEdit(ctx context.Context, req *request) (field.Err
 		if old == nil || updated == nil {
 			return nil, err
 		}
-		return budget.JudgeCustomEdit(&old.Spec, &updated.Spec, old.Status.Usage), nil
+		return budget.ValidateCustomEdit(&old.Spec, &updated.Spec, old.Status.Usage), nil
 	}
 	return nil, nil
 }
@@ -53,7 +53,7 @@ func (w *Webhooks) judgeGlobalQuota(ctx context.Context, req *request) (field.Er
 		return nil, nil
 	}
 	used, err := w.usedOf(ctx, old, budget.Tightened(old.Spec.Quota.Hard, updated.Spec.Quota.Hard))
-	return budget.JudgeGlobalEdit(field.NewPath("spec", "quota", "hard"), &old.Spec, &updated.Spec, used), err
+	return budget.ValidateGlobalEdit(field.NewPath("spec", "quota", "hard"), &old.Spec, &updated.Spec, used), err
 }
 
 func (w *Webhooks) mayWriteManaged(req *request) bool {
@@ -99,7 +99,7 @@ func (w *Webhooks) judgeRuleQuotas(ctx context.Context, req *request) (problems 
 			if err != nil {
 				return nil, err
 			}
-			problems = append(problems, budget.JudgeGlobalEdit(item.Path.Child("hard"), before, &item.Spec, used)...)
+			problems = append(problems, budget.ValidateGlobalEdit(item.Path.Child("hard"), before, &item.Spec, used)...)
 		}
 	}
 	return problems, nil
@@ -128,7 +128,7 @@ func (w *Webhooks) usedOf(ctx context.Context, global *v1beta2.GlobalResourceQuo
 		if !slices.ContainsFunc(names, func(name corev1.ResourceName) bool { _, limited := b.Limits[name]; return limited }) {
 			continue
 		}
-		live, err := w.Reservations.Used(ctx, w.Reservations.Metered(b, nil, budget.TargetsOf([]*budget.Budget{b}, w.Catalog.Snapshot().All), true))
+		live, err := w.Reservations.Used(ctx, w.Reservations.Metered(b, nil, budget.TargetsOf([]*budget.Budget{b}, w.Discovery.Snapshot().All), true))
 		if err != nil {
 			return nil, err
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 func (w *Webhooks) needsMark(namespace *metav1.ObjectMeta) bool {
-	return cache.Ask(w.Model, func(*tenancy.Model) bool { return w.Budgets.NeedsMark(namespace, w.Catalog.Snapshot().All) })
+	return cache.Ask(w.Model, func(*tenancy.Model) bool { return w.Budgets.NeedsMark(namespace, w.Discovery.Snapshot().All) })
 }
 
 // markNamespace puts a namespace under its budgets from its first moment there.

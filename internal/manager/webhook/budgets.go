@@ -38,7 +38,7 @@ func (w *Webhooks) meteredDemands(ctx context.Context, req *request, verdict *te
 	}
 	decoded := map[budget.Form]budget.Write{}
 	for _, b := range budgets {
-		form, reads := b.Meter.Reads(req.resource(), kind.GroupKind())
+		form, reads := b.Evaluator.Reads(req.resource(), kind.GroupKind())
 		if !reads || req.SubResource == scale && form != budget.Unstructured {
 			continue
 		}
@@ -48,7 +48,7 @@ func (w *Webhooks) meteredDemands(ctx context.Context, req *request, verdict *te
 			}
 		}
 		write := decoded[form]
-		charge, fault := b.Meter.Charge(write, time.Now())
+		charge, fault := b.Evaluator.Charge(write, time.Now())
 		if fault != nil {
 			verdict.Violations = append(verdict.Violations, policy.Violation{Detail: fmt.Sprintf("%s cannot measure this %s: %v", b.Title, kind.Kind, fault)})
 		} else if charge.Grows {
@@ -59,7 +59,7 @@ func (w *Webhooks) meteredDemands(ctx context.Context, req *request, verdict *te
 			}
 			demands = append(demands, demand{
 				budget: w.Reservations.Metered(b, namespace, targets, charge.Repairs), title: b.Title, grows: true,
-				key: b.Meter.Key(write.New), usage: quota.Usage{UID: write.New.GetUID(), Amounts: charge.Amounts},
+				key: b.Evaluator.Key(write.New), usage: quota.Usage{UID: write.New.GetUID(), Amounts: charge.Amounts},
 				refuse: func(exceeded *quota.ExceededError) []policy.Violation { return overdrawn(b, exceeded) },
 			})
 		}
@@ -83,9 +83,9 @@ func (w *Webhooks) bindingBudgets(req *request) (namespace *metav1.ObjectMeta, b
 
 // targetsOf looks again before it gives up, since a kind may have been installed a moment ago.
 func (w *Webhooks) targetsOf(ctx context.Context, b *budget.Budget) ([]budget.Target, error) {
-	targets, err := b.Meter.Targets(w.Catalog.Snapshot().All)
-	if err != nil && w.Catalog.Refresh(ctx) == nil {
-		return b.Meter.Targets(w.Catalog.Snapshot().All)
+	targets, err := b.Evaluator.Targets(w.Discovery.Snapshot().All)
+	if err != nil && w.Discovery.Refresh(ctx) == nil {
+		return b.Evaluator.Targets(w.Discovery.Snapshot().All)
 	}
 	return targets, err
 }
@@ -94,7 +94,7 @@ func (w *Webhooks) kindWritten(ctx context.Context, req *request) (schema.GroupV
 	if req.SubResource != scale {
 		return schema.GroupVersionKind(req.Kind), nil
 	}
-	scaled, _, err := w.Catalog.Lookup(ctx, schema.GroupVersionResource(req.Resource))
+	scaled, _, err := w.Discovery.Lookup(ctx, schema.GroupVersionResource(req.Resource))
 	return schema.GroupVersionKind{Group: scaled.Group, Version: scaled.Version, Kind: scaled.Kind}, err
 }
 

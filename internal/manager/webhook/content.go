@@ -31,7 +31,7 @@ func (w *Webhooks) validateContent(ctx context.Context, req *request) (admission
 		New:          req.updated,
 		OnlyReleases: req.caller.IsGarbageCollector() && req.onlyReleases(),
 	}
-	judge := func(m *tenancy.Model) tenancy.Verdict { return m.JudgeWrite(write) }
+	judge := func(m *tenancy.Model) tenancy.Verdict { return m.ValidateWrite(write) }
 	verdict := cache.Ask(w.Model, judge)
 
 	// The namespace may have begun to terminate a moment ago, which would lift the refusal.

@@ -60,7 +60,7 @@ func serveConversion(w http.ResponseWriter, r *http.Request) {
 	}
 	response := &apiextensionsv1.ConversionResponse{UID: review.Request.UID, Result: metav1.Status{Status: metav1.StatusSuccess}}
 	for _, object := range review.Request.Objects {
-		converted, err := conversion.Convert(sanitize.Defuse(object.Raw), review.Request.DesiredAPIVersion)
+		converted, err := conversion.Convert(sanitize.BoundQuantities(object.Raw), review.Request.DesiredAPIVersion)
 		if err != nil {
 			response.Result, response.ConvertedObjects = metav1.Status{Status: metav1.StatusFailure, Message: err.Error()}, nil
 			break

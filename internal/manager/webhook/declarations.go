@@ -49,7 +49,7 @@ func (w *Webhooks) validateDeclaration(ctx context.Context, req *request) (admis
 	before, _ := old.(*v1beta2.Tenant)
 	after, _ := updated.(*v1beta2.Tenant)
 	if before != nil && after == nil {
-		return w.respond(req, tenancy.CompileTenant(before).JudgeDeletion()), nil
+		return w.respond(req, tenancy.CompileTenant(before).ValidateDelete()), nil
 	}
 	if response, err := judgePreserved(req, after); err != nil || !response.Allowed {
 		return response, err
@@ -59,7 +59,7 @@ func (w *Webhooks) validateDeclaration(ctx context.Context, req *request) (admis
 		// A kind that a rule names may have been installed a moment ago.
 		ctx, cancel := context.WithTimeout(ctx, discoveryPatience)
 		defer cancel()
-		if err := w.Catalog.Refresh(ctx); err != nil {
+		if err := w.Discovery.Refresh(ctx); err != nil {
 			return admission.Response{}, err
 		}
 		response = w.judgeDeclaration(req, kind, old, updated)
@@ -98,7 +98,7 @@ func decodeDeclaration(kind declaration.Kind, raw runtime.RawExtension) (runtime
 
 // findingsOf adds what depends on the cluster to what is wrong with an object by itself.
 func (w *Webhooks) findingsOf(kind declaration.Kind, object runtime.Object) tenancy.Findings {
-	findings, served := kind.Check(object), w.Catalog.Snapshot().All
+	findings, served := kind.Check(object), w.Discovery.Snapshot().All
 	switch object := object.(type) {
 	case *v1beta2.RuleStatus:
 		return tenancy.CheckRuleStatus(object, served)

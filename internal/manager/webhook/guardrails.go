@@ -136,7 +136,7 @@ func (w *Webhooks) applyGuardrails(ctx context.Context, req *request, verdict *t
 func (w *Webhooks) judge(ctx context.Context, g *guarded, live bool) (policy.Outcome, *lookups) {
 	cluster := w.lookUp(ctx, live)
 	g.Cluster = cluster
-	return g.checks.Judge(&g.Request), cluster
+	return g.checks.Validate(&g.Request), cluster
 }
 
 func (w *Webhooks) recordAudits(req *request, tenant *tenancy.Tenant, audits []policy.Violation) {

@@ -39,10 +39,10 @@ type Webhooks struct {
 	Live         client.Reader
 	Reservations *ledger.Store
 	Events       *events.Recorder
-	// Cached, Classes and Catalog find the objects that checks ask about.
-	Cached  client.Reader
-	Classes *classes.Watcher
-	Catalog *discovery.Catalog
+	// Cached, Classes and Discovery find the objects that checks ask about.
+	Cached    client.Reader
+	Classes   *classes.Watcher
+	Discovery *discovery.Discovery
 	// LabelObjects puts the Tenant's name on every object that is written in its namespaces.
 	LabelObjects bool
 	// Budgets is read under the Model's lock.
@@ -157,7 +157,7 @@ func (w *Webhooks) validateNode(ctx context.Context, req *request) (admission.Re
 	if err := w.catchUp(ctx, []string{req.caller.Home()}); err != nil {
 		return admission.Response{}, err
 	}
-	return w.respond(req, cache.Ask(w.Model, func(m *tenancy.Model) tenancy.Verdict { return m.JudgeNode(req.caller, req.old, req.updated) })), nil
+	return w.respond(req, cache.Ask(w.Model, func(m *tenancy.Model) tenancy.Verdict { return m.ValidateNode(req.caller, req.old, req.updated) })), nil
 }
 
 // respond turns a verdict into the answer, and records its refusals.

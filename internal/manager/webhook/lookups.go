@@ -33,10 +33,10 @@ func (l *lookups) Class(resource schema.GroupResource, name string) *metav1.Obje
 		l.usedCache = true
 		return class
 	}
-	served, known := l.Catalog.Snapshot().Preferred[resource]
+	served, known := l.Discovery.Snapshot().Preferred[resource]
 	if !known {
-		l.failure = errors.Join(l.failure, l.Catalog.Refresh(l.ctx))
-		served, known = l.Catalog.Snapshot().Preferred[resource]
+		l.failure = errors.Join(l.failure, l.Discovery.Refresh(l.ctx))
+		served, known = l.Discovery.Snapshot().Preferred[resource]
 	}
 	class := &metav1.PartialObjectMetadata{}
 	class.SetGroupVersionKind(schema.GroupVersionKind{Group: served.Group, Version: served.Version, Kind: served.Kind})

@@ -32,10 +32,10 @@ func (w *Webhooks) prepareNamespace(ctx context.Context, req *request) error {
 	}
 	w.Model.Read(func(m *tenancy.Model) {
 		if req.old != nil {
-			m.Restore(req.caller, req.old, req.updated)
+			m.MutateNamespaceUpdate(req.caller, req.old, req.updated)
 			return
 		}
-		if m.Hold(req.caller, submitted) {
+		if m.RetainRestored(req.caller, submitted) {
 			req.updated = &submitted.ObjectMeta
 			return
 		}
@@ -44,7 +44,7 @@ func (w *Webhooks) prepareNamespace(ctx context.Context, req *request) error {
 		if named.Name == "" && named.GenerateName != "" {
 			named.Name = names.SimpleNameGenerator.GenerateName(named.GenerateName)
 		}
-		if m.Assign(req.caller, named) {
+		if m.MutateNamespaceCreate(req.caller, named) {
 			req.updated = named
 		}
 	})
@@ -62,11 +62,11 @@ func (w *Webhooks) validateNamespace(ctx context.Context, req *request) (admissi
 	verdict := cache.Ask(w.Model, func(m *tenancy.Model) tenancy.Verdict {
 		switch req.Operation {
 		case admissionv1.Create:
-			return m.JudgeCreate(req.caller, req.updated)
+			return m.ValidateNamespaceCreate(req.caller, req.updated)
 		case admissionv1.Update:
-			return m.JudgeUpdate(req.caller, req.SubResource, req.old, req.updated)
+			return m.ValidateNamespaceUpdate(req.caller, req.SubResource, req.old, req.updated)
 		default:
-			return m.JudgeDelete(req.caller, req.old)
+			return m.ValidateNamespaceDelete(req.caller, req.old)
 		}
 	})
 

@@ -85,11 +85,11 @@ func (w *Webhooks) judgePoolChange(ctx context.Context, req *request, old, updat
 	switch old := old.(type) {
 	case *v1beta2.ResourcePool:
 		if updated, ok := updated.(*v1beta2.ResourcePool); ok {
-			return pool.JudgeUpdate(old, updated), nil
+			return pool.ValidateUpdate(old, updated), nil
 		}
 	case *v1beta2.ResourcePoolClaim:
 		updated, _ := updated.(*v1beta2.ResourcePoolClaim)
-		if problems := pool.JudgeClaimChange(old, updated); len(problems) > 0 || updated != nil {
+		if problems := pool.ValidateClaimChange(old, updated); len(problems) > 0 || updated != nil {
 			return problems, nil
 		}
 		return w.judgeCollection(ctx, req, old)

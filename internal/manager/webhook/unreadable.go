@@ -40,7 +40,7 @@ func mend(req *admission.Request) field.ErrorList {
 		kind              = schema.GroupVersionKind(req.Kind)
 		stored, submitted tenancy.Findings
 	)
-	req.OldObject.Raw, stored.Problems = sanitize.Mend(kind, req.OldObject.Raw)
-	req.Object.Raw, submitted.Problems = sanitize.Mend(kind, req.Object.Raw)
+	req.OldObject.Raw, stored.Problems = sanitize.Fix(kind, req.OldObject.Raw)
+	req.Object.Raw, submitted.Problems = sanitize.Fix(kind, req.Object.Raw)
 	return submitted.NewSince(stored)
 }

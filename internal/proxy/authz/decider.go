@@ -42,11 +42,11 @@ type Decision struct {
 
 // Decider makes decisions.
 type Decider struct {
-	Model    *cache.Access
-	Timeline *Timeline
-	Reviewer *Reviewer
-	Catalog  *discovery.Catalog
-	Metadata metadata.Interface
+	Model     *cache.Access
+	Timeline  *Timeline
+	Reviewer  *Reviewer
+	Discovery *discovery.Discovery
+	Metadata  metadata.Interface
 
 	IgnoredUsers, IgnoredGroups []string
 }
@@ -96,7 +96,7 @@ func (d *Decider) decide(ctx context.Context, who *authn.Principal, read Read, o
 	if !cache.Ask(d.Model, func(m *access.Model) bool { return m.Concerns(who.Caller()) }) {
 		return Decision{}, nil
 	}
-	resource, served, err := d.Catalog.Lookup(ctx, read.Resource)
+	resource, served, err := d.Discovery.Lookup(ctx, read.Resource)
 	if err != nil {
 		return Decision{}, reply.Internal("looking up a resource", err)
 	}

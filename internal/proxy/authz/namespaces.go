@@ -26,7 +26,7 @@ func (d *Decider) FindsNothing(ctx context.Context, who *authn.Principal, read R
 	if !apierrors.IsNotFound(err) {
 		return metav1.APIResource{}, false
 	}
-	resource, served, _ := d.Catalog.Lookup(ctx, read.Resource)
+	resource, served, _ := d.Discovery.Lookup(ctx, read.Resource)
 	return resource, served && resource.Namespaced
 }
 

@@ -103,7 +103,7 @@ func (t *Timeline) onStaleness(ctx context.Context) {
 		changed = t.model.SyncChanged()
 		t.mu.Lock()
 		for f := range t.followers {
-			f.nudge()
+			f.notify()
 		}
 		t.mu.Unlock()
 	}
@@ -162,12 +162,12 @@ func (t *Timeline) notify() {
 	for f := range t.followers {
 		if now := t.standingOf(f.caller); now != f.told {
 			f.told = now
-			f.nudge()
+			f.notify()
 		}
 	}
 }
 
-func (f *follower) nudge() {
+func (f *follower) notify() {
 	select {
 	case f.notices <- struct{}{}:
 	default:

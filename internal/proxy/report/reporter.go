@@ -26,9 +26,9 @@ const maxRemembered = 50_000
 // Reporter runs on every replica. Each writes only when its own findings change, so replicas with
 // different flags do not fight.
 type Reporter struct {
-	Client  client.Client
-	Catalog *discovery.Catalog
-	Model   *cache.Access
+	Client    client.Client
+	Discovery *discovery.Discovery
+	Model     *cache.Access
 
 	queue    workqueue.TypedRateLimitingInterface[access.Source]
 	reported *lru.Cache
@@ -51,7 +51,7 @@ func (r *Reporter) Start(ctx context.Context) error {
 	if r.Model.WaitForSync(ctx) != nil {
 		return nil //nolint:nilerr // The context has ended.
 	}
-	go r.followCatalog(ctx, r.Catalog.Snapshot())
+	go r.followCatalog(ctx, r.Discovery.Snapshot())
 	for {
 		source, stopped := r.queue.Get()
 		if stopped {
@@ -73,7 +73,7 @@ func (r *Reporter) followCatalog(ctx context.Context, served *discovery.Snapshot
 			return
 		case <-served.Outdated:
 		}
-		served = r.Catalog.Snapshot()
+		served = r.Discovery.Snapshot()
 		for _, source := range cache.Ask(r.Model, (*access.Model).Sources) {
 			r.Notice(source)
 		}
@@ -85,7 +85,7 @@ func (r *Reporter) report(ctx context.Context, source access.Source) error {
 	if err := r.Client.Get(ctx, client.ObjectKey{Namespace: source.Namespace, Name: source.Name}, object); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	served := r.Catalog.Snapshot().All
+	served := r.Discovery.Snapshot().All
 	findings := strings.Join(cache.Ask(r.Model, func(m *access.Model) []string { return m.Findings(source, served) }), "; ")
 	verdict := fmt.Sprint(object.GetUID(), object.GetGeneration(), findings)
 	if last, _ := r.reported.Get(source); last == verdict {

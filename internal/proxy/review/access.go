@@ -24,13 +24,13 @@ func (s *Server) wouldServe(ctx context.Context, who *authn.Principal, action au
 		return resource.Group == action.Group && resource.Name == action.Resource &&
 			(action.Version == "" || action.Version == "*" || action.Version == resource.Version)
 	}
-	if !slices.ContainsFunc(s.Decider.Catalog.Snapshot().All, asked) && action.Resource != "*" && action.Group != "*" {
+	if !slices.ContainsFunc(s.Decider.Discovery.Snapshot().All, asked) && action.Resource != "*" && action.Group != "*" {
 		// It may have been installed a moment ago.
-		if err := s.Decider.Catalog.Refresh(ctx); err != nil {
+		if err := s.Decider.Discovery.Refresh(ctx); err != nil {
 			return false, nil //nolint:nilerr // The API server's own answer stands.
 		}
 	}
-	for _, resource := range s.Decider.Catalog.Snapshot().All {
+	for _, resource := range s.Decider.Discovery.Snapshot().All {
 		if !asked(resource) || !slices.Contains(resource.Verbs, action.Verb) {
 			continue
 		}

@@ -17,7 +17,7 @@ func TestReadsAndReviewsAgreeWithTheOracle(t *testing.T) {
 	t.Parallel()
 	forEachSeed(t, "1,2", func(t *testing.T, seed uint64) {
 		t.Helper()
-		w := newWorld(t, seed, false)
+		w := newSnapshot(t, seed, false)
 		var seen tally
 		for round := range 3 {
 			for range 5 * min(round, 1) {

@@ -26,7 +26,7 @@ func TestInformersEqualAFreshList(t *testing.T) {
 	t.Parallel()
 	forEachSeed(t, "3,4", func(t *testing.T, seed uint64) {
 		t.Helper()
-		w := newWorld(t, seed, true)
+		w := newSnapshot(t, seed, true)
 		w.awaitManager(t)
 		var traffic traffic
 		// An informer waits twice as long before each new list, so one generation takes few blows.

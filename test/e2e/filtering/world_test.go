@@ -65,8 +65,8 @@ func forEachSeed(t *testing.T, defaults string, test func(t *testing.T, seed uin
 	}
 }
 
-// newWorld gives an even seed one Tenant with many namespaces.
-func newWorld(t *testing.T, seed uint64, listImpliesWatch bool) *world {
+// newSnapshot gives an even seed one Tenant with many namespaces.
+func newSnapshot(t *testing.T, seed uint64, listImpliesWatch bool) *world {
 	t.Helper()
 	w := &world{
 		random: rand.New(rand.NewPCG(seed, 0)), name: harness.UniqueName("world"), listImpliesWatch: listImpliesWatch,

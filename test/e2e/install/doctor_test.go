@@ -54,7 +54,7 @@ func testBroken(t *testing.T) {
 
 	report := awaitDiagnosis(t, 1, doctor.RivalRunning, doctor.RivalWebhooks, doctor.RightsExcess, doctor.RightsMissing)
 	harness.Must(t, harness.Contains(finding(report, doctor.RightsMissing).Message, "tenure-system/tenure-proxy may not create secrets in tenure-system"))
-	harness.Must(t, harness.Contains(finding(report, doctor.RivalRunning).Mend, "kubectl -n default scale deployment capsule-controller-manager --replicas 0"))
+	harness.Must(t, harness.Contains(finding(report, doctor.RivalRunning).Fix, "kubectl -n default scale deployment capsule-controller-manager --replicas 0"))
 	for _, object := range slices.Backward(intruders) {
 		harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), object))
 	}

@@ -103,7 +103,7 @@ func testLeftovers(t *testing.T, binding *rbacv1.ClusterRoleBinding, webhooks ..
 		restore(object)
 	}
 	report := awaitDiagnosis(t, 1, doctor.CRDOutdated, doctor.NoReplica, doctor.AccountMissing, doctor.WebhooksSilent, doctor.CertificateExpiring)
-	harness.Must(t, harness.Contains(finding(report, doctor.WebhooksSilent).Mend, "tenure deactivate"))
+	harness.Must(t, harness.Contains(finding(report, doctor.WebhooksSilent).Fix, "tenure deactivate"))
 
 	output, err := cluster.ClusterAdmin.Tenure(t, "deactivate")
 	harness.Must(t, errors.Join(harness.Equal(exitStatus(t, err), 2), harness.Contains(output, "example.com/hold"), cluster.Refresh(t, webhooks[0]), cluster.Refresh(t, webhooks[1])))

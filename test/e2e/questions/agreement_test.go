@@ -47,7 +47,7 @@ func TestAnswersAgreeWithRealRequests(t *testing.T) {
 				probes = append(probes, probe{caller, newRequester(t, user), newRequester(t, user.Via(t, proxy))})
 			}
 
-			var live *snapshot.World
+			var live *snapshot.Snapshot
 			// The proxy and the authorizer learn of the last objects a moment after the test does.
 			harness.Eventually(t, func() error {
 				live = readCluster(t, cluster.ClusterAdmin, options)
@@ -92,7 +92,7 @@ func login(t *testing.T, caller tenancy.Caller) *harness.User {
 	return cluster.User(t, caller.Name, caller.Groups...)
 }
 
-func readCluster(t *testing.T, asker *harness.User, options snapshot.Options) *snapshot.World {
+func readCluster(t *testing.T, asker *harness.User, options snapshot.Options) *snapshot.Snapshot {
 	t.Helper()
 	w, err := snapshot.FromCluster(t.Context(), asker.Config, options)
 	harness.Must(t, err)
@@ -100,7 +100,7 @@ func readCluster(t *testing.T, asker *harness.User, options snapshot.Options) *s
 }
 
 // questionsOf adds a request whose spelling only the model knows.
-func questionsOf(s *scenario.Scenario, w *snapshot.World) []string {
+func questionsOf(s *scenario.Scenario, w *snapshot.Snapshot) []string {
 	managed := slices.Min(slices.Collect(maps.Keys(w.RoleBindings(w.Tenant(s.Name("gas"))))))
 	return append(s.Questions(), "delete rolebindings "+managed+" -n "+s.Name("gas-a"), "delete rolebindings written -n "+s.Name("gas-a"))
 }
@@ -117,7 +117,7 @@ type asked struct {
 	existing []metav1.PartialObjectMetadata
 }
 
-func compareWithRequests(t *testing.T, s *scenario.Scenario, w *snapshot.World, probes []probe) error {
+func compareWithRequests(t *testing.T, s *scenario.Scenario, w *snapshot.Snapshot, probes []probe) error {
 	t.Helper()
 	administrator := newRequester(t, cluster.ClusterAdmin)
 	var questions []asked
@@ -165,7 +165,7 @@ func compareWithRequests(t *testing.T, s *scenario.Scenario, w *snapshot.World, 
 type comparison struct {
 	probe
 	t        *testing.T
-	w        *snapshot.World
+	w        *snapshot.Snapshot
 	existing []metav1.PartialObjectMetadata
 	answer   query.Explanation
 	permits  []query.Permit

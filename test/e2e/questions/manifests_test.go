@@ -14,7 +14,7 @@ import (
 	"github.com/tenure-project/tenure/test/scenario"
 )
 
-func compareWithManifests(t *testing.T, s *scenario.Scenario, live, offline *snapshot.World) {
+func compareWithManifests(t *testing.T, s *scenario.Scenario, live, offline *snapshot.Snapshot) {
 	t.Helper()
 	// The cluster also has Kubernetes' own subjects, and those of other tests.
 	own := func(permits []query.Permit) []query.Permit {

@@ -72,8 +72,8 @@ func TestWhatBudgetsCost(t *testing.T) {
 	}
 	before := writes()
 	// A pass over every budget of the namespace must find nothing to write.
-	nudged := &corev1.Namespace{ObjectMeta: harness.Named(namespace)}
-	harness.Must(t, admin.Edit(t, nudged, func() { nudged.Labels["nudged"] = "true" }))
+	notified := &corev1.Namespace{ObjectMeta: harness.Named(namespace)}
+	harness.Must(t, admin.Edit(t, notified, func() { notified.Labels["nudged"] = "true" }))
 	harness.Must(t, admin.Edit(t, custom, func() { custom.Annotations = map[string]string{"nudged": "true"} }))
 	harness.Consistently(t, func() error { return harness.Equal(writes(), before) })
 

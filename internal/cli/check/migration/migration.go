@@ -26,7 +26,7 @@ type Row struct {
 }
 
 // Detector reports the fields of one object that a difference concerns.
-type Detector func(w *snapshot.World, object client.Object, report reporter)
+type Detector func(w *snapshot.Snapshot, object client.Object, report reporter)
 
 type reporter func(path *field.Path, message string)
 
@@ -66,14 +66,14 @@ var Rows = []Row{
 var FurtherKinds = []client.Object{&networkingv1.NetworkPolicy{}}
 
 // RanCapsule reports whether a cluster has what only Capsule needs: its kind for reservations, or webhook entries in the configuration.
-func RanCapsule(w *snapshot.World) bool {
+func RanCapsule(w *snapshot.Snapshot) bool {
 	return len(handWritten(&w.Configuration().Spec)) > 0 || slices.ContainsFunc(w.Resources, func(resource metav1.APIResource) bool {
 		return resource.Group == v1beta2.GroupVersion.Group && resource.Kind == "QuantityLedger"
 	})
 }
 
 // Differences looks at a world's objects and the further ones, row by row.
-func Differences(w *snapshot.World, further []client.Object) []check.Finding {
+func Differences(w *snapshot.Snapshot, further []client.Object) []check.Finding {
 	findings, objects := []check.Finding{}, slices.Concat(w.Objects, further)
 	for _, row := range Rows {
 		for _, detect := range row.Detectors {
@@ -93,8 +93,8 @@ func Differences(w *snapshot.World, further []client.Object) []check.Finding {
 }
 
 // on makes a detector of a function for one type.
-func on[T client.Object](detect func(*snapshot.World, T, reporter)) Detector {
-	return func(w *snapshot.World, object client.Object, report reporter) {
+func on[T client.Object](detect func(*snapshot.Snapshot, T, reporter)) Detector {
+	return func(w *snapshot.Snapshot, object client.Object, report reporter) {
 		if typed, is := object.(T); is {
 			detect(w, typed, report)
 		}

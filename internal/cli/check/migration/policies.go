@@ -20,7 +20,7 @@ import (
 )
 
 // objectLabels finds selectors that count on the labels that Capsule puts on every object in a Tenant.
-func objectLabels(_ *snapshot.World, object client.Object, report reporter) {
+func objectLabels(_ *snapshot.Snapshot, object client.Object, report reporter) {
 	selects := func(path *field.Path, selectors ...*metav1.LabelSelector) {
 		for _, key := range []string{v1beta2.TenantObjectLabel, v1beta2.ManagedByTenantLabel} {
 			if slices.ContainsFunc(selectors, func(selector *metav1.LabelSelector) bool { return mentions(selector, key) }) {
@@ -78,7 +78,7 @@ func podSelectors(policy networkingv1.NetworkPolicySpec) []*metav1.LabelSelector
 	return selectors
 }
 
-func classLists(_ *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
+func classLists(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 	byNameAlone := func(name string, classes v1beta2.ClassSelection) {
 		if (len(classes.Allowed) > 0 || classes.AllowedRegex != "") && len(classes.MatchLabels)+len(classes.MatchExpressions) == 0 {
 			report(spec.Child(name), "refuses the classes that it does not name")
@@ -88,7 +88,7 @@ func classLists(_ *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
 	byNameAlone("deviceClasses", ptr.Deref(tenant.Spec.DeviceClasses, v1beta2.ClassSelection{}))
 }
 
-func policyReach(_ *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
+func policyReach(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 	for _, row := range []struct {
 		field, reach string
 		set          bool
@@ -104,7 +104,7 @@ func policyReach(_ *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
 	}
 }
 
-func ruleReach(_ *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
+func ruleReach(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 	for i, rule := range tenant.Spec.Rules {
 		enforce, path := ptr.Deref(rule.Enforce, v1beta2.Enforcement{}), spec.Child("rules").Index(i).Child("enforce")
 		if enforce.Workloads != nil && enforce.Workloads.Resources != nil {
@@ -126,7 +126,7 @@ func ruleReach(_ *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
 
 var withdrawnCall = regexp.MustCompile(`\{\{[^}]*\b(expandenv|getHostByName)\b`)
 
-func withdrawnFunctions(_ *snapshot.World, object client.Object, report reporter) {
+func withdrawnFunctions(_ *snapshot.Snapshot, object client.Object, report reporter) {
 	calls := func(path *field.Path, text string) {
 		if call := withdrawnCall.FindStringSubmatch(text); call != nil {
 			report(path, "calls "+call[1]+", which does not exist")

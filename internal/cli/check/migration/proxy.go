@@ -14,7 +14,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/access"
 )
 
-func nodesByMembership(w *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
+func nodesByMembership(w *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 	granted := func(owner v1beta2.OwnerSpec) bool {
 		return slices.ContainsFunc(owner.ProxySettings, func(grant v1beta2.ProxyKindGrant) bool {
 			return grant.Kind == v1beta2.NodesProxy && slices.Contains(grant.Operations, v1beta2.ListOperation)
@@ -26,19 +26,19 @@ func nodesByMembership(w *snapshot.World, tenant *v1beta2.Tenant, report reporte
 }
 
 // hasProxyKinds is false on a cluster that never had capsule-proxy.
-func hasProxyKinds(w *snapshot.World) bool {
+func hasProxyKinds(w *snapshot.Snapshot) bool {
 	return slices.ContainsFunc(w.Resources, func(resource metav1.APIResource) bool {
 		return resource.Group == v1beta1.GroupVersion.Group && resource.Kind == access.SettingKind
 	})
 }
 
-func globalGrants(_ *snapshot.World, settings *v1beta1.GlobalProxySettings, report reporter) {
+func globalGrants(_ *snapshot.Snapshot, settings *v1beta1.GlobalProxySettings, report reporter) {
 	if len(settings.Spec.Rules) > 0 {
 		report(spec.Child("rules"), "count without the gate ProxyClusterScoped, for every subject named, and each selector holds by itself")
 	}
 }
 
-func delegation(_ *snapshot.World, setting *v1beta1.ProxySetting, report reporter) {
+func delegation(_ *snapshot.Snapshot, setting *v1beta1.ProxySetting, report reporter) {
 	for i, subject := range setting.Spec.Subjects {
 		if len(subject.ClusterResources)+len(subject.ProxySettings) > 0 {
 			report(spec.Child("subjects").Index(i), "opens only what its Tenant has, or its Tenant's owners were granted")
@@ -46,7 +46,7 @@ func delegation(_ *snapshot.World, setting *v1beta1.ProxySetting, report reporte
 	}
 }
 
-func grantedWrites(_ *snapshot.World, object client.Object, report reporter) {
+func grantedWrites(_ *snapshot.Snapshot, object client.Object, report reporter) {
 	writes := func(path *field.Path, grants v1beta2.ProxyGrants) {
 		for i, grant := range grants.ProxySettings {
 			if slices.Contains(grant.Operations, v1beta2.UpdateOperation) || slices.Contains(grant.Operations, v1beta2.DeleteOperation) {
@@ -66,7 +66,7 @@ func grantedWrites(_ *snapshot.World, object client.Object, report reporter) {
 	}
 }
 
-func netBirdObject(_ *snapshot.World, object client.Object, report reporter) {
+func netBirdObject(_ *snapshot.Snapshot, object client.Object, report reporter) {
 	if snapshot.KeyOf(object).Group == netbird.GroupVersion.Group {
 		report(nil, "is honoured only if --netbird-namespaces lists its namespace, and no Tenant owns that")
 	}

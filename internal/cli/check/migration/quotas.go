@@ -17,7 +17,7 @@ import (
 // highestOldCount is the highest limit on a count of objects that Capsule applies.
 const highestOldCount = 511
 
-func sharedLimits(_ *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
+func sharedLimits(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 	if quotas := ptr.Deref(tenant.Spec.ResourceQuotas, v1beta2.ResourceQuotas{}); len(quotas.Items) > 0 && quotas.Scope != v1beta2.ResourceQuotaScopeNamespace {
 		report(spec.Child("resourceQuotas"), "admission holds the Tenant's total to these limits")
 	}
@@ -28,7 +28,7 @@ func sharedLimits(_ *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
 	}
 }
 
-func quotaOutsideTenants(w *snapshot.World, quota *v1beta2.GlobalResourceQuota, report reporter) {
+func quotaOutsideTenants(w *snapshot.Snapshot, quota *v1beta2.GlobalResourceQuota, report reporter) {
 	if outside := slices.DeleteFunc(slices.Clone(quota.Status.Namespaces), func(name string) bool { return w.TenantOf(name) != nil }); len(outside) > 0 {
 		report(spec.Child("namespaceSelectors"), "admission applies it outside Tenants too, in "+policy.Enumerate(outside))
 	}
@@ -44,13 +44,13 @@ func customQuotaSpec(object client.Object) *v1beta2.CustomQuotaSpec {
 	return nil
 }
 
-func customQuota(_ *snapshot.World, object client.Object, report reporter) {
+func customQuota(_ *snapshot.Snapshot, object client.Object, report reporter) {
 	if quota := customQuotaSpec(object); quota != nil {
 		report(spec.Child("limit"), fmt.Sprintf("what would pass %s is refused, unless the manager has --custom-quotas-report-only", &quota.Limit))
 	}
 }
 
-func waitingClaim(_ *snapshot.World, claim *v1beta2.ResourcePoolClaim, report reporter) {
+func waitingClaim(_ *snapshot.Snapshot, claim *v1beta2.ResourcePoolClaim, report reporter) {
 	if meta.IsStatusConditionTrue(claim.Status.Conditions, v1beta2.ExhaustedCondition) {
 		report(nil, "is waiting: it gets released capacity only once that is unused, and goes with its pool only under deleteBoundResources")
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // authorless names the TenantResources whose rights nobody was seen to hold.
-func authorless(w *snapshot.World, resource *v1beta2.TenantResource, report reporter) {
+func authorless(w *snapshot.Snapshot, resource *v1beta2.TenantResource, report reporter) {
 	const remedy = "; review it, and give it a spec.serviceAccount"
 	identity, err := replication.Of(resource).Identity(ptr.Deref(w.Configuration().Spec.Impersonation, v1beta2.ImpersonationConfiguration{}))
 	switch {
@@ -29,7 +29,7 @@ func authorless(w *snapshot.World, resource *v1beta2.TenantResource, report repo
 	}
 }
 
-func replicatedItems(_ *snapshot.World, object client.Object, report reporter) {
+func replicatedItems(_ *snapshot.Snapshot, object client.Object, report reporter) {
 	subject := replication.Of(object)
 	for i, entry := range entriesOf(object) {
 		for j, source := range entry.NamespacedItems {

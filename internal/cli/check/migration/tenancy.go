@@ -29,7 +29,7 @@ func handWritten(config *v1beta2.CapsuleConfigurationSpec) (paths []*field.Path)
 	return paths
 }
 
-func handWrittenWebhooks(w *snapshot.World, config *v1beta2.CapsuleConfiguration, report reporter) {
+func handWrittenWebhooks(w *snapshot.Snapshot, config *v1beta2.CapsuleConfiguration, report reporter) {
 	if config.Name == w.Configuration().Name {
 		for _, path := range handWritten(&config.Spec) {
 			report(path, "has no effect, so a hook that was narrowed or left out here applies in full")
@@ -37,7 +37,7 @@ func handWrittenWebhooks(w *snapshot.World, config *v1beta2.CapsuleConfiguration
 	}
 }
 
-func invalidValues(_ *snapshot.World, object client.Object, report reporter) {
+func invalidValues(_ *snapshot.Snapshot, object client.Object, report reporter) {
 	if kind, own := declaration.Kinds[snapshot.KeyOf(object).GroupKind]; own {
 		for _, problem := range kind.Check(object).Problems {
 			report(field.NewPath(problem.Field), "could not be written anew: "+problem.ErrorBody())
@@ -45,7 +45,7 @@ func invalidValues(_ *snapshot.World, object client.Object, report reporter) {
 	}
 }
 
-func ownerMetadata(_ *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
+func ownerMetadata(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 	for i, owner := range tenant.Spec.Owners {
 		if len(owner.Labels)+len(owner.Annotations) > 0 {
 			report(spec.Child("owners").Index(i), "its labels and annotations are put on its RoleBindings")
@@ -53,7 +53,7 @@ func ownerMetadata(_ *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
 	}
 }
 
-func idlePromotion(w *snapshot.World, account *corev1.ServiceAccount, report reporter) {
+func idlePromotion(w *snapshot.Snapshot, account *corev1.ServiceAccount, report reporter) {
 	tenant := w.TenantOf(account.Namespace)
 	if account.Labels[v1beta2.OwnerPromotionLabel] == "true" && (tenant == nil || !w.AllowsPromotion(tenant)) {
 		report(labelsPath.Key(v1beta2.OwnerPromotionLabel), "gives no right, since the account is not in a Tenant that allows promotion")
@@ -63,7 +63,7 @@ func idlePromotion(w *snapshot.World, account *corev1.ServiceAccount, report rep
 	}
 }
 
-func promotionWithoutRoles(_ *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
+func promotionWithoutRoles(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 	for i, rule := range tenant.Spec.Rules {
 		for j, promotion := range ptr.Deref(rule.Permissions, v1beta2.RulePermissions{}).Promotions {
 			if len(promotion.ClusterRoles) == 0 {
@@ -73,13 +73,13 @@ func promotionWithoutRoles(_ *snapshot.World, tenant *v1beta2.Tenant, report rep
 	}
 }
 
-func strayNamespace(w *snapshot.World, namespace *corev1.Namespace, report reporter) {
+func strayNamespace(w *snapshot.Snapshot, namespace *corev1.Namespace, report reporter) {
 	if name, labelled := namespace.Labels[v1beta2.TenantLabel]; labelled && w.TenantOf(namespace.Name) == nil {
 		report(labelsPath.Key(v1beta2.TenantLabel), fmt.Sprintf("names %q, but the namespace does not refer to a Tenant that exists", name))
 	}
 }
 
-func namespaceMetadata(_ *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
+func namespaceMetadata(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 	options, path := ptr.Deref(tenant.Spec.NamespaceOptions, v1beta2.NamespaceOptions{}), spec.Child("namespaceOptions")
 	added := ptr.Deref(options.AdditionalMetadata, v1beta2.Metadata{})
 	for _, entries := range []map[string]string{added.Labels, added.Annotations} {
@@ -96,7 +96,7 @@ func namespaceMetadata(_ *snapshot.World, tenant *v1beta2.Tenant, report reporte
 	}
 }
 
-func staleNodeSelector(w *snapshot.World, namespace *corev1.Namespace, report reporter) {
+func staleNodeSelector(w *snapshot.Snapshot, namespace *corev1.Namespace, report reporter) {
 	tenant := w.TenantOf(namespace.Name)
 	if tenant == nil || len(tenant.Spec.NodeSelector) == 0 {
 		return
@@ -110,13 +110,13 @@ func staleNodeSelector(w *snapshot.World, namespace *corev1.Namespace, report re
 
 const frozenFurther = "its users can no longer scale, resize, evict or debug either"
 
-func cordonedTenant(_ *snapshot.World, tenant *v1beta2.Tenant, report reporter) {
+func cordonedTenant(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 	if tenant.Spec.Cordoned {
 		report(spec.Child("cordoned"), frozenFurther)
 	}
 }
 
-func cordonedNamespace(w *snapshot.World, namespace *corev1.Namespace, report reporter) {
+func cordonedNamespace(w *snapshot.Snapshot, namespace *corev1.Namespace, report reporter) {
 	if tenant := w.TenantOf(namespace.Name); tenant != nil && !tenant.Spec.Cordoned && namespace.Labels[v1beta2.CordonedLabel] == "true" {
 		report(labelsPath.Key(v1beta2.CordonedLabel), frozenFurther)
 	}

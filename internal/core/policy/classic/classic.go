@@ -1,5 +1,5 @@
 // Package classic compiles the policies that a Tenant has as fields of its spec. They bind every
-// caller, and no rule can allow what they refuse.
+// caller, and no rule can allow what they deny.
 package classic
 
 import (
@@ -37,8 +37,8 @@ func Compile(c *policy.Compiler, tenant *v1beta2.Tenant, classes map[schema.Grou
 	}
 	priority, runtime := classes[policy.PriorityClasses], classes[policy.RuntimeClasses]
 	return checks, policy.Reach{
-		JudgesPods:  from.ContainerRegistries != nil || len(from.ImagePullPolicies) > 0 || priority != nil || runtime != nil,
-		MutatesPods: priority.Default() != "" || runtime.Default() != "" || len(podMetadata(from)) > 0,
+		ValidatesPods: from.ContainerRegistries != nil || len(from.ImagePullPolicies) > 0 || priority != nil || runtime != nil,
+		MutatesPods:   priority.Default() != "" || runtime.Default() != "" || len(podMetadata(from)) > 0,
 	}
 }
 
@@ -51,9 +51,9 @@ func onCreate(checks ...policy.Check) policy.Checks {
 				all.Mutate(r)
 			}
 		},
-		Judge: func(r *policy.Request, outcome *policy.Outcome) {
+		Validate: func(r *policy.Request, outcome *policy.Outcome) {
 			if r.Old == nil {
-				*outcome = all.Judge(r)
+				*outcome = all.Validate(r)
 			}
 		},
 	}}

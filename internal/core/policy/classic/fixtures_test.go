@@ -98,7 +98,7 @@ func admit(t *testing.T, kindName string, cases map[string]admission) {
 				t.Errorf("mutation (-want +got):\n%s", difference)
 			}
 
-			outcome := checks.Judge(request)
+			outcome := checks.Validate(request)
 			var refused []string
 			text := strings.Join(outcome.Warnings, "\n")
 			for _, violation := range append(outcome.Violations, checks.Foresee(request)...) {

@@ -25,12 +25,12 @@ func hostnames(s source) policy.Checks {
 	allowed := s.AllowList(path, s.IngressOptions.AllowedHostnames)
 	accepted := fmt.Sprintf("%s allows %s", path, allowed)
 
-	return policy.Checks{policy.Judging(func(_ *policy.Request, ingress *networkingv1.Ingress, outcome *policy.Outcome) {
+	return policy.Checks{policy.Validating(func(_ *policy.Request, ingress *networkingv1.Ingress, outcome *policy.Outcome) {
 		for _, host := range hostsOf(ingress) {
 			if host.Text == "" {
-				outcome.Refuse("IngressHostnameEmpty", host, "is required; "+accepted)
+				outcome.Deny("IngressHostnameEmpty", host, "is required; "+accepted)
 			} else if !allowed.Allows(host.Text) {
-				outcome.Refuse("IngressHostnameNotValid", host, fmt.Sprintf("%q is not allowed; %s", host.Text, accepted))
+				outcome.Deny("IngressHostnameNotValid", host, fmt.Sprintf("%q is not allowed; %s", host.Text, accepted))
 			}
 		}
 		// Existing manifests rely on these two being admitted.

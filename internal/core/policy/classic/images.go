@@ -18,14 +18,14 @@ func registries(s source) policy.Checks {
 		return nil
 	}
 	allowed := s.AllowList(specPath.Child("containerRegistries"), s.ContainerRegistries)
-	return policy.Checks{policy.Judging(func(_ *policy.Request, pod *corev1.Pod, outcome *policy.Outcome) {
+	return policy.Checks{policy.Validating(func(_ *policy.Request, pod *corev1.Pod, outcome *policy.Outcome) {
 		for _, image := range policy.ImagesOf(pod) {
 			switch match := registryPattern.FindStringSubmatch(image.Reference.Text); {
 			case match == nil:
-				outcome.Refuse("MissingFQCI", image.Reference,
+				outcome.Deny("MissingFQCI", image.Reference,
 					fmt.Sprintf("%q names no registry; write <registry>/<image>, where spec.containerRegistries allows %s", image.Reference.Text, allowed))
 			case !allowed.Allows(match[1]):
-				outcome.Refuse("ForbiddenContainerRegistry", image.Reference,
+				outcome.Deny("ForbiddenContainerRegistry", image.Reference,
 					fmt.Sprintf("%q is from the registry %q; spec.containerRegistries allows %s", image.Reference.Text, match[1], allowed))
 			}
 		}

@@ -37,9 +37,9 @@ func ingressClasses(s source) policy.Checks {
 				ingress.Spec.IngressClassName = ptr.To(class.Default())
 			}
 		}),
-		policy.Judging(func(_ *policy.Request, ingress *networkingv1.Ingress, outcome *policy.Outcome) {
+		policy.Validating(func(_ *policy.Request, ingress *networkingv1.Ingress, outcome *policy.Outcome) {
 			if len(ingressClassesOf(ingress)) == 0 {
-				outcome.Refuse("MissingIngressClass", policy.Value{Field: "spec.ingressClassName"}, "is required; "+class.Accepted())
+				outcome.Deny("MissingIngressClass", policy.Value{Field: "spec.ingressClassName"}, "is required; "+class.Accepted())
 			}
 		}),
 		policy.Each("ForbiddenIngressClass", ingressClassesOf, class.Fault),
@@ -58,12 +58,12 @@ func gatewayClasses(s source) policy.Checks {
 				gateway.Spec.GatewayClassName = class.Default()
 			}
 		}),
-		policy.Judging(func(r *policy.Request, gateway *policy.Routing, outcome *policy.Outcome) {
+		policy.Validating(func(r *policy.Request, gateway *policy.Routing, outcome *policy.Outcome) {
 			if !isGateway(r) {
 				return
 			}
 			if detail := class.Fault(r, gateway.Spec.GatewayClassName); detail != "" {
-				outcome.Refuse("ForbiddenGatewayClass", policy.Value{Field: "spec.gatewayClassName", Text: gateway.Spec.GatewayClassName}, detail)
+				outcome.Deny("ForbiddenGatewayClass", policy.Value{Field: "spec.gatewayClassName", Text: gateway.Spec.GatewayClassName}, detail)
 			}
 		}),
 	}

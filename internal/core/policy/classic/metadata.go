@@ -40,11 +40,11 @@ func serviceMetadata(s source) policy.Checks {
 	forbid := func(reason, field, option string, list *v1beta2.DenyList, own map[string]string, entries func(*corev1.Service) map[string]string) policy.Check {
 		path := specPath.Child("serviceOptions", option)
 		forbidden := s.DenyList(path, list)
-		return policy.Judging(func(_ *policy.Request, service *corev1.Service, outcome *policy.Outcome) {
+		return policy.Validating(func(_ *policy.Request, service *corev1.Service, outcome *policy.Outcome) {
 			for _, key := range slices.Sorted(maps.Keys(entries(service))) {
 				value := entries(service)[key]
 				if ours, isOwn := own[key]; forbidden.Forbids(key) && (!isOwn || ours != value) {
-					outcome.Refuse(reason, policy.Value{Field: "metadata." + field + "[" + key + "]", Text: key + "=" + value},
+					outcome.Deny(reason, policy.Value{Field: "metadata." + field + "[" + key + "]", Text: key + "=" + value},
 						fmt.Sprintf("may not be set to %q; %s allows any key but %s", value, path, forbidden))
 				}
 			}

@@ -27,9 +27,9 @@ func priorityClasses(s source) policy.Checks {
 				pod.Spec.PriorityClassName, pod.Spec.Priority, pod.Spec.PreemptionPolicy = wanted.Name, ptr.To(wanted.Value), wanted.PreemptionPolicy
 			}
 		}),
-		policy.Judging(func(r *policy.Request, pod *corev1.Pod, outcome *policy.Outcome) {
+		policy.Validating(func(r *policy.Request, pod *corev1.Pod, outcome *policy.Outcome) {
 			if takesDefaultPriority(r, pod) && r.Cluster.PriorityClass(class.Default()) == nil {
-				outcome.Refuse(reason, policy.Value{Field: "spec.priorityClassName", Text: pod.Spec.PriorityClassName},
+				outcome.Deny(reason, policy.Value{Field: "spec.priorityClassName", Text: pod.Spec.PriorityClassName},
 					fmt.Sprintf("the Tenant's default class %q does not exist; name another that is allowed, or ask an administrator", class.Default()))
 			}
 		}),

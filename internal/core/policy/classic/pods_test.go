@@ -95,9 +95,9 @@ func TestReach(t *testing.T) {
 	for spec, want := range map[string]policy.Reach{
 		"storageClasses: {default: a}": {},
 		"podOptions: {}":               {},
-		quay:                           {JudgesPods: true},
-		"priorityClasses: {}":          {JudgesPods: true},
-		"runtimeClasses: {default: a}": {JudgesPods: true, MutatesPods: true},
+		quay:                           {ValidatesPods: true},
+		"priorityClasses: {}":          {ValidatesPods: true},
+		"runtimeClasses: {default: a}": {ValidatesPods: true, MutatesPods: true},
 		"podOptions: {additionalMetadata: {labels: {a: b}}}": {MutatesPods: true},
 	} {
 		if _, got, _ := compile(t, spec); got != want {

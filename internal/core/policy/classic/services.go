@@ -25,9 +25,9 @@ func serviceTypes(s source) policy.Checks {
 		}
 	}
 	slices.Sort(allowed)
-	return policy.Checks{policy.Judging(func(_ *policy.Request, service *corev1.Service, outcome *policy.Outcome) {
+	return policy.Checks{policy.Validating(func(_ *policy.Request, service *corev1.Service, outcome *policy.Outcome) {
 		if kind := string(service.Spec.Type); kind != "" && !slices.Contains(allowed, kind) {
-			outcome.Refuse("Forbidden"+kind, policy.Value{Field: "spec.type", Text: kind},
+			outcome.Deny("Forbidden"+kind, policy.Value{Field: "spec.type", Text: kind},
 				fmt.Sprintf("%q is not allowed; spec.serviceOptions.allowedServices allows %s", kind, policy.Enumerate(allowed)))
 		}
 	})}

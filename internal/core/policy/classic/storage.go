@@ -27,14 +27,14 @@ func storageClasses(s source) policy.Checks {
 				claim.Spec.StorageClassName = ptr.To(class.Default())
 			}
 		}),
-		policy.Judging(func(r *policy.Request, claim *claim, outcome *policy.Outcome) {
+		policy.Validating(func(r *policy.Request, claim *claim, outcome *policy.Outcome) {
 			for _, value := range storageClassesOf(claim) {
 				if detail := class.Fault(r, value.Text); detail != "" && (value.Text != "" || class.Default() != "") {
-					outcome.Refuse("ForbiddenStorageClass", value, detail)
+					outcome.Deny("ForbiddenStorageClass", value, detail)
 				}
 			}
 			if claim.Spec.StorageClassName == nil {
-				outcome.Refuse("MissingStorageClass", policy.Value{Field: "spec.storageClassName"}, "is required; "+class.Accepted())
+				outcome.Deny("MissingStorageClass", policy.Value{Field: "spec.storageClassName"}, "is required; "+class.Accepted())
 			}
 		}),
 	)
@@ -71,20 +71,20 @@ func volumeOwnership(s source) policy.Checks {
 			selector.MatchExpressions = append(slices.DeleteFunc(selector.MatchExpressions, aboutTenant), *own.DeepCopy())
 			claim.Spec.Selector = &selector
 		}),
-		policy.Judging(func(_ *policy.Request, claim *claim, outcome *policy.Outcome) {
+		policy.Validating(func(_ *policy.Request, claim *claim, outcome *policy.Outcome) {
 			if selector := claim.Spec.Selector; selector != nil && !slices.ContainsFunc(selector.MatchExpressions, isOwn) {
-				outcome.Refuse(reason, policy.Value{Field: "spec.selector"}, fmt.Sprintf("must have the expression %s In [%s]", own.Key, s.tenant))
+				outcome.Deny(reason, policy.Value{Field: "spec.selector"}, fmt.Sprintf("must have the expression %s In [%s]", own.Key, s.tenant))
 			}
 		}),
 	)
-	return append(checks, policy.Judging(func(r *policy.Request, claim *claim, outcome *policy.Outcome) {
+	return append(checks, policy.Validating(func(r *policy.Request, claim *claim, outcome *policy.Outcome) {
 		name := claim.Spec.VolumeName
 		if stored, updated := r.Old.(*corev1.PersistentVolumeClaim); name == "" || (updated && stored.Spec.VolumeName == name) {
 			return
 		}
 		if volume := r.Cluster.Volume(name); volume == nil || !mayBind(volume, claim, s.tenant) {
 			// Absent and foreign are worded alike.
-			outcome.Refuse(reason, policy.Value{Field: "spec.volumeName", Text: name},
+			outcome.Deny(reason, policy.Value{Field: "spec.volumeName", Text: name},
 				fmt.Sprintf("%q is not a volume of this Tenant; an administrator hands one over with the label %s=%s", name, own.Key, s.tenant))
 		}
 	}))

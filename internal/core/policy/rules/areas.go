@@ -17,7 +17,7 @@ type area struct {
 	get   func(metav1.Object) map[string]string
 	set   func(metav1.Object, map[string]string)
 	in    func(v1beta2.Metadata) map[string]string
-	// exempt keys are written by the system, so rules neither judge nor require them.
+	// exempt keys are written by the system, so rules neither validate nor require them.
 	exempt func(key string) bool
 }
 

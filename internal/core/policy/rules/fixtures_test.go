@@ -74,7 +74,7 @@ func runRows(t *testing.T, kind string, rows map[string]row) {
 	t.Helper()
 	for name, r := range rows {
 		t.Run(name, func(t *testing.T) {
-			r.expect(t, effective(t, r.rules, v1beta2.RulesConfiguration{}).Checks.Judge(create(t, kind, r.object)))
+			r.expect(t, effective(t, r.rules, v1beta2.RulesConfiguration{}).Checks.Validate(create(t, kind, r.object)))
 		})
 	}
 }

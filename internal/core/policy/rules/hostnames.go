@@ -13,7 +13,7 @@ import (
 )
 
 var hostnames = &dimension{
-	noun: "hostname", reason: "ForbiddenIngressHostname", entries: hostnameEntries, judge: judgeHostnames,
+	noun: "hostname", reason: "ForbiddenIngressHostname", entries: hostnameEntries, validate: validateHostnames,
 	covers: func(enforce *v1beta2.Enforcement, kind string) bool {
 		return slices.Contains(enforce.Ingress.Types, kind)
 	},
@@ -32,7 +32,7 @@ func hostnameEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enfo
 	return matcherListEntries(c, path.Child("hostnames"), ingress.Hostnames, enforce.Action)
 }
 
-func judgeHostnames(request *policy.Request, p panel) {
+func validateHostnames(request *policy.Request, p panel) {
 	var values []policy.Value
 	switch object := request.New.(type) {
 	case *networkingv1.Ingress:

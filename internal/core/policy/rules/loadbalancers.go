@@ -11,7 +11,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-var loadBalancers = &dimension{noun: "load-balancer address", reason: "ForbiddenLoadBalancerCIDR", entries: networkEntries, judge: onServices(judgeAddresses)}
+var loadBalancers = &dimension{noun: "load-balancer address", reason: "ForbiddenLoadBalancerCIDR", entries: networkEntries, validate: onServices(validateAddresses)}
 
 const notANetwork = "is neither an IP address nor a network such as 10.0.0.0/8"
 
@@ -36,7 +36,7 @@ func networkEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enfor
 	return entries
 }
 
-func judgeAddresses(spec *corev1.ServiceSpec, p panel) {
+func validateAddresses(spec *corev1.ServiceSpec, p panel) {
 	if spec.Type != corev1.ServiceTypeLoadBalancer {
 		return
 	}

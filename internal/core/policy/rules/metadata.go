@@ -15,13 +15,13 @@ type ruledKey struct {
 }
 
 type metadataRules struct {
-	rules      []*rule
-	judgeEmpty bool
+	rules         []*rule
+	validateEmpty bool
 }
 
-func metadataCheck(rules []*rule, judgeEmpty bool) (check policy.Check, needed bool) {
-	all := metadataRules{slices.DeleteFunc(slices.Clone(rules), func(r *rule) bool { return len(r.metadata) == 0 }), judgeEmpty}
-	return policy.Check{Whole: true, Mutate: all.mutate, Judge: all.judge}, len(all.rules) > 0
+func metadataCheck(rules []*rule, validateEmpty bool) (check policy.Check, needed bool) {
+	all := metadataRules{slices.DeleteFunc(slices.Clone(rules), func(r *rule) bool { return len(r.metadata) == 0 }), validateEmpty}
+	return policy.Check{Whole: true, Mutate: all.mutate, Validate: all.validate}, len(all.rules) > 0
 }
 
 func (all metadataRules) keysFor(request *policy.Request) []ruledKey {
@@ -60,7 +60,7 @@ func (all metadataRules) mutate(request *policy.Request) {
 	}
 }
 
-func (all metadataRules) judge(request *policy.Request, outcome *policy.Outcome) {
+func (all metadataRules) validate(request *policy.Request, outcome *policy.Outcome) {
 	keys := all.keysFor(request)
 	if len(keys) == 0 || isGenerated(request) {
 		return
@@ -70,9 +70,9 @@ func (all metadataRules) judge(request *policy.Request, outcome *policy.Outcome)
 		maps.DeleteFunc(values, func(key, _ string) bool { return a.exempt(key) })
 		own := slices.DeleteFunc(slices.Clone(keys), func(k ruledKey) bool { return k.area != a })
 		for _, key := range slices.Sorted(maps.Keys(values)) {
-			all.judgeValue(a, own, key, values[key], outcome)
+			all.validateValue(a, own, key, values[key], outcome)
 		}
-		all.judgePresence(a, own, values, outcome)
+		all.validatePresence(a, own, values, outcome)
 	}
 }
 
@@ -90,17 +90,17 @@ func panelFor(a *area, keys []ruledKey, key string, outcome *policy.Outcome) (p 
 	return p, required
 }
 
-func (all metadataRules) judgeValue(a *area, keys []ruledKey, key, text string, outcome *policy.Outcome) {
+func (all metadataRules) validateValue(a *area, keys []ruledKey, key, text string, outcome *policy.Outcome) {
 	p, required := panelFor(a, keys, key, outcome)
 	switch value := (policy.Value{Field: a.path(key), Text: text}); {
-	case text != "" || all.judgeEmpty:
+	case text != "" || all.validateEmpty:
 		p.decideEvenEmpty(value)
 	case required || decide(p.clauses, text).refused:
 		p.warn(value, "is empty, and passes the rules only because empty values are not judged")
 	}
 }
 
-func (all metadataRules) judgePresence(a *area, keys []ruledKey, values map[string]string, outcome *policy.Outcome) {
+func (all metadataRules) validatePresence(a *area, keys []ruledKey, values map[string]string, outcome *policy.Outcome) {
 	var reported []string
 	for _, k := range keys {
 		if !k.required || a.exempt(k.source) || slices.Contains(reported, k.source) || all.satisfied(k, values) {
@@ -112,16 +112,16 @@ func (all metadataRules) judgePresence(a *area, keys []ruledKey, values map[stri
 		if k.pattern != nil {
 			detail = "a key that matches this pattern is required"
 		}
-		if all.judgeEmpty {
+		if all.validateEmpty {
 			detail += ", with a value"
 		}
-		p.refuse(policy.Value{Field: a.path(k.source)}, detail+p.accepted("allowed"))
+		p.deny(policy.Value{Field: a.path(k.source)}, detail+p.accepted("allowed"))
 	}
 }
 
 func (all metadataRules) satisfied(k ruledKey, values map[string]string) bool {
 	for key, value := range values {
-		if k.matches(key) && (value != "" || !all.judgeEmpty) {
+		if k.matches(key) && (value != "" || !all.validateEmpty) {
 			return true
 		}
 	}

@@ -40,8 +40,8 @@ func (k keyRule) matches(key string) bool {
 	return k.pattern.MatchString(key)
 }
 
-func (k keyRule) judges() bool { return k.required || len(k.entries) > 0 }
-func (k keyRule) writes() bool { return k.initial != nil || k.managed != nil }
+func (k keyRule) validates() bool { return k.required || len(k.entries) > 0 }
+func (k keyRule) writes() bool    { return k.initial != nil || k.managed != nil }
 
 func compileMetadataItem(c *policy.Compiler, path *field.Path, item v1beta2.MetadataRule, action v1beta2.RuleAction) metadataItem {
 	compiled := metadataItem{kindPatterns: compileKinds(c, path, item)}
@@ -106,15 +106,15 @@ func keyPattern(key string) (*regexp.Regexp, error) {
 // reach asks for more requests only where the fixed webhook entries do not bring them.
 func (item metadataItem) reach() policy.Reach {
 	kinds, complete := item.named()
-	judges, writes := slices.ContainsFunc(item.keys, keyRule.judges), slices.ContainsFunc(item.keys, keyRule.writes)
+	validates, writes := slices.ContainsFunc(item.keys, keyRule.validates), slices.ContainsFunc(item.keys, keyRule.writes)
 	pods := item.cover(podKind.WithVersion("v1"))
-	reach := policy.Reach{JudgesPods: judges && pods, MutatesPods: writes && pods, JudgesAll: judges && !complete, MutatesAll: writes && !complete}
+	reach := policy.Reach{ValidatesPods: validates && pods, MutatesPods: writes && pods, ValidatesAll: validates && !complete, MutatesAll: writes && !complete}
 	for _, kind := range kinds {
 		if kind == namespaceKind || kind == podKind {
 			continue
 		}
 		i := slices.IndexFunc(policy.GuardedKinds, func(guarded policy.GuardedKind) bool { return guarded.GroupKind == kind })
-		reach = reach.Or(policy.Reach{JudgesAll: judges && i < 0, MutatesAll: writes && (i < 0 || !policy.GuardedKinds[i].Defaulted)})
+		reach = reach.Or(policy.Reach{ValidatesAll: validates && i < 0, MutatesAll: writes && (i < 0 || !policy.GuardedKinds[i].Defaulted)})
 	}
 	return reach
 }

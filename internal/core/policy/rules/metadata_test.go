@@ -38,7 +38,7 @@ func TestWhichKindsAnItemCovers(t *testing.T) {
 		{`"*"`, `Event`, "Event.v1.events.k8s.io", false},
 	} {
 		rule := enforce("allow", `metadata: [{apiGroups: [`+c.groups+`], kinds: [`+c.kinds+`], labels: {team: {required: true}}}]`)
-		if outcome := effective(t, rule, v1beta2.RulesConfiguration{}).Checks.Judge(create(t, c.kind, `{}`)); len(outcome.Violations) > 0 != c.covered {
+		if outcome := effective(t, rule, v1beta2.RulesConfiguration{}).Checks.Validate(create(t, c.kind, `{}`)); len(outcome.Violations) > 0 != c.covered {
 			t.Errorf("%+v gave %v", c, outcome.Violations)
 		}
 	}
@@ -75,7 +75,7 @@ func TestMetadataIsJudged(t *testing.T) {
 
 func TestEmptyValuesCanBeJudged(t *testing.T) {
 	checks := effective(t, labelling("allow", `a: {required: true}, b: {values: [{exact: [x]}]}, c: {values: [{exact: [""]}]}`), v1beta2.RulesConfiguration{JudgeEmptyValues: true}).Checks
-	row{refused: says(`[b]: the label value ""`, "[a]: is required, with a value")}.expect(t, checks.Judge(create(t, "ConfigMap.v1", labelled(`a: "", b: "", c: ""`))))
+	row{refused: says(`[b]: the label value ""`, "[a]: is required, with a value")}.expect(t, checks.Validate(create(t, "ConfigMap.v1", labelled(`a: "", b: "", c: ""`))))
 }
 
 func TestWhoseGeneratedObjectsAreSkipped(t *testing.T) {
@@ -93,7 +93,7 @@ func TestWhoseGeneratedObjectsAreSkipped(t *testing.T) {
 	} {
 		request := create(t, "ConfigMap.v1", labelled(v1beta2.ManagedByLabel+": "+c.maker))
 		request.Old, request.Requester = create(t, "ConfigMap.v1", labelled(v1beta2.ManagedByLabel+": "+c.stored)).New, c.requester
-		row{refused: c.refused}.expect(t, checks.Judge(request))
+		row{refused: c.refused}.expect(t, checks.Validate(request))
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-var nodePorts = &dimension{noun: "node port", reason: "ForbiddenNodePort", entries: portEntries, judge: onServices(judgeNodePorts)}
+var nodePorts = &dimension{noun: "node port", reason: "ForbiddenNodePort", entries: portEntries, validate: onServices(validateNodePorts)}
 
 func portEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
 	var entries []entry
@@ -44,7 +44,7 @@ func checkPort(c *policy.Compiler, path *field.Path, port int) {
 	}
 }
 
-func judgeNodePorts(spec *corev1.ServiceSpec, p panel) {
+func validateNodePorts(spec *corev1.ServiceSpec, p panel) {
 	if spec.Type != corev1.ServiceTypeNodePort && spec.Type != corev1.ServiceTypeLoadBalancer {
 		return
 	}

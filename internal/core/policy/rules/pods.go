@@ -16,15 +16,15 @@ var schedulers = &dimension{
 	entries: func(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
 		return matcherListEntries(c, path.Child("workloads", "schedulers"), workloadsOf(enforce).Schedulers, enforce.Action)
 	},
-	judge: onPods(func(pod *corev1.Pod, p panel) {
+	validate: onPods(func(pod *corev1.Pod, p panel) {
 		p.decide(policy.Value{Field: "spec.schedulerName", Text: pod.Spec.SchedulerName})
 	}),
 }
 
-func onPods(judge func(*corev1.Pod, panel)) func(*policy.Request, panel) {
+func onPods(validate func(*corev1.Pod, panel)) func(*policy.Request, panel) {
 	return func(request *policy.Request, p panel) {
 		if pod, is := request.New.(*corev1.Pod); is && (request.Subresource == "" || request.Subresource == "ephemeralcontainers") {
-			judge(pod, p)
+			validate(pod, p)
 		}
 	}
 }

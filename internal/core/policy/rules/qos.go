@@ -17,7 +17,7 @@ var qosClasses = &dimension{
 		warnOfUnknown(c, path.Child("workloads", "qosClasses"), classes, corev1.PodQOSGuaranteed, corev1.PodQOSBurstable, corev1.PodQOSBestEffort)
 		return exactEntries(classes)
 	},
-	judge: onPods(func(pod *corev1.Pod, p panel) {
+	validate: onPods(func(pod *corev1.Pod, p panel) {
 		p.decide(policy.Value{Field: "status.qosClass", Text: string(qosClassOf(pod))})
 	}),
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-var registries = &dimension{noun: "image", reason: "ForbiddenContainerRegistry", entries: registryEntries, covers: coversTarget, judge: onPods(judgeImages)}
+var registries = &dimension{noun: "image", reason: "ForbiddenContainerRegistry", entries: registryEntries, covers: coversTarget, validate: onPods(validateImages)}
 
 func registryEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
 	var entries []entry
@@ -29,7 +29,7 @@ func registryEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enfo
 	return entries
 }
 
-func judgeImages(pod *corev1.Pod, all panel) {
+func validateImages(pod *corev1.Pod, all panel) {
 	for _, image := range policy.ImagesOf(pod) {
 		p, reference := all.on(image.Target), image.Reference
 		if reference.Text = strings.TrimSpace(reference.Text); reference.Text == "" {
@@ -41,7 +41,7 @@ func judgeImages(pod *corev1.Pod, all panel) {
 			continue
 		}
 		if wanted := result.deciding.pullPolicies; len(wanted) > 0 && !slices.Contains(wanted, image.PullPolicy.Text) {
-			p.outcome.Refuse("ForbiddenPullPolicy", image.PullPolicy, fmt.Sprintf(
+			p.outcome.Deny("ForbiddenPullPolicy", image.PullPolicy, fmt.Sprintf(
 				"the pull policy %q is not allowed for the image %q (allowed: %s)", image.PullPolicy.Text, reference.Text, policy.Enumerate(wanted)))
 		}
 	}

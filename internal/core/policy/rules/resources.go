@@ -84,7 +84,7 @@ func resourcesCheck(rules []*rule) (check policy.Check, needed bool) {
 			}
 		}
 	}
-	return policy.Check{Whole: true, Mutate: policy.Mutating(all.mutate).Mutate, Judge: policy.Judging(all.judge).Judge}, len(all.slots) > 0
+	return policy.Check{Whole: true, Mutate: policy.Mutating(all.mutate).Mutate, Validate: policy.Validating(all.validate).Validate}, len(all.slots) > 0
 }
 
 func (all resourceRules) at(l location, s slot, requester policy.Requester) []ruledPolicy {
@@ -169,7 +169,7 @@ func (p resourcePolicy) demand(l location) (text string, met bool) {
 	}
 }
 
-func (all resourceRules) judge(request *policy.Request, pod *corev1.Pod, outcome *policy.Outcome) {
+func (all resourceRules) validate(request *policy.Request, pod *corev1.Pod, outcome *policy.Outcome) {
 	if request.Subresource != "" && request.Subresource != "resize" {
 		return
 	}
@@ -197,8 +197,8 @@ func judgeSlot(p panel, value policy.Value) {
 	}
 	switch {
 	case result.refused && result.deciding != nil:
-		p.refuse(value, fmt.Sprintf("is %s, but must be %s", value.Text, result.deciding.text))
+		p.deny(value, fmt.Sprintf("is %s, but must be %s", value.Text, result.deciding.text))
 	case result.refused:
-		p.refuse(value, fmt.Sprintf("is %s, which is not allowed%s", value.Text, p.accepted("allowed")))
+		p.deny(value, fmt.Sprintf("is %s, which is not allowed%s", value.Text, p.accepted("allowed")))
 	}
 }

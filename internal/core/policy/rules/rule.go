@@ -59,8 +59,8 @@ func compileRule(c *policy.Compiler, path *field.Path, body v1beta2.RuleBody) *r
 
 func (r *rule) reach() policy.Reach {
 	reach := policy.Reach{
-		MutatesPods: len(r.resources) > 0,
-		JudgesPods:  len(r.resources) > 0 || slices.ContainsFunc(podDimensions, func(d *dimension) bool { return len(r.entries[d]) > 0 }),
+		MutatesPods:   len(r.resources) > 0,
+		ValidatesPods: len(r.resources) > 0 || slices.ContainsFunc(podDimensions, func(d *dimension) bool { return len(r.entries[d]) > 0 }),
 	}
 	for _, item := range r.metadata {
 		reach = reach.Or(item.reach())
@@ -123,9 +123,9 @@ func assemble(rules []*rule, settings v1beta2.RulesConfiguration) Effective {
 
 // Unavailable stands in where there are no rules to go by. It refuses every write that is not Releasing.
 func Unavailable(cause error) Effective {
-	return Effective{Checks: policy.Checks{{Whole: true, Judge: func(request *policy.Request, outcome *policy.Outcome) {
+	return Effective{Checks: policy.Checks{{Whole: true, Validate: func(request *policy.Request, outcome *policy.Outcome) {
 		if !request.Releasing && !policy.IsEvent(request.Kind.GroupKind()) {
-			outcome.Refuse("", policy.Value{}, cause.Error())
+			outcome.Deny("", policy.Value{}, cause.Error())
 		}
 	}}}}
 }

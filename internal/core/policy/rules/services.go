@@ -16,7 +16,7 @@ var serviceTypes = &dimension{
 	entries: func(_ *policy.Compiler, _ *field.Path, enforce *v1beta2.Enforcement) []entry {
 		return exactEntries(servicesOf(enforce).Types)
 	},
-	judge: onServices(func(spec *corev1.ServiceSpec, p panel) {
+	validate: onServices(func(spec *corev1.ServiceSpec, p panel) {
 		p.decide(policy.Value{Field: "spec.type", Text: string(cmp.Or(spec.Type, corev1.ServiceTypeClusterIP))})
 	}),
 }
@@ -27,17 +27,17 @@ var externalNames = &dimension{
 		listed := ptr.Deref(servicesOf(enforce).ExternalNames, v1beta2.ExternalNameRules{}).Hostnames
 		return matcherListEntries(c, path.Child("services", "externalNames", "hostnames"), listed, enforce.Action)
 	},
-	judge: onServices(func(spec *corev1.ServiceSpec, p panel) {
+	validate: onServices(func(spec *corev1.ServiceSpec, p panel) {
 		if spec.Type == corev1.ServiceTypeExternalName {
 			p.decide(policy.Value{Field: "spec.externalName", Text: spec.ExternalName})
 		}
 	}),
 }
 
-func onServices(judge func(*corev1.ServiceSpec, panel)) func(*policy.Request, panel) {
+func onServices(validate func(*corev1.ServiceSpec, panel)) func(*policy.Request, panel) {
 	return func(request *policy.Request, p panel) {
 		if service, is := request.New.(*corev1.Service); is && request.Subresource == "" {
-			judge(&service.Spec, p)
+			validate(&service.Spec, p)
 		}
 	}
 }

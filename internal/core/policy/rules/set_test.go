@@ -24,17 +24,17 @@ func TestSelection(t *testing.T) {
 }
 
 func TestReach(t *testing.T) {
-	const judging, writing = `labels: {a: {required: true}}`, `labels: {a: {default: b}}`
+	const validating, writing = `labels: {a: {required: true}}`, `labels: {a: {default: b}}`
 	for block, want := range map[string]policy.Reach{
-		`services: {types: [NodePort]}`:                                                        {},
-		`workloads: {qosClasses: [Guaranteed]}`:                                                {JudgesPods: true},
-		`workloads: {resources: {` + oneCPU + `}}`:                                             {JudgesPods: true, MutatesPods: true},
-		`metadata: [{kinds: [Pod], ` + judging + `}]`:                                          {JudgesPods: true},
-		`metadata: [{kinds: [Pod], ` + writing + `}]`:                                          {MutatesPods: true},
-		`metadata: [{kinds: [Secret], ` + judging + `}]`:                                       {JudgesAll: true},
-		`metadata: [{kinds: ["Se*"], ` + writing + `}]`:                                        {MutatesAll: true},
-		`metadata: [{apiGroups: ["*"], kinds: [Pod], ` + judging + `}]`:                        {JudgesPods: true, JudgesAll: true},
-		`metadata: [{kinds: [Namespace, Service], labels: {a: {required: true, default: b}}}]`: {},
+		`services: {types: [NodePort]}`:                                                                                          {},
+		`workloads: {qosClasses: [Guaranteed]}`:                                                                                  {ValidatesPods: true},
+		`workloads: {resources: {` + oneCPU + `}}`:                                                                               {ValidatesPods: true, MutatesPods: true},
+		`metadata: [{kinds: [Pod], ` + validating + `}]`:                                                                         {ValidatesPods: true},
+		`metadata: [{kinds: [Pod], ` + writing + `}]`:                                                                            {MutatesPods: true},
+		`metadata: [{kinds: [Secret], ` + validating + `}]`:                                                                      {ValidatesAll: true},
+		`metadata: [{kinds: ["Se*"], ` + writing + `}]`:                                                                          {MutatesAll: true},
+		`metadata: [{apiGroups: ["*"], kinds: [Pod], ` + validating + `}]`:                                                       {ValidatesPods: true, ValidatesAll: true},
+		`metadata: [{kinds: [Namespace, Service], labels: {a: {required: true, default: b}}}]`:                                   {},
 		`metadata: [{apiGroups: [gateway.networking.k8s.io/v1], kinds: [HTTPRoute], labels: {a: {required: true, default: b}}}]`: {MutatesAll: true},
 	} {
 		if set, _ := compile(t, enforce("allow", block)); set.Reach() != want {
@@ -104,9 +104,9 @@ func TestRulesThatCannotBeRendered(t *testing.T) {
 func TestUnavailableRulesRefuseAllButARelease(t *testing.T) {
 	checks, request := rules.Unavailable(errors.New("the cause")).Checks, create(t, "ConfigMap.v1", `{}`)
 	request.Old = request.New
-	row{refused: says("the cause")}.expect(t, checks.Judge(request))
+	row{refused: says("the cause")}.expect(t, checks.Validate(request))
 	request.Releasing = true
-	row{}.expect(t, checks.Judge(request))
+	row{}.expect(t, checks.Validate(request))
 }
 
 func TestManagedValuesMustSettle(t *testing.T) {

@@ -26,8 +26,8 @@ type dimension struct {
 	entries func(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry
 	// covers reports whether the block is about a target or a kind. Without it, it is about all.
 	covers func(enforce *v1beta2.Enforcement, part string) bool
-	// judge extracts a request's values, and puts each before the panel.
-	judge func(*policy.Request, panel)
+	// validate extracts a request's values, and puts each before the panel.
+	validate func(*policy.Request, panel)
 }
 
 // entry is one item of a rule's list.
@@ -82,7 +82,7 @@ func (p panel) on(part string) panel {
 	return p
 }
 
-// decide judges a value, unless it is empty.
+// decide validates a value, unless it is empty.
 func (p panel) decide(value policy.Value) ruling {
 	if value.Text == "" {
 		return ruling{}
@@ -97,9 +97,9 @@ func (p panel) decideEvenEmpty(value policy.Value) ruling {
 	}
 	switch {
 	case result.refused && result.deciding != nil:
-		p.refuse(value, fmt.Sprintf("the %s %q is denied by the entry %s%s", p.noun, value.Text, result.deciding.text, p.accepted("otherwise allowed")))
+		p.deny(value, fmt.Sprintf("the %s %q is denied by the entry %s%s", p.noun, value.Text, result.deciding.text, p.accepted("otherwise allowed")))
 	case result.refused:
-		p.refuse(value, fmt.Sprintf("the %s %q is not allowed%s", p.noun, value.Text, p.accepted("allowed")))
+		p.deny(value, fmt.Sprintf("the %s %q is not allowed%s", p.noun, value.Text, p.accepted("allowed")))
 	}
 	return result
 }
@@ -110,7 +110,7 @@ func (p panel) unjudgeable(value policy.Value, detail string) {
 		p.audit(value, detail)
 	}
 	if slices.ContainsFunc(p.clauses, func(c clause) bool { return c.action != audit }) {
-		p.refuse(value, detail+p.accepted("allowed"))
+		p.deny(value, detail+p.accepted("allowed"))
 	}
 }
 
@@ -134,7 +134,7 @@ func (p panel) accepted(heading string) string {
 	return fmt.Sprintf(" (%s: %s)", heading, policy.Enumerate(texts))
 }
 
-func (p panel) refuse(value policy.Value, detail string) { p.outcome.Refuse(p.reason, value, detail) }
+func (p panel) deny(value policy.Value, detail string) { p.outcome.Deny(p.reason, value, detail) }
 
 func (p panel) audit(value policy.Value, detail string) {
 	p.outcome.Audits = append(p.outcome.Audits, policy.Violation{Reason: AuditReason, Field: value.Field, Value: value.Text, Detail: detail})
@@ -152,10 +152,10 @@ func (d *dimension) check(rules []*rule) (check policy.Check, needed bool) {
 			clauses = append(clauses, clause{r, entries})
 		}
 	}
-	return policy.Check{Whole: true, Judge: func(request *policy.Request, outcome *policy.Outcome) {
+	return policy.Check{Whole: true, Validate: func(request *policy.Request, outcome *policy.Outcome) {
 		binding := slices.DeleteFunc(slices.Clone(clauses), func(c clause) bool { return !c.binds(request.Requester) })
 		if len(binding) > 0 {
-			d.judge(request, panel{d, binding, outcome})
+			d.validate(request, panel{d, binding, outcome})
 		}
 	}}, len(clauses) > 0
 }

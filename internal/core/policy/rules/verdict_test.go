@@ -42,7 +42,7 @@ func TestMatchers(t *testing.T) {
 		`{exact: [other], exp: ^b}`: true, isOther + `, ` + isBatch: true,
 		`{exact: [other], exp: ^b, negate: true}`: false, `{exact: [batch], exp: ^x, negate: true}`: false, `{exact: [other], exp: ^x, negate: true}`: true,
 	} {
-		outcome := effective(t, scheduling("deny", matchers), v1beta2.RulesConfiguration{}).Checks.Judge(create(t, "Pod.v1", batchPod))
+		outcome := effective(t, scheduling("deny", matchers), v1beta2.RulesConfiguration{}).Checks.Validate(create(t, "Pod.v1", batchPod))
 		if len(outcome.Violations) > 0 != hits {
 			t.Errorf("%s gave %v, want a hit: %t", matchers, outcome.Violations, hits)
 		}
@@ -69,12 +69,12 @@ func TestAudience(t *testing.T) {
 		checks := effective(t, `{audience: [`+audience+`], enforce: {action: allow, workloads: {schedulers: [`+isOther+`]}}}`, v1beta2.RulesConfiguration{}).Checks
 		request := create(t, "Pod.v1", batchPod)
 		request.Requester = bound
-		row{refused: says("batch")}.expect(t, checks.Judge(request))
+		row{refused: says("batch")}.expect(t, checks.Validate(request))
 		request.Requester = policy.Requester{
 			Name: "devs", Groups: []string{"alice"},
 			ConfiguredUser: !bound.ConfiguredUser, Administrator: !bound.Administrator, Owner: !bound.Owner, Controller: !bound.Controller,
 		}
-		row{}.expect(t, checks.Judge(request))
+		row{}.expect(t, checks.Validate(request))
 	}
 }
 
@@ -82,11 +82,11 @@ func TestAnUpdateAnswersForTheWholeObjectUnlessItReleases(t *testing.T) {
 	checks := effective(t, scheduling("deny", isBatch), v1beta2.RulesConfiguration{}).Checks
 	request := create(t, "Pod.v1", batchPod)
 	request.Old = request.New
-	row{refused: says("batch")}.expect(t, checks.Judge(request))
+	row{refused: says("batch")}.expect(t, checks.Validate(request))
 	request.Releasing = true
-	row{}.expect(t, checks.Judge(request))
+	row{}.expect(t, checks.Validate(request))
 	request.Old = create(t, "Pod.v1", `{spec: {schedulerName: other}}`).New
-	row{refused: says("batch")}.expect(t, checks.Judge(request))
+	row{refused: says("batch")}.expect(t, checks.Validate(request))
 }
 
 func TestEveryViolationIsReportedInOrder(t *testing.T) {
@@ -101,6 +101,6 @@ func TestEveryViolationIsReportedInOrder(t *testing.T) {
 	} {
 		request := create(t, "Pod.v1", `{spec: {schedulerName: batch, containers: [{image: a, resources: {limits: {cpu: 1}}}, {image: b}]}}`)
 		request.Subresource = subresource
-		row{refused: want}.expect(t, checks.Judge(request))
+		row{refused: want}.expect(t, checks.Validate(request))
 	}
 }

@@ -37,9 +37,9 @@ type Budget struct {
 	Owner  metav1.OwnerReference
 	Ledger string
 
-	Scope  Scope
-	Meter  Meter
-	Limits corev1.ResourceList
+	Scope     Scope
+	Evaluator Evaluator
+	Limits    corev1.ResourceList
 }
 
 // IsCustom reports whether a CustomQuota or a GlobalCustomQuota declares the budget.

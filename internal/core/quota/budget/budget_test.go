@@ -74,7 +74,7 @@ func TestWhichBudgetsBindANamespace(t *testing.T) {
 }
 
 func TestACustomMeter(t *testing.T) {
-	meter := budget.CompileCustom(parse[v1beta2.CustomQuota](t, `spec: {limit: 9, sources: [{kind: A, path: .a}, {kind: A, op: sub, path: .b}]}`)).Budgets[0].Meter
+	meter := budget.CompileCustom(parse[v1beta2.CustomQuota](t, `spec: {limit: 9, sources: [{kind: A, path: .a}, {kind: A, op: sub, path: .b}]}`)).Budgets[0].Evaluator
 	object := func(fields string) metav1.Object {
 		return parse[unstructured.Unstructured](t, "apiVersion: v1, kind: A, "+fields)
 	}
@@ -108,7 +108,7 @@ func TestEditsOfAGlobalQuota(t *testing.T) {
 		`quota: {hard: {pods: 4, cpu: 1, secrets: 1}}, namespaceSelectors: [{}]`: {"hard[pods]"},
 	} {
 		var got []string
-		for _, problem := range budget.JudgeGlobalEdit(field.NewPath("hard"), old, parse[v1beta2.GlobalResourceQuotaSpec](t, edit), used) {
+		for _, problem := range budget.ValidateGlobalEdit(field.NewPath("hard"), old, parse[v1beta2.GlobalResourceQuotaSpec](t, edit), used) {
 			got = append(got, problem.Field)
 		}
 		if !slices.Equal(got, want) {
@@ -125,10 +125,10 @@ func TestEditsOfACustomQuota(t *testing.T) {
 		`limit: 1, sources: [{kind: B, path: .a}]`:                                           2,
 	} {
 		updated := parse[v1beta2.CustomQuotaSpec](t, edit)
-		if got := budget.JudgeCustomEdit(old, updated, v1beta2.CustomQuotaUsage{Used: resource.MustParse("4")}); len(got) != want {
+		if got := budget.ValidateCustomEdit(old, updated, v1beta2.CustomQuotaUsage{Used: resource.MustParse("4")}); len(got) != want {
 			t.Errorf("%s: got %v", edit, got)
 		}
-		if got := budget.JudgeCustomEdit(old, updated, v1beta2.CustomQuotaUsage{}); len(got) > 0 {
+		if got := budget.ValidateCustomEdit(old, updated, v1beta2.CustomQuotaUsage{}); len(got) > 0 {
 			t.Errorf("%s: an unused quota got %v", edit, got)
 		}
 	}

@@ -56,7 +56,7 @@ func perResource(spec corev1.ResourceQuotaSpec, whole Budget) (budgets []*Budget
 		if parts[resource] == nil {
 			part, limits := whole, corev1.ResourceList{}
 			part.Ledger, part.Limits = whole.Ledger+"/"+resource.String(), limits
-			part.Meter = nativeMeter{resource, &corev1.ResourceQuotaSpec{Hard: limits, Scopes: spec.Scopes, ScopeSelector: spec.ScopeSelector}}
+			part.Evaluator = nativeEvaluator{resource, &corev1.ResourceQuotaSpec{Hard: limits, Scopes: spec.Scopes, ScopeSelector: spec.ScopeSelector}}
 			parts[resource], budgets = &part, append(budgets, &part)
 		}
 		parts[resource].Limits[name] = spec.Hard[name]
@@ -102,7 +102,7 @@ func CompileGlobalCustom(object *v1beta2.GlobalCustomQuota) *Declared {
 
 func compileCustom(c *policy.Compiler, kind string, object *metav1.ObjectMeta, spec *v1beta2.CustomQuotaSpec, scope Scope) *Declared {
 	d, whole := declare(kind, object, scope)
-	whole.Meter, whole.Limits = CustomMeter{custom.Compile(c, spec), kind == CustomKind}, corev1.ResourceList{Amount: spec.Limit}
+	whole.Evaluator, whole.Limits = CustomEvaluator{custom.Compile(c, spec), kind == CustomKind}, corev1.ResourceList{Amount: spec.Limit}
 	d.Budgets, d.Findings = []*Budget{&whole}, tenancy.Findings(*c)
 	return d
 }

@@ -22,8 +22,8 @@ func Tightened(old, updated corev1.ResourceList) []corev1.ResourceName {
 	})
 }
 
-// JudgeGlobalEdit judges an edit of a GlobalResourceQuota. used includes reservations, and at is where its limits are written.
-func JudgeGlobalEdit(at *field.Path, old, updated *v1beta2.GlobalResourceQuotaSpec, used corev1.ResourceList) (problems field.ErrorList) {
+// ValidateGlobalEdit judges an edit of a GlobalResourceQuota. used includes reservations, and at is where its limits are written.
+func ValidateGlobalEdit(at *field.Path, old, updated *v1beta2.GlobalResourceQuotaSpec, used corev1.ResourceList) (problems field.ErrorList) {
 	// Semantic equality would miss the step from {} to empty matchLabels.
 	reselects := !reflect.DeepEqual(old.NamespaceSelectors, updated.NamespaceSelectors)
 	for _, name := range Tightened(old.Quota.Hard, updated.Quota.Hard) {
@@ -40,8 +40,8 @@ func JudgeGlobalEdit(at *field.Path, old, updated *v1beta2.GlobalResourceQuotaSp
 	return problems
 }
 
-// JudgeCustomEdit judges an edit of a custom quota, given its latest count.
-func JudgeCustomEdit(old, updated *v1beta2.CustomQuotaSpec, usage v1beta2.CustomQuotaUsage) (problems field.ErrorList) {
+// ValidateCustomEdit judges an edit of a custom quota, given its latest count.
+func ValidateCustomEdit(old, updated *v1beta2.CustomQuotaSpec, usage v1beta2.CustomQuotaUsage) (problems field.ErrorList) {
 	if usage.Used.Sign() <= 0 {
 		return nil
 	}

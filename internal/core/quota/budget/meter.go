@@ -61,8 +61,8 @@ type Charge struct {
 	Repairs bool
 }
 
-// Meter is a budget's usage function.
-type Meter interface {
+// Evaluator is a budget's usage function.
+type Evaluator interface {
 	// Reads reports whether writes of a resource concern the meter, and in what form it takes them.
 	Reads(resource schema.GroupResource, kind schema.GroupKind) (Form, bool)
 	// Targets finds what it reads among the served resources. The error names what is missing.
@@ -88,24 +88,24 @@ func usageOf(object metav1.Object, amounts corev1.ResourceList) quota.Usage {
 	return quota.Usage{UID: object.GetUID(), Version: object.GetResourceVersion(), Amounts: amounts}
 }
 
-// nativeMeter measures one resource, for the limits of a ResourceQuota spec that it takes from.
-type nativeMeter struct {
+// nativeEvaluator measures one resource, for the limits of a ResourceQuota spec that it takes from.
+type nativeEvaluator struct {
 	resource schema.GroupResource
 	spec     *corev1.ResourceQuotaSpec
 }
 
-func (m nativeMeter) form() Form {
+func (m nativeEvaluator) form() Form {
 	if native.ReadsContent(m.resource) {
 		return Typed
 	}
 	return Metadata
 }
 
-func (m nativeMeter) Reads(resource schema.GroupResource, _ schema.GroupKind) (Form, bool) {
+func (m nativeEvaluator) Reads(resource schema.GroupResource, _ schema.GroupKind) (Form, bool) {
 	return m.form(), resource == m.resource
 }
 
-func (m nativeMeter) Targets(served []metav1.APIResource) ([]Target, error) {
+func (m nativeEvaluator) Targets(served []metav1.APIResource) ([]Target, error) {
 	found, known := listable(served, func(resource metav1.APIResource) bool {
 		return resource.Namespaced && resource.Group == m.resource.Group && resource.Name == m.resource.Resource
 	})
@@ -115,11 +115,11 @@ func (m nativeMeter) Targets(served []metav1.APIResource) ([]Target, error) {
 	return []Target{{found, m.form()}}, nil
 }
 
-func (nativeMeter) Key(object metav1.Object) string {
+func (nativeEvaluator) Key(object metav1.Object) string {
 	return object.GetNamespace() + "/" + object.GetName()
 }
 
-func (m nativeMeter) Charge(write Write, now time.Time) (Charge, error) {
+func (m nativeEvaluator) Charge(write Write, now time.Time) (Charge, error) {
 	// On other updates, this would wedge the Pods that are older than the quota.
 	if pod, isPod := write.New.(*corev1.Pod); isPod && (write.Old == nil || write.Resizes) {
 		if missing := native.Unstated(m.spec, pod); len(missing) > 0 {
@@ -130,7 +130,7 @@ func (m nativeMeter) Charge(write Write, now time.Time) (Charge, error) {
 	return Charge{Amounts: amounts, Grows: len(quota.Increase(native.Charge(m.spec, m.resource, write.Old, now), amounts)) > 0}, nil
 }
 
-func (m nativeMeter) Tally(objects []metav1.Object, now time.Time) (quota.Stored, error) {
+func (m nativeEvaluator) Tally(objects []metav1.Object, now time.Time) (quota.Stored, error) {
 	stored := quota.Stored{}
 	for _, object := range objects {
 		stored[m.Key(object)] = usageOf(object, native.Charge(m.spec, m.resource, object, now))
@@ -138,20 +138,20 @@ func (m nativeMeter) Tally(objects []metav1.Object, now time.Time) (quota.Stored
 	return stored, nil
 }
 
-// CustomMeter measures the sources of a custom quota.
-type CustomMeter struct {
+// CustomEvaluator measures the sources of a custom quota.
+type CustomEvaluator struct {
 	formula *custom.Formula
 	// namespacedOnly is set for a quota that lives in a namespace.
 	namespacedOnly bool
 }
 
-// Reads implements Meter.
-func (m CustomMeter) Reads(_ schema.GroupResource, kind schema.GroupKind) (Form, bool) {
+// Reads implements Evaluator.
+func (m CustomEvaluator) Reads(_ schema.GroupResource, kind schema.GroupKind) (Form, bool) {
 	return Unstructured, slices.ContainsFunc(m.formula.Kinds(), func(read schema.GroupVersionKind) bool { return read.GroupKind() == kind })
 }
 
-// Targets implements Meter.
-func (m CustomMeter) Targets(served []metav1.APIResource) (targets []Target, err error) {
+// Targets implements Evaluator.
+func (m CustomEvaluator) Targets(served []metav1.APIResource) (targets []Target, err error) {
 	for _, kind := range m.formula.Kinds() {
 		found, known := listable(served, func(resource metav1.APIResource) bool {
 			return resource.Group == kind.Group && resource.Version == kind.Version && resource.Kind == kind.Kind
@@ -168,13 +168,13 @@ func (m CustomMeter) Targets(served []metav1.APIResource) (targets []Target, err
 	return targets, err
 }
 
-// Key implements Meter.
-func (CustomMeter) Key(object metav1.Object) string {
+// Key implements Evaluator.
+func (CustomEvaluator) Key(object metav1.Object) string {
 	return contentOf(object).GroupVersionKind().GroupKind().String() + "/" + object.GetNamespace() + "/" + object.GetName()
 }
 
-// Charge implements Meter.
-func (m CustomMeter) Charge(write Write, _ time.Time) (Charge, error) {
+// Charge implements Evaluator.
+func (m CustomEvaluator) Charge(write Write, _ time.Time) (Charge, error) {
 	var before custom.Share
 	if write.Old != nil {
 		before = m.Count(write.Old).Shares[0]
@@ -189,7 +189,7 @@ func (m CustomMeter) Charge(write Write, _ time.Time) (Charge, error) {
 }
 
 // Count runs the sources over the objects.
-func (m CustomMeter) Count(objects ...metav1.Object) custom.Count {
+func (m CustomEvaluator) Count(objects ...metav1.Object) custom.Count {
 	contents := make([]*unstructured.Unstructured, len(objects))
 	for i, object := range objects {
 		contents[i] = contentOf(object)
@@ -197,8 +197,8 @@ func (m CustomMeter) Count(objects ...metav1.Object) custom.Count {
 	return m.formula.Count(contents...)
 }
 
-// Tally implements Meter.
-func (m CustomMeter) Tally(objects []metav1.Object, _ time.Time) (quota.Stored, error) {
+// Tally implements Evaluator.
+func (m CustomEvaluator) Tally(objects []metav1.Object, _ time.Time) (quota.Stored, error) {
 	count, stored := m.Count(objects...), quota.Stored{}
 	for _, share := range count.Shares {
 		stored[m.Key(share.Object)] = usageOf(share.Object, corev1.ResourceList{Amount: share.Amount})

@@ -110,14 +110,14 @@ func (r *Registry) NeedsMark(namespace *metav1.ObjectMeta, served []metav1.APIRe
 			return b.needsRouting()
 		}
 		// A limit on cluster-scoped kinds alone is no reason to mark every namespace.
-		targets, _ := b.Meter.Targets(served)
+		targets, _ := b.Evaluator.Targets(served)
 		return slices.ContainsFunc(targets, func(target Target) bool { return target.Namespaced })
 	})
 }
 
 // needsRouting is false for a Tenant's own limits on Pods, Services and claims, whose writes reach the webhook anyway.
 func (b *Budget) needsRouting() bool {
-	meter, isNative := b.Meter.(nativeMeter)
+	meter, isNative := b.Evaluator.(nativeEvaluator)
 	return b.Ref.Kind != TenantKind || !isNative || meter.form() != Typed
 }
 
@@ -136,7 +136,7 @@ func (r *Registry) All() (budgets []*Budget) {
 func TargetsOf(budgets []*Budget, served []metav1.APIResource) (targets []Target) {
 	for _, b := range budgets {
 		// What is not served has no writes.
-		found, _ := b.Meter.Targets(served)
+		found, _ := b.Evaluator.Targets(served)
 		targets = append(targets, slices.DeleteFunc(found, func(target Target) bool { return !target.Namespaced && !b.Scope.Everywhere })...)
 	}
 	order := func(a, b Target) int {

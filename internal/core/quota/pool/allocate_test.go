@@ -34,7 +34,7 @@ func TestTheQueue(t *testing.T) {
 		"a fraction would break its own quota": {claims: []string{"pods=0.5"}, want: []pool.Phase{detached}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld("cpu=10 pods=4")
+			w := newSnapshot("cpu=10 pods=4")
 			w.Pool.Spec.Config.OrderedQueue = test.ordered
 			for i, claimed := range test.claims {
 				// Names sort against age.
@@ -50,7 +50,7 @@ func TestTheQueue(t *testing.T) {
 }
 
 func TestClaimsOfOneAgeGoByNameAndThenNamespace(t *testing.T) {
-	w := newWorld("cpu=1")
+	w := newSnapshot("cpu=1")
 	for _, key := range []string{"a/y", "c/x", "b/x"} {
 		w.add(key, "cpu=1").CreationTimestamp = metav1.Time{}
 	}
@@ -92,7 +92,7 @@ func TestChangesToAFullPool(t *testing.T) {
 		"and so does a new capacity":  {inUse(func(w *world) { releaseAndSettle(w); w.Pool.Spec.Quota.Hard = amounts("cpu=11") }), needed, short, unused, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld("cpu=10")
+			w := newSnapshot("cpu=10")
 			w.add("a/x", "cpu=6")
 			w.add("b/y", "cpu=5")
 			w.add("c/z", "cpu=3")
@@ -106,7 +106,7 @@ func TestChangesToAFullPool(t *testing.T) {
 }
 
 func TestAShareMovesOnOnlyOnceItsQuotaIsEnforced(t *testing.T) {
-	w := newWorld("cpu=10")
+	w := newSnapshot("cpu=10")
 	w.add("a/x", "cpu=10")
 	w.add("b/y", "cpu=10")
 	w.settle()
@@ -129,7 +129,7 @@ func TestAShareMovesOnOnlyOnceItsQuotaIsEnforced(t *testing.T) {
 }
 
 func TestAFreedShareGoesToTheOldestClaimInAnyNamespace(t *testing.T) {
-	w := newWorld("cpu=10")
+	w := newSnapshot("cpu=10")
 	for _, key := range []string{"a/x", "b/older", "a/younger"} {
 		w.add(key, "cpu=10")
 	}
@@ -150,7 +150,7 @@ func TestWhichClaimsAreInUse(t *testing.T) {
 		"cpu=99":       {"a/small": needed, "a/large": needed, "a/pods": needed},
 	} {
 		t.Run(used, func(t *testing.T) {
-			w := newWorld("cpu=10 pods=4")
+			w := newSnapshot("cpu=10 pods=4")
 			w.Pool.Spec.Defaults = amounts("cpu=1 memory=1Gi")
 			w.add("a/small", "cpu=2")
 			w.add("a/large", "cpu=5")
@@ -163,7 +163,7 @@ func TestWhichClaimsAreInUse(t *testing.T) {
 }
 
 func TestTheRecordAndTheQuotas(t *testing.T) {
-	w := newWorld("cpu=10 memory=4Gi pods=4")
+	w := newSnapshot("cpu=10 memory=4Gi pods=4")
 	w.Pool.Spec.Defaults = amounts("cpu=1 secrets=0")
 	w.Pool.Spec.Config.OrderedQueue = true
 	w.add("a/x", "cpu=2 pods=0")
@@ -205,7 +205,7 @@ func TestOwners(t *testing.T) {
 		"left to garbage collector": {func(w *world) { w.Pool = nil }, "app shared"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld("cpu=1")
+			w := newSnapshot("cpu=1")
 			w.add("a/x", "cpu=2").OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: "ResourcePool", Name: "app"}}
 			w.settle()
 			test.change(w)
@@ -219,7 +219,7 @@ func TestOwners(t *testing.T) {
 }
 
 func TestAnInvalidPoolGetsNoPlan(t *testing.T) {
-	w := newWorld("cpu=1")
+	w := newSnapshot("cpu=1")
 	w.Pool.Spec.Selectors[0].MatchExpressions = []metav1.LabelSelectorRequirement{{Key: "team", Operator: "Near"}}
 	if plan, err := pool.Allocate(w.State); plan != nil || err == nil || !strings.Contains(err.Error(), "spec.selectors[0]") {
 		t.Errorf("got %v and %v, want only an error that names the selector", plan, err)
@@ -236,7 +236,7 @@ func TestAShareStandsUntilItsClaimOrNamespaceChanges(t *testing.T) {
 		"left":      func(w *world) { w.Namespaces[0].Labels = nil },
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld("cpu=5")
+			w := newSnapshot("cpu=5")
 			w.add("a/x", "cpu=1")
 			w.settle()
 			change(w)

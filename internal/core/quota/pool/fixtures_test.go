@@ -67,7 +67,7 @@ type world struct {
 	clock int64
 }
 
-func newWorld(hard string) *world {
+func newSnapshot(hard string) *world {
 	w := &world{State: pool.State{Pool: newPool("shared", hard), Quotas: map[string]*corev1.ResourceQuota{}}}
 	for _, name := range []string{"a", "b", "c"} {
 		w.Namespaces = append(w.Namespaces, corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: member}})

@@ -27,7 +27,7 @@ func drawAmounts(t *rapid.T, least, most int) string {
 // write, and Kubernetes takes its time to enforce each quota.
 func TestNoSeriesOfChangesOverdrawsAPool(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := newWorld("cpu=10 pods=10")
+		w := newSnapshot("cpu=10 pods=10")
 		w.Pool.Spec.Defaults = amounts(fmt.Sprintf("cpu=%d pods=0", rapid.IntRange(0, 1).Draw(t, "default")))
 		w.Pool.Spec.Config.OrderedQueue = rapid.Bool().Draw(t, "ordered")
 		w.settle()

@@ -25,9 +25,9 @@ func Defaults(spec *v1beta2.ResourcePoolSpec) corev1.ResourceList {
 	return spec.Defaults
 }
 
-// JudgeUpdate refuses to take away capacity that is allocated. The record is part of the pool, so the
+// ValidateUpdate refuses to take away capacity that is allocated. The record is part of the pool, so the
 // API server never stores an update that was judged against an older one.
-func JudgeUpdate(old, updated *v1beta2.ResourcePool) (problems field.ErrorList) {
+func ValidateUpdate(old, updated *v1beta2.ResourcePool) (problems field.ErrorList) {
 	allocated := quota.RemoveZeros(old.Status.Allocation.Used)
 	for _, name := range namesOf(allocated) {
 		before, wasOffered := old.Spec.Quota.Hard[name]
@@ -42,8 +42,8 @@ func JudgeUpdate(old, updated *v1beta2.ResourcePool) (problems field.ErrorList) 
 	return problems
 }
 
-// JudgeClaimChange protects a claim that is in use. updated is nil for a deletion.
-func JudgeClaimChange(old, updated *v1beta2.ResourcePoolClaim) (problems field.ErrorList) {
+// ValidateClaimChange protects a claim that is in use. updated is nil for a deletion.
+func ValidateClaimChange(old, updated *v1beta2.ResourcePoolClaim) (problems field.ErrorList) {
 	if !InUse(old) {
 		return nil
 	}

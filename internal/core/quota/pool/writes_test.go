@@ -57,7 +57,7 @@ func TestCheckClaim(t *testing.T) {
 }
 
 func TestEmptySelectorsSelectNothing(t *testing.T) {
-	w := newWorld("cpu=1")
+	w := newSnapshot("cpu=1")
 	w.Pool.Spec.Selectors = []metav1.LabelSelector{{}, {MatchLabels: map[string]string{}}}
 	equal(t, pool.Members(w.Pool, w.Namespaces...), nil)
 	w.Pool.Spec.Selectors = append(w.Pool.Spec.Selectors, metav1.LabelSelector{MatchLabels: member})
@@ -72,17 +72,17 @@ func TestDefaults(t *testing.T) {
 	equal(t, spell(pool.Defaults(&spec)), "cpu=1 pods=0 secrets=2")
 }
 
-func TestJudgeUpdate(t *testing.T) {
-	w := newWorld("cpu=10 pods=4")
+func TestValidateUpdate(t *testing.T) {
+	w := newSnapshot("cpu=10 pods=4")
 	w.add("a/x", "cpu=6")
 	w.settle()
 	for hard, want := range map[string]string{"cpu=6": "", "cpu=20 pods=0": "", "cpu=5999m": "spec.quota.hard[cpu]", "pods=4": "spec.quota.hard[cpu]"} {
-		t.Run(hard, func(t *testing.T) { equal(t, fieldsOf(pool.JudgeUpdate(w.Pool, newPool("shared", hard))), want) })
+		t.Run(hard, func(t *testing.T) { equal(t, fieldsOf(pool.ValidateUpdate(w.Pool, newPool("shared", hard))), want) })
 	}
 }
 
-func TestJudgeClaimChange(t *testing.T) {
-	w := newWorld("cpu=10")
+func TestValidateClaimChange(t *testing.T) {
+	w := newSnapshot("cpu=10")
 	w.add("a/busy", "cpu=1")
 	w.add("b/idle", "cpu=1")
 	w.settle()
@@ -94,13 +94,13 @@ func TestJudgeClaimChange(t *testing.T) {
 	for updated, want := range map[*v1beta2.ResourcePoolClaim]string{
 		nil: "spec.claim", changed("shared", "cpu=1000m"): "", changed("shared", "cpu=2"): "spec.claim", changed("other", "cpu=1"): "spec.pool",
 	} {
-		equal(t, fieldsOf(pool.JudgeClaimChange(w.claim("a/busy"), updated)), want)
-		equal(t, fieldsOf(pool.JudgeClaimChange(w.claim("b/idle"), updated)), "")
+		equal(t, fieldsOf(pool.ValidateClaimChange(w.claim("a/busy"), updated)), want)
+		equal(t, fieldsOf(pool.ValidateClaimChange(w.claim("b/idle"), updated)), "")
 	}
 }
 
 func TestChoose(t *testing.T) {
-	w := newWorld("cpu=10")
+	w := newSnapshot("cpu=10")
 	w.add("a/x", "cpu=8")
 	w.settle()
 	foreign := newPool("foreign", "cpu=99 pods=99 memory=1Gi")
@@ -109,8 +109,8 @@ func TestChoose(t *testing.T) {
 	for claimed, want := range map[string]string{"cpu=2": "shared", "cpu=3": "wide", "cpu=50": "shared", "cpu=1 pods=9": "wide", "memory=1": ""} {
 		t.Run(claimed, func(t *testing.T) {
 			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "b", Labels: member}}
-			equal(t, pool.Choose(pools, newWorld("").add("b/y", claimed), namespace), want)
+			equal(t, pool.Choose(pools, newSnapshot("").add("b/y", claimed), namespace), want)
 		})
 	}
-	equal(t, pool.Choose(pools, newWorld("").add("a/x", "cpu=4"), &w.Namespaces[0]), "shared")
+	equal(t, pool.Choose(pools, newSnapshot("").add("a/x", "cpu=4"), &w.Namespaces[0]), "shared")
 }

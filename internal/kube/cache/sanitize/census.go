@@ -14,8 +14,8 @@ import (
 
 var unreadableObjects = prometheus.NewDesc("tenure_unreadable_objects", "Stored objects with a value that cannot be decoded.", []string{"kind"}, nil)
 
-// Census knows the marked objects in a cache, and is the collector of their gauge.
-type Census struct {
+// InvalidObjects knows the marked objects in a cache, and is the collector of their gauge.
+type InvalidObjects struct {
 	// Changed, if set, is called when an object was marked or a marked one changed. It must not block.
 	Changed func()
 
@@ -29,7 +29,7 @@ type key struct {
 }
 
 // Follow counts an informer's objects, if they are of Tenure's kinds.
-func (c *Census) Follow(informer toolscache.SharedInformer, example runtime.Object) {
+func (c *InvalidObjects) Follow(informer toolscache.SharedInformer, example runtime.Object) {
 	found, _, err := kinds.ObjectKinds(example)
 	if err != nil || !slices.Contains(groups, found[0].Group) {
 		return
@@ -51,7 +51,7 @@ func (c *Census) Follow(informer toolscache.SharedInformer, example runtime.Obje
 	utilruntime.HandleError(err)
 }
 
-func (c *Census) note(at key, object client.Object, marked bool) {
+func (c *InvalidObjects) note(at key, object client.Object, marked bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if delete(c.marked, at); !marked {
@@ -66,7 +66,7 @@ func (c *Census) note(at key, object client.Object, marked bool) {
 }
 
 // Objects returns the marked objects, which must not be changed.
-func (c *Census) Objects() (objects []client.Object) {
+func (c *InvalidObjects) Objects() (objects []client.Object) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, object := range c.marked {
@@ -76,10 +76,10 @@ func (c *Census) Objects() (objects []client.Object) {
 }
 
 // Describe implements prometheus.Collector.
-func (c *Census) Describe(out chan<- *prometheus.Desc) { out <- unreadableObjects }
+func (c *InvalidObjects) Describe(out chan<- *prometheus.Desc) { out <- unreadableObjects }
 
 // Collect implements prometheus.Collector.
-func (c *Census) Collect(out chan<- prometheus.Metric) {
+func (c *InvalidObjects) Collect(out chan<- prometheus.Metric) {
 	counts := map[string]float64{}
 	c.mu.Lock()
 	for at := range c.marked {

@@ -43,9 +43,9 @@ var (
 // Problem says why an object could not be read whole, or is empty.
 func Problem(object metav1.Object) string { return object.GetAnnotations()[mark] }
 
-// Mend returns an object of Tenure's kinds with its unreadable values zeroed, and names those outside its status,
+// Fix returns an object of Tenure's kinds with its unreadable values zeroed, and names those outside its status,
 // which is Tenure's to write anew. Any other kind, and what needs no mending, is returned as it is.
-func Mend(kind schema.GroupVersionKind, document []byte) ([]byte, field.ErrorList) {
+func Fix(kind schema.GroupVersionKind, document []byte) ([]byte, field.ErrorList) {
 	if len(document) == 0 || !slices.Contains(groups, kind.Group) || !kinds.Recognizes(kind) {
 		return document, nil
 	}
@@ -54,9 +54,9 @@ func Mend(kind schema.GroupVersionKind, document []byte) ([]byte, field.ErrorLis
 	return mended, m.problems
 }
 
-// mendAndMark is Mend for what the API server sent.
+// mendAndMark is Fix for what the API server sent.
 func mendAndMark(kind schema.GroupVersionKind, document []byte) []byte {
-	mended, problems := Mend(kind, document)
+	mended, problems := Fix(kind, document)
 	if len(problems) == 0 {
 		return mended
 	}
@@ -108,8 +108,8 @@ func (m *mender) reads(document []byte) bool {
 	return err == nil && utiljson.Unmarshal(withoutHugeExponents(document), object) == nil
 }
 
-// Defuse is for those who handle a failure to decode by themselves. It makes an object with a huge quantity fail at once.
-func Defuse(document []byte) []byte {
+// BoundQuantities is for those who handle a failure to decode by themselves. It makes an object with a huge quantity fail at once.
+func BoundQuantities(document []byte) []byte {
 	swapped := withoutHugeExponents(document)
 	var head struct {
 		metav1.TypeMeta

@@ -15,7 +15,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
-func TestMend(t *testing.T) {
+func TestFix(t *testing.T) {
 	for name, test := range map[string]struct {
 		kind, document, want string
 		fields               []string
@@ -39,7 +39,7 @@ func TestMend(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			mended, problems := Mend(v1beta2.GroupVersion.WithKind(test.kind), []byte(test.document))
+			mended, problems := Fix(v1beta2.GroupVersion.WithKind(test.kind), []byte(test.document))
 			var fields []string
 			for _, problem := range problems {
 				fields = append(fields, problem.Field)
@@ -57,17 +57,17 @@ func TestMend(t *testing.T) {
 func TestManyFaultsLeaveAReadableObject(t *testing.T) {
 	items := strings.Repeat(`{"hard":{"pods":"1e1.5"}},`, 10*maxFaults)
 	document := `{"spec":{"cordoned":true,"resourceQuotas":{"items":[` + items + `{}]},"preventDeletion":true,"serviceOptions":{}}}`
-	mended, problems := Mend(v1beta2.GroupVersion.WithKind("Tenant"), []byte(document))
+	mended, problems := Fix(v1beta2.GroupVersion.WithKind("Tenant"), []byte(document))
 	var tenant v1beta2.Tenant
 	if err := utiljson.Unmarshal(mended, &tenant); err != nil || len(problems) != maxFaults || !tenant.Spec.Cordoned || tenant.Spec.ServiceOptions == nil {
 		t.Errorf("%d problems, error %v, spec %+v", len(problems), err, tenant.Spec)
 	}
 }
 
-func TestDefuse(t *testing.T) {
+func TestBoundQuantities(t *testing.T) {
 	const form = `{"apiVersion":"capsule.clastix.io/v1beta2","kind":"CustomQuota","metadata":{"name":"1e99999"},"spec":{"limit":%q}}`
 	for limit, want := range map[string]string{"1": "1", "1e-999999999": "huge"} {
-		if difference := cmp.Diff(fmt.Sprintf(form, want), string(Defuse(fmt.Appendf(nil, form, limit)))); difference != "" {
+		if difference := cmp.Diff(fmt.Sprintf(form, want), string(BoundQuantities(fmt.Appendf(nil, form, limit)))); difference != "" {
 			t.Error(difference)
 		}
 	}

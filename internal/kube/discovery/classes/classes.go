@@ -20,8 +20,8 @@ import (
 
 // Watcher watches each kind of class for as long as the cluster serves it.
 type Watcher struct {
-	Client  metadata.Interface
-	Catalog *discovery.Catalog
+	Client    metadata.Interface
+	Discovery *discovery.Discovery
 	// Changed is called when any class comes, goes or changes.
 	Changed func()
 
@@ -55,7 +55,7 @@ func (c *Watcher) Cached(resource schema.GroupResource, name string) *metav1.Obj
 // Start follows the catalog until the context ends.
 func (c *Watcher) Start(ctx context.Context) error {
 	for {
-		snapshot := c.Catalog.Snapshot()
+		snapshot := c.Discovery.Snapshot()
 		if err := c.watchServed(ctx, snapshot.Preferred); err != nil {
 			return err
 		}

@@ -32,17 +32,17 @@ const parallelPatches = 8
 
 // Reconciler reconciles the objects of one Tenant. Its requests name Tenants.
 type Reconciler struct {
-	Metadata metadata.Interface
-	Catalog  *discovery.Catalog
-	Model    *cache.Tenancy
-	Trigger  *reconciler.Trigger
+	Metadata  metadata.Interface
+	Discovery *discovery.Discovery
+	Model     *cache.Tenancy
+	Trigger   *reconciler.Trigger
 
 	watches *reconciler.Watches
 }
 
 // SetUp adds the controller to the manager.
 func (r *Reconciler) SetUp(mgr manager.Manager) error {
-	r.watches = reconciler.NewWatches(r.Metadata, r.Catalog, reconciler.WatchHooks{
+	r.watches = reconciler.NewWatches(r.Metadata, r.Discovery, reconciler.WatchHooks{
 		Slim:    func(object *metav1.ObjectMeta) { delete(object.Annotations, corev1.LastAppliedConfigAnnotation) },
 		Changed: r.notice,
 		Loaded:  r.Trigger.Add,

@@ -47,7 +47,7 @@ type Controllers struct {
 	Client       client.Client
 	Live         client.Client
 	Metadata     metadata.Interface
-	Catalog      *discovery.Catalog
+	Discovery    *discovery.Discovery
 	Model        *cache.Tenancy
 	Replicas     *replicas.Set
 	Reservations *ledger.Store
@@ -113,12 +113,12 @@ func (c *Controllers) compiled(kind string, object client.Object) (*budget.Decla
 
 // Routes returns the resources whose writes must reach the webhook.
 func (c *Controllers) Routes() []budget.Target {
-	return c.Registry.Routes(cache.Ask(c.Model, func(*tenancy.Model) []*budget.Budget { return c.Registry.All() }), c.Catalog.Snapshot().All)
+	return c.Registry.Routes(cache.Ask(c.Model, func(*tenancy.Model) []*budget.Budget { return c.Registry.All() }), c.Discovery.Snapshot().All)
 }
 
 // Routed returns a PendingError until every write that the budgets meter reaches the webhook.
 func (c *Controllers) Routed(ctx context.Context, budgets []*budget.Budget) error {
-	targets := c.Registry.Routes(budgets, c.Catalog.Snapshot().All)
+	targets := c.Registry.Routes(budgets, c.Discovery.Snapshot().All)
 	if len(targets) == 0 {
 		return nil
 	}

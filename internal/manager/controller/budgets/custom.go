@@ -66,8 +66,8 @@ func (c *Controllers) reconcileCustom(ctx context.Context, req reconcile.Request
 	if err != nil {
 		return err
 	}
-	meter := declared.Budgets[0].Meter.(budget.CustomMeter)
-	targets, unserved := meter.Targets(c.Catalog.Snapshot().All)
+	meter := declared.Budgets[0].Evaluator.(budget.CustomEvaluator)
+	targets, unserved := meter.Targets(c.Discovery.Snapshot().All)
 	objects, unread := c.Reservations.Objects(ctx, declared.Scope, targets)
 	covered, err := c.coveredNames(ctx, declared.Scope)
 	if err != nil {

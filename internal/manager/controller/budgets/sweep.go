@@ -42,7 +42,7 @@ func (c *Controllers) sweep(ctx context.Context, req reconcile.Request) (reconci
 		return reconciler.Result(c.keepMark(ctx, &namespace.ObjectMeta))
 	}
 
-	targets := budget.TargetsOf(cache.Ask(c.Model, func(*tenancy.Model) []*budget.Budget { return c.Registry.All() }), c.Catalog.Snapshot().All)
+	targets := budget.TargetsOf(cache.Ask(c.Model, func(*tenancy.Model) []*budget.Budget { return c.Registry.All() }), c.Discovery.Snapshot().All)
 	c.watched.Store(&targets)
 	c.watches.Need(SweepKey, budget.ResourcesOf(targets)...)
 
@@ -78,6 +78,6 @@ func marked(namespace *metav1.ObjectMeta) bool {
 func (c *Controllers) wronglyMarked(namespace *metav1.ObjectMeta) bool {
 	return namespace.DeletionTimestamp == nil && marked(namespace) != cache.Ask(c.Model, func(m *tenancy.Model) bool {
 		// The cache may have a namespace before the model has its Tenant.
-		return c.Registry.NeedsMark(namespace, c.Catalog.Snapshot().All) || marked(namespace) && len(m.Unknown(namespace)) > 0
+		return c.Registry.NeedsMark(namespace, c.Discovery.Snapshot().All) || marked(namespace) && len(m.Unknown(namespace)) > 0
 	})
 }

@@ -32,7 +32,7 @@ type departure struct {
 // setUpWatches follows the metered objects. A webhook could see their deletions too, but would then stand in their way.
 func (c *Controllers) setUpWatches(mgr manager.Manager) error {
 	c.departures = workqueue.NewTyped[departure]()
-	c.watches = reconciler.NewWatches(c.Metadata, c.Catalog, reconciler.WatchHooks{
+	c.watches = reconciler.NewWatches(c.Metadata, c.Discovery, reconciler.WatchHooks{
 		Slim:          func(object *metav1.ObjectMeta) { object.Labels, object.Annotations = nil, nil },
 		Changed:       c.notice,
 		Loaded:        func(...string) { go c.recountAll() },
@@ -53,7 +53,7 @@ func (c *Controllers) notice(resource schema.GroupResource, old, updated *metav1
 	c.Model.Read(func(m *tenancy.Model) {
 		namespace := m.Namespace(cmp.Or(old, updated).Namespace)
 		for _, b := range c.Registry.Covering(namespace) {
-			form, reads := b.Meter.Reads(resource, schema.GroupKind{Group: resource.Group, Kind: targets[i].Kind})
+			form, reads := b.Evaluator.Reads(resource, schema.GroupKind{Group: resource.Group, Kind: targets[i].Kind})
 			if reads && form == budget.Unstructured {
 				c.customs.AddKey(b.Ref.NamespacedName)
 			}
@@ -79,7 +79,7 @@ func (c *Controllers) run(ctx context.Context) error {
 		go c.release(ctx)
 	}
 	for {
-		outdated := c.Catalog.Snapshot().Outdated
+		outdated := c.Discovery.Snapshot().Outdated
 		c.Sweep.Add(SweepKey)
 		c.RoutesChanged()
 		c.recountAll()

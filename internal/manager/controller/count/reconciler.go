@@ -27,18 +27,18 @@ import (
 
 // Reconciler reconciles the counts of Tenants.
 type Reconciler struct {
-	Client   client.Client
-	Metadata metadata.Interface
-	Catalog  *discovery.Catalog
-	Model    *cache.Tenancy
-	Trigger  *reconciler.Trigger
+	Client    client.Client
+	Metadata  metadata.Interface
+	Discovery *discovery.Discovery
+	Model     *cache.Tenancy
+	Trigger   *reconciler.Trigger
 
 	watches *reconciler.Watches
 }
 
 // SetUp adds the controller to the manager.
 func (r *Reconciler) SetUp(mgr manager.Manager) error {
-	r.watches = reconciler.NewWatches(r.Metadata, r.Catalog, reconciler.WatchHooks{
+	r.watches = reconciler.NewWatches(r.Metadata, r.Discovery, reconciler.WatchHooks{
 		Slim:    func(object *metav1.ObjectMeta) { object.Labels, object.Annotations = nil, nil },
 		Changed: r.notice,
 		Loaded:  r.Trigger.Add,

@@ -97,12 +97,12 @@ var errNotServed = errors.New("the cluster does not serve the kind")
 
 // discover asks the API server again, once a pass, before it calls a kind unknown.
 func (p *pass) discover(ctx context.Context, wanted func(metav1.APIResource) bool) (metav1.APIResource, error) {
-	if !slices.ContainsFunc(p.Catalog.Snapshot().All, wanted) {
-		if p.rediscover.Do(func() { p.discoveryErr = p.Catalog.Refresh(ctx) }); p.discoveryErr != nil {
+	if !slices.ContainsFunc(p.Discovery.Snapshot().All, wanted) {
+		if p.rediscover.Do(func() { p.discoveryErr = p.Discovery.Refresh(ctx) }); p.discoveryErr != nil {
 			return metav1.APIResource{}, p.discoveryErr
 		}
 	}
-	served := p.Catalog.Snapshot().All
+	served := p.Discovery.Snapshot().All
 	if i := slices.IndexFunc(served, wanted); i >= 0 {
 		return served[i], nil
 	}

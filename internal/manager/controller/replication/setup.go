@@ -40,8 +40,8 @@ type Reconciler struct {
 	Client client.Client
 	Live   client.Reader
 	// Config is the manager's own connection, from which the impersonating ones derive.
-	Config  *rest.Config
-	Catalog *discovery.Catalog
+	Config    *rest.Config
+	Discovery *discovery.Discovery
 	// Metadata watches the sources. It tells only when to look, never what to copy.
 	Metadata metadata.Interface
 
@@ -55,7 +55,7 @@ type Reconciler struct {
 
 // SetUp adds the controller to the manager.
 func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
-	r.sources = newSources(r.Metadata, r.Catalog)
+	r.sources = newSources(r.Metadata, r.Discovery)
 	if err := errors.Join(
 		mgr.Add(r.sources.watches),
 		cache.TrackReplicas(ctx, mgr.GetFieldIndexer()),

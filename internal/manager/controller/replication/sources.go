@@ -43,7 +43,7 @@ func placeOf(query replication.Query) place {
 	return place{query.Resource.GroupResource(), query.Namespace}
 }
 
-func newSources(client metadata.Interface, resources *discovery.Catalog) *sources {
+func newSources(client metadata.Interface, resources *discovery.Discovery) *sources {
 	s := &sources{
 		trigger: reconciler.Trigger{Delay: sourceDelay},
 		queries: map[string]map[replication.Query]labels.Selector{}, readers: tenancy.Relation[place, string]{},

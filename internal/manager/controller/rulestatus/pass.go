@@ -82,10 +82,10 @@ func (r *Reconciler) resourceOf(ctx context.Context, kind schema.GroupKind) (res
 	is := func(resource metav1.APIResource) bool {
 		return resource.Group == kind.Group && resource.Kind == kind.Kind && sets.New(resource.Verbs...).HasAll("list", "patch")
 	}
-	if !slices.ContainsFunc(r.Catalog.Snapshot().All, is) {
-		err = r.Catalog.Refresh(ctx)
+	if !slices.ContainsFunc(r.Discovery.Snapshot().All, is) {
+		err = r.Discovery.Refresh(ctx)
 	}
-	all := r.Catalog.Snapshot().All
+	all := r.Discovery.Snapshot().All
 	if i := slices.IndexFunc(all, is); i >= 0 {
 		return all[i], true, nil
 	}

@@ -31,11 +31,11 @@ const errNotRouted = reconciler.PendingError("Waiting for the labels that send t
 // Reconciler reconciles RuleStatuses. The request for a managed one is its namespace's, since it may not exist yet.
 type Reconciler struct {
 	// Client reads from the cache, and sees its own writes there.
-	Client   client.Client
-	Metadata metadata.Interface
-	Catalog  *discovery.Catalog
-	Model    *cache.Tenancy
-	Replicas *replicas.Set
+	Client    client.Client
+	Metadata  metadata.Interface
+	Discovery *discovery.Discovery
+	Model     *cache.Tenancy
+	Replicas  *replicas.Set
 	// Trigger takes the namespaces whose rules have changed.
 	Trigger *reconciler.Trigger
 }

@@ -44,11 +44,11 @@ const (
 
 // Reconciler reconciles terminating namespaces.
 type Reconciler struct {
-	Client   client.Client
-	Metadata metadata.Interface
-	Catalog  *discovery.Catalog
-	Model    *cache.Tenancy
-	Events   *events.Recorder
+	Client    client.Client
+	Metadata  metadata.Interface
+	Discovery *discovery.Discovery
+	Model     *cache.Tenancy
+	Events    *events.Recorder
 	// Force removes the finalizers that still hold a namespace without Pods after the grace.
 	Force bool
 	// Progressed is told the Tenant of a namespace whose Condition has changed.

@@ -56,7 +56,7 @@ func (r *Reconciler) survey(ctx context.Context, namespace string) (remains, err
 		group    errgroup.Group
 	)
 	group.SetLimit(parallelLists)
-	for _, resource := range r.Catalog.Snapshot().Preferred {
+	for _, resource := range r.Discovery.Snapshot().Preferred {
 		if !resource.Namespaced || !sets.New(resource.Verbs...).HasAll("list", "delete") {
 			continue
 		}
