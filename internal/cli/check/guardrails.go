@@ -8,6 +8,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -56,7 +57,7 @@ func (l *lookups) Volume(name string) *corev1.PersistentVolume {
 func (r *rehearsal) guard(document manifests.Document, namespace string, caller tenancy.Caller) (violations []policy.Violation, findings []Finding) {
 	kind := document.Object.GetObjectKind().GroupVersionKind()
 	object := policy.NewObject(kind.GroupKind())
-	if err := document.Decode(object); err != nil {
+	if err := json.Unmarshal(document.JSON, object); err != nil {
 		return nil, []Finding{refusal(Schema, "", err.Error())}
 	}
 	object.SetNamespace(namespace)

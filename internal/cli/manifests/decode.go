@@ -11,10 +11,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/tenure-project/tenure/internal/core/validation"
 )
 
 // decode returns an object in any case, so that a problem can name it.
@@ -58,24 +61,21 @@ func metadataOf(gvk schema.GroupVersionKind, fields object) client.Object {
 func (s strictKind) decode(typed client.Object, fields object, written *source) (client.Object, []Problem) {
 	var unknown []string
 	var invalid field.ErrorList
-	if s.schema != nil {
-		compiled, err := s.schema()
-		if err != nil {
-			return typed, []Problem{{Detail: "the kind's schema is unusable: " + err.Error()}}
-		}
-		unknown, invalid = compiled.admit(fields)
+	compiled := validation.SchemaOf(typed.GetObjectKind().GroupVersionKind())
+	if compiled != nil {
+		unknown, invalid = compiled.Admit(fields)
 	}
 	problems := problemsOf(invalid)
 
+	s.complete(fields)
 	alsoUnknown, err := unmarshal(fields, typed)
 	if err != nil && len(problems) == 0 {
 		problems = append(problems, decodingProblem(err))
 	}
-	s.complete(typed)
 	if err == nil {
 		problems = append(problems, problemsOf(s.validateMetadata(typed))...)
 	}
-	if s.schema != nil {
+	if compiled != nil {
 		// A CRD's schema has the last word on all but the metadata, which it does not describe.
 		alsoUnknown = slices.DeleteFunc(alsoUnknown, func(path string) bool { return !strings.HasPrefix(path, "metadata.") })
 	}
@@ -88,12 +88,18 @@ func (s strictKind) decode(typed client.Object, fields object, written *source) 
 }
 
 // complete makes the changes to metadata that the API server makes.
-func (s strictKind) complete(typed client.Object) {
+func (s strictKind) complete(fields object) {
 	if !s.namespaced {
-		typed.SetNamespace("")
+		unstructured.RemoveNestedField(fields, "metadata", "namespace")
 	}
-	if namespace, ok := typed.(*corev1.Namespace); ok && namespace.Name != "" {
-		metav1.SetMetaDataLabel(&namespace.ObjectMeta, corev1.LabelMetadataName, namespace.Name)
+	metadata, _ := fields["metadata"].(object)
+	if name, _ := metadata["name"].(string); name != "" && fields["kind"] == "Namespace" {
+		if metadata["labels"] == nil {
+			metadata["labels"] = object{}
+		}
+		if labels, ok := metadata["labels"].(object); ok {
+			labels[corev1.LabelMetadataName] = name
+		}
 	}
 }
 

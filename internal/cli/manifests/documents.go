@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -85,14 +86,16 @@ func isList(declared metav1.TypeMeta, fields object) bool {
 }
 
 func (r *reader) add(file string, node *yaml.Node, fields object, declared metav1.TypeMeta) error {
-	document := Document{File: file, Line: node.Line, source: &source{root: node}, fields: fields}
+	document := Document{File: file, Line: node.Line, source: &source{root: node}}
 	if _, err := schema.ParseGroupVersion(declared.APIVersion); err != nil {
 		return errorAt(document.LineOf("apiVersion"), "apiVersion %q is not of the form group/version", declared.APIVersion)
 	}
 	if !isList(declared, fields) {
 		document.Object, document.Problems = r.kinds.decode(declared.GroupVersionKind(), fields, document.source)
+		var err error
+		document.JSON, err = json.Marshal(fields)
 		r.documents = append(r.documents, document)
-		return nil
+		return err
 	}
 
 	value, hasItems := fields["items"]

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -30,13 +29,15 @@ type Document struct {
 	// Object is typed where the kind is known, and otherwise a *metav1.PartialObjectMetadata.
 	// Its TypeMeta is set. If there are Problems, it may lack what could not be decoded.
 	Object client.Object
-	File   string
-	Line   int
+	// JSON is the object as the API server would pass it to a webhook. Tenure's own kinds are pruned and
+	// defaulted, and a v1beta1 Tenant is converted. Other kinds are as written, without Kubernetes' defaults.
+	JSON []byte
+	File string
+	Line int
 	// Problems are the API server's grounds to refuse the document, before any webhook sees it.
 	Problems []Problem
 
 	source *source
-	fields object
 }
 
 // Problem is one fault of a document.
@@ -66,12 +67,6 @@ func (d Document) Err() error {
 	return errors.Join(errs...)
 }
 
-// Decode reads the document again into another type. Fields that the type lacks are left out.
-func (d Document) Decode(into metav1.Object) error {
-	_, err := unmarshal(d.fields, into)
-	return err
-}
-
 // LineOf returns the line of a field, or of the nearest enclosing one that is written down.
 func (d Document) LineOf(path string) int {
 	if steps := d.source.follow(path); len(steps) > 0 {
@@ -87,11 +82,7 @@ func Read(paths []string, stdin io.Reader) ([]Document, error) {
 }
 
 func (r *reader) readAll(paths []string) ([]Document, error) {
-	known, err := loadKinds()
-	if err != nil {
-		return nil, fmt.Errorf("loading Tenure's own schemas: %w", err)
-	}
-	r.kinds, r.manifestsIn = known, map[string]int{}
+	r.kinds, r.manifestsIn = loadKinds(), map[string]int{}
 	for _, path := range paths {
 		if err := r.readPath(path); err != nil {
 			return nil, err

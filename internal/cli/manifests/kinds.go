@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tenure-project/tenure/internal/kube/install"
-
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -18,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/tenure-project/tenure/internal/core/validation"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
@@ -25,8 +24,6 @@ import (
 type strictKind struct {
 	namespaced bool
 	validName  apivalidation.ValidateNameFunc
-	// schema is nil for the kinds that are built into Kubernetes.
-	schema func() (*customSchema, error)
 }
 
 // kinds knows how to decode each kind.
@@ -36,13 +33,7 @@ type kinds struct {
 	ownGroups []string
 }
 
-var loadKinds = sync.OnceValues(func() (*kinds, error) {
-	crds, err := install.Definitions()
-	if err != nil {
-		return nil, err
-	}
-	return newKinds(crds), nil
-})
+var loadKinds = sync.OnceValue(func() *kinds { return newKinds(validation.CRDs()) })
 
 func newKinds(crds []*apiextensionsv1.CustomResourceDefinition) *kinds {
 	pathSegment := func(name string, _ bool) []string { return content.IsPathSegmentName(name) }
@@ -64,7 +55,6 @@ func newKinds(crds []*apiextensionsv1.CustomResourceDefinition) *kinds {
 			k.strict[schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind}] = strictKind{
 				namespaced: crd.Spec.Scope == apiextensionsv1.NamespaceScoped,
 				validName:  apivalidation.NameIsDNSSubdomain,
-				schema:     sync.OnceValues(func() (*customSchema, error) { return compileSchema(version) }),
 			}
 		}
 	}

@@ -1,15 +1,15 @@
 package manifests
 
 import (
-	"fmt"
+	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/conversion"
+	"github.com/tenure-project/tenure/internal/core/validation"
 )
 
 var (
@@ -33,32 +33,18 @@ func (k *kinds) decodeOldTenant(fields object, written *source) (client.Object, 
 
 	// Any further problem would repeat one that the first schema found.
 	invalid := slices.ContainsFunc(problems, func(problem Problem) bool { return !problem.Unknown })
-	stored, further := k.admitTenant(tenant)
+	converted, further, err := validation.AdmitConverted(tenant)
+	stored := k.newObject(tenantKind)
+	if err == nil {
+		clear(fields)
+		maps.Copy(fields, converted)
+		_, err = unmarshal(fields, stored)
+	}
+	if err != nil {
+		return tenant, append(problems, Problem{Field: "preserved", Detail: err.Error()})
+	}
 	if !invalid {
-		problems = append(problems, further...)
+		problems = append(problems, problemsOf(further)...)
 	}
 	return stored, problems
-}
-
-// admitTenant defaults and validates a converted Tenant. Only its preserved fields have not met a schema yet.
-func (k *kinds) admitTenant(tenant *v1beta2.Tenant) (client.Object, []Problem) {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(tenant)
-	if err != nil {
-		return tenant, []Problem{{Field: "preserved", Detail: err.Error()}}
-	}
-	stored, problems := k.strict[tenantKind].decode(k.newObject(tenantKind), fields, nil)
-	for i := range problems {
-		problems[i].Field = "preserved." + problems[i].Field
-	}
-	return stored, problems
-}
-
-// PreservedProblems returns the grounds on which the schema of v1beta2 refuses a Tenant that was written as v1beta1.
-func PreservedProblems(tenant *v1beta2.Tenant) ([]Problem, error) {
-	known, err := loadKinds()
-	if err != nil {
-		return nil, fmt.Errorf("loading Tenure's own schemas: %w", err)
-	}
-	_, problems := known.admitTenant(tenant)
-	return problems, nil
 }

@@ -17,9 +17,9 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/core/conversion"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/core/validation"
 	"github.com/tenure-project/tenure/internal/kube/cache/sanitize"
 )
 
@@ -114,7 +114,7 @@ func judgePreserved(req *request, tenant *v1beta2.Tenant) (admission.Response, e
 	if !req.throughV1beta1() || req.old != nil {
 		return admission.Allowed(""), nil
 	}
-	problems, err := manifests.PreservedProblems(tenant)
+	problems, err := validation.PreservedProblems(tenant)
 	if err != nil || len(problems) > 0 {
 		return admission.Denied(fmt.Sprintf("Tenant %q is invalid: %v", tenant.Name, problems)), err
 	}

@@ -1,9 +1,8 @@
-package manifests
+package validation
 
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -12,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"sigs.k8s.io/yaml"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
 const rangeSchema = `
@@ -31,24 +32,55 @@ properties:
       extra: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {id: {type: string}}}
 `
 
-func TestAKindNeedsOnlyItsCRD(t *testing.T) {
-	var crd apiextensionsv1.CustomResourceDefinition
-	definition := "spec:\n group: netbird.io\n names: {kind: Range}\n versions:\n - name: v1\n   served: true\n   schema:\n    openAPIV3Schema:" +
-		strings.ReplaceAll(rangeSchema, "\n", "\n     ")
-	if err := yaml.Unmarshal([]byte(definition), &crd); err != nil {
+func TestEveryEmbeddedSchemaCompiles(t *testing.T) {
+	if len(schemas()) <= len(CRDs()) {
+		t.Errorf("got %d schemas for %d CRDs, of which one has two versions", len(schemas()), len(CRDs()))
+	}
+	for gvk := range schemas() {
+		if SchemaOf(gvk) == nil {
+			t.Errorf("%s has no schema", gvk)
+		}
+	}
+}
+
+func TestAdmitDefaultsAndValidates(t *testing.T) {
+	version := apiextensionsv1.CustomResourceDefinitionVersion{Schema: &apiextensionsv1.CustomResourceValidation{}}
+	if err := yaml.Unmarshal([]byte(rangeSchema), &version.Schema.OpenAPIV3Schema); err != nil {
 		t.Fatal(err)
 	}
-	for fields, want := range map[string]string{
-		"{to: 5}":        "[]",
-		"{to: 4}":        "[spec: Invalid value: from is past to]",
-		"{tags: [a, a]}": `[spec.tags[1]: Duplicate value: "a"]`,
+	compiled := must(compile(version))
+	for text, want := range map[string]string{
+		`{"to": 5}`:            "[] []",
+		`{"too": 4}`:           "[spec.too] []",
+		`{"to": 4}`:            "[] [spec: Invalid value: from is past to]",
+		`{"tags": ["a", "a"]}`: `[] [spec.tags[1]: Duplicate value: "a"]`,
 	} {
-		r := reader{kinds: newKinds([]*apiextensionsv1.CustomResourceDefinition{&crd})}
-		if _, err := r.readDocuments("a.yaml", []byte("{apiVersion: netbird.io/v1, kind: Range, metadata: {name: r}, spec: "+fields+"}")); err != nil {
+		var fields map[string]any
+		if err := json.Unmarshal([]byte(`{"spec": `+text+`}`), &fields); err != nil {
 			t.Fatal(err)
 		}
-		if got := fmt.Sprint(r.documents[0].Problems); got != want {
-			t.Errorf("%s: got %s, want %s", fields, got, want)
+		if got := fmt.Sprint(compiled.Admit(fields)); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestPreservedProblems(t *testing.T) {
+	for text, want := range map[string]string{
+		`{rules: [{enforce: {action: deny}}]}`:  "",
+		`{rules: [{enforce: {action: maybe}}]}`: "preserved.spec.rules[0].enforce.action",
+	} {
+		var tenant v1beta2.Tenant
+		if err := yaml.UnmarshalStrict([]byte("{metadata: {name: oil}, spec: "+text+"}"), &tenant); err != nil {
+			t.Fatal(err)
+		}
+		problems, err := PreservedProblems(&tenant)
+		got := ""
+		for _, problem := range problems {
+			got += problem.Field
+		}
+		if got != want || err != nil {
+			t.Errorf("%s: got %v and %v, want a problem at %q", text, problems, err, want)
 		}
 	}
 }
@@ -69,7 +101,7 @@ func TestReusingValidatorAgreesWithTheAPIServers(t *testing.T) {
 		`{"spec": {"byName": {"a.b": {}, "c": {"id": 1}}}}`:                        false,
 		`{"spec": {"a": 1, "b": 1, "c": 1, "d": 1, "e": 1, "f": 1, "g": "seven"}}`: false,
 	} {
-		var fields object
+		var fields map[string]any
 		if err := json.Unmarshal([]byte(text), &fields); err != nil {
 			t.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-package manifests
+package validation
 
 import (
 	"context"
@@ -15,8 +15,8 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 )
 
-// customSchema is one version of a CRD, compiled by the API server's own libraries.
-type customSchema struct {
+// Schema is one version of a CRD, compiled by the API server's own libraries.
+type Schema struct {
 	structural *structuralschema.Structural
 	validator  reusingValidator
 	// rules is nil if the schema has no CEL rule.
@@ -24,9 +24,10 @@ type customSchema struct {
 	ignoresStatus bool
 }
 
-func compileSchema(version apiextensionsv1.CustomResourceDefinitionVersion) (*customSchema, error) {
+func compile(version apiextensionsv1.CustomResourceDefinitionVersion) (*Schema, error) {
 	var props apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &props, nil); err != nil {
+	err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &props, nil)
+	if err != nil {
 		return nil, err
 	}
 	structural, err := structuralschema.NewStructural(&props)
@@ -37,7 +38,7 @@ func compileSchema(version apiextensionsv1.CustomResourceDefinitionVersion) (*cu
 	if err != nil {
 		return nil, err
 	}
-	return &customSchema{
+	return &Schema{
 		structural:    structural,
 		validator:     newReusingValidator(openAPI),
 		rules:         cel.NewValidator(structural, true, celconfig.PerCallLimit),
@@ -45,8 +46,8 @@ func compileSchema(version apiextensionsv1.CustomResourceDefinitionVersion) (*cu
 	}, nil
 }
 
-// admit prunes and defaults the fields in place and validates them, as a create does.
-func (s *customSchema) admit(fields object) (unknown []string, invalid field.ErrorList) {
+// Admit prunes and defaults the fields in place and validates them, as a create does. It returns the paths that it pruned.
+func (s *Schema) Admit(fields map[string]any) (unknown []string, invalid field.ErrorList) {
 	if s.ignoresStatus {
 		delete(fields, "status")
 	}
@@ -56,7 +57,7 @@ func (s *customSchema) admit(fields object) (unknown []string, invalid field.Err
 
 	invalid = validation.ValidateCustomResource(nil, fields, s.validator)
 	invalid = append(invalid, listtype.ValidateListSetsAndMaps(nil, s.structural, fields)...)
-	// Rules take for granted what the schema promises.
+	// CEL rules assume that the object fits the schema.
 	if len(invalid) == 0 && s.rules != nil {
 		invalid, _ = s.rules.Validate(context.Background(), nil, s.structural, fields, nil, celconfig.RuntimeCELCostBudget)
 	}
