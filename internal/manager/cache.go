@@ -5,6 +5,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/manager/controller/tenant"
 )
@@ -12,7 +13,7 @@ import (
 // cacheOptions narrows the cache to what the manager reads.
 func cacheOptions(options Options) (ctrlcache.Options, error) {
 	own := ctrlcache.ByObject{Namespaces: map[string]ctrlcache.Config{options.Namespace: {}}}
-	selection := cache.TenancySelection(options.ConfigurationName)
+	selection := cache.Selection(model.Manager, options.ConfigurationName)
 	selection[&corev1.Secret{}] = own
 	selection[&coordinationv1.Lease{}] = own
 	return ctrlcache.Options{ByObject: selection, DefaultTransform: ctrlcache.TransformStripManagedFields()}, tenant.SelectGenerated(selection)

@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/kube/install"
 
 	"github.com/go-logr/logr"
@@ -20,8 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/tenure-project/tenure/internal/core/quota/budget"
-	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/discovery/classes"
@@ -32,6 +31,7 @@ import (
 	"github.com/tenure-project/tenure/internal/manager/controller/budgets"
 	"github.com/tenure-project/tenure/internal/manager/controller/configuration"
 	"github.com/tenure-project/tenure/internal/manager/controller/count"
+	"github.com/tenure-project/tenure/internal/manager/controller/rulestatus"
 	"github.com/tenure-project/tenure/internal/manager/controller/teardown"
 	"github.com/tenure-project/tenure/internal/manager/controller/tenant"
 	"github.com/tenure-project/tenure/internal/manager/controller/tenantowner"
@@ -46,7 +46,7 @@ import (
 // replica is the parts of one process that outlast the assembly.
 type replica struct {
 	cache    serve.Cache
-	model    *cache.Tenancy
+	model    *cache.Model
 	peers    *replicas.Set
 	webhooks webhookServer
 	watchdog stall.Watchdog
@@ -147,53 +147,52 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 		return err
 	}
 	triggers := newTriggers(options.ConfigurationName)
-	model, err := followModel(ctx, mgr.GetCache(), options, triggers)
+	state, err := followModel(ctx, mgr.GetCache(), options, triggers)
 	if err != nil {
 		return err
 	}
 
 	cached := mgr.GetClient()
-	peers := replicas.NewSet(live, mgr.GetCache(), model, options.Namespace, mgr.Elected())
+	peers := replicas.NewSet(live, mgr.GetCache(), state, options.Namespace, mgr.Elected())
 	reservations := ledger.NewStore(live, options.Namespace)
 	recorder := events.NewRecorder(live, func() string {
-		return cache.Ask(model, func(m *tenancy.Model) string { return m.Configuration().Spec.Events.Namespace })
+		return model.Ask(state, func(m *model.Model) string { return m.Configuration().Spec.Events.Namespace })
 	})
 	watcher := &classes.Watcher{Client: metadataClient, Discovery: resources, Changed: func() {
-		triggers.tenants.Add(cache.Ask(model, (*tenancy.Model).TenantNames)...)
+		triggers.tenants.Add(model.Ask(state, (*model.Model).TenantNames)...)
 	}}
 
 	quotas := &budgets.Controllers{
-		Client: cached, Live: live, Metadata: metadataClient, Discovery: resources, Model: model, Replicas: peers, Reservations: reservations,
-		Registry: cache.Ask(model, func(m *tenancy.Model) *budget.Registry { return budget.NewRegistry(m, options.Namespace) }),
-		Sweep:    &triggers.budgets, RoutesChanged: func() { triggers.configuration.Add(options.ConfigurationName) },
+		Client: cached, Live: live, Metadata: metadataClient, Discovery: resources, Model: state, Replicas: peers, Reservations: reservations,
+		Sweep: &triggers.budgets, RoutesChanged: func() { triggers.configuration.Add(options.ConfigurationName) },
 	}
-	quotas.Registry.ReportOnly = options.CustomQuotasReportOnly
 	teardowns := &teardown.Reconciler{
-		Client: cached, Metadata: metadataClient, Discovery: resources, Model: model, Events: recorder,
+		Client: cached, Metadata: metadataClient, Discovery: resources, Model: state, Events: recorder,
 		Force: options.ForceNamespaceCleanup, Progressed: triggers.tenants.Add,
 	}
 	tenants := &tenant.Reconciler{
-		Client: cached, Live: live, Model: model, Trigger: &triggers.tenants, Replicas: peers,
+		Client: cached, Live: live, Model: state, Trigger: &triggers.tenants, Replicas: peers,
 		Reservations: reservations, Classes: watcher, Teardown: teardowns.Condition, Routed: quotas.Routed,
 	}
 	configurations := &configuration.Reconciler{
-		Client: cached, Live: live, Model: model, Trigger: &triggers.configuration, Replicas: peers, Metered: quotas.Routes,
+		Client: cached, Live: live, Model: state, Trigger: &triggers.configuration, Replicas: peers, Metered: quotas.Routes,
 	}
 	options.configure(configurations)
-	owners := &tenantowner.Reconciler{Client: cached, Model: model, Trigger: &triggers.tenantOwners, Replicas: peers}
-	volumes := &volume.Reconciler{Client: cached, Model: model, Trigger: &triggers.volumes, Events: recorder}
-	stamps := &additionalmetadata.Reconciler{Metadata: metadataClient, Discovery: resources, Model: model, Trigger: &triggers.stamps}
-	counts := &count.Reconciler{Client: cached, Metadata: metadataClient, Discovery: resources, Model: model, Trigger: &triggers.counts}
+	owners := &tenantowner.Reconciler{Client: cached, Model: state, Trigger: &triggers.tenantOwners, Replicas: peers}
+	volumes := &volume.Reconciler{Client: cached, Model: state, Trigger: &triggers.volumes, Events: recorder}
+	stamps := &additionalmetadata.Reconciler{Metadata: metadataClient, Discovery: resources, Model: state, Trigger: &triggers.stamps}
+	counts := &count.Reconciler{Client: cached, Metadata: metadataClient, Discovery: resources, Model: state, Trigger: &triggers.counts}
 
+	rules := &rulestatus.Reconciler{Client: cached, Metadata: metadataClient, Discovery: resources, Model: state, Replicas: peers, Trigger: &triggers.rules}
 	// It only routes and counts the calls.
 	server := ctrlwebhook.NewServer(ctrlwebhook.Options{})
 	webhooks := &webhook.Webhooks{
-		Model: model, Live: live, Reviews: live, Reservations: reservations, Events: recorder, Budgets: quotas.Registry,
+		Model: state, Live: live, Reviews: live, Reservations: reservations, Events: recorder,
 		Cached: mgr.GetCache(), Classes: watcher, Discovery: resources, LabelObjects: options.LabelObjects,
 	}
 	webhooks.Register(webhook.Salvaging(server))
 
-	r.model, r.peers = model, peers
+	r.model, r.peers = state, peers
 	r.webhooks.handler, r.webhooks.certificate = server.WebhookMux(), configurations.Certificate
 	r.watchdog.Figures, r.watchdog.Limit = metrics.Registry, options.StallTimeout
 	r.watchdog.Unloaded = func() []string { return r.cache.Informers.Unloaded(options.CacheSyncTimeout) }
@@ -203,7 +202,7 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 		configurations.SetUp(mgr), tenants.SetUp(ctx, mgr), teardowns.SetUp(mgr), owners.SetUp(mgr), volumes.SetUp(ctx, mgr),
 		stamps.SetUp(mgr), counts.SetUp(mgr),
 		setUpPools(ctx, mgr, live, recorder),
-		setUpRules(ctx, mgr, model, metadataClient, resources, peers),
+		rules.SetUp(mgr),
 		quotas.SetUp(ctx, mgr), mgr.Add(onLeader(&budgetCollector{cache: mgr.GetCache()})),
 		setUpReplication(ctx, mgr, metadataClient, resources, options),
 		controller.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),

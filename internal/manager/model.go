@@ -3,12 +3,11 @@ package manager
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
-	rbacv1 "k8s.io/api/rbac/v1"
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
@@ -19,7 +18,7 @@ import (
 type triggers struct {
 	configurationName                             string
 	configuration, tenants, tenantOwners, volumes reconciler.Trigger
-	stamps, counts, budgets                       reconciler.Trigger
+	stamps, counts, budgets, rules                reconciler.Trigger
 }
 
 func newTriggers(configurationName string) *triggers {
@@ -33,9 +32,10 @@ func newTriggers(configurationName string) *triggers {
 	}
 }
 
-func followModel(ctx context.Context, informers ctrlcache.Informers, options Options, t *triggers) (*cache.Tenancy, error) {
-	var model *tenancy.Model
-	model = tenancy.NewModel(options.username(), func(change tenancy.Change) {
+// followModel returns the manager's model, whose changes reach the triggers.
+func followModel(ctx context.Context, informers ctrlcache.Informers, options Options, t *triggers) (*cache.Model, error) {
+	m := model.New(model.Manager, model.Settings{Manager: options.settings()})
+	m.Observe(func(change tenancy.Change) {
 		if change.Namespace == "" || len(change.Subjects) > 0 {
 			t.configuration.Add(t.configurationName)
 		}
@@ -44,18 +44,16 @@ func followModel(ctx context.Context, informers ctrlcache.Informers, options Opt
 		t.counts.Add(change.Tenants...)
 		t.budgets.Add(cmp.Or(change.Namespace, budgets.SweepKey))
 		if len(change.Subjects) > 0 {
-			t.tenantOwners.Add(model.TenantOwnersOf(change.Subjects)...)
+			t.tenantOwners.Add(m.TenantOwnersOf(change.Subjects)...)
 		}
 		if change.Moved != "" {
 			t.volumes.Add(change.Moved)
 		}
 	})
-	if options.RetainNamespaces {
-		model.RetainNamespaces()
-	}
-	x := cache.New(model)
-	return x, errors.Join(
-		cache.FollowTenancy(ctx, x, informers),
-		cache.Follow(ctx, x, informers, &rbacv1.ClusterRoleBinding{}, (*tenancy.Model).SetProvisionerBinding, (*tenancy.Model).RemoveProvisionerBinding),
-	)
+	m.ObserveRules(t.rules.Add)
+	m.Budgets.Observe(func() {
+		t.budgets.Add(budgets.SweepKey)
+		t.configuration.Add(t.configurationName)
+	})
+	return cache.Follow(ctx, informers, model.Manager, m)
 }

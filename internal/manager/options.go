@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/kube/cache/freshness"
 	"github.com/tenure-project/tenure/internal/manager/controller/configuration"
 	"github.com/tenure-project/tenure/internal/netbird/controller"
@@ -104,8 +104,11 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.ProbeAddr, "probe-addr", o.ProbeAddr, `the address of /healthz and /readyz, or "0" for none`)
 }
 
-func (o *Options) username() string {
-	return serviceaccount.MakeUsername(o.Namespace, o.ServiceAccount)
+func (o *Options) settings() model.ManagerSettings {
+	return model.ManagerSettings{
+		Namespace: o.Namespace, ServiceAccount: o.ServiceAccount,
+		RetainNamespaces: o.RetainNamespaces, LabelObjects: o.LabelObjects, CustomQuotasReportOnly: o.CustomQuotasReportOnly,
+	}
 }
 
 func (o *Options) validate() error {

@@ -19,7 +19,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
@@ -87,7 +87,7 @@ func newManager(ctx context.Context, config *rest.Config, cached *serve.Cache, o
 		Scheme:                 scheme.New(),
 		Logger:                 logr.FromContextOrDiscard(ctx),
 		BaseContext:            func() context.Context { return context.WithoutCancel(ctx) },
-		Cache:                  ctrlcache.Options{ByObject: cache.AccessSelection(options.ConfigurationName), DefaultTransform: ctrlcache.TransformStripManagedFields()},
+		Cache:                  ctrlcache.Options{ByObject: cache.Selection(model.Proxy, options.ConfigurationName), DefaultTransform: ctrlcache.TransformStripManagedFields()},
 		Metrics:                serve.Metrics(options.MetricsAddr),
 		NewCache:               cached.New,
 		HealthProbeBindAddress: options.ProbeAddr,
@@ -141,13 +141,18 @@ func newDecider(ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interf
 		return nil, err
 	}
 	reporter := report.New()
-	model := cache.New(access.NewModel(options.Settings(), reporter.Notice))
-	reporter.Client, reporter.Discovery, reporter.Model = mgr.GetClient(), resources, model
-	timeline := authz.NewTimeline(model, metadataClient)
+	m := model.New(model.Proxy, model.Settings{Proxy: options.Settings()})
+	m.ObserveGrants(reporter.Notice)
+	state, err := cache.Follow(ctx, mgr.GetCache(), model.Proxy, m)
+	if err != nil {
+		return nil, err
+	}
+	reporter.Client, reporter.Discovery, reporter.Model = mgr.GetClient(), resources, state
+	timeline := authz.NewTimeline(state, metadataClient)
 
 	return &authz.Decider{
-		Model: model, Timeline: timeline, Discovery: resources, Metadata: metadataClient,
+		Model: state, Timeline: timeline, Discovery: resources, Metadata: metadataClient,
 		Reviewer:     authz.NewReviewer(clients.AuthorizationV1(), timeline, options.DisableCaching),
 		IgnoredUsers: options.IgnoredUsers, IgnoredGroups: options.IgnoredGroups,
-	}, errors.Join(cache.FollowAccess(ctx, model, mgr.GetCache()), mgr.Add(resources), mgr.Add(timeline), mgr.Add(reporter))
+	}, errors.Join(mgr.Add(resources), mgr.Add(timeline), mgr.Add(reporter))
 }

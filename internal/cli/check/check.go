@@ -14,7 +14,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
-	"github.com/tenure-project/tenure/internal/core/declaration"
+	"github.com/tenure-project/tenure/internal/core/model"
 )
 
 // Report is the result of a check.
@@ -61,7 +61,7 @@ var FurtherKinds = []client.Object{
 func Cluster(w *snapshot.Snapshot, further ...client.Object) Report {
 	var documents []manifests.Document
 	for _, object := range slices.Concat(w.Objects, further) {
-		if _, own := declaration.Kinds[snapshot.KeyOf(object).GroupKind]; own {
+		if kind := model.KindOf(object); kind != nil && kind.Check != nil {
 			documents = append(documents, manifests.Document{Object: object})
 		}
 	}
@@ -115,7 +115,7 @@ func (c *checker) report() Report {
 func (c *checker) examine(position int) []Finding {
 	document := c.documents[position]
 	object, key := document.Object, c.kinds.keyOf(document.Object)
-	findings := slices.Concat(admissionFindings(document), unanchoredPatterns(object), c.outsideOwners(object), c.roles.unknown(object, key.Namespace))
+	findings := slices.Concat(c.admissionFindings(document), unanchoredPatterns(object), c.outsideOwners(object), c.roles.unknown(object, key.Namespace))
 
 	places := c.definitions[key]
 	if earlier, _ := slices.BinarySearch(places, position); earlier > 0 && key.Name != "" {
@@ -132,13 +132,13 @@ func (c *checker) examine(position int) []Finding {
 	return withSchemaFindings(document.Problems, findings)
 }
 
-func admissionFindings(document manifests.Document) []Finding {
-	kind, own := declaration.Kinds[snapshot.KeyOf(document.Object).GroupKind]
-	if !own {
+func (c *checker) admissionFindings(document manifests.Document) []Finding {
+	kind := model.KindOf(document.Object)
+	if kind == nil || kind.Check == nil {
 		return nil
 	}
 	var findings []Finding
-	judged := kind.Check(document.Object)
+	judged := kind.Check(document.Object, c.world.Environment())
 	for _, problem := range judged.Problems {
 		finding := refusal(Admission, problem.Field, problem.ErrorBody())
 		if value, isText := problem.BadValue.(string); isText {

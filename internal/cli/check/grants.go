@@ -6,12 +6,12 @@ import (
 
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
-	"github.com/tenure-project/tenure/internal/core/declaration"
+	"github.com/tenure-project/tenure/internal/core/model"
 )
 
 // ineffectiveGrants returns what the proxy would report on an object, less what has been said already.
 func (c *checker) ineffectiveGrants(key snapshot.Key, said []Finding) []Finding {
-	if _, own := declaration.Kinds[key.GroupKind]; !own {
+	if kind := model.KindNamed(key.GroupKind); kind == nil || kind.Check == nil {
 		return nil
 	}
 	if key.Namespace != "" && c.world.Namespace(key.Namespace) == nil {

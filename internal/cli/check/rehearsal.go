@@ -39,7 +39,7 @@ type rehearsal struct {
 func newRehearsal(w *snapshot.Snapshot, documents []manifests.Document, target Target) *rehearsal {
 	config := &v1beta2.CapsuleConfiguration{Spec: w.Configuration().Spec}
 	config.Spec.Users, config.Spec.Administrators = []v1beta2.Subject{tenancy.Account(tenantUser.Name)}, nil
-	model := tenancy.NewModel(administrator.Name, func(tenancy.Change) {})
+	model := tenancy.NewModel(administrator.Name)
 	model.SetConfiguration(config)
 	for _, name := range w.TenantNames() {
 		for _, member := range w.Members(w.Tenant(name)) {

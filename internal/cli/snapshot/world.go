@@ -15,6 +15,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -27,7 +28,7 @@ type Options struct {
 
 // Snapshot is a model with what it was made from.
 type Snapshot struct {
-	*access.Model
+	*model.Model
 	Options Options
 	// Objects are those that were read, and none that was assumed or derived.
 	Objects []client.Object
@@ -51,8 +52,13 @@ type Snapshot struct {
 
 func newSnapshot(objects []client.Object, options Options) *Snapshot {
 	return &Snapshot{
-		Model: access.NewModel(options.Settings, func(access.Source) {}), Options: options, Objects: objects, roles: sets.New[types.NamespacedName](),
+		Model: model.New(model.Commands, model.Settings{Proxy: options.Settings}), Options: options, Objects: objects, roles: sets.New[types.NamespacedName](),
 	}
+}
+
+// Environment returns what the check of an object may know of the cluster.
+func (w *Snapshot) Environment() model.Environment {
+	return model.Environment{Configuration: w.Configuration(), Served: w.Resources}
 }
 
 // Live reports whether the world is a cluster's.

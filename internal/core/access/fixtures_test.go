@@ -62,7 +62,7 @@ func expectEqual[T any](t failer, what string, want, got T) {
 
 // modelOf returns a model in which the group "users" are tenant users.
 func modelOf(settings access.Settings, objects ...metav1.Object) *access.Model {
-	model := access.NewModel(settings, func(access.Source) {})
+	model := emptyModel(settings)
 	set(model, configuration(group("users")))
 	set(model, objects...)
 	return model
@@ -231,4 +231,10 @@ func shownBy(view access.View, objects []metav1.ObjectMeta) []string {
 func listed(model *access.Model, caller tenancy.Caller, resource schema.GroupVersionResource, objects ...metav1.ObjectMeta) []string {
 	view, _ := model.ClusterView(caller, resource, access.List)
 	return shownBy(view, objects)
+}
+
+func emptyModel(settings access.Settings) *access.Model {
+	model := access.NewModel(tenancy.NewModel(""), settings)
+	model.DeriveGrants()
+	return model
 }

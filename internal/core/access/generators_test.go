@@ -137,7 +137,8 @@ type cluster struct {
 
 func drawCluster(t *rapid.T) *cluster {
 	c := &cluster{settings: drawSettings(t), objects: map[string]metav1.Object{}, observed: map[access.Source]bool{}}
-	c.Model = access.NewModel(c.settings, func(source access.Source) { c.observed[source] = true })
+	c.Model = emptyModel(c.settings)
+	c.ObserveGrants(func(source access.Source) { c.observed[source] = true })
 	for _, draw := range slices.Concat(drawers[:4], drawers) {
 		c.store(draw(t))
 	}
@@ -166,7 +167,7 @@ func (c *cluster) change(t *rapid.T) {
 
 // rebuilt returns a new model of copies of the objects, edited and then given in any order.
 func (c *cluster) rebuilt(t *rapid.T, edit func(metav1.Object)) *access.Model {
-	model := access.NewModel(c.settings, func(access.Source) {})
+	model := emptyModel(c.settings)
 	for _, key := range rapid.Permutation(slices.Sorted(maps.Keys(c.objects))).Draw(t, "order") {
 		object := c.objects[key].(runtime.Object).DeepCopyObject().(metav1.Object)
 		edit(object)

@@ -72,11 +72,12 @@ type holding struct {
 	grants []grant
 }
 
-// NewModel returns an empty model. observer is told of each source whose Findings may have changed.
-func NewModel(settings Settings, observer func(Source)) *Model {
+// NewModel returns an empty model over an empty tenancy model.
+func NewModel(tenants *tenancy.Model, settings Settings) *Model {
 	m := &Model{
+		Model:         tenants,
 		settings:      settings,
-		observer:      observer,
+		observer:      func(Source) {},
 		lastSeen:      map[string]*tenancy.Tenant{},
 		globals:       map[string][]Declaration{},
 		proxySettings: map[string]map[string][]Declaration{},
@@ -84,10 +85,15 @@ func NewModel(settings Settings, observer func(Source)) *Model {
 		bySubject:     map[v1beta2.Subject]map[Source]*holding{},
 		rbac:          newRBAC(),
 	}
-	m.Model = tenancy.NewModel("", m.tenancyChanged)
 	m.revisions.touchEveryone()
 	return m
 }
+
+// DeriveGrants makes the Tenants' grants follow every change of tenancy. Call it before the first change.
+func (m *Model) DeriveGrants() { m.Observe(m.tenancyChanged) }
+
+// ObserveGrants names a function that is told of each source whose Findings may have changed.
+func (m *Model) ObserveGrants(observer func(Source)) { m.observer = observer }
 
 // SetGlobalSettings adds or replaces a GlobalProxySettings.
 func (m *Model) SetGlobalSettings(settings *v1beta1.GlobalProxySettings) {

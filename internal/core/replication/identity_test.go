@@ -43,7 +43,7 @@ func TestIdentity(t *testing.T) {
 		if got.Username != c.want || (err != nil) != (c.want == "") {
 			t.Errorf("got %+v and %v, want %q", got, err, c.want)
 		}
-		class := tenancy.NewModel("manager", nil).Classify(tenancy.Caller{Name: got.Username, Groups: got.Groups})
+		class := tenancy.NewModel("manager").Classify(tenancy.Caller{Name: got.Username, Groups: got.Groups})
 		if err == nil && (class == tenancy.TenantUser) != (c.subject.Global == nil) {
 			t.Errorf("%s acts as %+v, of class %d", c.subject, got, class)
 		}

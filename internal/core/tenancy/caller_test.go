@@ -53,7 +53,7 @@ func TestTheFirstRuleThatFitsGivesTheClass(t *testing.T) {
 }
 
 func TestNobodyIsTheManagerOfAModelThatHasNone(t *testing.T) {
-	expectEqual(t, "class", tenancy.Outsider, tenancy.NewModel("", nil).Classify(tenancy.Caller{}))
+	expectEqual(t, "class", tenancy.Outsider, tenancy.NewModel("").Classify(tenancy.Caller{}))
 }
 
 func TestARemovedUserStaysBoundUntilItsRightsAreGone(t *testing.T) {

@@ -139,7 +139,7 @@ func usualModel(edits ...edit) *tenancy.Model {
 			edit(declarations{&config.Spec, oil})
 		}
 	}
-	model := tenancy.NewModel(manager.Name, func(tenancy.Change) {})
+	model := tenancy.NewModel(manager.Name)
 	model.SetConfiguration(config)
 	model.SetTenant(oil)
 	model.SetTenant(tenant("gas", subjectOf(bob), group("team")))

@@ -19,9 +19,9 @@ import (
 // own Tenant. It keeps the objects that it is given and never changes them, and what it hands out
 // stays valid after later updates. Writes must not overlap with any other call.
 type Model struct {
-	manager  string
-	observer func(Change)
-	retains  bool
+	manager   string
+	observers []func(Change)
+	retains   bool
 
 	config       *Configuration
 	tenants      map[string]*Tenant
@@ -59,11 +59,10 @@ type Change struct {
 }
 
 // NewModel returns an empty model under the default configuration. manager is the username of the
-// manager's ServiceAccount, if known, and observer is told of every change after it is made.
-func NewModel(manager string, observer func(Change)) *Model {
+// manager's ServiceAccount, if known.
+func NewModel(manager string) *Model {
 	return &Model{
 		manager:      manager,
-		observer:     observer,
 		config:       CompileConfiguration(&v1beta2.CapsuleConfiguration{}),
 		tenants:      map[string]*Tenant{},
 		namespaces:   map[string]*metav1.ObjectMeta{},
@@ -84,6 +83,9 @@ func NewModel(manager string, observer func(Change)) *Model {
 		rulesObserver:  func(...string) {},
 	}
 }
+
+// Observe adds a function that is told of every change, after it is made.
+func (m *Model) Observe(observer func(Change)) { m.observers = append(m.observers, observer) }
 
 // SetConfiguration replaces the active configuration.
 func (m *Model) SetConfiguration(object *v1beta2.CapsuleConfiguration) {
@@ -215,7 +217,9 @@ func (m *Model) changed(change Change) {
 		m.refreshRules(name)
 		m.refreshGrants(name)
 	}
-	m.observer(change)
+	for _, observer := range m.observers {
+		observer(change)
+	}
 }
 
 // Configuration returns the active configuration.

@@ -99,7 +99,8 @@ func stateOf(model *tenancy.Model) state {
 func TestAnUpdatedModelEqualsOneBuiltAfreshAndReportsItsChanges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var reported []string
-		model := tenancy.NewModel(manager.Name, func(change tenancy.Change) { reported = append(reported, change.Tenants...) })
+		model := tenancy.NewModel(manager.Name)
+		model.Observe(func(change tenancy.Change) { reported = append(reported, change.Tenants...) })
 		objects := map[string]stored{}
 		for range 30 {
 			before, object := stateOf(model), drawObject(t)
@@ -117,7 +118,7 @@ func TestAnUpdatedModelEqualsOneBuiltAfreshAndReportsItsChanges(t *testing.T) {
 			}
 		}
 
-		fresh := tenancy.NewModel(manager.Name, func(tenancy.Change) {})
+		fresh := tenancy.NewModel(manager.Name)
 		for _, key := range rapid.Permutation(slices.Sorted(maps.Keys(objects))).Draw(t, "order") {
 			objects[key].set(fresh)
 		}

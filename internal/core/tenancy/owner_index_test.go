@@ -32,7 +32,7 @@ func TestATenantFindsExactlyTheTenantOwnersThatMatch(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		model := tenancy.NewModel("", func(tenancy.Change) {})
+		model := tenancy.NewModel("")
 		model.SetTenant(&v1beta2.Tenant{
 			ObjectMeta: metav1.ObjectMeta{Name: "oil"}, Spec: v1beta2.TenantSpec{Permissions: &v1beta2.Permissions{MatchOwners: []metav1.LabelSelector{declared}}},
 		})

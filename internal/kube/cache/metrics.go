@@ -2,8 +2,8 @@ package cache
 
 import "github.com/prometheus/client_golang/prometheus"
 
-// Series returns the metrics of the index, to be registered.
-func (x *Index[M]) Series() []prometheus.Collector {
+// Series returns the metrics of the model, to be registered.
+func (x *Model) Series() []prometheus.Collector {
 	return []prometheus.Collector{
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "tenure_view_stale", Help: "1 while the replica refuses to decide on its view."}, func() float64 {
 			if x.Synced() {

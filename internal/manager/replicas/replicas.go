@@ -21,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 )
 
@@ -41,14 +40,14 @@ const (
 type Set struct {
 	live    client.Client
 	cached  client.Reader
-	model   *cache.Tenancy
+	model   *cache.Model
 	elected <-chan struct{}
 	own     metav1.ObjectMeta
 	joined  atomic.Bool
 }
 
 // NewSet returns the set of replicas in a namespace. elected closes when this one becomes the leader.
-func NewSet(live client.Client, cached client.Reader, model *cache.Tenancy, namespace string, elected <-chan struct{}) *Set {
+func NewSet(live client.Client, cached client.Reader, model *cache.Model, namespace string, elected <-chan struct{}) *Set {
 	own := metav1.ObjectMeta{Namespace: namespace, Name: "tenure-replica-" + rand.String(10)}
 	return &Set{live: live, cached: cached, model: model, elected: elected, own: own}
 }
@@ -78,8 +77,7 @@ func (s *Set) follow(ctx context.Context) {
 	for {
 		recovered := s.model.SyncChanged()
 		all, changed := s.model.Seen()
-		seen := all.Of(&v1beta2.Tenant{}, &v1beta2.TenantOwner{}, &v1beta2.CapsuleConfiguration{},
-			&v1beta2.GlobalResourceQuota{}, &v1beta2.CustomQuota{}, &v1beta2.GlobalCustomQuota{})
+		seen := all.Awaited()
 		// A stale replica decides nothing, so the leader may as well take it for dead.
 		if !maps.Equal(seen, reported) && s.model.Synced() {
 			if err := s.report(ctx, seen); err != nil {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 )
 
 func (w *Webhooks) judgeBudgetEdit(ctx context.Context, req *request) (field.ErrorList, error) {
@@ -57,7 +57,7 @@ func (w *Webhooks) judgeGlobalQuota(ctx context.Context, req *request) (field.Er
 }
 
 func (w *Webhooks) mayWriteManaged(req *request) bool {
-	return cache.Ask(w.Model, func(m *tenancy.Model) bool {
+	return model.Ask(w.Model, func(m *model.Model) bool {
 		if !req.caller.IsGarbageCollector() {
 			return m.Classify(req.caller) == tenancy.Administrator
 		}
@@ -108,7 +108,7 @@ func (w *Webhooks) judgeRuleQuotas(ctx context.Context, req *request) (problems 
 // generatorOf returns a Tenant, other than the excepted one, whose rules generate a GlobalResourceQuota of that name.
 func (w *Webhooks) generatorOf(name, except string) string {
 	for _, candidate := range desired.PossibleGenerators(name) {
-		tenant := cache.Ask(w.Model, func(m *tenancy.Model) *tenancy.Tenant { return m.Tenant(candidate) })
+		tenant := model.Ask(w.Model, func(m *model.Model) *tenancy.Tenant { return m.Tenant(candidate) })
 		if tenant == nil || candidate == except {
 			continue
 		}

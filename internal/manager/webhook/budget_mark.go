@@ -4,12 +4,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/core/model"
 )
 
 func (w *Webhooks) needsMark(namespace *metav1.ObjectMeta) bool {
-	return cache.Ask(w.Model, func(*tenancy.Model) bool { return w.Budgets.NeedsMark(namespace, w.Discovery.Snapshot().All) })
+	return model.Ask(w.Model, func(m *model.Model) bool { return m.Budgets.NeedsMark(namespace, w.Discovery.Snapshot().All) })
 }
 
 // markNamespace puts a namespace under its budgets from its first moment there.

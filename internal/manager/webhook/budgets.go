@@ -16,6 +16,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/quota"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
@@ -71,11 +72,11 @@ func (w *Webhooks) bindingBudgets(req *request) (namespace *metav1.ObjectMeta, b
 	if req.updated == nil || !slices.Contains([]string{"", resize, scale}, req.SubResource) {
 		return nil, nil
 	}
-	w.Model.Read(func(m *tenancy.Model) {
+	w.Model.Read(func(m *model.Model) {
 		if req.clusterScoped() {
-			budgets = w.Budgets.Binding(nil)
+			budgets = m.Budgets.Binding(nil)
 		} else if namespace = m.Namespace(req.Namespace); namespace != nil && namespace.DeletionTimestamp == nil {
-			budgets = w.Budgets.Binding(namespace)
+			budgets = m.Budgets.Binding(namespace)
 		}
 	})
 	return namespace, budgets

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 )
 
 func (w *Webhooks) validateContent(ctx context.Context, req *request) (admission.Response, error) {
@@ -31,15 +31,15 @@ func (w *Webhooks) validateContent(ctx context.Context, req *request) (admission
 		New:          req.updated,
 		OnlyReleases: req.caller.IsGarbageCollector() && req.onlyReleases(),
 	}
-	judge := func(m *tenancy.Model) tenancy.Verdict { return m.ValidateWrite(write) }
-	verdict := cache.Ask(w.Model, judge)
+	judge := func(m *model.Model) tenancy.Verdict { return m.ValidateWrite(write) }
+	verdict := model.Ask(w.Model, judge)
 
 	// The namespace may have begun to terminate a moment ago, which would lift the refusal.
 	if !verdict.Allowed() && req.updated == nil {
 		if err := w.Model.CatchUp(ctx, w.Live, req.Namespace, &corev1.Namespace{}); err != nil {
 			return admission.Response{}, err
 		}
-		verdict = cache.Ask(w.Model, judge)
+		verdict = model.Ask(w.Model, judge)
 	}
 	warnings, err := w.applyGuardrails(ctx, req, &verdict)
 	if err != nil {

@@ -12,29 +12,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/core/declaration"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/events"
 )
 
 const discoveryPatience = 10 * time.Second
 
-var (
-	ruleStatuses = ownResource("rulestatuses")
-	// ruleStatusKind has nothing to say by itself: findingsOf checks it, against the served kinds.
-	ruleStatusKind = declaration.Kind{
-		New:   func() runtime.Object { return &v1beta2.RuleStatus{} },
-		Check: func(runtime.Object) tenancy.Findings { return tenancy.Findings{} },
-	}
-)
+var ruleStatuses = ownResource("rulestatuses")
 
 // validateDeclaration checks Tenure's own kinds, and admits any other.
 func (w *Webhooks) validateDeclaration(ctx context.Context, req *request) (admission.Response, error) {
-	kind, own := declaration.Kinds[schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind}]
-	if req.resource() == ruleStatuses {
-		kind = ruleStatusKind
-	} else if !own {
+	kind := model.KindNamed(schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind})
+	if kind == nil || kind.Check == nil {
 		return admission.Allowed(""), nil
 	}
 	old, err := decodeDeclaration(kind, req.OldObject)
@@ -85,7 +75,7 @@ func (w *Webhooks) recordCordon(req *request) error {
 }
 
 // decodeDeclaration returns nil if the request has no such object.
-func decodeDeclaration(kind declaration.Kind, raw runtime.RawExtension) (runtime.Object, error) {
+func decodeDeclaration(kind *model.Kind, raw runtime.RawExtension) (runtime.Object, error) {
 	if len(raw.Raw) == 0 {
 		return nil, nil
 	}
@@ -97,22 +87,15 @@ func decodeDeclaration(kind declaration.Kind, raw runtime.RawExtension) (runtime
 }
 
 // findingsOf adds what depends on the cluster to what is wrong with an object by itself.
-func (w *Webhooks) findingsOf(kind declaration.Kind, object runtime.Object) tenancy.Findings {
-	findings, served := kind.Check(object), w.Discovery.Snapshot().All
-	switch object := object.(type) {
-	case *v1beta2.RuleStatus:
-		return tenancy.CheckRuleStatus(object, served)
-	case *v1beta2.Tenant:
-		if len(object.Spec.Rules) > 0 {
-			more := tenancy.CompileTenant(object).CheckRulesIn(cache.Ask(w.Model, (*tenancy.Model).Configuration), served)
-			findings.Problems, findings.Warnings = append(findings.Problems, more.Problems...), append(findings.Warnings, more.Warnings...)
-		}
+func (w *Webhooks) findingsOf(kind *model.Kind, object runtime.Object) tenancy.Findings {
+	if object == nil {
+		return tenancy.Findings{}
 	}
-	return findings
+	return kind.Check(object.(model.Object), model.Environment{Configuration: model.Ask(w.Model, (*model.Model).Configuration), Served: w.Discovery.Snapshot().All})
 }
 
 // judgeDeclaration refuses the problems that a write introduces.
-func (w *Webhooks) judgeDeclaration(req *request, kind declaration.Kind, old, updated runtime.Object) admission.Response {
+func (w *Webhooks) judgeDeclaration(req *request, kind *model.Kind, old, updated runtime.Object) admission.Response {
 	response := admission.Allowed("")
 	if updated == nil {
 		return response

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/policy/classic"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
@@ -34,7 +35,7 @@ func (w *Webhooks) guard(req *request) (*guarded, error) {
 		return nil, nil
 	}
 	g := &guarded{Request: policy.Request{Kind: schema.GroupVersionKind(req.Kind), Subresource: req.SubResource}}
-	w.Model.Read(func(m *tenancy.Model) {
+	w.Model.Read(func(m *model.Model) {
 		if g.checks, g.tenant = m.ChecksIn(req.Namespace); g.tenant != nil {
 			g.Requester = m.RequesterOf(req.caller, g.tenant)
 		}

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
@@ -32,7 +32,7 @@ import (
 
 // Webhooks answers admission requests.
 type Webhooks struct {
-	Model *cache.Tenancy
+	Model *cache.Model
 	// Reviews asks what a caller may do.
 	Reviews client.Writer
 	// Live settles cache misses.
@@ -45,8 +45,6 @@ type Webhooks struct {
 	Discovery *discovery.Discovery
 	// LabelObjects puts the Tenant's name on every object that is written in its namespaces.
 	LabelObjects bool
-	// Budgets is read under the Model's lock.
-	Budgets *budget.Registry
 }
 
 type answer func(context.Context, *request) (admission.Response, error)
@@ -157,7 +155,7 @@ func (w *Webhooks) validateNode(ctx context.Context, req *request) (admission.Re
 	if err := w.catchUp(ctx, []string{req.caller.Home()}); err != nil {
 		return admission.Response{}, err
 	}
-	return w.respond(req, cache.Ask(w.Model, func(m *tenancy.Model) tenancy.Verdict { return m.ValidateNode(req.caller, req.old, req.updated) })), nil
+	return w.respond(req, model.Ask(w.Model, func(m *model.Model) tenancy.Verdict { return m.ValidateNode(req.caller, req.old, req.updated) })), nil
 }
 
 // respond turns a verdict into the answer, and records its refusals.
@@ -192,16 +190,16 @@ func (w *Webhooks) record(req *request, event events.Event) {
 // the Tenants that they and the objects name.
 func (w *Webhooks) catchUp(ctx context.Context, namespaceNames []string, objects ...*metav1.ObjectMeta) error {
 	for _, name := range namespaceNames {
-		lookup := func(m *tenancy.Model) *metav1.ObjectMeta { return m.Namespace(name) }
-		if name != "" && cache.Ask(w.Model, lookup) == nil {
+		lookup := func(m *model.Model) *metav1.ObjectMeta { return m.Namespace(name) }
+		if name != "" && model.Ask(w.Model, lookup) == nil {
 			if err := w.Model.CatchUp(ctx, w.Live, name, &corev1.Namespace{}); err != nil {
 				return err
 			}
 		}
-		objects = append(objects, cache.Ask(w.Model, lookup))
+		objects = append(objects, model.Ask(w.Model, lookup))
 	}
 	for _, object := range objects {
-		for _, name := range cache.Ask(w.Model, func(m *tenancy.Model) []string { return m.Unknown(object) }) {
+		for _, name := range model.Ask(w.Model, func(m *model.Model) []string { return m.Unknown(object) }) {
 			if len(validation.IsDNS1123Subdomain(name)) > 0 {
 				continue
 			}

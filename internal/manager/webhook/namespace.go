@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/quota"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/events"
 	"github.com/tenure-project/tenure/internal/manager/ledger"
 )
@@ -30,7 +30,7 @@ func (w *Webhooks) prepareNamespace(ctx context.Context, req *request) error {
 	if err != nil {
 		return err
 	}
-	w.Model.Read(func(m *tenancy.Model) {
+	w.Model.Read(func(m *model.Model) {
 		if req.old != nil {
 			m.MutateNamespaceUpdate(req.caller, req.old, req.updated)
 			return
@@ -59,7 +59,7 @@ func (w *Webhooks) validateNamespace(ctx context.Context, req *request) (admissi
 	if err := w.catchUp(ctx, []string{req.caller.Home()}, req.old, req.updated); err != nil {
 		return admission.Response{}, err
 	}
-	verdict := cache.Ask(w.Model, func(m *tenancy.Model) tenancy.Verdict {
+	verdict := model.Ask(w.Model, func(m *model.Model) tenancy.Verdict {
 		switch req.Operation {
 		case admissionv1.Create:
 			return m.ValidateNamespaceCreate(req.caller, req.updated)
@@ -123,7 +123,7 @@ func (w *Webhooks) reserveNamespace(ctx context.Context, req *request, verdict *
 // nameIsTaken reports whether the create is bound to end in the API server's own conflict. A
 // terminating namespace does not count, since it may be gone by the time the create is stored.
 func (w *Webhooks) nameIsTaken(ctx context.Context, name string) (bool, error) {
-	if cache.Ask(w.Model, func(m *tenancy.Model) *metav1.ObjectMeta { return m.Namespace(name) }) == nil {
+	if model.Ask(w.Model, func(m *model.Model) *metav1.ObjectMeta { return m.Namespace(name) }) == nil {
 		return false, nil
 	}
 	var stored corev1.Namespace

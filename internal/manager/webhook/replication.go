@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
@@ -89,7 +90,7 @@ func (w *Webhooks) protectReplica(ctx context.Context, req *request) (admission.
 		if err := w.Model.CatchUp(ctx, w.Live, name, &corev1.Namespace{}); err != nil {
 			return admission.Response{}, err
 		}
-		namespace := cache.Ask(w.Model, func(m *tenancy.Model) *metav1.ObjectMeta { return m.Namespace(name) })
+		namespace := model.Ask(w.Model, func(m *model.Model) *metav1.ObjectMeta { return m.Namespace(name) })
 		write.Going = namespace == nil || namespace.DeletionTimestamp != nil
 	}
 	if refusal := write.Refusal(trackers); refusal != nil {
@@ -103,7 +104,7 @@ func (w *Webhooks) authorship(req *request) (*v1beta2.TenantResource, replicatio
 	if err != nil {
 		return nil, replication.Authorship{}, err
 	}
-	class := cache.Ask(w.Model, func(m *tenancy.Model) tenancy.Class { return m.Classify(req.caller) })
+	class := model.Ask(w.Model, func(m *model.Model) tenancy.Class { return m.Classify(req.caller) })
 	authorship, err := replication.AuthorshipOf(old, updated, req.UserInfo, class)
 	return updated, authorship, err
 }

@@ -15,11 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/policy/classic"
 	"github.com/tenure-project/tenure/internal/core/quota"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/events"
 	"github.com/tenure-project/tenure/internal/manager/ledger"
 )
@@ -161,7 +161,7 @@ func (w *Webhooks) routeDemands(req *request, g *guarded) []demand {
 	maps.DeleteFunc(added, func(route classic.Route, _ string) bool { return had[route] != "" })
 
 	d := demand{grows: len(added) > 0, shrinks: len(had) > len(wanted)-len(added), usage: ledger.RouteUsage(req.object().UID, wanted)}
-	configuration := cache.Ask(w.Model, (*tenancy.Model).Configuration)
+	configuration := model.Ask(w.Model, (*model.Model).Configuration)
 	d.budget = w.Reservations.RouteBudget(configuration, g.tenant, req.Namespace, added)
 	d.refuse = func(exceeded *quota.ExceededError) (violations []policy.Violation) {
 		for route, field := range added {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
@@ -42,7 +43,7 @@ type Decision struct {
 
 // Decider makes decisions.
 type Decider struct {
-	Model     *cache.Access
+	Model     *cache.Model
 	Timeline  *Timeline
 	Reviewer  *Reviewer
 	Discovery *discovery.Discovery
@@ -62,12 +63,12 @@ func (d *Decider) Ignores(who *authn.Principal) bool {
 
 // WorksInTenants reports whether a caller has, or may make, tenant namespaces.
 func (d *Decider) WorksInTenants(who *authn.Principal) bool {
-	return !d.Ignores(who) && cache.Ask(d.Model, func(m *access.Model) bool { return m.WorksInTenants(who.Caller()) })
+	return !d.Ignores(who) && model.Ask(d.Model, func(m *model.Model) bool { return m.WorksInTenants(who.Caller()) })
 }
 
 // RevisionOf returns the revision of the last change that may have altered a caller's view of a resource.
 func (d *Decider) RevisionOf(who *authn.Principal, resource metav1.APIResource) access.Revision {
-	return cache.Ask(d.Model, func(m *access.Model) access.Revision { return m.RevisionOf(who.Caller(), resource.Namespaced) })
+	return model.Ask(d.Model, func(m *model.Model) access.Revision { return m.RevisionOf(who.Caller(), resource.Namespaced) })
 }
 
 // Decide returns the route of a read.
@@ -93,7 +94,7 @@ func (d *Decider) decide(ctx context.Context, who *authn.Principal, read Read, o
 	if !d.Model.Synced() {
 		return Decision{}, ErrStale
 	}
-	if !cache.Ask(d.Model, func(m *access.Model) bool { return m.Concerns(who.Caller()) }) {
+	if !model.Ask(d.Model, func(m *model.Model) bool { return m.Concerns(who.Caller()) }) {
 		return Decision{}, nil
 	}
 	resource, served, err := d.Discovery.Lookup(ctx, read.Resource)
@@ -106,7 +107,7 @@ func (d *Decider) decide(ctx context.Context, who *authn.Principal, read Read, o
 
 	decision := Decision{Resource: resource, Revision: d.RevisionOf(who, resource)}
 	var filtered bool
-	d.Model.Read(func(m *access.Model) { decision.View, filtered = m.Filters(who.Caller(), resource, read.Verb) })
+	d.Model.Read(func(m *model.Model) { decision.View, filtered = m.Filters(who.Caller(), resource, read.Verb) })
 	if !filtered {
 		return Decision{}, nil
 	}
@@ -122,7 +123,7 @@ func (d *Decider) decide(ctx context.Context, who *authn.Principal, read Read, o
 	switch {
 	case resource.Namespaced:
 		decision.View, err = d.acrossNamespaces(ctx, who, read)
-	case cache.Ask(d.Model, func(m *access.Model) bool { return m.FollowsNodes(read.Resource.GroupResource()) }):
+	case model.Ask(d.Model, func(m *model.Model) bool { return m.FollowsNodes(read.Resource.GroupResource()) }):
 		decision.View, err = d.withVisibleNodes(ctx, who, read, decision.View)
 	}
 	return decision, err
@@ -134,7 +135,7 @@ func (d *Decider) acrossNamespaces(ctx context.Context, who *authn.Principal, re
 		return access.View{}, err
 	}
 	var namespaces []string
-	d.Model.Read(func(m *access.Model) {
+	d.Model.Read(func(m *model.Model) {
 		if namespaces = m.Candidates(who.Caller(), read.Resource.GroupResource()); rbacDecides {
 			namespaces = m.AllowedIn(who.Caller(), read.rbacRequest(), namespaces)
 		}
@@ -182,5 +183,5 @@ func (d *Decider) Shows(ctx context.Context, view access.View, read Read) (bool,
 
 // PermittedSince returns the resource version since which RBAC has allowed a read cluster-wide, or 0.
 func (d *Decider) PermittedSince(who *authn.Principal, read Read) uint64 {
-	return cache.Ask(d.Model, func(m *access.Model) uint64 { return m.AllowedSince(who.Caller(), read.rbacRequest()) })
+	return model.Ask(d.Model, func(m *model.Model) uint64 { return m.AllowedSince(who.Caller(), read.rbacRequest()) })
 }

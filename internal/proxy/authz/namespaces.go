@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 )
 
@@ -33,7 +34,7 @@ func (d *Decider) FindsNothing(ctx context.Context, who *authn.Principal, read R
 // AwaitRights returns once the API server honours the roles that a caller's Tenant gives it in a new namespace.
 func (d *Decider) AwaitRights(ctx context.Context, who *authn.Principal, namespace *metav1.ObjectMeta) error {
 	var samples []access.Request
-	err := d.Model.Await(ctx, func(m *access.Model) (bound bool) {
+	err := d.Model.Await(ctx, func(m *model.Model) (bound bool) {
 		if known := m.Namespace(namespace.Name); known != nil && known.UID == namespace.UID {
 			samples, bound = m.AwaitedRights(who.Caller(), namespace.Name)
 		}

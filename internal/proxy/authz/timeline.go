@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 )
@@ -27,7 +28,7 @@ const (
 
 // Timeline relates the model's revisions to time and to resource versions, and tells open watches of new ones.
 type Timeline struct {
-	model   *cache.Access
+	model   *cache.Model
 	client  metadata.Interface
 	settled atomic.Uint64
 
@@ -54,7 +55,7 @@ type standing struct {
 }
 
 // NewTimeline returns a timeline to be started.
-func NewTimeline(model *cache.Access, client metadata.Interface) *Timeline {
+func NewTimeline(model *cache.Model, client metadata.Interface) *Timeline {
 	return &Timeline{model: model, client: client, followers: map[*follower]struct{}{}}
 }
 
@@ -81,7 +82,7 @@ func (t *Timeline) Start(ctx context.Context) error {
 // onChange calls handle with the latest revision whenever that has not been handled.
 func (t *Timeline) onChange(ctx context.Context, handle func(access.Revision) (handled bool)) {
 	var handled, latest access.Revision
-	changed := func(m *access.Model) bool {
+	changed := func(m *model.Model) bool {
 		latest = m.Latest()
 		return latest != handled
 	}
@@ -152,7 +153,7 @@ func (t *Timeline) Follow(ctx context.Context, caller tenancy.Caller) <-chan str
 }
 
 func (t *Timeline) standingOf(caller tenancy.Caller) standing {
-	revision := cache.Ask(t.model, func(m *access.Model) access.Revision { return m.RevisionOf(caller, true) })
+	revision := model.Ask(t.model, func(m *model.Model) access.Revision { return m.RevisionOf(caller, true) })
 	return standing{revision, t.Settled(revision)}
 }
 

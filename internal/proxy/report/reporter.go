@@ -16,6 +16,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
@@ -28,7 +29,7 @@ const maxRemembered = 50_000
 type Reporter struct {
 	Client    client.Client
 	Discovery *discovery.Discovery
-	Model     *cache.Access
+	Model     *cache.Model
 
 	queue    workqueue.TypedRateLimitingInterface[access.Source]
 	reported *lru.Cache
@@ -74,7 +75,7 @@ func (r *Reporter) followCatalog(ctx context.Context, served *discovery.Snapshot
 		case <-served.Outdated:
 		}
 		served = r.Discovery.Snapshot()
-		for _, source := range cache.Ask(r.Model, (*access.Model).Sources) {
+		for _, source := range model.Ask(r.Model, (*model.Model).Sources) {
 			r.Notice(source)
 		}
 	}
@@ -86,7 +87,7 @@ func (r *Reporter) report(ctx context.Context, source access.Source) error {
 		return client.IgnoreNotFound(err)
 	}
 	served := r.Discovery.Snapshot().All
-	findings := strings.Join(cache.Ask(r.Model, func(m *access.Model) []string { return m.Findings(source, served) }), "; ")
+	findings := strings.Join(model.Ask(r.Model, func(m *model.Model) []string { return m.Findings(source, served) }), "; ")
 	verdict := fmt.Sprint(object.GetUID(), object.GetGeneration(), findings)
 	if last, _ := r.reported.Get(source); last == verdict {
 		return nil

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/forward"
@@ -95,7 +96,7 @@ func (s *Server) amend(ctx context.Context, who *authn.Principal, answer runtime
 		}
 	case *authorizationv1.SelfSubjectRulesReview:
 		served := s.Decider.Discovery.Snapshot().All
-		s.Decider.Model.Read(func(m *access.Model) {
+		s.Decider.Model.Read(func(m *model.Model) {
 			added := m.Rules(who.Caller(), served)
 			review.Status.ResourceRules, changed = append(review.Status.ResourceRules, added...), len(added) > 0
 		})

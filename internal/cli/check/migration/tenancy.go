@@ -13,7 +13,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
-	"github.com/tenure-project/tenure/internal/core/declaration"
+	"github.com/tenure-project/tenure/internal/core/model"
 )
 
 var labelsPath, annotationsPath = field.NewPath("metadata", "labels"), field.NewPath("metadata", "annotations")
@@ -37,9 +37,9 @@ func handWrittenWebhooks(w *snapshot.Snapshot, config *v1beta2.CapsuleConfigurat
 	}
 }
 
-func invalidValues(_ *snapshot.Snapshot, object client.Object, report reporter) {
-	if kind, own := declaration.Kinds[snapshot.KeyOf(object).GroupKind]; own {
-		for _, problem := range kind.Check(object).Problems {
+func invalidValues(w *snapshot.Snapshot, object client.Object, report reporter) {
+	if kind := model.KindOf(object); kind != nil && kind.Check != nil {
+		for _, problem := range kind.Check(object, w.Environment()).Problems {
 			report(field.NewPath(problem.Field), "could not be written anew: "+problem.ErrorBody())
 		}
 	}

@@ -28,6 +28,11 @@ type Ref struct {
 	types.NamespacedName
 }
 
+// RefOf returns the Ref of an object of that kind.
+func RefOf(kind string, object metav1.Object) Ref {
+	return Ref{Kind: kind, NamespacedName: types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}}
+}
+
 // Budget is limits on what a meter measures in a scope. It has one ledger, and is immutable.
 type Budget struct {
 	Ref Ref

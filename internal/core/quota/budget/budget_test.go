@@ -30,7 +30,7 @@ func parse[T any](t *testing.T, text string) *T {
 }
 
 func TestWhichBudgetsBindANamespace(t *testing.T) {
-	model := tenancy.NewModel("", func(tenancy.Change) {})
+	model := tenancy.NewModel("")
 	model.SetTenant(parse[v1beta2.Tenant](t, `metadata: {name: oil, uid: u}, spec: {resourceQuotas: {items: [{hard: {pods: 1, cpu: 1}}]}}`))
 	model.SetTenant(parse[v1beta2.Tenant](t, `metadata: {name: gas, uid: u}, spec: {resourceQuotas: {scope: Namespace, items: [{hard: {pods: 1}}]}}`))
 	registry := budget.NewRegistry(model, "own")

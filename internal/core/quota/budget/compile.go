@@ -30,6 +30,11 @@ type Declared struct {
 	tenancy.Findings
 }
 
+// Declares reports whether it was compiled from this generation of the object. It may be nil.
+func (d *Declared) Declares(object metav1.Object) bool {
+	return d != nil && d.UID == object.GetUID() && d.Generation == object.GetGeneration()
+}
+
 // OfTenant returns the budgets of the resourceQuotas that a Tenant's namespaces share. A nil Tenant has none.
 func OfTenant(tenant *tenancy.Tenant) (budgets []*Budget) {
 	if tenant == nil || tenant.Spec.ResourceQuotas == nil || tenant.Spec.ResourceQuotas.Scope == v1beta2.ResourceQuotaScopeNamespace {
@@ -109,7 +114,7 @@ func compileCustom(c *policy.Compiler, kind string, object *metav1.ObjectMeta, s
 
 // declare returns what all of an object's budgets have in common.
 func declare(kind string, object *metav1.ObjectMeta, scope Scope) (*Declared, Budget) {
-	ref := Ref{Kind: kind, NamespacedName: types.NamespacedName{Namespace: object.Namespace, Name: object.Name}}
+	ref := RefOf(kind, object)
 	whole := Budget{Ref: ref, Title: titleOf(ref), Ledger: LedgerOf(ref), Scope: scope}
 	if kind != CustomKind {
 		whole.Owner = metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: kind, Name: object.Name, UID: object.UID}

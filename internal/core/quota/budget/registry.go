@@ -14,8 +14,9 @@ import (
 // Registry holds the declared budgets of a cluster, beside the tenancy model that supplies the
 // Tenants' own. Writes must not overlap with any other call, on it or on that model.
 type Registry struct {
-	// ReportOnly keeps custom quotas from refusing anything. It is set before first use.
+	// ReportOnly keeps custom quotas from denying anything. It is set before first use.
 	ReportOnly bool
+	observer   func()
 
 	model    *tenancy.Model
 	exempt   []string
@@ -38,10 +39,14 @@ func homeOf(scope Scope) home {
 // count but are never refused, so that a cluster can start while Tenure is down.
 func NewRegistry(model *tenancy.Model, ownNamespace string) *Registry {
 	return &Registry{
-		model: model, exempt: []string{metav1.NamespaceSystem, ownNamespace},
+		observer: func() {},
+		model:    model, exempt: []string{metav1.NamespaceSystem, ownNamespace},
 		declared: map[Ref]*Declared{}, homes: map[home]map[Ref]*Declared{},
 	}
 }
+
+// Observe names a function that is told when a declaration is set or removed.
+func (r *Registry) Observe(observer func()) { r.observer = observer }
 
 // Get returns a declaration, or nil.
 func (r *Registry) Get(ref Ref) *Declared { return r.declared[ref] }
@@ -54,16 +59,19 @@ func (r *Registry) Set(d *Declared) {
 		r.homes[at] = map[Ref]*Declared{}
 	}
 	r.declared[d.Ref], r.homes[at][d.Ref] = d, d
+	r.observer()
 }
 
 // Remove forgets a declaration.
 func (r *Registry) Remove(ref Ref) {
 	if d := r.declared[ref]; d != nil {
 		at := homeOf(d.Scope)
-		if delete(r.homes[at], ref); len(r.homes[at]) == 0 {
+		delete(r.homes[at], ref)
+		if len(r.homes[at]) == 0 {
 			delete(r.homes, at)
 		}
 		delete(r.declared, ref)
+		r.observer()
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
@@ -34,7 +35,7 @@ const parallelPatches = 8
 type Reconciler struct {
 	Metadata  metadata.Interface
 	Discovery *discovery.Discovery
-	Model     *cache.Tenancy
+	Model     *cache.Model
 	Trigger   *reconciler.Trigger
 
 	watches *reconciler.Watches
@@ -61,7 +62,7 @@ func (r *Reconciler) notice(resource schema.GroupResource, _, object *metav1.Obj
 	if object == nil {
 		return
 	}
-	tenant := cache.Ask(r.Model, func(m *tenancy.Model) *tenancy.Tenant { return m.TenantOf(object.Namespace) })
+	tenant := model.Ask(r.Model, func(m *model.Model) *tenancy.Tenant { return m.TenantOf(object.Namespace) })
 	if tenant == nil {
 		return
 	}

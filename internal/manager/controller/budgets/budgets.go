@@ -23,8 +23,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
-	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
@@ -48,11 +48,9 @@ type Controllers struct {
 	Live         client.Client
 	Metadata     metadata.Interface
 	Discovery    *discovery.Discovery
-	Model        *cache.Tenancy
+	Model        *cache.Model
 	Replicas     *replicas.Set
 	Reservations *ledger.Store
-	// Registry is read and written under the Model's lock.
-	Registry *budget.Registry
 	// Sweep is told of every change of the Model. RoutesChanged is called when Routes may have.
 	Sweep         *reconciler.Trigger
 	RoutesChanged func()
@@ -65,47 +63,16 @@ type Controllers struct {
 	departures       workqueue.TypedInterface[departure]
 }
 
-// SetUp feeds the registry on every replica, and adds the controllers for the leader.
+// SetUp adds the controllers to the manager.
 func (c *Controllers) SetUp(ctx context.Context, mgr manager.Manager) error {
 	c.cache, c.globals.Delay, c.customs.Delay = mgr.GetCache(), burstDelay, burstDelay
-	return errors.Join(
-		follow(ctx, c, mgr, &v1beta2.GlobalResourceQuota{}, budget.GlobalKind, budget.CompileGlobal),
-		follow(ctx, c, mgr, &v1beta2.CustomQuota{}, budget.CustomKind, budget.CompileCustom),
-		follow(ctx, c, mgr, &v1beta2.GlobalCustomQuota{}, budget.GlobalCustomKind, budget.CompileGlobalCustom),
-		c.setUpWatches(mgr), c.setUpSweep(mgr), c.setUpGlobal(ctx, mgr), c.setUpCustom(mgr),
-	)
-}
-
-func follow[T client.Object](ctx context.Context, c *Controllers, mgr manager.Manager, empty T, kind string, compile func(T) *budget.Declared) error {
-	changed := func() {
-		c.Sweep.Add(SweepKey)
-		c.RoutesChanged()
-	}
-	return cache.Follow(ctx, c.Model, mgr.GetCache(), empty,
-		func(_ *tenancy.Model, object T) {
-			if !declares(c.Registry.Get(refOf(kind, object)), object) {
-				c.Registry.Set(compile(object))
-				changed()
-			}
-		},
-		func(_ *tenancy.Model, object T) {
-			c.Registry.Remove(refOf(kind, object))
-			changed()
-		})
-}
-
-func refOf(kind string, object client.Object) budget.Ref {
-	return budget.Ref{Kind: kind, NamespacedName: client.ObjectKeyFromObject(object)}
-}
-
-func declares(declared *budget.Declared, object client.Object) bool {
-	return declared != nil && declared.UID == object.GetUID() && declared.Generation == object.GetGeneration()
+	return errors.Join(c.setUpWatches(mgr), c.setUpSweep(mgr), c.setUpGlobal(ctx, mgr), c.setUpCustom(mgr))
 }
 
 // compiled returns the registry's version of an object, once that has caught up with the cache.
 func (c *Controllers) compiled(kind string, object client.Object) (*budget.Declared, error) {
-	declared := cache.Ask(c.Model, func(*tenancy.Model) *budget.Declared { return c.Registry.Get(refOf(kind, object)) })
-	if !declares(declared, object) {
+	declared := model.Ask(c.Model, func(m *model.Model) *budget.Declared { return m.Budgets.Get(budget.RefOf(kind, object)) })
+	if !declared.Declares(object) {
 		return nil, reconciler.ErrReplicasBehind
 	}
 	return declared, nil
@@ -113,12 +80,14 @@ func (c *Controllers) compiled(kind string, object client.Object) (*budget.Decla
 
 // Routes returns the resources whose writes must reach the webhook.
 func (c *Controllers) Routes() []budget.Target {
-	return c.Registry.Routes(cache.Ask(c.Model, func(*tenancy.Model) []*budget.Budget { return c.Registry.All() }), c.Discovery.Snapshot().All)
+	return model.Ask(c.Model, func(m *model.Model) []budget.Target {
+		return m.Budgets.Routes(m.Budgets.All(), c.Discovery.Snapshot().All)
+	})
 }
 
 // Routed returns a PendingError until every write that the budgets meter reaches the webhook.
 func (c *Controllers) Routed(ctx context.Context, budgets []*budget.Budget) error {
-	targets := c.Registry.Routes(budgets, c.Discovery.Snapshot().All)
+	targets := model.Ask(c.Model, func(m *model.Model) []budget.Target { return m.Budgets.Routes(budgets, c.Discovery.Snapshot().All) })
 	if len(targets) == 0 {
 		return nil
 	}
@@ -168,8 +137,8 @@ func (c *Controllers) namespacesIn(ctx context.Context, scope budget.Scope) (cov
 // coveringOfKind queues the budgets of a kind that cover a namespace, before or after its change.
 func (c *Controllers) coveringOfKind(kind string) handler.EventHandler {
 	return handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) (requests []reconcile.Request) {
-		for _, b := range cache.Ask(c.Model, func(*tenancy.Model) []*budget.Budget {
-			return c.Registry.Covering(&object.(*corev1.Namespace).ObjectMeta)
+		for _, b := range model.Ask(c.Model, func(m *model.Model) []*budget.Budget {
+			return m.Budgets.Covering(&object.(*corev1.Namespace).ObjectMeta)
 		}) {
 			if b.Ref.Kind == kind {
 				requests = append(requests, reconcile.Request{NamespacedName: b.Ref.NamespacedName})

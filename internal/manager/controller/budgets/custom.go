@@ -18,9 +18,8 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
-	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 	"github.com/tenure-project/tenure/internal/manager/ledger"
 )
@@ -124,7 +123,7 @@ func (q customQuota) reportTruncation(claims int) {
 
 // forgetLedger is for a CustomQuota, whose ledger would otherwise last as long as its namespace.
 func (c *Controllers) forgetLedger(ctx context.Context, ref budget.Ref) error {
-	namespace := cache.Ask(c.Model, func(m *tenancy.Model) *metav1.ObjectMeta { return m.Namespace(ref.Namespace) })
+	namespace := model.Ask(c.Model, func(m *model.Model) *metav1.ObjectMeta { return m.Namespace(ref.Namespace) })
 	if namespace == nil {
 		return nil
 	}

@@ -13,9 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
-	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
@@ -42,7 +41,7 @@ func (c *Controllers) sweep(ctx context.Context, req reconcile.Request) (reconci
 		return reconciler.Result(c.keepMark(ctx, &namespace.ObjectMeta))
 	}
 
-	targets := budget.TargetsOf(cache.Ask(c.Model, func(*tenancy.Model) []*budget.Budget { return c.Registry.All() }), c.Discovery.Snapshot().All)
+	targets := budget.TargetsOf(model.Ask(c.Model, func(m *model.Model) []*budget.Budget { return m.Budgets.All() }), c.Discovery.Snapshot().All)
 	c.watched.Store(&targets)
 	c.watches.Need(SweepKey, budget.ResourcesOf(targets)...)
 
@@ -76,8 +75,8 @@ func marked(namespace *metav1.ObjectMeta) bool {
 }
 
 func (c *Controllers) wronglyMarked(namespace *metav1.ObjectMeta) bool {
-	return namespace.DeletionTimestamp == nil && marked(namespace) != cache.Ask(c.Model, func(m *tenancy.Model) bool {
+	return namespace.DeletionTimestamp == nil && marked(namespace) != model.Ask(c.Model, func(m *model.Model) bool {
 		// The cache may have a namespace before the model has its Tenant.
-		return c.Registry.NeedsMark(namespace, c.Discovery.Snapshot().All) || marked(namespace) && len(m.Unknown(namespace)) > 0
+		return m.Budgets.NeedsMark(namespace, c.Discovery.Snapshot().All) || marked(namespace) && len(m.Unknown(namespace)) > 0
 	})
 }

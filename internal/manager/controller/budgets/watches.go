@@ -13,9 +13,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
-	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 	"github.com/tenure-project/tenure/internal/manager/ledger"
 )
@@ -50,9 +49,9 @@ func (c *Controllers) notice(resource schema.GroupResource, old, updated *metav1
 	if i < 0 || !gone && targets[i].Form != budget.Unstructured {
 		return
 	}
-	c.Model.Read(func(m *tenancy.Model) {
+	c.Model.Read(func(m *model.Model) {
 		namespace := m.Namespace(cmp.Or(old, updated).Namespace)
-		for _, b := range c.Registry.Covering(namespace) {
+		for _, b := range m.Budgets.Covering(namespace) {
 			form, reads := b.Evaluator.Reads(resource, schema.GroupKind{Group: resource.Group, Kind: targets[i].Kind})
 			if reads && form == budget.Unstructured {
 				c.customs.AddKey(b.Ref.NamespacedName)
@@ -65,7 +64,7 @@ func (c *Controllers) notice(resource schema.GroupResource, old, updated *metav1
 }
 
 func (c *Controllers) recountAll() {
-	for _, b := range cache.Ask(c.Model, func(*tenancy.Model) []*budget.Budget { return c.Registry.All() }) {
+	for _, b := range model.Ask(c.Model, func(m *model.Model) []*budget.Budget { return m.Budgets.All() }) {
 		if b.IsCustom() {
 			c.customs.AddKey(b.Ref.NamespacedName)
 		}

@@ -3,8 +3,7 @@ package configuration
 import (
 	"time"
 
-	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/core/model"
 )
 
 // adoptionRecheck is how often the namespaces are looked at until all are labelled.
@@ -13,10 +12,10 @@ const adoptionRecheck = time.Second
 // noteAdoption ends, for as long as this replica leads, the time in which every write in a Tenant reaches the
 // webhooks. Capsule's namespaces lack the labels that route writes, and its dead webhooks keep those from being added first.
 func (r *Reconciler) noteAdoption() {
-	r.adopted = r.adopted || cache.Ask(r.Model, allLabelled)
+	r.adopted = r.adopted || model.Ask(r.Model, allLabelled)
 }
 
-func allLabelled(m *tenancy.Model) bool {
+func allLabelled(m *model.Model) bool {
 	for _, name := range m.TenantNames() {
 		tenant := m.Tenant(name)
 		for _, member := range m.Members(tenant) {

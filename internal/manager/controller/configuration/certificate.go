@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/pki"
 )
@@ -108,7 +109,7 @@ func hostsOf(addresses []registration.WebhookClientConfig) []string {
 // Certificate returns the webhooks' current certificate, so that a new one is served without a restart.
 func (r *Reconciler) Certificate(ctx context.Context) (*tls.Certificate, error) {
 	var key client.ObjectKey
-	r.Model.Read(func(m *tenancy.Model) { key, _ = r.certificateSecret(m.Configuration()) })
+	r.Model.Read(func(m *model.Model) { key, _ = r.certificateSecret(m.Configuration()) })
 	var secret corev1.Secret
 	if err := r.Client.Get(ctx, key, &secret); err != nil {
 		return nil, fmt.Errorf("reading the webhook certificate: %w", err)

@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
@@ -42,7 +43,7 @@ type Reconciler struct {
 	// Client reads from the cache, and sees its own writes there.
 	Client   client.Client
 	Live     client.Client
-	Model    *cache.Tenancy
+	Model    *cache.Model
 	Trigger  *reconciler.Trigger
 	Replicas *replicas.Set
 
@@ -107,7 +108,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	want := cache.Ask(r.Model, func(m *tenancy.Model) declared {
+	want := model.Ask(r.Model, func(m *model.Model) declared {
 		want := declared{Configuration: m.Configuration(), users: m.Users(), provisioners: m.Provisioners(), tenants: m.TenantNames()}
 		for _, owner := range m.TenantOwners() {
 			want.tenantOwners = append(want.tenantOwners, owner)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
@@ -30,7 +31,7 @@ type Reconciler struct {
 	Client    client.Client
 	Metadata  metadata.Interface
 	Discovery *discovery.Discovery
-	Model     *cache.Tenancy
+	Model     *cache.Model
 	Trigger   *reconciler.Trigger
 
 	watches *reconciler.Watches
@@ -59,7 +60,7 @@ func (r *Reconciler) notice(resource schema.GroupResource, old, updated *metav1.
 	if counts(old) == counts(updated) {
 		return
 	}
-	tenant := cache.Ask(r.Model, func(m *tenancy.Model) *tenancy.Tenant { return m.TenantOf(cmp.Or(old, updated).Namespace) })
+	tenant := model.Ask(r.Model, func(m *model.Model) *tenancy.Tenant { return m.TenantOf(cmp.Or(old, updated).Namespace) })
 	if tenant != nil && slices.ContainsFunc(tenant.Counts, func(limit policy.ObjectCount) bool { return limit.Resource == resource }) {
 		r.Trigger.Add(tenant.Name)
 	}

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
@@ -34,7 +35,7 @@ type Reconciler struct {
 	Client    client.Client
 	Metadata  metadata.Interface
 	Discovery *discovery.Discovery
-	Model     *cache.Tenancy
+	Model     *cache.Model
 	Replicas  *replicas.Set
 	// Trigger takes the namespaces whose rules have changed.
 	Trigger *reconciler.Trigger
@@ -81,7 +82,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 func (r *Reconciler) reconcileNamespace(ctx context.Context, name string) error {
 	var want *tenancy.NamespaceRules
 	var leaveAlone bool
-	r.Model.Read(func(m *tenancy.Model) {
+	r.Model.Read(func(m *model.Model) {
 		namespace := m.Namespace(name)
 		want = m.RulesIn(name)
 		// A namespace that names an unknown Tenant may be about to rejoin it, or the model may be behind.

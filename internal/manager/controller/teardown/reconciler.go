@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
@@ -47,7 +48,7 @@ type Reconciler struct {
 	Client    client.Client
 	Metadata  metadata.Interface
 	Discovery *discovery.Discovery
-	Model     *cache.Tenancy
+	Model     *cache.Model
 	Events    *events.Recorder
 	// Force removes the finalizers that still hold a namespace without Pods after the grace.
 	Force bool
@@ -96,7 +97,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 	var tenant *tenancy.Tenant
 	var wanted map[string]*rbacv1.RoleBinding
-	r.Model.Read(func(m *tenancy.Model) {
+	r.Model.Read(func(m *model.Model) {
 		if tenant = m.Resolve(tenancy.ReferenceOf(&namespace.ObjectMeta)); tenant != nil {
 			wanted = m.RoleBindingsIn(tenant, req.Name)
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
@@ -51,7 +52,7 @@ func (r *Reconciler) tenantsConcernedBy(_ context.Context, object client.Object)
 	for _, name := range generatorNames(object) {
 		requests = append(requests, reconciler.Request(name))
 	}
-	r.Model.Read(func(m *tenancy.Model) {
+	r.Model.Read(func(m *model.Model) {
 		if tenant := m.TenantOf(object.GetNamespace()); tenant != nil {
 			requests = append(requests, reconciler.Request(tenant.Name))
 		}

@@ -18,8 +18,8 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
@@ -78,7 +78,7 @@ func (r *Reconciler) setUpLedgers(mgr manager.Manager) error {
 				return reconcile.Result{}, err
 			}
 			return reconciler.Result(r.Reservations.Tidy(ctx, func(reference tenancy.Reference) (bool, error) {
-				if cache.Ask(r.Model, func(m *tenancy.Model) bool { return m.Resolve(reference) != nil }) {
+				if model.Ask(r.Model, func(m *model.Model) bool { return m.Resolve(reference) != nil }) {
 					return true, nil
 				}
 				stored, err := r.liveTenant(ctx, reference.Name)

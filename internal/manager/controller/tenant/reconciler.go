@@ -24,6 +24,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
@@ -41,7 +42,7 @@ type Reconciler struct {
 	// Client reads from the cache, and sees its own writes there.
 	Client       client.Client
 	Live         client.Reader
-	Model        *cache.Tenancy
+	Model        *cache.Model
 	Trigger      *reconciler.Trigger
 	Replicas     *replicas.Set
 	Reservations *ledger.Store
@@ -62,7 +63,7 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 		tenants.Watches(kind.New(), handler.EnqueueRequestsFromMapFunc(r.tenantsConcernedBy), builder.WithPredicates(predicate.Funcs{UpdateFunc: needsPass}))
 	}
 	watchRuleQuotas(tenants)
-	r.Reservations.Retain = cache.Ask(r.Model, (*tenancy.Model).RetainsNamespaces)
+	r.Reservations.Retain = model.Ask(r.Model, (*model.Model).RetainsNamespaces)
 	return errors.Join(tenants.Complete(r), r.setUpRejoining(mgr), r.setUpLedgers(mgr))
 }
 
@@ -79,7 +80,7 @@ type declared struct {
 }
 
 func (r *Reconciler) declaration(name string) *declared {
-	return cache.Ask(r.Model, func(m *tenancy.Model) *declared {
+	return model.Ask(r.Model, func(m *model.Model) *declared {
 		tenant := m.Tenant(name)
 		if tenant == nil {
 			return nil
@@ -200,7 +201,7 @@ func (r *Reconciler) inForce(ctx context.Context, object *v1beta2.Tenant, want *
 	if !r.Replicas.HaveSeen(ctx, declarations...) {
 		return reconciler.ErrReplicasBehind
 	}
-	if !cache.Ask(r.Model, func(m *tenancy.Model) bool { return m.OwnersCanProvision(want.Tenant) }) {
+	if !model.Ask(r.Model, func(m *model.Model) bool { return m.OwnersCanProvision(want.Tenant) }) {
 		return errProvisionersBehind
 	}
 	return r.budgetsInForce(ctx, object, want)

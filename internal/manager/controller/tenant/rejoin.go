@@ -18,8 +18,8 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
@@ -107,11 +107,11 @@ func (r *Reconciler) rejoin(ctx context.Context, name string, successor tenancy.
 	if err != nil {
 		return false, err
 	}
-	if !cache.Ask(r.Model, func(m *tenancy.Model) bool { return m.MayRejoin(&namespace.ObjectMeta, furnished) }) {
+	if !model.Ask(r.Model, func(m *model.Model) bool { return m.MayRejoin(&namespace.ObjectMeta, furnished) }) {
 		log.FromContext(ctx).Info("Leaving a namespace outside the Tenant that its label names, since nothing shows that it belongs there", "tenant", successor.Name)
 		return false, nil
 	}
-	tenant := cache.Ask(r.Model, func(m *tenancy.Model) *tenancy.Tenant { return m.Resolve(successor) })
+	tenant := model.Ask(r.Model, func(m *model.Model) *tenancy.Tenant { return m.Resolve(successor) })
 	if tenant == nil {
 		return false, errModelBehind
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
@@ -126,7 +127,7 @@ func (r *Reconciler) planMetadata(s *space, want *declared) {
 		return
 	}
 	tenancy.RemoveMetadata(s.wanted, s.status.Metadata)
-	r.Model.Read(func(m *tenancy.Model) {
+	r.Model.Read(func(m *model.Model) {
 		// Keys that its new Tenant asks for too must not be missing even for a moment.
 		if successor := m.Resolve(tenancy.ReferenceOf(s.wanted)); successor != nil {
 			successor.ApplyMetadata(s.wanted, nil)

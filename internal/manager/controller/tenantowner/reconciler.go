@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
@@ -19,7 +20,7 @@ import (
 // Reconciler reconciles TenantOwners.
 type Reconciler struct {
 	Client   client.Client
-	Model    *cache.Tenancy
+	Model    *cache.Model
 	Trigger  *reconciler.Trigger
 	Replicas *replicas.Set
 }
@@ -40,7 +41,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 	var tenants []string
 	var current, bound bool
-	r.Model.Read(func(m *tenancy.Model) {
+	r.Model.Read(func(m *model.Model) {
 		known := m.TenantOwner(owner.Name)
 		current = known != nil && equality.Semantic.DeepEqual(known.Spec, owner.Spec)
 		tenants, bound = m.TenantsOwnedBy(owner.Spec.Subject), m.CanProvisionIfUser(owner.Spec.Subject)

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/events"
@@ -26,7 +27,7 @@ const claimNamespaceIndex = "claimNamespace"
 // Reconciler reconciles the volumes that are claimed from one namespace. Its requests name namespaces.
 type Reconciler struct {
 	Client  client.Client
-	Model   *cache.Tenancy
+	Model   *cache.Model
 	Trigger *reconciler.Trigger
 	Events  *events.Recorder
 }
@@ -58,7 +59,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err := r.Model.WaitForSync(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
-	tenant := cache.Ask(r.Model, func(m *tenancy.Model) *tenancy.Tenant { return m.TenantOf(req.Name) })
+	tenant := model.Ask(r.Model, func(m *model.Model) *tenancy.Tenant { return m.TenantOf(req.Name) })
 	if tenant == nil {
 		return reconcile.Result{}, nil
 	}
@@ -82,7 +83,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 func (r *Reconciler) label(ctx context.Context, volume *corev1.PersistentVolume, tenant *tenancy.Tenant) error {
 	previous := volume.Labels[v1beta2.TenantLabel]
 	err := reconciler.Patch(ctx, r.Client, volume, func() { metav1.SetMetaDataLabel(&volume.ObjectMeta, v1beta2.TenantLabel, tenant.Name) })
-	if err == nil && previous != tenant.Name && cache.Ask(r.Model, func(m *tenancy.Model) bool { return m.Tenant(previous) != nil }) {
+	if err == nil && previous != tenant.Name && model.Ask(r.Model, func(m *model.Model) bool { return m.Tenant(previous) != nil }) {
 		claim := volume.Spec.ClaimRef
 		r.Events.Record(events.Event{
 			Type: corev1.EventTypeWarning, Action: "Relabelled", Reason: "CrossTenantReference", Tenant: tenant,

@@ -10,7 +10,7 @@ import (
 
 func TestAPanicInTheModelCostsOneObject(t *testing.T) {
 	var names []string
-	x := New(&names)
+	x := newModel(nil)
 	for _, name := range []string{"a", "poison", "b"} {
 		x.update(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, func() {
 			if name == "poison" {
@@ -19,7 +19,7 @@ func TestAPanicInTheModelCostsOneObject(t *testing.T) {
 			names = append(names, name)
 		})
 	}
-	if got := Ask(x, func(m *[]string) []string { return *m }); !slices.Equal(got, []string{"a", "b"}) || x.panics.Load() != 1 {
-		t.Errorf("the model has %v after %d panics", got, x.panics.Load())
+	if !slices.Equal(names, []string{"a", "b"}) || x.panics.Load() != 1 {
+		t.Errorf("the model has %v after %d panics", names, x.panics.Load())
 	}
 }

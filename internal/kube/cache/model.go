@@ -1,4 +1,4 @@
-// Package cache feeds a pure model from informers, and guards it for concurrent use.
+// Package cache feeds the model from informers, and guards it for concurrent use.
 package cache
 
 import (
@@ -20,48 +20,60 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/kube/cache/freshness"
 )
 
-// Index holds a model of type M that informers keep current.
-type Index[M any] struct {
+// Model guards a model that informers keep current. It is a model.Reader.
+type Model struct {
 	mu      sync.RWMutex
-	model   M
+	model   *model.Model
 	seen    Versions
 	changed chan struct{}
-
 	feeds   []toolscache.InformerSynced
 	loaded  atomic.Bool
 	watches freshness.Set
 	panics  atomic.Int64
 }
 
-// New returns an index over the model. Call Follow for each kind before the informers start.
-func New[M any](model M) *Index[M] {
-	return &Index[M]{model: model, seen: Versions{}, changed: make(chan struct{})}
+// Follow feeds a model with the kinds that a program follows. Call it before the informers start.
+func Follow(ctx context.Context, informers cache.Informers, program model.Program, m *model.Model) (*Model, error) {
+	x := newModel(m)
+	for _, kind := range model.Kinds {
+		if kind.FollowedBy&program == 0 {
+			continue
+		}
+		if err := x.follow(ctx, informers, kind); err != nil {
+			return nil, fmt.Errorf("watching %s (are the CRDs installed?): %w", kind.Kind, err)
+		}
+	}
+	return x, nil
 }
 
-// Follow feeds the model with every object of one kind.
-func Follow[M any, T client.Object](ctx context.Context, x *Index[M], informers cache.Informers, kind T, set, remove func(M, T)) error {
-	informer, err := informers.GetInformer(ctx, kind, cache.BlockUntilSynced(false))
+func newModel(m *model.Model) *Model {
+	return &Model{model: m, seen: Versions{}, changed: make(chan struct{})}
+}
+
+func (x *Model) follow(ctx context.Context, informers cache.Informers, kind *model.Kind) error {
+	informer, err := informers.GetInformer(ctx, kind.New(), cache.BlockUntilSynced(false))
 	if err != nil {
-		return fmt.Errorf("watching %s (are the CRDs installed?): %w", kindOf(kind), err)
+		return err
 	}
-	feed := func(update func(M, T), event any) {
+	feed := func(update func(*model.Model, model.Object), event any) {
 		if tombstone, missed := event.(toolscache.DeletedFinalStateUnknown); missed {
 			event = tombstone.Obj
 		}
-		if object, typed := event.(T); typed {
+		if object, typed := event.(client.Object); typed {
 			x.update(ctx, object, func() { update(x.model, object) })
 		}
 	}
 	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { feed(set, object) },
-		UpdateFunc: func(_, object any) { feed(set, object) },
-		DeleteFunc: func(object any) { feed(remove, object) },
+		AddFunc:    func(object any) { feed(kind.Set, object) },
+		UpdateFunc: func(_, object any) { feed(kind.Set, object) },
+		DeleteFunc: func(object any) { feed(kind.Remove, object) },
 	})
 	if err != nil {
-		return fmt.Errorf("watching %s: %w", kindOf(kind), err)
+		return err
 	}
 	x.feeds = append(x.feeds, registration.HasSynced)
 	if confirmed, is := informer.(*freshness.Informer); is {
@@ -70,7 +82,7 @@ func Follow[M any, T client.Object](ctx context.Context, x *Index[M], informers 
 	return nil
 }
 
-func (x *Index[M]) update(ctx context.Context, object client.Object, apply func()) {
+func (x *Model) update(ctx context.Context, object client.Object, apply func()) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.contain(ctx, object, apply)
@@ -82,7 +94,7 @@ func (x *Index[M]) update(ctx context.Context, object client.Object, apply func(
 }
 
 // contain keeps one object from ending every replica, and again at each start.
-func (x *Index[M]) contain(ctx context.Context, object client.Object, apply func()) {
+func (x *Model) contain(ctx context.Context, object client.Object, apply func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			x.panics.Add(1)
@@ -94,30 +106,23 @@ func (x *Index[M]) contain(ctx context.Context, object client.Object, apply func
 }
 
 // Read calls read with a model that does not change meanwhile. read must not block.
-func (x *Index[M]) Read(read func(M)) {
+func (x *Model) Read(read func(*model.Model)) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	read(x.model)
 }
 
-// Ask is Read for a question with one answer.
-func Ask[M, Answer any](x *Index[M], question func(M) Answer) Answer {
-	x.mu.RLock()
-	defer x.mu.RUnlock()
-	return question(x.model)
-}
-
 // Seen returns how far the model has come, and a channel that closes at its next update.
-func (x *Index[M]) Seen() (Versions, <-chan struct{}) {
+func (x *Model) Seen() (Versions, <-chan struct{}) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	return maps.Clone(x.seen), x.changed
 }
 
 // Synced reports whether the model may be decided on: it has every object that existed at start, and has not gone stale since.
-func (x *Index[M]) Synced() bool { return !x.watches.Stale() && (x.loaded.Load() || x.load()) }
+func (x *Model) Synced() bool { return !x.watches.Stale() && (x.loaded.Load() || x.load()) }
 
-func (x *Index[M]) load() bool {
+func (x *Model) load() bool {
 	for _, synced := range x.feeds {
 		if !synced() {
 			return false
@@ -128,7 +133,7 @@ func (x *Index[M]) load() bool {
 }
 
 // CheckSynced is Synced with a reason.
-func (x *Index[M]) CheckSynced() error {
+func (x *Model) CheckSynced() error {
 	switch {
 	case x.Synced():
 		return nil
@@ -139,7 +144,7 @@ func (x *Index[M]) CheckSynced() error {
 }
 
 // WaitForSync blocks until Synced.
-func (x *Index[M]) WaitForSync(ctx context.Context) error {
+func (x *Model) WaitForSync(ctx context.Context) error {
 	if x.Synced() || toolscache.WaitForCacheSync(ctx.Done(), x.Synced) {
 		return nil
 	}
@@ -147,10 +152,10 @@ func (x *Index[M]) WaitForSync(ctx context.Context) error {
 }
 
 // SyncChanged returns a channel that closes when the model next goes stale or recovers.
-func (x *Index[M]) SyncChanged() <-chan struct{} { return x.watches.Changed() }
+func (x *Model) SyncChanged() <-chan struct{} { return x.watches.Changed() }
 
 // Await blocks until the condition holds.
-func (x *Index[M]) Await(ctx context.Context, holds func(M) bool) error {
+func (x *Model) Await(ctx context.Context, holds func(*model.Model) bool) error {
 	for {
 		x.mu.RLock()
 		done, changed := holds(x.model), x.changed
@@ -168,14 +173,14 @@ func (x *Index[M]) Await(ctx context.Context, holds func(M) bool) error {
 
 // CatchUp settles a cache miss: it reads the named object live and, if that exists, waits until
 // the model has it. Only informers ever write to the model, so it never goes back in time.
-func (x *Index[M]) CatchUp(ctx context.Context, live client.Reader, name string, object client.Object) error {
+func (x *Model) CatchUp(ctx context.Context, live client.Reader, name string, object client.Object) error {
 	if err := live.Get(ctx, client.ObjectKey{Name: name}, object); meta.IsNoMatchError(err) {
 		// Its CRD is gone.
 		return nil
 	} else if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	if err := x.Await(ctx, func(M) bool { return x.seen.Cover(object) }); err != nil {
+	if err := x.Await(ctx, func(*model.Model) bool { return x.seen.Cover(object) }); err != nil {
 		return fmt.Errorf("waiting for %s %q to reach this replica: %w", kindOf(object), name, err)
 	}
 	return nil
@@ -190,13 +195,15 @@ func (v Versions) Cover(object client.Object) bool {
 	return err == nil && order >= 0
 }
 
-// Of returns the versions of the given kinds alone.
-func (v Versions) Of(kinds ...client.Object) Versions {
-	some := Versions{}
-	for _, kind := range kinds {
-		some[kindOf(kind)] = v[kindOf(kind)]
+// Awaited returns the versions of the kinds that Ready waits for.
+func (v Versions) Awaited() Versions {
+	awaited := Versions{}
+	for _, kind := range model.Kinds {
+		if kind.Awaited {
+			awaited[kind.Kind] = v[kind.Kind]
+		}
 	}
-	return some
+	return awaited
 }
 
 func kindOf(object client.Object) string { return reflect.TypeOf(object).Elem().Name() }

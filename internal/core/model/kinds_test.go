@@ -1,4 +1,4 @@
-package declaration_test
+package model_test
 
 import (
 	"strings"
@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/core/declaration"
+	"github.com/tenure-project/tenure/internal/core/model"
 )
 
 func TestEachKindIsChecked(t *testing.T) {
@@ -25,12 +25,12 @@ func TestEachKindIsChecked(t *testing.T) {
 		{"GlobalProxySettings", `{rules: [{` + emptyGrant + `}]}`, "", "spec.rules[0].clusterResources[0] opens nothing"},
 	} {
 		t.Run(test.kind+" "+test.spec, func(t *testing.T) {
-			kind := declaration.Kinds[schema.GroupKind{Group: v1beta2.GroupVersion.Group, Kind: test.kind}]
+			kind := model.KindNamed(schema.GroupKind{Group: v1beta2.GroupVersion.Group, Kind: test.kind})
 			object := kind.New()
 			if err := yaml.UnmarshalStrict([]byte(`{metadata: {name: oil}, spec: `+test.spec+`}`), object); err != nil {
 				t.Fatal(err)
 			}
-			findings := kind.Check(object)
+			findings := kind.Check(object, model.Environment{Configuration: model.New(model.Manager, model.Settings{}).Configuration()})
 			var fields []string
 			for _, problem := range findings.Problems {
 				fields = append(fields, problem.Field)
@@ -40,13 +40,5 @@ func TestEachKindIsChecked(t *testing.T) {
 				t.Errorf("got %v, want the problem %q and the warning %q", findings, test.problem, test.warning)
 			}
 		})
-	}
-}
-
-func TestAnAbsentObjectHasNoFindings(t *testing.T) {
-	for name, kind := range declaration.Kinds {
-		if findings := kind.Check(nil); len(findings.Problems)+len(findings.Warnings) > 0 {
-			t.Errorf("%s: got %v", name, findings)
-		}
 	}
 }

@@ -1,0 +1,84 @@
+// Package model has the one Model that the webhook, the controllers, the proxy and the commands all ask, and the
+// table of the kinds that feed it.
+package model
+
+import (
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// Program is a set of the programs that keep a Model.
+type Program int
+
+// The programs. The commands answer for both servers, so they need what either does.
+const (
+	Manager Program = 1 << iota
+	Proxy
+	Commands = Manager | Proxy
+)
+
+// Settings are the flags of the two servers that change answers.
+type Settings struct {
+	Manager ManagerSettings
+	Proxy   access.Settings
+}
+
+// ManagerSettings are the manager's part of the Settings.
+type ManagerSettings struct {
+	// Namespace and ServiceAccount are the manager's own identity.
+	Namespace, ServiceAccount string
+	// RetainNamespaces lets a Tenant's namespaces outlive it.
+	RetainNamespaces bool
+	// LabelObjects puts the Tenant's name on every object that is written in its namespaces.
+	LabelObjects bool
+	// CustomQuotasReportOnly keeps custom quotas from denying anything.
+	CustomQuotasReportOnly bool
+}
+
+// Username returns the name of the manager's ServiceAccount, or "" if that is not known.
+func (s ManagerSettings) Username() string {
+	if s.Namespace == "" {
+		return ""
+	}
+	return serviceaccount.MakeUsername(s.Namespace, s.ServiceAccount)
+}
+
+// Model is the state that decisions are made on: tenancy, grants, RBAC and budgets. It keeps the objects that it is
+// given and never changes them. Writes must not overlap with any other call.
+type Model struct {
+	*access.Model
+	Budgets  *budget.Registry
+	Settings Settings
+}
+
+// New returns an empty model. The manager's derives no grants, since it never asks about them.
+func New(program Program, settings Settings) *Model {
+	tenants := tenancy.NewModel(settings.Manager.Username())
+	if settings.Manager.RetainNamespaces {
+		tenants.RetainNamespaces()
+	}
+	m := &Model{Model: access.NewModel(tenants, settings.Proxy), Settings: settings}
+	if program&Proxy != 0 {
+		m.DeriveGrants()
+	}
+	m.Budgets = budget.NewRegistry(tenants, settings.Manager.Namespace)
+	m.Budgets.ReportOnly = settings.Manager.CustomQuotasReportOnly
+	return m
+}
+
+// Reader lends out a Model that does not change during the call. The call must not block.
+type Reader interface {
+	Read(func(*Model))
+}
+
+// Read makes a Model that only one goroutine uses its own Reader.
+func (m *Model) Read(read func(*Model)) { read(m) }
+
+// Ask is Read for a question with one answer.
+func Ask[Answer any](reader Reader, question func(*Model) Answer) (answer Answer) {
+	reader.Read(func(m *Model) { answer = question(m) })
+	return answer
+}
