@@ -5,13 +5,14 @@ import (
 	"encoding/json"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 )
 
-// auditPolicy leaves out the control plane's own chatter and the tests' polling.
+// auditPolicy leaves out the control plane's own requests and the tests' polling.
 const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
@@ -26,7 +27,7 @@ rules:
 - level: Metadata
 `
 
-// auditTrail is the part of the log that has been parsed, which spares tests that poll it.
+// auditTrail is the part of the log that has been parsed, so that tests that poll it parse each line once.
 type auditTrail struct {
 	lock        sync.Mutex
 	parsedBytes int
@@ -35,8 +36,8 @@ type auditTrail struct {
 
 func (c *Cluster) auditArgs() ([]string, error) {
 	policyFile := c.path("audit-policy.yaml")
-	return []string{"--audit-policy-file=" + policyFile, "--audit-log-path=" + c.path("audit.log"), "--audit-log-maxsize=1000"},
-		os.WriteFile(policyFile, []byte(auditPolicy), 0o600)
+	args := []string{"--audit-policy-file=" + policyFile, "--audit-log-path=" + c.path("audit.log"), "--audit-log-maxsize=1000"}
+	return args, os.WriteFile(policyFile, []byte(auditPolicy), 0o600)
 }
 
 // AuditLog returns the requests that the API server has answered so far, less those of the control
@@ -55,4 +56,14 @@ func (c *Cluster) AuditLog(t *testing.T) []auditv1.Event {
 		c.audit.parsedBytes += len(line)
 	}
 	return slices.Clone(c.audit.events)
+}
+
+// ManagerWrites returns the managers' writes in the AuditLog, failed ones included. It leaves out dry runs, and the Leases by
+// which replicas show that they are alive.
+func (c *Cluster) ManagerWrites(t *testing.T) []auditv1.Event {
+	t.Helper()
+	return slices.DeleteFunc(c.AuditLog(t), func(request auditv1.Event) bool {
+		return request.User.Username != ManagerUsername || request.ObjectRef == nil || request.ObjectRef.Resource == "leases" ||
+			slices.Contains([]string{"get", "list", "watch"}, request.Verb) || strings.Contains(request.RequestURI, "dryRun=All")
+	})
 }

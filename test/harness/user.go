@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -23,7 +24,7 @@ import (
 
 var kinds = scheme.New()
 
-// User is one identity's way to one server: the API server, unless it came from Via.
+// User is the clients of one identity. They talk to the API server, unless the User came from Via.
 type User struct {
 	client.WithWatch
 
@@ -116,10 +117,47 @@ func (u *User) patch(ctx context.Context, object client.Object, change func()) e
 	return u.Patch(ctx, object, client.MergeFrom(before))
 }
 
+// SetLabel is an Edit that sets one label.
+func (u *User) SetLabel(t *testing.T, object client.Object, key, value string) error {
+	t.Helper()
+	return u.Edit(t, object, func() {
+		labels := map[string]string{}
+		maps.Copy(labels, object.GetLabels())
+		labels[key] = value
+		object.SetLabels(labels)
+	})
+}
+
+// RemoveLabel is an Edit that removes one label.
+func (u *User) RemoveLabel(t *testing.T, object client.Object, key string) error {
+	t.Helper()
+	return u.Edit(t, object, func() { delete(object.GetLabels(), key) })
+}
+
+// Touch is an Edit that no policy is about.
+func (u *User) Touch(t *testing.T, object client.Object) error {
+	t.Helper()
+	return u.SetLabel(t, object, "touched", UniqueName("time"))
+}
+
+// Sees returns an error unless the user's list of namespaces has exactly those names.
+func (u *User) Sees(t *testing.T, namespaces ...string) error {
+	t.Helper()
+	list, err := u.Clientset.CoreV1().Namespaces().List(t.Context(), metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, namespace := range list.Items {
+		names = append(names, namespace.Name)
+	}
+	return Equal(names, slices.Sorted(slices.Values(namespaces)))
+}
+
 // CreateNamespace creates a namespace with a unique name that starts with the prefix, and fails the test if it cannot.
 func (u *User) CreateNamespace(t *testing.T, prefix string) *corev1.Namespace {
 	t.Helper()
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: UniqueName(prefix)}}
+	namespace := &corev1.Namespace{ObjectMeta: Named(UniqueName(prefix))}
 	Must(t, u.Create(t.Context(), namespace))
 	return namespace
 }

@@ -144,7 +144,7 @@ func (c *churn) found(t *testing.T) *team {
 	// New quotas refuse until they have been counted.
 	admitted := pod(m.name)
 	harness.Eventually(t, func() error { return owner.Create(t.Context(), admitted) })
-	harness.Must(t, harness.Refused(owner.Create(t.Context(), pod("elsewhere")), "elsewhere"))
+	harness.Must(t, harness.Denied(owner.Create(t.Context(), pod("elsewhere")), "elsewhere"))
 	m.leave = append(m.leave, c.visit(t, robot.Config, m.name))
 	return m
 }

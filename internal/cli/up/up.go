@@ -146,7 +146,11 @@ func (r *run) startControlPlane(ctx context.Context) error {
 	r.kubectl = found.Kubectl
 
 	fmt.Fprintln(r.report, "Starting etcd, kube-apiserver and kube-controller-manager...")
-	controlPlane, err := sandbox.Start(ctx, sandbox.Options{Dir: r.folder.path("control-plane"), Programs: found})
+	controlPlane, err := sandbox.Start(ctx, sandbox.Options{
+		Dir: r.folder.path("control-plane"), Programs: found,
+		// A Tenant's nodeSelector needs the first plugin. Hardened clusters run the second.
+		APIServerArgs: []string{"--enable-admission-plugins=PodNodeSelector,OwnerReferencesPermissionEnforcement"},
+	})
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
 		patch := fmt.Sprintf(`{"spec":{"resourceQuotas":{"items":[{"hard":{"pods":%q}}]}}}`, limit)
 		return cluster.ClusterAdmin.Patch(t.Context(), untyped("Tenant", damaged.tenant.Name), client.RawPatch(client.Merge.Type(), []byte(patch)))
 	}
-	harness.Must(t, harness.Refused(setLimit("1e1.5"), "spec.resourceQuotas.items[0].hard.pods", "1e1.5"))
+	harness.Must(t, harness.Denied(setLimit("1e1.5"), "spec.resourceQuotas.items[0].hard.pods", "1e1.5"))
 	corner := newNamespace()
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), corner))
 
@@ -81,7 +81,7 @@ func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
 	awaitFailure(t, untyped("Tenant", damaged.tenant.Name), "hard.pods")
 
 	// Everyone else is served as ever.
-	harness.Eventually(t, func() error { return harness.Refused(setLimit("2e1.5"), "2e1.5") })
+	harness.Eventually(t, func() error { return harness.Denied(setLimit("2e1.5"), "2e1.5") })
 	newcomer, grown := newTeam(t), healthy.grow(t)
 	harness.Must(t, healthy.owner.Create(t.Context(), newService(grown)))
 	older := &unstructured.UnstructuredList{}

@@ -44,7 +44,7 @@ func TestLeaderKilledWhileProvisioning(t *testing.T) {
 	for len(all) < size {
 		all = append(all, team.owner.CreateNamespace(t, "meanwhile").Name)
 	}
-	harness.Must(t, harness.Refused(team.owner.Create(t.Context(), newNamespace()), "quota"))
+	harness.Must(t, harness.Denied(team.owner.Create(t.Context(), newNamespace()), "quota"))
 
 	cluster.AwaitTenant(t, team.tenant, all...)
 	harness.Must(t, harness.Equal(team.tenant.Status.Namespaces, slices.Sorted(slices.Values(all))))

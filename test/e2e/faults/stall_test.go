@@ -32,7 +32,7 @@ func TestStallShowsWhileAdmissionAnswers(t *testing.T) {
 	harness.Must(t, errors.Join(leader.Probe(t.Context(), liveness), leader.Probe(t.Context(), "/readyz")))
 	harness.Must(t, fails(leader.Probe(t.Context(), "/healthz"), "reconcilers"))
 	harness.Must(t, team.owner.Create(t.Context(), newService(team.namespace)))
-	harness.Must(t, harness.Refused(team.owner.Patch(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(metav1.NamespaceSystem)},
+	harness.Must(t, harness.Denied(team.owner.Patch(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(metav1.NamespaceSystem)},
 		client.RawPatch(client.Merge.Type(), []byte(`{"metadata":{"labels":{"mine":"true"}}}`)))))
 
 	// The pass now fails, again and again.
@@ -73,5 +73,5 @@ func TestManagerWithBrokenWatches(t *testing.T) {
 	go func() { verdict <- team.owner.Create(t.Context(), newNamespace()) }()
 	harness.Consistently(t, func() error { return harness.Equal(len(verdict), 0) })
 	release()
-	harness.Must(t, harness.Refused(<-verdict, "cordoned"))
+	harness.Must(t, harness.Denied(<-verdict, "cordoned"))
 }

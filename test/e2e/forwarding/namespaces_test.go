@@ -54,7 +54,7 @@ func TestNamespaceCreateThatBringsNoRights(t *testing.T) {
 	})
 	t.Run("a refusal is relayed", func(t *testing.T) {
 		landless := proxied(t, cluster.TenantUser(t))
-		harness.Must(t, harness.Refused(landless.Create(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(harness.UniqueName("space"))})))
+		harness.Must(t, harness.Denied(landless.Create(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(harness.UniqueName("space"))})))
 	})
 }
 

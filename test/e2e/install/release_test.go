@@ -107,7 +107,7 @@ func (r *release) patchSystem(t *testing.T) error {
 // isConfined wants a verdict of the webhooks, which shows that they answer.
 func (r *release) isConfined(t *testing.T) error {
 	t.Helper()
-	return harness.Refused(r.patchSystem(t))
+	return harness.Denied(r.patchSystem(t))
 }
 
 func testAccounts(t *testing.T) {

@@ -139,7 +139,7 @@ func (m *team) awaitFrozen(t *testing.T) {
 	harness.Eventually(t, func() (err error) {
 		// The managers answer in turn, and one may not have seen the Tenant go.
 		for range 3 * len(cluster.Managers) {
-			err = errors.Join(err, harness.Refused(m.write(t), "is retained for the Tenant", m.tenant.Name))
+			err = errors.Join(err, harness.Denied(m.write(t), "is retained for the Tenant", m.tenant.Name))
 		}
 		return err
 	})

@@ -53,7 +53,7 @@ func restoresWhileUp(retained bool) map[string]func(*testing.T) {
 	for form := range backups {
 		steps[form+", before the Tenant"] = func(t *testing.T) {
 			m := backedUp(t, form)
-			must(t, harness.Refused(cluster.ClusterAdmin.Create(t.Context(), m.namespace.DeepCopy()), "neither a tenant user nor an administrator"))
+			must(t, harness.Denied(cluster.ClusterAdmin.Create(t.Context(), m.namespace.DeepCopy()), "neither a tenant user nor an administrator"))
 			restored := m.restoreNamespace(t)
 			must(t, harness.Equal(m.namespace.Labels[cordonLabel], "retained"))
 			m.recreate(t)
@@ -136,7 +136,7 @@ func awaitWebhooks(t *testing.T, tenant *v1beta2.Tenant) {
 	t.Helper()
 	harness.Eventually(t, func() error {
 		probe := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: pairs{tenantLabel: tenant.Name}}}
-		if err := harness.Refused(cluster.ClusterAdmin.Create(t.Context(), probe.DeepCopy(), client.DryRunAll)); err != nil {
+		if err := harness.Denied(cluster.ClusterAdmin.Create(t.Context(), probe.DeepCopy(), client.DryRunAll)); err != nil {
 			return err
 		}
 		return cluster.Administrator.Create(t.Context(), probe, client.DryRunAll)

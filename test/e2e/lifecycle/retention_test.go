@@ -131,10 +131,10 @@ func whileAbsent(t *testing.T) {
 	m.awaitFrozen(t)
 
 	scale := func() { replicas.Spec.Replicas = new(int32(1)) }
-	must(t, harness.Refused(m.owner.Edit(t, replicas, scale), "frozen"))
-	must(t, harness.Refused(cluster.ClusterAdmin.Edit(t, replicas, scale), "frozen"))
-	must(t, harness.Refused(m.owner.Delete(t.Context(), m.namespace), "frozen"))
-	must(t, harness.Refused(m.owner.Edit(t, m.namespace, func() { delete(m.namespace.Labels, cordonLabel) }), "in no Tenant"))
+	must(t, harness.Denied(m.owner.Edit(t, replicas, scale), "frozen"))
+	must(t, harness.Denied(cluster.ClusterAdmin.Edit(t, replicas, scale), "frozen"))
+	must(t, harness.Denied(m.owner.Delete(t.Context(), m.namespace), "frozen"))
+	must(t, harness.Denied(m.owner.Edit(t, m.namespace, func() { delete(m.namespace.Labels, cordonLabel) }), "in no Tenant"))
 	must(t, cluster.Administrator.Edit(t, replicas, scale))
 	harness.Eventually(t, func() error {
 		var pods corev1.PodList
@@ -154,7 +154,7 @@ func releasedOrDeleted(t *testing.T) {
 		delete(m.namespace.Labels, tenantLabel)
 		delete(m.namespace.Annotations, uidAnnotation)
 	}
-	must(t, harness.Refused(cluster.ClusterAdmin.Edit(t, m.namespace, release), "only an administrator"))
+	must(t, harness.Denied(cluster.ClusterAdmin.Edit(t, m.namespace, release), "only an administrator"))
 	must(t, cluster.Administrator.Edit(t, m.namespace, release))
 	cluster.AwaitGone(t, belongings[1:]...)
 	harness.Eventually(t, func() error {
@@ -197,9 +197,9 @@ func marksAreProtected(t *testing.T) {
 		harness.Eventually(t, func() error {
 			return m.owner.SubResource(subresource).Update(t.Context(), edited(string(m.tenant.UID)))
 		})
-		must(t, harness.Refused(m.owner.SubResource(subresource).Update(t.Context(), edited(oldUID)), "UID annotation"))
+		must(t, harness.Denied(m.owner.SubResource(subresource).Update(t.Context(), edited(oldUID)), "UID annotation"))
 	}
-	must(t, harness.Refused(cluster.ClusterAdmin.Update(t.Context(), edited(oldUID)), "UID annotation"))
+	must(t, harness.Denied(cluster.ClusterAdmin.Update(t.Context(), edited(oldUID)), "UID annotation"))
 	undone := edited(oldUID)
 	must(t, m.owner.Update(t.Context(), undone))
 	must(t, tied(undone, m.tenant, true))

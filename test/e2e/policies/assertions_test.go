@@ -57,7 +57,7 @@ func race(t *testing.T, count int, request func(i int) error, refusal string) (a
 		if err == nil {
 			admitted++
 		} else {
-			harness.WantRefused(t, err, refusal)
+			harness.WantDenied(t, err, refusal)
 		}
 	}
 	return admitted

@@ -49,7 +49,7 @@ func TestObjectCounts(t *testing.T) {
 	}))
 	sibling := m.inNewNamespace(t)
 	create(t, outsider(t), &corev1.Secret{})
-	harness.WantRefused(t, m.send(t, service(`{}`)), m.tenant.Name, "services")
+	harness.WantDenied(t, m.send(t, service(`{}`)), m.tenant.Name, "services")
 	awaitEvent(t, m.tenant, "Warning ValidationDenied Overprovisioned")
 	create(t, m, pod(`{}`))
 	create(t, m, ingress())
@@ -58,15 +58,15 @@ func TestObjectCounts(t *testing.T) {
 		admits(t, m, &corev1.Secret{})
 	}
 	first, second := create(t, m, &corev1.Secret{}), create(t, sibling, &corev1.Secret{})
-	harness.WantRefused(t, m.send(t, &corev1.Secret{}), limitPrefix+secrets, "2 of the 2")
-	harness.WantRefused(t, sibling.as(cluster.Administrator).send(t, &corev1.Secret{}, client.DryRunAll), "2 of the 2")
+	harness.WantDenied(t, m.send(t, &corev1.Secret{}), limitPrefix+secrets, "2 of the 2")
+	harness.WantDenied(t, sibling.as(cluster.Administrator).send(t, &corev1.Secret{}, client.DryRunAll), "2 of the 2")
 	m.awaitCounts(t, pairs{secrets: "2", "services._v1": "0", "pods._v1": "1"})
 
 	// The published figure is no input, and is put right.
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, m.tenant, func() {
 		maps.Copy(m.tenant.Annotations, pairs{usedPrefix + secrets: "0", usedPrefix + "stray._v1": "1"})
 	}))
-	harness.WantRefused(t, m.send(t, &corev1.Secret{}), "2 of the 2")
+	harness.WantDenied(t, m.send(t, &corev1.Secret{}), "2 of the 2")
 	m.awaitCounts(t, pairs{secrets: "2", "services._v1": "0", "pods._v1": "1"})
 
 	m.limit(t, pairs{limitPrefix + secrets: "1"})
@@ -74,7 +74,7 @@ func TestObjectCounts(t *testing.T) {
 	harness.Must(t, m.user.Edit(t, first, func() { first.Finalizers = []string{holdFinalizer} }))
 	harness.Must(t, m.user.Delete(t.Context(), first))
 	m.awaitCounts(t, pairs{secrets: "1"})
-	harness.WantRefused(t, m.send(t, &corev1.Secret{}), "1 of the 1")
+	harness.WantDenied(t, m.send(t, &corev1.Secret{}), "1 of the 1")
 
 	harness.Must(t, m.user.Delete(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(second.Namespace)}))
 	m.awaitCounts(t, pairs{secrets: "0"})
@@ -139,7 +139,7 @@ func TestAKindInstalledLaterIsCountedInEveryVersion(t *testing.T) {
 		create(t, m, custom("example.io/"+version, "Widget", `spec: {}`))
 	}
 	for _, version := range []string{"v1", "v1beta1"} {
-		harness.WantRefused(t, m.send(t, custom("example.io/"+version, "Widget", `spec: {}`)), "2 of the 2", "widgets.example.io")
+		harness.WantDenied(t, m.send(t, custom("example.io/"+version, "Widget", `spec: {}`)), "2 of the 2", "widgets.example.io")
 	}
 	m.awaitCounts(t, pairs{widgets: "2"})
 }

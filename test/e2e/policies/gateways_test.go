@@ -56,7 +56,7 @@ func TestGatewayClassesOfAnAPIInstalledLater(t *testing.T) {
 		}
 	}
 	stored := create(t, m, gateway("v1", `gatewayClassName: listed`))
-	harness.WantRefused(t, m.user.Edit(t, stored, func() { stored.Object["spec"] = pairs{"gatewayClassName": "other"} }), `"other"`)
+	harness.WantDenied(t, m.user.Edit(t, stored, func() { stored.Object["spec"] = pairs{"gatewayClassName": "other"} }), `"other"`)
 
 	m.redeclare(t, `{gatewayOptions: {allowedClasses: {default: other, allowed: [listed]}}}`)
 	for declared, want := range (pairs{

@@ -67,8 +67,8 @@ func TestGeneratedObjectsAreProtectedRepairedAndPruned(t *testing.T) {
 		harness.WantEqual(t, object.GetAnnotations(), nil)
 		harness.WantEqual(t, metav1.IsControlledBy(object, m.tenant), true)
 
-		harness.WantRefused(t, cluster.ClusterAdmin.Delete(t.Context(), object), "managed-by")
-		harness.WantRefused(t, cluster.ClusterAdmin.Edit(t, object, func() { object.SetLabels(nil) }), "managed-by")
+		harness.WantDenied(t, cluster.ClusterAdmin.Delete(t.Context(), object), "managed-by")
+		harness.WantDenied(t, cluster.ClusterAdmin.Edit(t, object, func() { object.SetLabels(nil) }), "managed-by")
 		harness.Must(t, cluster.Administrator.Edit(t, object, func() { object.SetLabels(pairs{tenantLabel: m.tenant.Name}) }))
 		harness.AwaitValue(t, &cluster, object, object.GetLabels, wantLabels)
 
@@ -78,7 +78,7 @@ func TestGeneratedObjectsAreProtectedRepairedAndPruned(t *testing.T) {
 	}
 
 	policy, limitRange, quota := &networkingv1.NetworkPolicy{ObjectMeta: m.item(0)}, &corev1.LimitRange{ObjectMeta: m.item(0)}, &corev1.ResourceQuota{ObjectMeta: m.item(0)}
-	harness.WantRefused(t, m.user.Delete(t.Context(), policy), "managed-by")
+	harness.WantDenied(t, m.user.Delete(t.Context(), policy), "managed-by")
 	harness.Must(t, cluster.Administrator.Edit(t, policy, func() { policy.Spec = networkingv1.NetworkPolicySpec{} }))
 	harness.Must(t, cluster.Administrator.Edit(t, limitRange, func() { limitRange.Spec.Limits[0].Min = nil }))
 	harness.Must(t, cluster.Administrator.Edit(t, quota, func() { quota.Spec = corev1.ResourceQuotaSpec{} }))

@@ -63,7 +63,7 @@ func TestIngressClasses(t *testing.T) {
 
 	// Kubernetes lets the two differ only in an update.
 	stored := create(t, m, ofClass("selected"))
-	harness.WantRefused(t, m.user.Edit(t, stored, func() { stored.Annotations = pairs{classAnnotation: "other"} }), classAnnotation)
+	harness.WantDenied(t, m.user.Edit(t, stored, func() { stored.Annotations = pairs{classAnnotation: "other"} }), classAnnotation)
 	harness.Must(t, m.user.Edit(t, stored, func() { stored.Annotations = pairs{classAnnotation: "absent"} }))
 
 	m.redeclare(t, `{ingressOptions: {allowedClasses: {default: own, allowed: [absent]}}}`)
@@ -139,7 +139,7 @@ func TestOnlyAnEqualHostAndPathCollide(t *testing.T) {
 	refuses(t, m, exact, reason)
 
 	second := create(t, m, ingress("d.io/"))
-	harness.WantRefused(t, m.user.Edit(t, second, func() { second.Spec = ingress("d.io/", "a.io/shop").Spec }), "spec.rules[1]")
+	harness.WantDenied(t, m.user.Edit(t, second, func() { second.Spec = ingress("d.io/", "a.io/shop").Spec }), "spec.rules[1]")
 	harness.Must(t, m.user.Edit(t, first, func() { first.Spec = ingress("e.io/", "a.io/shop").Spec }))
 
 	// A route is free as soon as it is edited away or deleted.

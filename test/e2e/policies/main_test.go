@@ -139,7 +139,7 @@ func admits[T client.Object](t *testing.T, m team, object T) T {
 // refuses wants a refusal that names the Tenant and the parts, and an event with the reason.
 func refuses(t *testing.T, m team, object client.Object, reason string, parts ...string) {
 	t.Helper()
-	if err := harness.Refused(m.send(t, object), append(parts, m.tenant.Name)...); err != nil {
+	if err := harness.Denied(m.send(t, object), append(parts, m.tenant.Name)...); err != nil {
 		t.Error(err)
 		return
 	}

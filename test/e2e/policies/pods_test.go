@@ -68,7 +68,7 @@ func TestRegistries(t *testing.T) {
 	refuses(t, m, pod(`{volumes: [{name: data, image: {reference: other.io/b}}]}`), forbidden, "spec.volumes[0].image.reference")
 	running := create(t, m, podOf(goodImage))
 	harness.Must(t, debug(t, running, goodImage, ""))
-	harness.WantRefused(t, debug(t, running, "other.io/shell", ""), "spec.ephemeralContainers[1].image")
+	harness.WantDenied(t, debug(t, running, "other.io/shell", ""), "spec.ephemeralContainers[1].image")
 
 	for _, caller := range []*harness.User{cluster.ClusterAdmin, cluster.Administrator} {
 		admits(t, m.as(caller), podOf(goodImage))
@@ -93,7 +93,7 @@ func TestPullPolicies(t *testing.T) {
 	refuses(t, m, pod(`{containers: [{name: a, image: a}], initContainers: [{name: b, image: b, imagePullPolicy: IfNotPresent}]}`),
 		"ForbiddenPullPolicy", "spec.initContainers[0].imagePullPolicy")
 	harness.Must(t, debug(t, running, goodImage, corev1.PullNever))
-	harness.WantRefused(t, debug(t, running, goodImage, corev1.PullIfNotPresent), "spec.ephemeralContainers[1].imagePullPolicy")
+	harness.WantDenied(t, debug(t, running, goodImage, corev1.PullIfNotPresent), "spec.ephemeralContainers[1].imagePullPolicy")
 }
 
 func TestARefusalListsEveryViolation(t *testing.T) {
@@ -184,7 +184,7 @@ func TestRuntimeClasses(t *testing.T) {
 	harness.WantEqual(t, defaulted.Spec.Overhead.Cpu().String(), "250m")
 	harness.WantEqual(t, defaulted.Spec.NodeSelector, pairs{"kata": "yes"})
 	// Kubernetes itself refuses an empty name, before any webhook could default it.
-	if err := m.send(t, pod(`runtimeClassName: ""`)); err == nil || harness.Refused(err) == nil {
+	if err := m.send(t, pod(`runtimeClassName: ""`)); err == nil || harness.Denied(err) == nil {
 		t.Errorf("an empty name gave %v, want the API server's own refusal", err)
 	}
 	harness.WantEqual(t, admits(t, m, pod(`runtimeClassName: selected`)).Spec.RuntimeClassName, new("selected"))

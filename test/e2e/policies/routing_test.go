@@ -82,12 +82,12 @@ func TestNobodyCanRemoveTheRoutingLabels(t *testing.T) {
 			for _, caller := range []*harness.User{m.user, cluster.ClusterAdmin, cluster.Administrator, system} {
 				// The write may be refused or undone.
 				if err := caller.Patch(t.Context(), namespace, patch); err != nil {
-					harness.WantRefused(t, err, key)
+					harness.WantDenied(t, err, key)
 				}
 				harness.Must(t, cluster.Refresh(t, namespace))
 				harness.WantEqual(t, routing(), "pods/pods")
 				if caller != m.user {
-					harness.WantRefused(t, caller.Status().Patch(t.Context(), namespace, patch), key)
+					harness.WantDenied(t, caller.Status().Patch(t.Context(), namespace, patch), key)
 				}
 			}
 		}
@@ -105,9 +105,9 @@ func TestAPolicyHoldsFromANamespacesFirstRequest(t *testing.T) {
 	for range 2 {
 		for _, first := range []func(team){
 			func(m team) { harness.WantEqual(t, admits(t, m, claim(`{}`)).Spec.StorageClassName, new("own")) },
-			func(m team) { harness.WantRefused(t, m.send(t, ingress("a.io")), "a.io") },
-			func(m team) { harness.WantRefused(t, m.send(t, service(`type: NodePort`)), "NodePort") },
-			func(m team) { harness.WantRefused(t, m.send(t, &corev1.Secret{}), "secrets") },
+			func(m team) { harness.WantDenied(t, m.send(t, ingress("a.io")), "a.io") },
+			func(m team) { harness.WantDenied(t, m.send(t, service(`type: NodePort`)), "NodePort") },
+			func(m team) { harness.WantDenied(t, m.send(t, &corev1.Secret{}), "secrets") },
 		} {
 			// Unlike the owner, a cluster admin need not wait for a RoleBinding.
 			m.namespace = m.user.CreateNamespace(t, "fresh").Name
@@ -134,7 +134,7 @@ func TestANamespaceWhoseTenantIsGoneOrReplaced(t *testing.T) {
 	}
 	gone, replaced := referencing("gone"), referencing(m.tenant.Name)
 	harness.Eventually(t, func() error {
-		return harness.Refused(replaced.send(t, service(`{}`), client.DryRunAll), "earlier Tenant")
+		return harness.Denied(replaced.send(t, service(`{}`), client.DryRunAll), "earlier Tenant")
 	})
 	harness.WantEqual(t, admits(t, gone, claim(`selector: {}`)).Spec.Selector, &metav1.LabelSelector{})
 	admits(t, gone, ingress("*.any.io"))

@@ -90,7 +90,7 @@ func TestAClaimSelectsOnlyItsTenantsVolumes(t *testing.T) {
 		refuses(t, m, claimOf(volume), "CrossTenantReference", "spec.volumeName", volume.Name)
 	}
 	pending := create(t, m, claim(`storageClassName: none`))
-	harness.WantRefused(t, m.user.Edit(t, pending, func() { pending.Spec.VolumeName = foreign.Name }), "spec.volumeName")
+	harness.WantDenied(t, m.user.Edit(t, pending, func() { pending.Spec.VolumeName = foreign.Name }), "spec.volumeName")
 
 	bound := create(t, m, claimOf(handedOver))
 	harness.WantEqual(t, bound.Spec.Selector, parse[metav1.LabelSelector](`{matchExpressions: [`+own+`]}`))

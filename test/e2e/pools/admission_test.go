@@ -20,9 +20,9 @@ func TestAClaimInUseIsProtected(t *testing.T) {
 	s := newScene(t, "cpu=10")
 	claim, pod := s.busyClaim(s.a, "5")
 	s.must(
-		harness.Refused(s.resize(claim, "cpu=50"), "spec.claim", "in use", releaseAnnotation),
-		harness.Refused(cluster.Administrator.Edit(t, claim, func() { claim.Spec.Pool = "other" }), "spec.pool", "in use"),
-		harness.Refused(cluster.Administrator.Delete(t.Context(), claim), "cannot be deleted"),
+		harness.Denied(s.resize(claim, "cpu=50"), "spec.claim", "in use", releaseAnnotation),
+		harness.Denied(cluster.Administrator.Edit(t, claim, func() { claim.Spec.Pool = "other" }), "spec.pool", "in use"),
+		harness.Denied(cluster.Administrator.Delete(t.Context(), claim), "cannot be deleted"),
 		s.admin.Edit(t, claim, func() { claim.Labels, claim.Spec.Pool = pairs{"team": "oil"}, "" }),
 		harness.Equal(claim.Spec.Pool, s.pool.Name),
 	)
@@ -39,8 +39,8 @@ func TestCapacityCannotGoBelowWhatIsAllocated(t *testing.T) {
 	s := newScene(t, "cpu=10 pods=4")
 	s.claim(s.a, "cpu=6", unused)
 	s.must(
-		harness.Refused(s.setCapacity("cpu=5 pods=4"), "spec.quota.hard[cpu]", "at least the 6"),
-		harness.Refused(s.setCapacity("pods=4"), "spec.quota.hard[cpu]", "cannot be removed"),
+		harness.Denied(s.setCapacity("cpu=5 pods=4"), "spec.quota.hard[cpu]", "at least the 6"),
+		harness.Denied(s.setCapacity("pods=4"), "spec.quota.hard[cpu]", "cannot be removed"),
 		s.setCapacity("cpu=6"),
 	)
 }
@@ -51,9 +51,9 @@ func TestBadInputIsRefused(t *testing.T) {
 	invalid := newPool("cpu=-1")
 	invalid.Spec.Selectors[0].MatchExpressions = []metav1.LabelSelectorRequirement{{Key: "team", Operator: "Near"}}
 	s.must(
-		harness.Refused(s.admin.Create(t.Context(), invalid), "spec.selectors[0]", "Near", "spec.quota.hard[cpu]"),
-		harness.Refused(s.admin.Create(t.Context(), newClaim(s.a, s.pool.Name, "cpu=-1 pods=0.5")), "must not be negative", "whole number"),
-		harness.Refused(s.resize(s.claim(s.a, "cpu=0", unused), "cpu=-1"), "spec.claim[cpu]"),
+		harness.Denied(s.admin.Create(t.Context(), invalid), "spec.selectors[0]", "Near", "spec.quota.hard[cpu]"),
+		harness.Denied(s.admin.Create(t.Context(), newClaim(s.a, s.pool.Name, "cpu=-1 pods=0.5")), "must not be negative", "whole number"),
+		harness.Denied(s.resize(s.claim(s.a, "cpu=0", unused), "cpu=-1"), "spec.claim[cpu]"),
 	)
 }
 
@@ -105,7 +105,7 @@ func TestTheCollectorTakesOnlyClaimsThatGoWithTheirPool(t *testing.T) {
 	s := newScene(t, "cpu=1")
 	claim := s.claim(s.a, "cpu=1", unused)
 	collector := cluster.User(t, "system:serviceaccount:kube-system:generic-garbage-collector")
-	s.must(harness.Refused(collector.Delete(t.Context(), claim, client.DryRunAll), "deleteBoundResources"))
+	s.must(harness.Denied(collector.Delete(t.Context(), claim, client.DryRunAll), "deleteBoundResources"))
 	s.must(s.admin.Edit(t, s.pool, func() { s.pool.Spec.Config.DeleteBoundResources = true }))
 	s.must(collector.Delete(t.Context(), claim, client.DryRunAll))
 }

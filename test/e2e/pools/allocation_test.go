@@ -111,7 +111,7 @@ func TestQuotasAreProtectedAndRepaired(t *testing.T) {
 	s.must(harness.Contains(fmt.Sprint(err), "exceeded quota"))
 
 	tamper := func() { quota.Spec.Hard, quota.Labels = amounts("cpu=99"), nil }
-	s.must(harness.Refused(s.admin.Edit(t, quota, tamper), "managed-by"), cluster.Administrator.Edit(t, quota, tamper))
+	s.must(harness.Denied(s.admin.Edit(t, quota, tamper), "managed-by"), cluster.Administrator.Edit(t, quota, tamper))
 	s.must(cluster.Administrator.Delete(t.Context(), s.awaitQuota(s.a, "cpu=3")))
 	s.awaitQuota(s.a, "cpu=3")
 

@@ -171,7 +171,7 @@ func TestDiffAgainstTheClusterShowsWhatApplyingDoes(t *testing.T) {
 	write := func(user *harness.User) error {
 		return user.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: harness.NamedIn(m.first, "new")}, client.DryRunAll)
 	}
-	harness.Eventually(t, func() error { return harness.Refused(write(m.owner), "cordoned") })
+	harness.Eventually(t, func() error { return harness.Denied(write(m.owner), "cordoned") })
 	declared := &v1beta2.Tenant{ObjectMeta: harness.Named(m.tenant.Name), Spec: m.tenant.Spec}
 	// The manifest of a namespace need not repeat the label that admission gave it.
 	namespace := &corev1.Namespace{ObjectMeta: harness.Named(m.first)}

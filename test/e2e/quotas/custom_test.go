@@ -31,12 +31,12 @@ func TestACustomQuotaFromStartToEnd(t *testing.T) {
 	harness.Must(t, admin.Create(ctx, custom))
 	awaitReady(t, custom, &custom.Status.ObservedStatus, metav1.ConditionFalse, broken.Name, "no quantity")
 
-	harness.Must(t, harness.Refused(admin.Create(ctx, sized(namespace, "1Gi")), custom.Name, "does not know its usage"))
+	harness.Must(t, harness.Denied(admin.Create(ctx, sized(namespace, "1Gi")), custom.Name, "does not know its usage"))
 	harness.Must(t, admin.Create(ctx, sized(namespace, "0")))
 	resize := func(size string) error { return admin.Edit(t, broken, func() { broken.Data["size"] = size }) }
 	harness.Must(t, resize("6Gi"))
-	harness.Must(t, harness.Refused(admin.Create(ctx, sized(namespace, "much")), custom.Name, ".data.size"))
-	harness.Must(t, harness.Refused(resize("11Gi"), "5Gi more on top of 6Gi in use"))
+	harness.Must(t, harness.Denied(admin.Create(ctx, sized(namespace, "much")), custom.Name, ".data.size"))
+	harness.Must(t, harness.Denied(resize("11Gi"), "5Gi more on top of 6Gi in use"))
 	harness.Must(t, resize("10Gi"))
 	harness.Must(t, resize("5Gi"))
 	harness.Must(t, admin.Create(ctx, sized(namespace, "3Gi")))
@@ -55,9 +55,9 @@ func TestACustomQuotaFromStartToEnd(t *testing.T) {
 			fmt.Sprintf(`capsule_custom_quota_resource_item_usage{custom_quota=%q,group="",kind="ConfigMap",name=%q`, custom.Name, broken.Name))
 	})
 
-	harness.Must(t, harness.Refused(admin.Edit(t, custom, func() { custom.Spec.Limit = resource.MustParse("7Gi") }), "below the 8Gi in use"))
-	harness.Must(t, harness.Refused(admin.Edit(t, custom, func() { custom.Spec.Sources[0].Path = ".data.other" }), "only selectors and cel"))
-	harness.Must(t, harness.Refused(admin.Edit(t, custom, func() { custom.Spec.Sources[0].Selectors[0].CELExpressions = []string{"1"} }), "must yield a boolean"))
+	harness.Must(t, harness.Denied(admin.Edit(t, custom, func() { custom.Spec.Limit = resource.MustParse("7Gi") }), "below the 8Gi in use"))
+	harness.Must(t, harness.Denied(admin.Edit(t, custom, func() { custom.Spec.Sources[0].Path = ".data.other" }), "only selectors and cel"))
+	harness.Must(t, harness.Denied(admin.Edit(t, custom, func() { custom.Spec.Sources[0].Selectors[0].CELExpressions = []string{"1"} }), "must yield a boolean"))
 	harness.Must(t, admin.Edit(t, custom, func() {
 		custom.Spec.Limit, custom.Annotations = resource.MustParse("8Gi"), map[string]string{v1beta2.RecountAnnotation: "now"}
 	}))
@@ -89,7 +89,7 @@ func TestScalingIsCharged(t *testing.T) {
 	scale := func(replicas int32) error {
 		return admin.SubResource("scale").Update(ctx, deployment, client.WithSubResourceBody(&autoscalingv1.Scale{Spec: autoscalingv1.ScaleSpec{Replicas: replicas}}))
 	}
-	harness.Must(t, harness.Refused(scale(4), custom.Name, "1 over the limit of 3"))
+	harness.Must(t, harness.Denied(scale(4), custom.Name, "1 over the limit of 3"))
 	harness.Must(t, scale(3))
 }
 
@@ -107,7 +107,7 @@ func TestOnlyAGlobalCustomQuotaLimitsClusterScopedObjects(t *testing.T) {
 		return admin.Create(ctx, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: harness.UniqueName("class"), Labels: labels}})
 	}
 	harness.Must(t, class(spec.ScopeSelectors[0].MatchLabels))
-	harness.Must(t, harness.Refused(class(spec.ScopeSelectors[0].MatchLabels), custom.Name))
+	harness.Must(t, harness.Denied(class(spec.ScopeSelectors[0].MatchLabels), custom.Name))
 	harness.Must(t, class(nil))
 	awaitState(t, custom, func() error {
 		return errors.Join(harness.Equal(custom.Status.Namespaces, []string{"*"}), harness.Equal(custom.Status.Usage.Used.String(), "1"))
@@ -129,7 +129,7 @@ func TestANamespaceThatABudgetRefusesTakesNoSlotOfItsTenant(t *testing.T) {
 		return owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: harness.UniqueName(owner.name), Labels: labels}})
 	}
 	harness.Must(t, create(scarce))
-	harness.WantRefused(t, create(scarce), custom.Name)
+	harness.WantDenied(t, create(scarce), custom.Name)
 	harness.Must(t, create(nil))
-	harness.WantRefused(t, create(nil), "namespace quota is exceeded")
+	harness.WantDenied(t, create(nil), "namespace quota is exceeded")
 }

@@ -22,13 +22,13 @@ func TestAGlobalQuotaFromStartToEnd(t *testing.T) {
 	harness.Must(t, admin.Create(ctx, older))
 	global := members.global(t, "requests.cpu", "2", "pods", "5")
 
-	harness.Must(t, harness.Refused(admin.Create(ctx, newPod(first)), global.Name, `requests.cpu of the container "main"`))
+	harness.Must(t, harness.Denied(admin.Create(ctx, newPod(first)), global.Name, `requests.cpu of the container "main"`))
 	harness.Must(t, admin.Edit(t, older, func() { older.Labels = map[string]string{"still": "editable"} }))
 	pod := newPod(first, "cpu", "1500m")
 	harness.Must(t, admin.Create(ctx, pod))
-	harness.Must(t, harness.Refused(admin.Create(ctx, newPod(second, "cpu", "1")), global.Name, "1 more on top of 1500m in use makes 2500m, which is 500m over the limit of 2"))
+	harness.Must(t, harness.Denied(admin.Create(ctx, newPod(second, "cpu", "1")), global.Name, "1 more on top of 1500m in use makes 2500m, which is 500m over the limit of 2"))
 	pod.Spec.Containers[0].Resources.Requests, pod.ResourceVersion = amounts("cpu", "3"), ""
-	harness.Must(t, harness.Refused(admin.SubResource("resize").Update(ctx, pod), global.Name, "1 over the limit of 2"))
+	harness.Must(t, harness.Denied(admin.SubResource("resize").Update(ctx, pod), global.Name, "1 over the limit of 2"))
 
 	awaitState(t, global, func() error {
 		status := global.Status
@@ -49,15 +49,15 @@ func TestAGlobalQuotaFromStartToEnd(t *testing.T) {
 	awaitState(t, copied, func() error {
 		return harness.Equal(spelled(copied.Spec.Hard), map[string]string{"requests.cpu": "500m", "pods": "3"})
 	})
-	harness.Must(t, harness.Refused(admin.Delete(ctx, copied), v1beta2.ManagedByLabel))
+	harness.Must(t, harness.Denied(admin.Delete(ctx, copied), v1beta2.ManagedByLabel))
 
 	edit := func(hard ...string) error {
 		return admin.Edit(t, global, func() { global.Spec.Quota.Hard = amounts(hard...) })
 	}
-	harness.Must(t, harness.Refused(edit("requests.cpu", "1", "pods", "5"), "below the 1500m in use"))
-	harness.Must(t, harness.Refused(edit("pods", "5"), "cannot be removed"))
-	harness.Must(t, harness.Refused(edit("requests.cpu", "2", "pods", "-1"), "must not be negative"))
-	harness.Must(t, harness.Refused(admin.Edit(t, global, func() {
+	harness.Must(t, harness.Denied(edit("requests.cpu", "1", "pods", "5"), "below the 1500m in use"))
+	harness.Must(t, harness.Denied(edit("pods", "5"), "cannot be removed"))
+	harness.Must(t, harness.Denied(edit("requests.cpu", "2", "pods", "-1"), "must not be negative"))
+	harness.Must(t, harness.Denied(admin.Edit(t, global, func() {
 		global.Spec.Quota.Hard, global.Spec.NamespaceSelectors = amounts("requests.cpu", "2", "pods", "4"), nil
 	}), "one after the other"))
 	harness.Must(t, edit("requests.cpu", "1500m", "pods", "2"))
@@ -65,7 +65,7 @@ func TestAGlobalQuotaFromStartToEnd(t *testing.T) {
 	leaver := &corev1.Namespace{ObjectMeta: harness.Named(second)}
 	harness.Must(t, cluster.Refresh(t, leaver))
 	delete(leaver.Labels, v1beta2.BudgetedLabel)
-	harness.Must(t, harness.Refused(admin.Status().Update(ctx, leaver), v1beta2.BudgetedLabel))
+	harness.Must(t, harness.Denied(admin.Status().Update(ctx, leaver), v1beta2.BudgetedLabel))
 	harness.Must(t, admin.Edit(t, leaver, func() { delete(leaver.Labels, teamLabel) }))
 	cluster.AwaitGone(t, copied)
 	awaitState(t, leaver, func() error { return harness.Equal(leaver.Labels[v1beta2.BudgetedLabel], "") })
@@ -95,11 +95,11 @@ func TestWritesThatStoreNothingHoldNothing(t *testing.T) {
 	harness.Must(t, admin.Create(ctx, scarce()))
 	for range 2 {
 		harness.Must(t, admin.Create(ctx, newPod(first), client.DryRunAll))
-		harness.Must(t, harness.Refused(admin.Create(ctx, newPod(closed)), `the ResourceQuota "own"`))
-		harness.Must(t, harness.Refused(admin.Create(ctx, scarce()), custom.Name))
+		harness.Must(t, harness.Denied(admin.Create(ctx, newPod(closed)), `the ResourceQuota "own"`))
+		harness.Must(t, harness.Denied(admin.Create(ctx, scarce()), custom.Name))
 	}
 	harness.Must(t, admin.Create(ctx, newPod(first)))
-	harness.Must(t, harness.Refused(admin.Create(ctx, newPod(first), client.DryRunAll), "exceeded quota"))
+	harness.Must(t, harness.Denied(admin.Create(ctx, newPod(first), client.DryRunAll), "exceeded quota"))
 }
 
 func TestRulesGenerateGlobalQuotas(t *testing.T) {
@@ -115,17 +115,17 @@ func TestRulesGenerateGlobalQuotas(t *testing.T) {
 	}
 	harness.Eventually(t, secret)
 	harness.Must(t, secret())
-	harness.Must(t, harness.Refused(secret(), generated.Name))
+	harness.Must(t, harness.Denied(secret(), generated.Name))
 
 	raise := func() { generated.Spec.Quota.Hard = amounts("count/secrets", "9") }
-	harness.Must(t, harness.Refused(admin.Edit(t, generated, raise), v1beta2.ManagedByLabel))
-	harness.Must(t, harness.Refused(admin.Delete(ctx, generated), v1beta2.ManagedByLabel))
+	harness.Must(t, harness.Denied(admin.Edit(t, generated, raise), v1beta2.ManagedByLabel))
+	harness.Must(t, harness.Denied(admin.Delete(ctx, generated), v1beta2.ManagedByLabel))
 	harness.Must(t, cluster.Administrator.Edit(t, generated, raise))
 	awaitState(t, generated, func() error {
 		return harness.Equal(spelled(generated.Spec.Quota.Hard), map[string]string{"count/secrets": "2"})
 	})
 
-	harness.Must(t, harness.Refused(admin.Edit(t, tenant, func() { withRuleQuota("b-c", "count/secrets", "1")(tenant) }), "spec.rules[0].quota[0].hard", "below the 2 in use"))
+	harness.Must(t, harness.Denied(admin.Edit(t, tenant, func() { withRuleQuota("b-c", "count/secrets", "1")(tenant) }), "spec.rules[0].quota[0].hard", "below the 2 in use"))
 	uid := generated.UID
 	cluster.EditTenant(t, tenant, func() { withRuleQuota("b-c", "count/secrets", "3")(tenant) })
 	harness.Eventually(t, secret)
@@ -134,14 +134,14 @@ func TestRulesGenerateGlobalQuotas(t *testing.T) {
 	rival := harness.NewTenant(members.Subject)
 	rival.Name = tenant.Name + "-b"
 	withRuleQuota("c", "pods", "1")(rival)
-	harness.Must(t, harness.Refused(admin.Create(ctx, rival), generated.Name, "is taken"))
+	harness.Must(t, harness.Denied(admin.Create(ctx, rival), generated.Name, "is taken"))
 	withRuleQuota("d", "pods", "1")(rival)
 	harness.Must(t, admin.Create(ctx, rival, client.DryRunAll))
 
 	handMade := &v1beta2.GlobalResourceQuota{ObjectMeta: harness.Named(tenant.Name + "-mine")}
 	handMade.Spec.Quota.Hard = amounts("pods", "1")
 	harness.Must(t, admin.Create(ctx, handMade))
-	harness.Must(t, harness.Refused(admin.Edit(t, tenant, func() { withRuleQuota("mine", "pods", "1")(tenant) }), handMade.Name, "is taken"))
+	harness.Must(t, harness.Denied(admin.Edit(t, tenant, func() { withRuleQuota("mine", "pods", "1")(tenant) }), handMade.Name, "is taken"))
 
 	cluster.EditTenant(t, tenant, func() { withRuleQuota("renamed", "pods", "1")(tenant) })
 	cluster.AwaitGone(t, generated)

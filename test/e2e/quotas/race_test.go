@@ -108,7 +108,7 @@ func TestThirtyPodsRaceForTenPlaces(t *testing.T) {
 			members := prepare(t)
 			for _, err := range members.race(t, func() {}) {
 				if err != nil {
-					harness.Must(t, harness.Refused(err, "exceeded quota", named, "1 over the limit of 10"))
+					harness.Must(t, harness.Denied(err, "exceeded quota", named, "1 over the limit of 10"))
 				}
 			}
 			pods := members.pods(t)
@@ -119,7 +119,7 @@ func TestThirtyPodsRaceForTenPlaces(t *testing.T) {
 			// Under one name, a try that fails after the webhook leaves its claim to the next.
 			successor := newPod(last)
 			harness.Eventually(t, func() error { return members.Create(t.Context(), successor) })
-			harness.Must(t, harness.Refused(members.Create(t.Context(), newPod(last)), named))
+			harness.Must(t, harness.Denied(members.Create(t.Context(), newPod(last)), named))
 		})
 	}
 }

@@ -105,8 +105,8 @@ func TestGlobalScopes(t *testing.T) {
 	awaitData(t, m.tenant.Name+"-made", "inside", nil)
 
 	role, made := &rbacv1.ClusterRole{ObjectMeta: harness.Named(m.tenant.Name + "-reader")}, &corev1.Namespace{ObjectMeta: harness.Named(m.tenant.Name + "-made")}
-	harness.Must(t, harness.Refused(cluster.ClusterAdmin.Delete(t.Context(), role), perTenant.Name))
-	harness.Must(t, harness.Refused(cluster.ClusterAdmin.Delete(t.Context(), made), perTenant.Name))
+	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Delete(t.Context(), role), perTenant.Name))
+	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Delete(t.Context(), made), perTenant.Name))
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, perTenant, func() { perTenant.Spec.TenantSelector.MatchLabels["absent"] = "label" }))
 	awaitAbsent(t, role)
 
@@ -135,7 +135,7 @@ func TestDependenciesAndCordon(t *testing.T) {
 	setEntries(t, m.owner, second, `[]`)
 	awaitReady(t, second)
 	kept := awaitData(t, m.home, "after", pairs{"v": "1"})
-	harness.Must(t, harness.Refused(m.owner.Delete(t.Context(), kept), second.Name))
+	harness.Must(t, harness.Denied(m.owner.Delete(t.Context(), kept), second.Name))
 	remove(t, second)
 	harness.Must(t, absent(t, kept))
 }
@@ -143,7 +143,7 @@ func TestDependenciesAndCordon(t *testing.T) {
 func TestBadSpecsAreNamed(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
-	harness.Must(t, harness.Refused(m.owner.Create(t.Context(), m.draft(t, `resources: [{generators: [{template: "{{ nonesuch }}"}]}]`)), "generators[0].template", "nonesuch"))
+	harness.Must(t, harness.Denied(m.owner.Create(t.Context(), m.draft(t, `resources: [{generators: [{template: "{{ nonesuch }}"}]}]`)), "generators[0].template", "nonesuch"))
 	object := m.local(t, `resources: [{rawItems: [`+rawMap("odd", `v: "{{ .Values.x }}"`)+`]}]`)
 	harness.Must(t, harness.Contains(strings.Join(m.owner.TakeWarnings(), "\n"), ".Values.x", "will become empty"))
 	output, _ := m.owner.Kubectl(t, "patch", "tr", object.Name, "--namespace", m.home, "--type=merge", `--patch={"spec":{"resyncPeriod":"often"}}`)

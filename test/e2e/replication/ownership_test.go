@@ -30,7 +30,7 @@ func TestReorderingAndSharingDeleteNothing(t *testing.T) {
 	harness.Must(t, absent(t, configMap(m.away, "b")))
 	after := awaitData(t, m.away, "a", pairs{"extra": "z"})
 	harness.Must(t, harness.Equal(after.UID, before.UID))
-	harness.Must(t, harness.Refused(m.owner.Delete(t.Context(), after), sharer.Name))
+	harness.Must(t, harness.Denied(m.owner.Delete(t.Context(), after), sharer.Name))
 	remove(t, sharer)
 	harness.Must(t, absent(t, after))
 }
@@ -84,10 +84,10 @@ func TestWriteProtection(t *testing.T) {
 	awaitReady(t, global)
 	kept := configMap(m.away, "kept")
 	for _, user := range []*harness.User{m.owner, cluster.Administrator} {
-		harness.Must(t, harness.Refused(user.Edit(t, kept, func() { kept.Data["v"] = "2" }), global.Name))
-		harness.Must(t, harness.Refused(user.Edit(t, kept, func() { kept.Labels = nil }), global.Name))
-		harness.Must(t, harness.Refused(user.Edit(t, kept, func() { kept.OwnerReferences = nil }), global.Name))
-		harness.Must(t, harness.Refused(user.Delete(t.Context(), kept), global.Name))
+		harness.Must(t, harness.Denied(user.Edit(t, kept, func() { kept.Data["v"] = "2" }), global.Name))
+		harness.Must(t, harness.Denied(user.Edit(t, kept, func() { kept.Labels = nil }), global.Name))
+		harness.Must(t, harness.Denied(user.Edit(t, kept, func() { kept.OwnerReferences = nil }), global.Name))
+		harness.Must(t, harness.Denied(user.Delete(t.Context(), kept), global.Name))
 	}
 	harness.Must(t, m.owner.Edit(t, kept, func() { kept.Finalizers = []string{"example.com/hold"} }))
 	harness.Must(t, m.owner.Edit(t, kept, func() { kept.Finalizers = nil }))

@@ -113,13 +113,13 @@ func TestANamedServiceAccount(t *testing.T) {
 	bind(t, "edit", rbacv1.Subject{Kind: "ServiceAccount", Namespace: m.home, Name: "robot"}, m.home, m.away)
 	awaitReady(t, object)
 	made := awaitData(t, m.away, "by-robot", pairs{"v": "1"})
-	harness.Must(t, harness.Refused(m.owner.Delete(t.Context(), made), object.Name))
+	harness.Must(t, harness.Denied(m.owner.Delete(t.Context(), made), object.Name))
 	harness.Must(t, cluster.ServiceAccount(t, m.home, "robot").Delete(t.Context(), made))
 
 	clerk := cluster.TenantUser(t)
 	bind(t, "tenure-tenantresources", rbacv1.Subject{Kind: "User", Name: clerk.Subject.Name}, m.home)
 	harness.Eventually(t, func() error {
-		return harness.Refused(clerk.Create(t.Context(), m.draft(t, spec)), "may not impersonate", "robot")
+		return harness.Denied(clerk.Create(t.Context(), m.draft(t, spec)), "may not impersonate", "robot")
 	})
 }
 

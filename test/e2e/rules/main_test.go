@@ -192,7 +192,7 @@ func awaitEvent(t *testing.T, object client.Object, want string) (found eventsv1
 // refusedWithEvent creates the object in earnest, since a dry run leaves no event.
 func (tm team) refusedWithEvent(t *testing.T, object client.Object, reason string, parts ...string) {
 	t.Helper()
-	harness.WantRefused(t, tm.owner.Create(t.Context(), object), parts...)
+	harness.WantDenied(t, tm.owner.Create(t.Context(), object), parts...)
 	awaitEvent(t, object, "Warning ValidationDenied "+reason)
 }
 

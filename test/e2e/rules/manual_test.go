@@ -61,6 +61,6 @@ func TestTheManualsTenant(t *testing.T) {
 	edge := team{owner: inner.owner, namespace: &corev1.Namespace{ObjectMeta: harness.Named("oil-edge")}}
 	admitted(t, edge.owner.Create(t.Context(), edge.namespace))
 	harness.Eventually(t, func() error { return edge.try(t, edge.service(t, "type: LoadBalancer")) })
-	harness.WantRefused(t, inner.try(t, inner.service(t, "type: LoadBalancer")), `tenant "oil"`, `(allowed: "ClusterIP")`)
-	harness.WantRefused(t, cluster.Administrator.Create(t.Context(), edge.service(t, "type: LoadBalancer")), "spec.type")
+	harness.WantDenied(t, inner.try(t, inner.service(t, "type: LoadBalancer")), `tenant "oil"`, `(allowed: "ClusterIP")`)
+	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), edge.service(t, "type: LoadBalancer")), "spec.type")
 }

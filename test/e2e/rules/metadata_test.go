@@ -32,7 +32,7 @@ func TestLabelsAndAnnotations(t *testing.T) {
 		return object
 	}
 	team.owner = cluster.Administrator
-	harness.WantRefused(t, team.try(t, internal(&coordinationv1.Lease{ObjectMeta: team.meta()})), "metadata.annotations[internal.example.com/key]")
+	harness.WantDenied(t, team.try(t, internal(&coordinationv1.Lease{ObjectMeta: team.meta()})), "metadata.annotations[internal.example.com/key]")
 	admitted(t, team.try(t, internal(newNamespace(pairs{tenantLabel: team.tenant.Name}))))
 	admitted(t, team.try(t, internal(&rbacv1.ClusterRole{ObjectMeta: harness.Named(harness.UniqueName("role"))})))
 	admitted(t, team.try(t, internal(&corev1.Event{ObjectMeta: team.meta(), InvolvedObject: corev1.ObjectReference{Namespace: team.namespace.Name}})))
@@ -47,8 +47,8 @@ func TestRequiredKeysAndGeneratedObjects(t *testing.T) {
 		return object
 	}
 	admitted(t, team.try(t, secret(pairs{"a-b": "d"})))
-	harness.WantRefused(t, team.try(t, secret(pairs{"a.b": "d"})), "metadata.labels[a.b]")
-	harness.WantRefused(t, team.try(t, secret(pairs{managedByLabel: "resources"})), "a key that matches this pattern is required")
+	harness.WantDenied(t, team.try(t, secret(pairs{"a.b": "d"})), "metadata.labels[a.b]")
+	harness.WantDenied(t, team.try(t, secret(pairs{managedByLabel: "resources"})), "a key that matches this pattern is required")
 
 	generated := secret(pairs{managedByLabel: "resources"})
 	admitted(t, cluster.Administrator.Create(t.Context(), generated))
@@ -59,7 +59,7 @@ func TestAPinnedVersionCoversTheOthers(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, `[{enforce: {action: allow, metadata: [{apiGroups: [autoscaling/v2], kinds: [HorizontalPodAutoscaler], labels: {team: {required: true}}}]}}]`)
 	scaler := team.custom(t, "autoscaling/v1", "HorizontalPodAutoscaler", "maxReplicas: 1, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}")
-	harness.WantRefused(t, team.try(t, scaler), "metadata.labels[team]: is required")
+	harness.WantDenied(t, team.try(t, scaler), "metadata.labels[team]: is required")
 	scaler.SetLabels(pairs{"team": "a"})
 	admitted(t, team.try(t, scaler))
 }
@@ -79,19 +79,19 @@ func TestNamespacesMeetTheRulesThatTheyWouldHave(t *testing.T) {
 	admitted(t, team.try(t, newNamespace(pairs{"env": "prod", "pager": "a"})))
 
 	namespace := team.namespace
-	harness.WantRefused(t, setLabel(t, team.owner, namespace, "env", "prod"), "pager")
-	harness.WantRefused(t, setLabel(t, cluster.ClusterAdmin, namespace, "env", "prod"), "pager")
+	harness.WantDenied(t, setLabel(t, team.owner, namespace, "env", "prod"), "pager")
+	harness.WantDenied(t, setLabel(t, cluster.ClusterAdmin, namespace, "env", "prod"), "pager")
 	admitted(t, setLabel(t, team.owner, namespace, "own", "other"))
 	harness.WantEqual(t, namespace.Labels["own"], "first")
 	byStatus := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"env": "prod"}}}`))
-	harness.WantRefused(t, cluster.ClusterAdmin.Status().Patch(t.Context(), namespace, byStatus), "pager")
+	harness.WantDenied(t, cluster.ClusterAdmin.Status().Patch(t.Context(), namespace, byStatus), "pager")
 
 	moved := newNamespace(pairs{"env": "prod"})
 	moved.Finalizers = []string{holdFinalizer}
 	admitted(t, cluster.Administrator.Create(t.Context(), moved))
 	admitted(t, setLabel(t, cluster.Administrator, moved, tenantLabel, team.tenant.Name))
 	harness.WantEqual(t, moved.Labels["own"], "first")
-	harness.WantRefused(t, setLabel(t, team.owner, moved, "touched", "yes"), "pager")
+	harness.WantDenied(t, setLabel(t, team.owner, moved, "touched", "yes"), "pager")
 	admitted(t, cluster.Administrator.Delete(t.Context(), moved))
 	admitted(t, setLabel(t, team.owner, moved, "own", "other"))
 	harness.WantEqual(t, moved.Labels["own"], "other")
@@ -108,13 +108,13 @@ func TestTheStricterSettings(t *testing.T) {
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
 		spec.Rules = v1beta2.RulesConfiguration{ReserveSelectorLabels: true, JudgeEmptyValues: true}
 	})
-	harness.WantRefused(t, team.try(t, team.configMap(pairs{"team": ""})), "is required, with a value")
+	harness.WantDenied(t, team.try(t, team.configMap(pairs{"team": ""})), "is required, with a value")
 	admitted(t, team.try(t, team.configMap(pairs{"team": "a"})))
 
 	admitted(t, team.try(t, newNamespace(nil)))
-	harness.WantRefused(t, team.try(t, newNamespace(pairs{"env": "prod"})), "metadata.labels[env]: selects rules", `leave it "dev"`)
+	harness.WantDenied(t, team.try(t, newNamespace(pairs{"env": "prod"})), "metadata.labels[env]: selects rules", `leave it "dev"`)
 	admitted(t, setLabel(t, cluster.Administrator, team.namespace, "env", "prod"))
-	harness.WantRefused(t, setLabel(t, team.owner, team.namespace, "env", "-"), `leave it "prod"`)
+	harness.WantDenied(t, setLabel(t, team.owner, team.namespace, "env", "-"), `leave it "prod"`)
 	admitted(t, setLabel(t, team.owner, team.namespace, "other", "a"))
 
 	warnings, err := review(t, rules)

@@ -24,10 +24,10 @@ func TestServices(t *testing.T) {
 	} {
 		admitted(t, team.try(t, team.service(t, spec)))
 	}
-	harness.WantRefused(t, team.try(t, team.pointingAt(t, "example.org")), "spec.externalName")
-	harness.WantRefused(t, team.try(t, team.service(t, balancer)), "address is missing")
-	harness.WantRefused(t, team.try(t, team.service(t, balancer+`, loadBalancerIP: nonsense`)), "neither an IP address")
-	harness.WantRefused(t, team.try(t, team.service(t, balancer+`, loadBalancerIP: 10.20.0.1, ports: [{port: 80, nodePort: 30200}]`)), "spec.ports[0].nodePort")
+	harness.WantDenied(t, team.try(t, team.pointingAt(t, "example.org")), "spec.externalName")
+	harness.WantDenied(t, team.try(t, team.service(t, balancer)), "address is missing")
+	harness.WantDenied(t, team.try(t, team.service(t, balancer+`, loadBalancerIP: nonsense`)), "neither an IP address")
+	harness.WantDenied(t, team.try(t, team.service(t, balancer+`, loadBalancerIP: 10.20.0.1, ports: [{port: 80, nodePort: 30200}]`)), "spec.ports[0].nodePort")
 	team.refusedWithEvent(t, team.service(t, balancer+`, loadBalancerSourceRanges: [10.20.0.0/15]`), "ForbiddenLoadBalancerCIDR", "(allowed: 10.20.0.0/16)")
 }
 
@@ -61,7 +61,7 @@ func TestIngressHostnames(t *testing.T) {
 	admitted(t, team.try(t, team.ingress(t, good)))
 	team.refusedWithEvent(t, team.ingress(t, good+`, tls: [{hosts: [gas.example.com]}, {secretName: a}]`), "ForbiddenIngressHostname",
 		`spec.tls[0].hosts[0]: the hostname "gas.example.com"`, "spec.tls[1].hosts: the hostname is missing")
-	harness.WantRefused(t, team.try(t, team.ingress(t, `defaultBackend: {service: {name: a, port: {number: 80}}}`)), "is missing")
+	harness.WantDenied(t, team.try(t, team.ingress(t, `defaultBackend: {service: {name: a, port: {number: 80}}}`)), "is missing")
 }
 
 // installKind adds a namespaced kind that takes any spec, in the versions v1 and v1beta1.
@@ -103,9 +103,9 @@ func TestRoutingKindsInstalledAfterStart(t *testing.T) {
 			t.Run(c.kind, func(t *testing.T) {
 				harness.Eventually(t, func() error { return team.try(t, team.custom(t, c.group+"/v1", c.kind, fmt.Sprintf(c.spec, "good"))) })
 				harness.Eventually(t, func() error {
-					return harness.Refused(team.try(t, team.custom(t, c.group+"/v1beta1", c.kind, fmt.Sprintf(c.spec, "bad"))), `the hostname "bad" is not allowed`)
+					return harness.Denied(team.try(t, team.custom(t, c.group+"/v1beta1", c.kind, fmt.Sprintf(c.spec, "bad"))), `the hostname "bad" is not allowed`)
 				})
-				harness.WantRefused(t, team.try(t, team.custom(t, c.group+"/v1", c.kind, "")), "is missing")
+				harness.WantDenied(t, team.try(t, team.custom(t, c.group+"/v1", c.kind, "")), "is missing")
 			})
 		})
 	}

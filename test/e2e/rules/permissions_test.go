@@ -53,14 +53,14 @@ func TestPromotions(t *testing.T) {
 		object.Labels = pairs{promoteLabel: "true", "app": app}
 		return object
 	}
-	harness.WantRefused(t, home.try(t, account("deployer")), "allowServiceAccountPromotion")
+	harness.WantDenied(t, home.try(t, account("deployer")), "allowServiceAccountPromotion")
 	deployer, bystander := account("deployer"), account("other")
 	promotions := func() []v1beta2.PromotionStatus { return home.tenant.Status.Promotions }
 	var robot *harness.User
 
 	t.Run("while allowed", func(t *testing.T) {
 		cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.AllowServiceAccountPromotion = true })
-		harness.WantRefused(t, cluster.ClusterAdmin.Create(t.Context(), account("deployer")), "may not promote")
+		harness.WantDenied(t, cluster.ClusterAdmin.Create(t.Context(), account("deployer")), "may not promote")
 		admitted(t, home.owner.Create(t.Context(), deployer))
 		admitted(t, home.owner.Create(t.Context(), bystander))
 		robot = cluster.ServiceAccount(t, deployer.Namespace, deployer.Name)
@@ -70,7 +70,7 @@ func TestPromotions(t *testing.T) {
 		harness.WantEqual(t, slices.ContainsFunc(home.tenant.Status.Owners, func(owner v1beta2.Owner) bool { return owner.Subject == robot.Subject }), false)
 		harness.Eventually(t, func() error { return listPods(t, robot, away) })
 		harness.Eventually(t, func() error {
-			return harness.Refused(setLabel(t, robot, bystander, "app", "deployer"), "may not promote")
+			return harness.Denied(setLabel(t, robot, bystander, "app", "deployer"), "may not promote")
 		})
 	})
 	if robot != nil {

@@ -42,8 +42,8 @@ func TestTheManagedRuleStatus(t *testing.T) {
 	harness.WantEqual(t, status.Status.Rule, nil)
 	awaitGauge(t, team, "1")
 
-	harness.WantRefused(t, cluster.ClusterAdmin.Edit(t, status, func() { status.Spec = nil }), managedByLabel)
-	harness.WantRefused(t, cluster.Administrator.Edit(t, status, func() { status.Spec[0].Audience[0].Kind = "Custom" }), "spec[0].audience[0].name")
+	harness.WantDenied(t, cluster.ClusterAdmin.Edit(t, status, func() { status.Spec = nil }), managedByLabel)
+	harness.WantDenied(t, cluster.Administrator.Edit(t, status, func() { status.Spec[0].Audience[0].Kind = "Custom" }), "spec[0].audience[0].name")
 	admitted(t, cluster.Administrator.Edit(t, status, func() {
 		status.Spec, status.Labels["extra"] = read[[]v1beta2.RuleBody](t, `[{enforce: {services: {types: [ClusterIP]}}}]`), "x"
 	}))

@@ -15,7 +15,7 @@ func TestTemplatesAreRenderedForEachNamespace(t *testing.T) {
 	second := first.in(t, nil)
 	host := `rules: [{host: app.` + first.namespace.Name + `.example.com}]`
 	admitted(t, first.try(t, first.ingress(t, host)))
-	harness.WantRefused(t, second.try(t, second.ingress(t, host)), second.namespace.Name)
+	harness.WantDenied(t, second.try(t, second.ingress(t, host)), second.namespace.Name)
 }
 
 func TestTemplatesFollowWhatTheyRead(t *testing.T) {
@@ -36,7 +36,7 @@ func TestTemplatesFollowWhatTheyRead(t *testing.T) {
 	admitted(t, cluster.ClusterAdmin.Create(t.Context(), joining))
 	harness.AwaitValue(t, &cluster, status, rendered, []v1beta2.Matcher{{Exact: []string{"db", "2", "3", injection}}})
 	admitted(t, team.try(t, team.pointingAt(t, "db")))
-	harness.WantRefused(t, team.try(t, team.pointingAt(t, "other")), "is not allowed")
+	harness.WantDenied(t, team.try(t, team.pointingAt(t, "other")), "is not allowed")
 }
 
 func TestTheLastGoodRulesStayInForce(t *testing.T) {
@@ -62,12 +62,12 @@ func TestTheLastGoodRulesStayInForce(t *testing.T) {
 		manager.Start(t)
 	}
 	awaitOnEachReplica(t, func() error { return team.try(t, team.pointingAt(t, "old")) })
-	harness.WantRefused(t, team.try(t, team.pointingAt(t, "new")), `(allowed: "old")`)
-	harness.WantRefused(t, team.try(t, newNamespace(nil)), needsLabel)
-	harness.WantRefused(t, setLabel(t, team.owner, team.namespace, "other", "a"), needsLabel, "spec.rules[0].enforce.services.externalNames.hostnames[0].exact[0]")
+	harness.WantDenied(t, team.try(t, team.pointingAt(t, "new")), `(allowed: "old")`)
+	harness.WantDenied(t, team.try(t, newNamespace(nil)), needsLabel)
+	harness.WantDenied(t, setLabel(t, team.owner, team.namespace, "other", "a"), needsLabel, "spec.rules[0].enforce.services.externalNames.hostnames[0].exact[0]")
 
 	admitted(t, setLabel(t, cluster.Administrator, newcomer.namespace, tenantLabel, team.tenant.Name))
-	harness.Eventually(t, func() error { return harness.Refused(newcomer.try(t, newcomer.pointingAt(t, "old")), needsLabel) })
+	harness.Eventually(t, func() error { return harness.Denied(newcomer.try(t, newcomer.pointingAt(t, "old")), needsLabel) })
 	admitted(t, team.owner.Edit(t, held, func() { held.Finalizers = nil }))
 
 	admitted(t, setLabel(t, team.owner, team.namespace, "host", "new"))

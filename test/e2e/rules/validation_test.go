@@ -29,7 +29,7 @@ func TestEveryFaultIsRefusedWithItsTruePath(t *testing.T) {
 			services: {loadBalancers: {cidrs: ["{{ .a }}"]}, nodePorts: {ports: [{from: 2, to: 1}]}},
 			ingress: {types: [Ingress]},
 			metadata: [{kinds: [Node, Nothing, "{{ .a }}"], labels: {"{{ .a }}": {default: b}}}]}}]`)
-	harness.WantRefused(t, err,
+	harness.WantDenied(t, err,
 		"spec.rules[0].permissions.bindings[0].subjects[0].kind", "spec.rules[0].permissions.promotions[0].selector",
 		"spec.rules[1].namespaceSelector", "spec.rules[1].audience[0].name", "spec.rules[1].quota[0].name", "spec.rules[1].quota[0].hard",
 		"spec.rules[2].enforce.workloads.schedulers[0].exp", "schedulers[1].exact[0]", `"env" is not available`, "limits[cpu].value",
@@ -56,7 +56,7 @@ func TestAKindThatIsGoneBlocksNoOtherEdit(t *testing.T) {
 	team := newTeam(t, rules)
 
 	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), definition))
-	awaitOnEachReplica(t, func() error { _, err := review(t, rules); return harness.Refused(err, "serves no such kind") })
+	awaitOnEachReplica(t, func() error { _, err := review(t, rules); return harness.Denied(err, "serves no such kind") })
 	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.Rules = append([]v1beta2.Rule{{}}, team.tenant.Spec.Rules...) })
 	harness.WantEqual(t, len(team.tenant.Spec.Rules), 2)
 }

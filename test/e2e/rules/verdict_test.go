@@ -28,7 +28,7 @@ func TestSelectionFollowsLabels(t *testing.T) {
 	loose := newTeam(t, `[{namespaceSelector: {matchLabels: {env: prod}}, `+naming("deny", `{exp: .}`)+`}]`)
 	strict := loose.in(t, pairs{"env": "prod"})
 	admitted(t, loose.try(t, loose.pointingAt(t, "a")))
-	harness.WantRefused(t, strict.try(t, strict.pointingAt(t, "a")), "spec.externalName")
+	harness.WantDenied(t, strict.try(t, strict.pointingAt(t, "a")), "spec.externalName")
 
 	outside := team{owner: cluster.ClusterAdmin, namespace: newNamespace(pairs{"env": "prod"})}
 	admitted(t, outside.owner.Create(t.Context(), outside.namespace))
@@ -36,7 +36,7 @@ func TestSelectionFollowsLabels(t *testing.T) {
 
 	admitted(t, setLabel(t, loose.owner, loose.namespace, "env", "prod"))
 	admitted(t, setLabel(t, loose.owner, strict.namespace, "env", "-"))
-	awaitOnEachReplica(t, func() error { return harness.Refused(loose.try(t, loose.pointingAt(t, "a"))) })
+	awaitOnEachReplica(t, func() error { return harness.Denied(loose.try(t, loose.pointingAt(t, "a"))) })
 	awaitOnEachReplica(t, func() error { return strict.try(t, strict.pointingAt(t, "a")) })
 }
 
@@ -62,7 +62,7 @@ func TestAudience(t *testing.T) {
 		var bound []string
 		for _, host := range slices.Sorted(maps.Keys(members)) {
 			if err := user.Create(t.Context(), team.pointingAt(t, host), client.DryRunAll); err != nil {
-				harness.WantRefused(t, err, host)
+				harness.WantDenied(t, err, host)
 				bound = append(bound, host)
 			}
 		}
@@ -76,10 +76,10 @@ func TestTheLastMatchDecidesAndAuditsAreRecorded(t *testing.T) {
 		{`+naming("allow", `{exact: [mail.corp]}`)+`}, {`+naming("audit", `{exp: ^(web|ftp)}`)+`}]`)
 	admitted(t, team.try(t, team.pointingAt(t, "db.corp")))
 	admitted(t, team.try(t, team.pointingAt(t, "mail.corp")))
-	harness.WantRefused(t, team.try(t, team.pointingAt(t, "web.org")), `spec.externalName: the external name "web.org" is not allowed (allowed: /corp/, "mail.corp")`)
+	harness.WantDenied(t, team.try(t, team.pointingAt(t, "web.org")), `spec.externalName: the external name "web.org" is not allowed (allowed: /corp/, "mail.corp")`)
 
 	rehearsed, passed, stopped := team.pointingAt(t, "ftp.corp"), team.pointingAt(t, "web.corp.org"), team.pointingAt(t, "ftp.corp")
-	harness.WantRefused(t, team.try(t, rehearsed), `is denied by the entry anything but ["db.corp", /^web/]`)
+	harness.WantDenied(t, team.try(t, rehearsed), `is denied by the entry anything but ["db.corp", /^web/]`)
 	admitted(t, team.owner.Create(t.Context(), passed))
 	team.refusedWithEvent(t, stopped, "ForbiddenExternalName")
 	awaitEvent(t, stopped, audited)
@@ -100,12 +100,12 @@ func TestATightenedRuleLetsOldObjectsGo(t *testing.T) {
 	}
 	team.setRules(t, `[{`+naming("deny", `{exp: .}`)+`}]`)
 
-	harness.WantRefused(t, setLabel(t, team.owner, held, "touched", "yes"), "spec.externalName")
+	harness.WantDenied(t, setLabel(t, team.owner, held, "touched", "yes"), "spec.externalName")
 	admitted(t, cluster.ClusterAdmin.Status().Patch(t.Context(), held, client.RawPatch(types.MergePatchType, []byte(`{"status": {}}`))))
 	admitted(t, team.owner.Edit(t, held, func() { held.Finalizers = nil }))
 	admitted(t, team.owner.Delete(t.Context(), deleted))
 	admitted(t, setLabel(t, team.owner, deleted, "touched", "yes"))
-	harness.WantRefused(t, team.owner.Edit(t, deleted, func() { deleted.Spec.ExternalName = "b" }), `"b"`)
+	harness.WantDenied(t, team.owner.Edit(t, deleted, func() { deleted.Spec.ExternalName = "b" }), `"b"`)
 	admitted(t, team.owner.Edit(t, deleted, func() { deleted.Finalizers = nil }))
 	cluster.AwaitGone(t, deleted)
 }
@@ -116,5 +116,5 @@ func TestAnAllowDoesNotOverrideAClassicPolicy(t *testing.T) {
 		tenant.Spec.ContainerRegistries = &v1beta2.AllowList{Allowed: []string{"b.io", "c.io"}}
 	})
 	admitted(t, team.try(t, team.pod(t, `containers: [{name: b, image: b.io/app}]`)))
-	harness.WantRefused(t, team.try(t, team.pod(t, `containers: [{name: a, image: a.io/app}, {name: c, image: c.io/app}]`)), "spec.containers[0].image", "spec.containers[1].image")
+	harness.WantDenied(t, team.try(t, team.pod(t, `containers: [{name: a, image: a.io/app}, {name: c, image: c.io/app}]`)), "spec.containers[0].image", "spec.containers[1].image")
 }

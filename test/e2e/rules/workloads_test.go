@@ -38,7 +38,7 @@ func TestImagesSchedulersAndQoS(t *testing.T) {
 	team.refusedWithEvent(t, careless, "ForbiddenPullPolicy", `"IfNotPresent"`, `"BestEffort" is denied`)
 	awaitEvent(t, careless, "Warning ValidationDenied ForbiddenQoSClass")
 
-	harness.WantRefused(t, patchSubresource(t, pod, "ephemeralcontainers", `ephemeralContainers: [{name: debug, image: busybox}]`), "spec.ephemeralContainers[0].image")
+	harness.WantDenied(t, patchSubresource(t, pod, "ephemeralcontainers", `ephemeralContainers: [{name: debug, image: busybox}]`), "spec.ephemeralContainers[0].image")
 	admitted(t, patchSubresource(t, pod, "ephemeralcontainers", `ephemeralContainers: [{name: debug, `+image+`}]`))
 
 	admitted(t, team.try(t, &appsv1.Deployment{ObjectMeta: team.meta(), Spec: read[appsv1.DeploymentSpec](t,
@@ -50,7 +50,7 @@ func TestTargetsNarrowRegistries(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, `[{enforce: {workloads: {targets: [pod/initcontainers], registries: [{exact: [nginx]}]}}}]`)
 	admitted(t, team.try(t, team.pod(t, `containers: [{name: app, image: nginx}], initContainers: [{name: init, image: "nginx:1"}]`)))
-	harness.WantRefused(t, team.try(t, team.pod(t, `containers: [{name: app, image: nginx}], initContainers: [{name: init, image: nginx}]`)), "initContainers[0]")
+	harness.WantDenied(t, team.try(t, team.pod(t, `containers: [{name: app, image: nginx}], initContainers: [{name: init, image: nginx}]`)), "initContainers[0]")
 }
 
 func TestRequestsAndLimits(t *testing.T) {
@@ -64,7 +64,7 @@ func TestRequestsAndLimits(t *testing.T) {
 
 	team.refusedWithEvent(t, team.pod(t, `containers: [{name: app, image: app, resources: {requests: {memory: 1Gi}, limits: {memory: 2Gi}}}]`),
 		"ForbiddenPodResources", "spec.containers[0].resources.limits[memory]: is 2Gi, but must be at most 1536Mi")
-	harness.WantRefused(t, patchSubresource(t, pod, "resize", `containers: [{name: app, resources: {limits: {memory: 1Gi}}}]`), "must be at most 192Mi")
+	harness.WantDenied(t, patchSubresource(t, pod, "resize", `containers: [{name: app, resources: {limits: {memory: 1Gi}}}]`), "must be at most 192Mi")
 	admitted(t, patchSubresource(t, pod, "resize", `containers: [{name: app, resources: {requests: {memory: 1Gi}, limits: {memory: 1Gi}}}]`))
 }
 

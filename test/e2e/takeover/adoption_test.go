@@ -72,7 +72,7 @@ func adoptedReplications(t *testing.T, owner *harness.User) {
 		})
 	}
 	copied := &corev1.ConfigMap{ObjectMeta: harness.NamedIn("solar-web", "settings")}
-	harness.Must(t, harness.Refused(owner.Edit(t, copied, func() { copied.Data["place"] = "elsewhere" }), "TenantResource solar-system/settings"))
+	harness.Must(t, harness.Denied(owner.Edit(t, copied, func() { copied.Data["place"] = "elsewhere" }), "TenantResource solar-system/settings"))
 	harness.Must(t, cluster.Refresh(t, copied))
 	harness.Must(t, harness.Equal(copied.Data, map[string]string{"place": "solar-web"}))
 }

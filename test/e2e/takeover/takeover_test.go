@@ -205,7 +205,7 @@ func testStandby(t *testing.T) {
 func testUnlabelled(t *testing.T, owner *harness.User) {
 	t.Helper()
 	web := &corev1.Namespace{ObjectMeta: harness.Named("solar-web")}
-	harness.Must(t, harness.Refused(write(t.Context(), owner, "forbidden"), `tenant "solar"`, "forbidden"))
+	harness.Must(t, harness.Denied(write(t.Context(), owner, "forbidden"), `tenant "solar"`, "forbidden"))
 	harness.Must(t, cluster.Refresh(t, web))
 	harness.Must(t, harness.Equal(web.Labels[v1beta2.JudgedLabel], ""))
 
@@ -218,5 +218,5 @@ func testUnlabelled(t *testing.T, owner *harness.User) {
 		harness.Must(t, errors.Join(cluster.Refresh(t, web), cluster.Refresh(t, hooks)))
 		return errors.Join(harness.Equal(web.Labels[v1beta2.JudgedLabel], v1beta2.ReachAll), harness.Contains(hooks.String(), v1beta2.JudgedLabel))
 	})
-	harness.Must(t, harness.Refused(write(t.Context(), owner, "forbidden"), `tenant "solar"`, "forbidden"))
+	harness.Must(t, harness.Denied(write(t.Context(), owner, "forbidden"), `tenant "solar"`, "forbidden"))
 }

@@ -129,14 +129,14 @@ func testValidation(t *testing.T) {
 		"spec.runtimeClasses.allowedRegex":       create("", oneOwner+`, preserved: {spec: {runtimeClasses: {allowedRegex: "("}}}`),
 		"preserved.spec.rules[0].enforce.action": create("", oneOwner+`, preserved: {spec: {rules: [{enforce: {action: unheard-of}}]}}`),
 	} {
-		harness.Must(t, harness.Refused(err, want))
+		harness.Must(t, harness.Denied(err, want))
 	}
 	harness.Must(t, create("", oneOwner+`, preserved: {spec: {rules: [{enforce: {action: audit}}]}}`))
 	harness.Must(t, harness.Contains(fmt.Sprint(create("", "spec: {}")), "spec.owners: Required value"))
 	harness.Must(t, harness.Contains(fmt.Sprint(create(`annotations: {capsule.clastix.io/cordon: maybe}`, oneOwner)), `must be "true" or "false"`))
 
 	old := &v1beta1.Tenant{ObjectMeta: harness.Named(richTenant(t, "").Name)}
-	harness.Must(t, harness.Refused(cluster.ClusterAdmin.Delete(t.Context(), old), "spec.preventDeletion"))
+	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Delete(t.Context(), old), "spec.preventDeletion"))
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, old, func() { delete(old.Annotations, v1beta1.ProtectedAnnotation) }))
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), old))
 }
@@ -161,8 +161,8 @@ func testFullAnnotations(t *testing.T) {
 	tenant := richTenant(t, "annotations: {a: "+strings.Repeat("x", validation.TotalAnnotationSizeLimitB-1)+"}")
 	harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &v1beta1.TenantList{}))
 	old := &v1beta1.Tenant{ObjectMeta: harness.Named(tenant.Name)}
-	harness.Must(t, harness.Refused(cluster.ClusterAdmin.Edit(t, old, func() { old.Labels["a"] = "b" }), "update this Tenant through v1beta2"))
-	harness.Must(t, harness.Refused(cluster.ClusterAdmin.Delete(t.Context(), old), "spec.preventDeletion"))
+	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Edit(t, old, func() { old.Labels["a"] = "b" }), "update this Tenant through v1beta2"))
+	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Delete(t.Context(), old), "spec.preventDeletion"))
 }
 
 func setConversion(t *testing.T, strategy apiextensionsv1.ConversionStrategyType) {

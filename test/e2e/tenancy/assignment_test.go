@@ -51,7 +51,7 @@ func TestCreateByClassOfCaller(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			err := c.caller.Create(t.Context(), c.namespace)
 			if c.refusal != "" {
-				harness.WantRefused(t, err, c.refusal)
+				harness.WantDenied(t, err, c.refusal)
 				return
 			}
 			admitted(t, err)
@@ -74,7 +74,7 @@ func TestLongestPrefixChoosesAmongOwnedTenants(t *testing.T) {
 		admitted(t, owner.Create(t.Context(), namespace))
 		wantMember(t, namespace, want)
 	}
-	harness.WantRefused(t, owner.Create(t.Context(), newNamespace(nil)), "ambiguous", short.Name, long.Name)
+	harness.WantDenied(t, owner.Create(t.Context(), newNamespace(nil)), "ambiguous", short.Name, long.Name)
 
 	labelled := namespaceNamed(long.Name + "-labelled")
 	labelled.Labels = labelOf(short)
@@ -101,10 +101,10 @@ func TestForcedPrefixBindsCreatesOnly(t *testing.T) {
 	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.ForceTenantPrefix = new(true) })
 	prefix := team.tenant.Name + "-"
 
-	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil)), prefix)
-	harness.WantRefused(t, team.owner.Create(t.Context(), namespaceNamed(team.tenant.Name+"x")), prefix)
-	harness.WantRefused(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), prefix)
-	harness.WantRefused(t, team.owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "other-"}}), prefix)
+	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), prefix)
+	harness.WantDenied(t, team.owner.Create(t.Context(), namespaceNamed(team.tenant.Name+"x")), prefix)
+	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), prefix)
+	harness.WantDenied(t, team.owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "other-"}}), prefix)
 
 	generated := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: prefix}}
 	admitted(t, team.owner.Create(t.Context(), generated))
@@ -117,7 +117,7 @@ func TestForcedPrefixBindsCreatesOnly(t *testing.T) {
 func TestTenantOverridesConfiguredPrefix(t *testing.T) {
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.ForceTenantPrefix = true })
 	owner, tenant := newTenant(t)
-	harness.WantRefused(t, owner.Create(t.Context(), newNamespace(nil)), tenant.Name+"-")
+	harness.WantDenied(t, owner.Create(t.Context(), newNamespace(nil)), tenant.Name+"-")
 	cluster.EditTenant(t, tenant, func() { tenant.Spec.ForceTenantPrefix = new(false) })
 	admitted(t, owner.Create(t.Context(), newNamespace(nil)))
 }
@@ -128,8 +128,8 @@ func TestProtectedNamesStayOutOfTenants(t *testing.T) {
 	protected := namespaceNamed(harness.UniqueName("infra"))
 	protected.Labels = labelOf(tenant)
 
-	harness.WantRefused(t, owner.Create(t.Context(), protected), "^infra-", protected.Name)
-	harness.WantRefused(t, cluster.Administrator.Create(t.Context(), protected), "^infra-")
+	harness.WantDenied(t, owner.Create(t.Context(), protected), "^infra-", protected.Name)
+	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), protected), "^infra-")
 	wantPlain(t, cluster.Administrator.CreateNamespace(t, "infra"))
 	wantMember(t, owner.CreateNamespace(t, "not-infra"), tenant)
 }
@@ -150,7 +150,7 @@ func TestServiceAccountOwnerCreatesByServerSideApply(t *testing.T) {
 	}
 	admitted(t, cluster.Refresh(t, namespace))
 	wantMember(t, namespace, tenant)
-	harness.WantRefused(t, robot.Create(t.Context(), newNamespace(nil), client.DryRunAll), "quota")
+	harness.WantDenied(t, robot.Create(t.Context(), newNamespace(nil), client.DryRunAll), "quota")
 }
 
 func TestTenantAndNamespaceAppliedTogether(t *testing.T) {
@@ -159,7 +159,7 @@ func TestTenantAndNamespaceAppliedTogether(t *testing.T) {
 	tenant := harness.NewTenant(owner.Subject)
 	namespace := newNamespace(labelOf(tenant))
 
-	harness.WantRefused(t, cluster.Administrator.Create(t.Context(), namespace), tenant.Name)
+	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), namespace), tenant.Name)
 	admitted(t, cluster.Administrator.Create(t.Context(), tenant))
 	admitted(t, cluster.Administrator.Create(t.Context(), namespace))
 	wantMember(t, namespace, tenant)

@@ -111,7 +111,7 @@ func TestAdditionalRoleBindings(t *testing.T) {
 
 	admitted(t, viewer.List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.namespace.Name)))
 	admitted(t, cluster.ServiceAccount(t, team.namespace.Name, "local").List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.namespace.Name)))
-	harness.WantRefused(t, viewer.Create(t.Context(), newNamespace(labelOf(team.tenant))))
+	harness.WantDenied(t, viewer.Create(t.Context(), newNamespace(labelOf(team.tenant))))
 
 	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.AdditionalRoleBindings = nil })
 	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, "admin alice")...)
@@ -184,20 +184,20 @@ func TestManagedObjectsAreForAdministratorsOnly(t *testing.T) {
 	}
 
 	for _, user := range []*harness.User{team.owner, cluster.ClusterAdmin} {
-		harness.WantRefused(t, touch(t, user, binding), managedByLabel)
-		harness.WantRefused(t, removeLabel(t, user, binding, managedByLabel), managedByLabel)
-		harness.WantRefused(t, user.Delete(t.Context(), binding), managedByLabel)
-		harness.WantRefused(t, user.DeleteAllOf(t.Context(), &rbacv1.RoleBinding{}, client.InNamespace(team.namespace.Name)), managedByLabel)
-		harness.WantRefused(t, user.Create(t.Context(), managedIn(team.namespace.Name)), managedByLabel)
+		harness.WantDenied(t, touch(t, user, binding), managedByLabel)
+		harness.WantDenied(t, removeLabel(t, user, binding, managedByLabel), managedByLabel)
+		harness.WantDenied(t, user.Delete(t.Context(), binding), managedByLabel)
+		harness.WantDenied(t, user.DeleteAllOf(t.Context(), &rbacv1.RoleBinding{}, client.InNamespace(team.namespace.Name)), managedByLabel)
+		harness.WantDenied(t, user.Create(t.Context(), managedIn(team.namespace.Name)), managedByLabel)
 
 		own := newConfigMap(team.namespace.Name)
 		admitted(t, user.Create(t.Context(), own))
-		harness.WantRefused(t, setLabel(t, user, own, managedByLabel, "controller"), managedByLabel)
+		harness.WantDenied(t, setLabel(t, user, own, managedByLabel, "controller"), managedByLabel)
 		admitted(t, setLabel(t, user, own, managedByLabel, "helm"))
 	}
 
 	plain := cluster.ClusterAdmin.CreateNamespace(t, "plain")
-	harness.WantRefused(t, cluster.ClusterAdmin.Create(t.Context(), managedIn(plain.Name)), managedByLabel)
+	harness.WantDenied(t, cluster.ClusterAdmin.Create(t.Context(), managedIn(plain.Name)), managedByLabel)
 	quota := &corev1.ResourceQuota{ObjectMeta: managedIn(plain.Name).ObjectMeta}
 	admitted(t, cluster.Administrator.Create(t.Context(), quota))
 	admitted(t, cluster.ClusterAdmin.Status().Update(t.Context(), quota))

@@ -88,7 +88,7 @@ func TestWebhookConfigurationIsRepaired(t *testing.T) {
 func awaitGuarded(t *testing.T) {
 	t.Helper()
 	user := cluster.TenantUser(t)
-	harness.Eventually(t, func() error { return harness.Refused(user.Create(t.Context(), newNamespace(nil), client.DryRunAll)) })
+	harness.Eventually(t, func() error { return harness.Denied(user.Create(t.Context(), newNamespace(nil), client.DryRunAll)) })
 }
 
 func TestConfigurationNamesTheWebhookConfiguration(t *testing.T) {

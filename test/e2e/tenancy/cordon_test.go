@@ -29,10 +29,10 @@ func TestCordonFreezesNamespacesForTenantUsers(t *testing.T) {
 
 	cluster.EditTenant(t, tenant, func() { tenant.Spec.Cordoned = true })
 	harness.WantEqual(t, state(), []string{"Cordoned", "True/Cordoned", "True/Cordoned", "true"})
-	harness.WantRefused(t, owner.Create(t.Context(), newNamespace(nil)), tenant.Name, "cordoned")
-	harness.WantRefused(t, touch(t, owner, namespace), "cordoned")
-	harness.WantRefused(t, removeLabel(t, owner, namespace, cordonLabel), "cordoned")
-	harness.WantRefused(t, owner.Delete(t.Context(), namespace), "cordoned")
+	harness.WantDenied(t, owner.Create(t.Context(), newNamespace(nil)), tenant.Name, "cordoned")
+	harness.WantDenied(t, touch(t, owner, namespace), "cordoned")
+	harness.WantDenied(t, removeLabel(t, owner, namespace, cordonLabel), "cordoned")
+	harness.WantDenied(t, owner.Delete(t.Context(), namespace), "cordoned")
 	admitted(t, touch(t, cluster.Administrator, namespace))
 	admitted(t, touch(t, cluster.ClusterAdmin, namespace))
 	byAdministrator := newNamespace(labelOf(tenant))
@@ -76,16 +76,16 @@ func TestCordonFreezesContent(t *testing.T) {
 	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.Cordoned = true })
 
 	for _, user := range []*harness.User{owner, robot} {
-		harness.WantRefused(t, user.Create(ctx, newConfigMap(namespace)), "cordoned", namespace)
-		harness.WantRefused(t, touch(t, user, settings), "cordoned")
-		harness.WantRefused(t, user.Delete(ctx, settings), "cordoned")
-		harness.WantRefused(t, scale(user), "cordoned")
+		harness.WantDenied(t, user.Create(ctx, newConfigMap(namespace)), "cordoned", namespace)
+		harness.WantDenied(t, touch(t, user, settings), "cordoned")
+		harness.WantDenied(t, user.Delete(ctx, settings), "cordoned")
+		harness.WantDenied(t, scale(user), "cordoned")
 		admitted(t, user.List(ctx, &corev1.ConfigMapList{}, client.InNamespace(namespace)))
 	}
-	harness.WantRefused(t, owner.SubResource("eviction").Create(ctx, pod, &policyv1.Eviction{}), "cordoned")
+	harness.WantDenied(t, owner.SubResource("eviction").Create(ctx, pod, &policyv1.Eviction{}), "cordoned")
 	admitted(t, cluster.Refresh(t, pod))
-	harness.WantRefused(t, owner.SubResource("resize").Update(ctx, pod), "cordoned")
-	harness.WantRefused(t, owner.SubResource("ephemeralcontainers").Update(ctx, pod), "cordoned")
+	harness.WantDenied(t, owner.SubResource("resize").Update(ctx, pod), "cordoned")
+	harness.WantDenied(t, owner.SubResource("ephemeralcontainers").Update(ctx, pod), "cordoned")
 	admitted(t, owner.Status().Update(ctx, pod))
 	admitted(t, owner.Create(ctx, &corev1.Event{
 		ObjectMeta:     harness.NamedIn(namespace, "happened"),
@@ -112,7 +112,7 @@ func TestOwnerFreezesOneNamespace(t *testing.T) {
 	cluster.EditTenant(t, tenant, func() { tenant.Spec.PreventDeletion = true })
 	cluster.AwaitTenant(t, tenant, other.Name)
 	harness.WantEqual(t, tenant.Status.State, "Active")
-	harness.WantRefused(t, owner.Create(t.Context(), newConfigMap(frozen.Name)), "cordoned")
+	harness.WantDenied(t, owner.Create(t.Context(), newConfigMap(frozen.Name)), "cordoned")
 	admitted(t, owner.Create(t.Context(), newConfigMap(other.Name)))
 
 	admitted(t, removeLabel(t, owner, frozen, cordonLabel))

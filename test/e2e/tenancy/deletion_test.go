@@ -13,8 +13,8 @@ import (
 func TestPreventDeletionBindsEveryone(t *testing.T) {
 	t.Parallel()
 	_, tenant := newTenant(t, func(tenant *v1beta2.Tenant) { tenant.Spec.PreventDeletion = true })
-	harness.WantRefused(t, cluster.ClusterAdmin.Delete(t.Context(), tenant), "preventDeletion")
-	harness.WantRefused(t, cluster.Administrator.Delete(t.Context(), tenant), "preventDeletion")
+	harness.WantDenied(t, cluster.ClusterAdmin.Delete(t.Context(), tenant), "preventDeletion")
+	harness.WantDenied(t, cluster.Administrator.Delete(t.Context(), tenant), "preventDeletion")
 
 	cluster.EditTenant(t, tenant, func() { tenant.Spec.PreventDeletion = false })
 	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), tenant))
@@ -49,8 +49,8 @@ func TestDeletingATenantTakesItsNamespaces(t *testing.T) {
 	cluster.AwaitGone(t, justCreated)
 	harness.AwaitValue(t, &cluster, tenant, func() []string { return tenant.Status.Namespaces }, []string{held.Name})
 	harness.WantEqual(t, condition(spaceOf(tenant, held).Conditions, "Ready"), "False/Terminating")
-	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil)), "being deleted")
-	harness.WantRefused(t, setLabel(t, cluster.Administrator, plain, tenantLabel, tenant.Name), "being deleted")
+	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), "being deleted")
+	harness.WantDenied(t, setLabel(t, cluster.Administrator, plain, tenantLabel, tenant.Name), "being deleted")
 
 	release(t, team.owner, held)
 	cluster.AwaitGone(t, tenant)

@@ -65,8 +65,8 @@ func TestDryRunsAndRepeatsMakeNoFurtherEvents(t *testing.T) {
 	team := newTeam(t, withQuota(1))
 	dry, repeated := newNamespace(nil), newNamespace(nil)
 	for range 10 {
-		harness.WantRefused(t, team.owner.Create(t.Context(), dry, client.DryRunAll))
-		harness.WantRefused(t, team.owner.Create(t.Context(), repeated))
+		harness.WantDenied(t, team.owner.Create(t.Context(), dry, client.DryRunAll))
+		harness.WantDenied(t, team.owner.Create(t.Context(), repeated))
 	}
 	awaitEvent(t, metav1.NamespaceDefault, repeated.Name, "Warning ValidationDenied Overprovisioned")
 	harness.Consistently(t, func() error {
@@ -83,13 +83,13 @@ func TestARefusedCordonIsNotRecorded(t *testing.T) {
 	invalid := tenant.DeepCopy()
 	invalid.Spec.Cordoned = true
 	invalid.Spec.Owners[0].Kind, invalid.Spec.Owners[0].Name = v1beta2.ServiceAccountOwner, "unqualified"
-	harness.WantRefused(t, cluster.ClusterAdmin.Patch(t.Context(), invalid, client.MergeFrom(tenant)), "spec.owners[0].name")
+	harness.WantDenied(t, cluster.ClusterAdmin.Patch(t.Context(), invalid, client.MergeFrom(tenant)), "spec.owners[0].name")
 	harness.Consistently(t, func() error { return harness.Equal(eventsAbout(t, metav1.NamespaceDefault, tenant.Name), nil) })
 }
 
 func TestEventsGoToTheConfiguredNamespace(t *testing.T) {
 	audit := cluster.ClusterAdmin.CreateNamespace(t, "audit")
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.Events.Namespace = audit.Name })
-	harness.WantRefused(t, touch(t, cluster.TenantUser(t), audit))
+	harness.WantDenied(t, touch(t, cluster.TenantUser(t), audit))
 	awaitEvent(t, audit.Name, audit.Name, "Warning ValidationDenied ReasonNamespacePatch")
 }

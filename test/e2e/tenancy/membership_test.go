@@ -94,8 +94,8 @@ func TestNoRouteReachesANamespaceOfOthers(t *testing.T) {
 	for routeName := range routes {
 		t.Run(routeName, func(t *testing.T) {
 			for _, target := range []*corev1.Namespace{namespaceNamed(metav1.NamespaceSystem), plain, theirs.namespace, terminating} {
-				harness.WantRefused(t, send(t, routeName, ours.owner, target, moveTo(ours.tenant)), target.Name)
-				harness.WantRefused(t, send(t, routeName, ours.owner, target, addNote), target.Name)
+				harness.WantDenied(t, send(t, routeName, ours.owner, target, moveTo(ours.tenant)), target.Name)
+				harness.WantDenied(t, send(t, routeName, ours.owner, target, addNote), target.Name)
 				admitted(t, cluster.Refresh(t, target))
 				harness.WantEqual(t, target.Labels["note"], "")
 			}
@@ -139,14 +139,14 @@ func TestOwnerCannotLoosenTheirOwnNamespace(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			admitted(t, send(t, "update", team.owner, team.namespace, change))
-			harness.WantRefused(t, send(t, "status", team.owner, team.namespace, change))
-			harness.WantRefused(t, send(t, "finalize", team.owner, team.namespace, change))
+			harness.WantDenied(t, send(t, "status", team.owner, team.namespace, change))
+			harness.WantDenied(t, send(t, "finalize", team.owner, team.namespace, change))
 			wantMember(t, team.namespace, team.tenant)
 		})
 	}
 	for _, routeName := range []string{"update", "JSON patch", "status", "finalize"} {
-		harness.WantRefused(t, send(t, routeName, team.owner, team.namespace, detach), team.tenant.Name)
-		harness.WantRefused(t, send(t, routeName, team.owner, team.namespace, moveTo(alsoOwned)), team.tenant.Name)
+		harness.WantDenied(t, send(t, routeName, team.owner, team.namespace, detach), team.tenant.Name)
+		harness.WantDenied(t, send(t, routeName, team.owner, team.namespace, moveTo(alsoOwned)), team.tenant.Name)
 	}
 }
 
@@ -155,8 +155,8 @@ func TestAccountInsideATenantCannotDetachItsNamespace(t *testing.T) {
 	team := newTeam(t)
 	robot := cluster.ServiceAccount(t, team.namespace.Name, "robot")
 	grantOnNamespaces(t, robot)
-	harness.WantRefused(t, send(t, "update", robot, team.namespace, detach))
-	harness.WantRefused(t, send(t, "update", robot, team.namespace, addNote))
+	harness.WantDenied(t, send(t, "update", robot, team.namespace, detach))
+	harness.WantDenied(t, send(t, "update", robot, team.namespace, addNote))
 }
 
 func TestOutsiderEditsButCannotAssign(t *testing.T) {
@@ -169,12 +169,12 @@ func TestOutsiderEditsButCannotAssign(t *testing.T) {
 	for routeName := range routes {
 		admitted(t, send(t, routeName, outsider, plain, addNote))
 		admitted(t, send(t, routeName, outsider, team.namespace, addNote))
-		harness.WantRefused(t, send(t, routeName, outsider, plain, moveTo(other)))
-		harness.WantRefused(t, send(t, routeName, outsider, team.namespace, moveTo(other)))
+		harness.WantDenied(t, send(t, routeName, outsider, plain, moveTo(other)))
+		harness.WantDenied(t, send(t, routeName, outsider, team.namespace, moveTo(other)))
 	}
-	harness.WantRefused(t, setLabel(t, outsider, plain, tenantLabel, other.Name))
-	harness.WantRefused(t, removeLabel(t, outsider, team.namespace, tenantLabel))
-	harness.WantRefused(t, send(t, "update", outsider, team.namespace, detach))
+	harness.WantDenied(t, setLabel(t, outsider, plain, tenantLabel, other.Name))
+	harness.WantDenied(t, removeLabel(t, outsider, team.namespace, tenantLabel))
+	harness.WantDenied(t, send(t, "update", outsider, team.namespace, detach))
 }
 
 func TestAdministratorAddsMovesAndReleases(t *testing.T) {
@@ -229,12 +229,12 @@ func TestAdministratorMustLeaveMarksConsistent(t *testing.T) {
 		"unknown Tenant": func(n *corev1.Namespace) { n.Labels[tenantLabel], n.OwnerReferences = "absent", nil },
 	} {
 		t.Run(name, func(t *testing.T) {
-			harness.WantRefused(t, send(t, "update", cluster.Administrator, team.namespace, change))
-			harness.WantRefused(t, send(t, "status", cluster.Administrator, team.namespace, change))
+			harness.WantDenied(t, send(t, "update", cluster.Administrator, team.namespace, change))
+			harness.WantDenied(t, send(t, "status", cluster.Administrator, team.namespace, change))
 		})
 	}
-	harness.WantRefused(t, send(t, "status", cluster.Administrator, team.namespace, func(n *corev1.Namespace) { n.OwnerReferences = nil }))
-	harness.WantRefused(t, send(t, "finalize", cluster.Administrator, team.namespace, moveTo(other)))
+	harness.WantDenied(t, send(t, "status", cluster.Administrator, team.namespace, func(n *corev1.Namespace) { n.OwnerReferences = nil }))
+	harness.WantDenied(t, send(t, "finalize", cluster.Administrator, team.namespace, moveTo(other)))
 }
 
 func TestTerminatingNamespaceKeepsItsTenant(t *testing.T) {
@@ -243,8 +243,8 @@ func TestTerminatingNamespaceKeepsItsTenant(t *testing.T) {
 	terminate(t, team.namespace)
 	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.Cordoned = true })
 
-	harness.WantRefused(t, removeLabel(t, team.owner, team.namespace, tenantLabel))
-	harness.WantRefused(t, send(t, "update", cluster.Administrator, team.namespace, detach))
+	harness.WantDenied(t, removeLabel(t, team.owner, team.namespace, tenantLabel))
+	harness.WantDenied(t, send(t, "update", cluster.Administrator, team.namespace, detach))
 	admitted(t, touch(t, team.owner, team.namespace))
 	release(t, team.owner, team.namespace)
 	cluster.AwaitGone(t, team.namespace)
@@ -261,8 +261,8 @@ func TestInconsistentNamespaceIsForAdministratorsOnly(t *testing.T) {
 	grantOnNamespaces(t, team.owner)
 
 	for _, user := range []*harness.User{team.owner, cluster.ClusterAdmin} {
-		harness.WantRefused(t, touch(t, user, team.namespace))
-		harness.WantRefused(t, user.Delete(t.Context(), team.namespace), "administrator")
+		harness.WantDenied(t, touch(t, user, team.namespace))
+		harness.WantDenied(t, user.Delete(t.Context(), team.namespace), "administrator")
 	}
 	admitted(t, touch(t, cluster.Administrator, team.namespace))
 	wantMember(t, team.namespace, team.tenant)

@@ -136,20 +136,20 @@ func TestForbiddenKeysBindTenantUsersOnly(t *testing.T) {
 
 	both := newNamespace(pairs{"one": "1", "two": "2"})
 	both.Annotations = pairs{"secret": "yes"}
-	harness.WantRefused(t, owner.Create(t.Context(), both), team.tenant.Name, "one", "two", "secret")
+	harness.WantDenied(t, owner.Create(t.Context(), both), team.tenant.Name, "one", "two", "secret")
 	admitted(t, owner.Create(t.Context(), newNamespace(pairs{"tier": "gold"})))
 
-	harness.WantRefused(t, setLabel(t, owner, namespace, "by-owner", "yes"), "by-owner")
+	harness.WantDenied(t, setLabel(t, owner, namespace, "by-owner", "yes"), "by-owner")
 	admitted(t, setLabel(t, cluster.Administrator, namespace, "by-administrator", "yes"))
 	admitted(t, setLabel(t, cluster.ClusterAdmin, namespace, "by-controller", "yes"))
-	harness.WantRefused(t, setLabel(t, owner, namespace, "by-administrator", "changed"), "by-administrator")
-	harness.WantRefused(t, removeLabel(t, owner, namespace, "by-administrator"), "by-administrator")
-	harness.WantRefused(t, setAnnotation(t, owner, namespace, "secret", "yes"), "secret")
+	harness.WantDenied(t, setLabel(t, owner, namespace, "by-administrator", "changed"), "by-administrator")
+	harness.WantDenied(t, removeLabel(t, owner, namespace, "by-administrator"), "by-administrator")
+	harness.WantDenied(t, setAnnotation(t, owner, namespace, "secret", "yes"), "secret")
 	admitted(t, setAnnotation(t, owner, namespace, "secret-but-not-listed", "yes"))
 
 	grantOnNamespaces(t, owner, "namespaces/status", "namespaces/finalize")
-	harness.WantRefused(t, send(t, "status", owner, namespace, addNote), "note")
-	harness.WantRefused(t, send(t, "finalize", owner, namespace, addNote), "note")
+	harness.WantDenied(t, send(t, "status", owner, namespace, addNote), "note")
+	harness.WantDenied(t, send(t, "finalize", owner, namespace, addNote), "note")
 
 	awaitEvent(t, metav1.NamespaceDefault, namespace.Name, "Warning ValidationDenied ForbiddenLabel")
 	awaitEvent(t, metav1.NamespaceDefault, namespace.Name, "Warning ValidationDenied ForbiddenAnnotation")
@@ -164,30 +164,32 @@ func TestRequiredKeysBindEveryone(t *testing.T) {
 			RequiredMetadata:   &v1beta2.RequiredMetadata{Labels: pairs{"env": "^(dev|prod)$"}, Annotations: pairs{"contact": ""}},
 		}
 	})
-	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil)), "env")
-	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(pairs{"env": "test"})), "env", "test", "^(dev|prod)$")
-	harness.WantRefused(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), "env")
+	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), "env")
+	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(pairs{"env": "test"})), "env", "test", "^(dev|prod)$")
+	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), "env")
 	namespace := newNamespace(pairs{"env": "dev"})
 	admitted(t, team.owner.Create(t.Context(), namespace))
 
 	for _, user := range []*harness.User{team.owner, cluster.Administrator, cluster.ClusterAdmin} {
-		harness.WantRefused(t, removeLabel(t, user, namespace, "env"), "env")
-		harness.WantRefused(t, setLabel(t, user, namespace, "env", "test"), "env")
+		harness.WantDenied(t, removeLabel(t, user, namespace, "env"), "env")
+		harness.WantDenied(t, setLabel(t, user, namespace, "env", "test"), "env")
 		admitted(t, touch(t, user, team.namespace))
 	}
 	admitted(t, setLabel(t, team.owner, namespace, "env", "prod"))
 }
 
-func TestNodeSelectorReachesPodsAndFollowsEdits(t *testing.T) {
+func TestNodeSelectorBecomesAnAnnotationAndFollowsEdits(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, func(tenant *v1beta2.Tenant) { tenant.Spec.NodeSelector = pairs{"pool": "a"} })
 	namespace := team.namespace
-	harness.WantEqual(t, createPod(t, team.owner, namespace.Name).Spec.NodeSelector, pairs{"pool": "a"})
+	harness.WantEqual(t, namespace.Annotations[nodeSelectorAnnotation], "pool=a")
+	// Only the PodNodeSelector plugin reads the annotation, and a stock API server does not run it.
+	harness.WantEqual(t, createPod(t, team.owner, namespace.Name).Spec.NodeSelector, nil)
 
 	admitted(t, setAnnotation(t, team.owner, namespace, nodeSelectorAnnotation, "pool=b"))
 	harness.WantEqual(t, namespace.Annotations[nodeSelectorAnnotation], "pool=a")
-	harness.WantRefused(t, setAnnotation(t, cluster.ClusterAdmin, namespace, nodeSelectorAnnotation, "pool=b"), nodeSelectorAnnotation)
-	harness.WantRefused(t, cluster.ClusterAdmin.Edit(t, namespace, func() { namespace.Annotations = nil }), nodeSelectorAnnotation)
+	harness.WantDenied(t, setAnnotation(t, cluster.ClusterAdmin, namespace, nodeSelectorAnnotation, "pool=b"), nodeSelectorAnnotation)
+	harness.WantDenied(t, cluster.ClusterAdmin.Edit(t, namespace, func() { namespace.Annotations = nil }), nodeSelectorAnnotation)
 	awaitEvent(t, metav1.NamespaceDefault, namespace.Name, "Warning ValidationDenied ForbiddenNodeSelectorUpdate")
 
 	for want, selector := range map[string]pairs{"pool=c": {"pool": "c"}, "": nil} {

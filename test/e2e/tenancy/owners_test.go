@@ -42,7 +42,7 @@ func TestBeingAnOwnerDoesNotMakeATenantUser(t *testing.T) {
 
 	grantOnNamespaces(t, owner)
 	wantPlain(t, owner.CreateNamespace(t, "plain"))
-	harness.WantRefused(t, owner.Create(t.Context(), newNamespace(labelOf(tenant))))
+	harness.WantDenied(t, owner.Create(t.Context(), newNamespace(labelOf(tenant))))
 }
 
 func TestConfigurationDecidesWhoIsWho(t *testing.T) {
@@ -67,7 +67,7 @@ func TestConfigurationDecidesWhoIsWho(t *testing.T) {
 	for _, groups := range [][]string{{"ignored", harness.UsersGroup}, {"ignored", "platform"}, {"system:serviceaccounts:kube-system", harness.UsersGroup}} {
 		outsider := cluster.User(t, "someone", append(groups, owners)...)
 		wantPlain(t, outsider.CreateNamespace(t, "plain"))
-		harness.WantRefused(t, outsider.Create(t.Context(), newNamespace(labelOf(tenant))))
+		harness.WantDenied(t, outsider.Create(t.Context(), newNamespace(labelOf(tenant))))
 	}
 }
 
@@ -113,7 +113,7 @@ func TestTenantOwnerJoinsAndLeaves(t *testing.T) {
 			admitted(t, cluster.ClusterAdmin.Edit(t, owner, func() { owner.Labels = nil }))
 			harness.AwaitValue(t, &cluster, owner, func() []string { return owner.Status.Tenants }, nil)
 			awaitGrants(t, team.namespace.Name, defaultGrants(team.owner)...)
-			harness.WantRefused(t, user.Create(t.Context(), newNamespace(nil)), "owns no Tenant")
+			harness.WantDenied(t, user.Create(t.Context(), newNamespace(nil)), "owns no Tenant")
 		})
 	}
 }

@@ -48,7 +48,7 @@ func TestPromotionNeedsTheGlobalSwitch(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, allowPromotion)
 	for _, label := range []string{promoteLabel, rulePromoteLabel} {
-		harness.WantRefused(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{label: "false"})), label, "allowServiceAccountPromotion")
+		harness.WantDenied(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{label: "false"})), label, "allowServiceAccountPromotion")
 	}
 }
 
@@ -59,7 +59,7 @@ func TestPromotionNeedsTheTenantSwitch(t *testing.T) {
 		tenant.Spec.Permissions = &v1beta2.Permissions{AllowOwnerPromotion: new(false)}
 	})
 	for _, team := range []team{withoutBlock, explicit} {
-		harness.WantRefused(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})), "allowOwnerPromotion")
+		harness.WantDenied(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})), "allowOwnerPromotion")
 		admitted(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{rulePromoteLabel: "true"})))
 	}
 	harness.WantEqual(t, withoutBlock.tenant.Spec.Permissions, nil)
@@ -105,9 +105,9 @@ func TestOnlyDeclaredOwnersPromote(t *testing.T) {
 	harness.Eventually(t, func() error { return robot.Create(t.Context(), newAccount(team.namespace, nil)) })
 
 	for _, user := range []*harness.User{robot, cluster.ClusterAdmin} {
-		harness.WantRefused(t, user.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})), promoteLabel)
-		harness.WantRefused(t, user.Create(t.Context(), newAccount(team.namespace, pairs{rulePromoteLabel: "true"})), rulePromoteLabel)
-		harness.WantRefused(t, setLabel(t, user, account, promoteLabel, "changed"), promoteLabel)
+		harness.WantDenied(t, user.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})), promoteLabel)
+		harness.WantDenied(t, user.Create(t.Context(), newAccount(team.namespace, pairs{rulePromoteLabel: "true"})), rulePromoteLabel)
+		harness.WantDenied(t, setLabel(t, user, account, promoteLabel, "changed"), promoteLabel)
 		admitted(t, touch(t, user, account))
 	}
 	awaitEvent(t, team.namespace.Name, account.Name, "Warning ValidationDenied ReasonPromotionDenied")

@@ -31,7 +31,7 @@ func TestQuotaHoldsUnderARaceAcrossReplicas(t *testing.T) {
 			if err == nil {
 				created++
 			} else {
-				harness.WantRefused(t, err, team.tenant.Name, "quota")
+				harness.WantDenied(t, err, team.tenant.Name, "quota")
 			}
 		}
 		harness.WantEqual(t, created, 2)
@@ -47,9 +47,9 @@ func TestFullQuota(t *testing.T) {
 	}
 	second := team.owner.CreateNamespace(t, "second")
 
-	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota", "2")
-	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil), client.DryRunAll), "quota")
-	harness.WantRefused(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), "quota")
+	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota", "2")
+	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil), client.DryRunAll), "quota")
+	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), "quota")
 	for _, taken := range []string{second.Name, "default"} {
 		if err := team.owner.Create(t.Context(), namespaceNamed(taken)); !apierrors.IsAlreadyExists(err) {
 			t.Errorf("creating %s again gave %v, want the API server's conflict", taken, err)
@@ -57,7 +57,7 @@ func TestFullQuota(t *testing.T) {
 	}
 
 	terminate(t, second)
-	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota")
+	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota")
 	release(t, team.owner, second)
 	cluster.AwaitGone(t, second)
 	harness.AwaitValue(t, &cluster, team.tenant, func() int32 { return team.tenant.Status.Size }, 1)
@@ -70,7 +70,7 @@ func TestLoweringTheQuotaRemovesNothing(t *testing.T) {
 	second := team.owner.CreateNamespace(t, "second")
 	cluster.EditTenant(t, team.tenant, func() { *team.tenant.Spec.NamespaceOptions.Quota = 1 })
 
-	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota")
+	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota")
 	admitted(t, touch(t, team.owner, second))
 	cluster.AwaitTenant(t, team.tenant, team.namespace.Name, second.Name)
 
@@ -84,7 +84,7 @@ func TestRefusedAndConflictingCreatesTakeNoSlot(t *testing.T) {
 	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.ForceTenantPrefix = new(true) })
 	taken := cluster.ClusterAdmin.CreateNamespace(t, team.tenant.Name)
 
-	harness.WantRefused(t, team.owner.Create(t.Context(), newNamespace(nil)), "prefix")
+	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), "prefix")
 	if err := team.owner.Create(t.Context(), namespaceNamed(taken.Name)); !apierrors.IsAlreadyExists(err) {
 		t.Errorf("got %v, want the API server's conflict", err)
 	}

@@ -44,7 +44,7 @@ func TestReadyMeansInForceOnEveryReplica(t *testing.T) {
 	for range 10 {
 		cluster.EditTenant(t, tenant, func() { tenant.Spec.Cordoned = true })
 		onEachReplica(func() {
-			harness.WantRefused(t, owner.Create(t.Context(), newNamespace(nil), client.DryRunAll), "cordoned")
+			harness.WantDenied(t, owner.Create(t.Context(), newNamespace(nil), client.DryRunAll), "cordoned")
 		})
 		cluster.EditTenant(t, tenant, func() { tenant.Spec.Cordoned = false })
 		onEachReplica(func() { admitted(t, owner.Create(t.Context(), newNamespace(nil), client.DryRunAll)) })

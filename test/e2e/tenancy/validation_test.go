@@ -63,7 +63,7 @@ func TestBrokenTenantIsRefusedWithEveryFieldNamed(t *testing.T) {
 func TestUpdatesAreValidatedToo(t *testing.T) {
 	t.Parallel()
 	_, tenant := newTenant(t)
-	harness.WantRefused(t, cluster.ClusterAdmin.Edit(t, tenant, func() { tenant.Spec.ContainerRegistries = &v1beta2.AllowList{AllowedRegex: "("} }),
+	harness.WantDenied(t, cluster.ClusterAdmin.Edit(t, tenant, func() { tenant.Spec.ContainerRegistries = &v1beta2.AllowList{AllowedRegex: "("} }),
 		"spec.containerRegistries.allowedRegex")
 }
 

@@ -87,6 +87,7 @@ func TestFirstAndSecondStart(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+	t.Run("works with its two admission plugins", func(t *testing.T) { checkAdmissionPlugins(t, dir) })
 	t.Run("refuses a second run in the folder", func(t *testing.T) {
 		wantRefusal(t, upCommand(dir), dir, "in use")
 		ready, err := os.ReadFile(filepath.Join(dir, "ready"))

@@ -74,7 +74,6 @@ func (c *ControlPlane) apiServerArgs() []string {
 		"--kubelet-client-certificate=" + c.keys(kubeletClient).Cert(),
 		"--kubelet-client-key=" + c.keys(kubeletClient).Key(),
 
-		"--enable-admission-plugins=PodNodeSelector,OwnerReferencesPermissionEnforcement",
 		"--allow-privileged",
 		"--authorization-mode=RBAC",
 	}
