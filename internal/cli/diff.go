@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/cli/output"
 	"github.com/tenure-project/tenure/internal/cli/query"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
@@ -80,15 +79,11 @@ func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*snaps
 	}
 	var faults [2]error
 	var both sync.WaitGroup
-	var memo manifests.Memo
-	ballast()
 	for i, path := range args {
 		both.Go(func() {
-			if i == 1 {
-				memo.Prepare(path)
-			}
-			objects, err := validObjects(memo.Read([]string{path}, cmd.InOrStdin()))
-			if faults[i] = err; err == nil {
+			objects, err := readObjects(cmd, path)
+			faults[i] = err
+			if err == nil {
 				sides[i] = snapshot.FromManifests(objects, from.options())
 			}
 		})

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -100,17 +99,9 @@ func (s *source) cluster(cmd *cobra.Command, namespace string) (*snapshot.Snapsh
 	return snapshot.FromCluster(cmd.Context(), config, s.options(), namespace)
 }
 
-// ballast is never touched, and so takes no memory. It spares a short-lived process the collections of a
-// small heap, which are a third of its time, and unlike a higher GOGC does not multiply a large one.
-var ballast = sync.OnceValue(func() []byte { return make([]byte, 128<<20) })
-
 // readObjects refuses manifests that the API server would, since an answer about them would be a guess.
 func readObjects(cmd *cobra.Command, paths ...string) ([]client.Object, error) {
-	ballast()
-	return validObjects(manifests.Read(paths, cmd.InOrStdin()))
-}
-
-func validObjects(documents []manifests.Document, err error) ([]client.Object, error) {
+	documents, err := manifests.Read(paths, cmd.InOrStdin())
 	objects, faults := make([]client.Object, len(documents)), []error{err}
 	for i, document := range documents {
 		objects[i], faults = document.Object, append(faults, document.Err())

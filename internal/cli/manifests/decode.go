@@ -20,19 +20,19 @@ import (
 	"github.com/tenure-project/tenure/internal/core/validation"
 )
 
-// decode returns an object in any case, so that a problem can name it.
-func (k *kinds) decode(gvk schema.GroupVersionKind, fields object, written *source) (client.Object, []Problem) {
-	if gvk == oldTenantKind {
-		return k.decodeOldTenant(fields, written)
+// decode changes the fields as the API server would. It always returns an object, so that a problem can name it.
+func decode(gvk schema.GroupVersionKind, fields object) (client.Object, []Problem) {
+	if gvk == v1beta1Tenant {
+		return decodeV1beta1Tenant(fields)
 	}
-	if kind, strict := k.strict[gvk]; strict {
-		return kind.decode(k.newObject(gvk), fields, written)
+	if kind, strict := strictKinds()[gvk]; strict {
+		return kind.decode(newObject(gvk), fields)
 	}
-	if problem, unserved := k.unserved(gvk); unserved {
+	if problem, found := unserved(gvk); found {
 		return metadataOf(gvk, fields), []Problem{problem}
 	}
-	// Other kinds may be newer than this program, encrypted, or patches: none of that is a fault here.
-	if typed := k.newObject(gvk); k.scheme.Recognizes(gvk) {
+	// Other kinds are not validated: they may be newer than this program, encrypted, or patches.
+	if typed := newObject(gvk); knownTypes().Recognizes(gvk) {
 		if _, err := unmarshal(fields, typed); err == nil {
 			return typed, nil
 		}
@@ -40,8 +40,8 @@ func (k *kinds) decode(gvk schema.GroupVersionKind, fields object, written *sour
 	return metadataOf(gvk, fields), nil
 }
 
-func (k *kinds) newObject(gvk schema.GroupVersionKind) client.Object {
-	created, _ := k.scheme.New(gvk)
+func newObject(gvk schema.GroupVersionKind) client.Object {
+	created, _ := knownTypes().New(gvk)
 	typed, ok := created.(client.Object)
 	if !ok {
 		typed = &metav1.PartialObjectMetadata{}
@@ -58,7 +58,7 @@ func metadataOf(gvk schema.GroupVersionKind, fields object) client.Object {
 	return partial
 }
 
-func (s strictKind) decode(typed client.Object, fields object, written *source) (client.Object, []Problem) {
+func (s strictKind) decode(typed client.Object, fields object) (client.Object, []Problem) {
 	var unknown []string
 	var invalid field.ErrorList
 	compiled := validation.SchemaOf(typed.GetObjectKind().GroupVersionKind())
@@ -67,7 +67,7 @@ func (s strictKind) decode(typed client.Object, fields object, written *source) 
 	}
 	problems := problemsOf(invalid)
 
-	s.complete(fields)
+	s.defaultMetadata(fields)
 	alsoUnknown, err := unmarshal(fields, typed)
 	if err != nil && len(problems) == 0 {
 		problems = append(problems, decodingProblem(err))
@@ -76,19 +76,19 @@ func (s strictKind) decode(typed client.Object, fields object, written *source) 
 		problems = append(problems, problemsOf(s.validateMetadata(typed))...)
 	}
 	if compiled != nil {
-		// A CRD's schema has the last word on all but the metadata, which it does not describe.
+		// The CRD's schema decides which fields exist, except in the metadata, which it does not describe.
 		alsoUnknown = slices.DeleteFunc(alsoUnknown, func(path string) bool { return !strings.HasPrefix(path, "metadata.") })
 	}
 	for _, path := range slices.Concat(unknown, alsoUnknown) {
-		problems = append(problems, unknownField(reflect.TypeOf(typed), written, path))
+		problems = append(problems, unknownField(reflect.TypeOf(typed), path))
 	}
-	// The validators range over maps.
+	// The validators range over maps, so their order varies.
 	slices.SortFunc(problems, func(a, b Problem) int { return strings.Compare(a.String(), b.String()) })
 	return typed, slices.Compact(problems)
 }
 
-// complete makes the changes to metadata that the API server makes.
-func (s strictKind) complete(fields object) {
+// defaultMetadata makes the changes to metadata that the API server makes.
+func (s strictKind) defaultMetadata(fields object) {
 	if !s.namespaced {
 		unstructured.RemoveNestedField(fields, "metadata", "namespace")
 	}
@@ -111,16 +111,16 @@ func (s strictKind) validateMetadata(typed client.Object) field.ErrorList {
 	})
 }
 
-// unmarshal decodes as the API server does, with regard to case, and returns the paths of unknown fields.
+// unmarshal decodes as the API server does, case-sensitively, and returns the paths of unknown fields.
 func unmarshal(fields object, into metav1.Object) ([]string, error) {
 	encoded, err := json.Marshal(fields)
 	if err != nil {
 		return nil, err
 	}
-	faults, err := kjson.UnmarshalStrict(encoded, into, kjson.DisallowUnknownFields)
+	strictErrs, err := kjson.UnmarshalStrict(encoded, into, kjson.DisallowUnknownFields)
 	var unknown []string
-	for _, fault := range faults {
-		if located, ok := errors.AsType[kjson.FieldError](fault); ok {
+	for _, strictErr := range strictErrs {
+		if located, ok := errors.AsType[kjson.FieldError](strictErr); ok {
 			unknown = append(unknown, located.FieldPath())
 		}
 	}

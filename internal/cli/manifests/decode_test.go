@@ -49,6 +49,22 @@ func TestDefaults(t *testing.T) {
 	}
 }
 
+func TestJSONIsWhatAWebhookWouldGet(t *testing.T) {
+	const owner = "spec: {owners: [{kind: User, name: a}], unknown: 1}\nstatus: {size: 1}\n"
+	for _, test := range []struct{ name, text, want, unwanted string }{
+		{"defaulted and pruned", tenantHead + owner, `"clusterRoles":["admin",`, `"unknown"`},
+		{"without a status", tenantHead + owner, `"kind":"Tenant"`, `"status"`},
+		{"converted", strings.Replace(tenantHead, "v1beta2", "v1beta1", 1) + owner, `"apiVersion":"capsule.clastix.io/v1beta2"`, `"preserved"`},
+		{"a Namespace", namespace("a, namespace: b"), `"kubernetes.io/metadata.name":"a"`, `"namespace"`},
+		{"another kind", widgetHead + "spec: {on: 010}", `"spec":{"true":8}`, `"status"`},
+		{"an integer with a point", `{` + typeJSON + `"metadata": {}, "spec": {"namespaceOptions": {"quota": 3.0}}}`, `"quota":3}`, `3.0`},
+	} {
+		if got := string(readOne(t, test.text).JSON); !strings.Contains(got, test.want) || strings.Contains(got, test.unwanted) {
+			t.Errorf("%s: got %s, want it with %s and without %s", test.name, got, test.want, test.unwanted)
+		}
+	}
+}
+
 func TestProblems(t *testing.T) {
 	const role = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: 'a:b'}\n"
 	typed := func(apiVersion, kind string) string {
@@ -69,6 +85,8 @@ func TestProblems(t *testing.T) {
 		{"misspelled field", tenantHead + "spec:\n  owners:\n  - kind: User\n    name: a\n    clusterRole: [x]\n", `:8: Tenant "oil": spec.owners[0].clusterRole: unknown field; did you mean "clusterRoles"?`},
 		{"field in another case", tenantHead + "spec: {Owners: []}", `spec.Owners: unknown field; did you mean "owners"?`},
 		{"field like no other", tenantHead + "spec: {}\nowners: []", `:5: Tenant "oil": owners: unknown field; known here: apiVersion, kind, metadata, spec, status`},
+		{"field below a key with dots", tenantHead + "spec:\n  rules:\n  - enforce:\n      metadata:\n      - kinds: [Pod]\n        labels:\n" +
+			"          a.b/c: {requird: true}\n", `:10: Tenant "oil": spec.rules[0].enforce.metadata[0].labels.a.b/c.requird: unknown field; did you mean "required"?`},
 		{"field of metadata", strings.Replace(tenantHead, "oil", "oil, lables: {}", 1) + "spec: {}", `metadata.lables: unknown field; did you mean "labels"?`},
 		{"field of a role", role + "rules:\n- verb: [get]\n", `:5: ClusterRole "a:b": rules[0].verb: unknown field; did you mean "verbs"?`},
 		{"own kind misspelled", typed("capsule.clastix.io/v1beta2", "Tennant"), `:3: Tennant "x": kind: unknown kind in capsule.clastix.io; did you mean "Tenant"?`},

@@ -2,49 +2,52 @@ package manifests
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
-	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
+
+// object is a decoded JSON object, the form that Kubernetes' schema libraries work on.
+type object = map[string]any
 
 // kustomizeGroup has kinds that look like objects, but are never sent to a cluster.
 const kustomizeGroup = "kustomize.config.k8s.io"
 
 // readDocuments adds the objects of one file, and returns how many of its documents are manifests.
+// A document without a type is an error beside manifests, or if it looks like an object. Otherwise the file is not a manifest.
 func (r *reader) readDocuments(file string, text []byte) (int, error) {
-	roots, err := parse(text)
+	documents, err := r.parser.parse(text)
 	if err != nil {
 		return 0, err
 	}
 	manifests := 0
-	var stray error
-	for _, root := range roots {
-		value, err := r.converter.convert(root)
-		if err != nil {
-			return 0, err
-		}
-		fields, _ := value.(object)
-		declared := typeOf(fields)
-		switch items, _ := value.([]any); {
-		case value == nil, r.configuresATool(declared, fields):
-		case complete(declared):
+	var untyped error
+	for _, document := range documents {
+		fields, _ := document.value.(object)
+		items, _ := document.value.([]any)
+		metadata, _ := fields["metadata"].(object)
+		declared, line := typeOf(fields), document.firstLine()
+		switch {
+		case document.value == nil, isToolConfiguration(declared, fields):
+		case hasType(fields):
 			manifests++
-			if err := r.add(file, root, fields, declared); err != nil {
+			if err := r.add(Document{File: file, Line: line, lines: sync.OnceValue(document.lines)}, fields); err != nil {
 				return 0, err
 			}
-		case slices.ContainsFunc(items, isManifest):
-			return 0, errorAt(root.Line, "a bare list of objects is not a manifest; separate them by --- or make them the items of a List")
-		case r.kinds.meant(declared):
-			return 0, incomplete(root.Line, declared)
-		case stray == nil:
-			stray = incomplete(root.Line, declared)
+		case slices.ContainsFunc(items, hasType):
+			return 0, errorAt(line, "a bare list of objects is not a manifest; separate them by --- or make them the items of a List")
+		case resemblesStrictKind(declared), metadata["name"] != nil:
+			return 0, document.errorNear(line, missingType(declared))
+		case untyped == nil:
+			untyped = document.errorNear(line, missingType(declared))
 		}
 	}
-	if manifests > 0 && stray != nil {
-		return 0, stray
+	if manifests > 0 && untyped != nil {
+		return 0, untyped
 	}
 	return manifests, nil
 }
@@ -55,29 +58,29 @@ func typeOf(fields object) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: apiVersion, Kind: kind}
 }
 
-func complete(declared metav1.TypeMeta) bool { return declared.APIVersion != "" && declared.Kind != "" }
-
-func isManifest(value any) bool {
+func hasType(value any) bool {
 	fields, _ := value.(object)
-	return complete(typeOf(fields))
+	declared := typeOf(fields)
+	return declared.APIVersion != "" && declared.Kind != ""
 }
 
-func incomplete(line int, declared metav1.TypeMeta) error {
+func missingType(declared metav1.TypeMeta) string {
 	switch {
 	case declared.Kind != "":
-		return errorAt(line, "the object of kind %q has no apiVersion", declared.Kind)
+		return fmt.Sprintf("the object of kind %q has no apiVersion", declared.Kind)
 	case declared.APIVersion != "":
-		return errorAt(line, "the object of apiVersion %q has no kind", declared.APIVersion)
+		return fmt.Sprintf("the object of apiVersion %q has no kind", declared.APIVersion)
 	}
-	return errorAt(line, "expected an object with apiVersion and kind")
+	return "expected an object with apiVersion and kind"
 }
 
-// configuresATool recognises the likes of a kustomization or a kubeconfig.
-func (r *reader) configuresATool(declared metav1.TypeMeta, fields object) bool {
-	if !complete(declared) || r.kinds.meant(declared) {
+// isToolConfiguration recognises files such as a kustomization or a kubeconfig.
+func isToolConfiguration(declared metav1.TypeMeta, fields object) bool {
+	gvk := declared.GroupVersionKind()
+	if !hasType(fields) || knownTypes().Recognizes(gvk) || resemblesStrictKind(declared) {
 		return false
 	}
-	return declared.GroupVersionKind().Group == kustomizeGroup || fields["metadata"] == nil && !isList(declared, fields)
+	return gvk.Group == kustomizeGroup || fields["metadata"] == nil && !isList(declared, fields)
 }
 
 func isList(declared metav1.TypeMeta, fields object) bool {
@@ -85,43 +88,41 @@ func isList(declared metav1.TypeMeta, fields object) bool {
 	return declared.Kind == "List" || hasItems && strings.HasSuffix(declared.Kind, "List")
 }
 
-func (r *reader) add(file string, node *yaml.Node, fields object, declared metav1.TypeMeta) error {
-	document := Document{File: file, Line: node.Line, source: &source{root: node}}
-	if _, err := schema.ParseGroupVersion(declared.APIVersion); err != nil {
+// add decodes an object, or the items of a list. The document has only its position so far.
+func (r *reader) add(document Document, fields object) error {
+	declared := typeOf(fields)
+	_, err := schema.ParseGroupVersion(declared.APIVersion)
+	if err != nil {
 		return errorAt(document.LineOf("apiVersion"), "apiVersion %q is not of the form group/version", declared.APIVersion)
 	}
-	if !isList(declared, fields) {
-		document.Object, document.Problems = r.kinds.decode(declared.GroupVersionKind(), fields, document.source)
-		var err error
-		document.JSON, err = json.Marshal(fields)
-		r.documents = append(r.documents, document)
-		return err
+	if isList(declared, fields) {
+		return r.addItems(document, declared, fields)
 	}
+	document.Object, document.Problems = decode(declared.GroupVersionKind(), fields)
+	document.JSON, err = json.Marshal(fields)
+	r.documents = append(r.documents, document)
+	return err
+}
 
+func (r *reader) addItems(list Document, declared metav1.TypeMeta, fields object) error {
 	value, hasItems := fields["items"]
-	items, ok := value.([]any)
-	steps := document.source.follow("items")
-	if !hasItems || !ok && value != nil || len(steps) == 0 {
-		return errorAt(document.LineOf("items"), "a %s needs a list of items", declared.Kind)
+	items, isArray := value.([]any)
+	if !hasItems || !isArray && value != nil {
+		return errorAt(list.LineOf("items"), "a %s needs a list of items", declared.Kind)
 	}
-	for i, item := range resolve(steps[0].value).Content {
-		if err := r.addItem(file, item, items[i], declared); err != nil {
+	for i, value := range items {
+		lines := list.lines().at(fmt.Sprintf("items[%d]", i))
+		item, isObject := value.(object)
+		if isObject && typeOf(item) == (metav1.TypeMeta{}) && declared.Kind != "List" {
+			// The API server leaves the type off the items of a typed list.
+			item["apiVersion"], item["kind"] = declared.APIVersion, strings.TrimSuffix(declared.Kind, "List")
+		}
+		if !hasType(item) {
+			return errorAt(lines.line, "%s", missingType(typeOf(item)))
+		}
+		if err := r.add(Document{File: list.File, Line: lines.line, lines: func() *lineTree { return lines }}, item); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (r *reader) addItem(file string, node *yaml.Node, item any, list metav1.TypeMeta) error {
-	fields, isObject := item.(object)
-	declared := typeOf(fields)
-	if isObject && declared == (metav1.TypeMeta{}) && list.Kind != "List" {
-		// The API server leaves the type off the items of a typed list.
-		declared = metav1.TypeMeta{APIVersion: list.APIVersion, Kind: strings.TrimSuffix(list.Kind, "List")}
-		fields["apiVersion"], fields["kind"] = declared.APIVersion, declared.Kind
-	}
-	if !complete(declared) {
-		return incomplete(node.Line, declared)
-	}
-	return r.add(file, node, fields, declared)
 }

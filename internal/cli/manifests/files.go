@@ -11,24 +11,23 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+const encodingAdvice = "save the file as UTF-8, or as UTF-16 with a byte-order mark"
 
 var manifestExtensions = []string{".yaml", ".yml", ".json"}
 
 // reader holds the state of one call of Read.
 type reader struct {
-	kinds *kinds
 	stdin io.Reader
-	// memo may be nil.
-	memo      *Memo
-	backwards bool
 	// manifestsIn counts by real path, so that nothing is read twice and a loop of links ends.
 	manifestsIn map[string]int
 	filesSeen   int
 	bytesRead   int
-	converter   converter
+	parser      parser
 	documents   []Document
 }
 
@@ -36,19 +35,21 @@ func (r *reader) readPath(path string) error {
 	filesBefore := r.filesSeen
 	var manifests int
 	var err error
-	switch info, statErr := os.Stat(path); {
+	info, statErr := os.Stat(path)
+	switch {
 	case path == "-":
 		path = Stdin
-		manifests, err = r.once(path, func() (int, error) { return r.readStream(Stdin, r.stdin, true) })
+		manifests, err = r.once(path, func() (int, error) { return r.readStream(Stdin, r.stdin) })
 	case statErr != nil:
 		return fileError(path, statErr)
 	case info.IsDir():
-		if manifests, err = r.readFolder(path); err == nil && manifests == 0 && r.filesSeen > filesBefore {
+		manifests, err = r.readFolder(path)
+		if err == nil && manifests == 0 && r.filesSeen > filesBefore {
 			return fmt.Errorf("%s: the folder has files, but no manifest in any that ends in %s", path, strings.Join(manifestExtensions, ", "))
 		}
 		return err
 	default:
-		manifests, err = r.readFile(path, true)
+		manifests, err = r.readFile(path)
 	}
 	if err == nil && manifests == 0 {
 		return fmt.Errorf("%s: no manifest found: expected YAML or JSON objects with apiVersion, kind and metadata", path)
@@ -56,7 +57,7 @@ func (r *reader) readPath(path string) error {
 	return err
 }
 
-// once returns what read counted the first time that it met the file or folder.
+// once calls read only the first time for each file or folder, and returns its count of manifests every time.
 func (r *reader) once(identity string, read func() (int, error)) (int, error) {
 	if manifests, seen := r.manifestsIn[identity]; seen {
 		return manifests, nil
@@ -83,9 +84,6 @@ func (r *reader) readFolder(folder string) (int, error) {
 		entries, err := os.ReadDir(folder)
 		if err != nil {
 			return 0, fileError(folder, err)
-		}
-		if r.backwards {
-			slices.Reverse(entries)
 		}
 		total := 0
 		for _, entry := range entries {
@@ -116,22 +114,22 @@ func (r *reader) readEntry(path string) (int, error) {
 	case !info.Mode().IsRegular():
 		return 0, nil
 	}
-	return r.readFile(path, false)
+	return r.readFile(path)
 }
 
-func (r *reader) readFile(path string, named bool) (int, error) {
+func (r *reader) readFile(path string) (int, error) {
 	return r.once(realPath(path), func() (int, error) {
 		file, err := os.Open(path)
 		if err != nil {
 			return 0, fileError(path, err)
 		}
 		defer file.Close()
-		return r.readStream(path, file, named)
+		return r.readStream(path, file)
 	})
 }
 
 // readStream returns the number of manifests, in which a list counts as one even if it is empty.
-func (r *reader) readStream(name string, stream io.Reader, named bool) (int, error) {
+func (r *reader) readStream(name string, stream io.Reader) (int, error) {
 	content, err := io.ReadAll(io.LimitReader(stream, MaxFileBytes+1))
 	r.bytesRead += len(content)
 	switch {
@@ -142,20 +140,15 @@ func (r *reader) readStream(name string, stream io.Reader, named bool) (int, err
 	case r.bytesRead > MaxTotalBytes:
 		return 0, fmt.Errorf("%s: the files together are larger than the limit of %d MiB", name, MaxTotalBytes>>20)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), content)
 	if err != nil {
-		return 0, fileError(name, err)
+		return 0, fmt.Errorf("%s:%d: the text is not UTF-8; %s", name, 1+bytes.Count(text, []byte("\n")), encodingAdvice)
 	}
-
-	manifests, err := r.recall(name, text)
-	if err == nil {
-		return manifests, nil
+	manifests, err := r.readDocuments(name, text)
+	if err != nil {
+		return 0, fmt.Errorf("%s:%w", name, err)
 	}
-	if !named && !r.kinds.mentionedIn(bytes.ReplaceAll(text, []byte{0}, nil)) {
-		// The faults of a file that merely lies beside the manifests are not ours to report.
-		return 0, nil
-	}
-	return 0, fmt.Errorf("%s:%w", name, err)
+	return manifests, nil
 }
 
 // fileError names the path once, and not the system call.

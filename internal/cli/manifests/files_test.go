@@ -29,7 +29,6 @@ func TestPaths(t *testing.T) {
 			"d/.git/b.yaml":        namespace("hidden"),
 			"d/._a.yaml":           "\x00\x05",
 			"d/values.yaml":        "kind: Deployment\nreplicas: 2\n",
-			"d/broken-values.yaml": "a: 1\na: 2\n",
 			"d/Chart.yaml":         "apiVersion: v2\nname: tenants\n",
 			"d/kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [a.yaml]\n",
 			"d/kubeconfig.yaml":    "apiVersion: v1\nkind: Config\nclusters: []\n",
@@ -45,6 +44,8 @@ func TestPaths(t *testing.T) {
 		{"a named file without manifests", files{"values.yaml": "replicas: 2\n"}, "values.yaml", "", "values.yaml: no manifest found"},
 		{"a named file that is broken", files{"values.yaml": "a: 1\na: 2\n"}, "values.yaml", "", "values.yaml:2: duplicate key"},
 		{"a broken manifest in a folder", files{"d/a.yaml": namespace("a") + "spec: [\n"}, "d", "", "d/a.yaml:4: invalid YAML"},
+		{"any broken file in a folder", files{"d/a.yaml": namespace("a"), "d/b.yaml": "a: [\n"}, "d", "", "d/b.yaml:1: invalid YAML"},
+		{"a built-in kind without metadata", files{"d/a.yaml": "{apiVersion: v1, kind: Pod, metdata: {}}"}, "d", "d/a.yaml", ""},
 		{"half a manifest in a folder", files{"d/a.yaml": "kind: Tenant\nspec: {}\n", "d/b.yaml": namespace("b")}, "d", "", "d/a.yaml:1: the object of kind \"Tenant\" has no apiVersion"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -83,16 +84,19 @@ func TestLimits(t *testing.T) {
 		{"size at the limit", ofSize(manifests.MaxFileBytes), ""},
 		{"size past the limit", ofSize(manifests.MaxFileBytes + 1), "<stdin>: larger than the limit of 16 MiB"},
 		{"depth at the limit", widgetHead + "a: " + nested(manifests.MaxDepth), ""},
-		{"depth past the limit", widgetHead + "a: " + nested(manifests.MaxDepth+1), "<stdin>:4: nested deeper than the limit of 100"},
-		{"depth past the parser's limit", widgetHead + "a: " + nested(1_000_000), "<stdin>:4: nested deeper than the limit of 100"},
+		{"depth past the limit", widgetHead + "a: " + nested(manifests.MaxDepth+1), "<stdin>:1: the document is nested deeper than the limit of 100"},
+		{"depth past the parser's limit", widgetHead + "a: " + nested(1_000_000), "<stdin>:4: invalid YAML: exceeded max depth"},
 		{"depth through aliases", widgetHead + "a: &a " + nested(manifests.MaxDepth) + "\nb: [*a]", "nested deeper than the limit of 100"},
 		{"JSON depth at the limit", nestedJSON(manifests.MaxDepth), ""},
-		{"JSON depth past the limit", nestedJSON(1_000_000), "<stdin>:1: nested deeper than the limit of 100"},
-		{"many aliases", aliasBomb(3), ""},
-		{"alias bomb", aliasBomb(20), "<stdin>:9: aliases expand to more than the limit of 16 MiB"},
-		{"small bombs in many documents", strings.Repeat(aliasBomb(3)+"---\n", 200), "aliases expand to more than the limit"},
+		{"JSON depth past the limit", nestedJSON(manifests.MaxDepth + 1), "<stdin>:1: the document is nested deeper than the limit of 100"},
+		{"JSON depth past the parser's limit", nestedJSON(1_000_000), "exceeded max depth"},
+		{"many aliases", aliasBomb(2), ""},
+		{"alias bomb", aliasBomb(20), "<stdin>:1: " + inDocument + "document contains excessive aliasing"},
+		{"small bombs in many documents", strings.Repeat(aliasBomb(2)+"---\n", 1200), "aliases expand to more than the limit"},
 		{"a long text repeated", repeated(15), ""},
-		{"a long text repeated too often", repeated(17), "<stdin>:5: aliases expand to more than the limit"},
+		{"a long text repeated too often", repeated(17), "<stdin>:1: aliases expand to more than the limit of 16 MiB"},
+		{"a long text merged too often", widgetHead + "a: &a {x: " + strings.Repeat("x", 1<<20) + "}\nb: [" + strings.Repeat("{<<: *a},", 17) + "]",
+			"aliases expand to more than the limit"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			_, err := read(test.text)

@@ -1,8 +1,8 @@
 package manifests
 
 import (
-	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -13,94 +13,80 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/internal/core/validation"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
-// strictKind is a kind that answers depend on, so that a fault in one must not pass unnoticed.
+var knownTypes = sync.OnceValue(scheme.New)
+
+// strictKind is a kind that is validated, because answers depend on it.
 type strictKind struct {
 	namespaced bool
 	validName  apivalidation.ValidateNameFunc
 }
 
-// kinds knows how to decode each kind.
-type kinds struct {
-	scheme    *runtime.Scheme
-	strict    map[schema.GroupVersionKind]strictKind
-	ownGroups []string
-}
-
-var loadKinds = sync.OnceValue(func() *kinds { return newKinds(validation.CRDs()) })
-
-func newKinds(crds []*apiextensionsv1.CustomResourceDefinition) *kinds {
+// strictKinds are the served versions of Tenure's CRDs, and the built-in kinds that decide access.
+var strictKinds = sync.OnceValue(func() map[schema.GroupVersionKind]strictKind {
+	core, rbac, extensions := corev1.SchemeGroupVersion, rbacv1.SchemeGroupVersion, apiextensionsv1.SchemeGroupVersion
 	pathSegment := func(name string, _ bool) []string { return content.IsPathSegmentName(name) }
-	k := &kinds{scheme: scheme.New(), strict: map[schema.GroupVersionKind]strictKind{
-		corev1.SchemeGroupVersion.WithKind("Namespace"):                         {validName: apivalidation.ValidateNamespaceName},
-		corev1.SchemeGroupVersion.WithKind("ServiceAccount"):                    {validName: apivalidation.ValidateServiceAccountName, namespaced: true},
-		rbacv1.SchemeGroupVersion.WithKind("Role"):                              {validName: pathSegment, namespaced: true},
-		rbacv1.SchemeGroupVersion.WithKind("RoleBinding"):                       {validName: pathSegment, namespaced: true},
-		rbacv1.SchemeGroupVersion.WithKind("ClusterRole"):                       {validName: pathSegment},
-		rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding"):                {validName: pathSegment},
-		apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"): {validName: apivalidation.NameIsDNSSubdomain},
-	}}
-	for _, crd := range crds {
-		k.ownGroups = append(k.ownGroups, crd.Spec.Group)
+	kinds := map[schema.GroupVersionKind]strictKind{
+		core.WithKind("Namespace"):                      {validName: apivalidation.ValidateNamespaceName},
+		core.WithKind("ServiceAccount"):                 {validName: apivalidation.ValidateServiceAccountName, namespaced: true},
+		rbac.WithKind("Role"):                           {validName: pathSegment, namespaced: true},
+		rbac.WithKind("RoleBinding"):                    {validName: pathSegment, namespaced: true},
+		rbac.WithKind("ClusterRole"):                    {validName: pathSegment},
+		rbac.WithKind("ClusterRoleBinding"):             {validName: pathSegment},
+		extensions.WithKind("CustomResourceDefinition"): {validName: apivalidation.NameIsDNSSubdomain},
+	}
+	for _, crd := range validation.CRDs() {
 		for _, version := range crd.Spec.Versions {
-			if !version.Served {
-				continue
-			}
-			k.strict[schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind}] = strictKind{
-				namespaced: crd.Spec.Scope == apiextensionsv1.NamespaceScoped,
-				validName:  apivalidation.NameIsDNSSubdomain,
+			if version.Served {
+				gvk := schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind}
+				kinds[gvk] = strictKind{namespaced: crd.Spec.Scope == apiextensionsv1.NamespaceScoped, validName: apivalidation.NameIsDNSSubdomain}
 			}
 		}
 	}
-	return k
+	return kinds
+})
+
+func isOwnGroup(group string) bool {
+	return slices.ContainsFunc(validation.CRDs(), func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Spec.Group == group })
 }
 
-// meant reports whether a type, even half of one, belongs to Tenure or names a strict kind.
-func (k *kinds) meant(declared metav1.TypeMeta) bool {
-	if group, _, _ := strings.Cut(declared.APIVersion, "/"); slices.Contains(k.ownGroups, group) {
-		return true
-	}
-	for gvk := range k.strict {
+// resemblesStrictKind reports whether a type, which may be incomplete, is in a group of Tenure's or names a strict kind.
+func resemblesStrictKind(declared metav1.TypeMeta) bool {
+	for gvk := range strictKinds() {
 		if gvk.Kind == declared.Kind && (declared.APIVersion == "" || declared.GroupVersionKind().Group == gvk.Group) {
 			return true
 		}
 	}
-	return false
-}
-
-// mentionedIn reports whether a file that cannot be read may have been meant as a manifest.
-func (k *kinds) mentionedIn(text []byte) bool {
-	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
-	return has("kind") && slices.ContainsFunc([]string{"apiVersion", "metadata", "spec"}, has) || slices.ContainsFunc(k.ownGroups, has)
+	group, _, _ := strings.Cut(declared.APIVersion, "/")
+	return isOwnGroup(group)
 }
 
 // unserved explains a type that is meant for Tenure or for RBAC, but that no cluster would accept.
-func (k *kinds) unserved(gvk schema.GroupVersionKind) (Problem, bool) {
+func unserved(gvk schema.GroupVersionKind) (Problem, bool) {
+	// An apiVersion without a slash is parsed as a version, but may be a group.
 	group := cmp.Or(gvk.Group, gvk.Version)
-	guarded := slices.Contains(k.ownGroups, group) || group == rbacv1.GroupName
+	allKindsKnown := isOwnGroup(group) || group == rbacv1.GroupName
 	var siblings []string
-	for known := range k.strict {
-		if known == oldTenantKind {
+	for known := range strictKinds() {
+		if known == v1beta1Tenant {
 			continue
 		}
-		if known.Kind == gvk.Kind && (guarded || mistakable(gvk, known)) {
-			return Problem{Field: "apiVersion", Detail: "a " + gvk.Kind + " is served as " + known.GroupVersion().String() + ", not " + gvk.GroupVersion().String()}, true
+		if known.Kind == gvk.Kind && (allKindsKnown || isTypoOf(gvk.Group, known.Group)) {
+			detail := fmt.Sprintf("a %s is served as %s, not %s", gvk.Kind, known.GroupVersion(), gvk.GroupVersion())
+			return Problem{Field: "apiVersion", Detail: detail}, true
 		}
 		if known.Group == group {
 			siblings = append(siblings, known.Kind)
 		}
 	}
 	slices.Sort(siblings)
-	return Problem{Field: "kind", Detail: "unknown kind in " + group + suggestion(gvk.Kind, siblings)}, guarded
+	return Problem{Field: "kind", Detail: "unknown kind in " + group + suggestion(gvk.Kind, siblings)}, allKindsKnown
 }
 
-// mistakable tells a slip in the apiVersion from another project's kind of the same name.
-func mistakable(given, known schema.GroupVersionKind) bool {
-	return given.Group == known.Group || given.Group == "" || distance(given.Group, known.Group) <= 2
-}
+// isTypoOf tells a mistyped group from that of another project, which may have a kind of the same name.
+func isTypoOf(given, known string) bool { return given == "" || distance(given, known) <= 2 }

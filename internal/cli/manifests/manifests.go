@@ -1,4 +1,4 @@
-// Package manifests reads manifests as people save them, and judges each as the API server's schema would.
+// Package manifests reads manifests as kubectl does, and validates each as the API server's schema would.
 package manifests
 
 import (
@@ -34,13 +34,14 @@ type Document struct {
 	JSON []byte
 	File string
 	Line int
-	// Problems are the API server's grounds to refuse the document, before any webhook sees it.
+	// Problems are the reasons why the API server would reject the document, before any webhook sees it.
 	Problems []Problem
 
-	source *source
+	// lines is called only when a line is asked for, since it parses the document again.
+	lines func() *lineTree
 }
 
-// Problem is one fault of a document.
+// Problem is one error in a document.
 type Problem struct {
 	// Field is a path such as spec.owners[0].kind. It is empty if no one field is at fault.
 	Field string
@@ -69,36 +70,20 @@ func (d Document) Err() error {
 
 // LineOf returns the line of a field, or of the nearest enclosing one that is written down.
 func (d Document) LineOf(path string) int {
-	if steps := d.source.follow(path); len(steps) > 0 {
-		return steps[len(steps)-1].line
+	if d.lines == nil {
+		return d.Line
 	}
-	return d.Line
+	return d.lines().lineOf(path)
 }
 
 // Read returns the objects in files, in folders and their subfolders, and for "-" in stdin.
 // It fails on what cannot be read at all. An object that merely is invalid comes with an Err.
 func Read(paths []string, stdin io.Reader) ([]Document, error) {
-	return (&reader{stdin: stdin}).readAll(paths)
-}
-
-func (r *reader) readAll(paths []string) ([]Document, error) {
-	r.kinds, r.manifestsIn = loadKinds(), map[string]int{}
+	r := reader{stdin: stdin, manifestsIn: map[string]int{}}
 	for _, path := range paths {
 		if err := r.readPath(path); err != nil {
 			return nil, err
 		}
 	}
 	return r.documents, nil
-}
-
-// lineError is a fault at a line of the file being read.
-type lineError struct {
-	line  int
-	cause string
-}
-
-func (e *lineError) Error() string { return fmt.Sprintf("%d: %s", e.line, e.cause) }
-
-func errorAt(line int, format string, args ...any) error {
-	return &lineError{line: line, cause: fmt.Sprintf(format, args...)}
 }

@@ -13,13 +13,13 @@ import (
 )
 
 var (
-	oldTenantKind = v1beta1.GroupVersion.WithKind(conversion.Kind)
-	tenantKind    = v1beta2.GroupVersion.WithKind(conversion.Kind)
+	v1beta1Tenant = v1beta1.GroupVersion.WithKind(conversion.Kind)
+	v1beta2Tenant = v1beta2.GroupVersion.WithKind(conversion.Kind)
 )
 
-// decodeOldTenant returns a v1beta1 Tenant as a cluster would store it, so that nothing else need know that version.
-func (k *kinds) decodeOldTenant(fields object, written *source) (client.Object, []Problem) {
-	// The CRD asks for this mark, which admission would set.
+// decodeV1beta1Tenant returns a v1beta1 Tenant as a cluster would store it, so that nothing else needs to know that version.
+func decodeV1beta1Tenant(fields object) (client.Object, []Problem) {
+	// The CRD asks for this field, which the mutating webhook would set.
 	if fields["preserved"] == nil {
 		fields["preserved"] = object{}
 	}
@@ -27,14 +27,14 @@ func (k *kinds) decodeOldTenant(fields object, written *source) (client.Object, 
 		preserved["unsaved"] = true
 	}
 	old := &v1beta1.Tenant{}
-	_, problems := k.strict[oldTenantKind].decode(old, fields, written)
-	tenant, faults := conversion.ToV1beta2(old)
-	problems = append(problems, problemsOf(faults)...)
+	_, problems := strictKinds()[v1beta1Tenant].decode(old, fields)
+	tenant, errs := conversion.ToV1beta2(old)
+	problems = append(problems, problemsOf(errs)...)
 
 	// Any further problem would repeat one that the first schema found.
 	invalid := slices.ContainsFunc(problems, func(problem Problem) bool { return !problem.Unknown })
 	converted, further, err := validation.AdmitConverted(tenant)
-	stored := k.newObject(tenantKind)
+	stored := newObject(v1beta2Tenant)
 	if err == nil {
 		clear(fields)
 		maps.Copy(fields, converted)

@@ -9,30 +9,33 @@ import (
 )
 
 // unknownField describes the field at path, with the known one beside it that is nearest in spelling.
-func unknownField(owner reflect.Type, written *source, path string) Problem {
-	problem := Problem{Field: path, Detail: "unknown field", Unknown: true}
-	for _, step := range written.follow(path) {
+func unknownField(owner reflect.Type, path string) Problem {
+	var known map[string]reflect.Type
+	var name string
+	for _, name = range segments(path) {
 		for owner.Kind() == reflect.Pointer {
 			owner = owner.Elem()
 		}
+		known = nil
 		switch owner.Kind() {
 		case reflect.Slice, reflect.Map:
 			owner = owner.Elem()
 		case reflect.Struct:
-			known := jsonFields(owner)
-			if owner = known[step.key]; owner == nil {
-				problem.Detail += suggestion(step.key, slices.Sorted(maps.Keys(known)))
-				return problem
+			known = jsonFields(owner)
+			// A segment that is no field is the unknown one, or the rest of a map's key that has dots.
+			if field := known[name]; field != nil {
+				owner = field
 			}
 		}
 	}
-	return problem
+	return Problem{Field: path, Detail: "unknown field" + suggestion(name, slices.Sorted(maps.Keys(known))), Unknown: true}
 }
 
 func jsonFields(owner reflect.Type) map[string]reflect.Type {
 	fields := map[string]reflect.Type{}
 	for field := range owner.Fields() {
-		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		switch {
 		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct:
 			maps.Copy(fields, jsonFields(field.Type))
 		case name != "" && name != "-":
