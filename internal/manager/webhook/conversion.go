@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"gomodules.xyz/jsonpatch/v2"
-	registration "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,32 +22,9 @@ import (
 )
 
 const (
-	convertPath = "/convert"
 	// maxReviewBytes is generous, since a list comes as one review.
 	maxReviewBytes = 256 << 20
 )
-
-// ConversionBeside returns the Tenant CRD's conversion at the address of Tenure's entry for Tenants, or nil if there is none.
-func ConversionBeside(published []registration.ValidatingWebhookConfiguration) *apiextensionsv1.CustomResourceConversion {
-	for _, configuration := range published {
-		for _, hook := range configuration.Webhooks {
-			if hook.Name != tenants.Resource+entrySuffix {
-				continue
-			}
-			address := &apiextensionsv1.WebhookClientConfig{CABundle: hook.ClientConfig.CABundle}
-			if service := hook.ClientConfig.Service; service != nil {
-				address.Service = &apiextensionsv1.ServiceReference{Namespace: service.Namespace, Name: service.Name, Port: service.Port, Path: new(convertPath)}
-			} else {
-				address.URL = new(strings.TrimSuffix(*hook.ClientConfig.URL, validatePath) + convertPath)
-			}
-			return &apiextensionsv1.CustomResourceConversion{
-				Strategy: apiextensionsv1.WebhookConverter,
-				Webhook:  &apiextensionsv1.WebhookConversion{ClientConfig: address, ConversionReviewVersions: []string{"v1"}},
-			}
-		}
-	}
-	return nil
-}
 
 // serveConversion needs no model, and so does not wait for one.
 func serveConversion(w http.ResponseWriter, r *http.Request) {

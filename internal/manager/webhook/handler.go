@@ -28,6 +28,7 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/discovery/classes"
 	"github.com/tenure-project/tenure/internal/kube/events"
 	"github.com/tenure-project/tenure/internal/manager/ledger"
+	"github.com/tenure-project/tenure/internal/manager/routing"
 )
 
 // Webhooks answers admission requests.
@@ -51,11 +52,11 @@ type answer func(context.Context, *request) (admission.Response, error)
 
 // Register serves the webhooks at the paths that their entries name.
 func (w *Webhooks) Register(server webhook.Server) {
-	server.Register(convertPath, http.HandlerFunc(serveConversion))
-	server.Register(mutatePath, w.serve(w.mutate))
-	server.Register(validatePath, w.serve(w.validate))
-	server.Register(replicaPath, w.serve(w.protectReplica))
-	server.Register(cordonedPath, w.serve(func(ctx context.Context, req *request) (admission.Response, error) {
+	server.Register(routing.ConvertPath, http.HandlerFunc(serveConversion))
+	server.Register(routing.MutatePath, w.serve(w.mutate))
+	server.Register(routing.ValidatePath, w.serve(w.validate))
+	server.Register(routing.ReplicaPath, w.serve(w.protectReplica))
+	server.Register(routing.CordonedPath, w.serve(func(ctx context.Context, req *request) (admission.Response, error) {
 		req.cordoned = true
 		return w.validate(ctx, req)
 	}))
@@ -64,7 +65,7 @@ func (w *Webhooks) Register(server webhook.Server) {
 func (w *Webhooks) serve(answer answer) *admission.Webhook {
 	return &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, raw admission.Request) admission.Response {
 		// Leave time to say what went wrong before the API server gives up.
-		ctx, cancel := context.WithTimeout(ctx, (timeoutSeconds-2)*time.Second)
+		ctx, cancel := context.WithTimeout(ctx, routing.Timeout-2*time.Second)
 		defer cancel()
 
 		var response admission.Response

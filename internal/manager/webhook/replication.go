@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	registration "k8s.io/api/admissionregistration/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -21,40 +19,6 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 )
-
-const replicaPath = "/validate/replica"
-
-var (
-	tenantResources       = ownResource("tenantresources")
-	globalTenantResources = ownResource("globaltenantresources")
-
-	// isReplica is an update or delete of an object that a replication made and keeps.
-	isReplica = both(labelIs("oldObject", v1beta2.CreatedByLabel, v1beta2.ByReplications), labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ByReplications))
-)
-
-// clusterReplicas returns the entry that protects cluster-scoped objects, in the requests that no other entry takes.
-func (r Routing) clusterReplicas(others []entry) entry {
-	taken := []string{r.housekeeping(), "!" + isReplica}
-	for _, other := range others {
-		if len(other.namespaces.MatchExpressions) > 0 {
-			continue
-		}
-		for _, rule := range other.rules {
-			var operations []string
-			for _, operation := range rule.Operations {
-				operations = append(operations, string(operation))
-			}
-			resource := schema.GroupResource{Group: rule.APIGroups[0], Resource: rule.Resources[0]}
-			taken = append(taken, both(both(onResources(resource), "request.operation in "+listOf(operations)), "!("+other.unless+")"))
-		}
-	}
-	all := inAnyVersion([]registration.OperationType{registration.Update, registration.Delete}, everything)
-	all[0].Scope = ptr.To(registration.ClusterScope)
-	return entry{
-		name: "replicas", path: replicaPath, rules: all, unless: either(taken...),
-		labels: selector(requirement(v1beta2.CreatedByLabel, metav1.LabelSelectorOpIn, v1beta2.ByReplications)),
-	}
-}
 
 // validateReplication protects replicated objects, and the authorship of TenantResources.
 func (w *Webhooks) validateReplication(ctx context.Context, req *request) (admission.Response, error) {

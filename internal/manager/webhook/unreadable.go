@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache/sanitize"
+	"github.com/tenure-project/tenure/internal/manager/routing"
 )
 
 // Salvaging returns a server whose webhooks can decode every object of Tenure's kinds. A write that brings in an unreadable
@@ -25,7 +26,7 @@ func (s salvaging) Register(path string, handler http.Handler) {
 		next := hook.Handler
 		hook.Handler = admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
 			// The schema is checked after mutation, and has its own words for what it refuses.
-			if problems := mend(&req); len(problems) > 0 && path != mutatePath {
+			if problems := mend(&req); len(problems) > 0 && path != routing.MutatePath {
 				return admission.Denied(fmt.Sprintf("%s %q is invalid: %v", req.Kind.Kind, req.Name, problems.ToAggregate()))
 			}
 			return next.Handle(ctx, req)

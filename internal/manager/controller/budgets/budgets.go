@@ -30,7 +30,7 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 	"github.com/tenure-project/tenure/internal/manager/ledger"
 	"github.com/tenure-project/tenure/internal/manager/replicas"
-	"github.com/tenure-project/tenure/internal/manager/webhook"
+	"github.com/tenure-project/tenure/internal/manager/routing"
 )
 
 const (
@@ -101,7 +101,7 @@ func (c *Controllers) Routed(ctx context.Context, budgets []*budget.Budget) erro
 		return err
 	}
 	if slices.ContainsFunc(namespaces, c.wronglyMarked) || !slices.ContainsFunc(published.Items, func(hooks registration.ValidatingWebhookConfiguration) bool {
-		return webhook.Routes(hooks.Webhooks, targets)
+		return routing.Routes(hooks.Webhooks, targets)
 	}) {
 		return errNotRouted
 	}

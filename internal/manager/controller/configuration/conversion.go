@@ -14,7 +14,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
-	"github.com/tenure-project/tenure/internal/manager/webhook"
+	"github.com/tenure-project/tenure/internal/manager/routing"
 )
 
 // crdMetadata is all of a CRD that is cached.
@@ -34,7 +34,7 @@ func (r *Reconciler) keepConversion(ctx context.Context) error {
 	if err := r.Client.List(ctx, &published, client.MatchingLabels{v1beta2.CreatedByLabel: install.WebhookCreator}); err != nil {
 		return fmt.Errorf("listing the webhook configurations: %w", err)
 	}
-	wanted := webhook.ConversionBeside(published.Items)
+	wanted := routing.ConversionBeside(published.Items)
 	if wanted == nil {
 		return reconciler.PendingError("Waiting for the webhooks to be published")
 	}

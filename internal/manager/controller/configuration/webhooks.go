@@ -22,7 +22,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
-	"github.com/tenure-project/tenure/internal/manager/webhook"
+	"github.com/tenure-project/tenure/internal/manager/routing"
 )
 
 const (
@@ -90,8 +90,8 @@ func (r *Reconciler) keepValidating(ctx context.Context, config *tenancy.Configu
 	})
 }
 
-func (r *Reconciler) routing(config *tenancy.Configuration) webhook.Routing {
-	return webhook.Routing{
+func (r *Reconciler) routing(config *tenancy.Configuration) routing.Routing {
+	return routing.Routing{
 		Manager: r.Username, LabelObjects: r.LabelObjects, GuardsNodes: config.Spec.NodeMetadata != nil, Metered: r.Metered(), Unlabelled: !r.adopted,
 	}
 }

@@ -1,4 +1,4 @@
-package webhook
+package routing
 
 import (
 	"fmt"
@@ -35,10 +35,10 @@ var (
 // withBudgets joins the entries for cluster-scoped objects and for content, and adds those of budgets.
 func (r Routing) withBudgets(cluster, content []entry) []entry {
 	cluster = append(cluster, entry{
-		name: "quotas", path: validatePath, rules: append(rules(allWrites, globalResourceQuotas), rules(writes, globalCustomQuotas)...), unless: byUser(r.Manager),
+		name: "quotas", path: ValidatePath, rules: append(rules(allWrites, globalResourceQuotas), rules(writes, globalCustomQuotas)...), unless: byUser(r.Manager),
 	})
 	content = append(content, entry{
-		name: "customquotas", path: validatePath, rules: rules(writes, customQuotas), unless: either(r.housekeeping(), isManaged),
+		name: "customquotas", path: ValidatePath, rules: rules(writes, customQuotas), unless: either(r.housekeeping(), isManaged),
 		namespaces: selector(notCordoned, requirement(v1beta2.JudgedLabel, metav1.LabelSelectorOpNotIn, v1beta2.ReachAll)),
 	})
 
@@ -54,15 +54,15 @@ func (r Routing) withBudgets(cluster, content []entry) []entry {
 	}
 	if len(outside) > 0 {
 		cluster = append(cluster, entry{
-			name: meteredEntry + "-cluster", path: validatePath, rules: outside, unless: either(byUser(r.Manager, user.APIServerUser), inGroup(user.NodesGroup)),
+			name: meteredEntry + "-cluster", path: ValidatePath, rules: outside, unless: either(byUser(r.Manager, user.APIServerUser), inGroup(user.NodesGroup)),
 		})
 	}
 	if len(inside) == 0 {
 		return slices.Concat(cluster, content)
 	}
 	return slices.Concat(cluster, r.givingWay(content, inside), []entry{
-		{name: meteredEntry, path: validatePath, namespaces: selector(budgeted, notCordoned), rules: inside, unless: r.housekeeping()},
-		{name: meteredEntry + "-cordoned", path: cordonedPath, namespaces: selector(budgeted, cordoned), rules: inside, unless: r.housekeeping()},
+		{name: meteredEntry, path: ValidatePath, namespaces: selector(budgeted, notCordoned), rules: inside, unless: r.housekeeping()},
+		{name: meteredEntry + "-cordoned", path: CordonedPath, namespaces: selector(budgeted, cordoned), rules: inside, unless: r.housekeeping()},
 	})
 }
 

@@ -1,8 +1,11 @@
-package webhook
+// Package routing decides which requests the API server sends to the webhooks. The entries of one phase exclude each
+// other, so a request meets at most one call a phase, and none where no policy can apply.
+package routing
 
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,16 +18,21 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// This file decides which requests reach the webhooks. The entries of one phase exclude each other,
-// so a request meets at most one call a phase, and none where no rule can apply.
+// The paths that the webhook server serves.
+const (
+	MutatePath   = "/mutate"
+	ValidatePath = "/validate"
+	// CordonedPath takes the requests in a namespace that has the cordon label.
+	CordonedPath = "/validate/cordoned"
+	ReplicaPath  = "/validate/replica"
+	ConvertPath  = "/convert"
+)
+
+// Timeout is how long the API server waits for a webhook that fails closed.
+const Timeout = 30 * time.Second
 
 const (
-	mutatePath   = "/mutate"
-	validatePath = "/validate"
-	cordonedPath = "/validate/cordoned"
-
-	entrySuffix    = ".tenure.capsule.clastix.io"
-	timeoutSeconds = 30
+	entrySuffix = ".tenure.capsule.clastix.io"
 
 	namespaceController = "system:serviceaccount:kube-system:namespace-controller"
 )
@@ -37,6 +45,9 @@ var (
 	tenantOwners        = ownResource("tenantowners")
 	configurations      = ownResource("capsuleconfigurations")
 	proxySettings       = ownResource("proxysettings")
+	resourcePools       = ownResource("resourcepools")
+	poolClaims          = ownResource("resourcepoolclaims")
+	ruleStatuses        = ownResource("rulestatuses")
 	globalProxySettings = ownResource("globalproxysettings")
 
 	writes    = []registration.OperationType{registration.Create, registration.Update}
@@ -74,9 +85,9 @@ type Routing struct {
 func (r Routing) MutatingEntries(address registration.WebhookClientConfig) []registration.MutatingWebhook {
 	var hooks []registration.MutatingWebhook
 	for _, e := range append([]entry{
-		{name: "namespaces", path: mutatePath, rules: rules(writes, namespaces), unless: needlessOnNamespaces(r.Manager)},
-		{name: "tenants", path: mutatePath, rules: rules(writes, tenants), unless: byUser(r.Manager, tenancy.GarbageCollector, tenancy.ControllerManager)},
-		{name: "pools", path: mutatePath, rules: rules(writes, resourcePools), unless: both(byUser(r.Manager), "request.operation == 'UPDATE'")},
+		{name: "namespaces", path: MutatePath, rules: rules(writes, namespaces), unless: needlessOnNamespaces(r.Manager)},
+		{name: "tenants", path: MutatePath, rules: rules(writes, tenants), unless: byUser(r.Manager, tenancy.GarbageCollector, tenancy.ControllerManager)},
+		{name: "pools", path: MutatePath, rules: rules(writes, resourcePools), unless: both(byUser(r.Manager), "request.operation == 'UPDATE'")},
 	}, r.contentMutations()...) {
 		hook := r.widened(e).webhook(address)
 		hooks = append(hooks, registration.MutatingWebhook{
@@ -95,19 +106,19 @@ func (r Routing) MutatingEntries(address registration.WebhookClientConfig) []reg
 func (r Routing) ValidatingEntries(address registration.WebhookClientConfig) []registration.ValidatingWebhook {
 	entries := []entry{
 		{
-			name: "namespaces", path: validatePath, unless: needlessOnNamespaces(r.Manager),
+			name: "namespaces", path: ValidatePath, unless: needlessOnNamespaces(r.Manager),
 			rules: rules(allWrites, namespaces, schema.GroupResource{Resource: "namespaces/status"}, schema.GroupResource{Resource: "namespaces/finalize"}),
 		},
 		{
-			name: "tenants", path: validatePath, rules: append(rules(allWrites, tenants), rules(writes, tenantOwners)...),
+			name: "tenants", path: ValidatePath, rules: append(rules(allWrites, tenants), rules(writes, tenantOwners)...),
 			unless: both(byUser(r.Manager, tenancy.GarbageCollector, tenancy.ControllerManager), "request.operation == 'UPDATE'"),
 		},
-		{name: "pools", path: validatePath, rules: rules(writes, resourcePools), unless: both(byUser(r.Manager), "request.operation == 'UPDATE'")},
-		{name: "settings", path: validatePath, rules: rules(writes, configurations, globalTenantResources, globalProxySettings), unless: byUser(r.Manager), failOpen: true},
+		{name: "pools", path: ValidatePath, rules: rules(writes, resourcePools), unless: both(byUser(r.Manager), "request.operation == 'UPDATE'")},
+		{name: "settings", path: ValidatePath, rules: rules(writes, configurations, globalTenantResources, globalProxySettings), unless: byUser(r.Manager), failOpen: true},
 	}
 	if r.GuardsNodes {
 		entries = append(entries, entry{
-			name: "nodes", path: validatePath, unless: either(bySystem, byUser(r.Manager, user.APIServerUser)),
+			name: "nodes", path: ValidatePath, unless: either(bySystem, byUser(r.Manager, user.APIServerUser)),
 			rules: rules([]registration.OperationType{registration.Update}, nodes, schema.GroupResource{Resource: "nodes/status"}),
 		})
 	}
@@ -165,7 +176,7 @@ func (e entry) webhook(address registration.WebhookClientConfig) registration.Va
 	} else {
 		client.Service.Path, client.Service.Port = &e.path, ptr.To(ptr.Deref(client.Service.Port, 443))
 	}
-	failurePolicy, timeout := registration.Fail, int32(timeoutSeconds)
+	failurePolicy, timeout := registration.Fail, int32(Timeout/time.Second)
 	if e.failOpen {
 		failurePolicy, timeout = registration.Ignore, 5
 	}

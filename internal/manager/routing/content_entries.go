@@ -1,4 +1,4 @@
-package webhook
+package routing
 
 import (
 	"fmt"
@@ -70,37 +70,37 @@ func (r Routing) contentValidations() []entry {
 	takenAsManaged := both(isManaged, "!("+hasSubresource+")")
 	isGuarded := both(onResources(guarded...), either("!("+hasSubresource+")", fmt.Sprintf("request.subResource in %s", listOf(policy.GuardedPodSubresources))))
 	return []entry{
-		{name: "cordoned-all", path: cordonedPath, namespaces: selector(cordoned, all), rules: inAnyVersion(allWrites, frozen...), unless: either(housekeeping, plainEvent)},
+		{name: "cordoned-all", path: CordonedPath, namespaces: selector(cordoned, all), rules: inAnyVersion(allWrites, frozen...), unless: either(housekeeping, plainEvent)},
 		{
-			name: "cordoned", path: cordonedPath, namespaces: selector(cordoned, notAll), rules: inAnyVersion(allWrites, frozen...),
+			name: "cordoned", path: CordonedPath, namespaces: selector(cordoned, notAll), rules: inAnyVersion(allWrites, frozen...),
 			unless: either(housekeeping, plainEvent, both(bySystem, "!"+either(isManaged, promotes, both(isGuarded, "!("+isDelete+")")))),
 		},
 		{
-			name: "all", path: validatePath, namespaces: selector(notCordoned, all), unless: either(housekeeping, plainEvent),
+			name: "all", path: ValidatePath, namespaces: selector(notCordoned, all), unless: either(housekeeping, plainEvent),
 			rules: append(inAnyVersion(allWrites, everything), inAnyVersion(writes, podSubresources...)...),
 		},
 		{
-			name: "managed", path: validatePath, namespaces: selector(notCordoned, notAll), rules: inAnyVersion(allWrites, everything), unless: either(housekeeping, "!"+isManaged),
+			name: "managed", path: ValidatePath, namespaces: selector(notCordoned, notAll), rules: inAnyVersion(allWrites, everything), unless: either(housekeeping, "!"+isManaged),
 			labels: selector(requirement(v1beta2.ManagedByLabel, metav1.LabelSelectorOpIn, v1beta2.ManagedByController, v1beta2.ByReplications)),
 		},
 		{
-			name: "guarded", path: validatePath, namespaces: selector(notCordoned, notAll, inTenant),
+			name: "guarded", path: ValidatePath, namespaces: selector(notCordoned, notAll, inTenant),
 			rules: inAnyVersion(writes, slices.Concat(guarded, podSubresources)...), unless: either(housekeeping, takenAsManaged),
 		},
 		{
-			name: "promotions", path: validatePath, namespaces: selector(notCordoned, notAll, inTenant), rules: rules(writes, serviceAccounts),
+			name: "promotions", path: ValidatePath, namespaces: selector(notCordoned, notAll, inTenant), rules: rules(writes, serviceAccounts),
 			unless: either(isManaged, "!"+promotes),
 		},
-		{name: "claims", path: validatePath, namespaces: selector(notCordoned, notAll), rules: rules(allWrites, poolClaims), unless: either(housekeeping, isManaged)},
-		{name: "authors", path: validatePath, namespaces: selector(notCordoned, notAll), rules: rules(writes, tenantResources), unless: either(housekeeping, isManaged)},
+		{name: "claims", path: ValidatePath, namespaces: selector(notCordoned, notAll), rules: rules(allWrites, poolClaims), unless: either(housekeeping, isManaged)},
+		{name: "authors", path: ValidatePath, namespaces: selector(notCordoned, notAll), rules: rules(writes, tenantResources), unless: either(housekeeping, isManaged)},
 		// The rest only warn, or free a reservation sooner.
-		{name: "proxysettings", path: validatePath, namespaces: selector(notCordoned, notAll), rules: rules(writes, proxySettings, ruleStatuses), unless: isManaged, failOpen: true},
+		{name: "proxysettings", path: ValidatePath, namespaces: selector(notCordoned, notAll), rules: rules(writes, proxySettings, ruleStatuses), unless: isManaged, failOpen: true},
 		{
-			name: "templates", path: validatePath, namespaces: selector(notCordoned, someForPods), rules: inAnyVersion(writes, workloads...),
+			name: "templates", path: ValidatePath, namespaces: selector(notCordoned, someForPods), rules: inAnyVersion(writes, workloads...),
 			unless: either(housekeeping, isManaged, bySystem), failOpen: true,
 		},
 		{
-			name: "hostnames", path: validatePath, namespaces: selector(notCordoned, notAll, inTenant),
+			name: "hostnames", path: ValidatePath, namespaces: selector(notCordoned, notAll, inTenant),
 			rules: inAnyVersion([]registration.OperationType{registration.Delete}, ingresses), unless: either(housekeeping, isManaged), failOpen: true,
 		},
 	}
@@ -118,20 +118,20 @@ func (r Routing) contentMutations() []entry {
 
 	// The manager writes its own objects whole, and would undo a change at once.
 	skipped := either(r.housekeeping(), isEvent)
-	entries := []entry{{name: "all", path: mutatePath, namespaces: selector(all), rules: inAnyVersion(writes, everything), unless: skipped}}
-	entries = append(entries, entry{name: "claims", path: mutatePath, namespaces: selector(notAll), rules: rules(writes, poolClaims), unless: skipped})
-	entries = append(entries, entry{name: "authors", path: mutatePath, namespaces: selector(notAll), rules: rules(writes, tenantResources), unless: skipped})
+	entries := []entry{{name: "all", path: MutatePath, namespaces: selector(all), rules: inAnyVersion(writes, everything), unless: skipped}}
+	entries = append(entries, entry{name: "claims", path: MutatePath, namespaces: selector(notAll), rules: rules(writes, poolClaims), unless: skipped})
+	entries = append(entries, entry{name: "authors", path: MutatePath, namespaces: selector(notAll), rules: rules(writes, tenantResources), unless: skipped})
 	if r.LabelObjects {
 		defaulted = append(defaulted, pods)
 		entries = append(entries, entry{
-			name: "labels", path: mutatePath, namespaces: selector(notAll, inTenant), rules: inAnyVersion(writes, everything),
+			name: "labels", path: MutatePath, namespaces: selector(notAll, inTenant), rules: inAnyVersion(writes, everything),
 			unless: either(skipped, onResources(defaulted...), onResources(tenantResources, poolClaims)), failOpen: true,
 		})
 	} else {
 		forPods := requirement(v1beta2.MutatedLabel, metav1.LabelSelectorOpIn, v1beta2.ReachPods)
-		entries = append(entries, entry{name: "pods", path: mutatePath, namespaces: selector(forPods), rules: inAnyVersion(writes, pods), unless: skipped})
+		entries = append(entries, entry{name: "pods", path: MutatePath, namespaces: selector(forPods), rules: inAnyVersion(writes, pods), unless: skipped})
 	}
-	return append(entries, entry{name: "defaults", path: mutatePath, namespaces: selector(notAll, inTenant), rules: inAnyVersion(writes, defaulted...), unless: skipped})
+	return append(entries, entry{name: "defaults", path: MutatePath, namespaces: selector(notAll, inTenant), rules: inAnyVersion(writes, defaulted...), unless: skipped})
 }
 
 var everything = schema.GroupResource{Group: "*", Resource: "*"}
