@@ -32,7 +32,8 @@ func (s *Scenario) entries(least int) (entries []v1beta2.ClusterResource) {
 func (s *Scenario) grants() v1beta2.ProxyGrants {
 	grants := v1beta2.ProxyGrants{ClusterResources: s.entries(0)}
 	for _, kind := range some(s, 0, 1, v1beta2.StorageClassesProxy, v1beta2.NodesProxy) {
-		grants.ProxySettings = append(grants.ProxySettings, v1beta2.ProxyKindGrant{Kind: kind, Operations: []v1beta2.ProxyOperation{v1beta2.ListOperation}})
+		grant := v1beta2.ProxyKindGrant{Kind: kind, Operations: []v1beta2.ProxyOperation{v1beta2.ListOperation}}
+		grants.ProxySettings = append(grants.ProxySettings, grant)
 	}
 	return grants
 }
@@ -41,7 +42,10 @@ func (s *Scenario) drawSettings() {
 	delegate := v1beta1.ProxySubject{Subject: s.subjects(1)[0], ProxyGrants: s.grants()}
 	delegate.ClusterResources = s.entries(1)
 	s.add(
-		&v1beta1.ProxySetting{ObjectMeta: s.meta("oil-a", "delegated", nil), Spec: v1beta1.ProxySettingSpec{Subjects: []v1beta1.ProxySubject{delegate}}},
+		&v1beta1.ProxySetting{
+			ObjectMeta: s.meta("oil-a", "delegated", nil),
+			Spec:       v1beta1.ProxySettingSpec{Subjects: []v1beta1.ProxySubject{delegate}},
+		},
 		&v1beta1.GlobalProxySettings{ObjectMeta: s.meta("", "global", nil), Spec: v1beta1.GlobalProxySettingsSpec{
 			Rules: []v1beta1.GlobalRule{{Subjects: s.subjects(2), ClusterResources: s.entries(1)}},
 		}},

@@ -1,5 +1,5 @@
-// Package scenario draws a small cluster from a seed: Tenants, owners by every route, roles,
-// bindings, grants and objects, with the callers and the questions that tell them apart.
+// Package scenario generates a small cluster from a seed: Tenants, owners of every kind, rules, replications, roles,
+// bindings, grants and objects. It also has callers, questions, manifests to check and changes to apply.
 package scenario
 
 import (
@@ -29,6 +29,8 @@ type Scenario struct {
 	// Objects are in an order in which they can be created.
 	Objects []client.Object
 	Callers []tenancy.Caller
+	// Owner is a tenant user who owns every Tenant, and whom no audience names. It is not among the Callers.
+	Owner tenancy.Caller
 
 	random *rand.Rand
 }
@@ -49,6 +51,7 @@ func Draw(seed uint64, prefix string) *Scenario {
 		s.Callers = append(s.Callers, query.Impersonated(s.Name(name), s.names(groups...)))
 	}
 	s.Callers = append(s.Callers, query.Impersonated(s.account("oil-a").Name, nil), query.Impersonated(s.account("plain").Name, nil))
+	s.Owner = query.Impersonated(s.Name("olga"), s.names("users"))
 	slices.SortFunc(s.Callers, func(a, b tenancy.Caller) int { return strings.Compare(a.Name, b.Name) })
 
 	s.Configuration = &v1beta2.CapsuleConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "default"}, Spec: v1beta2.CapsuleConfigurationSpec{
@@ -63,6 +66,7 @@ func Draw(seed uint64, prefix string) *Scenario {
 	s.drawContents()
 	s.drawBindings()
 	s.drawSettings()
+	s.drawReplications()
 	return s
 }
 
@@ -131,6 +135,13 @@ func (s *Scenario) meta(namespace, name string, labels map[string]string) metav1
 	return metav1.ObjectMeta{Namespace: s.Name(namespace), Name: name, Labels: labels}
 }
 
+// compliant adds the label and the annotation that rules may require.
+func compliant(meta metav1.ObjectMeta) metav1.ObjectMeta {
+	metav1.SetMetaDataLabel(&meta, "team", "web")
+	metav1.SetMetaDataAnnotation(&meta, "team", "web")
+	return meta
+}
+
 func (s *Scenario) add(objects ...client.Object) { s.Objects = append(s.Objects, objects...) }
 
 func (s *Scenario) drawRoles() {
@@ -142,33 +153,58 @@ func (s *Scenario) drawRoles() {
 	s.add(
 		&rbacv1.ClusterRole{ObjectMeta: s.meta("", "secrets", bundled), Rules: rule("", "secrets")},
 		&rbacv1.ClusterRole{ObjectMeta: s.meta("", "named", oneOf(s, bundled, nil)), Rules: rule("", "configmaps", "one")},
-		&rbacv1.ClusterRole{ObjectMeta: s.meta("", "classes", nil), Rules: rule(storagev1.GroupName, "storageclasses", some(s, 0, 1, s.names(classes...)...)...)},
-		&rbacv1.ClusterRole{ObjectMeta: s.meta("", "bundle", nil), AggregationRule: &rbacv1.AggregationRule{ClusterRoleSelectors: []metav1.LabelSelector{{MatchLabels: bundled}}}},
+		&rbacv1.ClusterRole{
+			ObjectMeta: s.meta("", "classes", nil),
+			Rules:      rule(storagev1.GroupName, "storageclasses", some(s, 0, 1, s.names(classes...)...)...),
+		},
+		&rbacv1.ClusterRole{
+			ObjectMeta:      s.meta("", "bundle", nil),
+			AggregationRule: &rbacv1.AggregationRule{ClusterRoleSelectors: []metav1.LabelSelector{{MatchLabels: bundled}}},
+		},
+		&rbacv1.ClusterRole{ObjectMeta: s.meta("", "replications", nil), Rules: []rbacv1.PolicyRule{
+			{APIGroups: []string{v1beta2.GroupVersion.Group}, Resources: []string{"tenantresources"}, Verbs: []string{"create"}},
+		}},
 	)
 }
 
+func (s *Scenario) owners() (owners []v1beta2.OwnerSpec) {
+	for _, subject := range s.subjects(3) {
+		owners = append(owners, v1beta2.OwnerSpec{Owner: s.owner(subject), ProxyGrants: s.grants()})
+	}
+	always := v1beta2.Owner{Subject: tenancy.Account(s.Owner.Name), ClusterRoles: []string{"admin", s.Name("replications")}}
+	return append(owners, v1beta2.OwnerSpec{Owner: always})
+}
+
+func (s *Scenario) tenant(name string) *v1beta2.Tenant {
+	crew := metav1.LabelSelector{MatchLabels: map[string]string{"crew": s.Name("crew")}}
+	spec := v1beta2.TenantSpec{
+		Owners: s.owners(), Rules: s.rules(), PreventDeletion: oneOf(s, true, false), ForceTenantPrefix: oneOf(s, nil, new(true)),
+		NodeSelector: s.labels(),
+		NamespaceOptions: &v1beta2.NamespaceOptions{
+			Quota: oneOf(s, nil, new(int32(2))), AdditionalMetadata: oneOf(s, nil, &v1beta2.Metadata{Labels: s.labels()}),
+		},
+		Permissions: &v1beta2.Permissions{MatchOwners: some(s, 0, 1, crew)},
+		StorageClasses: oneOf(s, nil, &v1beta2.ClassPolicy{Default: s.Name("fast")},
+			&v1beta2.ClassPolicy{ClassSelection: v1beta2.ClassSelection{AllowList: v1beta2.AllowList{AllowedRegex: "o(w|ld)$"}}},
+			&v1beta2.ClassPolicy{ClassSelection: v1beta2.ClassSelection{LabelSelector: *s.selector()}}),
+		LimitRanges:     parse[*v1beta2.LimitRanges](`items: [{limits: [{type: PersistentVolumeClaim, max: {storage: 1Gi}}]}]`),
+		NetworkPolicies: parse[*v1beta2.NetworkPolicies](`items: [{podSelector: {}, policyTypes: [Ingress]}]`),
+	}
+	for range s.random.IntN(3) {
+		// A ServiceAccount without a namespace means the one in each of the Tenant's namespaces.
+		subjects := append(s.rbacSubjects(), some(s, 0, 1, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Name: "robot"})...)
+		binding := v1beta2.AdditionalRoleBinding{ClusterRoleName: s.role(), Subjects: subjects}
+		spec.AdditionalRoleBindings = append(spec.AdditionalRoleBindings, binding)
+	}
+	return &v1beta2.Tenant{ObjectMeta: s.meta("", name, s.labels()), Spec: spec}
+}
+
 func (s *Scenario) drawTenants() {
-	frozen := oneOf(s, tenants...)
+	cordoned := oneOf(s, tenants...)
 	for _, name := range tenants {
-		spec := v1beta2.TenantSpec{
-			Cordoned: name == frozen, PreventDeletion: oneOf(s, true, false), ForceTenantPrefix: oneOf(s, nil, new(true)),
-			NodeSelector:     s.labels(),
-			NamespaceOptions: &v1beta2.NamespaceOptions{Quota: oneOf(s, nil, new(int32(2)))},
-			Permissions:      &v1beta2.Permissions{MatchOwners: some(s, 0, 1, metav1.LabelSelector{MatchLabels: map[string]string{"crew": s.Name("crew")}})},
-			StorageClasses: oneOf(s, nil, &v1beta2.ClassPolicy{Default: s.Name("fast")},
-				&v1beta2.ClassPolicy{ClassSelection: v1beta2.ClassSelection{AllowList: v1beta2.AllowList{AllowedRegex: "o(w|ld)$"}}},
-				&v1beta2.ClassPolicy{ClassSelection: v1beta2.ClassSelection{LabelSelector: *s.selector()}}),
-		}
-		spec.NamespaceOptions.AdditionalMetadata = oneOf(s, nil, &v1beta2.Metadata{Labels: s.labels()})
-		for _, subject := range s.subjects(3) {
-			spec.Owners = append(spec.Owners, v1beta2.OwnerSpec{Owner: s.owner(subject), ProxyGrants: s.grants()})
-		}
-		for range s.random.IntN(3) {
-			// An account without a namespace is each namespace's own.
-			subjects := append(s.rbacSubjects(), some(s, 0, 1, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Name: "robot"})...)
-			spec.AdditionalRoleBindings = append(spec.AdditionalRoleBindings, v1beta2.AdditionalRoleBinding{ClusterRoleName: s.role(), Subjects: subjects})
-		}
-		s.add(&v1beta2.Tenant{ObjectMeta: s.meta("", name, s.labels()), Spec: spec})
+		tenant := s.tenant(name)
+		tenant.Spec.Cordoned = name == cordoned
+		s.add(tenant)
 	}
 	for i, labels := range []map[string]string{{"crew": s.Name("crew")}, {v1beta2.TenantObjectLabel: s.Name(oneOf(s, tenants...))}} {
 		s.add(&v1beta2.TenantOwner{
@@ -187,22 +223,28 @@ func (s *Scenario) drawContents() {
 		if name == "oil-b" && oneOf(s, true, false) {
 			labels[v1beta2.CordonedLabel] = "true"
 		}
-		s.add(&corev1.Namespace{ObjectMeta: s.meta("", name, labels)})
+		s.add(&corev1.Namespace{ObjectMeta: compliant(s.meta("", name, labels))})
 	}
 	app := map[string]string{"app": "web"}
 	for _, name := range namespaces {
-		s.add(&corev1.ConfigMap{ObjectMeta: s.meta(name, "one", nil)}, &corev1.ConfigMap{ObjectMeta: s.meta(name, "two", nil)},
+		s.add(&corev1.ConfigMap{ObjectMeta: compliant(s.meta(name, "one", nil))},
+			&corev1.ConfigMap{ObjectMeta: compliant(s.meta(name, "two", nil))},
 			&corev1.Secret{ObjectMeta: s.meta(name, "db", nil)},
 			&appsv1.Deployment{ObjectMeta: s.meta(name, "web", nil), Spec: appsv1.DeploymentSpec{
 				Replicas: new(int32(0)), Selector: &metav1.LabelSelector{MatchLabels: app},
-				Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: app}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "web", Image: "web"}}}},
+				Template: corev1.PodTemplateSpec{ObjectMeta: compliant(metav1.ObjectMeta{Labels: maps.Clone(app)}), Spec: podSpec(allowedImage)},
 			}})
 	}
-	promotion := map[string]string{}
-	if oneOf(s, true, true, false) && s.Configuration.Spec.AllowServiceAccountPromotion {
-		promotion[v1beta2.OwnerPromotionLabel] = "true"
+	for _, name := range []string{"oil-a", "gas-a"} {
+		labels := map[string]string{"app": oneOf(s, "robot", "robot", "other")}
+		if s.Configuration.Spec.AllowServiceAccountPromotion {
+			for _, key := range some(s, 0, 2, v1beta2.OwnerPromotionLabel, v1beta2.RulePromotionLabel) {
+				labels[key] = "true"
+			}
+		}
+		s.add(&corev1.ServiceAccount{ObjectMeta: s.meta(name, "robot", labels)})
 	}
-	s.add(&corev1.ServiceAccount{ObjectMeta: s.meta("oil-a", "robot", promotion)}, &corev1.ServiceAccount{ObjectMeta: s.meta("plain", "robot", nil)})
+	s.add(&corev1.ServiceAccount{ObjectMeta: s.meta("plain", "robot", nil)})
 	for _, name := range classes {
 		labels := s.labels()
 		maps.Copy(labels, oneOf(s, nil, map[string]string{v1beta2.TenantLabel: s.Name("oil")}))
@@ -213,15 +255,22 @@ func (s *Scenario) drawContents() {
 	}
 }
 
+func clusterRole(name string) rbacv1.RoleRef {
+	return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name}
+}
+
+func (s *Scenario) localRules() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{{
+		APIGroups: []string{""}, Resources: some(s, 1, 2, "configmaps", "secrets", "namespaces"),
+		Verbs: some(s, 1, 3, "get", "list", "patch", "delete", "*"),
+	}}
+}
+
 func (s *Scenario) drawBindings() {
-	clusterRole := func(name string) rbacv1.RoleRef {
-		return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name}
-	}
 	for _, name := range namespaces {
-		rule := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: some(s, 1, 2, "configmaps", "secrets", "namespaces"), Verbs: some(s, 1, 3, "get", "list", "patch", "delete", "*")}
 		reflected := map[string]string{access.ReflectionLabel: oneOf(s, "true", "false")}
-		s.add(&rbacv1.Role{ObjectMeta: s.meta(name, "local", nil), Rules: []rbacv1.PolicyRule{rule}}, &rbacv1.RoleBinding{
-			ObjectMeta: s.meta(name, "written", reflected), Subjects: s.rbacSubjects(),
+		s.add(&rbacv1.Role{ObjectMeta: s.meta(name, "local", nil), Rules: s.localRules()}, &rbacv1.RoleBinding{
+			ObjectMeta: compliant(s.meta(name, "written", reflected)), Subjects: s.rbacSubjects(),
 			RoleRef: oneOf(s, clusterRole(s.role()), rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: "local"}),
 		})
 	}

@@ -1,7 +1,7 @@
 package questions_test
 
 import (
-	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,44 +14,62 @@ import (
 	"github.com/tenure-project/tenure/test/scenario"
 )
 
-func compareWithManifests(t *testing.T, s *scenario.Scenario, live, offline *snapshot.Snapshot) {
+// compareWithManifests compares the answers from manifests with those from the live cluster.
+func (f *fixture) compareWithManifests(t *testing.T) (faults []string) {
 	t.Helper()
-	// The cluster also has Kubernetes' own subjects, and those of other tests.
-	own := func(permits []query.Permit) []query.Permit {
-		return slices.DeleteFunc(permits, func(permit query.Permit) bool { return !strings.Contains(permit.Subject.Name, s.Prefix) })
+	manifests := f.manifests(t)
+	live, offline := f.live(t), snapshot.FromManifests(manifests, f.options)
+	differ := func(what string, err error) {
+		if err != nil {
+			faults = append(faults, fmt.Sprintf("%s, where - is the cluster and + the manifests: %v", what, err))
+		}
 	}
-	for _, spelled := range questionsOf(s, live) {
-		if strings.HasSuffix(spelled, s.Name("absent")) {
+	differ("the gaps", harness.Equal(offline.Gaps, live.Gaps))
+	for _, text := range f.questions(t) {
+		if strings.HasSuffix(text, f.Name("absent")) {
 			// Manifests cannot show that an object does not exist.
 			continue
 		}
-		there, here := scenario.Ask(t, live, spelled), scenario.Ask(t, offline, spelled)
-		got, want := own(query.WhoCan(offline, here)), own(query.WhoCan(live, there))
-		// The scenario's administrator also owns the Tenants of other tests, and sees their nodes.
-		ownsMore := func(permit query.Permit) bool {
-			return permit.Subject.Name == s.Name("root") && here.Tenant+here.Namespace == ""
-		}
-		err := harness.Equal(slices.DeleteFunc(got, ownsMore), slices.DeleteFunc(want, ownsMore))
-		for _, caller := range s.Callers {
-			got, want := query.Explain(offline, caller, here), query.Explain(live, caller, there)
-			if caller.Name == s.Name("root") {
-				if here.Resource.Name == access.Nodes.Resource {
-					continue
-				}
-				got.Reasons, got.NearestMiss, want.Reasons, want.NearestMiss = nil, "", nil, ""
-			}
+		ofCluster, ofManifests := scenario.Ask(t, live, text), scenario.Ask(t, offline, text)
+		differ("who-can "+text, harness.Equal(f.permits(offline, ofManifests), f.permits(live, ofCluster)))
+		for _, p := range f.probes {
+			got, want := f.explain(offline, p, ofManifests), f.explain(live, p, ofCluster)
 			if strings.HasPrefix(want.NearestMiss, "the caller is in none of the groups") {
+				// The cluster also has the groups of other tests.
 				got.NearestMiss, want.NearestMiss = "", ""
 			}
 			if !reflect.DeepEqual(got, want) {
-				err = errors.Join(err, harness.Equal(got, want))
+				differ("explain --as "+p.Name+" "+text, harness.Equal(got, want))
 			}
-		}
-		if err != nil {
-			t.Fatalf("%s, from manifests: %v", spelled, err)
 		}
 	}
 	for _, tenant := range offline.TenantNames() {
-		harness.Must(t, harness.Equal(query.ListHoldings(offline, tenant, nil), query.ListHoldings(live, tenant, nil)))
+		differ("access "+tenant, harness.Equal(query.ListHoldings(offline, tenant, nil), query.ListHoldings(live, tenant, nil)))
 	}
+	harness.Must(t, live.Fetch(t.Context(), manifests))
+	differ("diff -f of what is applied", harness.Equal(query.Diff(live.With(nil), live.With(manifests)), query.Difference{}))
+	return faults
+}
+
+// permits leaves out what comes from the cluster's other objects: Kubernetes' own, and those of other tests.
+func (f *fixture) permits(snap *snapshot.Snapshot, q query.Question) []query.Permit {
+	return slices.DeleteFunc(query.WhoCan(snap, q), func(permit query.Permit) bool {
+		if permit.Subject.Name == harness.ManagerUsername {
+			return permit.Namespace == harness.Namespace
+		}
+		// The scenario's administrator also owns the Tenants of other tests.
+		return !strings.Contains(permit.Subject.Name, f.Prefix) || (permit.Subject.Name == f.Name("root") && q.Tenant+q.Namespace == "")
+	})
+}
+
+// explain leaves out what depends on the cluster's other objects.
+func (f *fixture) explain(snap *snapshot.Snapshot, p probe, q query.Question) query.Explanation {
+	answer := query.Explain(snap, p.Caller, q)
+	switch {
+	case p.Name == f.Name("root") && q.Resource.Name == access.Nodes.Resource:
+		return query.Explanation{}
+	case p.Name == f.Name("root") || p.Name == harness.ManagerUsername:
+		answer.Reasons, answer.NearestMiss = nil, ""
+	}
+	return answer
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/tenure-project/tenure/internal/cli/query"
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/test/harness"
+	"github.com/tenure-project/tenure/test/scenario"
 )
 
 // requester makes the request that a question is about. Writes are dry runs.
@@ -62,7 +63,7 @@ func (r requester) send(t *testing.T, q query.Question) (o outcome) {
 		harness.Must(t, decoder.Decode(&status))
 		o.message = status.Message
 		if o.status != http.StatusForbidden && o.status != http.StatusNotFound {
-			t.Fatalf("%s: neither served nor refused: %s", q, o)
+			t.Fatalf("%s: want 2xx, 403 or 404, got %s", q, o)
 		}
 	case q.Verb == access.List:
 		var list metav1.PartialObjectMetadataList
@@ -108,19 +109,18 @@ func (r requester) request(t *testing.T, q query.Question) *http.Request {
 		route = path.Join(route, q.Name, q.Subresource)
 	}
 
-	query, body, format := url.Values{}, "", "application/json"
+	query, format := url.Values{}, "application/json"
 	method := map[string]string{
-		"create": http.MethodPost, "update": http.MethodPut, "patch": http.MethodPatch, "delete": http.MethodDelete, "deletecollection": http.MethodDelete,
+		"create": http.MethodPost, "update": http.MethodPut, "patch": http.MethodPatch,
+		"delete": http.MethodDelete, "deletecollection": http.MethodDelete,
 	}[q.Verb]
-	switch {
-	case q.Verb == "patch":
-		body, format = "{}", "application/merge-patch+json"
-	case q.Verb == "create" && q.Tenant != "":
-		body = fmt.Sprintf(`{"metadata": {"name": %q, "labels": {%q: %q}}}`, q.Name, v1beta2.TenantLabel, q.Tenant)
-	case q.Verb == "create" || q.Verb == "update":
-		body = fmt.Sprintf(`{"metadata": {"name": %q}}`, q.Name)
-	case q.Verb == access.Watch:
-		query = url.Values{"watch": {"true"}, "sendInitialEvents": {"true"}, "allowWatchBookmarks": {"true"}, "resourceVersionMatch": {"NotOlderThan"}}
+	switch q.Verb {
+	case "patch":
+		format = "application/merge-patch+json"
+	case access.Watch:
+		query = url.Values{
+			"watch": {"true"}, "sendInitialEvents": {"true"}, "allowWatchBookmarks": {"true"}, "resourceVersionMatch": {"NotOlderThan"},
+		}
 	}
 	if isCollection(q) && q.Name != "" {
 		query.Set("fieldSelector", "metadata.name="+q.Name)
@@ -128,8 +128,29 @@ func (r requester) request(t *testing.T, q query.Question) *http.Request {
 	if method != "" {
 		query.Set("dryRun", metav1.DryRunAll)
 	}
-	request, err := http.NewRequestWithContext(t.Context(), cmp.Or(method, http.MethodGet), r.host+route+"?"+query.Encode(), strings.NewReader(body))
+	address := r.host + route + "?" + query.Encode()
+	request, err := http.NewRequestWithContext(t.Context(), cmp.Or(method, http.MethodGet), address, strings.NewReader(bodyOf(t, q)))
 	harness.Must(t, err)
 	request.Header.Set("Content-Type", format)
 	return request
+}
+
+// bodyOf returns the body that explain assumes: a bare Namespace, or else an object or a change that no rule denies.
+func bodyOf(t *testing.T, q query.Question) string {
+	t.Helper()
+	switch {
+	case q.Verb == "patch" && q.Subresource == "scale":
+		return `{"spec": {"replicas": 1}}`
+	case q.Verb == "patch":
+		return `{"metadata": {"annotations": {"example.com/changed": "true"}}}`
+	case q.Verb != "create" && q.Verb != "update":
+		return ""
+	case q.Resource.Namespaced:
+		body, err := json.Marshal(scenario.CompliantBody(q.Resource.Name, q.Name))
+		harness.Must(t, err)
+		return string(body)
+	case q.Tenant != "":
+		return fmt.Sprintf(`{"metadata": {"name": %q, "labels": {%q: %q}}}`, q.Name, v1beta2.TenantLabel, q.Tenant)
+	}
+	return fmt.Sprintf(`{"metadata": {"name": %q}}`, q.Name)
 }
