@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,10 +33,11 @@ func CompliantBody(resource, name string) client.Object {
 func (s *Scenario) candidateMeta(namespace, name string) metav1.ObjectMeta {
 	meta := metav1.ObjectMeta{Namespace: namespace, Name: name}
 	meta = oneOf(s, meta, compliant(meta), compliant(meta))
-	for _, pair := range some(s, 0, 2, [2]string{"debug", "on"}, [2]string{"stage", "test"}, [2]string{"stage", ""}, [2]string{"team", "db"},
-		[2]string{"billing", "1"}, [2]string{"tier", "a"}, [2]string{"env", "prod"}, [2]string{"my.capsule.clastix.io/note", "x"}) {
-		metav1.SetMetaDataLabel(&meta, pair[0], pair[1])
-		metav1.SetMetaDataAnnotation(&meta, pair[0], pair[1])
+	pairs := []string{"debug=on", "stage=test", "stage=", "team=db", "billing=1", "tier=a", "env=prod", "my.capsule.clastix.io/note=x"}
+	for _, pair := range some(s, 0, 2, pairs...) {
+		key, value, _ := strings.Cut(pair, "=")
+		metav1.SetMetaDataLabel(&meta, key, value)
+		metav1.SetMetaDataAnnotation(&meta, key, value)
 	}
 	return meta
 }
@@ -57,16 +59,18 @@ func (s *Scenario) Candidates(tenant *v1beta2.Tenant) []client.Object {
 			meta := func() metav1.ObjectMeta { return s.candidateMeta(member.Name, fmt.Sprint("candidate-", i)) }
 			pod := &corev1.Pod{ObjectMeta: meta(), Spec: podSpec(oneOf(s, allowedImage, allowedImage, "docker.io/nginx:1", "quay.io/web"))}
 			pod.Spec.Containers[0].ImagePullPolicy = oneOf(s, "", corev1.PullAlways)
-			objects = append(objects, pod, &corev1.ConfigMap{ObjectMeta: meta()}, &corev1.Service{ObjectMeta: meta(), Spec: corev1.ServiceSpec{
+			service := &corev1.Service{ObjectMeta: meta(), Spec: corev1.ServiceSpec{
 				Type: corev1.ServiceTypeNodePort, Ports: []corev1.ServicePort{{Port: 80, NodePort: oneOf(s, ports...)}},
-			}})
+			}}
+			objects = append(objects, pod, service, &corev1.ConfigMap{ObjectMeta: meta()})
 		}
 		account := &corev1.ServiceAccount{ObjectMeta: s.candidateMeta(member.Name, "candidate")}
 		for _, key := range some(s, 0, 1, v1beta2.OwnerPromotionLabel, v1beta2.RulePromotionLabel, v1beta2.ManagedByLabel) {
 			metav1.SetMetaDataLabel(&account.ObjectMeta, key, oneOf(s, "true", v1beta2.ManagedByController))
 		}
 		objects = append(objects, account, &v1beta2.TenantResource{
-			ObjectMeta: s.candidateMeta(member.Name, "candidate"), Spec: v1beta2.TenantResourceSpec{ReplicationSpec: s.candidateReplication()},
+			ObjectMeta: s.candidateMeta(member.Name, "candidate"),
+			Spec:       v1beta2.TenantResourceSpec{ReplicationSpec: s.candidateReplication()},
 		})
 	}
 	return objects

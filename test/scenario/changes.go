@@ -44,11 +44,15 @@ func (s *Scenario) Change() Change {
 				delete(namespace.Labels, "zone")
 				maps.Copy(namespace.Labels, s.labels())
 			}),
-			edit(s, "other Tenants are selected", func(global *v1beta2.GlobalTenantResource) { global.Spec.TenantSelector = s.tenantSelector() }),
+			edit(s, "other Tenants are selected", func(global *v1beta2.GlobalTenantResource) {
+				global.Spec.TenantSelector = s.tenantSelector()
+			}),
 			edit(s, "the entries are replaced", func(global *v1beta2.GlobalTenantResource) {
 				global.Spec.ReplicationSpec = s.replication(strings.TrimPrefix(global.Name, s.Prefix), "")
 			}),
-			edit(s, "the entries are replaced", func(local *v1beta2.TenantResource) { local.Spec.ReplicationSpec = s.replication(local.Name, "") }),
+			edit(s, "the entries are replaced", func(local *v1beta2.TenantResource) {
+				local.Spec.ReplicationSpec = s.replication(local.Name, "")
+			}),
 			edit(s, "the subjects are replaced", func(binding *rbacv1.RoleBinding) {
 				binding.Subjects = s.rbacSubjects()
 				if binding.Name == "deployer" {

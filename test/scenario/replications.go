@@ -35,7 +35,8 @@ func (s *Scenario) drawReplications() {
 	for _, namespace := range []string{"oil-a", "gas-a", "sun-a"} {
 		s.add(&rbacv1.RoleBinding{
 			ObjectMeta: compliant(s.meta(namespace, "deployer", nil)),
-			RoleRef:    clusterRole(oneOf(s, "admin", "admin", "edit", s.Name("binder"))), Subjects: oneOf(s, nil, s.deployer(), s.deployer()),
+			RoleRef:    clusterRole(oneOf(s, "admin", "admin", "edit", s.Name("binder"))),
+			Subjects:   oneOf(s, nil, s.deployer(), s.deployer()),
 		})
 	}
 
@@ -76,7 +77,9 @@ func (s *Scenario) replication(name, source string) v1beta2.ReplicationSpec {
 	settings := metav1.ObjectMeta{Name: name}
 	entries := []v1beta2.ReplicationEntry{
 		{RawItems: raw(
-			&rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Name: name + "-" + bound}, RoleRef: clusterRole(bound), Subjects: s.rbacSubjects()},
+			&rbacv1.RoleBinding{
+				ObjectMeta: metav1.ObjectMeta{Name: name + "-" + bound}, RoleRef: clusterRole(bound), Subjects: s.rbacSubjects(),
+			},
 			&corev1.ConfigMap{ObjectMeta: oneOf(s, settings, compliant(settings)), Data: map[string]string{"place": "{{ namespace }}"}},
 		)},
 		{RawItems: raw(&rbacv1.Role{ObjectMeta: settings, Rules: s.localRules()}, &rbacv1.RoleBinding{

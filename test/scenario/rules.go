@@ -79,7 +79,8 @@ func (s *Scenario) contentRules() []v1beta2.Rule {
 		`{action: allow, services: {nodePorts: {ports: [{from: 30100, to: 30199}]}}}`,
 		`{action: ` + oneOf(s, "deny", "deny", "audit") + `, services: {nodePorts: {ports: [{from: 30000, to: 30000}]}}}`,
 		`{action: allow, metadata: [{kinds: ` + kinds + `, ` + field() + `: {team: {required: true, values: [{exact: [web]}]}}}]}`,
-		`{action: allow, metadata: [{kinds: ` + kinds + `, ` + field() + `: {stage: {required: true, default: dev, values: [{exp: ^d}]}}}]}`,
+		`{action: allow, metadata: [
+			{kinds: ` + kinds + `, ` + field() + `: {stage: {required: true, default: dev, values: [{exp: ^d}]}}}]}`,
 		`{action: allow, metadata: [{kinds: ` + kinds + `, ` + field() + `: {billing: {managed: "4711"}}}]}`,
 		`{action: deny, metadata: [{kinds: ` + kinds + `, ` + field() + `: {debug: {values: [{exp: ".*"}]}}}]}`,
 	} {

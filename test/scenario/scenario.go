@@ -70,7 +70,7 @@ func Draw(seed uint64, prefix string) *Scenario {
 	return s
 }
 
-// Name returns the scenario's name for something.
+// Name adds the scenario's prefix to a name.
 func (s *Scenario) Name(name string) string { return s.Prefix + name }
 
 func (s *Scenario) names(names ...string) (prefixed []string) {
@@ -232,7 +232,9 @@ func (s *Scenario) drawContents() {
 			&corev1.Secret{ObjectMeta: s.meta(name, "db", nil)},
 			&appsv1.Deployment{ObjectMeta: s.meta(name, "web", nil), Spec: appsv1.DeploymentSpec{
 				Replicas: new(int32(0)), Selector: &metav1.LabelSelector{MatchLabels: app},
-				Template: corev1.PodTemplateSpec{ObjectMeta: compliant(metav1.ObjectMeta{Labels: maps.Clone(app)}), Spec: podSpec(allowedImage)},
+				Template: corev1.PodTemplateSpec{
+					ObjectMeta: compliant(metav1.ObjectMeta{Labels: maps.Clone(app)}), Spec: podSpec(allowedImage),
+				},
 			}})
 	}
 	for _, name := range []string{"oil-a", "gas-a"} {
@@ -275,7 +277,11 @@ func (s *Scenario) drawBindings() {
 		})
 	}
 	s.add(
-		&rbacv1.ClusterRoleBinding{ObjectMeta: s.meta("", "classes", nil), RoleRef: clusterRole(s.Name("classes")), Subjects: s.rbacSubjects()},
-		&rbacv1.ClusterRoleBinding{ObjectMeta: s.meta("", "everywhere", nil), RoleRef: clusterRole(s.role()), Subjects: s.rbacSubjects()[:1]},
+		&rbacv1.ClusterRoleBinding{
+			ObjectMeta: s.meta("", "classes", nil), RoleRef: clusterRole(s.Name("classes")), Subjects: s.rbacSubjects(),
+		},
+		&rbacv1.ClusterRoleBinding{
+			ObjectMeta: s.meta("", "everywhere", nil), RoleRef: clusterRole(s.role()), Subjects: s.rbacSubjects()[:1],
+		},
 	)
 }

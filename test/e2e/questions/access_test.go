@@ -70,7 +70,8 @@ func (f *fixture) compareAccess(t *testing.T) (faults []string) {
 		for _, holder := range holders {
 			for _, source := range holder.Sources {
 				for _, place := range f.unbound(holder, source, actual) {
-					faults = append(faults, fmt.Sprintf("access gives %s to %s by %s, but it is not bound in %s", holder.Role, holder.Subject, source, place))
+					fault := fmt.Sprintf("access gives %s to %s by %s, but it is not bound in %s", holder.Role, holder.Subject, source, place)
+					faults = append(faults, fault)
 				}
 			}
 		}

@@ -22,10 +22,11 @@ const builtinFile = "../../../internal/cli/snapshot/builtin.json"
 
 var update = flag.Bool("update", false, "rewrite "+builtinFile+" from the control plane")
 
-func TestTheBuiltInRolesAndResourcesAreTheControlPlanes(t *testing.T) {
+func TestBuiltInRolesAndResourcesMatchTheControlPlane(t *testing.T) {
 	actual := readBuiltin(t)
 	if *update {
-		text := fmt.Sprintf("{\"kubernetes\": %q,\n\"resources\": [\n%s\n],\n\"roles\": [\n%s\n]}\n", actual.Kubernetes, lines(t, actual.Resources), lines(t, actual.Roles))
+		text := fmt.Sprintf("{\"kubernetes\": %q,\n\"resources\": [\n%s\n],\n\"roles\": [\n%s\n]}\n",
+			actual.Kubernetes, lines(t, actual.Resources), lines(t, actual.Roles))
 		harness.Must(t, os.WriteFile(builtinFile, []byte(text), 0o600))
 	}
 	content, err := os.ReadFile(builtinFile)
@@ -35,7 +36,7 @@ func TestTheBuiltInRolesAndResourcesAreTheControlPlanes(t *testing.T) {
 
 	if actual.Kubernetes != shipped.Kubernetes {
 		// Only Tenure's own resources can be compared with another release of Kubernetes.
-		foreign := func(resource metav1.APIResource) bool { return !isTenures(resource) }
+		foreign := func(resource metav1.APIResource) bool { return !isTenureResource(resource) }
 		actual = snapshot.Builtin{Resources: slices.DeleteFunc(actual.Resources, foreign)}
 		shipped = snapshot.Builtin{Resources: slices.DeleteFunc(shipped.Resources, foreign)}
 	}
@@ -44,7 +45,7 @@ func TestTheBuiltInRolesAndResourcesAreTheControlPlanes(t *testing.T) {
 	}
 }
 
-func isTenures(resource metav1.APIResource) bool {
+func isTenureResource(resource metav1.APIResource) bool {
 	return resource.Group == "capsule.clastix.io" || resource.Group == "netbird.io"
 }
 
@@ -57,7 +58,7 @@ func readBuiltin(t *testing.T) (builtin snapshot.Builtin) {
 	resources, err := discovery.Discover(cluster.ClusterAdmin.Config)
 	harness.Must(t, err)
 	for _, resource := range resources {
-		if isTenures(resource) || !strings.Contains(resource.Group, ".") || strings.HasSuffix(resource.Group, ".k8s.io") {
+		if isTenureResource(resource) || !strings.Contains(resource.Group, ".") || strings.HasSuffix(resource.Group, ".k8s.io") {
 			resource.Categories, resource.StorageVersionHash = nil, ""
 			slices.Sort(resource.Verbs)
 			builtin.Resources = append(builtin.Resources, resource)
@@ -67,10 +68,12 @@ func readBuiltin(t *testing.T) (builtin snapshot.Builtin) {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name))
 	})
 
-	for _, name := range []string{"cluster-admin", "admin", "edit", "view", "system:aggregate-to-admin", "system:aggregate-to-edit", "system:aggregate-to-view"} {
+	for _, name := range []string{
+		"cluster-admin", "admin", "edit", "view", "system:aggregate-to-admin", "system:aggregate-to-edit", "system:aggregate-to-view",
+	} {
 		stored := &rbacv1.ClusterRole{ObjectMeta: harness.Named(name)}
 		harness.Must(t, cluster.Refresh(t, stored))
-		role := rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: stored.Labels}, AggregationRule: stored.AggregationRule}
+		role := rbacv1.ClusterRole{ObjectMeta: harness.Labelled(name, stored.Labels), AggregationRule: stored.AggregationRule}
 		if role.AggregationRule == nil {
 			role.Rules = stored.Rules
 		}

@@ -36,7 +36,8 @@ func createDryRun(t *testing.T, user *harness.User, object client.Object) dryRun
 // runCheck returns the findings about each object that predict admission. The others are advice that only check gives.
 func runCheck(t *testing.T, objects []client.Object, flags ...string) map[string][]check.Finding {
 	t.Helper()
-	output, status := run(t, cluster.ClusterAdmin, scenario.Manifests(t, objects...), append([]string{"check", "-f", "-", "-o", "json"}, flags...)...)
+	args := append([]string{"check", "-f", "-", "-o", "json"}, flags...)
+	output, status := run(t, cluster.ClusterAdmin, scenario.Manifests(t, objects...), args...)
 	var answer check.Report
 	if err := json.Unmarshal([]byte(output), &answer); err != nil || status != min(answer.Refused, 1) {
 		t.Fatalf("tenure check %s: status %d: %v\n%s", flags, status, err, output)
@@ -147,7 +148,9 @@ func (c *checkComparison) compareOwnKinds() {
 }
 
 // compareInTenant compares plain check, whose findings are given, with an administrator's dry runs, and check --tenant with an owner's.
-func (c *checkComparison) compareInTenant(tenant *v1beta2.Tenant, candidates []client.Object, plain map[string][]check.Finding, inFiles bool) {
+func (c *checkComparison) compareInTenant(
+	tenant *v1beta2.Tenant, candidates []client.Object, plain map[string][]check.Finding, inFiles bool,
+) {
 	var input []client.Object
 	command := "check --tenant, with the Tenant in the cluster"
 	if inFiles {

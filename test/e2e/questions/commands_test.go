@@ -19,7 +19,6 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/query"
-	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/test/harness"
 	"github.com/tenure-project/tenure/test/scenario"
 )
@@ -34,9 +33,9 @@ type answer struct {
 }
 
 // run runs the real binary and returns its output, with the standard error after it.
-func run(t *testing.T, asker *harness.User, stdin string, args ...string) (output string, status int) {
+func run(t *testing.T, user *harness.User, stdin string, args ...string) (output string, status int) {
 	t.Helper()
-	command := exec.CommandContext(t.Context(), cluster.Binary(), append(args, "--kubeconfig", asker.Kubeconfig)...)
+	command := exec.CommandContext(t.Context(), cluster.Binary(), append(args, "--kubeconfig", user.Kubeconfig)...)
 	var stderr strings.Builder
 	command.Stdin, command.Stderr = strings.NewReader(stdin), &stderr
 	stdout, err := command.Output()
@@ -46,9 +45,9 @@ func run(t *testing.T, asker *harness.User, stdin string, args ...string) (outpu
 	return string(stdout) + stderr.String(), command.ProcessState.ExitCode()
 }
 
-func ask(t *testing.T, asker *harness.User, stdin string, wantStatus int, args ...string) (a answer) {
+func ask(t *testing.T, user *harness.User, stdin string, wantStatus int, args ...string) (a answer) {
 	t.Helper()
-	output, status := run(t, asker, stdin, append(args, "-o", "json")...)
+	output, status := run(t, user, stdin, append(args, "-o", "json")...)
 	if err := json.Unmarshal([]byte(output), &a); err != nil || status != wantStatus {
 		t.Fatalf("tenure %s: status %d, want %d: %v\n%s", args, status, wantStatus, err, output)
 	}
@@ -74,15 +73,12 @@ func newTeam(t *testing.T) (m team) {
 	m.role = &rbacv1.ClusterRole{ObjectMeta: harness.Named(harness.UniqueName("secrets"))}
 	m.role.Rules = []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"get"}}}
 	m.hidden = &storagev1.StorageClass{ObjectMeta: harness.Named(harness.UniqueName("class")), Provisioner: "example.com/none"}
-	for _, object := range []client.Object{
-		m.role, m.hidden, &corev1.Secret{ObjectMeta: harness.NamedIn(m.first, "db")}, &corev1.Secret{ObjectMeta: harness.NamedIn(m.second, "db")},
+	cluster.Create(t, m.role, m.hidden,
+		&corev1.Secret{ObjectMeta: harness.NamedIn(m.first, "db")}, &corev1.Secret{ObjectMeta: harness.NamedIn(m.second, "db")},
 		&rbacv1.RoleBinding{
-			ObjectMeta: harness.NamedIn(m.first, "backup"), Subjects: []rbacv1.Subject{tenancy.RBACSubject(m.account.Subject)},
+			ObjectMeta: harness.NamedIn(m.first, "backup"), Subjects: []rbacv1.Subject{harness.RBACSubject(m.account.Subject)},
 			RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: m.role.Name},
-		},
-	} {
-		harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), object))
-	}
+		})
 	return m
 }
 
@@ -90,7 +86,7 @@ func permitsOf(a answer, subject v1beta2.Subject) []query.Permit {
 	return slices.DeleteFunc(a.Permits, func(permit query.Permit) bool { return permit.Subject != subject })
 }
 
-func TestAnAccountBoundInOneNamespaceIsListedForThatAlone(t *testing.T) {
+func TestWhoCanListsARoleBindingOnlyForItsNamespace(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
 	read := func(namespace string) error {
@@ -110,35 +106,32 @@ func TestAnAccountBoundInOneNamespaceIsListedForThatAlone(t *testing.T) {
 	harness.Must(t, harness.Equal(refused.NearestMiss, "it is allowed in "+m.first))
 }
 
-func TestAnAskerWhoCannotReadEverythingIsToldSo(t *testing.T) {
+func TestAnswerIsPartialIfTheUserCannotReadEverything(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
-	for way, asker := range map[string]*harness.User{"directly": m.owner, "through the proxy": m.owner.Via(t, cluster.Proxies[0])} {
+	for way, user := range map[string]*harness.User{"directly": m.owner, "through the proxy": m.owner.Via(t, cluster.Proxies[0])} {
 		t.Run(way, func(t *testing.T) {
-			a := ask(t, asker, "", 0, "who-can", "get", "secrets", "-n", m.first)
+			a := ask(t, user, "", 0, "who-can", "get", "secrets", "-n", m.first)
 			harness.Must(t, harness.Equal(a.Partial, true))
 			harness.Must(t, harness.Contains(strings.Join(a.Gaps, "\n"), "all rolebindings.", "all clusterroles.", "all tenants."))
 			permits := permitsOf(a, m.account.Subject)
 			if len(permits) != 1 || permits[0].Access != query.Unknown {
 				t.Errorf("want the binding, with a role that is unknown; got %+v", permits)
 			}
-			harness.Must(t, harness.Equal(ask(t, asker, "", 1, "explain", "--as", "nobody", "get", "secrets", "-n", m.first).Access, query.Unknown))
-			output, _ := run(t, asker, "", "access", "-o", "html")
+			harness.WantEqual(t, ask(t, user, "", 1, "explain", "--as", "nobody", "get", "secrets", "-n", m.first).Access, query.Unknown)
+			output, _ := run(t, user, "", "access", "-o", "html")
 			harness.Must(t, harness.Contains(output, ">This answer is partial<", "\nThis answer is partial: "))
 		})
 	}
 }
 
-// newAuditor returns one who can list, through the proxy, all that a verdict depends on and nothing else.
+// newAuditor returns a user who can list, through the proxy, only the kinds that access decisions depend on.
 func newAuditor(t *testing.T) *harness.User {
 	t.Helper()
 	auditor := cluster.TenantUser(t)
-	role := &rbacv1.ClusterRole{ObjectMeta: harness.Named(harness.UniqueName("auditor"))}
-	role.Rules = []rbacv1.PolicyRule{{APIGroups: []string{"", rbacv1.GroupName, v1beta2.GroupVersion.Group}, Resources: []string{"*"}, Verbs: []string{"list"}}}
-	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), role))
-	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), &rbacv1.ClusterRoleBinding{
-		ObjectMeta: harness.Named(role.Name), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name}, Subjects: []rbacv1.Subject{tenancy.RBACSubject(auditor.Subject)},
-	}))
+	cluster.GrantClusterWide(t, auditor.Subject, rbacv1.PolicyRule{
+		APIGroups: []string{"", rbacv1.GroupName, v1beta2.GroupVersion.Group}, Resources: []string{"*"}, Verbs: []string{"list"},
+	})
 	proxied := auditor.Via(t, cluster.Proxies[0])
 	harness.Eventually(t, func() error { return harness.Equal(ask(t, proxied, "", 0, "who-can", "get", "secrets").Gaps, nil) })
 	return proxied
@@ -179,13 +172,17 @@ func TestDiffAgainstTheClusterShowsWhatApplyingDoes(t *testing.T) {
 
 	newcomer := cluster.User(t, harness.UniqueName("newcomer"))
 	declared.Spec.Cordoned = false
-	declared.Spec.AdditionalRoleBindings = []v1beta2.AdditionalRoleBinding{{ClusterRoleName: "edit", Subjects: []rbacv1.Subject{tenancy.RBACSubject(newcomer.Subject)}}}
+	declared.Spec.AdditionalRoleBindings = []v1beta2.AdditionalRoleBinding{
+		{ClusterRoleName: "edit", Subjects: []rbacv1.Subject{harness.RBACSubject(newcomer.Subject)}},
+	}
 	changed := scenario.Manifests(t, declared)
 	source := "Tenant/" + declared.Name
-	harness.Must(t, harness.Equal(ask(t, cluster.ClusterAdmin, changed, 1, "diff", "-f", "-").Difference, query.Difference{Added: []query.Change{
-		{Fact: query.Fact{Tenant: declared.Name, Kind: "cordon", Access: "writes by tenant users, which a cordon stops"}, Source: source + " spec.cordoned"},
-		{Fact: query.Fact{Subject: newcomer.Subject, Tenant: declared.Name, Kind: "role", Access: "ClusterRole/edit"}, Source: source + " spec.additionalRoleBindings[0]"},
-	}}))
+	uncordoned := query.Fact{Tenant: declared.Name, Kind: "cordon", Access: "writes by tenant users, which a cordon stops"}
+	bound := query.Fact{Subject: newcomer.Subject, Tenant: declared.Name, Kind: "role", Access: "ClusterRole/edit"}
+	harness.WantEqual(t, ask(t, cluster.ClusterAdmin, changed, 1, "diff", "-f", "-").Difference, query.Difference{Added: []query.Change{
+		{Fact: uncordoned, Source: source + " spec.cordoned"},
+		{Fact: bound, Source: source + " spec.additionalRoleBindings[0]"},
+	}})
 
 	harness.Must(t, harness.Contains(fmt.Sprint(write(newcomer)), "forbidden"))
 	cluster.EditTenant(t, m.tenant, func() { m.tenant.Spec = declared.Spec })
@@ -208,7 +205,7 @@ func TestKubectlRunsThePlugin(t *testing.T) {
 		}
 		return string(output)
 	}
-	harness.Must(t, harness.Contains(kubectl(0, "access", tenant.Name, "-o", "csv"), tenant.Name+",User,"+owner.Subject.Name+",admin,,owner,"))
+	harness.WantContains(t, kubectl(0, "access", tenant.Name, "-o", "csv"), tenant.Name+",User,"+owner.Subject.Name+",admin,,owner,")
 	harness.Must(t, harness.Contains(kubectl(1, "explain", "--as", owner.Subject.Name, "delete", "tenant", tenant.Name), "Not allowed"))
 	harness.Must(t, harness.Contains(kubectl(2, "who-can", "get", "unicorns"), `the cluster serves no resource "unicorns"`))
 	harness.Must(t, harness.Contains(kubectl(0, "diff", "--help"), "kubectl tenure diff (OLD NEW"))

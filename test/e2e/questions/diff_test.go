@@ -47,12 +47,12 @@ func (f *fixture) compareDiffs(t *testing.T) (faults []string) {
 
 		rolesAfter := f.readRoles(t)
 		gained, lost := rolesAfter.beyond(rolesBefore), rolesBefore.beyond(rolesAfter)
-		var changed []string
+		before := answers
+		answers = nil
 		if anyEmpty {
-			changed, answers = f.changedAnswers(t, live, answers)
-		} else {
-			answers = nil
+			answers = f.realAnswers(t, live)
 		}
+		changed := changedAnswers(before, answers)
 		t.Logf("%s: %d roles gained and %d lost; a diff is empty: %t", change.Description, len(gained), len(lost), anyEmpty)
 		for command, diff := range diffs {
 			found := slices.Concat(unnamed("gains", gained, diff.Added), unnamed("loses", lost, diff.Removed))
@@ -157,14 +157,11 @@ func (f *fixture) realAnswers(t *testing.T, live *snapshot.Snapshot) map[string]
 	return answers
 }
 
-// changedAnswers describes the real answers that differ from the earlier ones, and returns the current ones too.
-func (f *fixture) changedAnswers(t *testing.T, live *snapshot.Snapshot, before map[string]string) (changed []string, now map[string]string) {
-	t.Helper()
-	now = f.realAnswers(t, live)
+func changedAnswers(before, now map[string]string) (changed []string) {
 	for _, request := range slices.Sorted(maps.Keys(now)) {
 		if now[request] != before[request] {
 			changed = append(changed, fmt.Sprintf("%s: %s becomes %s", request, before[request], now[request]))
 		}
 	}
-	return changed, now
+	return changed
 }

@@ -116,7 +116,8 @@ func (f *fixture) compareWithRequests(t *testing.T) (faults []string) {
 			lock.Lock()
 			levels[c.answer.Access]++
 			if err != nil {
-				faults = append(faults, fmt.Sprintf("%s, %s: %v\n\texplain: %+v\n\twho-can: %+v", p.Name, q.Question, err, c.answer, c.permits))
+				faults = append(faults, fmt.Sprintf("%s, %s: %v\n\texplain: %+v\n\twho-can: %+v",
+					p.Name, q.Question, err, c.answer, c.permits))
 			}
 			lock.Unlock()
 		}

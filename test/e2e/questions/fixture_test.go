@@ -49,7 +49,8 @@ func install(t *testing.T, seed uint64) *fixture {
 	wanted.Administrators = append(wanted.Administrators, cluster.Administrator.Subject)
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
 		spec.Users, spec.Administrators, spec.IgnoreUserWithGroups = wanted.Users, wanted.Administrators, wanted.IgnoreUserWithGroups
-		spec.AllowServiceAccountPromotion, spec.ProtectedNamespaceRegex = wanted.AllowServiceAccountPromotion, wanted.ProtectedNamespaceRegex
+		spec.AllowServiceAccountPromotion = wanted.AllowServiceAccountPromotion
+		spec.ProtectedNamespaceRegex = wanted.ProtectedNamespaceRegex
 	})
 	// The rules must be in force before the objects that they apply to are created.
 	for _, object := range f.Objects {
@@ -134,7 +135,8 @@ func (f *fixture) reconcileTenants(t *testing.T) {
 	}
 	harness.Eventually(t, func() error {
 		for _, rules := range scenario.OfType[*v1beta2.RuleStatus](f.list(t, &v1beta2.RuleStatusList{})) {
-			if rules.Status.ObservedGeneration != rules.Generation || !meta.IsStatusConditionTrue(rules.Status.Conditions, v1beta2.ReadyCondition) {
+			ready := meta.IsStatusConditionTrue(rules.Status.Conditions, v1beta2.ReadyCondition)
+			if !ready || rules.Status.ObservedGeneration != rules.Generation {
 				return fmt.Errorf("the RuleStatus in %s is not Ready: %+v", rules.Namespace, rules.Status.Conditions)
 			}
 		}
