@@ -46,8 +46,8 @@ func (r Replication) Identity(config v1beta2.ImpersonationConfiguration) (Identi
 	return identity, nil
 }
 
-// Sweeper takes a TenantResource's own fields out of a namespace that has left its Tenant.
-func Sweeper() Identity {
+// CleanupIdentity takes a TenantResource's own fields out of a namespace that has left its Tenant.
+func CleanupIdentity() Identity {
 	return Identity{UserInfo: authenticationv1.UserInfo{Username: tenancy.Replicator, Groups: []string{user.AllAuthenticated, tenancy.TenantReplications}}}
 }
 

@@ -75,7 +75,7 @@ func TestAuthorship(t *testing.T) {
 	}
 }
 
-func TestTampering(t *testing.T) {
+func TestProtectedWrite(t *testing.T) {
 	made := item("", true)
 	claim := made
 	claim.Kind = "PersistentVolumeClaim"
@@ -85,28 +85,28 @@ func TestTampering(t *testing.T) {
 	account, scheduler := tenancy.Caller{Name: "system:serviceaccount:a:s"}, tenancy.Caller{Name: "system:kube-scheduler"}
 	forTenant, forAll := tenancy.Caller{Groups: []string{tenancy.TenantReplications}}, tenancy.Caller{Groups: []string{tenancy.GlobalReplications}}
 	for name, c := range map[string]struct {
-		write    replication.Tampering
+		write    replication.ProtectedWrite
 		trackers []replication.Replication
 		refusal  string
 	}{
-		"a stranger":                  {replication.Tampering{}, one, "TenantResource a/local"},
+		"a stranger":                  {replication.ProtectedWrite{}, one, "TenantResource a/local"},
 		"untracked":                   {},
 		"adopted":                     {trackers: []replication.Replication{tracking(local(""), item("", false))}},
-		"its account":                 {replication.Tampering{Caller: account}, one, ""},
-		"its account, outranked":      {replication.Tampering{Caller: account}, both, "GlobalTenantResource global"},
-		"a tenant's pass":             {replication.Tampering{Caller: forTenant}, one, ""},
-		"a tenant's pass, outranked":  {replication.Tampering{Caller: forTenant}, both, "global"},
-		"a global pass":               {replication.Tampering{Caller: forAll}, both, ""},
-		"finalizers":                  {replication.Tampering{OnlyLetsGo: true}, both, ""},
-		"a delete, terminating":       {replication.Tampering{Delete: true, Going: true}, both, ""},
-		"an update, terminating":      {replication.Tampering{Going: true}, one, "local"},
-		"the scheduler, a claim":      {replication.Tampering{Caller: scheduler, Object: replication.KeyOf(claim)}, one, ""},
-		"the scheduler, another kind": {replication.Tampering{Caller: scheduler}, one, "local"},
+		"its account":                 {replication.ProtectedWrite{Caller: account}, one, ""},
+		"its account, outranked":      {replication.ProtectedWrite{Caller: account}, both, "GlobalTenantResource global"},
+		"a tenant's pass":             {replication.ProtectedWrite{Caller: forTenant}, one, ""},
+		"a tenant's pass, outranked":  {replication.ProtectedWrite{Caller: forTenant}, both, "global"},
+		"a global pass":               {replication.ProtectedWrite{Caller: forAll}, both, ""},
+		"finalizers":                  {replication.ProtectedWrite{FinalizerOnly: true}, both, ""},
+		"a delete, terminating":       {replication.ProtectedWrite{Delete: true, Deleting: true}, both, ""},
+		"an update, terminating":      {replication.ProtectedWrite{Deleting: true}, one, "local"},
+		"the scheduler, a claim":      {replication.ProtectedWrite{Caller: scheduler, Object: replication.KeyOf(claim)}, one, ""},
+		"the scheduler, another kind": {replication.ProtectedWrite{Caller: scheduler}, one, "local"},
 	} {
 		if c.write.Object.Name == "" {
 			c.write.Object = replication.KeyOf(made)
 		}
-		if err := c.write.Refusal(c.trackers); !says(err, c.refusal) {
+		if err := c.write.Validate(c.trackers); !says(err, c.refusal) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

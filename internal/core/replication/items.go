@@ -55,14 +55,14 @@ func (b batch) add(manifest *unstructured.Unstructured, origin string) error {
 	if err != nil {
 		return err
 	}
-	if manifest, err = dressed(manifest, b.extra); err != nil {
+	if manifest, err = prepared(manifest, b.extra); err != nil {
 		return err
 	}
 	if manifest.GetName() == "" || len(content.IsPathSegmentName(manifest.GetName())) > 0 {
 		return fmt.Errorf("the %s needs a metadata.name, without / or %%", resource.Kind)
 	}
 
-	item := Item{Manifest: manifest, Yields: origin == copyOrigin && b.Global == nil && b.target.Namespace == b.Namespace}
+	item := Item{Manifest: manifest, SkipIfForeign: origin == copyOrigin && b.Global == nil && b.target.Namespace == b.Namespace}
 	item.ItemID = v1beta2.ItemID{
 		Group: resource.Group, Version: resource.Version, Kind: resource.Kind, Name: manifest.GetName(),
 		Namespace: b.target.Namespace, Tenant: b.target.Tenant, Origin: origin,

@@ -130,8 +130,8 @@ func dropBookkeeping(object map[string]any) {
 	unstructured.RemoveNestedField(object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 }
 
-// dressed returns the manifest as it is to be applied, but for the marks of ownership.
-func dressed(manifest *unstructured.Unstructured, extra *v1beta2.Metadata) (*unstructured.Unstructured, error) {
+// prepared returns the manifest as it is to be applied, but for the marks of ownership.
+func prepared(manifest *unstructured.Unstructured, extra *v1beta2.Metadata) (*unstructured.Unstructured, error) {
 	manifest = trimmed(manifest)
 	for _, field := range []string{"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"} {
 		unstructured.RemoveNestedField(manifest.Object, "metadata", field)

@@ -17,8 +17,8 @@ import (
 // ErrForeign is about an object that no replication made.
 var ErrForeign = errors.New("an object of that name exists and was not made by a replication; remove it or set spec.settings.adopt")
 
-// Found is the object of a task as the cluster has it.
-type Found struct {
+// Existing is the object of a task as the cluster has it.
+type Existing struct {
 	// Object is nil if there is none.
 	Object *metav1.ObjectMeta
 	// Others are the other replications that track it.
@@ -56,16 +56,16 @@ func (r Replication) made(object *metav1.ObjectMeta, item v1beta2.ProcessedItem)
 }
 
 // outranked returns the GlobalTenantResource that keeps a TenantResource away from the object.
-func (r Replication) outranked(key Key, found Found) (Replication, bool) {
-	guardians := guardiansOf(key, found.Others)
-	if r.Global != nil || len(guardians) == 0 || guardians[0].Global == nil {
+func (r Replication) outranked(key Key, found Existing) (Replication, bool) {
+	creators := creatorsOf(key, found.Others)
+	if r.Global != nil || len(creators) == 0 || creators[0].Global == nil {
 		return Replication{}, false
 	}
-	return guardians[0], true
+	return creators[0], true
 }
 
-// Claim says whether the wanted items may be applied, and whether the object then counts as created or as adopted.
-func (r Replication) Claim(task *Task, found Found) (created bool, err error) {
+// CheckOwnership says whether the wanted items may be applied, and whether the object then counts as created or as adopted.
+func (r Replication) CheckOwnership(task *Task, found Existing) (created bool, err error) {
 	if global, outranked := r.outranked(task.Key, found); outranked {
 		return false, fmt.Errorf("the object belongs to the %s", global)
 	}
@@ -79,15 +79,15 @@ func (r Replication) Claim(task *Task, found Found) (created bool, err error) {
 		return false, errors.New("the object is generated from a Tenant, and cannot be adopted")
 	case labelledCreated(object.Labels), slices.ContainsFunc(task.Items(), func(item v1beta2.ProcessedItem) bool { return r.made(object, item) }):
 		return true, nil
-	case r.Spec.Settings.Adopt && !slices.ContainsFunc(task.Wanted, func(item Item) bool { return item.Yields }):
+	case r.Spec.Settings.Adopt && !slices.ContainsFunc(task.Wanted, func(item Item) bool { return item.SkipIfForeign }):
 		return false, nil
 	}
 	return false, ErrForeign
 }
 
-// Marked returns the manifest with the marks of ownership. They go out with each item's own fields,
+// OwnedManifest returns the manifest with the marks of ownership. They go out with each item's own fields,
 // so that no crash can leave an object of ours looking foreign.
-func (r Replication) Marked(item Item) *unstructured.Unstructured {
+func (r Replication) OwnedManifest(item Item) *unstructured.Unstructured {
 	manifest, marks := item.Manifest.DeepCopy(), labels.Set{v1beta2.ManagedByLabel: v1beta2.ByReplications}
 	if item.Status.Created {
 		marks[v1beta2.CreatedByLabel] = v1beta2.ByReplications
@@ -99,9 +99,9 @@ func (r Replication) Marked(item Item) *unstructured.Unstructured {
 	return manifest
 }
 
-// Succeeds reports whether every conflict is with a former item of this same replication, as when
+// ConflictsOnlyWithItself reports whether every conflict is with a former item of this same replication, as when
 // one edit both moves an item and changes it.
-func (r Replication) Succeeds(task *Task, conflicts []metav1.StatusCause) bool {
+func (r Replication) ConflictsOnlyWithItself(task *Task, conflicts []metav1.StatusCause) bool {
 	return len(conflicts) > 0 && !slices.ContainsFunc(conflicts, func(conflict metav1.StatusCause) bool {
 		_, rest, _ := strings.Cut(conflict.Message, `"`)
 		manager, _, _ := strings.Cut(rest, `"`)
@@ -110,26 +110,26 @@ func (r Replication) Succeeds(task *Task, conflicts []metav1.StatusCause) bool {
 	})
 }
 
-// Disposal is what becomes of an object's stale items. The zero value only forgets them.
-type Disposal struct {
+// Pruning is what becomes of an object's stale items. The zero value only forgets them.
+type Pruning struct {
 	Delete bool
-	// Withdraw has the items whose fields are to be taken off the object.
-	Withdraw []v1beta2.ItemID
-	// Disown removes the owner reference to the replication, and Unlabel the label that protects the object.
-	Disown, Unlabel bool
+	// RemoveFields has the items whose fields are to be taken off the object.
+	RemoveFields []v1beta2.ItemID
+	// RemoveOwner removes the owner reference to the replication, and RemoveLabel the label that protects the object.
+	RemoveOwner, RemoveLabel bool
 }
 
-// Dispose decides on the stale items of a task. handover says that a wanted item is new on the object.
-func (r Replication) Dispose(task *Task, found Found, handover bool) Disposal {
+// PlanPruning decides on the stale items of a task. handover says that a wanted item is new on the object.
+func (r Replication) PlanPruning(task *Task, found Existing, handover bool) Pruning {
 	object := found.Object
 	if _, outranked := r.outranked(task.Key, found); outranked || object == nil || object.DeletionTimestamp != nil {
-		return Disposal{}
+		return Pruning{}
 	}
 	stays := len(task.Wanted)+len(task.Frozen) > 0
 	shared := slices.ContainsFunc(found.Others, func(other Replication) bool { return other.wants(task.Key, object) })
 	made := slices.ContainsFunc(task.Stale, func(item v1beta2.ProcessedItem) bool { return r.made(object, item) })
 	if r.Prunes() && made && !stays && !shared {
-		return Disposal{Delete: true}
+		return Pruning{Delete: true}
 	}
 
 	var written []v1beta2.ItemID
@@ -139,11 +139,11 @@ func (r Replication) Dispose(task *Task, found Found, handover bool) Disposal {
 		}
 	}
 	leaves := !stays && (made || len(written) > 0)
-	disposal := Disposal{Disown: leaves, Unlabel: leaves && !shared}
+	pruning := Pruning{RemoveOwner: leaves, RemoveLabel: leaves && !shared}
 	if r.Prunes() || handover {
-		disposal.Withdraw = written
+		pruning.RemoveFields = written
 	}
-	return disposal
+	return pruning
 }
 
 // wants goes by the fields on the object where it can, since two replications that prune at once

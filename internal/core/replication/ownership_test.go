@@ -33,27 +33,27 @@ func TestClaim(t *testing.T) {
 	own, adopt, now := local("").FieldManager(item("replica", true).ItemID), `settings: {adopt: true}`, metav1.Now()
 	for name, c := range map[string]struct {
 		spec            string
-		found           replication.Found
+		found           replication.Existing
 		tracked, yields bool
 		created         bool
 		refusal         string
 	}{
 		"absent":                     {created: true},
-		"labelled":                   {found: replication.Found{Object: stored(madeByUs)}, created: true},
-		"with the legacy label":      {found: replication.Found{Object: stored(pairs{replication.LegacyLabel: ""})}, created: true},
-		"ours, stripped of labels":   {found: replication.Found{Object: stored(nil, own)}, tracked: true, created: true},
-		"a stranger took the name":   {found: replication.Found{Object: stored(nil)}, tracked: true, refusal: "adopt"},
-		"adopted":                    {spec: adopt, found: replication.Found{Object: stored(nil, own)}},
-		"a copy that yields":         {spec: adopt, found: replication.Found{Object: stored(nil)}, yields: true, refusal: "adopt"},
-		"generated from a Tenant":    {spec: adopt, found: replication.Found{Object: stored(pairs{v1beta2.ManagedByLabel: "controller"})}, refusal: "generated"},
-		"being deleted":              {found: replication.Found{Object: &metav1.ObjectMeta{Labels: madeByUs, DeletionTimestamp: &now}}, refusal: "being deleted"},
-		"another TenantResource's":   {found: replication.Found{Object: stored(madeByUs), Others: []replication.Replication{tracking(local(""), item("", true))}}, created: true},
-		"a GlobalTenantResource's":   {found: replication.Found{Object: stored(madeByUs), Others: []replication.Replication{tracking(global(""), item("", true))}}, refusal: "global"},
-		"only adopted by global one": {spec: adopt, found: replication.Found{Object: stored(nil), Others: []replication.Replication{tracking(global(""), item("", false))}}},
+		"labelled":                   {found: replication.Existing{Object: stored(madeByUs)}, created: true},
+		"with the legacy label":      {found: replication.Existing{Object: stored(pairs{replication.LegacyLabel: ""})}, created: true},
+		"ours, stripped of labels":   {found: replication.Existing{Object: stored(nil, own)}, tracked: true, created: true},
+		"a stranger took the name":   {found: replication.Existing{Object: stored(nil)}, tracked: true, refusal: "adopt"},
+		"adopted":                    {spec: adopt, found: replication.Existing{Object: stored(nil, own)}},
+		"a copy that yields":         {spec: adopt, found: replication.Existing{Object: stored(nil)}, yields: true, refusal: "adopt"},
+		"generated from a Tenant":    {spec: adopt, found: replication.Existing{Object: stored(pairs{v1beta2.ManagedByLabel: "controller"})}, refusal: "generated"},
+		"being deleted":              {found: replication.Existing{Object: &metav1.ObjectMeta{Labels: madeByUs, DeletionTimestamp: &now}}, refusal: "being deleted"},
+		"another TenantResource's":   {found: replication.Existing{Object: stored(madeByUs), Others: []replication.Replication{tracking(local(""), item("", true))}}, created: true},
+		"a GlobalTenantResource's":   {found: replication.Existing{Object: stored(madeByUs), Others: []replication.Replication{tracking(global(""), item("", true))}}, refusal: "global"},
+		"only adopted by global one": {spec: adopt, found: replication.Existing{Object: stored(nil), Others: []replication.Replication{tracking(global(""), item("", false))}}},
 	} {
 		wanted := item("replica", c.tracked)
-		task := &replication.Task{Key: replication.KeyOf(wanted), Wanted: []replication.Item{{ProcessedItem: wanted, Yields: c.yields}}}
-		if created, err := local(c.spec).Claim(task, c.found); created != c.created || !says(err, c.refusal) {
+		task := &replication.Task{Key: replication.KeyOf(wanted), Wanted: []replication.Item{{ProcessedItem: wanted, SkipIfForeign: c.yields}}}
+		if created, err := local(c.spec).CheckOwnership(task, c.found); created != c.created || !says(err, c.refusal) {
 			t.Errorf("%s: got %t and %v", name, created, err)
 		}
 	}
@@ -66,18 +66,18 @@ func TestDispose(t *testing.T) {
 		spec    string
 		created bool
 		object  *metav1.ObjectMeta
-		want    replication.Disposal
+		want    replication.Pruning
 	}{
-		"created":                  {"", true, stored(madeByUs, own), replication.Disposal{Delete: true}},
-		"adopted":                  {"", false, stored(nil, own), replication.Disposal{Withdraw: []v1beta2.ItemID{id}, Disown: true, Unlabel: true}},
-		"kept":                     {keep, true, stored(madeByUs, own), replication.Disposal{Disown: true, Unlabel: true}},
-		"shared":                   {"", true, stored(madeByUs, own, sharer.FieldManager(id)), replication.Disposal{Withdraw: []v1beta2.ItemID{id}, Disown: true}},
-		"gone":                     {"", true, nil, replication.Disposal{}},
-		"a stranger took the name": {"", true, stored(nil), replication.Disposal{}},
+		"created":                  {"", true, stored(madeByUs, own), replication.Pruning{Delete: true}},
+		"adopted":                  {"", false, stored(nil, own), replication.Pruning{RemoveFields: []v1beta2.ItemID{id}, RemoveOwner: true, RemoveLabel: true}},
+		"kept":                     {keep, true, stored(madeByUs, own), replication.Pruning{RemoveOwner: true, RemoveLabel: true}},
+		"shared":                   {"", true, stored(madeByUs, own, sharer.FieldManager(id)), replication.Pruning{RemoveFields: []v1beta2.ItemID{id}, RemoveOwner: true}},
+		"gone":                     {"", true, nil, replication.Pruning{}},
+		"a stranger took the name": {"", true, stored(nil), replication.Pruning{}},
 	} {
 		stale := item("replica", c.created)
 		task := &replication.Task{Key: replication.KeyOf(stale), Stale: []v1beta2.ProcessedItem{stale}}
-		got := global(c.spec).Dispose(task, replication.Found{Object: c.object, Others: []replication.Replication{sharer}}, false)
+		got := global(c.spec).PlanPruning(task, replication.Existing{Object: c.object, Others: []replication.Replication{sharer}}, false)
 		if difference := cmp.Diff(c.want, got); difference != "" {
 			t.Errorf("%s: %s", name, difference)
 		}
@@ -92,7 +92,7 @@ func TestOnlyAFormerItemIsOverruled(t *testing.T) {
 		global("").FieldManager(wanted.ItemID): false, "kubectl": false,
 	} {
 		conflict := metav1.StatusCause{Type: metav1.CauseTypeFieldManagerConflict, Message: fmt.Sprintf("conflict with %q", manager)}
-		if got := subject.Succeeds(task, []metav1.StatusCause{conflict}); got != want {
+		if got := subject.ConflictsOnlyWithItself(task, []metav1.StatusCause{conflict}); got != want {
 			t.Errorf("%s: got %t", manager, got)
 		}
 	}
@@ -124,10 +124,10 @@ func TestAnEditDeletesExactlyWhatItNoLongerNames(t *testing.T) {
 		}
 		for _, task := range tasks {
 			named := slices.Contains(slices.Concat(second...), task.Key.Name)
-			if after.Dispose(task, replication.Found{Object: stored(madeByUs)}, false).Delete == named {
+			if after.PlanPruning(task, replication.Existing{Object: stored(madeByUs)}, false).Delete == named {
 				t.Fatalf("%s is named: %t", task.Key, named)
 			}
-			if got := after.Dispose(task, replication.Found{Object: stored(nil, "kubectl")}, true); !cmp.Equal(got, replication.Disposal{}) {
+			if got := after.PlanPruning(task, replication.Existing{Object: stored(nil, "kubectl")}, true); !cmp.Equal(got, replication.Pruning{}) {
 				t.Fatalf("a foreign %s gets %+v", task.Key, got)
 			}
 		}

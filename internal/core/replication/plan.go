@@ -54,8 +54,8 @@ func (t Target) String() string {
 type Item struct {
 	v1beta2.ProcessedItem
 	Manifest *unstructured.Unstructured
-	// Yields says that the item is dropped, without error, if a foreign object has its name.
-	Yields bool
+	// SkipIfForeign says that the item is dropped, without error, if a foreign object has its name.
+	SkipIfForeign bool
 }
 
 // Plan is what a replication wants. The zero value wants nothing.

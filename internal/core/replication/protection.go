@@ -13,32 +13,32 @@ import (
 // volumeBinders complete a PersistentVolumeClaim by updating it. Refusing them would leave it Pending for ever.
 var volumeBinders = []string{"system:serviceaccount:kube-system:persistent-volume-binder", user.KubeControllerManager, user.KubeScheduler}
 
-// Tampering is an update or delete of an object that is labelled as created by a replication.
-type Tampering struct {
+// ProtectedWrite is an update or delete of an object that is labelled as created by a replication.
+type ProtectedWrite struct {
 	Caller tenancy.Caller
 	Object Key
 	Delete bool
-	// Going says that the object or its namespace is being deleted already.
-	Going bool
-	// OnlyLetsGo says that an update changes only finalizers, or is the garbage collector's removal of owners.
-	OnlyLetsGo bool
+	// Deleting says that the object or its namespace is being deleted already.
+	Deleting bool
+	// FinalizerOnly says that an update changes only finalizers, or is the garbage collector's removal of owners.
+	FinalizerOnly bool
 }
 
-// Refusal returns why the write is refused, or nil. trackers are the replications that list the object.
-func (t Tampering) Refusal(trackers []Replication) error {
+// Validate returns why the write is refused, or nil. trackers are the replications that list the object.
+func (t ProtectedWrite) Validate(trackers []Replication) error {
 	binds := t.Object.GroupKind.String() == "PersistentVolumeClaim" && slices.Contains(volumeBinders, t.Caller.Name)
-	if t.Delete && t.Going || !t.Delete && (t.OnlyLetsGo || binds) {
+	if t.Delete && t.Deleting || !t.Delete && (t.FinalizerOnly || binds) {
 		return nil
 	}
-	guardians := guardiansOf(t.Object, trackers)
-	if len(guardians) == 0 || slices.ContainsFunc(guardians, t.speaksFor) {
+	creators := creatorsOf(t.Object, trackers)
+	if len(creators) == 0 || slices.ContainsFunc(creators, t.actsFor) {
 		return nil
 	}
-	return fmt.Errorf("%s is kept by the %s; change that or its source instead", t.Object, guardians[0])
+	return fmt.Errorf("%s is kept by the %s; change that or its source instead", t.Object, creators[0])
 }
 
-// guardiansOf returns those that track the object as created: only the global ones, if there are any.
-func guardiansOf(key Key, trackers []Replication) []Replication {
+// creatorsOf returns those that track the object as created: only the global ones, if there are any.
+func creatorsOf(key Key, trackers []Replication) []Replication {
 	var global, local []Replication
 	for _, tracker := range trackers {
 		switch {
@@ -55,13 +55,13 @@ func guardiansOf(key Key, trackers []Replication) []Replication {
 	return local
 }
 
-// speaksFor goes by the groups that the manager adds, so that an author's own hands are not let in,
+// actsFor goes by the groups that the manager adds, so that an author's own hands are not let in,
 // and a change of identity needs no replica to have seen it.
-func (t Tampering) speaksFor(guardian Replication) bool {
+func (t ProtectedWrite) actsFor(creator Replication) bool {
 	if t.Caller.ReplicatesForTenant() {
-		return guardian.Global == nil
+		return creator.Global == nil
 	}
-	account := guardian.Status.ServiceAccount
+	account := creator.Status.ServiceAccount
 	return slices.Contains(t.Caller.Groups, tenancy.GlobalReplications) ||
 		account != nil && t.Caller.Name == serviceaccount.MakeUsername(account.Namespace, account.Name)
 }

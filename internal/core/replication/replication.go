@@ -12,10 +12,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
 // The two kinds.
@@ -63,6 +65,19 @@ func (r Replication) String() string {
 		return GlobalKind + " " + r.Name
 	}
 	return LocalKind + " " + r.Namespace + "/" + r.Name
+}
+
+// Selects reports whether a GlobalTenantResource's selector matches the Tenant. It is true for a
+// TenantResource, which has no selector: the caller offers that only the Tenant of its own namespace.
+func (r Replication) Selects(tenant metav1.Object) (bool, error) {
+	if r.Global == nil {
+		return true, nil
+	}
+	selector, err := policy.ParseSelector(&r.Global.Spec.TenantSelector)
+	if err != nil {
+		return false, fmt.Errorf("spec.tenantSelector: %w", err)
+	}
+	return selector.Matches(labels.Set(tenant.GetLabels())), nil
 }
 
 // Prunes reports whether objects that are no longer wanted are to go.

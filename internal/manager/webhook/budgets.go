@@ -163,7 +163,7 @@ func (w *Webhooks) foreseeNative(ctx context.Context, req *request) ([]policy.Vi
 	}
 	var violations []policy.Violation
 	for i, stored := range quotas.Items {
-		if refusal := native.Foresee(&quotas.Items[i], req.resource(), write.Old, write.New, time.Now()); refusal != nil {
+		if refusal := native.Predict(&quotas.Items[i], req.resource(), write.Old, write.New, time.Now()); refusal != nil {
 			violations = append(violations, policy.Violation{Detail: fmt.Sprintf("exceeded quota: the ResourceQuota %q has no room (%v)", stored.Name, refusal)})
 		}
 	}

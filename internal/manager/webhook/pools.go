@@ -107,7 +107,7 @@ func (w *Webhooks) judgeCollection(ctx context.Context, req *request, claim *v1b
 		var owner v1beta2.ResourcePool
 		if err := w.Live.Get(ctx, client.ObjectKey{Name: name}, &owner); client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("reading the ResourcePool: %w", err)
-		} else if err == nil && pool.Spares(&owner, claim) {
+		} else if err == nil && pool.MustOrphan(&owner, claim) {
 			return field.ErrorList{field.Forbidden(field.NewPath("metadata", "ownerReferences"),
 				fmt.Sprintf("the ResourcePool %q does not set spec.config.deleteBoundResources, so the claim outlives it", name))}, nil
 		}

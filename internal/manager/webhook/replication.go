@@ -39,25 +39,25 @@ func (w *Webhooks) protectReplica(ctx context.Context, req *request) (admission.
 	if req.old == nil || !labelled(req.old) && !labelled(req.updated) {
 		return admission.Allowed(""), nil
 	}
-	write := replication.Tampering{
-		Caller: req.caller, Delete: req.updated == nil, Going: req.old.DeletionTimestamp != nil,
+	write := replication.ProtectedWrite{
+		Caller: req.caller, Delete: req.updated == nil, Deleting: req.old.DeletionTimestamp != nil,
 		Object: replication.Key{GroupKind: schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind}, Namespace: req.old.Namespace, Name: req.old.Name},
-		OnlyLetsGo: req.onlyTouchesOwnership() &&
+		FinalizerOnly: req.onlyTouchesOwnership() &&
 			(equality.Semantic.DeepEqual(req.old.OwnerReferences, req.updated.OwnerReferences) || req.caller.IsGarbageCollector() && req.onlyReleases()),
 	}
 	trackers, err := cache.Trackers(ctx, w.Cached, write.Object)
 	if err != nil {
 		return admission.Response{}, err
 	}
-	if name := write.Object.Namespace; write.Delete && name != "" && write.Refusal(trackers) != nil {
+	if name := write.Object.Namespace; write.Delete && name != "" && write.Validate(trackers) != nil {
 		// The namespace may have begun to terminate a moment ago.
 		if err := w.Model.CatchUp(ctx, w.Live, name, &corev1.Namespace{}); err != nil {
 			return admission.Response{}, err
 		}
 		namespace := model.Ask(w.Model, func(m *model.Model) *metav1.ObjectMeta { return m.Namespace(name) })
-		write.Going = namespace == nil || namespace.DeletionTimestamp != nil
+		write.Deleting = namespace == nil || namespace.DeletionTimestamp != nil
 	}
-	if refusal := write.Refusal(trackers); refusal != nil {
+	if refusal := write.Validate(trackers); refusal != nil {
 		return admission.Denied(refusal.Error()), nil
 	}
 	return admission.Allowed(""), nil

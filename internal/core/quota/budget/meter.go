@@ -122,7 +122,7 @@ func (nativeEvaluator) Key(object metav1.Object) string {
 func (m nativeEvaluator) Charge(write Write, now time.Time) (Charge, error) {
 	// On other updates, this would wedge the Pods that are older than the quota.
 	if pod, isPod := write.New.(*corev1.Pod); isPod && (write.Old == nil || write.Resizes) {
-		if missing := native.Unstated(m.spec, pod); len(missing) > 0 {
+		if missing := native.MissingRequirements(m.spec, pod); len(missing) > 0 {
 			return Charge{}, fmt.Errorf("it must state %s", strings.Join(missing, ", "))
 		}
 	}

@@ -24,8 +24,8 @@ func Charge(spec *corev1.ResourceQuotaSpec, of schema.GroupResource, object meta
 	return apiquota.Mask(Usage(of, object, now), apiquota.ResourceNames(spec.Hard))
 }
 
-// Unstated names the capped amounts of CPU and memory that a Pod's containers leave open.
-func Unstated(spec *corev1.ResourceQuotaSpec, pod *corev1.Pod) (missing []string) {
+// MissingRequirements names the capped amounts of CPU and memory that a Pod's containers leave open.
+func MissingRequirements(spec *corev1.ResourceQuotaSpec, pod *corev1.Pod) (missing []string) {
 	if !InScope(spec, pod) || podresource.IsPodLevelResourcesSet(pod) {
 		return nil
 	}
@@ -47,13 +47,13 @@ func Unstated(spec *corev1.ResourceQuotaSpec, pod *corev1.Pod) (missing []string
 	return missing
 }
 
-// Foresee returns the refusal that the API server's own check of a ResourceQuota has in store for a
+// Predict returns the refusal that the API server's own check of a ResourceQuota has in store for a
 // write. That check follows the webhooks, so without this a doomed write would hold a claim.
-func Foresee(stored *corev1.ResourceQuota, of schema.GroupResource, old, updated metav1.Object, now time.Time) error {
+func Predict(stored *corev1.ResourceQuota, of schema.GroupResource, old, updated metav1.Object, now time.Time) error {
 	inForce := stored.Spec
 	inForce.Hard = stored.Status.Hard
 	if pod, isPod := updated.(*corev1.Pod); isPod && old == nil {
-		if missing := Unstated(&inForce, pod); len(missing) > 0 {
+		if missing := MissingRequirements(&inForce, pod); len(missing) > 0 {
 			return fmt.Errorf("the Pod must state %s", strings.Join(missing, ", "))
 		}
 	}

@@ -89,7 +89,7 @@ func TestScopes(t *testing.T) {
 	}
 }
 
-func TestForesee(t *testing.T) {
+func TestPredict(t *testing.T) {
 	pod := parse[corev1.Pod](t, `spec: {containers: [{name: a, resources: {requests: {cpu: 1}}}]}`)
 	for status, want := range map[string]string{
 		``:                                  "<nil>",
@@ -100,10 +100,10 @@ func TestForesee(t *testing.T) {
 		`hard: {limits.cpu: 2, memory: 1G}`: `the Pod must state limits.cpu of the container "a", memory of the container "a"`,
 	} {
 		stored := parse[corev1.ResourceQuota](t, "status: {"+status+"}")
-		if got := fmt.Sprint(native.Foresee(stored, native.Pods, nil, pod, now)); got != want {
+		if got := fmt.Sprint(native.Predict(stored, native.Pods, nil, pod, now)); got != want {
 			t.Errorf("%s: got %s, want %s", status, got, want)
 		}
-		if err := native.Foresee(stored, native.Pods, pod, pod, now); err != nil {
+		if err := native.Predict(stored, native.Pods, pod, pod, now); err != nil {
 			t.Errorf("%s: an update that adds nothing got %v", status, err)
 		}
 	}

@@ -56,8 +56,8 @@ const (
 type Outcome struct {
 	Claim *v1beta2.ResourcePoolClaim
 	Phase Phase
-	// Obstacle says why the claim is Detached.
-	Obstacle error
+	// DetachReason says why the claim is Detached.
+	DetachReason error
 
 	pool          *v1beta2.ResourcePool
 	releaseDigest string
@@ -109,13 +109,13 @@ func Allocate(state State) (*Plan, error) {
 
 // assign detaches a claim, or puts it in the queue.
 func (p *Plan) assign(claim *v1beta2.ResourcePoolClaim, recorded bool) *Outcome {
-	outcome := &Outcome{Claim: claim, Phase: Detached, Obstacle: obstacle(p.pool, p.Members, claim), pool: p.pool}
-	if outcome.Obstacle != nil {
+	outcome := &Outcome{Claim: claim, Phase: Detached, DetachReason: whyUnassignable(p.pool, p.Members, claim), pool: p.pool}
+	if outcome.DetachReason != nil {
 		return outcome
 	}
 	if AsksForRelease(claim) || claim.Status.ReleaseDigest != "" && !recorded {
 		if digest := releaseDigest(p.pool, p.Members, claim); AsksForRelease(claim) || digest == claim.Status.ReleaseDigest {
-			outcome.Obstacle, outcome.releaseDigest = errReleased, digest
+			outcome.DetachReason, outcome.releaseDigest = errReleased, digest
 			return outcome
 		}
 	}

@@ -240,7 +240,7 @@ func TestAShareStandsUntilItsClaimOrNamespaceChanges(t *testing.T) {
 			w.add("a/x", "cpu=1")
 			w.settle()
 			change(w)
-			equal(t, pool.Stands(w.Pool, w.Pool.Status.Claims["a"][0], &w.Claims[0], &w.Namespaces[0]), name == "unchanged")
+			equal(t, pool.ShareIsCurrent(w.Pool, w.Pool.Status.Claims["a"][0], &w.Claims[0], &w.Namespaces[0]), name == "unchanged")
 		})
 	}
 }

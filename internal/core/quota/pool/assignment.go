@@ -17,8 +17,8 @@ var (
 	errReleased = errors.New("released; it is assigned again when its spec, or the pool's members or capacity, change")
 )
 
-// obstacle says why a claim cannot be assigned to the pool, which may be nil.
-func obstacle(pool *v1beta2.ResourcePool, members []string, claim *v1beta2.ResourcePoolClaim) error {
+// whyUnassignable says why a claim cannot be assigned to the pool, which may be nil.
+func whyUnassignable(pool *v1beta2.ResourcePool, members []string, claim *v1beta2.ResourcePoolClaim) error {
 	switch {
 	case pool == nil && claim.Spec.Pool == "":
 		return errNoPool
@@ -42,10 +42,10 @@ func obstacle(pool *v1beta2.ResourcePool, members []string, claim *v1beta2.Resou
 	return nil
 }
 
-// Stands reports whether a recorded share is still what the claim asks for, and may have.
-func Stands(pool *v1beta2.ResourcePool, share v1beta2.PoolShare, claim *v1beta2.ResourcePoolClaim, namespace *corev1.Namespace) bool {
+// ShareIsCurrent reports whether a recorded share is still what the claim asks for, and may have.
+func ShareIsCurrent(pool *v1beta2.ResourcePool, share v1beta2.PoolShare, claim *v1beta2.ResourcePoolClaim, namespace *corev1.Namespace) bool {
 	return claim.UID == share.UID && claim.Spec.Pool == pool.Name && quota.Equals(claim.Spec.Claim, share.Claims) &&
-		!AsksForRelease(claim) && obstacle(pool, Members(pool, *namespace), claim) == nil
+		!AsksForRelease(claim) && whyUnassignable(pool, Members(pool, *namespace), claim) == nil
 }
 
 // releaseDigest covers everything whose change gives a released claim a new occasion to be assigned.

@@ -80,8 +80,8 @@ func OwningPools(claim *v1beta2.ResourcePoolClaim) (names []string) {
 	return names
 }
 
-// Spares reports whether the claim still references the pool, but must outlive it.
-func Spares(pool *v1beta2.ResourcePool, claim *v1beta2.ResourcePoolClaim) bool {
+// MustOrphan reports whether the claim still references the pool, but must outlive it.
+func MustOrphan(pool *v1beta2.ResourcePool, claim *v1beta2.ResourcePoolClaim) bool {
 	return !pool.Spec.Config.DeleteBoundResources &&
 		slices.ContainsFunc(claim.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == pool.UID })
 }
@@ -92,7 +92,7 @@ func Choose(pools []v1beta2.ResourcePool, claim *v1beta2.ResourcePoolClaim, name
 	var roomy, candidates []string
 	for i := range pools {
 		pool := &pools[i]
-		if len(Check(pool).Problems) > 0 || obstacle(pool, Members(pool, *namespace), claim) != nil {
+		if len(Check(pool).Problems) > 0 || whyUnassignable(pool, Members(pool, *namespace), claim) != nil {
 			continue
 		}
 		candidates = append(candidates, pool.Name)

@@ -66,8 +66,8 @@ func (r *Reconciler) notice(resource schema.GroupResource, _, object *metav1.Obj
 	if tenant == nil {
 		return
 	}
-	for _, stamp := range desired.Stamps(&tenant.Spec) {
-		if stamp.Resource == resource && stamp.MissingFrom(object) != nil {
+	for _, additional := range desired.AdditionalMetadataOf(&tenant.Spec) {
+		if additional.Resource == resource && additional.MissingFrom(object) != nil {
 			r.Trigger.Add(tenant.Name)
 		}
 	}
@@ -78,39 +78,39 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err := r.Model.WaitForSync(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
-	var stamps []desired.Stamp
+	var wanted []desired.AdditionalMetadata
 	tenant, namespaces := reconciler.ActiveMembers(r.Model, req.Name)
 	if tenant != nil {
-		stamps = desired.Stamps(&tenant.Spec)
+		wanted = desired.AdditionalMetadataOf(&tenant.Spec)
 	}
 	var resources []schema.GroupResource
-	for _, stamp := range stamps {
-		resources = append(resources, stamp.Resource)
+	for _, additional := range wanted {
+		resources = append(resources, additional.Resource)
 	}
 	r.watches.Need(req.Name, resources...)
 
 	var failures []error
 	stamped := map[schema.GroupResource]bool{}
-	for _, stamp := range stamps {
+	for _, additional := range wanted {
 		// Kubernetes takes from a slice the labels that its Service lacks.
-		if stamp.Resource == desired.EndpointSlices && !stamped[desired.Services] {
+		if additional.Resource == desired.EndpointSlices && !stamped[desired.Services] {
 			continue
 		}
 		// A resource that is still loading brings another pass.
-		objects, loaded := r.watches.Objects(stamp.Resource, namespaces)
-		err := r.stampAll(ctx, stamp, objects)
-		stamped[stamp.Resource], failures = loaded && err == nil, append(failures, err)
+		objects, loaded := r.watches.Objects(additional.Resource, namespaces)
+		err := r.patchAll(ctx, additional, objects)
+		stamped[additional.Resource], failures = loaded && err == nil, append(failures, err)
 	}
 	return reconcile.Result{}, errors.Join(failures...)
 }
 
-// stampAll carries on after a failure, and returns the first.
-func (r *Reconciler) stampAll(ctx context.Context, stamp desired.Stamp, objects []*metav1.ObjectMeta) error {
+// patchAll carries on after a failure, and returns the first.
+func (r *Reconciler) patchAll(ctx context.Context, additional desired.AdditionalMetadata, objects []*metav1.ObjectMeta) error {
 	var group errgroup.Group
 	group.SetLimit(parallelPatches)
 	for _, object := range objects {
-		if missing := stamp.MissingFrom(object); missing != nil {
-			group.Go(func() error { return r.patch(ctx, stamp.Resource, object, missing) })
+		if missing := additional.MissingFrom(object); missing != nil {
+			group.Go(func() error { return r.patch(ctx, additional.Resource, object, missing) })
 		}
 	}
 	return group.Wait()

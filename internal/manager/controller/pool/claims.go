@@ -38,7 +38,7 @@ func (r *Reconciler) syncClaim(ctx context.Context, outcome *pool.Outcome, quota
 	}
 	if err := reconciler.PatchStatus(ctx, r.Client, claim, func() {
 		claim.Status = outcome.Status()
-		reconciler.Report(&claim.Status.ObservedStatus, claim.Generation, cmp.Or(outcome.Obstacle, quotaFailure))
+		reconciler.Report(&claim.Status.ObservedStatus, claim.Generation, cmp.Or(outcome.DetachReason, quotaFailure))
 	}); err != nil {
 		return err
 	}

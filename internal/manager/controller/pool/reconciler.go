@@ -130,7 +130,7 @@ func (r *Reconciler) confirmRevocations(ctx context.Context, object *v1beta2.Res
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("reading the claim %s/%s: %w", share.Namespace, share.Name, err)
 		}
-		if err == nil && pool.Stands(object, share, claim, namespace) {
+		if err == nil && pool.ShareIsCurrent(object, share, claim, namespace) {
 			return errCacheBehind
 		}
 	}

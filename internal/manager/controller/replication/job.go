@@ -30,7 +30,7 @@ type job struct {
 	*replication.Task
 	pass *pass
 
-	found   replication.Found
+	found   replication.Existing
 	receipt receipt
 	// digest stands for all that the job is to write.
 	digest [sha256.Size]byte
@@ -107,7 +107,7 @@ func (j *job) look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	j.found = replication.Found{Others: slices.DeleteFunc(trackers, func(other replication.Replication) bool { return other.UID == j.pass.subject.UID })}
+	j.found = replication.Existing{Others: slices.DeleteFunc(trackers, func(other replication.Replication) bool { return other.UID == j.pass.subject.UID })}
 	resource, err := j.resource(ctx, "")
 	if errors.Is(err, errNotServed) && len(j.Wanted) == 0 {
 		return nil
@@ -133,9 +133,9 @@ func mayHaveWritten(item v1beta2.ProcessedItem) bool {
 
 func (j *job) claim() {
 	j.receipt = receipt{}
-	created, err := j.pass.subject.Claim(j.Task, j.found)
+	created, err := j.pass.subject.CheckOwnership(j.Task, j.found)
 	if errors.Is(err, replication.ErrForeign) {
-		if rest := slices.DeleteFunc(slices.Clone(j.Wanted), func(item replication.Item) bool { return item.Yields }); len(rest) < len(j.Wanted) {
+		if rest := slices.DeleteFunc(slices.Clone(j.Wanted), func(item replication.Item) bool { return item.SkipIfForeign }); len(rest) < len(j.Wanted) {
 			if j.Wanted = rest; len(rest) > 0 {
 				j.claim()
 			}

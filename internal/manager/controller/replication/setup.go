@@ -133,7 +133,7 @@ func (r *Reconciler) forNamespace(ctx context.Context, namespace client.Object) 
 
 func (r *Reconciler) forTenant(ctx context.Context, tenant client.Object) []reconcile.Request {
 	requests := r.requests(ctx, &v1beta2.GlobalTenantResourceList{}, "", func(global replication.Replication) bool {
-		selected, err := selects(global, tenant)
+		selected, err := global.Selects(tenant)
 		return selected && err == nil
 	})
 	// A cache that has synced does not fail.

@@ -7,11 +7,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
@@ -33,7 +31,7 @@ func (r *Reconciler) served(ctx context.Context, subject replication.Replication
 	}
 	for i := range tenants.Items {
 		tenant := replication.Tenant{Tenant: &tenants.Items[i]}
-		if selected, err := selects(subject, tenant); err != nil {
+		if selected, err := subject.Selects(tenant); err != nil {
 			return nil, err
 		} else if !selected {
 			continue
@@ -45,17 +43,6 @@ func (r *Reconciler) served(ctx context.Context, subject replication.Replication
 	}
 	slices.SortFunc(served, func(a, b replication.Tenant) int { return cmp.Compare(a.Name, b.Name) })
 	return served, nil
-}
-
-func selects(subject replication.Replication, tenant client.Object) (bool, error) {
-	if subject.Global == nil {
-		return true, nil
-	}
-	selector, err := policy.ParseSelector(&subject.Global.Spec.TenantSelector)
-	if err != nil {
-		return false, fmt.Errorf("spec.tenantSelector: %w", err)
-	}
-	return selector.Matches(labels.Set(tenant.GetLabels())), nil
 }
 
 // tenantOf returns nil for a namespace that belongs to no Tenant.

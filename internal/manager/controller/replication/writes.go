@@ -69,7 +69,7 @@ func (j *job) departed() bool {
 func (j *job) resource(ctx context.Context, version string) (_ metadata.ResourceInterface, err error) {
 	as := j.pass.actor
 	if j.departed() {
-		if as, err = j.pass.impersonate(ctx, replication.Sweeper(), v1beta2.ImpersonationConfiguration{}); err != nil {
+		if as, err = j.pass.impersonate(ctx, replication.CleanupIdentity(), v1beta2.ImpersonationConfiguration{}); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +77,7 @@ func (j *job) resource(ctx context.Context, version string) (_ metadata.Resource
 }
 
 func (j *job) applyItem(ctx context.Context, item *replication.Item) {
-	subject, manifest := j.pass.subject, j.pass.subject.Marked(*item)
+	subject, manifest := j.pass.subject, j.pass.subject.OwnedManifest(*item)
 	// The claim holds only for the object that was seen, or for there being none.
 	if j.found.Object == nil {
 		manifest.SetResourceVersion(noVersion)
@@ -85,7 +85,7 @@ func (j *job) applyItem(ctx context.Context, item *replication.Item) {
 		manifest.SetUID(j.found.Object.UID)
 	}
 	err := j.apply(ctx, item.ItemID, manifest, subject.Spec.Settings.Force)
-	if subject.Succeeds(j.Task, causesOf(err)) {
+	if subject.ConflictsOnlyWithItself(j.Task, causesOf(err)) {
 		err = j.apply(ctx, item.ItemID, manifest, true)
 	}
 	if err == nil {
@@ -129,8 +129,8 @@ func (j *job) prune(ctx context.Context, handover bool) error {
 	if j.departed() && !slices.ContainsFunc(j.Stale, j.wrote) {
 		return nil
 	}
-	disposal := j.pass.subject.Dispose(j.Task, j.found, handover)
-	if disposal.Delete {
+	pruning := j.pass.subject.PlanPruning(j.Task, j.found, handover)
+	if pruning.Delete {
 		resource, err := j.resource(ctx, "")
 		if err != nil {
 			return err
@@ -141,10 +141,10 @@ func (j *job) prune(ctx context.Context, handover bool) error {
 		})
 	}
 	// The marks go first: once the fields are withdrawn, nothing shows that they were ours to remove.
-	if err := j.release(ctx, disposal); err != nil {
+	if err := j.release(ctx, pruning); err != nil {
 		return err
 	}
-	for _, item := range disposal.Withdraw {
+	for _, item := range pruning.RemoveFields {
 		if err := j.withdraw(ctx, item); err != nil {
 			return err
 		}
@@ -174,13 +174,13 @@ type marks struct {
 	OwnerReferences *[]metav1.OwnerReference `json:"ownerReferences,omitempty"`
 }
 
-func (j *job) release(ctx context.Context, disposal replication.Disposal) error {
-	if !disposal.Disown {
+func (j *job) release(ctx context.Context, pruning replication.Pruning) error {
+	if !pruning.RemoveOwner {
 		return nil
 	}
 	var change marks
 	object := j.found.Object
-	if disposal.Unlabel && object.Labels[v1beta2.ManagedByLabel] == v1beta2.ByReplications {
+	if pruning.RemoveLabel && object.Labels[v1beta2.ManagedByLabel] == v1beta2.ByReplications {
 		change.Labels = map[string]*string{v1beta2.ManagedByLabel: nil}
 	}
 	others := slices.DeleteFunc(slices.Clone(object.OwnerReferences), func(owner metav1.OwnerReference) bool { return owner.UID == j.pass.subject.UID })

@@ -25,9 +25,6 @@ import (
 
 const generatorIndex = "generator"
 
-// objects are the generated objects of one namespace.
-type objects map[*desired.Kind][]desired.Object
-
 // SelectGenerated narrows a cache to the objects that carry the label of their generated kind.
 func SelectGenerated(byObject map[client.Object]cache.ByObject) error {
 	for _, kind := range desired.Kinds {
@@ -73,11 +70,11 @@ func needsPass(update event.UpdateEvent) bool {
 }
 
 // inventory returns, by namespace, the generated objects in the Tenant's namespaces and those that it left elsewhere.
-func (r *Reconciler) inventory(ctx context.Context, tenant string, members []string) (map[string]objects, error) {
-	found := map[string]objects{}
-	in := func(namespace string) objects {
+func (r *Reconciler) inventory(ctx context.Context, tenant string, members []string) (map[string]desired.Objects, error) {
+	found := map[string]desired.Objects{}
+	in := func(namespace string) desired.Objects {
 		if found[namespace] == nil {
-			found[namespace] = objects{}
+			found[namespace] = desired.Objects{}
 		}
 		return found[namespace]
 	}

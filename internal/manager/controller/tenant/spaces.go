@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -34,7 +33,7 @@ type space struct {
 	wanted  *metav1.ObjectMeta
 	managed v1beta2.Metadata
 	// stored are its generated objects, and generated those that it should have.
-	stored, generated objects
+	stored, generated desired.Objects
 
 	metadataErr, otherErr error
 	// rulesErr says why the rules cannot be rendered for it. Trying again would not mend that.
@@ -102,18 +101,9 @@ func planGenerated(spaces []*space, want *declared) {
 	for _, s := range members {
 		quotas = append(quotas, s.stored[desired.ResourceQuota]...)
 	}
-	shared := desired.SharedQuotas(want.Name, want.Spec.ResourceQuotas, quotas)
-	limitRanges, networkPolicies := desired.LimitRanges(want.Tenant), desired.NetworkPolicies(want.Tenant)
+	generator := desired.NewGenerator(want.Tenant, quotas)
 	for _, s := range members {
-		s.generated = objects{
-			desired.LimitRange:    limitRanges,
-			desired.NetworkPolicy: networkPolicies,
-			desired.ResourceQuota: desired.ResourceQuotas(want.Tenant, shared, s.stored[desired.ResourceQuota]),
-		}
-		bindings := want.bindings[s.namespace.Name]
-		for _, name := range slices.Sorted(maps.Keys(bindings)) {
-			s.generated[desired.RoleBinding] = append(s.generated[desired.RoleBinding], bindings[name])
-		}
+		s.generated = generator.ForNamespace(want.bindings[s.namespace.Name], s.stored[desired.ResourceQuota])
 	}
 }
 

@@ -19,36 +19,36 @@ func TestOnlyMetadataThatIsAskedForMakesAStamp(t *testing.T) {
 		`{serviceOptions: {additionalMetadata: {annotations: {a: b}}}}`: {"services", "endpointslices.discovery.k8s.io"},
 	} {
 		var resources []string
-		for _, stamp := range desired.Stamps(&oil(t, spec).Spec) {
-			resources = append(resources, stamp.Resource.String())
+		for _, additional := range desired.AdditionalMetadataOf(&oil(t, spec).Spec) {
+			resources = append(resources, additional.Resource.String())
 		}
 		equal(t, resources, want)
 	}
 }
 
 func TestWhatAnEndpointSliceLacks(t *testing.T) {
-	stamp := desired.Stamps(&oil(t, `{serviceOptions: {additionalMetadata: {labels: {a: "1", empty: ""}, annotations: {b: "2"}}}}`).Spec)[1]
+	additional := desired.AdditionalMetadataOf(&oil(t, `{serviceOptions: {additionalMetadata: {labels: {a: "1", empty: ""}, annotations: {b: "2"}}}}`).Spec)[1]
 	for object, want := range map[string]*v1beta2.Metadata{
-		`{}`: &stamp.Metadata,
+		`{}`: &additional.Metadata,
 		`{labels: {a: "1", empty: "", own: x}, annotations: {b: "2"}}`:                                 nil,
 		`{labels: {a: other, empty: ""}, annotations: {b: "2"}}`:                                       {Labels: pairs{"a": "1"}},
-		`{labels: {endpointslice.kubernetes.io/managed-by: endpointslice-controller.k8s.io}}`:          &stamp.Metadata,
+		`{labels: {endpointslice.kubernetes.io/managed-by: endpointslice-controller.k8s.io}}`:          &additional.Metadata,
 		`{labels: {endpointslice.kubernetes.io/managed-by: endpointslicemirroring-controller.k8s.io}}`: nil,
 	} {
-		equal(t, stamp.MissingFrom(parse[metav1.ObjectMeta](t, object)), want)
+		equal(t, additional.MissingFrom(parse[metav1.ObjectMeta](t, object)), want)
 	}
 }
 
 func TestOnePatchGivesAnObjectAllOfItsStamp(t *testing.T) {
 	entries := rapid.MapOf(rapid.SampledFrom([]string{"a", "b", "c"}), rapid.SampledFrom([]string{"", "1", "2"}))
 	rapid.Check(t, func(t *rapid.T) {
-		stamp := desired.Stamp{Metadata: v1beta2.Metadata{Labels: entries.Draw(t, "wanted")}}
+		additional := desired.AdditionalMetadata{Metadata: v1beta2.Metadata{Labels: entries.Draw(t, "wanted")}}
 		object := &metav1.ObjectMeta{Labels: entries.Draw(t, "stored")}
-		want := labels.Merge(object.Labels, stamp.Labels)
-		if missing := stamp.MissingFrom(object); missing != nil {
+		want := labels.Merge(object.Labels, additional.Labels)
+		if missing := additional.MissingFrom(object); missing != nil {
 			object.Labels = labels.Merge(object.Labels, missing.Labels)
 		}
-		if !labels.Equals(object.Labels, want) || stamp.MissingFrom(object) != nil {
+		if !labels.Equals(object.Labels, want) || additional.MissingFrom(object) != nil {
 			t.Fatalf("the labels are %v, want %v", object.Labels, want)
 		}
 	})

@@ -18,18 +18,18 @@ var (
 	EndpointSlices = discoveryv1.Resource("endpointslices")
 )
 
-// Stamp is metadata that a Tenant keeps on every object of one resource.
-type Stamp struct {
+// AdditionalMetadata is metadata that a Tenant keeps on every object of one resource.
+type AdditionalMetadata struct {
 	Resource schema.GroupResource
 	v1beta2.Metadata
 }
 
-// Stamps returns those that a Tenant asks for, with Services before EndpointSlices.
-func Stamps(spec *v1beta2.TenantSpec) []Stamp {
-	var stamps []Stamp
+// AdditionalMetadataOf returns those that a Tenant asks for, with Services before EndpointSlices.
+func AdditionalMetadataOf(spec *v1beta2.TenantSpec) []AdditionalMetadata {
+	var wanted []AdditionalMetadata
 	add := func(resource schema.GroupResource, metadata *v1beta2.Metadata) {
 		if metadata != nil && len(metadata.Labels)+len(metadata.Annotations) > 0 {
-			stamps = append(stamps, Stamp{resource, *metadata})
+			wanted = append(wanted, AdditionalMetadata{resource, *metadata})
 		}
 	}
 	if options := spec.ServiceOptions; options != nil {
@@ -39,11 +39,11 @@ func Stamps(spec *v1beta2.TenantSpec) []Stamp {
 	if options := spec.PodOptions; options != nil {
 		add(Pods, options.AdditionalMetadata)
 	}
-	return stamps
+	return wanted
 }
 
 // MissingFrom returns the entries that the object lacks or has another value for, or nil if there are none.
-func (s Stamp) MissingFrom(object *metav1.ObjectMeta) *v1beta2.Metadata {
+func (s AdditionalMetadata) MissingFrom(object *metav1.ObjectMeta) *v1beta2.Metadata {
 	if s.Resource == EndpointSlices && object.Labels[discoveryv1.LabelManagedBy] == mirroringController {
 		// Kubernetes copies its metadata from an Endpoints object, and would undo a write for ever.
 		return nil
