@@ -20,7 +20,7 @@ import (
 )
 
 // holdBindings puts another product's webhook on the RoleBindings of one namespace. That answers nothing until release is called, and
-// then refuses. reached returns nil once the manager has met it. Its configuration has the namespace's name.
+// then denies. reached returns nil once the manager has met it. Its configuration has the namespace's name.
 func holdBindings(t *testing.T, namespace string) (reached func() error, release func()) {
 	t.Helper()
 	var (
@@ -61,11 +61,11 @@ func holdBindings(t *testing.T, namespace string) (reached func() error, release
 		SideEffects: new(registration.SideEffectClassNone), TimeoutSeconds: new(int32(30)), AdmissionReviewVersions: []string{"v1"},
 	}}}
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), hook))
-	// A dry run of the other resource shows when the API server has taken the webhook up.
+	// A dry run of the other resource shows when the API server has loaded the webhook.
 	probe := corev1.PodTemplate{ObjectMeta: harness.NamedIn(metav1.NamespaceDefault, namespace)}
 	probe.Template.Spec.Containers = []corev1.Container{{Name: "app", Image: "example.com/app"}}
 	harness.Eventually(t, func() error {
-		return fails(cluster.ClusterAdmin.Create(t.Context(), probe.DeepCopy(), client.DryRunAll), "slow.example.com")
+		return harness.Failed(cluster.ClusterAdmin.Create(t.Context(), probe.DeepCopy(), client.DryRunAll), "slow.example.com")
 	})
 	return func() error { return harness.Equal(calls.Load() > 0, true) }, release
 }

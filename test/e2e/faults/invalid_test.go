@@ -45,16 +45,16 @@ var invalidObjects = []struct{ kind, spec, mentions string }{
 }
 
 func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
-	healthy, damaged := newTeam(t), newTeam(t, func(tenant *v1beta2.Tenant) {
+	healthy, damaged := cluster.NewTeam(t), cluster.NewTeam(t, func(tenant *v1beta2.Tenant) {
 		tenant.Spec.ResourceQuotas = podLimit(9)
 	})
 	setLimit := func(limit string) error {
 		patch := fmt.Sprintf(`{"spec":{"resourceQuotas":{"items":[{"hard":{"pods":%q}}]}}}`, limit)
-		return cluster.ClusterAdmin.Patch(t.Context(), untyped("Tenant", damaged.tenant.Name), client.RawPatch(client.Merge.Type(), []byte(patch)))
+		return cluster.ClusterAdmin.Patch(t.Context(), untyped("Tenant", damaged.Tenant.Name), client.RawPatch(client.Merge.Type(), []byte(patch)))
 	}
 	harness.Must(t, harness.Denied(setLimit("1e1.5"), "spec.resourceQuotas.items[0].hard.pods", "1e1.5"))
-	corner := newNamespace()
-	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), corner))
+	scratch := harness.NewNamespace(nil)
+	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), scratch))
 
 	// The running proxies get the objects as events, and the managers and a new proxy in their first lists.
 	var stored []*unstructured.Unstructured
@@ -66,7 +66,7 @@ func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
 		harness.Eventually(t, func() error { return setLimit("1e1.5") })
 		for _, invalid := range invalidObjects {
 			object := untyped(invalid.kind, harness.UniqueName("invalid"))
-			object.SetNamespace(corner.Name)
+			object.SetNamespace(scratch.Name)
 			var spec map[string]any
 			harness.Must(t, yaml.Unmarshal([]byte("{"+invalid.spec+"}"), &spec))
 			object.Object["spec"] = spec
@@ -78,23 +78,23 @@ func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
 	for i, object := range stored {
 		awaitFailure(t, object, invalidObjects[i].mentions)
 	}
-	awaitFailure(t, untyped("Tenant", damaged.tenant.Name), "hard.pods")
+	awaitFailure(t, untyped("Tenant", damaged.Tenant.Name), "hard.pods")
 
 	// Everyone else is served as ever.
 	harness.Eventually(t, func() error { return harness.Denied(setLimit("2e1.5"), "2e1.5") })
-	newcomer, grown := newTeam(t), healthy.grow(t)
-	harness.Must(t, healthy.owner.Create(t.Context(), newService(grown)))
+	newcomer, grown := cluster.NewTeam(t), healthy.InNewNamespace(t, nil).Namespace.Name
+	harness.Must(t, healthy.Owner.Create(t.Context(), newService(grown)))
 	older := &unstructured.UnstructuredList{}
 	older.SetAPIVersion(v1beta2.GroupVersion.Group + "/v1beta1")
 	older.SetKind("TenantList")
 	harness.Eventually(t, func() error { return cluster.ClusterAdmin.List(t.Context(), older) })
-	harness.Must(t, harness.Contains(fmt.Sprint(older.Items), healthy.tenant.Name, damaged.tenant.Name))
+	harness.Must(t, harness.Contains(fmt.Sprint(older.Items), healthy.Tenant.Name, damaged.Tenant.Name))
 	for _, proxy := range proxies {
 		for owner, want := range map[*harness.User][]string{
-			healthy.owner: {healthy.namespace, grown}, newcomer.owner: {newcomer.namespace}, damaged.owner: {damaged.namespace},
+			healthy.Owner: {healthy.Namespace.Name, grown}, newcomer.Owner: {newcomer.Namespace.Name}, damaged.Owner: {damaged.Namespace.Name},
 		} {
 			owner = owner.Via(t, proxy)
-			harness.Eventually(t, func() error { return sees(t.Context(), owner, want...) })
+			harness.Eventually(t, func() error { return owner.Sees(t, want...) })
 		}
 		awaitMetric(t, proxy, `tenure_unreadable_objects{component="proxy",kind="Tenant"}`, 3)
 	}
@@ -104,19 +104,19 @@ func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
 		awaitMetric(t, manager, `tenure_model_panics_total{component="manager"}`, 0)
 	}
 
-	// What was made of an unreadable object stays, callers get it as it is stored, and it can be mended or deleted.
-	harness.Must(t, hasPodLimit(t, damaged.namespace, 9))
-	asStored := untyped("Tenant", damaged.tenant.Name)
+	// What was made of an unreadable object stays, callers get it as it is stored, and it can be fixed or deleted.
+	harness.Must(t, hasPodLimit(t, damaged.Namespace.Name, 9))
+	asStored := untyped("Tenant", damaged.Tenant.Name)
 	harness.Must(t, cluster.ClusterAdmin.Via(t, proxies[0]).Get(t.Context(), client.ObjectKeyFromObject(asStored), asStored))
 	harness.Must(t, harness.Contains(fmt.Sprint(asStored.Object["spec"]), "1e1.5"))
 	harness.Must(t, setLimit("7"))
-	cluster.AwaitTenant(t, damaged.tenant, damaged.namespace)
-	harness.Eventually(t, func() error { return hasPodLimit(t, damaged.namespace, 7) })
+	cluster.AwaitTenant(t, damaged.Tenant, damaged.Namespace.Name)
+	harness.Eventually(t, func() error { return hasPodLimit(t, damaged.Namespace.Name, 7) })
 	for _, object := range stored {
 		harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), object))
 	}
 	for _, object := range stored {
-		harness.Eventually(t, func() error { return fails(cluster.Refresh(t, object), "not found") })
+		cluster.AwaitGone(t, object)
 	}
 	harness.Eventually(t, func() error {
 		return harness.Equal(strings.Contains(proxies[0].Metrics(t), "tenure_unreadable_objects"), false)

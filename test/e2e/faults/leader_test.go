@@ -18,21 +18,21 @@ import (
 
 func TestLeaderKilledWhileProvisioning(t *testing.T) {
 	const size = 5
-	team := newTeam(t, func(tenant *v1beta2.Tenant) {
+	team := cluster.NewTeam(t, func(tenant *v1beta2.Tenant) {
 		tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{Quota: new(int32(size))}
 		tenant.Spec.ResourceQuotas = podLimit(9)
 	})
-	whole := kindsOf(generatedIn(t, team.namespace))
+	whole := kindsOf(generatedIn(t, team.Namespace.Name))
 	leader, _ := awaitLeader(t)
 
 	// The leader dies with one namespace done and another half done.
-	done, halfDone := team.grow(t), newNamespace()
+	done, halfDone := team.InNewNamespace(t, nil).Namespace.Name, harness.NewNamespace(nil)
 	reached, release := holdBindings(t, halfDone.Name)
-	harness.Must(t, team.owner.Create(t.Context(), halfDone))
+	harness.Must(t, team.Owner.Create(t.Context(), halfDone))
 	harness.Eventually(t, reached)
 	leader.Kill()
 	t.Cleanup(func() { leader.Start(t) })
-	made := generatedIn(t, team.namespace, done, halfDone.Name)
+	made := generatedIn(t, team.Namespace.Name, done, halfDone.Name)
 	if part := kindsOf(generatedIn(t, halfDone.Name)); len(part) == 0 || len(part) >= len(whole) {
 		t.Fatalf("the leader left %v of %v, which is not halfway", part, whole)
 	}
@@ -40,17 +40,17 @@ func TestLeaderKilledWhileProvisioning(t *testing.T) {
 	removeWebhook(t, halfDone.Name)
 
 	// Admission goes on with no leader.
-	all := []string{team.namespace, done, halfDone.Name}
+	all := []string{team.Namespace.Name, done, halfDone.Name}
 	for len(all) < size {
-		all = append(all, team.owner.CreateNamespace(t, "meanwhile").Name)
+		all = append(all, team.Owner.CreateNamespace(t, "meanwhile").Name)
 	}
-	harness.Must(t, harness.Denied(team.owner.Create(t.Context(), newNamespace()), "quota"))
+	harness.Must(t, harness.Denied(team.Owner.Create(t.Context(), harness.NewNamespace(nil)), "quota"))
 
-	cluster.AwaitTenant(t, team.tenant, all...)
-	harness.Must(t, harness.Equal(team.tenant.Status.Namespaces, slices.Sorted(slices.Values(all))))
+	cluster.AwaitTenant(t, team.Tenant, all...)
+	harness.Must(t, harness.Equal(team.Tenant.Status.Namespaces, slices.Sorted(slices.Values(all))))
 	for _, namespace := range all {
 		harness.Must(t, harness.Equal(kindsOf(generatedIn(t, namespace)), whole))
-		harness.Eventually(t, func() error { return team.owner.Create(t.Context(), newConfigMap(namespace)) })
+		harness.Eventually(t, func() error { return team.Owner.Create(t.Context(), harness.NewConfigMap(namespace)) })
 	}
 	now := generatedIn(t, all...)
 	for uid, what := range made {

@@ -12,7 +12,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/test/harness"
@@ -25,59 +24,8 @@ func TestMain(m *testing.M) { cluster.Run(m, harness.Options{}) }
 // liveness is what the chart's probe asks a manager.
 const liveness = "/healthz?exclude=reconcilers"
 
-// team is a Ready Tenant with one owner and one Ready namespace.
-type team struct {
-	owner     *harness.User
-	tenant    *v1beta2.Tenant
-	namespace string
-}
-
-func newTeam(t *testing.T, changes ...func(*v1beta2.Tenant)) team {
-	t.Helper()
-	m := team{owner: cluster.TenantUser(t)}
-	m.tenant = cluster.CreateTenant(t, m.owner.Subject, changes...)
-	m.namespace = m.grow(t)
-	return m
-}
-
-func (m team) grow(t *testing.T) string {
-	t.Helper()
-	name := m.owner.CreateNamespace(t, m.tenant.Name).Name
-	cluster.AwaitTenant(t, m.tenant, name)
-	return name
-}
-
-func newNamespace() *corev1.Namespace {
-	return &corev1.Namespace{ObjectMeta: harness.Named(harness.UniqueName("space"))}
-}
-
-func newConfigMap(namespace string) *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: harness.NamedIn(namespace, harness.UniqueName("settings"))}
-}
-
 func newService(namespace string) *corev1.Service {
 	return &corev1.Service{ObjectMeta: harness.NamedIn(namespace, harness.UniqueName("web")), Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}}
-}
-
-// sees returns an error unless the user's list has exactly those namespaces.
-func sees(ctx context.Context, user *harness.User, want ...string) error {
-	list, err := user.Clientset.CoreV1().Namespaces().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return err
-	}
-	var names []string
-	for _, namespace := range list.Items {
-		names = append(names, namespace.Name)
-	}
-	return harness.Equal(names, slices.Sorted(slices.Values(want)))
-}
-
-// fails returns an error unless err mentions all of the parts.
-func fails(err error, parts ...string) error {
-	if err == nil {
-		return fmt.Errorf("want a failure with %q, got none", parts)
-	}
-	return harness.Contains(err.Error(), parts...)
 }
 
 func awaitMetric(t *testing.T, replica *harness.Replica, series string, want float64) {
@@ -106,8 +54,8 @@ func awaitLeader(t *testing.T) (leader, follower *harness.Replica) {
 	return leader, follower
 }
 
-// revive is the kubelet: it starts the replicas that have exited, and waits until all are ready.
-func revive(t *testing.T) {
+// restartExited acts as the kubelet: it starts the replicas that have exited, and waits until all are ready.
+func restartExited(t *testing.T) {
 	t.Helper()
 	harness.Eventually(t, func() (err error) {
 		for _, replica := range slices.Concat(cluster.Managers, cluster.Proxies) {

@@ -15,7 +15,7 @@ import (
 )
 
 func TestClusterRestartsWithEveryReplicaDown(t *testing.T) {
-	team, admin := newTeam(t), cluster.ClusterAdmin
+	team, admin := cluster.NewTeam(t), cluster.ClusterAdmin
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
 		// This puts a webhook on Nodes.
 		spec.NodeMetadata = &v1beta2.NodeMetadata{ForbiddenLabels: &v1beta2.DenyList{Denied: []string{"example.com/zone"}}}
@@ -23,7 +23,7 @@ func TestClusterRestartsWithEveryReplicaDown(t *testing.T) {
 	node := &corev1.Node{ObjectMeta: harness.Named(harness.UniqueName("node"))}
 	// The sandbox has no node authorizer, so RBAC must admit the kubelet.
 	kubelet := cluster.User(t, "system:node:"+node.Name, "system:nodes", "system:masters")
-	t.Cleanup(func() { revive(t) })
+	t.Cleanup(func() { restartExited(t) })
 	for _, replica := range slices.Concat(cluster.Managers, cluster.Proxies) {
 		replica.Stop()
 	}
@@ -45,25 +45,25 @@ func TestClusterRestartsWithEveryReplicaDown(t *testing.T) {
 			harness.Must(t, admin.Delete(t.Context(), object))
 		}
 	}
-	harness.Must(t, team.owner.Create(t.Context(), newConfigMap(team.namespace)))
+	harness.Must(t, team.Owner.Create(t.Context(), harness.NewConfigMap(team.Namespace.Name)))
 
 	label := client.RawPatch(client.Merge.Type(), []byte(`{"metadata":{"labels":{"mine":"true"}}}`))
 	for _, err := range []error{
-		team.owner.Create(t.Context(), newNamespace()),
-		team.owner.Create(t.Context(), newService(team.namespace)),
-		team.owner.Patch(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(metav1.NamespaceSystem)}, label),
+		team.Owner.Create(t.Context(), harness.NewNamespace(nil)),
+		team.Owner.Create(t.Context(), newService(team.Namespace.Name)),
+		team.Owner.Patch(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(metav1.NamespaceSystem)}, label),
 		admin.Patch(t.Context(), node, label),
-		admin.Create(t.Context(), harness.NewTenant(team.owner.Subject)),
+		admin.Create(t.Context(), harness.NewTenant(team.Owner.Subject)),
 	} {
-		harness.Must(t, fails(err, "failed calling webhook"))
+		harness.Must(t, harness.Failed(err, "failed calling webhook"))
 	}
 
-	revive(t)
-	harness.Must(t, team.owner.Create(t.Context(), newService(team.namespace)))
-	grown := team.grow(t)
+	restartExited(t)
+	harness.Must(t, team.Owner.Create(t.Context(), newService(team.Namespace.Name)))
+	grown := team.InNewNamespace(t, nil).Namespace.Name
 	for _, proxy := range cluster.Proxies {
-		owner := team.owner.Via(t, proxy)
-		harness.Eventually(t, func() error { return sees(t.Context(), owner, team.namespace, grown) })
+		owner := team.Owner.Via(t, proxy)
+		harness.Eventually(t, func() error { return owner.Sees(t, team.Namespace.Name, grown) })
 	}
 }
 
@@ -72,7 +72,7 @@ func workloadIn(namespace string) []client.Object {
 	named, labels := harness.NamedIn(namespace, "workload"), map[string]string{"app": "workload"}
 	pod := corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "example.com/app"}}}
 	return []client.Object{
-		newConfigMap(namespace), newService(namespace), &corev1.Secret{ObjectMeta: named}, &corev1.ServiceAccount{ObjectMeta: named},
+		harness.NewConfigMap(namespace), newService(namespace), &corev1.Secret{ObjectMeta: named}, &corev1.ServiceAccount{ObjectMeta: named},
 		&coordinationv1.Lease{ObjectMeta: named}, &corev1.Pod{ObjectMeta: named, Spec: pod},
 		&appsv1.Deployment{ObjectMeta: named, Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod},

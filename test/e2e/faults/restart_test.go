@@ -22,18 +22,18 @@ import (
 )
 
 func TestInformersSurviveARestartAndCompaction(t *testing.T) {
-	kept, lost, gained, stranger := newTeam(t), newTeam(t), newTeam(t), newTeam(t)
-	caller := kept.owner
+	kept, lost, gained, stranger := cluster.NewTeam(t), cluster.NewTeam(t), cluster.NewTeam(t), cluster.NewTeam(t)
+	caller := kept.Owner
 	share := func(m team, with ...*harness.User) {
-		cluster.EditTenant(t, m.tenant, func() {
-			m.tenant.Spec.Owners = m.tenant.Spec.Owners[:1]
+		cluster.EditTenant(t, m.Tenant, func() {
+			m.Tenant.Spec.Owners = m.Tenant.Spec.Owners[:1]
 			for _, user := range with {
-				m.tenant.Spec.Owners = append(m.tenant.Spec.Owners, harness.NewTenant(user.Subject).Spec.Owners...)
+				m.Tenant.Spec.Owners = append(m.Tenant.Spec.Owners, harness.NewTenant(user.Subject).Spec.Owners...)
 			}
 		})
 	}
 	write := func(m team) *corev1.ConfigMap {
-		object := newConfigMap(m.namespace)
+		object := harness.NewConfigMap(m.Namespace.Name)
 		harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), object))
 		return object
 	}
@@ -45,7 +45,7 @@ func TestInformersSurviveARestartAndCompaction(t *testing.T) {
 
 	// One proxy keeps its watches until the API server dies. The other is cut off earlier, and misses a change of view.
 	relay := cluster.StartRelay(t)
-	direct, cutOff := newMirror(t, caller.Via(t, cluster.Proxies[0])), newMirror(t, caller.Via(t, cluster.StartProxy(t, relay.Flag)))
+	direct, cutOff := newInformerSet(t, caller.Via(t, cluster.Proxies[0])), newInformerSet(t, caller.Via(t, cluster.StartProxy(t, relay.Flag)))
 	direct.await(t, kept, lost)
 	cutOff.await(t, kept, lost)
 	relay.Cut()
@@ -65,7 +65,7 @@ func TestInformersSurviveARestartAndCompaction(t *testing.T) {
 	for _, replica := range late {
 		replica.Launch(t)
 		harness.Eventually(t, func() error { return replica.Probe(t.Context(), liveness) })
-		harness.Must(t, fails(replica.Probe(t.Context(), "/readyz"), "waiting for the API server"))
+		harness.Must(t, harness.Failed(replica.Probe(t.Context(), "/readyz"), "waiting for the API server"))
 	}
 	cluster.CompactEtcd(t, secrets[1].ResourceVersion)
 	awaitMetric(t, cluster.Proxies[0], proxyIsStale, 1)
@@ -80,11 +80,11 @@ func TestInformersSurviveARestartAndCompaction(t *testing.T) {
 		_, err := cluster.ClusterAdmin.Clientset.CoreV1().ConfigMaps("").List(t.Context(), past)
 		return harness.Equal(apierrors.IsResourceExpired(err), true)
 	})
-	for _, m := range []*mirror{direct, cutOff} {
+	for _, m := range []*informerSet{direct, cutOff} {
 		m.await(t, kept, gained)
 		for _, key := range m.everSeen() {
 			isSecret := func(secret *corev1.ConfigMap) bool { return client.ObjectKeyFromObject(secret).String() == key }
-			if strings.Contains(key, stranger.namespace) || slices.ContainsFunc(secrets, isSecret) {
+			if strings.Contains(key, stranger.Namespace.Name) || slices.ContainsFunc(secrets, isSecret) {
 				t.Errorf("an informer was served %s", key)
 			}
 		}
@@ -93,11 +93,11 @@ func TestInformersSurviveARestartAndCompaction(t *testing.T) {
 		replica.AwaitReady(t)
 	}
 	// A leader that could not renew its Lease has exited.
-	revive(t)
+	restartExited(t)
 }
 
-// mirror is a caller's stock informers of namespaces and ConfigMaps, with and without streaming lists.
-type mirror struct {
+// informerSet is a caller's stock informers of namespaces and ConfigMaps, with and without streaming lists.
+type informerSet struct {
 	namespaces, configMaps []cache.SharedIndexInformer
 
 	lock sync.Mutex
@@ -111,9 +111,9 @@ type listingClient struct {
 
 func (c listingClient) IsWatchListSemanticsUnSupported() bool { return !c.streaming }
 
-func newMirror(t *testing.T, user *harness.User) *mirror {
+func newInformerSet(t *testing.T, user *harness.User) *informerSet {
 	t.Helper()
-	m := &mirror{seen: sets.New[string]()}
+	m := &informerSet{seen: sets.New[string]()}
 	for _, streaming := range []bool{true, false} {
 		clients := listingClient{user.Clientset, streaming}
 		m.namespaces = append(m.namespaces, coreinformers.NewNamespaceInformer(clients, 0, nil))
@@ -133,30 +133,30 @@ func newMirror(t *testing.T, user *harness.User) *mirror {
 	return m
 }
 
-func (m *mirror) everSeen() []string {
+func (m *informerSet) everSeen() []string {
 	m.lock.Lock()
 	defer m.lock.Unlock()
 	return sets.List(m.seen)
 }
 
 // await waits until each informer holds exactly what the API server has of the teams.
-func (m *mirror) await(t *testing.T, teams ...team) {
+func (m *informerSet) await(t *testing.T, teams ...harness.Team) {
 	t.Helper()
 	harness.Eventually(t, func() (err error) {
 		namespaces, configMaps := sets.New[string](), sets.New[string]()
 		for _, visible := range teams {
 			var list corev1.ConfigMapList
-			err = errors.Join(err, cluster.ClusterAdmin.List(t.Context(), &list, client.InNamespace(visible.namespace)))
-			namespaces.Insert(visible.namespace)
+			err = errors.Join(err, cluster.ClusterAdmin.List(t.Context(), &list, client.InNamespace(visible.Namespace.Name)))
+			namespaces.Insert(visible.Namespace.Name)
 			for _, item := range list.Items {
 				configMaps.Insert(client.ObjectKeyFromObject(&item).String())
 			}
 		}
-		return errors.Join(err, hold(m.namespaces, namespaces), hold(m.configMaps, configMaps))
+		return errors.Join(err, storesHave(m.namespaces, namespaces), storesHave(m.configMaps, configMaps))
 	})
 }
 
-func hold(informers []cache.SharedIndexInformer, want sets.Set[string]) error {
+func storesHave(informers []cache.SharedIndexInformer, want sets.Set[string]) error {
 	for i, informer := range informers {
 		if err := harness.Equal(sets.New(informer.GetStore().ListKeys()...), want); err != nil {
 			return fmt.Errorf("informer %d: %w", i, err)

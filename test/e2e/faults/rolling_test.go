@@ -22,7 +22,7 @@ import (
 const shutdownDelay = "--shutdown-delay=1500ms"
 
 func TestRollingRestartDropsNoRequest(t *testing.T) {
-	team := newTeam(t)
+	team := cluster.NewTeam(t)
 	restartManagers(t, shutdownDelay)
 	proxies := []*harness.Replica{cluster.StartProxy(t, shutdownDelay), cluster.StartProxy(t, shutdownDelay)}
 
@@ -34,14 +34,14 @@ func TestRollingRestartDropsNoRequest(t *testing.T) {
 		rounds atomic.Int64
 	)
 	for _, protocol := range []string{"h2", "http/1.1", "h2", "http/1.1"} {
-		api := team.owner.With(t, func(config *rest.Config) {
+		api := team.Owner.With(t, func(config *rest.Config) {
 			config.NextProtos, config.Dial = []string{protocol}, dialReady(proxies)
 		}).Clientset.CoreV1().RESTClient()
 		load.Go(func() error {
 			for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
 				list, err := api.Get().Resource("namespaces").MaxRetries(0).DoRaw(t.Context())
-				write := api.Post().Namespace(team.namespace).Resource("services").Param("dryRun", "All").Body(newService(team.namespace))
-				if err := errors.Join(err, harness.Contains(string(list), team.namespace), write.MaxRetries(0).Do(t.Context()).Error()); err != nil {
+				write := api.Post().Namespace(team.Namespace.Name).Resource("services").Param("dryRun", "All").Body(newService(team.Namespace.Name))
+				if err := errors.Join(err, harness.Contains(string(list), team.Namespace.Name), write.MaxRetries(0).Do(t.Context()).Error()); err != nil {
 					stop()
 					return fmt.Errorf("over %s: %w", protocol, err)
 				}
@@ -65,7 +65,7 @@ func TestRollingRestartDropsNoRequest(t *testing.T) {
 		}
 		for _, replica := range pair {
 			// Unready comes first, while the process still answers.
-			harness.Eventually(t, func() error { return fails(replica.Probe(t.Context(), "/readyz"), "serving failed") })
+			harness.Eventually(t, func() error { return harness.Failed(replica.Probe(t.Context(), "/readyz"), "serving failed") })
 		}
 		harness.Must(t, stopping.Wait())
 		if i == 0 && leaseHolder(t) == first {

@@ -18,21 +18,21 @@ import (
 
 const proxyIsStale = `tenure_view_stale{component="proxy"}`
 
-func TestProxyWithAHungWatchRefusesToDecide(t *testing.T) {
+func TestProxyWithAHungWatchReturns503(t *testing.T) {
 	t.Parallel()
-	team, relay, guest := newTeam(t), cluster.StartRelay(t), cluster.TenantUser(t)
-	owners := team.tenant.Spec.Owners
-	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.Owners = harness.NewTenant(team.owner.Subject, guest.Subject).Spec.Owners })
+	team, relay, guest := cluster.NewTeam(t), cluster.StartRelay(t), cluster.TenantUser(t)
+	owners := team.Tenant.Spec.Owners
+	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.Owners = harness.NewTenant(team.Owner.Subject, guest.Subject).Spec.Owners })
 	proxy := cluster.StartProxy(t, relay.Flag, "--max-staleness=4s")
-	owner, guest := team.owner.Via(t, proxy), guest.Via(t, proxy)
-	harness.Must(t, sees(t.Context(), guest, team.namespace))
+	owner, guest := team.Owner.Via(t, proxy), guest.Via(t, proxy)
+	harness.Must(t, guest.Sees(t, team.Namespace.Name))
 	events, err := guest.Clientset.CoreV1().Namespaces().Watch(t.Context(), metav1.ListOptions{})
 	harness.Must(t, err)
 	defer events.Stop()
 	harness.Must(t, harness.Equal((<-events.ResultChan()).Type, watch.Added))
 
 	release := relay.Hold(watchesOf("tenants"))
-	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.Owners = owners })
+	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.Owners = owners })
 	awaitMetric(t, proxy, proxyIsStale, 1)
 
 	// 410 makes the client list again, on whichever replica it goes to.
@@ -44,36 +44,36 @@ func TestProxyWithAHungWatchRefusesToDecide(t *testing.T) {
 	review := &authorizationv1.SelfSubjectAccessReview{}
 	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: "list", Resource: "namespaces"}
 	for _, request := range []*rest.Request{
-		api.Get().Resource("namespaces"), api.Get().Resource("namespaces").Name(team.namespace), api.Get().Resource("configmaps"),
+		api.Get().Resource("namespaces"), api.Get().Resource("namespaces").Name(team.Namespace.Name), api.Get().Resource("configmaps"),
 		api.Get().Resource("namespaces").Param("watch", "true"),
 		guest.Clientset.AuthorizationV1().RESTClient().Post().Resource("selfsubjectaccessreviews").Body(review),
 	} {
 		harness.Must(t, isStale(request.MaxRetries(0).Do(t.Context()).Error()))
 	}
-	harness.Must(t, fails(proxy.Probe(t.Context(), "/readyz/serving"), "stale", "Tenant"))
+	harness.Must(t, harness.Failed(proxy.Probe(t.Context(), "/readyz/serving"), "stale", "Tenant"))
 	harness.Must(t, proxy.Probe(t.Context(), "/healthz"))
 	// What the API server decides still passes.
-	harness.Must(t, owner.Create(t.Context(), newConfigMap(team.namespace)))
+	harness.Must(t, owner.Create(t.Context(), harness.NewConfigMap(team.Namespace.Name)))
 
 	release()
 	proxy.AwaitReady(t)
-	harness.Must(t, errors.Join(sees(t.Context(), guest), sees(t.Context(), owner, team.namespace)))
+	harness.Must(t, errors.Join(guest.Sees(t), owner.Sees(t, team.Namespace.Name)))
 }
 
 func TestProxyWithABrokenWatchDoesNotWaitForTheBound(t *testing.T) {
 	t.Parallel()
-	team, relay := newTeam(t), cluster.StartRelay(t)
+	team, relay := cluster.NewTeam(t), cluster.StartRelay(t)
 	proxy := cluster.StartProxy(t, relay.Flag, "--max-staleness=15m")
-	owner := team.owner.Via(t, proxy)
+	owner := team.Owner.Via(t, proxy)
 
 	relay.Cut()
 	harness.Eventually(t, func() error {
 		return isStale(owner.Clientset.CoreV1().RESTClient().Get().Resource("namespaces").MaxRetries(0).Do(t.Context()).Error())
 	})
-	grown := team.grow(t)
+	grown := team.InNewNamespace(t, nil).Namespace.Name
 	relay.Restore(t)
 	proxy.AwaitReady(t)
-	harness.Must(t, sees(t.Context(), owner, team.namespace, grown))
+	harness.Must(t, owner.Sees(t, team.Namespace.Name, grown))
 }
 
 func TestQuietWatchesAreNotStale(t *testing.T) {
@@ -100,9 +100,9 @@ func TestQuietWatchesAreNotStale(t *testing.T) {
 
 // isStale returns an error unless err is a Status that says so, and asks the client to try again.
 func isStale(err error) error {
-	var refusal *apierrors.StatusError
-	if _, retry := apierrors.SuggestsClientDelay(err); !retry || !errors.As(err, &refusal) || refusal.ErrStatus.Code != http.StatusServiceUnavailable {
+	var status *apierrors.StatusError
+	if _, retry := apierrors.SuggestsClientDelay(err); !retry || !errors.As(err, &status) || status.ErrStatus.Code != http.StatusServiceUnavailable {
 		return fmt.Errorf("want a 503 with a delay, got: %v", err) //nolint:errorlint // It may be nil.
 	}
-	return fails(err, "stale")
+	return harness.Failed(err, "stale")
 }

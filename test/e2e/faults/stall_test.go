@@ -14,28 +14,28 @@ import (
 const stalled = "tenure_manager_stalled"
 
 func TestStallShowsWhileAdmissionAnswers(t *testing.T) {
-	team := newTeam(t)
+	team := cluster.NewTeam(t)
 	restartManagers(t, "--stall-timeout=2s")
 	leader, follower := awaitLeader(t)
 
-	stuck := newNamespace()
+	stuck := harness.NewNamespace(nil)
 	_, release := holdBindings(t, stuck.Name)
-	harness.Must(t, team.owner.Create(t.Context(), stuck))
+	harness.Must(t, team.Owner.Create(t.Context(), stuck))
 	awaitMetric(t, leader, `tenure_manager_stalls{name="tenant",reason="pass"}`, 1)
 	awaitMetric(t, leader, stalled, 1)
-	harness.Must(t, fails(leader.Probe(t.Context(), "/healthz/reconcilers"), "tenant has a pass that does not end"))
-	harness.Must(t, fails(leader.Probe(t.Context(), liveness), "handover"))
+	harness.Must(t, harness.Failed(leader.Probe(t.Context(), "/healthz/reconcilers"), "tenant has a pass that does not end"))
+	harness.Must(t, harness.Failed(leader.Probe(t.Context(), liveness), "handover"))
 	harness.Must(t, follower.Probe(t.Context(), "/healthz"))
 
 	// The last replica does not ask to be restarted.
 	follower.Stop()
 	harness.Must(t, errors.Join(leader.Probe(t.Context(), liveness), leader.Probe(t.Context(), "/readyz")))
-	harness.Must(t, fails(leader.Probe(t.Context(), "/healthz"), "reconcilers"))
-	harness.Must(t, team.owner.Create(t.Context(), newService(team.namespace)))
-	harness.Must(t, harness.Denied(team.owner.Patch(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(metav1.NamespaceSystem)},
+	harness.Must(t, harness.Failed(leader.Probe(t.Context(), "/healthz"), "reconcilers"))
+	harness.Must(t, team.Owner.Create(t.Context(), newService(team.Namespace.Name)))
+	harness.Must(t, harness.Denied(team.Owner.Patch(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(metav1.NamespaceSystem)},
 		client.RawPatch(client.Merge.Type(), []byte(`{"metadata":{"labels":{"mine":"true"}}}`)))))
 
-	// The pass now fails, again and again.
+	// The reconcile now fails, again and again.
 	release()
 	const failures = `controller_runtime_reconcile_errors_total{controller="tenant"}`
 	harness.Eventually(t, func() error {
@@ -48,29 +48,31 @@ func TestStallShowsWhileAdmissionAnswers(t *testing.T) {
 }
 
 func TestManagerWithBrokenWatches(t *testing.T) {
-	team, relay := newTeam(t), cluster.StartRelay(t)
+	team, relay := cluster.NewTeam(t), cluster.StartRelay(t)
 	release := relay.Hold(requestsFor("persistentvolumes"))
 	restartManagers(t, relay.ManagerFlag, "--cache-sync-timeout=1s", "--stall-timeout=10s", "--max-staleness=3s")
 	leader, follower := awaitLeader(t)
 
 	// A kind that never loads holds up its own controller, and nothing else.
 	awaitMetric(t, leader, `tenure_manager_stalls{name="PersistentVolume",reason="cache"}`, 1)
-	harness.Eventually(t, func() error { return fails(leader.Probe(t.Context(), "/healthz/reconcilers"), "PersistentVolume") })
+	harness.Eventually(t, func() error {
+		return harness.Failed(leader.Probe(t.Context(), "/healthz/reconcilers"), "PersistentVolume")
+	})
 	harness.Must(t, follower.Probe(t.Context(), "/healthz"))
-	team.grow(t)
+	team.InNewNamespace(t, nil)
 	release()
 	awaitMetric(t, leader, stalled, 0)
 
-	// Webhooks wait for a view that has gone stale, and so judge by what changed meanwhile.
+	// Webhooks wait for a view that has gone stale, and so decide by what changed meanwhile.
 	release = relay.Hold(watchesOf("tenants"))
-	harness.Must(t, cluster.ClusterAdmin.Edit(t, team.tenant, func() { team.tenant.Spec.Cordoned = true }))
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, team.Tenant, func() { team.Tenant.Spec.Cordoned = true }))
 	for _, manager := range cluster.Managers {
-		harness.Eventually(t, func() error { return fails(manager.Probe(t.Context(), "/readyz/model"), "stale", "Tenant") })
+		harness.Eventually(t, func() error { return harness.Failed(manager.Probe(t.Context(), "/readyz/model"), "stale", "Tenant") })
 		awaitMetric(t, manager, `tenure_view_stale{component="manager"}`, 1)
 		harness.Must(t, manager.Probe(t.Context(), "/healthz"))
 	}
 	verdict := make(chan error, 1)
-	go func() { verdict <- team.owner.Create(t.Context(), newNamespace()) }()
+	go func() { verdict <- team.Owner.Create(t.Context(), harness.NewNamespace(nil)) }()
 	harness.Consistently(t, func() error { return harness.Equal(len(verdict), 0) })
 	release()
 	harness.Must(t, harness.Denied(<-verdict, "cordoned"))

@@ -36,7 +36,7 @@ func TestRBACHoldsNamespaceByNamespace(t *testing.T) {
 			readable = append(readable, secrets.create(t, namespace, nil))
 		}
 		// Neither a Tenant's labels nor rights outside its namespaces bring an object in.
-		tenantLabels := pairs{"capsule.clastix.io/managed-by": team.tenant.Name, tenantLabel: team.tenant.Name}
+		tenantLabels := pairs{"capsule.clastix.io/managed-by": team.tenant.Name, harness.TenantLabel: team.tenant.Name}
 		bind(t, plain, owner.Subject, reading(secrets))
 		secrets.create(t, plain, tenantLabels)
 		bind(t, closed, owner.Subject, reading(configMaps), rule(secrets, "get"))
@@ -134,9 +134,9 @@ func TestVisibilityIsCheckedOnEachPage(t *testing.T) {
 	team.owner.awaitView(t, secrets.all(), first)
 	for _, replica := range team.owner.replicas {
 		answer := get(t, replica, nextPage)
-		lacks(t, string(answer.body), team.namespaces[1])
+		harness.WantLacks(t, string(answer.body), team.namespaces[1])
 		replacement := answer.failure(t, http.StatusGone).Continue
-		lacks(t, readable(replacement), team.tenant.Name)
+		harness.WantLacks(t, readable(replacement), team.tenant.Name)
 		harness.WantEqual(t, listKeys(t, replica, secrets.all()+"?continue="+url.QueryEscape(replacement)), nil)
 	}
 }

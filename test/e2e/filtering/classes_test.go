@@ -80,8 +80,8 @@ func TestEveryWayOfAllowingAClassAddsUp(t *testing.T) {
 func TestVolumesFollowTheirTenantLabel(t *testing.T) {
 	t.Parallel()
 	granted, ungranted := newTeam(t, 0, withKinds(v1beta2.PersistentVolumesProxy)), newTeam(t, 0)
-	own := volumes.create(t, "", pairs{tenantLabel: granted.tenant.Name})
-	foreign := volumes.create(t, "", pairs{tenantLabel: ungranted.tenant.Name})
+	own := volumes.create(t, "", pairs{harness.TenantLabel: granted.tenant.Name})
+	foreign := volumes.create(t, "", pairs{harness.TenantLabel: ungranted.tenant.Name})
 	volumes.create(t, "", nil)
 
 	harness.WantEqual(t, firstColumn(t, granted.owner.User, "get", "persistentvolumes"), []string{own})

@@ -44,7 +44,7 @@ func TestAProxySettingOnlyDelegates(t *testing.T) {
 	class := ingressClasses.create(t, "", nil)
 	team := newTeam(t, 1, withGrants(entry(gadgets, owned), entry(gadgets, byName, v1beta2.ClusterResourceGet)), withIngressClass(class))
 	grant(t, team.owner.Subject, entry(gadgets, global))
-	ownersGadget, tenantsGadget := gadgets.create(t, "", owned), gadgets.create(t, "", pairs{tenantLabel: team.tenant.Name})
+	ownersGadget, tenantsGadget := gadgets.create(t, "", owned), gadgets.create(t, "", pairs{harness.TenantLabel: team.tenant.Name})
 	namedGadget, globalGadget := gadgets.create(t, "", byName), gadgets.create(t, "", global)
 	team.owner.awaitView(t, gadgets.all(), ownersGadget, globalGadget)
 

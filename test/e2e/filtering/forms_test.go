@@ -246,7 +246,7 @@ func (c *collection) checkOddPaths(t *testing.T) {
 	} {
 		t.Run(target, func(t *testing.T) {
 			answer := get(t, c.reader.User, target)
-			lacks(t, string(answer.body), `"uid"`)
+			harness.WantLacks(t, string(answer.body), `"uid"`)
 			// The proxy may refuse by itself, or else leaves the answer to the caller's own rights.
 			if answer.code != http.StatusBadRequest {
 				harness.WantEqual(t, answer.code, get(t, c.reader.direct, target).code)

@@ -94,7 +94,7 @@ func TestAnEmptySelectorOpensNothing(t *testing.T) {
 	}))
 	warnings := strings.Join(author.TakeWarnings(), "\n")
 	harness.WantContains(t, warnings, "clusterResources[0]", "clusterResources[1]")
-	lacks(t, warnings, "clusterResources[2]")
+	harness.WantLacks(t, warnings, "clusterResources[2]")
 
 	user.awaitView(t, runtimeClasses.all(), shown)
 	get(t, user.User, runtimeClasses.named(hidden)).failure(t, http.StatusNotFound)
@@ -147,7 +147,7 @@ func TestOwnRightsAreAnsweredInFull(t *testing.T) {
 	team.owner.awaitView(t, gadgets.all(), granted)
 	team.owner.awaitView(t, secrets.all()+labelled)
 
-	binding := bindClusterWide(t, team.owner.Subject, reading(gadgets), reading(secrets), rule(namespaces, "get"))
+	binding := cluster.GrantClusterWide(t, team.owner.Subject, reading(gadgets), reading(secrets), rule(namespaces, "get"))
 	team.owner.awaitView(t, gadgets.all()+"?fieldSelector=metadata.name%3D"+other, other)
 	team.owner.awaitView(t, secrets.all()+labelled, outside)
 	awaitStatus(t, team.owner.User, gadgets.named(other), http.StatusOK)
@@ -186,7 +186,7 @@ func TestWritesAndSubresourcesAreNeverElevated(t *testing.T) {
 		harness.WantContains(t, send(t, team.owner.User, r).failure(t, http.StatusForbidden).Message, `User "`+team.owner.Subject.Name+`" cannot`)
 	}
 
-	bindClusterWide(t, team.owner.Subject, rule(nodes, "patch"))
+	cluster.GrantClusterWide(t, team.owner.Subject, rule(nodes, "patch"))
 	harness.Eventually(t, func() error { return send(t, team.owner.User, cordon).is(http.StatusOK) })
 }
 

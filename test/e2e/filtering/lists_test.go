@@ -43,7 +43,7 @@ func (c *collection) checkPages(t *testing.T) {
 			if remaining := page.RemainingItemCount; remaining != nil {
 				harness.WantEqual(t, int(*remaining), len(c.visible)-len(slices.Concat(pages...)))
 			}
-			lacks(t, readable(token), append(c.hiddenNames(), "start")...)
+			harness.WantLacks(t, readable(token), append(c.hiddenNames(), "start")...)
 		}
 		harness.WantEqual(t, pages, slices.Collect(slices.Chunk(c.visible, limit)))
 		harness.WantEqual(t, len(versions), 1)

@@ -124,7 +124,7 @@ func TestRelabellingMovesAnObjectInAndOut(t *testing.T) {
 			left := events.expect(t, watch.Deleted, key)
 			harness.WantEqual(t, left.ResourceVersion, leftAt)
 			harness.WantContains(t, string(left.raw), `"red"`, second["set"])
-			lacks(t, string(left.raw), "classified")
+			harness.WantLacks(t, string(left.raw), "classified")
 			events.expect(t, watch.Added, key)
 		})
 	}

@@ -5,13 +5,11 @@ package filtering
 import (
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -23,7 +21,6 @@ var cluster harness.Cluster
 func TestMain(m *testing.M) { cluster.Run(m, harness.Options{}) }
 
 const (
-	tenantLabel = "capsule.clastix.io/tenant"
 	// manyNamespaces is the least number for which the proxy may scan once instead of asking each namespace.
 	manyNamespaces = 17
 )
@@ -151,31 +148,13 @@ func rule(k kind, verbs ...string) rbacv1.PolicyRule {
 
 func reading(k kind) rbacv1.PolicyRule { return rule(k, "get", "list", "watch") }
 
-func rbacSubject(subject v1beta2.Subject) rbacv1.Subject {
-	if namespace, name, err := serviceaccount.SplitUsername(subject.Name); err == nil {
-		return rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: name}
-	}
-	return rbacv1.Subject{Kind: string(subject.Kind), Name: subject.Name}
-}
-
 // bind gives a subject a new Role of the same name as the binding.
 func bind(t *testing.T, namespace string, subject v1beta2.Subject, rules ...rbacv1.PolicyRule) *rbacv1.RoleBinding {
 	t.Helper()
 	metadata := harness.NamedIn(namespace, harness.UniqueName("rights"))
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), &rbacv1.Role{ObjectMeta: metadata, Rules: rules}))
 	binding := &rbacv1.RoleBinding{
-		ObjectMeta: metadata, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: metadata.Name}, Subjects: []rbacv1.Subject{rbacSubject(subject)},
-	}
-	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), binding))
-	return binding
-}
-
-func bindClusterWide(t *testing.T, subject v1beta2.Subject, rules ...rbacv1.PolicyRule) *rbacv1.ClusterRoleBinding {
-	t.Helper()
-	metadata := harness.Named(harness.UniqueName("rights"))
-	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), &rbacv1.ClusterRole{ObjectMeta: metadata, Rules: rules}))
-	binding := &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metadata, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: metadata.Name}, Subjects: []rbacv1.Subject{rbacSubject(subject)},
+		ObjectMeta: metadata, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: metadata.Name}, Subjects: []rbacv1.Subject{harness.RBACSubject(subject)},
 	}
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), binding))
 	return binding
@@ -189,15 +168,6 @@ func sideBySide[T any](t *testing.T, cases map[string]T, test func(t *testing.T,
 		running.Go(func() { t.Run(name, func(t *testing.T) { test(t, name, value) }) })
 	}
 	running.Wait()
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("want no %q in:\n%s", part, text)
-		}
-	}
 }
 
 func sorted(keys ...string) []string { return slices.Sorted(slices.Values(keys)) }

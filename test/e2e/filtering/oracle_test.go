@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/test/harness"
 )
 
 // question is one caller's read of one kind. Its methods are the oracle: a slow and literal account
@@ -129,7 +130,7 @@ func (q question) opens(object metav1.Object) bool {
 		opening := func(grants v1beta2.ProxyGrants) bool {
 			return q.entriesOpen(grants.ClusterResources, object) || q.classGrantOpens(grants.ProxySettings, tenant, object)
 		}
-		delegable := object.GetLabels()[tenantLabel] == tenant.Name ||
+		delegable := object.GetLabels()[harness.TenantLabel] == tenant.Name ||
 			slices.ContainsFunc(tenant.Spec.Owners, func(owner v1beta2.OwnerSpec) bool { return opening(owner.ProxyGrants) })
 		if slices.ContainsFunc(q.ownedGrants(tenant), opening) || delegable && slices.ContainsFunc(q.delegatedGrants(tenant), opening) {
 			return true

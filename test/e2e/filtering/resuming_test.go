@@ -122,7 +122,7 @@ func TestResumingAcrossAChangeOfOwnRightsIsGone(t *testing.T) {
 	user.awaitView(t, gadgets.all(), shown)
 	filtered, events := mustList(t, user.User, gadgets.all()).ResourceVersion, follow(t, user.User, gadgets, shown)
 
-	binding := bindClusterWide(t, user.Subject, reading(gadgets))
+	binding := cluster.GrantClusterWide(t, user.Subject, reading(gadgets))
 	harness.WantContains(t, events.next(t).String(), "ERROR", "410")
 	for _, replica := range user.replicas {
 		awaitStatus(t, replica, gadgets.named(other), http.StatusOK)

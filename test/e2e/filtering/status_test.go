@@ -43,7 +43,7 @@ func TestStatusNamesIneffectiveEntries(t *testing.T) {
 	check := func(t *testing.T, message string) {
 		t.Helper()
 		harness.WantContains(t, message, "clusterResources[1]", "clusterResources[2]", "clusterResources[3]")
-		lacks(t, message, "clusterResources[0]")
+		harness.WantLacks(t, message, "clusterResources[0]")
 	}
 
 	t.Run("GlobalProxySettings", func(t *testing.T) {

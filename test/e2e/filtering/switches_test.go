@@ -141,7 +141,7 @@ func TestReflection(t *testing.T) {
 
 	t.Run("accounts with similar names stay apart", func(t *testing.T) {
 		home := team.namespaces[0]
-		longer := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home + "-b", Labels: pairs{tenantLabel: team.tenant.Name}}}
+		longer := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home + "-b", Labels: pairs{harness.TenantLabel: team.tenant.Name}}}
 		harness.Must(t, cluster.Administrator.Create(t.Context(), longer))
 		bound := cluster.ServiceAccount(t, home, "b-c")
 		bind(t, plain, bound.Subject, reading(secrets))

@@ -137,7 +137,7 @@ func (w *world) addNamespace(t *testing.T, tenant string) {
 	namespace := &corev1.Namespace{ObjectMeta: harness.Named(harness.UniqueName(one(w, "a", "m", "z")))}
 	namespace.Labels = w.randomLabels()
 	if tenant != "" {
-		namespace.Labels[tenantLabel] = tenant
+		namespace.Labels[harness.TenantLabel] = tenant
 	}
 	harness.Must(t, cluster.Administrator.Create(t.Context(), namespace))
 	w.tenantOf[namespace.Name] = tenant
@@ -149,7 +149,7 @@ func (w *world) addObject(t *testing.T, k kind) {
 	if k.namespaced {
 		namespace = w.anyNamespace()
 	} else if w.random.IntN(3) == 0 {
-		labels[tenantLabel] = one(w, w.tenants...).Name
+		labels[harness.TenantLabel] = one(w, w.tenants...).Name
 	}
 	w.objects[k] = append(w.objects[k], k.create(t, namespace, labels))
 }

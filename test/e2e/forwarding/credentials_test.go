@@ -141,15 +141,15 @@ func webSocketHandshake(protocols ...string) http.Header {
 func TestTokenAsSubprotocol(t *testing.T) {
 	t.Parallel()
 	const channels = "v5.channel.k8s.io"
-	team := newTeam(t)
+	team := cluster.NewTeam(t)
 	visitor := overHTTP1(t, anonymous(t, cluster.Proxies[0]))
 	dana := withToken(t, anonymous(t, cluster.Proxies[0]), danaToken)
 	dana.Subject.Name = "dana"
-	team.bind(t, dana, "admin")
-	pod := cluster.RunPod(t, team.namespace, harness.Container{Run: func([]string, harness.Streams) int { return 0 }})
+	bind(t, team, dana, "admin")
+	pod := cluster.RunPod(t, team.Namespace.Name, harness.Container{Run: func([]string, harness.Streams) int { return 0 }})
 
 	t.Run("opens a tunnel as its user, and is not echoed", func(t *testing.T) {
-		path := "/api/v1/namespaces/" + team.namespace + "/pods/" + pod.Name + "/exec?command=sh&stdout=true"
+		path := "/api/v1/namespaces/" + team.Namespace.Name + "/pods/" + pod.Name + "/exec?command=sh&stdout=true"
 		response, err := get(path, webSocketHandshake(tokenProtocol(danaToken), channels)).open(t, visitor)
 		harness.Must(t, err)
 		defer response.Body.Close()
@@ -170,14 +170,14 @@ func TestTokenAsSubprotocol(t *testing.T) {
 
 func TestTokenIsReviewedOnceAndTravelsOn(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	account, _ := team.newAccount(t, "view")
+	team := cluster.NewTeam(t)
+	account, _ := newAccount(t, team, "view")
 	relay := cluster.StartRelay(t)
 	caller := account.Via(t, cluster.StartProxy(t, relay.Flag))
 
 	const together, afterwards = 10, 5
 	list := func() {
-		if err := caller.List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.namespace)); err != nil {
+		if err := caller.List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.Namespace.Name)); err != nil {
 			t.Error(err)
 		}
 	}
@@ -192,7 +192,7 @@ func TestTokenIsReviewedOnceAndTravelsOn(t *testing.T) {
 
 	harness.WantEqual(t, len(relay.Requests("/tokenreviews")), 1)
 	harness.WantEqual(t, len(relay.Requests("/subjectaccessreviews")), 0)
-	forwarded := relay.Requests(team.configMaps())
+	forwarded := relay.Requests(configMapsPath(team))
 	harness.WantEqual(t, len(forwarded), together+afterwards)
 	for _, request := range forwarded {
 		harness.WantEqual(t, request.Header.Get("Authorization") == "Bearer "+account.Config.BearerToken, true)
@@ -202,20 +202,20 @@ func TestTokenIsReviewedOnceAndTravelsOn(t *testing.T) {
 
 func TestTokensStayOutOfTheLog(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	account, _ := team.newAccount(t, "view")
+	team := cluster.NewTeam(t)
+	account, _ := newAccount(t, team, "view")
 	relay := cluster.StartRelay(t)
 	proxy := cluster.StartProxy(t, relay.Flag, "--zap-log-level=10")
 	visitor := overHTTP1(t, anonymous(t, proxy))
-	get(team.configMaps(), nil).as(t, team.owner.Via(t, proxy)).want(t, http.StatusOK)
-	ownToken := strings.TrimPrefix(relay.Requests(team.configMaps())[0].Header.Get("Authorization"), "Bearer ")
+	get(configMapsPath(team), nil).as(t, team.Owner.Via(t, proxy)).want(t, http.StatusOK)
+	ownToken := strings.TrimPrefix(relay.Requests(configMapsPath(team))[0].Header.Get("Authorization"), "Bearer ")
 
 	tokens := []string{account.Config.BearerToken, danaToken, "a-mistyped-token", cluster.TokenExpiringAt(t, account, time.Now().Add(-time.Hour))}
 	useEachToken := func() {
 		for _, token := range tokens {
 			impersonating := bearer(token)
 			impersonating.Set("Impersonate-User", "erin")
-			for _, path := range []string{team.configMaps(), "/api/v1/namespaces", "/api/v1/pods"} {
+			for _, path := range []string{configMapsPath(team), "/api/v1/namespaces", "/api/v1/pods"} {
 				for _, header := range []http.Header{bearer(token), impersonating, webSocketHandshake(tokenProtocol(token), "binary.k8s.io")} {
 					get(path, header).as(t, visitor)
 				}
@@ -224,8 +224,8 @@ func TestTokensStayOutOfTheLog(t *testing.T) {
 	}
 	useEachToken()
 	relay.Cut()
-	get(team.configMaps(), bearer(account.Config.BearerToken)).as(t, visitor).wantStatus(t, http.StatusServiceUnavailable)
-	get(team.configMaps(), bearer("a-token-that-cannot-be-reviewed")).as(t, visitor).wantStatus(t, http.StatusServiceUnavailable)
+	get(configMapsPath(team), bearer(account.Config.BearerToken)).as(t, visitor).wantStatus(t, http.StatusServiceUnavailable)
+	get(configMapsPath(team), bearer("a-token-that-cannot-be-reviewed")).as(t, visitor).wantStatus(t, http.StatusServiceUnavailable)
 	proxy.Stop()
 
 	log := proxy.Log(t)

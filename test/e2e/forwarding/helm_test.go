@@ -24,8 +24,8 @@ func helm(t *testing.T, user *harness.User, args ...string) string {
 
 func TestHelm(t *testing.T) {
 	t.Parallel()
-	neighbour := newTeam(t)
-	helm(t, neighbour.owner, "install", "foreign", chart, "--namespace", neighbour.namespace)
+	neighbour := cluster.NewTeam(t)
+	helm(t, neighbour.Owner, "install", "foreign", chart, "--namespace", neighbour.Namespace.Name)
 
 	owner := proxied(t, cluster.TenantUser(t))
 	tenant := cluster.CreateTenant(t, owner.Subject)
@@ -55,7 +55,7 @@ func TestHelm(t *testing.T) {
 	harness.WantEqual(t, apierrors.IsNotFound(cluster.Refresh(t, settings)), true)
 	harness.WantEqual(t, releases(), []string{"upserted"})
 
-	output, err := owner.Helm(t, "install", "intruder", chart, "--namespace", neighbour.namespace, "--create-namespace")
+	output, err := owner.Helm(t, "install", "intruder", chart, "--namespace", neighbour.Namespace.Name, "--create-namespace")
 	harness.WantEqual(t, err != nil, true)
 	harness.WantContains(t, output, "forbidden")
 }

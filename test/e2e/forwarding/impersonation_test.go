@@ -35,7 +35,7 @@ func impersonators(t *testing.T, rules ...rbacv1.PolicyRule) map[string]*harness
 	}
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), &rbacv1.ClusterRole{ObjectMeta: harness.Named(name), Rules: rules}))
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), binding))
-	awaitAccess(t, users["token"], authorizationv1.ResourceAttributes{Verb: "impersonate", Resource: rules[0].Resources[0], Name: rules[0].ResourceNames[0]})
+	users["token"].AwaitAccess(t, authorizationv1.ResourceAttributes{Verb: "impersonate", Resource: rules[0].Resources[0], Name: rules[0].ResourceNames[0]})
 	return users
 }
 
@@ -98,15 +98,15 @@ func TestImpersonation(t *testing.T) {
 
 func TestImpersonatedIdentityReplacesTheSenders(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
+	team := cluster.NewTeam(t)
 	group := harness.UniqueName("owners")
-	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.Owners[0].Subject = harness.Group(group) })
+	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.Owners[0].Subject = harness.Group(group) })
 	direct := cluster.TenantUser(t, group)
-	awaitAccess(t, direct, listConfigMaps(team.namespace))
-	owner, account := proxied(t, direct), "--as=system:serviceaccount:"+team.namespace+":default"
+	direct.AwaitAccess(t, listConfigMaps(team.Namespace.Name))
+	owner, account := proxied(t, direct), "--as=system:serviceaccount:"+team.Namespace.Name+":default"
 
 	for sender, want := range map[string]string{"--as=": "yes\n", account: "no\n"} {
-		output, _ := owner.Kubectl(t, "auth", "can-i", "list", "secrets", "--namespace", team.namespace, sender)
+		output, _ := owner.Kubectl(t, "auth", "can-i", "list", "secrets", "--namespace", team.Namespace.Name, sender)
 		harness.WantEqual(t, output, want)
 	}
 
@@ -116,7 +116,7 @@ func TestImpersonatedIdentityReplacesTheSenders(t *testing.T) {
 		for _, namespace := range decode[corev1.NamespaceList](t, view.as(t, proxied(t, cluster.ClusterAdmin)).want(t, http.StatusOK)).Items {
 			names = append(names, namespace.Name)
 		}
-		return harness.Equal(names, []string{team.namespace})
+		return harness.Equal(names, []string{team.Namespace.Name})
 	})
 }
 

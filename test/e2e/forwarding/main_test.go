@@ -11,7 +11,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -25,58 +24,27 @@ func TestMain(m *testing.M) {
 	cluster.Run(m, harness.Options{APIServerArgs: []string{"--token-auth-file=testdata/tokens.csv"}})
 }
 
-// team is a Ready Tenant with one Ready namespace. Its owner has a certificate and talks to the API server.
-type team struct {
-	owner     *harness.User
-	tenant    *v1beta2.Tenant
-	namespace string
-}
-
-func newTeam(t *testing.T) team {
-	t.Helper()
-	owner := cluster.TenantUser(t)
-	tenant := cluster.CreateTenant(t, owner.Subject)
-	namespace := owner.CreateNamespace(t, tenant.Name).Name
-	cluster.AwaitTenant(t, tenant, namespace)
-	awaitAccess(t, owner, listConfigMaps(namespace))
-	return team{owner, tenant, namespace}
-}
-
 // newAccount returns a ServiceAccount of the team's namespace, and its binding to a ClusterRole there.
-func (m team) newAccount(t *testing.T, role string) (*harness.User, *rbacv1.RoleBinding) {
+func newAccount(t *testing.T, m harness.Team, role string) (*harness.User, *rbacv1.RoleBinding) {
 	t.Helper()
-	account := cluster.ServiceAccount(t, m.namespace, harness.UniqueName("robot"))
-	return account, m.bind(t, account, role)
+	account := cluster.ServiceAccount(t, m.Namespace.Name, harness.UniqueName("robot"))
+	return account, bind(t, m, account, role)
 }
 
-func (m team) bind(t *testing.T, user *harness.User, role string) *rbacv1.RoleBinding {
+// bind gives the user a ClusterRole in the team's namespace, and waits until it is in force.
+func bind(t *testing.T, m harness.Team, user *harness.User, role string) *rbacv1.RoleBinding {
 	t.Helper()
-	binding := &rbacv1.RoleBinding{
-		ObjectMeta: harness.NamedIn(m.namespace, harness.UniqueName(role)),
-		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user.Subject.Name}},
-	}
-	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), binding))
-	awaitAccess(t, user, listConfigMaps(m.namespace))
+	binding := cluster.Bind(t, m.Namespace.Name, user.Subject, role)
+	user.AwaitAccess(t, listConfigMaps(m.Namespace.Name))
 	return binding
 }
 
-func (m team) configMaps() string { return "/api/v1/namespaces/" + m.namespace + "/configmaps" }
+func configMapsPath(m harness.Team) string {
+	return "/api/v1/namespaces/" + m.Namespace.Name + "/configmaps"
+}
 
 func listConfigMaps(namespace string) authorizationv1.ResourceAttributes {
 	return authorizationv1.ResourceAttributes{Verb: "list", Resource: "configmaps", Namespace: namespace}
-}
-
-// awaitAccess waits for the API server's authorizer to catch up with a change of RBAC.
-func awaitAccess(t *testing.T, user *harness.User, access authorizationv1.ResourceAttributes) {
-	t.Helper()
-	harness.Eventually(t, func() error {
-		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &access}}
-		if err := user.Create(t.Context(), review); err != nil {
-			return err
-		}
-		return harness.Equal(review.Status.Allowed, true)
-	})
 }
 
 // proxied returns the user going through a proxy that has the default flags.

@@ -60,13 +60,13 @@ func TestNamespaceCreateThatBringsNoRights(t *testing.T) {
 
 func TestReadsInAMissingNamespace(t *testing.T) {
 	t.Parallel()
-	own, neighbour := newTeam(t), newTeam(t)
-	owner := proxied(t, own.owner)
+	own, neighbour := cluster.NewTeam(t), cluster.NewTeam(t)
+	owner := proxied(t, own.Owner)
 	missing := "/api/v1/namespaces/" + harness.UniqueName("missing") + "/configmaps"
 
 	t.Run("a get is answered as the API server answers those who may read", func(t *testing.T) {
 		got := get(missing+"/settings", nil).as(t, owner).wantStatus(t, http.StatusNotFound)
-		harness.WantEqual(t, got, get(own.configMaps()+"/settings", nil).as(t, own.owner).wantStatus(t, http.StatusNotFound))
+		harness.WantEqual(t, got, get(configMapsPath(own)+"/settings", nil).as(t, own.Owner).wantStatus(t, http.StatusNotFound))
 	})
 	t.Run("a list is empty", func(t *testing.T) {
 		list := decode[corev1.ConfigMapList](t, get(missing, nil).as(t, owner).want(t, http.StatusOK))
@@ -87,17 +87,17 @@ func TestReadsInAMissingNamespace(t *testing.T) {
 		get("/api/v1/namespaces/missing/pods/app/log", nil).as(t, owner).wantStatus(t, http.StatusForbidden)
 	})
 	t.Run("a namespace that exists stays forbidden", func(t *testing.T) {
-		for _, path := range []string{neighbour.configMaps(), "/api/v1/namespaces/kube-system/configmaps"} {
+		for _, path := range []string{configMapsPath(neighbour), "/api/v1/namespaces/kube-system/configmaps"} {
 			for _, suffix := range []string{"", "/kube-root-ca.crt", "/absent", "?watch=true"} {
 				get(path+suffix, nil).as(t, owner).wantStatus(t, http.StatusForbidden)
 			}
 		}
 	})
 	t.Run("a namespace is forbidden as soon as another tenant has made it", func(t *testing.T) {
-		name := harness.UniqueName(neighbour.tenant.Name)
+		name := harness.UniqueName(neighbour.Tenant.Name)
 		list := get("/api/v1/namespaces/"+name+"/configmaps", nil)
 		list.as(t, owner).want(t, http.StatusOK)
-		harness.Must(t, neighbour.owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(name)}))
+		harness.Must(t, neighbour.Owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(name)}))
 		list.as(t, owner).wantStatus(t, http.StatusForbidden)
 	})
 }

@@ -44,11 +44,11 @@ func TestConnectionHeaderCannotStripTheIdentity(t *testing.T) {
 
 func TestWhatReachesTheAPIServer(t *testing.T) {
 	t.Parallel()
-	team, relay := newTeam(t), cluster.StartRelay(t)
-	account, _ := team.newAccount(t, "admin")
+	team, relay := cluster.NewTeam(t), cluster.StartRelay(t)
+	account, _ := newAccount(t, team, "admin")
 	proxy := cluster.StartProxy(t, relay.Flag)
 
-	for credential, direct := range map[string]*harness.User{"certificate": team.owner, "token": account} {
+	for credential, direct := range map[string]*harness.User{"certificate": team.Owner, "token": account} {
 		caller := direct.Via(t, proxy)
 		t.Run(credential+"/no claim of another identity", func(t *testing.T) {
 			path := uniquePath()
@@ -70,7 +70,7 @@ func TestWhatReachesTheAPIServer(t *testing.T) {
 		// The API server dials no Pod on loopback, so these are compared as they leave the proxy.
 		t.Run(credential+"/the bytes of a Pod's proxy path", func(t *testing.T) {
 			for _, rest := range []string{"/a%2Fb/%2e%2e/%41", "/a%2Fb|{c}", "//double/./dot/../slash/", "/?b=1;c=2&a=%zz&a=+%20&&empty", "/bare?", ""} {
-				pod := "/api/v1/namespaces/" + team.namespace + "/pods/" + harness.UniqueName("pod") + ":8080/proxy"
+				pod := "/api/v1/namespaces/" + team.Namespace.Name + "/pods/" + harness.UniqueName("pod") + ":8080/proxy"
 				got := get(pod+rest, nil).as(t, caller)
 				harness.WantEqual(t, len(relay.Requests(pod)), 1)
 				harness.WantEqual(t, relay.Requests(pod)[0].URI, pod+rest)
@@ -87,12 +87,12 @@ func TestWhatReachesTheAPIServer(t *testing.T) {
 	}
 	t.Run("no space in a path, which only HTTP2 can carry", func(t *testing.T) {
 		path := uniquePath()
-		get(path+"%2F a", nil).as(t, team.owner.Via(t, proxy))
+		get(path+"%2F a", nil).as(t, team.Owner.Via(t, proxy))
 		harness.WantEqual(t, relay.Requests(path)[0].URI, path+"%2F%20a")
 	})
 	t.Run("no token subprotocol beside the proxy's own credential", func(t *testing.T) {
 		path := uniquePath()
-		get(path, webSocketHandshake(tokenProtocol(danaToken), "v5.channel.k8s.io")).as(t, overHTTP1(t, team.owner.Via(t, proxy)))
+		get(path, webSocketHandshake(tokenProtocol(danaToken), "v5.channel.k8s.io")).as(t, overHTTP1(t, team.Owner.Via(t, proxy)))
 		harness.WantEqual(t, relay.Requests(path)[0].Header.Values("Sec-Websocket-Protocol"), []string{"v5.channel.k8s.io"})
 	})
 }
@@ -135,14 +135,14 @@ func TestClientAddressIsForwarded(t *testing.T) {
 
 func TestResponsesPassUntouched(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	owner := proxied(t, team.owner)
+	team := cluster.NewTeam(t)
+	owner := proxied(t, team.Owner)
 
 	t.Run("discovery keeps its ETag and 304", func(t *testing.T) {
 		const aggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 		for path, accept := range map[string]string{"/api": aggregated, "/apis": aggregated, "/openapi/v3/api/v1": "application/json"} {
 			fetch := get(path, http.Header{"Accept": {accept}})
-			got, want := fetch.as(t, owner).want(t, http.StatusOK), fetch.as(t, team.owner)
+			got, want := fetch.as(t, owner).want(t, http.StatusOK), fetch.as(t, team.Owner)
 			harness.WantEqual(t, got.body == want.body, true)
 			for _, name := range []string{"Etag", "Cache-Control", "Vary", "Content-Type"} {
 				harness.WantEqual(t, got.header.Values(name), want.header.Values(name))
@@ -153,19 +153,19 @@ func TestResponsesPassUntouched(t *testing.T) {
 	})
 	t.Run("a redirect is not followed", func(t *testing.T) {
 		stale := get("/openapi/v3/api/v1?hash=stale", nil)
-		harness.WantEqual(t, stale.as(t, owner).want(t, http.StatusMovedPermanently).header.Get("Location"), stale.as(t, team.owner).header.Get("Location"))
+		harness.WantEqual(t, stale.as(t, owner).want(t, http.StatusMovedPermanently).header.Get("Location"), stale.as(t, team.Owner).header.Get("Location"))
 	})
 	t.Run("warnings and flow control headers arrive", func(t *testing.T) {
-		got := post(team.configMaps(), `{"metadata":{"name":"odd"},"surprise":1}`, nil).as(t, owner).want(t, http.StatusCreated)
+		got := post(configMapsPath(team), `{"metadata":{"name":"odd"},"surprise":1}`, nil).as(t, owner).want(t, http.StatusCreated)
 		harness.WantContains(t, got.header.Get("Warning"), "surprise")
 		const flow = "X-Kubernetes-Pf-Flowschema-Uid"
-		harness.WantEqual(t, got.header.Values(flow), []string{get(team.configMaps(), nil).as(t, team.owner).header.Get(flow)})
+		harness.WantEqual(t, got.header.Values(flow), []string{get(configMapsPath(team), nil).as(t, team.Owner).header.Get(flow)})
 	})
 	t.Run("a compressed body stays compressed", func(t *testing.T) {
-		post(team.configMaps(), `{"metadata":{"name":"large"},"data":{"text":"`+strings.Repeat("a", 200<<10)+`"}}`, nil).as(t, owner).want(t, http.StatusCreated)
-		fetch := get(team.configMaps()+"/large", http.Header{"Accept-Encoding": {"gzip"}})
+		post(configMapsPath(team), `{"metadata":{"name":"large"},"data":{"text":"`+strings.Repeat("a", 200<<10)+`"}}`, nil).as(t, owner).want(t, http.StatusCreated)
+		fetch := get(configMapsPath(team)+"/large", http.Header{"Accept-Encoding": {"gzip"}})
 		got := fetch.as(t, owner).want(t, http.StatusOK)
 		harness.WantEqual(t, got.header.Get("Content-Encoding"), "gzip")
-		harness.WantEqual(t, got.body, fetch.as(t, team.owner).body)
+		harness.WantEqual(t, got.body, fetch.as(t, team.Owner).body)
 	})
 }

@@ -96,8 +96,8 @@ func TestHeaderLimit(t *testing.T) {
 func TestReviewBodyLimit(t *testing.T) {
 	t.Parallel()
 	const limit = 1 << 20
-	team := newTeam(t)
-	owner := proxied(t, team.owner)
+	team := cluster.NewTeam(t)
+	owner := proxied(t, team.Owner)
 	padded := func(body string, size int) string { return strings.Repeat(" ", size-len(body)) + body }
 
 	for resource, body := range map[string]string{
@@ -110,20 +110,20 @@ func TestReviewBodyLimit(t *testing.T) {
 		ofUnknownLength := io.MultiReader(strings.NewReader(padded(body, limit+1)))
 		call{method: http.MethodPost, path: path, body: ofUnknownLength}.as(t, owner).wantStatus(t, http.StatusRequestEntityTooLarge)
 	}
-	post(team.configMaps(), padded(`{"metadata":{"name":"no-review"}}`, 2*limit), nil).as(t, owner).want(t, http.StatusCreated)
+	post(configMapsPath(team), padded(`{"metadata":{"name":"no-review"}}`, 2*limit), nil).as(t, owner).want(t, http.StatusCreated)
 }
 
 func TestUnreachableAPIServer(t *testing.T) {
 	t.Parallel()
-	team, relay := newTeam(t), cluster.StartRelay(t)
-	account, _ := team.newAccount(t, "view")
+	team, relay := cluster.NewTeam(t), cluster.StartRelay(t)
+	account, _ := newAccount(t, team, "view")
 	proxy := cluster.StartProxy(t, relay.Flag)
-	owner := team.owner.Via(t, proxy)
+	owner := team.Owner.Via(t, proxy)
 	attempts := map[string]func() answer{
-		"forwarded": func() answer { return get(team.configMaps(), nil).as(t, owner) },
+		"forwarded": func() answer { return get(configMapsPath(team), nil).as(t, owner) },
 		"filtered":  func() answer { return get("/api/v1/namespaces", nil).as(t, owner) },
 		// A 401 would make the client throw a good token away.
-		"unreviewed token":         func() answer { return get(team.configMaps(), nil).as(t, account.Via(t, proxy)) },
+		"unreviewed token":         func() answer { return get(configMapsPath(team), nil).as(t, account.Via(t, proxy)) },
 		"unreviewed impersonation": func() answer { return get("/version", http.Header{asUser: {account.Subject.Name}}).as(t, owner) },
 	}
 

@@ -12,21 +12,21 @@ import (
 
 func TestShutdownDrains(t *testing.T) {
 	t.Parallel()
-	team, relay := newTeam(t), cluster.StartRelay(t)
+	team, relay := cluster.NewTeam(t), cluster.StartRelay(t)
 	proxy := cluster.StartProxy(t, relay.Flag)
-	owner := team.owner.Via(t, proxy)
+	owner := team.Owner.Via(t, proxy)
 	var watches []*openWatch
 	for _, caller := range []*harness.User{owner, overHTTP1(t, owner)} {
-		forwarded, filtered := startWatch(t, caller, team.configMaps()), startWatch(t, caller, "/api/v1/namespaces")
-		team.wantDelivery(t, forwarded)
-		filtered.awaitName(t, team.namespace)
+		forwarded, filtered := startWatch(t, caller, configMapsPath(team)), startWatch(t, caller, "/api/v1/namespaces")
+		wantDelivery(t, team, forwarded)
+		filtered.awaitName(t, team.Namespace.Name)
 		watches = append(watches, forwarded, filtered)
 	}
 
 	// This write stays in flight until the rest of its body is sent.
 	body, sender := io.Pipe()
 	defer sender.Close()
-	path := team.configMaps() + "?fieldManager=slow"
+	path := configMapsPath(team) + "?fieldManager=slow"
 	written := make(chan error, 1)
 	go func() {
 		got, err := call{method: http.MethodPost, path: path, body: body}.try(t, owner)
@@ -53,8 +53,8 @@ func TestShutdownDrains(t *testing.T) {
 
 func TestShutdownIsNotHeldUpByStreams(t *testing.T) {
 	t.Parallel()
-	team, proxy := newTeam(t), cluster.StartProxy(t)
-	pod := cluster.RunPod(t, team.namespace, harness.Container{
+	team, proxy := cluster.NewTeam(t), cluster.StartProxy(t)
+	pod := cluster.RunPod(t, team.Namespace.Name, harness.Container{
 		Log: func(ctx context.Context, log io.Writer) {
 			_, _ = io.WriteString(log, "open\n")
 			<-ctx.Done()
@@ -65,7 +65,7 @@ func TestShutdownIsNotHeldUpByStreams(t *testing.T) {
 			return 0
 		},
 	})
-	r := route{user: team.owner.Via(t, proxy), namespace: team.namespace, webSocket: true}
+	r := route{user: team.Owner.Via(t, proxy), namespace: team.Namespace.Name, webSocket: true}
 	harness.WantEqual(t, await(t, start(t, r.kubectl(t, "logs", "--follow", pod.Name))), "open")
 	harness.WantEqual(t, await(t, start(t, r.kubectl(t, "exec", pod.Name, "--", "sh"))), "open")
 	harness.WantEqual(t, proxy.Stop(), true)

@@ -71,12 +71,12 @@ func start(t *testing.T, command *exec.Cmd) <-chan string {
 
 func TestStreams(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	account, _ := team.newAccount(t, "admin")
-	for credential, user := range map[string]*harness.User{"certificate": proxied(t, team.owner), "token": proxied(t, account)} {
-		t.Run(credential+"/logs", func(t *testing.T) { testFollowedLog(t, route{user: user, namespace: team.namespace}) })
+	team := cluster.NewTeam(t)
+	account, _ := newAccount(t, team, "admin")
+	for credential, user := range map[string]*harness.User{"certificate": proxied(t, team.Owner), "token": proxied(t, account)} {
+		t.Run(credential+"/logs", func(t *testing.T) { testFollowedLog(t, route{user: user, namespace: team.Namespace.Name}) })
 		for protocol, webSocket := range map[string]bool{"WebSocket": true, "SPDY": false} {
-			r := route{user, team.namespace, webSocket}
+			r := route{user, team.Namespace.Name, webSocket}
 			t.Run(credential+"/exec/"+protocol, func(t *testing.T) { testExec(t, r) })
 			t.Run(credential+"/resize/"+protocol, func(t *testing.T) { testResize(t, r) })
 			t.Run(credential+"/attach/"+protocol, func(t *testing.T) { testAttach(t, r) })
@@ -209,21 +209,21 @@ func testFollowedLog(t *testing.T, r route) { //nolint:thelper // It is the body
 
 func TestRefusedExecIsRelayed(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
+	team := cluster.NewTeam(t)
 	viewer := cluster.TenantUser(t)
-	team.bind(t, viewer, "view")
-	account, _ := team.newAccount(t, "view")
-	pod := cluster.RunPod(t, team.namespace, harness.Container{Run: func([]string, harness.Streams) int {
+	bind(t, team, viewer, "view")
+	account, _ := newAccount(t, team, "view")
+	pod := cluster.RunPod(t, team.Namespace.Name, harness.Container{Run: func([]string, harness.Streams) int {
 		t.Error("the command ran")
 		return 0
 	}})
 
 	for _, user := range []*harness.User{proxied(t, viewer), proxied(t, account)} {
 		for _, webSocket := range []bool{true, false} {
-			output, _ := route{user, team.namespace, webSocket}.kubectl(t, "exec", pod.Name, "--", "sh").CombinedOutput()
+			output, _ := route{user, team.Namespace.Name, webSocket}.kubectl(t, "exec", pod.Name, "--", "sh").CombinedOutput()
 			harness.WantContains(t, string(output), "forbidden", user.Subject.Name, `cannot create resource "pods/exec"`)
 		}
-		upgrade := post("/api/v1/namespaces/"+team.namespace+"/pods/"+pod.Name+"/exec?command=sh&stdout=true", "",
+		upgrade := post("/api/v1/namespaces/"+team.Namespace.Name+"/pods/"+pod.Name+"/exec?command=sh&stdout=true", "",
 			http.Header{"Connection": {"Upgrade"}, "Upgrade": {"SPDY/3.1"}})
 		harness.WantContains(t, upgrade.as(t, overHTTP1(t, user)).wantStatus(t, http.StatusForbidden).Message, "pods/exec")
 	}

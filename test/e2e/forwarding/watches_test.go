@@ -70,9 +70,9 @@ func (w *openWatch) awaitEnd(t *testing.T) error {
 }
 
 // wantDelivery shows that watches of the team's ConfigMaps are alive.
-func (m team) wantDelivery(t *testing.T, watches ...*openWatch) {
+func wantDelivery(t *testing.T, m harness.Team, watches ...*openWatch) {
 	t.Helper()
-	settings := &corev1.ConfigMap{ObjectMeta: harness.NamedIn(m.namespace, harness.UniqueName("settings"))}
+	settings := &corev1.ConfigMap{ObjectMeta: harness.NamedIn(m.Namespace.Name, harness.UniqueName("settings"))}
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), settings))
 	for _, w := range watches {
 		w.awaitName(t, settings.Name)
@@ -81,53 +81,53 @@ func (m team) wantDelivery(t *testing.T, watches ...*openWatch) {
 
 func TestForwardedWatchEndsWithTheRights(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
+	team := cluster.NewTeam(t)
 	viewer := cluster.TenantUser(t)
-	viewerBinding := team.bind(t, viewer, "view")
-	account, accountBinding := team.newAccount(t, "view")
-	bystander, _ := team.newAccount(t, "view")
-	spareBinding := team.bind(t, bystander, "edit")
-	watchAs := func(user *harness.User) *openWatch { return startWatch(t, proxied(t, user), team.configMaps()) }
-	ofViewer, ofAccount, ofOwner, ofBystander := watchAs(viewer), watchAs(account), watchAs(team.owner), watchAs(bystander)
-	team.wantDelivery(t, ofViewer, ofAccount, ofOwner, ofBystander)
+	viewerBinding := bind(t, team, viewer, "view")
+	account, accountBinding := newAccount(t, team, "view")
+	bystander, _ := newAccount(t, team, "view")
+	spareBinding := bind(t, team, bystander, "edit")
+	watchAs := func(user *harness.User) *openWatch { return startWatch(t, proxied(t, user), configMapsPath(team)) }
+	ofViewer, ofAccount, ofOwner, ofBystander := watchAs(viewer), watchAs(account), watchAs(team.Owner), watchAs(bystander)
+	wantDelivery(t, team, ofViewer, ofAccount, ofOwner, ofBystander)
 
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), spareBinding))
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), viewerBinding))
 	_ = ofViewer.awaitEnd(t)
-	team.wantDelivery(t, ofAccount, ofOwner, ofBystander)
+	wantDelivery(t, team, ofAccount, ofOwner, ofBystander)
 
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), accountBinding))
 	_ = ofAccount.awaitEnd(t)
-	team.wantDelivery(t, ofOwner, ofBystander)
+	wantDelivery(t, team, ofOwner, ofBystander)
 
-	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.Owners[0].Name = harness.UniqueName("successor") })
+	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.Owners[0].Name = harness.UniqueName("successor") })
 	_ = ofOwner.awaitEnd(t)
-	team.wantDelivery(t, ofBystander)
+	wantDelivery(t, team, ofBystander)
 }
 
 func TestWatchEndsWithTheCredential(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	lasting, _ := team.newAccount(t, "view")
-	doomed := cluster.ServiceAccount(t, team.namespace, "doomed")
-	team.bind(t, doomed, "view")
+	team := cluster.NewTeam(t)
+	lasting, _ := newAccount(t, team, "view")
+	doomed := cluster.ServiceAccount(t, team.Namespace.Name, "doomed")
+	bind(t, team, doomed, "view")
 	// Both last long enough for a busy machine to open the watches.
 	expiry := time.Now().Add(10 * time.Second)
 	const apiServerLeeway = time.Minute
 	shortToken := withToken(t, lasting, cluster.TokenExpiringAt(t, lasting, expiry.Add(-apiServerLeeway)))
-	shortCertificate := withCertificate(t, team.owner, issueChanged(t, cluster.ControlPlane.CA, func(certificate *x509.Certificate) {
-		certificate.RawSubject, certificate.Subject.CommonName, certificate.NotAfter = nil, team.owner.Subject.Name, expiry
+	shortCertificate := withCertificate(t, team.Owner, issueChanged(t, cluster.ControlPlane.CA, func(certificate *x509.Certificate) {
+		certificate.RawSubject, certificate.Subject.CommonName, certificate.NotAfter = nil, team.Owner.Subject.Name, expiry
 	}))
 
-	watchAs := func(user *harness.User) *openWatch { return startWatch(t, proxied(t, user), team.configMaps()) }
+	watchAs := func(user *harness.User) *openWatch { return startWatch(t, proxied(t, user), configMapsPath(team)) }
 	ending := map[string]*openWatch{"expired token": watchAs(shortToken), "expired certificate": watchAs(shortCertificate), "deleted account": watchAs(doomed)}
 	ofLasting := watchAs(lasting)
-	team.wantDelivery(t, slices.Collect(maps.Values(ending))...)
+	wantDelivery(t, team, slices.Collect(maps.Values(ending))...)
 	ending["deleted account, filtered"] = startWatch(t, proxied(t, doomed), "/api/v1/namespaces")
 
-	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), &corev1.ServiceAccount{ObjectMeta: harness.NamedIn(team.namespace, "doomed")}))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), &corev1.ServiceAccount{ObjectMeta: harness.NamedIn(team.Namespace.Name, "doomed")}))
 	for name, w := range ending {
 		t.Run(name, func(t *testing.T) { _ = w.awaitEnd(t) })
 	}
-	team.wantDelivery(t, ofLasting)
+	wantDelivery(t, team, ofLasting)
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"testing"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -40,13 +39,6 @@ func secret(t *testing.T, name string) *corev1.Secret {
 	object := &corev1.Secret{ObjectMeta: harness.NamedIn(harness.Namespace, name)}
 	harness.Must(t, cluster.Refresh(t, object))
 	return object
-}
-
-func may(t *testing.T, user *harness.User, right authorizationv1.ResourceAttributes) bool {
-	t.Helper()
-	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
-	harness.Must(t, user.Create(t.Context(), review))
-	return review.Status.Allowed
 }
 
 func exitStatus(t *testing.T, err error) int {

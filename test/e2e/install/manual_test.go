@@ -36,7 +36,7 @@ func testManual(t *testing.T) {
 	// A reader takes longer over the next step than the provisioner binding does.
 	alice := cluster.ServiceAccount(t, "people", "alice")
 	harness.Eventually(t, func() error {
-		return harness.Equal(may(t, alice, authorizationv1.ResourceAttributes{Verb: "create", Resource: "namespaces"}), true)
+		return harness.Equal(alice.May(t, authorizationv1.ResourceAttributes{Verb: "create", Resource: "namespaces"}), true)
 	})
 	if output := run(steps[3][1]); !regexp.MustCompile(`NAME .*\noil-production .*\n$`).MatchString(output) {
 		t.Errorf("want only oil-production at the end of:\n%s", output)

@@ -119,7 +119,7 @@ func testAccounts(t *testing.T) {
 		{Verb: "create", Resource: "pods", Namespace: harness.Namespace}:                   {false, false},
 		{Verb: "create", Group: "apps", Resource: "deployments", Namespace: "kube-system"}: {false, false},
 	} {
-		if got := []bool{may(t, manager, right), may(t, proxy, right)}; !slices.Equal(got, want) {
+		if got := []bool{manager.May(t, right), proxy.May(t, right)}; !slices.Equal(got, want) {
 			t.Errorf("%s %s: the manager and the proxy may %v, want %v", right.Verb, right.Resource, got, want)
 		}
 	}

@@ -25,7 +25,7 @@ func deletionOf(t *testing.T, list client.ObjectList, object client.Object) func
 	harness.Must(t, err)
 	t.Cleanup(events.Stop)
 	return func() int {
-		harness.Must(t, isGone(t, object))
+		harness.Must(t, cluster.Gone(t, object))
 		for event := range events.ResultChan() {
 			if deleted, is := event.Object.(client.Object); is && event.Type == watch.Deleted {
 				revision, err := strconv.Atoi(deleted.GetResourceVersion())
@@ -36,11 +36,6 @@ func deletionOf(t *testing.T, list client.ObjectList, object client.Object) func
 		t.Fatalf("the watch of %s ended", object.GetName())
 		return 0
 	}
-}
-
-func isGone(t *testing.T, object client.Object) error {
-	t.Helper()
-	return harness.Equal(apierrors.IsNotFound(cluster.Refresh(t, object)), true)
 }
 
 func (r *release) testUninstall(t *testing.T) {
@@ -77,7 +72,7 @@ func (r *release) checkRemains(t *testing.T) {
 		harness.Must(t, harness.Equal(object.GetDeletionTimestamp(), nil))
 	}
 	for _, name := range []string{provisioner, "tenure-manager", "tenure-manager-netbird", "tenure-proxy", "tenure-replicator", "tenure-deactivate"} {
-		harness.Must(t, isGone(t, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(name)}))
+		harness.Must(t, cluster.Gone(t, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(name)}))
 	}
 	if err := r.patchSystem(t); !apierrors.IsForbidden(err) {
 		t.Errorf("a tenant user's patch of kube-system: %v", err)
@@ -118,5 +113,5 @@ func testLeftovers(t *testing.T, binding *rbacv1.ClusterRoleBinding, webhooks ..
 
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, taken, func() { taken.Webhooks[0].Name = ownName }))
 	output, err = cluster.ClusterAdmin.Tenure(t, "deactivate")
-	harness.Must(t, errors.Join(err, harness.Contains(output, "are gone"), isGone(t, webhooks[0]), isGone(t, webhooks[1])))
+	harness.Must(t, errors.Join(err, harness.Contains(output, "are gone"), cluster.Gone(t, webhooks[0]), cluster.Gone(t, webhooks[1])))
 }

@@ -120,7 +120,7 @@ func (r *release) testUpgrade(t *testing.T) {
 	for resource, aggregated := range map[string]bool{"resourcepoolclaims": true, "customquotas": false} {
 		harness.Must(t, cluster.Refresh(t, &rbacv1.ClusterRole{ObjectMeta: harness.Named("tenure-" + resource)}))
 		right := authorizationv1.ResourceAttributes{Verb: "create", Group: "capsule.clastix.io", Resource: resource, Namespace: r.namespace.Name}
-		harness.Eventually(t, func() error { return harness.Equal(may(t, r.owner, right), aggregated) })
+		harness.Eventually(t, func() error { return harness.Equal(r.owner.May(t, right), aggregated) })
 	}
 	replicator := &rbacv1.ClusterRole{ObjectMeta: harness.Named("tenure-replicator")}
 	harness.Must(t, cluster.Refresh(t, replicator))

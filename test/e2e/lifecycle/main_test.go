@@ -26,30 +26,18 @@ func TestMain(m *testing.M) { cluster.Run(m, harness.Options{LoneManager: true})
 
 // Spelled out, because backups hold these exact strings.
 const (
-	tenantLabel   = "capsule.clastix.io/tenant"
-	cordonLabel   = "projectcapsule.dev/cordoned"
 	uidAnnotation = "tenure.capsule.clastix.io/tenant-uid"
 	retain        = "--retain-namespaces"
 )
 
 type pairs = map[string]string
 
-var must = harness.Must
-
-// team is a Ready Tenant with one owner and one Ready namespace.
-type team struct {
-	owner     *harness.User
-	tenant    *v1beta2.Tenant
-	namespace *corev1.Namespace
-}
+// team adds this package's steps to a harness.Team.
+type team struct{ harness.Team }
 
 func newTeam(t *testing.T, changes ...func(*v1beta2.Tenant)) *team {
 	t.Helper()
-	owner := cluster.TenantUser(t)
-	tenant := cluster.CreateTenant(t, owner.Subject, changes...)
-	namespace := owner.CreateNamespace(t, tenant.Name)
-	cluster.AwaitTenant(t, tenant, namespace.Name)
-	return &team{owner, tenant, namespace}
+	return &team{cluster.NewTeam(t, changes...)}
 }
 
 // everyKind makes a Tenant generate one object of each kind, and a ledger.
@@ -65,27 +53,27 @@ func everyKind(tenant *v1beta2.Tenant) {
 // recreate saves the Tenant anew, as a pipeline or a restore would.
 func (m *team) recreate(t *testing.T) {
 	t.Helper()
-	m.tenant = &v1beta2.Tenant{ObjectMeta: harness.Named(m.tenant.Name), Spec: m.tenant.Spec}
-	harness.Eventually(t, func() error { return cluster.Administrator.Create(t.Context(), m.tenant) })
+	m.Tenant = &v1beta2.Tenant{ObjectMeta: harness.Named(m.Tenant.Name), Spec: m.Tenant.Spec}
+	harness.Eventually(t, func() error { return cluster.Administrator.Create(t.Context(), m.Tenant) })
 }
 
 // write tries the owner's access, and stores nothing.
 func (m *team) write(t *testing.T) error {
 	t.Helper()
-	return m.owner.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: harness.NamedIn(m.namespace.Name, "probe")}, client.DryRunAll)
+	return m.Owner.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: harness.NamedIn(m.Namespace.Name, "probe")}, client.DryRunAll)
 }
 
-// belongings returns the namespace and all that the Tenant generates for it.
-func (m *team) belongings(t *testing.T) []client.Object {
+// ownedObjects returns the namespace and all that the Tenant generates for it.
+func (m *team) ownedObjects(t *testing.T) []client.Object {
 	t.Helper()
-	must(t, cluster.Refresh(t, m.namespace))
-	objects := []client.Object{m.namespace}
+	harness.Must(t, cluster.Refresh(t, m.Namespace))
+	objects := []client.Object{m.Namespace}
 	for _, list := range []client.ObjectList{
 		&rbacv1.RoleBindingList{}, &corev1.ResourceQuotaList{}, &corev1.LimitRangeList{}, &networkingv1.NetworkPolicyList{},
 		&v1beta2.RuleStatusList{}, &v1beta2.GlobalResourceQuotaList{},
 	} {
-		must(t, cluster.ClusterAdmin.List(t.Context(), list, client.MatchingLabels{"projectcapsule.dev/tenant": m.tenant.Name}))
-		must(t, meta.EachListItem(list, func(item runtime.Object) error {
+		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), list, client.MatchingLabels{"projectcapsule.dev/tenant": m.Tenant.Name}))
+		harness.Must(t, meta.EachListItem(list, func(item runtime.Object) error {
 			objects = append(objects, item.(client.Object))
 			return nil
 		}))
@@ -96,24 +84,24 @@ func (m *team) belongings(t *testing.T) []client.Object {
 func (m *team) ledgers(t *testing.T) (ledgers []client.Object) {
 	t.Helper()
 	var list corev1.ConfigMapList
-	must(t, cluster.ClusterAdmin.List(t.Context(), &list, client.InNamespace(harness.Namespace)))
+	harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &list, client.InNamespace(harness.Namespace)))
 	for i := range list.Items {
-		if ledger := &list.Items[i]; tied(ledger, m.tenant, true) == nil || tied(ledger, m.tenant, false) == nil {
+		if ledger := &list.Items[i]; belongsTo(ledger, m.Tenant, true) == nil || belongsTo(ledger, m.Tenant, false) == nil {
 			ledgers = append(ledgers, ledger)
 		}
 	}
 	return ledgers
 }
 
-// tied says how an object fails to name the Tenant in exactly one form.
-func tied(object client.Object, tenant *v1beta2.Tenant, retained bool) error {
-	type tie struct{ References, Annotation types.UID }
-	got, want := tie{Annotation: types.UID(object.GetAnnotations()[uidAnnotation])}, tie{References: tenant.UID}
+// belongsTo returns an error unless the object names the Tenant in exactly one way: by annotation if retained, else by owner reference.
+func belongsTo(object client.Object, tenant *v1beta2.Tenant, retained bool) error {
+	type membership struct{ References, Annotation types.UID }
+	got, want := membership{Annotation: types.UID(object.GetAnnotations()[uidAnnotation])}, membership{References: tenant.UID}
 	for _, reference := range object.GetOwnerReferences() {
 		got.References += reference.UID
 	}
 	if retained {
-		want = tie{Annotation: tenant.UID}
+		want = membership{Annotation: tenant.UID}
 	}
 	if err := harness.Equal(got, want); err != nil {
 		return fmt.Errorf("%T %s: %w", object, object.GetName(), err)
@@ -121,53 +109,35 @@ func tied(object client.Object, tenant *v1beta2.Tenant, retained bool) error {
 	return nil
 }
 
-// awaitTied also fails if an object was deleted or made anew.
-func awaitTied(t *testing.T, tenant *v1beta2.Tenant, retained bool, objects ...client.Object) {
+// awaitMembership also fails if an object was deleted or made anew.
+func awaitMembership(t *testing.T, tenant *v1beta2.Tenant, retained bool, objects ...client.Object) {
 	t.Helper()
 	for _, object := range objects {
 		stored := object.DeepCopyObject().(client.Object)
 		harness.Eventually(t, func() error {
-			must(t, cluster.Refresh(t, stored))
-			must(t, errors.Join(harness.Equal(stored.GetUID(), object.GetUID()), harness.Equal(stored.GetDeletionTimestamp(), nil)))
-			return tied(stored, tenant, retained)
+			harness.Must(t, cluster.Refresh(t, stored))
+			harness.Must(t, errors.Join(harness.Equal(stored.GetUID(), object.GetUID()), harness.Equal(stored.GetDeletionTimestamp(), nil)))
+			return belongsTo(stored, tenant, retained)
 		})
 	}
 }
 
 func (m *team) awaitFrozen(t *testing.T) {
 	t.Helper()
-	harness.Eventually(t, func() (err error) {
-		// The managers answer in turn, and one may not have seen the Tenant go.
-		for range 3 * len(cluster.Managers) {
-			err = errors.Join(err, harness.Denied(m.write(t), "is retained for the Tenant", m.tenant.Name))
-		}
-		return err
-	})
+	cluster.AwaitOnEachManager(t, func() error { return harness.Denied(m.write(t), "is retained for the Tenant", m.Tenant.Name) })
 }
 
 // awaitRejoined waits until the owner can work in the namespace, and finds it through the proxy.
 func (m *team) awaitRejoined(t *testing.T) {
 	t.Helper()
-	cluster.AwaitTenant(t, m.tenant, m.namespace.Name)
+	cluster.AwaitTenant(t, m.Tenant, m.Namespace.Name)
 	harness.Eventually(t, func() error { return m.write(t) })
-	proxied := m.owner.Via(t, cluster.Proxies[0])
-	harness.Eventually(t, func() error { return harness.Equal(listed(t, proxied), []string{m.namespace.Name}) })
+	proxied := m.Owner.Via(t, cluster.Proxies[0])
+	harness.Eventually(t, func() error { return proxied.Sees(t, m.Namespace.Name) })
 }
 
-func listed(t *testing.T, user *harness.User) (names []string) {
-	t.Helper()
-	var list corev1.NamespaceList
-	if err := user.List(t.Context(), &list); err != nil {
-		return []string{err.Error()}
-	}
-	for _, namespace := range list.Items {
-		names = append(names, namespace.Name)
-	}
-	return names
-}
-
-// together runs steps at once, and returns when all have ended.
-func together(t *testing.T, name string, steps map[string]func(*testing.T)) {
+// runParallel runs steps at once, and returns when all have ended.
+func runParallel(t *testing.T, name string, steps map[string]func(*testing.T)) {
 	t.Helper()
 	t.Run(name, func(t *testing.T) {
 		for name, step := range steps {

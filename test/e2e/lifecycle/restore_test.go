@@ -20,7 +20,7 @@ const oldUID = "00000000-0000-4000-8000-000000000001"
 var backups = map[string]func(*corev1.Namespace){
 	"the label alone":   func(*corev1.Namespace) {},
 	"an old annotation": func(n *corev1.Namespace) { n.Annotations = pairs{uidAnnotation: oldUID} },
-	"an old reference":  func(n *corev1.Namespace) { n.OwnerReferences = referenceTo(n.Labels[tenantLabel], oldUID) },
+	"an old reference":  func(n *corev1.Namespace) { n.OwnerReferences = referenceTo(n.Labels[harness.TenantLabel], oldUID) },
 }
 
 // backedUp returns a team of which nothing is stored.
@@ -30,22 +30,22 @@ func backedUp(t *testing.T, form string) *team {
 	tenant := harness.NewTenant(owner.Subject)
 	tenant.Spec.LimitRanges = &v1beta2.LimitRanges{Items: []corev1.LimitRangeSpec{{Limits: []corev1.LimitRangeItem{{Type: corev1.LimitTypePod}}}}}
 	namespace := &corev1.Namespace{
-		ObjectMeta: metav1.ObjectMeta{Name: tenant.Name + "-web", Labels: pairs{tenantLabel: tenant.Name}},
+		ObjectMeta: metav1.ObjectMeta{Name: tenant.Name + "-web", Labels: pairs{harness.TenantLabel: tenant.Name}},
 		Spec:       corev1.NamespaceSpec{Finalizers: []corev1.FinalizerName{corev1.FinalizerKubernetes}},
 	}
 	backups[form](namespace)
-	return &team{owner, tenant, namespace}
+	return &team{cluster.TeamOf(owner, tenant, namespace)}
 }
 
 // restoreNamespace brings back the namespace and a generated object, which names its Tenant in the same form.
 func (m *team) restoreNamespace(t *testing.T) []client.Object {
 	t.Helper()
-	limits := &corev1.LimitRange{Spec: m.tenant.Spec.LimitRanges.Items[0], ObjectMeta: *m.namespace.ObjectMeta.DeepCopy()}
-	limits.Namespace, limits.Name = m.namespace.Name, "capsule-"+m.tenant.Name+"-0"
-	limits.Labels = pairs{"projectcapsule.dev/managed-by": "controller", "projectcapsule.dev/tenant": m.tenant.Name, "capsule.clastix.io/limit-range": "0"}
-	must(t, cluster.Administrator.Create(t.Context(), m.namespace))
-	must(t, cluster.Administrator.Create(t.Context(), limits))
-	return []client.Object{m.namespace, limits}
+	limits := &corev1.LimitRange{Spec: m.Tenant.Spec.LimitRanges.Items[0], ObjectMeta: *m.Namespace.ObjectMeta.DeepCopy()}
+	limits.Namespace, limits.Name = m.Namespace.Name, "capsule-"+m.Tenant.Name+"-0"
+	limits.Labels = pairs{"projectcapsule.dev/managed-by": "controller", "projectcapsule.dev/tenant": m.Tenant.Name, "capsule.clastix.io/limit-range": "0"}
+	harness.Must(t, cluster.Administrator.Create(t.Context(), m.Namespace))
+	harness.Must(t, cluster.Administrator.Create(t.Context(), limits))
+	return []client.Object{m.Namespace, limits}
 }
 
 func restoresWhileUp(retained bool) map[string]func(*testing.T) {
@@ -53,22 +53,22 @@ func restoresWhileUp(retained bool) map[string]func(*testing.T) {
 	for form := range backups {
 		steps[form+", before the Tenant"] = func(t *testing.T) {
 			m := backedUp(t, form)
-			must(t, harness.Denied(cluster.ClusterAdmin.Create(t.Context(), m.namespace.DeepCopy()), "neither a tenant user nor an administrator"))
+			harness.Must(t, harness.Denied(cluster.ClusterAdmin.Create(t.Context(), m.Namespace.DeepCopy()), "neither a tenant user nor an administrator"))
 			restored := m.restoreNamespace(t)
-			must(t, harness.Equal(m.namespace.Labels[cordonLabel], "retained"))
+			harness.Must(t, harness.Equal(m.Namespace.Labels[harness.CordonLabel], "retained"))
 			m.recreate(t)
 			m.awaitRejoined(t)
 			if form == "an old reference" && !retained {
 				// Once the namespace has a reference again, the garbage collector may come before the adoption.
 				restored = restored[:1]
 			}
-			awaitTied(t, m.tenant, retained, restored...)
+			awaitMembership(t, m.Tenant, retained, restored...)
 		}
 		steps[form+", after the Tenant"] = func(t *testing.T) {
 			m := backedUp(t, form)
 			m.recreate(t)
-			must(t, cluster.Administrator.Create(t.Context(), m.namespace))
-			must(t, tied(m.namespace, m.tenant, retained))
+			harness.Must(t, cluster.Administrator.Create(t.Context(), m.Namespace))
+			harness.Must(t, belongsTo(m.Namespace, m.Tenant, retained))
 			m.awaitRejoined(t)
 		}
 	}
@@ -78,45 +78,46 @@ func restoresWhileUp(retained bool) map[string]func(*testing.T) {
 // restoreWhileDown removes the webhooks, as in a new cluster, and returns the checks for when Tenure is back.
 func restoreWhileDown(t *testing.T, retained bool) map[string]func(*testing.T) {
 	t.Helper()
-	must(t, cluster.ClusterAdmin.DeleteAllOf(t.Context(), &registration.ValidatingWebhookConfiguration{}))
-	must(t, cluster.ClusterAdmin.DeleteAllOf(t.Context(), &registration.MutatingWebhookConfiguration{}))
-	bare, furnished, ahead := backedUp(t, "the label alone"), backedUp(t, "the label alone"), backedUp(t, "an old annotation")
+	harness.Must(t, cluster.ClusterAdmin.DeleteAllOf(t.Context(), &registration.ValidatingWebhookConfiguration{}))
+	harness.Must(t, cluster.ClusterAdmin.DeleteAllOf(t.Context(), &registration.MutatingWebhookConfiguration{}))
+	bare, withObjects, ahead := backedUp(t, "the label alone"), backedUp(t, "the label alone"), backedUp(t, "an old annotation")
 	bare.recreate(t)
-	harness.Eventually(t, func() error { return cluster.Administrator.Create(t.Context(), bare.namespace) })
-	inFurnished, inAhead := furnished.restoreNamespace(t), ahead.restoreNamespace(t)
-	furnished.recreate(t)
+	harness.Eventually(t, func() error { return cluster.Administrator.Create(t.Context(), bare.Namespace) })
+	inWithObjects, inAhead := withObjects.restoreNamespace(t), ahead.restoreNamespace(t)
+	withObjects.recreate(t)
 
 	// Nothing guards the namespaces now, and every tenant user may patch them.
 	foreign := []*corev1.Namespace{{ObjectMeta: harness.Named(metav1.NamespaceSystem)}, cluster.ClusterAdmin.CreateNamespace(t, "monitoring")}
 	for _, namespace := range foreign {
-		must(t, cluster.Refresh(t, namespace))
+		harness.Must(t, cluster.Refresh(t, namespace))
 		before := client.MergeFrom(namespace.DeepCopy())
-		if namespace.Labels[tenantLabel] = bare.tenant.Name; namespace.Name == metav1.NamespaceSystem {
-			namespace.Annotations = pairs{uidAnnotation: string(bare.tenant.UID)}
+		namespace.Labels[harness.TenantLabel] = bare.Tenant.Name
+		if namespace.Name == metav1.NamespaceSystem {
+			namespace.Annotations = pairs{uidAnnotation: string(bare.Tenant.UID)}
 		}
-		must(t, bare.owner.Patch(t.Context(), namespace, before, client.FieldOwner("kubectl-label")))
+		harness.Must(t, bare.Owner.Patch(t.Context(), namespace, before, client.FieldOwner("kubectl-label")))
 	}
 
 	return map[string]func(*testing.T){
 		"a bare namespace rejoins, and no foreign one": func(t *testing.T) {
 			for _, namespace := range foreign {
-				harness.Eventually(t, func() error { return wasLeftOutside(t, namespace.Name, bare.tenant.Name) })
+				harness.Eventually(t, func() error { return wasLeftOutside(t, namespace.Name, bare.Tenant.Name) })
 			}
 			bare.awaitRejoined(t)
-			awaitTied(t, bare.tenant, retained, bare.namespace)
-			must(t, harness.Equal(bare.tenant.Status.Namespaces, []string{bare.namespace.Name}))
+			awaitMembership(t, bare.Tenant, retained, bare.Namespace)
+			harness.Must(t, harness.Equal(bare.Tenant.Status.Namespaces, []string{bare.Namespace.Name}))
 			for _, namespace := range foreign {
-				must(t, cluster.Administrator.Edit(t, namespace, func() { delete(namespace.Labels, tenantLabel) }))
+				harness.Must(t, cluster.Administrator.Edit(t, namespace, func() { delete(namespace.Labels, harness.TenantLabel) }))
 			}
 		},
 		"generated objects are adopted": func(t *testing.T) {
-			furnished.awaitRejoined(t)
-			awaitTied(t, furnished.tenant, retained, inFurnished...)
+			withObjects.awaitRejoined(t)
+			awaitMembership(t, withObjects.Tenant, retained, inWithObjects...)
 		},
 		"the Tenant comes last": func(t *testing.T) {
 			ahead.recreate(t)
 			ahead.awaitRejoined(t)
-			awaitTied(t, ahead.tenant, retained, inAhead...)
+			awaitMembership(t, ahead.Tenant, retained, inAhead...)
 		},
 	}
 }
@@ -124,18 +125,19 @@ func restoreWhileDown(t *testing.T, retained bool) map[string]func(*testing.T) {
 func wasLeftOutside(t *testing.T, namespace, tenant string) (err error) {
 	t.Helper()
 	for line := range strings.Lines(cluster.Managers[0].Log(t)) {
-		if err = harness.Contains(line, "Leaving a namespace outside", namespace, tenant); err == nil {
+		err = harness.Contains(line, "Leaving a namespace outside", namespace, tenant)
+		if err == nil {
 			break
 		}
 	}
 	return err
 }
 
-// awaitWebhooks waits for both phases: the one assigns a namespace, and the other refuses an outsider's.
+// awaitWebhooks waits for both phases: the one assigns a namespace, and the other denies an outsider's.
 func awaitWebhooks(t *testing.T, tenant *v1beta2.Tenant) {
 	t.Helper()
 	harness.Eventually(t, func() error {
-		probe := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: pairs{tenantLabel: tenant.Name}}}
+		probe := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: pairs{harness.TenantLabel: tenant.Name}}}
 		if err := harness.Denied(cluster.ClusterAdmin.Create(t.Context(), probe.DeepCopy(), client.DryRunAll)); err != nil {
 			return err
 		}

@@ -32,25 +32,24 @@ func limits(scope string, count int) string {
 		resourceQuotas: {scope: ` + scope + `, ` + items(quotaItem) + `}}`
 }
 
-func (m team) item(index int) metav1.ObjectMeta {
-	return m.named("capsule-" + m.tenant.Name + "-" + strconv.Itoa(index))
+func generatedMeta(m harness.Team, index int) metav1.ObjectMeta {
+	return m.Named("capsule-" + m.Tenant.Name + "-" + strconv.Itoa(index))
 }
 
-// generated returns the unread objects of one index, by their type label.
-func (m team) generated(index int) map[string]client.Object {
+// generatedObjects returns the unread objects of one index, by their type label.
+func generatedObjects(m harness.Team, index int) map[string]client.Object {
 	return map[string]client.Object{
-		"capsule.clastix.io/limit-range":    &corev1.LimitRange{ObjectMeta: m.item(index)},
-		"capsule.clastix.io/network-policy": &networkingv1.NetworkPolicy{ObjectMeta: m.item(index)},
-		"capsule.clastix.io/resource-quota": &corev1.ResourceQuota{ObjectMeta: m.item(index)},
+		"capsule.clastix.io/limit-range":    &corev1.LimitRange{ObjectMeta: generatedMeta(m, index)},
+		"capsule.clastix.io/network-policy": &networkingv1.NetworkPolicy{ObjectMeta: generatedMeta(m, index)},
+		"capsule.clastix.io/resource-quota": &corev1.ResourceQuota{ObjectMeta: generatedMeta(m, index)},
 	}
 }
 
 // writesIn returns what the manager has written in a namespace, each as "verb resource".
 func writesIn(t *testing.T, namespace string) (writes []string) {
 	t.Helper()
-	for _, request := range cluster.AuditLog(t) {
-		if object := request.ObjectRef; request.User.Username == harness.ManagerUsername && object != nil &&
-			(object.Namespace == namespace || object.Name == namespace) && !slices.Contains([]string{"get", "list", "watch"}, request.Verb) {
+	for _, request := range cluster.ManagerWrites(t) {
+		if object := request.ObjectRef; object.Namespace == namespace || object.Name == namespace {
 			writes = append(writes, request.Verb+" "+object.Resource)
 		}
 	}
@@ -60,16 +59,16 @@ func writesIn(t *testing.T, namespace string) (writes []string) {
 func TestGeneratedObjectsAreProtectedRepairedAndPruned(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, limits("Namespace", 2))
-	for label, object := range m.generated(1) {
+	for label, object := range generatedObjects(m, 1) {
 		harness.Must(t, cluster.Refresh(t, object))
-		wantLabels := pairs{label: "1", "projectcapsule.dev/managed-by": "controller", "projectcapsule.dev/tenant": m.tenant.Name, "capsule.clastix.io/managed-by": m.tenant.Name}
+		wantLabels := pairs{label: "1", "projectcapsule.dev/managed-by": "controller", "projectcapsule.dev/tenant": m.Tenant.Name, "capsule.clastix.io/managed-by": m.Tenant.Name}
 		harness.WantEqual(t, object.GetLabels(), wantLabels)
 		harness.WantEqual(t, object.GetAnnotations(), nil)
-		harness.WantEqual(t, metav1.IsControlledBy(object, m.tenant), true)
+		harness.WantEqual(t, metav1.IsControlledBy(object, m.Tenant), true)
 
 		harness.WantDenied(t, cluster.ClusterAdmin.Delete(t.Context(), object), "managed-by")
 		harness.WantDenied(t, cluster.ClusterAdmin.Edit(t, object, func() { object.SetLabels(nil) }), "managed-by")
-		harness.Must(t, cluster.Administrator.Edit(t, object, func() { object.SetLabels(pairs{tenantLabel: m.tenant.Name}) }))
+		harness.Must(t, cluster.Administrator.Edit(t, object, func() { object.SetLabels(pairs{harness.TenantLabel: m.Tenant.Name}) }))
 		harness.AwaitValue(t, &cluster, object, object.GetLabels, wantLabels)
 
 		deleted := object.GetUID()
@@ -77,52 +76,52 @@ func TestGeneratedObjectsAreProtectedRepairedAndPruned(t *testing.T) {
 		harness.AwaitValue(t, &cluster, object, func() bool { return object.GetUID() != deleted }, true)
 	}
 
-	policy, limitRange, quota := &networkingv1.NetworkPolicy{ObjectMeta: m.item(0)}, &corev1.LimitRange{ObjectMeta: m.item(0)}, &corev1.ResourceQuota{ObjectMeta: m.item(0)}
-	harness.WantDenied(t, m.user.Delete(t.Context(), policy), "managed-by")
+	policy, limitRange, quota := &networkingv1.NetworkPolicy{ObjectMeta: generatedMeta(m, 0)}, &corev1.LimitRange{ObjectMeta: generatedMeta(m, 0)}, &corev1.ResourceQuota{ObjectMeta: generatedMeta(m, 0)}
+	harness.WantDenied(t, m.Owner.Delete(t.Context(), policy), "managed-by")
 	harness.Must(t, cluster.Administrator.Edit(t, policy, func() { policy.Spec = networkingv1.NetworkPolicySpec{} }))
 	harness.Must(t, cluster.Administrator.Edit(t, limitRange, func() { limitRange.Spec.Limits[0].Min = nil }))
 	harness.Must(t, cluster.Administrator.Edit(t, quota, func() { quota.Spec = corev1.ResourceQuotaSpec{} }))
 	// An owner's own object shows what the API server makes of the item.
-	own := create(t, m, parse[networkingv1.NetworkPolicy](`spec: `+networkPolicyItem))
-	admin := m.as(cluster.ClusterAdmin)
+	own := harness.MustCreate(t, m, harness.Parse[*networkingv1.NetworkPolicy](`spec: `+networkPolicyItem))
+	admin := m.As(cluster.ClusterAdmin)
 	harness.AwaitValue(t, &cluster, policy, func() networkingv1.NetworkPolicySpec { return policy.Spec }, own.Spec)
-	harness.AwaitValue(t, &cluster, limitRange, func() corev1.LimitRangeSpec { return limitRange.Spec }, admits(t, admin, parse[corev1.LimitRange](`spec: `+limitRangeItem)).Spec)
-	harness.AwaitValue(t, &cluster, quota, func() corev1.ResourceQuotaSpec { return quota.Spec }, admits(t, admin, parse[corev1.ResourceQuota](`spec: `+quotaItem)).Spec)
+	harness.AwaitValue(t, &cluster, limitRange, func() corev1.LimitRangeSpec { return limitRange.Spec }, harness.WantAdmitted(t, admin, harness.Parse[*corev1.LimitRange](`spec: `+limitRangeItem)).Spec)
+	harness.AwaitValue(t, &cluster, quota, func() corev1.ResourceQuotaSpec { return quota.Spec }, harness.WantAdmitted(t, admin, harness.Parse[*corev1.ResourceQuota](`spec: `+quotaItem)).Spec)
 
-	m.redeclare(t, limits("Namespace", 1))
-	for label, pruned := range m.generated(1) {
+	setSpec(t, m, limits("Namespace", 1))
+	for label, pruned := range generatedObjects(m, 1) {
 		cluster.AwaitGone(t, pruned)
-		harness.Must(t, cluster.Refresh(t, m.generated(0)[label]))
+		harness.Must(t, cluster.Refresh(t, generatedObjects(m, 0)[label]))
 	}
-	harness.Must(t, m.user.Delete(t.Context(), own))
+	harness.Must(t, m.Owner.Delete(t.Context(), own))
 
-	harness.Must(t, m.user.Delete(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(m.namespace)}))
+	harness.Must(t, m.Owner.Delete(t.Context(), m.Namespace))
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), policy))
 }
 
 func TestGeneratedObjectsAreAdoptedAndFollowTheirNamespace(t *testing.T) {
 	t.Parallel()
-	plain, m, successor := outsider(t), newTenant(t, limits("Tenant", 1)), newTenant(t, limits("Tenant", 1))
-	m.namespace = plain.namespace
-	existing := m.generated(0)
+	plain, m, successor := cluster.NewOutsider(t), cluster.NewEmptyTeam(t, harness.WithSpec(limits("Tenant", 1))), cluster.NewEmptyTeam(t, harness.WithSpec(limits("Tenant", 1)))
+	m.Namespace = plain.Namespace
+	existing := generatedObjects(m, 0)
 	for _, object := range existing {
-		create(t, plain, object)
+		harness.MustCreate(t, plain, object)
 	}
-	m.adopt(t, plain.namespace)
-	for label, object := range m.generated(0) {
+	m.Adopt(t, plain.Namespace)
+	for label, object := range generatedObjects(m, 0) {
 		harness.Must(t, cluster.Refresh(t, object))
 		harness.WantEqual(t, object.GetUID(), existing[label].GetUID())
 		harness.WantEqual(t, object.GetLabels()[label], "0")
 	}
 
-	successor = successor.adopt(t, plain.namespace)
-	for label, object := range successor.generated(0) {
+	successor = successor.Adopt(t, plain.Namespace)
+	for label, object := range generatedObjects(successor, 0) {
 		harness.Must(t, cluster.Refresh(t, object))
 		cluster.AwaitGone(t, existing[label])
 	}
-	namespace := &corev1.Namespace{ObjectMeta: harness.Named(plain.namespace)}
+	namespace := plain.Namespace
 	harness.Must(t, cluster.Administrator.Edit(t, namespace, func() { namespace.Labels, namespace.OwnerReferences = nil, nil }))
-	for _, object := range successor.generated(0) {
+	for _, object := range generatedObjects(successor, 0) {
 		cluster.AwaitGone(t, object)
 	}
 }
@@ -130,14 +129,14 @@ func TestGeneratedObjectsAreAdoptedAndFollowTheirNamespace(t *testing.T) {
 func TestANewNamespaceGetsEachObjectOnceAndItsLimitsFirst(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, limits("Tenant", 1))
-	// Each is a real pass, since the Tenant changed.
+	// Each edit is reconciled before EditTenant returns.
 	for range 2 {
-		cluster.EditTenant(t, m.tenant, func() { m.tenant.Spec.PreventDeletion = !m.tenant.Spec.PreventDeletion })
+		cluster.EditTenant(t, m.Tenant, func() { m.Tenant.Spec.PreventDeletion = !m.Tenant.Spec.PreventDeletion })
 	}
 	// The owner has two roles, and the configuration's administrator one.
 	want := []string{"create limitranges", "create networkpolicies", "create resourcequotas", "create rolebindings", "create rolebindings", "create rolebindings"}
 	harness.Consistently(t, func() error {
-		return harness.Equal(slices.DeleteFunc(writesIn(t, m.namespace), func(write string) bool { return strings.HasSuffix(write, " rulestatuses") }), want)
+		return harness.Equal(slices.DeleteFunc(writesIn(t, m.Namespace.Name), func(write string) bool { return strings.HasSuffix(write, " rulestatuses") }), want)
 	})
 }
 
@@ -146,25 +145,25 @@ func TestAFailingLimitHoldsBackOnlyTheFirstRoles(t *testing.T) {
 	const broken = `networkPolicies: {items: [{podSelector: {}, egress: [{to: [{ipBlock: {cidr: nonsense}}]}]}, {podSelector: {}}]}, `
 	const others = `resourceQuotas: {items: [{hard: {pods: 1}}]}, additionalRoleBindings: [{clusterRoleName: view, subjects: [{kind: Group, name: auditors}]}]`
 	older := newTeam(t, `{}`)
-	harness.Must(t, cluster.ClusterAdmin.Edit(t, older.tenant, func() { declare(older.tenant, `{`+broken+others+`}`) }))
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, older.Tenant, func() { harness.WithSpec(`{` + broken + others + `}`)(older.Tenant) }))
 	fresh := older
-	fresh.namespace = older.user.CreateNamespace(t, "fresh").Name
+	fresh.Namespace = older.Owner.CreateNamespace(t, "fresh")
 	harness.Eventually(t, func() error {
-		harness.Must(t, cluster.Refresh(t, older.tenant))
-		return harness.Contains(meta.FindStatusCondition(older.tenant.Status.Conditions, "Ready").String(),
-			"Status:False", "NetworkPolicy "+older.item(0).Name, "nonsense", fresh.namespace, "nobody gets a role")
+		harness.Must(t, cluster.Refresh(t, older.Tenant))
+		return harness.Contains(meta.FindStatusCondition(older.Tenant.Status.Conditions, "Ready").String(),
+			"Status:False", "NetworkPolicy "+generatedMeta(older, 0).Name, "nonsense", fresh.Namespace.Name, "nobody gets a role")
 	})
 
-	bindingsOf := func(m team) int {
+	bindingsOf := func(m harness.Team) int {
 		var bindings rbacv1.RoleBindingList
-		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &bindings, client.InNamespace(m.namespace)))
+		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &bindings, client.InNamespace(m.Namespace.Name)))
 		return len(bindings.Items)
 	}
-	for _, m := range []team{older, fresh} {
-		harness.Must(t, cluster.Refresh(t, &networkingv1.NetworkPolicy{ObjectMeta: m.item(1)}))
-		harness.Must(t, cluster.Refresh(t, &corev1.ResourceQuota{ObjectMeta: m.item(0)}))
+	for _, m := range []harness.Team{older, fresh} {
+		harness.Must(t, cluster.Refresh(t, &networkingv1.NetworkPolicy{ObjectMeta: generatedMeta(m, 1)}))
+		harness.Must(t, cluster.Refresh(t, &corev1.ResourceQuota{ObjectMeta: generatedMeta(m, 0)}))
 	}
 	harness.WantEqual(t, []int{bindingsOf(older), bindingsOf(fresh)}, []int{4, 0})
-	older.redeclare(t, `{`+others+`}`)
+	setSpec(t, older, `{`+others+`}`)
 	harness.WantEqual(t, bindingsOf(fresh), 4)
 }

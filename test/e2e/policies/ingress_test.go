@@ -14,7 +14,7 @@ import (
 
 const classAnnotation = "kubernetes.io/ingress.class"
 
-var backend = parse[networkingv1.IngressBackend](`service: {name: web, port: {number: 80}}`)
+var backend = harness.Parse[*networkingv1.IngressBackend](`service: {name: web, port: {number: 80}}`)
 
 // ingress has a rule for each route, which is a host and, unless the rule has no http, a path.
 func ingress(routes ...string) *networkingv1.Ingress {
@@ -52,54 +52,54 @@ func classesOf(object *networkingv1.Ingress) string {
 func TestIngressClasses(t *testing.T) {
 	t.Parallel()
 	const reason = "ForbiddenIngressClass"
-	install(t, parse[networkingv1.IngressClass](`{metadata: {name: selected, labels: {tier: gold}}, spec: {controller: example.com/ingress}}`))
+	cluster.Create(t, harness.Parse[*networkingv1.IngressClass](`{metadata: {name: selected, labels: {tier: gold}}, spec: {controller: example.com/ingress}}`))
 	m := newTeam(t, `{ingressOptions: {allowedClasses: {allowed: [absent], matchLabels: {tier: gold}}}}`)
-	admits(t, m, ofClass("absent"))
-	admits(t, m, ofAnnotatedClass("selected"))
-	refuses(t, m, ofClass("other"), reason, "spec.ingressClassName", `"other"`, "absent")
-	refuses(t, m, ofAnnotatedClass("not/a name"), reason, classAnnotation)
-	refuses(t, m, ingress(), "MissingIngressClass", "absent")
-	refuses(t, m, ofAnnotatedClass(""), "MissingIngressClass")
+	harness.WantAdmitted(t, m, ofClass("absent"))
+	harness.WantAdmitted(t, m, ofAnnotatedClass("selected"))
+	m.WantDenied(t, ofClass("other"), reason, "spec.ingressClassName", `"other"`, "absent")
+	m.WantDenied(t, ofAnnotatedClass("not/a name"), reason, classAnnotation)
+	m.WantDenied(t, ingress(), "MissingIngressClass", "absent")
+	m.WantDenied(t, ofAnnotatedClass(""), "MissingIngressClass")
 
 	// Kubernetes lets the two differ only in an update.
-	stored := create(t, m, ofClass("selected"))
-	harness.WantDenied(t, m.user.Edit(t, stored, func() { stored.Annotations = pairs{classAnnotation: "other"} }), classAnnotation)
-	harness.Must(t, m.user.Edit(t, stored, func() { stored.Annotations = pairs{classAnnotation: "absent"} }))
+	stored := harness.MustCreate(t, m, ofClass("selected"))
+	harness.WantDenied(t, m.Owner.Edit(t, stored, func() { stored.Annotations = pairs{classAnnotation: "other"} }), classAnnotation)
+	harness.Must(t, m.Owner.Edit(t, stored, func() { stored.Annotations = pairs{classAnnotation: "absent"} }))
 
-	m.redeclare(t, `{ingressOptions: {allowedClasses: {default: own, allowed: [absent]}}}`)
-	harness.WantEqual(t, classesOf(admits(t, m, ingress())), "own/")
-	harness.WantEqual(t, classesOf(admits(t, m, ofAnnotatedClass(""))), "/own")
-	harness.WantEqual(t, classesOf(admits(t, m, ofClass("absent"))), "absent/")
-	harness.Must(t, m.user.Edit(t, stored, func() { stored.Annotations, stored.Spec.IngressClassName = nil, nil }))
+	setSpec(t, m, `{ingressOptions: {allowedClasses: {default: own, allowed: [absent]}}}`)
+	harness.WantEqual(t, classesOf(harness.WantAdmitted(t, m, ingress())), "own/")
+	harness.WantEqual(t, classesOf(harness.WantAdmitted(t, m, ofAnnotatedClass(""))), "/own")
+	harness.WantEqual(t, classesOf(harness.WantAdmitted(t, m, ofClass("absent"))), "absent/")
+	harness.Must(t, m.Owner.Edit(t, stored, func() { stored.Annotations, stored.Spec.IngressClassName = nil, nil }))
 	harness.WantEqual(t, classesOf(stored), "own/")
 
-	m.redeclare(t, `{ingressOptions: {allowedClasses: {}}}`)
-	refuses(t, m, ofClass("selected"), reason)
+	setSpec(t, m, `{ingressOptions: {allowedClasses: {}}}`)
+	m.WantDenied(t, ofClass("selected"), reason)
 }
 
 func TestHostnames(t *testing.T) {
 	t.Parallel()
 	const reason = "IngressHostnameNotValid"
 	m := newTeam(t, `{}`)
-	admits(t, m, ingress("any.io", "/path"))
-	refuses(t, m, ingress("*.oil.io"), "WildcardDenied", "spec.rules[0].host", "*.oil.io", "allowWildcardHostnames")
+	harness.WantAdmitted(t, m, ingress("any.io", "/path"))
+	m.WantDenied(t, ingress("*.oil.io"), "WildcardDenied", "spec.rules[0].host", "*.oil.io", "allowWildcardHostnames")
 
-	m.redeclare(t, `{ingressOptions: {allowWildcardHostnames: true, allowedHostnames: {allowed: [oil.io, "*.oil.io"], allowedRegex: '^[a-z]+\.apps\.io$'}}}`)
-	admits(t, m, ingress("oil.io", "*.oil.io", "shop.apps.io"))
-	harness.WantWarned(t, m.user)
-	refuses(t, m, ingress("oil.io", "www.oil.io"), reason, "spec.rules[1].host", "www.oil.io", "apps")
-	refuses(t, m, ingress("*.apps.io"), reason)
-	refuses(t, m, ingress("/path"), "IngressHostnameEmpty", "spec.rules[0].host")
+	setSpec(t, m, `{ingressOptions: {allowWildcardHostnames: true, allowedHostnames: {allowed: [oil.io, "*.oil.io"], allowedRegex: '^[a-z]+\.apps\.io$'}}}`)
+	harness.WantAdmitted(t, m, ingress("oil.io", "*.oil.io", "shop.apps.io"))
+	harness.WantWarned(t, m.Owner)
+	m.WantDenied(t, ingress("oil.io", "www.oil.io"), reason, "spec.rules[1].host", "www.oil.io", "apps")
+	m.WantDenied(t, ingress("*.apps.io"), reason)
+	m.WantDenied(t, ingress("/path"), "IngressHostnameEmpty", "spec.rules[0].host")
 
 	secured := ingress("oil.io")
 	secured.Spec.TLS = []networkingv1.IngressTLS{{Hosts: []string{"oil.io", "gas.io"}}}
-	admits(t, m, secured)
-	harness.WantWarned(t, m.user, "spec.tls[0].hosts[1]", "gas.io")
-	admits(t, m, ingress())
-	harness.WantWarned(t, m.user, "no rule")
+	harness.WantAdmitted(t, m, secured)
+	harness.WantWarned(t, m.Owner, "spec.tls[0].hosts[1]", "gas.io")
+	harness.WantAdmitted(t, m, ingress())
+	harness.WantWarned(t, m.Owner, "no rule")
 
-	m.redeclare(t, `{ingressOptions: {allowedHostnames: {}, allowedClasses: {}}}`)
-	refuses(t, m, ingress("*.oil.io"), reason, "spec.ingressClassName", "is not allowed", "wildcard")
+	setSpec(t, m, `{ingressOptions: {allowedHostnames: {}, allowedClasses: {}}}`)
+	m.WantDenied(t, ingress("*.oil.io"), reason, "spec.ingressClassName", "is not allowed", "wildcard")
 }
 
 func collidingIn(scope string) string {
@@ -109,59 +109,59 @@ func collidingIn(scope string) string {
 func TestCollisionScopes(t *testing.T) {
 	t.Parallel()
 	m, neighbour := newTeam(t, `{}`), newTeam(t, `{}`)
-	create(t, m, ingress("namespace.scopes.io/"))
-	create(t, m.inNewNamespace(t), ingress("tenant.scopes.io/"))
-	create(t, neighbour, ingress("cluster.scopes.io/"))
-	create(t, outsider(t), ingress("plain.scopes.io/"))
+	harness.MustCreate(t, m, ingress("namespace.scopes.io/"))
+	harness.MustCreate(t, m.InNewNamespace(t, nil), ingress("tenant.scopes.io/"))
+	harness.MustCreate(t, neighbour, ingress("cluster.scopes.io/"))
+	harness.MustCreate(t, cluster.NewOutsider(t), ingress("plain.scopes.io/"))
 
 	for reach, scope := range []string{"Disabled", "Namespace", "Tenant", "Cluster"} {
-		m.redeclare(t, collidingIn(scope))
+		setSpec(t, m, collidingIn(scope))
 		for distance, host := range []string{"namespace.scopes.io", "tenant.scopes.io", "cluster.scopes.io", "plain.scopes.io"} {
 			if distance < reach {
-				refuses(t, m, ingress(host+"/"), "IngressHostnameCollision", "spec.rules[0].http.paths[0]", host)
+				m.WantDenied(t, ingress(host+"/"), "IngressHostnameCollision", "spec.rules[0].http.paths[0]", host)
 			} else {
-				admits(t, m, ingress(host+"/"))
+				harness.WantAdmitted(t, m, ingress(host+"/"))
 			}
 		}
 	}
-	admits(t, neighbour, ingress("namespace.scopes.io/"))
+	harness.WantAdmitted(t, neighbour, ingress("namespace.scopes.io/"))
 }
 
 func TestOnlyAnEqualHostAndPathCollide(t *testing.T) {
 	t.Parallel()
 	const reason = "IngressHostnameCollision"
 	m := newTeam(t, `{ingressOptions: {hostnameCollisionScope: Tenant, allowWildcardHostnames: true}}`)
-	first := create(t, m, ingress("a.io/shop", "/hostless", "*.b.io/", "bare.io"))
-	admits(t, m, ingress("a.io/", "a.io/shop/cart", "c.io/shop", "www.b.io/", "bare.io", "bare.io/", "a.io"))
-	refuses(t, m, ingress("/hostless"), reason)
+	first := harness.MustCreate(t, m, ingress("a.io/shop", "/hostless", "*.b.io/", "bare.io"))
+	harness.WantAdmitted(t, m, ingress("a.io/", "a.io/shop/cart", "c.io/shop", "www.b.io/", "bare.io", "bare.io/", "a.io"))
+	m.WantDenied(t, ingress("/hostless"), reason)
 	exact := ingress("a.io/shop")
 	exact.Spec.IngressClassName, exact.Spec.Rules[0].HTTP.Paths[0].PathType = new("another"), new(networkingv1.PathTypeExact)
-	refuses(t, m, exact, reason)
+	m.WantDenied(t, exact, reason)
 
-	second := create(t, m, ingress("d.io/"))
-	harness.WantDenied(t, m.user.Edit(t, second, func() { second.Spec = ingress("d.io/", "a.io/shop").Spec }), "spec.rules[1]")
-	harness.Must(t, m.user.Edit(t, first, func() { first.Spec = ingress("e.io/", "a.io/shop").Spec }))
+	second := harness.MustCreate(t, m, ingress("d.io/"))
+	harness.WantDenied(t, m.Owner.Edit(t, second, func() { second.Spec = ingress("d.io/", "a.io/shop").Spec }), "spec.rules[1]")
+	harness.Must(t, m.Owner.Edit(t, first, func() { first.Spec = ingress("e.io/", "a.io/shop").Spec }))
 
 	// A route is free as soon as it is edited away or deleted.
-	harness.Must(t, m.user.Edit(t, first, func() { first.Spec = ingress("a.io/shop").Spec }))
-	harness.Must(t, m.user.Edit(t, second, func() { second.Spec = ingress("e.io/").Spec }))
+	harness.Must(t, m.Owner.Edit(t, first, func() { first.Spec = ingress("a.io/shop").Spec }))
+	harness.Must(t, m.Owner.Edit(t, second, func() { second.Spec = ingress("e.io/").Spec }))
 	again := ingress("e.io/")
 	again.Name = second.Name
-	harness.WantEqual(t, apierrors.IsAlreadyExists(m.send(t, again)), true)
-	harness.Must(t, m.user.Delete(t.Context(), second))
-	create(t, m, ingress("d.io/", "e.io/"))
-	harness.Must(t, m.user.DeleteAllOf(t.Context(), &networkingv1.Ingress{}, client.InNamespace(m.namespace)))
-	create(t, m, ingress("a.io/shop", "e.io/"))
+	harness.WantEqual(t, apierrors.IsAlreadyExists(m.Create(t, again)), true)
+	harness.Must(t, m.Owner.Delete(t.Context(), second))
+	harness.MustCreate(t, m, ingress("d.io/", "e.io/"))
+	harness.Must(t, m.Owner.DeleteAllOf(t.Context(), &networkingv1.Ingress{}, client.InNamespace(m.Namespace.Name)))
+	harness.MustCreate(t, m, ingress("a.io/shop", "e.io/"))
 }
 
 func TestSimultaneousIngressesForOneRouteAdmitOne(t *testing.T) {
 	t.Parallel()
 	m, neighbour := newTeam(t, `{}`), newTeam(t, collidingIn("Cluster"))
-	for scope, rivals := range map[string][]team{"Namespace": {m, m}, "Tenant": {m, m.inNewNamespace(t)}, "Cluster": {m, neighbour}} {
-		m.redeclare(t, collidingIn(scope))
+	for scope, rivals := range map[string][]harness.Team{"Namespace": {m, m}, "Tenant": {m, m.InNewNamespace(t, nil)}, "Cluster": {m, neighbour}} {
+		setSpec(t, m, collidingIn(scope))
 		for range 2 {
 			route := harness.UniqueName("race") + ".io/"
-			harness.WantEqual(t, race(t, 6, func(i int) error { return rivals[i%2].send(t, ingress(route)) }, "is taken"), 1)
+			harness.WantEqual(t, harness.Race(t, 6, func(i int) error { return rivals[i%2].Create(t, ingress(route)) }, "is taken"), 1)
 		}
 	}
 }

@@ -2,8 +2,6 @@ package policies
 
 import (
 	"maps"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,42 +14,40 @@ import (
 	"github.com/tenure-project/tenure/test/harness"
 )
 
-var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
-
-// promises holds, for each Tenant of the manual, a sample of what it is said to do.
-var promises = map[string]func(*testing.T, team){
-	"pods": func(t *testing.T, m team) {
+// exampleChecks holds, for each Tenant of the manual, a sample of what it is said to do.
+var exampleChecks = map[string]func(*testing.T, harness.Team){
+	"pods": func(t *testing.T, m harness.Team) {
 		t.Helper()
-		admits(t, m, podOf("eu.corp.io/app"))
-		refuses(t, m, podOf("nginx"), "MissingFQCI")
-		refuses(t, m, parse[resourcev1.ResourceClaim](`spec: {devices: {requests: [{name: a, exactly: {deviceClassName: other}}]}}`), "ForbiddenDeviceClass")
+		harness.WantAdmitted(t, m, podOf("eu.corp.io/app"))
+		m.WantDenied(t, podOf("nginx"), "MissingFQCI")
+		m.WantDenied(t, harness.Parse[*resourcev1.ResourceClaim](`spec: {devices: {requests: [{name: a, exactly: {deviceClassName: other}}]}}`), "ForbiddenDeviceClass")
 	},
-	"storage": func(t *testing.T, m team) {
+	"storage": func(t *testing.T, m harness.Team) {
 		t.Helper()
-		harness.WantEqual(t, admits(t, m, claim(`{}`)).Spec.StorageClassName, new("standard"))
+		harness.WantEqual(t, harness.WantAdmitted(t, m, claim(`{}`)).Spec.StorageClassName, new("standard"))
 	},
-	"edge": func(t *testing.T, m team) {
+	"edge": func(t *testing.T, m harness.Team) {
 		t.Helper()
-		harness.WantEqual(t, classesOf(admits(t, m, ingress("shop.oil.example.com/", "*.oil.example.com/"))), "nginx/")
-		refuses(t, m, ingress("gas.example.com/"), "IngressHostnameNotValid")
+		harness.WantEqual(t, classesOf(harness.WantAdmitted(t, m, ingress("shop.oil.example.com/", "*.oil.example.com/"))), "nginx/")
+		m.WantDenied(t, ingress("gas.example.com/"), "IngressHostnameNotValid")
 	},
-	"services": func(t *testing.T, m team) {
+	"services": func(t *testing.T, m harness.Team) {
 		t.Helper()
-		admits(t, m, service(`{type: LoadBalancer, externalIPs: [192.0.2.1]}`))
-		refuses(t, m, service(`type: NodePort`), "ForbiddenNodePort")
+		harness.WantAdmitted(t, m, service(`{type: LoadBalancer, externalIPs: [192.0.2.1]}`))
+		m.WantDenied(t, service(`type: NodePort`), "ForbiddenNodePort")
 	},
-	"stamped": func(t *testing.T, m team) {
+	"stamped": func(t *testing.T, m harness.Team) {
 		t.Helper()
-		harness.WantEqual(t, admits(t, m, pod(`{}`)).Labels, pairs{"zone": "inner"})
+		harness.WantEqual(t, harness.WantAdmitted(t, m, pod(`{}`)).Labels, pairs{"zone": "inner"})
 	},
-	"counted": func(t *testing.T, m team) {
+	"counted": func(t *testing.T, m harness.Team) {
 		t.Helper()
-		create(t, m, &corev1.Secret{})
-		m.awaitCounts(t, pairs{secrets: "1", "cronjobs.batch_v1": "0"})
+		harness.MustCreate(t, m, &corev1.Secret{})
+		awaitCounts(t, m, pairs{secrets: "1", "cronjobs.batch_v1": "0"})
 	},
-	"limited": func(t *testing.T, m team) {
+	"limited": func(t *testing.T, m harness.Team) {
 		t.Helper()
-		for _, object := range m.generated(0) {
+		for _, object := range generatedObjects(m, 0) {
 			harness.Must(t, cluster.Refresh(t, object))
 		}
 	},
@@ -59,27 +55,26 @@ var promises = map[string]func(*testing.T, team){
 
 func TestTheExamplesOfTheManualWork(t *testing.T) {
 	t.Parallel()
-	manual, err := os.ReadFile("../../../docs/policies.md")
-	harness.Must(t, err)
 	var tenants []string
-	for _, block := range yamlBlock.FindAllStringSubmatch(string(manual), -1) {
-		if strings.Contains(block[1], "kind: CapsuleConfiguration") {
+	for _, block := range harness.CodeBlocks(harness.DocsPage(t, "policies.md"), "yaml") {
+		if strings.Contains(block, "kind: CapsuleConfiguration") {
 			// The active configuration is shared with other tests.
-			configuration := parse[v1beta2.CapsuleConfiguration](block[1])
+			configuration := harness.Parse[*v1beta2.CapsuleConfiguration](block)
 			configuration.Name = harness.UniqueName("example")
 			harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), configuration, client.DryRunAll))
 			continue
 		}
-		tenant := parse[v1beta2.Tenant](block[1])
-		namespace := &corev1.Namespace{ObjectMeta: labelled(harness.UniqueName(tenant.Name), pairs{tenantLabel: tenant.Name})}
-		install(t, tenant)
+		tenant := harness.Parse[*v1beta2.Tenant](block)
+		namespace := &corev1.Namespace{ObjectMeta: harness.Labelled(harness.UniqueName(tenant.Name), pairs{harness.TenantLabel: tenant.Name})}
+		cluster.Create(t, tenant)
 		harness.Must(t, cluster.Administrator.Create(t.Context(), namespace))
 		cluster.AwaitTenant(t, tenant, namespace.Name)
-		m := team{user: cluster.ClusterAdmin, tenant: tenant, namespace: namespace.Name}
-		m.awaitAccount(t)
-		if tenants = append(tenants, tenant.Name); promises[tenant.Name] != nil {
-			promises[tenant.Name](t, m)
+		m := cluster.TeamOf(cluster.ClusterAdmin, tenant, namespace)
+		cluster.EnsureDefaultAccount(t, namespace.Name)
+		tenants = append(tenants, tenant.Name)
+		if check := exampleChecks[tenant.Name]; check != nil {
+			check(t, m)
 		}
 	}
-	harness.WantEqual(t, slices.Sorted(slices.Values(tenants)), slices.Sorted(maps.Keys(promises)))
+	harness.WantEqual(t, slices.Sorted(slices.Values(tenants)), slices.Sorted(maps.Keys(exampleChecks)))
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/tenure-project/tenure/test/harness"
 )
 
-func stamping(metadata string) string {
+func withAdditionalMetadata(metadata string) string {
 	return `{podOptions: {additionalMetadata: ` + metadata + `}, serviceOptions: {additionalMetadata: ` + metadata + `}}`
 }
 
@@ -40,20 +40,20 @@ func sliceOf(t *testing.T, owner *corev1.Service) *discoveryv1.EndpointSlice {
 	return &found.Items[0]
 }
 
-func TestAdditionalMetadataIsKept(t *testing.T) {
+func TestAdditionalMetadataIsEnforced(t *testing.T) {
 	t.Parallel()
-	m, plain := newTeam(t, `{}`), outsider(t)
+	m, plain := newTeam(t, `{}`), cluster.NewOutsider(t)
 	own := metav1.ObjectMeta{Labels: pairs{"own": "kept", "zone": "outer"}}
-	selecting, elsewhere := create(t, m, service(`selector: {app: none}`)), create(t, plain, pod(`{}`))
+	selecting, elsewhere := harness.MustCreate(t, m, service(`selector: {app: none}`)), harness.MustCreate(t, plain, pod(`{}`))
 	older := []client.Object{
-		create(t, m, &corev1.Pod{ObjectMeta: *own.DeepCopy(), Spec: pod(`{}`).Spec}),
-		create(t, m.as(cluster.ClusterAdmin), &discoveryv1.EndpointSlice{ObjectMeta: *own.DeepCopy(), AddressType: discoveryv1.AddressTypeIPv4}),
+		harness.MustCreate(t, m, &corev1.Pod{ObjectMeta: *own.DeepCopy(), Spec: pod(`{}`).Spec}),
+		harness.MustCreate(t, m.As(cluster.ClusterAdmin), &discoveryv1.EndpointSlice{ObjectMeta: *own.DeepCopy(), AddressType: discoveryv1.AddressTypeIPv4}),
 		selecting, sliceOf(t, selecting),
 	}
 
-	m.redeclare(t, stamping(`{labels: {zone: inner, empty: ""}, annotations: {note: "{{ tenant.name }}"}}`))
+	setSpec(t, m, withAdditionalMetadata(`{labels: {zone: inner, empty: ""}, annotations: {note: "{{ tenant.name }}"}}`))
 	wantLabels, wantAnnotations := pairs{"zone": "inner", "empty": ""}, pairs{"note": "{{ tenant.name }}"}
-	for _, object := range []client.Object{admits(t, m, pod(`{}`)), admits(t, m, service(`{}`))} {
+	for _, object := range []client.Object{harness.WantAdmitted(t, m, pod(`{}`)), harness.WantAdmitted(t, m, service(`{}`))} {
 		harness.WantEqual(t, object.GetLabels(), wantLabels)
 		harness.WantEqual(t, object.GetAnnotations(), wantAnnotations)
 	}
@@ -67,7 +67,7 @@ func TestAdditionalMetadataIsKept(t *testing.T) {
 	}
 	harness.WantEqual(t, older[0].GetLabels()["own"]+" "+older[1].GetLabels()["own"], "kept kept")
 
-	m.redeclare(t, stamping(`{labels: {later: added}}`))
+	setSpec(t, m, withAdditionalMetadata(`{labels: {later: added}}`))
 	for _, object := range older[:3] {
 		awaitMetadata(t, object, labels.Merge(wantLabels, pairs{"later": "added"}), wantAnnotations)
 	}
@@ -76,15 +76,15 @@ func TestAdditionalMetadataIsKept(t *testing.T) {
 
 	harness.Must(t, cluster.Refresh(t, elsewhere))
 	harness.WantEqual(t, elsewhere.Labels, nil)
-	m.adopt(t, plain.namespace)
+	m.Adopt(t, plain.Namespace)
 	awaitMetadata(t, elsewhere, pairs{"later": "added"}, nil)
 }
 
 func TestAMirroredEndpointSliceIsLeftToKubernetes(t *testing.T) {
 	t.Parallel()
-	m := newTeam(t, stamping(`{labels: {zone: inner}, annotations: {note: a}}`))
-	external := create(t, m, service(`{}`))
-	create(t, m.as(cluster.ClusterAdmin), custom("v1", "Endpoints",
+	m := newTeam(t, withAdditionalMetadata(`{labels: {zone: inner}, annotations: {note: a}}`))
+	external := harness.MustCreate(t, m, service(`{}`))
+	harness.MustCreate(t, m.As(cluster.ClusterAdmin), custom("v1", "Endpoints",
 		`metadata: {name: `+external.Name+`}, subsets: [{addresses: [{ip: 192.0.2.1}], ports: [{port: 80}]}]`))
 	mirrored := sliceOf(t, external)
 	version := mirrored.ResourceVersion
@@ -97,59 +97,59 @@ func TestAMirroredEndpointSliceIsLeftToKubernetes(t *testing.T) {
 // It runs alone, since it restarts the managers.
 func TestLabelObjectsAndOutage(t *testing.T) {
 	m := newTeam(t, `{serviceOptions: {forbiddenLabels: {deniedRegex: capsule}}}`)
-	tenantLabels := pairs{"capsule.clastix.io/managed-by": m.tenant.Name, "projectcapsule.dev/tenant": m.tenant.Name}
-	older, plain := create(t, m, &corev1.ConfigMap{}), outsider(t)
+	tenantLabels := pairs{"capsule.clastix.io/managed-by": m.Tenant.Name, "projectcapsule.dev/tenant": m.Tenant.Name}
+	older, plain := harness.MustCreate(t, m, &corev1.ConfigMap{}), cluster.NewOutsider(t)
 	harness.WantEqual(t, older.Labels, nil)
-	harness.WantEqual(t, admits(t, m, pod(`{}`)).Labels, nil)
+	harness.WantEqual(t, harness.WantAdmitted(t, m, pod(`{}`)).Labels, nil)
 
 	volume := newVolume(nil)
-	volume.Spec.ClaimRef = &corev1.ObjectReference{Namespace: m.namespace, Name: "data"}
+	volume.Spec.ClaimRef = &corev1.ObjectReference{Namespace: m.Namespace.Name, Name: "data"}
 	outage := func() {
-		admits(t, plain, pod(`{}`))
-		harness.WantEqual(t, admits(t, m, &corev1.ConfigMap{}).Labels, nil)
+		harness.WantAdmitted(t, plain, pod(`{}`))
+		harness.WantEqual(t, harness.WantAdmitted(t, m, &corev1.ConfigMap{}).Labels, nil)
 		for _, object := range []client.Object{pod(`{}`), service(`{}`), claim(`{}`), ingress()} {
-			harness.Must(t, harness.Contains(fmt.Sprint(m.send(t, object)), "failed calling webhook"))
+			harness.Must(t, harness.Contains(fmt.Sprint(m.Create(t, object)), "failed calling webhook"))
 		}
 	}
 	cluster.RestartManagers(t, func() {
 		outage()
-		install(t, volume)
+		cluster.Create(t, volume)
 	}, "--label-objects")
 	defer func() {
 		cluster.RestartManagers(t, outage)
 		awaitCalls(t, m, &corev1.ConfigMap{}, calls{})
 	}()
-	awaitOwner(t, volume, m)
+	cluster.AwaitLabel(t, volume, harness.TenantLabel, m.Tenant.Name)
 
 	awaitCalls(t, m, &corev1.ConfigMap{}, calls{Mutating: 1})
 	awaitCalls(t, m, pod(`{}`), calls{Mutating: 1, Validating: 1})
-	forged := &corev1.Secret{ObjectMeta: labelled("", pairs{"projectcapsule.dev/tenant": "gas"})}
+	forged := &corev1.Secret{ObjectMeta: harness.Labelled("", pairs{"projectcapsule.dev/tenant": "gas"})}
 	for _, object := range []client.Object{forged, pod(`{}`), service(`{}`), claim(`{}`)} {
-		harness.WantEqual(t, admits(t, m, object).GetLabels(), tenantLabels)
+		harness.WantEqual(t, harness.WantAdmitted(t, m, object).GetLabels(), tenantLabels)
 	}
 	deployment := deploymentOf(goodImage)
 	template := deployment.Spec.Template.DeepCopy()
-	harness.WantEqual(t, admits(t, m, deployment).Labels, tenantLabels)
+	harness.WantEqual(t, harness.WantAdmitted(t, m, deployment).Labels, tenantLabels)
 	harness.WantEqual(t, deployment.Spec.Template.Labels, template.Labels)
-	harness.WantEqual(t, admits(t, plain, &corev1.ConfigMap{}).Labels, nil)
-	harness.WantEqual(t, admits(t, m.as(cluster.ClusterAdmin), &corev1.Event{InvolvedObject: corev1.ObjectReference{Namespace: m.namespace}}).Labels, nil)
+	harness.WantEqual(t, harness.WantAdmitted(t, plain, &corev1.ConfigMap{}).Labels, nil)
+	harness.WantEqual(t, harness.WantAdmitted(t, m.As(cluster.ClusterAdmin), &corev1.Event{InvolvedObject: corev1.ObjectReference{Namespace: m.Namespace.Name}}).Labels, nil)
 
 	harness.Must(t, cluster.Refresh(t, older))
 	harness.WantEqual(t, older.Labels, nil)
-	harness.Must(t, m.user.Edit(t, older, func() { older.Data = pairs{"a": "b"} }))
+	harness.Must(t, m.Owner.Edit(t, older, func() { older.Data = pairs{"a": "b"} }))
 	harness.WantEqual(t, older.Labels, tenantLabels)
 }
 
 // It runs alone, since it changes the configuration.
 func TestNodeMetadata(t *testing.T) {
-	node := &corev1.Node{ObjectMeta: labelled(harness.UniqueName("node"), pairs{"pool": "shared"})}
-	install(t, node)
+	node := &corev1.Node{ObjectMeta: harness.Labelled(harness.UniqueName("node"), pairs{"pool": "shared"})}
+	cluster.Create(t, node)
 	// RBAC lets this tenant user do anything.
 	user := cluster.TenantUser(t, "system:masters")
 	harness.Must(t, user.Edit(t, node, func() { node.Labels["pool"] = "unguarded" }))
 
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
-		spec.NodeMetadata = parse[v1beta2.NodeMetadata](`{forbiddenLabels: {denied: [pool, zone]}, forbiddenAnnotations: {deniedRegex: '^cloud\.io/'}}`)
+		spec.NodeMetadata = harness.Parse[*v1beta2.NodeMetadata](`{forbiddenLabels: {denied: [pool, zone]}, forbiddenAnnotations: {deniedRegex: '^cloud\.io/'}}`)
 	})
 	harness.Eventually(t, func() error {
 		return harness.Denied(user.Edit(t, node, func() { node.Labels["pool"] = harness.UniqueName("own") }), "metadata.labels[pool]")
@@ -157,8 +157,8 @@ func TestNodeMetadata(t *testing.T) {
 	harness.WantDenied(t, user.Edit(t, node, func() { node.Labels["zone"] = "a" }), "metadata.labels[zone]")
 	harness.WantDenied(t, user.Edit(t, node, func() { delete(node.Labels, "pool") }), "metadata.labels[pool]")
 	harness.WantDenied(t, user.Edit(t, node, func() { metav1.SetMetaDataAnnotation(&node.ObjectMeta, "cloud.io/id", "a") }), "metadata.annotations[cloud.io/id]")
-	awaitEvent(t, node, "Warning ValidationDenied ForbiddenLabel")
-	awaitEvent(t, node, "Warning ValidationDenied ForbiddenAnnotation")
+	cluster.AwaitEvent(t, node, "Warning ValidationDenied ForbiddenLabel")
+	cluster.AwaitEvent(t, node, "Warning ValidationDenied ForbiddenAnnotation")
 	harness.Must(t, user.Edit(t, node, func() { node.Labels["other"], node.Spec.Unschedulable = "pool", true }))
 
 	throughStatus := func(caller *harness.User, key string) error {

@@ -19,7 +19,7 @@ const goodImage = "quay.io/app:1"
 
 // pod has one container unless its spec says otherwise.
 func pod(spec string) *corev1.Pod {
-	object := &corev1.Pod{Spec: *parse[corev1.PodSpec](spec)}
+	object := &corev1.Pod{Spec: harness.Parse[corev1.PodSpec](spec)}
 	if object.Spec.Containers == nil {
 		object.Spec.Containers = podOf(goodImage).Spec.Containers
 	}
@@ -34,7 +34,7 @@ func deploymentOf(image string) *appsv1.Deployment {
 	app := pairs{"app": harness.UniqueName("app")}
 	return &appsv1.Deployment{Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: app},
-		Template: corev1.PodTemplateSpec{ObjectMeta: labelled("", app), Spec: podOf(image).Spec},
+		Template: corev1.PodTemplateSpec{ObjectMeta: harness.Labelled("", app), Spec: podOf(image).Spec},
 	}}
 }
 
@@ -54,31 +54,31 @@ func TestRegistries(t *testing.T) {
 	for _, image := range []string{
 		goodImage, "quay.io/a/b@sha256:" + digest, "reg.local:5000/b", "Upper.io/b", "library/nginx", "eu.corp.io/b", "corp.io.example.net/b",
 	} {
-		admits(t, m, podOf(image))
+		harness.WantAdmitted(t, m, podOf(image))
 	}
 	for image, reason := range (pairs{
 		"docker.io/library/nginx": forbidden, "reg.local/b": forbidden, "quay.io:443/b": forbidden, "upper.io/b": forbidden, "a.glob.io/b": forbidden,
 		"other.io/corp.io": forbidden, "nginx": "MissingFQCI", "nginx:1.27": "MissingFQCI",
 	}) {
-		refuses(t, m, podOf(image), reason, "spec.containers[0].image", image, "quay.io, reg.local:5000")
+		m.WantDenied(t, podOf(image), reason, "spec.containers[0].image", image, "quay.io, reg.local:5000")
 	}
 
-	admits(t, m, pod(`{initContainers: [{name: init, image: quay.io/a}], volumes: [{name: data, image: {reference: quay.io/b}}]}`))
-	refuses(t, m, pod(`{initContainers: [{name: init, image: other.io/a}]}`), forbidden, "spec.initContainers[0].image")
-	refuses(t, m, pod(`{volumes: [{name: data, image: {reference: other.io/b}}]}`), forbidden, "spec.volumes[0].image.reference")
-	running := create(t, m, podOf(goodImage))
+	harness.WantAdmitted(t, m, pod(`{initContainers: [{name: init, image: quay.io/a}], volumes: [{name: data, image: {reference: quay.io/b}}]}`))
+	m.WantDenied(t, pod(`{initContainers: [{name: init, image: other.io/a}]}`), forbidden, "spec.initContainers[0].image")
+	m.WantDenied(t, pod(`{volumes: [{name: data, image: {reference: other.io/b}}]}`), forbidden, "spec.volumes[0].image.reference")
+	running := harness.MustCreate(t, m, podOf(goodImage))
 	harness.Must(t, debug(t, running, goodImage, ""))
 	harness.WantDenied(t, debug(t, running, "other.io/shell", ""), "spec.ephemeralContainers[1].image")
 
 	for _, caller := range []*harness.User{cluster.ClusterAdmin, cluster.Administrator} {
-		admits(t, m.as(caller), podOf(goodImage))
-		refuses(t, m.as(caller), podOf("other.io/a"), forbidden)
+		harness.WantAdmitted(t, m.As(caller), podOf(goodImage))
+		m.As(caller).WantDenied(t, podOf("other.io/a"), forbidden)
 	}
 
-	m.redeclare(t, `{containerRegistries: {}}`)
-	refuses(t, m, podOf(goodImage), forbidden)
-	m.redeclare(t, `{}`)
-	admits(t, m, podOf("nginx"))
+	setSpec(t, m, `{containerRegistries: {}}`)
+	m.WantDenied(t, podOf(goodImage), forbidden)
+	setSpec(t, m, `{}`)
+	harness.WantAdmitted(t, m, podOf("nginx"))
 }
 
 const digest = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -87,40 +87,38 @@ func TestPullPolicies(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, `{imagePullPolicies: [Always, Never]}`)
 	// Kubernetes defaults the policy by the tag.
-	running := create(t, m, podOf("quay.io/app:latest"))
+	running := harness.MustCreate(t, m, podOf("quay.io/app:latest"))
 	harness.WantEqual(t, running.Spec.Containers[0].ImagePullPolicy, corev1.PullAlways)
-	refuses(t, m, podOf("quay.io/app:1"), "ForbiddenPullPolicy", "spec.containers[0].imagePullPolicy", "IfNotPresent", "Always, Never")
-	refuses(t, m, pod(`{containers: [{name: a, image: a}], initContainers: [{name: b, image: b, imagePullPolicy: IfNotPresent}]}`),
-		"ForbiddenPullPolicy", "spec.initContainers[0].imagePullPolicy")
+	m.WantDenied(t, podOf("quay.io/app:1"), "ForbiddenPullPolicy", "spec.containers[0].imagePullPolicy", "IfNotPresent", "Always, Never")
+	m.WantDenied(t, pod(`{containers: [{name: a, image: a}], initContainers: [{name: b, image: b, imagePullPolicy: IfNotPresent}]}`), "ForbiddenPullPolicy", "spec.initContainers[0].imagePullPolicy")
 	harness.Must(t, debug(t, running, goodImage, corev1.PullNever))
 	harness.WantDenied(t, debug(t, running, goodImage, corev1.PullIfNotPresent), "spec.ephemeralContainers[1].imagePullPolicy")
 }
 
-func TestARefusalListsEveryViolation(t *testing.T) {
+func TestADenialListsEveryViolation(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, `{containerRegistries: {allowed: [quay.io]}, imagePullPolicies: [Never], priorityClasses: {}}`)
 	bad := pod(`{priorityClassName: system-node-critical, containers: [{name: a, image: other.io/a, imagePullPolicy: Never}, {name: b, image: nginx}]}`)
-	refuses(t, m, bad, "ForbiddenContainerRegistry",
-		"spec.containers[0].image", "spec.containers[1].image:", "spec.containers[1].imagePullPolicy", "spec.priorityClassName")
+	m.WantDenied(t, bad, "ForbiddenContainerRegistry", "spec.containers[0].image", "spec.containers[1].image:", "spec.containers[1].imagePullPolicy", "spec.priorityClassName")
 	for _, reason := range []string{"MissingFQCI", "ForbiddenPullPolicy", "ForbiddenPriorityClass"} {
-		awaitEvent(t, bad, "Warning ValidationDenied "+reason)
+		cluster.AwaitEvent(t, bad, "Warning ValidationDenied "+reason)
 	}
 }
 
-func TestABadPodTemplateDrawsAWarningAndItsPodsAreRefused(t *testing.T) {
+func TestABadPodTemplateDrawsAWarningAndItsPodsAreDenied(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, `{containerRegistries: {allowed: [quay.io]}}`)
 	// The API server must have seen the label that sends it here.
 	harness.Eventually(t, func() error {
-		admits(t, m, deploymentOf("other.io/a"))
-		return harness.Equal(len(m.user.TakeWarnings()), 1)
+		harness.WantAdmitted(t, m, deploymentOf("other.io/a"))
+		return harness.Equal(len(m.Owner.TakeWarnings()), 1)
 	})
-	good := create(t, m, deploymentOf(goodImage))
-	harness.WantWarned(t, m.user)
-	bad := create(t, m, deploymentOf("other.io/a"))
-	harness.WantWarned(t, m.user, m.tenant.Name, "spec.template.spec.containers[0].image", "other.io", "quay.io")
-	admits(t, m, parse[batchv1.CronJob](`spec: {schedule: "@daily", jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: nginx}]}}}}}`))
-	harness.WantWarned(t, m.user, "spec.jobTemplate.spec.template.spec.containers[0].image")
+	good := harness.MustCreate(t, m, deploymentOf(goodImage))
+	harness.WantWarned(t, m.Owner)
+	bad := harness.MustCreate(t, m, deploymentOf("other.io/a"))
+	harness.WantWarned(t, m.Owner, m.Tenant.Name, "spec.template.spec.containers[0].image", "other.io", "quay.io")
+	harness.WantAdmitted(t, m, harness.Parse[*batchv1.CronJob](`spec: {schedule: "@daily", jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: nginx}]}}}}}`))
+	harness.WantWarned(t, m.Owner, "spec.jobTemplate.spec.template.spec.containers[0].image")
 
 	harness.AwaitValue(t, &cluster, good, func() int32 { return good.Status.Replicas }, 1)
 	harness.Eventually(t, func() error {
@@ -138,58 +136,58 @@ func TestPriorityClasses(t *testing.T) {
 	t.Parallel()
 	const reason = "ForbiddenPriorityClass"
 	for name, labels := range map[string]pairs{"listed": nil, "matched-1": nil, "selected": {"tier": "gold"}, "other": {"tier": "tin"}} {
-		install(t, &schedulingv1.PriorityClass{ObjectMeta: labelled(name, labels), Value: 1})
+		cluster.Create(t, &schedulingv1.PriorityClass{ObjectMeta: harness.Labelled(name, labels), Value: 1})
 	}
-	install(t, &schedulingv1.PriorityClass{ObjectMeta: harness.Named("own"), Value: 7, PreemptionPolicy: new(corev1.PreemptNever)})
+	cluster.Create(t, &schedulingv1.PriorityClass{ObjectMeta: harness.Named("own"), Value: 7, PreemptionPolicy: new(corev1.PreemptNever)})
 
 	m := newTeam(t, `{priorityClasses: {allowed: [listed], allowedRegex: "^matched-[0-9]$", matchExpressions: [{key: tier, operator: In, values: [gold]}]}}`)
 	for _, name := range []string{`""`, "listed", "matched-1", "selected"} {
-		admits(t, m, pod(`priorityClassName: `+name))
+		harness.WantAdmitted(t, m, pod(`priorityClassName: `+name))
 	}
-	refuses(t, m, pod(`priorityClassName: other`), reason, "spec.priorityClassName", `"other"`, "listed", "tier")
+	m.WantDenied(t, pod(`priorityClassName: other`), reason, "spec.priorityClassName", `"other"`, "listed", "tier")
 
-	m.redeclare(t, `{priorityClasses: {default: own, allowed: [listed]}}`)
-	defaulted := create(t, m, pod(`{}`))
+	setSpec(t, m, `{priorityClasses: {default: own, allowed: [listed]}}`)
+	defaulted := harness.MustCreate(t, m, pod(`{}`))
 	harness.WantEqual(t, priorityOf(defaulted), "own 7 Never")
-	harness.WantEqual(t, priorityOf(admits(t, m, pod(`priorityClassName: own`))), "own 7 Never")
-	harness.WantEqual(t, priorityOf(admits(t, m, pod(`priorityClassName: listed`))), "listed 1 PreemptLowerPriority")
-	refuses(t, m, pod(`priorityClassName: selected`), reason)
+	harness.WantEqual(t, priorityOf(harness.WantAdmitted(t, m, pod(`priorityClassName: own`))), "own 7 Never")
+	harness.WantEqual(t, priorityOf(harness.WantAdmitted(t, m, pod(`priorityClassName: listed`))), "listed 1 PreemptLowerPriority")
+	m.WantDenied(t, pod(`priorityClassName: selected`), reason)
 
-	m.redeclare(t, `{priorityClasses: {default: absent, allowed: [listed]}}`)
-	refuses(t, m, pod(`{}`), reason, "absent")
-	admits(t, m, pod(`priorityClassName: listed`))
+	setSpec(t, m, `{priorityClasses: {default: absent, allowed: [listed]}}`)
+	m.WantDenied(t, pod(`{}`), reason, "absent")
+	harness.WantAdmitted(t, m, pod(`priorityClassName: listed`))
 
-	m.redeclare(t, `{priorityClasses: {}}`)
-	admits(t, m, pod(`{}`))
-	refuses(t, m, pod(`priorityClassName: listed`), reason)
-	harness.WantEqual(t, eventsAbout(t, defaulted), nil)
+	setSpec(t, m, `{priorityClasses: {}}`)
+	harness.WantAdmitted(t, m, pod(`{}`))
+	m.WantDenied(t, pod(`priorityClassName: listed`), reason)
+	harness.WantEqual(t, cluster.EventsAbout(t, defaulted), nil)
 }
 
 func TestRuntimeClasses(t *testing.T) {
 	t.Parallel()
 	const reason = "ForbiddenRuntimeClass"
 	for name, labels := range map[string]pairs{"listed": nil, "selected": {"tier": "gold"}, "other": nil} {
-		install(t, &nodev1.RuntimeClass{ObjectMeta: labelled(name, labels), Handler: "runc"})
+		cluster.Create(t, &nodev1.RuntimeClass{ObjectMeta: harness.Labelled(name, labels), Handler: "runc"})
 	}
-	install(t, parse[nodev1.RuntimeClass](`{metadata: {name: own}, handler: kata, overhead: {podFixed: {cpu: 250m}}, scheduling: {nodeSelector: {kata: "yes"}}}`))
+	cluster.Create(t, harness.Parse[*nodev1.RuntimeClass](`{metadata: {name: own}, handler: kata, overhead: {podFixed: {cpu: 250m}}, scheduling: {nodeSelector: {kata: "yes"}}}`))
 
 	m := newTeam(t, `{runtimeClasses: {allowed: [listed]}}`)
-	admits(t, m, pod(`{}`))
-	admits(t, m, pod(`runtimeClassName: listed`))
-	refuses(t, m, pod(`runtimeClassName: other`), reason, "spec.runtimeClassName", `"other"`, "listed")
+	harness.WantAdmitted(t, m, pod(`{}`))
+	harness.WantAdmitted(t, m, pod(`runtimeClassName: listed`))
+	m.WantDenied(t, pod(`runtimeClassName: other`), reason, "spec.runtimeClassName", `"other"`, "listed")
 
-	m.redeclare(t, `{runtimeClasses: {default: own, matchLabels: {tier: gold}}}`)
-	defaulted := admits(t, m, pod(`{}`))
+	setSpec(t, m, `{runtimeClasses: {default: own, matchLabels: {tier: gold}}}`)
+	defaulted := harness.WantAdmitted(t, m, pod(`{}`))
 	harness.WantEqual(t, defaulted.Spec.RuntimeClassName, new("own"))
 	harness.WantEqual(t, defaulted.Spec.Overhead.Cpu().String(), "250m")
 	harness.WantEqual(t, defaulted.Spec.NodeSelector, pairs{"kata": "yes"})
-	// Kubernetes itself refuses an empty name, before any webhook could default it.
-	if err := m.send(t, pod(`runtimeClassName: ""`)); err == nil || harness.Denied(err) == nil {
-		t.Errorf("an empty name gave %v, want the API server's own refusal", err)
+	// Kubernetes itself rejects an empty name, before any webhook could default it.
+	if err := m.Create(t, pod(`runtimeClassName: ""`)); err == nil || harness.Denied(err) == nil {
+		t.Errorf("an empty name gave %v, want the API server's own error", err)
 	}
-	harness.WantEqual(t, admits(t, m, pod(`runtimeClassName: selected`)).Spec.RuntimeClassName, new("selected"))
-	refuses(t, m, pod(`runtimeClassName: listed`), reason)
+	harness.WantEqual(t, harness.WantAdmitted(t, m, pod(`runtimeClassName: selected`)).Spec.RuntimeClassName, new("selected"))
+	m.WantDenied(t, pod(`runtimeClassName: listed`), reason)
 
-	m.redeclare(t, `{runtimeClasses: {}}`)
-	admits(t, m, pod(`runtimeClassName: other`))
+	setSpec(t, m, `{runtimeClasses: {}}`)
+	harness.WantAdmitted(t, m, pod(`runtimeClassName: other`))
 }

@@ -4,13 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/test/harness"
@@ -22,9 +19,9 @@ const (
 )
 
 // awaitQuota waits until Kubernetes enforces these limits in the team's namespace.
-func (m team) awaitQuota(t *testing.T, hard string, annotations pairs) *corev1.ResourceQuota {
+func awaitQuota(t *testing.T, m harness.Team, hard string, annotations pairs) *corev1.ResourceQuota {
 	t.Helper()
-	quota, want := &corev1.ResourceQuota{ObjectMeta: m.item(0)}, *parse[corev1.ResourceList](hard)
+	quota, want := &corev1.ResourceQuota{ObjectMeta: generatedMeta(m, 0)}, harness.Parse[corev1.ResourceList](hard)
 	harness.Eventually(t, func() error {
 		if err := cluster.Refresh(t, quota); err != nil {
 			return err
@@ -37,30 +34,30 @@ func (m team) awaitQuota(t *testing.T, hard string, annotations pairs) *corev1.R
 }
 
 // awaitFull allows for the moment that the API server needs to see a quota.
-func (m team) awaitFull(t *testing.T) {
+func awaitFull(t *testing.T, m harness.Team) {
 	t.Helper()
 	harness.Eventually(t, func() error {
-		return harness.Contains(fmt.Sprint(m.send(t, pod(`{}`), client.DryRunAll)), "exceeded quota")
+		return harness.Contains(fmt.Sprint(m.Create(t, pod(`{}`), client.DryRunAll)), "exceeded quota")
 	})
 }
 
 func TestAQuotaOfNamespaceScope(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, `{resourceQuotas: {scope: Namespace, items: [{hard: {pods: 1}}]}}`)
-	for _, each := range []team{m, m.inNewNamespace(t)} {
-		each.awaitQuota(t, `pods: 1`, nil)
-		create(t, each, pod(`{}`))
-		each.awaitFull(t)
+	for _, each := range []harness.Team{m, m.InNewNamespace(t, nil)} {
+		awaitQuota(t, each, `pods: 1`, nil)
+		harness.MustCreate(t, each, pod(`{}`))
+		awaitFull(t, each)
 	}
 
-	// Scopes cannot be edited, so the quota is made anew, but not by one that the API server would refuse.
-	m.redeclare(t, `{resourceQuotas: {scope: Namespace, items: [{hard: {pods: 2}, scopes: [BestEffort]}]}}`)
-	scoped := m.awaitQuota(t, `pods: 2`, nil)
+	// Scopes cannot be edited, so the quota is recreated. The old one stays if the API server would reject the new one.
+	setSpec(t, m, `{resourceQuotas: {scope: Namespace, items: [{hard: {pods: 2}, scopes: [BestEffort]}]}}`)
+	scoped := awaitQuota(t, m, `pods: 2`, nil)
 	harness.WantEqual(t, scoped.Spec.Scopes, []corev1.ResourceQuotaScope{corev1.ResourceQuotaScopeBestEffort})
-	harness.Must(t, cluster.ClusterAdmin.Edit(t, m.tenant, func() { m.tenant.Spec.ResourceQuotas.Items[0].Scopes[0] = "Nonsense" }))
-	harness.AwaitValue(t, &cluster, m.tenant, func() bool { return meta.IsStatusConditionFalse(m.tenant.Status.Conditions, "Ready") }, true)
-	harness.WantEqual(t, m.awaitQuota(t, `pods: 2`, nil).UID, scoped.UID)
-	m.redeclare(t, `{}`)
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, m.Tenant, func() { m.Tenant.Spec.ResourceQuotas.Items[0].Scopes[0] = "Nonsense" }))
+	harness.AwaitValue(t, &cluster, m.Tenant, func() bool { return meta.IsStatusConditionFalse(m.Tenant.Status.Conditions, "Ready") }, true)
+	harness.WantEqual(t, awaitQuota(t, m, `pods: 2`, nil).UID, scoped.UID)
+	setSpec(t, m, `{}`)
 	cluster.AwaitGone(t, scoped)
 }
 
@@ -74,69 +71,57 @@ func TestAQuotaOfTenantScope(t *testing.T) {
 		return annotations
 	}
 	first := newTeam(t, `{resourceQuotas: {items: [{hard: {pods: 3, count/secrets: 9}}]}}`)
-	second := first.inNewNamespace(t)
-	first.awaitQuota(t, `{pods: 3, count/secrets: 9}`, withSecrets(totals("0", "3")))
+	second := first.InNewNamespace(t, nil)
+	awaitQuota(t, first, `{pods: 3, count/secrets: 9}`, withSecrets(totals("0", "3")))
 
-	create(t, first, pod(`{}`))
-	create(t, first, pod(`{}`))
-	second.awaitQuota(t, `{pods: 1, count/secrets: 9}`, withSecrets(totals("2", "3")))
-	first.awaitQuota(t, `{pods: 3, count/secrets: 9}`, withSecrets(totals("2", "3")))
-	last := create(t, second, pod(`{}`))
-	first.awaitQuota(t, `{pods: 2, count/secrets: 9}`, withSecrets(totals("3", "3")))
-	first.awaitFull(t)
+	harness.MustCreate(t, first, pod(`{}`))
+	harness.MustCreate(t, first, pod(`{}`))
+	awaitQuota(t, second, `{pods: 1, count/secrets: 9}`, withSecrets(totals("2", "3")))
+	awaitQuota(t, first, `{pods: 3, count/secrets: 9}`, withSecrets(totals("2", "3")))
+	last := harness.MustCreate(t, second, pod(`{}`))
+	awaitQuota(t, first, `{pods: 2, count/secrets: 9}`, withSecrets(totals("3", "3")))
+	awaitFull(t, first)
 
-	third := first.inNewNamespace(t)
-	third.awaitQuota(t, `{pods: 0, count/secrets: 9}`, withSecrets(totals("3", "3")))
+	third := first.InNewNamespace(t, nil)
+	awaitQuota(t, third, `{pods: 0, count/secrets: 9}`, withSecrets(totals("3", "3")))
 	// It was stored with these limits from the start.
-	harness.WantEqual(t, slices.Contains(writesIn(t, third.namespace), "update resourcequotas"), false)
-	third.awaitFull(t)
-	var series strings.Builder
-	for _, manager := range cluster.Managers {
-		series.WriteString(manager.Metrics(t))
-	}
-	harness.Must(t, harness.Contains(series.String(),
-		`capsule_tenant_resource_usage{resource="pods",resourcequotaindex="0",tenant="`+first.tenant.Name+`"} 3`,
-		`capsule_tenant_resource_limit{resource="count/secrets",resourcequotaindex="0",tenant="`+first.tenant.Name+`"} 9`))
+	harness.WantEqual(t, slices.Contains(writesIn(t, third.Namespace.Name), "update resourcequotas"), false)
+	awaitFull(t, third)
+	harness.Must(t, harness.Contains(cluster.ManagerMetrics(t),
+		`capsule_tenant_resource_usage{resource="pods",resourcequotaindex="0",tenant="`+first.Tenant.Name+`"} 3`,
+		`capsule_tenant_resource_limit{resource="count/secrets",resourcequotaindex="0",tenant="`+first.Tenant.Name+`"} 9`))
 
-	first.redeclare(t, `{resourceQuotas: {items: [{hard: {pods: 4}}]}}`)
-	third.awaitQuota(t, `pods: 1`, totals("3", "4"))
-	harness.Must(t, second.user.Delete(t.Context(), last))
-	third.awaitQuota(t, `pods: 2`, totals("2", "4"))
-	newTenant(t, `{}`).adopt(t, first.namespace)
-	third.awaitQuota(t, `pods: 4`, totals("0", "4"))
+	setSpec(t, first, `{resourceQuotas: {items: [{hard: {pods: 4}}]}}`)
+	awaitQuota(t, third, `pods: 1`, totals("3", "4"))
+	harness.Must(t, second.Owner.Delete(t.Context(), last))
+	awaitQuota(t, third, `pods: 2`, totals("2", "4"))
+	cluster.NewEmptyTeam(t).Adopt(t, first.Namespace)
+	awaitQuota(t, third, `pods: 4`, totals("0", "4"))
 
-	first.redeclare(t, `{resourceQuotas: {scope: Namespace, items: [{hard: {pods: 4}}]}}`)
-	third.awaitQuota(t, `pods: 4`, nil)
+	setSpec(t, first, `{resourceQuotas: {scope: Namespace, items: [{hard: {pods: 4}}]}}`)
+	awaitQuota(t, third, `pods: 4`, nil)
 }
 
+// It runs alone, so that the whole cluster is idle.
 func TestAnIdleTenantCausesNoWrites(t *testing.T) {
-	t.Parallel()
-	// It allows no class, or the classes of other tests would change its status.
 	m := newTeam(t, `{
-		storageClasses: {}, priorityClasses: {}, gatewayOptions: {allowedClasses: {}}, runtimeClasses: {allowed: [none]}, deviceClasses: {allowed: [none]},
+		storageClasses: {}, priorityClasses: {}, gatewayOptions: {allowedClasses: {}},
+		runtimeClasses: {allowed: [none]}, deviceClasses: {allowed: [none]},
 		resourceQuotas: {items: [{hard: {requests.memory: 1.5Gi, pods: 3}}]},
 		limitRanges: {items: [`+limitRangeItem+`]}, networkPolicies: {items: [`+networkPolicyItem+`]},
 		podOptions: {additionalMetadata: {labels: {a: ""}}}, serviceOptions: {additionalMetadata: {labels: {a: ""}, annotations: {b: c}}}}`,
 		withLimits(pairs{limitPrefix + "pods._v1": "5"}))
-	sibling := m.inNewNamespace(t)
+	sibling := m.InNewNamespace(t, nil)
 	totals := pairs{usedAnnotation + "pods": "0", hardAnnotation + "pods": "3", usedAnnotation + "requests.memory": "0", hardAnnotation + "requests.memory": "1536Mi"}
-	m.awaitQuota(t, `{requests.memory: 1536Mi, pods: 3}`, totals)
-	create(t, m, pod(`containers: [{name: a, image: a, resources: {requests: {memory: 512Mi}}}]`))
-	awaitMetadata(t, sliceOf(t, create(t, m, service(`selector: {app: none}`))), pairs{"a": ""}, pairs{"b": "c"})
+	awaitQuota(t, m, `{requests.memory: 1536Mi, pods: 3}`, totals)
+	harness.MustCreate(t, m, pod(`containers: [{name: a, image: a, resources: {requests: {memory: 512Mi}}}]`))
+	awaitMetadata(t, sliceOf(t, harness.MustCreate(t, m, service(`selector: {app: none}`))), pairs{"a": ""}, pairs{"b": "c"})
 	totals[usedAnnotation+"pods"], totals[usedAnnotation+"requests.memory"] = "1", "512Mi"
-	m.awaitQuota(t, `{requests.memory: 1536Mi, pods: 3}`, totals)
-	sibling.awaitQuota(t, `{requests.memory: 1Gi, pods: 2}`, totals)
-	m.awaitCounts(t, pairs{"pods._v1": "1"})
+	awaitQuota(t, m, `{requests.memory: 1536Mi, pods: 3}`, totals)
+	awaitQuota(t, sibling, `{requests.memory: 1Gi, pods: 2}`, totals)
+	awaitCounts(t, m, pairs{"pods._v1": "1"})
 
-	writes := func() [][]string {
-		return [][]string{writesIn(t, m.tenant.Name), writesIn(t, m.namespace), writesIn(t, sibling.namespace)}
-	}
-	// A write is logged just after it is answered.
-	time.Sleep(time.Second)
-	settled := writes()
-	harness.Consistently(t, func() error {
-		// This sends every controller through the Tenant again.
-		harness.Must(t, cluster.ClusterAdmin.Edit(t, m.tenant, func() { metav1.SetMetaDataAnnotation(&m.tenant.ObjectMeta, "poked", harness.UniqueName("time")) }))
-		return harness.Equal(writes(), settled)
-	})
+	cluster.WantNoWrites(t, func() {
+		harness.Must(t, cluster.ClusterAdmin.Edit(t, m.Tenant, func() { m.Tenant.Annotations["touched"] = "true" }))
+	}, "tenant", "count")
 }

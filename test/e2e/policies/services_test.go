@@ -10,7 +10,7 @@ import (
 )
 
 func service(spec string) *corev1.Service {
-	object := &corev1.Service{Spec: *parse[corev1.ServiceSpec](spec)}
+	object := &corev1.Service{Spec: harness.Parse[corev1.ServiceSpec](spec)}
 	object.Spec.Ports = []corev1.ServicePort{{Port: 80}}
 	return object
 }
@@ -26,13 +26,13 @@ func TestServiceTypes(t *testing.T) {
 	m := newTeam(t, `{}`)
 	specs := pairs{"NodePort": `type: NodePort`, "LoadBalancer": `type: LoadBalancer`, "ExternalName": `{type: ExternalName, externalName: example.com}`}
 	for option, forbidden := range (pairs{"nodePort": "NodePort", "loadBalancer": "LoadBalancer", "externalName": "ExternalName"}) {
-		m.redeclare(t, `{serviceOptions: {allowedServices: {`+option+`: false}}}`)
-		admits(t, m, service(`{}`))
+		setSpec(t, m, `{serviceOptions: {allowedServices: {`+option+`: false}}}`)
+		harness.WantAdmitted(t, m, service(`{}`))
 		for kind, spec := range specs {
 			if kind == forbidden {
-				refuses(t, m, service(spec), "Forbidden"+kind, "spec.type", kind, "ClusterIP")
+				m.WantDenied(t, service(spec), "Forbidden"+kind, "spec.type", kind, "ClusterIP")
 			} else {
-				admits(t, m, service(spec))
+				harness.WantAdmitted(t, m, service(spec))
 			}
 		}
 	}
@@ -42,14 +42,14 @@ func TestExternalIPs(t *testing.T) {
 	t.Parallel()
 	const reason = "ForbiddenExternalServiceIP"
 	m := newTeam(t, `{serviceOptions: {externalIPs: {allowed: [192.0.2.0/28, 198.51.100.7, "2001:db8::/64", 203.0.113.0/99]}}}`)
-	admits(t, m, service(`externalIPs: [192.0.2.15, 198.51.100.7, "2001:db8::1"]`))
-	admits(t, m, service(`{type: LoadBalancer, loadBalancerIP: 203.0.113.1}`))
+	harness.WantAdmitted(t, m, service(`externalIPs: [192.0.2.15, 198.51.100.7, "2001:db8::1"]`))
+	harness.WantAdmitted(t, m, service(`{type: LoadBalancer, loadBalancerIP: 203.0.113.1}`))
 	for _, address := range []string{"192.0.2.16", "198.51.100.8", "2001:db8:1::1", "203.0.113.0"} {
-		refuses(t, m, service(`{type: NodePort, externalIPs: [192.0.2.1, "`+address+`"]}`), reason, "spec.externalIPs[1]", address, "192.0.2.0/28")
+		m.WantDenied(t, service(`{type: NodePort, externalIPs: [192.0.2.1, "`+address+`"]}`), reason, "spec.externalIPs[1]", address, "192.0.2.0/28")
 	}
-	m.redeclare(t, `{serviceOptions: {externalIPs: {allowed: []}}}`)
-	admits(t, m, service(`{}`))
-	refuses(t, m, service(`externalIPs: [192.0.2.1]`), reason)
+	setSpec(t, m, `{serviceOptions: {externalIPs: {allowed: []}}}`)
+	harness.WantAdmitted(t, m, service(`{}`))
+	m.WantDenied(t, service(`externalIPs: [192.0.2.1]`), reason)
 }
 
 func TestForbiddenServiceMetadata(t *testing.T) {
@@ -58,17 +58,17 @@ func TestForbiddenServiceMetadata(t *testing.T) {
 		allowedServices: {nodePort: false}, externalIPs: {allowed: []},
 		forbiddenLabels: {denied: [exposed, zone]}, forbiddenAnnotations: {deniedRegex: 'cloud\.io/'},
 		additionalMetadata: {labels: {zone: inner}, annotations: {cloud.io/internal: "true"}}}}`)
-	admits(t, m, serviceWith(pairs{"state": "exposed", "Exposed": "yes"}, pairs{"note": "cloud.io/lb"}))
-	refuses(t, m, serviceWith(pairs{"exposed": ""}, nil), "ForbiddenLabel", "metadata.labels[exposed]")
-	refuses(t, m, serviceWith(nil, pairs{"eu.cloud.io/lb": "a"}), "ForbiddenAnnotation", "metadata.annotations[eu.cloud.io/lb]")
-	harness.WantEqual(t, admits(t, m, serviceWith(pairs{"zone": "outer"}, nil)).Labels, pairs{"zone": "inner"})
+	harness.WantAdmitted(t, m, serviceWith(pairs{"state": "exposed", "Exposed": "yes"}, pairs{"note": "cloud.io/lb"}))
+	m.WantDenied(t, serviceWith(pairs{"exposed": ""}, nil), "ForbiddenLabel", "metadata.labels[exposed]")
+	m.WantDenied(t, serviceWith(nil, pairs{"eu.cloud.io/lb": "a"}), "ForbiddenAnnotation", "metadata.annotations[eu.cloud.io/lb]")
+	harness.WantEqual(t, harness.WantAdmitted(t, m, serviceWith(pairs{"zone": "outer"}, nil)).Labels, pairs{"zone": "inner"})
 
 	bad := service(`{type: NodePort, externalIPs: [192.0.2.1]}`)
 	bad.Labels, bad.Annotations = pairs{"exposed": "yes"}, pairs{"cloud.io/lb": "a"}
-	refuses(t, m, bad, "ForbiddenNodePort", "spec.type", "metadata.annotations[cloud.io/lb]", "metadata.labels[exposed]", "spec.externalIPs[0]")
+	m.WantDenied(t, bad, "ForbiddenNodePort", "spec.type", "metadata.annotations[cloud.io/lb]", "metadata.labels[exposed]", "spec.externalIPs[0]")
 }
 
-func TestDoubtfulDeclarationsDrawAWarning(t *testing.T) {
+func TestDoubtfulSpecsDrawAWarning(t *testing.T) {
 	t.Parallel()
 	author := cluster.User(t, harness.UniqueName("author"), "system:masters")
 	for _, c := range []struct {
@@ -83,7 +83,7 @@ func TestDoubtfulDeclarationsDrawAWarning(t *testing.T) {
 		{spec: `{}`, annotations: pairs{limitPrefix + "secrets": "1"}, want: []string{"secrets", "limits nothing"}},
 	} {
 		tenant := harness.NewTenant()
-		declare(tenant, c.spec)
+		harness.WithSpec(c.spec)(tenant)
 		tenant.Annotations = c.annotations
 		harness.Must(t, author.Create(t.Context(), tenant, client.DryRunAll))
 		harness.WantWarned(t, author, c.want...)

@@ -14,61 +14,61 @@ import (
 )
 
 // It runs alone, since it changes the configuration.
-func TestTheBindingsAndPromotionsOfRulesAreKeptAndReported(t *testing.T) {
+func TestTheBindingsAndPromotionsOfRulesAreCreatedAndReported(t *testing.T) {
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.AllowServiceAccountPromotion = true })
 	m := newTeam(t, `{rules: [{namespaceSelector: {matchLabels: {stage: test}}, permissions: {
 		bindings: [{clusterRoleName: view, subjects: [{kind: Group, name: testers}]}], promotions: [{clusterRoles: [edit]}]}}]}`)
-	other := m.inNewNamespace(t)
-	rolesIn := func(m team) map[string]bool {
+	other := m.InNewNamespace(t, nil)
+	rolesIn := func(m harness.Team) map[string]bool {
 		var bindings rbacv1.RoleBindingList
-		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &bindings, client.InNamespace(m.namespace)))
+		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &bindings, client.InNamespace(m.Namespace.Name)))
 		roles := map[string]bool{}
 		for _, binding := range bindings.Items {
 			roles[binding.RoleRef.Name] = true
 		}
 		return roles
 	}
-	promotions := func() []v1beta2.PromotionStatus { return m.tenant.Status.Promotions }
-	namespace := &corev1.Namespace{ObjectMeta: harness.Named(m.namespace)}
-	harness.Must(t, m.user.Edit(t, namespace, func() { namespace.Labels["stage"] = "test" }))
-	create(t, m, &corev1.ServiceAccount{ObjectMeta: labelled("robot", pairs{"projectcapsule.dev/promote": "true"})})
+	promotions := func() []v1beta2.PromotionStatus { return m.Tenant.Status.Promotions }
+	namespace := m.Namespace
+	harness.Must(t, m.Owner.Edit(t, namespace, func() { namespace.Labels["stage"] = "test" }))
+	harness.MustCreate(t, m, &corev1.ServiceAccount{ObjectMeta: harness.Labelled("robot", pairs{"projectcapsule.dev/promote": "true"})})
 
-	harness.AwaitValue(t, &cluster, m.tenant, promotions, *parse[[]v1beta2.PromotionStatus](
-		`[{kind: ServiceAccount, name: "system:serviceaccount:` + m.namespace + `:robot", clusterRoles: [edit], targets: [` + m.namespace + `]}]`))
+	harness.AwaitValue(t, &cluster, m.Tenant, promotions, harness.Parse[[]v1beta2.PromotionStatus](
+		`[{kind: ServiceAccount, name: "system:serviceaccount:`+m.Namespace.Name+`:robot", clusterRoles: [edit], targets: [`+m.Namespace.Name+`]}]`))
 	owners := map[string]bool{"admin": true, "capsule-namespace-deleter": true}
 	harness.WantEqual(t, rolesIn(m), map[string]bool{"admin": true, "capsule-namespace-deleter": true, "view": true, "edit": true})
 	harness.WantEqual(t, rolesIn(other), owners)
 
-	harness.Must(t, m.user.Edit(t, namespace, func() { delete(namespace.Labels, "stage") }))
-	harness.AwaitValue(t, &cluster, m.tenant, promotions, nil)
+	harness.Must(t, m.Owner.Edit(t, namespace, func() { delete(namespace.Labels, "stage") }))
+	harness.AwaitValue(t, &cluster, m.Tenant, promotions, nil)
 	harness.WantEqual(t, rolesIn(m), owners)
 }
 
 func TestANamespaceWhoseRulesCannotBeRenderedFailsInTheStatus(t *testing.T) {
 	t.Parallel()
 	good := newTeam(t, `{}`)
-	bad := good.inNewNamespace(t)
-	label := func(m team) {
-		namespace := &corev1.Namespace{ObjectMeta: harness.Named(m.namespace)}
-		harness.Must(t, m.user.Edit(t, namespace, func() { namespace.Labels["registry"] = "quay.io" }))
+	bad := good.InNewNamespace(t, nil)
+	label := func(m harness.Team) {
+		namespace := m.Namespace
+		harness.Must(t, m.Owner.Edit(t, namespace, func() { namespace.Labels["registry"] = "quay.io" }))
 	}
 	label(good)
-	tenant := good.tenant
+	tenant := good.Tenant
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, tenant, func() {
-		declare(tenant, `{rules: [{enforce: {action: allow, workloads: {registries: [{exact: ["{{ .namespace.metadata.labels.registry }}/app"]}]}}}]}`)
+		harness.WithSpec(`{rules: [{enforce: {action: allow, workloads: {registries: [{exact: ["{{ .namespace.metadata.labels.registry }}/app"]}]}}}]}`)(tenant)
 	}))
 	readiness := func() map[string]bool {
 		ready := map[string]bool{}
-		for _, space := range tenant.Status.Spaces {
-			ready[space.Name] = meta.IsStatusConditionTrue(space.Conditions, "Ready")
+		for _, namespace := range tenant.Status.Spaces {
+			ready[namespace.Name] = meta.IsStatusConditionTrue(namespace.Conditions, "Ready")
 		}
 		return ready
 	}
-	harness.AwaitValue(t, &cluster, tenant, readiness, map[string]bool{good.namespace: true, bad.namespace: false})
+	harness.AwaitValue(t, &cluster, tenant, readiness, map[string]bool{good.Namespace.Name: true, bad.Namespace.Name: false})
 	ready := meta.FindStatusCondition(tenant.Status.Conditions, "Ready")
 	harness.WantEqual(t, ready.Status, metav1.ConditionFalse)
-	harness.Must(t, harness.Contains(ready.Message, bad.namespace, "registry"))
+	harness.Must(t, harness.Contains(ready.Message, bad.Namespace.Name, "registry"))
 
 	label(bad)
-	cluster.AwaitTenant(t, tenant, bad.namespace)
+	cluster.AwaitTenant(t, tenant, bad.Namespace.Name)
 }

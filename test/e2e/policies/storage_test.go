@@ -14,15 +14,15 @@ import (
 var oneGibibyte = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
 
 func claim(spec string) *corev1.PersistentVolumeClaim {
-	object := &corev1.PersistentVolumeClaim{Spec: *parse[corev1.PersistentVolumeClaimSpec](spec)}
+	object := &corev1.PersistentVolumeClaim{Spec: harness.Parse[corev1.PersistentVolumeClaimSpec](spec)}
 	object.Spec.AccessModes, object.Spec.Resources.Requests = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, oneGibibyte
 	return object
 }
 
 // newVolume returns a volume whose class has its name, so that no claim of another test binds it.
 func newVolume(labels pairs) *corev1.PersistentVolume {
-	volume := parse[corev1.PersistentVolume](`spec: {accessModes: [ReadWriteOnce], csi: {driver: disk.example.com, volumeHandle: disk}}`)
-	volume.ObjectMeta = labelled(harness.UniqueName("volume"), labels)
+	volume := harness.Parse[*corev1.PersistentVolume](`spec: {accessModes: [ReadWriteOnce], csi: {driver: disk.example.com, volumeHandle: disk}}`)
+	volume.ObjectMeta = harness.Labelled(harness.UniqueName("volume"), labels)
 	volume.Spec.Capacity, volume.Spec.StorageClassName = oneGibibyte, volume.Name
 	return volume
 }
@@ -36,99 +36,94 @@ func awaitBound(t *testing.T, object *corev1.PersistentVolumeClaim) {
 	harness.AwaitValue(t, &cluster, object, func() corev1.PersistentVolumeClaimPhase { return object.Status.Phase }, corev1.ClaimBound)
 }
 
-func awaitOwner(t *testing.T, volume *corev1.PersistentVolume, m team) {
-	t.Helper()
-	harness.AwaitValue(t, &cluster, volume, func() string { return volume.Labels[tenantLabel] }, m.tenant.Name)
-}
-
 func TestStorageClasses(t *testing.T) {
 	t.Parallel()
 	const reason = "ForbiddenStorageClass"
 	other := &storagev1.StorageClass{ObjectMeta: harness.Named("other"), Provisioner: "example.com/disk"}
-	install(t, other, &storagev1.StorageClass{ObjectMeta: labelled("selected", pairs{"tier": "gold"}), Provisioner: "example.com/disk"})
+	cluster.Create(t, other, &storagev1.StorageClass{ObjectMeta: harness.Labelled("selected", pairs{"tier": "gold"}), Provisioner: "example.com/disk"})
 
 	m := newTeam(t, `{storageClasses: {allowed: [absent], matchLabels: {tier: gold}}}`)
 	for _, name := range []string{"absent", "selected", `""`} {
-		admits(t, m, claim(`storageClassName: `+name))
+		harness.WantAdmitted(t, m, claim(`storageClassName: `+name))
 	}
-	refuses(t, m, claim(`{}`), "MissingStorageClass", "spec.storageClassName", "absent")
-	refuses(t, m, claim(`storageClassName: other`), reason, "spec.storageClassName", `"other"`, "absent", "tier=gold")
+	m.WantDenied(t, claim(`{}`), "MissingStorageClass", "spec.storageClassName", "absent")
+	m.WantDenied(t, claim(`storageClassName: other`), reason, "spec.storageClassName", `"other"`, "absent", "tier=gold")
 	annotated := claim(`storageClassName: selected`)
 	annotated.Annotations = pairs{corev1.BetaStorageClassAnnotation: "other"}
-	refuses(t, m, annotated, reason, corev1.BetaStorageClassAnnotation)
+	m.WantDenied(t, annotated, reason, corev1.BetaStorageClassAnnotation)
 
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, other, func() { other.Labels = pairs{"tier": "gold"} }))
-	admits(t, m, claim(`storageClassName: other`))
+	harness.WantAdmitted(t, m, claim(`storageClassName: other`))
 
-	m.redeclare(t, `{storageClasses: {default: own, allowed: [absent]}}`)
-	harness.WantEqual(t, admits(t, m, claim(`{}`)).Spec.StorageClassName, new("own"))
-	harness.WantEqual(t, admits(t, m, claim(`storageClassName: absent`)).Spec.StorageClassName, new("absent"))
-	refuses(t, m, claim(`storageClassName: unknown`), reason, `"unknown"`)
-	refuses(t, m, claim(`storageClassName: ""`), reason)
+	setSpec(t, m, `{storageClasses: {default: own, allowed: [absent]}}`)
+	harness.WantEqual(t, harness.WantAdmitted(t, m, claim(`{}`)).Spec.StorageClassName, new("own"))
+	harness.WantEqual(t, harness.WantAdmitted(t, m, claim(`storageClassName: absent`)).Spec.StorageClassName, new("absent"))
+	m.WantDenied(t, claim(`storageClassName: unknown`), reason, `"unknown"`)
+	m.WantDenied(t, claim(`storageClassName: ""`), reason)
 
-	m.redeclare(t, `{storageClasses: {}}`)
-	refuses(t, m, claim(`storageClassName: selected`), reason)
+	setSpec(t, m, `{storageClasses: {}}`)
+	m.WantDenied(t, claim(`storageClassName: selected`), reason)
 }
 
 func TestAClaimSelectsOnlyItsTenantsVolumes(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, `{}`)
-	own := `{key: ` + tenantLabel + `, operator: In, values: [` + m.tenant.Name + `]}`
-	harness.WantEqual(t, admits(t, m, claim(`{}`)).Spec.Selector, nil)
+	own := `{key: ` + harness.TenantLabel + `, operator: In, values: [` + m.Tenant.Name + `]}`
+	harness.WantEqual(t, harness.WantAdmitted(t, m, claim(`{}`)).Spec.Selector, nil)
 	for declared, want := range (pairs{
 		`{}`: `{matchExpressions: [` + own + `]}`,
-		`{matchLabels: {` + tenantLabel + `: gas}}`: `{matchExpressions: [` + own + `]}`,
-		`{matchLabels: {disk: ssd}, matchExpressions: [{key: ` + tenantLabel + `, operator: DoesNotExist}, {key: zone, operator: Exists}]}`: `{
+		`{matchLabels: {` + harness.TenantLabel + `: gas}}`: `{matchExpressions: [` + own + `]}`,
+		`{matchLabels: {disk: ssd}, matchExpressions: [{key: ` + harness.TenantLabel + `, operator: DoesNotExist}, {key: zone, operator: Exists}]}`: `{
 			matchLabels: {disk: ssd}, matchExpressions: [{key: zone, operator: Exists}, ` + own + `]}`,
 	}) {
-		harness.WantEqual(t, admits(t, m, claim(`selector: `+declared)).Spec.Selector, parse[metav1.LabelSelector](want))
+		harness.WantEqual(t, harness.WantAdmitted(t, m, claim(`selector: `+declared)).Spec.Selector, harness.Parse[*metav1.LabelSelector](want))
 	}
 
-	handedOver, foreign, unlabelled := newVolume(pairs{tenantLabel: m.tenant.Name}), newVolume(pairs{tenantLabel: "gas"}), newVolume(nil)
-	install(t, handedOver, foreign, unlabelled)
+	handedOver, foreign, unlabelled := newVolume(pairs{harness.TenantLabel: m.Tenant.Name}), newVolume(pairs{harness.TenantLabel: "gas"}), newVolume(nil)
+	cluster.Create(t, handedOver, foreign, unlabelled)
 	for _, volume := range []*corev1.PersistentVolume{foreign, unlabelled, newVolume(nil)} {
-		refuses(t, m, claimOf(volume), "CrossTenantReference", "spec.volumeName", volume.Name)
+		m.WantDenied(t, claimOf(volume), "CrossTenantReference", "spec.volumeName", volume.Name)
 	}
-	pending := create(t, m, claim(`storageClassName: none`))
-	harness.WantDenied(t, m.user.Edit(t, pending, func() { pending.Spec.VolumeName = foreign.Name }), "spec.volumeName")
+	pending := harness.MustCreate(t, m, claim(`storageClassName: none`))
+	harness.WantDenied(t, m.Owner.Edit(t, pending, func() { pending.Spec.VolumeName = foreign.Name }), "spec.volumeName")
 
-	bound := create(t, m, claimOf(handedOver))
-	harness.WantEqual(t, bound.Spec.Selector, parse[metav1.LabelSelector](`{matchExpressions: [`+own+`]}`))
+	bound := harness.MustCreate(t, m, claimOf(handedOver))
+	harness.WantEqual(t, bound.Spec.Selector, harness.Parse[*metav1.LabelSelector](`{matchExpressions: [`+own+`]}`))
 	awaitBound(t, bound)
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), handedOver))
-	harness.Must(t, m.user.Edit(t, bound, func() { bound.Labels = pairs{"still": "editable"} }))
-	harness.Must(t, m.user.Delete(t.Context(), bound))
+	harness.Must(t, m.Owner.Edit(t, bound, func() { bound.Labels = pairs{"still": "editable"} }))
+	harness.Must(t, m.Owner.Delete(t.Context(), bound))
 	cluster.AwaitGone(t, bound)
 }
 
 func TestAVolumeGoesToTheTenantThatBindsIt(t *testing.T) {
 	t.Parallel()
-	m, neighbour := newTeam(t, `{}`), newTenant(t, `{}`)
-	free, orphaned, taken := newVolume(nil), newVolume(pairs{tenantLabel: "gone"}), newVolume(pairs{tenantLabel: neighbour.tenant.Name})
+	m, neighbour := newTeam(t, `{}`), cluster.NewEmptyTeam(t)
+	free, orphaned, taken := newVolume(nil), newVolume(pairs{harness.TenantLabel: "gone"}), newVolume(pairs{harness.TenantLabel: neighbour.Tenant.Name})
 	var claims []*corev1.PersistentVolumeClaim
 	for _, volume := range []*corev1.PersistentVolume{free, orphaned, taken} {
-		install(t, volume)
+		cluster.Create(t, volume)
 		harness.AwaitValue(t, &cluster, volume, func() corev1.PersistentVolumePhase { return volume.Status.Phase }, corev1.VolumeAvailable)
-		claims = append(claims, create(t, m, claim(`storageClassName: `+volume.Name)))
-		awaitOwner(t, volume, m)
+		claims = append(claims, harness.MustCreate(t, m, claim(`storageClassName: `+volume.Name)))
+		cluster.AwaitLabel(t, volume, harness.TenantLabel, m.Tenant.Name)
 	}
-	awaitEvent(t, taken, "Warning Relabelled CrossTenantReference")
-	harness.WantEqual(t, eventsAbout(t, free), nil)
-	harness.WantEqual(t, eventsAbout(t, orphaned), nil)
+	cluster.AwaitEvent(t, taken, "Warning Relabelled CrossTenantReference")
+	harness.WantEqual(t, cluster.EventsAbout(t, free), nil)
+	harness.WantEqual(t, cluster.EventsAbout(t, orphaned), nil)
 
-	// The binder's own update was never refused.
+	// The binder's own update was never denied.
 	awaitBound(t, claims[0])
-	harness.WantEqual(t, eventsAbout(t, claims[0]), nil)
-	harness.Must(t, m.user.Delete(t.Context(), claims[0]))
+	harness.WantEqual(t, cluster.EventsAbout(t, claims[0]), nil)
+	harness.Must(t, m.Owner.Delete(t.Context(), claims[0]))
 	harness.AwaitValue(t, &cluster, free, func() corev1.PersistentVolumePhase { return free.Status.Phase }, corev1.VolumeReleased)
-	harness.WantEqual(t, free.Labels[tenantLabel], m.tenant.Name)
+	harness.WantEqual(t, free.Labels[harness.TenantLabel], m.Tenant.Name)
 }
 
 func TestTheSelectorOfAnOlderClaimIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	plain := outsider(t)
-	older := create(t, plain, claim(`{storageClassName: none, selector: {matchLabels: {disk: ssd}}}`))
-	m := newTenant(t, `{}`).adopt(t, plain.namespace)
-	harness.Must(t, m.user.Edit(t, older, func() { older.Labels = pairs{"still": "editable"} }))
+	plain := cluster.NewOutsider(t)
+	older := harness.MustCreate(t, plain, claim(`{storageClassName: none, selector: {matchLabels: {disk: ssd}}}`))
+	m := cluster.NewEmptyTeam(t).Adopt(t, plain.Namespace)
+	harness.Must(t, m.Owner.Edit(t, older, func() { older.Labels = pairs{"still": "editable"} }))
 	harness.WantEqual(t, older.Spec.Selector, &metav1.LabelSelector{MatchLabels: pairs{"disk": "ssd"}})
 }

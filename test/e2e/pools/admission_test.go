@@ -2,12 +2,9 @@ package pools
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,43 +14,43 @@ import (
 
 func TestAClaimInUseIsProtected(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, "cpu=10")
-	claim, pod := s.busyClaim(s.a, "5")
-	s.must(
-		harness.Denied(s.resize(claim, "cpu=50"), "spec.claim", "in use", releaseAnnotation),
+	f := newFixture(t, "cpu=10")
+	claim, pod := f.busyClaim(f.a, "5")
+	f.must(
+		harness.Denied(f.resize(claim, "cpu=50"), "spec.claim", "in use", releaseAnnotation),
 		harness.Denied(cluster.Administrator.Edit(t, claim, func() { claim.Spec.Pool = "other" }), "spec.pool", "in use"),
 		harness.Denied(cluster.Administrator.Delete(t.Context(), claim), "cannot be deleted"),
-		s.admin.Edit(t, claim, func() { claim.Labels, claim.Spec.Pool = pairs{"team": "oil"}, "" }),
-		harness.Equal(claim.Spec.Pool, s.pool.Name),
+		f.admin.Edit(t, claim, func() { claim.Labels, claim.Spec.Pool = pairs{"team": "oil"}, "" }),
+		harness.Equal(claim.Spec.Pool, f.pool.Name),
 	)
 
-	s.must(s.admin.Delete(t.Context(), pod))
-	s.await(claim, unused)
-	s.must(s.resize(claim, "cpu=10"))
-	s.awaitQuota(s.a, "cpu=10")
-	s.must(s.admin.Delete(t.Context(), claim))
+	f.must(f.admin.Delete(t.Context(), pod))
+	f.await(claim, unused)
+	f.must(f.resize(claim, "cpu=10"))
+	f.awaitQuota(f.a, "cpu=10")
+	f.must(f.admin.Delete(t.Context(), claim))
 }
 
 func TestCapacityCannotGoBelowWhatIsAllocated(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, "cpu=10 pods=4")
-	s.claim(s.a, "cpu=6", unused)
-	s.must(
-		harness.Denied(s.setCapacity("cpu=5 pods=4"), "spec.quota.hard[cpu]", "at least the 6"),
-		harness.Denied(s.setCapacity("pods=4"), "spec.quota.hard[cpu]", "cannot be removed"),
-		s.setCapacity("cpu=6"),
+	f := newFixture(t, "cpu=10 pods=4")
+	f.claim(f.a, "cpu=6", unused)
+	f.must(
+		harness.Denied(f.setCapacity("cpu=5 pods=4"), "spec.quota.hard[cpu]", "at least the 6"),
+		harness.Denied(f.setCapacity("pods=4"), "spec.quota.hard[cpu]", "cannot be removed"),
+		f.setCapacity("cpu=6"),
 	)
 }
 
-func TestBadInputIsRefused(t *testing.T) {
+func TestBadInputIsDenied(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, "cpu=10")
+	f := newFixture(t, "cpu=10")
 	invalid := newPool("cpu=-1")
 	invalid.Spec.Selectors[0].MatchExpressions = []metav1.LabelSelectorRequirement{{Key: "team", Operator: "Near"}}
-	s.must(
-		harness.Denied(s.admin.Create(t.Context(), invalid), "spec.selectors[0]", "Near", "spec.quota.hard[cpu]"),
-		harness.Denied(s.admin.Create(t.Context(), newClaim(s.a, s.pool.Name, "cpu=-1 pods=0.5")), "must not be negative", "whole number"),
-		harness.Denied(s.resize(s.claim(s.a, "cpu=0", unused), "cpu=-1"), "spec.claim[cpu]"),
+	f.must(
+		harness.Denied(f.admin.Create(t.Context(), invalid), "spec.selectors[0]", "Near", "spec.quota.hard[cpu]"),
+		harness.Denied(f.admin.Create(t.Context(), newClaim(f.a, f.pool.Name, "cpu=-1 pods=0.5")), "must not be negative", "whole number"),
+		harness.Denied(f.resize(f.claim(f.a, "cpu=0", unused), "cpu=-1"), "spec.claim[cpu]"),
 	)
 }
 
@@ -70,70 +67,67 @@ spec: {selectors: [{}, {matchLabels: {}}], quota: {}}`, "--output=jsonpath={.spe
 
 func TestZeroDefaults(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, "cpu=10 pods=4", func(spec *v1beta2.ResourcePoolSpec) {
-		spec.Config.DefaultsZero, spec.Defaults = true, amounts("pods=1")
+	f := newFixture(t, "cpu=10 pods=4", func(spec *v1beta2.ResourcePoolSpec) {
+		spec.Config.DefaultsZero, spec.Defaults = true, harness.Resources("pods=1")
 	})
-	s.awaitQuota(s.a, "cpu=0 pods=1")
-	s.must(s.setCapacity("cpu=10 pods=4 services=1"))
-	s.must(s.admin.Edit(t, s.pool, func() { s.pool.Spec.Config.DefaultsZero, s.pool.Spec.Quota.Hard = false, amounts("cpu=1 memory=1Gi") }))
-	s.must(harness.Equal(spell(s.pool.Spec.Defaults), "cpu=0 pods=1 services=0"))
+	f.awaitQuota(f.a, "cpu=0 pods=1")
+	f.must(f.setCapacity("cpu=10 pods=4 services=1"))
+	f.must(f.admin.Edit(t, f.pool, func() {
+		f.pool.Spec.Config.DefaultsZero, f.pool.Spec.Quota.Hard = false, harness.Resources("cpu=1 memory=1Gi")
+	}))
+	f.must(harness.Equal(harness.FormatResources(f.pool.Spec.Defaults), "cpu=0 pods=1 services=0"))
 }
 
 func TestAdmissionPicksAPoolAndDropsANeedlessRelease(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, "cpu=1")
+	f := newFixture(t, "cpu=1")
 	roomy := newPool("cpu=5")
-	roomy.Spec.Selectors = s.pool.Spec.Selectors
-	s.must(s.admin.Create(t.Context(), roomy))
-	for claimed, want := range map[string]string{"cpu=1": s.pool.Name, "cpu=2": roomy.Name, "pods=1": ""} {
-		claim := newClaim(s.a, "", claimed)
+	roomy.Spec.Selectors = f.pool.Spec.Selectors
+	f.must(f.admin.Create(t.Context(), roomy))
+	for claimed, want := range map[string]string{"cpu=1": f.pool.Name, "cpu=2": roomy.Name, "pods=1": ""} {
+		claim := newClaim(f.a, "", claimed)
 		claim.Annotations = pairs{releaseAnnotation: "true"}
-		s.must(s.admin.Create(t.Context(), claim))
-		s.must(harness.Equal(claim.Spec.Pool, want), harness.Equal(claim.Annotations, nil))
+		f.must(f.admin.Create(t.Context(), claim))
+		f.must(harness.Equal(claim.Spec.Pool, want), harness.Equal(claim.Annotations, nil))
 		if want == "" {
-			s.await(claim, detached)
+			f.await(claim, detached)
 			continue
 		}
-		s.must(s.admin.Edit(t, claim, func() { claim.Annotations = pairs{releaseAnnotation: "true"} }))
-		s.must(harness.Equal(claim.Annotations, nil))
-		s.await(claim, unused)
+		f.must(f.admin.Edit(t, claim, func() { claim.Annotations = pairs{releaseAnnotation: "true"} }))
+		f.must(harness.Equal(claim.Annotations, nil))
+		f.await(claim, unused)
 	}
 }
 
-func TestTheCollectorTakesOnlyClaimsThatGoWithTheirPool(t *testing.T) {
+func TestTheGarbageCollectorTakesOnlyClaimsThatGoWithTheirPool(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, "cpu=1")
-	claim := s.claim(s.a, "cpu=1", unused)
+	f := newFixture(t, "cpu=1")
+	claim := f.claim(f.a, "cpu=1", unused)
 	collector := cluster.User(t, "system:serviceaccount:kube-system:generic-garbage-collector")
-	s.must(harness.Denied(collector.Delete(t.Context(), claim, client.DryRunAll), "deleteBoundResources"))
-	s.must(s.admin.Edit(t, s.pool, func() { s.pool.Spec.Config.DeleteBoundResources = true }))
-	s.must(collector.Delete(t.Context(), claim, client.DryRunAll))
+	f.must(harness.Denied(collector.Delete(t.Context(), claim, client.DryRunAll), "deleteBoundResources"))
+	f.must(f.admin.Edit(t, f.pool, func() { f.pool.Spec.Config.DeleteBoundResources = true }))
+	f.must(collector.Delete(t.Context(), claim, client.DryRunAll))
 }
 
 func TestTheManualsExample(t *testing.T) {
 	t.Parallel()
-	manual, err := os.ReadFile("../../../docs/pools.md")
-	harness.Must(t, err)
-	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
-	s := &scene{T: t, admin: cluster.ClusterAdmin, pool: &v1beta2.ResourcePool{ObjectMeta: harness.Named("energy")}}
+	blocks := harness.CodeBlocks(harness.DocsPage(t, "pools.md"), "yaml")
+	f := &fixture{T: t, admin: cluster.ClusterAdmin, pool: &v1beta2.ResourcePool{ObjectMeta: harness.Named("energy")}}
 	apply := func(manifest string) {
-		if output, err := s.admin.KubectlApply(t, manifest); err != nil || strings.Contains(output, "Warning") {
+		if output, err := f.admin.KubectlApply(t, manifest); err != nil || strings.Contains(output, "Warning") {
 			t.Fatalf("%v: %s", err, output)
 		}
 	}
-	apply(blocks[0][1])
-	s.awaitQuota("solar-dev", "requests.cpu=4 requests.memory=8Gi")
-	s.must(cluster.Refresh(t, s.pool))
-	s.must(harness.Equal(spell(s.pool.Status.Allocation.Available), "requests.cpu=6 requests.memory=24Gi"))
+	apply(blocks[0])
+	f.awaitQuota("solar-dev", "requests.cpu=4 requests.memory=8Gi")
+	f.must(cluster.Refresh(t, f.pool))
+	f.must(harness.Equal(harness.FormatResources(f.pool.Status.Allocation.Available), "requests.cpu=6 requests.memory=24Gi"))
 
-	owner := cluster.TenantUser(t)
-	tenant := cluster.CreateTenant(t, owner.Subject)
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: harness.UniqueName("wind"), Labels: pairs{"example.com/department": "energy"}}}
-	s.must(owner.Create(t.Context(), namespace))
-	cluster.AwaitTenant(t, tenant, namespace.Name)
+	team := cluster.NewEmptyTeam(t).InNewNamespace(t, pairs{"example.com/department": "energy"})
+	owner, namespace := team.Owner, team.Namespace
 	claim := newClaim(namespace.Name, "", "requests.cpu=6")
-	s.must(harness.Contains(fmt.Sprint(owner.Create(t.Context(), claim)), `cannot create resource "resourcepoolclaims"`))
-	apply(blocks[1][1])
+	f.must(harness.Contains(fmt.Sprint(owner.Create(t.Context(), claim)), `cannot create resource "resourcepoolclaims"`))
+	apply(blocks[1])
 	harness.Eventually(t, func() error { return owner.Create(t.Context(), claim) })
-	s.awaitQuota(namespace.Name, "requests.cpu=6 requests.memory=0")
+	f.awaitQuota(namespace.Name, "requests.cpu=6 requests.memory=0")
 }

@@ -4,18 +4,12 @@ package pools
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	eventsv1 "k8s.io/api/events/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/test/harness"
@@ -39,86 +33,68 @@ const (
 
 type pairs = map[string]string
 
-// amounts reads "cpu=2 pods=1".
-func amounts(text string) corev1.ResourceList {
-	list := corev1.ResourceList{}
-	for entry := range strings.FieldsSeq(text) {
-		name, amount, _ := strings.Cut(entry, "=")
-		list[corev1.ResourceName(name)] = resource.MustParse(amount)
-	}
-	return list
-}
-
-func spell(list corev1.ResourceList) string {
-	var entries []string
-	for _, name := range slices.Sorted(maps.Keys(list)) {
-		entries = append(entries, string(name)+"="+new(list[name]).String())
-	}
-	return strings.Join(entries, " ")
-}
-
-// scene is a pool with the members a and b.
-type scene struct {
+// fixture is a pool that selects the namespaces a and b.
+type fixture struct {
 	*testing.T
 	admin *harness.User
 	pool  *v1beta2.ResourcePool
 	a, b  string
 }
 
-func newScene(t *testing.T, hard string, changes ...func(*v1beta2.ResourcePoolSpec)) *scene {
+func newFixture(t *testing.T, hard string, changes ...func(*v1beta2.ResourcePoolSpec)) *fixture {
 	t.Helper()
-	s := &scene{T: t, admin: cluster.ClusterAdmin, pool: newPool(hard)}
+	f := &fixture{T: t, admin: cluster.ClusterAdmin, pool: newPool(hard)}
 	for _, change := range changes {
-		change(&s.pool.Spec)
+		change(&f.pool.Spec)
 	}
-	s.a, s.b = s.member(), s.member()
-	s.must(s.admin.Create(t.Context(), s.pool))
-	return s
+	f.a, f.b = f.member(), f.member()
+	f.must(f.admin.Create(t.Context(), f.pool))
+	return f
 }
 
 func newPool(hard string) *v1beta2.ResourcePool {
 	name := harness.UniqueName("pool")
 	return &v1beta2.ResourcePool{ObjectMeta: harness.Named(name), Spec: v1beta2.ResourcePoolSpec{
-		Selectors: []metav1.LabelSelector{{MatchLabels: pairs{"pool": name}}}, Quota: corev1.ResourceQuotaSpec{Hard: amounts(hard)},
+		Selectors: []metav1.LabelSelector{{MatchLabels: pairs{"pool": name}}}, Quota: corev1.ResourceQuotaSpec{Hard: harness.Resources(hard)},
 	}}
 }
 
-func (s *scene) must(errs ...error) {
-	s.Helper()
-	harness.Must(s.T, errors.Join(errs...))
+func (f *fixture) must(errs ...error) {
+	f.Helper()
+	harness.Must(f.T, errors.Join(errs...))
 }
 
-func (s *scene) member() string {
-	s.Helper()
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: harness.UniqueName("space"), Labels: pairs{"pool": s.pool.Name}}}
-	s.must(s.admin.Create(s.Context(), namespace))
+func (f *fixture) member() string {
+	f.Helper()
+	namespace := harness.NewNamespace(pairs{"pool": f.pool.Name})
+	f.must(f.admin.Create(f.Context(), namespace))
 	return namespace.Name
 }
 
 func newClaim(namespace, pool, claimed string) *v1beta2.ResourcePoolClaim {
 	return &v1beta2.ResourcePoolClaim{
 		ObjectMeta: harness.NamedIn(namespace, harness.UniqueName("claim")),
-		Spec:       v1beta2.ResourcePoolClaimSpec{Pool: pool, Claim: amounts(claimed)},
+		Spec:       v1beta2.ResourcePoolClaimSpec{Pool: pool, Claim: harness.Resources(claimed)},
 	}
 }
 
 // claim creates a claim on the pool, and waits for it to reach the state.
-func (s *scene) claim(namespace, claimed, state string) *v1beta2.ResourcePoolClaim {
-	s.Helper()
-	claim := newClaim(namespace, s.pool.Name, claimed)
-	s.must(s.admin.Create(s.Context(), claim))
-	s.await(claim, state)
+func (f *fixture) claim(namespace, claimed, state string) *v1beta2.ResourcePoolClaim {
+	f.Helper()
+	claim := newClaim(namespace, f.pool.Name, claimed)
+	f.must(f.admin.Create(f.Context(), claim))
+	f.await(claim, state)
 	return claim
 }
 
-func (s *scene) resize(claim *v1beta2.ResourcePoolClaim, claimed string) error {
-	s.Helper()
-	return s.admin.Edit(s.T, claim, func() { claim.Spec.Claim = amounts(claimed) })
+func (f *fixture) resize(claim *v1beta2.ResourcePoolClaim, claimed string) error {
+	f.Helper()
+	return f.admin.Edit(f.T, claim, func() { claim.Spec.Claim = harness.Resources(claimed) })
 }
 
-func (s *scene) setCapacity(hard string) error {
-	s.Helper()
-	return s.admin.Edit(s.T, s.pool, func() { s.pool.Spec.Quota.Hard = amounts(hard) })
+func (f *fixture) setCapacity(hard string) error {
+	f.Helper()
+	return f.admin.Edit(f.T, f.pool, func() { f.pool.Spec.Quota.Hard = harness.Resources(hard) })
 }
 
 func stateOf(claim *v1beta2.ResourcePoolClaim) string {
@@ -131,75 +107,42 @@ func stateOf(claim *v1beta2.ResourcePoolClaim) string {
 	return strings.Join(parts, " ")
 }
 
-// eventually refreshes the object until the check passes.
-func (s *scene) eventually(object client.Object, check func() error) {
-	s.Helper()
-	harness.Eventually(s.T, func() error {
-		if err := cluster.Refresh(s.T, object); err != nil {
-			return err
-		}
-		return check()
-	})
-}
-
-func (s *scene) await(claim *v1beta2.ResourcePoolClaim, state string) {
-	s.Helper()
-	s.eventually(claim, func() error {
+func (f *fixture) await(claim *v1beta2.ResourcePoolClaim, state string) {
+	f.Helper()
+	cluster.AwaitState(f.T, claim, func() error {
 		return errors.Join(harness.Equal(stateOf(claim), state), harness.Equal(claim.Status.ObservedGeneration, claim.Generation))
 	})
 }
 
-func (s *scene) quota(namespace string) *corev1.ResourceQuota {
-	return &corev1.ResourceQuota{ObjectMeta: harness.NamedIn(namespace, "capsule-pool-"+s.pool.Name)}
+func (f *fixture) quota(namespace string) *corev1.ResourceQuota {
+	return &corev1.ResourceQuota{ObjectMeta: harness.NamedIn(namespace, "capsule-pool-"+f.pool.Name)}
 }
 
 // awaitQuota waits until Kubernetes enforces those limits.
-func (s *scene) awaitQuota(namespace, hard string) *corev1.ResourceQuota {
-	s.Helper()
-	quota := s.quota(namespace)
-	s.eventually(quota, func() error {
-		return errors.Join(harness.Equal(spell(quota.Spec.Hard), hard), harness.Equal(spell(quota.Status.Hard), hard))
+func (f *fixture) awaitQuota(namespace, hard string) *corev1.ResourceQuota {
+	f.Helper()
+	quota := f.quota(namespace)
+	cluster.AwaitState(f.T, quota, func() error {
+		return errors.Join(harness.Equal(harness.FormatResources(quota.Spec.Hard), hard), harness.Equal(harness.FormatResources(quota.Status.Hard), hard))
 	})
 	return quota
 }
 
-func (s *scene) awaitGone(object client.Object) {
-	s.Helper()
-	harness.Eventually(s.T, func() error { return harness.Equal(apierrors.IsNotFound(cluster.Refresh(s.T, object)), true) })
-}
-
-func (s *scene) awaitEvent(claim *v1beta2.ResourcePoolClaim, typeAndReason string) {
-	s.Helper()
-	harness.Eventually(s.T, func() error {
-		var events eventsv1.EventList
-		err := s.admin.List(s.Context(), &events, client.InNamespace(claim.Namespace))
-		var seen []string
-		for _, event := range events.Items {
-			if event.Regarding.UID == claim.UID {
-				seen = append(seen, event.Type+"/"+event.Reason)
-			}
-		}
-		return errors.Join(err, harness.Contains(strings.Join(seen, " "), typeAndReason))
-	})
-}
-
 // run creates a Pod that requests CPUs.
-func (s *scene) run(namespace, cpus string) (*corev1.Pod, error) {
-	s.Helper()
-	s.must(client.IgnoreAlreadyExists(s.admin.Create(s.Context(), &corev1.ServiceAccount{ObjectMeta: harness.NamedIn(namespace, "default")})))
-	pod := &corev1.Pod{ObjectMeta: harness.NamedIn(namespace, harness.UniqueName("pod")), Spec: corev1.PodSpec{Containers: []corev1.Container{{
-		Name: "app", Image: "example.com/app", Resources: corev1.ResourceRequirements{Requests: amounts("cpu=" + cpus)},
-	}}}}
-	return pod, s.admin.Create(s.Context(), pod)
+func (f *fixture) run(namespace, cpus string) (*corev1.Pod, error) {
+	f.Helper()
+	cluster.EnsureDefaultAccount(f.T, namespace)
+	pod := harness.NewPod(namespace, "cpu="+cpus)
+	return pod, f.admin.Create(f.Context(), pod)
 }
 
 // busyClaim returns a claim for CPUs, all of which a Pod uses.
-func (s *scene) busyClaim(namespace, cpus string) (*v1beta2.ResourcePoolClaim, *corev1.Pod) {
-	s.Helper()
-	claim := s.claim(namespace, "cpu="+cpus, unused)
-	s.awaitQuota(namespace, "cpu="+cpus)
-	pod, err := s.run(namespace, cpus)
-	s.must(err)
-	s.await(claim, inUse)
+func (f *fixture) busyClaim(namespace, cpus string) (*v1beta2.ResourcePoolClaim, *corev1.Pod) {
+	f.Helper()
+	claim := f.claim(namespace, "cpu="+cpus, unused)
+	f.awaitQuota(namespace, "cpu="+cpus)
+	pod, err := f.run(namespace, cpus)
+	f.must(err)
+	f.await(claim, inUse)
 	return claim, pod
 }

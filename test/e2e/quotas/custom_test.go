@@ -17,19 +17,19 @@ import (
 	"github.com/tenure-project/tenure/test/harness"
 )
 
-// sizes passes over the ConfigMap that Kubernetes puts in every namespace.
+// sizes skips the ConfigMap that Kubernetes puts in every namespace.
 var sizes = v1beta2.QuotaReading{Path: ".data.size", Selectors: []v1beta2.QuotaSelector{{FieldSelectors: []string{".metadata.name!=kube-root-ca.crt"}}}}
 
 func TestACustomQuotaFromStartToEnd(t *testing.T) {
 	t.Parallel()
-	ctx, admin, members := t.Context(), cluster.ClusterAdmin, newTeam(t, 1)
+	ctx, admin, members := t.Context(), cluster.ClusterAdmin, newScope(t, 1)
 	namespace := members.namespaces[0]
 	broken := sized(namespace, "a secret")
 	harness.Must(t, admin.Create(ctx, broken))
 	custom := &v1beta2.CustomQuota{ObjectMeta: harness.NamedIn(namespace, harness.UniqueName("custom")), Spec: limitOn("10Gi", "v1", "ConfigMap", sizes)}
 	custom.Spec.Options.EmitMetricPerClaimUsage = true
 	harness.Must(t, admin.Create(ctx, custom))
-	awaitReady(t, custom, &custom.Status.ObservedStatus, metav1.ConditionFalse, broken.Name, "no quantity")
+	cluster.AwaitReady(t, custom, &custom.Status.ObservedStatus, metav1.ConditionFalse, broken.Name, "no quantity")
 
 	harness.Must(t, harness.Denied(admin.Create(ctx, sized(namespace, "1Gi")), custom.Name, "does not know its usage"))
 	harness.Must(t, admin.Create(ctx, sized(namespace, "0")))
@@ -41,8 +41,8 @@ func TestACustomQuotaFromStartToEnd(t *testing.T) {
 	harness.Must(t, resize("5Gi"))
 	harness.Must(t, admin.Create(ctx, sized(namespace, "3Gi")))
 
-	awaitReady(t, custom, &custom.Status.ObservedStatus, metav1.ConditionTrue)
-	awaitState(t, custom, func() error {
+	cluster.AwaitReady(t, custom, &custom.Status.ObservedStatus, metav1.ConditionTrue)
+	cluster.AwaitState(t, custom, func() error {
 		status := custom.Status
 		return errors.Join(harness.Equal(status.Usage.Used.String()+" "+status.Usage.Available.String(), "8Gi 2Gi"), harness.Equal(len(status.Claims), 3))
 	})
@@ -50,10 +50,8 @@ func TestACustomQuotaFromStartToEnd(t *testing.T) {
 		QuotaKind: v1beta2.QuotaKind{Version: "v1", Kind: "ConfigMap"}, Name: broken.Name, Namespace: namespace, UID: broken.UID, Usage: resource.MustParse("5Gi"),
 	}))
 	harness.Must(t, harness.Equal(custom.Status.Targets[0].Scope, "namespace"))
-	harness.Eventually(t, func() error {
-		return metricsHave(t, fmt.Sprintf("capsule_custom_quota_resource_usage_percentage{custom_quota=%q,target_namespace=%q} 80\n", custom.Name, namespace),
-			fmt.Sprintf(`capsule_custom_quota_resource_item_usage{custom_quota=%q,group="",kind="ConfigMap",name=%q`, custom.Name, broken.Name))
-	})
+	cluster.AwaitSeries(t, fmt.Sprintf("capsule_custom_quota_resource_usage_percentage{custom_quota=%q,target_namespace=%q} 80\n", custom.Name, namespace),
+		fmt.Sprintf(`capsule_custom_quota_resource_item_usage{custom_quota=%q,group="",kind="ConfigMap",name=%q`, custom.Name, broken.Name))
 
 	harness.Must(t, harness.Denied(admin.Edit(t, custom, func() { custom.Spec.Limit = resource.MustParse("7Gi") }), "below the 8Gi in use"))
 	harness.Must(t, harness.Denied(admin.Edit(t, custom, func() { custom.Spec.Sources[0].Path = ".data.other" }), "only selectors and cel"))
@@ -61,9 +59,9 @@ func TestACustomQuotaFromStartToEnd(t *testing.T) {
 	harness.Must(t, admin.Edit(t, custom, func() {
 		custom.Spec.Limit, custom.Annotations = resource.MustParse("8Gi"), map[string]string{v1beta2.RecountAnnotation: "now"}
 	}))
-	awaitState(t, custom, func() error { return harness.Equal(custom.Annotations, nil) })
+	cluster.AwaitState(t, custom, func() error { return harness.Equal(custom.Annotations, nil) })
 
-	// No later write has seen this object stored, so only its deletion can end its claim.
+	// No later write has seen this object stored, so only its deletion can end its reservation.
 	harness.Must(t, resize("4Gi"))
 	brief := sized(namespace, "1Gi")
 	harness.Must(t, admin.Create(ctx, brief))
@@ -71,19 +69,19 @@ func TestACustomQuotaFromStartToEnd(t *testing.T) {
 	harness.Eventually(t, func() error {
 		var ledgers corev1.ConfigMapList
 		harness.Must(t, admin.List(ctx, &ledgers, client.InNamespace(harness.Namespace)))
-		return harness.Equal(harness.Contains(fmt.Sprint(ledgers.Items), string(brief.UID)) != nil, true)
+		return harness.Lacks(fmt.Sprint(ledgers.Items), string(brief.UID))
 	})
 	harness.Must(t, admin.Create(ctx, sized(namespace, "1Gi")))
 }
 
 func TestScalingIsCharged(t *testing.T) {
 	t.Parallel()
-	ctx, admin, members := t.Context(), cluster.ClusterAdmin, newTeam(t, 1)
+	ctx, admin, members := t.Context(), cluster.ClusterAdmin, newScope(t, 1)
 	custom := members.custom(t, limitOn("3", "apps/v1", "Deployment", v1beta2.QuotaReading{CEL: "quantity(string(object.spec.replicas))"}))
 	labels := map[string]string{"app": "web"}
 	deployment := &appsv1.Deployment{ObjectMeta: harness.NamedIn(members.namespaces[0], "web"), Spec: appsv1.DeploymentSpec{
 		Paused: true, Selector: &metav1.LabelSelector{MatchLabels: labels},
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: newPod("").Spec},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: harness.NewPod("", "").Spec},
 	}}
 	harness.Must(t, admin.Create(ctx, deployment))
 	scale := func(replicas int32) error {
@@ -98,9 +96,9 @@ func TestOnlyAGlobalCustomQuotaLimitsClusterScopedObjects(t *testing.T) {
 	ctx, admin := t.Context(), cluster.ClusterAdmin
 	spec := limitOn("1", "scheduling.k8s.io/v1", "PriorityClass", counted)
 	spec.ScopeSelectors = []metav1.LabelSelector{{MatchLabels: map[string]string{"scarce": "true"}}}
-	misplaced := &v1beta2.CustomQuota{ObjectMeta: harness.NamedIn(newTeam(t, 1).namespaces[0], "misplaced"), Spec: spec}
+	misplaced := &v1beta2.CustomQuota{ObjectMeta: harness.NamedIn(newScope(t, 1).namespaces[0], "misplaced"), Spec: spec}
 	harness.Must(t, admin.Create(ctx, misplaced))
-	awaitReady(t, misplaced, &misplaced.Status.ObservedStatus, metav1.ConditionFalse, "is not namespaced")
+	cluster.AwaitReady(t, misplaced, &misplaced.Status.ObservedStatus, metav1.ConditionFalse, "is not namespaced")
 
 	custom := globalCustom(t, nil, spec)
 	class := func(labels map[string]string) error {
@@ -109,17 +107,15 @@ func TestOnlyAGlobalCustomQuotaLimitsClusterScopedObjects(t *testing.T) {
 	harness.Must(t, class(spec.ScopeSelectors[0].MatchLabels))
 	harness.Must(t, harness.Denied(class(spec.ScopeSelectors[0].MatchLabels), custom.Name))
 	harness.Must(t, class(nil))
-	awaitState(t, custom, func() error {
+	cluster.AwaitState(t, custom, func() error {
 		return errors.Join(harness.Equal(custom.Status.Namespaces, []string{"*"}), harness.Equal(custom.Status.Usage.Used.String(), "1"))
 	})
-	harness.Eventually(t, func() error {
-		return metricsHave(t, fmt.Sprintf("capsule_global_custom_quota_resource_usage{custom_quota=%q} 1\n", custom.Name))
-	})
+	cluster.AwaitSeries(t, fmt.Sprintf("capsule_global_custom_quota_resource_usage{custom_quota=%q} 1\n", custom.Name))
 }
 
-func TestANamespaceThatABudgetRefusesTakesNoSlotOfItsTenant(t *testing.T) {
+func TestANamespaceThatABudgetDeniesTakesNoSlotOfItsTenant(t *testing.T) {
 	t.Parallel()
-	owner, _ := newTenant(t, 0, func(tenant *v1beta2.Tenant) {
+	owner, _ := newTenantScope(t, 0, func(tenant *v1beta2.Tenant) {
 		tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{Quota: new(int32(2))}
 	})
 	spec, scarce := limitOn("1", "v1", "Namespace", counted), map[string]string{"scarce": owner.name}

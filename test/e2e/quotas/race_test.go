@@ -17,23 +17,23 @@ import (
 
 const contenders, room = 30, 10
 
-func sharing(hard ...string) func(*v1beta2.Tenant) {
+func sharing(hard string) func(*v1beta2.Tenant) {
 	return func(tenant *v1beta2.Tenant) {
-		tenant.Spec.ResourceQuotas = &v1beta2.ResourceQuotas{Items: []corev1.ResourceQuotaSpec{{Hard: amounts(hard...)}}}
+		tenant.Spec.ResourceQuotas = &v1beta2.ResourceQuotas{Items: []corev1.ResourceQuotaSpec{{Hard: harness.Resources(hard)}}}
 	}
 }
 
-func withRuleQuota(name string, hard ...string) func(*v1beta2.Tenant) {
+func withRuleQuota(name string, hard string) func(*v1beta2.Tenant) {
 	return func(tenant *v1beta2.Tenant) {
-		tenant.Spec.Rules = []v1beta2.Rule{{Quota: []v1beta2.RuleQuota{{Name: name, ResourceQuotaSpec: corev1.ResourceQuotaSpec{Hard: amounts(hard...)}}}}}
+		tenant.Spec.Rules = []v1beta2.Rule{{Quota: []v1beta2.RuleQuota{{Name: name, ResourceQuotaSpec: corev1.ResourceQuotaSpec{Hard: harness.Resources(hard)}}}}}
 	}
 }
 
-// race creates Pods at once in all of the team's namespaces, and returns the outcome of each.
-func (m *team) race(t *testing.T, admitted func()) map[*corev1.Pod]error {
+// race creates Pods at once in all of the scope's namespaces, and returns the outcome of each.
+func (m *quotaScope) race(t *testing.T, admitted func()) map[*corev1.Pod]error {
 	t.Helper()
 	for _, namespace := range m.namespaces {
-		harness.Eventually(t, func() error { return m.Create(t.Context(), newPod(namespace), client.DryRunAll) })
+		harness.Eventually(t, func() error { return m.Create(t.Context(), harness.NewPod(namespace, ""), client.DryRunAll) })
 	}
 	var (
 		group    sync.WaitGroup
@@ -42,7 +42,7 @@ func (m *team) race(t *testing.T, admitted func()) map[*corev1.Pod]error {
 	)
 	for i := range contenders {
 		group.Go(func() {
-			pod := newPod(m.namespaces[i%len(m.namespaces)])
+			pod := harness.NewPod(m.namespaces[i%len(m.namespaces)], "")
 			err := m.Create(t.Context(), pod)
 			// Kubernetes' own check gives up after a few lost updates of a ResourceQuota's status.
 			for apierrors.IsConflict(err) && strings.Contains(err.Error(), "resourcequotas") {
@@ -61,7 +61,7 @@ func (m *team) race(t *testing.T, admitted func()) map[*corev1.Pod]error {
 	return outcomes
 }
 
-func (m *team) pods(t *testing.T) (all []corev1.Pod) {
+func (m *quotaScope) pods(t *testing.T) (all []corev1.Pod) {
 	t.Helper()
 	for _, namespace := range m.namespaces {
 		var pods corev1.PodList
@@ -73,32 +73,32 @@ func (m *team) pods(t *testing.T) (all []corev1.Pod) {
 
 func TestThirtyPodsRaceForTenPlaces(t *testing.T) {
 	t.Parallel()
-	for named, prepare := range map[string]func(*testing.T) *team{
-		"spec.resourceQuotas.items[0]": func(t *testing.T) *team {
+	for named, prepare := range map[string]func(*testing.T) *quotaScope{
+		"spec.resourceQuotas.items[0]": func(t *testing.T) *quotaScope {
 			t.Helper()
-			members, _ := newTenant(t, 3, sharing("pods", "10"))
+			members, _ := newTenantScope(t, 3, sharing("pods=10"))
 			return members
 		},
-		"-from-a-rule": func(t *testing.T) *team {
+		"-from-a-rule": func(t *testing.T) *quotaScope {
 			t.Helper()
-			members, _ := newTenant(t, 3, withRuleQuota("from-a-rule", "pods", "10"))
+			members, _ := newTenantScope(t, 3, withRuleQuota("from-a-rule", "pods=10"))
 			return members
 		},
-		"the GlobalResourceQuota": func(t *testing.T) *team {
+		"the GlobalResourceQuota": func(t *testing.T) *quotaScope {
 			t.Helper()
-			members := newTeam(t, 3)
-			members.global(t, "pods", "10")
+			members := newScope(t, 3)
+			members.global(t, "pods=10")
 			return members
 		},
-		"the CustomQuota": func(t *testing.T) *team {
+		"the CustomQuota": func(t *testing.T) *quotaScope {
 			t.Helper()
-			members := newTeam(t, 1)
+			members := newScope(t, 1)
 			members.custom(t, limitOn("10", "", "Pod", counted))
 			return members
 		},
-		"the GlobalCustomQuota": func(t *testing.T) *team {
+		"the GlobalCustomQuota": func(t *testing.T) *quotaScope {
 			t.Helper()
-			members := newTeam(t, 0)
+			members := newScope(t, 0)
 			globalCustom(t, members.selectors(), limitOn("10", "v1", "Pod", counted))
 			return members.grow(t, 3)
 		},
@@ -116,16 +116,16 @@ func TestThirtyPodsRaceForTenPlaces(t *testing.T) {
 
 			harness.Must(t, members.Delete(t.Context(), &pods[0]))
 			last := members.namespaces[len(members.namespaces)-1]
-			// Under one name, a try that fails after the webhook leaves its claim to the next.
-			successor := newPod(last)
+			// Under one name, a try that fails after the webhook leaves its reservation to the next.
+			successor := harness.NewPod(last, "")
 			harness.Eventually(t, func() error { return members.Create(t.Context(), successor) })
-			harness.Must(t, harness.Denied(members.Create(t.Context(), newPod(last)), named))
+			harness.Must(t, harness.Denied(members.Create(t.Context(), harness.NewPod(last, "")), named))
 		})
 	}
 }
 
 func TestTheLimitHoldsWhenAReplicaIsKilledMidway(t *testing.T) {
-	members, tenant := newTenant(t, 3, sharing("pods", "10"))
+	members, tenant := newTenantScope(t, 3, sharing("pods=10"))
 	// Both replicas admit alike, and the other tests need a leader without waiting for an election.
 	follower := cluster.Managers[slices.IndexFunc(cluster.Managers, func(manager *harness.Replica) bool {
 		return !strings.Contains(manager.Metrics(t), tenant.Name)
@@ -141,11 +141,12 @@ func TestTheLimitHoldsWhenAReplicaIsKilledMidway(t *testing.T) {
 		t.Fatalf("%d Pods were stored", stored)
 	}
 
-	// The dead replica may have claimed a place for any of the calls that it dropped. A retry takes that place.
+	// The dead replica may have reserved a place for any of the calls that it dropped. A retry takes that place.
 	dropped := 0
 	for pod, err := range outcomes {
 		if err != nil && !apierrors.IsForbidden(err) {
-			if dropped++; members.Create(t.Context(), pod) == nil {
+			dropped++
+			if members.Create(t.Context(), pod) == nil {
 				admitted.Add(1)
 			}
 		}

@@ -39,9 +39,9 @@ func randomEntries(random *rand.Rand) (entries string, values pairs) {
 func TestRandomEditsAndKillsConverge(t *testing.T) {
 	t.Logf("-seed %d", *seed)
 	random, m := rand.New(rand.NewPCG(*seed, 0)), newTeam(t)
-	foreign := createMap(t, m.owner, m.away, "foreign", nil, pairs{"own": "x"})
+	foreign := createMap(t, m.Owner, m.away, "foreign", nil, pairs{"own": "x"})
 	entries, values := randomEntries(random)
-	object := m.local(t, `resources: `+entries)
+	object := m.createLocal(t, `resources: `+entries)
 	anchor := awaitData(t, m.away, "anchor", pairs{"value": values["anchor"]})
 
 	converged := func() error {
@@ -71,8 +71,8 @@ func TestRandomEditsAndKillsConverge(t *testing.T) {
 		entries, values = randomEntries(random)
 		adopt := random.IntN(2) == 0
 		// The API server may still hold a connection to the killed manager.
-		harness.Eventually(t, func() error { return m.owner.Edit(t, object, func() { object.Spec.Settings.Adopt = adopt }) })
-		setEntries(t, m.owner, object, entries)
+		harness.Eventually(t, func() error { return m.Owner.Edit(t, object, func() { object.Spec.Settings.Adopt = adopt }) })
+		setEntries(t, m.Owner, object, entries)
 	}
 	crash := func() {
 		time.Sleep(time.Duration(random.IntN(120)) * time.Millisecond)
@@ -84,17 +84,18 @@ func TestRandomEditsAndKillsConverge(t *testing.T) {
 		for range 1 + random.IntN(3) {
 			edit()
 		}
-		// Otherwise the next edit meets what the crash left.
-		if crash(); random.IntN(2) == 0 {
+		crash()
+		// Half of the time, the next edit meets what the crash left.
+		if random.IntN(2) == 0 {
 			harness.Eventually(t, converged)
 		}
 	}
 	harness.Eventually(t, converged)
 	harness.Must(t, harness.Equal(awaitData(t, m.away, "anchor", pairs{"value": values["anchor"]}).UID, anchor.UID))
 
-	harness.Must(t, m.owner.Delete(t.Context(), object))
+	harness.Must(t, m.Owner.Delete(t.Context(), object))
 	crash()
-	awaitAbsent(t, object)
+	cluster.AwaitGone(t, object)
 	values = nil
 	harness.Must(t, converged())
 	survivor := awaitData(t, m.away, "foreign", foreign.Data)

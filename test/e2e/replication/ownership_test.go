@@ -15,44 +15,44 @@ import (
 func TestReorderingAndSharingDeleteNothing(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
-	object := m.local(t, `resources: [{rawItems: [`+rawMap("a", `v: "1", old: x`)+`, `+rawMap("b", `v: "1"`)+`]}]`)
+	object := m.createLocal(t, `resources: [{rawItems: [`+rawMap("a", `v: "1", old: x`)+`, `+rawMap("b", `v: "1"`)+`]}]`)
 	awaitReady(t, object)
 	before := awaitData(t, m.away, "a", pairs{"v": "1", "old": "x"})
 
-	setEntries(t, m.owner, object, `[{rawItems: [`+rawMap("b", `v: "1"`)+`]}, {rawItems: [`+rawMap("a", `v: "2"`)+`]}]`)
+	setEntries(t, m.Owner, object, `[{rawItems: [`+rawMap("b", `v: "1"`)+`]}, {rawItems: [`+rawMap("a", `v: "2"`)+`]}]`)
 	awaitReady(t, object)
 	harness.Must(t, harness.Equal(object.Status.Size, 4))
-	sharer := m.local(t, `resources: [{rawItems: [`+rawMap("a", `extra: z`)+`]}]`)
+	sharer := m.createLocal(t, `resources: [{rawItems: [`+rawMap("a", `extra: z`)+`]}]`)
 	awaitReady(t, sharer)
 	awaitData(t, m.away, "a", pairs{"v": "2", "extra": "z"})
 
 	remove(t, object)
-	harness.Must(t, absent(t, configMap(m.away, "b")))
+	harness.Must(t, cluster.Gone(t, configMap(m.away, "b")))
 	after := awaitData(t, m.away, "a", pairs{"extra": "z"})
 	harness.Must(t, harness.Equal(after.UID, before.UID))
-	harness.Must(t, harness.Denied(m.owner.Delete(t.Context(), after), sharer.Name))
+	harness.Must(t, harness.Denied(m.Owner.Delete(t.Context(), after), sharer.Name))
 	remove(t, sharer)
-	harness.Must(t, absent(t, after))
+	harness.Must(t, cluster.Gone(t, after))
 }
 
 func TestAdoption(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
-	foreign := createMap(t, m.owner, m.away, "mine", nil, pairs{"own": "1", "both": "1"})
-	object := m.local(t, `resources: [{rawItems: [`+rawMap("mine", `both: "2"`)+`]}]`)
+	foreign := createMap(t, m.Owner, m.away, "mine", nil, pairs{"own": "1", "both": "1"})
+	object := m.createLocal(t, `resources: [{rawItems: [`+rawMap("mine", `both: "2"`)+`]}]`)
 	awaitFailure(t, object, "1 item(s)", m.away+"/mine", "adopt")
 	awaitData(t, m.home, "mine", pairs{"both": "2"})
 
-	harness.Must(t, m.owner.Edit(t, object, func() { object.Spec.Settings.Adopt = true }))
+	harness.Must(t, m.Owner.Edit(t, object, func() { object.Spec.Settings.Adopt = true }))
 	awaitFailure(t, object, "conflict")
 	harness.Must(t, harness.Equal(awaitData(t, m.away, "mine", foreign.Data).ResourceVersion, foreign.ResourceVersion))
-	harness.Must(t, m.owner.Edit(t, object, func() { object.Spec.Settings.Force = true }))
+	harness.Must(t, m.Owner.Edit(t, object, func() { object.Spec.Settings.Force = true }))
 	awaitReady(t, object)
 	harness.Must(t, harness.Equal(awaitData(t, m.away, "mine", pairs{"own": "1", "both": "2"}).Labels, pairs{managedBy: "replications"}))
 
-	// An adopted object is not protected, and drift waits for a pass.
-	harness.Must(t, m.owner.Edit(t, foreign, func() { foreign.Data["both"] = "3" }))
-	harness.Must(t, m.owner.Edit(t, object, func() { object.Annotations[requestedAt] = "now" }))
+	// An adopted object is not protected, and drift waits for the next reconcile.
+	harness.Must(t, m.Owner.Edit(t, foreign, func() { foreign.Data["both"] = "3" }))
+	harness.Must(t, m.Owner.Edit(t, object, func() { object.Annotations[requestedAt] = "now" }))
 	awaitData(t, m.away, "mine", pairs{"own": "1", "both": "2"})
 	harness.Eventually(t, func() error {
 		harness.Must(t, cluster.Refresh(t, object))
@@ -61,7 +61,7 @@ func TestAdoption(t *testing.T) {
 
 	remove(t, object)
 	harness.Must(t, harness.Equal(awaitData(t, m.away, "mine", pairs{"own": "1"}).Labels, nil))
-	harness.Must(t, absent(t, configMap(m.home, "mine")))
+	harness.Must(t, cluster.Gone(t, configMap(m.home, "mine")))
 }
 
 // The manager relies on this to never claim an object that appeared after it looked.
@@ -80,25 +80,25 @@ func TestAnApplyWithAVersionThatNoObjectHasOnlyCreates(t *testing.T) {
 func TestWriteProtection(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
-	global := m.global(t, `resources: [{rawItems: [`+rawMap("kept", `v: "1"`)+`]}]`)
+	global := m.createGlobal(t, `resources: [{rawItems: [`+rawMap("kept", `v: "1"`)+`]}]`)
 	awaitReady(t, global)
 	kept := configMap(m.away, "kept")
-	for _, user := range []*harness.User{m.owner, cluster.Administrator} {
+	for _, user := range []*harness.User{m.Owner, cluster.Administrator} {
 		harness.Must(t, harness.Denied(user.Edit(t, kept, func() { kept.Data["v"] = "2" }), global.Name))
 		harness.Must(t, harness.Denied(user.Edit(t, kept, func() { kept.Labels = nil }), global.Name))
 		harness.Must(t, harness.Denied(user.Edit(t, kept, func() { kept.OwnerReferences = nil }), global.Name))
 		harness.Must(t, harness.Denied(user.Delete(t.Context(), kept), global.Name))
 	}
-	harness.Must(t, m.owner.Edit(t, kept, func() { kept.Finalizers = []string{"example.com/hold"} }))
-	harness.Must(t, m.owner.Edit(t, kept, func() { kept.Finalizers = nil }))
+	harness.Must(t, m.Owner.Edit(t, kept, func() { kept.Finalizers = []string{"example.com/hold"} }))
+	harness.Must(t, m.Owner.Edit(t, kept, func() { kept.Finalizers = nil }))
 
-	rival := m.local(t, `{settings: {adopt: true, force: true}, resources: [{rawItems: [`+rawMap("kept", `v: "3"`)+`]}]}`)
+	rival := m.createLocal(t, `{settings: {adopt: true, force: true}, resources: [{rawItems: [`+rawMap("kept", `v: "3"`)+`]}]}`)
 	awaitFailure(t, rival, global.Name)
 	remove(t, rival)
 	awaitData(t, m.away, "kept", pairs{"v": "1"})
 
-	harness.Must(t, m.owner.Delete(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(m.away)}))
-	harness.Must(t, client.IgnoreNotFound(m.owner.Delete(t.Context(), kept)))
+	harness.Must(t, m.Owner.Delete(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(m.away)}))
+	harness.Must(t, client.IgnoreNotFound(m.Owner.Delete(t.Context(), kept)))
 	harness.Eventually(t, func() error {
 		harness.Must(t, cluster.Refresh(t, global))
 		return harness.Equal(global.Status.Size, 1)
@@ -108,13 +108,13 @@ func TestWriteProtection(t *testing.T) {
 func TestTakingOverWhatCapsuleMade(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
-	object := m.draft(t, `{cordoned: true, resources: [{rawItems: [`+rawMap("old", `v: "1"`)+`]}]}`)
+	object := m.newLocal(t, `{cordoned: true, resources: [{rawItems: [`+rawMap("old", `v: "1"`)+`]}]}`)
 	object.Finalizers = []string{"capsule.clastix.io/resources"}
 	harness.Must(t, cluster.Administrator.Create(t.Context(), object))
 	awaitReady(t, object)
-	before := createMap(t, m.owner, m.away, "old", pairs{replication.LegacyLabel: "0"}, pairs{"v": "1"})
-	createMap(t, m.owner, m.away, "stale", pairs{createdBy: "replications", managedBy: "replications"}, nil)
-	patch := `{"status":{"processedItems":[{"version":"v1","kind":"ConfigMap","name":"stale","namespace":"` + m.away + `","tenant":"` + m.tenant.Name +
+	before := createMap(t, m.Owner, m.away, "old", pairs{replication.LegacyLabel: "0"}, pairs{"v": "1"})
+	createMap(t, m.Owner, m.away, "stale", pairs{createdBy: "replications", managedBy: "replications"}, nil)
+	patch := `{"status":{"processedItems":[{"version":"v1","kind":"ConfigMap","name":"stale","namespace":"` + m.away + `","tenant":"` + m.Tenant.Name +
 		`","origin":"0/raw-1","status":{"type":"Ready","status":"True","created":true}}]}}`
 	harness.Must(t, cluster.ClusterAdmin.Status().Patch(t.Context(), object, client.RawPatch("application/merge-patch+json", []byte(patch))))
 
@@ -123,14 +123,14 @@ func TestTakingOverWhatCapsuleMade(t *testing.T) {
 	after := awaitData(t, m.away, "old", before.Data)
 	harness.Must(t, harness.Equal(after.UID, before.UID))
 	harness.Must(t, harness.Equal(after.Labels, pairs{createdBy: "replications", managedBy: "replications"}))
-	harness.Must(t, absent(t, configMap(m.away, "stale")))
+	harness.Must(t, cluster.Gone(t, configMap(m.away, "stale")))
 	harness.Must(t, harness.Equal(object.Finalizers, []string{"controller.projectcapsule.dev/finalize"}))
 }
 
 func TestResyncsWriteNothing(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
-	object := m.local(t, `{resyncPeriod: 1s, resources: [{rawItems: [`+rawMap("idle", `a: b`)+`, `+rawMap("idle", `c: d`)+`]}]}`)
+	object := m.createLocal(t, `{resyncPeriod: 1s, resources: [{rawItems: [`+rawMap("idle", `a: b`)+`, `+rawMap("idle", `c: d`)+`]}]}`)
 	awaitReady(t, object)
 	// Every request but a read counts, whether or not it changed anything.
 	count := func(reading bool) (n int) {

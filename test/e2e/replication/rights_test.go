@@ -20,7 +20,7 @@ func TestATenantGetsNoClusterRole(t *testing.T) {
 	name := harness.UniqueName("wanted")
 	role := `{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "` + name + `", "namespace": "` + m.home + `"}}`
 	for _, namespace := range []string{m.home, m.away} {
-		createMap(t, m.owner, namespace, "carrier", nil, pairs{"manifest": role})
+		createMap(t, m.Owner, namespace, "carrier", nil, pairs{"manifest": role})
 	}
 	causes := map[*v1beta2.TenantResource]string{}
 	for entry, cause := range map[string]string{
@@ -32,9 +32,9 @@ func TestATenantGetsNoClusterRole(t *testing.T) {
 		`namespacedItems: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}]`:                                                                 "ClusterRole is cluster-scoped",
 		`context: {resources: [{apiVersion: v1, kind: ConfigMap, name: carrier, index: c}]}, generators: [{template: '{{ (index .c 0).data.manifest }}'}]`: "ClusterRole is cluster-scoped",
 	} {
-		// The administrator's has rights enough, so only the rule itself can stop it.
-		for _, writer := range []*harness.User{m.owner, cluster.Administrator} {
-			object := m.draft(t, `resources: [{`+entry+`}]`)
+		// An administrator's TenantResource has enough rights, so only the rule itself can stop it.
+		for _, writer := range []*harness.User{m.Owner, cluster.Administrator} {
+			object := m.newLocal(t, `resources: [{`+entry+`}]`)
 			harness.Must(t, writer.Create(t.Context(), object))
 			causes[object] = cause
 		}
@@ -43,7 +43,7 @@ func TestATenantGetsNoClusterRole(t *testing.T) {
 		awaitFailure(t, object, cause)
 		harness.Must(t, harness.Equal(object.Status.Size, 0))
 	}
-	harness.Must(t, absent(t, &rbacv1.ClusterRole{ObjectMeta: harness.Named(name)}))
+	harness.Must(t, cluster.Gone(t, &rbacv1.ClusterRole{ObjectMeta: harness.Named(name)}))
 }
 
 func TestAReplicationHasItsAuthorsRights(t *testing.T) {
@@ -56,49 +56,49 @@ func TestAReplicationHasItsAuthorsRights(t *testing.T) {
 		`namespacedItems: [{apiVersion: v1, kind: ConfigMap, namespace: default}]`:                                "does not belong to the Tenant",
 		`context: {resources: [{apiVersion: v1, kind: PersistentVolume}]}, generators: [{template: "# nothing"}]`: "forbidden",
 	} {
-		object := m.local(t, `resources: [{`+entry+`}]`)
+		object := m.createLocal(t, `resources: [{`+entry+`}]`)
 		awaitFailure(t, object, cause)
 		remove(t, object)
 	}
 
-	object := m.draft(t, `resources: [{rawItems: [`+adminBinding+`]}]`)
+	object := m.newLocal(t, `resources: [{rawItems: [`+adminBinding+`]}]`)
 	object.Annotations = pairs{v1beta2.AuthorAnnotation: `{"username": "cluster-admin", "groups": ["system:masters"]}`}
-	harness.Must(t, m.owner.Create(t.Context(), object))
-	awaitFailure(t, object, "forbidden", m.owner.Subject.Name)
+	harness.Must(t, m.Owner.Create(t.Context(), object))
+	awaitFailure(t, object, "forbidden", m.Owner.Subject.Name)
 	record := object.Annotations[v1beta2.AuthorAnnotation]
-	harness.Must(t, m.owner.Edit(t, object, func() { object.Annotations = nil }))
+	harness.Must(t, m.Owner.Edit(t, object, func() { object.Annotations = nil }))
 	harness.Must(t, cluster.Administrator.Edit(t, object, func() { object.Annotations, object.Spec.Settings.Force = nil, true }))
-	awaitFailure(t, object, "forbidden", m.owner.Subject.Name)
+	awaitFailure(t, object, "forbidden", m.Owner.Subject.Name)
 	harness.Must(t, harness.Equal(object.Annotations[v1beta2.AuthorAnnotation], record))
-	harness.Must(t, absent(t, binding))
+	harness.Must(t, cluster.Gone(t, binding))
 	remove(t, object)
 
 	// One without an author works until a tenant changes it.
-	object = m.draft(t, `resources: [{rawItems: [`+adminBinding+`]}]`)
+	object = m.newLocal(t, `resources: [{rawItems: [`+adminBinding+`]}]`)
 	harness.Must(t, cluster.Administrator.Create(t.Context(), object))
 	awaitReady(t, object)
 	harness.Must(t, cluster.Refresh(t, binding))
-	setEntries(t, m.owner, object, `[{rawItems: [{apiVersion: v1, kind: ResourceQuota, metadata: {name: more}}]}]`)
-	awaitFailure(t, object, "forbidden", m.owner.Subject.Name)
+	setEntries(t, m.Owner, object, `[{rawItems: [{apiVersion: v1, kind: ResourceQuota, metadata: {name: more}}]}]`)
+	awaitFailure(t, object, "forbidden", m.Owner.Subject.Name)
 }
 
-func TestReplicasMeetTheTenantsPolicies(t *testing.T) {
+func TestReplicatedObjectsMeetTheTenantsPolicies(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, func(tenant *v1beta2.Tenant) {
-		tenant.Spec.ServiceOptions = parse[*v1beta2.ServiceOptions](t, `allowedServices: {nodePort: false}`)
+		tenant.Spec.ServiceOptions = harness.Parse[*v1beta2.ServiceOptions](`allowedServices: {nodePort: false}`)
 	})
 	entries := func(kind string) string {
 		return `[{rawItems: [{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: ` + kind + `, ports: [{port: 80}]}}]}]`
 	}
-	global := m.global(t, `resources: `+entries("NodePort"))
+	global := m.createGlobal(t, `resources: `+entries("NodePort"))
 	awaitFailure(t, global, "admission webhook", "NodePort")
 	setEntries(t, cluster.ClusterAdmin, global, entries("ClusterIP"))
 	awaitReady(t, global)
 	setEntries(t, cluster.ClusterAdmin, global, entries("NodePort"))
 	awaitFailure(t, global, "admission webhook", "NodePort")
 
-	cluster.EditTenant(t, m.tenant, func() { m.tenant.Spec.Cordoned = true })
-	local := m.draft(t, `resources: [{rawItems: [`+rawMap("frozen", "")+`]}]`)
+	cluster.EditTenant(t, m.Tenant, func() { m.Tenant.Spec.Cordoned = true })
+	local := m.newLocal(t, `resources: [{rawItems: [`+rawMap("frozen", "")+`]}]`)
 	harness.Must(t, cluster.Administrator.Create(t.Context(), local))
 	awaitFailure(t, local, "cordoned")
 }
@@ -107,26 +107,26 @@ func TestANamedServiceAccount(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
 	spec := `{serviceAccount: {name: robot}, resources: [{rawItems: [` + rawMap("by-robot", `v: "1"`) + `]}]}`
-	object := m.local(t, spec)
+	object := m.createLocal(t, spec)
 	awaitFailure(t, object, "forbidden", "system:serviceaccount:"+m.home+":robot")
 	harness.Must(t, harness.Equal(object.Status.ServiceAccount, &v1beta2.AccountReference{Namespace: m.home, Name: "robot"}))
-	bind(t, "edit", rbacv1.Subject{Kind: "ServiceAccount", Namespace: m.home, Name: "robot"}, m.home, m.away)
+	bindAccount(t, m, "robot")
 	awaitReady(t, object)
 	made := awaitData(t, m.away, "by-robot", pairs{"v": "1"})
-	harness.Must(t, harness.Denied(m.owner.Delete(t.Context(), made), object.Name))
+	harness.Must(t, harness.Denied(m.Owner.Delete(t.Context(), made), object.Name))
 	harness.Must(t, cluster.ServiceAccount(t, m.home, "robot").Delete(t.Context(), made))
 
 	clerk := cluster.TenantUser(t)
-	bind(t, "tenure-tenantresources", rbacv1.Subject{Kind: "User", Name: clerk.Subject.Name}, m.home)
+	cluster.Bind(t, m.home, clerk.Subject, "tenure-tenantresources")
 	harness.Eventually(t, func() error {
-		return harness.Denied(clerk.Create(t.Context(), m.draft(t, spec)), "may not impersonate", "robot")
+		return harness.Denied(clerk.Create(t.Context(), m.newLocal(t, spec)), "may not impersonate", "robot")
 	})
 }
 
 func TestANamespaceThatLeavesIsPruned(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
-	object := m.local(t, `resources: [{rawItems: [`+rawMap("left", "")+`]}]`)
+	object := m.createLocal(t, `resources: [{rawItems: [`+rawMap("left", "")+`]}]`)
 	awaitReady(t, object)
 	leave := func(name string) {
 		namespace := &corev1.Namespace{ObjectMeta: harness.Named(name)}
@@ -136,17 +136,17 @@ func TestANamespaceThatLeavesIsPruned(t *testing.T) {
 		}))
 	}
 	leave(m.away)
-	awaitAbsent(t, configMap(m.away, "left"))
+	cluster.AwaitGone(t, configMap(m.away, "left"))
 	leave(m.home)
 	awaitFailure(t, object, "belongs to no Tenant")
 	remove(t, object)
-	harness.Must(t, absent(t, configMap(m.home, "left")))
+	harness.Must(t, cluster.Gone(t, configMap(m.home, "left")))
 }
 
 // It changes the configuration, and so runs alone.
 func TestTheConfigurationsAccountAndConnection(t *testing.T) {
 	m := newTeam(t)
-	bind(t, "edit", rbacv1.Subject{Kind: "ServiceAccount", Namespace: m.home, Name: "deputy"}, m.home, m.away)
+	bindAccount(t, m, "deputy")
 	stranger, err := pki.NewAuthority("stranger")
 	harness.Must(t, err)
 	secret := &corev1.Secret{ObjectMeta: harness.NamedIn("default", harness.UniqueName("ca")), Data: map[string][]byte{"ca.crt": stranger.Cert}}
@@ -159,19 +159,17 @@ func TestTheConfigurationsAccountAndConnection(t *testing.T) {
 	})
 	harness.Must(t, harness.Equal(cluster.ClusterAdmin.TakeWarnings(), nil))
 
-	object := m.local(t, `resources: [{rawItems: [`+rawMap("by-deputy", "")+`]}]`)
+	object := m.createLocal(t, `resources: [{rawItems: [`+rawMap("by-deputy", "")+`]}]`)
 	awaitFailure(t, object, "certificate")
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, secret, func() { secret.Data["ca.crt"] = cluster.ControlPlane.CA.Cert }))
 	awaitReady(t, object)
 	harness.Must(t, harness.Equal(object.Status.ActingAs, "system:serviceaccount:"+m.home+":deputy"))
 }
 
-func bind(t *testing.T, role string, subject rbacv1.Subject, namespaces ...string) {
+// bindAccount gives a ServiceAccount of the home namespace the role edit in both namespaces.
+func bindAccount(t *testing.T, m team, name string) {
 	t.Helper()
-	for _, namespace := range namespaces {
-		harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), &rbacv1.RoleBinding{
-			ObjectMeta: harness.NamedIn(namespace, harness.UniqueName("binding")), Subjects: []rbacv1.Subject{subject},
-			RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
-		}))
-	}
+	account := v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: "system:serviceaccount:" + m.home + ":" + name}
+	cluster.Bind(t, m.home, account, "edit")
+	cluster.Bind(t, m.away, account, "edit")
 }

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -15,13 +14,11 @@ import (
 // examples returns the manual's YAML by the heading above it.
 func examples(t *testing.T) map[string]string {
 	t.Helper()
-	manual, err := os.ReadFile("../../../docs/rules.md")
-	admitted(t, err)
 	found := map[string]string{}
-	for section := range strings.SplitSeq(string(manual), "\n## ") {
+	for section := range strings.SplitSeq(harness.DocsPage(t, "rules.md"), "\n## ") {
 		heading, text, _ := strings.Cut(section, "\n")
-		if _, text, has := strings.Cut(text, "```yaml\n"); has {
-			found[heading], _, _ = strings.Cut(text, "```")
+		if blocks := harness.CodeBlocks(text, "yaml"); len(blocks) > 0 {
+			found[heading] = blocks[0]
 		}
 	}
 	return found
@@ -42,8 +39,8 @@ func TestTheManualsRulesDrawNoWarning(t *testing.T) {
 	for heading, text := range examples(t) {
 		if heading != "# Rules" {
 			tenant := harness.NewTenant()
-			tenant.Spec.Rules = read[[]v1beta2.Rule](t, text)
-			admitted(t, admin.Create(t.Context(), tenant, client.DryRunAll))
+			tenant.Spec.Rules = harness.Parse[[]v1beta2.Rule](text)
+			harness.Must(t, admin.Create(t.Context(), tenant, client.DryRunAll))
 			harness.WantEqual(t, admin.TakeWarnings(), nil)
 		}
 	}
@@ -53,14 +50,14 @@ func TestTheManualsTenant(t *testing.T) {
 	t.Parallel()
 	output, err := cluster.ClusterAdmin.KubectlApply(t, example(t, "# Rules"))
 	harness.WantEqual(t, output, "tenant.capsule.clastix.io/oil created\n")
-	admitted(t, err)
+	harness.Must(t, err)
 	oil := &v1beta2.Tenant{ObjectMeta: harness.Named("oil")}
 	cluster.AwaitTenant(t, oil)
 
-	inner := team{owner: cluster.User(t, "alice", harness.UsersGroup, "network-team"), tenant: oil}.in(t, nil)
-	edge := team{owner: inner.owner, namespace: &corev1.Namespace{ObjectMeta: harness.Named("oil-edge")}}
-	admitted(t, edge.owner.Create(t.Context(), edge.namespace))
-	harness.Eventually(t, func() error { return edge.try(t, edge.service(t, "type: LoadBalancer")) })
-	harness.WantDenied(t, inner.try(t, inner.service(t, "type: LoadBalancer")), `tenant "oil"`, `(allowed: "ClusterIP")`)
-	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), edge.service(t, "type: LoadBalancer")), "spec.type")
+	inner := cluster.TeamOf(cluster.User(t, "alice", harness.UsersGroup, "network-team"), oil, nil).InNewNamespace(t, nil)
+	edge := cluster.TeamOf(inner.Owner, oil, &corev1.Namespace{ObjectMeta: harness.Named("oil-edge")})
+	harness.Must(t, edge.Owner.Create(t.Context(), edge.Namespace))
+	harness.Eventually(t, func() error { return edge.DryRun(t, newService("type: LoadBalancer")) })
+	harness.WantDenied(t, inner.DryRun(t, newService("type: LoadBalancer")), `tenant "oil"`, `(allowed: "ClusterIP")`)
+	harness.WantDenied(t, edge.As(cluster.Administrator).Create(t, newService("type: LoadBalancer")), "spec.type")
 }

@@ -17,51 +17,51 @@ import (
 func TestLabelsAndAnnotations(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, example(t, "Labels and annotations"))
-	settings := team.configMap(pairs{"cost-center": "1", "free": "x"})
-	admitted(t, team.owner.Create(t.Context(), settings))
+	settings := newLabelledMap(pairs{"cost-center": "1", "free": "x"})
+	harness.Must(t, team.Create(t, settings))
 	want := pairs{"stage": "dev", "cost-center": "4711", "free": "x"}
 	harness.WantEqual(t, settings.Labels, want)
-	admitted(t, team.owner.Edit(t, settings, func() { settings.Labels = pairs{"free": "x"} }))
+	harness.Must(t, team.Owner.Edit(t, settings, func() { settings.Labels = pairs{"free": "x"} }))
 	harness.WantEqual(t, settings.Labels, want)
-	team.refusedWithEvent(t, team.configMap(pairs{"stage": "test"}), "ForbiddenMetadata", `metadata.labels[stage]: the label value "test" is not allowed (allowed: "dev", "prod")`)
-	admitted(t, team.try(t, team.configMap(pairs{"stage": ""})))
-	harness.WantWarned(t, team.owner, "metadata.labels[stage]: is empty")
+	team.WantDenied(t, newLabelledMap(pairs{"stage": "test"}), "ForbiddenMetadata", `metadata.labels[stage]: the label value "test" is not allowed (allowed: "dev", "prod")`)
+	harness.Must(t, team.DryRun(t, newLabelledMap(pairs{"stage": ""})))
+	harness.WantWarned(t, team.Owner, "metadata.labels[stage]: is empty")
 
 	internal := func(object client.Object) client.Object {
 		object.SetAnnotations(pairs{"internal.example.com/key": "x"})
 		return object
 	}
-	team.owner = cluster.Administrator
-	harness.WantDenied(t, team.try(t, internal(&coordinationv1.Lease{ObjectMeta: team.meta()})), "metadata.annotations[internal.example.com/key]")
-	admitted(t, team.try(t, internal(newNamespace(pairs{tenantLabel: team.tenant.Name}))))
-	admitted(t, team.try(t, internal(&rbacv1.ClusterRole{ObjectMeta: harness.Named(harness.UniqueName("role"))})))
-	admitted(t, team.try(t, internal(&corev1.Event{ObjectMeta: team.meta(), InvolvedObject: corev1.ObjectReference{Namespace: team.namespace.Name}})))
+	team.Owner = cluster.Administrator
+	harness.WantDenied(t, team.DryRun(t, internal(&coordinationv1.Lease{})), "metadata.annotations[internal.example.com/key]")
+	harness.Must(t, team.DryRun(t, internal(harness.NewNamespace(pairs{harness.TenantLabel: team.Tenant.Name}))))
+	harness.Must(t, team.DryRun(t, internal(&rbacv1.ClusterRole{ObjectMeta: harness.Named(harness.UniqueName("role"))})))
+	harness.Must(t, team.DryRun(t, internal(&corev1.Event{InvolvedObject: corev1.ObjectReference{Namespace: team.Namespace.Name}})))
 }
 
 func TestRequiredKeysAndGeneratedObjects(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, `[{enforce: {action: allow, metadata: [{kinds: [Secret], labels: {"*": {required: true}, a.b: {values: [{exact: [c]}]}}}]}}]`)
 	secret := func(labels pairs) *corev1.Secret {
-		object := &corev1.Secret{ObjectMeta: team.meta()}
+		object := &corev1.Secret{}
 		object.Labels = labels
 		return object
 	}
-	admitted(t, team.try(t, secret(pairs{"a-b": "d"})))
-	harness.WantDenied(t, team.try(t, secret(pairs{"a.b": "d"})), "metadata.labels[a.b]")
-	harness.WantDenied(t, team.try(t, secret(pairs{managedByLabel: "resources"})), "a key that matches this pattern is required")
+	harness.Must(t, team.DryRun(t, secret(pairs{"a-b": "d"})))
+	harness.WantDenied(t, team.DryRun(t, secret(pairs{"a.b": "d"})), "metadata.labels[a.b]")
+	harness.WantDenied(t, team.DryRun(t, secret(pairs{harness.ManagedByLabel: "resources"})), "a key that matches this pattern is required")
 
-	generated := secret(pairs{managedByLabel: "resources"})
-	admitted(t, cluster.Administrator.Create(t.Context(), generated))
-	admitted(t, setLabel(t, team.owner, generated, "a.b", "d"))
+	generated := secret(pairs{harness.ManagedByLabel: "resources"})
+	harness.Must(t, team.As(cluster.Administrator).Create(t, generated))
+	harness.Must(t, team.Owner.SetLabel(t, generated, "a.b", "d"))
 }
 
 func TestAPinnedVersionCoversTheOthers(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, `[{enforce: {action: allow, metadata: [{apiGroups: [autoscaling/v2], kinds: [HorizontalPodAutoscaler], labels: {team: {required: true}}}]}}]`)
-	scaler := team.custom(t, "autoscaling/v1", "HorizontalPodAutoscaler", "maxReplicas: 1, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}")
-	harness.WantDenied(t, team.try(t, scaler), "metadata.labels[team]: is required")
+	scaler := newCustomObject("autoscaling/v1", "HorizontalPodAutoscaler", "maxReplicas: 1, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}")
+	harness.WantDenied(t, team.DryRun(t, scaler), "metadata.labels[team]: is required")
 	scaler.SetLabels(pairs{"team": "a"})
-	admitted(t, team.try(t, scaler))
+	harness.Must(t, team.DryRun(t, scaler))
 }
 
 func TestNamespacesMeetTheRulesThatTheyWouldHave(t *testing.T) {
@@ -72,28 +72,28 @@ func TestNamespacesMeetTheRulesThatTheyWouldHave(t *testing.T) {
 		func(tenant *v1beta2.Tenant) {
 			tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{AdditionalMetadata: &v1beta2.Metadata{Labels: pairs{"classic": "first"}}}
 		})
-	harness.WantEqual(t, team.namespace.Labels["own"], "first")
-	lacking := newNamespace(pairs{"env": "prod"})
-	team.refusedWithEvent(t, lacking, "ForbiddenMetadata", "metadata.labels[pager]: is required")
-	harness.WantEqual(t, awaitEvent(t, lacking, audited).Namespace, metav1.NamespaceDefault)
-	admitted(t, team.try(t, newNamespace(pairs{"env": "prod", "pager": "a"})))
+	harness.WantEqual(t, team.Namespace.Labels["own"], "first")
+	lacking := harness.NewNamespace(pairs{"env": "prod"})
+	team.WantDenied(t, lacking, "ForbiddenMetadata", "metadata.labels[pager]: is required")
+	harness.WantEqual(t, cluster.AwaitEvent(t, lacking, audited).Namespace, metav1.NamespaceDefault)
+	harness.Must(t, team.DryRun(t, harness.NewNamespace(pairs{"env": "prod", "pager": "a"})))
 
-	namespace := team.namespace
-	harness.WantDenied(t, setLabel(t, team.owner, namespace, "env", "prod"), "pager")
-	harness.WantDenied(t, setLabel(t, cluster.ClusterAdmin, namespace, "env", "prod"), "pager")
-	admitted(t, setLabel(t, team.owner, namespace, "own", "other"))
+	namespace := team.Namespace
+	harness.WantDenied(t, team.Owner.SetLabel(t, namespace, "env", "prod"), "pager")
+	harness.WantDenied(t, cluster.ClusterAdmin.SetLabel(t, namespace, "env", "prod"), "pager")
+	harness.Must(t, team.Owner.SetLabel(t, namespace, "own", "other"))
 	harness.WantEqual(t, namespace.Labels["own"], "first")
 	byStatus := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"env": "prod"}}}`))
 	harness.WantDenied(t, cluster.ClusterAdmin.Status().Patch(t.Context(), namespace, byStatus), "pager")
 
-	moved := newNamespace(pairs{"env": "prod"})
-	moved.Finalizers = []string{holdFinalizer}
-	admitted(t, cluster.Administrator.Create(t.Context(), moved))
-	admitted(t, setLabel(t, cluster.Administrator, moved, tenantLabel, team.tenant.Name))
+	moved := harness.NewNamespace(pairs{"env": "prod"})
+	moved.Finalizers = []string{harness.HoldFinalizer}
+	harness.Must(t, cluster.Administrator.Create(t.Context(), moved))
+	harness.Must(t, cluster.Administrator.SetLabel(t, moved, harness.TenantLabel, team.Tenant.Name))
 	harness.WantEqual(t, moved.Labels["own"], "first")
-	harness.WantDenied(t, setLabel(t, team.owner, moved, "touched", "yes"), "pager")
-	admitted(t, cluster.Administrator.Delete(t.Context(), moved))
-	admitted(t, setLabel(t, team.owner, moved, "own", "other"))
+	harness.WantDenied(t, team.Owner.SetLabel(t, moved, "touched", "yes"), "pager")
+	harness.Must(t, cluster.Administrator.Delete(t.Context(), moved))
+	harness.Must(t, team.Owner.SetLabel(t, moved, "own", "other"))
 	harness.WantEqual(t, moved.Labels["own"], "other")
 }
 
@@ -102,22 +102,22 @@ func TestTheStricterSettings(t *testing.T) {
 		{enforce: {action: allow, metadata: [{kinds: [Namespace], labels: {env: {default: dev}}}, {kinds: [ConfigMap], labels: {team: {required: true}}}]}},
 		{namespaceSelector: {matchLabels: {env: prod}}, enforce: {}}]`
 	team := newTeam(t, rules)
-	admitted(t, team.try(t, team.configMap(pairs{"team": ""})))
-	admitted(t, team.try(t, newNamespace(pairs{"env": "prod"})))
+	harness.Must(t, team.DryRun(t, newLabelledMap(pairs{"team": ""})))
+	harness.Must(t, team.DryRun(t, harness.NewNamespace(pairs{"env": "prod"})))
 
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
 		spec.Rules = v1beta2.RulesConfiguration{ReserveSelectorLabels: true, JudgeEmptyValues: true}
 	})
-	harness.WantDenied(t, team.try(t, team.configMap(pairs{"team": ""})), "is required, with a value")
-	admitted(t, team.try(t, team.configMap(pairs{"team": "a"})))
+	harness.WantDenied(t, team.DryRun(t, newLabelledMap(pairs{"team": ""})), "is required, with a value")
+	harness.Must(t, team.DryRun(t, newLabelledMap(pairs{"team": "a"})))
 
-	admitted(t, team.try(t, newNamespace(nil)))
-	harness.WantDenied(t, team.try(t, newNamespace(pairs{"env": "prod"})), "metadata.labels[env]: selects rules", `leave it "dev"`)
-	admitted(t, setLabel(t, cluster.Administrator, team.namespace, "env", "prod"))
-	harness.WantDenied(t, setLabel(t, team.owner, team.namespace, "env", "-"), `leave it "prod"`)
-	admitted(t, setLabel(t, team.owner, team.namespace, "other", "a"))
+	harness.Must(t, team.DryRun(t, harness.NewNamespace(nil)))
+	harness.WantDenied(t, team.DryRun(t, harness.NewNamespace(pairs{"env": "prod"})), "metadata.labels[env]: selects rules", `leave it "dev"`)
+	harness.Must(t, cluster.Administrator.SetLabel(t, team.Namespace, "env", "prod"))
+	harness.WantDenied(t, team.Owner.RemoveLabel(t, team.Namespace, "env"), `leave it "prod"`)
+	harness.Must(t, team.Owner.SetLabel(t, team.Namespace, "other", "a"))
 
-	warnings, err := review(t, rules)
-	admitted(t, err)
+	warnings, err := dryRunTenant(t, rules)
+	harness.Must(t, err)
 	harness.WantEqual(t, warnings, "")
 }

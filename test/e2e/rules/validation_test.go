@@ -4,24 +4,26 @@ import (
 	"strings"
 	"testing"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
-// review saves a Tenant as a dry run.
-func review(t *testing.T, rules string) (warnings string, err error) {
+// dryRunTenant creates a Tenant with the rules as a dry run.
+func dryRunTenant(t *testing.T, rules string) (warnings string, err error) {
 	t.Helper()
 	admin, tenant := cluster.User(t, "reviewer", "system:masters"), harness.NewTenant()
-	tenant.Spec.Rules = read[[]v1beta2.Rule](t, rules)
+	tenant.Spec.Rules = harness.Parse[[]v1beta2.Rule](rules)
 	err = admin.Create(t.Context(), tenant, client.DryRunAll)
 	return strings.Join(admin.TakeWarnings(), "\n"), err
 }
 
-func TestEveryFaultIsRefusedWithItsTruePath(t *testing.T) {
+func TestEveryProblemIsDeniedWithItsFieldPath(t *testing.T) {
 	t.Parallel()
-	_, err := review(t, `[
+	_, err := dryRunTenant(t, `[
 		{permissions: {bindings: [{clusterRoleName: view, subjects: [{kind: Robot, name: a}]}], promotions: [{selector: {matchLabels: {"a b": c}}}]}},
 		{namespaceSelector: {matchLabels: {"a b": c}}, audience: [{kind: Custom, name: Owner}], quota: [{name: A}]},
 		{enforce: {
@@ -38,25 +40,25 @@ func TestEveryFaultIsRefusedWithItsTruePath(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	t.Parallel()
-	warnings, err := review(t, `[
+	warnings, err := dryRunTenant(t, `[
 		{enforce: {metadata: [{kinds: [Namespace], labels: {pinned: {managed: a}}}]}},
 		{namespaceSelector: {matchLabels: {pinned: a, loose: a}}, audience: [{kind: Custom, name: TenantOwner}], quota: [{name: a, hard: {pods: 1}}], enforce: {
 			workloads: {qosClasses: [Best], registries: [{exp: "{{ .tenant.metadata.name }}", policy: [Sometimes]}]},
 			metadata: [{kinds: [Pod], labels: {a: {managed: b}}}]}}]`)
-	admitted(t, err)
-	admitted(t, harness.Contains(warnings, "choose their rules: loose;",
+	harness.Must(t, err)
+	harness.Must(t, harness.Contains(warnings, "choose their rules: loose;",
 		"binds only Pods that the audience itself sends", "qosClasses[0]", "policy[0]", "regexQuoteMeta", "whatever the audience"))
 }
 
 func TestAKindThatIsGoneBlocksNoOtherEdit(t *testing.T) {
 	t.Parallel()
-	rules := managing("apiGroups: [example.com], kinds: [Widget]", "a: {}")
-	definition := installKind(t, "example.com", "Widget")
-	harness.Eventually(t, func() error { _, err := review(t, rules); return err })
+	rules := metadataRule("apiGroups: [example.com], kinds: [Widget]", "a: {}")
+	definition := cluster.CreateCRD(t, schema.GroupKind{Group: "example.com", Kind: "Widget"}, "widgets", apiextensionsv1.NamespaceScoped)
+	harness.Eventually(t, func() error { _, err := dryRunTenant(t, rules); return err })
 	team := newTeam(t, rules)
 
-	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), definition))
-	awaitOnEachReplica(t, func() error { _, err := review(t, rules); return harness.Denied(err, "serves no such kind") })
-	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.Rules = append([]v1beta2.Rule{{}}, team.tenant.Spec.Rules...) })
-	harness.WantEqual(t, len(team.tenant.Spec.Rules), 2)
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), definition))
+	cluster.AwaitOnEachManager(t, func() error { _, err := dryRunTenant(t, rules); return harness.Denied(err, "serves no such kind") })
+	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.Rules = append([]v1beta2.Rule{{}}, team.Tenant.Spec.Rules...) })
+	harness.WantEqual(t, len(team.Tenant.Spec.Rules), 2)
 }

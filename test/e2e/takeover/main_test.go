@@ -4,7 +4,6 @@ package takeover
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"testing"
 
 	"github.com/tenure-project/tenure/test/harness"
@@ -36,15 +35,13 @@ const (
 // manual runs the blocks in a folder like the reader's.
 type manual struct {
 	dir    string
-	blocks [][]string
+	blocks []string
 }
 
 func openManual(t *testing.T) *manual {
 	t.Helper()
 	root := filepath.Join(cluster.Chart, "..", "..")
-	page, err := os.ReadFile(filepath.Join(root, "docs", "migrating.md"))
-	harness.Must(t, err)
-	m := &manual{dir: t.TempDir(), blocks: regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1)}
+	m := &manual{dir: t.TempDir(), blocks: harness.CodeBlocks(harness.DocsPage(t, "migrating.md"), "sh")}
 	harness.Must(t, harness.Equal(len(m.blocks), int(stepCount)))
 	harness.Must(t, os.Symlink(filepath.Join(root, "charts"), filepath.Join(m.dir, "charts")))
 	harness.Must(t, os.Symlink(filepath.Join(root, "test", "e2e", "takeover", "testdata", "values.yaml"), filepath.Join(m.dir, "values.yaml")))
@@ -53,7 +50,7 @@ func openManual(t *testing.T) *manual {
 
 func (m *manual) follow(t *testing.T, step step) string {
 	t.Helper()
-	return succeeded(t)(cluster.ClusterAdmin.Shell(t, m.dir, m.blocks[step][1]))
+	return succeeded(t)(cluster.ClusterAdmin.Shell(t, m.dir, m.blocks[step]))
 }
 
 // succeeded returns a function that ends the test unless a command succeeded, and returns its output.

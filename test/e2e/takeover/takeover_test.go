@@ -79,8 +79,8 @@ func TestTakeover(t *testing.T) {
 		awaitTenure(t)
 		page.follow(t, retireCapsule)
 		left.assertKept(t)
-		harness.Must(t, gone(t, &appsv1.Deployment{ObjectMeta: harness.NamedIn(home, "capsule-controller-manager")}))
-		harness.Must(t, gone(t, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named("capsule-manager-rolebinding")}))
+		harness.Must(t, cluster.Gone(t, &appsv1.Deployment{ObjectMeta: harness.NamedIn(home, "capsule-controller-manager")}))
+		harness.Must(t, cluster.Gone(t, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named("capsule-manager-rolebinding")}))
 		harness.Must(t, harness.Equal(succeeded(t)(cluster.ClusterAdmin.Helm(t, "list", "--short", "--namespace", home)), "tenure\n"))
 	}))
 	leave()
@@ -146,14 +146,6 @@ func servedBy(t *testing.T, service string) error {
 		[]string{mutating.Webhooks[0].ClientConfig.Service.Name, hooks.Service.Name, conversion.Service.Name, string(conversion.CABundle)},
 		[]string{service, service, service, string(hooks.CABundle)},
 	)
-}
-
-func gone(t *testing.T, object client.Object) error {
-	t.Helper()
-	if err := cluster.Refresh(t, object); !apierrors.IsNotFound(err) {
-		return fmt.Errorf("%s is still there: %v", object.GetName(), err) //nolint:errorlint // It may be nil.
-	}
-	return nil
 }
 
 func managerRequests(t *testing.T) []auditv1.Event {

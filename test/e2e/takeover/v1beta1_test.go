@@ -203,7 +203,7 @@ func testWithoutTenure(t *testing.T) {
 	dependent := &corev1.ConfigMap{ObjectMeta: harness.NamedIn(home, "dependent")}
 	dependent.OwnerReferences = []metav1.OwnerReference{{APIVersion: v1beta2.GroupVersion.String(), Kind: "Tenant", Name: doomed.Name, UID: doomed.UID}}
 	harness.Must(t, errors.Join(cluster.ClusterAdmin.Create(t.Context(), dependent), cluster.ClusterAdmin.Delete(t.Context(), doomed)))
-	harness.Eventually(t, func() error { return gone(t, dependent) })
+	harness.Eventually(t, func() error { return cluster.Gone(t, dependent) })
 
 	// This is the CRD as the chart leaves it, before any manager has run.
 	setConversion(t, apiextensionsv1.NoneConverter)

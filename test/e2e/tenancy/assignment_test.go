@@ -25,36 +25,36 @@ func TestCreateByClassOfCaller(t *testing.T) {
 		caller    *harness.User
 		namespace *corev1.Namespace
 		joins     *v1beta2.Tenant
-		refusal   string
+		denial    string
 	}{
-		"outsider, plain":                     {caller: outsider, namespace: newNamespace(nil)},
-		"outsider, label":                     {caller: outsider, namespace: newNamespace(labelOf(tenant)), refusal: "cluster-admin"},
-		"outsider, reference":                 {caller: outsider, namespace: newNamespace(nil, referenceTo(tenant)), refusal: "cluster-admin"},
-		"outsider, both":                      {caller: outsider, namespace: newNamespace(labelOf(tenant), referenceTo(tenant)), refusal: "cluster-admin"},
-		"administrator, plain":                {caller: administrator, namespace: newNamespace(nil)},
+		"outsider, plain":                     {caller: outsider, namespace: harness.NewNamespace(nil)},
+		"outsider, label":                     {caller: outsider, namespace: harness.NewNamespace(labelOf(tenant)), denial: "cluster-admin"},
+		"outsider, reference":                 {caller: outsider, namespace: harness.NewNamespace(nil, referenceTo(tenant)), denial: "cluster-admin"},
+		"outsider, both":                      {caller: outsider, namespace: harness.NewNamespace(labelOf(tenant), referenceTo(tenant)), denial: "cluster-admin"},
+		"administrator, plain":                {caller: administrator, namespace: harness.NewNamespace(nil)},
 		"administrator, a Tenant's prefix":    {caller: administrator, namespace: namespaceNamed(tenant.Name + "-plain")},
-		"administrator, label":                {caller: administrator, namespace: newNamespace(labelOf(tenant)), joins: tenant},
-		"administrator, wrong UID":            {caller: administrator, namespace: newNamespace(labelOf(tenant), staleReference), joins: tenant},
-		"administrator, controlling":          {caller: administrator, namespace: newNamespace(labelOf(tenant), controlling), joins: tenant},
-		"administrator, missing Tenant":       {caller: administrator, namespace: newNamespace(pairs{tenantLabel: "absent"}), refusal: "absent"},
-		"administrator, reference alone":      {caller: administrator, namespace: newNamespace(nil, referenceTo(tenant)), refusal: tenantLabel},
-		"administrator, two Tenants":          {caller: administrator, namespace: newNamespace(labelOf(tenant), referenceTo(other)), refusal: other.Name},
-		"owner, no label":                     {caller: owner, namespace: newNamespace(nil), joins: tenant},
-		"owner, own label":                    {caller: owner, namespace: newNamespace(labelOf(tenant)), joins: tenant},
-		"owner, wrong UID":                    {caller: owner, namespace: newNamespace(labelOf(tenant), staleReference), joins: tenant},
-		"owner, another's label":              {caller: owner, namespace: newNamespace(labelOf(other)), refusal: other.Name},
-		"owner, missing Tenant":               {caller: owner, namespace: newNamespace(pairs{tenantLabel: "absent"}), refusal: "absent"},
-		"owner, reference to another":         {caller: owner, namespace: newNamespace(nil, referenceTo(other)), refusal: other.Name},
-		"tenant user who owns nothing":        {caller: cluster.TenantUser(t), namespace: newNamespace(nil), refusal: "owns no Tenant"},
-		"tenant user named almost like owner": {caller: cluster.User(t, owner.Subject.Name+"x", harness.UsersGroup), namespace: newNamespace(nil), refusal: "owns no Tenant"},
+		"administrator, label":                {caller: administrator, namespace: harness.NewNamespace(labelOf(tenant)), joins: tenant},
+		"administrator, wrong UID":            {caller: administrator, namespace: harness.NewNamespace(labelOf(tenant), staleReference), joins: tenant},
+		"administrator, controlling":          {caller: administrator, namespace: harness.NewNamespace(labelOf(tenant), controlling), joins: tenant},
+		"administrator, missing Tenant":       {caller: administrator, namespace: harness.NewNamespace(pairs{harness.TenantLabel: "absent"}), denial: "absent"},
+		"administrator, reference alone":      {caller: administrator, namespace: harness.NewNamespace(nil, referenceTo(tenant)), denial: harness.TenantLabel},
+		"administrator, two Tenants":          {caller: administrator, namespace: harness.NewNamespace(labelOf(tenant), referenceTo(other)), denial: other.Name},
+		"owner, no label":                     {caller: owner, namespace: harness.NewNamespace(nil), joins: tenant},
+		"owner, own label":                    {caller: owner, namespace: harness.NewNamespace(labelOf(tenant)), joins: tenant},
+		"owner, wrong UID":                    {caller: owner, namespace: harness.NewNamespace(labelOf(tenant), staleReference), joins: tenant},
+		"owner, another's label":              {caller: owner, namespace: harness.NewNamespace(labelOf(other)), denial: other.Name},
+		"owner, missing Tenant":               {caller: owner, namespace: harness.NewNamespace(pairs{harness.TenantLabel: "absent"}), denial: "absent"},
+		"owner, reference to another":         {caller: owner, namespace: harness.NewNamespace(nil, referenceTo(other)), denial: other.Name},
+		"tenant user who owns nothing":        {caller: cluster.TenantUser(t), namespace: harness.NewNamespace(nil), denial: "owns no Tenant"},
+		"tenant user named almost like owner": {caller: cluster.User(t, owner.Subject.Name+"x", harness.UsersGroup), namespace: harness.NewNamespace(nil), denial: "owns no Tenant"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			err := c.caller.Create(t.Context(), c.namespace)
-			if c.refusal != "" {
-				harness.WantDenied(t, err, c.refusal)
+			if c.denial != "" {
+				harness.WantDenied(t, err, c.denial)
 				return
 			}
-			admitted(t, err)
+			harness.Must(t, err)
 			if c.joins == nil {
 				wantPlain(t, c.namespace)
 			} else {
@@ -71,14 +71,14 @@ func TestLongestPrefixChoosesAmongOwnedTenants(t *testing.T) {
 
 	for name, want := range map[string]*v1beta2.Tenant{short.Name + "-web": short, short.Name + "-europe": short, long.Name + "-web": long} {
 		namespace := namespaceNamed(name)
-		admitted(t, owner.Create(t.Context(), namespace))
+		harness.Must(t, owner.Create(t.Context(), namespace))
 		wantMember(t, namespace, want)
 	}
-	harness.WantDenied(t, owner.Create(t.Context(), newNamespace(nil)), "ambiguous", short.Name, long.Name)
+	harness.WantDenied(t, owner.Create(t.Context(), harness.NewNamespace(nil)), "ambiguous", short.Name, long.Name)
 
 	labelled := namespaceNamed(long.Name + "-labelled")
 	labelled.Labels = labelOf(short)
-	admitted(t, owner.Create(t.Context(), labelled))
+	harness.Must(t, owner.Create(t.Context(), labelled))
 	wantMember(t, labelled, short)
 }
 
@@ -87,7 +87,7 @@ func TestTenantOwnedBySeveralRoutesCountsOnce(t *testing.T) {
 	group := harness.UniqueName("group")
 	owner := cluster.TenantUser(t, group, group)
 	tenant := harness.NewTenant(owner.Subject, harness.Group(group))
-	admitted(t, cluster.ClusterAdmin.Create(t.Context(), tenant))
+	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), tenant))
 	cluster.AwaitTenant(t, tenant)
 
 	wantMember(t, owner.CreateNamespace(t, "twice"), tenant)
@@ -96,30 +96,30 @@ func TestTenantOwnedBySeveralRoutesCountsOnce(t *testing.T) {
 
 func TestForcedPrefixBindsCreatesOnly(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	older := team.owner.CreateNamespace(t, "older")
-	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.ForceTenantPrefix = new(true) })
-	prefix := team.tenant.Name + "-"
+	team := cluster.NewTeam(t)
+	older := team.Owner.CreateNamespace(t, "older")
+	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.ForceTenantPrefix = new(true) })
+	prefix := team.Tenant.Name + "-"
 
-	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), prefix)
-	harness.WantDenied(t, team.owner.Create(t.Context(), namespaceNamed(team.tenant.Name+"x")), prefix)
-	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), prefix)
-	harness.WantDenied(t, team.owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "other-"}}), prefix)
+	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)), prefix)
+	harness.WantDenied(t, team.Owner.Create(t.Context(), namespaceNamed(team.Tenant.Name+"x")), prefix)
+	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), harness.NewNamespace(labelOf(team.Tenant))), prefix)
+	harness.WantDenied(t, team.Owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "other-"}}), prefix)
 
 	generated := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: prefix}}
-	admitted(t, team.owner.Create(t.Context(), generated))
-	wantMember(t, generated, team.tenant)
+	harness.Must(t, team.Owner.Create(t.Context(), generated))
+	wantMember(t, generated, team.Tenant)
 	harness.WantEqual(t, generated.Labels[nameLabel], generated.Name)
-	admitted(t, team.owner.Create(t.Context(), namespaceNamed(prefix+"web")))
-	admitted(t, touch(t, team.owner, older))
+	harness.Must(t, team.Owner.Create(t.Context(), namespaceNamed(prefix+"web")))
+	harness.Must(t, team.Owner.Touch(t, older))
 }
 
 func TestTenantOverridesConfiguredPrefix(t *testing.T) {
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.ForceTenantPrefix = true })
 	owner, tenant := newTenant(t)
-	harness.WantDenied(t, owner.Create(t.Context(), newNamespace(nil)), tenant.Name+"-")
+	harness.WantDenied(t, owner.Create(t.Context(), harness.NewNamespace(nil)), tenant.Name+"-")
 	cluster.EditTenant(t, tenant, func() { tenant.Spec.ForceTenantPrefix = new(false) })
-	admitted(t, owner.Create(t.Context(), newNamespace(nil)))
+	harness.Must(t, owner.Create(t.Context(), harness.NewNamespace(nil)))
 }
 
 func TestProtectedNamesStayOutOfTenants(t *testing.T) {
@@ -139,30 +139,30 @@ func TestServiceAccountOwnerCreatesByServerSideApply(t *testing.T) {
 	robot := cluster.ServiceAccount(t, cluster.ClusterAdmin.CreateNamespace(t, "ci").Name, "flux")
 	tenant := cluster.CreateTenant(t, robot.Subject, withQuota(1))
 	createTenantOwner(t, robot.Subject, nil)
-	harness.Eventually(t, func() error { return robot.Create(t.Context(), newNamespace(nil), client.DryRunAll) })
+	harness.Eventually(t, func() error { return robot.Create(t.Context(), harness.NewNamespace(nil), client.DryRunAll) })
 
-	namespace := newNamespace(nil)
+	namespace := harness.NewNamespace(nil)
 	manifest := "{apiVersion: v1, kind: Namespace, metadata: {name: " + namespace.Name + "}}"
 	for _, dryRun := range []string{"server", "server", "none", "none"} {
 		if output, err := robot.KubectlApply(t, manifest, "--server-side", "--dry-run="+dryRun); err != nil {
 			t.Fatalf("--dry-run=%s: %s", dryRun, output)
 		}
 	}
-	admitted(t, cluster.Refresh(t, namespace))
+	harness.Must(t, cluster.Refresh(t, namespace))
 	wantMember(t, namespace, tenant)
-	harness.WantDenied(t, robot.Create(t.Context(), newNamespace(nil), client.DryRunAll), "quota")
+	harness.WantDenied(t, robot.Create(t.Context(), harness.NewNamespace(nil), client.DryRunAll), "quota")
 }
 
 func TestTenantAndNamespaceAppliedTogether(t *testing.T) {
 	t.Parallel()
 	owner := cluster.TenantUser(t)
 	tenant := harness.NewTenant(owner.Subject)
-	namespace := newNamespace(labelOf(tenant))
+	namespace := harness.NewNamespace(labelOf(tenant))
 
 	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), namespace), tenant.Name)
-	admitted(t, cluster.Administrator.Create(t.Context(), tenant))
-	admitted(t, cluster.Administrator.Create(t.Context(), namespace))
+	harness.Must(t, cluster.Administrator.Create(t.Context(), tenant))
+	harness.Must(t, cluster.Administrator.Create(t.Context(), namespace))
 	wantMember(t, namespace, tenant)
 	cluster.AwaitTenant(t, tenant, namespace.Name)
-	admitted(t, owner.Create(t.Context(), newConfigMap(namespace.Name)))
+	harness.Must(t, owner.Create(t.Context(), harness.NewConfigMap(namespace.Name)))
 }

@@ -30,7 +30,7 @@ func awaitGrants(t *testing.T, namespace string, want ...string) {
 	slices.Sort(want)
 	harness.Eventually(t, func() error {
 		var bindings rbacv1.RoleBindingList
-		admitted(t, cluster.ClusterAdmin.List(t.Context(), &bindings, client.InNamespace(namespace), client.HasLabels{bindingLabel}))
+		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &bindings, client.InNamespace(namespace), client.HasLabels{bindingLabel}))
 		var got []string
 		for _, binding := range bindings.Items {
 			grant := binding.RoleRef.Name
@@ -60,42 +60,42 @@ func withOwner(owner v1beta2.Owner) func(*v1beta2.Tenant) {
 
 func TestOwnerWorksInTheirNamespacesOnly(t *testing.T) {
 	t.Parallel()
-	ours, theirs := newTeam(t), newTeam(t)
-	awaitGrants(t, ours.namespace.Name, defaultGrants(ours.owner)...)
+	ours, theirs := cluster.NewTeam(t), cluster.NewTeam(t)
+	awaitGrants(t, ours.Namespace.Name, defaultGrants(ours.Owner)...)
 
-	admitted(t, ours.owner.Create(t.Context(), newConfigMap(ours.namespace.Name)))
-	harness.WantEqual(t, apierrors.IsForbidden(ours.owner.Create(t.Context(), newConfigMap(theirs.namespace.Name))), true)
-	harness.WantEqual(t, apierrors.IsForbidden(ours.owner.Delete(t.Context(), theirs.namespace)), true)
-	admitted(t, ours.owner.Delete(t.Context(), ours.namespace))
+	harness.Must(t, ours.Owner.Create(t.Context(), harness.NewConfigMap(ours.Namespace.Name)))
+	harness.WantEqual(t, apierrors.IsForbidden(ours.Owner.Create(t.Context(), harness.NewConfigMap(theirs.Namespace.Name))), true)
+	harness.WantEqual(t, apierrors.IsForbidden(ours.Owner.Delete(t.Context(), theirs.Namespace)), true)
+	harness.Must(t, ours.Owner.Delete(t.Context(), ours.Namespace))
 }
 
 func TestBindingsHaveCompatibleNamesAndMetadata(t *testing.T) {
 	t.Parallel()
 	robot := v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: "system:serviceaccount:ci:robot"}
-	team := newTeam(t, withOwner(ownerWithRoles(alice, "admin")), withOwner(ownerWithRoles(robot, "admin")), func(tenant *v1beta2.Tenant) {
-		tenant.Spec.Owners[1].Metadata = v1beta2.Metadata{Labels: pairs{"team": "a", managedByLabel: "me"}, Annotations: pairs{"note": "b"}}
+	team := cluster.NewTeam(t, withOwner(ownerWithRoles(alice, "admin")), withOwner(ownerWithRoles(robot, "admin")), func(tenant *v1beta2.Tenant) {
+		tenant.Spec.Owners[1].Metadata = v1beta2.Metadata{Labels: pairs{"team": "a", harness.ManagedByLabel: "me"}, Annotations: pairs{"note": "b"}}
 	})
 
-	binding := bindingOf(team.namespace, aliceHash)
-	admitted(t, cluster.Refresh(t, binding))
+	binding := bindingOf(team.Namespace, aliceHash)
+	harness.Must(t, cluster.Refresh(t, binding))
 	harness.WantEqual(t, binding.RoleRef, rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "admin"})
 	harness.WantEqual(t, binding.Subjects, []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: "User", Name: "alice"}})
 	harness.WantEqual(t, binding.Annotations, pairs{"note": "b"})
 	harness.WantEqual(t, binding.Labels, pairs{
-		"team": "a", bindingLabel: aliceHash, managedByLabel: "controller",
-		"projectcapsule.dev/tenant": team.tenant.Name, "capsule.clastix.io/managed-by": team.tenant.Name,
+		"team": "a", bindingLabel: aliceHash, harness.ManagedByLabel: "controller",
+		"projectcapsule.dev/tenant": team.Tenant.Name, "capsule.clastix.io/managed-by": team.Tenant.Name,
 	})
-	harness.WantEqual(t, metav1.IsControlledBy(binding, team.tenant), true)
+	harness.WantEqual(t, metav1.IsControlledBy(binding, team.Tenant), true)
 
-	binding = bindingOf(team.namespace, robotHash)
-	admitted(t, cluster.Refresh(t, binding))
+	binding = bindingOf(team.Namespace, robotHash)
+	harness.Must(t, cluster.Refresh(t, binding))
 	harness.WantEqual(t, binding.Subjects, []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "ci", Name: "robot"}})
 }
 
 func TestAdditionalRoleBindings(t *testing.T) {
 	t.Parallel()
 	viewer := cluster.TenantUser(t)
-	team := newTeam(t, withOwner(ownerWithRoles(alice, "admin")), func(tenant *v1beta2.Tenant) {
+	team := cluster.NewTeam(t, withOwner(ownerWithRoles(alice, "admin")), func(tenant *v1beta2.Tenant) {
 		tenant.Spec.AdditionalRoleBindings = []v1beta2.AdditionalRoleBinding{
 			{ClusterRoleName: "view", Subjects: []rbacv1.Subject{{Kind: "User", Name: viewer.Subject.Name}, {Kind: "ServiceAccount", Name: "local"}}},
 			{
@@ -104,28 +104,28 @@ func TestAdditionalRoleBindings(t *testing.T) {
 			},
 		}
 	})
-	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, "admin alice", "view "+viewer.Subject.Name+" local")...)
-	shared := bindingOf(team.namespace, aliceHash)
-	admitted(t, cluster.Refresh(t, shared))
+	awaitGrants(t, team.Namespace.Name, defaultGrants(team.Owner, "admin alice", "view "+viewer.Subject.Name+" local")...)
+	shared := bindingOf(team.Namespace, aliceHash)
+	harness.Must(t, cluster.Refresh(t, shared))
 	harness.WantEqual(t, shared.Labels["from"], "additional")
 
-	admitted(t, viewer.List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.namespace.Name)))
-	admitted(t, cluster.ServiceAccount(t, team.namespace.Name, "local").List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.namespace.Name)))
-	harness.WantDenied(t, viewer.Create(t.Context(), newNamespace(labelOf(team.tenant))))
+	harness.Must(t, viewer.List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.Namespace.Name)))
+	harness.Must(t, cluster.ServiceAccount(t, team.Namespace.Name, "local").List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.Namespace.Name)))
+	harness.WantDenied(t, viewer.Create(t.Context(), harness.NewNamespace(labelOf(team.Tenant))))
 
-	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.AdditionalRoleBindings = nil })
-	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, "admin alice")...)
+	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.AdditionalRoleBindings = nil })
+	awaitGrants(t, team.Namespace.Name, defaultGrants(team.Owner, "admin alice")...)
 	harness.AwaitValue(t, &cluster, shared, func() string { return shared.Labels["from"] }, "")
 
-	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.Owners[1].ClusterRoles = []string{} })
-	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner)...)
+	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.Owners[1].ClusterRoles = []string{} })
+	awaitGrants(t, team.Namespace.Name, defaultGrants(team.Owner)...)
 }
 
 func TestBindingsAreRepaired(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, withOwner(ownerWithRoles(alice, "admin")))
-	binding := bindingOf(team.namespace, aliceHash)
-	admitted(t, cluster.Refresh(t, binding))
+	team := cluster.NewTeam(t, withOwner(ownerWithRoles(alice, "admin")))
+	binding := bindingOf(team.Namespace, aliceHash)
+	harness.Must(t, cluster.Refresh(t, binding))
 	original := binding.DeepCopy()
 	awaitOriginal := func() {
 		t.Helper()
@@ -133,27 +133,27 @@ func TestBindingsAreRepaired(t *testing.T) {
 		harness.AwaitValue(t, &cluster, binding, func() pairs { return binding.Labels }, original.Labels)
 	}
 
-	admitted(t, cluster.Administrator.Edit(t, binding, func() {
+	harness.Must(t, cluster.Administrator.Edit(t, binding, func() {
 		binding.Subjects[0].Name = "mallory"
-		binding.Labels["stray"], binding.Labels[tenantLabel] = "yes", team.tenant.Name
+		binding.Labels["stray"], binding.Labels[harness.TenantLabel] = "yes", team.Tenant.Name
 	}))
 	awaitOriginal()
-	admitted(t, cluster.Administrator.Edit(t, binding, func() { binding.Labels, binding.OwnerReferences = nil, nil }))
+	harness.Must(t, cluster.Administrator.Edit(t, binding, func() { binding.Labels, binding.OwnerReferences = nil, nil }))
 	awaitOriginal()
-	admitted(t, cluster.Administrator.Delete(t.Context(), binding))
+	harness.Must(t, cluster.Administrator.Delete(t.Context(), binding))
 	awaitOriginal()
 }
 
 func TestExistingBindingsAreAdoptedOrPruned(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
+	team := cluster.NewTeam(t)
 	create := func(name, role string, labels pairs) *rbacv1.RoleBinding {
 		binding := &rbacv1.RoleBinding{
-			ObjectMeta: metav1.ObjectMeta{Namespace: team.namespace.Name, Name: name, Labels: labels},
+			ObjectMeta: metav1.ObjectMeta{Namespace: team.Namespace.Name, Name: name, Labels: labels},
 			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
 			Subjects:   []rbacv1.Subject{{Kind: "User", Name: "someone"}},
 		}
-		admitted(t, team.owner.Create(t.Context(), binding))
+		harness.Must(t, team.Owner.Create(t.Context(), binding))
 		return binding
 	}
 	adopted := create("capsule:managed:"+aliceHash, "admin", nil)
@@ -162,58 +162,58 @@ func TestExistingBindingsAreAdoptedOrPruned(t *testing.T) {
 	obsolete := create("capsule-older-release", "view", pairs{bindingLabel: "0"})
 	own := create("own", "view", nil)
 
-	cluster.EditTenant(t, team.tenant, func() {
-		withOwner(ownerWithRoles(alice, "admin"))(team.tenant)
-		withOwner(ownerWithRoles(v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: "system:serviceaccount:ci:robot"}, "admin"))(team.tenant)
+	cluster.EditTenant(t, team.Tenant, func() {
+		withOwner(ownerWithRoles(alice, "admin"))(team.Tenant)
+		withOwner(ownerWithRoles(v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: "system:serviceaccount:ci:robot"}, "admin"))(team.Tenant)
 	})
 	harness.AwaitValue(t, &cluster, adopted, func() string { return adopted.Subjects[0].Name }, "alice")
 	harness.WantEqual(t, adopted.UID, uid)
 	harness.AwaitValue(t, &cluster, wrongRole, func() string { return wrongRole.RoleRef.Name }, "admin")
 	cluster.AwaitGone(t, obsolete)
-	admitted(t, team.owner.Delete(t.Context(), own))
+	harness.Must(t, team.Owner.Delete(t.Context(), own))
 }
 
 func TestManagedObjectsAreForAdministratorsOnly(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, withOwner(ownerWithRoles(alice, "admin")))
-	binding := bindingOf(team.namespace, aliceHash)
+	team := cluster.NewTeam(t, withOwner(ownerWithRoles(alice, "admin")))
+	binding := bindingOf(team.Namespace, aliceHash)
 	managedIn := func(namespace string) *corev1.ConfigMap {
-		configMap := newConfigMap(namespace)
-		configMap.Labels = pairs{managedByLabel: "controller"}
+		configMap := harness.NewConfigMap(namespace)
+		configMap.Labels = pairs{harness.ManagedByLabel: "controller"}
 		return configMap
 	}
 
-	for _, user := range []*harness.User{team.owner, cluster.ClusterAdmin} {
-		harness.WantDenied(t, touch(t, user, binding), managedByLabel)
-		harness.WantDenied(t, removeLabel(t, user, binding, managedByLabel), managedByLabel)
-		harness.WantDenied(t, user.Delete(t.Context(), binding), managedByLabel)
-		harness.WantDenied(t, user.DeleteAllOf(t.Context(), &rbacv1.RoleBinding{}, client.InNamespace(team.namespace.Name)), managedByLabel)
-		harness.WantDenied(t, user.Create(t.Context(), managedIn(team.namespace.Name)), managedByLabel)
+	for _, user := range []*harness.User{team.Owner, cluster.ClusterAdmin} {
+		harness.WantDenied(t, user.Touch(t, binding), harness.ManagedByLabel)
+		harness.WantDenied(t, user.RemoveLabel(t, binding, harness.ManagedByLabel), harness.ManagedByLabel)
+		harness.WantDenied(t, user.Delete(t.Context(), binding), harness.ManagedByLabel)
+		harness.WantDenied(t, user.DeleteAllOf(t.Context(), &rbacv1.RoleBinding{}, client.InNamespace(team.Namespace.Name)), harness.ManagedByLabel)
+		harness.WantDenied(t, user.Create(t.Context(), managedIn(team.Namespace.Name)), harness.ManagedByLabel)
 
-		own := newConfigMap(team.namespace.Name)
-		admitted(t, user.Create(t.Context(), own))
-		harness.WantDenied(t, setLabel(t, user, own, managedByLabel, "controller"), managedByLabel)
-		admitted(t, setLabel(t, user, own, managedByLabel, "helm"))
+		own := harness.NewConfigMap(team.Namespace.Name)
+		harness.Must(t, user.Create(t.Context(), own))
+		harness.WantDenied(t, user.SetLabel(t, own, harness.ManagedByLabel, "controller"), harness.ManagedByLabel)
+		harness.Must(t, user.SetLabel(t, own, harness.ManagedByLabel, "helm"))
 	}
 
 	plain := cluster.ClusterAdmin.CreateNamespace(t, "plain")
-	harness.WantDenied(t, cluster.ClusterAdmin.Create(t.Context(), managedIn(plain.Name)), managedByLabel)
+	harness.WantDenied(t, cluster.ClusterAdmin.Create(t.Context(), managedIn(plain.Name)), harness.ManagedByLabel)
 	quota := &corev1.ResourceQuota{ObjectMeta: managedIn(plain.Name).ObjectMeta}
-	admitted(t, cluster.Administrator.Create(t.Context(), quota))
-	admitted(t, cluster.ClusterAdmin.Status().Update(t.Context(), quota))
-	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), plain))
+	harness.Must(t, cluster.Administrator.Create(t.Context(), quota))
+	harness.Must(t, cluster.ClusterAdmin.Status().Update(t.Context(), quota))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), plain))
 	cluster.AwaitGone(t, plain)
 }
 
 func TestGarbageCollectorRemovesManagedObjectsOfAnyOwner(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	parent, child := newConfigMap(team.namespace.Name), newConfigMap(team.namespace.Name)
-	admitted(t, cluster.Administrator.Create(t.Context(), parent))
-	child.Labels = pairs{managedByLabel: "controller"}
+	team := cluster.NewTeam(t)
+	parent, child := harness.NewConfigMap(team.Namespace.Name), harness.NewConfigMap(team.Namespace.Name)
+	harness.Must(t, cluster.Administrator.Create(t.Context(), parent))
+	child.Labels = pairs{harness.ManagedByLabel: "controller"}
 	child.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: parent.Name, UID: parent.UID}}
-	admitted(t, cluster.Administrator.Create(t.Context(), child))
-	admitted(t, cluster.Administrator.Delete(t.Context(), parent))
+	harness.Must(t, cluster.Administrator.Create(t.Context(), child))
+	harness.Must(t, cluster.Administrator.Delete(t.Context(), parent))
 	cluster.AwaitGone(t, child)
 }
 
@@ -233,18 +233,18 @@ func TestProvisionerRBACIsMaintained(t *testing.T) {
 	}
 	for name, rules := range map[string][]rbacv1.PolicyRule{provisionerRole: onNamespaces("create", "patch"), deleterRole: onNamespaces("delete")} {
 		role := &rbacv1.ClusterRole{ObjectMeta: harness.Named(name)}
-		admitted(t, cluster.ClusterAdmin.Edit(t, role, func() { role.Rules = onNamespaces("get") }))
+		harness.Must(t, cluster.ClusterAdmin.Edit(t, role, func() { role.Rules = onNamespaces("get") }))
 		harness.AwaitValue(t, &cluster, role, func() []rbacv1.PolicyRule { return role.Rules }, rules)
-		admitted(t, cluster.ClusterAdmin.Delete(t.Context(), role))
+		harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), role))
 		harness.AwaitValue(t, &cluster, role, func() pairs { return role.Labels }, createdBy)
 	}
 
 	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(provisionerRole)}
 	subjects := func() []string { return provisionerSubjects(binding) }
 	want := []string{cluster.Administrator.Subject.Name, harness.UsersGroup}
-	admitted(t, cluster.ClusterAdmin.Edit(t, binding, func() { binding.Subjects[0].Name = "mallory" }))
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, binding, func() { binding.Subjects[0].Name = "mallory" }))
 	harness.AwaitValue(t, &cluster, binding, subjects, want)
-	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), binding))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), binding))
 	harness.AwaitValue(t, &cluster, binding, subjects, want)
 
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.RBAC.Provisioner = "renamed-provisioner" })
@@ -256,20 +256,20 @@ func TestProvisionerRBACIsMaintained(t *testing.T) {
 
 func TestStoredBadBindingHoldsNoOtherBack(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	tenant := team.tenant
-	admitted(t, unchecked(t).Edit(t, tenant, func() {
+	team := cluster.NewTeam(t)
+	tenant := team.Tenant
+	harness.Must(t, asManager(t).Edit(t, tenant, func() {
 		tenant.Spec.AdditionalRoleBindings = []v1beta2.AdditionalRoleBinding{
 			{ClusterRoleName: "view", Subjects: []rbacv1.Subject{{Kind: "Robot", Name: "bad"}}},
 			{ClusterRoleName: "view", Subjects: []rbacv1.Subject{{Kind: "User", Name: "good"}}},
 		}
 	}))
-	harness.AwaitValue(t, &cluster, tenant, func() string { return condition(tenant.Status.Conditions, "Ready") }, "False/Failed")
+	harness.AwaitValue(t, &cluster, tenant, func() string { return harness.Condition(tenant.Status.Conditions, "Ready") }, "False/Failed")
 	harness.WantEqual(t, tenant.Status.ObservedGeneration, tenant.Generation)
-	admitted(t, harness.Contains(meta.FindStatusCondition(tenant.Status.Conditions, "Ready").Message, "spec.additionalRoleBindings[0]"))
-	awaitGrants(t, team.owner.CreateNamespace(t, "later").Name, defaultGrants(team.owner, "view good")...)
+	harness.Must(t, harness.Contains(meta.FindStatusCondition(tenant.Status.Conditions, "Ready").Message, "spec.additionalRoleBindings[0]"))
+	awaitGrants(t, team.Owner.CreateNamespace(t, "later").Name, defaultGrants(team.Owner, "view good")...)
 
-	// An edit is judged on what it changes.
-	admitted(t, cluster.ClusterAdmin.Edit(t, tenant, func() { tenant.Spec.PreventDeletion = true }))
+	// Only what an edit changes is validated.
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, tenant, func() { tenant.Spec.PreventDeletion = true }))
 	cluster.EditTenant(t, tenant, func() { tenant.Spec.AdditionalRoleBindings = tenant.Spec.AdditionalRoleBindings[1:] })
 }

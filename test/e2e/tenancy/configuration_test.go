@@ -19,7 +19,7 @@ func activeConfiguration() *v1beta2.CapsuleConfiguration {
 func validatingWebhooks(t *testing.T) []admissionregistrationv1.ValidatingWebhookConfiguration {
 	t.Helper()
 	var list admissionregistrationv1.ValidatingWebhookConfigurationList
-	admitted(t, cluster.ClusterAdmin.List(t.Context(), &list, client.MatchingLabels{"projectcapsule.dev/created-by": "controller"}))
+	harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &list, client.MatchingLabels{"projectcapsule.dev/created-by": "controller"}))
 	return list.Items
 }
 
@@ -45,10 +45,10 @@ func TestOtherConfigurationsAreIgnored(t *testing.T) {
 	t.Parallel()
 	other := &v1beta2.CapsuleConfiguration{ObjectMeta: harness.Named(harness.UniqueName("other"))}
 	other.Spec.ProtectedNamespaceRegex = ".*"
-	admitted(t, cluster.ClusterAdmin.Create(t.Context(), other))
+	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), other))
 	owner, tenant := newTenant(t)
 	wantMember(t, owner.CreateNamespace(t, "unprotected"), tenant)
-	admitted(t, cluster.Refresh(t, other))
+	harness.Must(t, cluster.Refresh(t, other))
 	harness.WantEqual(t, other.Status.Conditions, nil)
 }
 
@@ -56,12 +56,12 @@ func TestDeletedConfigurationComesBackWithDefaults(t *testing.T) {
 	// This restores the administrator afterwards.
 	cluster.Configure(t, func(*v1beta2.CapsuleConfigurationSpec) {})
 	configuration := activeConfiguration()
-	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), configuration))
-	harness.AwaitValue(t, &cluster, configuration, func() string { return condition(configuration.Status.Conditions, "Ready") }, "True/Succeeded")
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), configuration))
+	harness.AwaitValue(t, &cluster, configuration, func() string { return harness.Condition(configuration.Status.Conditions, "Ready") }, "True/Succeeded")
 	harness.WantEqual(t, configuration.Spec.Users, []v1beta2.Subject{harness.Group("projectcapsule.dev")})
 	harness.WantEqual(t, configuration.Spec.Administrators, nil)
 	harness.WantEqual(t, configuration.Spec.CacheInvalidation, "1h")
-	awaitGuarded(t)
+	awaitWebhooksLoaded(t)
 }
 
 func TestWebhookConfigurationIsRepaired(t *testing.T) {
@@ -73,22 +73,24 @@ func TestWebhookConfigurationIsRepaired(t *testing.T) {
 		harness.AwaitValue(t, &cluster, current, func() []admissionregistrationv1.ValidatingWebhook { return current.Webhooks }, published[0].Webhooks)
 	}
 
-	admitted(t, cluster.ClusterAdmin.Edit(t, current, func() { current.Webhooks = current.Webhooks[:1] }))
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, current, func() { current.Webhooks = current.Webhooks[:1] }))
 	awaitPublished()
-	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), current))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), current))
 	awaitPublished()
 
 	stale := &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "stale", Labels: current.Labels}}
-	admitted(t, cluster.ClusterAdmin.Create(t.Context(), stale))
+	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), stale))
 	cluster.AwaitGone(t, stale)
-	awaitGuarded(t)
+	awaitWebhooksLoaded(t)
 }
 
-// awaitGuarded waits until the API server has loaded webhooks that were published anew.
-func awaitGuarded(t *testing.T) {
+// awaitWebhooksLoaded waits until the API server has loaded webhooks that were published anew.
+func awaitWebhooksLoaded(t *testing.T) {
 	t.Helper()
 	user := cluster.TenantUser(t)
-	harness.Eventually(t, func() error { return harness.Denied(user.Create(t.Context(), newNamespace(nil), client.DryRunAll)) })
+	harness.Eventually(t, func() error {
+		return harness.Denied(user.Create(t.Context(), harness.NewNamespace(nil), client.DryRunAll))
+	})
 }
 
 func TestConfigurationNamesTheWebhookConfiguration(t *testing.T) {
@@ -104,33 +106,33 @@ func TestConfigurationNamesTheWebhookConfiguration(t *testing.T) {
 	harness.WantEqual(t, published[0].Name+" "+published[0].Labels["team"], "renamed platform")
 	harness.WantEqual(t, published[0].OwnerReferences[0].Kind, "CapsuleConfiguration")
 	harness.WantEqual(t, published[0].Annotations["projectcapsule.dev/admission-state-hash"] != "", true)
-	awaitGuarded(t)
+	awaitWebhooksLoaded(t)
 }
 
 // It runs alone, so that every call that the managers count is its own.
 func TestARequestMeetsAtMostOneCallOfEachPhase(t *testing.T) {
-	team := newTeam(t)
-	frozen := newNamespace(pairs{cordonLabel: "true"})
-	admitted(t, team.owner.Create(t.Context(), frozen))
-	everyRule := pairs{managedByLabel: "controller", rulePromoteLabel: "true"}
+	team := cluster.NewTeam(t)
+	frozen := harness.NewNamespace(pairs{harness.CordonLabel: "true"})
+	harness.Must(t, team.Owner.Create(t.Context(), frozen))
+	everyRule := pairs{harness.ManagedByLabel: "controller", rulePromoteLabel: "true"}
 	callsFor := func(object client.Object) int {
 		before := webhookCalls(t)
-		_ = team.owner.Create(t.Context(), object, client.DryRunAll)
+		_ = team.Owner.Create(t.Context(), object, client.DryRunAll)
 		return webhookCalls(t) - before
 	}
-	cluster.AwaitTenant(t, team.tenant, frozen.Name)
+	cluster.AwaitTenant(t, team.Tenant, frozen.Name)
 
-	harness.WantEqual(t, callsFor(newConfigMap(team.namespace.Name)), 0)
-	harness.WantEqual(t, callsFor(newAccount(team.namespace, nil)), 0)
-	harness.WantEqual(t, callsFor(newAccount(team.namespace, everyRule)), 1)
+	harness.WantEqual(t, callsFor(harness.NewConfigMap(team.Namespace.Name)), 0)
+	harness.WantEqual(t, callsFor(newAccount(team.Namespace, nil)), 0)
+	harness.WantEqual(t, callsFor(newAccount(team.Namespace, everyRule)), 1)
 	harness.WantEqual(t, callsFor(newAccount(frozen, everyRule)), 1)
-	harness.WantEqual(t, callsFor(newNamespace(nil)), 2)
+	harness.WantEqual(t, callsFor(harness.NewNamespace(nil)), 2)
 }
 
 func TestWritesDuringAnOutageAreCaughtUpOn(t *testing.T) {
-	team := newTeam(t)
+	team := cluster.NewTeam(t)
 	configuration := activeConfiguration()
-	volume := newVolume(team.namespace.Name)
+	volume := newVolume(team.Namespace.Name)
 	for _, manager := range cluster.Managers {
 		manager.Stop()
 	}
@@ -141,14 +143,22 @@ func TestWritesDuringAnOutageAreCaughtUpOn(t *testing.T) {
 			}
 		}()
 		// Neither meets a webhook that fails closed.
-		admitted(t, cluster.ClusterAdmin.Create(t.Context(), volume))
-		admitted(t, cluster.ClusterAdmin.Edit(t, configuration, func() { configuration.Spec.ProtectedNamespaceRegex = "(" }))
+		harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), volume))
+		harness.Must(t, cluster.ClusterAdmin.Edit(t, configuration, func() { configuration.Spec.ProtectedNamespaceRegex = "(" }))
 	}()
 
-	ready := func() string { return condition(configuration.Status.Conditions, "Ready") }
+	ready := func() string { return harness.Condition(configuration.Status.Conditions, "Ready") }
 	harness.AwaitValue(t, &cluster, configuration, ready, "False/Failed")
-	harness.AwaitValue(t, &cluster, volume, func() string { return volume.Labels[tenantLabel] }, team.tenant.Name)
-	admitted(t, cluster.ClusterAdmin.Edit(t, configuration, func() { configuration.Spec.ProtectedNamespaceRegex = "" }))
+	harness.AwaitValue(t, &cluster, volume, func() string { return volume.Labels[harness.TenantLabel] }, team.Tenant.Name)
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, configuration, func() { configuration.Spec.ProtectedNamespaceRegex = "" }))
 	harness.AwaitValue(t, &cluster, configuration, ready, "True/Succeeded")
-	wantMember(t, team.owner.CreateNamespace(t, "recovered"), team.tenant)
+	wantMember(t, team.Owner.CreateNamespace(t, "recovered"), team.Tenant)
+}
+
+// webhookCalls counts admission calls. It leaves out conversions, which the API server asks for in the background.
+func webhookCalls(t *testing.T) int {
+	t.Helper()
+	metrics := cluster.ManagerMetrics(t)
+	const total = "controller_runtime_webhook_requests_total"
+	return int(harness.SumMetric(t, metrics, total) - harness.SumMetric(t, metrics, total, `webhook="/convert"`))
 }

@@ -17,7 +17,7 @@ func TestPreventDeletionBindsEveryone(t *testing.T) {
 	harness.WantDenied(t, cluster.Administrator.Delete(t.Context(), tenant), "preventDeletion")
 
 	cluster.EditTenant(t, tenant, func() { tenant.Spec.PreventDeletion = false })
-	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), tenant))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), tenant))
 	cluster.AwaitGone(t, tenant)
 }
 
@@ -29,68 +29,70 @@ func TestFinalizerIsThereExactlyWhileNamespacesAre(t *testing.T) {
 	namespace := owner.CreateNamespace(t, "only")
 	cluster.AwaitTenant(t, tenant, namespace.Name)
 	harness.WantEqual(t, tenant.Finalizers, []string{"controller.projectcapsule.dev/finalize"})
-	admitted(t, cluster.Refresh(t, namespace))
+	harness.Must(t, cluster.Refresh(t, namespace))
 	harness.WantEqual(t, namespace.Finalizers, nil)
 
-	admitted(t, owner.Delete(t.Context(), namespace))
+	harness.Must(t, owner.Delete(t.Context(), namespace))
 	harness.AwaitValue(t, &cluster, tenant, func() []string { return tenant.Finalizers }, nil)
 }
 
 func TestDeletingATenantTakesItsNamespaces(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	tenant, held := team.tenant, team.namespace
+	team := cluster.NewTeam(t)
+	tenant, held := team.Tenant, team.Namespace
 	plain := cluster.ClusterAdmin.CreateNamespace(t, tenant.Name)
-	admitted(t, team.owner.Edit(t, held, func() { held.Finalizers = []string{holdFinalizer} }))
-	justCreated := team.owner.CreateNamespace(t, "just-created")
+	harness.Must(t, team.Owner.Edit(t, held, func() { held.Finalizers = []string{harness.HoldFinalizer} }))
+	justCreated := team.Owner.CreateNamespace(t, "just-created")
 
-	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), tenant))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), tenant))
 	harness.AwaitValue(t, &cluster, tenant, func() v1beta2.TenantState { return tenant.Status.State }, "Terminating")
 	cluster.AwaitGone(t, justCreated)
 	harness.AwaitValue(t, &cluster, tenant, func() []string { return tenant.Status.Namespaces }, []string{held.Name})
-	harness.WantEqual(t, condition(spaceOf(tenant, held).Conditions, "Ready"), "False/Terminating")
-	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), "being deleted")
-	harness.WantDenied(t, setLabel(t, cluster.Administrator, plain, tenantLabel, tenant.Name), "being deleted")
+	harness.WantEqual(t, harness.Condition(namespaceStatus(tenant, held).Conditions, "Ready"), "False/Terminating")
+	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)), "being deleted")
+	harness.WantDenied(t, cluster.Administrator.SetLabel(t, plain, harness.TenantLabel, tenant.Name), "being deleted")
 
-	release(t, team.owner, held)
+	removeFinalizers(t, team.Owner, held)
 	cluster.AwaitGone(t, tenant)
-	admitted(t, cluster.Refresh(t, plain))
+	harness.Must(t, cluster.Refresh(t, plain))
 	harness.WantEqual(t, plain.DeletionTimestamp, nil)
 }
 
 func TestForegroundDeletionFinishes(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), team.tenant, client.PropagationPolicy(metav1.DeletePropagationForeground)))
-	cluster.AwaitGone(t, team.namespace)
-	cluster.AwaitGone(t, team.tenant)
+	team := cluster.NewTeam(t)
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), team.Tenant, client.PropagationPolicy(metav1.DeletePropagationForeground)))
+	cluster.AwaitGone(t, team.Namespace)
+	cluster.AwaitGone(t, team.Tenant)
 }
 
 func TestStuckContentIsClearedButPodsAreNot(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	tenant, namespace := team.tenant, team.namespace
-	pod := createPod(t, team.owner, namespace.Name, holdFinalizer)
-	stuck := newConfigMap(namespace.Name)
-	stuck.Finalizers = []string{holdFinalizer}
-	admitted(t, team.owner.Create(t.Context(), stuck))
+	team := cluster.NewTeam(t)
+	tenant, namespace := team.Tenant, team.Namespace
+	pod := harness.NewPod(namespace.Name, "")
+	pod.Finalizers = []string{harness.HoldFinalizer}
+	harness.MustCreate(t, team, pod)
+	stuck := harness.NewConfigMap(namespace.Name)
+	stuck.Finalizers = []string{harness.HoldFinalizer}
+	harness.Must(t, team.Owner.Create(t.Context(), stuck))
 
 	// A second namespace, without Pods, shows when the grace period has passed for both.
-	podless := team.owner.CreateNamespace(t, "podless")
-	podlessStuck := newConfigMap(podless.Name)
-	podlessStuck.Finalizers = []string{holdFinalizer}
-	admitted(t, cluster.ClusterAdmin.Create(t.Context(), podlessStuck))
-	admitted(t, team.owner.Delete(t.Context(), namespace))
-	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), podless))
+	podless := team.Owner.CreateNamespace(t, "podless")
+	podlessStuck := harness.NewConfigMap(podless.Name)
+	podlessStuck.Finalizers = []string{harness.HoldFinalizer}
+	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), podlessStuck))
+	harness.Must(t, team.Owner.Delete(t.Context(), namespace))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), podless))
 
 	harness.Consistently(t, func() error { return cluster.Refresh(t, podlessStuck) })
-	harness.AwaitValue(t, &cluster, tenant, func() string { return condition(spaceOf(tenant, podless).Conditions, "Terminating") }, "False/Terminating")
+	harness.AwaitValue(t, &cluster, tenant, func() string { return harness.Condition(namespaceStatus(tenant, podless).Conditions, "Terminating") }, "False/Terminating")
 	cluster.AwaitGone(t, podlessStuck)
 	awaitEventMentioning(t, podlessStuck.Name)
-	harness.AwaitValue(t, &cluster, tenant, func() string { return condition(spaceOf(tenant, namespace).Conditions, "Terminating") }, "False/PendingUnmanagedContent")
+	harness.AwaitValue(t, &cluster, tenant, func() string { return harness.Condition(namespaceStatus(tenant, namespace).Conditions, "Terminating") }, "False/PendingUnmanagedContent")
 	harness.Consistently(t, func() error { return cluster.Refresh(t, stuck) })
 
 	// The owner can still edit what blocks their namespace.
-	release(t, team.owner, pod)
+	removeFinalizers(t, team.Owner, pod)
 	cluster.AwaitGone(t, stuck)
 }

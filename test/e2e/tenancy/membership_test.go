@@ -29,7 +29,7 @@ var routes = map[string]route{
 	"JSON patch": func(t *testing.T, user *harness.User, changed *corev1.Namespace) error {
 		t.Helper()
 		metadata, err := json.Marshal(changed.ObjectMeta)
-		admitted(t, err)
+		harness.Must(t, err)
 		return user.Patch(t.Context(), changed, client.RawPatch(types.JSONPatchType, []byte(`[{"op":"replace","path":"/metadata","value":`+string(metadata)+`}]`)))
 	},
 	"server-side apply": func(t *testing.T, user *harness.User, changed *corev1.Namespace) error {
@@ -54,7 +54,7 @@ func patchRoute(patchType types.PatchType) route {
 	return func(t *testing.T, user *harness.User, changed *corev1.Namespace) error {
 		t.Helper()
 		body, err := json.Marshal(corev1.Namespace{ObjectMeta: changed.ObjectMeta})
-		admitted(t, err)
+		harness.Must(t, err)
 		return user.Patch(t.Context(), changed, client.RawPatch(patchType, body))
 	}
 }
@@ -62,7 +62,7 @@ func patchRoute(patchType types.PatchType) route {
 // send reads the namespace, changes a copy, and sends that by the named route without a precondition.
 func send(t *testing.T, routeName string, user *harness.User, namespace *corev1.Namespace, change func(*corev1.Namespace)) error {
 	t.Helper()
-	admitted(t, cluster.Refresh(t, namespace))
+	harness.Must(t, cluster.Refresh(t, namespace))
 	changed := namespace.DeepCopy()
 	changed.ResourceVersion, changed.ManagedFields = "", nil
 	change(changed)
@@ -71,13 +71,13 @@ func send(t *testing.T, routeName string, user *harness.User, namespace *corev1.
 
 func moveTo(tenant *v1beta2.Tenant) func(*corev1.Namespace) {
 	return func(namespace *corev1.Namespace) {
-		namespace.Labels[tenantLabel] = tenant.Name
+		namespace.Labels[harness.TenantLabel] = tenant.Name
 		namespace.OwnerReferences = []metav1.OwnerReference{referenceTo(tenant)}
 	}
 }
 
 func detach(namespace *corev1.Namespace) {
-	delete(namespace.Labels, tenantLabel)
+	delete(namespace.Labels, harness.TenantLabel)
 	namespace.OwnerReferences = nil
 }
 
@@ -85,185 +85,185 @@ func addNote(namespace *corev1.Namespace) { namespace.Labels["note"] = harness.U
 
 func TestNoRouteReachesANamespaceOfOthers(t *testing.T) {
 	t.Parallel()
-	ours, theirs := newTeam(t), newTeam(t)
-	grantOnNamespaces(t, ours.owner, "namespaces/status", "namespaces/finalize")
+	ours, theirs := cluster.NewTeam(t), cluster.NewTeam(t)
+	grantOnNamespaces(t, ours.Owner, "namespaces/status", "namespaces/finalize")
 	plain := cluster.ClusterAdmin.CreateNamespace(t, "plain")
-	terminating := theirs.owner.CreateNamespace(t, "terminating")
+	terminating := theirs.Owner.CreateNamespace(t, "terminating")
 	terminate(t, terminating)
 
 	for routeName := range routes {
 		t.Run(routeName, func(t *testing.T) {
-			for _, target := range []*corev1.Namespace{namespaceNamed(metav1.NamespaceSystem), plain, theirs.namespace, terminating} {
-				harness.WantDenied(t, send(t, routeName, ours.owner, target, moveTo(ours.tenant)), target.Name)
-				harness.WantDenied(t, send(t, routeName, ours.owner, target, addNote), target.Name)
-				admitted(t, cluster.Refresh(t, target))
+			for _, target := range []*corev1.Namespace{namespaceNamed(metav1.NamespaceSystem), plain, theirs.Namespace, terminating} {
+				harness.WantDenied(t, send(t, routeName, ours.Owner, target, moveTo(ours.Tenant)), target.Name)
+				harness.WantDenied(t, send(t, routeName, ours.Owner, target, addNote), target.Name)
+				harness.Must(t, cluster.Refresh(t, target))
 				harness.WantEqual(t, target.Labels["note"], "")
 			}
-			admitted(t, send(t, routeName, ours.owner, ours.namespace, addNote))
+			harness.Must(t, send(t, routeName, ours.Owner, ours.Namespace, addNote))
 		})
 	}
 	wantPlain(t, plain)
-	wantMember(t, theirs.namespace, theirs.tenant)
+	wantMember(t, theirs.Namespace, theirs.Tenant)
 }
 
 func TestClaimingToTerminateOpensNothing(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	grantOnNamespaces(t, team.owner, "namespaces/status", "namespaces/finalize")
+	team := cluster.NewTeam(t)
+	grantOnNamespaces(t, team.Owner, "namespaces/status", "namespaces/finalize")
 	plain := cluster.ClusterAdmin.CreateNamespace(t, "plain")
 	for routeName := range routes {
-		err := send(t, routeName, team.owner, plain, func(namespace *corev1.Namespace) {
-			moveTo(team.tenant)(namespace)
+		err := send(t, routeName, team.Owner, plain, func(namespace *corev1.Namespace) {
+			moveTo(team.Tenant)(namespace)
 			namespace.DeletionTimestamp, namespace.Status.Phase = new(metav1.Now()), corev1.NamespaceTerminating
 		})
 		if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) {
 			t.Errorf("%s: got %v", routeName, err)
 		}
 	}
-	admitted(t, cluster.Refresh(t, plain))
+	harness.Must(t, cluster.Refresh(t, plain))
 	wantPlain(t, plain)
 }
 
 func TestOwnerCannotLoosenTheirOwnNamespace(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	alsoOwned := cluster.CreateTenant(t, team.owner.Subject)
-	grantOnNamespaces(t, team.owner, "namespaces/status", "namespaces/finalize")
+	team := cluster.NewTeam(t)
+	alsoOwned := cluster.CreateTenant(t, team.Owner.Subject)
+	grantOnNamespaces(t, team.Owner, "namespaces/status", "namespaces/finalize")
 
 	for name, change := range map[string]func(*corev1.Namespace){
-		"label removed":     func(n *corev1.Namespace) { delete(n.Labels, tenantLabel) },
-		"label changed":     func(n *corev1.Namespace) { n.Labels[tenantLabel] = alsoOwned.Name },
+		"label removed":     func(n *corev1.Namespace) { delete(n.Labels, harness.TenantLabel) },
+		"label changed":     func(n *corev1.Namespace) { n.Labels[harness.TenantLabel] = alsoOwned.Name },
 		"reference removed": func(n *corev1.Namespace) { n.OwnerReferences = nil },
 		"reference added":   func(n *corev1.Namespace) { n.OwnerReferences = append(n.OwnerReferences, referenceTo(alsoOwned)) },
 		"UID changed":       func(n *corev1.Namespace) { n.OwnerReferences[0].UID = alsoOwned.UID },
 	} {
 		t.Run(name, func(t *testing.T) {
-			admitted(t, send(t, "update", team.owner, team.namespace, change))
-			harness.WantDenied(t, send(t, "status", team.owner, team.namespace, change))
-			harness.WantDenied(t, send(t, "finalize", team.owner, team.namespace, change))
-			wantMember(t, team.namespace, team.tenant)
+			harness.Must(t, send(t, "update", team.Owner, team.Namespace, change))
+			harness.WantDenied(t, send(t, "status", team.Owner, team.Namespace, change))
+			harness.WantDenied(t, send(t, "finalize", team.Owner, team.Namespace, change))
+			wantMember(t, team.Namespace, team.Tenant)
 		})
 	}
 	for _, routeName := range []string{"update", "JSON patch", "status", "finalize"} {
-		harness.WantDenied(t, send(t, routeName, team.owner, team.namespace, detach), team.tenant.Name)
-		harness.WantDenied(t, send(t, routeName, team.owner, team.namespace, moveTo(alsoOwned)), team.tenant.Name)
+		harness.WantDenied(t, send(t, routeName, team.Owner, team.Namespace, detach), team.Tenant.Name)
+		harness.WantDenied(t, send(t, routeName, team.Owner, team.Namespace, moveTo(alsoOwned)), team.Tenant.Name)
 	}
 }
 
 func TestAccountInsideATenantCannotDetachItsNamespace(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	robot := cluster.ServiceAccount(t, team.namespace.Name, "robot")
+	team := cluster.NewTeam(t)
+	robot := cluster.ServiceAccount(t, team.Namespace.Name, "robot")
 	grantOnNamespaces(t, robot)
-	harness.WantDenied(t, send(t, "update", robot, team.namespace, detach))
-	harness.WantDenied(t, send(t, "update", robot, team.namespace, addNote))
+	harness.WantDenied(t, send(t, "update", robot, team.Namespace, detach))
+	harness.WantDenied(t, send(t, "update", robot, team.Namespace, addNote))
 }
 
 func TestOutsiderEditsButCannotAssign(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
+	team := cluster.NewTeam(t)
 	_, other := newTenant(t)
 	outsider := cluster.ClusterAdmin
 	plain := outsider.CreateNamespace(t, "plain")
 
 	for routeName := range routes {
-		admitted(t, send(t, routeName, outsider, plain, addNote))
-		admitted(t, send(t, routeName, outsider, team.namespace, addNote))
+		harness.Must(t, send(t, routeName, outsider, plain, addNote))
+		harness.Must(t, send(t, routeName, outsider, team.Namespace, addNote))
 		harness.WantDenied(t, send(t, routeName, outsider, plain, moveTo(other)))
-		harness.WantDenied(t, send(t, routeName, outsider, team.namespace, moveTo(other)))
+		harness.WantDenied(t, send(t, routeName, outsider, team.Namespace, moveTo(other)))
 	}
-	harness.WantDenied(t, setLabel(t, outsider, plain, tenantLabel, other.Name))
-	harness.WantDenied(t, removeLabel(t, outsider, team.namespace, tenantLabel))
-	harness.WantDenied(t, send(t, "update", outsider, team.namespace, detach))
+	harness.WantDenied(t, outsider.SetLabel(t, plain, harness.TenantLabel, other.Name))
+	harness.WantDenied(t, outsider.RemoveLabel(t, team.Namespace, harness.TenantLabel))
+	harness.WantDenied(t, send(t, "update", outsider, team.Namespace, detach))
 }
 
 func TestAdministratorAddsMovesAndReleases(t *testing.T) {
 	t.Parallel()
 	administrator := cluster.Administrator
-	first := newTeam(t, withNamespaceOptions(v1beta2.NamespaceOptions{
+	first := cluster.NewTeam(t, withNamespaceOptions(v1beta2.NamespaceOptions{
 		AdditionalMetadata: &v1beta2.Metadata{Labels: pairs{"from": "first"}, Annotations: pairs{"from": "first"}},
 	}))
 	// A move skips all four of these checks.
-	second := newTeam(t, withQuota(1))
-	cluster.EditTenant(t, second.tenant, func() {
-		spec := &second.tenant.Spec
+	second := cluster.NewTeam(t, withQuota(1))
+	cluster.EditTenant(t, second.Tenant, func() {
+		spec := &second.Tenant.Spec
 		spec.Cordoned, spec.ForceTenantPrefix = true, new(true)
 		spec.NamespaceOptions.RequiredMetadata = &v1beta2.RequiredMetadata{Labels: pairs{"cost-centre": ""}}
 	})
 	namespace := administrator.CreateNamespace(t, "wandering")
 
-	admitted(t, setLabel(t, administrator, namespace, tenantLabel, first.tenant.Name))
-	wantMember(t, namespace, first.tenant)
-	cluster.AwaitTenant(t, first.tenant, namespace.Name)
-	awaitGrants(t, namespace.Name, defaultGrants(first.owner)...)
+	harness.Must(t, administrator.SetLabel(t, namespace, harness.TenantLabel, first.Tenant.Name))
+	wantMember(t, namespace, first.Tenant)
+	cluster.AwaitTenant(t, first.Tenant, namespace.Name)
+	awaitGrants(t, namespace.Name, defaultGrants(first.Owner)...)
 
-	admitted(t, removeLabel(t, administrator, namespace, tenantLabel))
-	wantMember(t, namespace, first.tenant)
-	admitted(t, administrator.Edit(t, namespace, func() { namespace.OwnerReferences = nil }))
-	wantMember(t, namespace, first.tenant)
+	harness.Must(t, administrator.RemoveLabel(t, namespace, harness.TenantLabel))
+	wantMember(t, namespace, first.Tenant)
+	harness.Must(t, administrator.Edit(t, namespace, func() { namespace.OwnerReferences = nil }))
+	wantMember(t, namespace, first.Tenant)
 
-	admitted(t, administrator.Edit(t, namespace, func() {
-		delete(namespace.Labels, tenantLabel)
-		namespace.OwnerReferences = []metav1.OwnerReference{referenceTo(second.tenant)}
+	harness.Must(t, administrator.Edit(t, namespace, func() {
+		delete(namespace.Labels, harness.TenantLabel)
+		namespace.OwnerReferences = []metav1.OwnerReference{referenceTo(second.Tenant)}
 	}))
-	wantMember(t, namespace, second.tenant)
-	awaitGrants(t, namespace.Name, defaultGrants(second.owner)...)
-	harness.AwaitValue(t, &cluster, first.tenant, func() []string { return first.tenant.Status.Namespaces }, []string{first.namespace.Name})
+	wantMember(t, namespace, second.Tenant)
+	awaitGrants(t, namespace.Name, defaultGrants(second.Owner)...)
+	harness.AwaitValue(t, &cluster, first.Tenant, func() []string { return first.Tenant.Status.Namespaces }, []string{first.Namespace.Name})
 	harness.AwaitValue(t, &cluster, namespace, func() string { return namespace.Labels["from"] + namespace.Annotations["from"] }, "")
-	cluster.AwaitTenant(t, second.tenant, namespace.Name)
+	cluster.AwaitTenant(t, second.Tenant, namespace.Name)
 
-	admitted(t, send(t, "update", administrator, namespace, detach))
+	harness.Must(t, send(t, "update", administrator, namespace, detach))
 	awaitGrants(t, namespace.Name)
 	harness.AwaitValue(t, &cluster, namespace, func() pairs { return namespace.Labels }, pairs{nameLabel: namespace.Name})
-	harness.AwaitValue(t, &cluster, second.tenant, func() int32 { return second.tenant.Status.Size }, 1)
+	harness.AwaitValue(t, &cluster, second.Tenant, func() int32 { return second.Tenant.Status.Size }, 1)
 }
 
-func TestAdministratorMustLeaveMarksConsistent(t *testing.T) {
+func TestAdministratorMustLeaveMembershipConsistent(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
+	team := cluster.NewTeam(t)
 	_, other := newTenant(t)
 	for name, change := range map[string]func(*corev1.Namespace){
-		"they disagree":  func(n *corev1.Namespace) { n.Labels[tenantLabel] = other.Name },
+		"they disagree":  func(n *corev1.Namespace) { n.Labels[harness.TenantLabel] = other.Name },
 		"two references": func(n *corev1.Namespace) { n.OwnerReferences = append(n.OwnerReferences, referenceTo(other)) },
 		"wrong UID":      func(n *corev1.Namespace) { n.OwnerReferences[0].UID = other.UID },
-		"unknown Tenant": func(n *corev1.Namespace) { n.Labels[tenantLabel], n.OwnerReferences = "absent", nil },
+		"unknown Tenant": func(n *corev1.Namespace) { n.Labels[harness.TenantLabel], n.OwnerReferences = "absent", nil },
 	} {
 		t.Run(name, func(t *testing.T) {
-			harness.WantDenied(t, send(t, "update", cluster.Administrator, team.namespace, change))
-			harness.WantDenied(t, send(t, "status", cluster.Administrator, team.namespace, change))
+			harness.WantDenied(t, send(t, "update", cluster.Administrator, team.Namespace, change))
+			harness.WantDenied(t, send(t, "status", cluster.Administrator, team.Namespace, change))
 		})
 	}
-	harness.WantDenied(t, send(t, "status", cluster.Administrator, team.namespace, func(n *corev1.Namespace) { n.OwnerReferences = nil }))
-	harness.WantDenied(t, send(t, "finalize", cluster.Administrator, team.namespace, moveTo(other)))
+	harness.WantDenied(t, send(t, "status", cluster.Administrator, team.Namespace, func(n *corev1.Namespace) { n.OwnerReferences = nil }))
+	harness.WantDenied(t, send(t, "finalize", cluster.Administrator, team.Namespace, moveTo(other)))
 }
 
 func TestTerminatingNamespaceKeepsItsTenant(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	terminate(t, team.namespace)
-	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.Cordoned = true })
+	team := cluster.NewTeam(t)
+	terminate(t, team.Namespace)
+	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.Cordoned = true })
 
-	harness.WantDenied(t, removeLabel(t, team.owner, team.namespace, tenantLabel))
-	harness.WantDenied(t, send(t, "update", cluster.Administrator, team.namespace, detach))
-	admitted(t, touch(t, team.owner, team.namespace))
-	release(t, team.owner, team.namespace)
-	cluster.AwaitGone(t, team.namespace)
+	harness.WantDenied(t, team.Owner.RemoveLabel(t, team.Namespace, harness.TenantLabel))
+	harness.WantDenied(t, send(t, "update", cluster.Administrator, team.Namespace, detach))
+	harness.Must(t, team.Owner.Touch(t, team.Namespace))
+	removeFinalizers(t, team.Owner, team.Namespace)
+	cluster.AwaitGone(t, team.Namespace)
 }
 
 func TestInconsistentNamespaceIsForAdministratorsOnly(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
+	team := cluster.NewTeam(t)
 	// A member that lost its reference would rejoin by itself.
-	team.namespace = cluster.ClusterAdmin.CreateNamespace(t, "stray")
-	before := client.MergeFrom(team.namespace.DeepCopy())
-	team.namespace.Labels[tenantLabel] = team.tenant.Name
-	admitted(t, unchecked(t).Patch(t.Context(), team.namespace, before, client.FieldOwner("stray")))
-	grantOnNamespaces(t, team.owner)
+	team.Namespace = cluster.ClusterAdmin.CreateNamespace(t, "stray")
+	before := client.MergeFrom(team.Namespace.DeepCopy())
+	team.Namespace.Labels[harness.TenantLabel] = team.Tenant.Name
+	harness.Must(t, asManager(t).Patch(t.Context(), team.Namespace, before, client.FieldOwner("stray")))
+	grantOnNamespaces(t, team.Owner)
 
-	for _, user := range []*harness.User{team.owner, cluster.ClusterAdmin} {
-		harness.WantDenied(t, touch(t, user, team.namespace))
-		harness.WantDenied(t, user.Delete(t.Context(), team.namespace), "administrator")
+	for _, user := range []*harness.User{team.Owner, cluster.ClusterAdmin} {
+		harness.WantDenied(t, user.Touch(t, team.Namespace))
+		harness.WantDenied(t, user.Delete(t.Context(), team.Namespace), "administrator")
 	}
-	admitted(t, touch(t, cluster.Administrator, team.namespace))
-	wantMember(t, team.namespace, team.tenant)
+	harness.Must(t, cluster.Administrator.Touch(t, team.Namespace))
+	wantMember(t, team.Namespace, team.Tenant)
 }

@@ -31,7 +31,7 @@ func TestManagedMetadataIsThereFromTheStart(t *testing.T) {
 		tenant.Spec.IngressOptions = &v1beta2.IngressOptions{AllowedClasses: tenant.Spec.StorageClasses}
 		tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{
 			AdditionalMetadata: &v1beta2.Metadata{
-				Labels:      pairs{"team": "{{ tenant.name }}", "first": "single", tenantLabel: "another"},
+				Labels:      pairs{"team": "{{ tenant.name }}", "first": "single", harness.TenantLabel: "another"},
 				Annotations: pairs{"home": "{{tenant.name}}/{{namespace}}", nodeSelectorAnnotation: "overridden=yes"},
 			},
 			AdditionalMetadataList: []v1beta2.SelectedMetadata{
@@ -41,8 +41,8 @@ func TestManagedMetadataIsThereFromTheStart(t *testing.T) {
 			},
 		}
 	})
-	namespace := newNamespace(pairs{"own": "kept", "team": "tampered"})
-	admitted(t, owner.Create(t.Context(), namespace))
+	namespace := harness.NewNamespace(pairs{"own": "kept", "team": "tampered"})
+	harness.Must(t, owner.Create(t.Context(), namespace))
 
 	recorded := v1beta2.Metadata{
 		Labels: pairs{
@@ -61,140 +61,142 @@ func TestManagedMetadataIsThereFromTheStart(t *testing.T) {
 		},
 	}
 	labels := recorded.DeepCopy().Labels
-	labels["own"], labels[tenantLabel], labels[nameLabel] = "kept", tenant.Name, namespace.Name
+	labels["own"], labels[harness.TenantLabel], labels[nameLabel] = "kept", tenant.Name, namespace.Name
 	harness.WantEqual(t, namespace.Labels, labels)
 	harness.WantEqual(t, namespace.Annotations, recorded.Annotations)
 	cluster.AwaitTenant(t, tenant, namespace.Name)
-	harness.WantEqual(t, spaceOf(tenant, namespace).Metadata, &recorded)
+	harness.WantEqual(t, namespaceStatus(tenant, namespace).Metadata, &recorded)
 
-	admitted(t, setLabel(t, owner, namespace, "env", "prod"))
+	harness.Must(t, owner.SetLabel(t, namespace, "env", "prod"))
 	harness.WantEqual(t, namespace.Labels["backup"], "yes")
-	harness.AwaitValue(t, &cluster, tenant, func() string { return spaceOf(tenant, namespace).Metadata.Labels["backup"] }, "yes")
-	admitted(t, setLabel(t, owner, namespace, "env", "dev"))
+	harness.AwaitValue(t, &cluster, tenant, func() string { return namespaceStatus(tenant, namespace).Metadata.Labels["backup"] }, "yes")
+	harness.Must(t, owner.SetLabel(t, namespace, "env", "dev"))
 	harness.AwaitValue(t, &cluster, namespace, func() string { return namespace.Labels["backup"] }, "")
 }
 
-func TestManagedMetadataIsKeptUpAndWithdrawn(t *testing.T) {
+func TestManagedMetadataIsRepairedAndRemoved(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, withNamespaceOptions(v1beta2.NamespaceOptions{
+	team := cluster.NewTeam(t, withNamespaceOptions(v1beta2.NamespaceOptions{
 		AdditionalMetadata: &v1beta2.Metadata{Labels: pairs{"tier": "gold"}, Annotations: pairs{"contact": "ops"}},
 	}))
-	namespace := team.namespace
-	for _, user := range []*harness.User{team.owner, cluster.Administrator} {
-		admitted(t, setLabel(t, user, namespace, "tier", "tampered"))
+	namespace := team.Namespace
+	for _, user := range []*harness.User{team.Owner, cluster.Administrator} {
+		harness.Must(t, user.SetLabel(t, namespace, "tier", "tampered"))
 		harness.WantEqual(t, namespace.Labels["tier"], "gold")
 	}
-	admitted(t, setLabel(t, cluster.ClusterAdmin, namespace, "tier", "tampered"))
+	harness.Must(t, cluster.ClusterAdmin.SetLabel(t, namespace, "tier", "tampered"))
 	harness.WantEqual(t, namespace.Labels["tier"], "tampered")
 	harness.AwaitValue(t, &cluster, namespace, func() string { return namespace.Labels["tier"] }, "gold")
 
-	admitted(t, setLabel(t, team.owner, namespace, "own", "kept"))
-	cluster.EditTenant(t, team.tenant, func() {
-		team.tenant.Spec.NamespaceOptions.AdditionalMetadata = &v1beta2.Metadata{Labels: pairs{"level": "1"}}
+	harness.Must(t, team.Owner.SetLabel(t, namespace, "own", "kept"))
+	cluster.EditTenant(t, team.Tenant, func() {
+		team.Tenant.Spec.NamespaceOptions.AdditionalMetadata = &v1beta2.Metadata{Labels: pairs{"level": "1"}}
 	})
-	admitted(t, cluster.Refresh(t, namespace))
-	harness.WantEqual(t, namespace.Labels, pairs{"level": "1", "own": "kept", tenantLabel: team.tenant.Name, nameLabel: namespace.Name})
+	harness.Must(t, cluster.Refresh(t, namespace))
+	harness.WantEqual(t, namespace.Labels, pairs{"level": "1", "own": "kept", harness.TenantLabel: team.Tenant.Name, nameLabel: namespace.Name})
 	harness.WantEqual(t, namespace.Annotations, nil)
 }
 
 func TestManagedMetadataOnly(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, withNamespaceOptions(v1beta2.NamespaceOptions{
+	team := cluster.NewTeam(t, withNamespaceOptions(v1beta2.NamespaceOptions{
 		AdditionalMetadata: &v1beta2.Metadata{Labels: pairs{"tier": "gold"}},
 		ForbiddenLabels:    &v1beta2.DenyList{Denied: []string{"reserved"}},
 	}))
-	namespace := team.namespace
-	exact := func(name string) pairs { return pairs{"tier": "gold", tenantLabel: team.tenant.Name, nameLabel: name} }
-	admitted(t, setLabel(t, cluster.Administrator, namespace, "reserved", "yes"))
-	admitted(t, setAnnotation(t, team.owner, namespace, "own", "yes"))
+	namespace := team.Namespace
+	exact := func(name string) pairs {
+		return pairs{"tier": "gold", harness.TenantLabel: team.Tenant.Name, nameLabel: name}
+	}
+	harness.Must(t, cluster.Administrator.SetLabel(t, namespace, "reserved", "yes"))
+	harness.Must(t, setAnnotation(t, team.Owner, namespace, "own", "yes"))
 
-	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.NamespaceOptions.ManagedMetadataOnly = true })
-	admitted(t, cluster.Refresh(t, namespace))
+	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.NamespaceOptions.ManagedMetadataOnly = true })
+	harness.Must(t, cluster.Refresh(t, namespace))
 	harness.WantEqual(t, namespace.Labels, exact(namespace.Name))
 	harness.WantEqual(t, namespace.Annotations, nil)
 
-	admitted(t, touch(t, team.owner, namespace))
+	harness.Must(t, team.Owner.Touch(t, namespace))
 	harness.WantEqual(t, namespace.Labels, exact(namespace.Name))
-	admitted(t, touch(t, cluster.ClusterAdmin, namespace))
+	harness.Must(t, cluster.ClusterAdmin.Touch(t, namespace))
 	harness.AwaitValue(t, &cluster, namespace, func() pairs { return namespace.Labels }, exact(namespace.Name))
 
-	fresh := newNamespace(pairs{"own": "dropped"})
-	admitted(t, team.owner.Create(t.Context(), fresh))
+	fresh := harness.NewNamespace(pairs{"own": "dropped"})
+	harness.Must(t, team.Owner.Create(t.Context(), fresh))
 	harness.WantEqual(t, fresh.Labels, exact(fresh.Name))
-	admitted(t, setLabel(t, team.owner, fresh, cordonLabel, "true"))
-	harness.WantEqual(t, fresh.Labels[cordonLabel], "true")
+	harness.Must(t, team.Owner.SetLabel(t, fresh, harness.CordonLabel, "true"))
+	harness.WantEqual(t, fresh.Labels[harness.CordonLabel], "true")
 }
 
 func TestForbiddenKeysBindTenantUsersOnly(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, withNamespaceOptions(v1beta2.NamespaceOptions{
+	team := cluster.NewTeam(t, withNamespaceOptions(v1beta2.NamespaceOptions{
 		AdditionalMetadata:   &v1beta2.Metadata{Labels: pairs{"tier": "gold"}},
 		ForbiddenLabels:      &v1beta2.DenyList{DeniedRegex: ".*"},
 		ForbiddenAnnotations: &v1beta2.DenyList{Denied: []string{"secret"}},
 	}))
-	owner, namespace := team.owner, team.namespace
+	owner, namespace := team.Owner, team.Namespace
 
-	both := newNamespace(pairs{"one": "1", "two": "2"})
+	both := harness.NewNamespace(pairs{"one": "1", "two": "2"})
 	both.Annotations = pairs{"secret": "yes"}
-	harness.WantDenied(t, owner.Create(t.Context(), both), team.tenant.Name, "one", "two", "secret")
-	admitted(t, owner.Create(t.Context(), newNamespace(pairs{"tier": "gold"})))
+	harness.WantDenied(t, owner.Create(t.Context(), both), team.Tenant.Name, "one", "two", "secret")
+	harness.Must(t, owner.Create(t.Context(), harness.NewNamespace(pairs{"tier": "gold"})))
 
-	harness.WantDenied(t, setLabel(t, owner, namespace, "by-owner", "yes"), "by-owner")
-	admitted(t, setLabel(t, cluster.Administrator, namespace, "by-administrator", "yes"))
-	admitted(t, setLabel(t, cluster.ClusterAdmin, namespace, "by-controller", "yes"))
-	harness.WantDenied(t, setLabel(t, owner, namespace, "by-administrator", "changed"), "by-administrator")
-	harness.WantDenied(t, removeLabel(t, owner, namespace, "by-administrator"), "by-administrator")
+	harness.WantDenied(t, owner.SetLabel(t, namespace, "by-owner", "yes"), "by-owner")
+	harness.Must(t, cluster.Administrator.SetLabel(t, namespace, "by-administrator", "yes"))
+	harness.Must(t, cluster.ClusterAdmin.SetLabel(t, namespace, "by-controller", "yes"))
+	harness.WantDenied(t, owner.SetLabel(t, namespace, "by-administrator", "changed"), "by-administrator")
+	harness.WantDenied(t, owner.RemoveLabel(t, namespace, "by-administrator"), "by-administrator")
 	harness.WantDenied(t, setAnnotation(t, owner, namespace, "secret", "yes"), "secret")
-	admitted(t, setAnnotation(t, owner, namespace, "secret-but-not-listed", "yes"))
+	harness.Must(t, setAnnotation(t, owner, namespace, "secret-but-not-listed", "yes"))
 
 	grantOnNamespaces(t, owner, "namespaces/status", "namespaces/finalize")
 	harness.WantDenied(t, send(t, "status", owner, namespace, addNote), "note")
 	harness.WantDenied(t, send(t, "finalize", owner, namespace, addNote), "note")
 
-	awaitEvent(t, metav1.NamespaceDefault, namespace.Name, "Warning ValidationDenied ForbiddenLabel")
-	awaitEvent(t, metav1.NamespaceDefault, namespace.Name, "Warning ValidationDenied ForbiddenAnnotation")
+	cluster.AwaitEvent(t, namespace, "Warning ValidationDenied ForbiddenLabel")
+	cluster.AwaitEvent(t, namespace, "Warning ValidationDenied ForbiddenAnnotation")
 }
 
 func TestRequiredKeysBindEveryone(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t)
-	cluster.EditTenant(t, team.tenant, func() {
-		team.tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{
+	team := cluster.NewTeam(t)
+	cluster.EditTenant(t, team.Tenant, func() {
+		team.Tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{
 			AdditionalMetadata: &v1beta2.Metadata{Annotations: pairs{"contact": "ops"}},
 			RequiredMetadata:   &v1beta2.RequiredMetadata{Labels: pairs{"env": "^(dev|prod)$"}, Annotations: pairs{"contact": ""}},
 		}
 	})
-	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), "env")
-	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(pairs{"env": "test"})), "env", "test", "^(dev|prod)$")
-	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), "env")
-	namespace := newNamespace(pairs{"env": "dev"})
-	admitted(t, team.owner.Create(t.Context(), namespace))
+	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)), "env")
+	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(pairs{"env": "test"})), "env", "test", "^(dev|prod)$")
+	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), harness.NewNamespace(labelOf(team.Tenant))), "env")
+	namespace := harness.NewNamespace(pairs{"env": "dev"})
+	harness.Must(t, team.Owner.Create(t.Context(), namespace))
 
-	for _, user := range []*harness.User{team.owner, cluster.Administrator, cluster.ClusterAdmin} {
-		harness.WantDenied(t, removeLabel(t, user, namespace, "env"), "env")
-		harness.WantDenied(t, setLabel(t, user, namespace, "env", "test"), "env")
-		admitted(t, touch(t, user, team.namespace))
+	for _, user := range []*harness.User{team.Owner, cluster.Administrator, cluster.ClusterAdmin} {
+		harness.WantDenied(t, user.RemoveLabel(t, namespace, "env"), "env")
+		harness.WantDenied(t, user.SetLabel(t, namespace, "env", "test"), "env")
+		harness.Must(t, user.Touch(t, team.Namespace))
 	}
-	admitted(t, setLabel(t, team.owner, namespace, "env", "prod"))
+	harness.Must(t, team.Owner.SetLabel(t, namespace, "env", "prod"))
 }
 
 func TestNodeSelectorBecomesAnAnnotationAndFollowsEdits(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, func(tenant *v1beta2.Tenant) { tenant.Spec.NodeSelector = pairs{"pool": "a"} })
-	namespace := team.namespace
+	team := cluster.NewTeam(t, func(tenant *v1beta2.Tenant) { tenant.Spec.NodeSelector = pairs{"pool": "a"} })
+	namespace := team.Namespace
 	harness.WantEqual(t, namespace.Annotations[nodeSelectorAnnotation], "pool=a")
 	// Only the PodNodeSelector plugin reads the annotation, and a stock API server does not run it.
-	harness.WantEqual(t, createPod(t, team.owner, namespace.Name).Spec.NodeSelector, nil)
+	harness.WantEqual(t, harness.MustCreate(t, team, harness.NewPod("", "")).Spec.NodeSelector, nil)
 
-	admitted(t, setAnnotation(t, team.owner, namespace, nodeSelectorAnnotation, "pool=b"))
+	harness.Must(t, setAnnotation(t, team.Owner, namespace, nodeSelectorAnnotation, "pool=b"))
 	harness.WantEqual(t, namespace.Annotations[nodeSelectorAnnotation], "pool=a")
 	harness.WantDenied(t, setAnnotation(t, cluster.ClusterAdmin, namespace, nodeSelectorAnnotation, "pool=b"), nodeSelectorAnnotation)
 	harness.WantDenied(t, cluster.ClusterAdmin.Edit(t, namespace, func() { namespace.Annotations = nil }), nodeSelectorAnnotation)
-	awaitEvent(t, metav1.NamespaceDefault, namespace.Name, "Warning ValidationDenied ForbiddenNodeSelectorUpdate")
+	cluster.AwaitEvent(t, namespace, "Warning ValidationDenied ForbiddenNodeSelectorUpdate")
 
 	for want, selector := range map[string]pairs{"pool=c": {"pool": "c"}, "": nil} {
-		cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.NodeSelector = selector })
-		admitted(t, cluster.Refresh(t, namespace))
+		cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.NodeSelector = selector })
+		harness.Must(t, cluster.Refresh(t, namespace))
 		harness.WantEqual(t, namespace.Annotations[nodeSelectorAnnotation], want)
 	}
 }

@@ -21,9 +21,11 @@ func createTenantOwner(t *testing.T, subject v1beta2.Subject, labels pairs, chan
 	for _, change := range changes {
 		change(&owner.Spec)
 	}
-	admitted(t, cluster.ClusterAdmin.Create(t.Context(), owner))
-	t.Cleanup(func() { admitted(t, client.IgnoreNotFound(cluster.ClusterAdmin.Delete(context.Background(), owner))) })
-	harness.AwaitValue(t, &cluster, owner, func() string { return condition(owner.Status.Conditions, "Ready") }, "True/Succeeded")
+	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), owner))
+	t.Cleanup(func() {
+		harness.Must(t, client.IgnoreNotFound(cluster.ClusterAdmin.Delete(context.Background(), owner)))
+	})
+	harness.AwaitValue(t, &cluster, owner, func() string { return harness.Condition(owner.Status.Conditions, "Ready") }, "True/Succeeded")
 	return owner
 }
 
@@ -38,11 +40,11 @@ func TestBeingAnOwnerDoesNotMakeATenantUser(t *testing.T) {
 	t.Parallel()
 	owner := cluster.User(t, harness.UniqueName("stranger"))
 	tenant := cluster.CreateTenant(t, owner.Subject)
-	harness.WantEqual(t, apierrors.IsForbidden(owner.Create(t.Context(), newNamespace(nil))), true)
+	harness.WantEqual(t, apierrors.IsForbidden(owner.Create(t.Context(), harness.NewNamespace(nil))), true)
 
 	grantOnNamespaces(t, owner)
 	wantPlain(t, owner.CreateNamespace(t, "plain"))
-	harness.WantDenied(t, owner.Create(t.Context(), newNamespace(labelOf(tenant))))
+	harness.WantDenied(t, owner.Create(t.Context(), harness.NewNamespace(labelOf(tenant))))
 }
 
 func TestConfigurationDecidesWhoIsWho(t *testing.T) {
@@ -62,12 +64,12 @@ func TestConfigurationDecidesWhoIsWho(t *testing.T) {
 
 	administrator := cluster.User(t, "someone", "platform", harness.UsersGroup)
 	wantPlain(t, administrator.CreateNamespace(t, "plain"))
-	admitted(t, administrator.Create(t.Context(), newNamespace(labelOf(tenant))))
+	harness.Must(t, administrator.Create(t.Context(), harness.NewNamespace(labelOf(tenant))))
 
 	for _, groups := range [][]string{{"ignored", harness.UsersGroup}, {"ignored", "platform"}, {"system:serviceaccounts:kube-system", harness.UsersGroup}} {
 		outsider := cluster.User(t, "someone", append(groups, owners)...)
 		wantPlain(t, outsider.CreateNamespace(t, "plain"))
-		harness.WantDenied(t, outsider.Create(t.Context(), newNamespace(labelOf(tenant))))
+		harness.WantDenied(t, outsider.Create(t.Context(), harness.NewNamespace(labelOf(tenant))))
 	}
 }
 
@@ -94,7 +96,7 @@ func TestTenantOwnerJoinsAndLeaves(t *testing.T) {
 		"by label":    func(tenant *v1beta2.Tenant) pairs { return pairs{"projectcapsule.dev/tenant": tenant.Name} },
 	} {
 		t.Run(name, func(t *testing.T) {
-			team := newTeam(t, func(tenant *v1beta2.Tenant) {
+			team := cluster.NewTeam(t, func(tenant *v1beta2.Tenant) {
 				if labels(tenant)["squad"] != "" {
 					tenant.Spec.Permissions = &v1beta2.Permissions{MatchOwners: []metav1.LabelSelector{
 						{MatchLabels: pairs{"squad": "another"}}, {MatchLabels: labels(tenant)},
@@ -102,18 +104,18 @@ func TestTenantOwnerJoinsAndLeaves(t *testing.T) {
 				}
 			})
 			user := cluster.User(t, harness.UniqueName("joiner"))
-			owner := createTenantOwner(t, user.Subject, labels(team.tenant))
+			owner := createTenantOwner(t, user.Subject, labels(team.Tenant))
 			harness.WantEqual(t, owner.Spec.ClusterRoles, []string{"admin", deleterRole})
-			harness.AwaitValue(t, &cluster, owner, func() []string { return owner.Status.Tenants }, []string{team.tenant.Name})
+			harness.AwaitValue(t, &cluster, owner, func() []string { return owner.Status.Tenants }, []string{team.Tenant.Name})
 			harness.WantEqual(t, owner.Status.ObservedGeneration, owner.Generation)
-			awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, "admin "+user.Subject.Name, deleterRole+" "+user.Subject.Name)...)
-			harness.Eventually(t, func() error { return user.Create(t.Context(), newNamespace(nil), client.DryRunAll) })
-			wantMember(t, user.CreateNamespace(t, "joined"), team.tenant)
+			awaitGrants(t, team.Namespace.Name, defaultGrants(team.Owner, "admin "+user.Subject.Name, deleterRole+" "+user.Subject.Name)...)
+			harness.Eventually(t, func() error { return user.Create(t.Context(), harness.NewNamespace(nil), client.DryRunAll) })
+			wantMember(t, user.CreateNamespace(t, "joined"), team.Tenant)
 
-			admitted(t, cluster.ClusterAdmin.Edit(t, owner, func() { owner.Labels = nil }))
+			harness.Must(t, cluster.ClusterAdmin.Edit(t, owner, func() { owner.Labels = nil }))
 			harness.AwaitValue(t, &cluster, owner, func() []string { return owner.Status.Tenants }, nil)
-			awaitGrants(t, team.namespace.Name, defaultGrants(team.owner)...)
-			harness.WantDenied(t, user.Create(t.Context(), newNamespace(nil)), "owns no Tenant")
+			awaitGrants(t, team.Namespace.Name, defaultGrants(team.Owner)...)
+			harness.WantDenied(t, user.Create(t.Context(), harness.NewNamespace(nil)), "owns no Tenant")
 		})
 	}
 }
@@ -128,7 +130,7 @@ func TestEmptySelectorSkipsUnlabelledTenantOwners(t *testing.T) {
 	})
 	awaitOwnership(t, tenant, labelled, true)
 	awaitOwnership(t, tenant, unlabelled, false)
-	admitted(t, cluster.ClusterAdmin.Delete(t.Context(), tenant))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), tenant))
 }
 
 func TestTenantOwnerWithoutAggregationIsNoTenantUser(t *testing.T) {
@@ -138,6 +140,6 @@ func TestTenantOwnerWithoutAggregationIsNoTenantUser(t *testing.T) {
 	owner := createTenantOwner(t, user.Subject, nil, func(spec *v1beta2.TenantOwnerSpec) { spec.Aggregate = new(false) })
 	harness.AwaitValue(t, &cluster, owner, func() []string { return owner.Status.Tenants }, []string{tenant.Name})
 	harness.Consistently(t, func() error {
-		return harness.Equal(apierrors.IsForbidden(user.Create(t.Context(), newNamespace(nil))), true)
+		return harness.Equal(apierrors.IsForbidden(user.Create(t.Context(), harness.NewNamespace(nil))), true)
 	})
 }

@@ -29,12 +29,12 @@ func newAccount(namespace *corev1.Namespace, labels pairs) *corev1.ServiceAccoun
 	return account
 }
 
-func promote(t *testing.T, team team) (*corev1.ServiceAccount, *harness.User) {
+func promote(t *testing.T, team harness.Team) (*corev1.ServiceAccount, *harness.User) {
 	t.Helper()
-	account := newAccount(team.namespace, pairs{promoteLabel: "true"})
-	admitted(t, team.owner.Create(t.Context(), account))
+	account := newAccount(team.Namespace, pairs{promoteLabel: "true"})
+	harness.Must(t, team.Owner.Create(t.Context(), account))
 	robot := cluster.ServiceAccount(t, account.Namespace, account.Name)
-	awaitOwnership(t, team.tenant, robot.Subject, true)
+	awaitOwnership(t, team.Tenant, robot.Subject, true)
 	return account, robot
 }
 
@@ -46,51 +46,51 @@ func awaitProvisioner(t *testing.T, account *corev1.ServiceAccount, want bool) {
 
 func TestPromotionNeedsTheGlobalSwitch(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, allowPromotion)
+	team := cluster.NewTeam(t, allowPromotion)
 	for _, label := range []string{promoteLabel, rulePromoteLabel} {
-		harness.WantDenied(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{label: "false"})), label, "allowServiceAccountPromotion")
+		harness.WantDenied(t, team.Owner.Create(t.Context(), newAccount(team.Namespace, pairs{label: "false"})), label, "allowServiceAccountPromotion")
 	}
 }
 
 func TestPromotionNeedsTheTenantSwitch(t *testing.T) {
 	cluster.Configure(t, enablePromotion)
-	withoutBlock := newTeam(t)
-	explicit := newTeam(t, func(tenant *v1beta2.Tenant) {
+	withoutBlock := cluster.NewTeam(t)
+	explicit := cluster.NewTeam(t, func(tenant *v1beta2.Tenant) {
 		tenant.Spec.Permissions = &v1beta2.Permissions{AllowOwnerPromotion: new(false)}
 	})
-	for _, team := range []team{withoutBlock, explicit} {
-		harness.WantDenied(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})), "allowOwnerPromotion")
-		admitted(t, team.owner.Create(t.Context(), newAccount(team.namespace, pairs{rulePromoteLabel: "true"})))
+	for _, team := range []harness.Team{withoutBlock, explicit} {
+		harness.WantDenied(t, team.Owner.Create(t.Context(), newAccount(team.Namespace, pairs{promoteLabel: "true"})), "allowOwnerPromotion")
+		harness.Must(t, team.Owner.Create(t.Context(), newAccount(team.Namespace, pairs{rulePromoteLabel: "true"})))
 	}
-	harness.WantEqual(t, withoutBlock.tenant.Spec.Permissions, nil)
-	harness.WantEqual(t, explicit.tenant.Spec.Permissions.AllowOwnerPromotion, new(false))
+	harness.WantEqual(t, withoutBlock.Tenant.Spec.Permissions, nil)
+	harness.WantEqual(t, explicit.Tenant.Spec.Permissions.AllowOwnerPromotion, new(false))
 }
 
 func TestPromotedAccountOwnsUntilRevoked(t *testing.T) {
 	cluster.Configure(t, enablePromotion)
-	team := newTeam(t, allowPromotion)
+	team := cluster.NewTeam(t, allowPromotion)
 	elsewhere := newAccount(cluster.ClusterAdmin.CreateNamespace(t, "plain"), pairs{promoteLabel: "true"})
-	admitted(t, cluster.ClusterAdmin.Create(t.Context(), elsewhere))
+	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), elsewhere))
 
 	for _, revoke := range []func(*corev1.ServiceAccount) error{
 		func(account *corev1.ServiceAccount) error {
-			return setLabel(t, team.owner, account, promoteLabel, "false")
+			return team.Owner.SetLabel(t, account, promoteLabel, "false")
 		},
 		func(account *corev1.ServiceAccount) error {
-			return removeLabel(t, cluster.ClusterAdmin, account, promoteLabel)
+			return cluster.ClusterAdmin.RemoveLabel(t, account, promoteLabel)
 		},
-		func(account *corev1.ServiceAccount) error { return team.owner.Delete(t.Context(), account) },
+		func(account *corev1.ServiceAccount) error { return team.Owner.Delete(t.Context(), account) },
 	} {
 		account, robot := promote(t, team)
-		awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, provisionerRole+" "+account.Name, deleterRole+" "+account.Name)...)
+		awaitGrants(t, team.Namespace.Name, defaultGrants(team.Owner, provisionerRole+" "+account.Name, deleterRole+" "+account.Name)...)
 		awaitProvisioner(t, account, true)
 		awaitProvisioner(t, elsewhere, false)
-		harness.Eventually(t, func() error { return robot.Create(t.Context(), newNamespace(nil), client.DryRunAll) })
-		wantMember(t, robot.CreateNamespace(t, "by-robot"), team.tenant)
+		harness.Eventually(t, func() error { return robot.Create(t.Context(), harness.NewNamespace(nil), client.DryRunAll) })
+		wantMember(t, robot.CreateNamespace(t, "by-robot"), team.Tenant)
 
-		admitted(t, revoke(account))
-		awaitOwnership(t, team.tenant, robot.Subject, false)
-		awaitGrants(t, team.namespace.Name, defaultGrants(team.owner)...)
+		harness.Must(t, revoke(account))
+		awaitOwnership(t, team.Tenant, robot.Subject, false)
+		awaitGrants(t, team.Namespace.Name, defaultGrants(team.Owner)...)
 		awaitProvisioner(t, account, false)
 	}
 }
@@ -100,34 +100,34 @@ func TestOnlyDeclaredOwnersPromote(t *testing.T) {
 		enablePromotion(spec)
 		spec.RBAC.PromotionClusterRoles = []string{"admin"}
 	})
-	team := newTeam(t, allowPromotion)
+	team := cluster.NewTeam(t, allowPromotion)
 	account, robot := promote(t, team)
-	harness.Eventually(t, func() error { return robot.Create(t.Context(), newAccount(team.namespace, nil)) })
+	harness.Eventually(t, func() error { return robot.Create(t.Context(), newAccount(team.Namespace, nil)) })
 
 	for _, user := range []*harness.User{robot, cluster.ClusterAdmin} {
-		harness.WantDenied(t, user.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})), promoteLabel)
-		harness.WantDenied(t, user.Create(t.Context(), newAccount(team.namespace, pairs{rulePromoteLabel: "true"})), rulePromoteLabel)
-		harness.WantDenied(t, setLabel(t, user, account, promoteLabel, "changed"), promoteLabel)
-		admitted(t, touch(t, user, account))
+		harness.WantDenied(t, user.Create(t.Context(), newAccount(team.Namespace, pairs{promoteLabel: "true"})), promoteLabel)
+		harness.WantDenied(t, user.Create(t.Context(), newAccount(team.Namespace, pairs{rulePromoteLabel: "true"})), rulePromoteLabel)
+		harness.WantDenied(t, user.SetLabel(t, account, promoteLabel, "changed"), promoteLabel)
+		harness.Must(t, user.Touch(t, account))
 	}
-	awaitEvent(t, team.namespace.Name, account.Name, "Warning ValidationDenied ReasonPromotionDenied")
-	admitted(t, cluster.Administrator.Create(t.Context(), newAccount(team.namespace, pairs{promoteLabel: "true"})))
+	cluster.AwaitEvent(t, account, "Warning ValidationDenied ReasonPromotionDenied")
+	harness.Must(t, cluster.Administrator.Create(t.Context(), newAccount(team.Namespace, pairs{promoteLabel: "true"})))
 }
 
 func TestPromotionFollowsTheConfiguration(t *testing.T) {
 	cluster.Configure(t, enablePromotion)
-	team := newTeam(t, allowPromotion)
+	team := cluster.NewTeam(t, allowPromotion)
 	account, robot := promote(t, team)
 
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
 		spec.RBAC.PromotionClusterRoles, spec.RBAC.AdministrationClusterRoles = []string{"view"}, []string{deleterRole, "edit"}
 	})
 	administratorEdits := "edit " + cluster.Administrator.Subject.Name
-	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, "view "+account.Name, administratorEdits)...)
+	awaitGrants(t, team.Namespace.Name, defaultGrants(team.Owner, "view "+account.Name, administratorEdits)...)
 
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.AllowServiceAccountPromotion = false })
-	awaitOwnership(t, team.tenant, robot.Subject, false)
-	awaitGrants(t, team.namespace.Name, defaultGrants(team.owner, administratorEdits)...)
+	awaitOwnership(t, team.Tenant, robot.Subject, false)
+	awaitGrants(t, team.Namespace.Name, defaultGrants(team.Owner, administratorEdits)...)
 	awaitProvisioner(t, account, false)
-	admitted(t, removeLabel(t, team.owner, account, promoteLabel))
+	harness.Must(t, team.Owner.RemoveLabel(t, account, promoteLabel))
 }

@@ -1,7 +1,6 @@
 package tenancy
 
 import (
-	"sync"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,80 +12,61 @@ import (
 func TestQuotaHoldsUnderARaceAcrossReplicas(t *testing.T) {
 	t.Parallel()
 	for range 3 {
-		team := newTeam(t, withQuota(3))
-		results := make([]error, 12)
-		start := make(chan struct{})
-		var creators sync.WaitGroup
-		for i := range results {
-			creators.Go(func() {
-				<-start
-				results[i] = team.owner.Create(t.Context(), newNamespace(nil))
-			})
-		}
-		close(start)
-		creators.Wait()
-
-		created := 0
-		for _, err := range results {
-			if err == nil {
-				created++
-			} else {
-				harness.WantDenied(t, err, team.tenant.Name, "quota")
-			}
-		}
-		harness.WantEqual(t, created, 2)
-		harness.AwaitValue(t, &cluster, team.tenant, func() int32 { return team.tenant.Status.Size }, 3)
+		team := cluster.NewTeam(t, withQuota(3))
+		create := func(int) error { return team.Owner.Create(t.Context(), harness.NewNamespace(nil)) }
+		harness.WantEqual(t, harness.Race(t, 12, create, team.Tenant.Name, "quota"), 2)
+		harness.AwaitValue(t, &cluster, team.Tenant, func() int32 { return team.Tenant.Status.Size }, 3)
 	}
 }
 
 func TestFullQuota(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, withQuota(2))
+	team := cluster.NewTeam(t, withQuota(2))
 	for range 3 {
-		admitted(t, team.owner.Create(t.Context(), newNamespace(nil), client.DryRunAll))
+		harness.Must(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil), client.DryRunAll))
 	}
-	second := team.owner.CreateNamespace(t, "second")
+	second := team.Owner.CreateNamespace(t, "second")
 
-	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota", "2")
-	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil), client.DryRunAll), "quota")
-	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), newNamespace(labelOf(team.tenant))), "quota")
+	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)), "quota", "2")
+	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil), client.DryRunAll), "quota")
+	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), harness.NewNamespace(labelOf(team.Tenant))), "quota")
 	for _, taken := range []string{second.Name, "default"} {
-		if err := team.owner.Create(t.Context(), namespaceNamed(taken)); !apierrors.IsAlreadyExists(err) {
+		if err := team.Owner.Create(t.Context(), namespaceNamed(taken)); !apierrors.IsAlreadyExists(err) {
 			t.Errorf("creating %s again gave %v, want the API server's conflict", taken, err)
 		}
 	}
 
 	terminate(t, second)
-	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota")
-	release(t, team.owner, second)
+	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)), "quota")
+	removeFinalizers(t, team.Owner, second)
 	cluster.AwaitGone(t, second)
-	harness.AwaitValue(t, &cluster, team.tenant, func() int32 { return team.tenant.Status.Size }, 1)
-	admitted(t, team.owner.Create(t.Context(), newNamespace(nil)))
+	harness.AwaitValue(t, &cluster, team.Tenant, func() int32 { return team.Tenant.Status.Size }, 1)
+	harness.Must(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)))
 }
 
 func TestLoweringTheQuotaRemovesNothing(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, withQuota(2))
-	second := team.owner.CreateNamespace(t, "second")
-	cluster.EditTenant(t, team.tenant, func() { *team.tenant.Spec.NamespaceOptions.Quota = 1 })
+	team := cluster.NewTeam(t, withQuota(2))
+	second := team.Owner.CreateNamespace(t, "second")
+	cluster.EditTenant(t, team.Tenant, func() { *team.Tenant.Spec.NamespaceOptions.Quota = 1 })
 
-	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), "quota")
-	admitted(t, touch(t, team.owner, second))
-	cluster.AwaitTenant(t, team.tenant, team.namespace.Name, second.Name)
+	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)), "quota")
+	harness.Must(t, team.Owner.Touch(t, second))
+	cluster.AwaitTenant(t, team.Tenant, team.Namespace.Name, second.Name)
 
-	cluster.EditTenant(t, team.tenant, func() { *team.tenant.Spec.NamespaceOptions.Quota = 3 })
-	admitted(t, team.owner.Create(t.Context(), newNamespace(nil)))
+	cluster.EditTenant(t, team.Tenant, func() { *team.Tenant.Spec.NamespaceOptions.Quota = 3 })
+	harness.Must(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)))
 }
 
-func TestRefusedAndConflictingCreatesTakeNoSlot(t *testing.T) {
+func TestDeniedAndConflictingCreatesTakeNoSlot(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, withQuota(2))
-	cluster.EditTenant(t, team.tenant, func() { team.tenant.Spec.ForceTenantPrefix = new(true) })
-	taken := cluster.ClusterAdmin.CreateNamespace(t, team.tenant.Name)
+	team := cluster.NewTeam(t, withQuota(2))
+	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.ForceTenantPrefix = new(true) })
+	taken := cluster.ClusterAdmin.CreateNamespace(t, team.Tenant.Name)
 
-	harness.WantDenied(t, team.owner.Create(t.Context(), newNamespace(nil)), "prefix")
-	if err := team.owner.Create(t.Context(), namespaceNamed(taken.Name)); !apierrors.IsAlreadyExists(err) {
+	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)), "prefix")
+	if err := team.Owner.Create(t.Context(), namespaceNamed(taken.Name)); !apierrors.IsAlreadyExists(err) {
 		t.Errorf("got %v, want the API server's conflict", err)
 	}
-	admitted(t, team.owner.Create(t.Context(), namespaceNamed(harness.UniqueName(team.tenant.Name))))
+	harness.Must(t, team.Owner.Create(t.Context(), namespaceNamed(harness.UniqueName(team.Tenant.Name))))
 }

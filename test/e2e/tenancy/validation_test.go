@@ -27,7 +27,7 @@ func wantFieldsNamed(t *testing.T, kind, spec string, fields ...string) {
 	}
 }
 
-func TestBrokenTenantIsRefusedWithEveryFieldNamed(t *testing.T) {
+func TestBrokenTenantIsDeniedWithEveryFieldNamed(t *testing.T) {
 	t.Parallel()
 	wantFieldsNamed(t, "Tenant", `{
 		owners: [{kind: ServiceAccount, name: robot}],
@@ -71,7 +71,7 @@ func TestTenantCarriesItsNameAsALabel(t *testing.T) {
 	t.Parallel()
 	_, tenant := newTenant(t, func(tenant *v1beta2.Tenant) { tenant.Name += ".example" })
 	harness.WantEqual(t, tenant.Labels[nameLabel], tenant.Name)
-	admitted(t, setLabel(t, cluster.ClusterAdmin, tenant, nameLabel, "another"))
+	harness.Must(t, cluster.ClusterAdmin.SetLabel(t, tenant, nameLabel, "another"))
 	harness.WantEqual(t, tenant.Labels[nameLabel], tenant.Name)
 
 	long := &v1beta2.Tenant{ObjectMeta: harness.Named(strings.Repeat("a", 64))}
@@ -80,7 +80,7 @@ func TestTenantCarriesItsNameAsALabel(t *testing.T) {
 	}
 }
 
-func TestBrokenConfigurationIsRefusedWithEveryFieldNamed(t *testing.T) {
+func TestBrokenConfigurationIsDeniedWithEveryFieldNamed(t *testing.T) {
 	t.Parallel()
 	wantFieldsNamed(t, "CapsuleConfiguration", `{
 		protectedNamespaceRegex: "(unclosed",

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -23,10 +24,9 @@ func TestANamespaceCostsTheSameWritesInASmallTenantAndALargeOne(t *testing.T) {
 		added := owner.CreateNamespace(t, tenant.Name).Name
 		writes := func() error {
 			var seen []string
-			for _, request := range cluster.AuditLog(t) {
+			for _, request := range cluster.ManagerWrites(t) {
 				object := request.ObjectRef
-				if object == nil || request.RequestReceivedTimestamp.Time.Before(began) ||
-					slices.Contains([]string{"get", "list", "watch"}, request.Verb) || request.User.Username != harness.ManagerUsername {
+				if request.RequestReceivedTimestamp.Time.Before(began) {
 					continue
 				}
 				// The RuleStatus of an earlier namespace may be late.
@@ -41,4 +41,30 @@ func TestANamespaceCostsTheSameWritesInASmallTenantAndALargeOne(t *testing.T) {
 		harness.Eventually(t, writes)
 		harness.Consistently(t, writes)
 	}
+}
+
+// It runs alone, so that the whole cluster is idle.
+func TestIdleClusterSeesNoWrites(t *testing.T) {
+	const teams = 3
+	for range teams {
+		cluster.NewTeam(t, harness.WithSpec(`{
+			nodeSelector: {a: "1", b: "2"}, namespaceOptions: {quota: 3, additionalMetadata: {labels: {c: "3"}}},
+			additionalRoleBindings: [{clusterRoleName: view, subjects: [{kind: Group, name: auditors}, {kind: ServiceAccount, name: local}]}]}`))
+	}
+	var tenants v1beta2.TenantList
+	harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &tenants))
+	cluster.AwaitIdle(t)
+	began := time.Now()
+
+	// A new leader reconciles everything, and must find nothing to do. The restart also resets the counts of reconciles.
+	for _, manager := range cluster.Managers {
+		harness.WantEqual(t, manager.Stop(), true)
+	}
+	for _, manager := range cluster.Managers {
+		manager.Start(t)
+	}
+	cluster.AwaitReconciles(t, "capsuleconfiguration", 1)
+	cluster.AwaitReconciles(t, "tenant", len(tenants.Items))
+	cluster.AwaitReconciles(t, "rulestatus", teams)
+	cluster.WantNoWritesSince(t, began)
 }
