@@ -42,7 +42,7 @@ type cluster struct {
 
 	provisioning time.Duration
 	writes       float64
-	memory       *memoryMeter
+	memory       *memorySampler
 }
 
 // service is a process that can be restarted.
@@ -62,25 +62,30 @@ func (b *bench) startCluster(ctx context.Context, tenants int) (_ *cluster, err 
 			c.stop()
 		}
 	}()
-	if c.dir, err = os.MkdirTemp(b.dir, "cluster-"); err != nil {
+	c.dir, err = os.MkdirTemp(b.dir, "cluster-")
+	if err != nil {
 		return nil, err
 	}
 	if err := c.writeTokens(c.path("tokens.csv")); err != nil {
 		return nil, err
 	}
-	if c.plane, err = sandbox.Start(ctx, sandbox.Options{
-		Dir: c.path("control-plane"), Programs: b.programs, Disposable: true, APIServerArgs: []string{"--token-auth-file=" + c.path("tokens.csv")},
+	c.plane, err = sandbox.Start(ctx, sandbox.Options{
+		Dir: c.path("control-plane"), Programs: b.programs, Disposable: true,
+		APIServerArgs: []string{"--token-auth-file=" + c.path("tokens.csv")},
 		Prepare: func(ctx context.Context, admin *rest.Config) (err error) {
-			if c.installer, err = install.New(admin, install.Identity{Namespace: ownNamespace, ServiceAccount: "tenure"}); err != nil {
+			c.installer, err = install.New(admin, install.Identity{Namespace: ownNamespace, ServiceAccount: "tenure"})
+			if err != nil {
 				return err
 			}
 			return c.installer.Install(ctx)
 		},
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	c.stops = append(c.stops, c.plane.Stop)
-	if c.api, err = c.newServer(c.plane.Admin.Host); err != nil {
+	c.api, err = c.newServer(c.plane.Admin.Host)
+	if err != nil {
 		return nil, err
 	}
 	time.Sleep(newKindPeriod)
@@ -110,15 +115,18 @@ func (c *cluster) startTenure(ctx context.Context, binary string) error {
 	if err != nil {
 		return err
 	}
-	if err := await.Success(ctx, "the configuration", func(ctx context.Context) error { return c.installer.CheckActive(ctx, "default") }); err != nil {
+	if err := await.Success(ctx, "the configuration", func(ctx context.Context) error {
+		return c.installer.CheckActive(ctx, "default")
+	}); err != nil {
 		return err
 	}
 	c.proxyProcess, err = c.startService(ctx, binary, "proxy",
-		"--listening-host", loopback.Host, "--listening-port", proxyPort.String(), "--ssl-cert-path", serving.Cert(), "--ssl-key-path", serving.Key())
+		"--listening-host", loopback.Host, "--listening-port", proxyPort.String(), "--ssl-cert-path", serving.Cert(), "--ssl-key-path",
+		serving.Key())
 	if err != nil {
 		return err
 	}
-	c.meterMemory()
+	c.sampleMemory()
 	c.proxy, err = c.newServer(proxyPort.HTTPS())
 	return err
 }

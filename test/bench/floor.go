@@ -42,25 +42,27 @@ func (c *cluster) startFloor(ctx context.Context) error {
 		return err
 	}
 	c.stops = append(c.stops, floor.Kill)
-	if c.floor, err = c.newServer(port.HTTPS()); err != nil {
+	c.floor, err = c.newServer(port.HTTPS())
+	if err != nil {
 		return err
 	}
 	if err := await.Success(ctx, "the proxy that does nothing", c.floor.get(admin, "/version").do); err != nil {
 		return err
 	}
-	return c.api.create(admin, "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", &registration.ValidatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: "floor"},
-		Webhooks: []registration.ValidatingWebhook{{
-			Name:              "floor.bench.example.com",
-			ClientConfig:      registration.WebhookClientConfig{URL: new(port.HTTPS() + floorWebhook), CABundle: c.plane.CA.Cert},
-			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": floorNamespace}},
-			Rules: []registration.RuleWithOperations{{
-				Operations: []registration.OperationType{registration.Create},
-				Rule:       registration.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+	return c.api.create(admin, "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
+		&registration.ValidatingWebhookConfiguration{
+			ObjectMeta: metav1.ObjectMeta{Name: "floor"},
+			Webhooks: []registration.ValidatingWebhook{{
+				Name:              "floor.bench.example.com",
+				ClientConfig:      registration.WebhookClientConfig{URL: new(port.HTTPS() + floorWebhook), CABundle: c.plane.CA.Cert},
+				NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": floorNamespace}},
+				Rules: []registration.RuleWithOperations{{
+					Operations: []registration.OperationType{registration.Create},
+					Rule:       registration.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+				}},
+				SideEffects: new(registration.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
 			}},
-			SideEffects: new(registration.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
-		}},
-	}).do(ctx)
+		}).do(ctx)
 }
 
 func serveFloor(ctx context.Context, dir, address string) error {
@@ -77,9 +79,12 @@ func serveFloor(ctx context.Context, dir, address string) error {
 	}
 
 	routes := http.NewServeMux()
-	routes.Handle("/", &httputil.ReverseProxy{Rewrite: func(request *httputil.ProxyRequest) { request.SetURL(target) }, Transport: transport})
+	routes.Handle("/", &httputil.ReverseProxy{
+		Rewrite: func(request *httputil.ProxyRequest) { request.SetURL(target) }, Transport: transport,
+	})
 	routes.HandleFunc(floorWebhook, admitAll)
-	server, serving := &http.Server{Addr: address, Handler: routes, ReadHeaderTimeout: time.Minute}, pki.Files(filepath.Join(dir, "serving"))
+	server, serving := &http.Server{Addr: address, Handler: routes, ReadHeaderTimeout: time.Minute},
+		pki.Files(filepath.Join(dir, "serving"))
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	return server.ListenAndServeTLS(serving.Cert(), serving.Key())
 }

@@ -48,7 +48,8 @@ func main() {
 	} else {
 		err = b.run(ctx)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -57,14 +58,17 @@ func (b *bench) run(ctx context.Context) (err error) {
 	if b.tenants < wideTenants || b.calls < 10 {
 		return fmt.Errorf("-tenants must be at least %d, and -calls at least 10", wideTenants)
 	}
-	if b.programs, err = (programs.Finder{Progress: os.Stderr}).Find(ctx); err != nil {
+	b.programs, err = (programs.Finder{Progress: os.Stderr}).Find(ctx)
+	if err != nil {
 		return err
 	}
-	if b.dir, err = os.MkdirTemp("", "tenure-bench-"); err != nil {
+	b.dir, err = os.MkdirTemp("", "tenure-bench-")
+	if err != nil {
 		return err
 	}
 	b.binary = filepath.Join(b.dir, "tenure")
-	if output, err := exec.CommandContext(ctx, "go", "build", "-o", b.binary, "github.com/tenure-project/tenure/cmd/tenure").CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(ctx, "go", "build", "-o", b.binary,
+		"github.com/tenure-project/tenure/cmd/tenure").CombinedOutput(); err != nil {
 		return fmt.Errorf("building tenure: %w\n%s", err, output)
 	}
 	if err := b.measure(ctx); err != nil {
@@ -83,13 +87,15 @@ func (b *bench) measure(ctx context.Context) error {
 		return err
 	}
 	defer c.stop()
-	if err = b.measureRequests(ctx, c); err == nil {
+	err = b.measureRequests(ctx, c)
+	if err == nil {
 		err = b.reportProvisioning(c, directly)
 	}
 	if err == nil && b.scale {
 		err = b.measureScale(ctx, c)
 	}
-	if err = errors.Join(err, b.report.print(os.Stdout)); err == nil && b.hold {
+	err = errors.Join(err, b.report.print(os.Stdout))
+	if err == nil && b.hold {
 		log.Printf("Holding the API server %s and the proxy %s; files are in %s", c.api.url, c.proxy.url, c.dir)
 		<-ctx.Done()
 	}

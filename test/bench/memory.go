@@ -11,8 +11,8 @@ import (
 
 const memoryInterval = 100 * time.Millisecond
 
-// memoryMeter follows one manager process and one proxy process. All figures are in MiB.
-type memoryMeter struct {
+// memorySampler follows one manager process and one proxy process. All figures are in MiB.
+type memorySampler struct {
 	pids [2]int
 
 	mu    sync.Mutex
@@ -29,19 +29,19 @@ type memory struct {
 
 func (m memory) total() float64 { return m.own[0] + m.own[1] + m.program }
 
-// meterMemory starts afresh with the processes that run now.
-func (c *cluster) meterMemory() {
-	meter := &memoryMeter{pids: [2]int{c.managerProcess.command.Process.Pid, c.proxyProcess.command.Process.Pid}}
-	c.memory = meter
+// sampleMemory starts sampling the processes that run now.
+func (c *cluster) sampleMemory() {
+	sampler := &memorySampler{pids: [2]int{c.managerProcess.command.Process.Pid, c.proxyProcess.command.Process.Pid}}
+	c.memory = sampler
 	go func() {
-		for _, err := meter.sample(); err == nil; _, err = meter.sample() {
+		for _, err := sampler.sample(); err == nil; _, err = sampler.sample() {
 			time.Sleep(memoryInterval)
 		}
 	}()
 }
 
 // sample returns the peaks so far.
-func (m *memoryMeter) sample() (memory, error) {
+func (m *memorySampler) sample() (memory, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for i, pid := range m.pids {
@@ -53,7 +53,8 @@ func (m *memoryMeter) sample() (memory, error) {
 			*peak = max(*peak, kibibytes/1024)
 			return err
 		}
-		if err := errors.Join(err, raise(&m.peaks.own[i], "RssAnon"), raise(&m.peaks.program, "RssFile"), raise(&m.peaks.resident[i], "VmHWM")); err != nil {
+		if err := errors.Join(err, raise(&m.peaks.own[i], "RssAnon"), raise(&m.peaks.program, "RssFile"),
+			raise(&m.peaks.resident[i], "VmHWM")); err != nil {
 			return m.peaks, fmt.Errorf("reading the memory of a process, which needs Linux: %w", err)
 		}
 	}
@@ -62,7 +63,10 @@ func (m *memoryMeter) sample() (memory, error) {
 
 func (b *bench) reportMemory(name string, limit target, c *cluster) error {
 	peaks, err := c.memory.sample()
-	b.report.add(row{name: name, value: peaks.total(), target: limit, detail: fmt.Sprintf("manager %.0f, proxy %.0f, their binary %.0f", peaks.own[0], peaks.own[1], peaks.program)})
+	b.report.add(row{
+		name: name, value: peaks.total(), target: limit,
+		detail: fmt.Sprintf("manager %.0f, proxy %.0f, their binary %.0f", peaks.own[0], peaks.own[1], peaks.program),
+	})
 	b.report.add(row{name: "The same with the binary counted twice", value: peaks.resident[0] + peaks.resident[1], target: limit})
 	return err
 }

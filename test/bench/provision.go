@@ -48,7 +48,8 @@ func (b *bench) timeDirectProvisioning(ctx context.Context) (time.Duration, erro
 // createDirectly makes a namespace and its objects with the metadata that Tenure gives them, but with no status and no event.
 func (c *cluster) createDirectly(name string, stored *v1beta2.Tenant) []call {
 	tenant, namespace := tenancy.CompileTenant(stored), newNamespace(name)
-	namespace.Labels, namespace.OwnerReferences = map[string]string{v1beta2.TenantLabel: tenant.Name}, []metav1.OwnerReference{tenant.OwnerReference()}
+	namespace.Labels, namespace.OwnerReferences = map[string]string{v1beta2.TenantLabel: tenant.Name},
+		[]metav1.OwnerReference{tenant.OwnerReference()}
 	tenant.ApplyMetadata(&namespace.ObjectMeta, nil)
 	limits := desired.LimitRanges(tenant)[0]
 	generated := func(name string) metav1.ObjectMeta {
@@ -58,7 +59,8 @@ func (c *cluster) createDirectly(name string, stored *v1beta2.Tenant) []call {
 		c.api.create(admin, namespacesPath, namespace),
 		c.api.create(admin, pathIn("v1", name, "limitranges"), limits),
 		c.api.create(admin, pathIn("networking.k8s.io/v1", name, "networkpolicies"), desired.NetworkPolicies(tenant)[0]),
-		c.api.create(admin, pathIn(v1beta2.GroupVersion.String(), name, "rulestatuses"), &v1beta2.RuleStatus{TypeMeta: typed("RuleStatus"), ObjectMeta: generated("rules")}),
+		c.api.create(admin, pathIn(v1beta2.GroupVersion.String(), name, "rulestatuses"),
+			&v1beta2.RuleStatus{TypeMeta: typed("RuleStatus"), ObjectMeta: generated("rules")}),
 	}
 	for _, owner := range stored.Spec.Owners {
 		for _, role := range owner.ClusterRoles {
@@ -75,7 +77,8 @@ func (b *bench) provisioned(ctx context.Context, tenants int) (*cluster, error) 
 	if err != nil {
 		return nil, err
 	}
-	if err = c.startTenure(ctx, b.binary); err == nil {
+	err = c.startTenure(ctx, b.binary)
+	if err == nil {
 		err = c.provision(ctx)
 	}
 	if err == nil {
@@ -107,7 +110,8 @@ func (c *cluster) provision(ctx context.Context) (err error) {
 func (c *cluster) timeProvisioning(ctx context.Context,
 	createNamespaces func(context.Context, int, *v1beta2.Tenant) error, ready func(context.Context, int) error,
 ) (time.Duration, error) {
-	paths, wanted := []string{"/api/v1/serviceaccounts", configMapsPath, "/apis/capsule.clastix.io/v1beta2/rulestatuses"}, map[string]int64{}
+	paths, wanted := []string{"/api/v1/serviceaccounts", configMapsPath, "/apis/capsule.clastix.io/v1beta2/rulestatuses"},
+		map[string]int64{}
 	for _, path := range paths {
 		before, err := c.countObjects(ctx, path)
 		if err != nil {
@@ -118,7 +122,8 @@ func (c *cluster) timeProvisioning(ctx context.Context,
 
 	began, stored := time.Now(), make([]v1beta2.Tenant, c.tenants)
 	if err := inParallel(ctx, c.tenants, func(ctx context.Context, tenant int) (err error) {
-		stored[tenant], err = decode[v1beta2.Tenant](ctx, c.api.create(admin, tenantsPath, newTenant(tenantName(tenant), c.ownersOf(tenant)...)))
+		stored[tenant], err = decode[v1beta2.Tenant](ctx,
+			c.api.create(admin, tenantsPath, newTenant(tenantName(tenant), c.ownersOf(tenant)...)))
 		return err
 	}); err != nil {
 		return 0, err
@@ -134,7 +139,9 @@ func (c *cluster) timeProvisioning(ctx context.Context,
 	err := await.Success(ctx, "the namespaces", func(ctx context.Context) error {
 		// Counting costs the API server in proportion to the size, so it waits until the end is near.
 		last := namespaceName(c.tenants-1, namespacesPerTenant-1)
-		for _, object := range []string{"serviceaccounts/default", "configmaps/kube-root-ca.crt", "limitranges/capsule-" + tenantName(c.tenants-1) + "-0"} {
+		for _, object := range []string{
+			"serviceaccounts/default", "configmaps/kube-root-ca.crt", "limitranges/capsule-" + tenantName(c.tenants-1) + "-0",
+		} {
 			if err := c.api.get(admin, pathIn("v1", last, object)).do(ctx); err != nil {
 				return err
 			}
@@ -176,13 +183,15 @@ func (c *cluster) checkTenant(ctx context.Context, name string, namespaces int) 
 
 func checkReady(tenant *v1beta2.Tenant, namespaces int) error {
 	ready := 0
-	for _, space := range tenant.Status.Spaces {
-		if meta.IsStatusConditionTrue(space.Conditions, v1beta2.ReadyCondition) {
+	for _, namespace := range tenant.Status.Spaces {
+		if meta.IsStatusConditionTrue(namespace.Conditions, v1beta2.ReadyCondition) {
 			ready++
 		}
 	}
-	if ready != namespaces || tenant.Status.ObservedGeneration != tenant.Generation || !meta.IsStatusConditionTrue(tenant.Status.Conditions, v1beta2.ReadyCondition) {
-		return fmt.Errorf("the Tenant %s has %d of %d namespaces Ready, and the conditions %v", tenant.Name, ready, namespaces, tenant.Status.Conditions)
+	if ready != namespaces || tenant.Status.ObservedGeneration != tenant.Generation ||
+		!meta.IsStatusConditionTrue(tenant.Status.Conditions, v1beta2.ReadyCondition) {
+		return fmt.Errorf("the Tenant %s has %d of %d namespaces Ready, and the conditions %v", tenant.Name, ready, namespaces,
+			tenant.Status.Conditions)
 	}
 	return nil
 }
@@ -191,7 +200,8 @@ func checkReady(tenant *v1beta2.Tenant, namespaces int) error {
 func (c *cluster) fill(ctx context.Context) error {
 	log.Print("Adding the ConfigMaps")
 	return inParallel(ctx, c.tenants*namespacesPerTenant, func(ctx context.Context, i int) error {
-		team, path := tenantName(i/namespacesPerTenant), pathIn("v1", namespaceName(i/namespacesPerTenant, i%namespacesPerTenant), "configmaps")
+		team, path := tenantName(i/namespacesPerTenant),
+			pathIn("v1", namespaceName(i/namespacesPerTenant, i%namespacesPerTenant), "configmaps")
 		calls := []call{c.api.patch(path+"/kube-root-ca.crt", fmt.Sprintf(`{"metadata":{"labels":{%q:%q}}}`, teamLabel, team))}
 		for index := range configMapsEach {
 			calls = append(calls, c.api.create(admin, path, newConfigMap(fmt.Sprint("settings-", index), team)))

@@ -36,14 +36,20 @@ func (c *cluster) lists(small int) []comparison {
 		wideTeams = append(wideTeams, tenantName(tenant))
 	}
 	list := func(name string, limit target, user, path, selector string, items int) comparison {
-		return comparison{name, limit, c.api.list(admin, path, selector), c.proxy.get(user, path), new(c.floor.list(admin, path, selector)), items}
+		return comparison{
+			name, limit, c.api.list(admin, path, selector), c.proxy.get(user, path), new(c.floor.list(admin, path, selector)), items,
+		}
 	}
 	const perTenant = namespacesPerTenant * (configMapsEach + 1)
-	widest := list("List across 100 namespaces", atMost(1.8), wide, configMapsPath, teamLabel+" in ("+strings.Join(wideTeams, ",")+")", wideTenants*perTenant)
+	widest := list("List across 100 namespaces", atMost(1.8), wide, configMapsPath, teamLabel+" in ("+strings.Join(wideTeams, ",")+")",
+		wideTenants*perTenant)
 	plain := widest.varied("The same without gzip", func(c *call) { c.uncompressed = true })
-	table := widest.varied("The same as a Table, as for kubectl", func(c *call) { c.accept = "application/json;as=Table;g=meta.k8s.io;v=v1" })
+	table := widest.varied("The same as a Table, as for kubectl", func(c *call) {
+		c.accept = "application/json;as=Table;g=meta.k8s.io;v=v1"
+	})
 	return []comparison{
-		list("List own namespaces", atMost(1.5), ownerName(small), namespacesPath, v1beta2.TenantLabel+"="+tenantName(small), namespacesPerTenant),
+		list("List own namespaces", atMost(1.5), ownerName(small), namespacesPath, v1beta2.TenantLabel+"="+tenantName(small),
+			namespacesPerTenant),
 		list("List across 5 namespaces", atMost(1.2), ownerName(small), configMapsPath, teamLabel+"="+tenantName(small), perTenant),
 		widest, plain, table,
 	}
@@ -73,7 +79,8 @@ func (c *cluster) creates(small int) []comparison {
 	return []comparison{
 		{
 			name: "Create a Pod", target: atMost(2),
-			direct: c.createPod(owner, plainNamespace, image), tenure: c.createPod(owner, inside, image), floor: new(c.createPod(owner, floorNamespace, image)),
+			direct: c.createPod(owner, plainNamespace, image), tenure: c.createPod(owner, inside, image),
+			floor: new(c.createPod(owner, floorNamespace, image)),
 		},
 		{
 			name: "Create a ConfigMap", target: atMost(1.1),
@@ -89,15 +96,17 @@ func (c *cluster) prepareRequests(ctx context.Context, small int) error {
 		return err
 	}
 	for _, namespace := range []string{plainNamespace, floorNamespace} {
-		if err := doAll(ctx, c.api.create(admin, namespacesPath, newNamespace(namespace)), c.bind(namespace, metav1.ObjectMeta{Name: "owner"}, ownerName(small), "admin")); err != nil {
+		if err := doAll(ctx, c.api.create(admin, namespacesPath, newNamespace(namespace)),
+			c.bind(namespace, metav1.ObjectMeta{Name: "owner"}, ownerName(small), "admin")); err != nil {
 			return err
 		}
 		if err := await.Success(ctx, "the namespace "+namespace, c.createPod(ownerName(small), namespace, "app").do); err != nil {
 			return err
 		}
 	}
-	if err := c.createPod(ownerName(small), namespaceName(small, 0), "elsewhere.example.com/app:1").do(ctx); err == nil || !strings.Contains(err.Error(), registry) {
-		return errors.Join(errors.New("a Pod from another registry was not refused for that"), err)
+	if err := c.createPod(ownerName(small), namespaceName(small, 0), "elsewhere.example.com/app:1").do(ctx); err == nil ||
+		!strings.Contains(err.Error(), registry) {
+		return errors.Join(errors.New("a Pod from another registry was not denied for that"), err)
 	}
 	return nil
 }
@@ -121,7 +130,10 @@ func (b *bench) measureRequests(ctx context.Context, c *cluster) error {
 	if err != nil {
 		return err
 	}
-	b.report.add(row{"Forwarded get, throughput", rates[1] / rates[0], rates[2] / rates[0], atLeast(0.55), fmt.Sprintf("%.0f against %.0f a second", rates[1], rates[0])})
+	b.report.add(row{
+		"Forwarded get, throughput", rates[1] / rates[0], rates[2] / rates[0], atLeast(0.55),
+		fmt.Sprintf("%.0f against %.0f a second", rates[1], rates[0]),
+	})
 
 	lists := c.lists(small)
 	for _, next := range append(lists, c.creates(small)...) {
@@ -181,13 +193,19 @@ func (b *bench) countReviews(ctx context.Context, c *cluster, list call) error {
 	}
 	after, afterErr := c.served(ctx)
 	reviews := after.reviews - before.reviews
-	b.report.add(row{name: "Reviews per repeated list", value: reviews / float64(b.calls), target: atMost(0.5), detail: fmt.Sprintf("%.0f in %d lists", reviews, b.calls)})
+	b.report.add(row{
+		name: "Reviews per repeated list", value: reviews / float64(b.calls), target: atMost(0.5),
+		detail: fmt.Sprintf("%.0f in %d lists", reviews, b.calls),
+	})
 	return errors.Join(err, afterErr)
 }
 
 func (b *bench) reportProvisioning(c *cluster, directly time.Duration) error {
 	namespaces := c.tenants * namespacesPerTenant
-	b.report.add(row{name: "Writes per namespace", value: c.writes / float64(namespaces), target: atMost(15), detail: fmt.Sprintf("%.0f for %d", c.writes, namespaces)})
+	b.report.add(row{
+		name: "Writes per namespace", value: c.writes / float64(namespaces), target: atMost(15),
+		detail: fmt.Sprintf("%.0f for %d", c.writes, namespaces),
+	})
 	b.report.add(compared("Provisioning", atMost(2), c.provisioning, directly))
 	limit := atMost(150)
 	if c.tenants > usualTenants {

@@ -12,7 +12,7 @@ import (
 
 const (
 	largeTenantSize = 500
-	// afterRestart is how long writes are still put down to a restart.
+	// afterRestart is how long writes are still attributed to a restart.
 	afterRestart = 15 * time.Second
 )
 
@@ -91,7 +91,7 @@ func (b *bench) measureRestart(ctx context.Context, c *cluster) error {
 		if err := errors.Join(c.managerProcess.launch(), c.proxyProcess.launch()); err != nil {
 			return err
 		}
-		c.meterMemory()
+		c.sampleMemory()
 		err := errors.Join(c.managerProcess.awaitReady(ctx), c.proxyProcess.awaitReady(ctx))
 		took = time.Since(began)
 		time.Sleep(afterRestart)
@@ -128,7 +128,10 @@ func (b *bench) compareTenantSizes(ctx context.Context, c *cluster) error {
 	}
 	inSmall, smallErr := c.countWrites(ctx, func() error { return grow(small, namespacesPerTenant, namespacesPerTenant+1) })
 	inLarge, err := c.countWrites(ctx, func() error { return grow(large, largeTenantSize, largeTenantSize+1) })
-	b.report.add(row{name: "Writes for one more namespace, after 500 to after 5", value: inLarge / inSmall, target: atMost(1), detail: fmt.Sprintf("%.0f against %.0f", inLarge, inSmall)})
+	b.report.add(row{
+		name: "Writes for one more namespace, after 500 to after 5", value: inLarge / inSmall, target: atMost(1),
+		detail: fmt.Sprintf("%.0f against %.0f", inLarge, inSmall),
+	})
 	return errors.Join(smallErr, err)
 }
 

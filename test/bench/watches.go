@@ -44,7 +44,8 @@ func (b *bench) measureWatches(ctx context.Context, c *cluster) error {
 	if err := inParallel(ctx, openWatches, func(_ context.Context, i int) (err error) {
 		w := &watchers[i]
 		w.tenant, w.path = i/2%c.tenants, []string{namespacesPath, configMapsPath}[i%2]
-		w.body, err = c.proxy.get(ownerName(w.tenant), w.path+"?watch=true&sendInitialEvents=false&resourceVersionMatch=NotOlderThan").open(ctx)
+		w.body, err = c.proxy.get(ownerName(w.tenant),
+			w.path+"?watch=true&sendInitialEvents=false&resourceVersionMatch=NotOlderThan").open(ctx)
 		w.events = json.NewDecoder(w.body)
 		return err
 	}); err != nil {
@@ -55,7 +56,8 @@ func (b *bench) measureWatches(ctx context.Context, c *cluster) error {
 		return inParallel(ctx, min(c.tenants, openWatches/2), func(ctx context.Context, tenant int) error {
 			const touch = `{"metadata":{"annotations":{"touched":"true"}}}`
 			namespace := namespaceName(tenant, 0)
-			return doAll(ctx, c.api.patch(namespacesPath+"/"+namespace, touch), c.api.patch(pathIn("v1", namespace, "configmaps/settings-0"), touch))
+			return doAll(ctx, c.api.patch(namespacesPath+"/"+namespace, touch),
+				c.api.patch(pathIn("v1", namespace, "configmaps/settings-0"), touch))
 		})
 	})
 	if err != nil {
@@ -119,7 +121,8 @@ func (w *watcher) expect(kind watch.EventType, namespace string) error {
 		return fmt.Errorf("%s as %s: %w", w.path, ownerName(w.tenant), err)
 	}
 	if object := event.Object; event.Type != kind || (object.Namespace != namespace && object.Name != namespace) {
-		return fmt.Errorf("%s as %s: want %s in %s, got %s of %s/%s", w.path, ownerName(w.tenant), kind, namespace, event.Type, object.Namespace, object.Name)
+		return fmt.Errorf("%s as %s: want %s in %s, got %s of %s/%s", w.path, ownerName(w.tenant), kind, namespace, event.Type,
+			object.Namespace, object.Name)
 	}
 	return nil
 }

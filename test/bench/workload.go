@@ -99,7 +99,8 @@ func typed(kind string) metav1.TypeMeta {
 func newTenant(name string, owners ...string) *v1beta2.Tenant {
 	tenant := &v1beta2.Tenant{TypeMeta: typed("Tenant"), ObjectMeta: metav1.ObjectMeta{Name: name}}
 	for _, owner := range owners {
-		tenant.Spec.Owners = append(tenant.Spec.Owners, v1beta2.OwnerSpec{Owner: v1beta2.Owner{Subject: v1beta2.Subject{Kind: v1beta2.UserOwner, Name: owner}}})
+		tenant.Spec.Owners = append(tenant.Spec.Owners,
+			v1beta2.OwnerSpec{Owner: v1beta2.Owner{Subject: v1beta2.Subject{Kind: v1beta2.UserOwner, Name: owner}}})
 	}
 	tenant.Spec.ContainerRegistries = &v1beta2.AllowList{Allowed: []string{registry}}
 	tenant.Spec.LimitRanges = &v1beta2.LimitRanges{Items: []corev1.LimitRangeSpec{limitRange}}
@@ -139,5 +140,7 @@ func newConfigMap(name, team string) *corev1.ConfigMap {
 }
 
 func newPod(image string) *corev1.Pod {
-	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "app"}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: image}}}}
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "app"}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: image}}},
+	}
 }

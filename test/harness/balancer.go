@@ -19,14 +19,14 @@ import (
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 )
 
-// startBalancer stands in for the webhook Service. Unlike a Service it picks a manager for each
+// startBalancer simulates the webhook Service. Unlike a Service it picks a manager for each
 // request, so that consecutive requests meet different replicas.
 func (c *Cluster) startBalancer() (webhookURL string, err error) {
 	listener, port, err := loopback.Port(0).Listen()
 	if err != nil {
 		return "", err
 	}
-	// A write calls one path and then another, so a single counter would tie each path to one replica.
+	// A write calls one path and then another, so a single counter would send each path always to one replica.
 	var lock sync.Mutex
 	turns := map[string]int{}
 	transport := &http.Transport{DialTLSContext: c.dialManager, MaxIdleConnsPerHost: 32}
@@ -60,7 +60,7 @@ func (c *Cluster) startBalancer() (webhookURL string, err error) {
 	return port.HTTPS(), nil
 }
 
-// readyManager passes over replicas that are not ready, unless none is.
+// readyManager skips replicas that are not ready, unless none is.
 func (c *Cluster) readyManager(ctx context.Context, turn int) *Replica {
 	for offset := range c.Managers {
 		if manager := c.Managers[(turn+offset)%len(c.Managers)]; manager.ProbePort.CheckReady(ctx) == nil {

@@ -15,7 +15,8 @@ import (
 func RunWithBinary(m *testing.M, binary *string) {
 	quietClients()
 	runInFolder(func(dir string) (status int, err error) {
-		if *binary, err = buildBinary(dir); err != nil {
+		*binary, err = buildBinary(dir)
+		if err != nil {
 			return 1, err
 		}
 		return m.Run(), nil
@@ -28,7 +29,8 @@ func (c *Cluster) Binary() string { return c.binary }
 func buildBinary(dir string) (string, error) {
 	binary := filepath.Join(dir, "tenure")
 	// Unlike go build, go run caches the linked binary, so only the first package waits for the link.
-	output, err := exec.Command("go", "run", "-ldflags=-s -w", "-exec", "cp", "github.com/tenure-project/tenure/cmd/tenure", binary).CombinedOutput()
+	output, err := exec.Command("go", "run", "-ldflags=-s -w", "-exec", "cp", "github.com/tenure-project/tenure/cmd/tenure",
+		binary).CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("building tenure: %w\n%s", err, output)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -13,17 +12,15 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
-	"github.com/tenure-project/tenure/internal/cli/up/sandbox/programs"
 	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
 // Release is the name under which the chart is installed.
 const Release = "tenure"
 
-// ChartCluster is a cluster without Tenure, for tests that install the chart. A stand-in for a node
-// runs the chart's Pods as local processes, and another carries calls to Services. Managers and
+// ChartCluster is a cluster without Tenure, for tests that install the chart. A fake node
+// runs the chart's Pods as local processes, and a fake network carries calls to Services. Managers and
 // Proxies stay empty, and Administrator is one only if the configuration names it.
 //
 //	var cluster harness.ChartCluster
@@ -40,21 +37,7 @@ type ChartCluster struct {
 }
 
 // Run starts the cluster, runs the tests, and exits. Call it from TestMain.
-func (c *ChartCluster) Run(m *testing.M) {
-	quietClients()
-	runInFolder(func(dir string) (int, error) {
-		c.dir = dir
-		defer func() {
-			for _, stop := range slices.Backward(c.stops) {
-				stop()
-			}
-		}()
-		if err := c.startEmpty(context.Background()); err != nil {
-			return 1, err
-		}
-		return m.Run(), nil
-	})
-}
+func (c *ChartCluster) Run(m *testing.M) { c.run(m, c.startEmpty) }
 
 func (c *ChartCluster) startEmpty(ctx context.Context) error {
 	module, err := goOutput("env", "GOMOD")
@@ -63,35 +46,16 @@ func (c *ChartCluster) startEmpty(ctx context.Context) error {
 	}
 	c.Namespace = cmp.Or(c.Namespace, Namespace)
 	c.Chart = filepath.Join(filepath.Dir(module), "charts", "tenure")
-	if c.programs, err = (programs.Finder{Progress: os.Stderr}).Find(ctx); err != nil {
-		return err
-	}
-	if c.binary, err = buildBinary(c.dir); err != nil {
-		return err
-	}
-	auditArgs, err := c.auditArgs()
-	if err != nil {
-		return err
-	}
 	c.node = &node{cluster: &c.Cluster}
 	egressArg, err := c.node.serveEgress()
 	if err != nil {
 		return err
 	}
-	if c.ControlPlane, err = sandbox.Start(ctx, sandbox.Options{
-		Dir: c.path("control-plane"), Programs: c.programs, Disposable: true, APIServerArgs: append(auditArgs, egressArg),
-	}); err != nil {
+	if err := c.startControlPlane(ctx, []string{egressArg}, nil); err != nil {
 		return err
 	}
-	c.stops = append(c.stops, c.ControlPlane.Stop)
-
-	if c.installer, err = install.New(c.ControlPlane.Admin, install.Identity{Namespace: c.Namespace, ServiceAccount: ServiceAccount}); err != nil {
-		return err
-	}
-	if c.ClusterAdmin, err = c.certificateUser("cluster-admin", "system:masters"); err != nil {
-		return err
-	}
-	if c.Administrator, err = c.certificateUser("administrator", "system:masters"); err != nil {
+	c.installer, err = install.New(c.ControlPlane.Admin, install.Identity{Namespace: c.Namespace, ServiceAccount: ServiceAccount})
+	if err != nil {
 		return err
 	}
 	c.stops = append(c.stops, c.node.start(ctx))
@@ -144,7 +108,9 @@ func (c *ChartCluster) Forward(t *testing.T, service string, port int32) loopbac
 	Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	go acceptAll(listener, func(caller *bufferedConn) {
-		if backend, err := c.node.dialService(func(s *corev1.Service) bool { return s.Namespace == c.Namespace && s.Name == service }, port); err == nil {
+		if backend, err := c.node.dialService(func(s *corev1.Service) bool {
+			return s.Namespace == c.Namespace && s.Name == service
+		}, port); err == nil {
 			splice(caller, backend)
 		}
 	})
@@ -160,7 +126,8 @@ func (c *ChartCluster) Pods(component string) []*Pod {
 func (c *ChartCluster) AwaitPods(t *testing.T, component string, count int) (pods []*Pod) {
 	t.Helper()
 	Eventually(t, func() error {
-		if pods = c.Pods(component); len(pods) != count || slices.ContainsFunc(pods, func(pod *Pod) bool { return !pod.ready.Load() }) {
+		pods = c.Pods(component)
+		if len(pods) != count || slices.ContainsFunc(pods, func(pod *Pod) bool { return !pod.ready.Load() }) {
 			return fmt.Errorf("want %d ready Pods of the %s; it has %d, ready or not", count, component, len(pods))
 		}
 		return nil

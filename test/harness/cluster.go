@@ -16,7 +16,6 @@ import (
 	"testing"
 
 	"k8s.io/client-go/rest"
-
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -69,6 +68,10 @@ type Cluster struct {
 
 // Run starts the cluster, runs the tests, and exits. Call it from TestMain.
 func (c *Cluster) Run(m *testing.M, options Options) {
+	c.run(m, func(ctx context.Context) error { return c.start(ctx, options) })
+}
+
+func (c *Cluster) run(m *testing.M, start func(context.Context) error) {
 	quietClients()
 	runInFolder(func(dir string) (int, error) {
 		c.dir = dir
@@ -77,38 +80,54 @@ func (c *Cluster) Run(m *testing.M, options Options) {
 				stop()
 			}
 		}()
-		if err := c.start(context.Background(), options); err != nil {
+		if err := start(context.Background()); err != nil {
 			return 1, err
 		}
 		return m.Run(), nil
 	})
 }
 
-func (c *Cluster) start(ctx context.Context, options Options) (err error) {
-	if c.programs, err = (programs.Finder{Progress: os.Stderr}).Find(ctx); err != nil {
+// startControlPlane also builds the binary, and makes the two administrators. The API server has the stock admission plugins.
+func (c *Cluster) startControlPlane(ctx context.Context, args []string, prepare func(context.Context, *rest.Config) error) (err error) {
+	c.programs, err = (programs.Finder{Progress: os.Stderr}).Find(ctx)
+	if err != nil {
 		return err
 	}
-	if c.binary, err = buildBinary(c.dir); err != nil {
+	c.binary, err = buildBinary(c.dir)
+	if err != nil {
 		return err
 	}
 	auditArgs, err := c.auditArgs()
 	if err != nil {
 		return err
 	}
-	if c.ControlPlane, err = sandbox.Start(ctx, sandbox.Options{
+	c.ControlPlane, err = sandbox.Start(ctx, sandbox.Options{
 		Dir: c.path("control-plane"), Programs: c.programs, Disposable: true,
-		APIServerArgs: append(auditArgs, options.APIServerArgs...),
-		Prepare: func(ctx context.Context, admin *rest.Config) (err error) {
-			if c.installer, err = install.New(admin, install.Identity{Namespace: Namespace, ServiceAccount: ServiceAccount}); err != nil {
-				return err
-			}
-			return c.installer.Install(ctx)
-		},
-	}); err != nil {
+		APIServerArgs: append(auditArgs, args...), Prepare: prepare,
+	})
+	if err != nil {
 		return err
 	}
 	c.stops = append(c.stops, c.ControlPlane.Stop)
+	c.ClusterAdmin, err = c.certificateUser("cluster-admin", "system:masters")
+	if err != nil {
+		return err
+	}
+	c.Administrator, err = c.certificateUser("administrator", "system:masters")
+	return err
+}
 
+func (c *Cluster) start(ctx context.Context, options Options) error {
+	installTenure := func(ctx context.Context, admin *rest.Config) (err error) {
+		c.installer, err = install.New(admin, install.Identity{Namespace: Namespace, ServiceAccount: ServiceAccount})
+		if err != nil {
+			return err
+		}
+		return c.installer.Install(ctx)
+	}
+	if err := c.startControlPlane(ctx, options.APIServerArgs, installTenure); err != nil {
+		return err
+	}
 	if err := c.configure(ctx); err != nil {
 		return err
 	}
@@ -125,16 +144,12 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 			return err
 		}
 	}
-	return await.Success(ctx, "the configuration", func(ctx context.Context) error { return c.installer.CheckActive(ctx, ConfigurationName) })
+	return await.Success(ctx, "the configuration", func(ctx context.Context) error {
+		return c.installer.CheckActive(ctx, ConfigurationName)
+	})
 }
 
-func (c *Cluster) configure(ctx context.Context) (err error) {
-	if c.ClusterAdmin, err = c.certificateUser("cluster-admin", "system:masters"); err != nil {
-		return err
-	}
-	if c.Administrator, err = c.certificateUser("administrator", "system:masters"); err != nil {
-		return err
-	}
+func (c *Cluster) configure(ctx context.Context) error {
 	configuration := &v1beta2.CapsuleConfiguration{ObjectMeta: Named(ConfigurationName)}
 	configuration.Spec.Users = []v1beta2.Subject{Group(UsersGroup)}
 	configuration.Spec.Administrators = []v1beta2.Subject{c.Administrator.Subject}

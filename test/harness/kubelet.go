@@ -36,8 +36,8 @@ type Streams struct {
 	Resizes  <-chan remotecommand.TerminalSize
 }
 
-// RunPod creates a Running Pod on a Node of its own, whose kubelet is a stand-in that lasts until
-// the test ends. The stand-in speaks SPDY, into which the API server translates WebSocket.
+// RunPod creates a Running Pod on a Node of its own, whose kubelet is a fake that lasts until
+// the test ends. The fake speaks SPDY, into which the API server translates WebSocket.
 func (c *Cluster) RunPod(t *testing.T, namespace string, container Container) *corev1.Pod {
 	t.Helper()
 	node := &corev1.Node{ObjectMeta: Named(UniqueName("node")), Status: corev1.NodeStatus{
@@ -46,8 +46,7 @@ func (c *Cluster) RunPod(t *testing.T, namespace string, container Container) *c
 	}}
 	Must(t, c.ClusterAdmin.Create(t.Context(), node))
 
-	// The API server refuses Pods until the namespace has this account.
-	Eventually(t, func() error { return c.Refresh(t, &corev1.ServiceAccount{ObjectMeta: NamedIn(namespace, "default")}) })
+	c.EnsureDefaultAccount(t, namespace)
 	pod := &corev1.Pod{ObjectMeta: NamedIn(namespace, UniqueName("pod")), Spec: corev1.PodSpec{
 		NodeName:   node.Name,
 		Containers: []corev1.Container{{Name: "app", Image: "example.com/app", Stdin: true}},

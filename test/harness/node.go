@@ -15,7 +15,7 @@ import (
 
 const nodeInterval = 200 * time.Millisecond
 
-// node stands in for a kubelet, for the Pods of the chart. The real controllers make and delete them.
+// node is a fake kubelet, for the Pods of the chart. The real controllers make and delete them.
 type node struct {
 	cluster *Cluster
 
@@ -39,7 +39,7 @@ func (n *node) start(ctx context.Context) (stop func()) {
 				if deleted[pod.UID] == nil {
 					signal := make(chan struct{})
 					deleted[pod.UID] = signal
-					tending.Go(func() { n.tend(ctx, &Pod{Pod: pod, cluster: n.cluster}, signal) })
+					tending.Go(func() { n.runPod(ctx, &Pod{Pod: pod, cluster: n.cluster}, signal) })
 				}
 			}
 			for uid, signal := range deleted {
@@ -56,8 +56,8 @@ func (n *node) start(ctx context.Context) (stop func()) {
 	}
 }
 
-// tend looks after one Pod until it is deleted, or the node shuts down.
-func (n *node) tend(ctx context.Context, pod *Pod, deleted <-chan struct{}) {
+// runPod runs one Pod until it is deleted, or the node shuts down.
+func (n *node) runPod(ctx context.Context, pod *Pod, deleted <-chan struct{}) {
 	defer func() {
 		n.lock.Lock()
 		defer n.lock.Unlock()

@@ -33,7 +33,7 @@ var (
 )
 
 // Pod is a Pod whose one container runs as a local process, with the Pod's own arguments, environment,
-// Secrets and ServiceAccount. Only its ports, its mount paths and its way to the API server differ.
+// Secrets and ServiceAccount. Only its ports, its mount paths and its kubeconfig differ.
 type Pod struct {
 	corev1.Pod
 
@@ -104,7 +104,8 @@ func (p *Pod) sync(ctx context.Context) error {
 		ready = err == nil || (p.ready.Load() && time.Since(p.lastPassed) < overlooked)
 	}
 	if p.exited() && p.Spec.RestartPolicy == corev1.RestartPolicyNever {
-		if phase = corev1.PodFailed; p.process.Succeeded() {
+		phase = corev1.PodFailed
+		if p.process.Succeeded() {
 			phase = corev1.PodSucceeded
 		}
 	}
@@ -122,7 +123,8 @@ func (p *Pod) report(ctx context.Context, phase corev1.PodPhase, ready bool) err
 	}
 	blank := &corev1.Pod{ObjectMeta: NamedIn(p.Namespace, p.Name)}
 	status := corev1.PodStatus{Phase: phase, Conditions: []corev1.PodCondition{condition}}
-	if err := p.cluster.ClusterAdmin.Status().Patch(ctx, &corev1.Pod{ObjectMeta: blank.ObjectMeta, Status: *status.DeepCopy()}, client.MergeFrom(blank)); err != nil {
+	if err := p.cluster.ClusterAdmin.Status().Patch(ctx, &corev1.Pod{ObjectMeta: blank.ObjectMeta, Status: *status.DeepCopy()},
+		client.MergeFrom(blank)); err != nil {
 		return err
 	}
 	p.reported = status
@@ -154,7 +156,8 @@ func (p *Pod) mount(ctx context.Context) error {
 			continue
 		}
 		var secret corev1.Secret
-		if err := p.cluster.ClusterAdmin.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: volume.Secret.SecretName}, &secret); err != nil {
+		if err := p.cluster.ClusterAdmin.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: volume.Secret.SecretName},
+			&secret); err != nil {
 			return err
 		}
 		version := p.path(volume.Name + "." + secret.ResourceVersion)
@@ -173,7 +176,8 @@ func (p *Pod) mount(ctx context.Context) error {
 		for name, content := range files {
 			err = errors.Join(err, os.WriteFile(filepath.Join(version, name), content, 0o600))
 		}
-		if err := errors.Join(err, os.Symlink(version, p.path("next")), os.Rename(p.path("next"), p.path(volume.Name)), os.RemoveAll(previous)); err != nil {
+		if err := errors.Join(err, os.Symlink(version, p.path("next")), os.Rename(p.path("next"), p.path(volume.Name)),
+			os.RemoveAll(previous)); err != nil {
 			return err
 		}
 	}
@@ -205,7 +209,7 @@ func (p *Pod) launch(ctx context.Context) error {
 	for _, variable := range p.container().Env {
 		if source := variable.ValueFrom; source != nil {
 			if source.FieldRef == nil || source.FieldRef.FieldPath != "metadata.namespace" {
-				return fmt.Errorf("the stand-in cannot supply the variable %s", variable.Name)
+				return fmt.Errorf("the fake cannot supply the variable %s", variable.Name)
 			}
 			variable.Value = p.Namespace
 		}
@@ -223,7 +227,8 @@ func (p *Pod) launch(ctx context.Context) error {
 	if flag, serves := hostFlags[p.container().Args[0]]; serves {
 		command.Args = append(command.Args, flag+"="+loopback.Host)
 	}
-	if p.process, err = process.Start(command, p.path()+".log"); err != nil {
+	p.process, err = process.Start(command, p.path()+".log")
+	if err != nil {
 		return err
 	}
 	p.started = time.Now()

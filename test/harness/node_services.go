@@ -23,8 +23,8 @@ egressSelections:
   connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: %q}}}
 `
 
-// serveEgress stands in for the cluster's network. The API server resolves a Service to its cluster IP as
-// ever, and asks this tunnel to connect it there, as it would ask Konnectivity.
+// serveEgress simulates the cluster's network. The API server resolves a Service to its cluster IP as
+// usual, and asks this tunnel to connect it there, as it would ask Konnectivity.
 func (n *node) serveEgress() (apiServerArg string, err error) {
 	socket, file := n.cluster.path("egress"), n.cluster.path("egress.yaml")
 	listener, err := net.Listen("unix", socket)
@@ -53,7 +53,9 @@ func (n *node) dialClusterIP(address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return n.dialService(func(service *corev1.Service) bool { return service.Spec.ClusterIP == target.Addr().String() }, int32(target.Port()))
+	return n.dialService(func(service *corev1.Service) bool {
+		return service.Spec.ClusterIP == target.Addr().String()
+	}, int32(target.Port()))
 }
 
 // dialService connects to the ready Pods of a Service in turn.
@@ -69,7 +71,8 @@ func (n *node) dialService(is func(*corev1.Service) bool, port int32) (net.Conn,
 			continue
 		}
 		for _, pod := range n.running() {
-			if pod.ready.Load() && pod.Namespace == service.Namespace && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
+			if pod.ready.Load() && pod.Namespace == service.Namespace &&
+				labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
 				backends = append(backends, pod.resolve(service.Spec.Ports[i].TargetPort).Address())
 			}
 		}

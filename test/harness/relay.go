@@ -19,7 +19,7 @@ import (
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 )
 
-// Relay stands between a replica and the API server, to show what the replica sends and to play an outage.
+// Relay stands between a replica and the API server, to show what the replica sends and to simulate an outage.
 type Relay struct {
 	// Flag makes a proxy use the relay, and ManagerFlag a manager.
 	Flag, ManagerFlag string
@@ -104,7 +104,7 @@ func (r *Relay) Cut() { r.stop() }
 // Restore ends a Cut.
 func (r *Relay) Restore(t *testing.T) {
 	t.Helper()
-	r.port, r.stop = serveTLS(t, r.port, r.cluster.servingTLS(t), http.HandlerFunc(r.pass))
+	r.port, r.stop = serveTLS(t, r.port, r.cluster.servingTLS(t), http.HandlerFunc(r.forward))
 }
 
 // Requests returns those so far whose URI contains the text, oldest first.
@@ -114,7 +114,7 @@ func (r *Relay) Requests(text string) []RelayedRequest {
 	return slices.DeleteFunc(slices.Clone(r.requests), func(request RelayedRequest) bool { return !strings.Contains(request.URI, text) })
 }
 
-func (r *Relay) pass(w http.ResponseWriter, request *http.Request) {
+func (r *Relay) forward(w http.ResponseWriter, request *http.Request) {
 	r.lock.Lock()
 	r.requests = append(r.requests, RelayedRequest{URI: request.RequestURI, Protocol: request.Proto, Header: request.Header.Clone()})
 	r.lock.Unlock()

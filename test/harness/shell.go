@@ -23,7 +23,8 @@ func (u *User) Shell(t *testing.T, dir, script string) (string, error) {
 	command.Dir = dir
 	command.Env = append(
 		slices.DeleteFunc(u.KubectlCommand(t).Env, func(variable string) bool { return strings.HasPrefix(variable, "HELM_") }),
-		"PATH="+bin+string(filepath.ListSeparator)+os.Getenv("PATH"), "HELM_CACHE_HOME="+home, "HELM_CONFIG_HOME="+home, "HELM_DATA_HOME="+home,
+		"PATH="+bin+string(filepath.ListSeparator)+os.Getenv("PATH"), "HELM_CACHE_HOME="+home, "HELM_CONFIG_HOME="+home,
+		"HELM_DATA_HOME="+home,
 	)
 	output, err := command.CombinedOutput()
 	return string(output), err

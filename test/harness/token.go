@@ -25,7 +25,9 @@ func (c *Cluster) TokenExpiringAt(t *testing.T, account *User, expiry time.Time)
 	Must(t, err)
 	var claims map[string]json.RawMessage
 	Must(t, json.Unmarshal(payload, &claims))
-	for claim, at := range map[string]time.Time{"iat": time.Now().Add(-24 * time.Hour), "nbf": time.Now().Add(-24 * time.Hour), "exp": expiry} {
+	for claim, at := range map[string]time.Time{
+		"iat": time.Now().Add(-24 * time.Hour), "nbf": time.Now().Add(-24 * time.Hour), "exp": expiry,
+	} {
 		claims[claim] = strconv.AppendInt(nil, at.Unix(), 10)
 	}
 	payload, err = json.Marshal(claims)

@@ -181,10 +181,12 @@ func (c *Cluster) newUser(subject v1beta2.Subject, config *rest.Config) (user *U
 		// Discovery is then done once, and the user's first request is the one under test.
 		options.Mapper = c.ClusterAdmin.RESTMapper()
 	}
-	if user.WithWatch, err = client.NewWithWatch(config, options); err != nil {
+	user.WithWatch, err = client.NewWithWatch(config, options)
+	if err != nil {
 		return nil, err
 	}
-	if user.Clientset, err = kubernetes.NewForConfig(config); err != nil {
+	user.Clientset, err = kubernetes.NewForConfig(config)
+	if err != nil {
 		return nil, err
 	}
 	return user, kubeconfig.Write(user.Kubeconfig, config)

@@ -105,7 +105,7 @@ func newChurn(t *testing.T) *churn {
 func (c *churn) step(t *testing.T) {
 	t.Helper()
 	if len(c.living) == teams {
-		c.living[0].dissolve(t)
+		c.living[0].deleteTeam(t)
 		c.living = c.living[1:]
 	}
 	c.tenants++
@@ -127,7 +127,7 @@ func (c *churn) found(t *testing.T) *team {
 
 	owner := cluster.TenantUser(t, m.name).With(t, func(config *rest.Config) {
 		config.Host = cluster.Proxies[c.tenants%len(cluster.Proxies)].Port.HTTPS()
-		m.leave = append(m.leave, ownLine(config))
+		m.leave = append(m.leave, ownConnections(config))
 	})
 	m.leave = append(m.leave, c.visit(t, owner.Config, ""))
 	harness.Must(t, owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: m.name, Annotations: ballast}}))
@@ -138,10 +138,12 @@ func (c *churn) found(t *testing.T) *team {
 	pod := func(registry string) *corev1.Pod {
 		return &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: m.name, Name: harness.UniqueName("pod"), Annotations: ballast},
-			Spec:       corev1.PodSpec{ServiceAccountName: "robot", Containers: []corev1.Container{{Name: "app", Image: registry + ".example.com/app"}}},
+			Spec: corev1.PodSpec{
+				ServiceAccountName: "robot", Containers: []corev1.Container{{Name: "app", Image: registry + ".example.com/app"}},
+			},
 		}
 	}
-	// New quotas refuse until they have been counted.
+	// New quotas deny everything until they have been counted.
 	admitted := pod(m.name)
 	harness.Eventually(t, func() error { return owner.Create(t.Context(), admitted) })
 	harness.Must(t, harness.Denied(owner.Create(t.Context(), pod("elsewhere")), "elsewhere"))
@@ -164,8 +166,8 @@ func (m *team) create(t *testing.T, manifests, namespace string) (objects []clie
 	return objects
 }
 
-// dissolve leaves the watches open while their callers lose everything.
-func (m *team) dissolve(t *testing.T) {
+// deleteTeam leaves the watches open while their callers lose everything.
+func (m *team) deleteTeam(t *testing.T) {
 	t.Helper()
 	for _, object := range m.declarations {
 		harness.Must(t, cluster.Administrator.Delete(t.Context(), object))
@@ -185,7 +187,7 @@ func (c *churn) visit(t *testing.T, config *rest.Config, namespace string) (leav
 	c.callers++
 	host := cluster.Proxies[(c.callers+c.tenants)%len(cluster.Proxies)].Port.HTTPS()
 	config = rest.CopyConfig(config)
-	hangUp := ownLine(config)
+	hangUp := ownConnections(config)
 	connection, err := rest.HTTPClientFor(config)
 	harness.Must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -224,8 +226,8 @@ func (c *churn) visit(t *testing.T, config *rest.Config, namespace string) (leav
 	}
 }
 
-// ownLine lets a caller close its connections. Left to idle out, their number would follow the pace of the run.
-func ownLine(config *rest.Config) (hangUp func()) {
+// ownConnections lets a caller close its connections. Left to idle out, their number would follow the pace of the run.
+func ownConnections(config *rest.Config) (hangUp func()) {
 	dialer := connrotation.NewDialer(new(net.Dialer).DialContext)
 	config.Dial = dialer.DialContext
 	return dialer.CloseAll

@@ -77,7 +77,7 @@ func TestMemoryAndGoroutinesStayFlat(t *testing.T) {
 
 	t.Logf("%d Tenants and %d callers came and went in %s. The lower quartile of each fifth of the run:", c.tenants, c.callers, *duration)
 	for _, s := range all {
-		s.judge(t)
+		s.check(t)
 	}
 }
 
@@ -92,8 +92,8 @@ func nameOf(t *testing.T, i int, replica *harness.Replica) string {
 	return "other manager"
 }
 
-// judge goes by the lower quartile, since work in flight only ever adds to a reading.
-func (s *samples) judge(t *testing.T) {
+// check compares the lower quartile, since work in flight only ever adds to a reading.
+func (s *samples) check(t *testing.T) {
 	t.Helper()
 	var levels [windows]float64
 	for i, readings := range s.readings {

@@ -53,7 +53,10 @@ func holdBindings(t *testing.T, namespace string) (reached func() error, release
 		ClientConfig: registration.WebhookClientConfig{URL: &server.URL, CABundle: cluster.ControlPlane.CA.Cert},
 		Rules: []registration.RuleWithOperations{{
 			Operations: []registration.OperationType{registration.Create},
-			Rule:       registration.Rule{APIGroups: []string{"rbac.authorization.k8s.io", ""}, APIVersions: []string{"v1"}, Resources: []string{"rolebindings", "podtemplates"}},
+			Rule: registration.Rule{
+				APIGroups: []string{"rbac.authorization.k8s.io", ""}, APIVersions: []string{"v1"},
+				Resources: []string{"rolebindings", "podtemplates"},
+			},
 		}},
 		MatchConditions: []registration.MatchCondition{{
 			Name: "there", Expression: "request.namespace == '" + namespace + "' || request.name == '" + namespace + "'",

@@ -50,7 +50,8 @@ func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
 	})
 	setLimit := func(limit string) error {
 		patch := fmt.Sprintf(`{"spec":{"resourceQuotas":{"items":[{"hard":{"pods":%q}}]}}}`, limit)
-		return cluster.ClusterAdmin.Patch(t.Context(), untyped("Tenant", damaged.Tenant.Name), client.RawPatch(client.Merge.Type(), []byte(patch)))
+		return cluster.ClusterAdmin.Patch(t.Context(), untyped("Tenant", damaged.Tenant.Name),
+			client.RawPatch(client.Merge.Type(), []byte(patch)))
 	}
 	harness.Must(t, harness.Denied(setLimit("1e1.5"), "spec.resourceQuotas.items[0].hard.pods", "1e1.5"))
 	scratch := harness.NewNamespace(nil)
@@ -91,7 +92,8 @@ func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
 	harness.Must(t, harness.Contains(fmt.Sprint(older.Items), healthy.Tenant.Name, damaged.Tenant.Name))
 	for _, proxy := range proxies {
 		for owner, want := range map[*harness.User][]string{
-			healthy.Owner: {healthy.Namespace.Name, grown}, newcomer.Owner: {newcomer.Namespace.Name}, damaged.Owner: {damaged.Namespace.Name},
+			healthy.Owner: {healthy.Namespace.Name, grown}, newcomer.Owner: {newcomer.Namespace.Name},
+			damaged.Owner: {damaged.Namespace.Name},
 		} {
 			owner = owner.Via(t, proxy)
 			harness.Eventually(t, func() error { return owner.Sees(t, want...) })
@@ -139,7 +141,8 @@ func awaitFailure(t *testing.T, object *unstructured.Unstructured, mentions stri
 		var read struct {
 			Status v1beta2.ObservedStatus `json:"status"`
 		}
-		if err := errors.Join(cluster.Refresh(t, object), runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &read)); err != nil {
+		if err := errors.Join(cluster.Refresh(t, object),
+			runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &read)); err != nil {
 			return err
 		}
 		for _, name := range []string{v1beta2.ReadyCondition, v1beta2.GrantsEffectiveCondition} {

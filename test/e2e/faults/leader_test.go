@@ -71,7 +71,8 @@ func generatedIn(t *testing.T, namespaces ...string) map[types.UID]string {
 			quotas   corev1.ResourceQuotaList
 		)
 		in := client.InNamespace(namespace)
-		harness.Must(t, errors.Join(cluster.ClusterAdmin.List(t.Context(), &bindings, in), cluster.ClusterAdmin.List(t.Context(), &quotas, in)))
+		harness.Must(t, errors.Join(cluster.ClusterAdmin.List(t.Context(), &bindings, in),
+			cluster.ClusterAdmin.List(t.Context(), &quotas, in)))
 		for _, binding := range bindings.Items {
 			found[binding.UID] = "RoleBinding " + binding.Name
 		}
@@ -95,7 +96,8 @@ func createdOnce(t *testing.T, namespaces []string) error {
 	t.Helper()
 	created := map[string]bool{}
 	for _, request := range cluster.AuditLog(t) {
-		if request.User.Username != harness.ManagerUsername || request.Verb != "create" || request.ResponseStatus.Code != http.StatusCreated ||
+		if request.User.Username != harness.ManagerUsername || request.Verb != "create" ||
+			request.ResponseStatus.Code != http.StatusCreated ||
 			!slices.Contains(namespaces, request.ObjectRef.Namespace) {
 			continue
 		}

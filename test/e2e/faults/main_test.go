@@ -25,7 +25,9 @@ func TestMain(m *testing.M) { cluster.Run(m, harness.Options{}) }
 const liveness = "/healthz?exclude=reconcilers"
 
 func newService(namespace string) *corev1.Service {
-	return &corev1.Service{ObjectMeta: harness.NamedIn(namespace, harness.UniqueName("web")), Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}}
+	return &corev1.Service{
+		ObjectMeta: harness.NamedIn(namespace, harness.UniqueName("web")), Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone},
+	}
 }
 
 func awaitMetric(t *testing.T, replica *harness.Replica, series string, want float64) {

@@ -72,10 +72,12 @@ func workloadIn(namespace string) []client.Object {
 	named, labels := harness.NamedIn(namespace, "workload"), map[string]string{"app": "workload"}
 	pod := corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "example.com/app"}}}
 	return []client.Object{
-		harness.NewConfigMap(namespace), newService(namespace), &corev1.Secret{ObjectMeta: named}, &corev1.ServiceAccount{ObjectMeta: named},
+		harness.NewConfigMap(namespace), newService(namespace), &corev1.Secret{ObjectMeta: named},
+		&corev1.ServiceAccount{ObjectMeta: named},
 		&coordinationv1.Lease{ObjectMeta: named}, &corev1.Pod{ObjectMeta: named, Spec: pod},
 		&appsv1.Deployment{ObjectMeta: named, Spec: appsv1.DeploymentSpec{
-			Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod},
+			Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod},
 		}},
 	}
 }

@@ -24,7 +24,7 @@ import (
 func TestInformersSurviveARestartAndCompaction(t *testing.T) {
 	kept, lost, gained, stranger := cluster.NewTeam(t), cluster.NewTeam(t), cluster.NewTeam(t), cluster.NewTeam(t)
 	caller := kept.Owner
-	share := func(m team, with ...*harness.User) {
+	share := func(m harness.Team, with ...*harness.User) {
 		cluster.EditTenant(t, m.Tenant, func() {
 			m.Tenant.Spec.Owners = m.Tenant.Spec.Owners[:1]
 			for _, user := range with {
@@ -32,7 +32,7 @@ func TestInformersSurviveARestartAndCompaction(t *testing.T) {
 			}
 		})
 	}
-	write := func(m team) *corev1.ConfigMap {
+	write := func(m harness.Team) *corev1.ConfigMap {
 		object := harness.NewConfigMap(m.Namespace.Name)
 		harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), object))
 		return object
@@ -45,7 +45,8 @@ func TestInformersSurviveARestartAndCompaction(t *testing.T) {
 
 	// One proxy keeps its watches until the API server dies. The other is cut off earlier, and misses a change of view.
 	relay := cluster.StartRelay(t)
-	direct, cutOff := newInformerSet(t, caller.Via(t, cluster.Proxies[0])), newInformerSet(t, caller.Via(t, cluster.StartProxy(t, relay.Flag)))
+	direct, cutOff := newInformerSet(t, caller.Via(t, cluster.Proxies[0])),
+		newInformerSet(t, caller.Via(t, cluster.StartProxy(t, relay.Flag)))
 	direct.await(t, kept, lost)
 	cutOff.await(t, kept, lost)
 	relay.Cut()

@@ -40,8 +40,10 @@ func TestRollingRestartDropsNoRequest(t *testing.T) {
 		load.Go(func() error {
 			for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
 				list, err := api.Get().Resource("namespaces").MaxRetries(0).DoRaw(t.Context())
-				write := api.Post().Namespace(team.Namespace.Name).Resource("services").Param("dryRun", "All").Body(newService(team.Namespace.Name))
-				if err := errors.Join(err, harness.Contains(string(list), team.Namespace.Name), write.MaxRetries(0).Do(t.Context()).Error()); err != nil {
+				write := api.Post().Namespace(team.Namespace.Name).Resource("services").Param("dryRun",
+					"All").Body(newService(team.Namespace.Name))
+				if err := errors.Join(err, harness.Contains(string(list), team.Namespace.Name),
+					write.MaxRetries(0).Do(t.Context()).Error()); err != nil {
 					stop()
 					return fmt.Errorf("over %s: %w", protocol, err)
 				}
@@ -94,6 +96,7 @@ func dialReady(replicas []*harness.Replica) func(context.Context, string, string
 func leaseHolder(t *testing.T) string {
 	t.Helper()
 	var lease coordinationv1.Lease
-	harness.Must(t, cluster.ClusterAdmin.Get(t.Context(), client.ObjectKey{Namespace: harness.Namespace, Name: "42c733ea.clastix.capsule.io"}, &lease))
+	harness.Must(t, cluster.ClusterAdmin.Get(t.Context(),
+		client.ObjectKey{Namespace: harness.Namespace, Name: "42c733ea.clastix.capsule.io"}, &lease))
 	return ptr.Deref(lease.Spec.HolderIdentity, "")
 }

@@ -22,7 +22,9 @@ func TestProxyWithAHungWatchReturns503(t *testing.T) {
 	t.Parallel()
 	team, relay, guest := cluster.NewTeam(t), cluster.StartRelay(t), cluster.TenantUser(t)
 	owners := team.Tenant.Spec.Owners
-	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.Owners = harness.NewTenant(team.Owner.Subject, guest.Subject).Spec.Owners })
+	cluster.EditTenant(t, team.Tenant, func() {
+		team.Tenant.Spec.Owners = harness.NewTenant(team.Owner.Subject, guest.Subject).Spec.Owners
+	})
 	proxy := cluster.StartProxy(t, relay.Flag, "--max-staleness=4s")
 	owner, guest := team.Owner.Via(t, proxy), guest.Via(t, proxy)
 	harness.Must(t, guest.Sees(t, team.Namespace.Name))
@@ -88,7 +90,8 @@ func TestQuietWatchesAreNotStale(t *testing.T) {
 	})
 	renewals := relay.Requests(quiet)[2:]
 	harness.Must(t, harness.Equal(slices.DeleteFunc(renewals, func(request harness.RelayedRequest) bool {
-		return harness.Contains(request.URI, "watch=true", "resourceVersion=") == nil && harness.Contains(request.URI, "sendInitialEvents") != nil
+		return harness.Contains(request.URI, "watch=true", "resourceVersion=") == nil &&
+			harness.Contains(request.URI, "sendInitialEvents") != nil
 	}), nil))
 	for _, series := range []string{"go_goroutines", "go_gc_heap_live_bytes", "process_cpu_seconds_total"} {
 		for _, replica := range []*harness.Replica{proxy, cluster.Managers[0]} {
@@ -101,7 +104,8 @@ func TestQuietWatchesAreNotStale(t *testing.T) {
 // isStale returns an error unless err is a Status that says so, and asks the client to try again.
 func isStale(err error) error {
 	var status *apierrors.StatusError
-	if _, retry := apierrors.SuggestsClientDelay(err); !retry || !errors.As(err, &status) || status.ErrStatus.Code != http.StatusServiceUnavailable {
+	if _, retry := apierrors.SuggestsClientDelay(err); !retry || !errors.As(err, &status) ||
+		status.ErrStatus.Code != http.StatusServiceUnavailable {
 		return fmt.Errorf("want a 503 with a delay, got: %v", err) //nolint:errorlint // It may be nil.
 	}
 	return harness.Failed(err, "stale")

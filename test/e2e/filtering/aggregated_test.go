@@ -27,7 +27,7 @@ var (
 	apiServices = kind{group: "apiregistration.k8s.io", version: "v1", resource: "apiservices", name: "APIService"}
 )
 
-// metricsServer stands in for the real one, which likewise has no watch, no pages and no versions.
+// metricsServer is a fake. Like the real one, it has no watch, no pages and no versions.
 type metricsServer struct {
 	keys   map[kind][]string
 	broken atomic.Bool
@@ -47,9 +47,12 @@ func (s *metricsServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", jsonType)
 	answer := json.NewEncoder(w)
-	discovery := metav1.APIResourceList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: nodeMetrics.groupVersion().String()}
+	discovery := metav1.APIResourceList{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: nodeMetrics.groupVersion().String(),
+	}
 	for k, keys := range s.keys {
-		discovery.APIResources = append(discovery.APIResources, metav1.APIResource{Name: k.resource, Kind: k.name, Namespaced: k.namespaced, Verbs: []string{"get", "list"}})
+		discovery.APIResources = append(discovery.APIResources,
+			metav1.APIResource{Name: k.resource, Kind: k.name, Namespaced: k.namespaced, Verbs: []string{"get", "list"}})
 		samples := []sample{}
 		for _, key := range keys {
 			item := sample{Window: "1m", Usage: pairs{"cpu": "250m", "memory": "1Gi"}}
@@ -101,7 +104,8 @@ func (s *metricsServer) register(t *testing.T) {
 		nodeMetrics.group, nodeMetrics.version, service.Namespace, service.Name, address.Port())
 	name := registration.createAs(t, harness.Named(nodeMetrics.version+"."+nodeMetrics.group))
 	t.Cleanup(func() {
-		answer, err := request{method: http.MethodDelete, target: apiServices.named(name)}.do(context.WithoutCancel(t.Context()), cluster.ClusterAdmin)
+		answer, err := request{method: http.MethodDelete, target: apiServices.named(name)}.do(context.WithoutCancel(t.Context()),
+			cluster.ClusterAdmin)
 		harness.Must(t, errors.Join(err, answer.is(http.StatusOK)))
 	})
 	awaitStatus(t, cluster.ClusterAdmin, nodeMetrics.all(), http.StatusOK)

@@ -16,7 +16,9 @@ import (
 )
 
 // No other test makes these, so their number in the cluster is known.
-var revisions = kind{group: "apps", version: "v1", resource: "controllerrevisions", name: "ControllerRevision", namespaced: true, required: `{"data":{}}`}
+var revisions = kind{
+	group: "apps", version: "v1", resource: "controllerrevisions", name: "ControllerRevision", namespaced: true, required: `{"data":{}}`,
+}
 
 // Not parallel: it counts every call that the proxies make.
 func TestUpstreamCalls(t *testing.T) {
@@ -81,7 +83,8 @@ func TestUpstreamCalls(t *testing.T) {
 		var first, second *stream
 		version := mustList(t, many.owner.User, revisions.all()).ResourceVersion
 		harness.WantEqual(t, scopesOf(upstreamCalls(t, func() {
-			first = openWatch(t, few.owner.User, request{target: revisions.all() + "?watch=true&sendInitialEvents=false&resourceVersionMatch=NotOlderThan&timeoutSeconds=300"})
+			first = openWatch(t, few.owner.User, request{target: revisions.all() + "?watch=true&sendInitialEvents=false" +
+				"&resourceVersionMatch=NotOlderThan&timeoutSeconds=300"})
 			second = watchFrom(t, many.owner.User, revisions, mustList(t, many.owner.User, revisions.all()).ResourceVersion)
 		}), "watch"), []string{scan})
 		for _, key := range []string{ofFew, ofMany[0], ofFew} {

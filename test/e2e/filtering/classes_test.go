@@ -47,9 +47,15 @@ func TestEveryWayOfAllowingAClassAddsUp(t *testing.T) {
 		kind  kind
 		allow func(*v1beta2.TenantSpec, *v1beta2.ClassPolicy)
 	}{
-		v1beta2.StorageClassesProxy:  {storageClasses, func(spec *v1beta2.TenantSpec, policy *v1beta2.ClassPolicy) { spec.StorageClasses = policy }},
-		v1beta2.PriorityClassesProxy: {priorityClasses, func(spec *v1beta2.TenantSpec, policy *v1beta2.ClassPolicy) { spec.PriorityClasses = policy }},
-		v1beta2.RuntimeClassesProxy:  {runtimeClasses, func(spec *v1beta2.TenantSpec, policy *v1beta2.ClassPolicy) { spec.RuntimeClasses = policy }},
+		v1beta2.StorageClassesProxy: {
+			storageClasses, func(spec *v1beta2.TenantSpec, policy *v1beta2.ClassPolicy) { spec.StorageClasses = policy },
+		},
+		v1beta2.PriorityClassesProxy: {priorityClasses, func(spec *v1beta2.TenantSpec, policy *v1beta2.ClassPolicy) {
+			spec.PriorityClasses = policy
+		}},
+		v1beta2.RuntimeClassesProxy: {
+			runtimeClasses, func(spec *v1beta2.TenantSpec, policy *v1beta2.ClassPolicy) { spec.RuntimeClasses = policy },
+		},
 		v1beta2.IngressClassesProxy: {ingressClasses, func(spec *v1beta2.TenantSpec, policy *v1beta2.ClassPolicy) {
 			spec.IngressOptions = &v1beta2.IngressOptions{AllowedClasses: policy}
 		}},
@@ -57,7 +63,8 @@ func TestEveryWayOfAllowingAClassAddsUp(t *testing.T) {
 		t.Run(class.kind.resource, func(t *testing.T) {
 			t.Parallel()
 			k, labels := class.kind, uniqueLabels()
-			byName, byPattern, byDefault, byLabel := k.create(t, "", nil), k.create(t, "", nil), k.create(t, "", nil), k.create(t, "", labels)
+			byName, byPattern, byDefault, byLabel := k.create(t, "", nil), k.create(t, "", nil), k.create(t, "", nil),
+				k.create(t, "", labels)
 			forbidden := k.create(t, "", nil)
 			policy := &v1beta2.ClassPolicy{Default: byDefault}
 			policy.Allowed, policy.AllowedRegex, policy.MatchLabels = []string{byName}, "^"+byPattern+"$", labels

@@ -95,8 +95,8 @@ func (c *collection) currentVersion(t *testing.T) string {
 	return mustList(t, c.reader.User, c.all()).ResourceVersion
 }
 
-// refusesAsTheServerDoes checks that a query gets the very Status that the cluster admin gets.
-func (c *collection) refusesAsTheServerDoes(t *testing.T, query string) {
+// rejectsAsTheServerDoes checks that a query gets the same Status that the cluster admin gets.
+func (c *collection) rejectsAsTheServerDoes(t *testing.T, query string) {
 	t.Helper()
 	want := get(t, cluster.ClusterAdmin, c.all()+"?"+query)
 	if want.code < http.StatusBadRequest {

@@ -77,7 +77,8 @@ func TestARepeatedSubjectKeepsAllItsEntries(t *testing.T) {
 	guest.awaitView(t, gadgets.all(), want[0])
 
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, setting, func() {
-		setting.Spec.Subjects = append(setting.Spec.Subjects, v1beta1.ProxySubject{Subject: guest.Subject, ProxyGrants: entries(entry(gadgets, second))})
+		setting.Spec.Subjects = append(setting.Spec.Subjects,
+			v1beta1.ProxySubject{Subject: guest.Subject, ProxyGrants: entries(entry(gadgets, second))})
 	}))
 	guest.awaitView(t, gadgets.all(), want...)
 }

@@ -17,8 +17,8 @@ func TestReadsAndReviewsAgreeWithTheOracle(t *testing.T) {
 	t.Parallel()
 	forEachSeed(t, "1,2", func(t *testing.T, seed uint64) {
 		t.Helper()
-		w := newSnapshot(t, seed, false)
-		var seen tally
+		w := newFixture(t, seed, false)
+		var seen getCounts
 		for round := range 3 {
 			for range 5 * min(round, 1) {
 				w.change(t)
@@ -32,11 +32,11 @@ func TestReadsAndReviewsAgreeWithTheOracle(t *testing.T) {
 	})
 }
 
-// tally counts the gets that the oracle admitted and refused.
-type tally struct{ shown, hidden atomic.Int64 }
+// getCounts counts the gets that the oracle admitted and denied.
+type getCounts struct{ shown, hidden atomic.Int64 }
 
 // compareAll asks each question of one replica, and of the other in the next round.
-func compareAll(t *testing.T, w *world, round int, seen *tally) {
+func compareAll(t *testing.T, w *fixture, round int, seen *getCounts) {
 	t.Helper()
 	var checks []check
 	for i, p := range w.people {
@@ -78,8 +78,9 @@ func awaitAll(t *testing.T, pending []check) {
 				failures = errors.Join(failures, fmt.Errorf("%s: %w", pending[i].name, err))
 			}
 		}
-		if pending = failed; failures != nil {
-			// Asking again at once would take the processor from those who have to catch up.
+		pending = failed
+		if failures != nil {
+			// Retrying at once would take CPU from the replicas that have to catch up.
 			time.Sleep(250 * time.Millisecond)
 		}
 		return failures
@@ -110,7 +111,8 @@ func readInPages(ctx context.Context, user *harness.User, k kind, limit int) (ke
 	for token := ""; ; {
 		page, err := fetchList(ctx, user, k.page(limit, token))
 		keys = append(keys, keysOf(page.Items)...)
-		if token = page.Continue; err != nil || token == "" {
+		token = page.Continue
+		if err != nil || token == "" {
 			return keys, err
 		}
 	}
@@ -128,8 +130,8 @@ func readAsStream(ctx context.Context, user *harness.User, k kind) ([]string, er
 	return s.initialState()
 }
 
-func compareGets(ctx context.Context, q question, proxied *harness.User, seen *tally) error {
-	everything, err := fetchList(ctx, cluster.ClusterAdmin, q.kind.all()+"?labelSelector="+worldLabel+"="+q.name)
+func compareGets(ctx context.Context, q question, proxied *harness.User, seen *getCounts) error {
+	everything, err := fetchList(ctx, cluster.ClusterAdmin, q.kind.all()+"?labelSelector="+fixtureLabel+"="+q.name)
 	if err != nil {
 		return err
 	}

@@ -80,7 +80,7 @@ var deserializer = func() runtime.Decoder {
 	return serializer.NewCodecFactory(kinds).UniversalDeserializer()
 }()
 
-// normalized decodes any form, less what differs between two honest answers: spacing, ages and a list's version.
+// normalized decodes any form, without what may differ between two correct answers: spacing, ages and a list's version.
 func normalized(t *testing.T, body []byte) runtime.Object {
 	t.Helper()
 	var compact bytes.Buffer
@@ -106,7 +106,7 @@ func normalized(t *testing.T, body []byte) runtime.Object {
 		}
 		collection.SetResourceVersion("")
 		if collection.GetContinue() == "" {
-			// A custom list may spell the empty token out, which this undoes.
+			// A custom list may include the empty token, which this undoes.
 			collection.SetContinue("")
 		} else {
 			collection.SetContinue("more")
@@ -151,7 +151,7 @@ func formatOf(body []byte) string {
 }
 
 func (c *collection) checkForms(t *testing.T) {
-	sideBySide(t, forms, func(t *testing.T, _ string, f form) {
+	runConcurrently(t, forms, func(t *testing.T, _ string, f form) {
 		t.Helper()
 		single := f.request(c.named(c.visible[0]), "")
 		sameAnswer(t, send(t, c.reader.User, single), send(t, cluster.ClusterAdmin, single))
@@ -168,11 +168,11 @@ func (c *collection) checkForms(t *testing.T) {
 }
 
 func (c *collection) checkNotAcceptable(t *testing.T) {
-	refused := []string{"text/html", "application/cbor", jsonType + ";as=Nonsense;g=meta.k8s.io;v=v1"}
+	unacceptable := []string{"text/html", "application/cbor", jsonType + ";as=Nonsense;g=meta.k8s.io;v=v1"}
 	if c.kind == gadgets {
-		refused = append(refused, protobufType)
+		unacceptable = append(unacceptable, protobufType)
 	}
-	for _, accept := range refused {
+	for _, accept := range unacceptable {
 		for _, target := range []string{c.all(), c.all() + "?watch=true", c.named(c.visible[0])} {
 			t.Run(accept+" "+target, func(t *testing.T) {
 				send(t, c.reader.User, request{target: target, accept: accept}).failure(t, http.StatusNotAcceptable)
@@ -206,7 +206,8 @@ func (c *collection) checkGzip(t *testing.T) {
 		sameAnswer(t, zipped, want)
 	}
 
-	events := openWatch(t, c.reader.User, request{target: c.all() + "?watch=true&resourceVersion=" + c.currentVersion(t), acceptEncoding: "gzip"})
+	events := openWatch(t, c.reader.User,
+		request{target: c.all() + "?watch=true&resourceVersion=" + c.currentVersion(t), acceptEncoding: "gzip"})
 	c.touch(t, c.visible[0])
 	if events.Header.Get("Content-Encoding") == "gzip" {
 		reader, err := gzip.NewReader(events.Body)
@@ -224,7 +225,8 @@ func (c *collection) checkHead(t *testing.T) {
 		answer := head(c.reader.User, target)
 		harness.WantEqual(t, answer.body, nil)
 		// The API server authorises HEAD like GET, and then has no route for it on built-in kinds.
-		if want := get(t, c.reader.User, target).code; answer.code != want && (want != http.StatusOK || answer.code != head(cluster.ClusterAdmin, target).code) {
+		if want := get(t, c.reader.User, target).code; answer.code != want &&
+			(want != http.StatusOK || answer.code != head(cluster.ClusterAdmin, target).code) {
 			t.Errorf("HEAD of %s gives %d, and GET %d", target, answer.code, want)
 		}
 	}
@@ -247,7 +249,7 @@ func (c *collection) checkOddPaths(t *testing.T) {
 		t.Run(target, func(t *testing.T) {
 			answer := get(t, c.reader.User, target)
 			harness.WantLacks(t, string(answer.body), `"uid"`)
-			// The proxy may refuse by itself, or else leaves the answer to the caller's own rights.
+			// The proxy may reject it by itself, or else leaves the answer to the caller's own rights.
 			if answer.code != http.StatusBadRequest {
 				harness.WantEqual(t, answer.code, get(t, c.reader.direct, target).code)
 			}

@@ -90,7 +90,9 @@ func TestAnEmptySelectorOpensNothing(t *testing.T) {
 	author := cluster.User(t, "author", "system:masters")
 	settings := grant(t, user.Subject)
 	harness.Must(t, author.Edit(t, settings, func() {
-		settings.Spec.Rules[0].ClusterResources = []v1beta2.ClusterResource{entry(runtimeClasses, nil), invalid, entry(runtimeClasses, labels)}
+		settings.Spec.Rules[0].ClusterResources = []v1beta2.ClusterResource{
+			entry(runtimeClasses, nil), invalid, entry(runtimeClasses, labels),
+		}
 	}))
 	warnings := strings.Join(author.TakeWarnings(), "\n")
 	harness.WantContains(t, warnings, "clusterResources[0]", "clusterResources[1]")
@@ -133,7 +135,8 @@ func TestStrangersAreLeftToRBAC(t *testing.T) {
 	t.Parallel()
 	stranger := callerOf(t, cluster.User(t, harness.UniqueName("stranger")))
 	for _, target := range []string{namespaces.all(), namespaces.named("default"), secrets.all(), nodes.all() + "?watch=true"} {
-		harness.WantEqual(t, get(t, stranger.User, target).failure(t, http.StatusForbidden), get(t, stranger.direct, target).failure(t, http.StatusForbidden))
+		harness.WantEqual(t, get(t, stranger.User, target).failure(t, http.StatusForbidden),
+			get(t, stranger.direct, target).failure(t, http.StatusForbidden))
 	}
 }
 
@@ -166,7 +169,8 @@ func TestWritesAndSubresourcesAreNeverElevated(t *testing.T) {
 	team := newTeam(t, 0, withGrants(entry(kind{group: "*", resource: "*"}, labels)), func(tenant *v1beta2.Tenant) {
 		tenant.Spec.NodeSelector = labels
 		tenant.Spec.Owners[0].ProxySettings = []v1beta2.ProxyKindGrant{{
-			Kind: v1beta2.NodesProxy, Operations: []v1beta2.ProxyOperation{v1beta2.ListOperation, v1beta2.UpdateOperation, v1beta2.DeleteOperation},
+			Kind:       v1beta2.NodesProxy,
+			Operations: []v1beta2.ProxyOperation{v1beta2.ListOperation, v1beta2.UpdateOperation, v1beta2.DeleteOperation},
 		}}
 	})
 	team.owner.awaitView(t, nodes.all(), node)
@@ -183,7 +187,8 @@ func TestWritesAndSubresourcesAreNeverElevated(t *testing.T) {
 		{method: http.MethodGet, target: nodes.named(node) + "/status"},
 		{method: http.MethodGet, target: tenants.named(team.tenant.Name) + "/status"},
 	} {
-		harness.WantContains(t, send(t, team.owner.User, r).failure(t, http.StatusForbidden).Message, `User "`+team.owner.Subject.Name+`" cannot`)
+		harness.WantContains(t, send(t, team.owner.User, r).failure(t, http.StatusForbidden).Message,
+			`User "`+team.owner.Subject.Name+`" cannot`)
 	}
 
 	cluster.GrantClusterWide(t, team.owner.Subject, rule(nodes, "patch"))

@@ -26,10 +26,10 @@ func TestInformersEqualAFreshList(t *testing.T) {
 	t.Parallel()
 	forEachSeed(t, "3,4", func(t *testing.T, seed uint64) {
 		t.Helper()
-		w := newSnapshot(t, seed, true)
+		w := newFixture(t, seed, true)
 		w.awaitManager(t)
 		var traffic traffic
-		// An informer waits twice as long before each new list, so one generation takes few blows.
+		// An informer waits twice as long before each new list, so each set of informers is interrupted only a few times.
 		for range 2 {
 			runGeneration(t, w, &traffic)
 		}
@@ -40,19 +40,19 @@ func TestInformersEqualAFreshList(t *testing.T) {
 	})
 }
 
-func runGeneration(t *testing.T, w *world, traffic *traffic) {
+func runGeneration(t *testing.T, w *fixture, traffic *traffic) {
 	t.Helper()
 	ctx, stop := context.WithCancel(logr.NewContext(t.Context(), logr.Discard()))
 	defer stop()
 	wire := &link{replica: w.random.IntN(len(cluster.Proxies))}
-	var mirrors []mirror
+	var informerPairs []informerPair
 	for _, p := range w.people {
 		config := rest.CopyConfig(p.Config)
 		config.Dial = wire.dial
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return counter{next, traffic} })
-		mirrors = append(mirrors, newMirrors(t, p, config)...)
+		informerPairs = append(informerPairs, newInformerPairs(t, p, config)...)
 	}
-	for _, m := range mirrors {
+	for _, m := range informerPairs {
 		for _, informer := range m.informers {
 			go informer.RunWithContext(ctx)
 		}
@@ -63,21 +63,21 @@ func runGeneration(t *testing.T, w *world, traffic *traffic) {
 		}
 	}
 
-	awaitMirrors(t, w, mirrors)
+	awaitInformerPairs(t, w, informerPairs)
 	for range 2 {
 		w.change(t)
 		changeSome()
-		awaitMirrors(t, w, mirrors)
+		awaitInformerPairs(t, w, informerPairs)
 
 		changeSome()
 		wire.interrupt(w.random.IntN(3) > 0, changeSome)
 		changeSome()
-		awaitMirrors(t, w, mirrors)
+		awaitInformerPairs(t, w, informerPairs)
 	}
 }
 
-// mirror is one caller's stock informers for one kind, with and without streaming lists.
-type mirror struct {
+// informerPair is one caller's stock informers for one kind, with and without streaming lists.
+type informerPair struct {
 	person    person
 	kind      kind
 	informers map[listStyle]cache.SharedIndexInformer
@@ -98,8 +98,8 @@ type (
 
 func (s listStyle) IsWatchListSemanticsUnSupported() bool { return !s.streaming }
 
-// newMirrors speaks protobuf for the built-in kinds, and JSON for the custom one.
-func newMirrors(t *testing.T, p person, config *rest.Config) (mirrors []mirror) {
+// newInformerPairs speaks protobuf for the built-in kinds, and JSON for the custom one.
+func newInformerPairs(t *testing.T, p person, config *rest.Config) (informerPairs []informerPair) {
 	t.Helper()
 	typed, err := kubernetes.NewForConfig(config)
 	harness.Must(t, err)
@@ -114,30 +114,33 @@ func newMirrors(t *testing.T, p person, config *rest.Config) (mirrors []mirror) 
 		},
 		gadgets: func(style listStyle) cache.SharedIndexInformer {
 			resource := gadgets.groupVersion().WithResource(gadgets.resource)
-			return dynamicinformer.NewFilteredDynamicInformer(dynamicClient{untyped, style}, resource, metav1.NamespaceAll, 0, nil, nil).Informer()
+			return dynamicinformer.NewFilteredDynamicInformer(dynamicClient{untyped, style}, resource, metav1.NamespaceAll, 0, nil,
+				nil).Informer()
 		},
 	} {
-		m := mirror{p, k, map[listStyle]cache.SharedIndexInformer{}}
+		m := informerPair{p, k, map[listStyle]cache.SharedIndexInformer{}}
 		for _, style := range []listStyle{{streaming: true}, {streaming: false}} {
 			m.informers[style] = newInformer(style)
 		}
-		mirrors = append(mirrors, m)
+		informerPairs = append(informerPairs, m)
 	}
-	return mirrors
+	return informerPairs
 }
 
-func awaitMirrors(t *testing.T, w *world, mirrors []mirror) {
+func awaitInformerPairs(t *testing.T, w *fixture, informerPairs []informerPair) {
 	t.Helper()
 	w.awaitManager(t)
 	var checks []check
-	for _, m := range mirrors {
-		checks = append(checks, check{fmt.Sprintf("%s, %s", m.person.Subject, m.kind), func(ctx context.Context) error { return m.compare(ctx, w) }})
+	for _, m := range informerPairs {
+		checks = append(checks, check{
+			fmt.Sprintf("%s, %s", m.person.Subject, m.kind), func(ctx context.Context) error { return m.compare(ctx, w) },
+		})
 	}
 	awaitAll(t, checks)
 }
 
 // compare asks the oracle too, since a replica that lags would agree with its own informers.
-func (m mirror) compare(ctx context.Context, w *world) error {
+func (m informerPair) compare(ctx context.Context, w *fixture) error {
 	fresh, err := fetchList(ctx, m.person.User, m.kind.all())
 	if err != nil {
 		return err
@@ -194,7 +197,7 @@ func (l *link) interrupt(switchReplica bool, meanwhile func()) {
 	}
 }
 
-// traffic counts the informers' requests by sort.
+// traffic counts the informers' requests by type.
 type traffic struct{ lists, streams, resumes atomic.Int64 }
 
 type counter struct {

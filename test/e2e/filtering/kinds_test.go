@@ -21,21 +21,25 @@ import (
 type kind struct {
 	group, version, resource, name string
 	namespaced                     bool
-	// required holds, as JSON, the fields without which the API server refuses an object.
+	// required holds, as JSON, the fields without which the API server rejects an object.
 	required string
 }
 
 var (
-	namespaces      = kind{version: "v1", resource: "namespaces", name: "Namespace"}
-	nodes           = kind{version: "v1", resource: "nodes", name: "Node"}
-	secrets         = kind{version: "v1", resource: "secrets", name: "Secret", namespaced: true}
-	configMaps      = kind{version: "v1", resource: "configmaps", name: "ConfigMap", namespaced: true}
-	tenants         = kind{group: "capsule.clastix.io", version: "v1beta2", resource: "tenants", name: "Tenant"}
-	gadgets         = kind{group: "shop.example.com", version: "v1", resource: "gadgets", name: "Gadget", required: `{"spec":{"colour":"red"}}`}
+	namespaces = kind{version: "v1", resource: "namespaces", name: "Namespace"}
+	nodes      = kind{version: "v1", resource: "nodes", name: "Node"}
+	secrets    = kind{version: "v1", resource: "secrets", name: "Secret", namespaced: true}
+	configMaps = kind{version: "v1", resource: "configmaps", name: "ConfigMap", namespaced: true}
+	tenants    = kind{group: "capsule.clastix.io", version: "v1beta2", resource: "tenants", name: "Tenant"}
+	gadgets    = kind{
+		group: "shop.example.com", version: "v1", resource: "gadgets", name: "Gadget", required: `{"spec":{"colour":"red"}}`,
+	}
 	betaGadgets     = kind{group: "shop.example.com", version: "v1beta1", resource: "gadgets", name: "Gadget"}
 	priorityClasses = kind{group: "scheduling.k8s.io", version: "v1", resource: "priorityclasses", name: "PriorityClass"}
-	runtimeClasses  = kind{group: "node.k8s.io", version: "v1", resource: "runtimeclasses", name: "RuntimeClass", required: `{"handler":"runc"}`}
-	storageClasses  = kind{
+	runtimeClasses  = kind{
+		group: "node.k8s.io", version: "v1", resource: "runtimeclasses", name: "RuntimeClass", required: `{"handler":"runc"}`,
+	}
+	storageClasses = kind{
 		group: "storage.k8s.io", version: "v1", resource: "storageclasses", name: "StorageClass",
 		required: `{"provisioner":"example.com/disk"}`,
 	}
@@ -45,7 +49,8 @@ var (
 	}
 	volumes = kind{
 		version: "v1", resource: "persistentvolumes", name: "PersistentVolume",
-		required: `{"spec":{"accessModes":["ReadWriteOnce"],"capacity":{"storage":"1Gi"},"csi":{"driver":"disk.example.com","volumeHandle":"disk"}}}`,
+		required: `{"spec":{"accessModes":["ReadWriteOnce"],"capacity":{"storage":"1Gi"},` +
+			`"csi":{"driver":"disk.example.com","volumeHandle":"disk"}}}`,
 	}
 )
 
@@ -112,7 +117,8 @@ func (k kind) createAs(t *testing.T, metadata metav1.ObjectMeta) string {
 		body, err = jsonpatch.MergePatch(body, []byte(k.required))
 		harness.Must(t, err)
 	}
-	harness.Must(t, send(t, cluster.ClusterAdmin, request{method: http.MethodPost, target: k.in(metadata.Namespace), body: string(body)}).is(http.StatusCreated))
+	harness.Must(t, send(t, cluster.ClusterAdmin,
+		request{method: http.MethodPost, target: k.in(metadata.Namespace), body: string(body)}).is(http.StatusCreated))
 	return keyOf(&metadata)
 }
 

@@ -41,11 +41,19 @@ func kubectlFails(t *testing.T, user *harness.User, args ...string) string {
 func TestGrantsOpenACRDThatIsInstalledLater(t *testing.T) {
 	t.Parallel()
 	var (
-		clusterPolicies = kind{group: "kyverno.io", version: "v1", resource: "clusterpolicies", name: "ClusterPolicy", required: `{"spec":{"background":true}}`}
-		policies        = kind{group: "kyverno.io", version: "v1", resource: "policies", name: "Policy", namespaced: true}
-		subgroup        = kind{group: "policies.kyverno.io", version: "v1", resource: "validatingpolicies", name: "ValidatingPolicy"}
-		mutating        = kind{group: "admissionregistration.k8s.io", version: "v1", resource: "mutatingwebhookconfigurations", name: "MutatingWebhookConfiguration"}
-		validating      = kind{group: mutating.group, version: "v1", resource: "validatingwebhookconfigurations", name: "ValidatingWebhookConfiguration"}
+		clusterPolicies = kind{
+			group: "kyverno.io", version: "v1", resource: "clusterpolicies", name: "ClusterPolicy",
+			required: `{"spec":{"background":true}}`,
+		}
+		policies = kind{group: "kyverno.io", version: "v1", resource: "policies", name: "Policy", namespaced: true}
+		subgroup = kind{group: "policies.kyverno.io", version: "v1", resource: "validatingpolicies", name: "ValidatingPolicy"}
+		mutating = kind{
+			group: "admissionregistration.k8s.io", version: "v1", resource: "mutatingwebhookconfigurations",
+			name: "MutatingWebhookConfiguration",
+		}
+		validating = kind{
+			group: mutating.group, version: "v1", resource: "validatingwebhookconfigurations", name: "ValidatingWebhookConfiguration",
+		}
 	)
 	kubectl(t, cluster.ClusterAdmin, "apply", "--filename=testdata/oil.yaml", "--filename=testdata/auditors.yaml")
 	kubectl(t, cluster.ClusterAdmin, "apply", "--filename=testdata/kyverno.yaml")
@@ -66,7 +74,8 @@ func TestGrantsOpenACRDThatIsInstalledLater(t *testing.T) {
 			user.awaitView(t, clusterPolicies.all(), shared[clusterPolicies])
 			harness.WantEqual(t, firstColumn(t, user.User, "get", "clusterpolicies"), []string{shared[clusterPolicies]})
 			harness.WantEqual(t, firstColumn(t, user.User, "get", "mutatingwebhookconfigurations"), []string{shared[mutating]})
-			harness.WantContains(t, kubectl(t, user.User, "get", "clusterpolicy", shared[clusterPolicies], "--output=yaml"), "background: true")
+			harness.WantContains(t, kubectl(t, user.User, "get", "clusterpolicy", shared[clusterPolicies], "--output=yaml"),
+				"background: true")
 			harness.WantContains(t, kubectlFails(t, user.User, "get", "clusterpolicy", private), "NotFound")
 			harness.WantContains(t, kubectlFails(t, user.User, "delete", "clusterpolicy", shared[clusterPolicies]), "Forbidden")
 			harness.WantContains(t, kubectlFails(t, user.direct, "get", "clusterpolicies"), "Forbidden")
@@ -100,7 +109,9 @@ func TestOwnersSeeExactlyTheirOwn(t *testing.T) {
 	harness.WantContains(t, kubectlFails(t, oil.owner.User, "get", "secrets", "--namespace", gas.namespaces[0]), "Forbidden")
 
 	// kubectl sends its current namespace even with a question about a cluster-scoped resource.
-	for _, args := range [][]string{{"list", "namespaces"}, {"watch", "tenants"}, {"get", "tenants/" + oil.tenant.Name}, {"list", "secrets", "-A"}} {
+	for _, args := range [][]string{
+		{"list", "namespaces"}, {"watch", "tenants"}, {"get", "tenants/" + oil.tenant.Name}, {"list", "secrets", "-A"},
+	} {
 		harness.WantContains(t, kubectl(t, oil.owner.User, append([]string{"auth", "can-i"}, args...)...), "yes")
 	}
 	harness.WantContains(t, kubectlFails(t, oil.owner.User, "auth", "can-i", "get", "tenants/"+gas.tenant.Name), "no\n")
@@ -114,7 +125,7 @@ func TestKubectlWatchesAndWaits(t *testing.T) {
 	harness.Must(t, err)
 	harness.Must(t, command.Start())
 	t.Cleanup(func() { _ = command.Wait() })
-	defer time.AfterFunc(patience, func() { _ = command.Process.Kill() }).Stop()
+	defer time.AfterFunc(testTimeout, func() { _ = command.Process.Kill() }).Stop()
 	lines := bufio.NewScanner(output)
 	expectLine := func(parts ...string) {
 		if !lines.Scan() {

@@ -42,7 +42,9 @@ func TestLimitsPerCaller(t *testing.T) {
 		awaitRoomForAWatch(t, owner)
 	})
 
-	t.Run("a stalled watcher holds up nobody and is dropped", func(t *testing.T) { checkStalledWatcher(t, cluster.TenantUser(t).Via(t, proxy)) })
+	t.Run("a stalled watcher holds up nobody and is dropped", func(t *testing.T) {
+		checkStalledWatcher(t, cluster.TenantUser(t).Via(t, proxy))
+	})
 
 	t.Run("reads", func(t *testing.T) {
 		// The API server holds a list for some seconds while it waits for a version from the future.
@@ -91,7 +93,9 @@ func checkStalledWatcher(t *testing.T, user *harness.User) {
 
 	security, err := rest.TLSConfigFor(user.Config)
 	harness.Must(t, err)
-	smallBuffer := &http.Transport{TLSClientConfig: security, ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 1 << 10}}
+	smallBuffer := &http.Transport{
+		TLSClientConfig: security, ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 1 << 10},
+	}
 	follow(t, user.With(t, func(config *rest.Config) {
 		config.Wrap(func(http.RoundTripper) http.RoundTripper { return smallBuffer })
 	}), ingressClasses, key)

@@ -132,7 +132,7 @@ func (c *collection) checkSelectors(t *testing.T) {
 			return strings.HasPrefix(key, namespace+"/")
 		})
 	}
-	sideBySide(t, cases, func(t *testing.T, query string, want []string) {
+	runConcurrently(t, cases, func(t *testing.T, query string, want []string) {
 		t.Helper()
 		harness.WantEqual(t, listKeys(t, c.reader.User, c.all()+"?"+query), want)
 		watched, err := openWatch(t, c.reader.User, request{target: c.all() + "?" + query + "&" + streamingList}).initialState()
@@ -140,8 +140,8 @@ func (c *collection) checkSelectors(t *testing.T) {
 		harness.WantEqual(t, watched, want)
 	})
 	for _, query := range []string{"labelSelector=a+in+(", "fieldSelector=spec.nonsense%3Dx", "fieldSelector=nonsense", "limit=many"} {
-		c.refusesAsTheServerDoes(t, query)
-		c.refusesAsTheServerDoes(t, query+"&watch=true")
+		c.rejectsAsTheServerDoes(t, query)
+		c.rejectsAsTheServerDoes(t, query+"&watch=true")
 	}
 }
 
@@ -164,9 +164,10 @@ func (c *collection) checkVersions(t *testing.T) {
 
 	for _, query := range []string{
 		"resourceVersionMatch=Exact", "resourceVersion=0&resourceVersionMatch=Exact", "resourceVersion=1&resourceVersionMatch=Nonsense",
-		"resourceVersion=yesterday", "sendInitialEvents=true", "watch=true&sendInitialEvents=true", "watch=true&resourceVersionMatch=Exact&resourceVersion=1",
+		"resourceVersion=yesterday", "sendInitialEvents=true", "watch=true&sendInitialEvents=true",
+		"watch=true&resourceVersionMatch=Exact&resourceVersion=1",
 	} {
-		c.refusesAsTheServerDoes(t, query)
+		c.rejectsAsTheServerDoes(t, query)
 	}
 }
 

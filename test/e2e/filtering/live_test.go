@@ -53,7 +53,8 @@ func TestWatchesFollowGrants(t *testing.T) {
 	// The entry for what is visible already must cause no event, coming or going.
 	settings := grant(t, user.Subject, entry(gadgets, lent), entry(gadgets, kept))
 	added := events.expect(t, watch.Added, first, second)
-	harness.WantEqual(t, added.ResourceVersion, decode[metav1.PartialObjectMetadata](t, get(t, user.User, gadgets.named(added.Name)).body).ResourceVersion)
+	harness.WantEqual(t, added.ResourceVersion,
+		decode[metav1.PartialObjectMetadata](t, get(t, user.User, gadgets.named(added.Name)).body).ResourceVersion)
 	gadgets.touch(t, first)
 	events.expect(t, watch.Modified, first)
 
@@ -143,7 +144,8 @@ func TestChangesOfViewKeepTheFormOfAWatch(t *testing.T) {
 	settings := grant(t, user.Subject, entry(ingressClasses, labels))
 	want := map[string][]decodedEvent{}
 	for name, next := range watches {
-		reference := openWatch(t, cluster.ClusterAdmin, forms[name].request(ingressClasses.all(), "watch=true&labelSelector=set%3D"+labels["set"])).frames(t)
+		reference := openWatch(t, cluster.ClusterAdmin,
+			forms[name].request(ingressClasses.all(), "watch=true&labelSelector=set%3D"+labels["set"])).frames(t)
 		want[name] = reference.take(t, 1)
 		t.Run("granted in "+name, func(t *testing.T) { harness.WantEqual(t, next.take(t, 1), want[name]) })
 	}

@@ -27,7 +27,7 @@ const (
 
 type pairs = map[string]string
 
-// caller is one identity, with its ways to the cluster. The embedded one leads through the first proxy.
+// caller is one identity, with its clients. The embedded one goes through the first proxy.
 type caller struct {
 	*harness.User
 
@@ -154,14 +154,15 @@ func bind(t *testing.T, namespace string, subject v1beta2.Subject, rules ...rbac
 	metadata := harness.NamedIn(namespace, harness.UniqueName("rights"))
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), &rbacv1.Role{ObjectMeta: metadata, Rules: rules}))
 	binding := &rbacv1.RoleBinding{
-		ObjectMeta: metadata, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: metadata.Name}, Subjects: []rbacv1.Subject{harness.RBACSubject(subject)},
+		ObjectMeta: metadata, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: metadata.Name},
+		Subjects: []rbacv1.Subject{harness.RBACSubject(subject)},
 	}
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), binding))
 	return binding
 }
 
-// sideBySide runs a subtest for each case, all at once: on a busy cluster a list mostly waits.
-func sideBySide[T any](t *testing.T, cases map[string]T, test func(t *testing.T, name string, value T)) {
+// runConcurrently runs a subtest for each case, all at once: on a busy cluster a list mostly waits.
+func runConcurrently[T any](t *testing.T, cases map[string]T, test func(t *testing.T, name string, value T)) {
 	t.Helper()
 	var running sync.WaitGroup
 	for name, value := range cases {

@@ -15,10 +15,10 @@ import (
 	"github.com/tenure-project/tenure/test/harness"
 )
 
-// question is one caller's read of one kind. Its methods are the oracle: a slow and literal account
-// of what the proxy owes that caller, which leaves all of RBAC to the API server.
+// question is one caller's read of one kind. Its methods are the oracle: a slow and literal model
+// of what the proxy must show that caller, which leaves all of RBAC to the API server.
 type question struct {
-	*world
+	*fixture
 
 	person person
 	kind   kind
@@ -30,7 +30,7 @@ func (q question) visible(ctx context.Context) ([]string, error) {
 	if q.kind.namespaced {
 		return q.askEachNamespace(ctx)
 	}
-	everything, err := fetchList(ctx, cluster.ClusterAdmin, q.kind.all()+"?labelSelector="+worldLabel+"="+q.name)
+	everything, err := fetchList(ctx, cluster.ClusterAdmin, q.kind.all()+"?labelSelector="+fixtureLabel+"="+q.name)
 	return keysOf(slices.DeleteFunc(everything.Items, func(object metav1.PartialObjectMetadata) bool { return !q.opens(&object) })), err
 }
 

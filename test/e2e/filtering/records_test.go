@@ -40,7 +40,10 @@ func TestElevatedReadsLeaveARecord(t *testing.T) {
 		{get(t, user.User, runtimeClasses.named(shown)).header, record{Verb: "get", Outcome: http.StatusOK}},
 		{get(t, user.User, runtimeClasses.named(hidden)).header, record{Verb: "get", Outcome: http.StatusNotFound}},
 		{follow(t, user.User, runtimeClasses, shown).Header, record{Verb: "watch", Outcome: http.StatusOK}},
-		{get(t, impersonator, runtimeClasses.all()).header, record{Verb: "list", Outcome: http.StatusOK, Impersonator: cluster.ClusterAdmin.Subject.Name}},
+		{
+			get(t, impersonator, runtimeClasses.all()).header,
+			record{Verb: "list", Outcome: http.StatusOK, Impersonator: cluster.ClusterAdmin.Subject.Name},
+		},
 	} {
 		want := read.want
 		want.Message, want.Caller, want.Resource = "Elevated read", user.Subject.Name, "runtimeclasses.node.k8s.io"

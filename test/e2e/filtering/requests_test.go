@@ -61,7 +61,7 @@ func (r request) start(ctx context.Context, user *harness.User) (*http.Response,
 }
 
 func (r request) do(ctx context.Context, user *harness.User) (reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, testTimeout)
 	defer cancel()
 	response, err := r.start(ctx, user)
 	if err != nil {

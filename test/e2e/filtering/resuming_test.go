@@ -102,7 +102,8 @@ func TestAnOpenWatchDoesNotVouchForAnotherClient(t *testing.T) {
 	grant(t, user.Subject, entry(gadgets, kept))
 	user.awaitView(t, gadgets.all(), anchor)
 	// The selector keeps other tests' changes from moving the watch along.
-	events := openWatch(t, user.User, request{target: gadgets.all() + "?watch=true&labelSelector=set+in+(" + kept["set"] + "," + lent["set"] + ")"})
+	events := openWatch(t, user.User,
+		request{target: gadgets.all() + "?watch=true&labelSelector=set+in+(" + kept["set"] + "," + lent["set"] + ")"})
 	events.expect(t, watch.Added, anchor)
 	gadgets.create(t, "", nil)
 	before := mustList(t, user.replicas[1], gadgets.all()).ResourceVersion

@@ -27,7 +27,8 @@ func inBothEncodings(t *testing.T, user *harness.User, test func(*testing.T, *ha
 
 func review(t *testing.T, user *harness.User, spec authorizationv1.SelfSubjectAccessReviewSpec) authorizationv1.SubjectAccessReviewStatus {
 	t.Helper()
-	answer, err := user.Clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(t.Context(), &authorizationv1.SelfSubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
+	answer, err := user.Clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(t.Context(),
+		&authorizationv1.SelfSubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
 	harness.Must(t, err)
 	return answer.Status
 }
@@ -64,15 +65,17 @@ func TestAccessReviews(t *testing.T) {
 		}
 
 		for name, asked := range map[string]attributes{
-			"at another version":        gadget("get", "v1", shown),
-			"a hidden object":           gadget("get", "v1beta1", hidden),
-			"an absent object":          gadget("get", "v1beta1", "absent"),
-			"a write":                   gadget("delete", "v1beta1", shown),
-			"every verb":                gadget("*", "v1beta1", shown),
-			"an unserved version":       gadget("list", "v9", ""),
-			"an unserved resource":      {Verb: "list", Resource: "nonsense"},
-			"every resource":            {Verb: "list", Group: "*", Resource: "*"},
-			"a subresource":             {Verb: "get", Group: tenants.group, Resource: "tenants", Subresource: "status", Name: team.tenant.Name},
+			"at another version":   gadget("get", "v1", shown),
+			"a hidden object":      gadget("get", "v1beta1", hidden),
+			"an absent object":     gadget("get", "v1beta1", "absent"),
+			"a write":              gadget("delete", "v1beta1", shown),
+			"every verb":           gadget("*", "v1beta1", shown),
+			"an unserved version":  gadget("list", "v9", ""),
+			"an unserved resource": {Verb: "list", Resource: "nonsense"},
+			"every resource":       {Verb: "list", Group: "*", Resource: "*"},
+			"a subresource": {
+				Verb: "get", Group: tenants.group, Resource: "tenants", Subresource: "status", Name: team.tenant.Name,
+			},
 			"a get across namespaces":   {Verb: "get", Resource: "secrets"},
 			"in a foreign namespace":    {Verb: "list", Resource: "secrets", Namespace: "kube-system"},
 			"allowed by the own rights": {Verb: "create", Resource: "secrets", Namespace: team.namespaces[0]},
@@ -84,7 +87,9 @@ func TestAccessReviews(t *testing.T) {
 		}
 
 		for path, want := range map[string]bool{"/version": true, "/metrics": false} {
-			spec := authorizationv1.SelfSubjectAccessReviewSpec{NonResourceAttributes: &authorizationv1.NonResourceAttributes{Verb: "get", Path: path}}
+			spec := authorizationv1.SelfSubjectAccessReviewSpec{
+				NonResourceAttributes: &authorizationv1.NonResourceAttributes{Verb: "get", Path: path},
+			}
 			harness.WantEqual(t, review(t, owner, spec).Allowed, want)
 		}
 	})

@@ -75,7 +75,8 @@ func TestStatusNamesIneffectiveEntries(t *testing.T) {
 		within := delegate(t, team.namespaces[0], guest, entries(sound))
 		awaitEffective(t, within, &within.Status.Conditions, metav1.ConditionTrue)
 		beyond := delegate(t, team.namespaces[0], guest, entries(sound, wideOpen()))
-		harness.WantContains(t, awaitEffective(t, beyond, &beyond.Status.Conditions, metav1.ConditionFalse), "clusterResources[1]", "confined")
+		harness.WantContains(t, awaitEffective(t, beyond, &beyond.Status.Conditions, metav1.ConditionFalse), "clusterResources[1]",
+			"confined")
 		homeless := delegate(t, metav1.NamespaceDefault, guest, entries(sound))
 		harness.WantContains(t, awaitEffective(t, homeless, &homeless.Status.Conditions, metav1.ConditionFalse), "Tenant")
 	})

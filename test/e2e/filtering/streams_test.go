@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// patience only keeps a broken test from hanging.
-	patience = time.Minute
+	// testTimeout only keeps a broken test from hanging.
+	testTimeout = time.Minute
 
 	streamingList = "watch=true&sendInitialEvents=true&resourceVersionMatch=NotOlderThan&allowWatchBookmarks=true"
 )
@@ -55,7 +55,7 @@ type stream struct {
 
 func startWatch(ctx context.Context, user *harness.User, r request) (*stream, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	guard := time.AfterFunc(patience, cancel)
+	guard := time.AfterFunc(testTimeout, cancel)
 	defer guard.Stop()
 	response, err := r.start(ctx, user) //nolint:bodyclose // stop closes it.
 	if err != nil {
@@ -95,7 +95,7 @@ func follow(t *testing.T, user *harness.User, k kind, want ...string) *stream {
 }
 
 func (s *stream) guarded() (done func()) {
-	s.guard.Reset(patience)
+	s.guard.Reset(testTimeout)
 	return func() { s.guard.Stop() }
 }
 

@@ -67,8 +67,8 @@ func watchForms() map[string]form {
 	return streamable
 }
 
-// stir makes every sort of visible change, among hidden ones, and returns the query of a watch that starts before them.
-func (c *collection) stir(t *testing.T) (query string, visibleChanges int) {
+// changeEverything makes every type of visible change, among hidden ones, and returns the query of a watch that starts before them.
+func (c *collection) changeEverything(t *testing.T) (query string, visibleChanges int) {
 	t.Helper()
 	query = "watch=true&resourceVersion=" + c.currentVersion(t)
 	hidden := c.addHidden(t)
@@ -87,8 +87,8 @@ func (c *collection) stir(t *testing.T) (query string, visibleChanges int) {
 }
 
 func (c *collection) checkWatchForms(t *testing.T) {
-	query, count := c.stir(t)
-	sideBySide(t, watchForms(), func(t *testing.T, _ string, f form) {
+	query, count := c.changeEverything(t)
+	runConcurrently(t, watchForms(), func(t *testing.T, _ string, f form) {
 		t.Helper()
 		got := openWatch(t, c.reader.User, f.request(c.all(), query))
 		want := openWatch(t, cluster.ClusterAdmin, f.request(c.all(), query+"&"+c.reference()))
@@ -98,7 +98,7 @@ func (c *collection) checkWatchForms(t *testing.T) {
 }
 
 func (c *collection) checkWebSockets(t *testing.T) {
-	query, count := c.stir(t)
+	query, count := c.changeEverything(t)
 	for _, name := range []string{"JSON", "protobuf or JSON", "Table"} {
 		t.Run(name, func(t *testing.T) {
 			got := openWebSocket(t, c.reader.User, forms[name].request(c.all(), query))
@@ -118,7 +118,7 @@ func openWebSocket(t *testing.T, user *harness.User, r request) frames {
 	harness.Must(t, err)
 	defer response.Body.Close()
 	t.Cleanup(func() { _ = socket.Close() })
-	harness.Must(t, socket.SetReadDeadline(time.Now().Add(patience)))
+	harness.Must(t, socket.SetReadDeadline(time.Now().Add(testTimeout)))
 	return func() ([]byte, bool) {
 		messageType, message, err := socket.ReadMessage()
 		harness.Must(t, err)

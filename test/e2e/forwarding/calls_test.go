@@ -44,7 +44,8 @@ func post(path, body string, header http.Header) call {
 
 // whoAmI asks the API server whom it takes the caller for.
 func whoAmI(header http.Header) call {
-	return post("/apis/authentication.k8s.io/v1/selfsubjectreviews", `{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}`, header)
+	return post("/apis/authentication.k8s.io/v1/selfsubjectreviews",
+		`{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}`, header)
 }
 
 func (c call) open(t *testing.T, user *harness.User) (*http.Response, error) {
@@ -138,7 +139,8 @@ func audited(t *testing.T, text string) []auditv1.Event {
 func awaitAudited(t *testing.T, text string) (events []auditv1.Event) {
 	t.Helper()
 	harness.Eventually(t, func() error {
-		if events = audited(t, text); len(events) == 0 {
+		events = audited(t, text)
+		if len(events) == 0 {
 			return fmt.Errorf("the audit log has no request for %s", text)
 		}
 		return nil
@@ -160,8 +162,8 @@ func wantNeverForwarded(t *testing.T, path string) {
 	harness.WantEqual(t, audited(t, path), nil)
 }
 
-// wantStopped requires the proxy itself to refuse a request that has those headers.
-func wantStopped(t *testing.T, user *harness.User, header http.Header, code int) metav1.Status {
+// wantRejected requires the proxy itself to reject a request that has those headers.
+func wantRejected(t *testing.T, user *harness.User, header http.Header, code int) metav1.Status {
 	t.Helper()
 	path := uniquePath()
 	status := get(path, header).as(t, user).wantStatus(t, code)

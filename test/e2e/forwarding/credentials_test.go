@@ -62,7 +62,7 @@ func TestTokens(t *testing.T) {
 		"missing, impersonating":   {"Impersonate-User": {"dana"}},
 		"missing, claiming a name": {"X-Remote-User": {"dana"}},
 	} {
-		t.Run("refuses "+name, func(t *testing.T) { wantStopped(t, visitor, header, http.StatusUnauthorized) })
+		t.Run("rejects "+name, func(t *testing.T) { wantRejected(t, visitor, header, http.StatusUnauthorized) })
 	}
 	t.Run("are needed where the API server needs none", func(t *testing.T) {
 		for _, path := range []string{"/version", "/healthz", "/readyz", "/api", "/api/v1/namespaces", "/_healthz/more"} {
@@ -91,31 +91,33 @@ func TestCertificates(t *testing.T) {
 		"that has expired":     issueChanged(t, authority, expired),
 		"without a name":       issueChanged(t, authority, nameless),
 	} {
-		t.Run("refuses one "+name, func(t *testing.T) {
-			wantStopped(t, withCertificate(t, visitor, pair), nil, http.StatusUnauthorized)
+		t.Run("rejects one "+name, func(t *testing.T) {
+			wantRejected(t, withCertificate(t, visitor, pair), nil, http.StatusUnauthorized)
 		})
 	}
 }
 
 func TestOrderOfMethods(t *testing.T) {
 	t.Parallel()
-	const refused = ""
+	const rejected = ""
 	good, bad := issue(t, cluster.ControlPlane.CA, "erin"), issue(t, newAuthority(t), "erin")
 	for name, test := range map[string]struct {
 		flags                            []string
 		both, goodCertificate, goodToken string
 	}{
-		"default":           {nil, "erin", "erin", "dana"},
-		"token first":       {[]string{"--auth-preferred-types=BearerToken", "--auth-preferred-types=TLSCertificate"}, "dana", "erin", "dana"},
-		"token alone":       {[]string{"--auth-preferred-types=BearerToken"}, "dana", refused, "dana"},
-		"certificate alone": {[]string{"--auth-preferred-types=TLSCertificate"}, "erin", "erin", refused},
+		"default": {nil, "erin", "erin", "dana"},
+		"token first": {
+			[]string{"--auth-preferred-types=BearerToken", "--auth-preferred-types=TLSCertificate"}, "dana", "erin", "dana",
+		},
+		"token alone":       {[]string{"--auth-preferred-types=BearerToken"}, "dana", rejected, "dana"},
+		"certificate alone": {[]string{"--auth-preferred-types=TLSCertificate"}, "erin", "erin", rejected},
 	} {
 		t.Run(name, func(t *testing.T) {
 			visitor := anonymous(t, cluster.StartProxy(t, test.flags...))
 			nameOf := func(pair pki.KeyPair, token string) string {
 				got := whoAmI(bearer(token)).as(t, withCertificate(t, visitor, pair))
 				if got.code == http.StatusUnauthorized {
-					return refused
+					return rejected
 				}
 				return got.identity(t).Username
 			}
@@ -164,7 +166,7 @@ func TestTokenAsSubprotocol(t *testing.T) {
 		"one without a protocol":  webSocketHandshake(tokenProtocol(danaToken)),
 		"one outside a handshake": {"Sec-Websocket-Protocol": {tokenProtocol(danaToken) + ", " + channels}},
 	} {
-		t.Run("refuses "+name, func(t *testing.T) { wantStopped(t, visitor, header, http.StatusUnauthorized) })
+		t.Run("rejects "+name, func(t *testing.T) { wantRejected(t, visitor, header, http.StatusUnauthorized) })
 	}
 }
 
@@ -210,13 +212,17 @@ func TestTokensStayOutOfTheLog(t *testing.T) {
 	get(configMapsPath(team), nil).as(t, team.Owner.Via(t, proxy)).want(t, http.StatusOK)
 	ownToken := strings.TrimPrefix(relay.Requests(configMapsPath(team))[0].Header.Get("Authorization"), "Bearer ")
 
-	tokens := []string{account.Config.BearerToken, danaToken, "a-mistyped-token", cluster.TokenExpiringAt(t, account, time.Now().Add(-time.Hour))}
+	tokens := []string{
+		account.Config.BearerToken, danaToken, "a-mistyped-token", cluster.TokenExpiringAt(t, account, time.Now().Add(-time.Hour)),
+	}
 	useEachToken := func() {
 		for _, token := range tokens {
 			impersonating := bearer(token)
 			impersonating.Set("Impersonate-User", "erin")
 			for _, path := range []string{configMapsPath(team), "/api/v1/namespaces", "/api/v1/pods"} {
-				for _, header := range []http.Header{bearer(token), impersonating, webSocketHandshake(tokenProtocol(token), "binary.k8s.io")} {
+				for _, header := range []http.Header{
+					bearer(token), impersonating, webSocketHandshake(tokenProtocol(token), "binary.k8s.io"),
+				} {
 					get(path, header).as(t, visitor)
 				}
 			}

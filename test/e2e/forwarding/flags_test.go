@@ -40,20 +40,24 @@ func TestBadFlagsStopTheStart(t *testing.T) {
 	defer listener.Close()
 
 	for name, test := range map[string]struct{ flags, mentions []string }{
-		"unknown flag":              {[]string{"--surprise"}, []string{"--surprise"}},
-		"unknown gate":              {[]string{"--feature-gates=Surprise=true"}, []string{"--feature-gates", "Surprise"}},
-		"unknown method":            {[]string{"--auth-preferred-types=bearertoken"}, []string{"--auth-preferred-types", "bearertoken", "BearerToken"}},
-		"no method":                 {[]string{"--auth-preferred-types="}, []string{"--auth-preferred-types"}},
-		"forwarding without ranges": {[]string{"--auth-preferred-types=XForwardedClientCert"}, []string{"XForwardedClientCert", "--trusted-proxy-cidrs"}},
-		"bad range":                 {[]string{"--trusted-proxy-cidrs=127.0.0.0/33"}, []string{"--trusted-proxy-cidrs", "127.0.0.0/33"}},
-		"bad group expression":      {[]string{"--impersonation-group-regexp=(team"}, []string{"--impersonation-group-regexp", "(team"}},
-		"bad ignored expression":    {[]string{"--ignored-impersonation-group=[team"}, []string{"--ignored-impersonation-group", "[team"}},
-		"bad log level":             {[]string{"--zap-log-level=loud"}, []string{"--zap-log-level", "loud"}},
-		"TLS without a key":         {[]string{"--ssl-key-path="}, []string{"--ssl-key-path"}},
-		"a key without TLS":         {[]string{"--enable-ssl=false"}, []string{"--enable-ssl=false", "--ssl-key-path"}},
-		"absent certificate":        {[]string{"--ssl-cert-path=" + absent}, []string{absent}},
-		"absent client CA":          {[]string{"--client-ca-file=" + absent}, []string{"--client-ca-file", absent}},
-		"damaged client CA":         {[]string{"--client-ca-file=" + junk}, []string{"--client-ca-file"}},
+		"unknown flag": {[]string{"--surprise"}, []string{"--surprise"}},
+		"unknown gate": {[]string{"--feature-gates=Surprise=true"}, []string{"--feature-gates", "Surprise"}},
+		"unknown method": {
+			[]string{"--auth-preferred-types=bearertoken"}, []string{"--auth-preferred-types", "bearertoken", "BearerToken"},
+		},
+		"no method": {[]string{"--auth-preferred-types="}, []string{"--auth-preferred-types"}},
+		"forwarding without ranges": {
+			[]string{"--auth-preferred-types=XForwardedClientCert"}, []string{"XForwardedClientCert", "--trusted-proxy-cidrs"},
+		},
+		"bad range":              {[]string{"--trusted-proxy-cidrs=127.0.0.0/33"}, []string{"--trusted-proxy-cidrs", "127.0.0.0/33"}},
+		"bad group expression":   {[]string{"--impersonation-group-regexp=(team"}, []string{"--impersonation-group-regexp", "(team"}},
+		"bad ignored expression": {[]string{"--ignored-impersonation-group=[team"}, []string{"--ignored-impersonation-group", "[team"}},
+		"bad log level":          {[]string{"--zap-log-level=loud"}, []string{"--zap-log-level", "loud"}},
+		"TLS without a key":      {[]string{"--ssl-key-path="}, []string{"--ssl-key-path"}},
+		"a key without TLS":      {[]string{"--enable-ssl=false"}, []string{"--enable-ssl=false", "--ssl-key-path"}},
+		"absent certificate":     {[]string{"--ssl-cert-path=" + absent}, []string{absent}},
+		"absent client CA":       {[]string{"--client-ca-file=" + absent}, []string{"--client-ca-file", absent}},
+		"damaged client CA":      {[]string{"--client-ca-file=" + junk}, []string{"--client-ca-file"}},
 		"absent forwarding CA": {
 			[]string{"--auth-preferred-types=XForwardedClientCert", "--trusted-proxy-cidrs=" + loopbackRange, "--xfcc-ca-file=" + absent},
 			[]string{"--xfcc-ca-file", absent},
@@ -75,7 +79,7 @@ func TestServingWithoutTLS(t *testing.T) {
 	proxy := cluster.StartProxy(t, "--enable-ssl=false", "--ssl-cert-path=", "--ssl-key-path=")
 	visitor := plainClient(t, proxy.Port)
 	harness.WantEqual(t, whoAmI(bearer(danaToken)).as(t, visitor).identity(t).Username, "dana")
-	wantStopped(t, visitor, nil, http.StatusUnauthorized)
+	wantRejected(t, visitor, nil, http.StatusUnauthorized)
 }
 
 func plainClient(t *testing.T, port loopback.Port) *harness.User {

@@ -90,8 +90,8 @@ func TestForwardedCertificates(t *testing.T) {
 		"one without a name":    {certField(issueChanged(t, authority, nameless).Cert)},
 		"one of another issuer": {certField(issue(t, cluster.ControlPlane.CA, "erin").Cert)},
 	} {
-		t.Run("refuses "+name, func(t *testing.T) {
-			wantStopped(t, gateway, http.Header{certificateHeader: values}, http.StatusUnauthorized)
+		t.Run("rejects "+name, func(t *testing.T) {
+			wantRejected(t, gateway, http.Header{certificateHeader: values}, http.StatusUnauthorized)
 		})
 	}
 	t.Run("keeps the header from the API server", func(t *testing.T) {
@@ -110,26 +110,28 @@ func TestForwardedCertificatesWithoutAnAuthority(t *testing.T) {
 	good := certField(issue(t, authority, "erin").Cert)
 
 	harness.WantEqual(t, whoAmI(http.Header{header: {good}}).as(t, gateway).identity(t).Username, "erin")
-	wantStopped(t, gateway, http.Header{certificateHeader: {good}}, http.StatusUnauthorized)
-	wantStopped(t, gateway, http.Header{header: {certField(issueChanged(t, authority, expired).Cert)}}, http.StatusUnauthorized)
-	wantStopped(t, gateway, http.Header{header: {certField(issueChanged(t, authority, premature).Cert)}}, http.StatusUnauthorized)
+	wantRejected(t, gateway, http.Header{certificateHeader: {good}}, http.StatusUnauthorized)
+	wantRejected(t, gateway, http.Header{header: {certField(issueChanged(t, authority, expired).Cert)}}, http.StatusUnauthorized)
+	wantRejected(t, gateway, http.Header{header: {certField(issueChanged(t, authority, premature).Cert)}}, http.StatusUnauthorized)
 }
 
 func TestForwardedCertificatesAreOffByDefault(t *testing.T) {
 	t.Parallel()
 	header := http.Header{certificateHeader: {certField(issue(t, cluster.ControlPlane.CA, "erin").Cert)}}
-	wantStopped(t, anonymous(t, cluster.Proxies[0]), header, http.StatusUnauthorized)
+	wantRejected(t, anonymous(t, cluster.Proxies[0]), header, http.StatusUnauthorized)
 }
 
 func TestPeerOutsideTheTrustedRanges(t *testing.T) {
 	t.Parallel()
-	proxy := cluster.StartProxy(t, "--trusted-proxy-cidrs="+foreignRange, "--auth-preferred-types=TLSCertificate,BearerToken,XForwardedClientCert")
+	proxy := cluster.StartProxy(t, "--trusted-proxy-cidrs="+foreignRange,
+		"--auth-preferred-types=TLSCertificate,BearerToken,XForwardedClientCert")
 	visitor := anonymous(t, proxy)
 	erin := issue(t, cluster.ControlPlane.CA, "erin")
 
-	wantStopped(t, visitor, nil, http.StatusForbidden)
-	wantStopped(t, visitor, bearer(danaToken), http.StatusForbidden)
-	wantStopped(t, visitor, http.Header{certificateHeader: {certField(erin.Cert)}}, http.StatusForbidden)
-	wantStopped(t, withCertificate(t, visitor, erin), http.Header{"X-Forwarded-For": {"192.0.2.1"}, "X-Real-Ip": {"192.0.2.1"}}, http.StatusForbidden)
+	wantRejected(t, visitor, nil, http.StatusForbidden)
+	wantRejected(t, visitor, bearer(danaToken), http.StatusForbidden)
+	wantRejected(t, visitor, http.Header{certificateHeader: {certField(erin.Cert)}}, http.StatusForbidden)
+	wantRejected(t, withCertificate(t, visitor, erin), http.Header{"X-Forwarded-For": {"192.0.2.1"}, "X-Real-Ip": {"192.0.2.1"}},
+		http.StatusForbidden)
 	harness.WantEqual(t, get("/_healthz", nil).as(t, visitor).want(t, http.StatusOK).body, "ok")
 }

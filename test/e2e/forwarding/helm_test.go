@@ -45,7 +45,8 @@ func TestHelm(t *testing.T) {
 	harness.Must(t, cluster.Refresh(t, secret))
 	password := secret.Data["password"]
 
-	helm(t, owner, "upgrade", "--install", "installed", chart, "--namespace", first, "--create-namespace", "--set", "greeting=ahoy", "--wait")
+	helm(t, owner, "upgrade", "--install", "installed", chart, "--namespace", first, "--create-namespace", "--set", "greeting=ahoy",
+		"--wait")
 	harness.Must(t, cluster.Refresh(t, settings))
 	harness.WantEqual(t, settings.Data["greeting"], "ahoy")
 	harness.Must(t, cluster.Refresh(t, secret))

@@ -21,7 +21,9 @@ const (
 )
 
 func mayImpersonate(group, resource string, names ...string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{Verbs: []string{"impersonate"}, APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: names}
+	return rbacv1.PolicyRule{
+		Verbs: []string{"impersonate"}, APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: names,
+	}
 }
 
 // impersonators returns a user with a certificate and one with a token, who hold the rules everywhere.
@@ -35,7 +37,9 @@ func impersonators(t *testing.T, rules ...rbacv1.PolicyRule) map[string]*harness
 	}
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), &rbacv1.ClusterRole{ObjectMeta: harness.Named(name), Rules: rules}))
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), binding))
-	users["token"].AwaitAccess(t, authorizationv1.ResourceAttributes{Verb: "impersonate", Resource: rules[0].Resources[0], Name: rules[0].ResourceNames[0]})
+	users["token"].AwaitAccess(t, authorizationv1.ResourceAttributes{
+		Verb: "impersonate", Resource: rules[0].Resources[0], Name: rules[0].ResourceNames[0],
+	})
 	return users
 }
 
@@ -64,7 +68,9 @@ func TestImpersonation(t *testing.T) {
 			},
 			"a ServiceAccount, with its standard groups": {
 				http.Header{asUser: {builder}},
-				authenticationv1.UserInfo{Username: builder, Groups: []string{authenticated, "system:serviceaccounts", "system:serviceaccounts:default"}},
+				authenticationv1.UserInfo{
+					Username: builder, Groups: []string{authenticated, "system:serviceaccounts", "system:serviceaccounts:default"},
+				},
 			},
 			"a ServiceAccount, with the groups named": {
 				http.Header{asUser: {builder}, asGroup: {"testers"}},
@@ -76,7 +82,7 @@ func TestImpersonation(t *testing.T) {
 				harness.WantEqual(t, whoAmI(test.header).as(t, direct).identity(t), test.want)
 			})
 		}
-		for refused, header := range map[string]http.Header{
+		for rejected, header := range map[string]http.Header{
 			"users":            {asUser: {"frank"}},
 			"serviceaccounts":  {asUser: {"system:serviceaccount:default:listed-as-a-user"}},
 			"groups":           {asUser: {"erin"}, asGroup: {"testers", "system:masters"}},
@@ -84,13 +90,14 @@ func TestImpersonation(t *testing.T) {
 			"userextras/scope": {asUser: {"erin"}, asScope: {"read", "write"}},
 			"userextras/other": {asUser: {"erin"}, "Impersonate-Extra-Other": {"read"}},
 		} {
-			t.Run(credential+" is refused other "+refused, func(t *testing.T) {
-				harness.WantContains(t, wantStopped(t, sender, header, http.StatusForbidden).Message, direct.Subject.Name, "cannot impersonate", refused)
+			t.Run(credential+" is rejected other "+rejected, func(t *testing.T) {
+				harness.WantContains(t, wantRejected(t, sender, header, http.StatusForbidden).Message, direct.Subject.Name,
+					"cannot impersonate", rejected)
 			})
 		}
 		for header, value := range map[string]string{asGroup: "testers", asUID: "1234", asScope: "read"} {
 			t.Run(credential+" needs a user with "+header, func(t *testing.T) {
-				wantStopped(t, sender, http.Header{header: {value}}, http.StatusBadRequest)
+				wantRejected(t, sender, http.Header{header: {value}}, http.StatusBadRequest)
 			})
 		}
 	}
@@ -113,25 +120,30 @@ func TestImpersonatedIdentityReplacesTheSenders(t *testing.T) {
 	view := get("/api/v1/namespaces", http.Header{asUser: {"erin"}, asGroup: {harness.UsersGroup, group}})
 	harness.Eventually(t, func() error {
 		var names []string
-		for _, namespace := range decode[corev1.NamespaceList](t, view.as(t, proxied(t, cluster.ClusterAdmin)).want(t, http.StatusOK)).Items {
+		for _, namespace := range decode[corev1.NamespaceList](t,
+			view.as(t, proxied(t, cluster.ClusterAdmin)).want(t, http.StatusOK)).Items {
 			names = append(names, namespace.Name)
 		}
 		return harness.Equal(names, []string{team.Namespace.Name})
 	})
 }
 
-func TestImpersonatedGroupsAreSifted(t *testing.T) {
+func TestImpersonatedGroupsAreFiltered(t *testing.T) {
 	t.Parallel()
-	proxy := cluster.StartProxy(t, "--impersonation-group-regexp=team-", "--ignored-impersonation-group=secret", "--ignored-impersonation-group=-old$")
+	proxy := cluster.StartProxy(t, "--impersonation-group-regexp=team-", "--ignored-impersonation-group=secret",
+		"--ignored-impersonation-group=-old$")
 
-	for credential, direct := range impersonators(t, mayImpersonate("", "users", "erin"), mayImpersonate("", "groups", "team-a", "sub-team-b", "testers")) {
+	for credential, direct := range impersonators(t, mayImpersonate("", "users", "erin"),
+		mayImpersonate("", "groups", "team-a", "sub-team-b", "testers")) {
 		sender := direct.Via(t, proxy)
 		t.Run(credential+" loses dropped groups, permitted or not", func(t *testing.T) {
-			header := http.Header{asUser: {"erin"}, asGroup: {"team-a", "testers", "system:masters", "team-secret-c", "team-d-old", "sub-team-b"}}
+			header := http.Header{
+				asUser: {"erin"}, asGroup: {"team-a", "testers", "system:masters", "team-secret-c", "team-d-old", "sub-team-b"},
+			}
 			harness.WantEqual(t, whoAmI(header).as(t, sender).identity(t).Groups, []string{"sub-team-b", authenticated, "team-a"})
 		})
 		t.Run(credential+" still needs the right to the rest", func(t *testing.T) {
-			wantStopped(t, sender, http.Header{asUser: {"erin"}, asGroup: {"team-e"}}, http.StatusForbidden)
+			wantRejected(t, sender, http.Header{asUser: {"erin"}, asGroup: {"team-e"}}, http.StatusForbidden)
 		})
 		t.Run(credential+" keeps its own groups", func(t *testing.T) {
 			harness.WantEqual(t, whoAmI(nil).as(t, sender).identity(t), whoAmI(nil).as(t, direct).identity(t))
@@ -148,8 +160,9 @@ func TestSkipImpersonationReview(t *testing.T) {
 
 	header := http.Header{asUser: {"erin"}, asGroup: {"testers"}}
 	for _, sender := range []*harness.User{cluster.TenantUser(t), cluster.ServiceAccount(t, "default", harness.UniqueName("robot"))} {
-		harness.WantEqual(t, whoAmI(header).as(t, sender.Via(t, proxy)).identity(t), authenticationv1.UserInfo{Username: "erin", Groups: []string{authenticated, "testers"}})
-		wantStopped(t, proxied(t, sender), header, http.StatusForbidden)
+		harness.WantEqual(t, whoAmI(header).as(t, sender.Via(t, proxy)).identity(t),
+			authenticationv1.UserInfo{Username: "erin", Groups: []string{authenticated, "testers"}})
+		wantRejected(t, proxied(t, sender), header, http.StatusForbidden)
 	}
-	wantStopped(t, anonymous(t, proxy), header, http.StatusUnauthorized)
+	wantRejected(t, anonymous(t, proxy), header, http.StatusUnauthorized)
 }

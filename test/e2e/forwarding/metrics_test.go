@@ -58,7 +58,8 @@ func TestMetrics(t *testing.T) {
 		awaitTotal(t, 1, "capsule_proxy_requests_total", `status="101"`)
 	})
 	t.Run("hold nothing that a caller chose", func(t *testing.T) {
-		for _, path := range []string{"/private-path", "/apis/private-group/v1/things", "/api/v1/private-things", "/api/private-version/pods",
+		for _, path := range []string{"/private-path", "/apis/private-group/v1/things", "/api/v1/private-things",
+			"/api/private-version/pods",
 			configMapsPath(team) + "/name/private-subresource", "/version?private-query"} {
 			get(path, nil).as(t, owner)
 			get(path, nil).as(t, anonymous(t, proxy))

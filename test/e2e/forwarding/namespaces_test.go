@@ -30,7 +30,7 @@ func TestNewNamespaceTakesAWriteAtOnce(t *testing.T) {
 			},
 		} {
 			t.Run(credential+"/"+way, func(t *testing.T) {
-				// One round could be won by luck.
+				// One round could pass by luck.
 				for range 4 {
 					name := harness.UniqueName(tenant.Name)
 					harness.Must(t, create(name))
@@ -52,9 +52,10 @@ func TestNamespaceCreateThatBringsNoRights(t *testing.T) {
 		harness.WantEqual(t, owner.TakeWarnings(), nil)
 		harness.WantEqual(t, apierrors.IsNotFound(cluster.Refresh(t, namespace)), true)
 	})
-	t.Run("a refusal is relayed", func(t *testing.T) {
-		landless := proxied(t, cluster.TenantUser(t))
-		harness.Must(t, harness.Denied(landless.Create(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(harness.UniqueName("space"))})))
+	t.Run("a denial is relayed", func(t *testing.T) {
+		withoutTenant := proxied(t, cluster.TenantUser(t))
+		harness.Must(t, harness.Denied(withoutTenant.Create(t.Context(),
+			&corev1.Namespace{ObjectMeta: harness.Named(harness.UniqueName("namespace"))})))
 	})
 }
 

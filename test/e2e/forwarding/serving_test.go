@@ -29,7 +29,7 @@ func TestProbesNeedNoCredentials(t *testing.T) {
 	harness.WantEqual(t, get("/_healthz", nil).as(t, anonymous(t, cluster.Proxies[0])).want(t, http.StatusOK).body, "ok")
 }
 
-func TestOldTLSIsRefused(t *testing.T) {
+func TestOldTLSIsRejected(t *testing.T) {
 	t.Parallel()
 	handshake := func(version uint16) error {
 		settings, err := rest.TLSConfigFor(cluster.ClusterAdmin.Config)
@@ -56,7 +56,8 @@ func TestCertificatesAreReloaded(t *testing.T) {
 	older, newer := newAuthority(t), newAuthority(t)
 	serveWith(older)
 	harness.Must(t, os.WriteFile(clientCAFile, older.Cert, 0o600))
-	visitor := anonymous(t, cluster.StartProxy(t, "--ssl-cert-path="+serving.Cert(), "--ssl-key-path="+serving.Key(), "--client-ca-file="+clientCAFile))
+	visitor := anonymous(t, cluster.StartProxy(t, "--ssl-cert-path="+serving.Cert(), "--ssl-key-path="+serving.Key(),
+		"--client-ca-file="+clientCAFile))
 
 	// A new certificate each time brings a new connection.
 	connect := func(trusted, issuer pki.KeyPair, code int) error {
@@ -89,7 +90,7 @@ func TestHeaderLimit(t *testing.T) {
 	user := proxied(t, cluster.TenantUser(t))
 	for _, caller := range []*harness.User{user, overHTTP1(t, user)} {
 		whoAmI(padding(240)).as(t, caller).want(t, http.StatusCreated)
-		wantStopped(t, caller, padding(257), http.StatusRequestHeaderFieldsTooLarge)
+		wantRejected(t, caller, padding(257), http.StatusRequestHeaderFieldsTooLarge)
 	}
 }
 
@@ -101,8 +102,10 @@ func TestReviewBodyLimit(t *testing.T) {
 	padded := func(body string, size int) string { return strings.Repeat(" ", size-len(body)) + body }
 
 	for resource, body := range map[string]string{
-		"selfsubjectaccessreviews": `{"apiVersion":"authorization.k8s.io/v1","kind":"SelfSubjectAccessReview","spec":{"resourceAttributes":{"verb":"list","resource":"namespaces"}}}`,
-		"selfsubjectrulesreviews":  `{"apiVersion":"authorization.k8s.io/v1","kind":"SelfSubjectRulesReview","spec":{"namespace":"default"}}`,
+		"selfsubjectaccessreviews": `{"apiVersion":"authorization.k8s.io/v1","kind":"SelfSubjectAccessReview",` +
+			`"spec":{"resourceAttributes":{"verb":"list","resource":"namespaces"}}}`,
+		"selfsubjectrulesreviews": `{"apiVersion":"authorization.k8s.io/v1","kind":"SelfSubjectRulesReview",` +
+			`"spec":{"namespace":"default"}}`,
 	} {
 		path := "/apis/authorization.k8s.io/v1/" + resource
 		post(path, padded(body, limit), nil).as(t, owner).want(t, http.StatusCreated)

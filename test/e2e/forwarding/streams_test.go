@@ -22,7 +22,7 @@ import (
 	"github.com/tenure-project/tenure/test/harness"
 )
 
-// route is one caller's way to a tunnel.
+// route is one caller's connection to a tunnel.
 type route struct {
 	user      *harness.User
 	namespace string
@@ -37,7 +37,7 @@ func (r route) kubectl(t *testing.T, args ...string) *exec.Cmd {
 	return command
 }
 
-// wantTunnel shows which protocol was used, since kubectl falls back to SPDY in silence.
+// wantTunnel shows which protocol was used, since kubectl falls back to SPDY silently.
 func (r route) wantTunnel(t *testing.T, pod, subresource string) {
 	t.Helper()
 	handshakes := sets.New[string]()
@@ -132,7 +132,8 @@ func testResize(t *testing.T, r route) { //nolint:thelper // It is the body of a
 	close(sizes)
 
 	var output strings.Builder
-	harness.Must(t, executor.StreamWithContext(t.Context(), remotecommand.StreamOptions{Stdout: &output, Tty: true, TerminalSizeQueue: sizes}))
+	harness.Must(t, executor.StreamWithContext(t.Context(),
+		remotecommand.StreamOptions{Stdout: &output, Tty: true, TerminalSizeQueue: sizes}))
 	harness.WantEqual(t, output.String(), "{80 24} {132 50}")
 }
 
@@ -207,7 +208,7 @@ func testFollowedLog(t *testing.T, r route) { //nolint:thelper // It is the body
 	await(t, released)
 }
 
-func TestRefusedExecIsRelayed(t *testing.T) {
+func TestDeniedExecIsRelayed(t *testing.T) {
 	t.Parallel()
 	team := cluster.NewTeam(t)
 	viewer := cluster.TenantUser(t)

@@ -41,7 +41,8 @@ func startWatch(t *testing.T, user *harness.User, collection string) *openWatch 
 				Type   watch.EventType
 				Object metav1.PartialObjectMetadata
 			}
-			if w.end = decoder.Decode(&event); w.end != nil {
+			w.end = decoder.Decode(&event)
+			if w.end != nil {
 				return
 			}
 			if event.Type != watch.Error {
@@ -120,12 +121,15 @@ func TestWatchEndsWithTheCredential(t *testing.T) {
 	}))
 
 	watchAs := func(user *harness.User) *openWatch { return startWatch(t, proxied(t, user), configMapsPath(team)) }
-	ending := map[string]*openWatch{"expired token": watchAs(shortToken), "expired certificate": watchAs(shortCertificate), "deleted account": watchAs(doomed)}
+	ending := map[string]*openWatch{
+		"expired token": watchAs(shortToken), "expired certificate": watchAs(shortCertificate), "deleted account": watchAs(doomed),
+	}
 	ofLasting := watchAs(lasting)
 	wantDelivery(t, team, slices.Collect(maps.Values(ending))...)
 	ending["deleted account, filtered"] = startWatch(t, proxied(t, doomed), "/api/v1/namespaces")
 
-	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), &corev1.ServiceAccount{ObjectMeta: harness.NamedIn(team.Namespace.Name, "doomed")}))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(),
+		&corev1.ServiceAccount{ObjectMeta: harness.NamedIn(team.Namespace.Name, "doomed")}))
 	for name, w := range ending {
 		t.Run(name, func(t *testing.T) { _ = w.awaitEnd(t) })
 	}

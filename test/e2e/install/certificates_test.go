@@ -80,10 +80,13 @@ func (r *release) testRenewal(t *testing.T) {
 		object := secret(t, s.secret)
 		authority := pki.KeyPair{Cert: object.Data["ca.crt"], Key: object.Data["ca.key"]}
 		aged := issueAged(t, authority, s.host)
-		harness.Must(t, cluster.ClusterAdmin.Edit(t, object, func() { object.Data[corev1.TLSCertKey], object.Data[corev1.TLSPrivateKeyKey] = aged.Cert, aged.Key }))
+		harness.Must(t, cluster.ClusterAdmin.Edit(t, object, func() {
+			object.Data[corev1.TLSCertKey], object.Data[corev1.TLSPrivateKeyKey] = aged.Cert, aged.Key
+		}))
 		harness.Eventually(t, func() error {
 			data := secret(t, s.secret).Data
-			if renewed := (pki.KeyPair{Cert: data[corev1.TLSCertKey], Key: data[corev1.TLSPrivateKeyKey]}); !renewed.Serves(authority.Cert, time.Now().AddDate(0, 11, 0), s.host) {
+			if renewed := (pki.KeyPair{Cert: data[corev1.TLSCertKey], Key: data[corev1.TLSPrivateKeyKey]}); !renewed.Serves(authority.Cert,
+				time.Now().AddDate(0, 11, 0), s.host) {
 				return fmt.Errorf("%s was not renewed by the same authority", s.secret)
 			}
 			return nil
@@ -94,7 +97,9 @@ func (r *release) testRenewal(t *testing.T) {
 	harness.Must(t, errors.Join(r.seesOwnNamespace(t, before), r.isConfined(t)))
 
 	for _, pod := range cluster.Pods("proxy") {
-		if slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Secret != nil && len(volume.Secret.Items) != 2 }) {
+		if slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
+			return volume.Secret != nil && len(volume.Secret.Items) != 2
+		}) {
 			t.Errorf("%s mounts more than its certificate and key", pod.Name)
 		}
 	}
@@ -118,13 +123,14 @@ func (r *release) testOtherIssuer(t *testing.T) {
 	}
 	harness.Eventually(t, func() error {
 		webhooks := &registration.MutatingWebhookConfiguration{ObjectMeta: harness.Named(webhookName)}
-		if harness.Must(t, cluster.Refresh(t, webhooks)); !bytes.Equal(webhooks.Webhooks[0].ClientConfig.CABundle, authority.Cert) {
+		harness.Must(t, cluster.Refresh(t, webhooks))
+		if !bytes.Equal(webhooks.Webhooks[0].ClientConfig.CABundle, authority.Cert) {
 			return errors.New("the webhooks do not trust the new authority")
 		}
 		return errors.Join(r.isConfined(t), r.seesOwnNamespace(t, cluster.ViaService(t, r.owner)))
 	})
 
-	// They are due, and not the manager's to renew.
+	// They are due for renewal, but the manager must leave them to their issuer.
 	awaitDiagnosis(t, 0, doctor.CertificateExpiring)
 	for name, object := range issued {
 		harness.Must(t, harness.Equal(secret(t, name).ResourceVersion, object.ResourceVersion))

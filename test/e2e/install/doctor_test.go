@@ -26,7 +26,8 @@ func (r *release) testHealthy(t *testing.T) {
 	output, err = r.owner.Tenure(t, "doctor")
 	harness.Must(t, harness.Equal(exitStatus(t, err), 2))
 	harness.Must(t, harness.Equal(regexp.MustCompile(`.*: (ok|problem|warning): .*`).FindString(output), ""))
-	harness.Must(t, harness.Contains(output, "crds: unchecked: Could not read the CRDs", "rbac: unchecked:", "To mend: Run this again as a cluster administrator"))
+	harness.Must(t, harness.Contains(output, "crds: unchecked: Could not read the CRDs", "rbac: unchecked:",
+		"To mend: Run this again as a cluster administrator"))
 }
 
 func testBroken(t *testing.T) {
@@ -37,24 +38,29 @@ func testBroken(t *testing.T) {
 			Containers: []corev1.Container{{Name: "manager", Image: "ghcr.io/projectcapsule/capsule:v0.14.0"}},
 		}},
 	}}
-	webhooks := &registration.ValidatingWebhookConfiguration{ObjectMeta: harness.Named("capsule-validating"), Webhooks: []registration.ValidatingWebhook{{
-		Name: "pods.projectcapsule.dev", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(registration.SideEffectClassNone),
-		ClientConfig: registration.WebhookClientConfig{Service: &registration.ServiceReference{Namespace: "default", Name: "capsule"}},
-	}}}
+	webhooks := &registration.ValidatingWebhookConfiguration{ObjectMeta: harness.Named("capsule-validating"),
+		Webhooks: []registration.ValidatingWebhook{{
+			Name: "pods.projectcapsule.dev", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(registration.SideEffectClassNone),
+			ClientConfig: registration.WebhookClientConfig{Service: &registration.ServiceReference{Namespace: "default", Name: "capsule"}},
+		}}}
 	almighty := &rbacv1.ClusterRoleBinding{
-		ObjectMeta: harness.Named("too-much"), RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
-		Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: harness.Namespace, Name: harness.ServiceAccount}},
+		ObjectMeta: harness.Named("too-much"),
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: harness.Namespace, Name: harness.ServiceAccount}},
 	}
 	intruders := []client.Object{capsule, webhooks, almighty}
 	for _, object := range intruders {
 		harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), object))
 	}
-	// The upgrade that follows is the cure.
-	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), &rbacv1.RoleBinding{ObjectMeta: harness.NamedIn(harness.Namespace, "tenure-proxy")}))
+	// The upgrade that follows fixes it.
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(),
+		&rbacv1.RoleBinding{ObjectMeta: harness.NamedIn(harness.Namespace, "tenure-proxy")}))
 
 	report := awaitDiagnosis(t, 1, doctor.RivalRunning, doctor.RivalWebhooks, doctor.RightsExcess, doctor.RightsMissing)
-	harness.Must(t, harness.Contains(finding(report, doctor.RightsMissing).Message, "tenure-system/tenure-proxy may not create secrets in tenure-system"))
-	harness.Must(t, harness.Contains(finding(report, doctor.RivalRunning).Fix, "kubectl -n default scale deployment capsule-controller-manager --replicas 0"))
+	harness.Must(t, harness.Contains(finding(report, doctor.RightsMissing).Message,
+		"tenure-system/tenure-proxy may not create secrets in tenure-system"))
+	harness.Must(t, harness.Contains(finding(report, doctor.RivalRunning).Fix,
+		"kubectl -n default scale deployment capsule-controller-manager --replicas 0"))
 	for _, object := range slices.Backward(intruders) {
 		harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), object))
 	}

@@ -67,7 +67,8 @@ func awaitDiagnosis(t *testing.T, status int, rules ...doctor.Rule) (report doct
 			}
 		}
 		slices.Sort(found)
-		if err := errors.Join(harness.Equal(slices.Compact(found), slices.Sorted(slices.Values(rules))), harness.Equal(exitStatus(t, err), status)); err != nil {
+		if err := errors.Join(harness.Equal(slices.Compact(found), slices.Sorted(slices.Values(rules))),
+			harness.Equal(exitStatus(t, err), status)); err != nil {
 			return fmt.Errorf("%w\n%s", err, output)
 		}
 		return nil

@@ -13,7 +13,7 @@ import (
 	"github.com/tenure-project/tenure/test/harness"
 )
 
-// testManual runs the steps of docs/install.md that follow the install. A forwarded port stands in for kubectl's.
+// testManual runs the steps of docs/install.md that follow the install. A forwarded port replaces kubectl's.
 func testManual(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/install.md")
 	harness.Must(t, err)

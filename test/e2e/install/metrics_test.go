@@ -24,8 +24,8 @@ var (
 	selector   = regexp.MustCompile(`(\w+)\{job=~?"([^"]+)"([^}]*)\}`)
 	seriesName = regexp.MustCompile(`\b(?:capsule|tenure|controller_runtime|workqueue|leader_election|go|process)_\w+.?`)
 	labelName  = regexp.MustCompile(`(\w+)[=!]~?"`)
-	// onlyInTrouble have no sample while all is well.
-	onlyInTrouble = []string{"tenure_unreadable_objects"}
+	// onlyOnFailure are the series that have no sample while all is well.
+	onlyOnFailure = []string{"tenure_unreadable_objects"}
 )
 
 // scrape returns the samples of each job, as the ServiceMonitor would find them.
@@ -36,7 +36,8 @@ func scrape(t *testing.T) map[string]string {
 	jobs := map[string]string{}
 	for _, service := range services.Items {
 		for _, pod := range slices.Concat(cluster.Pods("manager"), cluster.Pods("proxy")) {
-			if port := service.Spec.Ports[0]; port.Name == "metrics" && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
+			if port := service.Spec.Ports[0]; port.Name == "metrics" &&
+				labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
 				samples, err := pod.Get(t.Context(), port.TargetPort.String(), "/metrics")
 				harness.Must(t, err)
 				jobs[service.Name] += "\nup 1\n" + samples
@@ -71,7 +72,7 @@ func (r *release) testMetrics(t *testing.T) {
 		harness.Eventually(t, func() (faults error) {
 			jobs := scrape(t)
 			for _, series := range used {
-				if !slices.Contains(onlyInTrouble, series[1]) || !bytes.Contains(program, []byte(series[1])) {
+				if !slices.Contains(onlyOnFailure, series[1]) || !bytes.Contains(program, []byte(series[1])) {
 					faults = errors.Join(faults, checkSeries(jobs, series[1], series[2], series[3]))
 				}
 			}

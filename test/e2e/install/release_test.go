@@ -62,12 +62,14 @@ func testFirstInstall(t *testing.T) {
 		}
 		lax := &corev1.Pod{ObjectMeta: harness.NamedIn(harness.Namespace, "lax"), Spec: *pods[0].Spec.DeepCopy()}
 		lax.Spec.SecurityContext = nil
-		if err := cluster.ClusterAdmin.Create(t.Context(), lax); err == nil || harness.Contains(err.Error(), `PodSecurity "restricted`) != nil {
+		if err := cluster.ClusterAdmin.Create(t.Context(), lax); err == nil ||
+			harness.Contains(err.Error(), `PodSecurity "restricted`) != nil {
 			t.Errorf("the namespace is not restricted: %v", err)
 		}
 		budget := &policyv1.PodDisruptionBudget{ObjectMeta: harness.NamedIn(harness.Namespace, "tenure-"+component)}
 		harness.Eventually(t, func() error {
-			return errors.Join(cluster.Refresh(t, budget), harness.Equal([]int32{budget.Status.ExpectedPods, budget.Status.DisruptionsAllowed}, []int32{2, 1}))
+			return errors.Join(cluster.Refresh(t, budget),
+				harness.Equal([]int32{budget.Status.ExpectedPods, budget.Status.DisruptionsAllowed}, []int32{2, 1}))
 		})
 	}
 }
@@ -76,7 +78,8 @@ func (r *release) testTenant(t *testing.T) {
 	r.tenant = cluster.CreateTenant(t, r.owner.Subject)
 	r.namespace = cluster.ViaService(t, r.owner).CreateNamespace(t, r.tenant.Name)
 	for _, host := range []string{"tenure-proxy.tenure-system.svc", "tenure.example.com", "192.0.2.7"} {
-		harness.Must(t, r.seesOwnNamespace(t, cluster.ViaService(t, r.owner).With(t, func(config *rest.Config) { config.ServerName = host })))
+		harness.Must(t, r.seesOwnNamespace(t,
+			cluster.ViaService(t, r.owner).With(t, func(config *rest.Config) { config.ServerName = host })))
 	}
 	harness.Must(t, r.isConfined(t))
 
@@ -137,7 +140,8 @@ func testConfiguration(t *testing.T) {
 		object.Spec.Users, object.Spec.IgnoreUserWithGroups = others, []string{"by-hand"}
 	}))
 	harness.Eventually(t, func() error {
-		return harness.Contains(meta.FindStatusCondition(configuration(t).Status.Conditions, v1beta2.ReadyCondition).Message, ".spec.users", overrule)
+		return harness.Contains(meta.FindStatusCondition(configuration(t).Status.Conditions, v1beta2.ReadyCondition).Message,
+			".spec.users", overrule)
 	})
 	harness.Must(t, harness.Equal(configuration(t).Spec.Users, others))
 

@@ -21,7 +21,8 @@ import (
 
 func template(t *testing.T, args ...string) (string, error) {
 	t.Helper()
-	return cluster.ClusterAdmin.Helm(t, append([]string{"template", harness.Release, cluster.Chart, "--namespace", harness.Namespace}, args...)...)
+	return cluster.ClusterAdmin.Helm(t,
+		append([]string{"template", harness.Release, cluster.Chart, "--namespace", harness.Namespace}, args...)...)
 }
 
 func rendered(t *testing.T, args ...string) string {
@@ -37,7 +38,8 @@ func TestRenderingIsRepeatable(t *testing.T) {
 	t.Parallel()
 	first := rendered(t, everything)
 	harness.Must(t, harness.Equal(rendered(t, everything), first))
-	harness.Must(t, harness.Equal(regexp.MustCompile(`(?m)^kind: (Secret|CapsuleConfiguration|\w+WebhookConfiguration)$`).FindString(first), ""))
+	unwanted := regexp.MustCompile(`(?m)^kind: (Secret|CapsuleConfiguration|\w+WebhookConfiguration)$`)
+	harness.Must(t, harness.Equal(unwanted.FindString(first), ""))
 }
 
 func TestChartAndUpInstallTheSame(t *testing.T) {
@@ -78,14 +80,21 @@ func TestOptions(t *testing.T) {
 		want, never []string
 	}{
 		{"image.pullPolicy=Always", []string{`image: "ghcr.io/tenure-project/tenure:dev"`, "--shutdown-delay=5s"},
-			[]string{"cert-manager.io", "monitoring.coreos.com", "tenure-dashboard", "--netbird", "tenure-customquotas", "\nkind: CustomResourceDefinition"}},
+			[]string{
+				"cert-manager.io", "monitoring.coreos.com", "tenure-dashboard", "--netbird", "tenure-customquotas",
+				"\nkind: CustomResourceDefinition",
+			}},
 		{"image.digest=sha256:" + strings.Repeat("a", 64) + ",configuration.manage=false,manager.retainNamespaces=true",
 			[]string{"tenure@sha256:aaa", "--retain-namespaces=true"}, []string{"--configuration-spec"}},
 		{"proxy.enabled=false,monitoring.alerts.enabled=true", []string{"TenureManagerDown"},
 			[]string{"TenureProxyDown", "--proxy-secret", "serviceAccountName: tenure-proxy", "tenure-proxy-metrics\n"}},
 		{"certificates.proxySecret=mine", []string{`secretName: "mine"`}, []string{"--proxy-secret"}},
-		{"certificates.certManager.enabled=true,certificates.certManager.proxyIssuerRef.name=public,proxy.hosts={k.example.com,2001:db8::1}",
-			[]string{"dnsNames:\n  - k.example.com\n  ipAddresses:\n  - 2001:db8::1\n", `issuerRef: {"name":"public"}`, "- tenure-webhooks.tenure-system.svc\n"},
+		{"certificates.certManager.enabled=true,certificates.certManager.proxyIssuerRef.name=public," +
+			"proxy.hosts={k.example.com,2001:db8::1}",
+			[]string{
+				"dnsNames:\n  - k.example.com\n  ipAddresses:\n  - 2001:db8::1\n", `issuerRef: {"name":"public"}`,
+				"- tenure-webhooks.tenure-system.svc\n",
+			},
 			[]string{"localhost", "--proxy-secret"}},
 	} {
 		output := rendered(t, "--set=crds.install=false,"+c.set)

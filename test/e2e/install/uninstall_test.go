@@ -58,7 +58,7 @@ func (r *release) testUninstall(t *testing.T) {
 	testLeftovers(t, binding, mutating, validating)
 }
 
-// checkRemains wants the tenant whole, no right of Tenure's left, and a cluster that works.
+// checkRemains wants the tenant intact, all of Tenure's RBAC removed, and a cluster that works.
 func (r *release) checkRemains(t *testing.T) {
 	t.Helper()
 	crds, err := install.CRDs()
@@ -71,7 +71,9 @@ func (r *release) checkRemains(t *testing.T) {
 		harness.Must(t, cluster.Refresh(t, object))
 		harness.Must(t, harness.Equal(object.GetDeletionTimestamp(), nil))
 	}
-	for _, name := range []string{provisioner, "tenure-manager", "tenure-manager-netbird", "tenure-proxy", "tenure-replicator", "tenure-deactivate"} {
+	for _, name := range []string{
+		provisioner, "tenure-manager", "tenure-manager-netbird", "tenure-proxy", "tenure-replicator", "tenure-deactivate",
+	} {
 		harness.Must(t, cluster.Gone(t, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(name)}))
 	}
 	if err := r.patchSystem(t); !apierrors.IsForbidden(err) {
@@ -93,15 +95,18 @@ func testLeftovers(t *testing.T, binding *rbacv1.ClusterRoleBinding, webhooks ..
 	}
 	binding.Finalizers = []string{"example.com/hold"}
 	restore(binding)
-	awaitDiagnosis(t, 1, doctor.CRDOutdated, doctor.NoReplica, doctor.AccountMissing, doctor.WebhooksMissing, doctor.UnguardedBinding, doctor.Unreadable)
+	awaitDiagnosis(t, 1, doctor.CRDOutdated, doctor.NoReplica, doctor.AccountMissing, doctor.WebhooksMissing, doctor.UnguardedBinding,
+		doctor.Unreadable)
 	for _, object := range webhooks {
 		restore(object)
 	}
-	report := awaitDiagnosis(t, 1, doctor.CRDOutdated, doctor.NoReplica, doctor.AccountMissing, doctor.WebhooksSilent, doctor.CertificateExpiring)
+	report := awaitDiagnosis(t, 1, doctor.CRDOutdated, doctor.NoReplica, doctor.AccountMissing, doctor.WebhooksSilent,
+		doctor.CertificateExpiring)
 	harness.Must(t, harness.Contains(finding(report, doctor.WebhooksSilent).Fix, "tenure deactivate"))
 
 	output, err := cluster.ClusterAdmin.Tenure(t, "deactivate")
-	harness.Must(t, errors.Join(harness.Equal(exitStatus(t, err), 2), harness.Contains(output, "example.com/hold"), cluster.Refresh(t, webhooks[0]), cluster.Refresh(t, webhooks[1])))
+	harness.Must(t, errors.Join(harness.Equal(exitStatus(t, err), 2), harness.Contains(output, "example.com/hold"),
+		cluster.Refresh(t, webhooks[0]), cluster.Refresh(t, webhooks[1])))
 
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, binding, func() { binding.Finalizers = nil }))
 	var validating registration.ValidatingWebhookConfigurationList
@@ -109,7 +114,8 @@ func testLeftovers(t *testing.T, binding *rbacv1.ClusterRoleBinding, webhooks ..
 	taken, ownName := &validating.Items[0], validating.Items[0].Webhooks[0].Name
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, taken, func() { taken.Webhooks[0].Name = "pods.projectcapsule.dev" }))
 	output, err = cluster.ClusterAdmin.Tenure(t, "deactivate")
-	harness.Must(t, errors.Join(harness.Equal(exitStatus(t, err), 2), harness.Contains(output, "is not Tenure's"), cluster.Refresh(t, webhooks[0]), cluster.Refresh(t, webhooks[1])))
+	harness.Must(t, errors.Join(harness.Equal(exitStatus(t, err), 2), harness.Contains(output, "is not Tenure's"),
+		cluster.Refresh(t, webhooks[0]), cluster.Refresh(t, webhooks[1])))
 
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, taken, func() { taken.Webhooks[0].Name = ownName }))
 	output, err = cluster.ClusterAdmin.Tenure(t, "deactivate")

@@ -32,20 +32,25 @@ func allOptions(more ...string) []string {
 // prepareOptions brings what the options need. The kinds of cert-manager and of Prometheus get no schema and no controller.
 func prepareOptions(t *testing.T) {
 	t.Helper()
-	for group, kinds := range map[string][]string{"cert-manager.io": {"Issuer", "Certificate"}, "monitoring.coreos.com": {"ServiceMonitor", "PrometheusRule"}} {
+	for group, kinds := range map[string][]string{
+		"cert-manager.io": {"Issuer", "Certificate"}, "monitoring.coreos.com": {"ServiceMonitor", "PrometheusRule"},
+	} {
 		for _, kind := range kinds {
 			plural := strings.ToLower(kind) + "s"
 			harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), &apiextensionsv1.CustomResourceDefinition{
 				ObjectMeta: harness.Named(plural + "." + group),
 				Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-					Group: group, Scope: apiextensionsv1.NamespaceScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural},
-					Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: "v1", Served: true, Storage: true, Schema: &apiextensionsv1.CustomResourceValidation{
-						OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
-					}}},
+					Group: group, Scope: apiextensionsv1.NamespaceScoped,
+					Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural},
+					Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: "v1", Served: true, Storage: true,
+						Schema: &apiextensionsv1.CustomResourceValidation{
+							OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+						}}},
 				},
 			}))
 			harness.Eventually(t, func() error {
-				_, err := cluster.ClusterAdmin.Clientset.Discovery().RESTClient().Get().AbsPath("apis", group, "v1", plural).DoRaw(t.Context())
+				_, err := cluster.ClusterAdmin.Clientset.Discovery().RESTClient().Get().AbsPath("apis", group, "v1",
+					plural).DoRaw(t.Context())
 				return err
 			})
 		}
@@ -119,7 +124,9 @@ func (r *release) testUpgrade(t *testing.T) {
 	})
 	for resource, aggregated := range map[string]bool{"resourcepoolclaims": true, "customquotas": false} {
 		harness.Must(t, cluster.Refresh(t, &rbacv1.ClusterRole{ObjectMeta: harness.Named("tenure-" + resource)}))
-		right := authorizationv1.ResourceAttributes{Verb: "create", Group: "capsule.clastix.io", Resource: resource, Namespace: r.namespace.Name}
+		right := authorizationv1.ResourceAttributes{
+			Verb: "create", Group: "capsule.clastix.io", Resource: resource, Namespace: r.namespace.Name,
+		}
 		harness.Eventually(t, func() error { return harness.Equal(r.owner.May(t, right), aggregated) })
 	}
 	replicator := &rbacv1.ClusterRole{ObjectMeta: harness.Named("tenure-replicator")}

@@ -45,7 +45,9 @@ func everyKind(tenant *v1beta2.Tenant) {
 	limit := corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourceServices: resource.MustParse("5")}}
 	tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{Quota: new(int32(5))}
 	tenant.Spec.ResourceQuotas = &v1beta2.ResourceQuotas{Items: []corev1.ResourceQuotaSpec{limit}}
-	tenant.Spec.LimitRanges = &v1beta2.LimitRanges{Items: []corev1.LimitRangeSpec{{Limits: []corev1.LimitRangeItem{{Type: corev1.LimitTypePod}}}}}
+	tenant.Spec.LimitRanges = &v1beta2.LimitRanges{
+		Items: []corev1.LimitRangeSpec{{Limits: []corev1.LimitRangeItem{{Type: corev1.LimitTypePod}}}},
+	}
 	tenant.Spec.NetworkPolicies = &v1beta2.NetworkPolicies{Items: []networkingv1.NetworkPolicySpec{{}}}
 	tenant.Spec.Rules = []v1beta2.Rule{{Quota: []v1beta2.RuleQuota{{Name: "shared", ResourceQuotaSpec: limit}}}}
 }

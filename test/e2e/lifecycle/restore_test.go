@@ -28,7 +28,9 @@ func backedUp(t *testing.T, form string) *team {
 	t.Helper()
 	owner := cluster.TenantUser(t)
 	tenant := harness.NewTenant(owner.Subject)
-	tenant.Spec.LimitRanges = &v1beta2.LimitRanges{Items: []corev1.LimitRangeSpec{{Limits: []corev1.LimitRangeItem{{Type: corev1.LimitTypePod}}}}}
+	tenant.Spec.LimitRanges = &v1beta2.LimitRanges{
+		Items: []corev1.LimitRangeSpec{{Limits: []corev1.LimitRangeItem{{Type: corev1.LimitTypePod}}}},
+	}
 	namespace := &corev1.Namespace{
 		ObjectMeta: metav1.ObjectMeta{Name: tenant.Name + "-web", Labels: pairs{harness.TenantLabel: tenant.Name}},
 		Spec:       corev1.NamespaceSpec{Finalizers: []corev1.FinalizerName{corev1.FinalizerKubernetes}},
@@ -42,7 +44,9 @@ func (m *team) restoreNamespace(t *testing.T) []client.Object {
 	t.Helper()
 	limits := &corev1.LimitRange{Spec: m.Tenant.Spec.LimitRanges.Items[0], ObjectMeta: *m.Namespace.ObjectMeta.DeepCopy()}
 	limits.Namespace, limits.Name = m.Namespace.Name, "capsule-"+m.Tenant.Name+"-0"
-	limits.Labels = pairs{"projectcapsule.dev/managed-by": "controller", "projectcapsule.dev/tenant": m.Tenant.Name, "capsule.clastix.io/limit-range": "0"}
+	limits.Labels = pairs{
+		"projectcapsule.dev/managed-by": "controller", "projectcapsule.dev/tenant": m.Tenant.Name, "capsule.clastix.io/limit-range": "0",
+	}
 	harness.Must(t, cluster.Administrator.Create(t.Context(), m.Namespace))
 	harness.Must(t, cluster.Administrator.Create(t.Context(), limits))
 	return []client.Object{m.Namespace, limits}
@@ -53,7 +57,8 @@ func restoresWhileUp(retained bool) map[string]func(*testing.T) {
 	for form := range backups {
 		steps[form+", before the Tenant"] = func(t *testing.T) {
 			m := backedUp(t, form)
-			harness.Must(t, harness.Denied(cluster.ClusterAdmin.Create(t.Context(), m.Namespace.DeepCopy()), "neither a tenant user nor an administrator"))
+			harness.Must(t, harness.Denied(cluster.ClusterAdmin.Create(t.Context(), m.Namespace.DeepCopy()),
+				"neither a tenant user nor an administrator"))
 			restored := m.restoreNamespace(t)
 			harness.Must(t, harness.Equal(m.Namespace.Labels[harness.CordonLabel], "retained"))
 			m.recreate(t)
@@ -87,7 +92,9 @@ func restoreWhileDown(t *testing.T, retained bool) map[string]func(*testing.T) {
 	withObjects.recreate(t)
 
 	// Nothing guards the namespaces now, and every tenant user may patch them.
-	foreign := []*corev1.Namespace{{ObjectMeta: harness.Named(metav1.NamespaceSystem)}, cluster.ClusterAdmin.CreateNamespace(t, "monitoring")}
+	foreign := []*corev1.Namespace{
+		{ObjectMeta: harness.Named(metav1.NamespaceSystem)}, cluster.ClusterAdmin.CreateNamespace(t, "monitoring"),
+	}
 	for _, namespace := range foreign {
 		harness.Must(t, cluster.Refresh(t, namespace))
 		before := client.MergeFrom(namespace.DeepCopy())

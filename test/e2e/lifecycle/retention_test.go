@@ -43,7 +43,9 @@ func TestLifecycle(t *testing.T) {
 	cluster.RestartManagers(t, func() {
 		checks = restoreWhileDown(t, true)
 		// With no webhook in place, an owner can do this.
-		harness.Must(t, kept.Owner.Edit(t, kept.Namespace, func() { kept.Namespace.Annotations = pairs{uidAnnotation: string(doomed.Tenant.UID)} }))
+		harness.Must(t, kept.Owner.Edit(t, kept.Namespace, func() {
+			kept.Namespace.Annotations = pairs{uidAnnotation: string(doomed.Tenant.UID)}
+		}))
 	}, retain)
 	awaitMembership(t, kept.Tenant, true, slices.Concat(ownedObjects, ledgers)...)
 	awaitWebhooks(t, kept.Tenant)
@@ -71,7 +73,9 @@ func TestLifecycle(t *testing.T) {
 	cluster.AwaitGone(t, ledgers...)
 
 	clear(checks)
-	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan} {
+	for _, policy := range []metav1.DeletionPropagation{
+		metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan,
+	} {
 		checks[string(policy)] = func(t *testing.T) { survives(t, policy) }
 	}
 	runParallel(t, "deleted", checks)
@@ -103,7 +107,8 @@ func deleteCRD(t *testing.T) *apiextensionsv1.CustomResourceDefinition {
 
 func restoreCRD(t *testing.T, crd *apiextensionsv1.CustomResourceDefinition) {
 	t.Helper()
-	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), &apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Named(crd.Name), Spec: crd.Spec}))
+	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(),
+		&apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Named(crd.Name), Spec: crd.Spec}))
 	harness.Eventually(t, func() error { return cluster.ClusterAdmin.List(t.Context(), &v1beta2.TenantList{}) })
 }
 
@@ -124,7 +129,10 @@ func whileAbsent(t *testing.T) {
 	app := pairs{"app": "web"}
 	replicas := &appsv1.ReplicaSet{ObjectMeta: harness.NamedIn(m.Namespace.Name, "web"), Spec: appsv1.ReplicaSetSpec{
 		Replicas: new(int32(0)), Selector: &metav1.LabelSelector{MatchLabels: app},
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: app}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "example.com/app"}}}},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: app},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "example.com/app"}}},
+		},
 	}}
 	harness.Eventually(t, func() error { return m.Owner.Create(t.Context(), replicas) })
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), m.Tenant))
@@ -134,7 +142,9 @@ func whileAbsent(t *testing.T) {
 	harness.Must(t, harness.Denied(m.Owner.Edit(t, replicas, scale), "frozen"))
 	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Edit(t, replicas, scale), "frozen"))
 	harness.Must(t, harness.Denied(m.Owner.Delete(t.Context(), m.Namespace), "frozen"))
-	harness.Must(t, harness.Denied(m.Owner.Edit(t, m.Namespace, func() { delete(m.Namespace.Labels, harness.CordonLabel) }), "in no Tenant"))
+	harness.Must(t, harness.Denied(m.Owner.Edit(t, m.Namespace, func() {
+		delete(m.Namespace.Labels, harness.CordonLabel)
+	}), "in no Tenant"))
 	harness.Must(t, cluster.Administrator.Edit(t, replicas, scale))
 	harness.Eventually(t, func() error {
 		var pods corev1.PodList
@@ -162,7 +172,9 @@ func releasedOrDeleted(t *testing.T) {
 
 func membershipIsProtected(t *testing.T) {
 	m := newTeam(t, func(tenant *v1beta2.Tenant) {
-		tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{ManagedMetadataOnly: true, AdditionalMetadata: &v1beta2.Metadata{Annotations: pairs{uidAnnotation: oldUID}}}
+		tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{
+			ManagedMetadataOnly: true, AdditionalMetadata: &v1beta2.Metadata{Annotations: pairs{uidAnnotation: oldUID}},
+		}
 	})
 	cluster.EditTenant(t, m.Tenant, func() {
 		m.Tenant.Spec.Rules = []v1beta2.Rule{{Enforce: &v1beta2.Enforcement{Metadata: []v1beta2.MetadataRule{{
@@ -172,7 +184,8 @@ func membershipIsProtected(t *testing.T) {
 		}}}}}
 	})
 	cluster.AwaitLabel(t, m.Namespace, "ruled", "yes")
-	harness.Must(t, errors.Join(belongsTo(m.Namespace, m.Tenant, true), harness.Equal(m.Namespace.Labels[harness.TenantLabel], m.Tenant.Name)))
+	harness.Must(t, errors.Join(belongsTo(m.Namespace, m.Tenant, true),
+		harness.Equal(m.Namespace.Labels[harness.TenantLabel], m.Tenant.Name)))
 
 	cluster.GrantClusterWide(t, m.Owner.Subject, rbacv1.PolicyRule{
 		APIGroups: []string{""}, Resources: []string{"namespaces", "namespaces/status", "namespaces/finalize"}, Verbs: []string{"update"},
@@ -195,9 +208,11 @@ func membershipIsProtected(t *testing.T) {
 
 	// A replication acts as an administrator, and so may not leave a wrong UID either.
 	replication := &v1beta2.GlobalTenantResource{}
-	_, err := cluster.Administrator.KubectlApply(t, fmt.Sprintf(`{apiVersion: capsule.clastix.io/v1beta2, kind: GlobalTenantResource, metadata: {name: %[1]s},
+	_, err := cluster.Administrator.KubectlApply(t,
+		fmt.Sprintf(`{apiVersion: capsule.clastix.io/v1beta2, kind: GlobalTenantResource, metadata: {name: %[1]s},
   spec: {tenantSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}, settings: {adopt: true, force: true},
-  resources: [{rawItems: [{apiVersion: v1, kind: Namespace, metadata: {name: %s, annotations: {%s: %q}}}]}]}}`, m.Tenant.Name, m.Namespace.Name, uidAnnotation, oldUID), "--server-side")
+  resources: [{rawItems: [{apiVersion: v1, kind: Namespace,
+  metadata: {name: %s, annotations: {%s: %q}}}]}]}}`, m.Tenant.Name, m.Namespace.Name, uidAnnotation, oldUID), "--server-side")
 	harness.Must(t, err)
 	replication.Name = m.Tenant.Name
 	harness.Eventually(t, func() error {

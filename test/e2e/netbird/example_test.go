@@ -24,60 +24,64 @@ const example = "../../../examples/netbird"
 
 func TestTheExampleConvergesAndIsCleanedUp(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	f := newFixture(t)
 	if output, err := cluster.ClusterAdmin.Kubectl(t, "apply", "--filename", example); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	callers, proxies := &v1alpha1.Group{ObjectMeta: harness.NamedIn(home, "developers")}, &v1alpha1.Group{ObjectMeta: harness.NamedIn(home, "demo-proxy")}
+	callers, proxies := &v1alpha1.Group{ObjectMeta: harness.NamedIn(home, "developers")},
+		&v1alpha1.Group{ObjectMeta: harness.NamedIn(home, "demo-proxy")}
 	policy := &v1alpha1.Policy{ObjectMeta: harness.NamedIn(home, "developers-to-demo")}
 	proxy := &v1alpha1.ClusterProxy{ObjectMeta: harness.NamedIn(home, "demo")}
 	key := &v1alpha1.SetupKey{ObjectMeta: childOf(proxy)}
-	s.objects = []client.Object{proxy, key, policy, callers, proxies}
-	s.awaitReady(callers, proxies, policy, key)
-	s.await(proxy, "Ready=False Unavailable", "no available pod")
-	s.await(proxy, "Reachable=True Admitted", `"developers-to-demo"`)
-	s.await(proxy, "Authorized=True Granted")
-	s.runPods(proxy)
+	f.objects = []client.Object{proxy, key, policy, callers, proxies}
+	f.awaitReady(callers, proxies, policy, key)
+	f.await(proxy, "Ready=False Unavailable", "no available pod")
+	f.await(proxy, "Reachable=True Admitted", `"developers-to-demo"`)
+	f.await(proxy, "Authorized=True Granted")
+	f.runPods(proxy)
 
-	rule := s.remotePolicy(policy.Status.PolicyID).Rules[0]
-	s.must(harness.Equal(rule, management.Rule{
+	rule := f.remotePolicy(policy.Status.PolicyID).Rules[0]
+	f.must(harness.Equal(rule, management.Rule{
 		ID: rule.ID, Name: "developers-to-demo", Enabled: true, Action: "accept", Protocol: "tcp", Ports: []string{"443"},
 		Sources:      []management.GroupRef{{ID: callers.Status.GroupID, Name: "developers"}},
 		Destinations: []management.GroupRef{{ID: proxies.Status.GroupID, Name: "demo-proxy"}},
 	}))
-	remoteKey := s.remoteKey(key.Status.SetupKeyID)
-	s.must(s.checkKeyStored(key))
-	s.must(harness.Equal(remoteKey.AutoGroups, []string{proxies.Status.GroupID}))
-	if !remoteKey.Ephemeral || !remoteKey.AllowExtraDNSLabels || !remoteKey.Expires.IsZero() || remoteKey.Type != "reusable" || remoteKey.UsageLimit != 0 {
+	remoteKey := f.remoteKey(key.Status.SetupKeyID)
+	f.must(f.checkKeyStored(key))
+	f.must(harness.Equal(remoteKey.AutoGroups, []string{proxies.Status.GroupID}))
+	if !remoteKey.Ephemeral || !remoteKey.AllowExtraDNSLabels || !remoteKey.Expires.IsZero() || remoteKey.Type != "reusable" ||
+		remoteKey.UsageLimit != 0 {
 		t.Errorf("the proxy's key is %+v", remoteKey)
 	}
 
 	deployment, token := &appsv1.Deployment{ObjectMeta: childOf(proxy)}, &corev1.Secret{ObjectMeta: childOf(proxy)}
-	s.must(cluster.Refresh(t, deployment))
-	s.must(cluster.Refresh(t, token))
-	s.must(harness.Equal(*deployment.Spec.Replicas, 3))
-	s.must(harness.Equal(token.Data, map[string][]byte{"api-key": []byte(fakenetbird.ReadToken)}))
-	if env := deployment.Spec.Template.Spec.InitContainers[0].Env; !slices.Contains(env, corev1.EnvVar{Name: "NB_MANAGEMENT_URL", Value: link.url}) {
+	f.must(cluster.Refresh(t, deployment))
+	f.must(cluster.Refresh(t, token))
+	f.must(harness.Equal(*deployment.Spec.Replicas, 3))
+	f.must(harness.Equal(token.Data, map[string][]byte{"api-key": []byte(fakenetbird.ReadToken)}))
+	if env := deployment.Spec.Template.Spec.InitContainers[0].Env; !slices.Contains(env,
+		corev1.EnvVar{Name: "NB_MANAGEMENT_URL", Value: link.url}) {
 		t.Errorf("the client is not told of the configured server: %v", env)
 	}
 	options, flags := proxyprocess.DefaultOptions(), pflag.NewFlagSet("proxy", pflag.ContinueOnError)
 	options.AddFlags(flags)
-	s.must(flags.Parse(deployment.Spec.Template.Spec.Containers[0].Args))
-	s.must(harness.Equal(flags.Args(), []string{"proxy"}))
-	s.must(harness.Equal(options.Overlay.ManagementURL, link.url))
+	f.must(flags.Parse(deployment.Spec.Template.Spec.Containers[0].Args))
+	f.must(harness.Equal(flags.Args(), []string{"proxy"}))
+	f.must(harness.Equal(options.Overlay.ManagementURL, link.url))
 
 	cluster.AwaitTenant(t, &v1beta2.Tenant{ObjectMeta: harness.Named("wind")})
 	developer := cluster.User(t, "netbird:someone", "netbird:developers")
-	s.eventually(func() error {
+	f.eventually(func() error {
 		return developer.Create(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named("wind-farm")})
 	})
 
 	if output, err := cluster.ClusterAdmin.Kubectl(t, "delete", "--wait=false", "--filename", example+"/2-network.yaml"); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	s.awaitGone(proxy, key, secretOf(key), token, deployment, policy, callers, proxies)
-	s.must(harness.Equal([]string{
-		s.remoteGroup(callers.Status.GroupID).ID, s.remoteGroup(proxies.Status.GroupID).ID, s.remoteKey(remoteKey.ID).ID, s.remotePolicy(policy.Status.PolicyID).ID,
+	f.awaitGone(proxy, key, secretOf(key), token, deployment, policy, callers, proxies)
+	f.must(harness.Equal([]string{
+		f.remoteGroup(callers.Status.GroupID).ID, f.remoteGroup(proxies.Status.GroupID).ID, f.remoteKey(remoteKey.ID).ID,
+		f.remotePolicy(policy.Status.PolicyID).ID,
 	}, make([]string, 4)))
 }
 
@@ -95,25 +99,26 @@ func TestTheExampleConvergesInAnyOrder(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newScene(t)
-			renamed := strings.NewReplacer("developers", s.name+"-callers", "demo", s.name, "cluster-proxy", s.name+"-account").Replace(string(text))
+			f := newFixture(t)
+			renamed := strings.NewReplacer("developers", f.name+"-callers", "demo", f.name, "cluster-proxy",
+				f.name+"-account").Replace(string(text))
 			documents, err := manifest.Parse([]byte(renamed))
-			s.must(err)
+			f.must(err)
 			for _, i := range order {
 				object := documents[i].Object.(declared)
-				s.create(object)
-				s.eventually(func() error {
-					s.must(cluster.Refresh(t, object))
+				f.create(object)
+				f.eventually(func() error {
+					f.must(cluster.Refresh(t, object))
 					return harness.Equal(object.Observed().ObservedGeneration, 1)
 				})
 			}
-			s.create(s.binding(), s.serviceAccount())
+			f.create(f.binding(), f.serviceAccount())
 
 			proxy := documents[clusterProxy].Object.(*v1alpha1.ClusterProxy)
-			s.awaitReady(documents[policy].Object.(declared))
-			s.runPods(proxy)
-			s.await(proxy, "Reachable=True Admitted")
-			s.must(harness.Equal(len(s.inNetBird()), len(order)))
+			f.awaitReady(documents[policy].Object.(declared))
+			f.runPods(proxy)
+			f.await(proxy, "Reachable=True Admitted")
+			f.must(harness.Equal(len(f.inNetBird()), len(order)))
 		})
 	}
 }

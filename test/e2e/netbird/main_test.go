@@ -1,6 +1,6 @@
 // Package netbird tests the controllers of the netbird.io kinds, between a real API server and a NetBird account.
 //
-// The account is a stand-in, unless the environment names a real one:
+// The account is a fake, unless the environment names a real one:
 //
 //	TENURE_NETBIRD_URL               the management server
 //	TENURE_NETBIRD_TOKEN_FILE        an administrator's token
@@ -31,19 +31,21 @@ const (
 var (
 	cluster harness.Cluster
 	// link is between the manager and the account.
-	link    *tap
-	target  account
-	standIn = fakenetbird.New()
+	link   *recorder
+	target account
+	fake   = fakenetbird.New()
 )
 
 type account struct{ url, token, proxyToken string }
 
 func TestMain(m *testing.M) {
 	var err error
-	if target, err = chooseAccount(); err != nil {
+	target, err = chooseAccount()
+	if err != nil {
 		log.Fatal(err)
 	}
-	if link, err = newTap(target); err != nil {
+	link, err = newRecorder(target)
+	if err != nil {
 		log.Fatal(err)
 	}
 	cluster.Run(m, harness.Options{WithoutProxies: true, LoneManager: true, NetBird: &harness.NetBird{
@@ -53,20 +55,22 @@ func TestMain(m *testing.M) {
 }
 
 func chooseAccount() (chosen account, err error) {
-	if chosen.url = os.Getenv("TENURE_NETBIRD_URL"); chosen.url == "" {
-		return account{httptest.NewServer(standIn).URL, fakenetbird.WriteToken, fakenetbird.ReadToken}, nil
+	chosen.url = os.Getenv("TENURE_NETBIRD_URL")
+	if chosen.url == "" {
+		return account{httptest.NewServer(fake).URL, fakenetbird.WriteToken, fakenetbird.ReadToken}, nil
 	}
 	if err := management.CheckURL(chosen.url); err != nil {
 		return chosen, err
 	}
-	if chosen.token, err = management.ReadToken(os.Getenv("TENURE_NETBIRD_TOKEN_FILE")); err != nil {
+	chosen.token, err = management.ReadToken(os.Getenv("TENURE_NETBIRD_TOKEN_FILE"))
+	if err != nil {
 		return chosen, err
 	}
 	chosen.proxyToken, err = management.ReadToken(os.Getenv("TENURE_NETBIRD_PROXY_TOKEN_FILE"))
 	return chosen, err
 }
 
-// dashboard returns an administrator's own way to the account, which the tap does not see.
+// dashboard returns an administrator's own client of the account, which the recorder does not see.
 func dashboard(t *testing.T) *management.Client {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "token")

@@ -22,15 +22,11 @@ func TestTheManagerMakesChildrenOnlyInListedNamespaces(t *testing.T) {
 
 func TestATenantOwnerMayNotWriteTheKinds(t *testing.T) {
 	t.Parallel()
-	owner := cluster.TenantUser(t)
-	tenant := cluster.CreateTenant(t, owner.Subject)
-	namespace := owner.CreateNamespace(t, tenant.Name).Name
-	cluster.AwaitTenant(t, tenant, namespace)
-	harness.Eventually(t, func() error {
-		return harness.Equal(allowed(t, owner.Subject.Name, authorizationv1.ResourceAttributes{Verb: "create", Resource: "secrets", Namespace: namespace}), true)
-	})
+	team := cluster.NewTeam(t)
+	owner, namespace := team.Owner, team.Namespace.Name
 	for _, resource := range []string{"groups", "setupkeys", "policies", "clusterproxies"} {
-		if allowed(t, owner.Subject.Name, authorizationv1.ResourceAttributes{Verb: "create", Group: "netbird.io", Resource: resource, Namespace: namespace}) {
+		if allowed(t, owner.Subject.Name,
+			authorizationv1.ResourceAttributes{Verb: "create", Group: "netbird.io", Resource: resource, Namespace: namespace}) {
 			t.Errorf("an owner may create %s", resource)
 		}
 	}

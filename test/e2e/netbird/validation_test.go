@@ -16,24 +16,24 @@ import (
 
 const admitted = ""
 
-func checkVerdict(err error, refusal string) error {
-	if refusal == admitted {
+func checkOutcome(err error, rejection string) error {
+	if rejection == admitted {
 		return err
 	}
 	if !apierrors.IsInvalid(err) {
-		return fmt.Errorf("want a refusal for %q, got: %v", refusal, err) //nolint:errorlint // It may be nil.
+		return fmt.Errorf("want a rejection for %q, got: %v", rejection, err) //nolint:errorlint // It may be nil.
 	}
-	return harness.Contains(err.Error(), refusal)
+	return harness.Contains(err.Error(), rejection)
 }
 
-func TestSchemasRefuseAndAdmit(t *testing.T) {
+func TestSchemasRejectAndAdmit(t *testing.T) {
 	t.Parallel()
 	const (
 		key    = "name: a, ephemeral: true, "
 		policy = "name: a, sourceGroups: [{id: a}], destinationGroups: [{name: b}], "
 		proxy  = "clusterName: a, serviceAccountName: a, "
 	)
-	for _, c := range []struct{ kind, spec, refusal string }{
+	for _, c := range []struct{ kind, spec, rejection string }{
 		{"groups", "name: any text at all", admitted},
 		{"groups", `name: ""`, "spec.name"},
 		{"groups", "name: All", "built into NetBird"},
@@ -66,22 +66,25 @@ func TestSchemasRefuseAndAdmit(t *testing.T) {
 		{"clusterproxies", "clusterName: Prod, serviceAccountName: a", "one lower-case DNS label"},
 		{"clusterproxies", "clusterName: a, serviceAccountName: a/b", "spec.serviceAccountName"},
 		{"clusterproxies", proxy + "replicas: -1", "spec.replicas"},
-		{"clusterproxies", proxy + `identity: {prefix: "", username: email, refresh: 10s, allowedOrigins: ["https://a.example:8443"]}`, admitted},
+		{
+			"clusterproxies", proxy + `identity: {prefix: "", username: email, refresh: 10s,
+				allowedOrigins: ["https://a.example:8443"]}`, admitted,
+		},
 		{"clusterproxies", proxy + `identity: {prefix: "system:"}`, "system: name"},
 		{"clusterproxies", proxy + `identity: {prefix: " a"}`, "spec.identity.prefix"},
 		{"clusterproxies", proxy + "identity: {username: name}", "spec.identity.username"},
 		{"clusterproxies", proxy + "identity: {refresh: 2m}", "from 5s to 1m"},
 		{"clusterproxies", proxy + `identity: {allowedOrigins: ["https://a,https://b"]}`, "spec.identity.allowedOrigins[0]"},
 	} {
-		if err := checkVerdict(dryRun(t, c.kind, "trial", c.spec), c.refusal); err != nil {
+		if err := checkOutcome(dryRun(t, c.kind, "trial", c.spec), c.rejection); err != nil {
 			t.Errorf("%s {%s}: %v", c.kind, c.spec, err)
 		}
 	}
 	harness.Must(t, dryRun(t, "clusterproxies", strings.Repeat("a", 63), proxy))
-	harness.Must(t, checkVerdict(dryRun(t, "clusterproxies", strings.Repeat("a", 64), proxy), "at most 63 characters"))
+	harness.Must(t, checkOutcome(dryRun(t, "clusterproxies", strings.Repeat("a", 64), proxy), "at most 63 characters"))
 }
 
-// dryRun sends text, since the Go types cannot spell every mistake.
+// dryRun sends text, since the Go types cannot express every mistake.
 func dryRun(t *testing.T, plural, name, spec string) error {
 	t.Helper()
 	kind := map[string]string{"groups": "Group", "setupkeys": "SetupKey", "policies": "Policy", "clusterproxies": "ClusterProxy"}[plural]
@@ -92,20 +95,20 @@ func dryRun(t *testing.T, plural, name, spec string) error {
 
 func TestOnlySomeFieldsMayChange(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
-	key, expiring, proxy := s.key(), s.key(), s.proxy()
-	expiring.Name, expiring.Spec.Duration = s.name+"-expiring", "24h"
+	f := newFixture(t)
+	key, expiring, proxy := f.key(), f.key(), f.proxy()
+	expiring.Name, expiring.Spec.Duration = f.name+"-expiring", "24h"
 	for _, object := range []declared{key, expiring, proxy} {
 		object.SetNamespace(metav1.NamespaceDefault)
-		s.create(object)
+		f.create(object)
 	}
-	unseen := &v1alpha1.Group{ObjectMeta: s.meta("unseen"), Spec: v1alpha1.GroupSpec{Name: "a"}}
-	s.must(cluster.ClusterAdmin.Create(s.ctx(), unseen, client.DryRunAll))
-	s.must(harness.Equal(unseen.Status.ObservedGeneration, -1))
+	unseen := &v1alpha1.Group{ObjectMeta: f.meta("unseen"), Spec: v1alpha1.GroupSpec{Name: "a"}}
+	f.must(cluster.ClusterAdmin.Create(f.ctx(), unseen, client.DryRunAll))
+	f.must(harness.Equal(unseen.Status.ObservedGeneration, -1))
 
 	for _, c := range []struct {
-		object        client.Object
-		spec, refusal string
+		object          client.Object
+		spec, rejection string
 	}{
 		{key, `"name": "other"`, admitted},
 		{key, `"ephemeral": true`, "ephemeral is immutable"},
@@ -117,7 +120,7 @@ func TestOnlySomeFieldsMayChange(t *testing.T) {
 		{proxy, `"clusterName": "other"`, "clusterName is immutable"},
 	} {
 		patch := client.RawPatch(types.MergePatchType, []byte(`{"spec": {`+c.spec+`}}`))
-		if err := checkVerdict(cluster.ClusterAdmin.Patch(s.ctx(), c.object, patch, client.DryRunAll), c.refusal); err != nil {
+		if err := checkOutcome(cluster.ClusterAdmin.Patch(f.ctx(), c.object, patch, client.DryRunAll), c.rejection); err != nil {
 			t.Errorf("%s: %v", c.spec, err)
 		}
 	}

@@ -43,7 +43,8 @@ func TestAProcessBesideTheProxyIsRefused(t *testing.T) {
 	if err := expect(t, n.pod.client(proxyAddress), n.config().Host+"/version", nil, http.StatusOK); err == nil {
 		t.Error("it was served as the proxy's own peer")
 	}
-	if err := expect(t, n.pod.client(netip.IPv4Unspecified()), "https://127.0.0.1:9001/_healthz", nil, http.StatusOK); !errors.Is(err, syscall.ECONNREFUSED) {
+	if err := expect(t, n.pod.client(netip.IPv4Unspecified()), "https://127.0.0.1:9001/_healthz", nil, http.StatusOK); !errors.Is(err,
+		syscall.ECONNREFUSED) {
 		t.Errorf("want no other listener, got %v", err)
 	}
 }

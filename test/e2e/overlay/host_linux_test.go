@@ -125,8 +125,8 @@ func (h *host) listen(t *testing.T, address string) (listener net.Listener) {
 	return listener
 }
 
-// reach makes a loopback address of the machine answer inside the host too.
-func (h *host) reach(t *testing.T, address string) {
+// forwardLoopback makes a loopback address of the machine answer inside the host too.
+func (h *host) forwardLoopback(t *testing.T, address string) {
 	t.Helper()
 	listener := h.listen(t, address)
 	pipe := func(to, from net.Conn) {

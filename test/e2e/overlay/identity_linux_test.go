@@ -26,7 +26,8 @@ func (n *network) clients(t *testing.T) kubernetes.Interface {
 
 func (n *network) whoAmI(t *testing.T, name string, groups ...string) error {
 	t.Helper()
-	review, err := n.clients(t).AuthenticationV1().SelfSubjectReviews().Create(t.Context(), &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	review, err := n.clients(t).AuthenticationV1().SelfSubjectReviews().Create(t.Context(), &authenticationv1.SelfSubjectReview{},
+		metav1.CreateOptions{})
 	if err != nil {
 		return err
 	}
@@ -77,13 +78,13 @@ func TestTheStockClientCanDiscoverTheProxy(t *testing.T) {
 func TestNothingButTheAddressIdentifiesAPeer(t *testing.T) {
 	t.Parallel()
 	n := newNetwork(t, "--netbird-allowed-origins", "https://dashboard.example")
-	refusedAs := `User \"netbird:` + n.user.ID + `\" cannot`
+	deniedAs := `User \"netbird:` + n.user.ID + `\" cannot`
 	account := cluster.ServiceAccount(t, metav1.NamespaceDefault, harness.UniqueName("account"))
 	for name, value := range map[string]string{
 		"Authorization": "Bearer " + account.Config.BearerToken, "X-Forwarded-For": proxyAddress.String(), "X-Remote-User": "admin",
 		"Origin": "https://dashboard.example", "Sec-Fetch-Site": "none",
 	} {
-		harness.Must(t, n.get(t, "/api/v1/namespaces/kube-system/secrets", http.Header{name: {value}}, http.StatusForbidden, refusedAs))
+		harness.Must(t, n.get(t, "/api/v1/namespaces/kube-system/secrets", http.Header{name: {value}}, http.StatusForbidden, deniedAs))
 	}
 	for name, value := range map[string]string{"Origin": "https://elsewhere.example", "Sec-Fetch-Site": "cross-site"} {
 		harness.Must(t, n.get(t, "/version", http.Header{name: {value}}, http.StatusForbidden, "web page"))
@@ -92,7 +93,9 @@ func TestNothingButTheAddressIdentifiesAPeer(t *testing.T) {
 	if output, err := n.kubectl(t, "auth", "whoami", "--as=bob"); err == nil {
 		t.Errorf("impersonation needed no right: %s", output)
 	}
-	n.allow(t, rbacv1.PolicyRule{Verbs: []string{"impersonate"}, APIGroups: []string{""}, Resources: []string{"users"}, ResourceNames: []string{"bob"}})
+	n.allow(t, rbacv1.PolicyRule{
+		Verbs: []string{"impersonate"}, APIGroups: []string{""}, Resources: []string{"users"}, ResourceNames: []string{"bob"},
+	})
 	harness.Eventually(t, func() error {
 		output, _ := n.kubectl(t, "auth", "whoami", "--as=bob", "--output=jsonpath={.status.userInfo.username}")
 		return harness.Equal(output, "bob")
@@ -103,7 +106,8 @@ func TestTheAccountDecidesWhoMayCall(t *testing.T) {
 	t.Parallel()
 	n := newNetwork(t, "--netbird-prefix=", "--netbird-username=email", "--netbird-setup-key-groups=g-runners")
 	team := n.peer.Groups[0]
-	n.peer.Groups = append(n.peer.Groups, management.GroupRef{ID: "g-masters", Name: "system:masters"}, management.GroupRef{ID: "g-new", Name: "new"})
+	n.peer.Groups = append(n.peer.Groups, management.GroupRef{ID: "g-masters", Name: "system:masters"},
+		management.GroupRef{ID: "g-new", Name: "new"})
 	n.account.SetPeer(n.peer)
 	harness.Eventually(t, func() error { return n.whoAmI(t, n.user.Email, "new", team.Name) })
 
@@ -123,7 +127,10 @@ func TestTheAccountDecidesWhoMayCall(t *testing.T) {
 func TestABlockedUserLosesOpenStreams(t *testing.T) {
 	t.Parallel()
 	n := newNetwork(t)
-	n.allow(t, rbacv1.PolicyRule{Verbs: []string{"get", "watch", "create"}, APIGroups: []string{""}, Resources: []string{"configmaps", "pods", "pods/log", "pods/exec"}})
+	n.allow(t, rbacv1.PolicyRule{
+		Verbs: []string{"get", "watch", "create"}, APIGroups: []string{""},
+		Resources: []string{"configmaps", "pods", "pods/log", "pods/exec"},
+	})
 	cluster.CreateTenant(t, v1beta2.Subject{Kind: v1beta2.UserOwner, Name: "netbird:" + n.user.ID})
 	executing := make(chan struct{})
 	pod := cluster.RunPod(t, metav1.NamespaceDefault, harness.Container{
@@ -138,12 +145,16 @@ func TestABlockedUserLosesOpenStreams(t *testing.T) {
 		},
 	})
 
-	streams := []string{"/api/v1/namespaces?watch=1", "/api/v1/namespaces/default/configmaps?watch=1", "/api/v1/namespaces/default/pods/" + pod.Name + "/log?follow=1"}
+	streams := []string{
+		"/api/v1/namespaces?watch=1", "/api/v1/namespaces/default/configmaps?watch=1",
+		"/api/v1/namespaces/default/pods/" + pod.Name + "/log?follow=1",
+	}
 	ended := make(chan string, len(streams)+1)
 	for _, path := range streams {
 		var response *http.Response
 		harness.Eventually(t, func() (err error) {
-			if response, err = n.laptop.client(laptopAddress).Get(n.config().Host + path); err != nil { //nolint:bodyclose // Closed below.
+			response, err = n.laptop.client(laptopAddress).Get(n.config().Host + path)
+			if err != nil { //nolint:bodyclose // Closed below.
 				return err
 			}
 			answer := response

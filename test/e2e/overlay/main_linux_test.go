@@ -83,8 +83,8 @@ func (n *network) startProxy(t *testing.T, flags []string) {
 	t.Helper()
 	server := httptest.NewServer(n.account)
 	t.Cleanup(server.Close)
-	n.pod.reach(t, server.Listener.Addr().String())
-	n.pod.reach(t, strings.TrimPrefix(cluster.ControlPlane.Admin.Host, "https://"))
+	n.pod.forwardLoopback(t, server.Listener.Addr().String())
+	n.pod.forwardLoopback(t, strings.TrimPrefix(cluster.ControlPlane.Admin.Host, "https://"))
 
 	tokenFile := filepath.Join(t.TempDir(), "token")
 	harness.Must(t, os.WriteFile(tokenFile, []byte(fakenetbird.ReadToken+"\n"), 0o600))
@@ -132,7 +132,8 @@ func (n *network) get(t *testing.T, path string, header http.Header, status int,
 
 func (h *host) client(source netip.Addr) *http.Client {
 	return &http.Client{Transport: &http.Transport{
-		DialContext: h.dialFrom(source), DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true, ServerName: proxyName + "."},
+		DialContext: h.dialFrom(source), DisableKeepAlives: true,
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: true, ServerName: proxyName + "."},
 	}}
 }
 

@@ -49,7 +49,8 @@ func awaitCounts(t *testing.T, m harness.Team, want pairs) {
 func TestObjectCounts(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, `{}`, withLimits(pairs{
-		limitPrefix + secrets: "2", limitPrefix + "services._v1": "0", limitPrefix + "pods._v1": "1000", limitPrefix + "ingresses.networking.k8s.io_v1": "few",
+		limitPrefix + secrets: "2", limitPrefix + "services._v1": "0", limitPrefix + "pods._v1": "1000",
+		limitPrefix + "ingresses.networking.k8s.io_v1": "few",
 	}))
 	sibling := m.InNewNamespace(t, nil)
 	harness.MustCreate(t, cluster.NewOutsider(t), &corev1.Secret{})
@@ -117,7 +118,8 @@ func TestAResourceIsWatchedOnlyWhileItIsCounted(t *testing.T) {
 		harness.Eventually(t, func() error {
 			open := 0
 			for _, request := range cluster.AuditLog(t) {
-				if request.User.Username == harness.ManagerUsername && request.Verb == "watch" && request.ObjectRef.Resource == "podtemplates" {
+				if request.User.Username == harness.ManagerUsername && request.Verb == "watch" &&
+					request.ObjectRef.Resource == "podtemplates" {
 					open += map[auditv1.Stage]int{auditv1.StageResponseStarted: 1, auditv1.StageResponseComplete: -1}[request.Stage]
 				}
 			}

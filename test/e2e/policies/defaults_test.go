@@ -27,8 +27,10 @@ func TestATenantsDefaultReplacesTheClusters(t *testing.T) {
 	}
 	defaults := []client.Object{
 		harness.Parse[*schedulingv1.PriorityClass](`{metadata: {name: common}, value: 3, globalDefault: true}`),
-		harness.Parse[*storagev1.StorageClass](`{metadata: {name: common, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}, provisioner: a.io/b}`),
-		harness.Parse[*networkingv1.IngressClass](`{metadata: {name: common, annotations: {ingressclass.kubernetes.io/is-default-class: "true"}}, spec: {controller: a.io/b}}`),
+		harness.Parse[*storagev1.StorageClass](`{metadata: {name: common,
+			annotations: {storageclass.kubernetes.io/is-default-class: "true"}}, provisioner: a.io/b}`),
+		harness.Parse[*networkingv1.IngressClass](`{metadata: {name: common,
+			annotations: {ingressclass.kubernetes.io/is-default-class: "true"}}, spec: {controller: a.io/b}}`),
 	}
 	cluster.Create(t, &schedulingv1.PriorityClass{ObjectMeta: harness.Named("special"), Value: 9})
 	cluster.Create(t, defaults...)

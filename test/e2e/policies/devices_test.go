@@ -26,11 +26,13 @@ func TestDeviceClasses(t *testing.T) {
 		return `{name: either, firstAvailable: [{name: a, deviceClassName: ` + first + `}, {name: b, deviceClassName: ` + second + `}]}`
 	}
 
-	m := newTeam(t, `{deviceClasses: {allowed: [listed, absent], allowedRegex: "^matched-[0-9]$", matchLabels: {tier: gold}}}`).As(cluster.ClusterAdmin)
+	m := newTeam(t, `{deviceClasses: {allowed: [listed, absent], allowedRegex: "^matched-[0-9]$",
+		matchLabels: {tier: gold}}}`).As(cluster.ClusterAdmin)
 	for path, object := range map[string]func(string) client.Object{"spec": claimOf, "spec.spec": templateOf} {
 		harness.WantAdmitted(t, m, object(""))
 		harness.WantAdmitted(t, m, object(exactly("listed")+", "+either("matched-1", "selected")))
-		m.WantDenied(t, object(exactly("listed")+", "+exactly("other")), reason, path+".devices.requests[1].exactly.deviceClassName", `"other"`, "listed")
+		m.WantDenied(t, object(exactly("listed")+", "+exactly("other")), reason, path+".devices.requests[1].exactly.deviceClassName",
+			`"other"`, "listed")
 		m.WantDenied(t, object(either("listed", "other")), reason, path+".devices.requests[0].firstAvailable[1].deviceClassName")
 		m.WantDenied(t, object(exactly("absent")), reason, `"absent"`)
 	}

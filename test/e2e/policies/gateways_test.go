@@ -25,7 +25,8 @@ func TestGatewayClassesOfAnAPIInstalledLater(t *testing.T) {
 	const reason, listeners = "ForbiddenGatewayClass", `listeners: [{name: web, port: 80, hostname: "*.any.io"}]`
 	m := newTeam(t, `{gatewayOptions: {allowedClasses: {allowed: [listed, absent], matchLabels: {tier: gold}}}}`).As(cluster.ClusterAdmin)
 	cluster.CreateCRD(t, schema.GroupKind{Group: gatewayGroup, Kind: "GatewayClass"}, "gatewayclasses", apiextensionsv1.ClusterScoped)
-	cluster.CreateCRD(t, schema.GroupKind{Group: gatewayGroup, Kind: "Gateway"}, "gateways", apiextensionsv1.NamespaceScoped, "gatewayClassName")
+	cluster.CreateCRD(t, schema.GroupKind{Group: gatewayGroup, Kind: "Gateway"}, "gateways", apiextensionsv1.NamespaceScoped,
+		"gatewayClassName")
 	for _, metadata := range []string{`{name: listed}`, `{name: selected, labels: {tier: gold}}`, `{name: other}`} {
 		cluster.Create(t, custom(gatewayGroup+"/v1", "GatewayClass", `metadata: `+metadata))
 	}

@@ -20,7 +20,8 @@ import (
 const (
 	limitRangeItem    = `{limits: [{type: Container, max: {cpu: 2, memory: 1024Mi}, min: {cpu: 100u, ephemeral-storage: 1}}]}`
 	networkPolicyItem = `{podSelector: {}, ingress: [{ports: [{port: 80}], from: [{podSelector: {}}]}], egress: [{}]}`
-	quotaItem         = `{hard: {pods: 5, requests.cpu: 4000001u}, scopeSelector: {matchExpressions: [{scopeName: Terminating, operator: Exists}]}}`
+	quotaItem         = `{hard: {pods: 5, requests.cpu: 4000001u},
+		scopeSelector: {matchExpressions: [{scopeName: Terminating, operator: Exists}]}}`
 )
 
 // limits returns a spec with so many items of each generated kind.
@@ -61,7 +62,10 @@ func TestGeneratedObjectsAreProtectedRepairedAndPruned(t *testing.T) {
 	m := newTeam(t, limits("Namespace", 2))
 	for label, object := range generatedObjects(m, 1) {
 		harness.Must(t, cluster.Refresh(t, object))
-		wantLabels := pairs{label: "1", "projectcapsule.dev/managed-by": "controller", "projectcapsule.dev/tenant": m.Tenant.Name, "capsule.clastix.io/managed-by": m.Tenant.Name}
+		wantLabels := pairs{
+			label: "1", "projectcapsule.dev/managed-by": "controller", "projectcapsule.dev/tenant": m.Tenant.Name,
+			"capsule.clastix.io/managed-by": m.Tenant.Name,
+		}
 		harness.WantEqual(t, object.GetLabels(), wantLabels)
 		harness.WantEqual(t, object.GetAnnotations(), nil)
 		harness.WantEqual(t, metav1.IsControlledBy(object, m.Tenant), true)
@@ -76,7 +80,8 @@ func TestGeneratedObjectsAreProtectedRepairedAndPruned(t *testing.T) {
 		harness.AwaitValue(t, &cluster, object, func() bool { return object.GetUID() != deleted }, true)
 	}
 
-	policy, limitRange, quota := &networkingv1.NetworkPolicy{ObjectMeta: generatedMeta(m, 0)}, &corev1.LimitRange{ObjectMeta: generatedMeta(m, 0)}, &corev1.ResourceQuota{ObjectMeta: generatedMeta(m, 0)}
+	policy, limitRange, quota := &networkingv1.NetworkPolicy{ObjectMeta: generatedMeta(m, 0)},
+		&corev1.LimitRange{ObjectMeta: generatedMeta(m, 0)}, &corev1.ResourceQuota{ObjectMeta: generatedMeta(m, 0)}
 	harness.WantDenied(t, m.Owner.Delete(t.Context(), policy), "managed-by")
 	harness.Must(t, cluster.Administrator.Edit(t, policy, func() { policy.Spec = networkingv1.NetworkPolicySpec{} }))
 	harness.Must(t, cluster.Administrator.Edit(t, limitRange, func() { limitRange.Spec.Limits[0].Min = nil }))
@@ -85,8 +90,10 @@ func TestGeneratedObjectsAreProtectedRepairedAndPruned(t *testing.T) {
 	own := harness.MustCreate(t, m, harness.Parse[*networkingv1.NetworkPolicy](`spec: `+networkPolicyItem))
 	admin := m.As(cluster.ClusterAdmin)
 	harness.AwaitValue(t, &cluster, policy, func() networkingv1.NetworkPolicySpec { return policy.Spec }, own.Spec)
-	harness.AwaitValue(t, &cluster, limitRange, func() corev1.LimitRangeSpec { return limitRange.Spec }, harness.WantAdmitted(t, admin, harness.Parse[*corev1.LimitRange](`spec: `+limitRangeItem)).Spec)
-	harness.AwaitValue(t, &cluster, quota, func() corev1.ResourceQuotaSpec { return quota.Spec }, harness.WantAdmitted(t, admin, harness.Parse[*corev1.ResourceQuota](`spec: `+quotaItem)).Spec)
+	harness.AwaitValue(t, &cluster, limitRange, func() corev1.LimitRangeSpec { return limitRange.Spec },
+		harness.WantAdmitted(t, admin, harness.Parse[*corev1.LimitRange](`spec: `+limitRangeItem)).Spec)
+	harness.AwaitValue(t, &cluster, quota, func() corev1.ResourceQuotaSpec { return quota.Spec },
+		harness.WantAdmitted(t, admin, harness.Parse[*corev1.ResourceQuota](`spec: `+quotaItem)).Spec)
 
 	setSpec(t, m, limits("Namespace", 1))
 	for label, pruned := range generatedObjects(m, 1) {
@@ -101,7 +108,8 @@ func TestGeneratedObjectsAreProtectedRepairedAndPruned(t *testing.T) {
 
 func TestGeneratedObjectsAreAdoptedAndFollowTheirNamespace(t *testing.T) {
 	t.Parallel()
-	plain, m, successor := cluster.NewOutsider(t), cluster.NewEmptyTeam(t, harness.WithSpec(limits("Tenant", 1))), cluster.NewEmptyTeam(t, harness.WithSpec(limits("Tenant", 1)))
+	plain, m, successor := cluster.NewOutsider(t), cluster.NewEmptyTeam(t, harness.WithSpec(limits("Tenant", 1))),
+		cluster.NewEmptyTeam(t, harness.WithSpec(limits("Tenant", 1)))
 	m.Namespace = plain.Namespace
 	existing := generatedObjects(m, 0)
 	for _, object := range existing {
@@ -134,16 +142,22 @@ func TestANewNamespaceGetsEachObjectOnceAndItsLimitsFirst(t *testing.T) {
 		cluster.EditTenant(t, m.Tenant, func() { m.Tenant.Spec.PreventDeletion = !m.Tenant.Spec.PreventDeletion })
 	}
 	// The owner has two roles, and the configuration's administrator one.
-	want := []string{"create limitranges", "create networkpolicies", "create resourcequotas", "create rolebindings", "create rolebindings", "create rolebindings"}
+	want := []string{
+		"create limitranges", "create networkpolicies", "create resourcequotas", "create rolebindings", "create rolebindings",
+		"create rolebindings",
+	}
 	harness.Consistently(t, func() error {
-		return harness.Equal(slices.DeleteFunc(writesIn(t, m.Namespace.Name), func(write string) bool { return strings.HasSuffix(write, " rulestatuses") }), want)
+		return harness.Equal(slices.DeleteFunc(writesIn(t, m.Namespace.Name), func(write string) bool {
+			return strings.HasSuffix(write, " rulestatuses")
+		}), want)
 	})
 }
 
 func TestAFailingLimitHoldsBackOnlyTheFirstRoles(t *testing.T) {
 	t.Parallel()
 	const broken = `networkPolicies: {items: [{podSelector: {}, egress: [{to: [{ipBlock: {cidr: nonsense}}]}]}, {podSelector: {}}]}, `
-	const others = `resourceQuotas: {items: [{hard: {pods: 1}}]}, additionalRoleBindings: [{clusterRoleName: view, subjects: [{kind: Group, name: auditors}]}]`
+	const others = `resourceQuotas: {items: [{hard: {pods: 1}}]}, additionalRoleBindings: [{clusterRoleName: view,
+		subjects: [{kind: Group, name: auditors}]}]`
 	older := newTeam(t, `{}`)
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, older.Tenant, func() { harness.WithSpec(`{` + broken + others + `}`)(older.Tenant) }))
 	fresh := older

@@ -52,7 +52,8 @@ func classesOf(object *networkingv1.Ingress) string {
 func TestIngressClasses(t *testing.T) {
 	t.Parallel()
 	const reason = "ForbiddenIngressClass"
-	cluster.Create(t, harness.Parse[*networkingv1.IngressClass](`{metadata: {name: selected, labels: {tier: gold}}, spec: {controller: example.com/ingress}}`))
+	cluster.Create(t, harness.Parse[*networkingv1.IngressClass](`{metadata: {name: selected, labels: {tier: gold}},
+		spec: {controller: example.com/ingress}}`))
 	m := newTeam(t, `{ingressOptions: {allowedClasses: {allowed: [absent], matchLabels: {tier: gold}}}}`)
 	harness.WantAdmitted(t, m, ofClass("absent"))
 	harness.WantAdmitted(t, m, ofAnnotatedClass("selected"))
@@ -84,7 +85,8 @@ func TestHostnames(t *testing.T) {
 	harness.WantAdmitted(t, m, ingress("any.io", "/path"))
 	m.WantDenied(t, ingress("*.oil.io"), "WildcardDenied", "spec.rules[0].host", "*.oil.io", "allowWildcardHostnames")
 
-	setSpec(t, m, `{ingressOptions: {allowWildcardHostnames: true, allowedHostnames: {allowed: [oil.io, "*.oil.io"], allowedRegex: '^[a-z]+\.apps\.io$'}}}`)
+	setSpec(t, m, `{ingressOptions: {allowWildcardHostnames: true,
+		allowedHostnames: {allowed: [oil.io, "*.oil.io"], allowedRegex: '^[a-z]+\.apps\.io$'}}}`)
 	harness.WantAdmitted(t, m, ingress("oil.io", "*.oil.io", "shop.apps.io"))
 	harness.WantWarned(t, m.Owner)
 	m.WantDenied(t, ingress("oil.io", "www.oil.io"), reason, "spec.rules[1].host", "www.oil.io", "apps")
@@ -157,7 +159,9 @@ func TestOnlyAnEqualHostAndPathCollide(t *testing.T) {
 func TestSimultaneousIngressesForOneRouteAdmitOne(t *testing.T) {
 	t.Parallel()
 	m, neighbour := newTeam(t, `{}`), newTeam(t, collidingIn("Cluster"))
-	for scope, rivals := range map[string][]harness.Team{"Namespace": {m, m}, "Tenant": {m, m.InNewNamespace(t, nil)}, "Cluster": {m, neighbour}} {
+	for scope, rivals := range map[string][]harness.Team{
+		"Namespace": {m, m}, "Tenant": {m, m.InNewNamespace(t, nil)}, "Cluster": {m, neighbour},
+	} {
 		setSpec(t, m, collidingIn(scope))
 		for range 2 {
 			route := harness.UniqueName("race") + ".io/"

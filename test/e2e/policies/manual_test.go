@@ -20,7 +20,8 @@ var exampleChecks = map[string]func(*testing.T, harness.Team){
 		t.Helper()
 		harness.WantAdmitted(t, m, podOf("eu.corp.io/app"))
 		m.WantDenied(t, podOf("nginx"), "MissingFQCI")
-		m.WantDenied(t, harness.Parse[*resourcev1.ResourceClaim](`spec: {devices: {requests: [{name: a, exactly: {deviceClassName: other}}]}}`), "ForbiddenDeviceClass")
+		m.WantDenied(t, harness.Parse[*resourcev1.ResourceClaim](`spec: {devices: {requests: [{name: a,
+			exactly: {deviceClassName: other}}]}}`), "ForbiddenDeviceClass")
 	},
 	"storage": func(t *testing.T, m harness.Team) {
 		t.Helper()
@@ -65,7 +66,9 @@ func TestTheExamplesOfTheManualWork(t *testing.T) {
 			continue
 		}
 		tenant := harness.Parse[*v1beta2.Tenant](block)
-		namespace := &corev1.Namespace{ObjectMeta: harness.Labelled(harness.UniqueName(tenant.Name), pairs{harness.TenantLabel: tenant.Name})}
+		namespace := &corev1.Namespace{
+			ObjectMeta: harness.Labelled(harness.UniqueName(tenant.Name), pairs{harness.TenantLabel: tenant.Name}),
+		}
 		cluster.Create(t, tenant)
 		harness.Must(t, cluster.Administrator.Create(t.Context(), namespace))
 		cluster.AwaitTenant(t, tenant, namespace.Name)

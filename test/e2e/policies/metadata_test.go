@@ -34,7 +34,8 @@ func sliceOf(t *testing.T, owner *corev1.Service) *discoveryv1.EndpointSlice {
 	t.Helper()
 	var found discoveryv1.EndpointSliceList
 	harness.Eventually(t, func() error {
-		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &found, client.InNamespace(owner.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: owner.Name}))
+		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &found, client.InNamespace(owner.Namespace),
+			client.MatchingLabels{discoveryv1.LabelServiceName: owner.Name}))
 		return harness.Equal(len(found.Items), 1)
 	})
 	return &found.Items[0]
@@ -47,7 +48,8 @@ func TestAdditionalMetadataIsEnforced(t *testing.T) {
 	selecting, elsewhere := harness.MustCreate(t, m, service(`selector: {app: none}`)), harness.MustCreate(t, plain, pod(`{}`))
 	older := []client.Object{
 		harness.MustCreate(t, m, &corev1.Pod{ObjectMeta: *own.DeepCopy(), Spec: pod(`{}`).Spec}),
-		harness.MustCreate(t, m.As(cluster.ClusterAdmin), &discoveryv1.EndpointSlice{ObjectMeta: *own.DeepCopy(), AddressType: discoveryv1.AddressTypeIPv4}),
+		harness.MustCreate(t, m.As(cluster.ClusterAdmin),
+			&discoveryv1.EndpointSlice{ObjectMeta: *own.DeepCopy(), AddressType: discoveryv1.AddressTypeIPv4}),
 		selecting, sliceOf(t, selecting),
 	}
 
@@ -132,7 +134,8 @@ func TestLabelObjectsAndOutage(t *testing.T) {
 	harness.WantEqual(t, harness.WantAdmitted(t, m, deployment).Labels, tenantLabels)
 	harness.WantEqual(t, deployment.Spec.Template.Labels, template.Labels)
 	harness.WantEqual(t, harness.WantAdmitted(t, plain, &corev1.ConfigMap{}).Labels, nil)
-	harness.WantEqual(t, harness.WantAdmitted(t, m.As(cluster.ClusterAdmin), &corev1.Event{InvolvedObject: corev1.ObjectReference{Namespace: m.Namespace.Name}}).Labels, nil)
+	harness.WantEqual(t, harness.WantAdmitted(t, m.As(cluster.ClusterAdmin),
+		&corev1.Event{InvolvedObject: corev1.ObjectReference{Namespace: m.Namespace.Name}}).Labels, nil)
 
 	harness.Must(t, cluster.Refresh(t, older))
 	harness.WantEqual(t, older.Labels, nil)
@@ -149,14 +152,16 @@ func TestNodeMetadata(t *testing.T) {
 	harness.Must(t, user.Edit(t, node, func() { node.Labels["pool"] = "unguarded" }))
 
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
-		spec.NodeMetadata = harness.Parse[*v1beta2.NodeMetadata](`{forbiddenLabels: {denied: [pool, zone]}, forbiddenAnnotations: {deniedRegex: '^cloud\.io/'}}`)
+		spec.NodeMetadata = harness.Parse[*v1beta2.NodeMetadata](`{forbiddenLabels: {denied: [pool, zone]},
+			forbiddenAnnotations: {deniedRegex: '^cloud\.io/'}}`)
 	})
 	harness.Eventually(t, func() error {
 		return harness.Denied(user.Edit(t, node, func() { node.Labels["pool"] = harness.UniqueName("own") }), "metadata.labels[pool]")
 	})
 	harness.WantDenied(t, user.Edit(t, node, func() { node.Labels["zone"] = "a" }), "metadata.labels[zone]")
 	harness.WantDenied(t, user.Edit(t, node, func() { delete(node.Labels, "pool") }), "metadata.labels[pool]")
-	harness.WantDenied(t, user.Edit(t, node, func() { metav1.SetMetaDataAnnotation(&node.ObjectMeta, "cloud.io/id", "a") }), "metadata.annotations[cloud.io/id]")
+	harness.WantDenied(t, user.Edit(t, node, func() { metav1.SetMetaDataAnnotation(&node.ObjectMeta, "cloud.io/id", "a") }),
+		"metadata.annotations[cloud.io/id]")
 	cluster.AwaitEvent(t, node, "Warning ValidationDenied ForbiddenLabel")
 	cluster.AwaitEvent(t, node, "Warning ValidationDenied ForbiddenAnnotation")
 	harness.Must(t, user.Edit(t, node, func() { node.Labels["other"], node.Spec.Unschedulable = "pool", true }))

@@ -42,7 +42,9 @@ func debug(t *testing.T, target *corev1.Pod, image string, pullPolicy corev1.Pul
 	t.Helper()
 	harness.Must(t, cluster.Refresh(t, target))
 	target.Spec.EphemeralContainers = append(target.Spec.EphemeralContainers, corev1.EphemeralContainer{
-		EphemeralContainerCommon: corev1.EphemeralContainerCommon{Name: harness.UniqueName("debug"), Image: image, ImagePullPolicy: pullPolicy},
+		EphemeralContainerCommon: corev1.EphemeralContainerCommon{
+			Name: harness.UniqueName("debug"), Image: image, ImagePullPolicy: pullPolicy,
+		},
 	})
 	return cluster.ClusterAdmin.SubResource("ephemeralcontainers").Update(t.Context(), target)
 }
@@ -50,20 +52,24 @@ func debug(t *testing.T, target *corev1.Pod, image string, pullPolicy corev1.Pul
 func TestRegistries(t *testing.T) {
 	t.Parallel()
 	const forbidden = "ForbiddenContainerRegistry"
-	m := newTeam(t, `{containerRegistries: {allowed: [quay.io, "reg.local:5000", Upper.io, library, "*.glob.io"], allowedRegex: 'corp\.io'}}`)
+	m := newTeam(t, `{containerRegistries: {allowed: [quay.io, "reg.local:5000", Upper.io, library, "*.glob.io"],
+		allowedRegex: 'corp\.io'}}`)
 	for _, image := range []string{
-		goodImage, "quay.io/a/b@sha256:" + digest, "reg.local:5000/b", "Upper.io/b", "library/nginx", "eu.corp.io/b", "corp.io.example.net/b",
+		goodImage, "quay.io/a/b@sha256:" + digest, "reg.local:5000/b", "Upper.io/b", "library/nginx", "eu.corp.io/b",
+		"corp.io.example.net/b",
 	} {
 		harness.WantAdmitted(t, m, podOf(image))
 	}
 	for image, reason := range (pairs{
-		"docker.io/library/nginx": forbidden, "reg.local/b": forbidden, "quay.io:443/b": forbidden, "upper.io/b": forbidden, "a.glob.io/b": forbidden,
+		"docker.io/library/nginx": forbidden, "reg.local/b": forbidden, "quay.io:443/b": forbidden, "upper.io/b": forbidden,
+		"a.glob.io/b":      forbidden,
 		"other.io/corp.io": forbidden, "nginx": "MissingFQCI", "nginx:1.27": "MissingFQCI",
 	}) {
 		m.WantDenied(t, podOf(image), reason, "spec.containers[0].image", image, "quay.io, reg.local:5000")
 	}
 
-	harness.WantAdmitted(t, m, pod(`{initContainers: [{name: init, image: quay.io/a}], volumes: [{name: data, image: {reference: quay.io/b}}]}`))
+	harness.WantAdmitted(t, m, pod(`{initContainers: [{name: init, image: quay.io/a}],
+		volumes: [{name: data, image: {reference: quay.io/b}}]}`))
 	m.WantDenied(t, pod(`{initContainers: [{name: init, image: other.io/a}]}`), forbidden, "spec.initContainers[0].image")
 	m.WantDenied(t, pod(`{volumes: [{name: data, image: {reference: other.io/b}}]}`), forbidden, "spec.volumes[0].image.reference")
 	running := harness.MustCreate(t, m, podOf(goodImage))
@@ -90,7 +96,8 @@ func TestPullPolicies(t *testing.T) {
 	running := harness.MustCreate(t, m, podOf("quay.io/app:latest"))
 	harness.WantEqual(t, running.Spec.Containers[0].ImagePullPolicy, corev1.PullAlways)
 	m.WantDenied(t, podOf("quay.io/app:1"), "ForbiddenPullPolicy", "spec.containers[0].imagePullPolicy", "IfNotPresent", "Always, Never")
-	m.WantDenied(t, pod(`{containers: [{name: a, image: a}], initContainers: [{name: b, image: b, imagePullPolicy: IfNotPresent}]}`), "ForbiddenPullPolicy", "spec.initContainers[0].imagePullPolicy")
+	m.WantDenied(t, pod(`{containers: [{name: a, image: a}], initContainers: [{name: b, image: b, imagePullPolicy: IfNotPresent}]}`),
+		"ForbiddenPullPolicy", "spec.initContainers[0].imagePullPolicy")
 	harness.Must(t, debug(t, running, goodImage, corev1.PullNever))
 	harness.WantDenied(t, debug(t, running, goodImage, corev1.PullIfNotPresent), "spec.ephemeralContainers[1].imagePullPolicy")
 }
@@ -98,8 +105,10 @@ func TestPullPolicies(t *testing.T) {
 func TestADenialListsEveryViolation(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, `{containerRegistries: {allowed: [quay.io]}, imagePullPolicies: [Never], priorityClasses: {}}`)
-	bad := pod(`{priorityClassName: system-node-critical, containers: [{name: a, image: other.io/a, imagePullPolicy: Never}, {name: b, image: nginx}]}`)
-	m.WantDenied(t, bad, "ForbiddenContainerRegistry", "spec.containers[0].image", "spec.containers[1].image:", "spec.containers[1].imagePullPolicy", "spec.priorityClassName")
+	bad := pod(`{priorityClassName: system-node-critical,
+		containers: [{name: a, image: other.io/a, imagePullPolicy: Never}, {name: b, image: nginx}]}`)
+	m.WantDenied(t, bad, "ForbiddenContainerRegistry", "spec.containers[0].image", "spec.containers[1].image:",
+		"spec.containers[1].imagePullPolicy", "spec.priorityClassName")
 	for _, reason := range []string{"MissingFQCI", "ForbiddenPullPolicy", "ForbiddenPriorityClass"} {
 		cluster.AwaitEvent(t, bad, "Warning ValidationDenied "+reason)
 	}
@@ -117,7 +126,8 @@ func TestABadPodTemplateDrawsAWarningAndItsPodsAreDenied(t *testing.T) {
 	harness.WantWarned(t, m.Owner)
 	bad := harness.MustCreate(t, m, deploymentOf("other.io/a"))
 	harness.WantWarned(t, m.Owner, m.Tenant.Name, "spec.template.spec.containers[0].image", "other.io", "quay.io")
-	harness.WantAdmitted(t, m, harness.Parse[*batchv1.CronJob](`spec: {schedule: "@daily", jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: nginx}]}}}}}`))
+	harness.WantAdmitted(t, m, harness.Parse[*batchv1.CronJob](`spec: {schedule: "@daily",
+		jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: nginx}]}}}}}`))
 	harness.WantWarned(t, m.Owner, "spec.jobTemplate.spec.template.spec.containers[0].image")
 
 	harness.AwaitValue(t, &cluster, good, func() int32 { return good.Status.Replicas }, 1)
@@ -129,7 +139,8 @@ func TestABadPodTemplateDrawsAWarningAndItsPodsAreDenied(t *testing.T) {
 
 // priorityOf describes all that a Pod takes from its PriorityClass.
 func priorityOf(object *corev1.Pod) string {
-	return object.Spec.PriorityClassName + " " + strconv.Itoa(int(ptr.Deref(object.Spec.Priority, 0))) + " " + string(ptr.Deref(object.Spec.PreemptionPolicy, ""))
+	return object.Spec.PriorityClassName + " " + strconv.Itoa(int(ptr.Deref(object.Spec.Priority, 0))) + " " +
+		string(ptr.Deref(object.Spec.PreemptionPolicy, ""))
 }
 
 func TestPriorityClasses(t *testing.T) {
@@ -140,7 +151,8 @@ func TestPriorityClasses(t *testing.T) {
 	}
 	cluster.Create(t, &schedulingv1.PriorityClass{ObjectMeta: harness.Named("own"), Value: 7, PreemptionPolicy: new(corev1.PreemptNever)})
 
-	m := newTeam(t, `{priorityClasses: {allowed: [listed], allowedRegex: "^matched-[0-9]$", matchExpressions: [{key: tier, operator: In, values: [gold]}]}}`)
+	m := newTeam(t, `{priorityClasses: {allowed: [listed], allowedRegex: "^matched-[0-9]$",
+		matchExpressions: [{key: tier, operator: In, values: [gold]}]}}`)
 	for _, name := range []string{`""`, "listed", "matched-1", "selected"} {
 		harness.WantAdmitted(t, m, pod(`priorityClassName: `+name))
 	}
@@ -169,7 +181,8 @@ func TestRuntimeClasses(t *testing.T) {
 	for name, labels := range map[string]pairs{"listed": nil, "selected": {"tier": "gold"}, "other": nil} {
 		cluster.Create(t, &nodev1.RuntimeClass{ObjectMeta: harness.Labelled(name, labels), Handler: "runc"})
 	}
-	cluster.Create(t, harness.Parse[*nodev1.RuntimeClass](`{metadata: {name: own}, handler: kata, overhead: {podFixed: {cpu: 250m}}, scheduling: {nodeSelector: {kata: "yes"}}}`))
+	cluster.Create(t, harness.Parse[*nodev1.RuntimeClass](`{metadata: {name: own}, handler: kata, overhead: {podFixed: {cpu: 250m}},
+		scheduling: {nodeSelector: {kata: "yes"}}}`))
 
 	m := newTeam(t, `{runtimeClasses: {allowed: [listed]}}`)
 	harness.WantAdmitted(t, m, pod(`{}`))

@@ -112,7 +112,10 @@ func TestAnIdleTenantCausesNoWrites(t *testing.T) {
 		podOptions: {additionalMetadata: {labels: {a: ""}}}, serviceOptions: {additionalMetadata: {labels: {a: ""}, annotations: {b: c}}}}`,
 		withLimits(pairs{limitPrefix + "pods._v1": "5"}))
 	sibling := m.InNewNamespace(t, nil)
-	totals := pairs{usedAnnotation + "pods": "0", hardAnnotation + "pods": "3", usedAnnotation + "requests.memory": "0", hardAnnotation + "requests.memory": "1536Mi"}
+	totals := pairs{
+		usedAnnotation + "pods": "0", hardAnnotation + "pods": "3", usedAnnotation + "requests.memory": "0",
+		hardAnnotation + "requests.memory": "1536Mi",
+	}
 	awaitQuota(t, m, `{requests.memory: 1536Mi, pods: 3}`, totals)
 	harness.MustCreate(t, m, pod(`containers: [{name: a, image: a, resources: {requests: {memory: 512Mi}}}]`))
 	awaitMetadata(t, sliceOf(t, harness.MustCreate(t, m, service(`selector: {app: none}`))), pairs{"a": ""}, pairs{"b": "c"})

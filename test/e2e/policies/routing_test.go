@@ -85,7 +85,9 @@ func TestNobodyCanRemoveTheRoutingLabels(t *testing.T) {
 
 func TestAPolicyHoldsFromANamespacesFirstRequest(t *testing.T) {
 	t.Parallel()
-	m := cluster.NewEmptyTeam(t, withLimits(pairs{limitPrefix + "secrets._v1": "0"}), harness.WithSpec(`{storageClasses: {default: own}, ingressOptions: {allowedHostnames: {}}, serviceOptions: {allowedServices: {nodePort: false}}}`))
+	m := cluster.NewEmptyTeam(t, withLimits(pairs{limitPrefix + "secrets._v1": "0"}),
+		harness.WithSpec(`{storageClasses: {default: own}, ingressOptions: {allowedHostnames: {}},
+			serviceOptions: {allowedServices: {nodePort: false}}}`))
 	for range 2 {
 		for _, first := range []func(harness.Team){
 			func(m harness.Team) {
@@ -111,7 +113,9 @@ func TestANamespaceWhoseTenantIsGoneOrReplaced(t *testing.T) {
 		harness.Must(t, cluster.Refresh(t, namespace))
 		before := client.MergeFrom(namespace.DeepCopy())
 		// The garbage collector skips a version that it does not know.
-		namespace.OwnerReferences = []metav1.OwnerReference{{APIVersion: "capsule.clastix.io/v1alpha1", Kind: "Tenant", Name: name, UID: "earlier"}}
+		namespace.OwnerReferences = []metav1.OwnerReference{
+			{APIVersion: "capsule.clastix.io/v1alpha1", Kind: "Tenant", Name: name, UID: "earlier"},
+		}
 		// With the label of a Tenant that exists, it would rejoin that.
 		namespace.Labels[harness.TenantLabel] = "gone"
 		// The manager's updates meet no webhook.

@@ -24,7 +24,10 @@ func serviceWith(labels, annotations pairs) *corev1.Service {
 func TestServiceTypes(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, `{}`)
-	specs := pairs{"NodePort": `type: NodePort`, "LoadBalancer": `type: LoadBalancer`, "ExternalName": `{type: ExternalName, externalName: example.com}`}
+	specs := pairs{
+		"NodePort": `type: NodePort`, "LoadBalancer": `type: LoadBalancer`,
+		"ExternalName": `{type: ExternalName, externalName: example.com}`,
+	}
 	for option, forbidden := range (pairs{"nodePort": "NodePort", "loadBalancer": "LoadBalancer", "externalName": "ExternalName"}) {
 		setSpec(t, m, `{serviceOptions: {allowedServices: {`+option+`: false}}}`)
 		harness.WantAdmitted(t, m, service(`{}`))
@@ -45,7 +48,8 @@ func TestExternalIPs(t *testing.T) {
 	harness.WantAdmitted(t, m, service(`externalIPs: [192.0.2.15, 198.51.100.7, "2001:db8::1"]`))
 	harness.WantAdmitted(t, m, service(`{type: LoadBalancer, loadBalancerIP: 203.0.113.1}`))
 	for _, address := range []string{"192.0.2.16", "198.51.100.8", "2001:db8:1::1", "203.0.113.0"} {
-		m.WantDenied(t, service(`{type: NodePort, externalIPs: [192.0.2.1, "`+address+`"]}`), reason, "spec.externalIPs[1]", address, "192.0.2.0/28")
+		m.WantDenied(t, service(`{type: NodePort, externalIPs: [192.0.2.1, "`+address+`"]}`), reason, "spec.externalIPs[1]", address,
+			"192.0.2.0/28")
 	}
 	setSpec(t, m, `{serviceOptions: {externalIPs: {allowed: []}}}`)
 	harness.WantAdmitted(t, m, service(`{}`))
@@ -65,7 +69,8 @@ func TestForbiddenServiceMetadata(t *testing.T) {
 
 	bad := service(`{type: NodePort, externalIPs: [192.0.2.1]}`)
 	bad.Labels, bad.Annotations = pairs{"exposed": "yes"}, pairs{"cloud.io/lb": "a"}
-	m.WantDenied(t, bad, "ForbiddenNodePort", "spec.type", "metadata.annotations[cloud.io/lb]", "metadata.labels[exposed]", "spec.externalIPs[0]")
+	m.WantDenied(t, bad, "ForbiddenNodePort", "spec.type", "metadata.annotations[cloud.io/lb]", "metadata.labels[exposed]",
+		"spec.externalIPs[0]")
 }
 
 func TestDoubtfulSpecsDrawAWarning(t *testing.T) {
@@ -77,8 +82,16 @@ func TestDoubtfulSpecsDrawAWarning(t *testing.T) {
 		want        []string
 	}{
 		{spec: `{ingressOptions: {allowedHostnames: {allowedRegex: '^a\.io$'}}}`},
-		{spec: `{ingressOptions: {allowedHostnames: {allowedRegex: '^a\.io'}}}`, want: []string{"allowedHostnames.allowedRegex", "not anchored"}},
-		{spec: `{serviceOptions: {externalIPs: {allowed: [192.0.2.1, 192.0.2.0/99]}}}`, want: []string{"externalIPs.allowed[1]", "allows nothing"}},
+		{
+			spec: `{ingressOptions: {allowedHostnames: {allowedRegex: '^a\.io'}}}`, want: []string{
+				"allowedHostnames.allowedRegex", "not anchored",
+			},
+		},
+		{
+			spec: `{serviceOptions: {externalIPs: {allowed: [192.0.2.1, 192.0.2.0/99]}}}`, want: []string{
+				"externalIPs.allowed[1]", "allows nothing",
+			},
+		},
 		{spec: `{}`, annotations: pairs{limitPrefix + "secrets._v1": "many"}, want: []string{"secrets._v1", "limits nothing"}},
 		{spec: `{}`, annotations: pairs{limitPrefix + "secrets": "1"}, want: []string{"secrets", "limits nothing"}},
 	} {

@@ -34,7 +34,8 @@ func TestTheBindingsAndPromotionsOfRulesAreCreatedAndReported(t *testing.T) {
 	harness.MustCreate(t, m, &corev1.ServiceAccount{ObjectMeta: harness.Labelled("robot", pairs{"projectcapsule.dev/promote": "true"})})
 
 	harness.AwaitValue(t, &cluster, m.Tenant, promotions, harness.Parse[[]v1beta2.PromotionStatus](
-		`[{kind: ServiceAccount, name: "system:serviceaccount:`+m.Namespace.Name+`:robot", clusterRoles: [edit], targets: [`+m.Namespace.Name+`]}]`))
+		`[{kind: ServiceAccount, name: "system:serviceaccount:`+m.Namespace.Name+`:robot", clusterRoles: [edit],
+			targets: [`+m.Namespace.Name+`]}]`))
 	owners := map[string]bool{"admin": true, "capsule-namespace-deleter": true}
 	harness.WantEqual(t, rolesIn(m), map[string]bool{"admin": true, "capsule-namespace-deleter": true, "view": true, "edit": true})
 	harness.WantEqual(t, rolesIn(other), owners)
@@ -55,7 +56,8 @@ func TestANamespaceWhoseRulesCannotBeRenderedFailsInTheStatus(t *testing.T) {
 	label(good)
 	tenant := good.Tenant
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, tenant, func() {
-		harness.WithSpec(`{rules: [{enforce: {action: allow, workloads: {registries: [{exact: ["{{ .namespace.metadata.labels.registry }}/app"]}]}}}]}`)(tenant)
+		harness.WithSpec(`{rules: [{enforce: {action: allow,
+			workloads: {registries: [{exact: ["{{ .namespace.metadata.labels.registry }}/app"]}]}}}]}`)(tenant)
 	}))
 	readiness := func() map[string]bool {
 		ready := map[string]bool{}

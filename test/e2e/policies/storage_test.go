@@ -21,7 +21,8 @@ func claim(spec string) *corev1.PersistentVolumeClaim {
 
 // newVolume returns a volume whose class has its name, so that no claim of another test binds it.
 func newVolume(labels pairs) *corev1.PersistentVolume {
-	volume := harness.Parse[*corev1.PersistentVolume](`spec: {accessModes: [ReadWriteOnce], csi: {driver: disk.example.com, volumeHandle: disk}}`)
+	volume := harness.Parse[*corev1.PersistentVolume](`spec: {accessModes: [ReadWriteOnce],
+		csi: {driver: disk.example.com, volumeHandle: disk}}`)
 	volume.ObjectMeta = harness.Labelled(harness.UniqueName("volume"), labels)
 	volume.Spec.Capacity, volume.Spec.StorageClassName = oneGibibyte, volume.Name
 	return volume
@@ -40,7 +41,9 @@ func TestStorageClasses(t *testing.T) {
 	t.Parallel()
 	const reason = "ForbiddenStorageClass"
 	other := &storagev1.StorageClass{ObjectMeta: harness.Named("other"), Provisioner: "example.com/disk"}
-	cluster.Create(t, other, &storagev1.StorageClass{ObjectMeta: harness.Labelled("selected", pairs{"tier": "gold"}), Provisioner: "example.com/disk"})
+	cluster.Create(t, other, &storagev1.StorageClass{
+		ObjectMeta: harness.Labelled("selected", pairs{"tier": "gold"}), Provisioner: "example.com/disk",
+	})
 
 	m := newTeam(t, `{storageClasses: {allowed: [absent], matchLabels: {tier: gold}}}`)
 	for _, name := range []string{"absent", "selected", `""`} {
@@ -73,13 +76,16 @@ func TestAClaimSelectsOnlyItsTenantsVolumes(t *testing.T) {
 	for declared, want := range (pairs{
 		`{}`: `{matchExpressions: [` + own + `]}`,
 		`{matchLabels: {` + harness.TenantLabel + `: gas}}`: `{matchExpressions: [` + own + `]}`,
-		`{matchLabels: {disk: ssd}, matchExpressions: [{key: ` + harness.TenantLabel + `, operator: DoesNotExist}, {key: zone, operator: Exists}]}`: `{
+		`{matchLabels: {disk: ssd}, matchExpressions: [{key: ` + harness.TenantLabel +
+			`, operator: DoesNotExist}, {key: zone, operator: Exists}]}`: `{
 			matchLabels: {disk: ssd}, matchExpressions: [{key: zone, operator: Exists}, ` + own + `]}`,
 	}) {
-		harness.WantEqual(t, harness.WantAdmitted(t, m, claim(`selector: `+declared)).Spec.Selector, harness.Parse[*metav1.LabelSelector](want))
+		harness.WantEqual(t, harness.WantAdmitted(t, m, claim(`selector: `+declared)).Spec.Selector,
+			harness.Parse[*metav1.LabelSelector](want))
 	}
 
-	handedOver, foreign, unlabelled := newVolume(pairs{harness.TenantLabel: m.Tenant.Name}), newVolume(pairs{harness.TenantLabel: "gas"}), newVolume(nil)
+	handedOver, foreign, unlabelled := newVolume(pairs{harness.TenantLabel: m.Tenant.Name}), newVolume(pairs{harness.TenantLabel: "gas"}),
+		newVolume(nil)
 	cluster.Create(t, handedOver, foreign, unlabelled)
 	for _, volume := range []*corev1.PersistentVolume{foreign, unlabelled, newVolume(nil)} {
 		m.WantDenied(t, claimOf(volume), "CrossTenantReference", "spec.volumeName", volume.Name)
@@ -99,7 +105,8 @@ func TestAClaimSelectsOnlyItsTenantsVolumes(t *testing.T) {
 func TestAVolumeGoesToTheTenantThatBindsIt(t *testing.T) {
 	t.Parallel()
 	m, neighbour := newTeam(t, `{}`), cluster.NewEmptyTeam(t)
-	free, orphaned, taken := newVolume(nil), newVolume(pairs{harness.TenantLabel: "gone"}), newVolume(pairs{harness.TenantLabel: neighbour.Tenant.Name})
+	free, orphaned, taken := newVolume(nil), newVolume(pairs{harness.TenantLabel: "gone"}),
+		newVolume(pairs{harness.TenantLabel: neighbour.Tenant.Name})
 	var claims []*corev1.PersistentVolumeClaim
 	for _, volume := range []*corev1.PersistentVolume{free, orphaned, taken} {
 		cluster.Create(t, volume)

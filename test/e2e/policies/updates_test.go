@@ -23,16 +23,22 @@ func TestATightenedPolicyValidatesOnlyWhatAnUpdateAdds(t *testing.T) {
 	}
 
 	setSpec(t, m, `{
-		containerRegistries: {allowed: [quay.io]}, imagePullPolicies: [Never], storageClasses: {}, priorityClasses: {default: absent}, runtimeClasses: {default: absent},
-		serviceOptions: {allowedServices: {nodePort: false, loadBalancer: false}, externalIPs: {allowed: []}, forbiddenLabels: {deniedRegex: exposed}},
+		containerRegistries: {allowed: [quay.io]}, imagePullPolicies: [Never], storageClasses: {}, priorityClasses: {default: absent},
+		runtimeClasses: {default: absent},
+		serviceOptions: {allowedServices: {nodePort: false, loadBalancer: false}, externalIPs: {allowed: []},
+		forbiddenLabels: {deniedRegex: exposed}},
 		ingressOptions: {allowedClasses: {}, allowedHostnames: {allowed: [new.io]}, hostnameCollisionScope: Tenant}}`)
 	setCountLimits(t, m, pairs{limitPrefix + "pods._v1": "0", limitPrefix + "services._v1": "0"})
 
 	harness.WantDenied(t, m.Owner.Edit(t, oldPod, func() { oldPod.Spec.Containers[0].Image = "old.io/a:2" }), "old.io/a:2")
 	harness.WantDenied(t, m.Owner.Edit(t, oldService, func() { oldService.Spec.Type = corev1.ServiceTypeLoadBalancer }), "spec.type")
-	harness.WantDenied(t, m.Owner.Edit(t, oldService, func() { oldService.Spec.ExternalIPs = []string{"192.0.2.2", "192.0.2.1"} }), "192.0.2.2")
+	harness.WantDenied(t, m.Owner.Edit(t, oldService, func() {
+		oldService.Spec.ExternalIPs = []string{"192.0.2.2", "192.0.2.1"}
+	}), "192.0.2.2")
 	harness.WantDenied(t, m.Owner.Edit(t, oldService, func() { oldService.Labels["exposed-too"] = "yes" }), "exposed-too")
-	harness.WantDenied(t, m.Owner.Edit(t, oldIngress, func() { oldIngress.Spec.Rules = ingress("*.old.io/", "other.io/").Spec.Rules }), "other.io")
+	harness.WantDenied(t, m.Owner.Edit(t, oldIngress, func() {
+		oldIngress.Spec.Rules = ingress("*.old.io/", "other.io/").Spec.Rules
+	}), "other.io")
 	harness.WantDenied(t, m.Owner.Edit(t, oldIngress, func() { oldIngress.Spec.IngressClassName = new("other") }), `"other"`)
 	harness.Must(t, m.Owner.Edit(t, oldIngress, func() { oldIngress.Spec.Rules = ingress("new.io/", "*.old.io/").Spec.Rules }))
 

@@ -27,10 +27,13 @@ func TestClaimsWaitForCapacity(t *testing.T) {
 	status := f.pool.Status
 	f.must(
 		harness.Equal(first.Status.Pool, v1beta2.PoolReference{Name: f.pool.Name, UID: f.pool.UID}),
-		harness.Equal(first.OwnerReferences, []metav1.OwnerReference{{APIVersion: "capsule.clastix.io/v1beta2", Kind: "ResourcePool", Name: f.pool.Name, UID: f.pool.UID}}),
+		harness.Equal(first.OwnerReferences,
+			[]metav1.OwnerReference{{APIVersion: "capsule.clastix.io/v1beta2", Kind: "ResourcePool", Name: f.pool.Name, UID: f.pool.UID}}),
 		harness.Equal(status.Namespaces, []string{f.a, f.b}),
-		harness.Equal(status.Claims, map[string][]v1beta2.PoolShare{f.a: {{Name: first.Name, Namespace: f.a, UID: first.UID, Claims: harness.Resources("cpu=6")}}}),
-		harness.Equal(harness.FormatResources(status.Allocation.Used)+", "+harness.FormatResources(status.Allocation.Available), "cpu=6 pods=0, cpu=4 pods=4"),
+		harness.Equal(status.Claims,
+			map[string][]v1beta2.PoolShare{f.a: {{Name: first.Name, Namespace: f.a, UID: first.UID, Claims: harness.Resources("cpu=6")}}}),
+		harness.Equal(harness.FormatResources(status.Allocation.Used)+", "+harness.FormatResources(status.Allocation.Available),
+			"cpu=6 pods=0, cpu=4 pods=4"),
 		harness.Equal(meta.IsStatusConditionTrue(status.Conditions, "Exhausted"), true),
 	)
 
@@ -124,7 +127,8 @@ func TestQuotasAreProtectedAndRepaired(t *testing.T) {
 		})
 	}
 	setScope("Unheard", metav1.ConditionFalse)
-	f.must(harness.Contains(fmt.Sprint(f.pool.Status.Conditions), f.a, "Unheard"), harness.Equal(f.awaitQuota(f.a, "cpu=3").Spec.Scopes, nil))
+	f.must(harness.Contains(fmt.Sprint(f.pool.Status.Conditions), f.a, "Unheard"),
+		harness.Equal(f.awaitQuota(f.a, "cpu=3").Spec.Scopes, nil))
 	setScope(corev1.ResourceQuotaScopeNotTerminating, metav1.ConditionTrue)
 	f.must(harness.Equal(f.awaitQuota(f.a, "cpu=3").Spec.Scopes, f.pool.Spec.Quota.Scopes))
 }

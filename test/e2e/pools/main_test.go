@@ -55,7 +55,8 @@ func newFixture(t *testing.T, hard string, changes ...func(*v1beta2.ResourcePool
 func newPool(hard string) *v1beta2.ResourcePool {
 	name := harness.UniqueName("pool")
 	return &v1beta2.ResourcePool{ObjectMeta: harness.Named(name), Spec: v1beta2.ResourcePoolSpec{
-		Selectors: []metav1.LabelSelector{{MatchLabels: pairs{"pool": name}}}, Quota: corev1.ResourceQuotaSpec{Hard: harness.Resources(hard)},
+		Selectors: []metav1.LabelSelector{{MatchLabels: pairs{"pool": name}}},
+		Quota:     corev1.ResourceQuotaSpec{Hard: harness.Resources(hard)},
 	}}
 }
 
@@ -123,7 +124,8 @@ func (f *fixture) awaitQuota(namespace, hard string) *corev1.ResourceQuota {
 	f.Helper()
 	quota := f.quota(namespace)
 	cluster.AwaitState(f.T, quota, func() error {
-		return errors.Join(harness.Equal(harness.FormatResources(quota.Spec.Hard), hard), harness.Equal(harness.FormatResources(quota.Status.Hard), hard))
+		return errors.Join(harness.Equal(harness.FormatResources(quota.Spec.Hard), hard),
+			harness.Equal(harness.FormatResources(quota.Status.Hard), hard))
 	})
 	return quota
 }

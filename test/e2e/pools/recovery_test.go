@@ -31,7 +31,8 @@ func (f *fixture) killOnce(changes watch.Interface, reached func(client.Object) 
 
 func (f *fixture) watch(list client.ObjectList, namespace string) watch.Interface {
 	f.Helper()
-	changes, err := f.admin.Watch(f.Context(), list, client.InNamespace(namespace), &client.ListOptions{Raw: &metav1.ListOptions{TimeoutSeconds: new(int64(60))}})
+	changes, err := f.admin.Watch(f.Context(), list, client.InNamespace(namespace),
+		&client.ListOptions{Raw: &metav1.ListOptions{TimeoutSeconds: new(int64(60))}})
 	f.must(err)
 	return changes
 }
@@ -58,7 +59,8 @@ func TestAKilledManagerLosesAndDuplicatesNothing(t *testing.T) {
 			f.await(claim, waiting)
 		}
 		f.must(cluster.Refresh(t, f.pool))
-		f.must(harness.Equal(int(f.pool.Status.ClaimCount), count+1), harness.Equal(harness.FormatResources(f.pool.Status.Allocation.Available), "cpu=0"))
+		f.must(harness.Equal(int(f.pool.Status.ClaimCount), count+1),
+			harness.Equal(harness.FormatResources(f.pool.Status.Allocation.Available), "cpu=0"))
 	}
 
 	// Between the record and the quotas.

@@ -31,7 +31,11 @@ func TestWhatBudgetsCost(t *testing.T) {
 		objects []client.Object
 		calls   int
 	}{
-		{"under no budget, or not counted", []client.Object{harness.NewPod(free, ""), sized(free, "1"), &corev1.Secret{ObjectMeta: harness.NamedIn(namespace, "secret")}}, 0},
+		{
+			"under no budget, or not counted", []client.Object{
+				harness.NewPod(free, ""), sized(free, "1"), &corev1.Secret{ObjectMeta: harness.NamedIn(namespace, "secret")},
+			}, 0,
+		},
 		{"counted, managed, or both", []client.Object{harness.NewPod(namespace, ""), sized(namespace, "1"), managed, &corev1.Service{
 			ObjectMeta: harness.NamedIn(namespace, "service"), Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone},
 		}}, 4},
@@ -55,7 +59,8 @@ func TestWhatBudgetsCost(t *testing.T) {
 
 	output, err := admin.Tenure(t, "usage", tenant.Name)
 	harness.Must(t, errors.Join(err, harness.Contains(strings.Join(strings.Fields(output), " "),
-		"resourceQuotas[0] pods 1 3 ██████░░░░░░░░░░░░░░ 33%", global.Name+" pods 1 4", fmt.Sprintf("%s/%s - 2 5", namespace, custom.Name))))
+		"resourceQuotas[0] pods 1 3 ██████░░░░░░░░░░░░░░ 33%", global.Name+" pods 1 4",
+		fmt.Sprintf("%s/%s - 2 5", namespace, custom.Name))))
 	output, err = members.Tenure(t, "usage", tenant.Name, "-o", "json")
 	harness.Must(t, errors.Join(harness.Equal(err != nil, true), harness.Contains(output, "not among those that you may read")))
 	output, err = admin.Tenure(t, "usage", tenant.Name, "-o", "json")

@@ -18,7 +18,9 @@ import (
 )
 
 // sizes skips the ConfigMap that Kubernetes puts in every namespace.
-var sizes = v1beta2.QuotaReading{Path: ".data.size", Selectors: []v1beta2.QuotaSelector{{FieldSelectors: []string{".metadata.name!=kube-root-ca.crt"}}}}
+var sizes = v1beta2.QuotaReading{
+	Path: ".data.size", Selectors: []v1beta2.QuotaSelector{{FieldSelectors: []string{".metadata.name!=kube-root-ca.crt"}}},
+}
 
 func TestACustomQuotaFromStartToEnd(t *testing.T) {
 	t.Parallel()
@@ -26,7 +28,9 @@ func TestACustomQuotaFromStartToEnd(t *testing.T) {
 	namespace := members.namespaces[0]
 	broken := sized(namespace, "a secret")
 	harness.Must(t, admin.Create(ctx, broken))
-	custom := &v1beta2.CustomQuota{ObjectMeta: harness.NamedIn(namespace, harness.UniqueName("custom")), Spec: limitOn("10Gi", "v1", "ConfigMap", sizes)}
+	custom := &v1beta2.CustomQuota{
+		ObjectMeta: harness.NamedIn(namespace, harness.UniqueName("custom")), Spec: limitOn("10Gi", "v1", "ConfigMap", sizes),
+	}
 	custom.Spec.Options.EmitMetricPerClaimUsage = true
 	harness.Must(t, admin.Create(ctx, custom))
 	cluster.AwaitReady(t, custom, &custom.Status.ObservedStatus, metav1.ConditionFalse, broken.Name, "no quantity")
@@ -44,18 +48,22 @@ func TestACustomQuotaFromStartToEnd(t *testing.T) {
 	cluster.AwaitReady(t, custom, &custom.Status.ObservedStatus, metav1.ConditionTrue)
 	cluster.AwaitState(t, custom, func() error {
 		status := custom.Status
-		return errors.Join(harness.Equal(status.Usage.Used.String()+" "+status.Usage.Available.String(), "8Gi 2Gi"), harness.Equal(len(status.Claims), 3))
+		return errors.Join(harness.Equal(status.Usage.Used.String()+" "+status.Usage.Available.String(), "8Gi 2Gi"),
+			harness.Equal(len(status.Claims), 3))
 	})
 	harness.Must(t, harness.Equal(custom.Status.Claims[0], v1beta2.QuotaClaim{
-		QuotaKind: v1beta2.QuotaKind{Version: "v1", Kind: "ConfigMap"}, Name: broken.Name, Namespace: namespace, UID: broken.UID, Usage: resource.MustParse("5Gi"),
+		QuotaKind: v1beta2.QuotaKind{Version: "v1", Kind: "ConfigMap"}, Name: broken.Name, Namespace: namespace, UID: broken.UID,
+		Usage: resource.MustParse("5Gi"),
 	}))
 	harness.Must(t, harness.Equal(custom.Status.Targets[0].Scope, "namespace"))
-	cluster.AwaitSeries(t, fmt.Sprintf("capsule_custom_quota_resource_usage_percentage{custom_quota=%q,target_namespace=%q} 80\n", custom.Name, namespace),
+	cluster.AwaitSeries(t, fmt.Sprintf("capsule_custom_quota_resource_usage_percentage{custom_quota=%q,target_namespace=%q} 80\n",
+		custom.Name, namespace),
 		fmt.Sprintf(`capsule_custom_quota_resource_item_usage{custom_quota=%q,group="",kind="ConfigMap",name=%q`, custom.Name, broken.Name))
 
 	harness.Must(t, harness.Denied(admin.Edit(t, custom, func() { custom.Spec.Limit = resource.MustParse("7Gi") }), "below the 8Gi in use"))
 	harness.Must(t, harness.Denied(admin.Edit(t, custom, func() { custom.Spec.Sources[0].Path = ".data.other" }), "only selectors and cel"))
-	harness.Must(t, harness.Denied(admin.Edit(t, custom, func() { custom.Spec.Sources[0].Selectors[0].CELExpressions = []string{"1"} }), "must yield a boolean"))
+	harness.Must(t, harness.Denied(admin.Edit(t, custom, func() { custom.Spec.Sources[0].Selectors[0].CELExpressions = []string{"1"} }),
+		"must yield a boolean"))
 	harness.Must(t, admin.Edit(t, custom, func() {
 		custom.Spec.Limit, custom.Annotations = resource.MustParse("8Gi"), map[string]string{v1beta2.RecountAnnotation: "now"}
 	}))
@@ -85,7 +93,8 @@ func TestScalingIsCharged(t *testing.T) {
 	}}
 	harness.Must(t, admin.Create(ctx, deployment))
 	scale := func(replicas int32) error {
-		return admin.SubResource("scale").Update(ctx, deployment, client.WithSubResourceBody(&autoscalingv1.Scale{Spec: autoscalingv1.ScaleSpec{Replicas: replicas}}))
+		return admin.SubResource("scale").Update(ctx, deployment,
+			client.WithSubResourceBody(&autoscalingv1.Scale{Spec: autoscalingv1.ScaleSpec{Replicas: replicas}}))
 	}
 	harness.Must(t, harness.Denied(scale(4), custom.Name, "1 over the limit of 3"))
 	harness.Must(t, scale(3))
@@ -102,7 +111,9 @@ func TestOnlyAGlobalCustomQuotaLimitsClusterScopedObjects(t *testing.T) {
 
 	custom := globalCustom(t, nil, spec)
 	class := func(labels map[string]string) error {
-		return admin.Create(ctx, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: harness.UniqueName("class"), Labels: labels}})
+		return admin.Create(ctx, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{
+			Name: harness.UniqueName("class"), Labels: labels,
+		}})
 	}
 	harness.Must(t, class(spec.ScopeSelectors[0].MatchLabels))
 	harness.Must(t, harness.Denied(class(spec.ScopeSelectors[0].MatchLabels), custom.Name))
@@ -122,7 +133,8 @@ func TestANamespaceThatABudgetDeniesTakesNoSlotOfItsTenant(t *testing.T) {
 	spec.ScopeSelectors = []metav1.LabelSelector{{MatchLabels: scarce}}
 	custom := globalCustom(t, nil, spec)
 	create := func(labels map[string]string) error {
-		return owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: harness.UniqueName(owner.name), Labels: labels}})
+		return owner.Create(t.Context(),
+			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: harness.UniqueName(owner.name), Labels: labels}})
 	}
 	harness.Must(t, create(scarce))
 	harness.WantDenied(t, create(scarce), custom.Name)

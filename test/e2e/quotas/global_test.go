@@ -26,7 +26,8 @@ func TestAGlobalQuotaFromStartToEnd(t *testing.T) {
 	harness.Must(t, admin.Edit(t, older, func() { older.Labels = map[string]string{"still": "editable"} }))
 	pod := harness.NewPod(first, "cpu=1500m")
 	harness.Must(t, admin.Create(ctx, pod))
-	harness.Must(t, harness.Denied(admin.Create(ctx, harness.NewPod(second, "cpu=1")), global.Name, "1 more on top of 1500m in use makes 2500m, which is 500m over the limit of 2"))
+	harness.Must(t, harness.Denied(admin.Create(ctx, harness.NewPod(second, "cpu=1")), global.Name,
+		"1 more on top of 1500m in use makes 2500m, which is 500m over the limit of 2"))
 	pod.Spec.Containers[0].Resources.Requests, pod.ResourceVersion = harness.Resources("cpu=3"), ""
 	harness.Must(t, harness.Denied(admin.SubResource("resize").Update(ctx, pod), global.Name, "1 over the limit of 2"))
 
@@ -77,7 +78,9 @@ func TestWritesThatStoreNothingReserveNothing(t *testing.T) {
 	t.Parallel()
 	ctx, admin, members := t.Context(), cluster.ClusterAdmin, newScope(t, 2)
 	first, closed := members.namespaces[0], members.namespaces[1]
-	own := &corev1.ResourceQuota{ObjectMeta: harness.NamedIn(closed, "own"), Spec: corev1.ResourceQuotaSpec{Hard: harness.Resources("pods=0")}}
+	own := &corev1.ResourceQuota{
+		ObjectMeta: harness.NamedIn(closed, "own"), Spec: corev1.ResourceQuotaSpec{Hard: harness.Resources("pods=0")},
+	}
 	harness.Must(t, admin.Create(ctx, own))
 	members.global(t, "pods=2")
 	spec := limitOn("1", "", "Pod", counted)
@@ -123,7 +126,8 @@ func TestRulesGenerateGlobalQuotas(t *testing.T) {
 		return harness.Equal(harness.FormatResources(generated.Spec.Quota.Hard), "count/secrets=2")
 	})
 
-	harness.Must(t, harness.Denied(admin.Edit(t, tenant, func() { withRuleQuota("b-c", "count/secrets=1")(tenant) }), "spec.rules[0].quota[0].hard", "below the 2 in use"))
+	harness.Must(t, harness.Denied(admin.Edit(t, tenant, func() { withRuleQuota("b-c", "count/secrets=1")(tenant) }),
+		"spec.rules[0].quota[0].hard", "below the 2 in use"))
 	uid := generated.UID
 	cluster.EditTenant(t, tenant, func() { withRuleQuota("b-c", "count/secrets=3")(tenant) })
 	harness.Eventually(t, secret)

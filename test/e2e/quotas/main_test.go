@@ -59,7 +59,9 @@ func (m *quotaScope) selectors() []metav1.LabelSelector {
 func (m *quotaScope) global(t *testing.T, hard string) *v1beta2.GlobalResourceQuota {
 	t.Helper()
 	global := &v1beta2.GlobalResourceQuota{ObjectMeta: harness.Named(harness.UniqueName("global"))}
-	global.Spec = v1beta2.GlobalResourceQuotaSpec{NamespaceSelectors: m.selectors(), Quota: corev1.ResourceQuotaSpec{Hard: harness.Resources(hard)}}
+	global.Spec = v1beta2.GlobalResourceQuotaSpec{
+		NamespaceSelectors: m.selectors(), Quota: corev1.ResourceQuotaSpec{Hard: harness.Resources(hard)},
+	}
 	createReady(t, global, &global.Status.ObservedStatus)
 	return global
 }
@@ -80,7 +82,9 @@ func globalCustom(t *testing.T, selectors []metav1.LabelSelector, spec v1beta2.C
 }
 
 func limitOn(limit, apiVersion, kind string, reading v1beta2.QuotaReading) v1beta2.CustomQuotaSpec {
-	return v1beta2.CustomQuotaSpec{Limit: resource.MustParse(limit), Sources: []v1beta2.QuotaSource{{APIVersion: apiVersion, Kind: kind, QuotaReading: reading}}}
+	return v1beta2.CustomQuotaSpec{
+		Limit: resource.MustParse(limit), Sources: []v1beta2.QuotaSource{{APIVersion: apiVersion, Kind: kind, QuotaReading: reading}},
+	}
 }
 
 var counted = v1beta2.QuotaReading{Op: v1beta2.QuotaCount}

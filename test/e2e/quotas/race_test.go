@@ -25,7 +25,9 @@ func sharing(hard string) func(*v1beta2.Tenant) {
 
 func withRuleQuota(name string, hard string) func(*v1beta2.Tenant) {
 	return func(tenant *v1beta2.Tenant) {
-		tenant.Spec.Rules = []v1beta2.Rule{{Quota: []v1beta2.RuleQuota{{Name: name, ResourceQuotaSpec: corev1.ResourceQuotaSpec{Hard: harness.Resources(hard)}}}}}
+		tenant.Spec.Rules = []v1beta2.Rule{
+			{Quota: []v1beta2.RuleQuota{{Name: name, ResourceQuotaSpec: corev1.ResourceQuotaSpec{Hard: harness.Resources(hard)}}}},
+		}
 	}
 }
 

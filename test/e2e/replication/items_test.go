@@ -24,7 +24,8 @@ func TestTheManualsExample(t *testing.T) {
 	awaitReady(t, object)
 	harness.Must(t, harness.Equal(object.Status.Size, 5))
 	harness.Must(t, harness.Equal(object.Status.ActingAs, m.Owner.Subject.Name))
-	harness.Must(t, harness.Equal(object.Status.ServiceAccount, &v1beta2.AccountReference{Namespace: harness.Namespace, Name: harness.ServiceAccount}))
+	harness.Must(t, harness.Equal(object.Status.ServiceAccount,
+		&v1beta2.AccountReference{Namespace: harness.Namespace, Name: harness.ServiceAccount}))
 	awaitData(t, m.away, "whereabouts", pairs{"place": m.Tenant.Name + "/" + m.away})
 	awaitData(t, m.home, "owners", pairs{"names": "administrator " + m.Owner.Subject.Name + " "})
 	copied := &corev1.Secret{ObjectMeta: harness.NamedIn(m.away, "registry")}
@@ -68,7 +69,8 @@ func TestOneFailingTargetStopsNoOther(t *testing.T) {
 	m := newTeam(t)
 	input := createMap(t, m.Owner, m.home, "input", nil, pairs{"v": "1"})
 	other := createMap(t, m.Owner, m.away, "input", nil, pairs{"v": "1"})
-	object := m.createLocal(t, `resources: [{context: {resources: [{apiVersion: v1, kind: ConfigMap, name: input, optional: false, index: in}]},
+	object := m.createLocal(t, `resources: [{context: {resources: [{apiVersion: v1, kind: ConfigMap, name: input, optional: false,
+		index: in}]},
       generators: [{template: '`+rawMap("output", `v: "{{ (index .in 0).data.v }}"`)+`'}]}]`)
 	awaitReady(t, object)
 
@@ -85,10 +87,12 @@ func TestGlobalScopes(t *testing.T) {
 	source := createMap(t, cluster.ClusterAdmin, "default", harness.UniqueName("source"), nil, pairs{"v": "1"})
 	copies := m.createGlobal(t, `resources: [{namespacedItems: [{apiVersion: v1, kind: ConfigMap, name: `+source.Name+`}]}]`)
 	perTenant := m.createGlobal(t, `{scope: Tenant, resources: [{rawItems: [
-      {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "{{tenant.name}}-reader"}, rules: [{apiGroups: [""], resources: [pods], verbs: [watch]}]},
+      {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "{{tenant.name}}-reader"},
+      rules: [{apiGroups: [""], resources: [pods], verbs: [watch]}]},
       {apiVersion: v1, kind: ConfigMap, metadata: {name: inside, namespace: "{{tenant.name}}-made"}},
       {apiVersion: v1, kind: Namespace, metadata: {name: "{{tenant.name}}-made"}}]}]}`)
-	once := m.createGlobal(t, `{scope: None, resources: [{rawItems: [{apiVersion: v1, kind: ConfigMap, metadata: {name: once, namespace: `+m.home+`}, data: {for: "{{tenant.name}}"}}]}]}`)
+	once := m.createGlobal(t, `{scope: None, resources: [{rawItems: [{apiVersion: v1, kind: ConfigMap,
+		metadata: {name: once, namespace: `+m.home+`}, data: {for: "{{tenant.name}}"}}]}]}`)
 
 	awaitReady(t, copies)
 	harness.Must(t, harness.Equal(copies.Status.SelectedTenants, []string{m.Tenant.Name}))
@@ -100,7 +104,8 @@ func TestGlobalScopes(t *testing.T) {
 	awaitData(t, m.home, "once", pairs{"for": "None"})
 	awaitData(t, m.Tenant.Name+"-made", "inside", nil)
 
-	role, made := &rbacv1.ClusterRole{ObjectMeta: harness.Named(m.Tenant.Name + "-reader")}, &corev1.Namespace{ObjectMeta: harness.Named(m.Tenant.Name + "-made")}
+	role, made := &rbacv1.ClusterRole{ObjectMeta: harness.Named(m.Tenant.Name + "-reader")},
+		&corev1.Namespace{ObjectMeta: harness.Named(m.Tenant.Name + "-made")}
 	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Delete(t.Context(), role), perTenant.Name))
 	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Delete(t.Context(), made), perTenant.Name))
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, perTenant, func() { perTenant.Spec.TenantSelector.MatchLabels["absent"] = "label" }))
@@ -139,10 +144,12 @@ func TestDependenciesAndCordon(t *testing.T) {
 func TestBadSpecsAreNamed(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
-	harness.Must(t, harness.Denied(m.Owner.Create(t.Context(), m.newLocal(t, `resources: [{generators: [{template: "{{ nonesuch }}"}]}]`)), "generators[0].template", "nonesuch"))
+	harness.Must(t, harness.Denied(m.Owner.Create(t.Context(), m.newLocal(t, `resources: [{generators: [{template: "{{ nonesuch }}"}]}]`)),
+		"generators[0].template", "nonesuch"))
 	object := m.createLocal(t, `resources: [{rawItems: [`+rawMap("odd", `v: "{{ .Values.x }}"`)+`]}]`)
 	harness.Must(t, harness.Contains(strings.Join(m.Owner.TakeWarnings(), "\n"), ".Values.x", "will become empty"))
-	output, _ := m.Owner.Kubectl(t, "patch", "tr", object.Name, "--namespace", m.home, "--type=merge", `--patch={"spec":{"resyncPeriod":"often"}}`)
+	output, _ := m.Owner.Kubectl(t, "patch", "tr", object.Name, "--namespace", m.home, "--type=merge",
+		`--patch={"spec":{"resyncPeriod":"often"}}`)
 	harness.Must(t, harness.Contains(output, "is invalid", "resyncPeriod"))
 
 	setEntries(t, m.Owner, object, `[{rawItems: [{apiVersion: v1, kind: Secret, metadata: {name: odd}, data: {key: [hunter2]}}]}]`)

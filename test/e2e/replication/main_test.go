@@ -49,7 +49,9 @@ func newTeam(t *testing.T, changes ...func(*v1beta2.Tenant)) team {
 // newLocal returns an unsaved TenantResource that never resyncs, so that only events can move it.
 func (m team) newLocal(t *testing.T, spec string) *v1beta2.TenantResource {
 	t.Helper()
-	object := &v1beta2.TenantResource{ObjectMeta: harness.NamedIn(m.home, harness.UniqueName("local")), Spec: harness.Parse[v1beta2.TenantResourceSpec](spec)}
+	object := &v1beta2.TenantResource{
+		ObjectMeta: harness.NamedIn(m.home, harness.UniqueName("local")), Spec: harness.Parse[v1beta2.TenantResourceSpec](spec),
+	}
 	if object.Spec.ResyncPeriod == nil {
 		object.Spec.ResyncPeriod = &metav1.Duration{}
 	}
@@ -66,8 +68,11 @@ func (m team) createLocal(t *testing.T, spec string) *v1beta2.TenantResource {
 // createGlobal saves a GlobalTenantResource for this team alone.
 func (m team) createGlobal(t *testing.T, spec string) *v1beta2.GlobalTenantResource {
 	t.Helper()
-	object := &v1beta2.GlobalTenantResource{ObjectMeta: harness.Named(harness.UniqueName("global")), Spec: harness.Parse[v1beta2.GlobalTenantResourceSpec](spec)}
-	object.Spec.TenantSelector.MatchLabels, object.Spec.ResyncPeriod = pairs{"kubernetes.io/metadata.name": m.Tenant.Name}, &metav1.Duration{}
+	object := &v1beta2.GlobalTenantResource{
+		ObjectMeta: harness.Named(harness.UniqueName("global")), Spec: harness.Parse[v1beta2.GlobalTenantResourceSpec](spec),
+	}
+	object.Spec.TenantSelector.MatchLabels, object.Spec.ResyncPeriod = pairs{"kubernetes.io/metadata.name": m.Tenant.Name},
+		&metav1.Duration{}
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), object))
 	return object
 }
@@ -78,7 +83,9 @@ func rawMap(name, data string) string {
 
 func setEntries(t *testing.T, user *harness.User, object client.Object, entries string) {
 	t.Helper()
-	harness.Must(t, user.Edit(t, object, func() { replication.Of(object).Spec.Resources = harness.Parse[[]v1beta2.ReplicationEntry](entries) }))
+	harness.Must(t, user.Edit(t, object, func() {
+		replication.Of(object).Spec.Resources = harness.Parse[[]v1beta2.ReplicationEntry](entries)
+	}))
 }
 
 func awaitReady(t *testing.T, object client.Object) {

@@ -69,7 +69,8 @@ func TestAnApplyWithAVersionThatNoObjectHasOnlyCreates(t *testing.T) {
 	t.Parallel()
 	name := harness.UniqueName("once")
 	apply := func() error {
-		return cluster.ClusterAdmin.Apply(t.Context(), corev1apply.ConfigMap(name, "default").WithResourceVersion("1").WithData(pairs{"a": "b"}), client.FieldOwner("test"))
+		return cluster.ClusterAdmin.Apply(t.Context(),
+			corev1apply.ConfigMap(name, "default").WithResourceVersion("1").WithData(pairs{"a": "b"}), client.FieldOwner("test"))
 	}
 	harness.Must(t, apply())
 	if apply() == nil {
@@ -114,9 +115,11 @@ func TestTakingOverWhatCapsuleMade(t *testing.T) {
 	awaitReady(t, object)
 	before := createMap(t, m.Owner, m.away, "old", pairs{replication.LegacyLabel: "0"}, pairs{"v": "1"})
 	createMap(t, m.Owner, m.away, "stale", pairs{createdBy: "replications", managedBy: "replications"}, nil)
-	patch := `{"status":{"processedItems":[{"version":"v1","kind":"ConfigMap","name":"stale","namespace":"` + m.away + `","tenant":"` + m.Tenant.Name +
+	patch := `{"status":{"processedItems":[{"version":"v1","kind":"ConfigMap","name":"stale",` +
+		`"namespace":"` + m.away + `","tenant":"` + m.Tenant.Name +
 		`","origin":"0/raw-1","status":{"type":"Ready","status":"True","created":true}}]}}`
-	harness.Must(t, cluster.ClusterAdmin.Status().Patch(t.Context(), object, client.RawPatch("application/merge-patch+json", []byte(patch))))
+	harness.Must(t, cluster.ClusterAdmin.Status().Patch(t.Context(), object,
+		client.RawPatch("application/merge-patch+json", []byte(patch))))
 
 	harness.Must(t, cluster.Administrator.Edit(t, object, func() { object.Spec.Cordoned = false }))
 	awaitReady(t, object)
@@ -135,7 +138,8 @@ func TestResyncsWriteNothing(t *testing.T) {
 	// Every request but a read counts, whether or not it changed anything.
 	count := func(reading bool) (n int) {
 		for _, event := range cluster.AuditLog(t) {
-			if target := event.ObjectRef; target != nil && (target.Name == "idle" || target.Name == object.Name) && slices.Contains([]string{"get", "list"}, event.Verb) == reading {
+			if target := event.ObjectRef; target != nil && (target.Name == "idle" || target.Name == object.Name) &&
+				slices.Contains([]string{"get", "list"}, event.Verb) == reading {
 				n++
 			}
 		}

@@ -12,31 +12,35 @@ import (
 )
 
 const adminBinding = `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: boss},
-  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: default}]}`
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin},
+  subjects: [{kind: ServiceAccount, name: default}]}`
 
 func TestATenantGetsNoClusterRole(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
 	name := harness.UniqueName("wanted")
-	role := `{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "` + name + `", "namespace": "` + m.home + `"}}`
+	role := `{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", ` +
+		`"metadata": {"name": "` + name + `", "namespace": "` + m.home + `"}}`
 	for _, namespace := range []string{m.home, m.away} {
 		createMap(t, m.Owner, namespace, "carrier", nil, pairs{"manifest": role})
 	}
+	const clusterScoped, rbac = "ClusterRole is cluster-scoped", "apiVersion: rbac.authorization.k8s.io/v1"
+	const carrier = `context: {resources: [{apiVersion: v1, kind: ConfigMap, name: carrier, index: c}]}`
 	causes := map[*v1beta2.TenantResource]string{}
-	for entry, cause := range map[string]string{
-		`rawItems: [` + role + `]`: "ClusterRole is cluster-scoped",
-		`rawItems: [{apiVersion: rbac.authorization.k8s.io/v1, kind: "Cluster{{x}}Role", metadata: {name: ` + name + `}}]`:                                 "ClusterRole is cluster-scoped",
-		`rawItems: [{apiVersion: v1, kind: List, metadata: {name: list}, items: [` + role + `]}]`:                                                          `serves no kind "List"`,
-		`generators: [{template: '` + role + `'}]`:                                                                                                         "ClusterRole is cluster-scoped",
-		`namespacedItems: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, name: view}]`:                                                     "ClusterRole is cluster-scoped",
-		`namespacedItems: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}]`:                                                                 "ClusterRole is cluster-scoped",
-		`context: {resources: [{apiVersion: v1, kind: ConfigMap, name: carrier, index: c}]}, generators: [{template: '{{ (index .c 0).data.manifest }}'}]`: "ClusterRole is cluster-scoped",
+	for _, c := range []struct{ entry, cause string }{
+		{`rawItems: [` + role + `]`, clusterScoped},
+		{`rawItems: [{` + rbac + `, kind: "Cluster{{x}}Role", metadata: {name: ` + name + `}}]`, clusterScoped},
+		{`rawItems: [{apiVersion: v1, kind: List, metadata: {name: list}, items: [` + role + `]}]`, `serves no kind "List"`},
+		{`generators: [{template: '` + role + `'}]`, clusterScoped},
+		{`namespacedItems: [{` + rbac + `, kind: ClusterRole, name: view}]`, clusterScoped},
+		{`namespacedItems: [{` + rbac + `, kind: ClusterRole}]`, clusterScoped},
+		{carrier + `, generators: [{template: '{{ (index .c 0).data.manifest }}'}]`, clusterScoped},
 	} {
 		// An administrator's TenantResource has enough rights, so only the rule itself can stop it.
 		for _, writer := range []*harness.User{m.Owner, cluster.Administrator} {
-			object := m.newLocal(t, `resources: [{`+entry+`}]`)
+			object := m.newLocal(t, `resources: [{`+c.entry+`}]`)
 			harness.Must(t, writer.Create(t.Context(), object))
-			causes[object] = cause
+			causes[object] = c.cause
 		}
 	}
 	for object, cause := range causes {
@@ -51,10 +55,10 @@ func TestAReplicationHasItsAuthorsRights(t *testing.T) {
 	m := newTeam(t)
 	binding := &rbacv1.RoleBinding{ObjectMeta: harness.NamedIn(m.home, "boss")}
 	for entry, cause := range map[string]string{
-		`rawItems: [{apiVersion: v1, kind: ResourceQuota, metadata: {name: more}}]`:                               "forbidden",
-		`rawItems: [{apiVersion: v1, kind: PodTemplate, metadata: {name: unreadable}}]`:                           "forbidden",
-		`namespacedItems: [{apiVersion: v1, kind: ConfigMap, namespace: default}]`:                                "does not belong to the Tenant",
-		`context: {resources: [{apiVersion: v1, kind: PersistentVolume}]}, generators: [{template: "# nothing"}]`: "forbidden",
+		`rawItems: [{apiVersion: v1, kind: ResourceQuota, metadata: {name: more}}]`:                       "forbidden",
+		`rawItems: [{apiVersion: v1, kind: PodTemplate, metadata: {name: unreadable}}]`:                   "forbidden",
+		`namespacedItems: [{apiVersion: v1, kind: ConfigMap, namespace: default}]`:                        "does not belong to the Tenant",
+		`context: {resources: [{apiVersion: v1, kind: PersistentVolume}]}, generators: [{template: "#"}]`: "forbidden",
 	} {
 		object := m.createLocal(t, `resources: [{`+entry+`}]`)
 		awaitFailure(t, object, cause)
@@ -149,12 +153,15 @@ func TestTheConfigurationsAccountAndConnection(t *testing.T) {
 	bindAccount(t, m, "deputy")
 	stranger, err := pki.NewAuthority("stranger")
 	harness.Must(t, err)
-	secret := &corev1.Secret{ObjectMeta: harness.NamedIn("default", harness.UniqueName("ca")), Data: map[string][]byte{"ca.crt": stranger.Cert}}
+	secret := &corev1.Secret{
+		ObjectMeta: harness.NamedIn("default", harness.UniqueName("ca")), Data: map[string][]byte{"ca.crt": stranger.Cert},
+	}
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), secret))
 	cluster.ClusterAdmin.TakeWarnings()
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
 		spec.Impersonation = &v1beta2.ImpersonationConfiguration{
-			TenantDefaultServiceAccount: "deputy", Endpoint: cluster.ControlPlane.Admin.Host, CASecretNamespace: secret.Namespace, CASecretName: secret.Name,
+			TenantDefaultServiceAccount: "deputy", Endpoint: cluster.ControlPlane.Admin.Host, CASecretNamespace: secret.Namespace,
+			CASecretName: secret.Name,
 		}
 	})
 	harness.Must(t, harness.Equal(cluster.ClusterAdmin.TakeWarnings(), nil))

@@ -40,10 +40,12 @@ func TestAudience(t *testing.T) {
 	rules := `[{` + externalNameRule("deny", `{exact: [everyone]}`) + `}`
 	members := pairs{
 		"user": "User, name: visitor", "group": "Group, name: guests", "account": `ServiceAccount, name: "system:serviceaccount:a:b"`,
-		"configured": "Custom, name: CapsuleUser", "administrator": "Custom, name: Administrator", "owner": "Custom, name: TenantOwner", "controller": "Custom, name: Controller",
+		"configured": "Custom, name: CapsuleUser", "administrator": "Custom, name: Administrator", "owner": "Custom, name: TenantOwner",
+		"controller": "Custom, name: Controller",
 	}
 	for host, member := range members {
-		rules += fmt.Sprintf(`, {audience: [{kind: User, name: nobody}, {kind: %s}], %s}`, member, externalNameRule("deny", `{exact: [`+host+`]}`))
+		rules += fmt.Sprintf(`, {audience: [{kind: User, name: nobody}, {kind: %s}], %s}`, member,
+			externalNameRule("deny", `{exact: [`+host+`]}`))
 	}
 	team := newTeam(t, rules+`]`)
 	members["everyone"] = ""
@@ -67,11 +69,13 @@ func TestAudience(t *testing.T) {
 
 func TestTheLastMatchDecidesAndAuditsAreRecorded(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, `[{`+externalNameRule("allow", `{exp: " corp "}`)+`}, {`+externalNameRule("deny", `{exact: [db.corp], exp: ^web, negate: true}`)+`},
+	team := newTeam(t, `[{`+externalNameRule("allow", `{exp: " corp "}`)+`}, {`+externalNameRule("deny",
+		`{exact: [db.corp], exp: ^web, negate: true}`)+`},
 		{`+externalNameRule("allow", `{exact: [mail.corp]}`)+`}, {`+externalNameRule("audit", `{exp: ^(web|ftp)}`)+`}]`)
 	harness.Must(t, team.DryRun(t, externalName("db.corp")))
 	harness.Must(t, team.DryRun(t, externalName("mail.corp")))
-	harness.WantDenied(t, team.DryRun(t, externalName("web.org")), `spec.externalName: the external name "web.org" is not allowed (allowed: /corp/, "mail.corp")`)
+	harness.WantDenied(t, team.DryRun(t, externalName("web.org")),
+		`spec.externalName: the external name "web.org" is not allowed (allowed: /corp/, "mail.corp")`)
 
 	dryRun, passed, stopped := externalName("ftp.corp"), externalName("web.corp.org"), externalName("ftp.corp")
 	harness.WantDenied(t, team.DryRun(t, dryRun), `is denied by the entry anything but ["db.corp", /^web/]`)
@@ -79,9 +83,11 @@ func TestTheLastMatchDecidesAndAuditsAreRecorded(t *testing.T) {
 	team.WantDenied(t, stopped, "ForbiddenExternalName")
 	cluster.AwaitEvent(t, stopped, audited)
 	event := cluster.AwaitEvent(t, passed, audited)
-	harness.WantEqual(t, event.Labels, pairs{"capsule.clastix.io/managed-by": team.Tenant.Name, "projectcapsule.dev/tenant": team.Tenant.Name})
+	harness.WantEqual(t, event.Labels,
+		pairs{"capsule.clastix.io/managed-by": team.Tenant.Name, "projectcapsule.dev/tenant": team.Tenant.Name})
 	harness.WantEqual(t, event.Annotations["audit.projectcapsule.dev/username"], team.Owner.Subject.Name)
-	harness.WantEqual(t, []string{event.Namespace, event.Related.Name, event.ReportingController}, []string{team.Namespace.Name, team.Tenant.Name, "controller.projectcapsule.dev"})
+	harness.WantEqual(t, []string{event.Namespace, event.Related.Name, event.ReportingController},
+		[]string{team.Namespace.Name, team.Tenant.Name, "controller.projectcapsule.dev"})
 	harness.WantEqual(t, cluster.EventsAbout(t, dryRun), nil)
 }
 
@@ -111,5 +117,6 @@ func TestAnAllowDoesNotOverrideAClassicPolicy(t *testing.T) {
 		tenant.Spec.ContainerRegistries = &v1beta2.AllowList{Allowed: []string{"b.io", "c.io"}}
 	})
 	harness.Must(t, team.DryRun(t, newPod(`containers: [{name: b, image: b.io/app}]`)))
-	harness.WantDenied(t, team.DryRun(t, newPod(`containers: [{name: a, image: a.io/app}, {name: c, image: c.io/app}]`)), "spec.containers[0].image", "spec.containers[1].image")
+	harness.WantDenied(t, team.DryRun(t, newPod(`containers: [{name: a, image: a.io/app}, {name: c, image: c.io/app}]`)),
+		"spec.containers[0].image", "spec.containers[1].image")
 }

@@ -74,7 +74,8 @@ func awaitRuleStatus(t *testing.T, team harness.Team, rules int, state string) *
 	t.Helper()
 	object := ruleStatusOf(team)
 	harness.AwaitValue(t, &cluster, object, func() string {
-		return fmt.Sprint(len(object.Spec), harness.Condition(object.Status.Conditions, "Ready"), object.Generation-object.Status.ObservedGeneration)
+		return fmt.Sprint(len(object.Spec), harness.Condition(object.Status.Conditions, "Ready"),
+			object.Generation-object.Status.ObservedGeneration)
 	}, fmt.Sprint(rules, state, 0))
 	return object
 }

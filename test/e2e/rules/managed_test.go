@@ -28,7 +28,8 @@ func TestManagedValuesReachExistingObjects(t *testing.T) {
 	harness.Must(t, team.Create(t, secret))
 	version := agreeing.ResourceVersion
 
-	setRules(t, team, `[{audience: [{kind: User, name: nobody}], enforce: {metadata: [{kinds: [ConfigMap, Namespace], labels: {a: {managed: "1"}, b: {default: "1"}}}]}}]`)
+	setRules(t, team, `[{audience: [{kind: User, name: nobody}],
+		enforce: {metadata: [{kinds: [ConfigMap, Namespace], labels: {a: {managed: "1"}, b: {default: "1"}}}]}}]`)
 	status := awaitRuleStatus(t, team, 1, succeeded)
 	for _, object := range []client.Object{differing, agreeing, secret, team.Namespace} {
 		harness.Must(t, cluster.Refresh(t, object))
@@ -37,7 +38,8 @@ func TestManagedValuesReachExistingObjects(t *testing.T) {
 	harness.WantEqual(t, []string{team.Namespace.Labels["a"], agreeing.ResourceVersion}, []string{"1", version})
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%s", status.Namespace, managedRules, status.UID))
 	if !slices.ContainsFunc(differing.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == fmt.Sprintf("projectcapsule.dev/rulestatus-%x", sum[:8]) && entry.Operation == metav1.ManagedFieldsOperationApply
+		return entry.Manager == fmt.Sprintf("projectcapsule.dev/rulestatus-%x", sum[:8]) &&
+			entry.Operation == metav1.ManagedFieldsOperationApply
 	}) {
 		t.Errorf("the field managers are %v", differing.ManagedFields)
 	}
@@ -46,7 +48,10 @@ func TestManagedValuesReachExistingObjects(t *testing.T) {
 	harness.AwaitValue(t, &cluster, agreeing, func() pairs { return agreeing.Labels }, pairs{"c": "2"})
 	cluster.AwaitLabel(t, team.Namespace, "a", "")
 
-	harness.Must(t, cluster.Administrator.Edit(t, team.Namespace, func() { team.Namespace.OwnerReferences = nil; delete(team.Namespace.Labels, harness.TenantLabel) }))
+	harness.Must(t, cluster.Administrator.Edit(t, team.Namespace, func() {
+		team.Namespace.OwnerReferences = nil
+		delete(team.Namespace.Labels, harness.TenantLabel)
+	}))
 	cluster.AwaitGone(t, ruleStatusOf(team))
 	harness.AwaitValue(t, &cluster, differing, func() pairs { return differing.Labels }, pairs{"free": "x"})
 }
@@ -76,7 +81,8 @@ func TestAFailedReconcileIsRetriedAndForgetsNoRemoval(t *testing.T) {
 func TestManagedValuesThatUndoThemselvesAreNotApplied(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, `[]`)
-	setRules(t, team, `[{namespaceSelector: {matchExpressions: [{key: a, operator: DoesNotExist}]}, enforce: {metadata: [{kinds: [Namespace], labels: {a: {managed: b}}}]}}]`)
+	setRules(t, team, `[{namespaceSelector: {matchExpressions: [{key: a, operator: DoesNotExist}]},
+		enforce: {metadata: [{kinds: [Namespace], labels: {a: {managed: b}}}]}}]`)
 	harness.Must(t, harness.Contains(awaitRuleStatus(t, team, 1, failed).Status.Conditions[0].Message, "never settle"))
 	cluster.AwaitLabel(t, team.Namespace, "a", "")
 }

@@ -23,7 +23,8 @@ func TestLabelsAndAnnotations(t *testing.T) {
 	harness.WantEqual(t, settings.Labels, want)
 	harness.Must(t, team.Owner.Edit(t, settings, func() { settings.Labels = pairs{"free": "x"} }))
 	harness.WantEqual(t, settings.Labels, want)
-	team.WantDenied(t, newLabelledMap(pairs{"stage": "test"}), "ForbiddenMetadata", `metadata.labels[stage]: the label value "test" is not allowed (allowed: "dev", "prod")`)
+	team.WantDenied(t, newLabelledMap(pairs{"stage": "test"}), "ForbiddenMetadata",
+		`metadata.labels[stage]: the label value "test" is not allowed (allowed: "dev", "prod")`)
 	harness.Must(t, team.DryRun(t, newLabelledMap(pairs{"stage": ""})))
 	harness.WantWarned(t, team.Owner, "metadata.labels[stage]: is empty")
 
@@ -40,7 +41,8 @@ func TestLabelsAndAnnotations(t *testing.T) {
 
 func TestRequiredKeysAndGeneratedObjects(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, `[{enforce: {action: allow, metadata: [{kinds: [Secret], labels: {"*": {required: true}, a.b: {values: [{exact: [c]}]}}}]}}]`)
+	team := newTeam(t, `[{enforce: {action: allow,
+		metadata: [{kinds: [Secret], labels: {"*": {required: true}, a.b: {values: [{exact: [c]}]}}}]}}]`)
 	secret := func(labels pairs) *corev1.Secret {
 		object := &corev1.Secret{}
 		object.Labels = labels
@@ -57,8 +59,10 @@ func TestRequiredKeysAndGeneratedObjects(t *testing.T) {
 
 func TestAPinnedVersionCoversTheOthers(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, `[{enforce: {action: allow, metadata: [{apiGroups: [autoscaling/v2], kinds: [HorizontalPodAutoscaler], labels: {team: {required: true}}}]}}]`)
-	scaler := newCustomObject("autoscaling/v1", "HorizontalPodAutoscaler", "maxReplicas: 1, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}")
+	team := newTeam(t, `[{enforce: {action: allow,
+		metadata: [{apiGroups: [autoscaling/v2], kinds: [HorizontalPodAutoscaler], labels: {team: {required: true}}}]}}]`)
+	scaler := newCustomObject("autoscaling/v1", "HorizontalPodAutoscaler",
+		"maxReplicas: 1, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}")
 	harness.WantDenied(t, team.DryRun(t, scaler), "metadata.labels[team]: is required")
 	scaler.SetLabels(pairs{"team": "a"})
 	harness.Must(t, team.DryRun(t, scaler))
@@ -67,10 +71,14 @@ func TestAPinnedVersionCoversTheOthers(t *testing.T) {
 func TestNamespacesMeetTheRulesThatTheyWouldHave(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, `[
-		{enforce: {action: audit, metadata: [{kinds: [Namespace], labels: {own: {managed: "{{ .namespace.metadata.labels.classic }}"}, env: {values: [{exact: [prod]}]}}}]}},
-		{namespaceSelector: {matchLabels: {env: prod}}, enforce: {action: allow, metadata: [{kinds: [Namespace], labels: {pager: {required: true}}}]}}]`,
+		{enforce: {action: audit, metadata: [{kinds: [Namespace],
+		labels: {own: {managed: "{{ .namespace.metadata.labels.classic }}"}, env: {values: [{exact: [prod]}]}}}]}},
+		{namespaceSelector: {matchLabels: {env: prod}},
+		enforce: {action: allow, metadata: [{kinds: [Namespace], labels: {pager: {required: true}}}]}}]`,
 		func(tenant *v1beta2.Tenant) {
-			tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{AdditionalMetadata: &v1beta2.Metadata{Labels: pairs{"classic": "first"}}}
+			tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{
+				AdditionalMetadata: &v1beta2.Metadata{Labels: pairs{"classic": "first"}},
+			}
 		})
 	harness.WantEqual(t, team.Namespace.Labels["own"], "first")
 	lacking := harness.NewNamespace(pairs{"env": "prod"})
@@ -99,7 +107,8 @@ func TestNamespacesMeetTheRulesThatTheyWouldHave(t *testing.T) {
 
 func TestTheStricterSettings(t *testing.T) {
 	const rules = `[
-		{enforce: {action: allow, metadata: [{kinds: [Namespace], labels: {env: {default: dev}}}, {kinds: [ConfigMap], labels: {team: {required: true}}}]}},
+		{enforce: {action: allow, metadata: [{kinds: [Namespace], labels: {env: {default: dev}}},
+		{kinds: [ConfigMap], labels: {team: {required: true}}}]}},
 		{namespaceSelector: {matchLabels: {env: prod}}, enforce: {}}]`
 	team := newTeam(t, rules)
 	harness.Must(t, team.DryRun(t, newLabelledMap(pairs{"team": ""})))
@@ -112,7 +121,8 @@ func TestTheStricterSettings(t *testing.T) {
 	harness.Must(t, team.DryRun(t, newLabelledMap(pairs{"team": "a"})))
 
 	harness.Must(t, team.DryRun(t, harness.NewNamespace(nil)))
-	harness.WantDenied(t, team.DryRun(t, harness.NewNamespace(pairs{"env": "prod"})), "metadata.labels[env]: selects rules", `leave it "dev"`)
+	harness.WantDenied(t, team.DryRun(t, harness.NewNamespace(pairs{"env": "prod"})), "metadata.labels[env]: selects rules",
+		`leave it "dev"`)
 	harness.Must(t, cluster.Administrator.SetLabel(t, team.Namespace, "env", "prod"))
 	harness.WantDenied(t, team.Owner.RemoveLabel(t, team.Namespace, "env"), `leave it "prod"`)
 	harness.Must(t, team.Owner.SetLabel(t, team.Namespace, "other", "a"))

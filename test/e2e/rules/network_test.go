@@ -25,8 +25,10 @@ func TestServices(t *testing.T) {
 	harness.WantDenied(t, team.DryRun(t, externalName("example.org")), "spec.externalName")
 	harness.WantDenied(t, team.DryRun(t, newService(balancer)), "address is missing")
 	harness.WantDenied(t, team.DryRun(t, newService(balancer+`, loadBalancerIP: nonsense`)), "neither an IP address")
-	harness.WantDenied(t, team.DryRun(t, newService(balancer+`, loadBalancerIP: 10.20.0.1, ports: [{port: 80, nodePort: 30200}]`)), "spec.ports[0].nodePort")
-	team.WantDenied(t, newService(balancer+`, loadBalancerSourceRanges: [10.20.0.0/15]`), "ForbiddenLoadBalancerCIDR", "(allowed: 10.20.0.0/16)")
+	harness.WantDenied(t, team.DryRun(t, newService(balancer+`, loadBalancerIP: 10.20.0.1, ports: [{port: 80, nodePort: 30200}]`)),
+		"spec.ports[0].nodePort")
+	team.WantDenied(t, newService(balancer+`, loadBalancerSourceRanges: [10.20.0.0/15]`), "ForbiddenLoadBalancerCIDR",
+		"(allowed: 10.20.0.0/16)")
 }
 
 func TestDeniedAndAuditedServices(t *testing.T) {
@@ -34,7 +36,8 @@ func TestDeniedAndAuditedServices(t *testing.T) {
 	denying := newTeam(t, `[
 		{namespaceSelector: {matchLabels: {only: audit}}, enforce: {action: audit, services: {loadBalancers: {cidrs: [10.0.0.0/8]}}}},
 		{namespaceSelector: {matchExpressions: [{key: only, operator: DoesNotExist}]},
-			enforce: {services: {types: [ExternalName], loadBalancers: {cidrs: [10.0.0.0/8]}, nodePorts: {ports: [{from: 1, to: 65535}]}}}}]`)
+			enforce: {services: {types: [ExternalName], loadBalancers: {cidrs: [10.0.0.0/8]},
+			nodePorts: {ports: [{from: 1, to: 65535}]}}}}]`)
 	auditing := denying.InNewNamespace(t, pairs{"only": "audit"})
 	denying.WantDenied(t, externalName("a"), "ForbiddenServiceType")
 	denying.WantDenied(t, newService("type: NodePort"), "ForbiddenNodePort", "spec.ports[0].nodePort")
@@ -57,7 +60,8 @@ func TestIngressHostnames(t *testing.T) {
 
 func TestRoutingKindsInstalledAfterStart(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, `[{enforce: {action: allow, ingress: {types: [Route, Gateway, ListenerSet, HTTPRoute, GRPCRoute, TLSRoute], hostnames: [{exact: [good]}]}}}]`)
+	team := newTeam(t, `[{enforce: {action: allow,
+		ingress: {types: [Route, Gateway, ListenerSet, HTTPRoute, GRPCRoute, TLSRoute], hostnames: [{exact: [good]}]}}}]`)
 	harness.Must(t, team.DryRun(t, newIngress(`rules: [{host: bad}]`)))
 	team.Owner = cluster.ClusterAdmin
 	const gateways = "gateway.networking.k8s.io"
@@ -78,7 +82,8 @@ func TestRoutingKindsInstalledAfterStart(t *testing.T) {
 					return team.DryRun(t, newCustomObject(c.group+"/v1", c.kind, fmt.Sprintf(c.spec, "good")))
 				})
 				harness.Eventually(t, func() error {
-					return harness.Denied(team.DryRun(t, newCustomObject(c.group+"/v1beta1", c.kind, fmt.Sprintf(c.spec, "bad"))), `the hostname "bad" is not allowed`)
+					return harness.Denied(team.DryRun(t, newCustomObject(c.group+"/v1beta1", c.kind, fmt.Sprintf(c.spec, "bad"))),
+						`the hostname "bad" is not allowed`)
 				})
 				harness.WantDenied(t, team.DryRun(t, newCustomObject(c.group+"/v1", c.kind, "")), "is missing")
 			})

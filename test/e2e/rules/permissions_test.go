@@ -19,12 +19,14 @@ func TestBindings(t *testing.T) {
 	const auditors = `clusterRoleName: view, subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: auditors}]`
 	const inProduction = `namespaceSelector: {matchLabels: {env: prod}}`
 	other := newTeam(t, `[{`+inProduction+`, permissions: {bindings: [{`+auditors+`, labels: {from: first}}]}},
-		{`+inProduction+`, audience: [{kind: User, name: nobody}], permissions: {bindings: [{`+auditors+`, labels: {`+harness.TenantLabel+`: x}, annotations: {note: "{{ .a }}"}}]}}]`)
+		{`+inProduction+`, audience: [{kind: User, name: nobody}],
+		permissions: {bindings: [{`+auditors+`, labels: {`+harness.TenantLabel+`: x}, annotations: {note: "{{ .a }}"}}]}}]`)
 	team := other.InNewNamespace(t, pairs{"env": "prod"})
 	const hash = "3cff573f550b732d"
 	binding := &rbacv1.RoleBinding{ObjectMeta: harness.NamedIn(team.Namespace.Name, "capsule:managed:"+hash)}
 	harness.AwaitValue(t, &cluster, binding, func() pairs { return binding.Labels }, pairs{
-		"projectcapsule.dev/tenant": team.Tenant.Name, "capsule.clastix.io/managed-by": team.Tenant.Name, harness.ManagedByLabel: "controller", "capsule.clastix.io/role-binding": hash,
+		"projectcapsule.dev/tenant": team.Tenant.Name, "capsule.clastix.io/managed-by": team.Tenant.Name,
+		harness.ManagedByLabel: "controller", "capsule.clastix.io/role-binding": hash,
 	})
 	harness.WantEqual(t, binding.Annotations, pairs{"note": "{{ .a }}"})
 	harness.WantEqual(t, metav1.GetControllerOf(binding).UID, team.Tenant.UID)
@@ -65,9 +67,12 @@ func TestPromotions(t *testing.T) {
 		harness.Must(t, home.Create(t, bystander))
 		robot = cluster.ServiceAccount(t, deployer.Namespace, deployer.Name)
 		harness.AwaitValue(t, &cluster, home.Tenant, promotions, []v1beta2.PromotionStatus{{
-			Owner: v1beta2.Owner{Subject: robot.Subject, ClusterRoles: []string{"edit", "view"}}, Targets: []string{home.Namespace.Name, away.Namespace.Name},
+			Owner:   v1beta2.Owner{Subject: robot.Subject, ClusterRoles: []string{"edit", "view"}},
+			Targets: []string{home.Namespace.Name, away.Namespace.Name},
 		}})
-		harness.WantEqual(t, slices.ContainsFunc(home.Tenant.Status.Owners, func(owner v1beta2.Owner) bool { return owner.Subject == robot.Subject }), false)
+		harness.WantEqual(t, slices.ContainsFunc(home.Tenant.Status.Owners, func(owner v1beta2.Owner) bool {
+			return owner.Subject == robot.Subject
+		}), false)
 		harness.Eventually(t, func() error { return listPods(t, robot, away) })
 		harness.Eventually(t, func() error {
 			return harness.Denied(robot.SetLabel(t, bystander, "app", "deployer"), "may not promote")

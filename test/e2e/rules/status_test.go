@@ -32,17 +32,23 @@ func TestTheManagedRuleStatus(t *testing.T) {
 	team := newTeam(t, `[{permissions: {}}, {namespaceSelector: {matchLabels: {a: b}}, enforce: {}},
 		{`+audience+`, quota: [{name: a, hard: {pods: 1}}], enforce: {metadata: [{apiGroups: ["", v1], `+keys+`}, {`+keys+`}]}}]`)
 	status := awaitRuleStatus(t, team, 1, succeeded)
-	labels := pairs{harness.ManagedByLabel: "controller", "projectcapsule.dev/tenant": team.Tenant.Name, "projectcapsule.dev/name": managedRules}
-	spec := harness.Parse[[]v1beta2.RuleBody](`[{` + audience + `, enforce: {action: deny, metadata: [{apiGroups: ["", v1], ` + keys + `}, {` + keys + `}]}}]`)
+	labels := pairs{
+		harness.ManagedByLabel: "controller", "projectcapsule.dev/tenant": team.Tenant.Name, "projectcapsule.dev/name": managedRules,
+	}
+	spec := harness.Parse[[]v1beta2.RuleBody](`[{` + audience + `, enforce: {action: deny, metadata: [{apiGroups: ["", v1], ` + keys +
+		`}, {` + keys + `}]}}]`)
 	harness.WantEqual(t, status.Labels, labels)
 	harness.WantEqual(t, metav1.GetControllerOf(status).UID, team.Tenant.UID)
 	harness.WantEqual(t, status.Spec, spec)
-	harness.WantEqual(t, status.Status.Rules, harness.Parse[[]v1beta2.RuleBody](`[{`+audience+`, enforce: {action: deny, metadata: [{apiGroups: [v1], `+keys+`}, {apiGroups: [v1], `+keys+`}]}}]`))
+	harness.WantEqual(t, status.Status.Rules,
+		harness.Parse[[]v1beta2.RuleBody](`[{`+audience+`,
+			enforce: {action: deny, metadata: [{apiGroups: [v1], `+keys+`}, {apiGroups: [v1], `+keys+`}]}}]`))
 	harness.WantEqual(t, status.Status.Rule, nil)
 	awaitGauge(t, team, "1")
 
 	harness.WantDenied(t, cluster.ClusterAdmin.Edit(t, status, func() { status.Spec = nil }), harness.ManagedByLabel)
-	harness.WantDenied(t, cluster.Administrator.Edit(t, status, func() { status.Spec[0].Audience[0].Kind = "Custom" }), "spec[0].audience[0].name")
+	harness.WantDenied(t, cluster.Administrator.Edit(t, status, func() { status.Spec[0].Audience[0].Kind = "Custom" }),
+		"spec[0].audience[0].name")
 	harness.Must(t, cluster.Administrator.Edit(t, status, func() {
 		status.Spec, status.Labels["extra"] = harness.Parse[[]v1beta2.RuleBody](`[{enforce: {services: {types: [ClusterIP]}}}]`), "x"
 	}))

@@ -20,7 +20,8 @@ func TestTemplatesAreRenderedForEachNamespace(t *testing.T) {
 
 func TestTemplatesFollowWhatTheyRead(t *testing.T) {
 	t.Parallel()
-	team := newTeam(t, `[{`+externalNameRule("allow", `{exact: ["{{ .tenant.spec.data.host }}", "{{ .tenant.status.size }}", "{{ len .tenant.rbac }}",
+	team := newTeam(t, `[{`+externalNameRule("allow",
+		`{exact: ["{{ .tenant.spec.data.host }}", "{{ .tenant.status.size }}", "{{ len .tenant.rbac }}",
 		'{{ dig "annotations" "note" "none" .namespace.metadata }}']}`)+`}]`, func(tenant *v1beta2.Tenant) {
 		tenant.Spec.Data = &apiextensionsv1.JSON{Raw: []byte(`{"host": "db"}`)}
 	})
@@ -51,9 +52,12 @@ func TestTheLastGoodRulesStayInForce(t *testing.T) {
 	harness.Must(t, newcomer.As(cluster.ClusterAdmin).Create(t, held))
 
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, team.Tenant, func() {
-		team.Tenant.Spec.Rules = harness.Parse[[]v1beta2.Rule](`[{` + externalNameRule("allow", `{exact: ["{{ .namespace.metadata.labels.host }}"]}`) + `}]`)
+		team.Tenant.Spec.Rules = harness.Parse[[]v1beta2.Rule](`[{` +
+			externalNameRule("allow", `{exact: ["{{ .namespace.metadata.labels.host }}"]}`) + `}]`)
 	}))
-	harness.AwaitValue(t, &cluster, team.Tenant, func() string { return harness.Condition(team.Tenant.Status.Spaces[0].Conditions, "Ready") }, failed)
+	harness.AwaitValue(t, &cluster, team.Tenant, func() string {
+		return harness.Condition(team.Tenant.Status.Spaces[0].Conditions, "Ready")
+	}, failed)
 	harness.Must(t, harness.Contains(awaitRuleStatus(t, team, 1, failed).Status.Conditions[0].Message, needsLabel))
 	for _, manager := range cluster.Managers {
 		manager.Stop()
@@ -64,7 +68,8 @@ func TestTheLastGoodRulesStayInForce(t *testing.T) {
 	cluster.AwaitOnEachManager(t, func() error { return team.DryRun(t, externalName("old")) })
 	harness.WantDenied(t, team.DryRun(t, externalName("new")), `(allowed: "old")`)
 	harness.WantDenied(t, team.DryRun(t, harness.NewNamespace(nil)), needsLabel)
-	harness.WantDenied(t, team.Owner.SetLabel(t, team.Namespace, "other", "a"), needsLabel, "spec.rules[0].enforce.services.externalNames.hostnames[0].exact[0]")
+	harness.WantDenied(t, team.Owner.SetLabel(t, team.Namespace, "other", "a"), needsLabel,
+		"spec.rules[0].enforce.services.externalNames.hostnames[0].exact[0]")
 
 	harness.Must(t, cluster.Administrator.SetLabel(t, newcomer.Namespace, harness.TenantLabel, team.Tenant.Name))
 	harness.Eventually(t, func() error { return harness.Denied(newcomer.DryRun(t, externalName("old")), needsLabel) })

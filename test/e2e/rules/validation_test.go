@@ -24,7 +24,8 @@ func dryRunTenant(t *testing.T, rules string) (warnings string, err error) {
 func TestEveryProblemIsDeniedWithItsFieldPath(t *testing.T) {
 	t.Parallel()
 	_, err := dryRunTenant(t, `[
-		{permissions: {bindings: [{clusterRoleName: view, subjects: [{kind: Robot, name: a}]}], promotions: [{selector: {matchLabels: {"a b": c}}}]}},
+		{permissions: {bindings: [{clusterRoleName: view, subjects: [{kind: Robot, name: a}]}],
+		promotions: [{selector: {matchLabels: {"a b": c}}}]}},
 		{namespaceSelector: {matchLabels: {"a b": c}}, audience: [{kind: Custom, name: Owner}], quota: [{name: A}]},
 		{enforce: {
 			workloads: {schedulers: [{exp: "("}, {exact: ["{{ if }}", '{{ env "HOME" }}']}], resources: {limits: {cpu: {policy: Ratio}}}},
@@ -35,14 +36,16 @@ func TestEveryProblemIsDeniedWithItsFieldPath(t *testing.T) {
 		"spec.rules[0].permissions.bindings[0].subjects[0].kind", "spec.rules[0].permissions.promotions[0].selector",
 		"spec.rules[1].namespaceSelector", "spec.rules[1].audience[0].name", "spec.rules[1].quota[0].name", "spec.rules[1].quota[0].hard",
 		"spec.rules[2].enforce.workloads.schedulers[0].exp", "schedulers[1].exact[0]", `"env" is not available`, "limits[cpu].value",
-		"cidrs[0]", "nodePorts.ports[0]", "ingress.hostnames", "is cluster-scoped", "metadata[0].kinds[1]", "metadata[0].kinds[2]", "need a plain key")
+		"cidrs[0]", "nodePorts.ports[0]", "ingress.hostnames", "is cluster-scoped", "metadata[0].kinds[1]", "metadata[0].kinds[2]",
+		"need a plain key")
 }
 
 func TestWarnings(t *testing.T) {
 	t.Parallel()
 	warnings, err := dryRunTenant(t, `[
 		{enforce: {metadata: [{kinds: [Namespace], labels: {pinned: {managed: a}}}]}},
-		{namespaceSelector: {matchLabels: {pinned: a, loose: a}}, audience: [{kind: Custom, name: TenantOwner}], quota: [{name: a, hard: {pods: 1}}], enforce: {
+		{namespaceSelector: {matchLabels: {pinned: a, loose: a}}, audience: [{kind: Custom, name: TenantOwner}],
+		quota: [{name: a, hard: {pods: 1}}], enforce: {
 			workloads: {qosClasses: [Best], registries: [{exp: "{{ .tenant.metadata.name }}", policy: [Sometimes]}]},
 			metadata: [{kinds: [Pod], labels: {a: {managed: b}}}]}}]`)
 	harness.Must(t, err)

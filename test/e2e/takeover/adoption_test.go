@@ -30,7 +30,7 @@ func testAdoption(t *testing.T, owner *harness.User) {
 	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Named(tenantCRD)}
 	harness.Must(t, cluster.Refresh(t, crd))
 	harness.Must(t, harness.Equal(crd.Annotations["cert-manager.io/inject-ca-from"], ""))
-	// Nothing has got a twin under another name.
+	// No object was duplicated under another name.
 	twins := slices.DeleteFunc(managerRequests(t), func(event auditv1.Event) bool {
 		return event.Verb != "create" || event.ResponseStatus.Code >= 300 || event.ObjectRef.Resource == "events" ||
 			event.ObjectRef.Namespace == home || event.ObjectRef.Resource == "subjectaccessreviews"
@@ -57,7 +57,8 @@ func adoptedTenant(t *testing.T) {
 func adoptedReplications(t *testing.T, owner *harness.User) {
 	t.Helper()
 	for _, object := range []client.Object{
-		&v1beta2.GlobalTenantResource{ObjectMeta: harness.Named("pull-secrets")}, &v1beta2.TenantResource{ObjectMeta: harness.NamedIn("solar-system", "settings")},
+		&v1beta2.GlobalTenantResource{ObjectMeta: harness.Named("pull-secrets")},
+		&v1beta2.TenantResource{ObjectMeta: harness.NamedIn("solar-system", "settings")},
 	} {
 		harness.Eventually(t, func() error {
 			harness.Must(t, cluster.Refresh(t, object))
@@ -72,14 +73,16 @@ func adoptedReplications(t *testing.T, owner *harness.User) {
 		})
 	}
 	copied := &corev1.ConfigMap{ObjectMeta: harness.NamedIn("solar-web", "settings")}
-	harness.Must(t, harness.Denied(owner.Edit(t, copied, func() { copied.Data["place"] = "elsewhere" }), "TenantResource solar-system/settings"))
+	harness.Must(t, harness.Denied(owner.Edit(t, copied, func() { copied.Data["place"] = "elsewhere" }),
+		"TenantResource solar-system/settings"))
 	harness.Must(t, cluster.Refresh(t, copied))
 	harness.Must(t, harness.Equal(copied.Data, map[string]string{"place": "solar-web"}))
 }
 
 func adoptedPool(t *testing.T) {
 	t.Helper()
-	waiting, pool := &v1beta2.ResourcePoolClaim{ObjectMeta: harness.NamedIn("solar-web", "a-waiting")}, &v1beta2.ResourcePool{ObjectMeta: harness.Named("energy")}
+	waiting, pool := &v1beta2.ResourcePoolClaim{ObjectMeta: harness.NamedIn("solar-web", "a-waiting")},
+		&v1beta2.ResourcePool{ObjectMeta: harness.Named("energy")}
 	harness.Eventually(t, func() error {
 		harness.Must(t, errors.Join(cluster.Refresh(t, waiting), cluster.Refresh(t, pool)))
 		return harness.Equal(meta.IsStatusConditionTrue(waiting.Status.Conditions, v1beta2.ExhaustedCondition), true)

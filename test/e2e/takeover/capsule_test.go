@@ -25,9 +25,9 @@ import (
 
 const leaseName = "42c733ea.clastix.capsule.io"
 
-// standIn plays Capsule's controller while its Deployment wants a replica: it holds the Lease if it can, and on
-// getting it publishes its webhook configurations. It answers no webhook, so they refuse whatever they match.
-type standIn struct {
+// fakeCapsule plays Capsule's controller while its Deployment wants a replica: it holds the Lease if it can, and on
+// getting it publishes its webhook configurations. It answers no webhook, so they deny whatever they match.
+type fakeCapsule struct {
 	leftovers *leftovers
 	entries   struct {
 		Mutating, Validating []v1beta2.Webhook
@@ -36,7 +36,7 @@ type standIn struct {
 
 func startCapsule(t *testing.T, l *leftovers) {
 	t.Helper()
-	s := &standIn{leftovers: l}
+	s := &fakeCapsule{leftovers: l}
 	values, err := os.ReadFile("testdata/capsule/values.yaml")
 	harness.Must(t, errors.Join(err, yaml.Unmarshal(values, &s.entries), s.act(t.Context())))
 	for _, object := range []client.Object{
@@ -68,9 +68,10 @@ func repeat(t *testing.T, pause time.Duration, call func(context.Context)) (stop
 	}
 }
 
-func (s *standIn) act(ctx context.Context) error {
+func (s *fakeCapsule) act(ctx context.Context) error {
 	var deployment appsv1.Deployment
-	if err := cluster.ClusterAdmin.Get(ctx, client.ObjectKey{Namespace: home, Name: "capsule-controller-manager"}, &deployment); err != nil {
+	if err := cluster.ClusterAdmin.Get(ctx, client.ObjectKey{Namespace: home, Name: "capsule-controller-manager"},
+		&deployment); err != nil {
 		return err
 	}
 	running, acquired := *deployment.Spec.Replicas > 0, false
@@ -79,7 +80,9 @@ func (s *standIn) act(ctx context.Context) error {
 		switch holder := ptr.Deref(lease.Spec.HolderIdentity, ""); {
 		case running && (holder == "" || holder == "capsule"):
 			acquired = holder == ""
-			lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: new("capsule"), LeaseDurationSeconds: new(int32(15)), RenewTime: new(metav1.NowMicro())}
+			lease.Spec = coordinationv1.LeaseSpec{
+				HolderIdentity: new("capsule"), LeaseDurationSeconds: new(int32(15)), RenewTime: new(metav1.NowMicro()),
+			}
 		case holder == "capsule":
 			lease.Spec.HolderIdentity = new("")
 		}
@@ -89,10 +92,11 @@ func (s *standIn) act(ctx context.Context) error {
 		return err
 	}
 	mutating, validating := &registration.MutatingWebhookConfiguration{}, &registration.ValidatingWebhookConfiguration{}
-	return errors.Join(publish(ctx, s, mutating, &mutating.Webhooks, s.entries.Mutating), publish(ctx, s, validating, &validating.Webhooks, s.entries.Validating))
+	return errors.Join(publish(ctx, s, mutating, &mutating.Webhooks, s.entries.Mutating),
+		publish(ctx, s, validating, &validating.Webhooks, s.entries.Validating))
 }
 
-func publish[Hook any](ctx context.Context, s *standIn, object client.Object, hooks *[]Hook, entries []v1beta2.Webhook) error {
+func publish[Hook any](ctx context.Context, s *fakeCapsule, object client.Object, hooks *[]Hook, entries []v1beta2.Webhook) error {
 	var config v1beta2.CapsuleConfiguration
 	if err := cluster.ClusterAdmin.Get(ctx, client.ObjectKey{Name: "default"}, &config); err != nil {
 		return err
@@ -110,7 +114,9 @@ func publish[Hook any](ctx context.Context, s *standIn, object client.Object, ho
 	_, err := controllerutil.CreateOrUpdate(ctx, cluster.ClusterAdmin, object, func() error {
 		object.SetLabels(map[string]string{v1beta2.CreatedByLabel: "controller"})
 		object.SetAnnotations(map[string]string{"projectcapsule.dev/admission-state-hash": "capsule"})
-		object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: v1beta2.GroupVersion.String(), Kind: "CapsuleConfiguration", Name: config.Name, UID: config.UID}})
+		object.SetOwnerReferences([]metav1.OwnerReference{{
+			APIVersion: v1beta2.GroupVersion.String(), Kind: "CapsuleConfiguration", Name: config.Name, UID: config.UID,
+		}})
 		encoded, err := json.Marshal(all)
 		*hooks = nil
 		return errors.Join(err, json.Unmarshal(encoded, hooks))

@@ -36,7 +36,7 @@ func (l *leftovers) create(t *testing.T, object client.Object) {
 	l.objects = append(l.objects, object)
 }
 
-// reconstruct makes all but the Lease and the webhook configurations, which the stand-in keeps.
+// reconstruct makes all but the Lease and the webhook configurations, which fakeCapsule maintains.
 func reconstruct(t *testing.T) *leftovers {
 	t.Helper()
 	ca, err := pki.NewAuthority("capsule")
@@ -46,12 +46,14 @@ func reconstruct(t *testing.T) *leftovers {
 	l := &leftovers{ca: ca.Cert}
 	l.create(t, &corev1.Namespace{ObjectMeta: harness.Named(home)})
 	l.create(t, &corev1.Secret{
-		ObjectMeta: harness.NamedIn(home, "capsule-tls"), Data: map[string][]byte{"ca.crt": ca.Cert, "tls.crt": serving.Cert, "tls.key": serving.Key},
+		ObjectMeta: harness.NamedIn(home, "capsule-tls"),
+		Data:       map[string][]byte{"ca.crt": ca.Cert, "tls.crt": serving.Cert, "tls.key": serving.Key},
 	})
 	l.createCRDs(t)
 	succeeded(t)(cluster.ClusterAdmin.Helm(t, "install", "capsule", "testdata/capsule", "--namespace", home))
 	for _, object := range []client.Object{
-		&v1beta2.CapsuleConfiguration{ObjectMeta: harness.Named("default")}, &rbacv1.ClusterRole{ObjectMeta: harness.Named("capsule:capsule:tenantresources")},
+		&v1beta2.CapsuleConfiguration{ObjectMeta: harness.Named("default")},
+		&rbacv1.ClusterRole{ObjectMeta: harness.Named("capsule:capsule:tenantresources")},
 	} {
 		harness.Must(t, cluster.Refresh(t, object))
 		l.objects = append(l.objects, object)
@@ -70,9 +72,10 @@ func (l *leftovers) createCRDs(t *testing.T) {
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 			Group: v1beta2.GroupVersion.Group, Scope: apiextensionsv1.NamespaceScoped,
 			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "QuantityLedger", Plural: "quantityledgers"},
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: "v1beta2", Served: true, Storage: true, Schema: &apiextensionsv1.CustomResourceValidation{
-				OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
-			}}},
+			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: "v1beta2", Served: true, Storage: true,
+				Schema: &apiextensionsv1.CustomResourceValidation{
+					OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+				}}},
 		},
 	}}
 	for _, document := range documents {
@@ -83,12 +86,16 @@ func (l *leftovers) createCRDs(t *testing.T) {
 			delete(old.Properties, "preserved")
 			delete(old.Properties["status"].Properties, "preserved")
 			crd.Annotations["cert-manager.io/inject-ca-from"] = home + "/capsule-webhook-cert"
-			crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.WebhookConverter, Webhook: &apiextensionsv1.WebhookConversion{
-				ConversionReviewVersions: []string{"v1", "v1beta1"},
-				ClientConfig: &apiextensionsv1.WebhookClientConfig{
-					CABundle: l.ca, Service: &apiextensionsv1.ServiceReference{Namespace: home, Name: "capsule-webhook-service", Path: new("/convert")},
-				},
-			}}
+			crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.WebhookConverter,
+				Webhook: &apiextensionsv1.WebhookConversion{
+					ConversionReviewVersions: []string{"v1", "v1beta1"},
+					ClientConfig: &apiextensionsv1.WebhookClientConfig{
+						CABundle: l.ca,
+						Service: &apiextensionsv1.ServiceReference{
+							Namespace: home, Name: "capsule-webhook-service", Path: new("/convert"),
+						},
+					},
+				}}
 		}
 		if crd.Spec.Group == v1beta2.GroupVersion.Group && !strings.Contains(crd.Name, "proxysettings") {
 			crds = append(crds, crd)
@@ -98,7 +105,9 @@ func (l *leftovers) createCRDs(t *testing.T) {
 		l.create(t, crd)
 	}
 	for _, crd := range crds {
-		list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: v1beta2.GroupVersion.String(), Kind: crd.Spec.Names.ListKind}}
+		list := &metav1.PartialObjectMetadataList{
+			TypeMeta: metav1.TypeMeta{APIVersion: v1beta2.GroupVersion.String(), Kind: crd.Spec.Names.ListKind},
+		}
 		harness.Eventually(t, func() error { return cluster.ClusterAdmin.List(t.Context(), list) })
 	}
 }
@@ -109,7 +118,7 @@ type binding struct {
 	rbacv1.Subject
 }
 
-// Hash is written apart from Tenure's own, so that the two can disagree.
+// Hash is written independently of Tenure's own, so that the two can disagree.
 func (b binding) Hash() string {
 	hash := fnv.New64a()
 	for _, part := range []string{b.Role, b.APIGroup, b.Kind, b.Namespace, b.Name} {
@@ -138,7 +147,9 @@ var (
 func (l *leftovers) createDocuments(t *testing.T) {
 	t.Helper()
 	harness.Must(t, harness.Equal(bindings[0].Hash(), "f93a4d3523f699fb"))
-	parsed, err := template.New("left.yaml").Funcs(template.FuncMap{"fields": strings.Fields, "replace": strings.ReplaceAll}).ParseFiles("testdata/left.yaml")
+	parsed, err := template.New("left.yaml").Funcs(template.FuncMap{
+		"fields": strings.Fields, "replace": strings.ReplaceAll,
+	}).ParseFiles("testdata/left.yaml")
 	harness.Must(t, err)
 	var rendered strings.Builder
 	harness.Must(t, parsed.Execute(&rendered, struct{ Bindings []binding }{bindings}))
@@ -155,10 +166,12 @@ func (l *leftovers) createDocuments(t *testing.T) {
 		if manager := managerLine.FindStringSubmatch(document); manager == nil {
 			l.create(t, object)
 		} else {
-			harness.Must(t, cluster.ClusterAdmin.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(manager[1])))
+			harness.Must(t, cluster.ClusterAdmin.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object),
+				client.FieldOwner(manager[1])))
 			l.objects = append(l.objects, object)
 		}
-		if object.Object["status"] = status; reported {
+		object.Object["status"] = status
+		if reported {
 			harness.Must(t, cluster.ClusterAdmin.Status().Update(t.Context(), object, client.FieldValidation(metav1.FieldValidationStrict)))
 		}
 		uids[fmt.Sprintf("$(uid %s %s)", object.GetKind(), object.GetName())] = string(object.GetUID())
@@ -169,9 +182,13 @@ func (l *leftovers) createDocuments(t *testing.T) {
 func (l *leftovers) provision(t *testing.T) {
 	t.Helper()
 	l.create(t, &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: "capsule-namespace-provisioner", Labels: map[string]string{v1beta2.CreatedByLabel: "rbac-controller"}},
-		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "capsule-namespace-provisioner"},
-		Subjects:   []rbacv1.Subject{subject("Group", harness.UsersGroup), subject("Group", "operators"), subject("User", "administrator"), robot},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: "capsule-namespace-provisioner", Labels: map[string]string{v1beta2.CreatedByLabel: "rbac-controller"},
+		},
+		RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "capsule-namespace-provisioner"},
+		Subjects: []rbacv1.Subject{
+			subject("Group", harness.UsersGroup), subject("Group", "operators"), subject("User", "administrator"), robot,
+		},
 	})
 }
 

@@ -44,7 +44,8 @@ func openManual(t *testing.T) *manual {
 	m := &manual{dir: t.TempDir(), blocks: harness.CodeBlocks(harness.DocsPage(t, "migrating.md"), "sh")}
 	harness.Must(t, harness.Equal(len(m.blocks), int(stepCount)))
 	harness.Must(t, os.Symlink(filepath.Join(root, "charts"), filepath.Join(m.dir, "charts")))
-	harness.Must(t, os.Symlink(filepath.Join(root, "test", "e2e", "takeover", "testdata", "values.yaml"), filepath.Join(m.dir, "values.yaml")))
+	harness.Must(t, os.Symlink(filepath.Join(root, "test", "e2e", "takeover", "testdata", "values.yaml"),
+		filepath.Join(m.dir, "values.yaml")))
 	return m
 }
 

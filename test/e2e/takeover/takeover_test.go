@@ -155,7 +155,7 @@ func managerRequests(t *testing.T) []auditv1.Event {
 	})
 }
 
-// inOwnRecords is about the Lease in which a replica says what it has seen.
+// inOwnRecords reports whether a request is for the Lease in which a replica records what it has seen.
 func inOwnRecords(event auditv1.Event) bool {
 	return event.ObjectRef.Resource == "leases" && event.ObjectRef.Namespace == home && event.ObjectRef.Name != leaseName
 }
@@ -170,18 +170,22 @@ func testSurvey(t *testing.T, report string) {
 		"Found 6 differences from Capsule.",
 	))
 	// Capsule's traces are enough, and nothing else changes.
-	plain, quiet := succeeded(t)(cluster.ClusterAdmin.Tenure(t, "check")), succeeded(t)(cluster.ClusterAdmin.Tenure(t, "check", "--migration=false"))
+	plain, quiet := succeeded(t)(cluster.ClusterAdmin.Tenure(t, "check")),
+		succeeded(t)(cluster.ClusterAdmin.Tenure(t, "check", "--migration=false"))
 	harness.Must(t, harness.Contains(report, plain))
 	before, _, _ := strings.Cut(plain, "\ndiffers: ")
 	harness.Must(t, harness.Equal(quiet, before))
-	harness.Must(t, harness.Contains(succeeded(t)(cluster.ClusterAdmin.Tenure(t, "check", "-o", "json")), `"differences": [`, `"rule": "custom-quotas"`))
+	harness.Must(t, harness.Contains(succeeded(t)(cluster.ClusterAdmin.Tenure(t, "check", "-o", "json")), `"differences": [`,
+		`"rule": "custom-quotas"`))
 }
 
 func testStandby(t *testing.T) {
 	t.Helper()
 	harness.Eventually(t, func() error {
 		// One of the two replicas has then come back for it.
-		if tries := slices.DeleteFunc(managerRequests(t), func(event auditv1.Event) bool { return event.ObjectRef.Name != leaseName }); len(tries) < 3 {
+		if tries := slices.DeleteFunc(managerRequests(t), func(event auditv1.Event) bool {
+			return event.ObjectRef.Name != leaseName
+		}); len(tries) < 3 {
 			return fmt.Errorf("the replicas have asked for the Lease %d times", len(tries))
 		}
 		return nil
@@ -204,11 +208,14 @@ func testUnlabelled(t *testing.T, owner *harness.User) {
 	tenant := &v1beta2.Tenant{ObjectMeta: harness.Named("solar")}
 	succeeded(t)(cluster.ClusterAdmin.Kubectl(t, "delete", "-f", "testdata/obstacle.yaml"))
 	harness.Eventually(t, func() error {
-		// An edit spares the wait for the next retry.
-		harness.Must(t, cluster.ClusterAdmin.Edit(t, tenant, func() { metav1.SetMetaDataLabel(&tenant.ObjectMeta, "nudge", harness.UniqueName("n")) }))
+		// An edit triggers a reconcile, so the test need not wait for the next retry.
+		harness.Must(t, cluster.ClusterAdmin.Edit(t, tenant, func() {
+			metav1.SetMetaDataLabel(&tenant.ObjectMeta, "touched", harness.UniqueName("n"))
+		}))
 		hooks := &registration.ValidatingWebhookConfiguration{ObjectMeta: harness.Named(webhooksName)}
 		harness.Must(t, errors.Join(cluster.Refresh(t, web), cluster.Refresh(t, hooks)))
-		return errors.Join(harness.Equal(web.Labels[v1beta2.JudgedLabel], v1beta2.ReachAll), harness.Contains(hooks.String(), v1beta2.JudgedLabel))
+		return errors.Join(harness.Equal(web.Labels[v1beta2.JudgedLabel], v1beta2.ReachAll),
+			harness.Contains(hooks.String(), v1beta2.JudgedLabel))
 	})
 	harness.Must(t, harness.Denied(write(t.Context(), owner, "forbidden"), `tenant "solar"`, "forbidden"))
 }

@@ -36,7 +36,8 @@ func richTenant(t *testing.T, metadata string) *v1beta2.Tenant {
 	tenant := &v1beta2.Tenant{ObjectMeta: harness.Named(harness.UniqueName("rich"))}
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), manifest(t, "v1beta2", tenant.Name, metadata, `spec: {
 		owners: [{kind: User, name: a, clusterRoles: [edit], labels: {of: a}}, {kind: Group, name: b, clusterRoles: [view]}],
-		permissions: {allowOwnerPromotion: false}, preventDeletion: true, data: {deep: [1, {x: null}]}, storageClasses: {allowed: [a], default: b},
+		permissions: {allowOwnerPromotion: false}, preventDeletion: true, data: {deep: [1, {x: null}]},
+		storageClasses: {allowed: [a], default: b},
 		rules: [{enforce: {workloads: {registries: [{exp: "^a/"}]}}}]}`)))
 	cluster.AwaitTenant(t, tenant)
 	return tenant
@@ -63,7 +64,8 @@ func editOld(t *testing.T, name string, change func(*v1beta1.Tenant)) (err error
 func assertSpec(t *testing.T, tenant *v1beta2.Tenant, want *v1beta2.TenantSpec, generation int64) {
 	t.Helper()
 	cluster.AwaitTenant(t, tenant)
-	harness.Must(t, errors.Join(harness.Equal(&tenant.Spec, want), harness.Equal(tenant.Generation, generation), harness.Equal(tenant.Annotations, nil)))
+	harness.Must(t, errors.Join(harness.Equal(&tenant.Spec, want), harness.Equal(tenant.Generation, generation),
+		harness.Equal(tenant.Annotations, nil)))
 }
 
 func testV1beta1(t *testing.T) {
@@ -86,11 +88,14 @@ func testAnnotations(t *testing.T) {
 	owner := func(name string, roles ...string) v1beta2.OwnerSpec {
 		return v1beta2.OwnerSpec{Owner: v1beta2.Owner{Subject: v1beta2.Subject{Kind: v1beta2.UserOwner, Name: name}, ClusterRoles: roles}}
 	}
-	assertSpec(t, tenant, &v1beta2.TenantSpec{Cordoned: true, Owners: []v1beta2.OwnerSpec{owner("a", "view"), owner("b", "admin", "capsule-namespace-deleter")}}, 1)
+	assertSpec(t, tenant, &v1beta2.TenantSpec{
+		Cordoned: true, Owners: []v1beta2.OwnerSpec{owner("a", "view"), owner("b", "admin", "capsule-namespace-deleter")},
+	}, 1)
 	old := &v1beta1.Tenant{ObjectMeta: harness.Named(tenant.Name)}
 	harness.Must(t, cluster.Refresh(t, old))
 	harness.Must(t, harness.Equal(
-		[]string{old.Status.State, old.Annotations[v1beta1.RolesAnnotationPrefix+"0"], old.Labels[corev1.LabelMetadataName]}, []string{"Cordoned", "view", tenant.Name}))
+		[]string{old.Status.State, old.Annotations[v1beta1.RolesAnnotationPrefix+"0"], old.Labels[corev1.LabelMetadataName]},
+		[]string{"Cordoned", "view", tenant.Name}))
 }
 
 func testUpdates(t *testing.T) {
@@ -124,8 +129,9 @@ func testValidation(t *testing.T) {
 		return cluster.ClusterAdmin.Create(t.Context(), manifest(t, "v1beta1", "tried", metadata, rest), client.DryRunAll)
 	}
 	for want, err := range map[string]error{
-		"spec.owners[0].name":                    create("", `spec: {owners: [{kind: ServiceAccount, name: bare}]}`),
-		"forbiddenLabels.deniedRegex":            create(`annotations: {capsule.clastix.io/forbidden-namespace-labels-regexp: "("}`, `spec: {owners: [{kind: User, name: a}], namespaceOptions: {}}`),
+		"spec.owners[0].name": create("", `spec: {owners: [{kind: ServiceAccount, name: bare}]}`),
+		"forbiddenLabels.deniedRegex": create(`annotations: {capsule.clastix.io/forbidden-namespace-labels-regexp: "("}`,
+			`spec: {owners: [{kind: User, name: a}], namespaceOptions: {}}`),
 		"spec.runtimeClasses.allowedRegex":       create("", oneOwner+`, preserved: {spec: {runtimeClasses: {allowedRegex: "("}}}`),
 		"preserved.spec.rules[0].enforce.action": create("", oneOwner+`, preserved: {spec: {rules: [{enforce: {action: unheard-of}}]}}`),
 	} {
@@ -133,7 +139,8 @@ func testValidation(t *testing.T) {
 	}
 	harness.Must(t, create("", oneOwner+`, preserved: {spec: {rules: [{enforce: {action: audit}}]}}`))
 	harness.Must(t, harness.Contains(fmt.Sprint(create("", "spec: {}")), "spec.owners: Required value"))
-	harness.Must(t, harness.Contains(fmt.Sprint(create(`annotations: {capsule.clastix.io/cordon: maybe}`, oneOwner)), `must be "true" or "false"`))
+	harness.Must(t, harness.Contains(fmt.Sprint(create(`annotations: {capsule.clastix.io/cordon: maybe}`, oneOwner)),
+		`must be "true" or "false"`))
 
 	old := &v1beta1.Tenant{ObjectMeta: harness.Named(richTenant(t, "").Name)}
 	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Delete(t.Context(), old), "spec.preventDeletion"))
@@ -147,13 +154,17 @@ func testApply(t *testing.T) {
 	tenant := &v1beta2.Tenant{ObjectMeta: harness.Named(harness.UniqueName("applied"))}
 	apply := func(version, spec string) {
 		object := manifest(t, version, tenant.Name, "", "spec: {"+spec+"}")
-		harness.Must(t, cluster.ClusterAdmin.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(version)))
+		harness.Must(t, cluster.ClusterAdmin.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object),
+			client.FieldOwner(version)))
 	}
-	apply("v1beta2", `owners: [{kind: User, name: a}], ingressOptions: {allowWildcardHostnames: true}, permissions: {matchOwners: [{}], allowOwnerPromotion: false}`)
+	apply("v1beta2", `owners: [{kind: User, name: a}], ingressOptions: {allowWildcardHostnames: true}, `+
+		`permissions: {matchOwners: [{}], allowOwnerPromotion: false}`)
 	apply("v1beta1", `nodeSelector: {a: b, c: d}`)
 	apply("v1beta1", `nodeSelector: {a: b}`)
 	apply("v1beta2", `permissions: {allowOwnerPromotion: false}`)
-	assertSpec(t, tenant, &v1beta2.TenantSpec{NodeSelector: map[string]string{"a": "b"}, Permissions: &v1beta2.Permissions{AllowOwnerPromotion: new(false)}}, 4)
+	assertSpec(t, tenant, &v1beta2.TenantSpec{
+		NodeSelector: map[string]string{"a": "b"}, Permissions: &v1beta2.Permissions{AllowOwnerPromotion: new(false)},
+	}, 4)
 }
 
 func testFullAnnotations(t *testing.T) {
@@ -161,21 +172,25 @@ func testFullAnnotations(t *testing.T) {
 	tenant := richTenant(t, "annotations: {a: "+strings.Repeat("x", validation.TotalAnnotationSizeLimitB-1)+"}")
 	harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &v1beta1.TenantList{}))
 	old := &v1beta1.Tenant{ObjectMeta: harness.Named(tenant.Name)}
-	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Edit(t, old, func() { old.Labels["a"] = "b" }), "update this Tenant through v1beta2"))
+	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Edit(t, old, func() { old.Labels["a"] = "b" }),
+		"update this Tenant through v1beta2"))
 	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Delete(t.Context(), old), "spec.preventDeletion"))
 }
 
 func setConversion(t *testing.T, strategy apiextensionsv1.ConversionStrategyType) {
 	t.Helper()
 	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Named(tenantCRD)}
-	harness.Must(t, cluster.ClusterAdmin.Edit(t, crd, func() { crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: strategy} }))
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, crd, func() {
+		crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: strategy}
+	}))
 }
 
 func testConversionIsKept(t *testing.T) {
 	setConversion(t, apiextensionsv1.NoneConverter)
 	harness.Eventually(t, func() error { return servedBy(t, "tenure-webhooks") })
 
-	secret, crd := &corev1.Secret{ObjectMeta: harness.NamedIn(home, "tenure-webhooks-tls")}, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Named(tenantCRD)}
+	secret, crd := &corev1.Secret{ObjectMeta: harness.NamedIn(home, "tenure-webhooks-tls")},
+		&apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Named(tenantCRD)}
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), secret))
 	harness.Eventually(t, func() error {
 		if err := errors.Join(cluster.Refresh(t, secret), cluster.Refresh(t, crd)); err != nil {
@@ -201,15 +216,19 @@ func testWithoutTenure(t *testing.T) {
 	doomed := harness.NewTenant()
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), doomed))
 	dependent := &corev1.ConfigMap{ObjectMeta: harness.NamedIn(home, "dependent")}
-	dependent.OwnerReferences = []metav1.OwnerReference{{APIVersion: v1beta2.GroupVersion.String(), Kind: "Tenant", Name: doomed.Name, UID: doomed.UID}}
+	dependent.OwnerReferences = []metav1.OwnerReference{
+		{APIVersion: v1beta2.GroupVersion.String(), Kind: "Tenant", Name: doomed.Name, UID: doomed.UID},
+	}
 	harness.Must(t, errors.Join(cluster.ClusterAdmin.Create(t.Context(), dependent), cluster.ClusterAdmin.Delete(t.Context(), doomed)))
 	harness.Eventually(t, func() error { return cluster.Gone(t, dependent) })
 
 	// This is the CRD as the chart leaves it, before any manager has run.
 	setConversion(t, apiextensionsv1.NoneConverter)
-	const refusal = "v1beta1 cannot be written until Tenure's manager converts it"
+	const denial = "v1beta1 cannot be written until Tenure's manager converts it"
 	harness.Eventually(t, func() error {
-		return harness.Contains(fmt.Sprint(editOld(t, tenant.Name, func(old *v1beta1.Tenant) { old.Preserved = exported.Preserved })), refusal)
+		return harness.Contains(fmt.Sprint(editOld(t, tenant.Name, func(old *v1beta1.Tenant) {
+			old.Preserved = exported.Preserved
+		})), denial)
 	})
 	old := &v1beta1.Tenant{ObjectMeta: harness.Named(tenant.Name)}
 	harness.Must(t, cluster.Refresh(t, old))
@@ -219,7 +238,7 @@ func testWithoutTenure(t *testing.T) {
 		cluster.ClusterAdmin.Create(t.Context(), exported),
 		cluster.ClusterAdmin.Create(t.Context(), manifest(t, "v1beta1", "fresh", "", oneOwner)),
 	} {
-		harness.Must(t, harness.Contains(fmt.Sprint(err), refusal))
+		harness.Must(t, harness.Contains(fmt.Sprint(err), denial))
 	}
 	want := tenant.Spec.DeepCopy()
 	harness.Must(t, cluster.Refresh(t, tenant))

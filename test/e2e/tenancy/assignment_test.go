@@ -27,26 +27,53 @@ func TestCreateByClassOfCaller(t *testing.T) {
 		joins     *v1beta2.Tenant
 		denial    string
 	}{
-		"outsider, plain":                     {caller: outsider, namespace: harness.NewNamespace(nil)},
-		"outsider, label":                     {caller: outsider, namespace: harness.NewNamespace(labelOf(tenant)), denial: "cluster-admin"},
-		"outsider, reference":                 {caller: outsider, namespace: harness.NewNamespace(nil, referenceTo(tenant)), denial: "cluster-admin"},
-		"outsider, both":                      {caller: outsider, namespace: harness.NewNamespace(labelOf(tenant), referenceTo(tenant)), denial: "cluster-admin"},
-		"administrator, plain":                {caller: administrator, namespace: harness.NewNamespace(nil)},
-		"administrator, a Tenant's prefix":    {caller: administrator, namespace: namespaceNamed(tenant.Name + "-plain")},
-		"administrator, label":                {caller: administrator, namespace: harness.NewNamespace(labelOf(tenant)), joins: tenant},
-		"administrator, wrong UID":            {caller: administrator, namespace: harness.NewNamespace(labelOf(tenant), staleReference), joins: tenant},
-		"administrator, controlling":          {caller: administrator, namespace: harness.NewNamespace(labelOf(tenant), controlling), joins: tenant},
-		"administrator, missing Tenant":       {caller: administrator, namespace: harness.NewNamespace(pairs{harness.TenantLabel: "absent"}), denial: "absent"},
-		"administrator, reference alone":      {caller: administrator, namespace: harness.NewNamespace(nil, referenceTo(tenant)), denial: harness.TenantLabel},
-		"administrator, two Tenants":          {caller: administrator, namespace: harness.NewNamespace(labelOf(tenant), referenceTo(other)), denial: other.Name},
-		"owner, no label":                     {caller: owner, namespace: harness.NewNamespace(nil), joins: tenant},
-		"owner, own label":                    {caller: owner, namespace: harness.NewNamespace(labelOf(tenant)), joins: tenant},
-		"owner, wrong UID":                    {caller: owner, namespace: harness.NewNamespace(labelOf(tenant), staleReference), joins: tenant},
-		"owner, another's label":              {caller: owner, namespace: harness.NewNamespace(labelOf(other)), denial: other.Name},
-		"owner, missing Tenant":               {caller: owner, namespace: harness.NewNamespace(pairs{harness.TenantLabel: "absent"}), denial: "absent"},
-		"owner, reference to another":         {caller: owner, namespace: harness.NewNamespace(nil, referenceTo(other)), denial: other.Name},
-		"tenant user who owns nothing":        {caller: cluster.TenantUser(t), namespace: harness.NewNamespace(nil), denial: "owns no Tenant"},
-		"tenant user named almost like owner": {caller: cluster.User(t, owner.Subject.Name+"x", harness.UsersGroup), namespace: harness.NewNamespace(nil), denial: "owns no Tenant"},
+		"outsider, plain": {caller: outsider, namespace: harness.NewNamespace(nil)},
+		"outsider, label": {
+			caller: outsider, namespace: harness.NewNamespace(labelOf(tenant)), denial: "cluster-admin",
+		},
+		"outsider, reference": {
+			caller: outsider, namespace: harness.NewNamespace(nil, referenceTo(tenant)), denial: "cluster-admin",
+		},
+		"outsider, both": {
+			caller: outsider, namespace: harness.NewNamespace(labelOf(tenant), referenceTo(tenant)), denial: "cluster-admin",
+		},
+		"administrator, plain":             {caller: administrator, namespace: harness.NewNamespace(nil)},
+		"administrator, a Tenant's prefix": {caller: administrator, namespace: namespaceNamed(tenant.Name + "-plain")},
+		"administrator, label":             {caller: administrator, namespace: harness.NewNamespace(labelOf(tenant)), joins: tenant},
+		"administrator, wrong UID": {
+			caller: administrator, namespace: harness.NewNamespace(labelOf(tenant), staleReference), joins: tenant,
+		},
+		"administrator, controlling": {
+			caller: administrator, namespace: harness.NewNamespace(labelOf(tenant), controlling), joins: tenant,
+		},
+		"administrator, missing Tenant": {
+			caller: administrator, namespace: harness.NewNamespace(pairs{harness.TenantLabel: "absent"}), denial: "absent",
+		},
+		"administrator, reference alone": {
+			caller: administrator, namespace: harness.NewNamespace(nil, referenceTo(tenant)), denial: harness.TenantLabel,
+		},
+		"administrator, two Tenants": {
+			caller: administrator, namespace: harness.NewNamespace(labelOf(tenant), referenceTo(other)), denial: other.Name,
+		},
+		"owner, no label":  {caller: owner, namespace: harness.NewNamespace(nil), joins: tenant},
+		"owner, own label": {caller: owner, namespace: harness.NewNamespace(labelOf(tenant)), joins: tenant},
+		"owner, wrong UID": {
+			caller: owner, namespace: harness.NewNamespace(labelOf(tenant), staleReference), joins: tenant,
+		},
+		"owner, another's label": {caller: owner, namespace: harness.NewNamespace(labelOf(other)), denial: other.Name},
+		"owner, missing Tenant": {
+			caller: owner, namespace: harness.NewNamespace(pairs{harness.TenantLabel: "absent"}), denial: "absent",
+		},
+		"owner, reference to another": {
+			caller: owner, namespace: harness.NewNamespace(nil, referenceTo(other)), denial: other.Name,
+		},
+		"tenant user who owns nothing": {
+			caller: cluster.TenantUser(t), namespace: harness.NewNamespace(nil), denial: "owns no Tenant",
+		},
+		"tenant user named almost like owner": {
+			caller: cluster.User(t, owner.Subject.Name+"x", harness.UsersGroup), namespace: harness.NewNamespace(nil),
+			denial: "owns no Tenant",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			err := c.caller.Create(t.Context(), c.namespace)
@@ -69,7 +96,9 @@ func TestLongestPrefixChoosesAmongOwnedTenants(t *testing.T) {
 	owner, short := newTenant(t)
 	long := cluster.CreateTenant(t, owner.Subject, func(tenant *v1beta2.Tenant) { tenant.Name = short.Name + "-eu" })
 
-	for name, want := range map[string]*v1beta2.Tenant{short.Name + "-web": short, short.Name + "-europe": short, long.Name + "-web": long} {
+	for name, want := range map[string]*v1beta2.Tenant{
+		short.Name + "-web": short, short.Name + "-europe": short, long.Name + "-web": long,
+	} {
 		namespace := namespaceNamed(name)
 		harness.Must(t, owner.Create(t.Context(), namespace))
 		wantMember(t, namespace, want)

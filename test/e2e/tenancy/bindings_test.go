@@ -72,9 +72,12 @@ func TestOwnerWorksInTheirNamespacesOnly(t *testing.T) {
 func TestBindingsHaveCompatibleNamesAndMetadata(t *testing.T) {
 	t.Parallel()
 	robot := v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: "system:serviceaccount:ci:robot"}
-	team := cluster.NewTeam(t, withOwner(ownerWithRoles(alice, "admin")), withOwner(ownerWithRoles(robot, "admin")), func(tenant *v1beta2.Tenant) {
-		tenant.Spec.Owners[1].Metadata = v1beta2.Metadata{Labels: pairs{"team": "a", harness.ManagedByLabel: "me"}, Annotations: pairs{"note": "b"}}
-	})
+	team := cluster.NewTeam(t, withOwner(ownerWithRoles(alice, "admin")), withOwner(ownerWithRoles(robot, "admin")),
+		func(tenant *v1beta2.Tenant) {
+			tenant.Spec.Owners[1].Metadata = v1beta2.Metadata{
+				Labels: pairs{"team": "a", harness.ManagedByLabel: "me"}, Annotations: pairs{"note": "b"},
+			}
+		})
 
 	binding := bindingOf(team.Namespace, aliceHash)
 	harness.Must(t, cluster.Refresh(t, binding))
@@ -97,7 +100,10 @@ func TestAdditionalRoleBindings(t *testing.T) {
 	viewer := cluster.TenantUser(t)
 	team := cluster.NewTeam(t, withOwner(ownerWithRoles(alice, "admin")), func(tenant *v1beta2.Tenant) {
 		tenant.Spec.AdditionalRoleBindings = []v1beta2.AdditionalRoleBinding{
-			{ClusterRoleName: "view", Subjects: []rbacv1.Subject{{Kind: "User", Name: viewer.Subject.Name}, {Kind: "ServiceAccount", Name: "local"}}},
+			{
+				ClusterRoleName: "view",
+				Subjects:        []rbacv1.Subject{{Kind: "User", Name: viewer.Subject.Name}, {Kind: "ServiceAccount", Name: "local"}},
+			},
 			{
 				ClusterRoleName: "admin", Subjects: []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: "User", Name: "alice"}},
 				Metadata: v1beta2.Metadata{Labels: pairs{"from": "additional"}},
@@ -110,7 +116,8 @@ func TestAdditionalRoleBindings(t *testing.T) {
 	harness.WantEqual(t, shared.Labels["from"], "additional")
 
 	harness.Must(t, viewer.List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.Namespace.Name)))
-	harness.Must(t, cluster.ServiceAccount(t, team.Namespace.Name, "local").List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(team.Namespace.Name)))
+	harness.Must(t, cluster.ServiceAccount(t, team.Namespace.Name, "local").List(t.Context(), &corev1.ConfigMapList{},
+		client.InNamespace(team.Namespace.Name)))
 	harness.WantDenied(t, viewer.Create(t.Context(), harness.NewNamespace(labelOf(team.Tenant))))
 
 	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.AdditionalRoleBindings = nil })
@@ -164,7 +171,8 @@ func TestExistingBindingsAreAdoptedOrPruned(t *testing.T) {
 
 	cluster.EditTenant(t, team.Tenant, func() {
 		withOwner(ownerWithRoles(alice, "admin"))(team.Tenant)
-		withOwner(ownerWithRoles(v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: "system:serviceaccount:ci:robot"}, "admin"))(team.Tenant)
+		withOwner(ownerWithRoles(v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: "system:serviceaccount:ci:robot"},
+			"admin"))(team.Tenant)
 	})
 	harness.AwaitValue(t, &cluster, adopted, func() string { return adopted.Subjects[0].Name }, "alice")
 	harness.WantEqual(t, adopted.UID, uid)
@@ -187,7 +195,8 @@ func TestManagedObjectsAreForAdministratorsOnly(t *testing.T) {
 		harness.WantDenied(t, user.Touch(t, binding), harness.ManagedByLabel)
 		harness.WantDenied(t, user.RemoveLabel(t, binding, harness.ManagedByLabel), harness.ManagedByLabel)
 		harness.WantDenied(t, user.Delete(t.Context(), binding), harness.ManagedByLabel)
-		harness.WantDenied(t, user.DeleteAllOf(t.Context(), &rbacv1.RoleBinding{}, client.InNamespace(team.Namespace.Name)), harness.ManagedByLabel)
+		harness.WantDenied(t, user.DeleteAllOf(t.Context(), &rbacv1.RoleBinding{}, client.InNamespace(team.Namespace.Name)),
+			harness.ManagedByLabel)
 		harness.WantDenied(t, user.Create(t.Context(), managedIn(team.Namespace.Name)), harness.ManagedByLabel)
 
 		own := harness.NewConfigMap(team.Namespace.Name)
@@ -231,7 +240,9 @@ func TestProvisionerRBACIsMaintained(t *testing.T) {
 	onNamespaces := func(verbs ...string) []rbacv1.PolicyRule {
 		return []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: verbs}}
 	}
-	for name, rules := range map[string][]rbacv1.PolicyRule{provisionerRole: onNamespaces("create", "patch"), deleterRole: onNamespaces("delete")} {
+	for name, rules := range map[string][]rbacv1.PolicyRule{
+		provisionerRole: onNamespaces("create", "patch"), deleterRole: onNamespaces("delete"),
+	} {
 		role := &rbacv1.ClusterRole{ObjectMeta: harness.Named(name)}
 		harness.Must(t, cluster.ClusterAdmin.Edit(t, role, func() { role.Rules = onNamespaces("get") }))
 		harness.AwaitValue(t, &cluster, role, func() []rbacv1.PolicyRule { return role.Rules }, rules)

@@ -57,7 +57,9 @@ func TestDeletedConfigurationComesBackWithDefaults(t *testing.T) {
 	cluster.Configure(t, func(*v1beta2.CapsuleConfigurationSpec) {})
 	configuration := activeConfiguration()
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), configuration))
-	harness.AwaitValue(t, &cluster, configuration, func() string { return harness.Condition(configuration.Status.Conditions, "Ready") }, "True/Succeeded")
+	harness.AwaitValue(t, &cluster, configuration, func() string {
+		return harness.Condition(configuration.Status.Conditions, "Ready")
+	}, "True/Succeeded")
 	harness.WantEqual(t, configuration.Spec.Users, []v1beta2.Subject{harness.Group("projectcapsule.dev")})
 	harness.WantEqual(t, configuration.Spec.Administrators, nil)
 	harness.WantEqual(t, configuration.Spec.CacheInvalidation, "1h")
@@ -70,7 +72,8 @@ func TestWebhookConfigurationIsRepaired(t *testing.T) {
 	current := published[0].DeepCopy()
 	awaitPublished := func() {
 		t.Helper()
-		harness.AwaitValue(t, &cluster, current, func() []admissionregistrationv1.ValidatingWebhook { return current.Webhooks }, published[0].Webhooks)
+		harness.AwaitValue(t, &cluster, current, func() []admissionregistrationv1.ValidatingWebhook { return current.Webhooks },
+			published[0].Webhooks)
 	}
 
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, current, func() { current.Webhooks = current.Webhooks[:1] }))

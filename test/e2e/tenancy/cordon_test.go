@@ -70,7 +70,8 @@ func TestCordonFreezesContent(t *testing.T) {
 	harness.Must(t, owner.Create(ctx, replicaSet))
 	scale := func(user *harness.User) error {
 		_, err := user.Clientset.AppsV1().ReplicaSets(namespace).UpdateScale(ctx, "web",
-			&autoscalingv1.Scale{ObjectMeta: harness.NamedIn(namespace, "web"), Spec: autoscalingv1.ScaleSpec{Replicas: 1}}, metav1.UpdateOptions{})
+			&autoscalingv1.Scale{ObjectMeta: harness.NamedIn(namespace, "web"), Spec: autoscalingv1.ScaleSpec{Replicas: 1}},
+			metav1.UpdateOptions{})
 		return err
 	}
 	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.Cordoned = true })
@@ -104,7 +105,9 @@ func TestOwnerFreezesOneNamespace(t *testing.T) {
 	other := owner.CreateNamespace(t, "other")
 	awaitCordon := func(want string) {
 		t.Helper()
-		harness.AwaitValue(t, &cluster, tenant, func() string { return harness.Condition(namespaceStatus(tenant, frozen).Conditions, "Cordoned") }, want)
+		harness.AwaitValue(t, &cluster, tenant, func() string {
+			return harness.Condition(namespaceStatus(tenant, frozen).Conditions, "Cordoned")
+		}, want)
 	}
 
 	harness.Must(t, owner.SetLabel(t, frozen, harness.CordonLabel, "true"))

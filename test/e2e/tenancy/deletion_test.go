@@ -86,10 +86,14 @@ func TestStuckContentIsClearedButPodsAreNot(t *testing.T) {
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), podless))
 
 	harness.Consistently(t, func() error { return cluster.Refresh(t, podlessStuck) })
-	harness.AwaitValue(t, &cluster, tenant, func() string { return harness.Condition(namespaceStatus(tenant, podless).Conditions, "Terminating") }, "False/Terminating")
+	harness.AwaitValue(t, &cluster, tenant, func() string {
+		return harness.Condition(namespaceStatus(tenant, podless).Conditions, "Terminating")
+	}, "False/Terminating")
 	cluster.AwaitGone(t, podlessStuck)
 	awaitEventMentioning(t, podlessStuck.Name)
-	harness.AwaitValue(t, &cluster, tenant, func() string { return harness.Condition(namespaceStatus(tenant, namespace).Conditions, "Terminating") }, "False/PendingUnmanagedContent")
+	harness.AwaitValue(t, &cluster, tenant,
+		func() string { return harness.Condition(namespaceStatus(tenant, namespace).Conditions, "Terminating") },
+		"False/PendingUnmanagedContent")
 	harness.Consistently(t, func() error { return cluster.Refresh(t, stuck) })
 
 	// The owner can still edit what blocks their namespace.

@@ -34,7 +34,8 @@ func TestEventSaysWhoDidWhatInWhichTenant(t *testing.T) {
 	harness.WantEqual(t, event.Regarding.Kind, "Namespace")
 	harness.WantEqual(t, event.Related.Kind+" "+event.Related.Name, "Tenant "+team.Tenant.Name)
 	harness.WantEqual(t, event.ReportingController+" "+event.ReportingInstance, "controller.projectcapsule.dev capsule-admission")
-	harness.WantEqual(t, event.Labels, pairs{"projectcapsule.dev/tenant": team.Tenant.Name, "capsule.clastix.io/managed-by": team.Tenant.Name})
+	harness.WantEqual(t, event.Labels,
+		pairs{"projectcapsule.dev/tenant": team.Tenant.Name, "capsule.clastix.io/managed-by": team.Tenant.Name})
 	harness.WantEqual(t, event.Annotations["audit.projectcapsule.dev/username"], team.Owner.Subject.Name)
 	harness.WantEqual(t, event.Annotations["audit.projectcapsule.dev/request-uid"] != "", true)
 }

@@ -97,10 +97,12 @@ func namespaceStatus(tenant *v1beta2.Tenant, namespace *corev1.Namespace) v1beta
 
 func newVolume(claimNamespace string) *corev1.PersistentVolume {
 	return &corev1.PersistentVolume{ObjectMeta: harness.Named(harness.UniqueName("volume")), Spec: corev1.PersistentVolumeSpec{
-		AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-		Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
-		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "disk.example.com", VolumeHandle: "disk"}},
-		ClaimRef:               &corev1.ObjectReference{Namespace: claimNamespace, Name: "data"},
+		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		Capacity:    corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
+		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{
+			Driver: "disk.example.com", VolumeHandle: "disk",
+		}},
+		ClaimRef: &corev1.ObjectReference{Namespace: claimNamespace, Name: "data"},
 	}}
 }
 

@@ -30,13 +30,15 @@ var routes = map[string]route{
 		t.Helper()
 		metadata, err := json.Marshal(changed.ObjectMeta)
 		harness.Must(t, err)
-		return user.Patch(t.Context(), changed, client.RawPatch(types.JSONPatchType, []byte(`[{"op":"replace","path":"/metadata","value":`+string(metadata)+`}]`)))
+		return user.Patch(t.Context(), changed,
+			client.RawPatch(types.JSONPatchType, []byte(`[{"op":"replace","path":"/metadata","value":`+string(metadata)+`}]`)))
 	},
 	"server-side apply": func(t *testing.T, user *harness.User, changed *corev1.Namespace) error {
 		t.Helper()
 		applied := corev1apply.Namespace(changed.Name).WithLabels(changed.Labels)
 		for _, r := range changed.OwnerReferences {
-			applied.WithOwnerReferences(metav1apply.OwnerReference().WithAPIVersion(r.APIVersion).WithKind(r.Kind).WithName(r.Name).WithUID(r.UID))
+			kind := metav1apply.OwnerReference().WithAPIVersion(r.APIVersion).WithKind(r.Kind)
+			applied.WithOwnerReferences(kind.WithName(r.Name).WithUID(r.UID))
 		}
 		return user.Apply(t.Context(), applied, client.FieldOwner("test"), client.ForceOwnership)
 	},

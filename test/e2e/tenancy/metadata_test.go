@@ -37,7 +37,10 @@ func TestManagedMetadataIsThereFromTheStart(t *testing.T) {
 			AdditionalMetadataList: []v1beta2.SelectedMetadata{
 				{Metadata: v1beta2.Metadata{Labels: pairs{"first": "list", "second": "one", "{{ namespace }}": "key"}}},
 				{NamespaceSelector: &metav1.LabelSelector{}, Metadata: v1beta2.Metadata{Labels: pairs{"second": "two", "third": "two"}}},
-				{NamespaceSelector: &metav1.LabelSelector{MatchLabels: pairs{"env": "prod"}}, Metadata: v1beta2.Metadata{Labels: pairs{"backup": "yes"}}},
+				{
+					NamespaceSelector: &metav1.LabelSelector{MatchLabels: pairs{"env": "prod"}},
+					Metadata:          v1beta2.Metadata{Labels: pairs{"backup": "yes"}},
+				},
 			},
 		}
 	})
@@ -93,7 +96,8 @@ func TestManagedMetadataIsRepairedAndRemoved(t *testing.T) {
 		team.Tenant.Spec.NamespaceOptions.AdditionalMetadata = &v1beta2.Metadata{Labels: pairs{"level": "1"}}
 	})
 	harness.Must(t, cluster.Refresh(t, namespace))
-	harness.WantEqual(t, namespace.Labels, pairs{"level": "1", "own": "kept", harness.TenantLabel: team.Tenant.Name, nameLabel: namespace.Name})
+	harness.WantEqual(t, namespace.Labels,
+		pairs{"level": "1", "own": "kept", harness.TenantLabel: team.Tenant.Name, nameLabel: namespace.Name})
 	harness.WantEqual(t, namespace.Annotations, nil)
 }
 

@@ -14,7 +14,9 @@ import (
 )
 
 // createTenantOwner removes it when the test ends, because it changes the cluster-wide list of users.
-func createTenantOwner(t *testing.T, subject v1beta2.Subject, labels pairs, changes ...func(*v1beta2.TenantOwnerSpec)) *v1beta2.TenantOwner {
+func createTenantOwner(
+	t *testing.T, subject v1beta2.Subject, labels pairs, changes ...func(*v1beta2.TenantOwnerSpec),
+) *v1beta2.TenantOwner {
 	t.Helper()
 	owner := &v1beta2.TenantOwner{ObjectMeta: metav1.ObjectMeta{Name: harness.UniqueName("owner"), Labels: labels}}
 	owner.Spec.Subject = subject
@@ -66,7 +68,9 @@ func TestConfigurationDecidesWhoIsWho(t *testing.T) {
 	wantPlain(t, administrator.CreateNamespace(t, "plain"))
 	harness.Must(t, administrator.Create(t.Context(), harness.NewNamespace(labelOf(tenant))))
 
-	for _, groups := range [][]string{{"ignored", harness.UsersGroup}, {"ignored", "platform"}, {"system:serviceaccounts:kube-system", harness.UsersGroup}} {
+	for _, groups := range [][]string{
+		{"ignored", harness.UsersGroup}, {"ignored", "platform"}, {"system:serviceaccounts:kube-system", harness.UsersGroup},
+	} {
 		outsider := cluster.User(t, "someone", append(groups, owners)...)
 		wantPlain(t, outsider.CreateNamespace(t, "plain"))
 		harness.WantDenied(t, outsider.Create(t.Context(), harness.NewNamespace(labelOf(tenant))))
@@ -78,7 +82,9 @@ func TestOwnerSetMergesEveryRoute(t *testing.T) {
 	zoe := v1beta2.Subject{Kind: v1beta2.UserOwner, Name: harness.UniqueName("zoe")}
 	group := harness.Group(harness.UniqueName("group"))
 	owner, tenant := newTenant(t, withOwner(ownerWithRoles(zoe, "view", "edit")), withOwner(ownerWithRoles(group, "view", "admin")))
-	createTenantOwner(t, zoe, pairs{"projectcapsule.dev/tenant": tenant.Name}, func(spec *v1beta2.TenantOwnerSpec) { spec.ClusterRoles = []string{"view", "admin"} })
+	createTenantOwner(t, zoe, pairs{"projectcapsule.dev/tenant": tenant.Name}, func(spec *v1beta2.TenantOwnerSpec) {
+		spec.ClusterRoles = []string{"view", "admin"}
+	})
 
 	harness.AwaitValue(t, &cluster, tenant, func() []v1beta2.Owner { return tenant.Status.Owners }, []v1beta2.Owner{
 		ownerWithRoles(group, "view", "admin"),

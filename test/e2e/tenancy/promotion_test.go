@@ -48,7 +48,8 @@ func TestPromotionNeedsTheGlobalSwitch(t *testing.T) {
 	t.Parallel()
 	team := cluster.NewTeam(t, allowPromotion)
 	for _, label := range []string{promoteLabel, rulePromoteLabel} {
-		harness.WantDenied(t, team.Owner.Create(t.Context(), newAccount(team.Namespace, pairs{label: "false"})), label, "allowServiceAccountPromotion")
+		harness.WantDenied(t, team.Owner.Create(t.Context(), newAccount(team.Namespace, pairs{label: "false"})), label,
+			"allowServiceAccountPromotion")
 	}
 }
 
@@ -59,7 +60,8 @@ func TestPromotionNeedsTheTenantSwitch(t *testing.T) {
 		tenant.Spec.Permissions = &v1beta2.Permissions{AllowOwnerPromotion: new(false)}
 	})
 	for _, team := range []harness.Team{withoutBlock, explicit} {
-		harness.WantDenied(t, team.Owner.Create(t.Context(), newAccount(team.Namespace, pairs{promoteLabel: "true"})), "allowOwnerPromotion")
+		harness.WantDenied(t, team.Owner.Create(t.Context(), newAccount(team.Namespace, pairs{promoteLabel: "true"})),
+			"allowOwnerPromotion")
 		harness.Must(t, team.Owner.Create(t.Context(), newAccount(team.Namespace, pairs{rulePromoteLabel: "true"})))
 	}
 	harness.WantEqual(t, withoutBlock.Tenant.Spec.Permissions, nil)

@@ -14,7 +14,8 @@ import (
 func dryRun(t *testing.T, kind, spec string) (string, error) {
 	t.Helper()
 	return cluster.ClusterAdmin.KubectlApply(t,
-		"{apiVersion: capsule.clastix.io/v1beta2, kind: "+kind+", metadata: {name: candidate}, spec: "+spec+"}", "--dry-run=server", "--server-side")
+		"{apiVersion: capsule.clastix.io/v1beta2, kind: "+kind+", metadata: {name: candidate}, spec: "+spec+"}", "--dry-run=server",
+		"--server-side")
 }
 
 func wantFieldsNamed(t *testing.T, kind, spec string, fields ...string) {
@@ -49,8 +50,10 @@ func TestBrokenTenantIsDeniedWithEveryFieldNamed(t *testing.T) {
 			additionalMetadata: {labels: {unknown: "{{ tenant.uid }}", unbalanced: "{{ namespace", spaced: "a b"}},
 			additionalMetadataList: [{annotations: {"bad key": v}}]}}`,
 		"spec.owners[0].name", "spec.permissions.matchOwners[0]",
-		"spec.additionalRoleBindings[1].subjects[0].name", "spec.additionalRoleBindings[2].subjects[0].kind", "spec.additionalRoleBindings[3].clusterRoleName",
-		"spec.containerRegistries.allowedRegex", "spec.storageClasses.allowedRegex", "spec.priorityClasses.allowedRegex", "spec.runtimeClasses",
+		"spec.additionalRoleBindings[1].subjects[0].name", "spec.additionalRoleBindings[2].subjects[0].kind",
+		"spec.additionalRoleBindings[3].clusterRoleName",
+		"spec.containerRegistries.allowedRegex", "spec.storageClasses.allowedRegex", "spec.priorityClasses.allowedRegex",
+		"spec.runtimeClasses",
 		"spec.ingressOptions.allowedClasses.allowedRegex", "spec.ingressOptions.allowedHostnames.allowedRegex",
 		"forbiddenLabels.deniedRegex", "forbiddenAnnotations.deniedRegex", "requiredMetadata.labels[env]",
 		"labels[unknown]", "labels[unbalanced]", "labels[spaced]", "additionalMetadataList[0].annotations")
@@ -63,7 +66,9 @@ func TestBrokenTenantIsDeniedWithEveryFieldNamed(t *testing.T) {
 func TestUpdatesAreValidatedToo(t *testing.T) {
 	t.Parallel()
 	_, tenant := newTenant(t)
-	harness.WantDenied(t, cluster.ClusterAdmin.Edit(t, tenant, func() { tenant.Spec.ContainerRegistries = &v1beta2.AllowList{AllowedRegex: "("} }),
+	harness.WantDenied(t, cluster.ClusterAdmin.Edit(t, tenant, func() {
+		tenant.Spec.ContainerRegistries = &v1beta2.AllowList{AllowedRegex: "("}
+	}),
 		"spec.containerRegistries.allowedRegex")
 }
 
@@ -103,17 +108,22 @@ func TestWarnings(t *testing.T) {
 		{kind: "CapsuleConfiguration", spec: `{}`},
 		{
 			kind: "Tenant",
-			spec: `{containerRegistries: {allowed: [a]}, imagePullPolicies: [Always], priorityClasses: {allowed: [a]}, runtimeClasses: {allowed: [a]},
-				storageClasses: {allowed: [a]}, deviceClasses: {allowed: [a]}, ingressOptions: {}, gatewayOptions: {}, serviceOptions: {}, podOptions: {},
-				resourceQuotas: {items: [{}]}, limitRanges: {items: [{limits: []}]}, networkPolicies: {items: [{podSelector: {}}]}, rules: [{}]}`,
+			spec: `{containerRegistries: {allowed: [a]}, imagePullPolicies: [Always], priorityClasses: {allowed: [a]},
+				runtimeClasses: {allowed: [a]},
+				storageClasses: {allowed: [a]}, deviceClasses: {allowed: [a]}, ingressOptions: {}, gatewayOptions: {}, serviceOptions: {},
+				podOptions: {},
+				resourceQuotas: {items: [{}]}, limitRanges: {items: [{limits: []}]}, networkPolicies: {items: [{podSelector: {}}]},
+				rules: [{}]}`,
 			want: pairs{
-				"containerRegistries": "deprecated", "serviceOptions": "deprecated", "podOptions": "deprecated", "limitRanges": "deprecated",
+				"containerRegistries": "deprecated", "serviceOptions": "deprecated", "podOptions": "deprecated",
+				"limitRanges":     "deprecated",
 				"networkPolicies": "deprecated", "resourceQuotas": "deprecated",
 			},
 		},
 		{
 			kind: "Tenant",
-			spec: `{namespaceOptions: {additionalMetadata: {}, additionalMetadataList: [{}], requiredMetadata: {}, forbiddenLabels: {}, forbiddenAnnotations: {}}}`,
+			spec: `{namespaceOptions: {additionalMetadata: {}, additionalMetadataList: [{}], requiredMetadata: {}, forbiddenLabels: {},
+				forbiddenAnnotations: {}}}`,
 			want: pairs{
 				"additionalMetadata": "deprecated", "additionalMetadataList": "deprecated", "requiredMetadata": "deprecated",
 				"forbiddenLabels": "deprecated", "forbiddenAnnotations": "deprecated",

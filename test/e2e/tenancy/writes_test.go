@@ -30,13 +30,17 @@ func TestANamespaceCostsTheSameWritesInASmallTenantAndALargeOne(t *testing.T) {
 					continue
 				}
 				// The RuleStatus of an earlier namespace may be late.
-				if object.Namespace == added || object.Name == tenant.Name || (slices.Contains(members, object.Namespace) && object.Resource != "rulestatuses") {
+				if object.Namespace == added || object.Name == tenant.Name ||
+					(slices.Contains(members, object.Namespace) && object.Resource != "rulestatuses") {
 					seen = append(seen, request.Verb+" "+object.Resource)
 				}
 			}
 			slices.Sort(seen)
 			// The owner has two roles, and the administrator one.
-			return harness.Equal(seen, []string{"create rolebindings", "create rolebindings", "create rolebindings", "create rulestatuses", "patch rulestatuses", "patch tenants"})
+			return harness.Equal(seen, []string{
+				"create rolebindings", "create rolebindings", "create rolebindings", "create rulestatuses", "patch rulestatuses",
+				"patch tenants",
+			})
 		}
 		harness.Eventually(t, writes)
 		harness.Consistently(t, writes)
@@ -49,7 +53,8 @@ func TestIdleClusterSeesNoWrites(t *testing.T) {
 	for range teams {
 		cluster.NewTeam(t, harness.WithSpec(`{
 			nodeSelector: {a: "1", b: "2"}, namespaceOptions: {quota: 3, additionalMetadata: {labels: {c: "3"}}},
-			additionalRoleBindings: [{clusterRoleName: view, subjects: [{kind: Group, name: auditors}, {kind: ServiceAccount, name: local}]}]}`))
+			additionalRoleBindings: [{clusterRoleName: view,
+			subjects: [{kind: Group, name: auditors}, {kind: ServiceAccount, name: local}]}]}`))
 	}
 	var tenants v1beta2.TenantList
 	harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &tenants))

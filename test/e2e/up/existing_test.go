@@ -61,7 +61,8 @@ func TestExistingControlPlane(t *testing.T) {
 	found, err := programs.Finder{}.Find(t.Context())
 	harness.Must(t, err)
 	auditArgs, deletions := auditDeletions(t)
-	controlPlane, err := sandbox.Start(t.Context(), sandbox.Options{Dir: t.TempDir(), Programs: found, Disposable: true, APIServerArgs: auditArgs})
+	controlPlane, err := sandbox.Start(t.Context(),
+		sandbox.Options{Dir: t.TempDir(), Programs: found, Disposable: true, APIServerArgs: auditArgs})
 	harness.Must(t, err)
 	t.Cleanup(controlPlane.Stop)
 	admin, adminFile := clientFor(t, controlPlane.Admin), filepath.Join(t.TempDir(), "kubeconfig")
@@ -80,14 +81,16 @@ func TestExistingControlPlane(t *testing.T) {
 		return []int{len(bindings.Items), len(mutating.Items), len(validating.Items)}
 	}
 	dir := t.TempDir()
-	flags := []string{"--kubeconfig", adminFile, "--empty", "--namespace", "platform", "--service-account", "keeper", "--proxy-port", port.String()}
+	flags := []string{
+		"--kubeconfig", adminFile, "--empty", "--namespace", "platform", "--service-account", "operator", "--proxy-port", port.String(),
+	}
 	s := start(t, dir, append(flags, "--ignored-username=bob")...)
 
 	harness.Must(t, harness.Equal(processesOf(t, dir), nil))
 	harness.Must(t, harness.Equal(activeParts(), []int{1, 1, 1}))
 	harness.Must(t, harness.Equal(whoIs(t, configOf(t, dir, "admin")), "admin"))
-	harness.Must(t, harness.Equal(whoIs(t, configOf(t, dir, "manager")), "system:serviceaccount:platform:keeper"))
-	harness.Must(t, harness.Equal(whoIs(t, configOf(t, dir, "proxy")), "system:serviceaccount:platform:keeper-proxy"))
+	harness.Must(t, harness.Equal(whoIs(t, configOf(t, dir, "manager")), "system:serviceaccount:platform:operator"))
+	harness.Must(t, harness.Equal(whoIs(t, configOf(t, dir, "proxy")), "system:serviceaccount:platform:operator-proxy"))
 	var tenants v1beta2.TenantList
 	harness.Must(t, admin.List(t.Context(), &tenants))
 	harness.Must(t, harness.Equal(tenants.Items, nil))
@@ -102,7 +105,8 @@ func TestExistingControlPlane(t *testing.T) {
 
 	// The feature flag has reached the proxy, which filters for alice and forwards for bob.
 	harness.Must(t, harness.Equal(visibleNamespaces(t, dir, "alice"), nil))
-	harness.Must(t, harness.Equal(apierrors.IsForbidden(clientFor(t, configOf(t, dir, "bob")).List(t.Context(), &corev1.NamespaceList{})), true))
+	harness.Must(t, harness.Equal(apierrors.IsForbidden(clientFor(t, configOf(t, dir, "bob")).List(t.Context(), &corev1.NamespaceList{})),
+		true))
 
 	// The start has cleaned up once already.
 	inOrder := []string{"clusterrolebindings", "mutatingwebhookconfigurations", "validatingwebhookconfigurations"}
@@ -113,7 +117,7 @@ func TestExistingControlPlane(t *testing.T) {
 	harness.Must(t, harness.Equal(deletions(), slices.Repeat(inOrder, 2)))
 
 	t.Run("cleans up after a command that cannot start", func(t *testing.T) {
-		wantRefusal(t, upCommand(dir, append(flags, "--", "no-such-program")...), "no-such-program")
+		wantFailure(t, upCommand(dir, append(flags, "--", "no-such-program")...), "no-such-program")
 		harness.Must(t, harness.Equal(activeParts(), []int{0, 0, 0}))
 	})
 	t.Run("passes a signal on to the command", func(t *testing.T) {
@@ -125,20 +129,20 @@ func TestExistingControlPlane(t *testing.T) {
 	})
 }
 
-func TestServerElsewhereIsRefusedUntouched(t *testing.T) {
-	// The kubeconfig sends any request to this stand-in, so that none could leave the machine.
+func TestServerElsewhereIsRejectedWithoutARequest(t *testing.T) {
+	// The kubeconfig sends any request to this fake, so that none could leave the machine.
 	var requests atomic.Int32
-	standIn := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	fake := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
 		w.WriteHeader(http.StatusBadGateway)
 	}))
-	defer standIn.Close()
+	defer fake.Close()
 	file := filepath.Join(t.TempDir(), "kubeconfig")
 	harness.Must(t, os.WriteFile(file, []byte(`
-clusters: [{name: far, cluster: {server: "https://cluster.invalid", proxy-url: "`+standIn.URL+`"}}]
+clusters: [{name: far, cluster: {server: "https://cluster.invalid", proxy-url: "`+fake.URL+`"}}]
 contexts: [{name: far, context: {cluster: far}}]
 current-context: far`), 0o600))
 
-	wantRefusal(t, upCommand(t.TempDir(), "--kubeconfig", file), "cluster.invalid", "not on this machine")
+	wantFailure(t, upCommand(t.TempDir(), "--kubeconfig", file), "cluster.invalid", "not on this machine")
 	harness.Must(t, harness.Equal(requests.Load(), 0))
 }

@@ -77,7 +77,8 @@ func TestFirstAndSecondStart(t *testing.T) {
 	})
 	t.Run("is healthy to tenure doctor", func(t *testing.T) {
 		output, err := exec.Command(binary, "doctor", "--kubeconfig", filepath.Join(dir, "admin.kubeconfig")).CombinedOutput()
-		harness.Must(t, harness.Contains(string(output), "runs outside the cluster", "The webhooks answer at 127.0.0.1:", "Problems: 0, warnings: 0, unchecked: 0"))
+		harness.Must(t, harness.Contains(string(output), "runs outside the cluster", "The webhooks answer at 127.0.0.1:",
+			"Problems: 0, warnings: 0, unchecked: 0"))
 		harness.Must(t, err)
 	})
 	t.Run("answers a bad token with 401", func(t *testing.T) {
@@ -88,8 +89,8 @@ func TestFirstAndSecondStart(t *testing.T) {
 		}
 	})
 	t.Run("works with its two admission plugins", func(t *testing.T) { checkAdmissionPlugins(t, dir) })
-	t.Run("refuses a second run in the folder", func(t *testing.T) {
-		wantRefusal(t, upCommand(dir), dir, "in use")
+	t.Run("rejects a second run in the folder", func(t *testing.T) {
+		wantFailure(t, upCommand(dir), dir, "in use")
 		ready, err := os.ReadFile(filepath.Join(dir, "ready"))
 		harness.Must(t, err)
 		harness.Must(t, harness.Equal(ready, nil))
@@ -102,7 +103,8 @@ func TestFirstAndSecondStart(t *testing.T) {
 
 	t.Run("runs a command on the same data and exits with its status", func(t *testing.T) {
 		second := upCommand(dir, "--", "sh", "-c",
-			`test -e "$0/ready" && kubectl get tenant oil -o jsonpath='{.spec.namespaceOptions.quota} {.status.namespaces}' && cat && exit 7`, dir)
+			`test -e "$0/ready" && kubectl get tenant oil -o jsonpath='{.spec.namespaceOptions.quota} {.status.namespaces}'`+
+				` && cat && exit 7`, dir)
 		var report bytes.Buffer
 		second.Env = append(os.Environ(), "KUBECACHEDIR="+t.TempDir())
 		second.Stdin, second.Stderr = strings.NewReader(" typed"), &report
@@ -135,11 +137,11 @@ func TestBadInputIsNamed(t *testing.T) {
 		"control plane programs": {"--bin-dir", absent},
 		"goes after --":          {"kubectl"},
 	} {
-		wantRefusal(t, upCommand(t.TempDir(), args...), want)
+		wantFailure(t, upCommand(t.TempDir(), args...), want)
 	}
 }
 
-func wantRefusal(t *testing.T, command *exec.Cmd, parts ...string) {
+func wantFailure(t *testing.T, command *exec.Cmd, parts ...string) {
 	t.Helper()
 	output, err := command.CombinedOutput()
 	if err == nil {

@@ -29,7 +29,9 @@ type groupAnswer struct {
 
 func (s *Server) summarize(id string) groupSummary {
 	g := s.groups[id]
-	return groupSummary{GroupRef: management.GroupRef{ID: id, Name: g.name}, PeersCount: len(g.peers), ResourcesCount: len(g.resources), Issued: "api"}
+	return groupSummary{
+		GroupRef: management.GroupRef{ID: id, Name: g.name}, PeersCount: len(g.peers), ResourcesCount: len(g.resources), Issued: "api",
+	}
 }
 
 func (s *Server) describeGroup(id string) groupAnswer {
@@ -50,7 +52,7 @@ func (s *Server) largestNamed(name string) (largest string) {
 	return largest
 }
 
-func (s *Server) listGroups(c call) ([]groupAnswer, *refusal) {
+func (s *Server) listGroups(c call) ([]groupAnswer, *apiError) {
 	if name := c.URL.Query().Get("name"); name != "" {
 		if id := s.largestNamed(name); id != "" {
 			return []groupAnswer{s.describeGroup(id)}, nil
@@ -64,7 +66,7 @@ func (s *Server) listGroups(c call) ([]groupAnswer, *refusal) {
 	return answer, nil
 }
 
-func (s *Server) getGroup(c call) (groupAnswer, *refusal) {
+func (s *Server) getGroup(c call) (groupAnswer, *apiError) {
 	id := c.PathValue("groupId")
 	if s.groups[id] == nil {
 		return groupAnswer{}, notFound("group", id)
@@ -72,13 +74,13 @@ func (s *Server) getGroup(c call) (groupAnswer, *refusal) {
 	return s.describeGroup(id), nil
 }
 
-func (s *Server) createGroup(c call) (groupAnswer, *refusal) {
-	created, refused := s.decodeGroup(c)
-	if refused != nil {
-		return groupAnswer{}, refused
+func (s *Server) createGroup(c call) (groupAnswer, *apiError) {
+	created, apiErr := s.decodeGroup(c)
+	if apiErr != nil {
+		return groupAnswer{}, apiErr
 	}
 	if s.largestNamed(created.name) != "" {
-		return groupAnswer{}, refuse(http.StatusConflict, "group with name "+created.name+" already exists")
+		return groupAnswer{}, newError(http.StatusConflict, "group with name "+created.name+" already exists")
 	}
 	id := s.newID("group")
 	s.groups[id] = created
@@ -86,25 +88,25 @@ func (s *Server) createGroup(c call) (groupAnswer, *refusal) {
 }
 
 // updateGroup replaces the members too, and does not check that the name is free.
-func (s *Server) updateGroup(c call) (groupAnswer, *refusal) {
+func (s *Server) updateGroup(c call) (groupAnswer, *apiError) {
 	id := c.PathValue("groupId")
-	updated, refused := s.decodeGroup(c)
+	updated, apiErr := s.decodeGroup(c)
 	switch {
 	case s.groups[id] == nil:
 		return groupAnswer{}, notFound("group", id)
 	case id == AllGroupID:
 		return groupAnswer{}, invalid("updating group All is not allowed")
-	case refused != nil:
-		return groupAnswer{}, refused
+	case apiErr != nil:
+		return groupAnswer{}, apiErr
 	}
 	s.groups[id] = updated
 	return s.describeGroup(id), nil
 }
 
-func (s *Server) decodeGroup(c call) (*group, *refusal) {
-	request, refused := decode[management.GroupRequest](c)
-	if refused != nil {
-		return nil, refused
+func (s *Server) decodeGroup(c call) (*group, *apiError) {
+	request, apiErr := decode[management.GroupRequest](c)
+	if apiErr != nil {
+		return nil, apiErr
 	}
 	if request.Name == "" {
 		return nil, invalid("group name shouldn't be empty")
@@ -113,10 +115,10 @@ func (s *Server) decodeGroup(c call) (*group, *refusal) {
 	return &group{name: request.Name, peers: known, resources: request.Resources}, nil
 }
 
-func (s *Server) deleteGroup(c call) (struct{}, *refusal) {
+func (s *Server) deleteGroup(c call) (struct{}, *apiError) {
 	id := c.PathValue("groupId")
 	if obstacle := s.obstacleToDeleting(id); obstacle != "" {
-		return struct{}{}, refuse(http.StatusBadRequest, obstacle)
+		return struct{}{}, newError(http.StatusBadRequest, obstacle)
 	}
 	delete(s.groups, id)
 	return struct{}{}, nil

@@ -89,7 +89,7 @@ type peerAnswer struct {
 	Version                     string    `json:"version"`
 }
 
-func (s *Server) listPeers(c call) ([]peerAnswer, *refusal) {
+func (s *Server) listPeers(c call) ([]peerAnswer, *apiError) {
 	ip, name := like(c.URL.Query().Get("ip")), like(c.URL.Query().Get("name"))
 	answer := []peerAnswer{}
 	for _, peer := range s.peers {
@@ -124,7 +124,7 @@ type userAnswer struct {
 	AutoGroups []string `json:"auto_groups"`
 }
 
-func (s *Server) listUsers(c call) ([]userAnswer, *refusal) {
+func (s *Server) listUsers(c call) ([]userAnswer, *apiError) {
 	answer := []userAnswer{}
 	for _, user := range s.users {
 		if c.userID == "" || c.userID == user.ID {

@@ -37,12 +37,13 @@ func (s *Server) describePolicy(id string, policy management.PolicyRequest) poli
 	}
 	answer := policyAnswer{ID: id, PolicyRequest: policy}
 	for _, rule := range policy.Rules {
-		answer.Rules = append(answer.Rules, ruleAnswer{RuleRequest: rule, Sources: summarize(rule.Sources), Destinations: summarize(rule.Destinations)})
+		answer.Rules = append(answer.Rules,
+			ruleAnswer{RuleRequest: rule, Sources: summarize(rule.Sources), Destinations: summarize(rule.Destinations)})
 	}
 	return answer
 }
 
-func (s *Server) listPolicies(call) ([]policyAnswer, *refusal) {
+func (s *Server) listPolicies(call) ([]policyAnswer, *apiError) {
 	answer := []policyAnswer{}
 	for id, policy := range s.policies {
 		answer = append(answer, s.describePolicy(id, policy))
@@ -50,7 +51,7 @@ func (s *Server) listPolicies(call) ([]policyAnswer, *refusal) {
 	return answer, nil
 }
 
-func (s *Server) getPolicy(c call) (policyAnswer, *refusal) {
+func (s *Server) getPolicy(c call) (policyAnswer, *apiError) {
 	id := c.PathValue("policyId")
 	policy, found := s.policies[id]
 	if !found {
@@ -59,24 +60,24 @@ func (s *Server) getPolicy(c call) (policyAnswer, *refusal) {
 	return s.describePolicy(id, policy), nil
 }
 
-func (s *Server) createPolicy(c call) (policyAnswer, *refusal) {
+func (s *Server) createPolicy(c call) (policyAnswer, *apiError) {
 	return s.savePolicy(c, s.newID("policy"))
 }
 
-func (s *Server) updatePolicy(c call) (policyAnswer, *refusal) {
-	present, refused := s.getPolicy(c)
-	if refused != nil {
-		return policyAnswer{}, refused
+func (s *Server) updatePolicy(c call) (policyAnswer, *apiError) {
+	present, apiErr := s.getPolicy(c)
+	if apiErr != nil {
+		return policyAnswer{}, apiErr
 	}
 	return s.savePolicy(c, present.ID)
 }
 
 // savePolicy echoes every rule but keeps only the first, and drops unknown ids without an error.
-func (s *Server) savePolicy(c call, id string) (policyAnswer, *refusal) {
-	policy, refused := decode[management.PolicyRequest](c)
+func (s *Server) savePolicy(c call, id string) (policyAnswer, *apiError) {
+	policy, apiErr := decode[management.PolicyRequest](c)
 	switch {
-	case refused != nil:
-		return policyAnswer{}, refused
+	case apiErr != nil:
+		return policyAnswer{}, apiErr
 	case policy.Name == "":
 		return policyAnswer{}, invalid("policy name shouldn't be empty")
 	case len(policy.Rules) == 0:
@@ -126,8 +127,8 @@ func faultOfRule(rule *management.RuleRequest, policyID string) string {
 	return ""
 }
 
-func (s *Server) deletePolicy(c call) (struct{}, *refusal) {
-	present, refused := s.getPolicy(c)
+func (s *Server) deletePolicy(c call) (struct{}, *apiError) {
+	present, apiErr := s.getPolicy(c)
 	delete(s.policies, present.ID)
-	return struct{}{}, refused
+	return struct{}{}, apiErr
 }

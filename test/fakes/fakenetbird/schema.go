@@ -105,7 +105,8 @@ func (d *document) check(at string, s schema, value json.RawMessage) error {
 		return fmt.Errorf("%s is null", at)
 	}
 	var err error
-	switch s = d.flatten(s); {
+	s = d.flatten(s)
+	switch {
 	case s.Type == "object":
 		return d.checkObject(at, s, value)
 	case s.Type == "array":
@@ -118,7 +119,8 @@ func (d *document) check(at string, s schema, value json.RawMessage) error {
 		err = json.Unmarshal(value, new(time.Time))
 	default:
 		var text string
-		if err = json.Unmarshal(value, &text); err == nil && len(s.Enum) > 0 && !slices.Contains(s.Enum, text) {
+		err = json.Unmarshal(value, &text)
+		if err == nil && len(s.Enum) > 0 && !slices.Contains(s.Enum, text) {
 			err = fmt.Errorf("%q is none of %q", text, s.Enum)
 		}
 	}
@@ -140,7 +142,7 @@ func (d *document) checkArray(at string, s schema, value json.RawMessage) error 
 	return errors.Join(faults...)
 }
 
-// checkObject also refuses unknown fields: the server ignores them, which would hide a misspelling.
+// checkObject also rejects unknown fields: the server ignores them, which would hide a misspelling.
 func (d *document) checkObject(at string, s schema, value json.RawMessage) error {
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(value, &fields) != nil {

@@ -1,4 +1,4 @@
-// Package fakenetbird is a stateful stand-in for the NetBird management API, with the real server's quirks.
+// Package fakenetbird is a stateful fake of the NetBird management API, with the real server's quirks.
 package fakenetbird
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/tenure-project/tenure/internal/netbird/management"
 )
 
-//nolint:gosec // They open nothing but the stand-in.
+//nolint:gosec // They open nothing but the fake.
 const (
 	// WriteToken belongs to an administrator.
 	WriteToken = "nbp_standInWrite"
@@ -128,59 +128,59 @@ type call struct {
 	userID string
 }
 
-// refusal is the body of an error.
-type refusal struct {
+// apiError is the body of an error.
+type apiError struct {
 	Message string `json:"message"`
 	Code    int    `json:"code"`
 }
 
-func refuse(status int, message string) *refusal {
-	return &refusal{Code: status, Message: strings.ToLower(message)}
+func newError(status int, message string) *apiError {
+	return &apiError{Code: status, Message: strings.ToLower(message)}
 }
 
-func invalid(message string) *refusal { return refuse(http.StatusUnprocessableEntity, message) }
+func invalid(message string) *apiError { return newError(http.StatusUnprocessableEntity, message) }
 
-func notFound(kind, id string) *refusal {
-	return refuse(http.StatusNotFound, kind+": "+id+" not found")
+func notFound(kind, id string) *apiError {
+	return newError(http.StatusNotFound, kind+": "+id+" not found")
 }
 
-func decode[Request any](c call) (request Request, _ *refusal) {
+func decode[Request any](c call) (request Request, _ *apiError) {
 	if json.Unmarshal(c.body, &request) != nil {
-		return request, refuse(http.StatusBadRequest, "couldn't parse JSON request")
+		return request, newError(http.StatusBadRequest, "couldn't parse JSON request")
 	}
 	return request, nil
 }
 
-func route[Answer any](s *Server, pattern string, handle func(call) (Answer, *refusal)) {
+func route[Answer any](s *Server, pattern string, handle func(call) (Answer, *apiError)) {
 	s.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return
 		}
 		s.mu.Lock()
-		answer, refused := serve(s, call{Request: r, body: body}, handle)
+		answer, apiErr := serve(s, call{Request: r, body: body}, handle)
 		s.mu.Unlock()
 
 		w.Header().Set("Content-Type", "application/json")
-		if refused != nil {
-			w.WriteHeader(refused.Code)
-			_ = json.NewEncoder(w).Encode(refused)
+		if apiErr != nil {
+			w.WriteHeader(apiErr.Code)
+			_ = json.NewEncoder(w).Encode(apiErr)
 			return
 		}
 		_, _ = w.Write(answer)
 	})
 }
 
-func serve[Answer any](s *Server, c call, handle func(call) (Answer, *refusal)) ([]byte, *refusal) {
+func serve[Answer any](s *Server, c call, handle func(call) (Answer, *apiError)) ([]byte, *apiError) {
 	if s.failure != 0 {
-		return nil, refuse(s.failure, http.StatusText(s.failure))
+		return nil, newError(s.failure, http.StatusText(s.failure))
 	}
-	if refused := s.authorize(&c); refused != nil {
-		return nil, refused
+	if apiErr := s.authorize(&c); apiErr != nil {
+		return nil, apiErr
 	}
-	answer, refused := handle(c)
-	if refused != nil {
-		return nil, refused
+	answer, apiErr := handle(c)
+	if apiErr != nil {
+		return nil, apiErr
 	}
 	encoded, err := json.Marshal(answer)
 	if err == nil {
@@ -188,25 +188,25 @@ func serve[Answer any](s *Server, c call, handle func(call) (Answer, *refusal)) 
 	}
 	if err != nil {
 		s.mismatches = append(s.mismatches, c.Pattern+": "+err.Error())
-		return nil, refuse(http.StatusInternalServerError, err.Error())
+		return nil, newError(http.StatusInternalServerError, err.Error())
 	}
 	return encoded, nil
 }
 
-func (s *Server) authorize(c *call) *refusal {
+func (s *Server) authorize(c *call) *apiError {
 	kind, token, _ := strings.Cut(c.Header.Get("Authorization"), " ")
 	userID, isUser := strings.CutPrefix(token, userTokenPrefix)
 	user, known := s.users[userID]
 	switch {
 	case kind != "Token" && kind != "Bearer":
-		return refuse(http.StatusUnauthorized, "no valid authentication provided")
+		return newError(http.StatusUnauthorized, "no valid authentication provided")
 	case token == WriteToken, token == ReadToken && c.Method == http.MethodGet:
 		return nil
 	case token != ReadToken && (!isUser || !known):
-		return refuse(http.StatusUnauthorized, "token invalid")
+		return newError(http.StatusUnauthorized, "token invalid")
 	case isUser && !user.IsBlocked && (c.URL.Path == "/api/peers" || c.URL.Path == "/api/users"):
 		c.userID = userID
 		return nil
 	}
-	return refuse(http.StatusForbidden, "permission denied")
+	return newError(http.StatusForbidden, "permission denied")
 }

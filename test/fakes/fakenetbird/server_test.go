@@ -45,7 +45,8 @@ func TestTokens(t *testing.T) {
 	s := populated()
 	converse(t, s, "nbp_wrong", exchange{"GET peers", "", 401, `"code":401`})
 	converse(t, s, ReadToken, exchange{"GET users", "", 200, `"status":"blocked"`}, exchange{"POST groups", `{"name":"x"}`, 403, ""})
-	converse(t, s, UserToken("ann"), exchange{"GET peers?ip=100.64.0.2", "", 200, `"id":"a"`}, exchange{"GET users", "", 200, `^\[{"id":"ann"[^{]*$`})
+	converse(t, s, UserToken("ann"), exchange{"GET peers?ip=100.64.0.2", "", 200, `"id":"a"`},
+		exchange{"GET users", "", 200, `^\[{"id":"ann"[^{]*$`})
 	converse(t, s, UserToken("bob"), exchange{"GET peers", "", 403, ""})
 	s.Fail(http.StatusTooManyRequests)
 	converse(t, s, WriteToken, exchange{"GET peers", "", 429, `"code":429`})
@@ -111,7 +112,8 @@ func TestSetupKeys(t *testing.T) {
 
 func TestPolicies(t *testing.T) {
 	rule := func(name, rest string) string {
-		return `{"name":"` + name + `","enabled":true,"bidirectional":false,"action":"accept","sources":["none"],"destinations":["dev"],` + rest + `}`
+		return `{"name":"` + name + `","enabled":true,"bidirectional":false,"action":"accept",` +
+			`"sources":["none"],"destinations":["dev"],` + rest + `}`
 	}
 	policy := func(rules ...string) string {
 		return `{"name":"p","enabled":true,"rules":[` + strings.Join(rules, ",") + `]}`

@@ -46,7 +46,7 @@ func (k setupKey) masked() setupKey {
 	return k.whole()
 }
 
-func (s *Server) listKeys(call) ([]setupKey, *refusal) {
+func (s *Server) listKeys(call) ([]setupKey, *apiError) {
 	answer := []setupKey{}
 	for _, key := range s.keys {
 		answer = append(answer, key.masked())
@@ -54,7 +54,7 @@ func (s *Server) listKeys(call) ([]setupKey, *refusal) {
 	return answer, nil
 }
 
-func (s *Server) getKey(c call) (setupKey, *refusal) {
+func (s *Server) getKey(c call) (setupKey, *apiError) {
 	id := c.PathValue("keyId")
 	if s.keys[id] == nil {
 		return setupKey{}, notFound("setup key", id)
@@ -62,23 +62,23 @@ func (s *Server) getKey(c call) (setupKey, *refusal) {
 	return s.keys[id].masked(), nil
 }
 
-func (s *Server) createKey(c call) (setupKey, *refusal) {
-	request, refused := decode[management.SetupKeyRequest](c)
+func (s *Server) createKey(c call) (setupKey, *apiError) {
+	request, apiErr := decode[management.SetupKeyRequest](c)
 	switch {
-	case refused != nil:
+	case apiErr != nil:
 	case request.Name == "":
-		refused = invalid("setup key name shouldn't be empty")
+		apiErr = invalid("setup key name shouldn't be empty")
 	case request.Type != management.Reusable && request.Type != management.OneOff:
-		refused = invalid("unknown setup key type " + request.Type)
+		apiErr = invalid("unknown setup key type " + request.Type)
 	case request.ExpiresIn < 0:
-		refused = invalid("expires_in cannot be in the past")
+		apiErr = invalid("expires_in cannot be in the past")
 	case request.Type == management.OneOff && request.UsageLimit > 1:
-		refused = invalid("a one-off key cannot be used more than once")
+		apiErr = invalid("a one-off key cannot be used more than once")
 	default:
-		refused = s.checkAutoGroups(request.AutoGroups)
+		apiErr = s.checkAutoGroups(request.AutoGroups)
 	}
-	if refused != nil {
-		return setupKey{}, refused
+	if apiErr != nil {
+		return setupKey{}, apiErr
 	}
 	key := &setupKey{UpdatedAt: time.Now(), SetupKey: management.SetupKey{
 		ID: s.newID("key"), Name: request.Name, Key: strings.ToUpper(uuid.NewString()), Type: request.Type,
@@ -92,29 +92,29 @@ func (s *Server) createKey(c call) (setupKey, *refusal) {
 	return key.whole(), nil
 }
 
-func (s *Server) updateKey(c call) (setupKey, *refusal) {
+func (s *Server) updateKey(c call) (setupKey, *apiError) {
 	id := c.PathValue("keyId")
 	key := s.keys[id]
-	update, refused := decode[management.SetupKeyUpdate](c)
+	update, apiErr := decode[management.SetupKeyUpdate](c)
 	switch {
-	case refused != nil:
+	case apiErr != nil:
 	case update.AutoGroups == nil:
-		refused = invalid("setup key auto_groups field is invalid")
+		apiErr = invalid("setup key auto_groups field is invalid")
 	case key == nil:
-		refused = notFound("setup key", id)
+		apiErr = notFound("setup key", id)
 	case key.Revoked && !update.Revoked:
-		refused = invalid("can't un-revoke a revoked setup key")
+		apiErr = invalid("can't un-revoke a revoked setup key")
 	default:
-		refused = s.checkAutoGroups(update.AutoGroups)
+		apiErr = s.checkAutoGroups(update.AutoGroups)
 	}
-	if refused != nil {
-		return setupKey{}, refused
+	if apiErr != nil {
+		return setupKey{}, apiErr
 	}
 	key.AutoGroups, key.Revoked, key.UpdatedAt = update.AutoGroups, update.Revoked, time.Now()
 	return key.masked(), nil
 }
 
-func (s *Server) checkAutoGroups(ids []string) *refusal {
+func (s *Server) checkAutoGroups(ids []string) *apiError {
 	for _, id := range ids {
 		if s.groups[id] == nil {
 			return invalid("group not found: " + id)
@@ -126,7 +126,7 @@ func (s *Server) checkAutoGroups(ids []string) *refusal {
 	return nil
 }
 
-func (s *Server) deleteKey(c call) (struct{}, *refusal) {
+func (s *Server) deleteKey(c call) (struct{}, *apiError) {
 	id := c.PathValue("keyId")
 	if s.keys[id] == nil {
 		return struct{}{}, notFound("setup key", id)

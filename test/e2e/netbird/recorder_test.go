@@ -15,8 +15,8 @@ import (
 	"github.com/tenure-project/tenure/test/fakes/fakenetbird"
 )
 
-// tap passes the manager's requests to the account. It records them, and can fail them or withhold their answers.
-type tap struct {
+// recorder passes the manager's requests to the account. It records them, and can fail them or withhold their answers.
+type recorder struct {
 	url     string
 	forward *httputil.ReverseProxy
 
@@ -27,70 +27,70 @@ type tap struct {
 	failure            int
 }
 
-func newTap(to account) (*tap, error) {
+func newRecorder(to account) (*recorder, error) {
 	address, err := url.Parse(to.url)
 	if err != nil {
 		return nil, err
 	}
-	// The manager has only the stand-in's tokens, so a failed run keeps no real one in its folder.
+	// The manager has only the fake's tokens, so a failed run keeps no real one in its folder.
 	tokens := map[string]string{"Token " + fakenetbird.WriteToken: to.token, "Token " + fakenetbird.ReadToken: to.proxyToken}
-	t := &tap{forward: &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
+	rec := &recorder{forward: &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(address)
 		if token, known := tokens[r.In.Header.Get("Authorization")]; known {
 			r.Out.Header.Set("Authorization", "Token "+token)
 		}
 	}}}
-	t.url = httptest.NewServer(t).URL
-	return t, nil
+	rec.url = httptest.NewServer(rec).URL
+	return rec, nil
 }
 
-func (t *tap) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (rec *recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	collection, _, _ := strings.Cut(strings.TrimPrefix(path.Clean(r.URL.Path), "/api/"), "/")
 	request := r.Method + " " + collection
-	t.lock.Lock()
-	t.requests = append(t.requests, request)
-	failure, withhold := t.failure, slices.Contains(t.toWithhold, request)
-	t.lock.Unlock()
+	rec.lock.Lock()
+	rec.requests = append(rec.requests, request)
+	failure, withhold := rec.failure, slices.Contains(rec.toWithhold, request)
+	rec.lock.Unlock()
 
 	switch {
 	case failure != 0:
 		http.Error(w, "injected", failure)
 	case withhold:
 		answer := httptest.NewRecorder()
-		t.forward.ServeHTTP(answer, r)
+		rec.forward.ServeHTTP(answer, r)
 		if answer.Code == http.StatusOK {
-			t.change(func() { t.withheld = append(t.withheld, request) })
+			rec.change(func() { rec.withheld = append(rec.withheld, request) })
 		}
 		<-r.Context().Done()
 	default:
-		t.forward.ServeHTTP(w, r)
+		rec.forward.ServeHTTP(w, r)
 	}
 }
 
-func (t *tap) change(change func()) {
-	t.lock.Lock()
-	defer t.lock.Unlock()
+func (rec *recorder) change(change func()) {
+	rec.lock.Lock()
+	defer rec.lock.Unlock()
 	change()
 }
 
-func (t *tap) fail(status int) { t.change(func() { t.failure = status }) }
+func (rec *recorder) fail(status int) { rec.change(func() { rec.failure = status }) }
 
 // withhold lets these requests take effect, and never answers them.
-func (t *tap) withhold(requests ...string) {
-	t.change(func() { t.toWithhold, t.withheld = requests, nil })
+func (rec *recorder) withhold(requests ...string) {
+	rec.change(func() { rec.toWithhold, rec.withheld = requests, nil })
 }
 
-func (t *tap) withheldSoFar() (requests []string) {
-	t.change(func() { requests = slices.Sorted(slices.Values(t.withheld)) })
+func (rec *recorder) withheldSoFar() (requests []string) {
+	rec.change(func() { requests = slices.Sorted(slices.Values(rec.withheld)) })
 	return requests
 }
 
 // record returns a function that lists the requests made since.
-func (t *tap) record() func() []string {
+func (rec *recorder) record() func() []string {
 	var start int
-	t.change(func() { start = len(t.requests) })
+	rec.change(func() { start = len(rec.requests) })
 	return func() (requests []string) {
-		t.change(func() { requests = slices.Clone(t.requests[start:]) })
+		rec.change(func() { requests = slices.Clone(rec.requests[start:]) })
 		return requests
 	}
 }

@@ -15,13 +15,14 @@ import (
 
 const reflectionLabel = "reflection.proxy.projectcapsule.dev/enabled"
 
-// Not parallel, like the next: a replica with other switches has its own opinion of every grant's status.
+// Not parallel, like the next: a replica with other flags computes another status for every grant.
 func TestTheGatePicksOneMode(t *testing.T) {
 	owned, global := uniqueLabels(), uniqueLabels()
 	class, node := ingressClasses.create(t, "", nil), nodes.create(t, "", nil)
 	ownersGadget, globalGadget := gadgets.create(t, "", owned), gadgets.create(t, "", global)
 	ownersNamespace := namespaces.create(t, "", owned)
-	team := newTeam(t, 1, withGrants(entry(gadgets, owned), entry(namespaces, owned)), withKinds(v1beta2.IngressClassesProxy), withIngressClass(class))
+	team := newTeam(t, 1, withGrants(entry(gadgets, owned), entry(namespaces, owned)), withKinds(v1beta2.IngressClassesProxy),
+		withIngressClass(class))
 	secret := secrets.create(t, team.namespaces[0], nil)
 	grant(t, team.owner.Subject, entry(gadgets, global))
 	guest := newCaller(t)
@@ -32,7 +33,10 @@ func TestTheGatePicksOneMode(t *testing.T) {
 		proxy                                      func(*testing.T) *harness.Replica
 		classes, nodes, ownerGadgets, guestGadgets []string
 	}{
-		{"unset", func(*testing.T) *harness.Replica { return cluster.Proxies[0] }, []string{class}, nil, []string{ownersGadget, globalGadget}, []string{ownersGadget}},
+		{
+			"unset", func(*testing.T) *harness.Replica { return cluster.Proxies[0] }, []string{class}, nil,
+			[]string{ownersGadget, globalGadget}, []string{ownersGadget},
+		},
 		{"on", withGate("true"), nil, nil, []string{ownersGadget, globalGadget}, []string{ownersGadget}},
 		{"off", withGate("false"), []string{class}, []string{node}, []string{ownersGadget}, nil},
 	} {

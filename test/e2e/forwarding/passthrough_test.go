@@ -37,7 +37,8 @@ func TestConnectionHeaderCannotStripTheIdentity(t *testing.T) {
 			harness.WantEqual(t, whoAmI(http.Header{"Connection": names}).as(t, caller).identity(t), want)
 			// The proxy's own account may read these.
 			upgrade := http.Header{"Connection": append(names, "Upgrade"), "Upgrade": {"SPDY/3.1"}}
-			harness.WantContains(t, get("/api/v1/namespaces/kube-system/secrets", upgrade).as(t, caller).wantStatus(t, http.StatusForbidden).Message, want.Username)
+			harness.WantContains(t, get("/api/v1/namespaces/kube-system/secrets", upgrade).as(t, caller).wantStatus(t,
+				http.StatusForbidden).Message, want.Username)
 		}
 	}
 }
@@ -52,7 +53,10 @@ func TestWhatReachesTheAPIServer(t *testing.T) {
 		caller := direct.Via(t, proxy)
 		t.Run(credential+"/no claim of another identity", func(t *testing.T) {
 			path := uniquePath()
-			claims := http.Header{"X-Remote-User": {"claimed"}, "X-Remote-Group": {"claimed"}, "X-Remote-Uid": {"claimed"}, "X-Remote-Extra-Scope": {"claimed"}}
+			claims := http.Header{
+				"X-Remote-User": {"claimed"}, "X-Remote-Group": {"claimed"}, "X-Remote-Uid": {"claimed"},
+				"X-Remote-Extra-Scope": {"claimed"},
+			}
 			if credential == "certificate" {
 				claims.Set("Authorization", "Bearer claimed")
 				claims.Set(certificateHeader, "claimed")
@@ -69,7 +73,9 @@ func TestWhatReachesTheAPIServer(t *testing.T) {
 		})
 		// The API server dials no Pod on loopback, so these are compared as they leave the proxy.
 		t.Run(credential+"/the bytes of a Pod's proxy path", func(t *testing.T) {
-			for _, rest := range []string{"/a%2Fb/%2e%2e/%41", "/a%2Fb|{c}", "//double/./dot/../slash/", "/?b=1;c=2&a=%zz&a=+%20&&empty", "/bare?", ""} {
+			for _, rest := range []string{
+				"/a%2Fb/%2e%2e/%41", "/a%2Fb|{c}", "//double/./dot/../slash/", "/?b=1;c=2&a=%zz&a=+%20&&empty", "/bare?", "",
+			} {
 				pod := "/api/v1/namespaces/" + team.Namespace.Name + "/pods/" + harness.UniqueName("pod") + ":8080/proxy"
 				got := get(pod+rest, nil).as(t, caller)
 				harness.WantEqual(t, len(relay.Requests(pod)), 1)
@@ -100,7 +106,9 @@ func TestWhatReachesTheAPIServer(t *testing.T) {
 func TestAuditLogShowsTheCaller(t *testing.T) {
 	t.Parallel()
 	const agent = "dashboard/1.0"
-	for _, direct := range []*harness.User{cluster.TenantUser(t, "testers"), cluster.ServiceAccount(t, "default", harness.UniqueName("robot"))} {
+	for _, direct := range []*harness.User{
+		cluster.TenantUser(t, "testers"), cluster.ServiceAccount(t, "default", harness.UniqueName("robot")),
+	} {
 		path := uniquePath()
 		got := get(path, http.Header{"User-Agent": {agent}}).as(t, proxied(t, direct))
 		event := awaitAudited(t, path)[0]
@@ -153,7 +161,8 @@ func TestResponsesPassUntouched(t *testing.T) {
 	})
 	t.Run("a redirect is not followed", func(t *testing.T) {
 		stale := get("/openapi/v3/api/v1?hash=stale", nil)
-		harness.WantEqual(t, stale.as(t, owner).want(t, http.StatusMovedPermanently).header.Get("Location"), stale.as(t, team.Owner).header.Get("Location"))
+		harness.WantEqual(t, stale.as(t, owner).want(t, http.StatusMovedPermanently).header.Get("Location"),
+			stale.as(t, team.Owner).header.Get("Location"))
 	})
 	t.Run("warnings and flow control headers arrive", func(t *testing.T) {
 		got := post(configMapsPath(team), `{"metadata":{"name":"odd"},"surprise":1}`, nil).as(t, owner).want(t, http.StatusCreated)
@@ -162,7 +171,8 @@ func TestResponsesPassUntouched(t *testing.T) {
 		harness.WantEqual(t, got.header.Values(flow), []string{get(configMapsPath(team), nil).as(t, team.Owner).header.Get(flow)})
 	})
 	t.Run("a compressed body stays compressed", func(t *testing.T) {
-		post(configMapsPath(team), `{"metadata":{"name":"large"},"data":{"text":"`+strings.Repeat("a", 200<<10)+`"}}`, nil).as(t, owner).want(t, http.StatusCreated)
+		post(configMapsPath(team), `{"metadata":{"name":"large"},"data":{"text":"`+strings.Repeat("a", 200<<10)+`"}}`, nil).as(t,
+			owner).want(t, http.StatusCreated)
 		fetch := get(configMapsPath(team)+"/large", http.Header{"Accept-Encoding": {"gzip"}})
 		got := fetch.as(t, owner).want(t, http.StatusOK)
 		harness.WantEqual(t, got.header.Get("Content-Encoding"), "gzip")

@@ -22,11 +22,11 @@ import (
 // seedsVariable replaces the seeds of the random tests, as in TENURE_TEST_SEEDS=7,8,9.
 const seedsVariable = "TENURE_TEST_SEEDS"
 
-// worldLabel is on a world's objects and in its selectors, so that worlds can share a cluster.
-const worldLabel = "world"
+// fixtureLabel is on a fixture's objects and in its selectors, so that fixtures can share a cluster.
+const fixtureLabel = "fixture"
 
-// world is a random set of callers, Tenants, bindings, grants and objects.
-type world struct {
+// fixture is a random set of callers, Tenants, bindings, grants and objects.
+type fixture struct {
 	random *rand.Rand
 	name   string
 	// listImpliesWatch is for informers, which can follow nothing that they may list but not watch.
@@ -50,7 +50,7 @@ type person struct {
 	names []v1beta2.Subject
 }
 
-// createdKinds are those whose objects a world creates and deletes freely.
+// createdKinds are those whose objects a fixture creates and deletes freely.
 var createdKinds = []kind{gadgets, ingressClasses, secrets, configMaps}
 
 func forEachSeed(t *testing.T, defaults string, test func(t *testing.T, seed uint64)) {
@@ -65,11 +65,11 @@ func forEachSeed(t *testing.T, defaults string, test func(t *testing.T, seed uin
 	}
 }
 
-// newSnapshot gives an even seed one Tenant with many namespaces.
-func newSnapshot(t *testing.T, seed uint64, listImpliesWatch bool) *world {
+// newFixture gives an even seed one Tenant with many namespaces.
+func newFixture(t *testing.T, seed uint64, listImpliesWatch bool) *fixture {
 	t.Helper()
-	w := &world{
-		random: rand.New(rand.NewPCG(seed, 0)), name: harness.UniqueName("world"), listImpliesWatch: listImpliesWatch,
+	w := &fixture{
+		random: rand.New(rand.NewPCG(seed, 0)), name: harness.UniqueName("fixture"), listImpliesWatch: listImpliesWatch,
 		tenantOf: map[string]string{}, objects: map[kind][]string{},
 	}
 	for range 3 {
@@ -110,7 +110,7 @@ func newSnapshot(t *testing.T, seed uint64, listImpliesWatch bool) *world {
 	return w
 }
 
-func (w *world) addPeople(t *testing.T) {
+func (w *fixture) addPeople(t *testing.T) {
 	t.Helper()
 	groups := []string{w.name + "-left", w.name + "-right"}
 	for _, group := range groups {
@@ -131,7 +131,7 @@ func (w *world) addPeople(t *testing.T) {
 	}
 }
 
-func (w *world) addNamespace(t *testing.T, tenant string) {
+func (w *fixture) addNamespace(t *testing.T, tenant string) {
 	t.Helper()
 	// With a random first letter, the order of names is neither that of Tenants nor that of age.
 	namespace := &corev1.Namespace{ObjectMeta: harness.Named(harness.UniqueName(one(w, "a", "m", "z")))}
@@ -143,7 +143,7 @@ func (w *world) addNamespace(t *testing.T, tenant string) {
 	w.tenantOf[namespace.Name] = tenant
 }
 
-func (w *world) addObject(t *testing.T, k kind) {
+func (w *fixture) addObject(t *testing.T, k kind) {
 	t.Helper()
 	namespace, labels := "", w.randomLabels()
 	if k.namespaced {
@@ -154,12 +154,14 @@ func (w *world) addObject(t *testing.T, k kind) {
 	w.objects[k] = append(w.objects[k], k.create(t, namespace, labels))
 }
 
-func (w *world) redrawTenant(t *testing.T, tenant *v1beta2.Tenant) {
+func (w *fixture) redrawTenant(t *testing.T, tenant *v1beta2.Tenant) {
 	t.Helper()
 	var owners []v1beta2.OwnerSpec
 	for _, i := range w.random.Perm(len(w.subjects))[:1+w.random.IntN(2)] {
 		owners = append(owners, v1beta2.OwnerSpec{
-			Owner:       v1beta2.Owner{Subject: w.subjects[i], ClusterRoles: one(w, []string{"admin"}, []string{"admin"}, []string{"view"}, []string{})},
+			Owner: v1beta2.Owner{
+				Subject: w.subjects[i], ClusterRoles: one(w, []string{"admin"}, []string{"admin"}, []string{"view"}, []string{}),
+			},
 			ProxyGrants: w.randomGrants(),
 		})
 	}
@@ -174,7 +176,7 @@ func (w *world) redrawTenant(t *testing.T, tenant *v1beta2.Tenant) {
 	}))
 }
 
-func (w *world) redrawGlobal(t *testing.T) {
+func (w *fixture) redrawGlobal(t *testing.T) {
 	t.Helper()
 	var rules []v1beta1.GlobalRule
 	for range 1 + w.random.IntN(3) {
@@ -185,18 +187,18 @@ func (w *world) redrawGlobal(t *testing.T) {
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, w.global, func() { w.global.Spec.Rules = rules }))
 }
 
-func (w *world) addSetting(t *testing.T) {
+func (w *fixture) addSetting(t *testing.T) {
 	t.Helper()
 	w.settings = append(w.settings, delegate(t, w.anyNamespace(), one(w, w.subjects...), w.randomGrants()))
 }
 
-func (w *world) addBinding(t *testing.T) {
+func (w *fixture) addBinding(t *testing.T) {
 	t.Helper()
 	w.bindings = append(w.bindings, bind(t, w.anyNamespace(), one(w, w.subjects...), w.randomRule()))
 }
 
 // change makes one random change, and does not wait for anyone to notice it.
-func (w *world) change(t *testing.T) {
+func (w *fixture) change(t *testing.T) {
 	t.Helper()
 	k := one(w, createdKinds...)
 	one(w,
@@ -229,37 +231,40 @@ func (w *world) change(t *testing.T) {
 }
 
 // awaitManager waits until the RoleBindings that the Tenants ask for exist.
-func (w *world) awaitManager(t *testing.T) {
+func (w *fixture) awaitManager(t *testing.T) {
 	t.Helper()
 	for _, tenant := range w.tenants {
-		cluster.AwaitTenant(t, tenant, slices.DeleteFunc(w.namespaces(), func(name string) bool { return w.tenantOf[name] != tenant.Name })...)
+		cluster.AwaitTenant(t, tenant, slices.DeleteFunc(w.namespaces(), func(name string) bool {
+			return w.tenantOf[name] != tenant.Name
+		})...)
 	}
 }
 
-func (w *world) namespaces() []string { return slices.Sorted(maps.Keys(w.tenantOf)) }
+func (w *fixture) namespaces() []string { return slices.Sorted(maps.Keys(w.tenantOf)) }
 
 // anyNamespace favours no Tenant for its size.
-func (w *world) anyNamespace() string {
+func (w *fixture) anyNamespace() string {
 	tenant := one(w, slices.Compact(slices.Sorted(maps.Values(w.tenantOf)))...)
 	return one(w, slices.DeleteFunc(w.namespaces(), func(name string) bool { return w.tenantOf[name] != tenant })...)
 }
 
-func (w *world) randomLabels() pairs {
-	return pairs{worldLabel: w.name, "a": one(w, "1", "2"), one(w, "b", "c"): one(w, "1", "2")}
+func (w *fixture) randomLabels() pairs {
+	return pairs{fixtureLabel: w.name, "a": one(w, "1", "2"), one(w, "b", "c"): one(w, "1", "2")}
 }
 
-func (w *world) randomSelector() *metav1.LabelSelector {
+func (w *fixture) randomSelector() *metav1.LabelSelector {
 	if w.random.IntN(10) == 0 {
 		return &metav1.LabelSelector{}
 	}
-	selector := &metav1.LabelSelector{MatchLabels: pairs{worldLabel: w.name}}
+	selector := &metav1.LabelSelector{MatchLabels: pairs{fixtureLabel: w.name}}
 	for range w.random.IntN(3) {
 		key, values := one(w, "a", "b", "c"), []string{one(w, "1", "2")}
 		switch operator := one[metav1.LabelSelectorOperator](w, "", "In", "NotIn", "Exists", "DoesNotExist"); operator {
 		case "":
 			selector.MatchLabels[key] = values[0]
 		case "In", "NotIn":
-			selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: values})
+			selector.MatchExpressions = append(selector.MatchExpressions,
+				metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: values})
 		default:
 			selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: key, Operator: operator})
 		}
@@ -267,11 +272,14 @@ func (w *world) randomSelector() *metav1.LabelSelector {
 	return selector
 }
 
-func (w *world) randomGrants() (grants v1beta2.ProxyGrants) {
+func (w *fixture) randomGrants() (grants v1beta2.ProxyGrants) {
 	for range w.random.IntN(4) {
 		k := one(w, gadgets, gadgets, ingressClasses, namespaces, tenants, secrets)
 		grants.ClusterResources = append(grants.ClusterResources, v1beta2.ClusterResource{
-			APIGroups:  []string{one(w, k.group, k.group, "*", k.group+"/*", k.group+"/v1", "*.example.com", "*.io"), one(w, "v1", "example.com", "*/v1beta1")},
+			APIGroups: []string{
+				one(w, k.group, k.group, "*", k.group+"/*", k.group+"/v1", "*.example.com", "*.io"),
+				one(w, "v1", "example.com", "*/v1beta1"),
+			},
 			Resources:  []string{one(w, k.resource, k.resource, k.resource, "*", "*", k.name)},
 			Operations: some(w, v1beta2.ClusterResourceList, v1beta2.ClusterResourceGet),
 			Selector:   w.randomSelector(),
@@ -279,13 +287,14 @@ func (w *world) randomGrants() (grants v1beta2.ProxyGrants) {
 	}
 	if w.random.IntN(2) == 0 {
 		grants.ProxySettings = []v1beta2.ProxyKindGrant{{
-			Kind: v1beta2.IngressClassesProxy, Operations: []v1beta2.ProxyOperation{one(w, v1beta2.ListOperation, v1beta2.ListOperation, v1beta2.UpdateOperation)},
+			Kind:       v1beta2.IngressClassesProxy,
+			Operations: []v1beta2.ProxyOperation{one(w, v1beta2.ListOperation, v1beta2.ListOperation, v1beta2.UpdateOperation)},
 		}}
 	}
 	return grants
 }
 
-func (w *world) randomRule() rbacv1.PolicyRule {
+func (w *fixture) randomRule() rbacv1.PolicyRule {
 	verbs := [][]string{{"*"}, {"get"}, {"list", "watch"}}
 	if !w.listImpliesWatch {
 		verbs = append(verbs, []string{"list"}, []string{"watch"})
@@ -298,14 +307,14 @@ func (w *world) randomRule() rbacv1.PolicyRule {
 	return drawn
 }
 
-func one[T any](w *world, choices ...T) T { return choices[w.random.IntN(len(choices))] }
+func one[T any](w *fixture, choices ...T) T { return choices[w.random.IntN(len(choices))] }
 
-func some[T any](w *world, choices ...T) []T {
+func some[T any](w *fixture, choices ...T) []T {
 	return slices.DeleteFunc(slices.Clone(choices), func(T) bool { return w.random.IntN(2) == 0 })
 }
 
 // take removes a random item and returns it.
-func take[T any](w *world, items *[]T) T {
+func take[T any](w *fixture, items *[]T) T {
 	i := w.random.IntN(len(*items))
 	item := (*items)[i]
 	*items = slices.Delete(*items, i, i+1)
