@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"sync"
 	"time"
 
 	registration "k8s.io/api/admissionregistration/v1"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/core/validation"
 	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/pki"
 )
@@ -22,7 +22,6 @@ import (
 const home = "tenure-system"
 
 var (
-	shipped    = sync.OnceValue(func() []*apiextensionsv1.CustomResourceDefinition { return must(install.Definitions()) })
 	authority  = must(pki.NewAuthority("ours"))
 	webhookKey = types.NamespacedName{Namespace: home, Name: "tenure-webhooks-tls"}
 	proxyKey   = types.NamespacedName{Namespace: home, Name: "tenure-proxy-tls"}
@@ -37,9 +36,9 @@ func must[T any](value T, err error) T {
 
 // healthy returns the facts of a release of the chart.
 func healthy() *Facts {
-	f := &Facts{Now: time.Now(), Identity: install.DefaultIdentity(), ConfigurationName: "default", Shipped: shipped()}
+	f := &Facts{Now: time.Now(), Identity: install.DefaultIdentity(), ConfigurationName: "default", Shipped: validation.CRDs()}
 	f.CRDs.Value = map[string]*apiextensionsv1.CustomResourceDefinition{}
-	for _, crd := range shipped() {
+	for _, crd := range validation.CRDs() {
 		crd = crd.DeepCopy()
 		crd.Status.Conditions = []apiextensionsv1.CustomResourceDefinitionCondition{{Type: apiextensionsv1.Established, Status: apiextensionsv1.ConditionTrue}}
 		f.CRDs.Value[crd.Name] = crd

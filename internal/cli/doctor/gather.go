@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/validation"
 	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
@@ -43,10 +44,7 @@ func Gather(ctx context.Context, config *rest.Config, target Target) (*Facts, er
 	if _, err := c.RESTMapper().RESTMapping(corev1.SchemeGroupVersion.WithKind("Namespace").GroupKind()); err != nil {
 		return nil, fmt.Errorf("reaching the cluster at %s: %w", config.Host, err)
 	}
-	f := &Facts{Now: time.Now()}
-	if f.Shipped, err = install.Definitions(); err != nil {
-		return nil, err
-	}
+	f := &Facts{Now: time.Now(), Shipped: validation.CRDs()}
 	f.CRDs, f.Webhooks, f.Probe = readCRDs(ctx, c, f.Shipped), readWebhooks(ctx, c), install.Probe(ctx, c)
 
 	var (

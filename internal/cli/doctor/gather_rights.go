@@ -14,13 +14,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/internal/kube/install"
-	"github.com/tenure-project/tenure/internal/kube/install/manifest"
 )
 
 const reviewsAtOnce = 8
 
 // readRights asks the API server, so that it does not matter by which roles an account has a right.
-func readRights(ctx context.Context, c client.Client, account install.Account, shipped []manifest.Document) Fact[Rights] {
+func readRights(ctx context.Context, c client.Client, account install.Account, shipped []client.Object) Fact[Rights] {
 	object := read[corev1.ServiceAccount](ctx, c, types.NamespacedName(account))
 	if object.Value == nil {
 		return Fact[Rights]{Err: object.Err}
@@ -52,23 +51,23 @@ func readRights(ctx context.Context, c client.Client, account install.Account, s
 }
 
 // neededRights spells out each right that the shipped bindings give an account.
-func neededRights(account install.Account, shipped []manifest.Document) (rights []authorizationv1.ResourceAttributes) {
+func neededRights(account install.Account, shipped []client.Object) (rights []authorizationv1.ResourceAttributes) {
 	subject := rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}
 	rules := map[[2]string][]rbacv1.PolicyRule{}
-	for _, document := range shipped {
-		switch role := document.Object.(type) {
+	for _, object := range shipped {
+		switch role := object.(type) {
 		case *rbacv1.ClusterRole:
 			rules[[2]string{"ClusterRole", role.Name}] = role.Rules
 		case *rbacv1.Role:
 			rules[[2]string{"Role", role.Name}] = role.Rules
 		}
 	}
-	for _, document := range shipped {
+	for _, object := range shipped {
 		var (
 			role     rbacv1.RoleRef
 			subjects []rbacv1.Subject
 		)
-		switch binding := document.Object.(type) {
+		switch binding := object.(type) {
 		case *rbacv1.ClusterRoleBinding:
 			role, subjects = binding.RoleRef, binding.Subjects
 		case *rbacv1.RoleBinding:
@@ -81,7 +80,7 @@ func neededRights(account install.Account, shipped []manifest.Document) (rights 
 			for _, one := range validation.BreakdownRule(rule) {
 				resource, subresource, _ := strings.Cut(one.Resources[0], "/")
 				rights = append(rights, authorizationv1.ResourceAttributes{
-					Namespace: document.Object.GetNamespace(), Verb: one.Verbs[0], Group: one.APIGroups[0],
+					Namespace: object.GetNamespace(), Verb: one.Verbs[0], Group: one.APIGroups[0],
 					Resource: resource, Subresource: subresource, Name: strings.Join(one.ResourceNames, ""),
 				})
 			}

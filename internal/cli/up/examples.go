@@ -1,9 +1,11 @@
 package up
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -30,7 +32,7 @@ func (r *run) applyExamples(ctx context.Context) error {
 	if r.Empty {
 		return nil
 	}
-	documents, err := manifest.ReadDir(examples.Manifests)
+	objects, err := exampleObjects()
 	if err != nil {
 		return err
 	}
@@ -39,11 +41,11 @@ func (r *run) applyExamples(ctx context.Context) error {
 		return err
 	}
 	var newTenants []*v1beta2.Tenant
-	for _, document := range documents {
-		err := admin.Get(ctx, client.ObjectKeyFromObject(document.Object), document.Object)
+	for _, object := range objects {
+		err := admin.Get(ctx, client.ObjectKeyFromObject(object), object)
 		if apierrors.IsNotFound(err) {
-			err = manifest.Apply(ctx, admin, document)
-			if tenant, ok := document.Object.(*v1beta2.Tenant); ok {
+			err = manifest.Apply(ctx, admin, object)
+			if tenant, ok := object.(*v1beta2.Tenant); ok {
 				newTenants = append(newTenants, tenant)
 			}
 		}
@@ -57,6 +59,21 @@ func (r *run) applyExamples(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func exampleObjects() ([]client.Object, error) {
+	names, err := fs.Glob(examples.Manifests, "*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	files := make([][]byte, len(names))
+	for i, name := range names {
+		files[i], err = examples.Manifests.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return manifest.Parse(bytes.Join(files, []byte("\n---\n")))
 }
 
 func checkReady(ctx context.Context, reader client.Reader, tenant *v1beta2.Tenant) error {

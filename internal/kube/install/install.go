@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 	"text/template"
 
@@ -17,11 +16,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/charts"
+	"github.com/tenure-project/tenure/internal/core/validation"
 	"github.com/tenure-project/tenure/internal/kube/await"
 	"github.com/tenure-project/tenure/internal/kube/install/manifest"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
@@ -42,11 +42,11 @@ func DefaultIdentity() Identity {
 
 // Validate refuses names that Kubernetes would.
 func (i Identity) Validate() error {
-	if faults := validation.IsDNS1123Label(i.Namespace); len(faults) > 0 {
+	if faults := utilvalidation.IsDNS1123Label(i.Namespace); len(faults) > 0 {
 		return fmt.Errorf("namespace %q: %s", i.Namespace, strings.Join(faults, "; "))
 	}
 	for _, name := range []string{i.ServiceAccount, i.proxyAccount()} {
-		if faults := validation.IsDNS1123Subdomain(name); len(faults) > 0 {
+		if faults := utilvalidation.IsDNS1123Subdomain(name); len(faults) > 0 {
 			return fmt.Errorf("service account %q: %s", name, strings.Join(faults, "; "))
 		}
 	}
@@ -76,9 +76,9 @@ func New(admin *rest.Config, identity Identity) (*Installer, error) {
 
 // Install applies the CRDs, the namespace and the RBAC, and returns once the new kinds are served.
 func (i *Installer) Install(ctx context.Context) error {
-	crds, err := CRDs()
-	if err != nil {
-		return err
+	var crds []client.Object
+	for _, crd := range validation.CRDs() {
+		crds = append(crds, crd.DeepCopy())
 	}
 	rbac, err := RBAC(i.identity)
 	if err != nil {
@@ -91,7 +91,7 @@ func (i *Installer) Install(ctx context.Context) error {
 		return err
 	}
 	for _, crd := range crds {
-		name := crd.Object.GetName()
+		name := crd.GetName()
 		if err := await.Success(ctx, "CRD "+name, func(ctx context.Context) error { return i.checkServed(ctx, name) }); err != nil {
 			return err
 		}
@@ -124,30 +124,10 @@ func (i *Installer) checkServed(ctx context.Context, name string) error {
 	return err
 }
 
-// CRDs returns the definitions of Tenure's kinds.
-func CRDs() ([]manifest.Document, error) {
-	dir, err := fs.Sub(charts.Files, chartFiles+"crds")
-	if err != nil {
-		return nil, err
-	}
-	return manifest.ReadDir(dir)
-}
-
-// Definitions is CRDs as objects.
-func Definitions() (crds []*apiextensionsv1.CustomResourceDefinition, err error) {
-	documents, err := CRDs()
-	for _, document := range documents {
-		if crd, is := document.Object.(*apiextensionsv1.CustomResourceDefinition); is {
-			crds = append(crds, crd)
-		}
-	}
-	return crds, err
-}
-
 // RBAC returns the ServiceAccounts, roles and bindings of the manager and the proxy.
-func RBAC(identity Identity) ([]manifest.Document, error) { return render("rbac.yaml", identity) }
+func RBAC(identity Identity) ([]client.Object, error) { return render("rbac.yaml", identity) }
 
-func render[T any](name string, values T) ([]manifest.Document, error) {
+func render[T any](name string, values T) ([]client.Object, error) {
 	parsed, err := template.ParseFS(charts.Files, chartFiles+name)
 	if err != nil {
 		return nil, err

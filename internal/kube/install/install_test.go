@@ -10,13 +10,13 @@ import (
 )
 
 func TestRBACBindsOnlyTheChosenAccountsToItsOwnRoles(t *testing.T) {
-	documents, err := RBAC(Identity{Namespace: "123", ServiceAccount: "true"})
+	objects, err := RBAC(Identity{Namespace: "123", ServiceAccount: "true"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	bound := map[string]string{}
-	for _, document := range documents {
-		if binding, ok := document.Object.(*rbacv1.ClusterRoleBinding); ok {
+	for _, object := range objects {
+		if binding, ok := object.(*rbacv1.ClusterRoleBinding); ok {
 			for _, subject := range binding.Subjects {
 				bound[binding.RoleRef.Name] += subject.Namespace + "/" + subject.Name
 			}

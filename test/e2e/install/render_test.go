@@ -14,6 +14,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure-project/tenure/internal/core/validation"
 	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/install/manifest"
 	"github.com/tenure-project/tenure/test/harness"
@@ -46,15 +47,16 @@ func TestChartAndUpInstallTheSame(t *testing.T) {
 	t.Parallel()
 	fromChart, err := manifest.Parse([]byte(rendered(t, "--show-only=templates/crds.yaml", "--show-only=templates/rbac.yaml")))
 	harness.Must(t, err)
-	crds, err := install.CRDs()
-	harness.Must(t, err)
+	var crds []client.Object
+	for _, crd := range validation.CRDs() {
+		crds = append(crds, crd.DeepCopy())
+	}
 	rbac, err := install.RBAC(install.DefaultIdentity())
 	harness.Must(t, err)
 
-	essence := func(documents []manifest.Document) map[string]client.Object {
+	essence := func(all []client.Object) map[string]client.Object {
 		objects := map[string]client.Object{}
-		for _, document := range documents {
-			object := document.Object
+		for _, object := range all {
 			object.SetLabels(nil)
 			object.SetAnnotations(nil)
 			objects[object.GetObjectKind().GroupVersionKind().Kind+"/"+object.GetName()] = object
@@ -140,12 +142,10 @@ func TestSchemaHasEveryFieldOfTheConfiguration(t *testing.T) {
 	harness.Must(t, err)
 	var values apiextensionsv1.JSONSchemaProps
 	harness.Must(t, json.Unmarshal(content, &values))
-	crds, err := install.CRDs()
-	harness.Must(t, err)
-	i := slices.IndexFunc(crds, func(crd manifest.Document) bool {
-		return strings.HasPrefix(crd.Object.GetName(), "capsuleconfigurations.")
-	})
-	crd, _ := crds[i].Object.(*apiextensionsv1.CustomResourceDefinition)
+	crds := validation.CRDs()
+	crd := crds[slices.IndexFunc(crds, func(crd *apiextensionsv1.CustomResourceDefinition) bool {
+		return crd.Spec.Names.Kind == "CapsuleConfiguration"
+	})]
 
 	fields := func(parent *apiextensionsv1.JSONSchemaProps) []string {
 		return slices.Sorted(maps.Keys(parent.Properties["spec"].Properties))

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/internal/cli/doctor"
-	"github.com/tenure-project/tenure/internal/kube/install"
+	"github.com/tenure-project/tenure/internal/core/validation"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -61,11 +61,9 @@ func (r *release) testUninstall(t *testing.T) {
 // checkRemains wants the tenant intact, all of Tenure's RBAC removed, and a cluster that works.
 func (r *release) checkRemains(t *testing.T) {
 	t.Helper()
-	crds, err := install.CRDs()
-	harness.Must(t, err)
 	kept := []client.Object{r.tenant, r.namespace, configuration(t)}
-	for _, crd := range crds {
-		kept = append(kept, crd.Object)
+	for _, crd := range validation.CRDs() {
+		kept = append(kept, crd.DeepCopy())
 	}
 	for _, object := range kept {
 		harness.Must(t, cluster.Refresh(t, object))

@@ -105,7 +105,7 @@ func TestTheExampleConvergesInAnyOrder(t *testing.T) {
 			documents, err := manifest.Parse([]byte(renamed))
 			f.must(err)
 			for _, i := range order {
-				object := documents[i].Object.(declared)
+				object := documents[i].(declared)
 				f.create(object)
 				f.eventually(func() error {
 					f.must(cluster.Refresh(t, object))
@@ -114,8 +114,8 @@ func TestTheExampleConvergesInAnyOrder(t *testing.T) {
 			}
 			f.create(f.binding(), f.serviceAccount())
 
-			proxy := documents[clusterProxy].Object.(*v1alpha1.ClusterProxy)
-			f.awaitReady(documents[policy].Object.(declared))
+			proxy := documents[clusterProxy].(*v1alpha1.ClusterProxy)
+			f.awaitReady(documents[policy].(declared))
 			f.runPods(proxy)
 			f.await(proxy, "Reachable=True Admitted")
 			f.must(harness.Equal(len(f.inNetBird()), len(order)))

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/kube/install"
+	"github.com/tenure-project/tenure/internal/core/validation"
 	"github.com/tenure-project/tenure/internal/kube/pki"
 	"github.com/tenure-project/tenure/test/harness"
 )
@@ -65,8 +65,6 @@ func reconstruct(t *testing.T) *leftovers {
 // createCRDs starts from Tenure's, which have the same fields, and takes out what is Tenure's own.
 func (l *leftovers) createCRDs(t *testing.T) {
 	t.Helper()
-	documents, err := install.CRDs()
-	harness.Must(t, err)
 	crds := []*apiextensionsv1.CustomResourceDefinition{{
 		ObjectMeta: harness.Named("quantityledgers.capsule.clastix.io"),
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
@@ -78,8 +76,8 @@ func (l *leftovers) createCRDs(t *testing.T) {
 				}}},
 		},
 	}}
-	for _, document := range documents {
-		crd, _ := document.Object.(*apiextensionsv1.CustomResourceDefinition)
+	for _, shipped := range validation.CRDs() {
+		crd := shipped.DeepCopy()
 		if crd.Name == tenantCRD {
 			old := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
 			old.XValidations = nil

@@ -57,14 +57,11 @@ const (
 	author    = `, annotations: {tenure.capsule.clastix.io/author: '{"username": "root"}'}`
 )
 
-func parse(t *testing.T, text string) (objects []client.Object) {
+func parse(t *testing.T, text string) []client.Object {
 	t.Helper()
-	documents, err := manifest.Parse([]byte(strings.TrimPrefix(text, "---\n")))
+	objects, err := manifest.Parse([]byte(strings.TrimPrefix(text, "---\n")))
 	if err != nil {
 		t.Fatal(err)
-	}
-	for _, document := range documents {
-		objects = append(objects, document.Object)
 	}
 	return objects
 }

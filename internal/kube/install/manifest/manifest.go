@@ -5,10 +5,10 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,66 +18,39 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
-// Document is one object of a manifest.
-type Document struct {
-	Object client.Object
-	// source is what gets applied: encoding Object would claim its zero fields too.
-	source []byte
-}
-
-// Parse decodes YAML documents of known kinds, and refuses unknown fields.
-func Parse(content []byte) ([]Document, error) {
+// Parse decodes YAML documents of known kinds. An unknown field is an error.
+func Parse(content []byte) ([]client.Object, error) {
 	decoder := serializer.NewCodecFactory(scheme.New(), serializer.EnableStrict).UniversalDeserializer()
 	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(content)))
-	var documents []Document
+	var objects []client.Object
 	for {
-		source, err := reader.Read()
+		document, err := reader.Read()
 		if errors.Is(err, io.EOF) {
-			return documents, nil
+			return objects, nil
 		}
 		if err != nil {
 			return nil, err
 		}
-		decoded, _, err := decoder.Decode(source, nil, nil)
-		if err != nil {
-			return nil, fmt.Errorf("document %d: %w", len(documents)+1, err)
+		decoded, _, err := decoder.Decode(document, nil, nil)
+		object, isObject := decoded.(client.Object)
+		if err != nil || !isObject {
+			return nil, errors.Join(fmt.Errorf("document %d is not a valid object", len(objects)+1), err)
 		}
-		object, ok := decoded.(client.Object)
-		if !ok {
-			return nil, fmt.Errorf("document %d: a %T cannot be applied", len(documents)+1, decoded)
-		}
-		documents = append(documents, Document{Object: object, source: source})
+		objects = append(objects, object)
 	}
 }
 
-// ReadDir parses the .yaml files at the top of dir, in the order of their names.
-func ReadDir(dir fs.FS) ([]Document, error) {
-	names, err := fs.Glob(dir, "*.yaml")
-	if err != nil {
-		return nil, err
-	}
-	var all []Document
-	for _, name := range names {
-		content, err := fs.ReadFile(dir, name)
-		if err != nil {
-			return nil, err
+// Apply sends the objects by server-side apply, and updates each with the response.
+func Apply(ctx context.Context, writer client.Writer, objects ...client.Object) error {
+	for _, object := range objects {
+		kind := object.GetObjectKind().GroupVersionKind().Kind
+		body, err := json.Marshal(object)
+		if err == nil {
+			patch := client.RawPatch(types.ApplyYAMLPatchType, body)
+			err = writer.Patch(ctx, object, patch, client.FieldOwner("tenure-install"), client.ForceOwnership)
 		}
-		documents, err := Parse(content)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		all = append(all, documents...)
-	}
-	return all, nil
-}
-
-// Apply sends the documents by server-side apply, and updates each Object with the answer.
-func Apply(ctx context.Context, writer client.Writer, documents ...Document) error {
-	for _, document := range documents {
-		kind := document.Object.GetObjectKind().GroupVersionKind().Kind
-		patch := client.RawPatch(types.ApplyYAMLPatchType, document.source)
-		if err := writer.Patch(ctx, document.Object, patch, client.FieldOwner("tenure-install"), client.ForceOwnership); err != nil {
-			return fmt.Errorf("applying %s %s: %w", kind, document.Object.GetName(), err)
+			return fmt.Errorf("applying %s %s: %w", kind, object.GetName(), err)
 		}
 	}
 	return nil
