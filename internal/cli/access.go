@@ -37,7 +37,8 @@ func newAccessCommand() *cobra.Command {
 	from, format := newSource(cmd), newOutput(cmd, "table", "wide", "json", "yaml", "csv", "html")
 	by := newChoice(cmd, "by", "", "what to group by", "role", "subject")
 	ignored := cmd.Flags().StringSlice("ignore-kind", nil, "leave out the subjects of these kinds: "+strings.Join(subjectKinds, ", "))
-	utilruntime.Must(cmd.RegisterFlagCompletionFunc("ignore-kind", cobra.FixedCompletions(subjectKinds, cobra.ShellCompDirectiveNoFileComp)))
+	utilruntime.Must(cmd.RegisterFlagCompletionFunc("ignore-kind",
+		cobra.FixedCompletions(subjectKinds, cobra.ShellCompDirectiveNoFileComp)))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ignore, err := parseKinds(*ignored)
@@ -64,7 +65,9 @@ func newAccessCommand() *cobra.Command {
 			return output.YAML(out, answer)
 		case "html":
 			defer answer.warn(cmd)
-			return matrix.Write(out, matrix.Report{Holdings: answer.Holdings, Origin: from.describe(w), Gaps: answer.Gaps, Assumptions: answer.Assumptions})
+			return matrix.Write(out, matrix.Report{
+				Holdings: answer.Holdings, Origin: from.describe(w), Gaps: answer.Gaps, Assumptions: answer.Assumptions,
+			})
 		case "csv":
 			defer answer.warn(cmd)
 			return answer.printCSV(out)
@@ -118,7 +121,8 @@ func (a accessAnswer) printTables(out io.Writer, bySubject, wide bool) error {
 	}
 	grants := output.Table{Header: arrange("Tenant", "Cluster-wide grant", "Kind", "Subject", "Source", "Declared in")}
 	for _, held := range a.Grants {
-		grants.Add(arrange(held.Tenant, held.Grant, string(held.Subject.Kind), held.Subject.Name, held.Source.Kind, held.Source.Declaration)...)
+		grants.Add(arrange(held.Tenant, held.Grant, string(held.Subject.Kind), held.Subject.Name, held.Source.Kind,
+			held.Source.Declaration)...)
 	}
 
 	var text strings.Builder

@@ -51,9 +51,12 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 	}
 	from, format := newSource(cmd), newOutput(cmd, "text", "json")
 	var target check.Target
-	cmd.Flags().StringVar(&target.Tenant, "tenant", "", "judge the manifests as an owner's in this Tenant, which is among them or in the cluster")
-	cmd.Flags().StringVarP(&target.Namespace, "namespace", "n", "", "with --tenant, the namespace of the objects that name none (default a new one)")
-	compare := cmd.Flags().Bool("migration", false, "name the cluster's objects that Tenure treats differently from Capsule (default true where Capsule ran)")
+	cmd.Flags().StringVar(&target.Tenant, "tenant", "",
+		"check the manifests as if an owner of this Tenant applied them; the Tenant may be among them or in the cluster")
+	cmd.Flags().StringVarP(&target.Namespace, "namespace", "n", "",
+		"with --tenant, the namespace of the objects that name none (default a new one)")
+	compare := cmd.Flags().Bool("migration", false,
+		"name the cluster's objects that Tenure treats differently from Capsule (default true where Capsule ran)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *compare && len(from.files) > 0 {
 			return errors.New("--migration is about a cluster, and cannot be combined with -f")
@@ -72,8 +75,10 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 		case target.Tenant != "":
 			return errors.New("--tenant needs the manifests to check, with -f")
 		default:
-			if w, err = from.cluster(cmd, ""); err == nil {
-				report, differences = checkCluster(cmd.Context(), w, *compare || !cmd.Flags().Changed("migration") && migration.RanCapsule(w))
+			w, err = from.cluster(cmd, "")
+			if err == nil {
+				report, differences = checkCluster(cmd.Context(), w, *compare || !cmd.Flags().Changed("migration") &&
+					migration.RanCapsule(w))
 			}
 		}
 		if err != nil {
@@ -99,7 +104,8 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 
 func checkCluster(ctx context.Context, w *snapshot.Snapshot, compare bool) (report check.Report, differences []check.Finding) {
 	further := w.ReadFurther(ctx, check.FurtherKinds...)
-	if report = check.Cluster(w, further...); compare {
+	report = check.Cluster(w, further...)
+	if compare {
 		differences = migration.Differences(w, append(further, w.ReadFurther(ctx, migration.FurtherKinds...)...))
 	}
 	return report, differences
@@ -126,7 +132,9 @@ func checkManifests(cmd *cobra.Command, from *source, target check.Target) (repo
 
 	target.Find = func(resource schema.GroupResource, name string) (object *metav1.ObjectMeta, certain bool) {
 		for _, place := range places {
-			served := slices.IndexFunc(place.Resources, func(r metav1.APIResource) bool { return discovery.NameOf(r).GroupResource() == resource })
+			served := slices.IndexFunc(place.Resources, func(r metav1.APIResource) bool {
+				return discovery.NameOf(r).GroupResource() == resource
+			})
 			if served >= 0 && object == nil {
 				// A failure leaves it uncertain, which the finding says.
 				object, certain, _ = place.Find(cmd.Context(), place.Resources[served], name)
@@ -157,11 +165,13 @@ func writeFindings(out io.Writer, report check.Report, differences []check.Findi
 		return fmt.Sprintf("%d %s", count, noun)
 	}
 	list(report.Findings)
-	fmt.Fprintf(&text, "Checked %s: %s, %s\n", counted(report.Objects, "object"), counted(report.Refused, "refusal"), counted(report.Warnings, "warning"))
+	fmt.Fprintf(&text, "Checked %s: %s, %s\n", counted(report.Objects, "object"), counted(report.Refused, "refusal"),
+		counted(report.Warnings, "warning"))
 	if differences != nil {
 		text.WriteString("\n")
 		list(differences)
-		fmt.Fprintf(&text, "Found %s from Capsule. docs/migrating.md has a row for each, and for those that no object shows.\n", counted(len(differences), "difference"))
+		fmt.Fprintf(&text, "Found %s from Capsule. docs/migrating.md has a row for each, and for those that no object shows.\n",
+			counted(len(differences), "difference"))
 	}
 	_, err := io.WriteString(out, text.String())
 	return err

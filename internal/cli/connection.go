@@ -9,9 +9,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// bindConnection makes a command one that looks after an installation, and returns its way to the cluster.
+// bindConnection puts a command in the maintenance group and adds the kubeconfig flags. The result loads the config.
 func bindConnection(cmd *cobra.Command) (connect func() (*rest.Config, error)) {
-	cmd.GroupID, cmd.Args, cmd.ValidArgsFunction = upkeepGroup, cobra.NoArgs, cobra.NoFileCompletions
+	cmd.GroupID, cmd.Args, cmd.ValidArgsFunction = maintenanceGroup, cobra.NoArgs, cobra.NoFileCompletions
 	loading := clientcmd.NewDefaultClientConfigLoadingRules()
 	var overrides clientcmd.ConfigOverrides
 	cmd.Flags().StringVar(&loading.ExplicitPath, "kubeconfig", "", "the kubeconfig to use")

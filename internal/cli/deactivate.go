@@ -22,7 +22,7 @@ It changes nothing while the manager still has its rights, or while the webhooks
 	connect, identity := bindConnection(cmd), install.DefaultIdentity()
 	cmd.Flags().StringVarP(&identity.Namespace, "namespace", "n", identity.Namespace, "the manager's namespace")
 	cmd.Flags().StringVar(&identity.ServiceAccount, "service-account", identity.ServiceAccount, "the manager's ServiceAccount")
-	patience := cmd.Flags().Duration("wait", 0, "how long to wait for the manager to lose its rights")
+	timeout := cmd.Flags().Duration("wait", 0, "how long to wait for the manager to lose its rights")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, err := connect()
 		if err != nil {
@@ -32,7 +32,7 @@ It changes nothing while the manager still has its rights, or while the webhooks
 		if err != nil {
 			return err
 		}
-		if err := retryFor(cmd.Context(), *patience, installer.CheckManagerPowerless); err != nil {
+		if err := retryFor(cmd.Context(), *timeout, installer.CheckManagerPowerless); err != nil {
 			return err
 		}
 		if err := installer.CheckNoRival(cmd.Context()); err != nil {
@@ -47,8 +47,8 @@ It changes nothing while the manager still has its rights, or while the webhooks
 	return cmd
 }
 
-func retryFor(ctx context.Context, patience time.Duration, try func(context.Context) error) error {
-	for deadline := time.Now().Add(patience); ; time.Sleep(250 * time.Millisecond) {
+func retryFor(ctx context.Context, timeout time.Duration, try func(context.Context) error) error {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(250 * time.Millisecond) {
 		if err := try(ctx); err == nil || time.Now().After(deadline) {
 			return err
 		}

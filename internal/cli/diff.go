@@ -77,19 +77,19 @@ func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*snaps
 	case args[0] == "-" && args[1] == "-":
 		return sides, errors.New("only one side can be standard input")
 	}
-	var faults [2]error
+	var errs [2]error
 	var both sync.WaitGroup
 	for i, path := range args {
 		both.Go(func() {
 			objects, err := readObjects(cmd, path)
-			faults[i] = err
+			errs[i] = err
 			if err == nil {
 				sides[i] = snapshot.FromManifests(objects, from.options())
 			}
 		})
 	}
 	both.Wait()
-	return sides, errors.Join(faults[:]...)
+	return sides, errors.Join(errs[:]...)
 }
 
 // signedChange is a change with the side that it is on.
@@ -149,7 +149,8 @@ func (a diffAnswer) printText(out io.Writer) error {
 		if change.Namespace != "" || (change.Tenant != "" && change.Subject.Kind != "") {
 			line += " in " + change.where()
 		}
-		if text.WriteString("  " + output.Paint(out, change.colour, line)); change.Source != "" {
+		text.WriteString("  " + output.Paint(out, change.colour, line))
+		if change.Source != "" {
 			text.WriteString("  (" + output.Safe(change.Source) + ")")
 		}
 		text.WriteString("\n")
@@ -170,7 +171,8 @@ func (a diffAnswer) printMarkdown(out io.Writer) error {
 	table := output.Table{Header: []string{"Change", "Who", "Where", "Access", "Source"}}
 	for _, change := range a.merged() {
 		word := map[string]string{"+": "added", "-": "removed"}[change.sign]
-		table.Add(word, output.Code(change.who()), cmp.Or(output.Code(change.where()), "cluster-wide"), output.Code(change.Access), output.Code(change.Source))
+		where := cmp.Or(output.Code(change.where()), "cluster-wide")
+		table.Add(word, output.Code(change.who()), where, output.Code(change.Access), output.Code(change.Source))
 	}
 	if len(table.Rows) > 0 {
 		text.WriteString("\n")

@@ -14,9 +14,9 @@ import (
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check an installation, and say how to mend what is wrong",
+		Short: "Check an installation, and say how to fix what is wrong",
 		Long: `Check the CRDs, the Deployments, the configuration, the webhooks, the certificates and the rights of
-both accounts, and look for a rival such as Capsule. Nothing is changed.
+both accounts, and look for a competing controller such as Capsule. Nothing is changed.
 
 The exit status is 0 if there are at most warnings, 1 if there is a problem, and otherwise 2 if
 something could not be checked.`,
@@ -27,8 +27,10 @@ something could not be checked.`,
 	connect, format := bindConnection(cmd), newOutput(cmd, "text", "json")
 	var target doctor.Target
 	cmd.Flags().StringVarP(&target.Namespace, "namespace", "n", "", "the manager's namespace (default the one that its role is bound in)")
-	cmd.Flags().StringVar(&target.ServiceAccount, "service-account", "", "the manager's ServiceAccount (default the one that its role is bound to)")
-	cmd.Flags().StringVar(&target.ConfigurationName, "configuration-name", "", "the active CapsuleConfiguration (default the one that owns the webhooks)")
+	cmd.Flags().StringVar(&target.ServiceAccount, "service-account", "",
+		"the manager's ServiceAccount (default the one that its role is bound to)")
+	cmd.Flags().StringVar(&target.ConfigurationName, "configuration-name", "",
+		"the active CapsuleConfiguration (default the one that owns the webhooks)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, err := connect()
 		if err != nil {
@@ -38,7 +40,7 @@ something could not be checked.`,
 		if err != nil {
 			return err
 		}
-		report := doctor.Validate(facts)
+		report := doctor.Diagnose(facts)
 		if format.value == "json" {
 			err = output.JSON(cmd.OutOrStdout(), report)
 		} else {
@@ -63,9 +65,10 @@ func writeDiagnosis(out io.Writer, report doctor.Report) error {
 	}
 	var text strings.Builder
 	for _, finding := range report.Findings {
-		fmt.Fprintf(&text, "%s: %s: %s", finding.Check, output.Paint(out, colours[finding.Severity], string(finding.Severity)), output.Safe(finding.Message))
+		severity := output.Paint(out, colours[finding.Severity], string(finding.Severity))
+		fmt.Fprintf(&text, "%s: %s: %s", finding.Check, severity, output.Safe(finding.Message))
 		if finding.Severity != doctor.Healthy {
-			fmt.Fprintf(&text, " [%s]\n  To mend: %s", finding.Rule, output.Safe(finding.Fix))
+			fmt.Fprintf(&text, " [%s]\n  To fix: %s", finding.Rule, output.Safe(finding.Fix))
 		}
 		text.WriteString("\n")
 	}

@@ -85,7 +85,8 @@ func (a explainAnswer) print(out io.Writer) error {
 		fmt.Fprintln(&text, "Nearest miss:", output.Safe(a.NearestMiss))
 	}
 	for _, gate := range a.NetBird {
-		fmt.Fprintln(&text, output.Safe(fmt.Sprintf("Over NetBird, the cluster %s (ClusterProxy/%s) can be reached by:", gate.ClusterName, gate.ClusterProxy)))
+		fmt.Fprintln(&text, output.Safe(fmt.Sprintf("Over NetBird, the cluster %s (ClusterProxy/%s) can be reached by:", gate.ClusterName,
+			gate.ClusterProxy)))
 		if len(gate.Groups) == 0 {
 			fmt.Fprintln(&text, "  - no group that a Policy object names")
 		}

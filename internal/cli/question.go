@@ -48,13 +48,15 @@ func newQuestionFlags(cmd *cobra.Command) *questionFlags {
 }
 
 func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *snapshot.Snapshot, q query.Question, err error) {
-	if w, err = f.load(cmd, f.namespace); err != nil {
+	w, err = f.load(cmd, f.namespace)
+	if err != nil {
 		return nil, q, err
 	}
 	q = query.Question{Verb: args[0], Namespace: f.namespace, Tenant: f.tenant}
-	var spelled string
-	spelled, q.Subresource, _ = strings.Cut(args[1], "/")
-	if q.Resource, err = w.ResourceFor(q.Verb, spelled, f.namespace+f.tenant != ""); err != nil {
+	var resource string
+	resource, q.Subresource, _ = strings.Cut(args[1], "/")
+	q.Resource, err = w.ResourceFor(q.Verb, resource, f.namespace+f.tenant != "")
+	if err != nil {
 		return nil, q, err
 	}
 	if err := checkTenant(w, f.tenant); err != nil {
@@ -69,11 +71,11 @@ func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *snapshot.Snap
 }
 
 func checkTenant(w *snapshot.Snapshot, name string) error {
-	return checkAmong(w.TenantNames(), len(w.Gaps) > 0 && w.Live(), name)
+	return checkTenantName(w.TenantNames(), len(w.Gaps) > 0 && w.Live(), name)
 }
 
-// checkAmong refuses the name of a Tenant that is not among those known.
-func checkAmong(known []string, partial bool, name string) error {
+// checkTenantName fails if a Tenant is not among those known.
+func checkTenantName(known []string, partial bool, name string) error {
 	switch {
 	case name == "" || slices.Contains(known, name):
 		return nil

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	questionGroup = "questions"
-	serverGroup   = "servers"
-	upkeepGroup   = "upkeep"
+	questionGroup    = "questions"
+	serverGroup      = "servers"
+	maintenanceGroup = "maintenance"
 )
 
 // Main runs the command line, and returns the process's exit status.
@@ -34,7 +34,7 @@ func Main() int {
 	for line := range strings.Lines(err.Error()) {
 		cmd.PrintErrln(strings.TrimRight("tenure: "+output.Safe(strings.TrimSpace(line)), " "))
 	}
-	// A question's 1 is an answer, and a mistyped command must not pass for that.
+	// For the other commands, status 1 is an answer such as "not allowed", so their errors exit with 2.
 	if cmd.GroupID == serverGroup {
 		return 1
 	}
@@ -57,17 +57,18 @@ func newRoot(program string) *cobra.Command {
 		server.GroupID, server.RunE = serverGroup, untilSignalled(server.RunE)
 		root.AddCommand(server)
 	}
-	root.AddGroup(&cobra.Group{ID: upkeepGroup, Title: "Look after an installation:"})
+	root.AddGroup(&cobra.Group{ID: maintenanceGroup, Title: "Maintain an installation:"})
 	root.AddCommand(newDoctorCommand(), newDeactivateCommand())
-	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newUsageCommand(), newCheckCommand(), newVersionCommand())
+	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newUsageCommand(), newCheckCommand())
+	root.AddCommand(newVersionCommand())
 	return root
 }
 
-// untilSignalled lets a server stop in order. A question has nothing to put away, so a signal just ends it.
+// untilSignalled lets a server shut down gracefully. Other commands have nothing to clean up, so a signal just ends them.
 func untilSignalled(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-		// Listening for it would undo nohup.
+		// Handling SIGHUP where it is ignored would defeat nohup.
 		if !signal.Ignored(syscall.SIGHUP) {
 			signals = append(signals, syscall.SIGHUP)
 		}
@@ -78,7 +79,7 @@ func untilSignalled(run func(*cobra.Command, []string) error) func(*cobra.Comman
 	}
 }
 
-// exitStatus is an error that only sets the exit status; whatever there was to say has been said.
+// exitStatus is an error that only sets the exit status, and is not printed.
 type exitStatus interface {
 	error
 	ExitCode() int

@@ -28,7 +28,8 @@ type serverFlags struct {
 // bind adds the flags to a command, and makes the command call run with a logger and a connection.
 func (f *serverFlags) bind(cmd *cobra.Command, run func(context.Context, *rest.Config) error) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig to use (default: KUBECONFIG, ~/.kube/config, then the in-cluster settings)")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "",
+		"the kubeconfig to use (default: KUBECONFIG, ~/.kube/config, then the in-cluster settings)")
 	flags.Float32Var(&f.qps, "client-connection-qps", 0, "limit Tenure's own API calls a second (default no limit)")
 	flags.IntVar(&f.burst, "client-connection-burst", 0, "the burst above --client-connection-qps (default 10)")
 	f.logs.AddFlags(flags)

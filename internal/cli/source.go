@@ -27,8 +27,8 @@ type source struct {
 	overrides     clientcmd.ConfigOverrides
 }
 
-// newSource adds the flags to a command, and makes it a question, whose errors exit with 2. The
-// flags --namespace and --as are left to the command, since they are part of the question.
+// newSource adds the flags to a command, and puts it in the group of questions. The flags
+// --namespace and --as are left to the command, since they are part of the question.
 func newSource(cmd *cobra.Command) *source {
 	s := &source{features: proxy.DefaultOptions().Features, loading: clientcmd.NewDefaultClientConfigLoadingRules()}
 	cmd.GroupID = questionGroup
@@ -55,7 +55,7 @@ func (s *source) options() snapshot.Options {
 	}
 }
 
-// load returns the manifests' world, or else the cluster's. namespace is one that the question is about, or "".
+// load returns a snapshot of the manifests, or else of the cluster. namespace is the one that the question is about, or "".
 func (s *source) load(cmd *cobra.Command, namespace string) (*snapshot.Snapshot, error) {
 	if len(s.files) == 0 {
 		return s.cluster(cmd, namespace)
@@ -67,7 +67,7 @@ func (s *source) load(cmd *cobra.Command, namespace string) (*snapshot.Snapshot,
 	return snapshot.FromManifests(objects, s.options()), nil
 }
 
-// describe says where a world came from, for a report that is read elsewhere.
+// describe says where a snapshot came from, for a report that is read elsewhere.
 func (s *source) describe(w *snapshot.Snapshot) string {
 	if w.Live() {
 		return fmt.Sprintf("the cluster at %s, on %s", w.Host(), time.Now().UTC().Format("2006-01-02 15:04 MST"))
@@ -92,21 +92,22 @@ func (s *source) cluster(cmd *cobra.Command, namespace string) (*snapshot.Snapsh
 		return nil, err
 	}
 	if namespace == "" {
-		if namespace, _, err = kubeconfig.Namespace(); err != nil {
+		namespace, _, err = kubeconfig.Namespace()
+		if err != nil {
 			return nil, err
 		}
 	}
 	return snapshot.FromCluster(cmd.Context(), config, s.options(), namespace)
 }
 
-// readObjects refuses manifests that the API server would, since an answer about them would be a guess.
+// readObjects fails on manifests that the API server would reject, since an answer about them would be a guess.
 func readObjects(cmd *cobra.Command, paths ...string) ([]client.Object, error) {
 	documents, err := manifests.Read(paths, cmd.InOrStdin())
-	objects, faults := make([]client.Object, len(documents)), []error{err}
+	objects, errs := make([]client.Object, len(documents)), []error{err}
 	for i, document := range documents {
-		objects[i], faults = document.Object, append(faults, document.Err())
+		objects[i], errs = document.Object, append(errs, document.Err())
 	}
-	return objects, errors.Join(faults...)
+	return objects, errors.Join(errs...)
 }
 
 // caveats go with every answer that a program reads.
@@ -117,16 +118,17 @@ type caveats struct {
 	Assumptions []string `json:"assumptions,omitempty"`
 }
 
-func caveatsOf(worlds ...*snapshot.Snapshot) (c caveats) {
-	for _, w := range worlds {
+func caveatsOf(snapshots ...*snapshot.Snapshot) (c caveats) {
+	for _, w := range snapshots {
 		c.Gaps, c.Assumptions = append(c.Gaps, w.Gaps...), append(c.Assumptions, w.Assumptions...)
 	}
-	c.Gaps, c.Assumptions = slices.Compact(slices.Sorted(slices.Values(c.Gaps))), slices.Compact(slices.Sorted(slices.Values(c.Assumptions)))
+	c.Gaps = slices.Compact(slices.Sorted(slices.Values(c.Gaps)))
+	c.Assumptions = slices.Compact(slices.Sorted(slices.Values(c.Assumptions)))
 	c.Partial = len(c.Gaps) > 0
 	return c
 }
 
-// warn tells a person, on standard error.
+// warn prints the caveats to standard error.
 func (c caveats) warn(cmd *cobra.Command) {
 	if c.Partial {
 		cmd.PrintErrln(output.Paint(cmd.ErrOrStderr(), output.Yellow, "This answer is partial: "+strings.Join(c.Gaps, "; ")))

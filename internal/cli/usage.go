@@ -42,7 +42,7 @@ objects' status, so they lack writes in flight. For a pool, what is in use is wh
 			return err
 		}
 		tenant := strings.Join(args, "")
-		if err := checkAmong(tenantNames(objects), known.Partial, tenant); err != nil {
+		if err := checkTenantName(tenantNames(objects), known.Partial, tenant); err != nil {
 			return err
 		}
 		answer, out := usageAnswer{usage.Report(objects, tenant), known}, cmd.OutOrStdout()
@@ -59,7 +59,8 @@ objects' status, so they lack writes in flight. For a pool, what is in use is wh
 		}
 		table := output.Table{Header: []string{"Tenant", "Kind", "Name", "Resource", "Used", "Limit", "Usage"}}
 		for _, line := range answer.Budgets {
-			table.Add(line.Tenant, line.Kind, path.Join(line.Namespace, line.Name), string(line.Resource), line.Used.String(), line.Limit.String(), bar(line))
+			table.Add(line.Tenant, line.Kind, path.Join(line.Namespace, line.Name), string(line.Resource),
+				line.Used.String(), line.Limit.String(), bar(line))
 		}
 		return table.Text(out)
 	}

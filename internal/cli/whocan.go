@@ -42,7 +42,8 @@ alone, since nothing in a cluster says which groups a user is in.`,
 		defer answer.warn(cmd)
 		table := output.Table{Header: []string{"kind", "subject", "access", "namespace", "through", "limit"}}
 		for _, permit := range answer.Permits {
-			table.Add(string(permit.Subject.Kind), permit.Subject.Name, string(permit.Access), cmp.Or(permit.Namespace, "*"), permit.Through, permit.Limit)
+			table.Add(string(permit.Subject.Kind), permit.Subject.Name, string(permit.Access),
+				cmp.Or(permit.Namespace, "*"), permit.Through, permit.Limit)
 		}
 		switch {
 		case format.value == "csv":

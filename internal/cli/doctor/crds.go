@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenure-project/tenure/internal/core/policy"
-
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	netbird "github.com/tenure-project/tenure/api/netbird/v1alpha1"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/validation"
 )
 
 // The rules about CRDs.
@@ -22,14 +22,14 @@ const (
 	CRDDiffers   Rule = "crd-differs"
 )
 
-func checkCRDs(e *examination) string {
+func checkCRDs(e *checker) string {
 	installed, ok := known(e, "read the CRDs", e.CRDs)
 	if !ok {
 		return ""
 	}
 	var missing, different []string
 	severity := Warning
-	for _, want := range e.Shipped {
+	for _, want := range validation.CRDs() {
 		crd := installed[want.Name]
 		switch {
 		case crd == nil:
@@ -38,26 +38,27 @@ func checkCRDs(e *examination) string {
 				severity = Problem
 			}
 		case crd.DeletionTimestamp != nil:
-			e.note(Problem, CRDNotServed, fmt.Sprintf("The CRD %s is being deleted, with all its objects", crd.Name),
+			e.report(Problem, CRDNotServed, fmt.Sprintf("The CRD %s is being deleted, with all its objects", crd.Name),
 				fmt.Sprintf("Save what is left with `kubectl get %s -A -o yaml`. Once it is gone: %s", crd.Name, e.reinstall()))
 		case !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established):
-			e.note(Problem, CRDNotServed, fmt.Sprintf("The CRD %s is not established", crd.Name), "Read its conditions: kubectl describe crd "+crd.Name)
+			e.report(Problem, CRDNotServed, fmt.Sprintf("The CRD %s is not established", crd.Name),
+				"Read its conditions: kubectl describe crd "+crd.Name)
 		default:
 			if lacking := lacks(crd, want); len(lacking) > 0 {
-				e.note(Problem, CRDOutdated, fmt.Sprintf("The CRD %s lacks %s", crd.Name, policy.Enumerate(lacking)), e.reinstall())
+				e.report(Problem, CRDOutdated, fmt.Sprintf("The CRD %s lacks %s", crd.Name, policy.Enumerate(lacking)), e.reinstall())
 			} else if !equality.Semantic.DeepEqual(crd.Spec.Versions, want.Spec.Versions) {
 				different = append(different, crd.Name)
 			}
 		}
 	}
 	if len(missing) > 0 {
-		e.note(severity, CRDMissing, "These CRDs are missing: "+policy.Enumerate(missing), e.reinstall())
+		e.report(severity, CRDMissing, "These CRDs are missing: "+policy.Enumerate(missing), e.reinstall())
 	}
 	if len(different) > 0 {
-		e.note(Warning, CRDDiffers, "These CRDs have every field, but are not those of this version: "+policy.Enumerate(different),
+		e.report(Warning, CRDDiffers, "These CRDs have every field, but are not those of this version: "+policy.Enumerate(different),
 			"If the installation is newer, use its tenure. Otherwise: "+e.reinstall())
 	}
-	return fmt.Sprintf("All %d CRDs are those of this version", len(e.Shipped))
+	return fmt.Sprintf("All %d CRDs are those of this version", len(validation.CRDs()))
 }
 
 // lacks returns the versions that a CRD does not serve, and the fields that the API server would drop.

@@ -1,5 +1,5 @@
-// Package doctor examines an installation. Gather reads the facts from a cluster, and Validate, which is
-// pure, says what is wrong with them and how to mend it.
+// Package doctor examines an installation. Gather reads the facts from a cluster, and Diagnose, which is
+// pure, says what is wrong with them and how to fix it.
 package doctor
 
 import (
@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// Severity says how a finding bears on the installation's health.
+// Severity says how serious a finding is.
 type Severity string
 
 // The severities.
@@ -15,7 +15,7 @@ const (
 	Healthy Severity = "ok"
 	Warning Severity = "warning"
 	Problem Severity = "problem"
-	// Unchecked is for what could not be read, and so may be either.
+	// Unchecked is for what could not be read, so that its health is unknown.
 	Unchecked Severity = "unchecked"
 )
 
@@ -46,25 +46,26 @@ const (
 	Unreadable   Rule = "unreadable"
 )
 
-// check notes its findings, and returns what to say if it has none.
+// check records its findings, and returns the message to show if it has none.
 type check struct {
 	name string
-	run  func(*examination) (healthy string)
+	run  func(*checker) (healthy string)
 }
 
-// Validate runs the checks.
-func Validate(facts *Facts) (report Report) {
+// Diagnose runs the checks.
+func Diagnose(facts *Facts) (report Report) {
 	checks := []check{
 		{"crds", checkCRDs}, {"workloads", checkWorkloads}, {"configuration", checkConfiguration}, {"webhooks", checkWebhooks},
 		{"certificates", checkCertificates}, {"rbac", checkRBAC}, {"rivals", checkRivals},
 	}
-	if facts.absent() {
+	if facts.notInstalled() {
 		checks = []check{{"installation", reportAbsence}, {"rivals", checkRivals}}
 	}
 	for _, check := range checks {
-		e := &examination{Facts: facts, check: check.name}
-		if healthy := check.run(e); len(e.findings) == 0 {
-			e.note(Healthy, "", healthy, "")
+		e := &checker{Facts: facts, check: check.name}
+		healthy := check.run(e)
+		if len(e.findings) == 0 {
+			e.report(Healthy, "", healthy, "")
 		}
 		report.Findings = append(report.Findings, e.findings...)
 	}
@@ -81,47 +82,50 @@ func Validate(facts *Facts) (report Report) {
 	return report
 }
 
-func reportAbsence(e *examination) string {
-	e.note(Problem, NotInstalled, "Tenure is not installed: the cluster has neither its CRDs nor its webhooks", "Install the chart, or choose another cluster with --context")
+func reportAbsence(e *checker) string {
+	e.report(Problem, NotInstalled, "Tenure is not installed: the cluster has neither its CRDs nor its webhooks",
+		"Install the chart, or choose another cluster with --context")
 	return ""
 }
 
-// examination is one check at work.
-type examination struct {
+// checker collects the findings of one check.
+type checker struct {
 	*Facts
 	check    string
 	findings []Finding
 }
 
-func (e *examination) note(severity Severity, rule Rule, message, mend string) {
-	if finding := (Finding{severity, e.check, rule, message, mend}); !slices.Contains(e.findings, finding) {
+func (e *checker) report(severity Severity, rule Rule, message, fix string) {
+	if finding := (Finding{severity, e.check, rule, message, fix}); !slices.Contains(e.findings, finding) {
 		e.findings = append(e.findings, finding)
 	}
 }
 
-// known returns a fact, or notes that it could not be read.
-func known[T any](e *examination, what string, fact Fact[T]) (T, bool) {
+// known returns a fact, or records that it could not be read.
+func known[T any](e *checker, what string, fact Fact[T]) (T, bool) {
 	if fact.Err != nil {
-		e.note(Unchecked, Unreadable, fmt.Sprintf("Could not %s: %v", what, fact.Err), "Run this again as a cluster administrator")
+		e.report(Unchecked, Unreadable, fmt.Sprintf("Could not %s: %v", what, fact.Err), "Run this again as a cluster administrator")
 	}
 	return fact.Value, fact.Err == nil
 }
 
-// reinstall says how to put back what the installation should have.
-func (e *examination) reinstall() string {
-	if e.outside() {
+// reinstall says how to restore the missing parts of the installation.
+func (e *checker) reinstall() string {
+	if e.runsOutsideCluster() {
 		return "Start `tenure up` again"
 	}
-	return fmt.Sprintf("Run `helm upgrade --install` with the chart of this version and your values, in the namespace %s", e.Identity.Namespace)
+	return fmt.Sprintf("Run `helm upgrade --install` with the chart of this version and your values, in the namespace %s",
+		e.Identity.Namespace)
 }
 
-// readLog says where the manager gives its reasons.
-func (e *examination) readLog() string {
-	if e.outside() {
-		return "See that the manager runs, and read its log; that of `tenure up` is tenure.log in its folder"
+// readLog says how to read the manager's log.
+func (e *checker) readLog() string {
+	if e.runsOutsideCluster() {
+		return "Check that the manager runs, and read its log; that of `tenure up` is tenure.log in its folder"
 	}
-	if e.removed() {
+	if e.uninstalled() {
 		return "No manager is installed. " + e.reinstall()
 	}
-	return fmt.Sprintf("See that the manager runs, and read its log: kubectl -n %s logs -l app.kubernetes.io/component=manager --prefix", e.Identity.Namespace)
+	return fmt.Sprintf("Check that the manager runs, and read its log: kubectl -n %s logs -l %s=manager --prefix",
+		e.Identity.Namespace, componentLabel)
 }

@@ -32,16 +32,17 @@ func diagnose(t *testing.T, cases []diagnosis) {
 		facts := healthy()
 		c.change(facts)
 		var found, text []string
-		for _, finding := range Validate(facts).Findings {
+		for _, finding := range Diagnose(facts).Findings {
 			text = append(text, finding.Message, finding.Fix)
 			if finding.Message == "" || (finding.Fix == "") != (finding.Severity == Healthy) {
-				t.Errorf("%s: %+v must say what, and unless healthy how to mend it", c.name, finding)
+				t.Errorf("%s: %+v must say what, and unless healthy how to fix it", c.name, finding)
 			}
 			if finding.Severity != Healthy {
 				found = append(found, string(finding.Severity)+" "+string(finding.Rule))
 			}
 		}
-		if got, all := strings.Join(slices.Compact(found), ", "), strings.Join(text, "\n"); got != c.want || !strings.Contains(all, c.says) {
+		if got, all := strings.Join(slices.Compact(found), ", "), strings.Join(text, "\n"); got != c.want ||
+			!strings.Contains(all, c.says) {
 			t.Errorf("%s: got %q, want %q with %q in:\n%s", c.name, got, c.want, c.says, all)
 		}
 	}
@@ -51,8 +52,10 @@ func TestInstallations(t *testing.T) {
 	diagnose(t, []diagnosis{
 		{"the chart", func(*Facts) {}, "", "answer at tenure-webhooks.tenure-system.svc:443"},
 		{"tenure up", underUp, "", "outside the cluster"},
-		{"tenure up is not told to use Helm", func(f *Facts) { underUp(f); f.Proxy.Value.Exists = false }, "problem account-missing", "Start `tenure up` again"},
-		{"no proxy", func(f *Facts) { f.Deployments.Value, f.Proxy.Value.Exists = f.Deployments.Value[:1], false }, "", "no proxy is installed"},
+		{"tenure up is not told to use Helm", func(f *Facts) { underUp(f); f.Proxy.Value.Exists = false }, "problem account-missing",
+			"Start `tenure up` again"},
+		{"no proxy", func(f *Facts) { f.Deployments.Value, f.Proxy.Value.Exists = f.Deployments.Value[:1], false }, "",
+			"no proxy is installed"},
 		{"nothing", func(f *Facts) { *f = Facts{} }, "problem not-installed", ""},
 	})
 }
@@ -63,11 +66,15 @@ func TestCRDs(t *testing.T) {
 		{"missing", func(f *Facts) { delete(f.CRDs.Value, install.TenantCRD) }, "problem crd-missing", install.TenantCRD},
 		{"missing and unused", func(f *Facts) { delete(f.CRDs.Value, groups) }, "warning crd-missing", groups},
 		{"missing and used", func(f *Facts) { delete(f.CRDs.Value, groups); withNetBird(f) }, "problem crd-missing", groups},
-		{"being deleted", func(f *Facts) { f.CRDs.Value[groups].DeletionTimestamp = &metav1.Time{} }, "problem crd-not-served", "being deleted"},
+		{"being deleted", func(f *Facts) { f.CRDs.Value[groups].DeletionTimestamp = &metav1.Time{} }, "problem crd-not-served",
+			"being deleted"},
 		{"not established", func(f *Facts) { f.CRDs.Value[groups].Status.Conditions = nil }, "problem crd-not-served", "not established"},
-		{"a version not served", func(f *Facts) { f.CRDs.Value[groups].Spec.Versions[0].Served = false }, "problem crd-outdated", "the version v1alpha1"},
-		{"a field lacking", func(f *Facts) { delete(specOf(f)["selectors"].Items.Schema.Properties, "matchLabels") }, "problem crd-outdated", "spec.selectors[].matchLabels"},
-		{"a further field", func(f *Facts) { specOf(f)["newer"] = apiextensionsv1.JSONSchemaProps{} }, "warning crd-differs", "resourcepools"},
+		{"a version not served", func(f *Facts) { f.CRDs.Value[groups].Spec.Versions[0].Served = false }, "problem crd-outdated",
+			"the version v1alpha1"},
+		{"a field lacking", func(f *Facts) { delete(specOf(f)["selectors"].Items.Schema.Properties, "matchLabels") },
+			"problem crd-outdated", "spec.selectors[].matchLabels"},
+		{"a further field", func(f *Facts) { specOf(f)["newer"] = apiextensionsv1.JSONSchemaProps{} }, "warning crd-differs",
+			"resourcepools"},
 	})
 }
 
@@ -79,7 +86,8 @@ func TestWorkloadsAndConfiguration(t *testing.T) {
 		{"a stuck rollout", func(f *Facts) { f.Deployments.Value[0].Status.Replicas = 3 }, "warning few-replicas", "rollout"},
 		{"no Deployments", func(f *Facts) { f.Deployments.Value = nil }, "warning no-replica", "--namespace"},
 		{"no configuration", func(f *Facts) { f.Configuration.Value = nil }, "problem configuration-missing", "--configuration-name"},
-		{"Ready for an older generation", func(f *Facts) { f.Configuration.Value.Generation++ }, "problem configuration-not-ready", "last change"},
+		{"Ready for an older generation", func(f *Facts) { f.Configuration.Value.Generation++ }, "problem configuration-not-ready",
+			"last change"},
 		{"not Ready", func(f *Facts) {
 			ready := &f.Configuration.Value.Status.Conditions[0]
 			ready.Status, ready.Message = metav1.ConditionFalse, "the reason"
@@ -93,18 +101,23 @@ func TestWebhooks(t *testing.T) {
 		return f.CRDs.Value[install.TenantCRD].Spec.Conversion.Webhook.ClientConfig
 	}
 	diagnose(t, []diagnosis{
-		{"one missing", func(f *Facts) { f.Webhooks.Value = f.Webhooks.Value[:1] }, "problem webhooks-missing, problem unguarded-binding", "delete clusterrolebinding provisioner"},
-		{"one missing, and no binding", func(f *Facts) { f.Webhooks.Value, f.Bindings.Value = f.Webhooks.Value[:1], nil }, "problem webhooks-missing", validatingKind},
+		{"one missing", func(f *Facts) { f.Webhooks.Value = f.Webhooks.Value[:1] }, "problem webhooks-missing, problem unguarded-binding",
+			"delete clusterrolebinding provisioner"},
+		{"one missing, and no binding", func(f *Facts) { f.Webhooks.Value, f.Bindings.Value = f.Webhooks.Value[:1], nil },
+			"problem webhooks-missing", validatingKind},
 		{"admitting", func(f *Facts) { f.Probe = install.ErrUnguarded }, "problem webhooks-ineffective, problem unguarded-binding", ""},
 		{"silent", func(f *Facts) { f.Probe = silence }, "problem webhooks-silent", "firewall"},
 		{"silent after a removal", func(f *Facts) { f.Probe, f.Bindings.Value, f.Deployments.Value = silence, f.Bindings.Value[1:], nil },
 			"warning no-replica, problem webhooks-silent", "tenure deactivate"},
 		{"missing after a removal", func(f *Facts) { f.Webhooks.Value, f.Bindings.Value, f.Deployments.Value = nil, nil, nil },
 			"warning no-replica, problem webhooks-missing, unchecked unreadable", "No manager is installed"},
-		{"another's webhook is silent", func(f *Facts) { f.Probe = errors.New(`failed calling webhook "x.example.com"`) }, "unchecked unreadable", "x.example.com"},
+		{"another's webhook is silent", func(f *Facts) { f.Probe = errors.New(`failed calling webhook "x.example.com"`) },
+			"unchecked unreadable", "x.example.com"},
 		{"no binding", func(f *Facts) { f.Bindings.Value = f.Bindings.Value[:1] }, "problem binding-missing", ""},
-		{"no conversion", func(f *Facts) { f.CRDs.Value[install.TenantCRD].Spec.Conversion = nil }, "problem conversion-astray", "no conversion webhook"},
-		{"Capsule's conversion", func(f *Facts) { conversion(f).Service.Name = "capsule" }, "problem conversion-astray", "capsule.tenure-system.svc"},
+		{"no conversion", func(f *Facts) { f.CRDs.Value[install.TenantCRD].Spec.Conversion = nil }, "problem conversion-astray",
+			"no conversion webhook"},
+		{"Capsule's conversion", func(f *Facts) { conversion(f).Service.Name = "capsule" }, "problem conversion-astray",
+			"capsule.tenure-system.svc"},
 		{"a conversion that distrusts", func(f *Facts) { conversion(f).CABundle = nil }, "problem conversion-astray", "another authority"},
 	})
 }
@@ -118,13 +131,15 @@ func TestCertificates(t *testing.T) {
 	})
 	diagnose(t, []diagnosis{
 		{"missing", func(f *Facts) { f.Secrets[proxyKey] = Fact[*corev1.Secret]{} }, "problem certificate-missing", proxyKey.String()},
-		{"without its key", func(f *Facts) { delete(f.Secrets[webhookKey].Value.Data, corev1.TLSPrivateKeyKey) }, "problem certificate-missing", "unusable"},
+		{"without its key", func(f *Facts) { delete(f.Secrets[webhookKey].Value.Data, corev1.TLSPrivateKeyKey) },
+			"problem certificate-missing", "unusable"},
 		{"due, but not overdue", func(f *Facts) { f.Now = f.Now.Add(320 * day) }, "", "valid until"},
 		{"overdue", func(f *Facts) { f.Now = f.Now.Add(340 * day) }, "warning certificate-expiring", ""},
 		{"expired", func(f *Facts) { f.Now = f.Now.Add(366 * day) }, "problem certificate-expired", ""},
 		{"not valid yet", func(f *Facts) { f.Now = f.Now.Add(-day) }, "problem certificate-expired", ""},
 		{"for another name", func(f *Facts) { f.Secrets[webhookKey] = issued(authority, "other") }, "problem certificate-untrusted", ""},
-		{"from another authority", func(f *Facts) { f.Secrets[webhookKey] = issued(old, "tenure-webhooks."+home+".svc") }, "problem certificate-untrusted", ""},
+		{"from another authority", func(f *Facts) { f.Secrets[webhookKey] = issued(old, "tenure-webhooks."+home+".svc") },
+			"problem certificate-untrusted", ""},
 		{"an old authority", func(f *Facts) { f.Secrets[proxyKey] = issued(old, "localhost") }, "warning authority-expiring", "kubeconfig"},
 		{"a public authority", func(f *Facts) { delete(f.Secrets[proxyKey].Value.Data, "ca.crt") }, "", "The proxy's is valid"},
 	})
@@ -134,9 +149,10 @@ func TestRBAC(t *testing.T) {
 	diagnose(t, []diagnosis{
 		{"no account", func(f *Facts) { f.Proxy.Value.Exists = false }, "problem account-missing", "tenure-system/tenure-proxy"},
 		{"too little", func(f *Facts) {
-			f.Manager.Value.Lacks = []authorizationv1.ResourceAttributes{{Verb: "patch", Group: "apps", Resource: "deployments", Subresource: "scale", Namespace: "a"}}
+			f.Manager.Value.Missing = []authorizationv1.ResourceAttributes{{Verb: "patch", Group: "apps", Resource: "deployments",
+				Subresource: "scale", Namespace: "a"}}
 		}, "problem rights-missing", "may not patch deployments.apps/scale in a"},
-		{"too much", func(f *Facts) { f.Proxy.Value.Almighty = true }, "warning rights-excess", "cluster-admin"},
+		{"too much", func(f *Facts) { f.Proxy.Value.ClusterAdmin = true }, "warning rights-excess", "cluster-admin"},
 	})
 }
 
@@ -172,26 +188,33 @@ func TestRivals(t *testing.T) {
 	}
 	hooked := func(name string) func(*Facts) {
 		return func(f *Facts) {
-			f.Webhooks.Value = append(f.Webhooks.Value, WebhookConfiguration{validatingKind, metav1.ObjectMeta{Name: "theirs"}, []WebhookEntry{{Name: name}}})
+			f.Webhooks.Value = append(f.Webhooks.Value,
+				WebhookConfiguration{validatingKind, metav1.ObjectMeta{Name: "theirs"}, []Webhook{{Name: name}}})
 		}
 	}
-	capsule, operator := deployment("a", "controller", "ghcr.io/projectcapsule/capsule:v0.14.0"), deployment("a", "b", "netbirdio/kubernetes-operator")
+	capsule, operator := deployment("a", "controller", "ghcr.io/projectcapsule/capsule:v0.14.0"),
+		deployment("a", "b", "netbirdio/kubernetes-operator")
 	stopped := *capsule.DeepCopy()
 	stopped.Spec.Replicas, stopped.Status = new(int32(0)), appsv1.DeploymentStatus{}
 	diagnose(t, []diagnosis{
 		{"Capsule", beside(capsule), "problem rival-running", "kubectl -n a scale deployment controller --replicas 0"},
-		{"Capsule from a mirror", beside(deployment("a", "capsule", "mirror.example.com:5000/capsule@sha256:ab")), "problem rival-running", ""},
+		{"Capsule from a mirror", beside(deployment("a", "capsule", "mirror.example.com:5000/capsule@sha256:ab")), "problem rival-running",
+			""},
 		{"Capsule scaled to zero", beside(stopped), "", ""},
-		{"its proxy, which reconciles nothing", beside(deployment("a", "capsule-proxy", "ghcr.io/projectcapsule/capsule-proxy:v1")), "", ""},
+		{"its proxy, which reconciles nothing", beside(deployment("a", "capsule-proxy", "ghcr.io/projectcapsule/capsule-proxy:v1")), "",
+			""},
 		{"a namesake", beside(deployment("a", "shop", "example.com/coffee/capsule:1")), "", ""},
 		{"NetBird's operator", beside(operator, withNetBird), "problem rival-running", "NetBird"},
 		{"NetBird's operator, with NetBird off", beside(operator), "", ""},
-		{"Capsule's webhooks", hooked("pods.projectcapsule.dev"), "problem rival-webhooks", "kubectl delete validatingwebhookconfiguration theirs"},
+		{"Capsule's webhooks", hooked("pods.projectcapsule.dev"), "problem rival-webhooks",
+			"kubectl delete validatingwebhookconfiguration theirs"},
 		{"older ones", hooked("pods.capsule.clastix.io"), "problem rival-webhooks", ""},
 		{"others' webhooks", hooked("pods.example.com"), "", ""},
-		{"Capsule's webhooks still guard the binding", func(f *Facts) { f.Webhooks.Value = nil; hooked("namespaces.projectcapsule.dev")(f) },
+		{"Capsule's webhooks still guard the binding",
+			func(f *Facts) { f.Webhooks.Value = nil; hooked("namespaces.projectcapsule.dev")(f) },
 			"problem webhooks-missing, problem rival-webhooks", ""},
-		{"a leader elsewhere", func(f *Facts) { f.Leases.Value = append(f.Leases.Value, lease("a", f.Now)) }, "problem rival-leader", "namespace a"},
+		{"a leader elsewhere", func(f *Facts) { f.Leases.Value = append(f.Leases.Value, lease("a", f.Now)) }, "problem rival-leader",
+			"namespace a"},
 		{"a former leader", func(f *Facts) { f.Leases.Value = append(f.Leases.Value, lease("a", f.Now.Add(-time.Hour))) }, "", ""},
 	})
 }
@@ -210,7 +233,7 @@ func TestWhatCannotBeReadIsNeverHealthy(t *testing.T) {
 	} {
 		facts := healthy()
 		deny(facts)
-		report := Validate(facts)
+		report := Diagnose(facts)
 		var unchecked []string
 		for _, finding := range report.Findings {
 			if finding.Severity != Healthy {

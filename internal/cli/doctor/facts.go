@@ -24,7 +24,7 @@ const (
 	componentLabel = "app.kubernetes.io/component"
 )
 
-// Fact is something that was read, or the reason why it could not be. An object that does not exist is nil, and no error.
+// Fact is a value that was read, or the error of reading it. An object that does not exist is nil, without an error.
 type Fact[T any] struct {
 	Value T
 	Err   error
@@ -36,8 +36,7 @@ type Facts struct {
 	Identity          install.Identity
 	ConfigurationName string
 
-	// Shipped are this binary's CRDs, and CRDs the cluster's of those names.
-	Shipped       []*apiextensionsv1.CustomResourceDefinition
+	// CRDs are the cluster's definitions of Tenure's kinds, by name.
 	CRDs          Fact[map[string]*apiextensionsv1.CustomResourceDefinition]
 	Configuration Fact[*v1beta2.CapsuleConfiguration]
 	// Webhooks, Deployments and Bindings are all that the cluster has. Leases are those named like the leader's.
@@ -55,54 +54,58 @@ type Facts struct {
 type WebhookConfiguration struct {
 	Kind string
 	metav1.ObjectMeta
-	Entries []WebhookEntry
+	Webhooks []Webhook
 }
 
-// WebhookEntry is one webhook.
-type WebhookEntry struct {
+// Webhook is a webhook's name and address.
+type Webhook struct {
 	Name    string
 	Address registration.WebhookClientConfig
 }
 
-// Rights is how an account compares with its shipped roles.
+// Rights compares an account's permissions with those of its shipped roles.
 type Rights struct {
-	Exists   bool
-	Lacks    []authorizationv1.ResourceAttributes
-	Almighty bool
+	Exists       bool
+	Missing      []authorizationv1.ResourceAttributes
+	ClusterAdmin bool
 }
 
-func (e WebhookEntry) own() bool { return strings.HasSuffix(e.Name, install.WebhookSuffix) }
+func (w Webhook) isOwn() bool { return strings.HasSuffix(w.Name, install.WebhookSuffix) }
 
-// ownWebhooks returns the configurations that have entries of Tenure's, with only those.
+// ownWebhooks returns the configurations that have webhooks of Tenure's, with only those.
 func (f *Facts) ownWebhooks() (own []WebhookConfiguration) {
 	for _, configuration := range f.Webhooks.Value {
-		configuration.Entries = slices.DeleteFunc(slices.Clone(configuration.Entries), func(entry WebhookEntry) bool { return !entry.own() })
-		if len(configuration.Entries) > 0 {
+		configuration.Webhooks = slices.DeleteFunc(slices.Clone(configuration.Webhooks), func(webhook Webhook) bool {
+			return !webhook.isOwn()
+		})
+		if len(configuration.Webhooks) > 0 {
 			own = append(own, configuration)
 		}
 	}
 	return own
 }
 
-// outside reports whether the manager runs outside the cluster, as under `tenure up`.
-func (f *Facts) outside() bool {
+// runsOutsideCluster reports whether the manager runs outside the cluster, as under `tenure up`.
+func (f *Facts) runsOutsideCluster() bool {
 	own := f.ownWebhooks()
-	return len(own) > 0 && own[0].Entries[0].Address.URL != nil && f.deployment("manager") == nil
+	return len(own) > 0 && own[0].Webhooks[0].Address.URL != nil && f.deployment("manager") == nil
 }
 
-func (f *Facts) absent() bool {
-	return f.CRDs.Err == nil && len(f.CRDs.Value) == 0 && f.Webhooks.Err == nil && len(f.ownWebhooks()) == 0 && f.deployment("manager") == nil
+func (f *Facts) notInstalled() bool {
+	return f.CRDs.Err == nil && len(f.CRDs.Value) == 0 && f.Webhooks.Err == nil && len(f.ownWebhooks()) == 0 &&
+		f.deployment("manager") == nil
 }
 
-// removed reports whether the manager has lost its role, as after `helm uninstall`.
-func (f *Facts) removed() bool {
+// uninstalled reports whether the manager has lost its role, as after `helm uninstall`.
+func (f *Facts) uninstalled() bool {
 	return f.Bindings.Err == nil && f.binding(install.ManagerRole) == nil && f.deployment("manager") == nil
 }
 
 // deployment returns the chart's Deployment of a component, or nil.
 func (f *Facts) deployment(component string) *appsv1.Deployment {
 	for i, deployment := range f.Deployments.Value {
-		if deployment.Namespace == f.Identity.Namespace && deployment.Labels[nameLabel] == "tenure" && deployment.Labels[componentLabel] == component {
+		if deployment.Namespace == f.Identity.Namespace && deployment.Labels[nameLabel] == "tenure" &&
+			deployment.Labels[componentLabel] == component {
 			return &f.Deployments.Value[i]
 		}
 	}
@@ -110,15 +113,17 @@ func (f *Facts) deployment(component string) *appsv1.Deployment {
 }
 
 func (f *Facts) binding(name string) *rbacv1.ClusterRoleBinding {
-	if i := slices.IndexFunc(f.Bindings.Value, func(binding rbacv1.ClusterRoleBinding) bool { return binding.Name == name }); i >= 0 {
-		return &f.Bindings.Value[i]
+	for i := range f.Bindings.Value {
+		if f.Bindings.Value[i].Name == name {
+			return &f.Bindings.Value[i]
+		}
 	}
 	return nil
 }
 
 // webhookSecret names the Secret from which the manager serves a configuration's webhooks.
 func (f *Facts) webhookSecret(configuration WebhookConfiguration) types.NamespacedName {
-	if namespace, name, marked := strings.Cut(configuration.Annotations[install.CertificateAnnotation], "/"); marked {
+	if namespace, name, found := strings.Cut(configuration.Annotations[install.CertificateAnnotation], "/"); found {
 		return types.NamespacedName{Namespace: namespace, Name: name}
 	}
 	name := "capsule-tls"

@@ -36,11 +36,12 @@ func must[T any](value T, err error) T {
 
 // healthy returns the facts of a release of the chart.
 func healthy() *Facts {
-	f := &Facts{Now: time.Now(), Identity: install.DefaultIdentity(), ConfigurationName: "default", Shipped: validation.CRDs()}
+	f := &Facts{Now: time.Now(), Identity: install.DefaultIdentity(), ConfigurationName: "default"}
 	f.CRDs.Value = map[string]*apiextensionsv1.CustomResourceDefinition{}
 	for _, crd := range validation.CRDs() {
 		crd = crd.DeepCopy()
-		crd.Status.Conditions = []apiextensionsv1.CustomResourceDefinitionCondition{{Type: apiextensionsv1.Established, Status: apiextensionsv1.ConditionTrue}}
+		crd.Status.Conditions = []apiextensionsv1.CustomResourceDefinitionCondition{{Type: apiextensionsv1.Established,
+			Status: apiextensionsv1.ConditionTrue}}
 		f.CRDs.Value[crd.Name] = crd
 	}
 	f.Configuration.Value = &v1beta2.CapsuleConfiguration{}
@@ -49,14 +50,17 @@ func healthy() *Facts {
 
 	manager, proxy := deployment(home, "tenure", "tenure:dev"), deployment(home, "tenure", "tenure:dev")
 	manager.Labels[componentLabel], proxy.Labels[componentLabel] = "manager", "proxy"
-	proxy.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: proxyKey.Name}}}}
+	proxy.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "tls",
+		VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: proxyKey.Name}}}}
 	f.Deployments.Value = []appsv1.Deployment{manager, proxy}
 	f.Bindings.Value = []rbacv1.ClusterRoleBinding{
 		{ObjectMeta: metav1.ObjectMeta{Name: install.ManagerRole}},
-		{ObjectMeta: metav1.ObjectMeta{Name: "provisioner", Labels: map[string]string{v1beta2.CreatedByLabel: tenancy.CreatedByRBAC}}, Subjects: []rbacv1.Subject{{}}},
+		{ObjectMeta: metav1.ObjectMeta{Name: "provisioner", Labels: map[string]string{v1beta2.CreatedByLabel: tenancy.CreatedByRBAC}},
+			Subjects: []rbacv1.Subject{{}}},
 	}
 	f.Leases.Value = []coordinationv1.Lease{lease(home, f.Now)}
-	f.Secrets = map[types.NamespacedName]Fact[*corev1.Secret]{webhookKey: issued(authority, "tenure-webhooks."+home+".svc"), proxyKey: issued(authority, "localhost")}
+	f.Secrets = map[types.NamespacedName]Fact[*corev1.Secret]{webhookKey: issued(authority, "tenure-webhooks."+home+".svc"),
+		proxyKey: issued(authority, "localhost")}
 	f.Manager.Value.Exists, f.Proxy.Value.Exists = true, true
 	return f
 }
@@ -69,8 +73,9 @@ func underUp(f *Facts) {
 
 func serveAt(f *Facts, address registration.WebhookClientConfig) {
 	address.CABundle = authority.Cert
-	metadata := metav1.ObjectMeta{Name: "capsule-dynamic-webhook", Annotations: map[string]string{install.CertificateAnnotation: webhookKey.String()}}
-	entries := []WebhookEntry{{"namespaces" + install.WebhookSuffix, address}}
+	metadata := metav1.ObjectMeta{Name: "capsule-dynamic-webhook",
+		Annotations: map[string]string{install.CertificateAnnotation: webhookKey.String()}}
+	entries := []Webhook{{"namespaces" + install.WebhookSuffix, address}}
 	f.Webhooks.Value = []WebhookConfiguration{{mutatingKind, metadata, entries}, {validatingKind, metadata, entries}}
 
 	conversion := &apiextensionsv1.WebhookClientConfig{URL: address.URL, CABundle: address.CABundle}
@@ -96,7 +101,8 @@ func lease(namespace string, renewed time.Time) coordinationv1.Lease {
 
 func issued(by pki.KeyPair, host string) Fact[*corev1.Secret] {
 	pair := must(by.IssueServer(host))
-	return Fact[*corev1.Secret]{Value: &corev1.Secret{Data: map[string][]byte{"ca.crt": by.Cert, corev1.TLSCertKey: pair.Cert, corev1.TLSPrivateKeyKey: pair.Key}}}
+	return Fact[*corev1.Secret]{Value: &corev1.Secret{Data: map[string][]byte{"ca.crt": by.Cert, corev1.TLSCertKey: pair.Cert,
+		corev1.TLSPrivateKeyKey: pair.Key}}}
 }
 
 // specOf returns the schema of the spec in the cluster's ResourcePool CRD.

@@ -24,10 +24,10 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
-// requestLimit outlasts a call to a webhook that never answers.
-const requestLimit = 45 * time.Second
+// requestTimeout is longer than a call to a webhook that never answers.
+const requestTimeout = 45 * time.Second
 
-// Target says which installation to examine. What it leaves empty is found in the cluster, or else is the default.
+// Target says which installation to examine. Empty fields are looked up in the cluster, or else defaulted.
 type Target struct {
 	install.Identity
 	ConfigurationName string
@@ -36,7 +36,7 @@ type Target struct {
 // Gather reads the facts, and stores nothing. It fails only if the API server cannot be asked at all.
 func Gather(ctx context.Context, config *rest.Config, target Target) (*Facts, error) {
 	config = rest.CopyConfig(config)
-	config.Timeout = requestLimit
+	config.Timeout = requestTimeout
 	c, err := client.New(config, client.Options{Scheme: scheme.New()})
 	if err != nil {
 		return nil, err
@@ -44,8 +44,8 @@ func Gather(ctx context.Context, config *rest.Config, target Target) (*Facts, er
 	if _, err := c.RESTMapper().RESTMapping(corev1.SchemeGroupVersion.WithKind("Namespace").GroupKind()); err != nil {
 		return nil, fmt.Errorf("reaching the cluster at %s: %w", config.Host, err)
 	}
-	f := &Facts{Now: time.Now(), Shipped: validation.CRDs()}
-	f.CRDs, f.Webhooks, f.Probe = readCRDs(ctx, c, f.Shipped), readWebhooks(ctx, c), install.Probe(ctx, c)
+	f := &Facts{Now: time.Now()}
+	f.CRDs, f.Webhooks, f.Probe = readCRDs(ctx, c), readWebhooks(ctx, c), install.Probe(ctx, c)
 
 	var (
 		deployments appsv1.DeploymentList
@@ -74,13 +74,16 @@ func Gather(ctx context.Context, config *rest.Config, target Target) (*Facts, er
 // locate takes the manager's identity from its binding, and the configuration from the webhooks that it owns.
 func (f *Facts) locate(target Target) {
 	found, configuration := install.DefaultIdentity(), "default"
-	if binding := f.binding(install.ManagerRole); binding != nil && len(binding.Subjects) > 0 && binding.Subjects[0].Kind == rbacv1.ServiceAccountKind {
+	binding := f.binding(install.ManagerRole)
+	if binding != nil && len(binding.Subjects) > 0 && binding.Subjects[0].Kind == rbacv1.ServiceAccountKind {
 		found = install.Identity{Namespace: binding.Subjects[0].Namespace, ServiceAccount: binding.Subjects[0].Name}
 	}
 	if own := f.ownWebhooks(); len(own) > 0 && len(own[0].OwnerReferences) > 0 {
 		configuration = own[0].OwnerReferences[0].Name
 	}
-	f.Identity = install.Identity{Namespace: cmp.Or(target.Namespace, found.Namespace), ServiceAccount: cmp.Or(target.ServiceAccount, found.ServiceAccount)}
+	f.Identity = install.Identity{
+		Namespace: cmp.Or(target.Namespace, found.Namespace), ServiceAccount: cmp.Or(target.ServiceAccount, found.ServiceAccount),
+	}
 	f.ConfigurationName = cmp.Or(target.ConfigurationName, configuration)
 }
 
@@ -89,7 +92,8 @@ func read[T any, P interface {
 	client.Object
 }](ctx context.Context, c client.Reader, key types.NamespacedName) Fact[*T] {
 	object := new(T)
-	switch err := c.Get(ctx, key, P(object)); {
+	err := c.Get(ctx, key, P(object))
+	switch {
 	case err == nil:
 		return Fact[*T]{Value: object}
 	case apierrors.IsNotFound(err), meta.IsNoMatchError(err):
@@ -99,11 +103,12 @@ func read[T any, P interface {
 	}
 }
 
-func readCRDs(ctx context.Context, c client.Reader, shipped []*apiextensionsv1.CustomResourceDefinition) (all Fact[map[string]*apiextensionsv1.CustomResourceDefinition]) {
+func readCRDs(ctx context.Context, c client.Reader) (all Fact[map[string]*apiextensionsv1.CustomResourceDefinition]) {
 	all.Value = map[string]*apiextensionsv1.CustomResourceDefinition{}
-	for _, want := range shipped {
+	for _, want := range validation.CRDs() {
 		one := read[apiextensionsv1.CustomResourceDefinition](ctx, c, types.NamespacedName{Name: want.Name})
-		if all.Err = one.Err; all.Err != nil {
+		if one.Err != nil {
+			all.Err = one.Err
 			break
 		}
 		if one.Value != nil {
@@ -118,20 +123,21 @@ func readWebhooks(ctx context.Context, c client.Reader) (all Fact[[]WebhookConfi
 		mutating   registration.MutatingWebhookConfigurationList
 		validating registration.ValidatingWebhookConfigurationList
 	)
-	if all.Err = cmp.Or(c.List(ctx, &mutating), c.List(ctx, &validating)); all.Err != nil {
+	all.Err = cmp.Or(c.List(ctx, &mutating), c.List(ctx, &validating))
+	if all.Err != nil {
 		return all
 	}
 	for _, item := range mutating.Items {
 		configuration := WebhookConfiguration{Kind: mutatingKind, ObjectMeta: item.ObjectMeta}
 		for _, hook := range item.Webhooks {
-			configuration.Entries = append(configuration.Entries, WebhookEntry{hook.Name, hook.ClientConfig})
+			configuration.Webhooks = append(configuration.Webhooks, Webhook{hook.Name, hook.ClientConfig})
 		}
 		all.Value = append(all.Value, configuration)
 	}
 	for _, item := range validating.Items {
 		configuration := WebhookConfiguration{Kind: validatingKind, ObjectMeta: item.ObjectMeta}
 		for _, hook := range item.Webhooks {
-			configuration.Entries = append(configuration.Entries, WebhookEntry{hook.Name, hook.ClientConfig})
+			configuration.Webhooks = append(configuration.Webhooks, Webhook{hook.Name, hook.ClientConfig})
 		}
 		all.Value = append(all.Value, configuration)
 	}

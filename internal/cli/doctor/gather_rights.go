@@ -16,9 +16,9 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
-const reviewsAtOnce = 8
+const concurrentReviews = 8
 
-// readRights asks the API server, so that it does not matter by which roles an account has a right.
+// readRights asks the API server, so that a permission counts whichever role gives it.
 func readRights(ctx context.Context, c client.Client, account install.Account, shipped []client.Object) Fact[Rights] {
 	object := read[corev1.ServiceAccount](ctx, c, types.NamespacedName(account))
 	if object.Value == nil {
@@ -28,7 +28,7 @@ func readRights(ctx context.Context, c client.Client, account install.Account, s
 	questions := append(slices.Clone(needed), authorizationv1.ResourceAttributes{Verb: "*", Group: "*", Resource: "*"})
 	allowed := make([]bool, len(questions))
 	reviews, ctx := errgroup.WithContext(ctx)
-	reviews.SetLimit(reviewsAtOnce)
+	reviews.SetLimit(concurrentReviews)
 	for i := range questions {
 		reviews.Go(func() error {
 			review := &authorizationv1.SubjectAccessReview{Spec: account.Review()}
@@ -41,16 +41,16 @@ func readRights(ctx context.Context, c client.Client, account install.Account, s
 	if err := reviews.Wait(); err != nil {
 		return Fact[Rights]{Err: err}
 	}
-	rights := Rights{Exists: true, Almighty: allowed[len(needed)]}
+	rights := Rights{Exists: true, ClusterAdmin: allowed[len(needed)]}
 	for i, right := range needed {
 		if !allowed[i] {
-			rights.Lacks = append(rights.Lacks, right)
+			rights.Missing = append(rights.Missing, right)
 		}
 	}
 	return Fact[Rights]{Value: rights}
 }
 
-// neededRights spells out each right that the shipped bindings give an account.
+// neededRights lists each permission that the shipped bindings give an account.
 func neededRights(account install.Account, shipped []client.Object) (rights []authorizationv1.ResourceAttributes) {
 	subject := rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}
 	rules := map[[2]string][]rbacv1.PolicyRule{}

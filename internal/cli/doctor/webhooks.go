@@ -31,47 +31,48 @@ const (
 	ConversionAstray    Rule = "conversion-astray"
 )
 
-func checkWebhooks(e *examination) string {
+func checkWebhooks(e *checker) string {
 	_, listed := known(e, "list the webhook configurations", e.Webhooks)
 	own := e.ownWebhooks()
 	guarded := true
 	for _, kind := range []string{mutatingKind, validatingKind} {
 		if listed && !slices.ContainsFunc(own, func(configuration WebhookConfiguration) bool { return configuration.Kind == kind }) {
-			e.note(Problem, WebhooksMissing, "No "+kind+" has Tenure's webhooks", "The manager publishes them. "+e.readLog())
+			e.report(Problem, WebhooksMissing, "No "+kind+" has Tenure's webhooks", "The manager publishes them. "+e.readLog())
 			guarded = false
 		}
 	}
 	if guarded {
-		guarded = e.judgeProbe()
+		guarded = e.checkProbe()
 	}
-	e.judgeProvisionerBinding(guarded)
+	e.checkProvisionerBinding(guarded)
 	if len(own) == 0 {
 		return ""
 	}
-	e.judgeConversion(own[len(own)-1].Entries[0].Address)
-	return "The webhooks answer at " + endpoint(own[0].Entries[0].Address)
+	e.checkConversion(own[len(own)-1].Webhooks[0].Address)
+	return "The webhooks answer at " + endpoint(own[0].Webhooks[0].Address)
 }
 
-// judgeProbe returns false if the webhooks let a request through. Silent ones refuse it.
-func (e *examination) judgeProbe() (guarded bool) {
+// checkProbe returns false if the webhooks admitted the probe. Webhooks that do not answer fail closed, and so still guard.
+func (e *checker) checkProbe() (guarded bool) {
 	switch err := e.Probe; {
 	case err == nil:
 	case errors.Is(err, install.ErrUnguarded):
-		e.note(Problem, WebhooksIneffective, "The webhooks do not guard namespaces: "+err.Error(), "The manager repairs them. "+e.readLog())
+		e.report(Problem, WebhooksIneffective, "The webhooks do not guard namespaces: "+err.Error(),
+			"The manager repairs them. "+e.readLog())
 		return false
 	case strings.Contains(err.Error(), install.WebhookSuffix):
-		mend := e.readLog() + ". The API server must reach its webhook port through any firewall or NetworkPolicy"
-		if e.removed() {
-			mend = "If Tenure was removed, run `tenure deactivate`. Otherwise: " + e.reinstall()
+		fix := e.readLog() + ". The API server must reach its webhook port through any firewall or NetworkPolicy"
+		if e.uninstalled() {
+			fix = "If Tenure was removed, run `tenure deactivate`. Otherwise: " + e.reinstall()
 		}
-		e.note(Problem, WebhooksSilent, "The webhooks do not answer, so writes to namespaces and Tenants are refused: "+err.Error(), mend)
+		e.report(Problem, WebhooksSilent, "The webhooks do not answer, so writes to namespaces and Tenants are refused: "+err.Error(), fix)
 	default:
 		known(e, "try the webhooks with a dry run", Fact[struct{}]{Err: err})
 	}
 	return true
 }
 
-func (e *examination) judgeProvisionerBinding(guarded bool) {
+func (e *checker) checkProvisionerBinding(guarded bool) {
 	bindings, ok := known(e, "list ClusterRoleBindings", e.Bindings)
 	if !ok {
 		return
@@ -81,24 +82,27 @@ func (e *examination) judgeProvisionerBinding(guarded bool) {
 	})
 	switch {
 	case i < 0 && guarded:
-		e.note(Problem, BindingMissing, "There is no provisioner binding, so tenant users cannot create namespaces", "The manager makes it once the webhooks answer. "+e.readLog())
+		e.report(Problem, BindingMissing, "There is no provisioner binding, so tenant users cannot create namespaces",
+			"The manager makes it once the webhooks answer. "+e.readLog())
 	// Until a takeover is complete, Capsule's webhooks guard it.
 	case i >= 0 && !guarded && len(bindings[i].Subjects) > 0 && len(e.rivalWebhooks()) == 0:
-		e.note(Problem, UnguardedBinding, fmt.Sprintf("The ClusterRoleBinding %s lets tenant users patch every namespace, and no webhook confines them", bindings[i].Name),
+		e.report(Problem, UnguardedBinding,
+			fmt.Sprintf("The ClusterRoleBinding %s lets tenant users patch every namespace, and no webhook confines them",
+				bindings[i].Name),
 			"Delete it now; the manager makes it again once the webhooks answer: kubectl delete clusterrolebinding "+bindings[i].Name)
 	}
 }
 
-// judgeConversion wants a Tenant CRD of several versions to call where the webhooks are.
-func (e *examination) judgeConversion(webhooks registration.WebhookClientConfig) {
+// checkConversion checks that the Tenant CRD's conversion webhook has the address and CA of the admission webhooks.
+func (e *checker) checkConversion(webhooks registration.WebhookClientConfig) {
 	crds, _ := known(e, "read the CRDs", e.CRDs)
 	crd := crds[install.TenantCRD]
 	if crd == nil || len(crd.Spec.Versions) < 2 {
 		return
 	}
-	mend := "The manager sets it. " + e.readLog()
+	fix := "The manager sets it. " + e.readLog()
 	if crd.Spec.Conversion == nil || crd.Spec.Conversion.Webhook == nil || crd.Spec.Conversion.Webhook.ClientConfig == nil {
-		e.note(Problem, ConversionAstray, "The Tenant CRD has no conversion webhook, so v1beta1 cannot be used", mend)
+		e.report(Problem, ConversionAstray, "The Tenant CRD has no conversion webhook, so v1beta1 cannot be used", fix)
 		return
 	}
 	declared := crd.Spec.Conversion.Webhook.ClientConfig
@@ -108,9 +112,10 @@ func (e *examination) judgeConversion(webhooks registration.WebhookClientConfig)
 	}
 	switch {
 	case endpoint(address) != endpoint(webhooks):
-		e.note(Problem, ConversionAstray, fmt.Sprintf("The Tenant CRD has its versions converted at %s, and not by the manager", endpoint(address)), mend)
+		e.report(Problem, ConversionAstray,
+			fmt.Sprintf("The Tenant CRD has its versions converted at %s, and not by the manager", endpoint(address)), fix)
 	case !slices.Equal(declared.CABundle, webhooks.CABundle):
-		e.note(Problem, ConversionAstray, "The Tenant CRD trusts another authority than the webhook configurations do", mend)
+		e.report(Problem, ConversionAstray, "The Tenant CRD trusts another authority than the webhook configurations do", fix)
 	}
 }
 

@@ -45,7 +45,8 @@ func (r *reader) readPath(path string) error {
 	case info.IsDir():
 		manifests, err = r.readFolder(path)
 		if err == nil && manifests == 0 && r.filesSeen > filesBefore {
-			return fmt.Errorf("%s: the folder has files, but no manifest in any that ends in %s", path, strings.Join(manifestExtensions, ", "))
+			return fmt.Errorf("%s: the folder has files, but no manifest in any that ends in %s", path,
+				strings.Join(manifestExtensions, ", "))
 		}
 		return err
 	default:

@@ -16,12 +16,14 @@ func TestPaths(t *testing.T) {
 		paths       string
 		want, fault string
 	}{
-		{"subfolders, in order", files{"d/b.yml": namespace("b"), "d/a/x.YAML": namespace("a"), "d/c.json": oilJSON}, "d", "d/a/x.YAML d/b.yml d/c.json", ""},
+		{"subfolders, in order", files{"d/b.yml": namespace("b"), "d/a/x.YAML": namespace("a"), "d/c.json": oilJSON}, "d",
+			"d/a/x.YAML d/b.yml d/c.json", ""},
 		{"a named file, whatever its ending", files{"ns.txt": namespace("a")}, "ns.txt", "ns.txt", ""},
 		{"standard input, once", nil, "- -", "<stdin>", ""},
 		{"a file named twice", files{"d/a.yaml": namespace("a")}, "d/a.yaml d ./d/a.yaml", "d/a.yaml", ""},
 		{"a named hidden folder", files{".d/a.yaml": namespace("a")}, ".d", ".d/a.yaml", ""},
-		{"links", files{"d/a.yaml": namespace("a"), "d/loop": "-> .", "d/self": "-> self", "d/more": "-> ../e", "e/b.yaml": namespace("b")}, "d", "d/a.yaml d/more/b.yaml", ""},
+		{"links", files{"d/a.yaml": namespace("a"), "d/loop": "-> .", "d/self": "-> self", "d/more": "-> ../e", "e/b.yaml": namespace("b")},
+			"d", "d/a.yaml d/more/b.yaml", ""},
 		{"other files", files{
 			"d/a.yaml":             namespace("a"),
 			"d/README.md":          namespace("readme"),
@@ -46,7 +48,8 @@ func TestPaths(t *testing.T) {
 		{"a broken manifest in a folder", files{"d/a.yaml": namespace("a") + "spec: [\n"}, "d", "", "d/a.yaml:4: invalid YAML"},
 		{"any broken file in a folder", files{"d/a.yaml": namespace("a"), "d/b.yaml": "a: [\n"}, "d", "", "d/b.yaml:1: invalid YAML"},
 		{"a built-in kind without metadata", files{"d/a.yaml": "{apiVersion: v1, kind: Pod, metdata: {}}"}, "d", "d/a.yaml", ""},
-		{"half a manifest in a folder", files{"d/a.yaml": "kind: Tenant\nspec: {}\n", "d/b.yaml": namespace("b")}, "d", "", "d/a.yaml:1: the object of kind \"Tenant\" has no apiVersion"},
+		{"half a manifest in a folder", files{"d/a.yaml": "kind: Tenant\nspec: {}\n", "d/b.yaml": namespace("b")}, "d", "",
+			"d/a.yaml:1: the object of kind \"Tenant\" has no apiVersion"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			enter(t, test.files)
@@ -84,7 +87,8 @@ func TestLimits(t *testing.T) {
 		{"size at the limit", ofSize(manifests.MaxFileBytes), ""},
 		{"size past the limit", ofSize(manifests.MaxFileBytes + 1), "<stdin>: larger than the limit of 16 MiB"},
 		{"depth at the limit", widgetHead + "a: " + nested(manifests.MaxDepth), ""},
-		{"depth past the limit", widgetHead + "a: " + nested(manifests.MaxDepth+1), "<stdin>:1: the document is nested deeper than the limit of 100"},
+		{"depth past the limit", widgetHead + "a: " + nested(manifests.MaxDepth+1),
+			"<stdin>:1: the document is nested deeper than the limit of 100"},
 		{"depth past the parser's limit", widgetHead + "a: " + nested(1_000_000), "<stdin>:4: invalid YAML: exceeded max depth"},
 		{"depth through aliases", widgetHead + "a: &a " + nested(manifests.MaxDepth) + "\nb: [*a]", "nested deeper than the limit of 100"},
 		{"JSON depth at the limit", nestedJSON(manifests.MaxDepth), ""},
@@ -95,7 +99,8 @@ func TestLimits(t *testing.T) {
 		{"small bombs in many documents", strings.Repeat(aliasBomb(2)+"---\n", 1200), "aliases expand to more than the limit"},
 		{"a long text repeated", repeated(15), ""},
 		{"a long text repeated too often", repeated(17), "<stdin>:1: aliases expand to more than the limit of 16 MiB"},
-		{"a long text merged too often", widgetHead + "a: &a {x: " + strings.Repeat("x", 1<<20) + "}\nb: [" + strings.Repeat("{<<: *a},", 17) + "]",
+		{"a long text merged too often",
+			widgetHead + "a: &a {x: " + strings.Repeat("x", 1<<20) + "}\nb: [" + strings.Repeat("{<<: *a},", 17) + "]",
 			"aliases expand to more than the limit"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -58,17 +58,19 @@ var savedForms = map[string]string{
 	"UTF-16 from PowerShell":       inUTF16(unicode.LittleEndian, unicode.UseBOM, crlf(clean)),
 	"UTF-16, big-endian":           inUTF16(unicode.BigEndian, unicode.UseBOM, clean),
 	"JSON stream":                  oilJSON + gasJSON,
-	"joined JSON with marks":       "\ufeff" + oilJSON + "\n---\n\ufeff{" + typeJSON + "metadata: {name: gas},\nspec: {owners: [{kind: User, name: zoë/😀}]}}",
-	"JSON with tabs and a mark":    "\ufeff\t" + oilJSON + "\r\n\t" + gasJSON + "\r\n",
-	"JSON between separators":      strings.ReplaceAll(oilJSON+"\n---\n"+gasJSON, `zo\u00eb\/\ud83d\ude00`, "zoë/😀"),
-	"List":                         listJSON + oilJSON + "," + gasJSON + "]}",
-	"List in a List":               listJSON + listJSON + oilJSON + "]}," + gasJSON + "]}",
+	"JSON and flow YAML with marks": "\ufeff" + oilJSON + "\n---\n\ufeff{" + typeJSON +
+		"metadata: {name: gas},\nspec: {owners: [{kind: User, name: zoë/😀}]}}",
+	"JSON with tabs and a mark": "\ufeff\t" + oilJSON + "\r\n\t" + gasJSON + "\r\n",
+	"JSON between separators":   strings.ReplaceAll(oilJSON+"\n---\n"+gasJSON, `zo\u00eb\/\ud83d\ude00`, "zoë/😀"),
+	"List":                      listJSON + oilJSON + "," + gasJSON + "]}",
+	"List in a List":            listJSON + listJSON + oilJSON + "]}," + gasJSON + "]}",
 	"typed list": `{"apiVersion": "capsule.clastix.io/v1beta2", "kind": "TenantList", "items": [` +
 		strings.ReplaceAll(oilJSON+","+gasJSON, typeJSON, "") + "]}",
 	"with an empty List":   clean + "---\n{apiVersion: v1, kind: List, items: []}\n",
 	"with a kustomization": clean + "---\n{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization, metadata: {name: k}}\n",
 	"with status":          clean + "status: {state: Elsewhere, fromAnotherRelease: 1}\n",
-	"namespace from kustomize, and nulls": strings.ReplaceAll(clean, "metadata:\n", "metadata:\n  namespace: x\n  creationTimestamp: null\n") +
+	"namespace from kustomize, and nulls": strings.ReplaceAll(clean, "metadata:\n",
+		"metadata:\n  namespace: x\n  creationTimestamp: null\n") +
 		"  nodeSelector:\n",
 	"anchors and merges": `apiVersion: v1
 kind: List
@@ -104,7 +106,8 @@ const inDocument = "invalid YAML in the document that starts here: "
 var unreadableForms = []struct{ name, text, want string }{
 	{"nothing", "", "<stdin>: no manifest found"},
 	{"prose", "Hello.\n", "<stdin>: no manifest found"},
-	{"tab", oil + "\tclusterRoles: []\n", ":9: invalid YAML: found a tab character that violates indentation; line 9 is indented with a tab"},
+	{"tab", oil + "\tclusterRoles: []\n",
+		":9: invalid YAML: found a tab character that violates indentation; line 9 is indented with a tab"},
 	{"indentation", clean + "   clusterRoles: []\n  cordoned: true\n", "<stdin>:18: invalid YAML: did not find expected key"},
 	{"indentation, with CRLF", crlf("---\n" + clean + "   a: []\n  b: true\n"), "<stdin>:19: invalid YAML: did not find expected key"},
 	{"second colon", clean + "  a: b: c\n  d: e\n", "<stdin>:18: invalid YAML: mapping values are not allowed"},
@@ -119,7 +122,8 @@ var unreadableForms = []struct{ name, text, want string }{
 	{"bare list", "[{" + typeJSON + "}]", "<stdin>:1: a bare list of objects is not a manifest"},
 	{"Latin-1", tenantHead + "# zo\xeb\n", "<stdin>:4: the text is not UTF-8; save the file as UTF-8"},
 	{"Latin-1 in JSON after a mark", "\ufeff{\n\"name\": \"zo\xeb\"}", "<stdin>:2: the text is not UTF-8"},
-	{"UTF-16 without a mark", inUTF16(unicode.LittleEndian, unicode.IgnoreBOM, tenantHead), "line 1 has a NUL byte; save the file as UTF-8"},
+	{"UTF-16 without a mark", inUTF16(unicode.LittleEndian, unicode.IgnoreBOM, tenantHead),
+		"line 1 has a NUL byte; save the file as UTF-8"},
 	{"control character", tenantHead + "# \x1b[2J\n", "; line 4 has a control character"},
 	{"mark before a separator", oil + "\ufeff---\n" + gas, "; line 9 has a byte-order mark"},
 	{"mark after a first separator", "---\n\ufeff" + oil, "has no apiVersion; line 2 has a byte-order mark"},
@@ -133,7 +137,8 @@ var unreadableForms = []struct{ name, text, want string }{
 	{"false tag", widgetHead + "a: !!int many\n", "<stdin>:1: " + inDocument + "cannot decode !!str `many` as a !!int"},
 	{"no apiVersion", "kind: Tenant\nspec: {}\n", `<stdin>:1: the object of kind "Tenant" has no apiVersion`},
 	{"no apiVersion in another kind", "kind: Pod\nmetadata: {name: p}\n", `<stdin>:1: the object of kind "Pod" has no apiVersion`},
-	{"no kind", "apiVersion: capsule.clastix.io/v1beta2\nKind: Tenant\n", `:1: the object of apiVersion "capsule.clastix.io/v1beta2" has no kind`},
+	{"no kind", "apiVersion: capsule.clastix.io/v1beta2\nKind: Tenant\n",
+		`:1: the object of apiVersion "capsule.clastix.io/v1beta2" has no kind`},
 	{"malformed apiVersion", "kind: Tenant\napiVersion: a/b/c\nmetadata: {}\n", `<stdin>:2: apiVersion "a/b/c" is not of the form`},
 	{"fragment among manifests", tenantHead + "---\nspec: {}\n", "<stdin>:5: expected an object with apiVersion and kind"},
 	{"List without items", "apiVersion: v1\nkind: List\nitem: []\n", "<stdin>:1: a List needs a list of items"},
@@ -146,9 +151,11 @@ var unreadableForms = []struct{ name, text, want string }{
 	{"duplicate key beside a merge", widgetHead + "a: &a {x: 1}\nb:\n  <<: *a\n  x: 2\n  x: 3\n", `<stdin>:8: duplicate key "b.x"`},
 	{"duplicate key in JSON", oilJSON + "\n{\"a\": [{\n\"x\": 1,\n\"x\": 2}]}", `<stdin>:4: duplicate key "a[0].x"`},
 	{"missing separator", oil + gas, `<stdin>:9: duplicate key "apiVersion"; is a --- missing`},
-	{"end marker for a separator", oil + "...\n" + gas, "<stdin>:10: invalid YAML: did not find expected <document start>; is a --- missing"},
+	{"end marker for a separator", oil + "...\n" + gas,
+		"<stdin>:10: invalid YAML: did not find expected <document start>; is a --- missing"},
 	{"JSON stream after a comment", "# Two\n{\"a\": 1}\n{\"b\": 2}\n", "<stdin>:3: invalid YAML: did not find expected <document start>"},
-	{"indented start", "  " + strings.ReplaceAll(tenantHead, "\n", "\n  ") + "\nspec: {}\n", "<stdin>:5: invalid YAML: did not find expected <doc"},
+	{"indented start", "  " + strings.ReplaceAll(tenantHead, "\n", "\n  ") + "\nspec: {}\n",
+		"<stdin>:5: invalid YAML: did not find expected <doc"},
 	{"lines that end in CR", strings.ReplaceAll(clean, "\n", "\r"), "<stdin>:1: kubectl would ignore the documents after this one"},
 }
 
@@ -202,7 +209,8 @@ spec:
 		t.Fatal(err)
 	}
 	if second := documents[1]; second.File != manifests.Stdin || second.Line != 3 || second.LineOf("spec.owners[0].name") != 7 {
-		t.Errorf("the second JSON object is at %s:%d, its owner's name on line %d", second.File, second.Line, second.LineOf("spec.owners[0].name"))
+		t.Errorf("the second JSON object is at %s:%d, its owner's name on line %d", second.File, second.Line,
+			second.LineOf("spec.owners[0].name"))
 	}
 
 	documents, err = read(crlf(oil + "---\n\n# A list\napiVersion: v1\nkind: List\nitems:\n- " + strings.ReplaceAll(gas, "\n", "\n  ")))

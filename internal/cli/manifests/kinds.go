@@ -41,10 +41,11 @@ var strictKinds = sync.OnceValue(func() map[schema.GroupVersionKind]strictKind {
 		extensions.WithKind("CustomResourceDefinition"): {validName: apivalidation.NameIsDNSSubdomain},
 	}
 	for _, crd := range validation.CRDs() {
+		namespaced := crd.Spec.Scope == apiextensionsv1.NamespaceScoped
 		for _, version := range crd.Spec.Versions {
 			if version.Served {
 				gvk := schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind}
-				kinds[gvk] = strictKind{namespaced: crd.Spec.Scope == apiextensionsv1.NamespaceScoped, validName: apivalidation.NameIsDNSSubdomain}
+				kinds[gvk] = strictKind{namespaced: namespaced, validName: apivalidation.NameIsDNSSubdomain}
 			}
 		}
 	}
@@ -52,7 +53,9 @@ var strictKinds = sync.OnceValue(func() map[schema.GroupVersionKind]strictKind {
 })
 
 func isOwnGroup(group string) bool {
-	return slices.ContainsFunc(validation.CRDs(), func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Spec.Group == group })
+	return slices.ContainsFunc(validation.CRDs(), func(crd *apiextensionsv1.CustomResourceDefinition) bool {
+		return crd.Spec.Group == group
+	})
 }
 
 // resemblesStrictKind reports whether a type, which may be incomplete, is in a group of Tenure's or names a strict kind.

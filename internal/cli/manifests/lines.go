@@ -76,7 +76,8 @@ func (t *lineTree) insert(key string, line int) *lineTree {
 func (t *lineTree) at(path string) *lineTree {
 	line := t.line
 	for _, segment := range segments(path) {
-		if t = t.children[segment]; t == nil {
+		t = t.children[segment]
+		if t == nil {
 			return &lineTree{line: line}
 		}
 		line = cmp.Or(t.line, line)

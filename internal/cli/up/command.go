@@ -40,7 +40,8 @@ func (r *run) runCommand(ctx context.Context) error {
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = commandGrace
 
-	if err := command.Run(); command.ProcessState == nil {
+	err := command.Run()
+	if command.ProcessState == nil {
 		return fmt.Errorf("running the command: %w", err)
 	}
 	if status, ok := command.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {

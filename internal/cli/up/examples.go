@@ -54,7 +54,8 @@ func (r *run) applyExamples(ctx context.Context) error {
 		}
 	}
 	for _, tenant := range newTenants {
-		if err := await.Success(ctx, "Tenant "+tenant.Name, func(ctx context.Context) error { return checkReady(ctx, admin, tenant) }); err != nil {
+		err := await.Success(ctx, "Tenant "+tenant.Name, func(ctx context.Context) error { return checkReady(ctx, admin, tenant) })
+		if err != nil {
 			return err
 		}
 	}

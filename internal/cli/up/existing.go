@@ -45,7 +45,8 @@ func loadExistingCluster(path string) (*existingCluster, error) {
 		return nil, err
 	}
 	if !isThisMachine(server.Hostname(), interfaces) {
-		return nil, fmt.Errorf("its server, %s, is not on this machine and could not reach the webhooks; it must be localhost or an IP address of this machine", server.Host)
+		return nil, fmt.Errorf("its server, %s, is not on this machine and could not reach the webhooks; "+
+			"it must be localhost or an IP address of this machine", server.Host)
 	}
 	return &existingCluster{admin: admin, kubeconfig: *file}, nil
 }

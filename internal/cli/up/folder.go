@@ -46,15 +46,16 @@ func openFolder(dir string) (*folder, error) {
 	if !locked {
 		return nil, fmt.Errorf("the folder %s is in use by another `tenure up`; stop that one, or choose another --dir", dir)
 	}
-	if err := f.claim(); err != nil {
+	if err := f.initialize(); err != nil {
 		return nil, errors.Join(err, f.close())
 	}
 	return f, nil
 }
 
-func (f *folder) claim() error {
+func (f *folder) initialize() error {
 	format, err := os.ReadFile(f.path(formatFile))
-	switch found := strings.TrimSpace(string(format)); {
+	found := strings.TrimSpace(string(format))
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		if err := os.WriteFile(f.path(formatFile), []byte(formatVersion+"\n"), 0o600); err != nil {
 			return err
@@ -62,7 +63,8 @@ func (f *folder) claim() error {
 	case err != nil:
 		return err
 	case found != formatVersion:
-		return fmt.Errorf("the folder %s has format %q, and this release reads format %q; delete it, or choose another --dir", f.dir, found, formatVersion)
+		return fmt.Errorf("the folder %s has format %q, and this release reads format %q; delete it, or choose another --dir",
+			f.dir, found, formatVersion)
 	}
 	// A run that was killed leaves its ready file behind.
 	return errors.Join(os.Chmod(f.dir, 0o700), f.markNotReady()) //nolint:gosec // A folder needs the execute bit.

@@ -24,7 +24,7 @@ type Options struct {
 	ProxyPort  int
 	Manager    manager.Features
 	Proxy      proxy.Features
-	// Command, if any, runs once all is ready, and its end ends the run.
+	// Command, if any, runs once everything is ready. The run ends when it exits.
 	Command []string
 }
 
@@ -49,11 +49,13 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Dir, "dir", o.Dir, "the folder for data, logs and kubeconfigs")
 	flags.StringVar(&o.BinDir, "bin-dir", o.BinDir,
 		"a folder with etcd, kube-apiserver, kube-controller-manager and kubectl (env "+programs.BinDirVariable+")")
-	flags.StringVar(&o.Kubeconfig, "kubeconfig", o.Kubeconfig, "use the control plane that this file names, which must run on this machine, and start none")
+	flags.StringVar(&o.Kubeconfig, "kubeconfig", o.Kubeconfig,
+		"use the control plane that this file names, which must run on this machine, and start none")
 	flags.BoolVar(&o.Empty, "empty", o.Empty, "apply no examples")
 	flags.IntVar(&o.ProxyPort, "proxy-port", o.ProxyPort, "the proxy's port on 127.0.0.1 (default a free one)")
 	flags.StringVar(&o.Namespace, "namespace", o.Namespace, "Tenure's own namespace")
-	flags.StringVar(&o.ServiceAccount, "service-account", o.ServiceAccount, `the manager's ServiceAccount; the proxy's has the suffix "-proxy"`)
+	flags.StringVar(&o.ServiceAccount, "service-account", o.ServiceAccount,
+		`the manager's ServiceAccount; the proxy's has the suffix "-proxy"`)
 	o.Manager.AddFlags(flags)
 	o.Proxy.AddFlags(flags)
 }

@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	switchedOff      = "0"
-	serviceStopLimit = 10 * time.Second
+	disabledAddress    = "0"
+	serviceStopTimeout = 10 * time.Second
 )
 
 func (r *run) startManager(ctx context.Context) error {
@@ -52,7 +52,7 @@ func (o *Options) managerOptions(webhookPort, probePort loopback.Port) manager.O
 	options.Features = o.Manager
 	options.Namespace, options.ServiceAccount = o.Namespace, o.ServiceAccount
 	options.WebhookHost, options.WebhookPort, options.WebhookURL = loopback.Host, int(webhookPort), webhookPort.HTTPS()
-	options.MetricsAddr, options.ProbeAddr = switchedOff, probePort.Address()
+	options.MetricsAddr, options.ProbeAddr = disabledAddress, probePort.Address()
 	return options
 }
 
@@ -78,13 +78,13 @@ func (r *run) startProxy(ctx context.Context) error {
 	options.Namespace = r.Namespace
 	options.ListenHost, options.ListenPort = loopback.Host, int(r.proxyPort)
 	options.CertFile, options.KeyFile, options.ClientCAFile = serving.Cert(), serving.Key(), clientCAFile
-	options.MetricsAddr, options.ProbeAddr = switchedOff, probePort.Address()
+	options.MetricsAddr, options.ProbeAddr = disabledAddress, probePort.Address()
 
 	r.launch(ctx, "proxy", func(ctx context.Context) error { return proxy.Run(ctx, config, options) })
 	return await.Success(ctx, "the proxy", probePort.CheckReady)
 }
 
-// issueProxyCredentials uses an authority of the folder's own, because an existing cluster does not share its key.
+// issueProxyCredentials uses the folder's own CA, because an existing cluster does not share its key.
 func (r *run) issueProxyCredentials(ctx context.Context, serving pki.Files, clientCAFile string) error {
 	authority, err := pki.Files(r.folder.path("users-ca")).Authority("tenure-up")
 	if err != nil {
@@ -128,7 +128,7 @@ func (r *run) clusterClientCA(ctx context.Context) ([]byte, error) {
 	return []byte(published.Data["client-ca-file"]), client.IgnoreNotFound(err)
 }
 
-// launch runs a service until its turn to stop comes, whatever happens to the context.
+// launch runs a service until its undo step stops it, even if the context ends first.
 func (r *run) launch(ctx context.Context, name string, serve func(context.Context) error) {
 	ctx = logr.NewContext(context.WithoutCancel(ctx), logr.FromContextOrDiscard(ctx).WithName(name))
 	ctx, cancel := context.WithCancel(ctx)
@@ -149,8 +149,8 @@ func (r *run) launch(ctx context.Context, name string, serve func(context.Contex
 		select {
 		case <-done:
 			return nil
-		case <-time.After(serviceStopLimit):
-			return fmt.Errorf("the %s did not stop within %s", name, serviceStopLimit)
+		case <-time.After(serviceStopTimeout):
+			return fmt.Errorf("the %s did not stop within %s", name, serviceStopTimeout)
 		}
 	})
 }

@@ -87,7 +87,8 @@ func describeList(ctx context.Context, owner client.Reader, list client.ObjectLi
 }
 
 func (r *run) suggestCommands() {
-	fmt.Fprintf(r.report, "\nThe proxy is at %s, and the API server at %s. Try, in another terminal:\n\n", r.proxyPort.HTTPS(), r.admin.Host)
+	fmt.Fprintf(r.report, "\nThe proxy is at %s, and the API server at %s. Try, in another terminal:\n\n", r.proxyPort.HTTPS(),
+		r.admin.Host)
 	if onPath, _ := exec.LookPath("kubectl"); r.kubectl != "" && r.kubectl != onPath {
 		fmt.Fprintf(r.report, "  export PATH=%s:\"$PATH\"\n", shellWord(filepath.Dir(r.kubectl)))
 	}

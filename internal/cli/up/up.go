@@ -30,9 +30,9 @@ type run struct {
 	Options
 
 	streams Streams
-	// report takes what `up` itself has to say.
+	// report receives the messages of `up` itself.
 	report io.Writer
-	// fail ends the run, for a part that died.
+	// fail ends the run when a component has stopped.
 	fail context.CancelCauseFunc
 	// undo has a step for everything started so far. The steps run last to first.
 	undo []func() error
@@ -42,7 +42,7 @@ type run struct {
 	admin     *rest.Config
 	installer *install.Installer
 	proxyPort loopback.Port
-	// users reach the proxy, by name.
+	// users holds each example owner's config for the proxy, by name.
 	users map[string]*rest.Config
 }
 
@@ -81,7 +81,7 @@ func (r *run) serve(ctx context.Context) error {
 	}
 	// The log stays open: the process-wide loggers hold it until exit.
 	ctx = logr.NewContext(ctx, logging.Install(logOutput, logging.Options{}))
-	// HTTP servers report failed handshakes through this one.
+	// HTTP servers report failed handshakes through the standard logger.
 	log.SetOutput(logOutput)
 
 	if existing != nil {
@@ -113,22 +113,25 @@ func (r *run) serve(ctx context.Context) error {
 	return nil
 }
 
-// prepare refuses bad input before anything slow starts, and takes the folder.
+// prepare validates the options before anything slow starts, and locks the folder.
 func (r *run) prepare() (existing *existingCluster, err error) {
 	if err := r.validate(); err != nil {
 		return nil, err
 	}
 	if r.Kubeconfig != "" {
-		if existing, err = loadExistingCluster(r.Kubeconfig); err != nil {
+		existing, err = loadExistingCluster(r.Kubeconfig)
+		if err != nil {
 			return nil, fmt.Errorf("--kubeconfig %s: %w", r.Kubeconfig, err)
 		}
 	}
-	if r.folder, err = openFolder(r.Dir); err != nil {
+	r.folder, err = openFolder(r.Dir)
+	if err != nil {
 		return nil, err
 	}
 	r.undo = append(r.undo, r.folder.close)
 
-	if r.proxyPort = loopback.Port(r.ProxyPort); r.proxyPort != 0 {
+	r.proxyPort = loopback.Port(r.ProxyPort)
+	if r.proxyPort != 0 {
 		listener, _, err := r.proxyPort.Listen()
 		if err != nil {
 			return nil, fmt.Errorf("--proxy-port: %w", err)
@@ -177,7 +180,8 @@ func (r *run) useControlPlane(ctx context.Context, existing *existingCluster) er
 
 func (r *run) install(ctx context.Context) (err error) {
 	fmt.Fprintln(r.report, "Installing Tenure...")
-	if r.installer, err = install.New(r.admin, r.Identity); err != nil {
+	r.installer, err = install.New(r.admin, r.Identity)
+	if err != nil {
 		return err
 	}
 	// A run that was killed leaves webhooks that point at a dead port.
@@ -197,15 +201,15 @@ func (r *run) install(ctx context.Context) (err error) {
 
 // stop undoes everything. It returns the reason for stopping, or else what went wrong on the way.
 func (r *run) stop(reason error) error {
-	var faults error
+	var errs error
 	for _, step := range slices.Backward(r.undo) {
-		faults = errors.Join(faults, step())
+		errs = errors.Join(errs, step())
 	}
 	if reason == nil {
-		return faults
+		return errs
 	}
-	if faults != nil {
-		fmt.Fprintf(r.streams.Err, "While stopping: %v\n", faults)
+	if errs != nil {
+		fmt.Fprintf(r.streams.Err, "While stopping: %v\n", errs)
 	}
 	return reason
 }

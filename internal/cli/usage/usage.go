@@ -1,4 +1,4 @@
-// Package usage gathers what each budget says of itself into one report a Tenant. It is pure: no client and no I/O.
+// Package usage builds a report for each Tenant from the status of its budgets. It does no I/O.
 package usage
 
 import (
@@ -35,7 +35,7 @@ type Line struct {
 	Limit    resource.Quantity   `json:"limit"`
 	// Percent is rounded down, so that 100 means full. A limit of zero is full.
 	Percent int `json:"percent"`
-	// Shared says that namespaces outside the Tenant draw on the budget too, and are included in Used.
+	// Shared says that namespaces outside the Tenant use the budget too, and are included in Used.
 	Shared bool `json:"shared"`
 }
 
@@ -82,29 +82,28 @@ func (r *report) addObject(object desired.Object) {
 	case *v1beta2.CustomQuota:
 		r.add(line, budget.CustomKind, corev1.ResourceList{"": object.Spec.Limit}, corev1.ResourceList{"": object.Status.Usage.Used})
 	case *v1beta2.GlobalCustomQuota:
-		if r.among(&line, object.Status.Namespaces) || len(object.Spec.NamespaceSelectors) == 0 {
-			r.add(line, budget.GlobalCustomKind, corev1.ResourceList{"": object.Spec.Limit}, corev1.ResourceList{"": object.Status.Usage.Used})
+		line.Shared = !r.members.HasAll(object.Status.Namespaces...)
+		if r.members.HasAny(object.Status.Namespaces...) || len(object.Spec.NamespaceSelectors) == 0 {
+			r.add(line, budget.GlobalCustomKind, corev1.ResourceList{"": object.Spec.Limit},
+				corev1.ResourceList{"": object.Status.Usage.Used})
 		}
 	case *v1beta2.GlobalResourceQuota:
-		if r.among(&line, object.Status.Namespaces) || desired.GeneratedFor(object) == r.tenant.Name {
+		line.Shared = !r.members.HasAll(object.Status.Namespaces...)
+		if r.members.HasAny(object.Status.Namespaces...) || desired.GeneratedFor(object) == r.tenant.Name {
 			r.add(line, budget.GlobalKind, object.Spec.Quota.Hard, object.Status.Total.Used)
 		}
 	case *v1beta2.ResourcePool:
-		if r.among(&line, object.Status.Namespaces) {
+		line.Shared = !r.members.HasAll(object.Status.Namespaces...)
+		if r.members.HasAny(object.Status.Namespaces...) {
 			r.add(line, poolKind, object.Spec.Quota.Hard, object.Status.Allocation.Used)
 		}
 	}
 }
 
-// among reports whether the Tenant has one of a budget's namespaces, and notes whether it lacks any.
-func (r *report) among(line *Line, namespaces []string) bool {
-	line.Shared = !r.members.HasAll(namespaces...)
-	return r.members.HasAny(namespaces...)
-}
-
 func (r *report) addTenant() {
 	count := func(field string, name corev1.ResourceName, limit int64, used resource.Quantity) {
-		r.add(Line{Name: field}, budget.TenantKind, corev1.ResourceList{name: *resource.NewQuantity(limit, resource.DecimalSI)}, corev1.ResourceList{name: used})
+		limits := corev1.ResourceList{name: *resource.NewQuantity(limit, resource.DecimalSI)}
+		r.add(Line{Name: field}, budget.TenantKind, limits, corev1.ResourceList{name: used})
 	}
 	compiled := tenancy.CompileTenant(r.tenant)
 	if limit, limited := compiled.NamespaceQuota(); limited {
@@ -125,7 +124,7 @@ func (r *report) add(line Line, kind string, limits, used corev1.ResourceList) {
 	for _, name := range slices.Sorted(maps.Keys(limits)) {
 		line.Resource, line.Used, line.Limit, line.Percent = name, used[name], limits[name], 100
 		if line.Limit.Sign() > 0 {
-			// The notify keeps 29 of 100 from showing as 28.
+			// The small addend keeps a floating-point error from showing 29 of 100 as 28.
 			line.Percent = int(math.Floor(100*line.Used.AsFloat64Slow()/line.Limit.AsFloat64Slow() + 1e-9))
 		}
 		r.lines = append(r.lines, line)

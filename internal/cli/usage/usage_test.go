@@ -29,7 +29,8 @@ func TestEveryBudgetOfATenantIsReported(t *testing.T) {
 	}
 	var got []string
 	for _, line := range usage.Report(objects, "") {
-		got = append(got, fmt.Sprintf("%s %s %s %s %s/%s %d%% %v", line.Tenant, line.Kind, line.Name, line.Resource, &line.Used, &line.Limit, line.Percent, line.Shared))
+		got = append(got, fmt.Sprintf("%s %s %s %s %s/%s %d%% %v", line.Tenant, line.Kind, line.Name, line.Resource, &line.Used,
+			&line.Limit, line.Percent, line.Shared))
 	}
 	if difference := cmp.Diff([]string{
 		"gas GlobalCustomQuota volumes  50/50 100% true",

@@ -14,8 +14,8 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
-// hasMeaning reports whether an annotation stands for a field of v1beta2.
-func hasMeaning(key string, spec v1beta1.TenantSpec) bool {
+// standsForField reports whether an annotation stands for a field of v1beta2.
+func standsForField(key string, spec v1beta1.TenantSpec) bool {
 	switch key {
 	case v1beta1.DenyWildcardAnnotation, v1beta1.CordonAnnotation, v1beta1.ProtectedAnnotation:
 		return true
@@ -27,11 +27,11 @@ func hasMeaning(key string, spec v1beta1.TenantSpec) bool {
 	return strings.HasPrefix(key, v1beta1.RolesAnnotationPrefix)
 }
 
-// writeAnnotations spells preserved fields as annotations, unless the API server would find them too large.
+// writeAnnotations writes preserved fields as annotations, unless the API server would find them too large.
 func writeAnnotations(old *v1beta1.Tenant) {
 	displaced := maps.Clone(old.Annotations)
-	maps.DeleteFunc(displaced, func(key, _ string) bool { return !hasMeaning(key, old.Spec) })
-	maps.DeleteFunc(old.Annotations, func(key, _ string) bool { return hasMeaning(key, old.Spec) })
+	maps.DeleteFunc(displaced, func(key, _ string) bool { return !standsForField(key, old.Spec) })
+	maps.DeleteFunc(old.Annotations, func(key, _ string) bool { return standsForField(key, old.Spec) })
 	old.Preserved.Displaced = displaced
 
 	written := annotationsOf(old.Preserved.Spec)
@@ -68,11 +68,11 @@ func annotationsOf(spec v1beta2.TenantSpec) map[string]string {
 	return written
 }
 
-// annotations reads fields out of a v1beta1 Tenant's annotations. One that is as it was written leaves
-// the preserved value alone, which it may not have been able to spell.
+// annotations reads fields out of a v1beta1 Tenant's annotations. An annotation that the client did not
+// edit leaves the preserved value alone, because it cannot express every value exactly.
 type annotations struct {
 	given, written map[string]string
-	faults         field.ErrorList
+	errs           field.ErrorList
 }
 
 func (a *annotations) edited(key string) bool {
@@ -91,7 +91,7 @@ func (a *annotations) boolean(key string, preserved, absent bool) bool {
 	}
 	value, err := strconv.ParseBool(text)
 	if err != nil {
-		a.faults = append(a.faults, field.Invalid(field.NewPath("metadata", "annotations").Key(key), text, `must be "true" or "false"`))
+		a.errs = append(a.errs, field.Invalid(field.NewPath("metadata", "annotations").Key(key), text, `must be "true" or "false"`))
 	}
 	return value
 }
@@ -115,7 +115,8 @@ func join(items []string) string { return strings.Join(items, ",") }
 
 func split(text string) (items []string) {
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -36,18 +36,19 @@ func upgrade(encoded []byte) ([]byte, error) {
 	if err := utiljson.Unmarshal(encoded, &old); err != nil {
 		return nil, err
 	}
-	tenant, faults := ToV1beta2(&old)
-	if len(faults) > 0 {
-		return nil, faults.ToAggregate()
+	tenant, errs := ToV1beta2(&old)
+	if len(errs) > 0 {
+		return nil, errs.ToAggregate()
 	}
 	return json.Marshal(tenant)
 }
 
-// downgrade lets no stored value that fits the schema, but not its type, fail every list.
+// downgrade marks a Tenant as unreadable if it fits the schema but not its Go type. An error would fail every list.
 func downgrade(encoded []byte, head metav1.ObjectMeta) *v1beta1.Tenant {
 	var tenant v1beta2.Tenant
 	if err := utiljson.Unmarshal(encoded, &tenant); err != nil {
-		return &v1beta1.Tenant{TypeMeta: typeIn(v1beta1.GroupVersion), ObjectMeta: head, Preserved: &v1beta1.Preserved{Unreadable: err.Error()}}
+		preserved := &v1beta1.Preserved{Unreadable: err.Error()}
+		return &v1beta1.Tenant{TypeMeta: typeIn(v1beta1.GroupVersion), ObjectMeta: head, Preserved: preserved}
 	}
 	return ToV1beta1(&tenant)
 }

@@ -11,8 +11,8 @@ import (
 
 func rolesKey(position int) string { return v1beta1.RolesAnnotationPrefix + strconv.Itoa(position) }
 
-// owners gives each owner what was preserved for its kind and name, wherever it now stands. Roles that
-// nothing names stay nil, for the schema to default, so that Restore can tell them from roles that were asked for.
+// owners gives each owner what was preserved for its kind and name, at whatever position it now is. Roles
+// that are not given stay nil, for the schema to default, so that Restore can tell them from explicit roles.
 func (a *annotations) owners(given []v1beta1.OwnerSpec, preserved []v1beta2.OwnerSpec) (owners []v1beta2.OwnerSpec) {
 	origins := originsOf(given, preserved)
 	for i, shown := range given {
@@ -24,12 +24,13 @@ func (a *annotations) owners(given []v1beta1.OwnerSpec, preserved []v1beta2.Owne
 
 		text, named := a.rolesByName(shown.Subject)
 		placed, present := a.given[rolesKey(i)]
-		switch counts := a.speaksFor(i, origins); {
+		applies := a.appliesAt(i, origins)
+		switch {
 		case named:
 			owner.ClusterRoles = rolesOf(text, owner.ClusterRoles)
-		case counts && present:
+		case applies && present:
 			owner.ClusterRoles = rolesOf(placed, owner.ClusterRoles)
-		case counts:
+		case applies:
 			owner.ClusterRoles = nil
 		}
 		owners = append(owners, owner)
@@ -45,16 +46,17 @@ func originsOf(given []v1beta1.OwnerSpec, preserved []v1beta2.OwnerSpec) []int {
 	}
 	origins := make([]int, len(given))
 	for i, owner := range given {
-		if origins[i] = -1; len(positions[owner.Subject]) > 0 {
+		origins[i] = -1
+		if len(positions[owner.Subject]) > 0 {
 			origins[i], positions[owner.Subject] = positions[owner.Subject][0], positions[owner.Subject][1:]
 		}
 	}
 	return origins
 }
 
-// speaksFor reports whether the annotation of a position, or its absence, is meant for the owner that now stands
-// there. Whoever reorders or removes owners seldom renumbers the annotations, and must not shuffle roles by that.
-func (a *annotations) speaksFor(position int, origins []int) bool {
+// appliesAt reports whether the annotation of a position, or its absence, is meant for the owner that is now there.
+// People who reorder or remove owners seldom renumber the annotations, and that must not move roles between owners.
+func (a *annotations) appliesAt(position int, origins []int) bool {
 	key := rolesKey(position)
 	_, present := a.given[key]
 	switch origin := origins[position]; {
@@ -63,23 +65,24 @@ func (a *annotations) speaksFor(position int, origins []int) bool {
 	case origin >= 0:
 		return a.edited(key) && present
 	}
-	// A new owner takes it, unless the former holder moved away and left its only mention behind.
+	// It applies to a new owner, unless the previous one moved and its roles were not copied to its new position.
 	moved := slices.Index(origins, position)
 	return a.edited(key) || moved < 0 || a.given[rolesKey(moved)] == a.written[key]
 }
 
 func (a *annotations) rolesByName(owner v1beta2.Subject) (text string, found bool) {
 	key := v1beta1.RolesAnnotationPrefix + strings.ToLower(string(owner.Kind)+"."+owner.Name)
-	if text, found = a.given[strings.ReplaceAll(key, "@", "__AT__")]; !found {
+	text, found = a.given[strings.ReplaceAll(key, "@", "__AT__")]
+	if !found {
 		text, found = a.given[strings.ReplaceAll(key, "@", "__at__")]
 	}
 	return text, found
 }
 
-// rolesOf keeps the held roles if the text spells them, since a role's name may have a comma. No text is no role.
-func rolesOf(text string, held []string) []string {
-	if held != nil && text == join(held) {
-		return held
+// rolesOf keeps the current roles if the text matches them, since a role's name may have a comma. Empty text means no roles.
+func rolesOf(text string, current []string) []string {
+	if current != nil && text == join(current) {
+		return current
 	}
 	return append([]string{}, split(text)...)
 }

@@ -35,7 +35,8 @@ func oneOf[T any](values ...T) func(*T, randfill.Continue) {
 
 // fill goes by reflection, so that a field that is added to a type is tested too.
 func fill(t *rapid.T, targets ...any) {
-	filler := randfill.NewWithSeed(rapid.Int64().Draw(t, "seed")).NilChance(rapid.Float64Range(0, 0.9).Draw(t, "sparseness")).NumElements(0, 3).Funcs(
+	filler := randfill.NewWithSeed(rapid.Int64().Draw(t, "seed")).NilChance(rapid.Float64Range(0, 0.9).Draw(t, "sparseness")).NumElements(0,
+		3).Funcs(
 		oneOf("", "a", "b", "a,b", " c", "true"),
 		oneOf(v1beta2.UserOwner, v1beta2.GroupOwner),
 		oneOf(v1beta2.TenantStateActive, v1beta2.TenantStateCordoned, v1beta2.TenantStateTerminating),
@@ -50,9 +51,11 @@ func fill(t *rapid.T, targets ...any) {
 }
 
 var storedTenants = rapid.Custom(func(t *rapid.T) *v1beta2.Tenant {
-	tenant := &v1beta2.Tenant{TypeMeta: metav1.TypeMeta{APIVersion: newer, Kind: "Tenant"}, ObjectMeta: metav1.ObjectMeta{Name: "oil", UID: "1"}}
+	tenant := &v1beta2.Tenant{TypeMeta: metav1.TypeMeta{APIVersion: newer, Kind: "Tenant"},
+		ObjectMeta: metav1.ObjectMeta{Name: "oil", UID: "1"}}
 	fill(t, &tenant.Spec, &tenant.Status, &tenant.Labels)
-	tenant.Annotations = rapid.MapOf(rapid.SampledFrom(append([]string{"own"}, meaningfulKeys...)), rapid.SampledFrom([]string{"", "true", "x"})).Draw(t, "annotations")
+	tenant.Annotations = rapid.MapOf(rapid.SampledFrom(append([]string{"own"}, meaningfulKeys...)),
+		rapid.SampledFrom([]string{"", "true", "x"})).Draw(t, "annotations")
 	return through[v1beta2.Tenant](t, tenant)
 })
 

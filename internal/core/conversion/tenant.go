@@ -21,10 +21,10 @@ import (
 // Kind is the one kind that has two versions.
 const Kind = "Tenant"
 
-// ErrTooLarge is about a Tenant that can be read through v1beta1, but not updated.
+// ErrTooLarge is returned for a Tenant that can be read through v1beta1, but not updated.
 var ErrTooLarge = errors.New("with those that v1beta1 adds, the annotations would pass 256 KiB; update this Tenant through v1beta2")
 
-// ToV1beta1 never fails, since one Tenant that did would take every list of that version with it.
+// ToV1beta1 never fails, since an error for one Tenant would fail every list of that version.
 func ToV1beta1(tenant *v1beta2.Tenant) *v1beta1.Tenant {
 	tenant = tenant.DeepCopy()
 	old := &v1beta1.Tenant{
@@ -38,7 +38,7 @@ func ToV1beta1(tenant *v1beta2.Tenant) *v1beta1.Tenant {
 	return old
 }
 
-// ToV1beta2 returns a Tenant in any case, and what it could not read.
+// ToV1beta2 always returns a Tenant, with errors for what it could not read.
 func ToV1beta2(old *v1beta1.Tenant) (*v1beta2.Tenant, field.ErrorList) {
 	old = old.DeepCopy()
 	preserved := ptr.Deref(old.Preserved, v1beta1.Preserved{})
@@ -48,22 +48,23 @@ func ToV1beta2(old *v1beta1.Tenant) (*v1beta2.Tenant, field.ErrorList) {
 		Spec:       preserved.Spec,
 		Status:     newStatus(old.Status),
 	}
-	notes := &annotations{given: old.Annotations, written: preserved.Written}
-	putSpec(&tenant.Spec, old.Spec, notes)
+	annotated := &annotations{given: old.Annotations, written: preserved.Written}
+	putSpec(&tenant.Spec, old.Spec, annotated)
 	if preserved.Unreadable != "" {
-		notes.faults = append(notes.faults, field.Forbidden(field.NewPath("preserved", "unreadable"), "mend the Tenant through v1beta2: "+preserved.Unreadable))
+		detail := "fix the Tenant through v1beta2: " + preserved.Unreadable
+		annotated.errs = append(annotated.errs, field.Forbidden(field.NewPath("preserved", "unreadable"), detail))
 	}
 
 	maps.DeleteFunc(tenant.Annotations, func(key, _ string) bool {
 		_, written := preserved.Written[key]
-		return written || hasMeaning(key, old.Spec)
+		return written || standsForField(key, old.Spec)
 	})
 	for key, value := range preserved.Displaced {
 		if !metav1.HasAnnotation(tenant.ObjectMeta, key) {
 			metav1.SetMetaDataAnnotation(&tenant.ObjectMeta, key, value)
 		}
 	}
-	return tenant, notes.faults
+	return tenant, annotated.errs
 }
 
 // Restore returns what an update through v1beta1 makes of a stored Tenant, whatever the client did
@@ -74,16 +75,16 @@ func Restore(updated, stored *v1beta2.Tenant) (*v1beta2.Tenant, error) {
 		return nil, ErrTooLarge
 	}
 	after.Preserved = before.Preserved
-	restored, faults := ToV1beta2(after)
-	return restored, faults.ToAggregate()
+	restored, errs := ToV1beta2(after)
+	return restored, errs.ToAggregate()
 }
 
 func typeIn(version schema.GroupVersion) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: version.String(), Kind: Kind}
 }
 
-// swapAlike exchanges the fields that the two versions spell alike.
-func swapAlike(old *v1beta1.TenantSpec, spec *v1beta2.TenantSpec) {
+// swapCommon exchanges the fields that are the same in both versions.
+func swapCommon(old *v1beta1.TenantSpec, spec *v1beta2.TenantSpec) {
 	swap(&old.AdditionalRoleBindings, &spec.AdditionalRoleBindings)
 	swap(&old.NodeSelector, &spec.NodeSelector)
 	swap(&old.ResourceQuotas, &spec.ResourceQuotas)
@@ -96,9 +97,10 @@ func swapAlike(old *v1beta1.TenantSpec, spec *v1beta2.TenantSpec) {
 
 // takeSpec moves out of a spec what v1beta1 has fields for.
 func takeSpec(spec *v1beta2.TenantSpec) (old v1beta1.TenantSpec) {
-	swapAlike(&old, spec)
+	swapCommon(&old, spec)
 	for i := range spec.Owners {
-		old.Owners = append(old.Owners, v1beta1.OwnerSpec{Subject: spec.Owners[i].Subject, ProxySettings: take(&spec.Owners[i].ProxySettings)})
+		owner := &spec.Owners[i]
+		old.Owners = append(old.Owners, v1beta1.OwnerSpec{Subject: owner.Subject, ProxySettings: take(&owner.ProxySettings)})
 	}
 	old.PriorityClasses, old.StorageClasses = takeList(&spec.PriorityClasses), takeList(&spec.StorageClasses)
 	if options := spec.NamespaceOptions; options != nil {
@@ -116,29 +118,34 @@ func takeSpec(spec *v1beta2.TenantSpec) (old v1beta1.TenantSpec) {
 }
 
 // putSpec undoes takeSpec. Removing a block in v1beta1 removes only what that version shows of it.
-func putSpec(spec *v1beta2.TenantSpec, old v1beta1.TenantSpec, notes *annotations) {
-	swapAlike(&old, spec)
-	spec.Owners = notes.owners(old.Owners, spec.Owners)
-	spec.PriorityClasses, spec.StorageClasses = withList(spec.PriorityClasses, old.PriorityClasses), withList(spec.StorageClasses, old.StorageClasses)
-	spec.Cordoned = notes.boolean(v1beta1.CordonAnnotation, spec.Cordoned, false)
-	if notes.edited(v1beta1.ProtectedAnnotation) {
-		_, spec.PreventDeletion = notes.given[v1beta1.ProtectedAnnotation]
+func putSpec(spec *v1beta2.TenantSpec, old v1beta1.TenantSpec, annotated *annotations) {
+	swapCommon(&old, spec)
+	spec.Owners = annotated.owners(old.Owners, spec.Owners)
+	spec.PriorityClasses = withList(spec.PriorityClasses, old.PriorityClasses)
+	spec.StorageClasses = withList(spec.StorageClasses, old.StorageClasses)
+	spec.Cordoned = annotated.boolean(v1beta1.CordonAnnotation, spec.Cordoned, false)
+	if annotated.edited(v1beta1.ProtectedAnnotation) {
+		_, spec.PreventDeletion = annotated.given[v1beta1.ProtectedAnnotation]
 	}
 
-	namespaces, shown := ptr.Deref(spec.NamespaceOptions, v1beta2.NamespaceOptions{}), ptr.Deref(old.NamespaceOptions, v1beta1.NamespaceOptions{})
+	namespaces := ptr.Deref(spec.NamespaceOptions, v1beta2.NamespaceOptions{})
+	shown := ptr.Deref(old.NamespaceOptions, v1beta1.NamespaceOptions{})
 	namespaces.Quota, namespaces.AdditionalMetadata = shown.Quota, shown.AdditionalMetadata
-	namespaces.ForbiddenLabels = notes.denyList(v1beta1.ForbiddenLabelsAnnotation, namespaces.ForbiddenLabels)
-	namespaces.ForbiddenAnnotations = notes.denyList(v1beta1.ForbiddenAnnotationsAnnotation, namespaces.ForbiddenAnnotations)
-	if spec.NamespaceOptions = &namespaces; old.NamespaceOptions == nil {
+	namespaces.ForbiddenLabels = annotated.denyList(v1beta1.ForbiddenLabelsAnnotation, namespaces.ForbiddenLabels)
+	namespaces.ForbiddenAnnotations = annotated.denyList(v1beta1.ForbiddenAnnotationsAnnotation, namespaces.ForbiddenAnnotations)
+	spec.NamespaceOptions = &namespaces
+	if old.NamespaceOptions == nil {
 		namespaces.ForbiddenLabels, namespaces.ForbiddenAnnotations = nil, nil
 		spec.NamespaceOptions = unlessZero(&namespaces)
 	}
 
-	ingresses, limits := ptr.Deref(spec.IngressOptions, v1beta2.IngressOptions{}), ptr.Deref(old.IngressOptions, v1beta1.IngressOptions{})
+	ingresses := ptr.Deref(spec.IngressOptions, v1beta2.IngressOptions{})
+	limits := ptr.Deref(old.IngressOptions, v1beta1.IngressOptions{})
 	ingresses.AllowedClasses = withList(ingresses.AllowedClasses, limits.AllowedClasses)
 	ingresses.AllowedHostnames, ingresses.HostnameCollisionScope = limits.AllowedHostnames, limits.HostnameCollisionScope
-	ingresses.AllowWildcardHostnames = !notes.boolean(v1beta1.DenyWildcardAnnotation, !ingresses.AllowWildcardHostnames, true)
-	if spec.IngressOptions = &ingresses; old.IngressOptions == nil {
+	ingresses.AllowWildcardHostnames = !annotated.boolean(v1beta1.DenyWildcardAnnotation, !ingresses.AllowWildcardHostnames, true)
+	spec.IngressOptions = &ingresses
+	if old.IngressOptions == nil {
 		spec.IngressOptions = unlessZero(&ingresses)
 	}
 }
@@ -154,7 +161,8 @@ func takeList(policy **v1beta2.ClassPolicy) *v1beta2.AllowList {
 
 func withList(preserved *v1beta2.ClassPolicy, list *v1beta2.AllowList) *v1beta2.ClassPolicy {
 	policy := ptr.Deref(preserved, v1beta2.ClassPolicy{})
-	if policy.AllowList = ptr.Deref(list, v1beta2.AllowList{}); list == nil {
+	policy.AllowList = ptr.Deref(list, v1beta2.AllowList{})
+	if list == nil {
 		return unlessZero(&policy)
 	}
 	return &policy
@@ -167,7 +175,8 @@ func oldStatus(tenant *v1beta2.Tenant) v1beta1.TenantStatus {
 	}
 	state := status.State
 	if state == v1beta2.TenantStateTerminating {
-		if state = v1beta2.TenantStateActive; tenant.Spec.Cordoned {
+		state = v1beta2.TenantStateActive
+		if tenant.Spec.Cordoned {
 			state = v1beta2.TenantStateCordoned
 		}
 	}
@@ -179,7 +188,8 @@ func newStatus(old v1beta1.TenantStatus) v1beta2.TenantStatus {
 		return v1beta2.TenantStatus{}
 	}
 	status := ptr.Deref(old.Preserved, v1beta2.TenantStatus{Conditions: []metav1.Condition{}})
-	if status.Size, status.Namespaces = old.Size, old.Namespaces; status.State != v1beta2.TenantStateTerminating {
+	status.Size, status.Namespaces = old.Size, old.Namespaces
+	if status.State != v1beta2.TenantStateTerminating {
 		status.State = v1beta2.TenantState(old.State)
 	}
 	return status

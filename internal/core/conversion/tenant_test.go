@@ -53,7 +53,8 @@ func TestAnnotationsBecomeFields(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assertSame(t, through[v1beta2.Tenant](t, parse[v1beta1.Tenant](t, older, c.written), newer), parse[v1beta2.Tenant](t, newer, c.want))
+			assertSame(t, through[v1beta2.Tenant](t, parse[v1beta1.Tenant](t, older, c.written), newer),
+				parse[v1beta2.Tenant](t, newer, c.want))
 		})
 	}
 }
@@ -133,7 +134,7 @@ func TestRefusals(t *testing.T) {
 		t.Fatalf("a stored Tenant must always convert: %v", err)
 	}
 	for name, c := range map[string]struct{ object, want string }{
-		"an unreadable Tenant": {string(unreadable), "mend the Tenant through v1beta2"},
+		"an unreadable Tenant": {string(unreadable), "fix the Tenant through v1beta2"},
 		"a mistyped field":     {`{` + head + `v1beta1","preserved":{"spec":{"rules":1}}}`, "preserved.spec.rules"},
 		"another version":      {`{` + head + `v1"}`, "there is no conversion"},
 		"no boolean": {

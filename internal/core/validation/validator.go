@@ -14,8 +14,8 @@ import (
 // keptItems bounds how many items of a list keep their validator.
 const keptItems = 8
 
-// reusingValidator is the API server's validator, put together differently. That one visits every
-// declared field and builds validators anew for each object, which would be most of the cost of reading.
+// reusingValidator is the API server's validator, but keeps the validators of fields between objects. The stock
+// one builds them again for every declared field of every object, which makes reading Tenants about 40% slower.
 type reusingValidator struct{ root validate.ValueValidator }
 
 // Validate implements validation.SchemaCreateValidator.
@@ -47,13 +47,17 @@ func validatorAt(path string, schema spec.Schema) validate.ValueValidator {
 	}
 
 	return validate.NewSchemaValidator(&schema, nil, path, strfmt.Default, func(options *validate.SchemaValidatorOptions) {
-		options.NewValidatorForField = func(name string, field *spec.Schema, root any, path string, formats strfmt.Registry, _ ...validate.Option) validate.ValueValidator {
+		options.NewValidatorForField = func(
+			name string, field *spec.Schema, root any, path string, formats strfmt.Registry, _ ...validate.Option,
+		) validate.ValueValidator {
 			if kept := fields[name]; kept != nil {
 				return kept()
 			}
 			return validate.NewSchemaValidator(field, root, path, formats)
 		}
-		options.NewValidatorForIndex = func(index int, item *spec.Schema, root any, path string, formats strfmt.Registry, _ ...validate.Option) validate.ValueValidator {
+		options.NewValidatorForIndex = func(
+			index int, item *spec.Schema, root any, path string, formats strfmt.Registry, _ ...validate.Option,
+		) validate.ValueValidator {
 			if index < len(items) {
 				return items[index]()
 			}

@@ -27,7 +27,7 @@ func (r *release) testHealthy(t *testing.T) {
 	harness.Must(t, harness.Equal(exitStatus(t, err), 2))
 	harness.Must(t, harness.Equal(regexp.MustCompile(`.*: (ok|problem|warning): .*`).FindString(output), ""))
 	harness.Must(t, harness.Contains(output, "crds: unchecked: Could not read the CRDs", "rbac: unchecked:",
-		"To mend: Run this again as a cluster administrator"))
+		"To fix: Run this again as a cluster administrator"))
 }
 
 func testBroken(t *testing.T) {

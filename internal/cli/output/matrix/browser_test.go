@@ -51,8 +51,10 @@ func startBrowser(t *testing.T) *browser {
 	t.Helper()
 	program := findChromium(t)
 	args := []string{
-		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + filepath.Join(t.TempDir(), "profile"), "--no-first-run", "--disable-gpu", "--disable-quic",
-		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND",
+		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + filepath.Join(t.TempDir(), "profile"), "--no-first-run",
+		"--disable-gpu", "--disable-quic",
+		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-proxy-server",
+		"--host-resolver-rules=MAP * ~NOTFOUND",
 	}
 	if os.Geteuid() == 0 {
 		// Chromium does not start as root otherwise.

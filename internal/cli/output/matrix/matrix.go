@@ -32,7 +32,7 @@ var (
 // Report is what the page shows.
 type Report struct {
 	query.Holdings
-	// Origin completes "Read from".
+	// Origin says where the data was read from.
 	Origin            string
 	Gaps, Assumptions []string
 }
@@ -62,7 +62,7 @@ type page struct {
 	Script template.JS
 }
 
-// Write writes the page. Its policy lets nothing load, and only its own script and style apply.
+// Write writes the page. Its Content-Security-Policy allows only its own script and style, and loads nothing.
 func Write(out io.Writer, report Report) error {
 	layout, err := template.New("page").Funcs(template.FuncMap{"safe": output.Safe}).Parse(markup)
 	if err != nil {
@@ -99,12 +99,14 @@ func dataOf(all query.Holdings) data {
 
 	for _, held := range all.Roles {
 		d.Holdings = append(d.Holdings, holding{
-			Subject: subjects[held.Subject], Tenant: tenants[held.Tenant], Role: output.Safe(held.Role), Unknown: held.RoleUnknown, Sources: safeSources(held.Sources...),
+			Subject: subjects[held.Subject], Tenant: tenants[held.Tenant], Role: output.Safe(held.Role),
+			Unknown: held.RoleUnknown, Sources: safeSources(held.Sources...),
 		})
 	}
 	for _, held := range all.Grants {
 		d.Holdings = append(d.Holdings, holding{
-			Subject: subjects[held.Subject], Tenant: tenants[held.Tenant], Grant: output.Safe(held.Grant), Sources: safeSources(held.Source),
+			Subject: subjects[held.Subject], Tenant: tenants[held.Tenant], Grant: output.Safe(held.Grant),
+			Sources: safeSources(held.Source),
 		})
 	}
 	slices.SortStableFunc(d.Holdings, func(a, b holding) int { return cmp.Or(a.Tenant-b.Tenant, a.Subject-b.Subject) })

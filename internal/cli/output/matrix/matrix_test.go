@@ -55,10 +55,12 @@ func reportOf(tenants int) matrix.Report {
 			query.RoleHolder{Tenant: tenant, Role: "capsule-namespace-deleter", Subject: user, Sources: owner},
 			query.RoleHolder{Tenant: tenant, Role: "deployer", Subject: account, Sources: additional, RoleUnknown: true},
 			query.RoleHolder{Tenant: tenant, Role: "view", Subject: auditors, Sources: additional})
-		report.Grants = append(report.Grants, query.GrantHolder{Tenant: tenant, Subject: user, Grant: "list nodes with pool=" + tenant, Source: owner[0]})
+		report.Grants = append(report.Grants,
+			query.GrantHolder{Tenant: tenant, Subject: user, Grant: "list nodes with pool=" + tenant, Source: owner[0]})
 	}
 	global := query.Source{Kind: "setting", Declaration: "GlobalProxySettings/audit spec.rules[0].clusterResources[0]"}
-	report.Grants = append(report.Grants, query.GrantHolder{Subject: auditors, Grant: "list tenants.capsule.clastix.io with !hidden", Source: global})
+	report.Grants = append(report.Grants,
+		query.GrantHolder{Subject: auditors, Grant: "list tenants.capsule.clastix.io with !hidden", Source: global})
 	return report
 }
 
@@ -109,7 +111,8 @@ func TestInChromium(t *testing.T) {
 				t.Errorf("the browser complains: %s", complaint)
 			}
 			// The policy is in force.
-			expect(t, "an attempt to add markup", evaluate[string](b, `try { document.body.innerHTML = "<b>"; "ran" } catch (e) { e.name }`), "TypeError")
+			expect(t, "an attempt to add markup",
+				evaluate[string](b, `try { document.body.innerHTML = "<b>"; "ran" } catch (e) { e.name }`), "TypeError")
 		})
 	}
 }
@@ -118,18 +121,23 @@ func checkSmall(t *testing.T, b *browser) {
 	t.Helper()
 	report := reportOf(3)
 	report.Tenants = append(report.Tenants, "vacant")
-	report.Gaps, report.Assumptions = []string{"you may not list all tenantowners.capsule.clastix.io"}, []string{"there is no CapsuleConfiguration"}
+	report.Gaps, report.Assumptions = []string{"you may not list all tenantowners.capsule.clastix.io"},
+		[]string{"there is no CapsuleConfiguration"}
 	b.open(write(t, report))
 	b.screenshot("small")
-	expect(t, "the columns", b.texts("#matrix thead th"), []string{"Subject", "Global grants", "team-0000", "team-0001", "team-0002", "vacant"})
-	expect(t, "the auditors' row", b.texts("#matrix tbody tr:first-child :is(bdi, span, td:empty)"), []string{"auditors", "1 grant", "view", "view", "view", ""})
-	expect(t, "its sources", b.texts("#matrix tbody tr:first-child td small"), []string{"setting", "additional binding", "additional binding", "additional binding"})
+	expect(t, "the columns", b.texts("#matrix thead th"),
+		[]string{"Subject", "Global grants", "team-0000", "team-0001", "team-0002", "vacant"})
+	expect(t, "the auditors' row", b.texts("#matrix tbody tr:first-child :is(bdi, span, td:empty)"),
+		[]string{"auditors", "1 grant", "view", "view", "view", ""})
+	expect(t, "its sources", b.texts("#matrix tbody tr:first-child td small"),
+		[]string{"setting", "additional binding", "additional binding", "additional binding"})
 	expect(t, "the gaps", b.texts(".partial li"), report.Gaps)
 
 	b.press("#matrix tbody tr:last-child button")
 	b.screenshot("details")
 	expect(t, "the details", b.texts("dialog[open] :is(h2, dt, dd:last-child)"), []string{
-		"User user-0002@example.com in team-0002", "Role: admin", "Role: capsule-namespace-deleter", "Grant: list nodes with pool=team-0002",
+		"User user-0002@example.com in team-0002", "Role: admin", "Role: capsule-namespace-deleter",
+		"Grant: list nodes with pool=team-0002",
 		"owner: Tenant/team-0002 spec.owners[0]",
 	})
 	b.press("dialog button")
@@ -137,7 +145,8 @@ func checkSmall(t *testing.T, b *browser) {
 
 	type value struct{ Value any }
 	for _, node := range call[struct{ Nodes []struct{ Role, Name value } }](b, "Accessibility.getFullAXTree", parameters{}).Nodes {
-		if slices.Contains([]any{"button", "searchbox", "combobox", "table", "columnheader", "rowheader"}, node.Role.Value) && node.Name.Value == "" {
+		if slices.Contains([]any{"button", "searchbox", "combobox", "table", "columnheader", "rowheader"}, node.Role.Value) &&
+			node.Name.Value == "" {
 			t.Errorf("a %s has no accessible name", node.Role.Value)
 		}
 	}
@@ -162,7 +171,8 @@ func checkLarge(t *testing.T, b *browser) {
 	report := reportOf(1000)
 	for i := range 60 {
 		visitor := v1beta2.Subject{Kind: v1beta2.UserOwner, Name: fmt.Sprintf("visitor-%02d", i)}
-		report.Roles = append(report.Roles, query.RoleHolder{Tenant: "team-0008", Role: "view", Subject: visitor, Sources: report.Roles[0].Sources})
+		report.Roles = append(report.Roles,
+			query.RoleHolder{Tenant: "team-0008", Role: "view", Subject: visitor, Sources: report.Roles[0].Sources})
 	}
 	b.open(write(t, report))
 	b.screenshot("large")
@@ -178,7 +188,8 @@ func checkLarge(t *testing.T, b *browser) {
 	b.typeInto("#subject", "USER-099")
 	b.typeInto("#access", "nodes")
 	b.screenshot("filtered")
-	expect(t, "the summary", b.texts("#summary"), []string{"Filtered by subject “USER-099”, access “nodes”: 10 subjects, 10 Tenants, 0 roles held and 10 grants."})
+	expect(t, "the summary", b.texts("#summary"),
+		[]string{"Filtered by subject “USER-099”, access “nodes”: 10 subjects, 10 Tenants, 0 roles held and 10 grants."})
 	// Print has all that passes the filters, and not only the page on screen.
 	evaluate[bool](b, `addEventListener("beforeprint", () => { window.printed = document.querySelectorAll("#listing tbody tr").length }); true`)
 	b.do("Page.printToPDF", parameters{})
@@ -193,7 +204,8 @@ func checkHostile(t *testing.T, b *browser) {
 	b.screenshot("hostile")
 	b.press("#matrix td button")
 	evaluate[bool](b, `dispatchEvent(new Event("beforeprint"))`)
-	expect(t, "the names", b.texts("#matrix :is(thead th + th, bdi, .role), li"), []string{hostile, hostile, hostile, hostile + `\u202e`, hostile})
+	expect(t, "the names", b.texts("#matrix :is(thead th + th, bdi, .role), li"),
+		[]string{hostile, hostile, hostile, hostile + `\u202e`, hostile})
 	expect(t, "the details", b.texts("dt, dd"), []string{"Role: " + hostile, "owner: " + hostile, "Grant: " + hostile, "owner: " + hostile})
 	expect(t, "the images", len(b.texts("img")), 0)
 }

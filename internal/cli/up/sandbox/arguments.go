@@ -90,7 +90,7 @@ func (c *ControlPlane) controllerManagerArgs() []string {
 		"--root-ca-file=" + c.keys(clusterCA).Cert(),
 		"--kube-api-qps=1000",
 		"--kube-api-burst=2000",
-		// No kubelet reports here, so this one would evict the Pods of any Node that is registered.
+		// No kubelet reports here, so the node lifecycle controller would evict the Pods of any Node that is registered.
 		"--controllers=*,-node-lifecycle-controller",
 		// The default is a system folder, which it would create.
 		"--flex-volume-plugin-dir=" + c.path("volume-plugins"),

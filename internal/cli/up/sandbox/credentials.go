@@ -10,8 +10,8 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/pki"
 )
 
-// The key pairs in the folder. There are three authorities so that a user's certificate opens
-// neither etcd nor the front proxy's trust in identity headers.
+// The key pairs in the folder. There are three CAs, so that a user's certificate can
+// neither reach etcd nor pose as the front proxy, whose identity headers are trusted.
 const (
 	clusterCA        = "ca"
 	etcdCA           = "etcd-ca"

@@ -59,13 +59,13 @@ type ControlPlane struct {
 	fail                        context.CancelCauseFunc
 }
 
-// program is a child whose end is the control plane's, unless it was killed on purpose.
+// program is a child process. If it exits, the control plane fails, unless it was killed on purpose.
 type program struct {
 	*process.Process
 	killed atomic.Bool
 }
 
-// Start returns once the API server is ready and the controller manager is at work.
+// Start returns once the API server is ready and the controller manager is reconciling.
 func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	c := &ControlPlane{options: options}
 	c.alive, c.fail = context.WithCancelCause(context.WithoutCancel(ctx))
@@ -134,7 +134,7 @@ func (c *ControlPlane) start(ctx context.Context) error {
 	return await.Success(ctx, "the controller manager", func(ctx context.Context) error { return checkControllers(ctx, client) })
 }
 
-// KillAPIServer plays an outage, until StartAPIServer.
+// KillAPIServer simulates an outage, until StartAPIServer.
 func (c *ControlPlane) KillAPIServer() {
 	c.apiServer.killed.Store(true)
 	c.apiServer.Kill()
@@ -146,7 +146,8 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.apiServer, err = c.run(c.options.Programs.APIServer, c.apiServerArgs(), statelessGrace); err != nil {
+	c.apiServer, err = c.run(c.options.Programs.APIServer, c.apiServerArgs(), statelessGrace)
+	if err != nil {
 		return err
 	}
 	return await.Success(ctx, "the API server", func(ctx context.Context) error {
@@ -162,7 +163,8 @@ func (c *ControlPlane) run(path string, args []string, grace time.Duration) (*pr
 	child := &program{Process: started}
 	c.stops = append(c.stops, func() { child.Stop(grace) })
 	go func() {
-		if report := child.ExitReport(); !child.killed.Load() {
+		report := child.ExitReport()
+		if !child.killed.Load() {
 			c.fail(report)
 		}
 	}()
@@ -184,7 +186,7 @@ func (c *ControlPlane) checkEtcd(ctx context.Context) error {
 	return client.RESTClient().Get().AbsPath("/health").Do(ctx).Error()
 }
 
-// checkControllers looks for the results that owners and Pods depend on.
+// checkControllers checks for the default ServiceAccount and the aggregated admin role, which Pods and owners need.
 func checkControllers(ctx context.Context, client kubernetes.Interface) error {
 	if _, err := client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{}); err != nil {
 		return err
@@ -193,7 +195,7 @@ func checkControllers(ctx context.Context, client kubernetes.Interface) error {
 	if err != nil {
 		return err
 	}
-	// The rules of view reach admin last, by way of edit.
+	// The rules of view are aggregated into edit and then into admin, so they arrive last.
 	for _, rule := range admin.Rules {
 		if slices.Contains(rule.Resources, "pods") && slices.Contains(rule.Verbs, "list") {
 			return nil

@@ -53,8 +53,8 @@ func (p Port) CheckReady(ctx context.Context) error {
 	return nil
 }
 
-// handedOut keeps the kernel from repeating a port whose server has yet to start.
-var handedOut sync.Map
+// assigned holds the ports handed out so far. The kernel may offer one again before its server has started.
+var assigned sync.Map
 
 // Assign sets each of the ports to one that is free.
 func Assign(ports ...*Port) error {
@@ -66,7 +66,8 @@ func Assign(ports ...*Port) error {
 		if err := listener.Close(); err != nil {
 			return err
 		}
-		if _, repeated := handedOut.LoadOrStore(port, true); !repeated {
+		_, repeated := assigned.LoadOrStore(port, true)
+		if !repeated {
 			*ports[0], ports = port, ports[1:]
 		}
 	}

@@ -63,7 +63,7 @@ func (c cache) fill(ctx context.Context, entry string, fetch func(context.Contex
 	if err := fetch(ctx, job); err != nil {
 		return "", err
 	}
-	// An entry that exists here has lost a program.
+	// The entry can only exist already if a program was deleted from it.
 	if err := os.RemoveAll(c.path(entry)); err != nil {
 		return "", err
 	}

@@ -13,14 +13,14 @@ import (
 
 const progressInterval = 20 * time.Second
 
-// job is the filling of one cache entry.
+// job fetches or builds one cache entry.
 type job struct {
 	workDir   string
 	outputDir string
 	progress  io.Writer
 }
 
-// run runs one step to its end, and shows that a long one is still alive.
+// run runs one step to its end, and prints progress while a long one runs.
 func (j job) run(ctx context.Context, step string, command *exec.Cmd) error {
 	fmt.Fprintf(j.progress, "%s...\n", step)
 	command.Dir = j.workDir
@@ -38,7 +38,7 @@ func (j job) run(ctx context.Context, step string, command *exec.Cmd) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-ticker.C:
-			fmt.Fprintf(j.progress, "  still at it after %s\n", time.Since(started).Round(time.Second))
+			fmt.Fprintf(j.progress, "  still running after %s\n", time.Since(started).Round(time.Second))
 		case <-child.Done():
 			if !child.Succeeded() {
 				return child.ExitReport()

@@ -33,7 +33,7 @@ type Set struct {
 	EtcdVersion string
 }
 
-func (s *Set) takeKubernetes(dir string) {
+func (s *Set) setKubernetesDir(dir string) {
 	s.APIServer = filepath.Join(dir, apiServer)
 	s.ControllerManager = filepath.Join(dir, controllerManager)
 	s.Kubectl = filepath.Join(dir, kubectl)
@@ -67,7 +67,8 @@ func (f Finder) Find(ctx context.Context) (Set, error) {
 	defer unlock()
 
 	// Whoever held the lock may have fetched them.
-	if set, err = f.Installed(ctx); err != nil {
+	set, err = f.Installed(ctx)
+	if err != nil {
 		return Set{}, err
 	}
 	if set.APIServer == "" {
@@ -75,7 +76,7 @@ func (f Finder) Find(ctx context.Context) (Set, error) {
 		if err != nil {
 			return Set{}, err
 		}
-		set.takeKubernetes(dir)
+		set.setKubernetesDir(dir)
 	}
 	if set.Etcd == "" {
 		dir, err := cache.fill(ctx, etcdSource.entry, etcdSource.build)
@@ -112,7 +113,7 @@ func (f Finder) Installed(ctx context.Context) (Set, error) {
 			continue
 		}
 		if set.APIServer == "" && len(missing(dir, kubernetesPrograms...)) == 0 {
-			set.takeKubernetes(dir)
+			set.setKubernetesDir(dir)
 		}
 		if path := filepath.Join(dir, etcd); set.Etcd == "" && isExecutable(path) {
 			version, err := usableEtcdVersion(ctx, path)
@@ -133,7 +134,7 @@ func (f Finder) progress() io.Writer {
 	return f.Progress
 }
 
-// checkBinDir refuses a folder that was asked for and would be passed over in silence.
+// checkBinDir fails if the given folder is incomplete, since the search would otherwise skip it silently.
 func checkBinDir(dir string) error {
 	if _, err := os.Stat(dir); err != nil {
 		return fmt.Errorf("the folder of control plane programs: %w", err)

@@ -58,7 +58,8 @@ var (
 func (s source) build(ctx context.Context, job job) error {
 	goTool, err := exec.LookPath("go")
 	if err != nil {
-		return fmt.Errorf("%s is not installed, and building it needs Go on PATH; or set %s to a folder that holds it", s.entry, BinDirVariable)
+		return fmt.Errorf("%s is not installed, and building it needs Go on PATH; or set %s to a folder that holds it",
+			s.entry, BinDirVariable)
 	}
 	if err := errors.Join(
 		os.WriteFile(filepath.Join(job.workDir, "go.mod"), goMod, 0o600),

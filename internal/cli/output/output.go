@@ -1,5 +1,5 @@
-// Package output writes answers for terminals, spreadsheets, pull requests and programs. In each,
-// a name from a manifest stays text.
+// Package output writes answers for terminals, spreadsheets, pull requests and programs. Every format
+// escapes the names that come from manifests, so that none can act as markup or a control sequence.
 package output
 
 import (
@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Safe spells out the characters that could move the cursor, start a line or reorder text.
+// Safe escapes the characters that could move the cursor, start a line or reorder text.
 func Safe(text string) string {
 	if !strings.ContainsFunc(text, unsafe) {
 		return text
@@ -55,7 +55,7 @@ func Paint(out io.Writer, colour Colour, text string) string {
 	return "\x1b[" + string(colour) + "m" + Safe(text) + "\x1b[0m"
 }
 
-// JSON writes a value, indented. It also escapes the unsafe characters that JSON would let stand.
+// JSON writes a value, indented. It also escapes the unsafe characters that JSON leaves as they are.
 func JSON[T any](out io.Writer, value T) error {
 	var encoded, safe strings.Builder
 	encoder := json.NewEncoder(&encoded)
@@ -101,7 +101,7 @@ func (t *Table) Text(out io.Writer) error {
 	columns := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(columns, strings.ToUpper(strings.Join(t.Header, "\t")))
 	for _, row := range t.Rows {
-		fmt.Fprintln(columns, strings.Join(each(row, func(cell string) string {
+		fmt.Fprintln(columns, strings.Join(mapCells(row, func(cell string) string {
 			if cell == "" {
 				return "-"
 			}
@@ -115,7 +115,7 @@ func (t *Table) Text(out io.Writer) error {
 func (t *Table) CSV(out io.Writer) error {
 	records := [][]string{t.Header}
 	for _, row := range t.Rows {
-		records = append(records, each(row, func(cell string) string {
+		records = append(records, mapCells(row, func(cell string) string {
 			cell = Safe(cell)
 			if start := strings.TrimSpace(cell); start != "" && strings.ContainsRune("=+-@＝＋－＠", []rune(start)[0]) {
 				cell = "'" + cell
@@ -132,7 +132,7 @@ var afterSemicolon = strings.NewReplacer(";=", ";'=", ";+", ";'+", ";-", ";'-", 
 // Markdown writes a table whose cells must be Markdown already.
 func (t *Table) Markdown(out io.Writer) error {
 	var table strings.Builder
-	for _, row := range append([][]string{t.Header, each(t.Header, func(string) string { return "---" })}, t.Rows...) {
+	for _, row := range append([][]string{t.Header, mapCells(t.Header, func(string) string { return "---" })}, t.Rows...) {
 		table.WriteString("| " + strings.Join(row, " | ") + " |\n")
 	}
 	_, err := io.WriteString(out, table.String())
@@ -156,7 +156,7 @@ func Code(text string) string {
 	return fence + text + fence
 }
 
-func each(cells []string, change func(string) string) []string {
+func mapCells(cells []string, change func(string) string) []string {
 	changed := make([]string, len(cells))
 	for i, cell := range cells {
 		changed[i] = change(cell)
