@@ -26,7 +26,7 @@ func decode(gvk schema.GroupVersionKind, fields object) (client.Object, []Proble
 		return decodeV1beta1Tenant(fields)
 	}
 	if kind, strict := strictKinds()[gvk]; strict {
-		return kind.decode(newObject(gvk), fields)
+		return kind.decode(gvk, newObject(gvk), fields)
 	}
 	if problem, found := unserved(gvk); found {
 		return metadataOf(gvk, fields), []Problem{problem}
@@ -58,10 +58,10 @@ func metadataOf(gvk schema.GroupVersionKind, fields object) client.Object {
 	return partial
 }
 
-func (s strictKind) decode(typed client.Object, fields object) (client.Object, []Problem) {
+func (s strictKind) decode(gvk schema.GroupVersionKind, typed client.Object, fields object) (client.Object, []Problem) {
 	var unknown []string
 	var invalid field.ErrorList
-	compiled := validation.SchemaOf(typed.GetObjectKind().GroupVersionKind())
+	compiled := validation.SchemaOf(gvk)
 	if compiled != nil {
 		unknown, invalid = compiled.Admit(fields)
 	}

@@ -91,6 +91,7 @@ func TestProblems(t *testing.T) {
 			`:5: Namespace "a": metadata.labels: expected string, found number`},
 		{"type in a role", role + "rules: {}", `:4: ClusterRole "a:b": rules: expected array, found object`},
 		{"name", namespace("Oil"), `:3: Namespace "Oil": metadata.name: Invalid value`},
+		{"rule of v1beta1", strings.Replace(tenantHead, "v1beta2", "v1beta1", 1), `:1: Tenant "oil": spec.owners: Required value`},
 		{"no name", "apiVersion: v1\nkind: Namespace\n", `:1: Namespace "": metadata.name: Required value`},
 		{"misspelled field", tenantHead + "spec:\n  owners:\n  - kind: User\n    name: a\n    clusterRole: [x]\n",
 			`:8: Tenant "oil": spec.owners[0].clusterRole: unknown field; did you mean "clusterRoles"?`},

@@ -27,7 +27,7 @@ func decodeV1beta1Tenant(fields object) (client.Object, []Problem) {
 		preserved["unsaved"] = true
 	}
 	old := &v1beta1.Tenant{}
-	_, problems := strictKinds()[v1beta1Tenant].decode(old, fields)
+	_, problems := strictKinds()[v1beta1Tenant].decode(v1beta1Tenant, old, fields)
 	tenant, errs := conversion.ToV1beta2(old)
 	problems = append(problems, problemsOf(errs)...)
 

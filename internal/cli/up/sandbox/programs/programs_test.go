@@ -44,7 +44,7 @@ func finderWithPath(t *testing.T, dirs ...string) Finder {
 func wantFound(t *testing.T, finder Finder, etcdDir, kubernetesDir string) {
 	t.Helper()
 	want := Set{Etcd: filepath.Join(etcdDir, etcd)}
-	want.takeKubernetes(kubernetesDir)
+	want.setKubernetesDir(kubernetesDir)
 	got, err := finder.Find(t.Context())
 	want.EtcdVersion = got.EtcdVersion
 	if err != nil || got != want || got.EtcdVersion == "" {
