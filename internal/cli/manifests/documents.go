@@ -83,9 +83,11 @@ func isToolConfiguration(declared metav1.TypeMeta, fields object) bool {
 	return gvk.Group == kustomizeGroup || fields["metadata"] == nil && !isList(declared, fields)
 }
 
+// isList also accepts any other kind whose items are objects, as kubectl does.
 func isList(declared metav1.TypeMeta, fields object) bool {
-	_, hasItems := fields["items"]
-	return declared.Kind == "List" || hasItems && strings.HasSuffix(declared.Kind, "List")
+	value, hasItems := fields["items"]
+	items, _ := value.([]any)
+	return declared.Kind == "List" || hasItems && strings.HasSuffix(declared.Kind, "List") || slices.ContainsFunc(items, hasType)
 }
 
 // add decodes an object, or the items of a list. The document has only its position so far.

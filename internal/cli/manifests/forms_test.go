@@ -64,6 +64,7 @@ var savedForms = map[string]string{
 	"JSON between separators":   strings.ReplaceAll(oilJSON+"\n---\n"+gasJSON, `zo\u00eb\/\ud83d\ude00`, "zoë/😀"),
 	"List":                      listJSON + oilJSON + "," + gasJSON + "]}",
 	"List in a List":            listJSON + listJSON + oilJSON + "]}," + gasJSON + "]}",
+	"list of any kind":          strings.Replace(listJSON, "List", "list", 1) + oilJSON + "," + gasJSON + "]}",
 	"typed list": `{"apiVersion": "capsule.clastix.io/v1beta2", "kind": "TenantList", "items": [` +
 		strings.ReplaceAll(oilJSON+","+gasJSON, typeJSON, "") + "]}",
 	"with an empty List":   clean + "---\n{apiVersion: v1, kind: List, items: []}\n",
