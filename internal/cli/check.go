@@ -17,7 +17,7 @@ import (
 	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/cli/output"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
-	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/core/served"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -132,12 +132,12 @@ func checkManifests(cmd *cobra.Command, from *source, target check.Target) (repo
 
 	target.Find = func(resource schema.GroupResource, name string) (object *metav1.ObjectMeta, certain bool) {
 		for _, place := range places {
-			served := slices.IndexFunc(place.Resources, func(r metav1.APIResource) bool {
-				return discovery.NameOf(r).GroupResource() == resource
+			position := slices.IndexFunc(place.Resources, func(r metav1.APIResource) bool {
+				return served.NameOf(r).GroupResource() == resource
 			})
-			if served >= 0 && object == nil {
+			if position >= 0 && object == nil {
 				// A failure leaves it uncertain, which the finding says.
-				object, certain, _ = place.Find(cmd.Context(), place.Resources[served], name)
+				object, certain, _ = place.Find(cmd.Context(), place.Resources[position], name)
 			}
 		}
 		return object, certain

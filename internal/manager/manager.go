@@ -8,9 +8,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/tenure-project/tenure/internal/core/model"
-	"github.com/tenure-project/tenure/internal/kube/install"
-
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -21,10 +18,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
-	"github.com/tenure-project/tenure/internal/kube/discovery/classes"
 	"github.com/tenure-project/tenure/internal/kube/events"
+	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 	"github.com/tenure-project/tenure/internal/kube/serve"
 	"github.com/tenure-project/tenure/internal/manager/controller/additionalmetadata"
@@ -158,9 +156,9 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	recorder := events.NewRecorder(live, func() string {
 		return model.Ask(state, func(m *model.Model) string { return m.Configuration().Spec.Events.Namespace })
 	})
-	watcher := &classes.Watcher{Client: metadataClient, Discovery: resources, Changed: func() {
+	watcher := discovery.NewClasses(metadataClient, resources, func() {
 		triggers.tenants.Add(model.Ask(state, (*model.Model).TenantNames)...)
-	}}
+	})
 
 	quotas := &budgets.Controllers{
 		Client: cached, Live: live, Metadata: metadataClient, Discovery: resources, Model: state, Replicas: peers, Reservations: reservations,

@@ -12,12 +12,12 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
-	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/core/served"
 )
 
 // grantsBeyond returns the parts of this side's grants that nothing of the same subject's covers on the other.
 func (s side) grantsBeyond(other side) (changes []Change) {
-	served := access.IndexServed(slices.Concat(s.Resources, other.Resources))
+	resources := served.New(slices.Concat(s.Resources, other.Resources))
 	for _, subject := range s.Holders() {
 		grants := s.GrantsOf(subject)
 		if !slices.ContainsFunc(grants, func(grant access.Grant) bool { return !grant.Inherent() }) {
@@ -27,13 +27,13 @@ func (s side) grantsBeyond(other side) (changes []Change) {
 		for _, grant := range grants {
 			// Membership is a fact of its own.
 			if grant.Inherent() {
-				known = append(known, grant.Entitlements(served)...)
+				known = append(known, grant.Entitlements(resources)...)
 			} else {
-				own = append(own, grant.Entitlements(served)...)
+				own = append(own, grant.Entitlements(resources)...)
 			}
 		}
 		for _, grant := range other.GrantsOf(subject) {
-			known = append(known, grant.Entitlements(served)...)
+			known = append(known, grant.Entitlements(resources)...)
 		}
 		for _, entitlement := range access.Beyond(own, known) {
 			changes = append(changes, Change{Fact{Subject: subject, Kind: grantKind, Access: entitlement.String()}, entitlement.Origin})
@@ -48,12 +48,12 @@ type altered struct{ here, there *metav1.ObjectMeta }
 // objectsBeyond returns the altered objects that a grant shows a subject only on this side.
 func (s side) objectsBeyond(other side) (changes []Change) {
 	byKind := s.alteredObjects(other)
-	for _, served := range s.Resources {
-		objects := byKind[schema.GroupKind{Group: served.Group, Kind: served.Kind}]
-		if len(objects) == 0 || served.Namespaced {
+	for _, found := range s.Resources {
+		objects := byKind[schema.GroupKind{Group: found.Group, Kind: found.Kind}]
+		if len(objects) == 0 || found.Namespaced {
 			continue
 		}
-		resource := discovery.NameOf(served)
+		resource := served.NameOf(found)
 		for _, subject := range s.Holders() {
 			for _, grant := range s.GrantsOf(subject) {
 				if !grant.Inherent() && grant.Opens(resource, access.Get, nil) {

@@ -12,6 +12,7 @@ import (
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -152,19 +153,19 @@ const eachNamespace = "*"
 
 func grantHolders(w *snapshot.Snapshot) []GrantHolder {
 	var holders []GrantHolder
-	served := access.IndexServed(w.Resources)
+	resources := served.New(w.Resources)
 	for _, subject := range w.Holders() {
 		inherent := map[string][]access.Entitlement{}
 		for _, grant := range w.GrantsOf(subject) {
 			if grant.Inherent() {
-				inherent[grant.Tenant] = append(inherent[grant.Tenant], grant.Entitlements(served)...)
+				inherent[grant.Tenant] = append(inherent[grant.Tenant], grant.Entitlements(resources)...)
 				continue
 			}
 			source := Source{"setting", grant.Origin()}
 			if !strings.HasPrefix(grant.Origin(), access.SettingKind) && grant.Tenant != "" && isOwner(w, grant.Tenant, subject) {
 				source.Kind = "owner"
 			}
-			for _, entitlement := range access.Beyond(grant.Entitlements(served), inherent[grant.Tenant]) {
+			for _, entitlement := range access.Beyond(grant.Entitlements(resources), inherent[grant.Tenant]) {
 				holders = append(holders, GrantHolder{Tenant: grant.Tenant, Subject: subject, Grant: entitlement.String(), Source: source})
 			}
 		}

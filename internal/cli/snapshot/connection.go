@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
@@ -61,7 +62,7 @@ func (r *connection) read(ctx context.Context, wanted collection) (objects []cli
 		return nil, "", err
 	}
 	if level != inFull {
-		gap = "you may not list all " + discovery.NameOf(resource).GroupResource().String()
+		gap = "you may not list all " + served.NameOf(resource).GroupResource().String()
 	}
 	scopes := []string{""}
 	if level == refused && resource.Namespaced {

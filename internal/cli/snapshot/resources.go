@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenure-project/tenure/internal/core/policy"
-
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,7 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/internal/core/access"
-	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/served"
 )
 
 var customVerbs = metav1.Verbs{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}
@@ -100,7 +99,7 @@ func (w *Snapshot) ResourceNamed(spelled string, namespaced bool) (metav1.APIRes
 
 // Find returns the metadata of a cluster-scoped object. If that is nil, certain says that there is no such object.
 func (w *Snapshot) Find(ctx context.Context, resource metav1.APIResource, name string) (object *metav1.ObjectMeta, certain bool, err error) {
-	if namespace := w.Namespace(name); namespace != nil && discovery.NameOf(resource).GroupResource() == access.Namespaces {
+	if namespace := w.Namespace(name); namespace != nil && served.NameOf(resource).GroupResource() == access.Namespaces {
 		return namespace, true, nil
 	}
 	if !w.Live() {
@@ -114,7 +113,7 @@ func (w *Snapshot) Find(ctx context.Context, resource metav1.APIResource, name s
 	if !slices.Contains(resource.Verbs, access.Get) {
 		return nil, false, nil
 	}
-	found, err := w.cluster.metadata.Resource(discovery.NameOf(resource)).Get(ctx, name, metav1.GetOptions{})
+	found, err := w.cluster.metadata.Resource(served.NameOf(resource)).Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case err == nil:
 		return &found.ObjectMeta, true, nil

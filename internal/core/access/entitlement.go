@@ -5,11 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/core/served"
 )
 
 // Entitlement is the smallest part of a grant: one pattern of resources and one set of terms. Two
@@ -26,30 +24,22 @@ type Entitlement struct {
 	terms conjunction
 }
 
-// Served indexes the resources of a cluster, to tell which spellings mean the same on it.
-type Served struct {
-	// versions has those of a whole group under the resource "*".
-	versions   tenancy.Relation[schema.GroupResource, string]
-	namespaced sets.Set[schema.GroupResource]
-}
-
-// IndexServed indexes resources.
-func IndexServed(resources []metav1.APIResource) Served {
-	served := Served{tenancy.Relation[schema.GroupResource, string]{}, sets.New[schema.GroupResource]()}
-	for _, resource := range resources {
-		if name := nameOf(resource).GroupResource(); resource.Namespaced {
-			served.namespaced.Insert(name)
-		} else {
-			served.versions.Add(name, resource.Version)
-			served.versions.Add(schema.GroupResource{Group: name.Group, Resource: "*"}, resource.Version)
+// versionsOf returns the served versions of a resource. For "*" or an unknown one, they are those of its group's cluster-scoped resources.
+func versionsOf(resources served.Resources, name schema.GroupResource) []string {
+	versions := resources.Versions(name)
+	if len(versions) == 0 {
+		for _, resource := range resources.All() {
+			if resource.Group == name.Group && !resource.Namespaced {
+				versions = append(versions, resource.Version)
+			}
 		}
 	}
-	return served
+	return versions
 }
 
 // Entitlements takes a grant apart, and leaves out the parts that can open nothing. A pattern that
 // matches every served version is the same as any version.
-func (g Grant) Entitlements(served Served) []Entitlement {
+func (g Grant) Entitlements(resources served.Resources) []Entitlement {
 	parts := g.grant.entitlements()
 	if g.grant.confined {
 		var confined []Entitlement
@@ -65,13 +55,10 @@ func (g Grant) Entitlements(served Served) []Entitlement {
 	var effective []Entitlement
 	for _, part := range parts {
 		name := schema.GroupResource{Group: part.group.String(), Resource: part.resource}
-		if served.namespaced.Has(name) {
+		if resource, _ := resources.Find(served.ByResource(name)); resource.Namespaced {
 			continue
 		}
-		if served.versions[name] == nil {
-			name.Resource = "*"
-		}
-		versions := served.versions[name].UnsortedList()
+		versions := versionsOf(resources, name)
 		if len(versions) > 0 && !slices.ContainsFunc(versions, func(version string) bool { return !part.version.match(version) }) {
 			part.version = patterns{"*"}
 		}

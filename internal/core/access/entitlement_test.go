@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/served"
 )
 
 var clusterScoped = []schema.GroupVersionResource{namespaces, tenants, nodes, volumes, storageClasses, policies}
@@ -58,7 +59,7 @@ func TestEntitlementsOpenExactlyWhatTheirGrantDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := drawDelegation(t)
 		for _, grant := range c.GrantsOf(c.Holders()...) {
-			if want, got := opened(grant.Opens), openedBy(grant.Entitlements(access.IndexServed(served))); !slices.Equal(want, got) {
+			if want, got := opened(grant.Opens), openedBy(grant.Entitlements(served.New(servedResources))); !slices.Equal(want, got) {
 				expectEqual(t, grant.Origin(), want, got)
 			}
 		}
@@ -71,7 +72,7 @@ func TestBeyondLosesNothing(t *testing.T) {
 		var own, others []access.Entitlement
 		for _, grant := range c.GrantsOf(c.Holders()...) {
 			side := oneOf(t, "side", &own, &others)
-			*side = append(*side, grant.Entitlements(access.IndexServed(served))...)
+			*side = append(*side, grant.Entitlements(served.New(servedResources))...)
 		}
 		expectEqual(t, "what both open", openedBy(slices.Concat(own, others)), openedBy(slices.Concat(access.Beyond(own, others), others)))
 		expectEqual(t, "entitlements beyond themselves", 0, len(access.Beyond(own, own)))
@@ -120,7 +121,7 @@ func TestEntitlementsAreWordedOneWay(t *testing.T) {
 	} {
 		declared := v1beta2.ClusterResource{APIGroups: []string{test.group}, Resources: []string{test.resource}, Selector: test.selector}
 		var got []string
-		for _, entitlement := range modelOf(access.Settings{}, global(group("team"), declared)).GrantsOf(group("team"))[0].Entitlements(access.IndexServed(served)) {
+		for _, entitlement := range modelOf(access.Settings{}, global(group("team"), declared)).GrantsOf(group("team"))[0].Entitlements(served.New(servedResources)) {
 			got = append(got, entitlement.String())
 		}
 		expectEqual(t, name, test.want, got)
@@ -128,7 +129,7 @@ func TestEntitlementsAreWordedOneWay(t *testing.T) {
 
 	long := edited(entry(), func(e *v1beta2.ClusterResource) { e.Selector = term("a", metav1.LabelSelectorOpIn, many...) })
 	grant := modelOf(access.Settings{}, global(group("team"), long)).GrantsOf(group("team"))[0]
-	whole := grant.Entitlements(access.IndexServed(served))
+	whole := grant.Entitlements(served.New(servedResources))
 	expectEqual(t, "entitlements of a very long list of values", 1, len(whole))
 	expectEqual(t, "what it opens", opened(grant.Opens), openedBy(whole))
 }

@@ -6,13 +6,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
 const switchedOff = " is switched off by the gate ProxyClusterScoped"
 
 // Findings names each entry of a source that opens less than it appears to, given the served resources.
-func (m *Model) Findings(source Source, served []metav1.APIResource) []string {
+func (m *Model) Findings(source Source, resources []metav1.APIResource) []string {
 	var declarations []Declaration
 	var tenant *tenancy.Tenant
 	switch source.Kind {
@@ -32,7 +33,7 @@ func (m *Model) Findings(source Source, served []metav1.APIResource) []string {
 	findings := Warnings(declarations)
 	for _, d := range declarations {
 		note := func(path string, grants []grant) {
-			if shortfall := m.shortfall(d, tenant, grants, served); shortfall != "" {
+			if shortfall := m.shortfall(d, tenant, grants, resources); shortfall != "" {
 				findings = append(findings, path+shortfall)
 			}
 		}
@@ -50,7 +51,7 @@ func (m *Model) Findings(source Source, served []metav1.APIResource) []string {
 	return findings
 }
 
-func (m *Model) shortfall(d Declaration, tenant *tenancy.Tenant, grants []grant, served []metav1.APIResource) string {
+func (m *Model) shortfall(d Declaration, tenant *tenancy.Tenant, grants []grant, resources []metav1.APIResource) string {
 	if len(grants) == 0 {
 		return switchedOff
 	}
@@ -63,13 +64,13 @@ func (m *Model) shortfall(d Declaration, tenant *tenancy.Tenant, grants []grant,
 		if inner.filter.String() == (byClass{}).String() {
 			return " opens nothing: the Tenant has no policy for that kind of class"
 		}
-		for _, resource := range served {
-			if resource.Namespaced || !inner.covers(nameOf(resource)) {
+		for _, resource := range resources {
+			if resource.Namespaced || !inner.covers(served.NameOf(resource)) {
 				continue
 			}
 			matched = true
 			contains := func(outer grant) bool {
-				return outer.covers(nameOf(resource)) && (outer.list || !inner.list) && implies(inner.filter, outer.filter)
+				return outer.covers(served.NameOf(resource)) && (outer.list || !inner.list) && implies(inner.filter, outer.filter)
 			}
 			if m.confines(d) && !slices.ContainsFunc(delegable, contains) {
 				return " is confined to the Tenant's own objects and to what its spec.owners open"

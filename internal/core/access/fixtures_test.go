@@ -33,17 +33,17 @@ var (
 	pods     = schema.GroupResource{Resource: "pods"}
 	listPods = access.Request{Verb: access.List, Resource: pods}
 
-	served = func() []metav1.APIResource {
+	servedResources = func() []metav1.APIResource {
 		verbs := []string{"get", "list", "watch", "delete"}
-		served := []metav1.APIResource{
+		servedResources := []metav1.APIResource{
 			{Version: "v1", Name: "pods", Namespaced: true, Verbs: verbs},
 			{Version: "v1", Name: "nodes/proxy", Verbs: []string{"get"}},
 			{Group: access.NodeMetrics.Group, Version: "v1beta1", Name: "nodes", Verbs: []string{"get", "list"}},
 		}
 		for _, resource := range []schema.GroupVersionResource{namespaces, nodes, tenants, volumes, storageClasses, policies} {
-			served = append(served, metav1.APIResource{Group: resource.Group, Version: resource.Version, Name: resource.Resource, Verbs: verbs})
+			servedResources = append(servedResources, metav1.APIResource{Group: resource.Group, Version: resource.Version, Name: resource.Resource, Verbs: verbs})
 		}
-		return served
+		return servedResources
 	}()
 )
 

@@ -173,7 +173,7 @@ func TestRulesNameRealResourcesAndOnlyReads(t *testing.T) {
 	expectEqual(t, "an owner", []authorizationv1.ResourceRule{
 		rule(access.NodeMetrics, "get"), rule(access.Namespaces, "get", "list", "watch"), rule(access.Nodes, "get"),
 		rule(tenants.GroupResource(), "get", "list", "watch"), rule(volumes.GroupResource(), "get"),
-	}, model.Rules(alice, served))
-	expectEqual(t, "a user without a Tenant", []authorizationv1.ResourceRule{rule(access.Namespaces, "list", "watch")}, model.Rules(bob, served))
-	expectEqual(t, "an outsider", nil, model.Rules(stranger, served))
+	}, model.Rules(alice, servedResources))
+	expectEqual(t, "a user without a Tenant", []authorizationv1.ResourceRule{rule(access.Namespaces, "list", "watch")}, model.Rules(bob, servedResources))
+	expectEqual(t, "an outsider", nil, model.Rules(stranger, servedResources))
 }

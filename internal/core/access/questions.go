@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -37,7 +38,7 @@ func (m *Model) Filters(caller tenancy.Caller, resource metav1.APIResource, verb
 	case resource.Namespaced:
 		return View{}, (verb == List || verb == Watch) && m.WorksInTenants(caller)
 	}
-	return m.ClusterView(caller, nameOf(resource), verb)
+	return m.ClusterView(caller, served.NameOf(resource), verb)
 }
 
 // ClusterView returns what grants show a caller of a cluster-scoped resource. If filtered is false,
@@ -97,11 +98,11 @@ func (m *Model) Candidates(caller tenancy.Caller, resource schema.GroupResource)
 }
 
 // Rules spells a caller's grants as RBAC rules over the served resources.
-func (m *Model) Rules(caller tenancy.Caller, served []metav1.APIResource) []authorizationv1.ResourceRule {
+func (m *Model) Rules(caller tenancy.Caller, resources []metav1.APIResource) []authorizationv1.ResourceRule {
 	var order []schema.GroupResource
 	verbs := tenancy.Relation[schema.GroupResource, string]{}
-	for _, resource := range served {
-		name := nameOf(resource)
+	for _, resource := range resources {
+		name := served.NameOf(resource)
 		for _, verb := range []string{Get, List, Watch} {
 			if resource.Namespaced || !slices.Contains(resource.Verbs, verb) {
 				continue
@@ -123,10 +124,6 @@ func (m *Model) Rules(caller tenancy.Caller, served []metav1.APIResource) []auth
 		rules[i] = authorizationv1.ResourceRule{Verbs: sets.List(verbs[name]), APIGroups: []string{name.Group}, Resources: []string{name.Resource}}
 	}
 	return rules
-}
-
-func nameOf(resource metav1.APIResource) schema.GroupVersionResource {
-	return schema.GroupVersionResource{Group: resource.Group, Version: resource.Version, Resource: resource.Name}
 }
 
 // IsReadVerb reports whether a verb can be elevated.

@@ -128,7 +128,7 @@ func (w *Webhooks) usedOf(ctx context.Context, global *v1beta2.GlobalResourceQuo
 		if !slices.ContainsFunc(names, func(name corev1.ResourceName) bool { _, limited := b.Limits[name]; return limited }) {
 			continue
 		}
-		live, err := w.Reservations.Used(ctx, w.Reservations.Metered(b, nil, budget.TargetsOf([]*budget.Budget{b}, w.Discovery.Snapshot().All), true))
+		live, err := w.Reservations.Used(ctx, w.Reservations.Metered(b, nil, budget.TargetsOf([]*budget.Budget{b}, w.Discovery.Snapshot().All()), true))
 		if err != nil {
 			return nil, err
 		}

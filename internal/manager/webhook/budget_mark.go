@@ -8,7 +8,7 @@ import (
 )
 
 func (w *Webhooks) needsMark(namespace *metav1.ObjectMeta) bool {
-	return model.Ask(w.Model, func(m *model.Model) bool { return m.Budgets.NeedsMark(namespace, w.Discovery.Snapshot().All) })
+	return model.Ask(w.Model, func(m *model.Model) bool { return m.Budgets.NeedsMark(namespace, w.Discovery.Snapshot().All()) })
 }
 
 // markNamespace puts a namespace under its budgets from its first moment there.

@@ -21,6 +21,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/quota"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/quota/native"
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -84,9 +85,9 @@ func (w *Webhooks) bindingBudgets(req *request) (namespace *metav1.ObjectMeta, b
 
 // targetsOf looks again before it gives up, since a kind may have been installed a moment ago.
 func (w *Webhooks) targetsOf(ctx context.Context, b *budget.Budget) ([]budget.Target, error) {
-	targets, err := b.Evaluator.Targets(w.Discovery.Snapshot().All)
+	targets, err := b.Evaluator.Targets(w.Discovery.Snapshot().All())
 	if err != nil && w.Discovery.Refresh(ctx) == nil {
-		return b.Evaluator.Targets(w.Discovery.Snapshot().All)
+		return b.Evaluator.Targets(w.Discovery.Snapshot().All())
 	}
 	return targets, err
 }
@@ -95,7 +96,7 @@ func (w *Webhooks) kindWritten(ctx context.Context, req *request) (schema.GroupV
 	if req.SubResource != scale {
 		return schema.GroupVersionKind(req.Kind), nil
 	}
-	scaled, _, err := w.Discovery.Lookup(ctx, schema.GroupVersionResource(req.Resource))
+	scaled, _, err := w.Discovery.Lookup(ctx, served.ByVersionedResource(schema.GroupVersionResource(req.Resource)))
 	return schema.GroupVersionKind{Group: scaled.Group, Version: scaled.Version, Kind: scaled.Kind}, err
 }
 

@@ -91,7 +91,7 @@ func (w *Webhooks) findingsOf(kind *model.Kind, object runtime.Object) tenancy.F
 	if object == nil {
 		return tenancy.Findings{}
 	}
-	return kind.Check(object.(model.Object), model.Environment{Configuration: model.Ask(w.Model, (*model.Model).Configuration), Served: w.Discovery.Snapshot().All})
+	return kind.Check(object.(model.Object), model.Environment{Configuration: model.Ask(w.Model, (*model.Model).Configuration), Served: w.Discovery.Snapshot().All()})
 }
 
 // judgeDeclaration refuses the problems that a write introduces.

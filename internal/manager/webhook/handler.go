@@ -25,7 +25,6 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
-	"github.com/tenure-project/tenure/internal/kube/discovery/classes"
 	"github.com/tenure-project/tenure/internal/kube/events"
 	"github.com/tenure-project/tenure/internal/manager/ledger"
 	"github.com/tenure-project/tenure/internal/manager/routing"
@@ -42,7 +41,7 @@ type Webhooks struct {
 	Events       *events.Recorder
 	// Cached, Classes and Discovery find the objects that checks ask about.
 	Cached    client.Reader
-	Classes   *classes.Watcher
+	Classes   *discovery.Classes
 	Discovery *discovery.Discovery
 	// LabelObjects puts the Tenant's name on every object that is written in its namespaces.
 	LabelObjects bool

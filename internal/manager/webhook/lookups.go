@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/internal/core/served"
 )
 
 // lookups is the policy.Cluster of one request. It reads the caches, and the API server only on a miss.
@@ -33,13 +35,10 @@ func (l *lookups) Class(resource schema.GroupResource, name string) *metav1.Obje
 		l.usedCache = true
 		return class
 	}
-	served, known := l.Discovery.Snapshot().Preferred[resource]
-	if !known {
-		l.failure = errors.Join(l.failure, l.Discovery.Refresh(l.ctx))
-		served, known = l.Discovery.Snapshot().Preferred[resource]
-	}
+	found, known, err := l.Discovery.Lookup(l.ctx, served.ByResource(resource))
+	l.failure = errors.Join(l.failure, err)
 	class := &metav1.PartialObjectMetadata{}
-	class.SetGroupVersionKind(schema.GroupVersionKind{Group: served.Group, Version: served.Version, Kind: served.Kind})
+	class.SetGroupVersionKind(served.KindOf(found))
 	if !known || !l.fetch(name, class) {
 		return nil
 	}

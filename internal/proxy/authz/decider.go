@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
@@ -97,11 +98,11 @@ func (d *Decider) decide(ctx context.Context, who *authn.Principal, read Read, o
 	if !model.Ask(d.Model, func(m *model.Model) bool { return m.Concerns(who.Caller()) }) {
 		return Decision{}, nil
 	}
-	resource, served, err := d.Discovery.Lookup(ctx, read.Resource)
+	resource, found, err := d.Discovery.Lookup(ctx, served.ByVersionedResource(read.Resource))
 	if err != nil {
 		return Decision{}, reply.Internal("looking up a resource", err)
 	}
-	if !served {
+	if !found {
 		return Decision{}, nil
 	}
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 )
 
@@ -27,8 +28,8 @@ func (d *Decider) FindsNothing(ctx context.Context, who *authn.Principal, read R
 	if !apierrors.IsNotFound(err) {
 		return metav1.APIResource{}, false
 	}
-	resource, served, _ := d.Discovery.Lookup(ctx, read.Resource)
-	return resource, served && resource.Namespaced
+	resource, found, _ := d.Discovery.Lookup(ctx, served.ByVersionedResource(read.Resource))
+	return resource, found && resource.Namespaced
 }
 
 // AwaitRights returns once the API server honours the roles that a caller's Tenant gives it in a new namespace.

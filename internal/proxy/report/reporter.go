@@ -86,7 +86,7 @@ func (r *Reporter) report(ctx context.Context, source access.Source) error {
 	if err := r.Client.Get(ctx, client.ObjectKey{Namespace: source.Namespace, Name: source.Name}, object); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	served := r.Discovery.Snapshot().All
+	served := r.Discovery.Snapshot().All()
 	findings := strings.Join(model.Ask(r.Model, func(m *model.Model) []string { return m.Findings(source, served) }), "; ")
 	verdict := fmt.Sprint(object.GetUID(), object.GetGeneration(), findings)
 	if last, _ := r.reported.Get(source); last == verdict {

@@ -7,9 +7,10 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/internal/core/access"
-	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 )
@@ -20,18 +21,21 @@ func (s *Server) wouldServe(ctx context.Context, who *authn.Principal, action au
 	if !access.IsReadVerb(action.Verb) || action.Subresource != "" || len(content.IsPathSegmentName(action.Name)) > 0 {
 		return false, nil
 	}
-	asked := func(resource metav1.APIResource) bool {
-		return resource.Group == action.Group && resource.Name == action.Resource &&
-			(action.Version == "" || action.Version == "*" || action.Version == resource.Version)
+	if action.Resource == "*" || action.Group == "*" {
+		return false, nil
 	}
-	if !slices.ContainsFunc(s.Decider.Discovery.Snapshot().All, asked) && action.Resource != "*" && action.Group != "*" {
-		// It may have been installed a moment ago.
-		if err := s.Decider.Discovery.Refresh(ctx); err != nil {
-			return false, nil //nolint:nilerr // The API server's own answer stands.
-		}
+	name := schema.GroupVersionResource{Group: action.Group, Version: action.Version, Resource: action.Resource}
+	if name.Version == "*" {
+		name.Version = ""
 	}
-	for _, resource := range s.Decider.Discovery.Snapshot().All {
-		if !asked(resource) || !slices.Contains(resource.Verbs, action.Verb) {
+	if _, found, _ := s.Decider.Discovery.Lookup(ctx, served.ByVersionedResource(name)); !found {
+		// The API server's own answer stands, also if discovery fails.
+		return false, nil
+	}
+	resources := s.Decider.Discovery.Snapshot()
+	for _, version := range resources.Versions(name.GroupResource()) {
+		resource, _ := resources.Find(served.ByVersionedResource(name.GroupResource().WithVersion(version)))
+		if (name.Version != "" && name.Version != version) || !slices.Contains(resource.Verbs, action.Verb) {
 			continue
 		}
 		if serves, err := s.serves(ctx, who, readOf(action, resource)); serves || err != nil {
@@ -43,7 +47,7 @@ func (s *Server) wouldServe(ctx context.Context, who *authn.Principal, action au
 
 // readOf returns the request that an action stands for. kubectl sends its current namespace even for a cluster-scoped resource.
 func readOf(action authorizationv1.ResourceAttributes, resource metav1.APIResource) authz.Read {
-	read := authz.Read{Verb: action.Verb, Resource: discovery.NameOf(resource), Name: action.Name}
+	read := authz.Read{Verb: action.Verb, Resource: served.NameOf(resource), Name: action.Name}
 	switch {
 	case resource.Namespaced:
 		read.Namespace = action.Namespace

@@ -95,7 +95,7 @@ func (s *Server) amend(ctx context.Context, who *authn.Principal, answer runtime
 			review.Status = authorizationv1.SubjectAccessReviewStatus{Allowed: true, Reason: access.FilteredReason}
 		}
 	case *authorizationv1.SelfSubjectRulesReview:
-		served := s.Decider.Discovery.Snapshot().All
+		served := s.Decider.Discovery.Snapshot().All()
 		s.Decider.Model.Read(func(m *model.Model) {
 			added := m.Rules(who.Caller(), served)
 			review.Status.ResourceRules, changed = append(review.Status.ResourceRules, added...), len(added) > 0

@@ -38,12 +38,12 @@ type Reconciler struct {
 	Model     *cache.Model
 	Trigger   *reconciler.Trigger
 
-	watches *reconciler.Watches
+	watches *discovery.Watches
 }
 
 // SetUp adds the controller to the manager.
 func (r *Reconciler) SetUp(mgr manager.Manager) error {
-	r.watches = reconciler.NewWatches(r.Metadata, r.Discovery, reconciler.WatchHooks{
+	r.watches = discovery.NewWatches(r.Metadata, r.Discovery, discovery.WatchHooks{
 		Slim:    func(object *metav1.ObjectMeta) { delete(object.Annotations, corev1.LastAppliedConfigAnnotation) },
 		Changed: r.notice,
 		Loaded:  r.Trigger.Add,

@@ -66,7 +66,7 @@ func (c *Controllers) reconcileCustom(ctx context.Context, req reconcile.Request
 		return err
 	}
 	meter := declared.Budgets[0].Evaluator.(budget.CustomEvaluator)
-	targets, unserved := meter.Targets(c.Discovery.Snapshot().All)
+	targets, unserved := meter.Targets(c.Discovery.Snapshot().All())
 	objects, unread := c.Reservations.Objects(ctx, declared.Scope, targets)
 	covered, err := c.coveredNames(ctx, declared.Scope)
 	if err != nil {

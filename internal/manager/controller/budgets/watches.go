@@ -15,7 +15,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
-	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/manager/ledger"
 )
 
@@ -31,7 +31,7 @@ type departure struct {
 // setUpWatches follows the metered objects. A webhook could see their deletions too, but would then stand in their way.
 func (c *Controllers) setUpWatches(mgr manager.Manager) error {
 	c.departures = workqueue.NewTyped[departure]()
-	c.watches = reconciler.NewWatches(c.Metadata, c.Discovery, reconciler.WatchHooks{
+	c.watches = discovery.NewWatches(c.Metadata, c.Discovery, discovery.WatchHooks{
 		Slim:          func(object *metav1.ObjectMeta) { object.Labels, object.Annotations = nil, nil },
 		Changed:       c.notice,
 		Loaded:        func(...string) { go c.recountAll() },

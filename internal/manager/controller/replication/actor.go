@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,7 +19,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/replication"
-	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/core/served"
 )
 
 // actor makes requests as a replication's identity.
@@ -83,11 +82,9 @@ type answer struct {
 
 func (r *reader) Resource(kind schema.GroupVersionKind) (metav1.APIResource, bool) {
 	resource, asked := r.kinds[kind]
-	if !asked {
+	if !asked && kind.Version != "" {
 		// If discovery fails, the kind counts as not served, and its targets keep what they have.
-		resource, _ = r.discover(r.ctx, func(served metav1.APIResource) bool {
-			return served.Kind == kind.Kind && served.Group == kind.Group && served.Version == kind.Version
-		})
+		resource, _ = r.discover(r.ctx, kind)
 		r.kinds[kind] = resource
 	}
 	return resource, resource.Name != ""
@@ -96,28 +93,24 @@ func (r *reader) Resource(kind schema.GroupVersionKind) (metav1.APIResource, boo
 var errNotServed = errors.New("the cluster does not serve the kind")
 
 // discover asks the API server again, once a pass, before it calls a kind unknown.
-func (p *pass) discover(ctx context.Context, wanted func(metav1.APIResource) bool) (metav1.APIResource, error) {
-	if !slices.ContainsFunc(p.Discovery.Snapshot().All, wanted) {
-		if p.rediscover.Do(func() { p.discoveryErr = p.Discovery.Refresh(ctx) }); p.discoveryErr != nil {
-			return metav1.APIResource{}, p.discoveryErr
-		}
+func (p *pass) discover(ctx context.Context, kind schema.GroupVersionKind) (metav1.APIResource, error) {
+	resource, found, err := p.Discovery.LookupSince(ctx, served.ByVersionedKind(kind), p.began)
+	if err == nil && !found {
+		err = errNotServed
 	}
-	served := p.Discovery.Snapshot().All
-	if i := slices.IndexFunc(served, wanted); i >= 0 {
-		return served[i], nil
-	}
-	return metav1.APIResource{}, errNotServed
+	return resource, err
 }
 
 // locate returns the way to an object, in the preferred version unless one is given.
 func (p *pass) locate(ctx context.Context, as *actor, key replication.Key, version string) (metadata.ResourceInterface, error) {
-	resource, err := p.discover(ctx, func(served metav1.APIResource) bool {
-		return served.Kind == key.Kind && served.Group == key.Group && (version == "" || served.Version == version) && served.Namespaced == (key.Namespace != "")
-	})
+	resource, err := p.discover(ctx, schema.GroupVersionKind{Group: key.Group, Version: version, Kind: key.Kind})
 	if err != nil {
 		return nil, err
 	}
-	return as.metadata.Resource(discovery.NameOf(resource)).Namespace(key.Namespace), nil
+	if resource.Namespaced != (key.Namespace != "") {
+		return nil, errNotServed
+	}
+	return as.metadata.Resource(served.NameOf(resource)).Namespace(key.Namespace), nil
 }
 
 func (r *reader) Read(query replication.Query) ([]unstructured.Unstructured, error) {

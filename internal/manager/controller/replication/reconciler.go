@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,6 +30,7 @@ type pass struct {
 	object  client.Object
 	subject replication.Replication
 	memory  *memory
+	began   time.Time
 
 	identity replication.Identity
 	actor    *actor
@@ -39,9 +39,6 @@ type pass struct {
 	selected []string
 	// inventory is what the status is to list.
 	inventory []v1beta2.ProcessedItem
-
-	rediscover   sync.Once
-	discoveryErr error
 }
 
 func emptyObject(key client.ObjectKey) client.Object {
@@ -53,7 +50,7 @@ func emptyObject(key client.ObjectKey) client.Object {
 
 // Reconcile implements reconcile.Reconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	p := &pass{Reconciler: r, name: req.String(), object: emptyObject(req.NamespacedName)}
+	p := &pass{began: time.Now(), Reconciler: r, name: req.String(), object: emptyObject(req.NamespacedName)}
 	if err := r.Client.Get(ctx, req.NamespacedName, p.object); err != nil {
 		r.sources.settle(p.name)
 		r.memories.forget(p.name)

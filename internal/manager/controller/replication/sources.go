@@ -25,7 +25,7 @@ const sourceDelay = 200 * time.Millisecond
 // sources brings a pass when an object changes that a replication has read. A reader is a
 // replication's namespace and name.
 type sources struct {
-	watches *reconciler.Watches
+	watches *discovery.Watches
 	trigger reconciler.Trigger
 
 	mu      sync.RWMutex
@@ -48,7 +48,7 @@ func newSources(client metadata.Interface, resources *discovery.Discovery) *sour
 		trigger: reconciler.Trigger{Delay: sourceDelay},
 		queries: map[string]map[replication.Query]labels.Selector{}, readers: tenancy.Relation[place, string]{},
 	}
-	s.watches = reconciler.NewWatches(client, resources, reconciler.WatchHooks{
+	s.watches = discovery.NewWatches(client, resources, discovery.WatchHooks{
 		Slim: func(object *metav1.ObjectMeta) { object.Annotations = nil }, Changed: s.notice, Loaded: s.trigger.Add,
 	})
 	return s

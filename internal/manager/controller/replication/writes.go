@@ -153,7 +153,7 @@ func (j *job) prune(ctx context.Context, handover bool) error {
 }
 
 func (j *job) withdraw(ctx context.Context, item v1beta2.ItemID) error {
-	resource, err := j.pass.discover(ctx, func(served metav1.APIResource) bool { return served.Group == item.Group && served.Kind == item.Kind })
+	resource, err := j.pass.discover(ctx, schema.GroupVersionKind{Group: item.Group, Kind: item.Kind})
 	if err != nil {
 		return err
 	}

@@ -23,8 +23,8 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/discovery"
 )
 
 const pageSize = 500
@@ -42,14 +42,15 @@ func (r *Reconciler) force(ctx context.Context, status *v1beta2.RuleStatus, mana
 	var failures []error
 	kinds := sets.KeySet(managed).Union(sets.KeySet(abandoned))
 	for _, kind := range slices.SortedFunc(maps.Keys(kinds), func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) }) {
-		resource, served, err := r.resourceOf(ctx, kind)
-		if failures = append(failures, err); !served {
+		resource, _, err := r.Discovery.Lookup(ctx, served.ByKind(kind))
+		failures = append(failures, err)
+		if !sets.New(resource.Verbs...).HasAll("list", "patch") {
 			continue
 		}
-		objects, options := r.Metadata.Resource(discovery.NameOf(resource)), metav1.ListOptions{Limit: pageSize}
+		objects, options := r.Metadata.Resource(served.NameOf(resource)), metav1.ListOptions{Limit: pageSize}
 		s := sweep{
 			client: objects, fieldManager: fieldManagerOf(status), managed: managed[kind], abandoned: abandoned[kind],
-			kind: metav1.TypeMeta{APIVersion: discovery.NameOf(resource).GroupVersion().String(), Kind: kind.Kind},
+			kind: metav1.TypeMeta{APIVersion: served.NameOf(resource).GroupVersion().String(), Kind: kind.Kind},
 		}
 		switch {
 		case resource.Namespaced:
@@ -75,21 +76,6 @@ func withoutMarks(keys v1beta2.Metadata) v1beta2.Metadata {
 	delete(kept.Labels, v1beta2.TenantLabel)
 	delete(kept.Annotations, v1beta2.TenantUIDAnnotation)
 	return *kept
-}
-
-// resourceOf asks discovery again before it calls a kind unserved, and so without objects.
-func (r *Reconciler) resourceOf(ctx context.Context, kind schema.GroupKind) (resource metav1.APIResource, served bool, err error) {
-	is := func(resource metav1.APIResource) bool {
-		return resource.Group == kind.Group && resource.Kind == kind.Kind && sets.New(resource.Verbs...).HasAll("list", "patch")
-	}
-	if !slices.ContainsFunc(r.Discovery.Snapshot().All, is) {
-		err = r.Discovery.Refresh(ctx)
-	}
-	all := r.Discovery.Snapshot().All
-	if i := slices.IndexFunc(all, is); i >= 0 {
-		return all[i], true, nil
-	}
-	return resource, false, err
 }
 
 // fieldManagerOf must never change: it is how the values that Capsule applied are recognised.

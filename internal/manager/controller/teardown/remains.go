@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/events"
 )
 
@@ -56,17 +56,17 @@ func (r *Reconciler) survey(ctx context.Context, namespace string) (remains, err
 		group    errgroup.Group
 	)
 	group.SetLimit(parallelLists)
-	for _, resource := range r.Discovery.Snapshot().Preferred {
+	for _, resource := range r.Discovery.Snapshot().Preferred() {
 		if !resource.Namespaced || !sets.New(resource.Verbs...).HasAll("list", "delete") {
 			continue
 		}
 		group.Go(func() error {
-			held, err := r.heldObjects(ctx, discovery.NameOf(resource), namespace)
+			held, err := r.heldObjects(ctx, served.NameOf(resource), namespace)
 			mu.Lock()
 			defer mu.Unlock()
 			left.held = append(left.held, held...)
 			if err != nil {
-				failures = append(failures, discovery.NameOf(resource).GroupResource().String())
+				failures = append(failures, served.NameOf(resource).GroupResource().String())
 			}
 			return err
 		})

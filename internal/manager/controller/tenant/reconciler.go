@@ -28,7 +28,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
-	"github.com/tenure-project/tenure/internal/kube/discovery/classes"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 	"github.com/tenure-project/tenure/internal/manager/ledger"
 	"github.com/tenure-project/tenure/internal/manager/replicas"
@@ -46,7 +46,7 @@ type Reconciler struct {
 	Trigger      *reconciler.Trigger
 	Replicas     *replicas.Set
 	Reservations *ledger.Store
-	Classes      *classes.Watcher
+	Classes      *discovery.Classes
 	// Teardown returns the Terminating condition of a namespace that is being deleted.
 	Teardown func(namespace string) metav1.Condition
 	// Routed returns a PendingError until the writes that the budgets meter reach the webhook.

@@ -1,25 +1,24 @@
-// Package discovery follows which resources the API server serves.
+// Package discovery follows which resources the API server serves, and watches their objects' metadata while it does.
 package discovery
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+
+	"github.com/tenure-project/tenure/internal/core/served"
 )
 
 const (
@@ -31,21 +30,11 @@ const (
 	minRefreshGap = 100 * time.Millisecond
 )
 
-// Snapshot is the served resources at one moment, without subresources. Each has its Group and Version set.
+// Snapshot is the served resources at one moment.
 type Snapshot struct {
-	// All has every version of every resource, with the preferred version of each first.
-	All []metav1.APIResource
-	// Preferred has one version of each resource.
-	Preferred map[schema.GroupResource]metav1.APIResource
+	served.Resources
 	// Outdated closes when a different snapshot replaces this one.
 	Outdated chan struct{}
-
-	byVersion map[schema.GroupVersionResource]metav1.APIResource
-}
-
-// NameOf returns the group, version and plural of a resource.
-func NameOf(resource metav1.APIResource) schema.GroupVersionResource {
-	return schema.GroupVersionResource{Group: resource.Group, Version: resource.Version, Resource: resource.Name}
 }
 
 // Discovery holds the current snapshot.
@@ -59,15 +48,15 @@ type Discovery struct {
 	refreshed  time.Time
 }
 
-// New returns a catalog with a first snapshot. Start keeps it current.
+// New returns a Discovery with a first snapshot. Start keeps it current.
 func New(ctx context.Context, config *rest.Config, informers cache.Informers) (*Discovery, error) {
 	client, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("making a discovery client: %w", err)
 	}
-	c := &Discovery{discovery: client, notified: make(chan struct{}, 1), refreshing: make(chan struct{}, 1)}
-	c.current.Store(&Snapshot{Outdated: make(chan struct{})})
-	if err := c.Refresh(ctx); err != nil {
+	d := &Discovery{discovery: client, notified: make(chan struct{}, 1), refreshing: make(chan struct{}, 1)}
+	d.current.Store(&Snapshot{Outdated: make(chan struct{})})
+	if err := d.Refresh(ctx); err != nil {
 		return nil, err
 	}
 
@@ -75,15 +64,15 @@ func New(ctx context.Context, config *rest.Config, informers cache.Informers) (*
 	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
 	informer, err := informers.GetInformer(ctx, crd, cache.BlockUntilSynced(false))
 	if err == nil {
-		_, err = informer.AddEventHandler(OnAnyEvent(c.notify))
+		_, err = informer.AddEventHandler(OnAnyEvent(d.notify))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("watching CRDs: %w", err)
 	}
-	return c, nil
+	return d, nil
 }
 
-// Discover returns the served resources once, in the order of Snapshot.All.
+// Discover returns the served resources once, with the preferred version of each first.
 func Discover(config *rest.Config) ([]metav1.APIResource, error) {
 	client, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
@@ -93,7 +82,7 @@ func Discover(config *rest.Config) ([]metav1.APIResource, error) {
 	if err != nil {
 		return nil, err
 	}
-	return snapshot.All, nil
+	return snapshot.All(), nil
 }
 
 // OnAnyEvent returns an informer handler that calls notify whatever happened.
@@ -106,74 +95,79 @@ func OnAnyEvent(notify func()) toolscache.ResourceEventHandler {
 }
 
 // Snapshot returns the current snapshot.
-func (c *Discovery) Snapshot() *Snapshot { return c.current.Load() }
+func (d *Discovery) Snapshot() *Snapshot { return d.current.Load() }
 
-// Lookup finds a resource. It asks the API server again before it calls one unknown, so a resource
-// is found as soon as a client could have discovered it.
-func (c *Discovery) Lookup(ctx context.Context, name schema.GroupVersionResource) (resource metav1.APIResource, served bool, err error) {
-	if resource, served = c.Snapshot().byVersion[name]; served {
-		return resource, true, nil
-	}
-	err = c.Refresh(ctx)
-	resource, served = c.Snapshot().byVersion[name]
-	return resource, served, err
+// Lookup finds a resource. On a miss it asks the API server again, so a resource is found as soon as a
+// client could have discovered it.
+func (d *Discovery) Lookup(ctx context.Context, key served.Key) (resource metav1.APIResource, found bool, err error) {
+	return d.LookupSince(ctx, key, time.Now())
 }
 
-// NeedLeaderElection is false: every replica has its own catalog.
-func (c *Discovery) NeedLeaderElection() bool { return false }
+// LookupSince is Lookup for a batch of work that began at since. All of its misses together cause at most one refresh.
+func (d *Discovery) LookupSince(ctx context.Context, key served.Key, since time.Time) (resource metav1.APIResource, found bool, err error) {
+	if !d.Snapshot().Has(key) {
+		err = d.refresh(ctx, since)
+	}
+	resource, found = d.Snapshot().Find(key)
+	return resource, found, err
+}
 
-// Start refreshes the catalog until the context ends.
-func (c *Discovery) Start(ctx context.Context) error {
+// NeedLeaderElection is false: every replica has its own snapshot.
+func (d *Discovery) NeedLeaderElection() bool { return false }
+
+// Start refreshes the snapshot until the context ends.
+func (d *Discovery) Start(ctx context.Context) error {
 	for {
 		select {
-		case <-c.notified:
+		case <-d.notified:
 			time.Sleep(discoveryLag)
 		case <-time.After(pollInterval):
 		case <-ctx.Done():
 			return nil
 		}
-		if err := c.Refresh(ctx); err != nil && ctx.Err() == nil {
+		if err := d.Refresh(ctx); err != nil && ctx.Err() == nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Could not refresh discovery")
 		}
 	}
 }
 
-func (c *Discovery) notify() {
+func (d *Discovery) notify() {
 	select {
-	case c.notified <- struct{}{}:
+	case d.notified <- struct{}{}:
 	default:
 	}
 }
 
 // Refresh returns once a discovery that began after the call has finished.
-func (c *Discovery) Refresh(ctx context.Context) error {
-	asked := time.Now()
+func (d *Discovery) Refresh(ctx context.Context) error { return d.refresh(ctx, time.Now()) }
+
+func (d *Discovery) refresh(ctx context.Context, since time.Time) error {
 	select {
-	case c.refreshing <- struct{}{}:
-		defer func() { <-c.refreshing }()
+	case d.refreshing <- struct{}{}:
+		defer func() { <-d.refreshing }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if c.refreshed.After(asked) {
+	if d.refreshed.After(since) {
 		return nil
 	}
-	time.Sleep(time.Until(c.refreshed.Add(minRefreshGap)))
+	time.Sleep(time.Until(d.refreshed.Add(minRefreshGap)))
 
-	began, previous := time.Now(), c.Snapshot()
-	next, err := c.discover(previous)
+	began, previous := time.Now(), d.Snapshot()
+	next, err := d.discover(previous)
 	if err != nil {
 		return err
 	}
-	c.refreshed = began
-	if !maps.EqualFunc(previous.byVersion, next.byVersion, func(a, b metav1.APIResource) bool { return reflect.DeepEqual(a, b) }) {
-		c.current.Store(next)
+	d.refreshed = began
+	if !sameResources(previous.Resources, next.Resources) {
+		d.current.Store(next)
 		close(previous.Outdated)
 	}
 	return nil
 }
 
-func (c *Discovery) discover(previous *Snapshot) (*Snapshot, error) {
-	groups, lists, err := c.discovery.ServerGroupsAndResources()
+func (d *Discovery) discover(previous *Snapshot) (*Snapshot, error) {
+	groups, lists, err := d.discovery.ServerGroupsAndResources()
 	partial := &discovery.ErrGroupDiscoveryFailed{}
 	if err != nil && !errors.As(err, &partial) {
 		return nil, fmt.Errorf("discovering resources: %w", err)
@@ -183,32 +177,28 @@ func (c *Discovery) discover(previous *Snapshot) (*Snapshot, error) {
 		listed[list.GroupVersion] = list.APIResources
 	}
 
-	next := &Snapshot{
-		Preferred: map[schema.GroupResource]metav1.APIResource{}, byVersion: map[schema.GroupVersionResource]metav1.APIResource{},
-		Outdated: make(chan struct{}),
-	}
-	add := func(resource metav1.APIResource) {
-		if _, known := next.byVersion[NameOf(resource)]; !known && !strings.Contains(resource.Name, "/") {
-			next.byVersion[NameOf(resource)] = resource
-			next.All = append(next.All, resource)
-		}
-	}
+	var all []metav1.APIResource
 	for _, group := range groups {
 		for _, version := range append([]metav1.GroupVersionForDiscovery{group.PreferredVersion}, group.Versions...) {
 			for _, resource := range listed[version.GroupVersion] {
 				resource.Group, resource.Version = group.Name, version.Version
-				add(resource)
+				all = append(all, resource)
 			}
 		}
 	}
 	// A failing group keeps what was known of it, so that its callers get its error and not ours.
-	for _, resource := range previous.All {
-		if partial.Groups[NameOf(resource).GroupVersion()] != nil {
-			add(resource)
+	for _, resource := range previous.All() {
+		if partial.Groups[served.NameOf(resource).GroupVersion()] != nil {
+			all = append(all, resource)
 		}
 	}
-	for _, resource := range slices.Backward(next.All) {
-		next.Preferred[NameOf(resource).GroupResource()] = resource
-	}
-	return next, nil
+	return &Snapshot{Resources: served.New(all), Outdated: make(chan struct{})}, nil
+}
+
+// sameResources ignores their order, which the API server does not keep.
+func sameResources(a, b served.Resources) bool {
+	return len(a.All()) == len(b.All()) && !slices.ContainsFunc(a.All(), func(resource metav1.APIResource) bool {
+		other, _ := b.Find(served.ByVersionedResource(served.NameOf(resource)))
+		return !reflect.DeepEqual(resource, other)
+	})
 }

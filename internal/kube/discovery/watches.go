@@ -1,4 +1,4 @@
-package reconciler
+package discovery
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/metadata/metadatainformer"
 	toolscache "k8s.io/client-go/tools/cache"
 
-	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/core/served"
 )
 
 // WatchHooks connect Watches to a controller. None may block.
@@ -30,10 +30,10 @@ type WatchHooks struct {
 
 // Watches caches the metadata of a resource only while someone needs it and the cluster serves it.
 type Watches struct {
-	client   metadata.Interface
-	catalog  *discovery.Discovery
-	hooks    WatchHooks
-	notified chan struct{}
+	client    metadata.Interface
+	discovery *Discovery
+	hooks     WatchHooks
+	notified  chan struct{}
 
 	mu      sync.RWMutex
 	needs   map[string][]schema.GroupResource
@@ -48,9 +48,9 @@ type watch struct {
 }
 
 // NewWatches returns watches that run once they are started.
-func NewWatches(client metadata.Interface, resources *discovery.Discovery, hooks WatchHooks) *Watches {
+func NewWatches(client metadata.Interface, resources *Discovery, hooks WatchHooks) *Watches {
 	return &Watches{
-		client: client, catalog: resources, hooks: hooks, notified: make(chan struct{}, 1),
+		client: client, discovery: resources, hooks: hooks, notified: make(chan struct{}, 1),
 		needs: map[string][]schema.GroupResource{}, running: map[schema.GroupResource]*watch{},
 	}
 }
@@ -62,7 +62,8 @@ func (w *Watches) Need(tenant string, resources ...schema.GroupResource) {
 	if slices.Equal(w.needs[tenant], resources) {
 		return
 	}
-	if w.needs[tenant] = resources; len(resources) == 0 {
+	w.needs[tenant] = resources
+	if len(resources) == 0 {
 		delete(w.needs, tenant)
 	}
 	select {
@@ -93,11 +94,26 @@ func (w *Watches) Objects(resource schema.GroupResource, namespaces []string) (o
 	return objects, true
 }
 
-// Start follows the needs and the catalog until the context ends.
+// Cached returns a cluster-scoped object, or nil if it does not exist or has not arrived yet.
+func (w *Watches) Cached(resource schema.GroupResource, name string) *metav1.ObjectMeta {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	if found := w.running[resource]; found != nil && found.informer != nil {
+		if item, exists, _ := found.informer.GetStore().GetByKey(name); exists {
+			return metadataOf(item)
+		}
+	}
+	return nil
+}
+
+// NeedLeaderElection is false: a replica watches whatever it needs.
+func (w *Watches) NeedLeaderElection() bool { return false }
+
+// Start follows the needs and discovery until the context ends.
 func (w *Watches) Start(ctx context.Context) error {
 	for {
-		snapshot := w.catalog.Snapshot()
-		if err := w.adjust(ctx, snapshot.Preferred); err != nil {
+		snapshot := w.discovery.Snapshot()
+		if err := w.adjust(ctx, snapshot.Resources); err != nil {
 			return err
 		}
 		select {
@@ -109,14 +125,15 @@ func (w *Watches) Start(ctx context.Context) error {
 	}
 }
 
-func (w *Watches) adjust(ctx context.Context, served map[schema.GroupResource]metav1.APIResource) error {
+func (w *Watches) adjust(ctx context.Context, available served.Resources) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	versions := map[schema.GroupResource]string{}
 	for _, resources := range w.needs {
 		for _, resource := range resources {
 			versions[resource] = ""
-			if found := served[resource]; (found.Namespaced || w.hooks.ClusterScoped) && sets.New(found.Verbs...).HasAll("list", "watch") {
+			found, _ := available.Find(served.ByResource(resource))
+			if (found.Namespaced || w.hooks.ClusterScoped) && sets.New(found.Verbs...).HasAll("list", "watch") {
 				versions[resource] = found.Version
 			}
 		}
@@ -147,7 +164,8 @@ func (w *Watches) start(ctx context.Context, resource schema.GroupResource, vers
 	}
 
 	byNamespace := toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}
-	started.informer = metadatainformer.NewFilteredMetadataInformer(w.client, resource.WithVersion(version), "", 0, byNamespace, nil).Informer()
+	name := resource.WithVersion(version)
+	started.informer = metadatainformer.NewFilteredMetadataInformer(w.client, name, "", 0, byNamespace, nil).Informer()
 	_, err := started.informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    func(item any) { w.hooks.Changed(resource, nil, metadataOf(item)) },
 		UpdateFunc: func(old, item any) { w.hooks.Changed(resource, metadataOf(old), metadataOf(item)) },
