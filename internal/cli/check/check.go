@@ -147,8 +147,8 @@ func (c *checker) admissionFindings(document manifests.Document) []Finding {
 		}
 		findings = append(findings, finding)
 	}
-	for _, text := range judged.Warnings {
-		findings = append(findings, warningOf(Admission, text))
+	for _, found := range judged.Warnings {
+		findings = append(findings, warning(Admission, found.Field, found.Detail))
 	}
 	return findings
 }

@@ -2,7 +2,6 @@ package check
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 )
 
@@ -70,14 +69,4 @@ func refusal(rule Rule, field, message string) Finding {
 
 func warning(rule Rule, field, message string) Finding {
 	return Finding{Severity: Warning, Rule: rule, Field: field, Message: message}
-}
-
-var leadingPath = regexp.MustCompile(`(?s)^((?:spec|metadata)(?:\.\w+|\[[^\]]*\])*):? (.*)$`)
-
-// warningOf takes apart one of admission's warnings, which start with their field.
-func warningOf(rule Rule, text string) Finding {
-	if parts := leadingPath.FindStringSubmatch(text); parts != nil {
-		return warning(rule, parts[1], parts[2])
-	}
-	return warning(rule, "", text)
 }

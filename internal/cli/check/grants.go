@@ -2,7 +2,6 @@ package check
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
@@ -19,14 +18,14 @@ func (c *checker) ineffectiveGrants(key snapshot.Key, said []Finding) []Finding 
 		return nil
 	}
 	var findings []Finding
-	for _, text := range c.world.Findings(access.Source{Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}, c.world.Resources) {
-		if slices.Contains(said, warningOf(Admission, text)) {
+	for _, found := range c.world.Findings(access.Source{Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}, c.world.Resources) {
+		if slices.Contains(said, warning(Admission, found.Field, found.Detail)) {
 			continue
 		}
-		if !c.live && strings.HasSuffix(text, "served cluster-scoped resource") {
-			text += " that is built in or has its CRD in the input"
+		if !c.live && found.Detail == access.NotServed {
+			found.Detail += " that is built in or has its CRD in the input"
 		}
-		findings = append(findings, warningOf(IneffectiveGrant, text))
+		findings = append(findings, warning(IneffectiveGrant, found.Field, found.Detail))
 	}
 	return findings
 }

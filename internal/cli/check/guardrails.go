@@ -80,8 +80,8 @@ func (r *rehearsal) guard(document manifests.Document, namespace string, caller 
 		findings = append(findings, warning(TenantRules, violation.Field, fmt.Sprintf(
 			"%q could not be looked up, and unless its labels say otherwise, tenant %q refuses this: %s", violation.Value, tenant.Name, violation.Detail)))
 	}
-	for _, text := range outcome.Warnings {
-		findings = append(findings, warningOf(TenantRules, text))
+	for _, found := range outcome.Warnings {
+		findings = append(findings, warning(TenantRules, found.Field, found.Detail))
 	}
 	for _, audit := range outcome.Audits {
 		findings = append(findings, warning(TenantRules, audit.Field, fmt.Sprintf("tenant %q admits this, and records an event: %s", tenant.Name, audit.Detail)))

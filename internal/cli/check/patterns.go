@@ -27,10 +27,8 @@ func unanchored(path *field.Path, patterns map[string]string) []Finding {
 	for _, key := range slices.Sorted(maps.Keys(patterns)) {
 		var asAllowList policy.Compiler
 		asAllowList.AllowList(field.NewPath("spec"), &v1beta2.AllowList{AllowedRegex: patterns[key]})
-		for _, text := range asAllowList.Warnings {
-			finding := warningOf(UnanchoredPattern, text)
-			finding.Field = path.Key(key).String()
-			findings = append(findings, finding)
+		for _, found := range asAllowList.Warnings {
+			findings = append(findings, warning(UnanchoredPattern, path.Key(key).String(), found.Detail))
 		}
 	}
 	return findings

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
 // The kinds of object that declare grants.
@@ -64,26 +65,28 @@ func GlobalDeclarations(settings *v1beta1.GlobalProxySettings) []Declaration {
 }
 
 // Warnings names the parts of declarations that can have no effect on any cluster.
-func Warnings(declarations []Declaration) []string {
-	var warnings []string
+func Warnings(declarations []Declaration) policy.Warnings {
+	var warnings policy.Warnings
 	for _, d := range declarations {
 		for _, subject := range d.Subjects {
 			if MatchesNoCaller(subject) {
-				warnings = append(warnings, fmt.Sprintf(
-					"%s: %s matches no caller; a ServiceAccount has the kind ServiceAccount and the name system:serviceaccount:<namespace>:<name>", d.Path, subject))
+				warnings = append(warnings, policy.Warning{Field: d.Path, Detail: fmt.Sprintf(
+					"%s matches no caller; a ServiceAccount has the kind ServiceAccount and the name system:serviceaccount:<namespace>:<name>", subject)})
 			}
 		}
 		for i, declared := range d.ClusterResources {
 			if fault := compileEntry(declared).fault; fault != "" {
-				warnings = append(warnings, d.entryPath(i)+" opens nothing: "+fault)
+				warnings = append(warnings, policy.Warning{Field: d.entryPath(i), Detail: "opens nothing: " + fault, FieldIsSubject: true})
 			}
 		}
 		for i, declared := range d.ProxySettings {
 			if slices.Contains(declared.Operations, v1beta2.UpdateOperation) || slices.Contains(declared.Operations, v1beta2.DeleteOperation) {
-				warnings = append(warnings, d.kindPath(i)+": Update and Delete have no effect, since writes always run with the caller's own rights")
+				warnings = append(warnings, policy.Warning{
+					Field: d.kindPath(i), Detail: "Update and Delete have no effect, since writes always run with the caller's own rights",
+				})
 			}
 			if !opensKind(declared) {
-				warnings = append(warnings, d.kindPath(i)+" opens nothing: its operations lack List")
+				warnings = append(warnings, policy.Warning{Field: d.kindPath(i), Detail: "opens nothing: its operations lack List", FieldIsSubject: true})
 			}
 		}
 	}

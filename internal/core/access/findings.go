@@ -6,14 +6,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-const switchedOff = " is switched off by the gate ProxyClusterScoped"
+// NotServed is the detail of the one finding that depends on which resources are served.
+const NotServed = "matches no served cluster-scoped resource"
+
+const switchedOff = "is switched off by the gate ProxyClusterScoped"
 
 // Findings names each entry of a source that opens less than it appears to, given the served resources.
-func (m *Model) Findings(source Source, resources []metav1.APIResource) []string {
+func (m *Model) Findings(source Source, resources []metav1.APIResource) policy.Warnings {
 	var declarations []Declaration
 	var tenant *tenancy.Tenant
 	switch source.Kind {
@@ -25,7 +29,7 @@ func (m *Model) Findings(source Source, resources []metav1.APIResource) []string
 		}
 	case SettingKind:
 		if tenant = m.TenantOf(source.Namespace); tenant == nil {
-			return []string{"the namespace belongs to no Tenant, so nothing here counts"}
+			return policy.Warnings{{Detail: "the namespace belongs to no Tenant, so nothing here counts"}}
 		}
 		declarations = m.proxySettings[source.Namespace][source.Name]
 	}
@@ -34,7 +38,7 @@ func (m *Model) Findings(source Source, resources []metav1.APIResource) []string
 	for _, d := range declarations {
 		note := func(path string, grants []grant) {
 			if shortfall := m.shortfall(d, tenant, grants, resources); shortfall != "" {
-				findings = append(findings, path+shortfall)
+				findings = append(findings, policy.Warning{Field: path, Detail: shortfall, FieldIsSubject: true})
 			}
 		}
 		for i, declared := range d.ClusterResources {
@@ -62,7 +66,7 @@ func (m *Model) shortfall(d Declaration, tenant *tenancy.Tenant, grants []grant,
 	matched := false
 	for _, inner := range grants {
 		if inner.filter.String() == (byClass{}).String() {
-			return " opens nothing: the Tenant has no policy for that kind of class"
+			return "opens nothing: the Tenant has no policy for that kind of class"
 		}
 		for _, resource := range resources {
 			if resource.Namespaced || !inner.covers(served.NameOf(resource)) {
@@ -73,12 +77,12 @@ func (m *Model) shortfall(d Declaration, tenant *tenancy.Tenant, grants []grant,
 				return outer.covers(served.NameOf(resource)) && (outer.list || !inner.list) && implies(inner.filter, outer.filter)
 			}
 			if m.confines(d) && !slices.ContainsFunc(delegable, contains) {
-				return " is confined to the Tenant's own objects and to what its spec.owners open"
+				return "is confined to the Tenant's own objects and to what its spec.owners open"
 			}
 		}
 	}
 	if !matched {
-		return " matches no served cluster-scoped resource"
+		return NotServed
 	}
 	return ""
 }

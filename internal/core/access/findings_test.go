@@ -70,7 +70,7 @@ func TestFindings(t *testing.T) {
 			}
 			// A message that followed the order of a map would rewrite the status for ever.
 			for range 20 {
-				findings := model.Findings(source, servedResources)
+				findings := model.Findings(source, servedResources).Strings()
 				if len(findings) != min(len(c.want), 1) || (c.want != "" && !strings.HasPrefix(findings[0], c.want)) {
 					t.Fatalf("got %q, want %q", findings, c.want)
 				}

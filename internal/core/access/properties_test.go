@@ -60,7 +60,7 @@ func answersOf(model *access.Model) []answers {
 func findingsOf(model *access.Model) map[access.Source][]string {
 	findings := map[access.Source][]string{}
 	for _, source := range model.Sources() {
-		findings[source] = model.Findings(source, servedResources)
+		findings[source] = model.Findings(source, servedResources).Strings()
 	}
 	return findings
 }

@@ -35,7 +35,7 @@ func TestEachKindIsChecked(t *testing.T) {
 			for _, problem := range findings.Problems {
 				fields = append(fields, problem.Field)
 			}
-			warning, _, _ := strings.Cut(strings.Join(findings.Warnings, "\n"), ":")
+			warning, _, _ := strings.Cut(strings.Join(findings.Warnings.Strings(), "\n"), ":")
 			if strings.Join(fields, ",") != test.problem || warning != test.warning {
 				t.Errorf("got %v, want the problem %q and the warning %q", findings, test.problem, test.warning)
 			}

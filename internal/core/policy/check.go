@@ -55,12 +55,17 @@ type Outcome struct {
 	Violations []Violation
 	// Audits are recorded as events, and deny nothing.
 	Audits   []Violation
-	Warnings []string
+	Warnings Warnings
 }
 
 // Deny adds a violation.
 func (o *Outcome) Deny(reason string, value Value, detail string) {
 	o.Violations = append(o.Violations, Violation{Reason: reason, Field: value.Field, Value: value.Text, Detail: detail})
+}
+
+// Warn adds a warning about a field, or about the whole object if that is "".
+func (o *Outcome) Warn(field, detail string) {
+	o.Warnings = append(o.Warnings, Warning{Field: field, Detail: detail})
 }
 
 // Value is one thing to be validated, with the path of the field that holds it.

@@ -18,7 +18,7 @@ type Compiler struct {
 	// Problems are grounds to deny the declaration.
 	Problems field.ErrorList
 	// Warnings are about declarations that are valid but probably not meant.
-	Warnings []string
+	Warnings Warnings
 }
 
 // Invalid records a problem.
@@ -26,9 +26,9 @@ func (c *Compiler) Invalid(path *field.Path, value, detail string) {
 	c.Problems = append(c.Problems, field.Invalid(path, value, detail))
 }
 
-// Warn records a warning.
+// Warn records a warning. The detail continues a sentence that starts with the path.
 func (c *Compiler) Warn(path *field.Path, detail string) {
-	c.Warnings = append(c.Warnings, path.String()+" "+detail)
+	c.Warnings = append(c.Warnings, Warning{Field: path.String(), Detail: detail, FieldIsSubject: true})
 }
 
 // Pattern is an unanchored regular expression. The zero value is absent.

@@ -21,7 +21,7 @@ type Findings struct {
 	// Problems are grounds to deny it.
 	Problems field.ErrorList
 	// Warnings are shown to whoever writes it.
-	Warnings []string
+	Warnings policy.Warnings
 }
 
 // NewSince returns the problems that an earlier version did not have, wherever in a list they

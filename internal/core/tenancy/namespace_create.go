@@ -34,7 +34,7 @@ func (m *Model) MutateNamespaceCreate(caller Caller, namespace *metav1.ObjectMet
 func (m *Model) ValidateNamespaceCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict {
 	asked := membershipOf(namespace)
 	if asked.retained() && m.mayHold(caller, asked) {
-		return Verdict{Warnings: []string{heldWarning(asked.label)}}
+		return Verdict{Warnings: policy.Warnings{{Detail: heldWarning(asked.label)}}}
 	}
 	verdict := m.chooseTenant(caller, namespace)
 	tenant := verdict.Tenant

@@ -119,7 +119,7 @@ func TestASelectorWarnsUnlessItsKeysArePinned(t *testing.T) {
 		"reserved":           {func(d declarations) { d.config.Rules.ReserveSelectorLabels = true }, false},
 	} {
 		model := usualModel(withRules(t, `[`+selecting+`]`), c.edit)
-		warnings := model.Tenant("oil").CheckRulesIn(model.Configuration(), nil).Warnings
+		warnings := model.Tenant("oil").CheckRulesIn(model.Configuration(), nil).Warnings.Strings()
 		expectEqual(t, name, c.warned, strings.Contains(strings.Join(warnings, ""), "rules: env;"))
 	}
 }

@@ -28,7 +28,7 @@ type Verdict struct {
 	Violations []policy.Violation
 	// Audits are recorded as events, and Warnings shown to the caller. Neither refuses anything.
 	Audits   []policy.Violation
-	Warnings []string
+	Warnings policy.Warnings
 	// Concealed keeps the Tenant's name from a caller who has nothing to do with it.
 	Concealed bool
 }

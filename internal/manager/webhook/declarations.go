@@ -104,7 +104,7 @@ func (w *Webhooks) judgeDeclaration(req *request, kind *model.Kind, old, updated
 	if problems := findings.NewSince(w.findingsOf(kind, old)); len(problems) > 0 {
 		response = admission.Denied(fmt.Sprintf("%s %q is invalid: %v", req.Kind.Kind, req.updated.Name, problems.ToAggregate()))
 	}
-	return response.WithWarnings(findings.Warnings...)
+	return response.WithWarnings(findings.Warnings.Strings()...)
 }
 
 func cordonEvent(tenant *v1beta2.Tenant) events.Event {

@@ -128,10 +128,10 @@ func (w *Webhooks) applyGuardrails(ctx context.Context, req *request, verdict *t
 	w.recordAudits(req, g.tenant, outcome.Audits)
 	if verdict.Allowed() && !g.Releasing {
 		for _, violation := range g.checks.Foresee(&g.Request) {
-			outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("tenant %q would refuse the Pods: %s", g.tenant.Name, violation))
+			outcome.Warn("", fmt.Sprintf("tenant %q would refuse the Pods: %s", g.tenant.Name, violation))
 		}
 	}
-	return outcome.Warnings, w.reserve(ctx, req, g, verdict)
+	return outcome.Warnings.Strings(), w.reserve(ctx, req, g, verdict)
 }
 
 func (w *Webhooks) judge(ctx context.Context, g *guarded, live bool) (policy.Outcome, *lookups) {

@@ -75,7 +75,7 @@ func (w *Webhooks) validateNamespace(ctx context.Context, req *request) (admissi
 		return admission.Response{}, err
 	}
 	if w.recordAudits(req, verdict.Tenant, verdict.Audits); !verdict.Allowed() {
-		return w.respond(req, verdict).WithWarnings(verdict.Warnings...), nil
+		return w.respond(req, verdict).WithWarnings(verdict.Warnings.Strings()...), nil
 	}
 	if charged, err := w.chargeCluster(ctx, req); err != nil || !charged.Allowed {
 		takeBack(ctx, claims)
@@ -87,7 +87,7 @@ func (w *Webhooks) validateNamespace(ctx context.Context, req *request) (admissi
 			Note: fmt.Sprintf("The namespace was assigned to the Tenant %s", joined.Name),
 		})
 	}
-	return w.respond(req, verdict).WithWarnings(verdict.Warnings...), nil
+	return w.respond(req, verdict).WithWarnings(verdict.Warnings.Strings()...), nil
 }
 
 // reserveNamespace adds the namespace quota to the verdict.

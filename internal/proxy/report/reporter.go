@@ -87,7 +87,7 @@ func (r *Reporter) report(ctx context.Context, source access.Source) error {
 		return client.IgnoreNotFound(err)
 	}
 	served := r.Discovery.Snapshot().All()
-	findings := strings.Join(model.Ask(r.Model, func(m *model.Model) []string { return m.Findings(source, served) }), "; ")
+	findings := strings.Join(model.Ask(r.Model, func(m *model.Model) []string { return m.Findings(source, served).Strings() }), "; ")
 	verdict := fmt.Sprint(object.GetUID(), object.GetGeneration(), findings)
 	if last, _ := r.reported.Get(source); last == verdict {
 		return nil

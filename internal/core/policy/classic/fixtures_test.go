@@ -100,7 +100,7 @@ func admit(t *testing.T, kindName string, cases map[string]admission) {
 
 			outcome := checks.Validate(request)
 			var refused []string
-			text := strings.Join(outcome.Warnings, "\n")
+			text := strings.Join(outcome.Warnings.Strings(), "\n")
 			for _, violation := range append(outcome.Violations, checks.Foresee(request)...) {
 				refused, text = append(refused, violation.Reason+" "+violation.Field), text+violation.Detail
 			}

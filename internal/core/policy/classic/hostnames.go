@@ -35,12 +35,12 @@ func hostnames(s source) policy.Checks {
 		}
 		// Existing manifests rely on these two being admitted.
 		if len(ingress.Spec.Rules) == 0 {
-			outcome.Warnings = append(outcome.Warnings, "the Ingress has no rule, so it may receive any host, although "+accepted)
+			outcome.Warn("", "the Ingress has no rule, so it may receive any host, although "+accepted)
 		}
 		for i, tls := range ingress.Spec.TLS {
 			for j, host := range tls.Hosts {
 				if !allowed.Allows(host) {
-					outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("spec.tls[%d].hosts[%d]: %q would not be allowed in a rule; %s", i, j, host, accepted))
+					outcome.Warn(fmt.Sprintf("spec.tls[%d].hosts[%d]", i, j), fmt.Sprintf("%q would not be allowed in a rule; %s", host, accepted))
 				}
 			}
 		}

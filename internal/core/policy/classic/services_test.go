@@ -24,7 +24,7 @@ func TestExternalIPs(t *testing.T) {
 			spec: "serviceOptions: {externalIPs: {allowed: []}}", object: "spec: {externalIPs: [10.0.0.9]}", refused: []string{"ForbiddenExternalServiceIP spec.externalIPs[0]"},
 		},
 	})
-	if _, _, found := compile(t, spec); len(found.Warnings) != 1 || !strings.Contains(found.Warnings[0], "allowed[3]") {
+	if _, _, found := compile(t, spec); len(found.Warnings) != 1 || !strings.Contains(found.Warnings[0].Field, "allowed[3]") {
 		t.Errorf("want a warning of the malformed entry, got %q", found.Warnings)
 	}
 }

@@ -89,7 +89,7 @@ func (r row) expect(t *testing.T, outcome policy.Outcome) {
 	}
 	expectTexts(t, "violations", spell(outcome.Violations), r.refused)
 	expectTexts(t, "audits", spell(outcome.Audits), r.audited)
-	expectTexts(t, "warnings", outcome.Warnings, r.warned)
+	expectTexts(t, "warnings", outcome.Warnings.Strings(), r.warned)
 }
 
 func expectTexts(t *testing.T, what string, got, want []string) {

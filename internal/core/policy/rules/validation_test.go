@@ -75,7 +75,7 @@ func TestWarnings(t *testing.T) {
 		enforce("deny", `workloads: {resources: {`+twice+`}}`) + sizing("deny", twice):                                 says("[0].enforce.workloads.resources.limits[cpu] also needs"),
 	} {
 		_, c := compile(t, list)
-		expectTexts(t, list, append(spelled(c.Problems), c.Warnings...), want)
+		expectTexts(t, list, append(spelled(c.Problems), c.Warnings.Strings()...), want)
 	}
 }
 

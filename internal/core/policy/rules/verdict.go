@@ -141,7 +141,7 @@ func (p panel) audit(value policy.Value, detail string) {
 }
 
 func (p panel) warn(value policy.Value, detail string) {
-	p.outcome.Warnings = append(p.outcome.Warnings, value.Field+": "+detail)
+	p.outcome.Warn(value.Field, detail)
 }
 
 // check returns the dimension's check under the rules, if any of them has entries for it.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -36,8 +37,10 @@ func Check(pool *v1beta2.ResourcePool) tenancy.Findings {
 		slices.SortFunc(problems, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
 		findings.Problems = append(findings.Problems, problems...)
 		if isEmpty(selector) {
-			findings.Warnings = append(findings.Warnings, fmt.Sprintf(
-				"%s is empty and selects no namespace; to select all, require that the label %s exists", path, corev1.LabelMetadataName))
+			findings.Warnings = append(findings.Warnings, policy.Warning{
+				Field: path.String(), FieldIsSubject: true,
+				Detail: "is empty and selects no namespace; to select all, require that the label " + corev1.LabelMetadataName + " exists",
+			})
 		}
 	}
 	findings.Problems = slices.Concat(findings.Problems,
