@@ -152,7 +152,7 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 
 	cached := mgr.GetClient()
 	peers := replicas.NewSet(live, mgr.GetCache(), state, options.Namespace, mgr.Elected())
-	reservations := ledger.NewStore(live, options.Namespace)
+	reservations := ledger.NewStore(live, options.settings())
 	recorder := events.NewRecorder(live, func() string {
 		return model.Ask(state, func(m *model.Model) string { return m.Configuration().Spec.Events.Namespace })
 	})
@@ -185,10 +185,10 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	// It only routes and counts the calls.
 	server := ctrlwebhook.NewServer(ctrlwebhook.Options{})
 	webhooks := &webhook.Webhooks{
-		Model: state, Live: live, Reviews: live, Reservations: reservations, Events: recorder,
-		Cached: mgr.GetCache(), Classes: watcher, Discovery: resources, LabelObjects: options.LabelObjects,
+		Model: state, Live: live, Reservations: reservations, Events: recorder,
+		Cached: mgr.GetCache(), Classes: watcher, Discovery: resources,
 	}
-	webhooks.Register(webhook.Salvaging(server))
+	webhooks.Register(server)
 
 	r.model, r.peers = state, peers
 	r.webhooks.handler, r.webhooks.certificate = server.WebhookMux(), configurations.Certificate

@@ -40,7 +40,7 @@ func (a *asker) refusal(caller tenancy.Caller, namespace string) string {
 		verdict = a.ValidateNamespaceUpdate(caller, a.Subresource, stored, stored)
 	case a.Resource.Group == v1beta2.GroupVersion.Group && a.Resource.Name == "tenants" && a.Verb == "delete":
 		if tenant := a.Model.Tenant(a.Name); tenant != nil {
-			verdict = tenant.ValidateDelete()
+			verdict = tenancy.ValidateTenantDelete(tenant.Object())
 		}
 	case stored != nil && (a.Subresource == "" || slices.Contains(tenancy.CordonedSubresources, a.Subresource)):
 		verdict = a.ValidateWrite(tenancy.Write{

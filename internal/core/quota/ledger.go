@@ -2,7 +2,7 @@
 // pure: no client and no I/O.
 //
 // Between admission and storage an object is in no list, so counting what exists lets a burst
-// overshoot. A Ledger closes that gap: it holds a claim for each admitted object until the object
+// overshoot. A Ledger closes that gap: it holds a reservation for each admitted object until the object
 // is seen or can no longer arrive.
 package quota
 
@@ -21,20 +21,20 @@ import (
 )
 
 const (
-	// ClaimLifetime outlasts the 34 seconds after which the API server abandons a write.
-	ClaimLifetime = 40 * time.Second
-	// MaxClaims bounds a ledger's size.
-	MaxClaims = 2048
+	// ReservationLifetime outlasts the 34 seconds after which the API server abandons a write.
+	ReservationLifetime = 40 * time.Second
+	// MaxReservations bounds a ledger's size.
+	MaxReservations = 2048
 )
 
-// ErrTooManyClaims means that MaxClaims writes are in flight. The request may be retried.
-var ErrTooManyClaims = fmt.Errorf("%d admitted writes are still waiting to be seen; try again shortly", MaxClaims)
+// ErrTooManyReservations means that MaxReservations writes are in flight. The request may be retried.
+var ErrTooManyReservations = fmt.Errorf("%d admitted writes are still waiting to be seen; try again shortly", MaxReservations)
 
 // Usage is what one object takes from a budget.
 type Usage struct {
 	UID     types.UID           `json:"uid"`
 	Amounts corev1.ResourceList `json:"amounts"`
-	// Version is the stored object's resource version, where the budget tracks that. In a claim it is
+	// Version is the stored object's resource version, where the budget tracks that. In a reservation it is
 	// the version that the write replaces: once another is stored, the write has landed or never will.
 	Version string `json:"version,omitempty"`
 }
@@ -43,29 +43,29 @@ type Usage struct {
 // together, so a key is charged once.
 type Stored map[string]Usage
 
-// Claim is the usage of an object that was admitted but has not been seen yet.
-type Claim struct {
+// Entry is a reservation: the usage of an object that was admitted but has not been seen yet.
+type Entry struct {
 	Usage   `json:",inline"`
 	Expires time.Time `json:"expires"`
 }
 
-// Ledger holds the open claims on one budget, by key.
-type Ledger map[string]Claim
+// Ledger holds the open reservations on one budget, by key.
+type Ledger map[string]Entry
 
-// Settle returns the ledger without the claims that are stored or have expired.
+// Settle returns the ledger without the reservations that are stored or have expired.
 func (l Ledger) Settle(stored Stored, now time.Time) Ledger {
 	open := Ledger{}
-	for key, claim := range l {
+	for key, reservation := range l {
 		object, exists := stored[key]
-		arrived := exists && object.UID == claim.UID && (object.Version != claim.Version || covers(object.Amounts, claim.Amounts))
-		if !arrived && now.Before(claim.Expires) {
-			open[key] = claim
+		arrived := exists && object.UID == reservation.UID && (object.Version != reservation.Version || covers(object.Amounts, reservation.Amounts))
+		if !arrived && now.Before(reservation.Expires) {
+			open[key] = reservation
 		}
 	}
 	return open
 }
 
-// Reserve returns the settled ledger with a claim for the usage, or an *ExceededError. Only the
+// Reserve returns the settled ledger with a reservation for the usage, or an *ExceededError. Only the
 // resources that the usage increases are tested, so a budget that is already overdrawn blocks
 // nothing else.
 func (l Ledger) Reserve(key string, usage Usage, limits corev1.ResourceList, stored Stored, now time.Time) (Ledger, error) {
@@ -77,16 +77,16 @@ func (l Ledger) Reserve(key string, usage Usage, limits corev1.ResourceList, sto
 		}
 		return nil, err
 	}
-	if _, renewed := open[key]; !renewed && len(open) >= MaxClaims {
-		return nil, ErrTooManyClaims
+	if _, renewed := open[key]; !renewed && len(open) >= MaxReservations {
+		return nil, ErrTooManyReservations
 	}
 
-	// An earlier write of the same key may still win, so its amounts stay claimed.
+	// An earlier write of the same key may still win, so its amounts stay reserved.
 	usage.Amounts = apiquota.Max(usage.Amounts, open[key].Amounts)
 	if usage.Version = ""; stored[key].UID == usage.UID {
 		usage.Version = stored[key].Version
 	}
-	open[key] = Claim{Usage: usage, Expires: now.Add(ClaimLifetime)}
+	open[key] = Entry{Usage: usage, Expires: now.Add(ReservationLifetime)}
 	return open, nil
 }
 
@@ -112,15 +112,15 @@ func Fit(increase, used, limits corev1.ResourceList) error {
 	return nil
 }
 
-// Used returns what is stored and claimed together.
+// Used returns what is stored and reserved together.
 func (l Ledger) Used(stored Stored) corev1.ResourceList {
 	total := corev1.ResourceList{}
 	for key, object := range stored {
 		total = apiquota.Add(total, apiquota.Max(object.Amounts, l[key].Amounts))
 	}
-	for key, claim := range l {
+	for key, reservation := range l {
 		if _, counted := stored[key]; !counted {
-			total = apiquota.Add(total, claim.Amounts)
+			total = apiquota.Add(total, reservation.Amounts)
 		}
 	}
 	return total
@@ -130,7 +130,7 @@ func covers(have, want corev1.ResourceList) bool {
 	return apiquota.IsZero(apiquota.SubtractWithNonNegativeResult(want, have))
 }
 
-// Excess is one resource that a request would overdraw. Used includes open claims.
+// Excess is one resource that a request would overdraw. Used includes open reservations.
 type Excess struct {
 	Resource               corev1.ResourceName
 	Requested, Used, Limit resource.Quantity
@@ -139,7 +139,7 @@ type Excess struct {
 // ExceededError says which limits a request would pass.
 type ExceededError struct {
 	Excesses []Excess
-	// Reserved is the part of what is used that writes in flight have claimed.
+	// Reserved is the part of what is used that writes in flight have reserved.
 	Reserved corev1.ResourceList
 }
 

@@ -32,8 +32,8 @@ func TestAClaimHoldsUntilItsObjectArrivesOrItExpires(t *testing.T) {
 		after  time.Duration
 		open   int
 	}{
-		"on its way":            {after: quota.ClaimLifetime - time.Second, open: 1},
-		"never stored":          {after: quota.ClaimLifetime},
+		"on its way":            {after: quota.ReservationLifetime - time.Second, open: 1},
+		"never stored":          {after: quota.ReservationLifetime},
 		"stored":                {stored: quota.Stored{"a": onePod("first")}},
 		"another has that name": {stored: quota.Stored{"a": onePod("second")}, open: 1},
 	} {
@@ -56,7 +56,7 @@ func TestNoOrderOfEventsOvershoots(t *testing.T) {
 		limit := rapid.IntRange(1, 3).Draw(t, "limit")
 		keys := rapid.SampledFrom([]string{"a", "b", "c", "d", "e"})
 		ledger, stored, now := quota.Ledger{}, quota.Stored{}, start
-		// inFlight holds the last admitted write of each key, which may be stored until its claim's time is up.
+		// inFlight holds the last admitted write of each key, which may be stored until its reservation's time is up.
 		inFlight, requests := quota.Stored{}, 0
 
 		t.Repeat(map[string]func(*rapid.T){
@@ -78,7 +78,7 @@ func TestNoOrderOfEventsOvershoots(t *testing.T) {
 			},
 			"delete": func(t *rapid.T) { delete(stored, keys.Draw(t, "key")) },
 			"settle": func(*rapid.T) { ledger = ledger.Settle(stored, now) },
-			"wait":   func(*rapid.T) { now, inFlight = now.Add(quota.ClaimLifetime), quota.Stored{} },
+			"wait":   func(*rapid.T) { now, inFlight = now.Add(quota.ReservationLifetime), quota.Stored{} },
 			"": func(t *rapid.T) {
 				if len(stored) > limit {
 					t.Fatalf("%d objects exist under a limit of %d", len(stored), limit)

@@ -13,6 +13,9 @@ import (
 type Caller struct {
 	Name   string
 	Groups []string
+	// Assumed makes the caller an administrator, or a tenant user who owns every Tenant. It is for the commands, which
+	// do not know who will apply a manifest. No real caller has it.
+	Assumed Class
 }
 
 // Class says how tenancy treats a caller.
@@ -34,6 +37,8 @@ const KubeSystemAccounts = serviceaccount.ServiceAccountGroupPrefix + "kube-syst
 // Classify returns the class of a caller.
 func (m *Model) Classify(caller Caller) Class {
 	switch {
+	case caller.Assumed != Outsider:
+		return caller.Assumed
 	case caller.ReplicatesForTenant():
 		return TenantUser
 	case caller.Name == m.manager && m.manager != "", caller.Name == Replicator:

@@ -49,7 +49,7 @@ func (m *Model) ValidateWrite(write Write) Verdict {
 		return verdict
 	}
 	if class != Administrator && (IsManaged(write.Old) || IsManaged(write.New)) && !m.isCleanup(write) {
-		verdict.deny(noEvent, "metadata.labels["+v1beta2.ManagedByLabel+"]", ManagedRefusal)
+		verdict.deny(noEvent, "metadata.labels["+v1beta2.ManagedByLabel+"]", ManagedDenial)
 	}
 	if write.Resource == (schema.GroupResource{Resource: "serviceaccounts"}) && write.New != nil && verdict.Tenant != nil {
 		m.checkPromotion(&verdict, write)
@@ -60,8 +60,14 @@ func (m *Model) ValidateWrite(write Write) Verdict {
 // Events keep flowing under a cordon, and an access review only looks like a write.
 var exemptFromCordon = sets.New(policy.Events...).Insert(schema.GroupResource{Group: "authorization.k8s.io", Resource: "localsubjectaccessreviews"})
 
-// ManagedRefusal is said of the label of an object that is reserved to administrators.
-const ManagedRefusal = `"` + v1beta2.ManagedByController + `" reserves this object to the administrators of the CapsuleConfiguration; change the Tenant instead`
+// ManagedDenial is said of the label of an object that is reserved to administrators.
+const ManagedDenial = `"` + v1beta2.ManagedByController + `" reserves this object to the administrators of the CapsuleConfiguration; change the Tenant instead`
+
+// IsCordoned reports whether a namespace, which may be nil, has the label that sends all its writes to admission.
+func IsCordoned(namespace *metav1.ObjectMeta) bool {
+	value := metadataOf(namespace).Labels[v1beta2.CordonedLabel]
+	return value == "true" || value == v1beta2.CordonedWhileRetained
+}
 
 // IsManaged reports whether an object is reserved to administrators.
 func IsManaged(object *metav1.ObjectMeta) bool {

@@ -34,6 +34,9 @@ func denyAll(why string) policy.Checks {
 
 // RequesterOf returns what a rule's audience can ask of a caller in a Tenant.
 func (m *Model) RequesterOf(caller Caller, tenant *Tenant) policy.Requester {
+	if caller.Assumed != Outsider {
+		return policy.Requester{Name: caller.Name, Owner: true, ConfiguredUser: caller.Assumed == TenantUser, Administrator: caller.Assumed == Administrator}
+	}
 	return policy.Requester{
 		Name: caller.Name, Groups: caller.Groups,
 		ConfiguredUser: slices.ContainsFunc(caller.Subjects(), m.config.users.Has),

@@ -18,6 +18,9 @@ type Reference struct {
 // this function alone. It needs the name, the labels, the owner references and the UID annotation.
 func ReferenceOf(namespace *metav1.ObjectMeta) Reference { return membershipOf(namespace).reference() }
 
+// NamesTenant reports whether a namespace has the label of a Tenant or a reference to one, valid or not.
+func NamesTenant(namespace *metav1.ObjectMeta) bool { return !membershipOf(namespace).absent() }
+
 // Resolve returns the live Tenant behind a reference, or nil.
 func (m *Model) Resolve(reference Reference) *Tenant {
 	if tenant := m.tenants[reference.Name]; tenant != nil && tenant.UID == reference.UID {

@@ -66,7 +66,7 @@ func (m *Model) owns(caller Caller, tenant *Tenant) bool {
 }
 
 func (m *Model) ownsBy(caller Caller, tenant *Tenant, counts func(Route) bool) bool {
-	return m.Classify(caller) == Administrator || slices.ContainsFunc(m.owners[tenant.Name], func(owner Owner) bool {
+	return caller.Assumed == TenantUser || m.Classify(caller) == Administrator || slices.ContainsFunc(m.owners[tenant.Name], func(owner Owner) bool {
 		return caller.Is(owner.Subject) && slices.ContainsFunc(owner.Routes, counts)
 	})
 }

@@ -17,9 +17,6 @@ import (
 // RetainNamespaces makes the model give out that form. Call it before the first Tenant is set.
 func (m *Model) RetainNamespaces() { m.retains = true }
 
-// RetainsNamespaces reports whether RetainNamespaces was called.
-func (m *Model) RetainsNamespaces() bool { return m.retains }
-
 // Tie gives a namespace the Tenant's membership, in the form that this replica wants.
 func (t *Tenant) Tie(namespace *metav1.ObjectMeta) {
 	wanted, stored := t.membershipFor(namespace.Name), membershipOf(namespace)

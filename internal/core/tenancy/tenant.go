@@ -126,10 +126,10 @@ func (t *Tenant) NamespaceQuota() (limit int64, limited bool) {
 	return 0, false
 }
 
-// ValidateDelete validates the deletion of the Tenant, whoever asks.
-func (t *Tenant) ValidateDelete() Verdict {
-	verdict := Verdict{Tenant: t}
-	if t.Spec.PreventDeletion {
+// ValidateTenantDelete validates the deletion of a Tenant, whoever asks.
+func ValidateTenantDelete(object *v1beta2.Tenant) Verdict {
+	verdict := Verdict{Tenant: CompileTenant(object)}
+	if object.Spec.PreventDeletion {
 		verdict.deny(noEvent, "", "spec.preventDeletion is true; set it to false before deleting the Tenant")
 	}
 	return verdict

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -15,19 +14,23 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/internal/core/quota"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
 )
 
 // The requests that wait for one ledger share one read and one write of it, so a burst takes a few
 // round trips to the API server however large it is.
 
 const (
-	claimsKey      = "claims.json"
+	entriesKey     = "claims.json"
 	maxRetryPause  = 20 * time.Millisecond
 	attemptTimeout = 30 * time.Second
 )
 
 // change returns the ledger to write, or nil for none. It may be called again after a conflict.
-type change func(context.Context, quota.Ledger) (quota.Ledger, error)
+type change func(quota.Ledger, reader) (quota.Ledger, error)
+
+// reader returns stored objects, as of the reading of the ledger or later.
+type reader func(budget.Scope, []budget.Target) ([]metav1.Object, error)
 
 type job struct {
 	change change
@@ -37,17 +40,12 @@ type job struct {
 	done      chan struct{}
 }
 
-func ledgerName(budget Budget) string {
-	digest := sha256.Sum256([]byte(string(budget.Owner.UID) + "/" + budget.Name))
-	return fmt.Sprintf("tenure-ledger-%x", digest[:12])
-}
-
 // update applies a change to a ledger, and retries conflicts until the context ends.
-func (s *Store) update(ctx context.Context, budget Budget, apply change) error {
-	name, j := ledgerName(budget), &job{change: apply, abandoned: ctx.Err, done: make(chan struct{})}
+func (s *Store) update(ctx context.Context, empty *corev1.ConfigMap, apply change) error {
+	name, j := empty.Name, &job{change: apply, abandoned: ctx.Err, done: make(chan struct{})}
 	s.mu.Lock()
 	if _, worked := s.waiting[name]; !worked {
-		go s.work(context.WithoutCancel(ctx), name, budget.Owner)
+		go s.work(context.WithoutCancel(ctx), empty)
 	}
 	s.waiting[name] = append(s.waiting[name], j)
 	s.mu.Unlock()
@@ -60,9 +58,9 @@ func (s *Store) update(ctx context.Context, budget Budget, apply change) error {
 	}
 }
 
-func (s *Store) work(ctx context.Context, name string, owner metav1.OwnerReference) {
-	for batch := s.take(name, nil); len(batch) > 0; batch = s.take(name, batch) {
-		err := s.attempt(ctx, name, owner, batch)
+func (s *Store) work(ctx context.Context, empty *corev1.ConfigMap) {
+	for batch := s.take(empty.Name, nil); len(batch) > 0; batch = s.take(empty.Name, batch) {
+		err := s.attempt(ctx, empty, batch)
 		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 			time.Sleep(rand.N(maxRetryPause)) //nolint:gosec // Jitter needs no secrecy.
 			continue
@@ -82,30 +80,32 @@ func (s *Store) take(name string, retried []*job) []*job {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	batch := slices.DeleteFunc(append(retried, s.waiting[name]...), func(j *job) bool { return j.abandoned() != nil })
-	if s.waiting[name] = nil; len(batch) == 0 {
+	s.waiting[name] = nil
+	if len(batch) == 0 {
 		delete(s.waiting, name)
 	}
 	return batch
 }
 
-func (s *Store) attempt(ctx context.Context, name string, owner metav1.OwnerReference, batch []*job) error {
-	ctx, cancel := context.WithTimeout(context.WithValue(ctx, readingsKey{}, readings{}), attemptTimeout)
+func (s *Store) attempt(ctx context.Context, empty *corev1.ConfigMap, batch []*job) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name, OwnerReferences: []metav1.OwnerReference{owner}}}
+	object := empty.DeepCopy()
 	if err := s.live.Get(ctx, client.ObjectKeyFromObject(object), object); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading the ledger: %w", err)
 	}
 	var ledger quota.Ledger
-	if text := object.Data[claimsKey]; text != "" {
+	if text := object.Data[entriesKey]; text != "" {
 		if err := json.Unmarshal([]byte(text), &ledger); err != nil {
-			return fmt.Errorf("the ConfigMap %s/%s is damaged and can safely be deleted: %w", s.namespace, name, err)
+			return fmt.Errorf("the ConfigMap %s/%s is damaged and can safely be deleted: %w", object.Namespace, object.Name, err)
 		}
 	}
 
-	changed := false
+	changed, read := false, s.newReader(ctx)
 	for _, j := range batch {
 		var next quota.Ledger
-		if next, j.outcome = j.run(ctx, ledger); j.outcome == nil && next != nil {
+		next, j.outcome = j.run(ledger, read)
+		if j.outcome == nil && next != nil {
 			ledger, changed = next, true
 		}
 	}
@@ -116,8 +116,8 @@ func (s *Store) attempt(ctx context.Context, name string, owner metav1.OwnerRefe
 	if err != nil {
 		return fmt.Errorf("encoding the ledger: %w", err)
 	}
-	s.tie(&object.ObjectMeta, owner)
-	object.Data = map[string]string{claimsKey: string(encoded)}
+	s.setOwner(&object.ObjectMeta, empty.OwnerReferences[0])
+	object.Data = map[string]string{entriesKey: string(encoded)}
 	if object.ResourceVersion == "" {
 		return s.live.Create(ctx, object)
 	}
@@ -125,29 +125,27 @@ func (s *Store) attempt(ctx context.Context, name string, owner metav1.OwnerRefe
 }
 
 // run keeps a panic to its own request, as the webhook server would: a custom quota's paths run on any object.
-func (j *job) run(ctx context.Context, ledger quota.Ledger) (_ quota.Ledger, err error) {
+func (j *job) run(ledger quota.Ledger, read reader) (_ quota.Ledger, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("measuring what is stored: %v", cause)
 		}
 	}()
-	return j.change(ctx, ledger)
+	return j.change(ledger, read)
 }
 
-type (
-	readingsKey struct{}
-	readings    map[string][]metav1.Object
-)
-
-// oncePerBatch shares a reading within one attempt, whose ledger was read before it.
-func oncePerBatch(ctx context.Context, key string, read func() ([]metav1.Object, error)) ([]metav1.Object, error) {
-	known, batched := ctx.Value(readingsKey{}).(readings)
-	if objects, found := known[key]; found {
-		return objects, nil
+// newReader shares each reading within one attempt, whose ledger was read before it.
+func (s *Store) newReader(ctx context.Context) reader {
+	known := map[string][]metav1.Object{}
+	return func(scope budget.Scope, targets []budget.Target) ([]metav1.Object, error) {
+		key := fmt.Sprint(scope, targets)
+		if objects, found := known[key]; found {
+			return objects, nil
+		}
+		objects, err := s.Objects(ctx, scope, targets)
+		if err == nil {
+			known[key] = objects
+		}
+		return objects, err
 	}
-	objects, err := read()
-	if err == nil && batched {
-		known[key] = objects
-	}
-	return objects, err
 }

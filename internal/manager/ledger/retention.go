@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tenure-project/tenure/internal/core/quota/budget"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,15 +12,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// tie names a ledger's owner. Under retention, a Tenant is named as on all else that it generates.
-func (s *Store) tie(ledger *metav1.ObjectMeta, owner metav1.OwnerReference) {
+// setOwner names a ledger's owner. Under retention, a Tenant is named as on all else that it generates.
+func (s *Store) setOwner(ledger *metav1.ObjectMeta, owner metav1.OwnerReference) {
 	ledger.OwnerReferences = []metav1.OwnerReference{owner}
 	delete(ledger.Labels, v1beta2.TenantObjectLabel)
 	delete(ledger.Annotations, v1beta2.TenantUIDAnnotation)
-	if s.Retain && owner.Kind == budget.TenantKind {
+	if s.settings.RetainNamespaces && owner.Kind == budget.TenantKind {
 		ledger.OwnerReferences = nil
 		metav1.SetMetaDataLabel(ledger, v1beta2.TenantObjectLabel, owner.Name)
 		metav1.SetMetaDataAnnotation(ledger, v1beta2.TenantUIDAnnotation, string(owner.UID))
@@ -33,7 +32,7 @@ func (s *Store) tie(ledger *metav1.ObjectMeta, owner metav1.OwnerReference) {
 // since no later one reads them and the garbage collector may have nothing to follow.
 func (s *Store) Tidy(ctx context.Context, isLive func(tenancy.Reference) (bool, error)) error {
 	var list corev1.ConfigMapList
-	if err := s.live.List(ctx, &list, client.InNamespace(s.namespace)); err != nil {
+	if err := s.live.List(ctx, &list, client.InNamespace(s.settings.Namespace)); err != nil {
 		return fmt.Errorf("listing the ledgers: %w", err)
 	}
 	var failures []error
@@ -54,17 +53,17 @@ func (s *Store) tidy(ctx context.Context, ledger *corev1.ConfigMap, tenant tenan
 	if !live {
 		return s.live.Delete(ctx, ledger)
 	}
-	tied := ledger.DeepCopy()
-	s.tie(&tied.ObjectMeta, metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: budget.TenantKind, Name: tenant.Name, UID: tenant.UID})
-	if equality.Semantic.DeepEqual(tied, ledger) {
+	owned := ledger.DeepCopy()
+	s.setOwner(&owned.ObjectMeta, metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: budget.TenantKind, Name: tenant.Name, UID: tenant.UID})
+	if equality.Semantic.DeepEqual(owned, ledger) {
 		return nil
 	}
-	return s.live.Update(ctx, tied)
+	return s.live.Update(ctx, owned)
 }
 
 // tenantOf returns no Tenant for a ConfigMap that is not the ledger of one.
 func tenantOf(object *corev1.ConfigMap) tenancy.Reference {
-	if _, isLedger := object.Data[claimsKey]; !isLedger {
+	if _, isLedger := object.Data[entriesKey]; !isLedger {
 		return tenancy.Reference{}
 	}
 	if len(object.OwnerReferences) > 0 {

@@ -3,32 +3,44 @@ package webhook
 import (
 	"context"
 	"errors"
+	"fmt"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/served"
+	"github.com/tenure-project/tenure/internal/kube/cache"
 )
 
-// lookups is the policy.Cluster of one request. It reads the caches, and the API server only on a miss.
+// lookups is the admit.Cluster of one request. It reads classes and volumes from the caches, and the rest live.
 type lookups struct {
 	*Webhooks
-	ctx context.Context //nolint:containedctx // Checks are pure, and so take none.
+	ctx context.Context //nolint:containedctx // admit is pure, and so takes none.
 	// live passes over the caches.
 	live bool
 
 	usedCache bool
-	// failure means that no verdict drawn from the answers counts.
+	// failure means that no result drawn from the answers counts.
 	failure error
 }
 
-func (w *Webhooks) lookUp(ctx context.Context, live bool) *lookups {
-	return &lookups{Webhooks: w, ctx: ctx, live: live}
+func (l *lookups) fail(doing string, err error) {
+	if err != nil {
+		l.failure = errors.Join(l.failure, fmt.Errorf("%s: %w", doing, err))
+	}
 }
+
+func (l *lookups) Served() served.Resources { return l.Discovery.Snapshot().Resources }
 
 func (l *lookups) Class(resource schema.GroupResource, name string) *metav1.ObjectMeta {
 	if class := l.Classes.Cached(resource, name); class != nil && !l.live {
@@ -36,42 +48,92 @@ func (l *lookups) Class(resource schema.GroupResource, name string) *metav1.Obje
 		return class
 	}
 	found, known, err := l.Discovery.Lookup(l.ctx, served.ByResource(resource))
-	l.failure = errors.Join(l.failure, err)
+	l.fail("discovering the classes", err)
 	class := &metav1.PartialObjectMetadata{}
 	class.SetGroupVersionKind(served.KindOf(found))
-	if !known || !l.fetch(name, class) {
+	if !known || get(l, name, class) == nil {
 		return nil
 	}
 	return &class.ObjectMeta
 }
 
 func (l *lookups) PriorityClass(name string) *schedulingv1.PriorityClass {
-	return find[schedulingv1.PriorityClass](l, name)
+	return getCached(l, name, &schedulingv1.PriorityClass{})
 }
 
 func (l *lookups) Volume(name string) *corev1.PersistentVolume {
-	return find[corev1.PersistentVolume](l, name)
+	return getCached(l, name, &corev1.PersistentVolume{})
 }
 
-func find[T any, Pointer interface {
-	*T
-	client.Object
-}](l *lookups, name string) *T {
-	object := new(T)
-	if !l.live && l.Cached.Get(l.ctx, client.ObjectKey{Name: name}, Pointer(object)) == nil {
+func (l *lookups) Namespace(name string) *corev1.Namespace { return get(l, name, &corev1.Namespace{}) }
+
+func (l *lookups) GlobalResourceQuota(name string) *v1beta2.GlobalResourceQuota {
+	return get(l, name, &v1beta2.GlobalResourceQuota{})
+}
+
+func getCached[T client.Object](l *lookups, name string, object T) T {
+	if !l.live && l.Cached.Get(l.ctx, client.ObjectKey{Name: name}, object) == nil {
 		l.usedCache = true
-	} else if !l.fetch(name, Pointer(object)) {
-		return nil
+		return object
+	}
+	return get(l, name, object)
+}
+
+// get returns nil for a cluster-scoped object that does not exist.
+func get[T client.Object](l *lookups, name string, object T) (absent T) {
+	// An annotation can hold any text.
+	if name == "" || len(content.IsPathSegmentName(name)) > 0 {
+		return absent
+	}
+	if err := l.Live.Get(l.ctx, client.ObjectKey{Name: name}, object); err != nil {
+		l.fail("reading "+name, client.IgnoreNotFound(err))
+		return absent
 	}
 	return object
 }
 
-func (l *lookups) fetch(name string, object client.Object) (found bool) {
-	// An annotation can hold any text.
-	if name == "" || len(content.IsPathSegmentName(name)) > 0 {
-		return false
+// Object lists by name, since the manager may list any resource but not get it.
+func (l *lookups) Object(kind schema.GroupVersionKind, namespace, name string) *unstructured.Unstructured {
+	var found unstructured.UnstructuredList
+	found.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	l.fail("reading the "+kind.Kind, l.Live.List(l.ctx, &found, client.InNamespace(namespace), client.MatchingFields{metav1.ObjectNameField: name}))
+	if len(found.Items) == 0 {
+		return nil
 	}
-	err := l.Live.Get(l.ctx, client.ObjectKey{Name: name}, object)
-	l.failure = errors.Join(l.failure, client.IgnoreNotFound(err))
-	return err == nil
+	return &found.Items[0]
+}
+
+func (l *lookups) ResourceQuotas(namespace string) []corev1.ResourceQuota {
+	var quotas corev1.ResourceQuotaList
+	l.fail("listing the namespace's ResourceQuotas", l.Live.List(l.ctx, &quotas, client.InNamespace(namespace)))
+	return quotas.Items
+}
+
+func (l *lookups) ResourcePools() []v1beta2.ResourcePool {
+	var pools v1beta2.ResourcePoolList
+	l.fail("listing the ResourcePools", l.Live.List(l.ctx, &pools))
+	return pools.Items
+}
+
+func (l *lookups) Used(b *budget.Budget, targets []budget.Target) corev1.ResourceList {
+	used, err := l.Reservations.Used(l.ctx, b, targets)
+	l.fail("measuring "+b.Title, err)
+	return used
+}
+
+func (l *lookups) Trackers(key replication.Key) []replication.Replication {
+	trackers, err := cache.Trackers(l.ctx, l.Cached, key)
+	l.fail("finding the object's replications", err)
+	return trackers
+}
+
+func (l *lookups) Allows(user authenticationv1.UserInfo, attributes authorizationv1.ResourceAttributes) bool {
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{}, ResourceAttributes: &attributes,
+	}}
+	for key, values := range user.Extra {
+		review.Spec.Extra[key] = authorizationv1.ExtraValue(values)
+	}
+	l.fail("reviewing the right to "+attributes.Verb, l.Live.Create(l.ctx, review))
+	return review.Status.Allowed
 }

@@ -59,25 +59,3 @@ func wildcards(s source) policy.Checks {
 		return fmt.Sprintf("%q is a wildcard, which needs spec.ingressOptions.allowWildcardHostnames; name each host", host)
 	})}
 }
-
-// Route is a host and a path. Two Ingresses collide when they have an equal one.
-type Route struct{ Host, Path string }
-
-// RoutesOf returns an Ingress's routes, each with the field that first has it.
-func RoutesOf(ingress *networkingv1.Ingress) map[Route]string {
-	routes := map[Route]string{}
-	if ingress == nil {
-		return routes
-	}
-	for i, rule := range ingress.Spec.Rules {
-		if rule.HTTP == nil {
-			continue
-		}
-		for j, path := range rule.HTTP.Paths {
-			if route := (Route{rule.Host, path.Path}); routes[route] == "" {
-				routes[route] = fmt.Sprintf("spec.rules[%d].http.paths[%d]", i, j)
-			}
-		}
-	}
-	return routes
-}

@@ -17,6 +17,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/quota"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -50,7 +51,7 @@ func TestWhichBudgetsBindANamespace(t *testing.T) {
 		for _, b := range registry.Binding(parse[metav1.ObjectMeta](t, namespace)) {
 			names = append(names, b.Ref.Name)
 		}
-		if needsMark := registry.NeedsMark(parse[metav1.ObjectMeta](t, namespace), nil); strings.Join(names, " ") != want || needsMark != marked {
+		if needsMark := registry.NeedsLabel(parse[metav1.ObjectMeta](t, namespace), served.Resources{}); strings.Join(names, " ") != want || needsMark != marked {
 			t.Errorf("%s: got %v and %v, want %s and %v", namespace, names, needsMark, want, marked)
 		}
 	}

@@ -41,10 +41,7 @@ func OfTenant(tenant *tenancy.Tenant) (budgets []*Budget) {
 		return nil
 	}
 	for i, item := range tenant.Spec.ResourceQuotas.Items {
-		budgets = append(budgets, perResource(item, Budget{
-			Ref: Ref{Kind: TenantKind, NamespacedName: types.NamespacedName{Name: tenant.Name}}, Title: fmt.Sprintf("the Tenant's spec.resourceQuotas.items[%d]", i),
-			Owner: tenant.OwnerReference(), Ledger: fmt.Sprintf("resourceQuotas/%d", i), Scope: Scope{Tenant: tenant.Reference()},
-		})...)
+		budgets = append(budgets, perResource(item, *ofTenant(tenant, fmt.Sprintf("spec.resourceQuotas.items[%d]", i), fmt.Sprintf("resourceQuotas/%d", i)))...)
 	}
 	return budgets
 }
@@ -61,7 +58,10 @@ func perResource(spec corev1.ResourceQuotaSpec, whole Budget) (budgets []*Budget
 		if parts[resource] == nil {
 			part, limits := whole, corev1.ResourceList{}
 			part.Ledger, part.Limits = whole.Ledger+"/"+resource.String(), limits
-			part.Evaluator = nativeEvaluator{resource, &corev1.ResourceQuotaSpec{Hard: limits, Scopes: spec.Scopes, ScopeSelector: spec.ScopeSelector}}
+			part.Evaluator = nativeEvaluator{
+				oneResource: oneResource{resource, nativeForm(resource)},
+				spec:        &corev1.ResourceQuotaSpec{Hard: limits, Scopes: spec.Scopes, ScopeSelector: spec.ScopeSelector},
+			}
 			parts[resource], budgets = &part, append(budgets, &part)
 		}
 		parts[resource].Limits[name] = spec.Hard[name]
@@ -107,7 +107,8 @@ func CompileGlobalCustom(object *v1beta2.GlobalCustomQuota) *Declared {
 
 func compileCustom(c *policy.Compiler, kind string, object *metav1.ObjectMeta, spec *v1beta2.CustomQuotaSpec, scope Scope) *Declared {
 	d, whole := declare(kind, object, scope)
-	whole.Evaluator, whole.Limits = CustomEvaluator{custom.Compile(c, spec), kind == CustomKind}, corev1.ResourceList{Amount: spec.Limit}
+	whole.Evaluator = CustomEvaluator{formula: custom.Compile(c, spec), namespacedOnly: kind == CustomKind}
+	whole.Limits = corev1.ResourceList{Amount: spec.Limit}
 	d.Budgets, d.Findings = []*Budget{&whole}, tenancy.Findings(*c)
 	return d
 }

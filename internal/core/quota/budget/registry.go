@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -36,7 +37,7 @@ func homeOf(scope Scope) home {
 }
 
 // NewRegistry returns an empty registry. Objects in kube-system and in the manager's own namespace
-// count but are never refused, so that a cluster can start while Tenure is down.
+// count but are never denied, so that a cluster can start while Tenure is down.
 func NewRegistry(model *tenancy.Model, ownNamespace string) *Registry {
 	return &Registry{
 		observer: func() {},
@@ -101,7 +102,7 @@ func (r *Registry) Covering(namespace *metav1.ObjectMeta) []*Budget {
 	return budgets
 }
 
-// Binding returns those of the Covering budgets that can refuse a write.
+// Binding returns those of the Covering budgets that can deny a write.
 func (r *Registry) Binding(namespace *metav1.ObjectMeta) []*Budget {
 	if namespace != nil && slices.Contains(r.exempt, namespace.Name) {
 		return nil
@@ -111,22 +112,22 @@ func (r *Registry) Binding(namespace *metav1.ObjectMeta) []*Budget {
 
 func (r *Registry) onlyReports(b *Budget) bool { return r.ReportOnly && b.IsCustom() }
 
-// NeedsMark reports whether a namespace must carry the BudgetedLabel.
-func (r *Registry) NeedsMark(namespace *metav1.ObjectMeta, served []metav1.APIResource) bool {
+// NeedsLabel reports whether a namespace must carry the BudgetedLabel.
+func (r *Registry) NeedsLabel(namespace *metav1.ObjectMeta, resources served.Resources) bool {
 	return slices.ContainsFunc(r.Binding(namespace), func(b *Budget) bool {
 		if !b.Scope.Everywhere {
 			return b.needsRouting()
 		}
-		// A limit on cluster-scoped kinds alone is no reason to mark every namespace.
-		targets, _ := b.Evaluator.Targets(served)
+		// A limit on cluster-scoped kinds alone is no reason to label every namespace.
+		targets, _ := b.Evaluator.Targets(resources)
 		return slices.ContainsFunc(targets, func(target Target) bool { return target.Namespaced })
 	})
 }
 
 // needsRouting is false for a Tenant's own limits on Pods, Services and claims, whose writes reach the webhook anyway.
 func (b *Budget) needsRouting() bool {
-	meter, isNative := b.Evaluator.(nativeEvaluator)
-	return b.Ref.Kind != TenantKind || !isNative || meter.form() != Typed
+	evaluator, isNative := b.Evaluator.(nativeEvaluator)
+	return b.Ref.Kind != TenantKind || !isNative || evaluator.form != Typed
 }
 
 // All returns every budget, in no order.
@@ -141,10 +142,10 @@ func (r *Registry) All() (budgets []*Budget) {
 }
 
 // TargetsOf returns what the budgets read, sorted and without repeats.
-func TargetsOf(budgets []*Budget, served []metav1.APIResource) (targets []Target) {
+func TargetsOf(budgets []*Budget, resources served.Resources) (targets []Target) {
 	for _, b := range budgets {
 		// What is not served has no writes.
-		found, _ := b.Evaluator.Targets(served)
+		found, _ := b.Evaluator.Targets(resources)
 		targets = append(targets, slices.DeleteFunc(found, func(target Target) bool { return !target.Namespaced && !b.Scope.Everywhere })...)
 	}
 	order := func(a, b Target) int {
@@ -155,8 +156,8 @@ func TargetsOf(budgets []*Budget, served []metav1.APIResource) (targets []Target
 }
 
 // Routes returns the targets whose writes must be sent to the webhook for the budgets' sake.
-func (r *Registry) Routes(budgets []*Budget, served []metav1.APIResource) []Target {
-	return TargetsOf(slices.DeleteFunc(slices.Clone(budgets), func(b *Budget) bool { return !b.needsRouting() || r.onlyReports(b) }), served)
+func (r *Registry) Routes(budgets []*Budget, resources served.Resources) []Target {
+	return TargetsOf(slices.DeleteFunc(slices.Clone(budgets), func(b *Budget) bool { return !b.needsRouting() || r.onlyReports(b) }), resources)
 }
 
 // ResourcesOf returns the resources of sorted targets, each once.
@@ -165,4 +166,20 @@ func ResourcesOf(targets []Target) (resources []schema.GroupResource) {
 		resources = append(resources, target.Resource())
 	}
 	return slices.Compact(resources)
+}
+
+// OfWrites returns the Tenant's own budgets that count the objects of a resource: its namespace quota, object count or
+// hostnames. They need no routing, since the Tenant's other policies bring those writes to the webhook.
+func (r *Registry) OfWrites(tenant *tenancy.Tenant, resource schema.GroupResource, namespace string) []*Budget {
+	var budgets []*Budget
+	switch {
+	case tenant == nil:
+	case resource == Namespaces:
+		budgets = []*Budget{NamespaceQuota(tenant)}
+	case resource == ingresses:
+		budgets = []*Budget{hostnames(r.model.Configuration(), tenant, namespace), objectCount(tenant, resource)}
+	default:
+		budgets = []*Budget{objectCount(tenant, resource)}
+	}
+	return slices.DeleteFunc(budgets, func(b *Budget) bool { return b == nil })
 }

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	quota "k8s.io/apiserver/pkg/quota/v1"
@@ -68,16 +67,6 @@ func InUse(claim *v1beta2.ResourcePoolClaim) bool {
 // AsksForRelease reports whether the claim carries the release annotation.
 func AsksForRelease(claim *v1beta2.ResourcePoolClaim) bool {
 	return strings.EqualFold(claim.Annotations[v1beta2.ReleaseAnnotation], "true")
-}
-
-// OwningPools returns the names of the pools among the claim's owners.
-func OwningPools(claim *v1beta2.ResourcePoolClaim) (names []string) {
-	for _, owner := range claim.OwnerReferences {
-		if isPool(owner) && len(content.IsDNS1123Subdomain(owner.Name)) == 0 {
-			names = append(names, owner.Name)
-		}
-	}
-	return names
 }
 
 // MustOrphan reports whether the claim still references the pool, but must outlive it.

@@ -81,13 +81,15 @@ func (c *Controllers) compiled(kind string, object client.Object) (*budget.Decla
 // Routes returns the resources whose writes must reach the webhook.
 func (c *Controllers) Routes() []budget.Target {
 	return model.Ask(c.Model, func(m *model.Model) []budget.Target {
-		return m.Budgets.Routes(m.Budgets.All(), c.Discovery.Snapshot().All())
+		return m.Budgets.Routes(m.Budgets.All(), c.Discovery.Snapshot().Resources)
 	})
 }
 
 // Routed returns a PendingError until every write that the budgets meter reaches the webhook.
 func (c *Controllers) Routed(ctx context.Context, budgets []*budget.Budget) error {
-	targets := model.Ask(c.Model, func(m *model.Model) []budget.Target { return m.Budgets.Routes(budgets, c.Discovery.Snapshot().All()) })
+	targets := model.Ask(c.Model, func(m *model.Model) []budget.Target {
+		return m.Budgets.Routes(budgets, c.Discovery.Snapshot().Resources)
+	})
 	if len(targets) == 0 {
 		return nil
 	}

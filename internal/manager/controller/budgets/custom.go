@@ -21,7 +21,6 @@ import (
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
-	"github.com/tenure-project/tenure/internal/manager/ledger"
 )
 
 // customQuota is a CustomQuota or a GlobalCustomQuota.
@@ -66,7 +65,7 @@ func (c *Controllers) reconcileCustom(ctx context.Context, req reconcile.Request
 		return err
 	}
 	meter := declared.Budgets[0].Evaluator.(budget.CustomEvaluator)
-	targets, unserved := meter.Targets(c.Discovery.Snapshot().All())
+	targets, unserved := meter.Targets(c.Discovery.Snapshot().Resources)
 	objects, unread := c.Reservations.Objects(ctx, declared.Scope, targets)
 	covered, err := c.coveredNames(ctx, declared.Scope)
 	if err != nil {
@@ -127,5 +126,5 @@ func (c *Controllers) forgetLedger(ctx context.Context, ref budget.Ref) error {
 	if namespace == nil {
 		return nil
 	}
-	return c.Reservations.Forget(ctx, ledger.LedgerOf(&budget.Budget{Ref: ref, Ledger: budget.LedgerOf(ref)}, namespace))
+	return c.Reservations.Forget(ctx, &budget.Budget{Ref: ref, Ledger: budget.LedgerOf(ref)}, namespace)
 }

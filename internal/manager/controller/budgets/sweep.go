@@ -41,7 +41,7 @@ func (c *Controllers) sweep(ctx context.Context, req reconcile.Request) (reconci
 		return reconciler.Result(c.keepMark(ctx, &namespace.ObjectMeta))
 	}
 
-	targets := budget.TargetsOf(model.Ask(c.Model, func(m *model.Model) []*budget.Budget { return m.Budgets.All() }), c.Discovery.Snapshot().All())
+	targets := budget.TargetsOf(model.Ask(c.Model, func(m *model.Model) []*budget.Budget { return m.Budgets.All() }), c.Discovery.Snapshot().Resources)
 	c.watched.Store(&targets)
 	c.watches.Need(SweepKey, budget.ResourcesOf(targets)...)
 
@@ -77,6 +77,6 @@ func marked(namespace *metav1.ObjectMeta) bool {
 func (c *Controllers) wronglyMarked(namespace *metav1.ObjectMeta) bool {
 	return namespace.DeletionTimestamp == nil && marked(namespace) != model.Ask(c.Model, func(m *model.Model) bool {
 		// The cache may have a namespace before the model has its Tenant.
-		return m.Budgets.NeedsMark(namespace, c.Discovery.Snapshot().All()) || marked(namespace) && len(m.Unknown(namespace)) > 0
+		return m.Budgets.NeedsLabel(namespace, c.Discovery.Snapshot().Resources) || marked(namespace) && len(m.Unknown(namespace)) > 0
 	})
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
-	"github.com/tenure-project/tenure/internal/manager/ledger"
 )
 
 const releaseWorkers = 4
@@ -97,7 +96,7 @@ func (c *Controllers) release(ctx context.Context) {
 		if stopped {
 			return
 		}
-		if err := c.Reservations.Release(ctx, ledger.LedgerOf(gone.budget, gone.namespace), gone.uid); err != nil && ctx.Err() == nil {
+		if err := c.Reservations.Release(ctx, gone.budget, gone.namespace, gone.uid); err != nil && ctx.Err() == nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Could not release a claim", "budget", gone.budget.Title)
 		}
 		c.departures.Done(gone)

@@ -63,7 +63,6 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 		tenants.Watches(kind.New(), handler.EnqueueRequestsFromMapFunc(r.tenantsConcernedBy), builder.WithPredicates(predicate.Funcs{UpdateFunc: needsPass}))
 	}
 	watchRuleQuotas(tenants)
-	r.Reservations.Retain = model.Ask(r.Model, (*model.Model).RetainsNamespaces)
 	return errors.Join(tenants.Complete(r), r.setUpRejoining(mgr), r.setUpLedgers(mgr))
 }
 
@@ -186,11 +185,11 @@ func (r *Reconciler) keepMetadata(ctx context.Context, object *v1beta2.Tenant, w
 
 // settleQuota drops the claims of the namespaces that have arrived.
 func (r *Reconciler) settleQuota(ctx context.Context, want *declared, spaces []*space) error {
-	budget, limited := r.Reservations.NamespaceBudget(want.Tenant)
-	if !limited || !slices.ContainsFunc(spaces, func(s *space) bool { return s.member && len(s.status.Conditions) == 0 }) {
+	limit := budget.NamespaceQuota(want.Tenant)
+	if limit == nil || !slices.ContainsFunc(spaces, func(s *space) bool { return s.member && len(s.status.Conditions) == 0 }) {
 		return nil
 	}
-	return r.Reservations.Settle(ctx, budget)
+	return r.Reservations.Settle(ctx, limit, nil, budget.NamespaceTargets)
 }
 
 // inForce says what a client that acted on Ready would still trip over.

@@ -1,0 +1,167 @@
+// Package admit decides on one write. The webhook, the commands and their offline cluster all call Mutate and Validate,
+// so they cannot disagree. Both are pure: what they need comes in as arguments, and what is to be done goes out as data.
+package admit
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"gomodules.xyz/jsonpatch/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// Step is Mutate or Validate.
+type Step func(model.Reader, Cluster, *Request) (*Result, error)
+
+// handler is what is particular to one resource. Either function may be nil.
+type handler struct{ mutate, validate func(*admission) error }
+
+// handlers run before what holds for every object: a Tenant's checks, the Check in model.Kinds, and budgets.
+var handlers = map[schema.GroupResource]handler{
+	budget.Namespaces:           {mutateNamespace, validateNamespace},
+	{Resource: "nodes"}:         {validate: validateNode},
+	own("tenants"):              {mutateTenant, typed(validateTenant)},
+	own("globalresourcequotas"): {validate: typed(validateGlobalQuota)},
+	own("globalcustomquotas"):   {validate: typed(validateCustomQuota)},
+	own("customquotas"):         {validate: typed(validateCustomQuota)},
+	own("resourcepools"):        {typed(mutatePool), typed(validatePool)},
+	own("resourcepoolclaims"):   {typed(mutateClaim), typed(validateClaim)},
+	own("tenantresources"):      {typed(recordAuthor), typed(validateAuthor)},
+}
+
+func own(resource string) schema.GroupResource {
+	return v1beta2.GroupVersion.WithResource(resource).GroupResource()
+}
+
+// admission is one decision in progress. It reads the model in short steps, so that no template or look-up holds up a writer.
+type admission struct {
+	Request
+	caller  tenancy.Caller
+	state   model.Reader
+	cluster Cluster
+	result  *Result
+}
+
+func newAdmission(state model.Reader, cluster Cluster, request *Request) *admission {
+	return &admission{Request: *request, caller: request.Caller(), state: state, cluster: cluster, result: &Result{request: request}}
+}
+
+// Mutate returns the Patch that completes a created or updated object. The error is for an object that cannot be decoded.
+func Mutate(state model.Reader, cluster Cluster, request *Request) (_ *Result, err error) {
+	a := newAdmission(state, cluster, request)
+	if a.New == nil || a.Subresource != "" || a.exempt(mutating) {
+		return a.result, nil
+	}
+	// The steps change a copy, and the patch has only what they changed, so fields that its type lacks survive.
+	if a.newObject, a.New, err = a.decode(a.NewJSON); err != nil {
+		return nil, err
+	}
+	if mutate := handlers[a.Resource].mutate; mutate != nil {
+		if err := mutate(a); err != nil {
+			return nil, err
+		}
+	}
+	mutateContent(a)
+	before, beforeErr := json.Marshal(request.newObject)
+	after, afterErr := json.Marshal(a.newObject)
+	patch, err := jsonpatch.CreatePatch(before, after)
+	a.result.Patch = append(keepingSpec(patch, a.NewJSON), a.result.Patch...)
+	return a.result, errors.Join(beforeErr, afterErr, err)
+}
+
+// Validate returns every ground to deny a request, and the reservations that it needs.
+func Validate(state model.Reader, cluster Cluster, request *Request) (*Result, error) {
+	a := newAdmission(state, cluster, request)
+	if a.exempt(validating) {
+		return a.result, nil
+	}
+	for _, step := range []func(*admission) error{
+		handlers[a.Resource].validate, validateDeclaration, validateContent, protectReplicated, planReservations,
+	} {
+		if step == nil {
+			continue
+		}
+		if err := step(a); err != nil {
+			return nil, err
+		}
+	}
+	return a.result, nil
+}
+
+// typed gives a step the stored and the submitted object of one of Tenure's kinds. Each is nil if the request has none.
+func typed[T any, Pointer interface {
+	*T
+	metav1.Object
+}](step func(a *admission, old, updated Pointer) error) func(*admission) error {
+	return func(a *admission) error {
+		if a.Subresource != "" {
+			return nil
+		}
+		old, oldErr := decodeInto(Pointer(new(T)), a.OldJSON)
+		updated, newErr := decodeInto(Pointer(new(T)), a.NewJSON)
+		if err := errors.Join(oldErr, newErr); err != nil {
+			return err
+		}
+		typedOld, _ := old.(Pointer)
+		typedNew, _ := updated.(Pointer)
+		return step(a, typedOld, typedNew)
+	}
+}
+
+// validateDeclaration denies the problems that a write brings into an object of Tenure's kinds.
+func validateDeclaration(a *admission) error {
+	kind := model.KindNamed(a.Kind.GroupKind())
+	if kind == nil || kind.Check == nil || a.New == nil || a.Subresource != "" || a.Sketch {
+		return nil
+	}
+	in := model.Environment{Configuration: model.Ask(a.state, (*model.Model).Configuration), Served: a.cluster.Served().All()}
+	check := func(raw []byte) (tenancy.Findings, error) {
+		object, err := decodeInto(kind.New(), raw)
+		if object == nil {
+			return tenancy.Findings{}, err
+		}
+		return kind.Check(object.(model.Object), in), nil
+	}
+	findings, err := check(a.NewJSON)
+	a.result.Findings.Warnings = findings.Warnings
+	if err != nil || len(findings.Problems) == 0 {
+		return err
+	}
+	stored, err := check(a.OldJSON)
+	a.reject(findings.NewSince(stored)...)
+	a.result.Unserved = true
+	return err
+}
+
+// add takes a verdict of the model into the result.
+func (a *admission) add(verdict tenancy.Verdict) {
+	r := a.result
+	r.Tenant, r.Concealed = verdict.Tenant, verdict.Concealed
+	r.Violations, r.Audits = append(r.Violations, verdict.Violations...), append(r.Audits, verdict.Audits...)
+	r.Warnings = append(r.Warnings, verdict.Warnings...)
+}
+
+func (a *admission) deny(field, format string, args ...any) {
+	a.result.Violations = append(a.result.Violations, policy.Violation{Field: field, Detail: fmt.Sprintf(format, args...)})
+}
+
+func (a *admission) reject(problems ...*field.Error) {
+	a.result.Findings.Problems = append(a.result.Findings.Problems, problems...)
+}
+
+func (a *admission) patch(operation, path string, value any) {
+	a.result.Patch = append(a.result.Patch, jsonpatch.NewOperation(operation, path, value))
+}
+
+func (a *admission) class() tenancy.Class {
+	return model.Ask(a.state, func(m *model.Model) tenancy.Class { return m.Classify(a.caller) })
+}

@@ -1,0 +1,106 @@
+package admit
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// This file is about writes to the objects that declare budgets.
+
+// validateCustomQuota takes both kinds of custom quota, which agree in the fields that it reads.
+func validateCustomQuota(a *admission, old, updated *v1beta2.CustomQuota) error {
+	if old != nil && updated != nil {
+		a.reject(budget.ValidateCustomEdit(&old.Spec, &updated.Spec, old.Status.Usage)...)
+	}
+	return nil
+}
+
+func validateGlobalQuota(a *admission, old, updated *v1beta2.GlobalResourceQuota) error {
+	switch {
+	case (tenancy.IsManaged(a.Old) || tenancy.IsManaged(a.New)) && !a.mayWriteManaged():
+		a.reject(field.Forbidden(field.NewPath("metadata", "labels").Key(v1beta2.ManagedByLabel), tenancy.ManagedDenial))
+	case updated == nil:
+	case old == nil:
+		if tenant := a.generatorOf(updated.Name, desired.GeneratedFor(updated)); tenant != "" {
+			detail := fmt.Sprintf("is taken by a quota in the rules of the Tenant %q", tenant)
+			a.reject(field.Invalid(field.NewPath("metadata", "name"), updated.Name, detail))
+		}
+	default:
+		a.validateLimits(field.NewPath("spec", "quota", "hard"), old, &old.Spec, &updated.Spec)
+	}
+	return nil
+}
+
+func (a *admission) mayWriteManaged() bool {
+	switch {
+	case !a.caller.IsGarbageCollector():
+		return a.class() == tenancy.Administrator
+	case a.New != nil:
+		return a.collectorReleases()
+	}
+	owner := model.Ask(a.state, func(m *model.Model) *tenancy.Tenant { return m.Resolve(tenancy.GeneratorOf(a.Old)) })
+	return owner == nil || owner.Terminating
+}
+
+// validateRuleQuotas holds each quota in a Tenant's rules to what holds for the object that it generates.
+func validateRuleQuotas(a *admission, old, updated *v1beta2.Tenant) {
+	had := map[string]*v1beta2.GlobalResourceQuotaSpec{}
+	if old != nil {
+		for _, item := range desired.RuleQuotas(old) {
+			had[item.Name] = &item.Spec
+		}
+	}
+	for _, item := range desired.RuleQuotas(updated) {
+		before := had[item.Name]
+		if before != nil && len(budget.Tightened(before.Quota.Hard, item.Spec.Quota.Hard)) == 0 {
+			continue
+		}
+		stored := a.cluster.GlobalResourceQuota(item.Name)
+		switch own := stored != nil && desired.GeneratedFor(stored) == updated.Name; {
+		case before == nil && (stored != nil && !own || a.generatorOf(item.Name, updated.Name) != ""):
+			detail := fmt.Sprintf("gives the GlobalResourceQuota the name %s, which is taken; choose another", item.Name)
+			a.reject(field.Invalid(item.Path.Child("name"), item.Labels[v1beta2.RuleQuotaLabel], detail))
+		case before != nil && own:
+			a.validateLimits(item.Path.Child("hard"), stored, before, &item.Spec)
+		}
+	}
+}
+
+// generatorOf returns a Tenant, other than the excepted one, whose rules generate a GlobalResourceQuota of that name.
+func (a *admission) generatorOf(name, except string) string {
+	for _, candidate := range desired.PossibleGenerators(name) {
+		tenant := model.Ask(a.state, func(m *model.Model) *tenancy.Tenant { return m.Tenant(candidate) })
+		if tenant != nil && candidate != except &&
+			slices.ContainsFunc(desired.RuleQuotas(tenant.Object()), func(item desired.RuleQuota) bool { return item.Name == name }) {
+			return candidate
+		}
+	}
+	return ""
+}
+
+// validateLimits keeps the limits of a stored GlobalResourceQuota above what is stored and reserved under them.
+func (a *admission) validateLimits(path *field.Path, stored *v1beta2.GlobalResourceQuota, old, updated *v1beta2.GlobalResourceQuotaSpec) {
+	used, tightened := corev1.ResourceList{}, budget.Tightened(old.Quota.Hard, updated.Quota.Hard)
+	maps.Copy(used, stored.Status.Total.Used)
+	for _, b := range budget.CompileGlobal(stored).Budgets {
+		if !sets.KeySet(b.Limits).HasAny(tightened...) {
+			continue
+		}
+		live := a.cluster.Used(b, budget.TargetsOf([]*budget.Budget{b}, a.cluster.Served()))
+		for name := range b.Limits {
+			used[name] = live[name]
+		}
+	}
+	a.reject(budget.ValidateGlobalEdit(path, old, updated, used)...)
+}

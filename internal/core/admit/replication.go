@@ -1,0 +1,60 @@
+package admit
+
+import (
+	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/replication"
+)
+
+// protectReplicated keeps everyone but its replication from changing a replicated object.
+func protectReplicated(a *admission) error {
+	if a.Subresource != "" || a.Old == nil || a.Old.Labels[v1beta2.CreatedByLabel] != v1beta2.ByReplications {
+		return nil
+	}
+	write := replication.ProtectedWrite{
+		Caller: a.caller, Object: replication.Key{GroupKind: a.Kind.GroupKind(), Namespace: a.Old.Namespace, Name: a.Old.Name},
+		Delete: a.New == nil, Deleting: a.Old.DeletionTimestamp != nil,
+		FinalizerOnly: a.collectorReleases() || a.onlyChangesOwnership() && equality.Semantic.DeepEqual(a.Old.OwnerReferences, a.New.OwnerReferences),
+	}
+	if a.InNamespace() {
+		namespace := model.Ask(a.state, func(m *model.Model) *metav1.ObjectMeta { return m.Namespace(a.Namespace) })
+		write.Deleting = write.Deleting || namespace == nil || namespace.DeletionTimestamp != nil
+	}
+	if denial := write.Validate(a.cluster.Trackers(write.Object)); denial != nil {
+		a.deny("", "%v", denial)
+	}
+	return nil
+}
+
+func recordAuthor(a *admission, old, updated *v1beta2.TenantResource) error {
+	authorship, err := replication.AuthorshipOf(old, updated, a.User, a.class())
+	delete(a.New.Annotations, v1beta2.AuthorAnnotation)
+	if authorship.Record != nil {
+		metav1.SetMetaDataAnnotation(a.New, v1beta2.AuthorAnnotation, *authorship.Record)
+	}
+	return err
+}
+
+func validateAuthor(a *admission, old, updated *v1beta2.TenantResource) error {
+	if updated == nil || a.Sketch {
+		return nil
+	}
+	authorship, err := replication.AuthorshipOf(old, updated, a.User, a.class())
+	switch account := updated.Spec.ServiceAccount; {
+	case err != nil:
+		return err
+	case !authorship.RecordedIn(updated):
+		a.deny("metadata.annotations["+v1beta2.AuthorAnnotation+"]",
+			"must name whoever last changed the spec, but another webhook has altered one of them")
+	case authorship.Taken && account != nil && !a.cluster.Allows(a.User, authorizationv1.ResourceAttributes{
+		Verb: "impersonate", Resource: "serviceaccounts", Namespace: a.Namespace, Name: account.Name,
+	}):
+		a.deny("spec.serviceAccount.name", "%q may not impersonate the ServiceAccount %q in the namespace %q; name one that it may, or none",
+			a.User.Username, account.Name, a.Namespace)
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package admit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta1"
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/conversion"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/core/validation"
+)
+
+func mutateTenant(a *admission) error {
+	tenancy.LabelTenant(a.New)
+	if a.SentVersion != v1beta1.GroupVersion.Version {
+		return nil
+	}
+	return typed(restoreTenant)(a)
+}
+
+// restoreTenant puts back what an update through v1beta1 dropped.
+func restoreTenant(a *admission, stored, submitted *v1beta2.Tenant) (err error) {
+	restored := submitted
+	if stored != nil {
+		if restored, err = conversion.Restore(submitted, stored); err != nil {
+			a.deny("", "Tenant %q: %v", stored.Name, err)
+			return nil
+		}
+		// The API server would fill in the UID too, but only after conversion has taken the Tenant for a new one.
+		a.New.Annotations, a.New.UID = restored.Annotations, cmp.Or(a.New.UID, stored.UID)
+	}
+	// Even where it changes nothing, a patch makes the API server convert the Tenant back. That fills in the
+	// preserved fields, which the CRD asks for as proof, and by which an edited annotation advances the generation.
+	a.patch("add", "/spec", restored.Spec)
+	for i, owner := range restored.Spec.Owners {
+		if !slices.Equal(owner.ClusterRoles, submitted.Spec.Owners[i].ClusterRoles) {
+			a.result.Warnings = append(a.result.Warnings, policy.Warning{Field: fmt.Sprintf("spec.owners[%d]", i), Detail: fmt.Sprintf(
+				"owners have moved, so the annotation of this position was not applied; %s has the roles %q", owner.Subject, owner.ClusterRoles)})
+		}
+	}
+	return nil
+}
+
+func validateTenant(a *admission, old, updated *v1beta2.Tenant) error {
+	switch {
+	case updated == nil:
+		a.add(tenancy.ValidateTenantDelete(old))
+		return nil
+	case old == nil && a.SentVersion == v1beta1.GroupVersion.Version:
+		// The API server does not apply the schema of v1beta2 here. An update cannot change the fields that only that covers.
+		problems, err := validation.PreservedProblems(updated)
+		if err != nil {
+			return err
+		}
+		a.reject(problems...)
+	case old != nil && old.Spec.Cordoned != updated.Spec.Cordoned:
+		event := Event{Type: corev1.EventTypeNormal, Reason: tenancy.ReasonCordoned, Action: "UnCordoned", Note: "The Tenant was uncordoned"}
+		if updated.Spec.Cordoned {
+			event.Action, event.Note = "Cordoned", "The Tenant was cordoned"
+		}
+		a.result.Tenant, a.result.notices = tenancy.CompileTenant(updated), append(a.result.notices, event)
+	}
+	validateRuleQuotas(a, old, updated)
+	return nil
+}

@@ -1,0 +1,66 @@
+package budget
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/quota"
+)
+
+var (
+	// ErrUnmeasurable does not name the object, which may be in another Tenant's namespace.
+	ErrUnmeasurable = errors.New("it cannot measure some stored object, which its status names")
+	// ErrNameTaken is about the create of an object that exists. Its reservation could never be fulfilled, and would
+	// outlast the deletion of that object.
+	ErrNameTaken = errors.New("an object of that name exists")
+)
+
+// Reservation is what one write takes from, or gives back to, one budget.
+type Reservation struct {
+	*Budget
+	Charge
+	Write Write
+	// Namespace is that of the write, or nil.
+	Namespace *metav1.ObjectMeta
+	// Targets are the resources whose stored objects count.
+	Targets []Target
+}
+
+// Key returns the name of the reservation in its ledger.
+func (r Reservation) Key() string { return r.Evaluator.Key(r.Write.New) }
+
+// AddTo returns the ledger with the reservation, given the stored objects of its targets in its scope.
+func (r Reservation) AddTo(ledger quota.Ledger, objects []metav1.Object, now time.Time) (quota.Ledger, error) {
+	stored, fault := r.Evaluator.Tally(objects, now)
+	if fault != nil && !r.Repairs {
+		return nil, ErrUnmeasurable
+	}
+	if _, taken := stored[r.Key()]; taken && r.Write.Old == nil {
+		return nil, ErrNameTaken
+	}
+	limits := r.Limits
+	if limits == nil {
+		limits = r.Amounts
+	}
+	return ledger.Reserve(r.Key(), quota.Usage{UID: r.Write.New.GetUID(), Amounts: r.Amounts}, limits, stored, now)
+}
+
+// Violations words an error of AddTo. It returns none for an error that is not the write's fault.
+func (r Reservation) Violations(err error) []policy.Violation {
+	if exceeded, is := errors.AsType[*quota.ExceededError](err); is {
+		return r.Evaluator.Exceeded(r, exceeded)
+	}
+	if errors.Is(err, ErrUnmeasurable) {
+		return r.UsageUnknown(err)
+	}
+	return nil
+}
+
+// UsageUnknown denies a write because the budget cannot be counted.
+func (b *Budget) UsageUnknown(cause error) []policy.Violation {
+	return []policy.Violation{{Detail: fmt.Sprintf("%s does not know its usage: %v", b.Title, cause)}}
+}
