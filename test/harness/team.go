@@ -50,8 +50,8 @@ func (c *Cluster) TeamOf(owner *User, tenant *v1beta2.Tenant, namespace *corev1.
 // EnsureDefaultAccount creates the ServiceAccount without which the API server denies Pods, ahead of Kubernetes' own controller.
 func (c *Cluster) EnsureDefaultAccount(t *testing.T, namespace string) {
 	t.Helper()
-	Must(t, client.IgnoreAlreadyExists(c.ClusterAdmin.Create(t.Context(),
-		&corev1.ServiceAccount{ObjectMeta: NamedIn(namespace, "default")})))
+	account := &corev1.ServiceAccount{ObjectMeta: NamedIn(namespace, "default")}
+	Must(t, client.IgnoreAlreadyExists(c.ClusterAdmin.Create(t.Context(), account)))
 }
 
 // InNewNamespace has the owner create a namespace with the labels, and returns the team in it once it is Ready.

@@ -76,9 +76,11 @@ var resources = func() served.Resources {
 	}
 	for namespaced, kinds := range map[bool]string{
 		true: "Pod.v1. Service.v1. ConfigMap.v1. Secret.v1. Event.v1. PersistentVolumeClaim.v1. ResourceQuota.v1. Deployment.v1.apps " +
-			"Ingress.v1.networking.k8s.io Widget.v1.example.com",
+			"Ingress.v1.networking.k8s.io Widget.v1.example.com Gateway.v1.gateway.networking.k8s.io " +
+			"ResourceClaim.v1.resource.k8s.io ResourceClaimTemplate.v1.resource.k8s.io",
 		false: "Node.v1. PersistentVolume.v1. StorageClass.v1.storage.k8s.io PriorityClass.v1.scheduling.k8s.io " +
-			"RuntimeClass.v1.node.k8s.io IngressClass.v1.networking.k8s.io",
+			"RuntimeClass.v1.node.k8s.io IngressClass.v1.networking.k8s.io GatewayClass.v1.gateway.networking.k8s.io " +
+			"DeviceClass.v1.resource.k8s.io",
 	} {
 		for spelled := range strings.FieldsSeq(kinds) {
 			kind, _ := schema.ParseKindArg(spelled)

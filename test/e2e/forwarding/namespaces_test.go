@@ -54,8 +54,7 @@ func TestNamespaceCreateThatBringsNoRights(t *testing.T) {
 	})
 	t.Run("a denial is relayed", func(t *testing.T) {
 		withoutTenant := proxied(t, cluster.TenantUser(t))
-		harness.Must(t, harness.Denied(withoutTenant.Create(t.Context(),
-			&corev1.Namespace{ObjectMeta: harness.Named(harness.UniqueName("namespace"))})))
+		harness.Must(t, harness.Denied(withoutTenant.Create(t.Context(), harness.NewNamespace(nil))))
 	})
 }
 

@@ -37,8 +37,8 @@ func TestConnectionHeaderCannotStripTheIdentity(t *testing.T) {
 			harness.WantEqual(t, whoAmI(http.Header{"Connection": names}).as(t, caller).identity(t), want)
 			// The proxy's own account may read these.
 			upgrade := http.Header{"Connection": append(names, "Upgrade"), "Upgrade": {"SPDY/3.1"}}
-			harness.WantContains(t, get("/api/v1/namespaces/kube-system/secrets", upgrade).as(t, caller).wantStatus(t,
-				http.StatusForbidden).Message, want.Username)
+			status := get("/api/v1/namespaces/kube-system/secrets", upgrade).as(t, caller).wantStatus(t, http.StatusForbidden)
+			harness.WantContains(t, status.Message, want.Username)
 		}
 	}
 }
@@ -171,8 +171,8 @@ func TestResponsesPassUntouched(t *testing.T) {
 		harness.WantEqual(t, got.header.Values(flow), []string{get(configMapsPath(team), nil).as(t, team.Owner).header.Get(flow)})
 	})
 	t.Run("a compressed body stays compressed", func(t *testing.T) {
-		post(configMapsPath(team), `{"metadata":{"name":"large"},"data":{"text":"`+strings.Repeat("a", 200<<10)+`"}}`, nil).as(t,
-			owner).want(t, http.StatusCreated)
+		post(configMapsPath(team), `{"metadata":{"name":"large"},"data":{"text":"`+strings.Repeat("a", 200<<10)+`"}}`, nil).
+			as(t, owner).want(t, http.StatusCreated)
 		fetch := get(configMapsPath(team)+"/large", http.Header{"Accept-Encoding": {"gzip"}})
 		got := fetch.as(t, owner).want(t, http.StatusOK)
 		harness.WantEqual(t, got.header.Get("Content-Encoding"), "gzip")

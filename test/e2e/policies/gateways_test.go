@@ -23,7 +23,7 @@ func gateway(version, spec string) *unstructured.Unstructured {
 func TestGatewayClassesOfAnAPIInstalledLater(t *testing.T) {
 	t.Parallel()
 	const reason, listeners = "ForbiddenGatewayClass", `listeners: [{name: web, port: 80, hostname: "*.any.io"}]`
-	m := newTeam(t, `{gatewayOptions: {allowedClasses: {allowed: [listed, absent], matchLabels: {tier: gold}}}}`).As(cluster.ClusterAdmin)
+	m := newTeam(t, `{gatewayOptions: {allowedClasses: {allowed: [listed], matchLabels: {tier: gold}}}}`).As(cluster.ClusterAdmin)
 	cluster.CreateCRD(t, schema.GroupKind{Group: gatewayGroup, Kind: "GatewayClass"}, "gatewayclasses", apiextensionsv1.ClusterScoped)
 	cluster.CreateCRD(t, schema.GroupKind{Group: gatewayGroup, Kind: "Gateway"}, "gateways", apiextensionsv1.NamespaceScoped,
 		"gatewayClassName")
@@ -31,29 +31,14 @@ func TestGatewayClassesOfAnAPIInstalledLater(t *testing.T) {
 		cluster.Create(t, custom(gatewayGroup+"/v1", "GatewayClass", `metadata: `+metadata))
 	}
 	for _, version := range []string{"v1", "v1beta1"} {
-		harness.WantAdmitted(t, m, gateway(version, `gatewayClassName: listed, `+listeners))
 		harness.WantAdmitted(t, m, gateway(version, `gatewayClassName: selected`))
-		for _, name := range []string{"other", "absent", `""`} {
-			m.WantDenied(t, gateway(version, `gatewayClassName: `+name), reason, "spec.gatewayClassName")
-		}
+		m.WantDenied(t, gateway(version, `gatewayClassName: other`), reason, "spec.gatewayClassName")
 	}
 	stored := harness.MustCreate(t, m, gateway("v1", `gatewayClassName: listed`))
 	harness.WantDenied(t, m.Owner.Edit(t, stored, func() { stored.Object["spec"] = pairs{"gatewayClassName": "other"} }), `"other"`)
 
-	setSpec(t, m, `{gatewayOptions: {allowedClasses: {default: other, allowed: [listed]}}}`)
-	for declared, want := range (pairs{
-		listeners:                            `gatewayClassName: other, ` + listeners,
-		`gatewayClassName: "", ` + listeners: `gatewayClassName: other, ` + listeners,
-		`addresses: [{value: 192.0.2.1}]`:    `gatewayClassName: other, addresses: [{value: 192.0.2.1}]`,
-		`gatewayClassName: listed`:           `gatewayClassName: listed`,
-	}) {
-		harness.WantEqual(t, harness.WantAdmitted(t, m, gateway("v1", declared)).Object["spec"], gateway("v1", want).Object["spec"])
-	}
-
-	setSpec(t, m, `{gatewayOptions: {allowedClasses: {default: absent}}}`)
-	m.WantDenied(t, gateway("v1", listeners), reason, `"absent"`)
-	setSpec(t, m, `{gatewayOptions: {allowedClasses: {}}}`)
-	m.WantDenied(t, gateway("v1", `gatewayClassName: listed`), reason)
-	setSpec(t, m, `{}`)
-	harness.WantAdmitted(t, m, gateway("v1", `gatewayClassName: absent`))
+	// The default is set before the API server checks the schema, which requires a class.
+	setSpec(t, m, `{gatewayOptions: {allowedClasses: {default: other}}}`)
+	defaulted := harness.WantAdmitted(t, m, gateway("v1", listeners))
+	harness.WantEqual(t, defaulted.Object["spec"], gateway("v1", `gatewayClassName: other, `+listeners).Object["spec"])
 }

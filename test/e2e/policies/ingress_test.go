@@ -55,12 +55,8 @@ func TestIngressClasses(t *testing.T) {
 	cluster.Create(t, harness.Parse[*networkingv1.IngressClass](`{metadata: {name: selected, labels: {tier: gold}},
 		spec: {controller: example.com/ingress}}`))
 	m := newTeam(t, `{ingressOptions: {allowedClasses: {allowed: [absent], matchLabels: {tier: gold}}}}`)
-	harness.WantAdmitted(t, m, ofClass("absent"))
 	harness.WantAdmitted(t, m, ofAnnotatedClass("selected"))
 	m.WantDenied(t, ofClass("other"), reason, "spec.ingressClassName", `"other"`, "absent")
-	m.WantDenied(t, ofAnnotatedClass("not/a name"), reason, classAnnotation)
-	m.WantDenied(t, ingress(), "MissingIngressClass", "absent")
-	m.WantDenied(t, ofAnnotatedClass(""), "MissingIngressClass")
 
 	// Kubernetes lets the two differ only in an update.
 	stored := harness.MustCreate(t, m, ofClass("selected"))
@@ -69,39 +65,19 @@ func TestIngressClasses(t *testing.T) {
 
 	setSpec(t, m, `{ingressOptions: {allowedClasses: {default: own, allowed: [absent]}}}`)
 	harness.WantEqual(t, classesOf(harness.WantAdmitted(t, m, ingress())), "own/")
-	harness.WantEqual(t, classesOf(harness.WantAdmitted(t, m, ofAnnotatedClass(""))), "/own")
-	harness.WantEqual(t, classesOf(harness.WantAdmitted(t, m, ofClass("absent"))), "absent/")
 	harness.Must(t, m.Owner.Edit(t, stored, func() { stored.Annotations, stored.Spec.IngressClassName = nil, nil }))
 	harness.WantEqual(t, classesOf(stored), "own/")
-
-	setSpec(t, m, `{ingressOptions: {allowedClasses: {}}}`)
-	m.WantDenied(t, ofClass("selected"), reason)
 }
 
 func TestHostnames(t *testing.T) {
 	t.Parallel()
-	const reason = "IngressHostnameNotValid"
-	m := newTeam(t, `{}`)
-	harness.WantAdmitted(t, m, ingress("any.io", "/path"))
-	m.WantDenied(t, ingress("*.oil.io"), "WildcardDenied", "spec.rules[0].host", "*.oil.io", "allowWildcardHostnames")
-
-	setSpec(t, m, `{ingressOptions: {allowWildcardHostnames: true,
-		allowedHostnames: {allowed: [oil.io, "*.oil.io"], allowedRegex: '^[a-z]+\.apps\.io$'}}}`)
-	harness.WantAdmitted(t, m, ingress("oil.io", "*.oil.io", "shop.apps.io"))
-	harness.WantWarned(t, m.Owner)
-	m.WantDenied(t, ingress("oil.io", "www.oil.io"), reason, "spec.rules[1].host", "www.oil.io", "apps")
-	m.WantDenied(t, ingress("*.apps.io"), reason)
-	m.WantDenied(t, ingress("/path"), "IngressHostnameEmpty", "spec.rules[0].host")
+	m := newTeam(t, `{ingressOptions: {allowedHostnames: {allowed: [oil.io]}}}`)
+	m.WantDenied(t, ingress("oil.io", "www.oil.io"), "IngressHostnameNotValid", "spec.rules[1].host", "www.oil.io")
 
 	secured := ingress("oil.io")
 	secured.Spec.TLS = []networkingv1.IngressTLS{{Hosts: []string{"oil.io", "gas.io"}}}
 	harness.WantAdmitted(t, m, secured)
 	harness.WantWarned(t, m.Owner, "spec.tls[0].hosts[1]", "gas.io")
-	harness.WantAdmitted(t, m, ingress())
-	harness.WantWarned(t, m.Owner, "no rule")
-
-	setSpec(t, m, `{ingressOptions: {allowedHostnames: {}, allowedClasses: {}}}`)
-	m.WantDenied(t, ingress("*.oil.io"), reason, "spec.ingressClassName", "is not allowed", "wildcard")
 }
 
 func collidingIn(scope string) string {

@@ -10,9 +10,7 @@ import (
 
 var cluster harness.Cluster
 
-func TestMain(m *testing.M) {
-	cluster.Run(m, harness.Options{WithoutProxies: true, APIServerArgs: []string{"--feature-gates=ImageVolume=true"}})
-}
+func TestMain(m *testing.M) { cluster.Run(m, harness.Options{WithoutProxies: true}) }
 
 // Spelled out, because other programs depend on these exact strings.
 const (

@@ -90,6 +90,10 @@ func TestAMirroredEndpointSliceIsLeftToKubernetes(t *testing.T) {
 		`metadata: {name: `+external.Name+`}, subsets: [{addresses: [{ip: 192.0.2.1}], ports: [{port: 80}]}]`))
 	mirrored := sliceOf(t, external)
 	version := mirrored.ResourceVersion
+	// The metadata on a later slice shows that the controller has seen the mirrored one.
+	later := harness.MustCreate(t, m.As(cluster.ClusterAdmin), &discoveryv1.EndpointSlice{AddressType: discoveryv1.AddressTypeIPv4})
+	awaitMetadata(t, later, pairs{"zone": "inner"}, pairs{"note": "a"})
+	harness.WantEqual(t, mirrored.Annotations["note"], "")
 	harness.Consistently(t, func() error {
 		harness.Must(t, cluster.Refresh(t, mirrored))
 		return harness.Equal(mirrored.ResourceVersion, version)

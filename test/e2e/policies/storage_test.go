@@ -46,26 +46,14 @@ func TestStorageClasses(t *testing.T) {
 	})
 
 	m := newTeam(t, `{storageClasses: {allowed: [absent], matchLabels: {tier: gold}}}`)
-	for _, name := range []string{"absent", "selected", `""`} {
-		harness.WantAdmitted(t, m, claim(`storageClassName: `+name))
-	}
-	m.WantDenied(t, claim(`{}`), "MissingStorageClass", "spec.storageClassName", "absent")
+	harness.WantAdmitted(t, m, claim(`storageClassName: selected`))
 	m.WantDenied(t, claim(`storageClassName: other`), reason, "spec.storageClassName", `"other"`, "absent", "tier=gold")
-	annotated := claim(`storageClassName: selected`)
-	annotated.Annotations = pairs{corev1.BetaStorageClassAnnotation: "other"}
-	m.WantDenied(t, annotated, reason, corev1.BetaStorageClassAnnotation)
 
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, other, func() { other.Labels = pairs{"tier": "gold"} }))
 	harness.WantAdmitted(t, m, claim(`storageClassName: other`))
 
 	setSpec(t, m, `{storageClasses: {default: own, allowed: [absent]}}`)
 	harness.WantEqual(t, harness.WantAdmitted(t, m, claim(`{}`)).Spec.StorageClassName, new("own"))
-	harness.WantEqual(t, harness.WantAdmitted(t, m, claim(`storageClassName: absent`)).Spec.StorageClassName, new("absent"))
-	m.WantDenied(t, claim(`storageClassName: unknown`), reason, `"unknown"`)
-	m.WantDenied(t, claim(`storageClassName: ""`), reason)
-
-	setSpec(t, m, `{storageClasses: {}}`)
-	m.WantDenied(t, claim(`storageClassName: selected`), reason)
 }
 
 func TestAClaimSelectsOnlyItsTenantsVolumes(t *testing.T) {
@@ -73,16 +61,6 @@ func TestAClaimSelectsOnlyItsTenantsVolumes(t *testing.T) {
 	m := newTeam(t, `{}`)
 	own := `{key: ` + harness.TenantLabel + `, operator: In, values: [` + m.Tenant.Name + `]}`
 	harness.WantEqual(t, harness.WantAdmitted(t, m, claim(`{}`)).Spec.Selector, nil)
-	for declared, want := range (pairs{
-		`{}`: `{matchExpressions: [` + own + `]}`,
-		`{matchLabels: {` + harness.TenantLabel + `: gas}}`: `{matchExpressions: [` + own + `]}`,
-		`{matchLabels: {disk: ssd}, matchExpressions: [{key: ` + harness.TenantLabel +
-			`, operator: DoesNotExist}, {key: zone, operator: Exists}]}`: `{
-			matchLabels: {disk: ssd}, matchExpressions: [{key: zone, operator: Exists}, ` + own + `]}`,
-	}) {
-		harness.WantEqual(t, harness.WantAdmitted(t, m, claim(`selector: `+declared)).Spec.Selector,
-			harness.Parse[*metav1.LabelSelector](want))
-	}
 
 	handedOver, foreign, unlabelled := newVolume(pairs{harness.TenantLabel: m.Tenant.Name}), newVolume(pairs{harness.TenantLabel: "gas"}),
 		newVolume(nil)

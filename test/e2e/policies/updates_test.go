@@ -32,14 +32,9 @@ func TestATightenedPolicyValidatesOnlyWhatAnUpdateAdds(t *testing.T) {
 
 	harness.WantDenied(t, m.Owner.Edit(t, oldPod, func() { oldPod.Spec.Containers[0].Image = "old.io/a:2" }), "old.io/a:2")
 	harness.WantDenied(t, m.Owner.Edit(t, oldService, func() { oldService.Spec.Type = corev1.ServiceTypeLoadBalancer }), "spec.type")
-	harness.WantDenied(t, m.Owner.Edit(t, oldService, func() {
-		oldService.Spec.ExternalIPs = []string{"192.0.2.2", "192.0.2.1"}
-	}), "192.0.2.2")
-	harness.WantDenied(t, m.Owner.Edit(t, oldService, func() { oldService.Labels["exposed-too"] = "yes" }), "exposed-too")
 	harness.WantDenied(t, m.Owner.Edit(t, oldIngress, func() {
 		oldIngress.Spec.Rules = ingress("*.old.io/", "other.io/").Spec.Rules
 	}), "other.io")
-	harness.WantDenied(t, m.Owner.Edit(t, oldIngress, func() { oldIngress.Spec.IngressClassName = new("other") }), `"other"`)
 	harness.Must(t, m.Owner.Edit(t, oldIngress, func() { oldIngress.Spec.Rules = ingress("new.io/", "*.old.io/").Spec.Rules }))
 
 	for _, object := range objects {

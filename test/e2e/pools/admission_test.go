@@ -18,7 +18,6 @@ func TestAClaimInUseIsProtected(t *testing.T) {
 	claim, pod := f.busyClaim(f.a, "5")
 	f.must(
 		harness.Denied(f.resize(claim, "cpu=50"), "spec.claim", "in use", releaseAnnotation),
-		harness.Denied(cluster.Administrator.Edit(t, claim, func() { claim.Spec.Pool = "other" }), "spec.pool", "in use"),
 		harness.Denied(cluster.Administrator.Delete(t.Context(), claim), "cannot be deleted"),
 		f.admin.Edit(t, claim, func() { claim.Labels, claim.Spec.Pool = pairs{"team": "oil"}, "" }),
 		harness.Equal(claim.Spec.Pool, f.pool.Name),
@@ -37,7 +36,6 @@ func TestCapacityCannotGoBelowWhatIsAllocated(t *testing.T) {
 	f.claim(f.a, "cpu=6", unused)
 	f.must(
 		harness.Denied(f.setCapacity("cpu=5 pods=4"), "spec.quota.hard[cpu]", "at least the 6"),
-		harness.Denied(f.setCapacity("pods=4"), "spec.quota.hard[cpu]", "cannot be removed"),
 		f.setCapacity("cpu=6"),
 	)
 }

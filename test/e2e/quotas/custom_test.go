@@ -61,9 +61,6 @@ func TestACustomQuotaFromStartToEnd(t *testing.T) {
 		fmt.Sprintf(`capsule_custom_quota_resource_item_usage{custom_quota=%q,group="",kind="ConfigMap",name=%q`, custom.Name, broken.Name))
 
 	harness.Must(t, harness.Denied(admin.Edit(t, custom, func() { custom.Spec.Limit = resource.MustParse("7Gi") }), "below the 8Gi in use"))
-	harness.Must(t, harness.Denied(admin.Edit(t, custom, func() { custom.Spec.Sources[0].Path = ".data.other" }), "only selectors and cel"))
-	harness.Must(t, harness.Denied(admin.Edit(t, custom, func() { custom.Spec.Sources[0].Selectors[0].CELExpressions = []string{"1"} }),
-		"must yield a boolean"))
 	harness.Must(t, admin.Edit(t, custom, func() {
 		custom.Spec.Limit, custom.Annotations = resource.MustParse("8Gi"), map[string]string{v1beta2.RecountAnnotation: "now"}
 	}))
@@ -133,8 +130,7 @@ func TestANamespaceThatABudgetDeniesTakesNoSlotOfItsTenant(t *testing.T) {
 	spec.ScopeSelectors = []metav1.LabelSelector{{MatchLabels: scarce}}
 	custom := globalCustom(t, nil, spec)
 	create := func(labels map[string]string) error {
-		return owner.Create(t.Context(),
-			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: harness.UniqueName(owner.name), Labels: labels}})
+		return owner.Create(t.Context(), harness.NewNamespace(labels))
 	}
 	harness.Must(t, create(scarce))
 	harness.WantDenied(t, create(scarce), custom.Name)

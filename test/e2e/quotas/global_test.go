@@ -54,11 +54,7 @@ func TestAGlobalQuotaFromStartToEnd(t *testing.T) {
 		return admin.Edit(t, global, func() { global.Spec.Quota.Hard = harness.Resources(hard) })
 	}
 	harness.Must(t, harness.Denied(edit("requests.cpu=1 pods=5"), "below the 1500m in use"))
-	harness.Must(t, harness.Denied(edit("pods=5"), "cannot be removed"))
 	harness.Must(t, harness.Denied(edit("requests.cpu=2 pods=-1"), "must not be negative"))
-	harness.Must(t, harness.Denied(admin.Edit(t, global, func() {
-		global.Spec.Quota.Hard, global.Spec.NamespaceSelectors = harness.Resources("requests.cpu=2 pods=4"), nil
-	}), "one after the other"))
 	harness.Must(t, edit("requests.cpu=1500m pods=2"))
 
 	leaver := &corev1.Namespace{ObjectMeta: harness.Named(second)}

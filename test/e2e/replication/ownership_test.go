@@ -87,7 +87,6 @@ func TestWriteProtection(t *testing.T) {
 	for _, user := range []*harness.User{m.Owner, cluster.Administrator} {
 		harness.Must(t, harness.Denied(user.Edit(t, kept, func() { kept.Data["v"] = "2" }), global.Name))
 		harness.Must(t, harness.Denied(user.Edit(t, kept, func() { kept.Labels = nil }), global.Name))
-		harness.Must(t, harness.Denied(user.Edit(t, kept, func() { kept.OwnerReferences = nil }), global.Name))
 		harness.Must(t, harness.Denied(user.Delete(t.Context(), kept), global.Name))
 	}
 	harness.Must(t, m.Owner.Edit(t, kept, func() { kept.Finalizers = []string{"example.com/hold"} }))

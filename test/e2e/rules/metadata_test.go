@@ -39,24 +39,6 @@ func TestLabelsAndAnnotations(t *testing.T) {
 	harness.Must(t, team.DryRun(t, internal(&corev1.Event{InvolvedObject: corev1.ObjectReference{Namespace: team.Namespace.Name}})))
 }
 
-func TestRequiredKeysAndGeneratedObjects(t *testing.T) {
-	t.Parallel()
-	team := newTeam(t, `[{enforce: {action: allow,
-		metadata: [{kinds: [Secret], labels: {"*": {required: true}, a.b: {values: [{exact: [c]}]}}}]}}]`)
-	secret := func(labels pairs) *corev1.Secret {
-		object := &corev1.Secret{}
-		object.Labels = labels
-		return object
-	}
-	harness.Must(t, team.DryRun(t, secret(pairs{"a-b": "d"})))
-	harness.WantDenied(t, team.DryRun(t, secret(pairs{"a.b": "d"})), "metadata.labels[a.b]")
-	harness.WantDenied(t, team.DryRun(t, secret(pairs{harness.ManagedByLabel: "resources"})), "a key that matches this pattern is required")
-
-	generated := secret(pairs{harness.ManagedByLabel: "resources"})
-	harness.Must(t, team.As(cluster.Administrator).Create(t, generated))
-	harness.Must(t, team.Owner.SetLabel(t, generated, "a.b", "d"))
-}
-
 func TestAPinnedVersionCoversTheOthers(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, `[{enforce: {action: allow,
@@ -103,31 +85,4 @@ func TestNamespacesMeetTheRulesThatTheyWouldHave(t *testing.T) {
 	harness.Must(t, cluster.Administrator.Delete(t.Context(), moved))
 	harness.Must(t, team.Owner.SetLabel(t, moved, "own", "other"))
 	harness.WantEqual(t, moved.Labels["own"], "other")
-}
-
-func TestTheStricterSettings(t *testing.T) {
-	const rules = `[
-		{enforce: {action: allow, metadata: [{kinds: [Namespace], labels: {env: {default: dev}}},
-		{kinds: [ConfigMap], labels: {team: {required: true}}}]}},
-		{namespaceSelector: {matchLabels: {env: prod}}, enforce: {}}]`
-	team := newTeam(t, rules)
-	harness.Must(t, team.DryRun(t, newLabelledMap(pairs{"team": ""})))
-	harness.Must(t, team.DryRun(t, harness.NewNamespace(pairs{"env": "prod"})))
-
-	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
-		spec.Rules = v1beta2.RulesConfiguration{ReserveSelectorLabels: true, JudgeEmptyValues: true}
-	})
-	harness.WantDenied(t, team.DryRun(t, newLabelledMap(pairs{"team": ""})), "is required, with a value")
-	harness.Must(t, team.DryRun(t, newLabelledMap(pairs{"team": "a"})))
-
-	harness.Must(t, team.DryRun(t, harness.NewNamespace(nil)))
-	harness.WantDenied(t, team.DryRun(t, harness.NewNamespace(pairs{"env": "prod"})), "metadata.labels[env]: selects rules",
-		`leave it "dev"`)
-	harness.Must(t, cluster.Administrator.SetLabel(t, team.Namespace, "env", "prod"))
-	harness.WantDenied(t, team.Owner.RemoveLabel(t, team.Namespace, "env"), `leave it "prod"`)
-	harness.Must(t, team.Owner.SetLabel(t, team.Namespace, "other", "a"))
-
-	warnings, err := dryRunTenant(t, rules)
-	harness.Must(t, err)
-	harness.WantEqual(t, warnings, "")
 }

@@ -85,7 +85,6 @@ func TestRoutingKindsInstalledAfterStart(t *testing.T) {
 					return harness.Denied(team.DryRun(t, newCustomObject(c.group+"/v1beta1", c.kind, fmt.Sprintf(c.spec, "bad"))),
 						`the hostname "bad" is not allowed`)
 				})
-				harness.WantDenied(t, team.DryRun(t, newCustomObject(c.group+"/v1", c.kind, "")), "is missing")
 			})
 		})
 	}

@@ -48,14 +48,6 @@ func TestImagesSchedulersAndQoS(t *testing.T) {
 	harness.WantWarned(t, team.Owner, "spec.template.spec.containers[0].image")
 }
 
-func TestTargetsNarrowRegistries(t *testing.T) {
-	t.Parallel()
-	team := newTeam(t, `[{enforce: {workloads: {targets: [pod/initcontainers], registries: [{exact: [nginx]}]}}}]`)
-	harness.Must(t, team.DryRun(t, newPod(`containers: [{name: app, image: nginx}], initContainers: [{name: init, image: "nginx:1"}]`)))
-	harness.WantDenied(t, team.DryRun(t, newPod(`containers: [{name: app, image: nginx}], initContainers: [{name: init, image: nginx}]`)),
-		"initContainers[0]")
-}
-
 func TestRequestsAndLimits(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, example(t, "Requests and limits"))

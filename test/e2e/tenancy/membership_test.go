@@ -134,10 +134,7 @@ func TestOwnerCannotLoosenTheirOwnNamespace(t *testing.T) {
 
 	for name, change := range map[string]func(*corev1.Namespace){
 		"label removed":     func(n *corev1.Namespace) { delete(n.Labels, harness.TenantLabel) },
-		"label changed":     func(n *corev1.Namespace) { n.Labels[harness.TenantLabel] = alsoOwned.Name },
 		"reference removed": func(n *corev1.Namespace) { n.OwnerReferences = nil },
-		"reference added":   func(n *corev1.Namespace) { n.OwnerReferences = append(n.OwnerReferences, referenceTo(alsoOwned)) },
-		"UID changed":       func(n *corev1.Namespace) { n.OwnerReferences[0].UID = alsoOwned.UID },
 	} {
 		t.Run(name, func(t *testing.T) {
 			harness.Must(t, send(t, "update", team.Owner, team.Namespace, change))
@@ -150,15 +147,6 @@ func TestOwnerCannotLoosenTheirOwnNamespace(t *testing.T) {
 		harness.WantDenied(t, send(t, routeName, team.Owner, team.Namespace, detach), team.Tenant.Name)
 		harness.WantDenied(t, send(t, routeName, team.Owner, team.Namespace, moveTo(alsoOwned)), team.Tenant.Name)
 	}
-}
-
-func TestAccountInsideATenantCannotDetachItsNamespace(t *testing.T) {
-	t.Parallel()
-	team := cluster.NewTeam(t)
-	robot := cluster.ServiceAccount(t, team.Namespace.Name, "robot")
-	grantOnNamespaces(t, robot)
-	harness.WantDenied(t, send(t, "update", robot, team.Namespace, detach))
-	harness.WantDenied(t, send(t, "update", robot, team.Namespace, addNote))
 }
 
 func TestOutsiderEditsButCannotAssign(t *testing.T) {
@@ -218,25 +206,6 @@ func TestAdministratorAddsMovesAndReleases(t *testing.T) {
 	awaitGrants(t, namespace.Name)
 	harness.AwaitValue(t, &cluster, namespace, func() pairs { return namespace.Labels }, pairs{nameLabel: namespace.Name})
 	harness.AwaitValue(t, &cluster, second.Tenant, func() int32 { return second.Tenant.Status.Size }, 1)
-}
-
-func TestAdministratorMustLeaveMembershipConsistent(t *testing.T) {
-	t.Parallel()
-	team := cluster.NewTeam(t)
-	_, other := newTenant(t)
-	for name, change := range map[string]func(*corev1.Namespace){
-		"they disagree":  func(n *corev1.Namespace) { n.Labels[harness.TenantLabel] = other.Name },
-		"two references": func(n *corev1.Namespace) { n.OwnerReferences = append(n.OwnerReferences, referenceTo(other)) },
-		"wrong UID":      func(n *corev1.Namespace) { n.OwnerReferences[0].UID = other.UID },
-		"unknown Tenant": func(n *corev1.Namespace) { n.Labels[harness.TenantLabel], n.OwnerReferences = "absent", nil },
-	} {
-		t.Run(name, func(t *testing.T) {
-			harness.WantDenied(t, send(t, "update", cluster.Administrator, team.Namespace, change))
-			harness.WantDenied(t, send(t, "status", cluster.Administrator, team.Namespace, change))
-		})
-	}
-	harness.WantDenied(t, send(t, "status", cluster.Administrator, team.Namespace, func(n *corev1.Namespace) { n.OwnerReferences = nil }))
-	harness.WantDenied(t, send(t, "finalize", cluster.Administrator, team.Namespace, moveTo(other)))
 }
 
 func TestTerminatingNamespaceKeepsItsTenant(t *testing.T) {

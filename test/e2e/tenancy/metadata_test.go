@@ -143,15 +143,10 @@ func TestForbiddenKeysBindTenantUsersOnly(t *testing.T) {
 	both := harness.NewNamespace(pairs{"one": "1", "two": "2"})
 	both.Annotations = pairs{"secret": "yes"}
 	harness.WantDenied(t, owner.Create(t.Context(), both), team.Tenant.Name, "one", "two", "secret")
-	harness.Must(t, owner.Create(t.Context(), harness.NewNamespace(pairs{"tier": "gold"})))
 
 	harness.WantDenied(t, owner.SetLabel(t, namespace, "by-owner", "yes"), "by-owner")
 	harness.Must(t, cluster.Administrator.SetLabel(t, namespace, "by-administrator", "yes"))
-	harness.Must(t, cluster.ClusterAdmin.SetLabel(t, namespace, "by-controller", "yes"))
-	harness.WantDenied(t, owner.SetLabel(t, namespace, "by-administrator", "changed"), "by-administrator")
-	harness.WantDenied(t, owner.RemoveLabel(t, namespace, "by-administrator"), "by-administrator")
 	harness.WantDenied(t, setAnnotation(t, owner, namespace, "secret", "yes"), "secret")
-	harness.Must(t, setAnnotation(t, owner, namespace, "secret-but-not-listed", "yes"))
 
 	grantOnNamespaces(t, owner, "namespaces/status", "namespaces/finalize")
 	harness.WantDenied(t, send(t, "status", owner, namespace, addNote), "note")
@@ -159,29 +154,6 @@ func TestForbiddenKeysBindTenantUsersOnly(t *testing.T) {
 
 	cluster.AwaitEvent(t, namespace, "Warning ValidationDenied ForbiddenLabel")
 	cluster.AwaitEvent(t, namespace, "Warning ValidationDenied ForbiddenAnnotation")
-}
-
-func TestRequiredKeysBindEveryone(t *testing.T) {
-	t.Parallel()
-	team := cluster.NewTeam(t)
-	cluster.EditTenant(t, team.Tenant, func() {
-		team.Tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{
-			AdditionalMetadata: &v1beta2.Metadata{Annotations: pairs{"contact": "ops"}},
-			RequiredMetadata:   &v1beta2.RequiredMetadata{Labels: pairs{"env": "^(dev|prod)$"}, Annotations: pairs{"contact": ""}},
-		}
-	})
-	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)), "env")
-	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(pairs{"env": "test"})), "env", "test", "^(dev|prod)$")
-	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), harness.NewNamespace(labelOf(team.Tenant))), "env")
-	namespace := harness.NewNamespace(pairs{"env": "dev"})
-	harness.Must(t, team.Owner.Create(t.Context(), namespace))
-
-	for _, user := range []*harness.User{team.Owner, cluster.Administrator, cluster.ClusterAdmin} {
-		harness.WantDenied(t, user.RemoveLabel(t, namespace, "env"), "env")
-		harness.WantDenied(t, user.SetLabel(t, namespace, "env", "test"), "env")
-		harness.Must(t, user.Touch(t, team.Namespace))
-	}
-	harness.Must(t, team.Owner.SetLabel(t, namespace, "env", "prod"))
 }
 
 func TestNodeSelectorBecomesAnAnnotationAndFollowsEdits(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -145,7 +146,11 @@ func TestTenantOwnerWithoutAggregationIsNoTenantUser(t *testing.T) {
 	tenant := cluster.CreateTenant(t, user.Subject)
 	owner := createTenantOwner(t, user.Subject, nil, func(spec *v1beta2.TenantOwnerSpec) { spec.Aggregate = new(false) })
 	harness.AwaitValue(t, &cluster, owner, func() []string { return owner.Status.Tenants }, []string{tenant.Name})
-	harness.Consistently(t, func() error {
-		return harness.Equal(apierrors.IsForbidden(user.Create(t.Context(), harness.NewNamespace(nil))), true)
-	})
+
+	// Once a later, aggregated TenantOwner may create namespaces, the manager has dealt with the first one too.
+	later := cluster.User(t, harness.UniqueName("aggregated"))
+	createTenantOwner(t, later.Subject, nil)
+	create := authorizationv1.ResourceAttributes{Verb: "create", Resource: "namespaces"}
+	later.AwaitAccess(t, create)
+	harness.WantEqual(t, user.May(t, create), false)
 }

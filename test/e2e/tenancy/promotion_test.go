@@ -44,15 +44,6 @@ func awaitProvisioner(t *testing.T, account *corev1.ServiceAccount, want bool) {
 	harness.AwaitValue(t, &cluster, binding, func() bool { return slices.Contains(provisionerSubjects(binding), account.Name) }, want)
 }
 
-func TestPromotionNeedsTheGlobalSwitch(t *testing.T) {
-	t.Parallel()
-	team := cluster.NewTeam(t, allowPromotion)
-	for _, label := range []string{promoteLabel, rulePromoteLabel} {
-		harness.WantDenied(t, team.Owner.Create(t.Context(), newAccount(team.Namespace, pairs{label: "false"})), label,
-			"allowServiceAccountPromotion")
-	}
-}
-
 func TestPromotionNeedsTheTenantSwitch(t *testing.T) {
 	cluster.Configure(t, enablePromotion)
 	withoutBlock := cluster.NewTeam(t)

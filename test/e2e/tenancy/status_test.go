@@ -111,6 +111,8 @@ func TestVolumesAreLabelledWithTheirTenant(t *testing.T) {
 	harness.Must(t, cluster.Administrator.SetLabel(t, plain, harness.TenantLabel, team.Tenant.Name))
 	cluster.AwaitLabel(t, outside, harness.TenantLabel, team.Tenant.Name)
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, outside, func() { outside.Spec.ClaimRef = nil }))
+	// The label on a later volume shows that the controller has seen that edit.
+	cluster.AwaitLabel(t, claimedFrom(plain.Name, nil), harness.TenantLabel, team.Tenant.Name)
 	harness.Consistently(t, func() error {
 		harness.Must(t, cluster.Refresh(t, outside))
 		return harness.Equal(outside.Labels[harness.TenantLabel], team.Tenant.Name)

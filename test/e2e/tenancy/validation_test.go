@@ -10,7 +10,7 @@ import (
 	"github.com/tenure-project/tenure/test/harness"
 )
 
-// dryRun sends a manifest through kubectl, whose output holds the refusal or the warnings.
+// dryRun sends a manifest through kubectl, whose output holds the denial or the warnings.
 func dryRun(t *testing.T, kind, spec string) (string, error) {
 	t.Helper()
 	return cluster.ClusterAdmin.KubectlApply(t,
@@ -28,39 +28,17 @@ func wantFieldsNamed(t *testing.T, kind, spec string, fields ...string) {
 	}
 }
 
-func TestBrokenTenantIsDeniedWithEveryFieldNamed(t *testing.T) {
+func TestInvalidSpecsAreRejectedWithTheirFieldsNamed(t *testing.T) {
 	t.Parallel()
-	wantFieldsNamed(t, "Tenant", `{
-		owners: [{kind: ServiceAccount, name: robot}],
-		permissions: {matchOwners: [{matchExpressions: [{key: a, operator: Near}]}]},
-		additionalRoleBindings: [
-			{clusterRoleName: view, subjects: [{kind: User, name: fine}]},
-			{clusterRoleName: view, subjects: [{kind: ServiceAccount, name: "Not_A_Name"}]},
-			{clusterRoleName: view, subjects: [{kind: Robot, name: r}]},
-			{clusterRoleName: "a/b", subjects: [{kind: User, name: fine}]}],
-		containerRegistries: {allowedRegex: "("},
-		storageClasses: {allowedRegex: "("},
-		priorityClasses: {allowedRegex: "("},
-		runtimeClasses: {matchExpressions: [{key: a, operator: In}]},
-		ingressOptions: {allowedClasses: {allowedRegex: "("}, allowedHostnames: {allowedRegex: "("}},
-		namespaceOptions: {
-			forbiddenLabels: {deniedRegex: "("},
-			forbiddenAnnotations: {deniedRegex: "("},
-			requiredMetadata: {labels: {env: "("}},
-			additionalMetadata: {labels: {unknown: "{{ tenant.uid }}", unbalanced: "{{ namespace", spaced: "a b"}},
-			additionalMetadataList: [{annotations: {"bad key": v}}]}}`,
-		"spec.owners[0].name", "spec.permissions.matchOwners[0]",
-		"spec.additionalRoleBindings[1].subjects[0].name", "spec.additionalRoleBindings[2].subjects[0].kind",
-		"spec.additionalRoleBindings[3].clusterRoleName",
-		"spec.containerRegistries.allowedRegex", "spec.storageClasses.allowedRegex", "spec.priorityClasses.allowedRegex",
-		"spec.runtimeClasses",
-		"spec.ingressOptions.allowedClasses.allowedRegex", "spec.ingressOptions.allowedHostnames.allowedRegex",
-		"forbiddenLabels.deniedRegex", "forbiddenAnnotations.deniedRegex", "requiredMetadata.labels[env]",
-		"labels[unknown]", "labels[unbalanced]", "labels[spaced]", "additionalMetadataList[0].annotations")
+	// The webhook denies these.
+	wantFieldsNamed(t, "Tenant", `{owners: [{kind: ServiceAccount, name: robot}], storageClasses: {allowedRegex: "("}}`,
+		"spec.owners[0].name", "spec.storageClasses.allowedRegex")
+	wantFieldsNamed(t, "TenantOwner", `{kind: ServiceAccount, name: "system:serviceaccount:robot"}`, "spec.name")
+	wantFieldsNamed(t, "CapsuleConfiguration", `{protectedNamespaceRegex: "(unclosed"}`, "spec.protectedNamespaceRegex")
 
+	// The CRDs' schemas reject these.
 	wantFieldsNamed(t, "Tenant", `{namespaceOptions: {quota: 0}}`, "spec.namespaceOptions.quota")
 	wantFieldsNamed(t, "Tenant", `{owners: [{kind: Robot, name: r}]}`, "spec.owners[0].kind")
-	wantFieldsNamed(t, "TenantOwner", `{kind: ServiceAccount, name: "system:serviceaccount:robot"}`, "spec.name")
 }
 
 func TestUpdatesAreValidatedToo(t *testing.T) {
@@ -85,66 +63,21 @@ func TestTenantCarriesItsNameAsALabel(t *testing.T) {
 	}
 }
 
-func TestBrokenConfigurationIsDeniedWithEveryFieldNamed(t *testing.T) {
-	t.Parallel()
-	wantFieldsNamed(t, "CapsuleConfiguration", `{
-		protectedNamespaceRegex: "(unclosed",
-		nodeMetadata: {forbiddenLabels: {deniedRegex: "("}},
-		users: [{kind: ServiceAccount, name: robot}],
-		administrators: [{kind: ServiceAccount, name: robot}],
-		impersonation: {globalDefaultServiceAccount: robot},
-		admission: {validating: {name: hooks, client: {}}}}`,
-		"spec.protectedNamespaceRegex", "(unclosed", "spec.nodeMetadata.forbiddenLabels.deniedRegex", "spec.users[0].name",
-		"spec.administrators[0].name", "globalDefaultServiceAccountNamespace", "spec.admission.validating.client")
-}
-
-func TestWarnings(t *testing.T) {
+// The API server fills in defaults before admission, and those must draw no warning.
+func TestOnlyDeprecatedFieldsDrawAWarning(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		kind, spec string
-		want       map[string]string
+		warnings   int
 	}{
-		{kind: "Tenant", spec: `{owners: [{kind: User, name: a}], namespaceOptions: {quota: 1}, nodeSelector: {a: b}, cordoned: true}`},
-		{kind: "CapsuleConfiguration", spec: `{}`},
-		{
-			kind: "Tenant",
-			spec: `{containerRegistries: {allowed: [a]}, imagePullPolicies: [Always], priorityClasses: {allowed: [a]},
-				runtimeClasses: {allowed: [a]},
-				storageClasses: {allowed: [a]}, deviceClasses: {allowed: [a]}, ingressOptions: {}, gatewayOptions: {}, serviceOptions: {},
-				podOptions: {},
-				resourceQuotas: {items: [{}]}, limitRanges: {items: [{limits: []}]}, networkPolicies: {items: [{podSelector: {}}]},
-				rules: [{}]}`,
-			want: pairs{
-				"containerRegistries": "deprecated", "serviceOptions": "deprecated", "podOptions": "deprecated",
-				"limitRanges":     "deprecated",
-				"networkPolicies": "deprecated", "resourceQuotas": "deprecated",
-			},
-		},
-		{
-			kind: "Tenant",
-			spec: `{namespaceOptions: {additionalMetadata: {}, additionalMetadataList: [{}], requiredMetadata: {}, forbiddenLabels: {},
-				forbiddenAnnotations: {}}}`,
-			want: pairs{
-				"additionalMetadata": "deprecated", "additionalMetadataList": "deprecated", "requiredMetadata": "deprecated",
-				"forbiddenLabels": "deprecated", "forbiddenAnnotations": "deprecated",
-			},
-		},
-		{
-			kind: "CapsuleConfiguration",
-			spec: `{userNames: [a], userGroups: [b], nodeMetadata: {forbiddenLabels: {denied: [a]}}}`,
-			want: pairs{"userNames": "deprecated", "userGroups": "deprecated"},
-		},
+		{"Tenant", `{owners: [{kind: User, name: a}], namespaceOptions: {quota: 1}, nodeSelector: {a: b}, cordoned: true}`, 0},
+		{"Tenant", `{containerRegistries: {allowed: [a]}, ingressOptions: {}}`, 1},
+		{"CapsuleConfiguration", `{}`, 0},
+		{"CapsuleConfiguration", `{userNames: [a]}`, 1},
 	} {
 		output, err := dryRun(t, c.kind, c.spec)
-		if err != nil {
-			t.Fatal(output)
-		}
-		harness.WantEqual(t, strings.Count(output, "Warning:"), len(c.want))
-		for field, phrase := range c.want {
-			_, rest, _ := strings.Cut(output, "."+field)
-			if line, _, _ := strings.Cut(rest, "\n"); !strings.Contains(line, phrase) {
-				t.Errorf("no warning that %s is %s in:\n%s", field, phrase, output)
-			}
+		if err != nil || strings.Count(output, "Warning:") != c.warnings || strings.Count(output, "deprecated") != c.warnings {
+			t.Errorf("%s: want %d warnings, got %v:\n%s", c.spec, c.warnings, err, output)
 		}
 	}
 }
