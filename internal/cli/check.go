@@ -1,23 +1,18 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/internal/cli/check"
 	"github.com/tenure-project/tenure/internal/cli/check/migration"
 	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/cli/output"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
-	"github.com/tenure-project/tenure/internal/core/served"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -77,8 +72,7 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 		default:
 			w, err = from.cluster(cmd, "")
 			if err == nil {
-				report, differences = checkCluster(cmd.Context(), w, *compare || !cmd.Flags().Changed("migration") &&
-					migration.RanCapsule(w))
+				report, differences = checkCluster(w, *compare || !cmd.Flags().Changed("migration") && migration.RanCapsule(w))
 			}
 		}
 		if err != nil {
@@ -102,13 +96,11 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 	return cmd
 }
 
-func checkCluster(ctx context.Context, w *snapshot.Snapshot, compare bool) (report check.Report, differences []check.Finding) {
-	further := w.ReadFurther(ctx, check.FurtherKinds...)
-	report = check.Cluster(w, further...)
+func checkCluster(w *snapshot.Snapshot, compare bool) (report check.Report, differences []check.Finding) {
 	if compare {
-		differences = migration.Differences(w, append(further, w.ReadFurther(ctx, migration.FurtherKinds...)...))
+		differences = migration.Differences(w, w.Read(migration.FurtherKind))
 	}
-	return report, differences
+	return check.Cluster(w), differences
 }
 
 func checkManifests(cmd *cobra.Command, from *source, target check.Target) (report check.Report, w *snapshot.Snapshot, err error) {
@@ -118,8 +110,11 @@ func checkManifests(cmd *cobra.Command, from *source, target check.Target) (repo
 	}
 	objects := check.ObjectsOf(documents)
 	w = snapshot.FromManifests(objects, from.options())
-	places := []*snapshot.Snapshot{w}
-	if target.Tenant != "" && w.Tenant(target.Tenant) == nil {
+	switch {
+	case target.Tenant == "":
+	case w.Tenant(target.Tenant) != nil:
+		w = w.With(target.Namespaces(documents, w))
+	default:
 		cluster, err := from.cluster(cmd, target.Namespace)
 		if err != nil {
 			return report, nil, fmt.Errorf("the Tenant %q is not in the input, so it is looked for in the cluster: %w", target.Tenant, err)
@@ -127,20 +122,7 @@ func checkManifests(cmd *cobra.Command, from *source, target check.Target) (repo
 		if err := checkTenant(cluster, target.Tenant); err != nil {
 			return report, nil, err
 		}
-		w, places = cluster.With(objects), append(places, cluster)
-	}
-
-	target.Find = func(resource schema.GroupResource, name string) (object *metav1.ObjectMeta, certain bool) {
-		for _, place := range places {
-			position := slices.IndexFunc(place.Resources, func(r metav1.APIResource) bool {
-				return served.NameOf(r).GroupResource() == resource
-			})
-			if position >= 0 && object == nil {
-				// A failure leaves it uncertain, which the finding says.
-				object, certain, _ = place.Find(cmd.Context(), place.Resources[position], name)
-			}
-		}
-		return object, certain
+		w = cluster.With(append(objects, target.Namespaces(documents, cluster.With(objects))...))
 	}
 	return check.Manifests(documents, w, target), w, nil
 }

@@ -65,12 +65,10 @@ func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*snaps
 			return sides, err
 		}
 		cluster, err := from.cluster(cmd, "")
-		if err == nil {
-			err = cluster.Fetch(cmd.Context(), objects)
-		}
 		if err != nil {
 			return sides, err
 		}
+		cluster.Fetch(objects)
 		return [2]*snapshot.Snapshot{cluster.With(nil), cluster.With(objects)}, nil
 	case len(args) != 2 || len(from.files) > 0:
 		return sides, errors.New("want either OLD NEW, each a file or folder, or -f NEW to compare with the cluster")

@@ -38,7 +38,7 @@ func newQuestionFlags(cmd *cobra.Command) *questionFlags {
 		case 0:
 			words = query.Verbs
 		case 1:
-			for _, resource := range snapshot.FromManifests(nil, snapshot.Options{}).Resources {
+			for _, resource := range snapshot.FromManifests(nil, snapshot.Options{}).Resources.All() {
 				words = append(words, resource.Name)
 			}
 		}
@@ -65,9 +65,8 @@ func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *snapshot.Snap
 	if len(args) == 3 {
 		q.Name = args[2]
 	}
-	w.Assumptions = append(w.Assumptions, q.Doubts(w)...)
-	q, err = q.WithObject(cmd.Context(), w)
-	return w, q, err
+	w.Assumptions = append(w.Assumptions, q.Notes(w)...)
+	return w, q.WithObject(w), nil
 }
 
 func checkTenant(w *snapshot.Snapshot, name string) error {

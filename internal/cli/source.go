@@ -15,6 +15,7 @@ import (
 	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/cli/output"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/proxy"
 )
 
@@ -49,10 +50,10 @@ func newSource(cmd *cobra.Command) *source {
 }
 
 func (s *source) options() snapshot.Options {
-	return snapshot.Options{
-		Settings: s.features.Settings(), ConfigurationName: s.configuration,
-		IgnoredUsers: s.features.IgnoredUsers, IgnoredGroups: s.features.IgnoredGroups,
-	}
+	return snapshot.Options{ConfigurationName: s.configuration, Override: func(settings *access.Settings) {
+		*settings = s.features.Settings()
+		settings.IgnoredUsers, settings.IgnoredGroups = s.features.IgnoredUsers, s.features.IgnoredGroups
+	}}
 }
 
 // load returns a snapshot of the manifests, or else of the cluster. namespace is the one that the question is about, or "".

@@ -48,11 +48,8 @@ func Ask(tb testing.TB, snap *snapshot.Snapshot, text string) query.Question {
 	text, q.Subresource, _ = strings.Cut(text, "/")
 	var err error
 	q.Resource, err = snap.ResourceFor(q.Verb, text, q.Namespace != "")
-	if err == nil {
-		q, err = q.WithObject(tb.Context(), snap)
-	}
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return q
+	return q.WithObject(snap)
 }

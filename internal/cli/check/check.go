@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/quota"
 )
 
 // Report is the result of a check.
@@ -31,8 +31,6 @@ type Report struct {
 type Target struct {
 	// Tenant, if set, gets every namespaced object, from one of its owners. Namespace is for those that name none.
 	Tenant, Namespace string
-	// Find looks up the classes and volumes that objects name.
-	Find Finder
 }
 
 // ObjectsOf returns the objects of documents, whatever their problems.
@@ -47,23 +45,15 @@ func ObjectsOf(documents []manifests.Document) []client.Object {
 // Manifests checks documents, in a world in which they have been applied.
 func Manifests(documents []manifests.Document, w *snapshot.Snapshot, target Target) Report {
 	c := newChecker(w, documents, false)
-	c.rehearsal = newRehearsal(w, documents, target)
+	c.dryRun = &dryRun{Snapshot: w, target: target, ledgers: map[ledgerKey]quota.Ledger{}, now: time.Now()}
 	return c.report()
 }
 
-// FurtherKinds are those of Tenure's own kinds that a world does not hold.
-var FurtherKinds = []client.Object{
-	&v1beta2.TenantResource{}, &v1beta2.GlobalTenantResource{}, &v1beta2.ResourcePool{}, &v1beta2.ResourcePoolClaim{},
-	&v1beta2.GlobalResourceQuota{}, &v1beta2.CustomQuota{}, &v1beta2.GlobalCustomQuota{},
-}
-
-// Cluster checks the objects of Tenure's own kinds that a cluster holds, given those of the FurtherKinds.
-func Cluster(w *snapshot.Snapshot, further ...client.Object) Report {
+// Cluster checks the objects of Tenure's own kinds that a cluster holds.
+func Cluster(w *snapshot.Snapshot) Report {
 	var documents []manifests.Document
-	for _, object := range slices.Concat(w.Objects, further) {
-		if kind := model.KindOf(object); kind != nil && kind.Check != nil {
-			documents = append(documents, manifests.Document{Object: object})
-		}
+	for _, object := range w.OwnObjects() {
+		documents = append(documents, manifests.Document{Object: object})
 	}
 	return newChecker(w, documents, true).report()
 }
@@ -72,21 +62,20 @@ type checker struct {
 	world     *snapshot.Snapshot
 	documents []manifests.Document
 	live      bool
-	kinds     servedKinds
 	// definitions has the positions of each object among the documents. The last one counts.
 	definitions map[snapshot.Key][]int
 	roles       roleIndex
 	userGroups  []string
-	rehearsal   *rehearsal
+	dryRun      *dryRun
 }
 
 func newChecker(w *snapshot.Snapshot, documents []manifests.Document, live bool) *checker {
 	c := &checker{
-		world: w, documents: documents, live: live, kinds: indexKinds(w.Resources), definitions: map[snapshot.Key][]int{},
+		world: w, documents: documents, live: live, definitions: map[snapshot.Key][]int{},
 		roles: indexRoles(w, live), userGroups: userGroups(w),
 	}
 	for i, document := range documents {
-		key := c.kinds.keyOf(document.Object)
+		key := w.PlaceOf(document.Object)
 		c.definitions[key] = append(c.definitions[key], i)
 	}
 	return c
@@ -95,7 +84,7 @@ func newChecker(w *snapshot.Snapshot, documents []manifests.Document, live bool)
 func (c *checker) report() Report {
 	report := Report{Objects: len(c.documents), Findings: []Finding{}}
 	for i, document := range c.documents {
-		key, findings := c.kinds.keyOf(document.Object), c.examine(i)
+		key, findings := c.world.PlaceOf(document.Object), c.examine(i)
 		for j := range findings {
 			finding := &findings[j]
 			finding.File, finding.Line = document.File, cmp.Or(finding.Line, document.LineOf(finding.Field))
@@ -114,43 +103,25 @@ func (c *checker) report() Report {
 
 func (c *checker) examine(position int) []Finding {
 	document := c.documents[position]
-	object, key := document.Object, c.kinds.keyOf(document.Object)
-	findings := slices.Concat(c.admissionFindings(document), unanchoredPatterns(object), c.outsideOwners(object), c.roles.unknown(object, key.Namespace))
+	object, key := document.Object, c.world.PlaceOf(document.Object)
+	findings := slices.Concat(unanchoredPatterns(object), c.outsideOwners(object), c.roles.unknown(object, key.Namespace))
 
 	places := c.definitions[key]
 	if earlier, _ := slices.BinarySearch(places, position); earlier > 0 && key.Name != "" {
 		replaced := c.documents[places[earlier-1]]
 		findings = append(findings, warning(Duplicate, "", fmt.Sprintf("is also defined at %s:%d; the one applied last counts", replaced.File, replaced.Line)))
 	}
-	// The model holds only the definition that counts.
-	if position == places[len(places)-1] {
+	// The model holds only the definition that counts, and a cluster would store only one.
+	counts := position == places[len(places)-1] || key.Name == ""
+	if kind := model.KindOf(object); !c.live && counts {
+		findings = append(c.dryRun.create(document), findings...)
+	} else if kind != nil && kind.Check != nil {
+		findings = append(declarationFindings(document, kind.Check(object, c.world.Environment())), findings...)
+	}
+	if counts {
 		findings = append(findings, c.ineffectiveGrants(key, findings)...)
-		if !c.live {
-			findings = append(findings, c.rehearsal.apply(document, key.Namespace, c.kinds.resourceOf(key.GroupKind))...)
-		}
 	}
 	return withSchemaFindings(document.Problems, findings)
-}
-
-func (c *checker) admissionFindings(document manifests.Document) []Finding {
-	kind := model.KindOf(document.Object)
-	if kind == nil || kind.Check == nil {
-		return nil
-	}
-	var findings []Finding
-	judged := kind.Check(document.Object, c.world.Environment())
-	for _, problem := range judged.Problems {
-		finding := refusal(Admission, problem.Field, problem.ErrorBody())
-		if value, isText := problem.BadValue.(string); isText {
-			// A bad key is reported on its map.
-			finding.Line = document.LineOf(problem.Field + "[" + value + "]")
-		}
-		findings = append(findings, finding)
-	}
-	for _, found := range judged.Warnings {
-		findings = append(findings, warning(Admission, found.Field, found.Detail))
-	}
-	return findings
 }
 
 // withSchemaFindings adds the schema's findings, and drops the others that merely follow from them.

@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-
 	"github.com/tenure-project/tenure/internal/cli/check"
 	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/proxy"
 )
 
@@ -41,7 +42,7 @@ func granting(entry string) string {
 
 func options() snapshot.Options {
 	features := proxy.DefaultOptions().Features
-	return snapshot.Options{Settings: features.Settings()}
+	return snapshot.Options{Override: func(settings *access.Settings) { *settings = features.Settings() }}
 }
 
 func run(t *testing.T, text string) (check.Report, *snapshot.Snapshot) {
@@ -215,7 +216,8 @@ func TestNamespacesAndTheirContent(t *testing.T) {
 			deprecated, `warning tenant-rules Namespace dev: metadata.labels[a]: tenant "oil" refuses this from a tenant user`),
 		when("within the quota", quota+dev),
 		when("counted once", quota+dev+dev, "warning duplicate"),
-		when("past the quota", quota+namespace("name: first, "+inOil)+dev, refused+`metadata.labels[capsule.clastix.io/tenant]: tenant "oil": spec.namespaceOptions.quota is 1`),
+		when("past the quota", quota+namespace("name: first, "+inOil)+dev,
+			refused+`spec.namespaceOptions.quota: tenant "oil": the namespace quota is exceeded (namespaces: 1 of 1 in use`),
 		when("cordoned", tenant("cordoned: true")+dev+object("v1", "ConfigMap", "name: a, namespace: dev", ""),
 			"warning tenant-rules Namespace dev: ", "warning tenant-rules ConfigMap dev/a: "),
 		when("promotion that is on", config("allowServiceAccountPromotion: true")+tenant("permissions: {}")+dev+promoted),
@@ -243,7 +245,7 @@ func TestClusterChecksEveryOwnKind(t *testing.T) {
 	broken := &v1beta2.GlobalResourceQuota{}
 	broken.SetGroupVersionKind(v1beta2.GroupVersion.WithKind("GlobalResourceQuota"))
 	broken.Name, broken.Spec.NamespaceSelectors = "shared", []metav1.LabelSelector{{MatchLabels: map[string]string{"not a key": ""}}}
-	if report := check.Cluster(w, broken); report.Objects != 2 || report.Refused == 0 {
+	if report := check.Cluster(w.With([]client.Object{broken})); report.Objects != 2 || report.Refused == 0 {
 		t.Errorf("got %+v, want the quota refused", report)
 	}
 }

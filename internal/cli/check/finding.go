@@ -44,6 +44,8 @@ type Finding struct {
 	Name      string `json:"name"`
 	Field     string `json:"field,omitempty"`
 	Message   string `json:"message"`
+	// detail is the Message of a violation, without who denies it.
+	detail string
 }
 
 // Place returns "file:line", or "" for an object of a cluster.

@@ -18,7 +18,7 @@ func (c *checker) ineffectiveGrants(key snapshot.Key, said []Finding) []Finding 
 		return nil
 	}
 	var findings []Finding
-	for _, found := range c.world.Findings(access.Source{Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}, c.world.Resources) {
+	for _, found := range c.world.Findings(access.Source{Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}, c.world.Resources.All()) {
 		if slices.Contains(said, warning(Admission, found.Field, found.Detail)) {
 			continue
 		}

@@ -2,14 +2,15 @@ package query
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"strings"
 
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/admit"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -22,52 +23,45 @@ func (q Question) needsOwnership() bool {
 	return q.aboutNamespaces() && (q.Verb == "create" || q.Verb == "update" || q.Verb == "patch")
 }
 
-// refusal returns why the webhooks would refuse the request in a namespace, whatever its body, or "".
-func (a *asker) refusal(caller tenancy.Caller, namespace string) string {
-	stored := a.Model.Namespace(namespace)
-	if stored == nil && namespace != "" && !a.Live() {
-		stored = &metav1.ObjectMeta{Name: namespace}
+// denies reports whether admission would deny the request in a namespace, whatever its body.
+func (a *asker) denies(caller tenancy.Caller, namespace string) bool {
+	return !a.admit(caller, namespace).Allowed()
+}
+
+// admit puts the request to admission, with a new object that is only a name or a change that is of no consequence.
+func (a *asker) admit(caller tenancy.Caller, namespace string) *admit.Result {
+	name, place := a.Name, namespace
+	if a.aboutNamespaces() {
+		name, place = namespace, ""
 	}
-	var verdict tenancy.Verdict
 	switch {
 	case !slices.Contains(writeVerbs, a.Verb):
+		return &admit.Result{}
 	// A server-side apply creates what is absent.
-	case a.aboutNamespaces() && (!a.aboutOne() || (a.Absent && a.Verb == "patch")):
-		return a.creationRefusal(caller)
-	case a.aboutNamespaces() && stored != nil && a.Verb == "delete":
-		verdict = a.ValidateNamespaceDelete(caller, stored)
-	case a.aboutNamespaces() && stored != nil:
-		verdict = a.ValidateNamespaceUpdate(caller, a.Subresource, stored, stored)
-	case a.Resource.Group == v1beta2.GroupVersion.Group && a.Resource.Name == "tenants" && a.Verb == "delete":
-		if tenant := a.Model.Tenant(a.Name); tenant != nil {
-			verdict = tenancy.ValidateTenantDelete(tenant.Object())
+	case a.aboutNamespaces() && (!a.aboutOne() || a.Absent && a.Verb == "patch"):
+		return a.admitNewNamespace(caller)
+	case a.aboutNamespaces() && (name == "" || a.Absent), a.Resource.Namespaced && namespace == "":
+		return &admit.Result{}
+	}
+	var object client.Object = &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: place, Name: name}}
+	if name != "" && a.aboutOne() && a.Subresource == "" || a.aboutNamespaces() {
+		if stored, _ := a.Find(a.Resource, place, name); stored != nil {
+			object = stored
 		}
-	case stored != nil && (a.Subresource == "" || slices.Contains(tenancy.CordonedSubresources, a.Subresource)):
-		verdict = a.ValidateWrite(tenancy.Write{
-			Caller: caller, Resource: a.resource().GroupResource(), Subresource: a.Subresource, Namespace: namespace,
-			Cordoned: stored.Labels[v1beta2.CordonedLabel] == "true", Old: a.managedBinding(namespace),
-		})
 	}
-	if verdict.Allowed() {
-		return ""
+	write := snapshot.Write{Caller: caller, Resource: a.Resource, Subresource: a.Subresource, Namespace: place, Sketch: true}
+	encoded := snapshot.Encode(object)
+	if a.Verb != "create" {
+		write.Old = encoded
 	}
-	return verdict.Message()
+	if !strings.HasPrefix(a.Verb, "delete") {
+		write.New = encoded
+	}
+	return a.AdmitBesideStored(write)
 }
 
-// managedBinding returns the RoleBinding that the question names, if the manager maintains it.
-func (a *asker) managedBinding(namespace string) *metav1.ObjectMeta {
-	tenant := a.TenantOf(namespace)
-	if tenant == nil || !a.aboutOne() || a.resource().GroupResource() != rbacv1.Resource("rolebindings") {
-		return nil
-	}
-	if binding := a.RoleBindings(tenant)[a.Name]; binding != nil {
-		return &binding.ObjectMeta
-	}
-	return nil
-}
-
-// creationRefusal tries each Tenant that the caller owns, if the question names neither one nor the namespace.
-func (a *asker) creationRefusal(caller tenancy.Caller) (refusal string) {
+// admitNewNamespace tries each Tenant that the caller owns, if the question names neither one nor the namespace.
+func (a *asker) admitNewNamespace(caller tenancy.Caller) (result *admit.Result) {
 	tenants := []string{a.Tenant}
 	if a.Tenant == "" && a.Name == "" && a.Classify(caller) == tenancy.TenantUser {
 		for _, subject := range caller.Subjects() {
@@ -75,28 +69,16 @@ func (a *asker) creationRefusal(caller tenancy.Caller) (refusal string) {
 		}
 	}
 	for _, tenant := range tenants {
-		namespace := &metav1.ObjectMeta{Name: cmp.Or(a.Name, cmp.Or(tenant, "a")+"-new")}
-		if tenant != "" {
-			metav1.SetMetaDataLabel(namespace, v1beta2.TenantLabel, tenant)
-		}
-		a.MutateNamespaceCreate(caller, namespace)
-		verdict := a.ValidateNamespaceCreate(caller, namespace)
-		if refusal = quotaRefusal(a.Snapshot, verdict.Tenant); !verdict.Allowed() {
-			refusal = verdict.Message()
-		}
-		if refusal == "" {
+		result = createNamespace(a.Snapshot, caller, cmp.Or(a.Name, cmp.Or(tenant, "a")+"-new"), tenant)
+		if result.Allowed() {
 			break
 		}
 	}
-	return refusal
+	return result
 }
 
-func quotaRefusal(w *snapshot.Snapshot, tenant *tenancy.Tenant) string {
-	if tenant == nil {
-		return ""
-	}
-	if limit, limited := tenant.NamespaceQuota(); limited && int64(len(realNamespaces(w, tenant))) >= limit {
-		return fmt.Sprintf("tenant %q: spec.namespaceOptions.quota: all %d namespaces are in use", tenant.Name, limit)
-	}
-	return ""
+// createNamespace puts a Namespace with only a name, and perhaps the label of a Tenant, to admission.
+func createNamespace(s *snapshot.Snapshot, caller tenancy.Caller, name, tenant string) *admit.Result {
+	resource := budget.NamespaceTargets[0].APIResource
+	return s.AdmitBesideStored(snapshot.Write{Caller: caller, Resource: resource, New: snapshot.Encode(snapshot.NewNamespace(name, tenant))})
 }

@@ -48,9 +48,9 @@ type Difference struct {
 	Removed []Change `json:"removed"`
 }
 
-// Diff compares two worlds.
+// Diff compares two snapshots.
 func Diff(before, after *snapshot.Snapshot) Difference {
-	old, updated := together(func() side { return survey(before) }, func() side { return survey(after) })
+	old, updated := together(func() side { return collect(before) }, func() side { return collect(after) })
 	lost, gained := old.rolesBeyond(updated), updated.rolesBeyond(old)
 	added, removed := together(
 		func() []Change { return updated.beyond(old, gained.worthSaying(lost)) },

@@ -17,7 +17,7 @@ import (
 
 // grantsBeyond returns the parts of this side's grants that nothing of the same subject's covers on the other.
 func (s side) grantsBeyond(other side) (changes []Change) {
-	resources := served.New(slices.Concat(s.Resources, other.Resources))
+	resources := served.New(slices.Concat(s.Resources.All(), other.Resources.All()))
 	for _, subject := range s.Holders() {
 		grants := s.GrantsOf(subject)
 		if !slices.ContainsFunc(grants, func(grant access.Grant) bool { return !grant.Inherent() }) {
@@ -48,7 +48,7 @@ type altered struct{ here, there *metav1.ObjectMeta }
 // objectsBeyond returns the altered objects that a grant shows a subject only on this side.
 func (s side) objectsBeyond(other side) (changes []Change) {
 	byKind := s.alteredObjects(other)
-	for _, found := range s.Resources {
+	for _, found := range s.Resources.All() {
 		objects := byKind[schema.GroupKind{Group: found.Group, Kind: found.Kind}]
 		if len(objects) == 0 || found.Namespaced {
 			continue
@@ -101,11 +101,9 @@ func (s side) alteredObjects(other side) map[schema.GroupKind][]altered {
 
 func (s side) clusterScoped() map[snapshot.Key]*metav1.ObjectMeta {
 	objects := map[snapshot.Key]*metav1.ObjectMeta{}
-	for _, object := range s.Stored {
-		if object.GetNamespace() == "" {
-			objects[snapshot.KeyOf(object)] = &metav1.ObjectMeta{
-				Name: object.GetName(), Labels: object.GetLabels(), Annotations: object.GetAnnotations(), OwnerReferences: object.GetOwnerReferences(),
-			}
+	for _, object := range s.StoredObjects() {
+		if object.GetNamespace() == "" && !snapshot.IsPlaceholder(object.GetName()) {
+			objects[snapshot.KeyOf(object)] = snapshot.MetadataOf(object)
 		}
 	}
 	return objects

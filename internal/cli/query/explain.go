@@ -29,15 +29,15 @@ type explainer struct {
 	caller   tenancy.Caller
 	bindings []access.Binding
 	Explanation
-	// vetoed says that admission refused, so that no right is missing.
-	vetoed bool
+	// denied says that admission refused, so that no right is missing.
+	denied bool
 	said   map[string]bool
 }
 
 // Explain says whether a caller may make a request through the proxy, and why.
 func Explain(w *snapshot.Snapshot, caller tenancy.Caller, q Question) Explanation {
 	e := decide(w, caller, q)
-	if !e.Allowed && !e.vetoed {
+	if !e.Allowed && !e.denied {
 		e.NearestMiss = e.nearestMiss()
 	}
 	return e.Explanation
@@ -51,7 +51,7 @@ func decide(w *snapshot.Snapshot, caller tenancy.Caller, q Question) *explainer 
 	} else {
 		e.Access = e.inEach(scope)
 	}
-	if e.Access == None && len(w.Gaps) > 0 && w.Live() && !e.vetoed {
+	if e.Access == None && len(w.Gaps) > 0 && w.Live() && !e.denied {
 		e.Access = Unknown
 		e.because("what could not be read may allow it")
 	}
@@ -155,9 +155,16 @@ func (e *explainer) byOwnRights(namespace string) Level {
 	}
 	if level == None {
 		e.because("no binding allows it %s", where(namespace))
-	} else if refusal := e.refusal(e.caller, namespace); refusal != "" {
-		e.because("but admission refuses it: %s", refusal)
-		level, e.vetoed = None, true
+		return None
+	}
+	result := e.admit(e.caller, namespace)
+	if !result.Allowed() {
+		e.because("but admission refuses it: %s", result.Message())
+		e.denied = true
+		return None
+	}
+	for _, requirement := range result.Requirements {
+		e.because("admission asks more of the object: %s", requirement)
 	}
 	return level
 }
@@ -173,7 +180,7 @@ func (e *explainer) byProxy() Level {
 	if !e.reads() {
 		return None
 	}
-	if e.Ignores(e.caller) {
+	if e.Settings.Proxy.Ignores(e.caller) {
 		e.because("the proxy ignores this caller")
 		return None
 	}
@@ -225,7 +232,7 @@ func (e *explainer) byGrants() Level {
 			e.because("the proxy shows %s %s, by %s", grant.Subject, grant.Condition(e.resource(), e.Verb), grant.Origin())
 		}
 	}
-	if e.aboutNamespaces() && e.Options.Reflection && e.WorksInTenants(e.caller) {
+	if e.aboutNamespaces() && e.Settings.Proxy.Reflection && e.WorksInTenants(e.caller) {
 		for _, binding := range e.bindings {
 			if binding.Namespace != "" && (e.Name == "" || e.Name == binding.Namespace) {
 				level = Filtered

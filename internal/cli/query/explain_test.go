@@ -35,7 +35,7 @@ func TestExplain(t *testing.T) {
 		"a namespace not in input": {[]string{plain}, "patch ns kube-system", query.None, `in no Tenant that "ann" owns`},
 		"any namespace":            {[]string{plain}, "patch ns", query.Filtered, "confines a tenant user"},
 		"a member's namespaces":    {[]string{oil("clusterRoles: []", "")}, "get ns --tenant oil", query.Filtered, "membership of Tenant/oil"},
-		"a full quota":             {[]string{oil("", "namespaceOptions: {quota: 1}")}, "create ns", query.None, "all 1 namespaces are in use"},
+		"a full quota":             {[]string{oil("", "namespaceOptions: {quota: 1}")}, "create ns", query.None, "1 of 1 in use"},
 		"another name": {[]string{oil("clusterRoles: [r]", ""), role("r", "resources: [secrets], resourceNames: [db], verbs: [get]")},
 			"get secrets key -n oil-a", query.None, "only for the names db"},
 		"a label that admission adds": {[]string{oil(grant("tenants", "matchLabels: {kubernetes.io/metadata.name: gas}"), ""),

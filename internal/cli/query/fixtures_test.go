@@ -20,7 +20,9 @@ var seeds = flag.Int("seeds", 12, "how many scenarios each property is tried on"
 // optionsOf goes through the proxy's switches as the seed counts up.
 func optionsOf(seed uint64) snapshot.Options {
 	modes := []access.Mode{access.Both, access.Both, access.ResourcesOnly}
-	return snapshot.Options{Settings: access.Settings{Mode: modes[seed%3], Reflection: seed%4 == 1, Unconfined: seed%5 == 4}}
+	return snapshot.Options{Override: func(settings *access.Settings) {
+		*settings = access.Settings{Mode: modes[seed%3], Reflection: seed%4 == 1, Unconfined: seed%5 == 4}
+	}}
 }
 
 func expect[T any](t *testing.T, what string, got, want T) {

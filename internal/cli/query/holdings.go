@@ -2,26 +2,23 @@ package query
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
-	"github.com/tenure-project/tenure/internal/core/policy"
-	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
 // Source is a place that gives a role or a grant.
 type Source struct {
-	// Kind is owner, additional binding, rule binding, rule promotion, TenantOwner, promotion, administrator or setting.
+	// Kind is owner, additional binding, rule binding, rule promotion, TenantOwner, promotion, administrator,
+	// replication or setting.
 	Kind string `json:"kind"`
 	// Declaration names the object, and the field in it.
 	Declaration string `json:"declaration"`
+	// selected says that it gives its role in only some of the Tenant's namespaces.
+	selected bool
 }
 
 func (s Source) String() string { return s.Declaration }
@@ -75,68 +72,6 @@ func ListHoldings(w *snapshot.Snapshot, only string, ignore []v1beta2.OwnerKind)
 	return all
 }
 
-// holdersOf returns a Tenant's holders by role and subject. A ServiceAccount without a namespace is "each namespace's own".
-func holdersOf(w *snapshot.Snapshot, tenant *tenancy.Tenant) []RoleHolder {
-	var holders []RoleHolder
-	type key struct {
-		role    string
-		subject v1beta2.Subject
-	}
-	places := map[key]int{}
-	add := func(subject v1beta2.Subject, roles []string, kind, declaration string) {
-		subject = canonical(subject)
-		for _, role := range roles {
-			place, known := places[key{role, subject}]
-			if !known {
-				place, places[key{role, subject}] = len(holders), len(holders)
-				holders = append(holders, RoleHolder{Tenant: tenant.Name, Role: role, Subject: subject, RoleUnknown: !w.HasRole(types.NamespacedName{Name: role})})
-			}
-			if source := (Source{kind, declaration}); !slices.Contains(holders[place].Sources, source) {
-				holders[place].Sources = append(holders[place].Sources, source)
-			}
-		}
-	}
-
-	self, config := "Tenant/"+tenant.Name, w.Configuration()
-	for i, owner := range tenant.Spec.Owners {
-		add(owner.Subject, owner.ClusterRoles, "owner", fmt.Sprintf("%s spec.owners[%d]", self, i))
-	}
-	for _, owner := range w.Owners(tenant.Name) {
-		for _, route := range owner.Routes {
-			switch route.Kind {
-			case tenancy.Promoted:
-				add(owner.Subject, config.Spec.RBAC.PromotionClusterRoles, "promotion", "the label "+v1beta2.OwnerPromotionLabel)
-			case tenancy.Administering:
-				add(owner.Subject, config.Spec.RBAC.AdministrationClusterRoles, "administrator", "CapsuleConfiguration/"+config.Name+" spec.administrators")
-			case tenancy.Joined:
-				add(owner.Subject, w.TenantOwner(route.TenantOwner).Spec.ClusterRoles, "TenantOwner", "TenantOwner/"+route.TenantOwner)
-			case tenancy.Listed:
-			}
-		}
-	}
-	for i, binding := range tenant.Spec.AdditionalRoleBindings {
-		for _, subject := range binding.Subjects {
-			add(tenancy.SubjectOf(subject, eachNamespace), []string{binding.ClusterRoleName}, "additional binding", fmt.Sprintf("%s spec.additionalRoleBindings[%d]", self, i))
-		}
-	}
-	for _, grant := range w.RuleGrants(tenant) {
-		kind, declaration := "rule binding", self+" "+grant.Path.String()
-		if grant.Promotion {
-			kind = "rule promotion"
-		}
-		if !grant.Everywhere {
-			kind, declaration = kind+inSelected, declaration+" (now in: "+policy.Enumerate(grant.Namespaces)+")"
-		}
-		for _, subject := range grant.Subjects {
-			add(tenancy.SubjectOf(subject, eachNamespace), []string{grant.ClusterRoleName}, kind, declaration)
-		}
-	}
-	slices.SortFunc(holders, func(a, b RoleHolder) int {
-		return cmp.Or(cmp.Compare(a.Role, b.Role), tenancy.CompareSubjects(a.Subject, b.Subject))
-	})
-	return holders
-}
-
 // canonical gives a User with a ServiceAccount's name the kind ServiceAccount, as RBAC does.
 func canonical(subject v1beta2.Subject) v1beta2.Subject {
 	if subject.Kind == v1beta2.UserOwner {
@@ -145,15 +80,9 @@ func canonical(subject v1beta2.Subject) v1beta2.Subject {
 	return subject
 }
 
-// inSelected ends the kind of a source that gives its role in only some of the Tenant's namespaces.
-const inSelected = " in selected namespaces"
-
-// eachNamespace stands for the binding's own namespace, in the name of a ServiceAccount that gives none.
-const eachNamespace = "*"
-
 func grantHolders(w *snapshot.Snapshot) []GrantHolder {
 	var holders []GrantHolder
-	resources := served.New(w.Resources)
+	resources := w.Resources
 	for _, subject := range w.Holders() {
 		inherent := map[string][]access.Entitlement{}
 		for _, grant := range w.GrantsOf(subject) {
@@ -161,8 +90,8 @@ func grantHolders(w *snapshot.Snapshot) []GrantHolder {
 				inherent[grant.Tenant] = append(inherent[grant.Tenant], grant.Entitlements(resources)...)
 				continue
 			}
-			source := Source{"setting", grant.Origin()}
-			if !strings.HasPrefix(grant.Origin(), access.SettingKind) && grant.Tenant != "" && isOwner(w, grant.Tenant, subject) {
+			source := Source{Kind: "setting", Declaration: grant.Origin()}
+			if !grant.Delegated() && grant.Tenant != "" && isOwner(w, grant.Tenant, subject) {
 				source.Kind = "owner"
 			}
 			for _, entitlement := range access.Beyond(grant.Entitlements(resources), inherent[grant.Tenant]) {
@@ -183,13 +112,14 @@ func grantHolders(w *snapshot.Snapshot) []GrantHolder {
 func bareMembers(w *snapshot.Snapshot) (members []GrantHolder) {
 	for _, d := range w.Declarations() {
 		if d.Source.Kind == access.SettingKind && !access.MatchesNoCaller(d.Subjects[0]) {
-			members = append(members, GrantHolder{w.TenantOf(d.Source.Namespace).Name, d.Subjects[0], membership, Source{"setting", d.Source.String() + " " + d.Path}})
+			source := Source{Kind: "setting", Declaration: d.Source.String() + " " + d.Path}
+			members = append(members, GrantHolder{w.TenantOf(d.Source.Namespace).Name, d.Subjects[0], membership, source})
 		}
 	}
 	for _, name := range w.TenantNames() {
 		for _, owner := range w.Owners(name) {
 			if len(owner.ClusterRoles) == 0 && !access.MatchesNoCaller(owner.Subject) {
-				members = append(members, GrantHolder{name, owner.Subject, membership, Source{"owner", "Tenant/" + name}})
+				members = append(members, GrantHolder{name, owner.Subject, membership, Source{Kind: "owner", Declaration: "Tenant/" + name}})
 			}
 		}
 	}

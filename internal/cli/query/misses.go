@@ -40,7 +40,7 @@ func (e *explainer) nearestMiss() string {
 }
 
 func (e *explainer) grantMisses() (misses []miss) {
-	if !e.reads() || e.Resource.Namespaced || e.Absent || e.Ignores(e.caller) {
+	if !e.reads() || e.Resource.Namespaced || e.Absent || e.Settings.Proxy.Ignores(e.caller) {
 		return nil
 	}
 	for _, grant := range e.GrantsOf(e.caller.Subjects()...) {

@@ -33,12 +33,12 @@ type Entrant struct {
 
 // Gates returns every ClusterProxy, sorted.
 func Gates(w *snapshot.Snapshot) (gates []Gate) {
-	names := groupNames(snapshot.All[*netbird.Group](w.Objects))
+	names := groupNames(snapshot.Stored[*netbird.Group](w))
 	var policies []management.Policy
-	for _, policy := range snapshot.All[*netbird.Policy](w.Objects) {
+	for _, policy := range snapshot.Stored[*netbird.Policy](w) {
 		policies = append(policies, names.policy(policy))
 	}
-	for _, proxy := range snapshot.All[*netbird.ClusterProxy](w.Objects) {
+	for _, proxy := range snapshot.Stored[*netbird.ClusterProxy](w) {
 		gate := Gate{ClusterProxy: proxy.Namespace + "/" + proxy.Name, ClusterName: proxy.Spec.ClusterName, Groups: []Entrant{}}
 		identity, own := proxy.Spec.Identity, names.resolve(proxy.Namespace, proxy.Spec.Groups)
 		passed := names.resolve(proxy.Namespace, identity.Groups)
@@ -105,7 +105,7 @@ func (g groupNames) policy(declared *netbird.Policy) management.Policy {
 // netBirdGroup is the kind of subject in a fact about the network.
 const netBirdGroup v1beta2.OwnerKind = "NetBirdGroup"
 
-func (s side) surveyNetwork() {
+func (s side) collectNetwork() {
 	note := func(group, access, source string) {
 		fact := Fact{Subject: v1beta2.Subject{Kind: netBirdGroup, Name: group}, Kind: networkKind, Access: access}
 		s.facts[fact] = cmp.Or(s.facts[fact], source)
@@ -119,13 +119,13 @@ func (s side) surveyNetwork() {
 			note(entrant.Name, access, "Policy/"+entrant.Policy)
 		}
 	}
-	names := groupNames(snapshot.All[*netbird.Group](s.Objects))
-	for _, proxy := range snapshot.All[*netbird.ClusterProxy](s.Objects) {
+	names := groupNames(snapshot.Stored[*netbird.Group](s.Snapshot))
+	for _, proxy := range snapshot.Stored[*netbird.ClusterProxy](s.Snapshot) {
 		for _, group := range names.resolve(proxy.Namespace, proxy.Spec.Identity.SetupKeyGroups) {
 			note(group, "call the cluster "+proxy.Spec.ClusterName+" from peers without a user", "ClusterProxy/"+proxy.Namespace+"/"+proxy.Name)
 		}
 	}
-	for _, key := range snapshot.All[*netbird.SetupKey](s.Objects) {
+	for _, key := range snapshot.Stored[*netbird.SetupKey](s.Snapshot) {
 		// A ClusterProxy's own key follows from it.
 		if len(key.OwnerReferences) == 0 {
 			for _, group := range names.resolve(key.Namespace, key.Spec.AutoGroups) {

@@ -136,7 +136,7 @@ func Impersonated(name string, groups []string) tenancy.Caller {
 	return tenancy.Caller{Name: name, Groups: groups}
 }
 
-// asker puts one question to a world, for any number of callers.
+// asker puts one question to a snapshot, for any number of callers.
 type asker struct {
 	*snapshot.Snapshot
 	Question
@@ -191,6 +191,9 @@ func bindingName(binding types.NamespacedName) string {
 func (a *asker) through(binding access.Binding) string {
 	text := bindingName(binding.NamespacedName) + " gives " + roleName(binding.Role)
 	tenant := a.TenantOf(binding.Namespace)
+	if by, replicated := replicationOf(a.Snapshot, a.StoredBinding(binding.NamespacedName)); replicated {
+		return text + ", by " + by
+	}
 	if tenant == nil || !strings.HasPrefix(binding.Name, tenancy.BindingPrefix) {
 		return text
 	}

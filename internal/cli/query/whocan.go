@@ -42,7 +42,7 @@ func WhoCan(w *snapshot.Snapshot, q Question) []Permit {
 		switch caller := callerOf(subject); {
 		case q.needsOwnership() && !slices.ContainsFunc(own, func(p Permit) bool { return p.Access == Full }):
 			permits = append(permits, a.ownerPermits(subject, scope, users)...)
-		case q.reads() && !slices.ContainsFunc(own, settled) && !w.Ignores(caller):
+		case q.reads() && !slices.ContainsFunc(own, settled) && !w.Settings.Proxy.Ignores(caller):
 			permits = append(permits, a.proxyPermits(subject, scope)...)
 		}
 	}
@@ -91,7 +91,7 @@ func (a *asker) proxyPermits(subject v1beta2.Subject, scope []string) (permits [
 		}
 	}
 	switch {
-	case a.aboutNamespaces() && a.Options.Reflection && !a.Absent:
+	case a.aboutNamespaces() && a.Settings.Proxy.Reflection && !a.Absent:
 		return append(permits, a.reflectedPermits(subject, scope)...)
 	case a.FollowsNodes(a.resource().GroupResource()):
 		return append(permits, a.nodePermits(subject)...)

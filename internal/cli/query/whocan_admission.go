@@ -75,15 +75,15 @@ func (a *asker) admittedIn(permit Permit, namespace string, users tenantUsers) (
 	var limit string
 	exempt := a.Configuration().Spec.IgnoreUserWithGroups
 	switch class := a.Classify(caller); {
-	case a.refusal(caller, namespace) != "":
+	case a.denies(caller, namespace):
 		caller.Groups = append(caller.Groups, exempt...)
-		if permit.Subject.Kind == v1beta2.ServiceAccountOwner || a.refusal(caller, namespace) != "" {
+		if permit.Subject.Kind == v1beta2.ServiceAccountOwner || a.denies(caller, namespace) {
 			return permit, false
 		}
 		limit = "only if it is also in a group that admission ignores: " + policy.Enumerate(exempt)
 	case class == tenancy.TenantUser && a.needsOwnership() && a.aboutOne() && a.Model.Namespace(namespace) == nil:
 		limit = confinedToOwned
-	case class == tenancy.Outsider && !slices.Contains(caller.Groups, user.SystemPrivilegedGroup) && a.refusal(users.join(permit.Subject), namespace) != "":
+	case class == tenancy.Outsider && !slices.Contains(caller.Groups, user.SystemPrivilegedGroup) && a.denies(users.join(permit.Subject), namespace):
 		limit = "unless it is also a tenant user, whom admission may refuse"
 	default:
 		return permit, true

@@ -2,99 +2,183 @@ package snapshot
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// FromManifests returns a new cluster as it would be with the objects applied and reconciled. Of
-// two objects with one name the later counts. The objects are not changed.
+// Administrator is taken to apply manifests, since none says who will.
+var Administrator = tenancy.Caller{Name: "an administrator", Assumed: tenancy.Administrator}
+
+// Owner is a tenant user who owns every Tenant.
+var Owner = tenancy.Caller{Name: "an owner", Assumed: tenancy.TenantUser}
+
+// FromManifests returns a new cluster as it would be with the objects applied and reconciled. Of two objects with one
+// name the later counts. One that admission would deny counts too, since a cluster may have had it first. The objects
+// are not changed.
 func FromManifests(objects []client.Object, options Options) *Snapshot {
-	w := newSnapshot(objects, options)
-	w.Resources = resourcesOf(nil, objects)
-	w.reconcile(w.apply(builtin().objects(), objects))
-	return w
+	s := newSnapshot(objects, options, nil, nil)
+	s.Resources = resourcesOf(nil, objects)
+	s.build(builtin().objects(), objects)
+	return s
 }
 
-// With returns the world as it would be with the objects applied on top. Whatever the manager
-// generates is derived anew, so With(nil) is what to compare it with.
-func (w *Snapshot) With(objects []client.Object) *Snapshot {
-	next := newSnapshot(nil, w.Options)
-	next.Resources, next.Gaps, next.allRoles = resourcesOf(w.Resources, objects), w.Gaps, w.allRoles
-	next.asides, next.Assumptions = w.asides, slices.Clone(w.asides)
-	next.Objects = next.apply(w.declared(), objects)
-	next.reconcile(next.Objects)
+// With returns a live snapshot, or one of manifests, as it would be with the objects applied on top. Whatever the manager maintains is derived
+// anew, so With(nil) is what to compare it with.
+func (s *Snapshot) With(objects []client.Object) *Snapshot {
+	all := slices.Concat(s.Objects, objects)
+	if s.cluster == nil {
+		return FromManifests(all, s.options)
+	}
+	// A manifest has no status, and so none of the recorded settings.
+	next := newSnapshot(withRecordedSettings(s.Objects, all), s.options, s.cluster, s.unread)
+	next.Resources = resourcesOf(s.Resources.All(), objects)
+	next.need(isReplication)
+	next.Gaps = append(next.Gaps, s.Gaps...)
+	next.build(s.declared(objects), objects)
 	return next
 }
 
-// declared returns the objects less what the manager made of them, which may not outlast a change.
-func (w *Snapshot) declared() []client.Object {
-	objects := slices.DeleteFunc(slices.Clone(w.Objects), IsGenerated)
-	for i, object := range objects {
-		if namespace, is := object.(*corev1.Namespace); is && w.TenantOf(namespace.Name) != nil {
-			bare := namespace.DeepCopy()
-			managed := w.TenantOf(namespace.Name).ApplyMetadata(namespace.ObjectMeta.DeepCopy(), nil)
-			tenancy.RemoveMetadata(&bare.ObjectMeta, &managed)
-			objects[i] = bare
+func withRecordedSettings(stored, all []client.Object) []client.Object {
+	for _, recorded := range All[*v1beta2.CapsuleConfiguration](stored) {
+		for i, object := range all {
+			if config, is := object.(*v1beta2.CapsuleConfiguration); is && config.Name == recorded.Name {
+				config = clone(config)
+				config.Status, all[i] = recorded.Status, config
+			}
+		}
+	}
+	return all
+}
+
+// declared returns a live snapshot's objects less what the manager made of them, which may not outlast the applied ones.
+func (s *Snapshot) declared(applied []client.Object) (objects []client.Object) {
+	prunes := map[string]bool{}
+	for _, object := range slices.Concat(s.Objects, applied) {
+		if r := replication.Of(object); r.Spec != nil {
+			prunes[r.String()] = r.Prunes() && !r.Spec.Cordoned
+		}
+	}
+	for _, object := range s.Objects {
+		trackers := s.trackers[KeyOf(object)]
+		replicated := len(trackers) > 0 && object.GetLabels()[v1beta2.CreatedByLabel] == v1beta2.ByReplications &&
+			!slices.ContainsFunc(trackers, func(r replication.Replication) bool { return !prunes[r.String()] })
+		if !replicated && !IsGenerated(object) {
+			objects = append(objects, s.withoutManagedMetadata(object))
 		}
 	}
 	return objects
 }
 
-// IsGenerated reports whether an object is a role or binding that the manager maintains.
-func IsGenerated(object client.Object) bool {
-	switch object.(type) {
-	case *rbacv1.RoleBinding:
-		return object.GetLabels()[v1beta2.RoleBindingLabel] != "" && object.GetLabels()[v1beta2.ManagedByLabel] == v1beta2.ManagedByController
-	case *rbacv1.ClusterRole, *rbacv1.ClusterRoleBinding:
-		return object.GetLabels()[v1beta2.CreatedByLabel] == tenancy.CreatedByRBAC
+func (s *Snapshot) withoutManagedMetadata(object client.Object) client.Object {
+	namespace := object.GetNamespace()
+	if _, isNamespace := object.(*corev1.Namespace); isNamespace {
+		namespace = object.GetName()
 	}
-	return false
-}
-
-// Key identifies an object.
-type Key struct {
-	schema.GroupKind
-	types.NamespacedName
-}
-
-// KeyOf returns the key of an object whose kind is set.
-func KeyOf(object client.Object) Key {
-	return Key{object.GetObjectKind().GroupVersionKind().GroupKind(), client.ObjectKeyFromObject(object)}
-}
-
-// apply returns copies of the stored objects and the applied ones, each once, as the API server would place them.
-func (w *Snapshot) apply(stored, applied []client.Object) []client.Object {
-	namespaced := map[schema.GroupKind]bool{}
-	for _, resource := range w.Resources {
-		namespaced[schema.GroupKind{Group: resource.Group, Kind: resource.Kind}] = resource.Namespaced
+	rules := s.RulesIn(namespace)
+	if rules == nil {
+		return object
 	}
-	var merged []client.Object
-	places := map[Key]int{}
-	for _, original := range slices.Concat(stored, applied) {
-		object, _ := original.DeepCopyObject().(client.Object)
-		if object.SetNamespace(""); namespaced[KeyOf(object).GroupKind] {
-			object.SetNamespace(cmp.Or(original.GetNamespace(), metav1.NamespaceDefault))
+	bare := clone(object)
+	managed := rules.ManagedOn(KeyOf(object).GroupKind, MetadataOf(object))
+	tenancy.RemoveMetadata(MetadataOf(bare), &managed)
+	if object.GetNamespace() == "" {
+		managed = rules.Tenant.ApplyMetadata(MetadataOf(clone(object)), nil)
+		tenancy.RemoveMetadata(MetadataOf(bare), &managed)
+	}
+	return bare
+}
+
+// build fills an empty snapshot with what is stored already and what is applied, and reconciles that.
+func (s *Snapshot) build(stored, applied []client.Object) {
+	latest := map[Key]client.Object{}
+	for _, object := range stored {
+		latest[KeyOf(object)] = object
+	}
+	fresh := sets.New[Key]()
+	for _, object := range applied {
+		object = withKind(clone(object))
+		key := s.PlaceOf(object)
+		object.SetNamespace(key.Namespace)
+		asApplied(object, latest[key])
+		latest[key] = object
+		fresh.Insert(key)
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(latest), applyOrder) {
+		switch object := latest[key]; {
+		case IsGenerated(object) && (key.Namespace == "" || s.TenantOf(key.Namespace) != nil):
+			// A saved copy of a cluster has these. The manager would prune those that are no longer wanted.
+		case fresh.Has(key):
+			s.put(s.mutated(Administrator, object))
+		default:
+			s.put(object)
 		}
-		place, replaces := places[KeyOf(object)]
-		if !replaces {
-			places[KeyOf(object)], merged = len(merged), append(merged, object)
-			continue
-		}
-		if tenant, labelled := merged[place].GetLabels()[v1beta2.TenantLabel]; labelled {
-			// Applying a manifest does not remove the label that Tenure added.
+	}
+	s.reconcile()
+	s.DeriveGrants()
+	s.noteStrays()
+}
+
+// asApplied gives a manifest what the API server would keep or fill in. stored may be nil.
+func asApplied(object, stored client.Object) {
+	// A saved copy of a cluster has UIDs that mean nothing here.
+	object.SetUID(types.UID(object.GetName()))
+	if stored != nil {
+		object.SetUID(stored.GetUID())
+		if tenant, labelled := stored.GetLabels()[v1beta2.TenantLabel]; labelled {
 			object.SetLabels(labels.Merge(labels.Set{v1beta2.TenantLabel: tenant}, object.GetLabels()))
 		}
-		merged[place] = object
+		if author, recorded := stored.GetAnnotations()[v1beta2.AuthorAnnotation]; recorded {
+			object.SetAnnotations(labels.Merge(labels.Set{v1beta2.AuthorAnnotation: author}, object.GetAnnotations()))
+		}
 	}
-	return merged
+	if namespace, is := object.(*corev1.Namespace); is {
+		namespace.OwnerReferences, namespace.Spec.Finalizers = nil, nil
+		delete(namespace.Annotations, v1beta2.TenantUIDAnnotation)
+		metav1.SetMetaDataLabel(&namespace.ObjectMeta, corev1.LabelMetadataName, namespace.Name)
+	}
+}
+
+// applyOrder puts Tenure's cluster-scoped objects before the namespaces, and those before their contents.
+func applyOrder(a, b Key) int {
+	rank := func(key Key) int {
+		switch {
+		case key.Namespace != "":
+			return 3
+		case key.Kind == "Namespace":
+			return 2
+		case key.Kind == access.TenantKind:
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+}
+
+// noteStrays makes a gap of each object that counts only in a Tenant, if its namespace is unknown.
+func (s *Snapshot) noteStrays() {
+	for _, object := range s.Objects {
+		_, delegates := object.(*v1beta1.ProxySetting)
+		_, replicates := object.(*v1beta2.TenantResource)
+		_, isAccount := object.(*corev1.ServiceAccount)
+		promoted := isAccount && (object.GetLabels()[v1beta2.OwnerPromotionLabel] == "true" || object.GetLabels()[v1beta2.RulePromotionLabel] == "true")
+		if !delegates && !replicates && !promoted {
+			continue
+		}
+		if key := s.PlaceOf(object); s.Namespace(key.Namespace) == nil {
+			s.AddGap("the %s %s/%s is left out, since no Namespace in the input says which Tenant it is in", key.Kind, key.Namespace, key.Name)
+		}
+	}
 }

@@ -41,6 +41,11 @@ func (m *Model) BindingsOf(subjects ...v1beta2.Subject) []Binding {
 	return bindings
 }
 
+// BindingsIn returns the names of the RoleBindings in a namespace that name anyone, sorted.
+func (m *Model) BindingsIn(namespace string) []string {
+	return slices.Sorted(maps.Keys(m.rbac.bindings[namespace]))
+}
+
 // RoleRules returns the rules of a role.
 func (m *Model) RoleRules(role types.NamespacedName) []rbacv1.PolicyRule {
 	return m.rbac.roles[role].rules

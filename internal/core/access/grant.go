@@ -34,6 +34,8 @@ type grant struct {
 	filter filter
 	// origin says where the grant was declared.
 	origin string
+	// delegated says that a ProxySetting declares it.
+	delegated bool
 	// inherent marks the view that every member has of its Tenant.
 	inherent bool
 	// within, when confined is set, holds the grants of which one must open the object too.
@@ -125,7 +127,7 @@ func (m *Model) entryGrants(d Declaration, i int) []grant {
 	if compiled.selector == nil {
 		return nil
 	}
-	whole := grant{reach: compiled.reach, filter: byLabels{compiled.selector}, origin: d.Source.String() + " " + d.entryPath(i)}
+	whole := d.grant(compiled.reach, byLabels{compiled.selector}, d.entryPath(i))
 	switch {
 	case m.settings.Mode != KindsOnly || d.Source.Kind == TenantKind:
 		return []grant{whole}
@@ -152,7 +154,11 @@ func (m *Model) kindGrants(d Declaration, i int, tenant *tenancy.Tenant) []grant
 	if !known || !opensKind(d.ProxySettings[i]) || m.settings.Mode == ResourcesOnly {
 		return nil
 	}
-	return []grant{{reach: reachOf(kind.resource), filter: kind.filter(tenant), origin: d.Source.String() + " " + d.kindPath(i)}}
+	return []grant{d.grant(reachOf(kind.resource), kind.filter(tenant), d.kindPath(i))}
+}
+
+func (d Declaration) grant(covered reach, opened filter, path string) grant {
+	return grant{reach: covered, filter: opened, origin: d.Source.String() + " " + path, delegated: d.Source.Kind == SettingKind}
 }
 
 func (m *Model) confines(d Declaration) bool {

@@ -34,6 +34,14 @@ type Settings struct {
 	Unconfined bool
 	// Reflection shows namespaces to the subjects of their RoleBindings.
 	Reflection bool
+	// IgnoredUsers and IgnoredGroups have all their requests forwarded.
+	IgnoredUsers, IgnoredGroups []string
+}
+
+// Ignores reports whether the proxy forwards all of a caller's requests.
+func (s Settings) Ignores(caller tenancy.Caller) bool {
+	ignored := func(group string) bool { return slices.Contains(s.IgnoredGroups, group) }
+	return slices.Contains(s.IgnoredUsers, caller.Name) || slices.ContainsFunc(caller.Groups, ignored)
 }
 
 // Source is an object that declares grants.
@@ -89,8 +97,11 @@ func NewModel(tenants *tenancy.Model, settings Settings) *Model {
 	return m
 }
 
-// DeriveGrants makes the Tenants' grants follow every change of tenancy. Call it before the first change.
-func (m *Model) DeriveGrants() { m.Observe(m.tenancyChanged) }
+// DeriveGrants derives the Tenants' grants, and makes them follow every later change of tenancy.
+func (m *Model) DeriveGrants() {
+	m.tenancyChanged(tenancy.Change{Tenants: m.TenantNames()})
+	m.Observe(m.tenancyChanged)
+}
 
 // ObserveGrants names a function that is told of each source whose Findings may have changed.
 func (m *Model) ObserveGrants(observer func(Source)) { m.observer = observer }

@@ -53,6 +53,9 @@ func (m *Model) GrantsOf(subjects ...v1beta2.Subject) []Grant {
 // Origin says where the grant was declared.
 func (g Grant) Origin() string { return g.grant.origin }
 
+// Delegated reports whether a ProxySetting declares the grant.
+func (g Grant) Delegated() bool { return g.grant.delegated }
+
 // Inherent reports whether the grant is every member's view of its own Tenant or of that one's namespaces.
 func (g Grant) Inherent() bool { return g.grant.inherent }
 

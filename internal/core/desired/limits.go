@@ -32,8 +32,8 @@ func LimitRanges(tenant *tenancy.Tenant) []Object {
 
 func defaultLimit(limit *corev1.LimitRangeItem) {
 	if limit.Type == corev1.LimitTypeContainer {
-		limit.Default = overlaid(limit.Max, limit.Default)
-		limit.DefaultRequest = overlaid(limit.Min, limit.Default, limit.DefaultRequest)
+		limit.Default = Overlaid(limit.Max, limit.Default)
+		limit.DefaultRequest = Overlaid(limit.Min, limit.Default, limit.DefaultRequest)
 	}
 	for _, list := range []*corev1.ResourceList{&limit.Max, &limit.Min, &limit.Default, &limit.DefaultRequest, &limit.MaxLimitRequestRatio} {
 		*list = rounded(*list)
@@ -84,8 +84,8 @@ func itemMetadata(tenant *tenancy.Tenant, kind *Kind, index int) metav1.ObjectMe
 	return metadata
 }
 
-// overlaid merges lists, of which the later win.
-func overlaid(layers ...corev1.ResourceList) corev1.ResourceList {
+// Overlaid merges lists, of which the later win.
+func Overlaid(layers ...corev1.ResourceList) corev1.ResourceList {
 	merged := corev1.ResourceList{}
 	for _, layer := range layers {
 		maps.Copy(merged, layer)

@@ -40,7 +40,7 @@ func ResourceQuotas(tenant *tenancy.Tenant, shared []quota.Shared, stored []Obje
 		object := &corev1.ResourceQuota{ObjectMeta: itemMetadata(tenant, ResourceQuota, i), Spec: *item.DeepCopy()}
 		object.Spec.Hard = rounded(item.Hard)
 		if shared != nil {
-			object.Spec.Hard = shared[i].Hard(overlaid(usages(object.Name, stored)...))
+			object.Spec.Hard = shared[i].Hard(Overlaid(usages(object.Name, stored)...))
 			annotate(&object.ObjectMeta, usedPrefix, shared[i].Used)
 			annotate(&object.ObjectMeta, hardPrefix, shared[i].Limits)
 		}

@@ -10,14 +10,13 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// Program is a set of the programs that keep a Model.
+// Program is a set of the servers that keep a Model.
 type Program int
 
-// The programs. The commands answer for both servers, so they need what either does.
+// The servers.
 const (
 	Manager Program = 1 << iota
 	Proxy
-	Commands = Manager | Proxy
 )
 
 // Settings are the flags of the two servers that change answers.

@@ -49,7 +49,7 @@ func (m *Model) ValidateNamespaceCreate(caller Caller, namespace *metav1.ObjectM
 	class := m.Classify(caller)
 	tenant.checkAcceptsNamespaces(&verdict)
 	tenant.checkCordon(&verdict, class)
-	if prefix := tenant.Name + "-"; ptr.Deref(tenant.Spec.ForceTenantPrefix, m.config.Spec.ForceTenantPrefix) && !strings.HasPrefix(namespace.Name, prefix) {
+	if prefix := tenant.Name + "-"; m.ForcesPrefix(tenant) && !strings.HasPrefix(namespace.Name, prefix) {
 		verdict.deny(noEvent, nameField, fmt.Sprintf("%q must start with the prefix %q", namespace.Name, prefix))
 	}
 	if protected := m.config.protected; protected.Forbids(namespace.Name) {
@@ -58,6 +58,11 @@ func (m *Model) ValidateNamespaceCreate(caller Caller, namespace *metav1.ObjectM
 	tenant.checkNamespaceMetadata(&verdict, class, nil, namespace)
 	m.checkNamespaceRules(&verdict, caller, nil, namespace)
 	return verdict
+}
+
+// ForcesPrefix reports whether the names of a Tenant's new namespaces must start with its own.
+func (m *Model) ForcesPrefix(tenant *Tenant) bool {
+	return ptr.Deref(tenant.Spec.ForceTenantPrefix, m.config.Spec.ForceTenantPrefix)
 }
 
 // chooseTenant finds the Tenant of a new namespace. With neither Tenant nor violation, it is a plain one.

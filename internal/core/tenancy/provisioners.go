@@ -19,7 +19,7 @@ const CreatedByRBAC = "rbac-controller"
 func (c *Configuration) Roles() []*rbacv1.ClusterRole {
 	role := func(name string, verbs ...string) *rbacv1.ClusterRole {
 		rule := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: verbs}
-		return &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}, Rules: []rbacv1.PolicyRule{rule}}
+		return &rbacv1.ClusterRole{ObjectMeta: createdByRBAC(name), Rules: []rbacv1.PolicyRule{rule}}
 	}
 	names := c.Spec.RBAC
 	// Server-side apply creates a namespace with patch.
@@ -28,6 +28,22 @@ func (c *Configuration) Roles() []*rbacv1.ClusterRole {
 		roles = append(roles, role(names.Deleter, "delete"))
 	}
 	return roles
+}
+
+func createdByRBAC(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Labels: map[string]string{v1beta2.CreatedByLabel: CreatedByRBAC}}
+}
+
+// ProvisionerBinding returns the binding that gives the provisioner role to the Provisioners.
+func (m *Model) ProvisionerBinding() *rbacv1.ClusterRoleBinding {
+	name := m.config.Spec.RBAC.Provisioner
+	binding := &rbacv1.ClusterRoleBinding{
+		ObjectMeta: createdByRBAC(name), RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name},
+	}
+	for _, subject := range m.Provisioners() {
+		binding.Subjects = append(binding.Subjects, RBACSubject(subject))
+	}
+	return binding
 }
 
 // Provisioners returns everyone who should be able to create namespaces, sorted: tenant users,

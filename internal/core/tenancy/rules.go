@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -37,6 +38,25 @@ type NamespaceRules struct {
 	Routed bool
 	// CheckSettles says whether forcing the managed values on the Namespace would ever end.
 	CheckSettles func() error
+}
+
+// ManagedOn returns the values that the rules force on an object of a kind.
+func (r *NamespaceRules) ManagedOn(kind schema.GroupKind, object *metav1.ObjectMeta) v1beta2.Metadata {
+	return Forcible(object, r.Managed[kind])
+}
+
+// Forcible returns those of the keys that a rule may set on an existing object, or take off it. The manager's own
+// writes meet no webhook, so this keeps a rule from moving a namespace, or from fighting over a generated object.
+func Forcible(object *metav1.ObjectMeta, keys v1beta2.Metadata) v1beta2.Metadata {
+	switch {
+	case object.Namespace == "":
+		keys = *keys.DeepCopy()
+		delete(keys.Labels, v1beta2.TenantLabel)
+		delete(keys.Annotations, v1beta2.TenantUIDAnnotation)
+	case IsManaged(object):
+		return v1beta2.Metadata{}
+	}
+	return keys
 }
 
 // RulesIn returns the rules that the Tenant gives a namespace now, or nil if it has no Tenant.

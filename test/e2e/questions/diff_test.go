@@ -31,7 +31,7 @@ func (f *fixture) compareDiffs(t *testing.T) (faults []string) {
 		old, live, rolesBefore := f.manifests(t), f.live(t), f.readRoles(t)
 		change := f.Change()
 		updated := f.manifests(t)
-		harness.Must(t, live.Fetch(t.Context(), updated))
+		live.Fetch(updated)
 		diffs := map[string]query.Difference{
 			"diff OLD NEW": query.Diff(snapshot.FromManifests(old, f.options), snapshot.FromManifests(updated, f.options)),
 			"diff -f NEW":  query.Diff(live.With(nil), live.With(updated)),

@@ -21,6 +21,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/query"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/test/harness"
 	"github.com/tenure-project/tenure/test/scenario"
@@ -64,8 +65,9 @@ func install(t *testing.T, seed uint64) *fixture {
 
 	// Every other scenario has a proxy with reflection.
 	proxy := cluster.Proxies[0]
-	f.options.Reflection = seed%2 == 0
-	if f.options.Reflection {
+	reflection := seed%2 == 0
+	f.options.Override = func(settings *access.Settings) { settings.Reflection = reflection }
+	if reflection {
 		proxy = cluster.StartProxy(t, "--enable-reflector")
 	}
 	for _, caller := range append(f.Callers, query.Impersonated(harness.ManagerUsername, nil)) {

@@ -46,7 +46,7 @@ func (f *fixture) compareWithManifests(t *testing.T) (faults []string) {
 	for _, tenant := range offline.TenantNames() {
 		differ("access "+tenant, harness.Equal(query.ListHoldings(offline, tenant, nil), query.ListHoldings(live, tenant, nil)))
 	}
-	harness.Must(t, live.Fetch(t.Context(), manifests))
+	live.Fetch(manifests)
 	differ("diff -f of what is applied", harness.Equal(query.Diff(live.With(nil), live.With(manifests)), query.Difference{}))
 	return faults
 }

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/check"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/served"
 )
 
 // Differs is the severity of these findings, which are neither refusals nor warnings.
@@ -62,14 +62,13 @@ var Rows = []Row{
 	{"status", nil},
 }
 
-// FurtherKinds are those that Differences needs besides check.FurtherKinds.
-var FurtherKinds = []client.Object{&networkingv1.NetworkPolicy{}}
+// FurtherKind is what the detectors need beyond a snapshot.
+var FurtherKind = &networkingv1.NetworkPolicy{}
 
 // RanCapsule reports whether a cluster has what only Capsule needs: its kind for reservations, or webhook entries in the configuration.
 func RanCapsule(w *snapshot.Snapshot) bool {
-	return len(handWritten(&w.Configuration().Spec)) > 0 || slices.ContainsFunc(w.Resources, func(resource metav1.APIResource) bool {
-		return resource.Group == v1beta2.GroupVersion.Group && resource.Kind == "QuantityLedger"
-	})
+	ledgers := served.ByKind(v1beta2.GroupVersion.WithKind("QuantityLedger").GroupKind())
+	return len(handWritten(&w.Configuration().Spec)) > 0 || w.Resources.Has(ledgers)
 }
 
 // Differences looks at a world's objects and the further ones, row by row.

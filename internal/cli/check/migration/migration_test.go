@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/tenure-project/tenure/internal/cli/check"
 	"github.com/tenure-project/tenure/internal/cli/check/migration"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/kube/install/manifest"
 )
 
@@ -175,7 +175,7 @@ func TestRanCapsule(t *testing.T) {
 	if migration.RanCapsule(plain) {
 		t.Error("a cluster that only Tenure ran counts as Capsule's")
 	}
-	plain.Resources = append(slices.Clip(plain.Resources), metav1.APIResource{Group: "capsule.clastix.io", Kind: "QuantityLedger"})
+	plain.Resources = served.New([]metav1.APIResource{{Group: "capsule.clastix.io", Kind: "QuantityLedger"}})
 	configured := snapshot.FromManifests(parse(t, config("admission: {mutating: {webhooks: [{name: a}]}}")), snapshot.Options{})
 	if !migration.RanCapsule(plain) || !migration.RanCapsule(configured) {
 		t.Error("a trace of Capsule was missed")

@@ -3,7 +3,6 @@ package migration
 import (
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -12,6 +11,7 @@ import (
 	netbird "github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/served"
 )
 
 func nodesByMembership(w *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
@@ -27,9 +27,7 @@ func nodesByMembership(w *snapshot.Snapshot, tenant *v1beta2.Tenant, report repo
 
 // hasProxyKinds is false on a cluster that never had capsule-proxy.
 func hasProxyKinds(w *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(w.Resources, func(resource metav1.APIResource) bool {
-		return resource.Group == v1beta1.GroupVersion.Group && resource.Kind == access.SettingKind
-	})
+	return w.Resources.Has(served.ByKind(v1beta1.GroupVersion.WithKind(access.SettingKind).GroupKind()))
 }
 
 func globalGrants(_ *snapshot.Snapshot, settings *v1beta1.GlobalProxySettings, report reporter) {

@@ -118,6 +118,9 @@ func (k kindPatterns) named() (kinds []schema.GroupKind, complete bool) {
 	return kinds, complete
 }
 
+// UnservedGroup is the Origin of a problem about a kind whose whole API group is not served.
+const UnservedGroup = "unservedGroup"
+
 // Unserved returns a problem for each pair of group and kind in a block's metadata that names
 // nothing which rules can cover. path is that of the rule.
 func Unserved(path *field.Path, enforce *v1beta2.Enforcement, served []metav1.APIResource) field.ErrorList {
@@ -132,6 +135,9 @@ func Unserved(path *field.Path, enforce *v1beta2.Enforcement, served []metav1.AP
 			for _, group := range patterns.groups {
 				if fault := servingFault(group, kind, served); fault != "" {
 					c.Invalid(path.Child("kinds").Index(j), kind.text, fault)
+					if !slices.ContainsFunc(served, func(resource metav1.APIResource) bool { return resource.Group == group.group.text }) {
+						c.Problems[len(c.Problems)-1].Origin = UnservedGroup
+					}
 				}
 			}
 		}

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -20,37 +19,39 @@ var (
 	}
 )
 
-// Doubts names the parts of a question that may not mean what was meant.
-func (q Question) Doubts(w *snapshot.Snapshot) (doubts []string) {
-	doubt := func(format string, args ...any) { doubts = append(doubts, fmt.Sprintf(format, args...)) }
+// Notes names the parts of a question that may not mean what was meant.
+func (q Question) Notes(w *snapshot.Snapshot) (notes []string) {
+	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	switch {
 	case !slices.Contains(Verbs, q.Verb):
-		doubt("%q is no verb of Kubernetes, so only a role that names it or has * allows it", q.Verb)
+		note("%q is no verb of Kubernetes, so only a role that names it or has * allows it", q.Verb)
 	case q.Subresource == "" && slices.Contains(requestVerbs, q.Verb) && !slices.Contains(q.Resource.Verbs, q.Verb):
-		doubt("the API server serves no %s of %s, whoever is allowed to", q.Verb, q.Resource.Name)
+		note("the API server serves no %s of %s, whoever is allowed to", q.Verb, q.Resource.Name)
 	}
 	if q.Subresource != "" && !slices.Contains(subresources, q.Subresource) {
-		doubt("%q is taken for a subresource; the name of an object follows after a space", q.Subresource)
+		note("%q is taken for a subresource; the name of an object follows after a space", q.Subresource)
 	}
 	switch {
 	case q.Namespace == "":
 	case !q.placed():
-		doubt("this request is in no namespace, so --namespace has no effect")
+		note("this request is in no namespace, so --namespace has no effect")
 	case w.Namespace(q.Namespace) == nil && (!w.Live() || len(w.Gaps) == 0):
-		doubt("there is no Namespace %s, so it is taken to be in no Tenant; --tenant asks about a Tenant's", q.Namespace)
+		note("there is no Namespace %s, so it is taken to be in no Tenant; --tenant asks about a Tenant's", q.Namespace)
 	}
-	return doubts
+	return notes
 }
 
 // WithObject returns the question with what can be learned of the cluster-scoped object that it names.
-func (q Question) WithObject(ctx context.Context, w *snapshot.Snapshot) (_ Question, err error) {
+func (q Question) WithObject(w *snapshot.Snapshot) Question {
 	if q.aboutNamespaces() && q.aboutOne() && q.Name == "" {
 		q.Name, q.Namespace = q.Namespace, ""
 	}
 	if q.Name != "" && !q.Resource.Namespaced {
-		var certain bool
-		q.Object, certain, err = w.Find(ctx, q.Resource, q.Name)
-		q.Absent = certain && q.Object == nil
+		object, certain := w.Find(q.Resource, "", q.Name)
+		if object != nil {
+			q.Object = snapshot.MetadataOf(object)
+		}
+		q.Absent = certain && object == nil
 	}
-	return q, err
+	return q
 }

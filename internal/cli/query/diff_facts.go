@@ -3,9 +3,6 @@ package query
 import (
 	"fmt"
 	"slices"
-	"strings"
-
-	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
@@ -17,10 +14,9 @@ import (
 const (
 	ownership      = "owner"
 	administration = "administrator of every Tenant"
-	uncordoned     = "writes by tenant users, which a cordon stops"
 )
 
-// side is one world, spelled as facts. Each has the declaration behind it.
+// side is one snapshot, spelled as facts. Each has the declaration behind it.
 type side struct {
 	*snapshot.Snapshot
 	facts map[Fact]string
@@ -29,17 +25,17 @@ type side struct {
 	roles  map[seat]map[roleKey]string
 }
 
-func survey(w *snapshot.Snapshot) side {
+func collect(w *snapshot.Snapshot) side {
 	s := side{Snapshot: w, facts: map[Fact]string{}, denied: map[Fact]string{}, roles: map[seat]map[roleKey]string{}}
-	s.surveyStanding()
+	s.collectStanding()
 	for _, name := range w.TenantNames() {
-		s.surveyTenant(w.Tenant(name))
-		s.surveyLimits(w.Tenant(name))
+		s.collectTenant(w.Tenant(name))
+		s.collectLimits(w.Tenant(name))
 	}
-	s.surveyBindings()
-	s.surveyNetwork()
-	if w.Options.Reflection {
-		s.surveyReflection()
+	s.collectBindings()
+	s.collectNetwork()
+	if w.Settings.Proxy.Reflection {
+		s.collectReflection()
 	}
 	return s
 }
@@ -48,7 +44,7 @@ func (s side) stand(subject v1beta2.Subject, tenant, standing, source string) {
 	s.facts[Fact{Subject: canonical(subject), Tenant: tenant, Kind: standingKind, Access: standing}] = source
 }
 
-func (s side) surveyStanding() {
+func (s side) collectStanding() {
 	config := s.Configuration()
 	source := "CapsuleConfiguration/" + config.Name
 	for _, subject := range config.Spec.Administrators {
@@ -74,18 +70,18 @@ func (s side) surveyStanding() {
 	}
 }
 
-func (s side) surveyTenant(tenant *tenancy.Tenant) {
+func (s side) collectTenant(tenant *tenancy.Tenant) {
 	for _, owner := range s.Owners(tenant.Name) {
 		s.stand(owner.Subject, tenant.Name, ownership, "")
 	}
 	for _, held := range holdersOf(s.Snapshot, tenant) {
 		for _, source := range held.Sources {
-			if !strings.HasSuffix(source.Kind, inSelected) {
+			if !source.selected {
 				s.seat(seat{Subject: held.Subject, Tenant: tenant.Name}, roleKey{Name: held.Role}, source.Declaration)
 			}
 		}
 	}
-	s.surveySelectedRoles(tenant)
+	s.collectSelectedRoles(tenant)
 	for _, namespace := range realNamespaces(s.Snapshot, tenant) {
 		s.facts[Fact{Tenant: tenant.Name, Kind: namespaceKind, Access: "the Tenant's roles in the namespace " + namespace}] = "Namespace/" + namespace
 	}
@@ -94,8 +90,8 @@ func (s side) surveyTenant(tenant *tenancy.Tenant) {
 	}
 }
 
-// surveySelectedRoles seats the subjects of a rule with a selector in the namespaces that it picks, and in those that it will.
-func (s side) surveySelectedRoles(tenant *tenancy.Tenant) {
+// collectSelectedRoles seats the subjects of a rule with a selector in the namespaces that it picks, and in those that it will.
+func (s side) collectSelectedRoles(tenant *tenancy.Tenant) {
 	for _, grant := range s.RuleGrants(tenant) {
 		selector, err := policy.ParseSelector(grant.Selector)
 		if grant.Everywhere || err != nil {
@@ -114,55 +110,26 @@ func (s side) surveySelectedRoles(tenant *tenancy.Tenant) {
 	}
 }
 
-// surveyLimits notes each declaration by which admission refuses a request that Explain can be asked about.
-func (s side) surveyLimits(tenant *tenancy.Tenant) {
-	self := "Tenant/" + tenant.Name
-	limit := func(applies bool, denied, source string) {
-		if applies {
-			s.denied[Fact{Tenant: tenant.Name, Kind: limitKind, Access: denied}] = source
-		}
-	}
-	limit(tenant.Spec.PreventDeletion, "deleting the Tenant", self+" spec.preventDeletion")
-	limit(quotaRefusal(s.Snapshot, tenant) != "", "one more namespace, which a full quota stops", self+" spec.namespaceOptions.quota")
-	limit(ptr.Deref(tenant.Spec.ForceTenantPrefix, s.Configuration().Spec.ForceTenantPrefix), "new namespaces without the Tenant's prefix", "forceTenantPrefix")
-	required := ptr.Deref(ptr.Deref(tenant.Spec.NamespaceOptions, v1beta2.NamespaceOptions{}).RequiredMetadata, v1beta2.RequiredMetadata{})
-	for what, patterns := range map[string]map[string]string{"label": required.Labels, "annotation": required.Annotations} {
-		for key, pattern := range patterns {
-			limit(true, fmt.Sprintf("namespaces without the %s %s matching %q", what, key, pattern), self+" spec.namespaceOptions.requiredMetadata")
-		}
-	}
-
-	if tenant.Spec.Cordoned {
-		s.denied[Fact{Tenant: tenant.Name, Kind: cordonKind, Access: uncordoned}] = self + " spec.cordoned"
-		return
-	}
-	for _, namespace := range s.Members(tenant) {
-		if s.Namespace(namespace).Labels[v1beta2.CordonedLabel] == "true" {
-			fact := Fact{Tenant: tenant.Name, Namespace: namespace, Kind: cordonKind, Access: uncordoned}
-			s.denied[fact] = "Namespace/" + namespace + " label " + v1beta2.CordonedLabel
-		}
-	}
-}
-
-// surveyBindings notes the bindings that the manager does not make.
-func (s side) surveyBindings() {
-	written := map[roleKey]bool{}
-	for _, object := range s.Stored {
-		if key := snapshot.KeyOf(object); (key.Kind == "RoleBinding" || key.Kind == "ClusterRoleBinding") && !snapshot.IsGenerated(object) {
-			written[key.NamespacedName] = true
-		}
-	}
+// collectBindings notes the bindings that are not derived from a Tenant, less those that count for all of one.
+func (s side) collectBindings() {
 	for _, subject := range s.BoundSubjects() {
 		for _, binding := range s.BindingsOf(subject) {
-			if written[binding.NamespacedName] {
-				s.seat(seat{Subject: subject, Namespace: binding.Namespace}, binding.Role, bindingName(binding.NamespacedName))
+			source, stored := bindingName(binding.NamespacedName), s.StoredBinding(binding.NamespacedName)
+			if r, replicated := replicationOf(s.Snapshot, stored); replicated {
+				source = r
+				if tenant := s.TenantOf(binding.Namespace); tenant != nil && s.roles[seat{Subject: subject, Tenant: tenant.Name}][binding.Role] != "" {
+					continue
+				}
+			}
+			if !snapshot.IsGenerated(stored) {
+				s.seat(seat{Subject: subject, Namespace: binding.Namespace}, binding.Role, source)
 			}
 		}
 	}
 }
 
-// surveyReflection notes what RoleBindings give beyond their roles, other than to members, who have it anyway.
-func (s side) surveyReflection() {
+// collectReflection notes what RoleBindings give beyond their roles, other than to members, who have it anyway.
+func (s side) collectReflection() {
 	for _, subject := range s.BoundSubjects() {
 		for _, binding := range s.BindingsOf(subject) {
 			tenant := s.TenantOf(binding.Namespace)

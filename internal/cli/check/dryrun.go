@@ -1,0 +1,234 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/cli/manifests"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/admit"
+	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/policy/rules"
+	"github.com/tenure-project/tenure/internal/core/quota"
+	"github.com/tenure-project/tenure/internal/core/served"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+const tenantLabelField = "metadata.labels[" + v1beta2.TenantLabel + "]"
+
+// dryRun puts each document to admission as a create. Those that are admitted fill the budgets, in their order.
+type dryRun struct {
+	*snapshot.Snapshot
+	target  Target
+	ledgers map[ledgerKey]quota.Ledger
+	now     time.Time
+}
+
+type ledgerKey struct {
+	owner types.UID
+	ref   string
+}
+
+// namespaceFor returns where a namespaced document goes if there is a target Tenant.
+func (t Target) namespaceFor(object client.Object) string {
+	return cmp.Or(object.GetNamespace(), t.Namespace, t.Tenant+"-new")
+}
+
+// Namespaces returns what must be applied with the documents, so that each has a namespace in the target Tenant.
+func (t Target) Namespaces(documents []manifests.Document, s *snapshot.Snapshot) (namespaces []client.Object) {
+	names := sets.New[string]()
+	for _, document := range documents {
+		if _, isNamespace := document.Object.(*corev1.Namespace); isNamespace {
+			names.Insert(document.Object.GetName())
+		} else if s.PlaceOf(document.Object).Namespace != "" {
+			names.Insert(t.namespaceFor(document.Object))
+		}
+	}
+	for _, name := range sets.List(names.Delete("")) {
+		namespace := snapshot.NewNamespace(name, t.Tenant)
+		if stored := s.Namespace(name); stored != nil {
+			namespace.Labels, namespace.Annotations = labels.Merge(namespace.Labels, stored.Labels), stored.Annotations
+		}
+		if s.TenantOf(name) == nil {
+			namespaces = append(namespaces, namespace)
+		}
+	}
+	return namespaces
+}
+
+// create returns what admission says of a document. No manifest says who will apply it, so without a target it is
+// refused only if an administrator's create would be, and what only an owner's would be denied for is a warning.
+func (d *dryRun) create(document manifests.Document) []Finding {
+	object, key := document.Object, d.PlaceOf(document.Object)
+	if key.Namespace != "" && d.target.Tenant != "" {
+		key.Namespace = d.target.namespaceFor(object)
+	}
+	tenant := d.TenantOf(key.Namespace)
+	if _, isNamespace := object.(*corev1.Namespace); isNamespace {
+		name := cmp.Or(object.GetLabels()[v1beta2.TenantLabel], d.target.Tenant)
+		if tenant = d.Tenant(name); tenant == nil && name != "" {
+			return []Finding{warning(UnknownTenant, tenantLabelField, fmt.Sprintf(
+				"the Tenant %q is not in the input; unless the cluster has it, the Namespace is refused", name))}
+		}
+	} else if key.Namespace != "" && d.target.Tenant != "" && tenant != d.Tenant(d.target.Tenant) {
+		return []Finding{refusal(TenantRules, "metadata.namespace", fmt.Sprintf("%q is not a namespace of the Tenant %q", key.Namespace, d.target.Tenant))}
+	}
+	if snapshot.IsGenerated(object) {
+		return nil
+	}
+	write, err := d.writeOf(document, key.Namespace, tenant)
+	if err != nil {
+		return []Finding{refusal(Schema, "", err.Error())}
+	}
+	write.Caller = snapshot.Administrator
+	if tenant != nil && d.target.Tenant != "" {
+		write.Caller = snapshot.Owner
+	}
+	decision := d.Admit(write)
+	findings := declarationFindings(document, d.knownKinds(decision.Findings))
+	// An invalid policy denies everything, and has a finding of its own.
+	if tenant != nil && len(tenant.Problems)+len(d.Configuration().Problems) > 0 {
+		return findings
+	}
+	d.reserve(decision.Result)
+	findings = append(findings, tenantFindings(decision)...)
+	if tenant != nil && d.target.Tenant == "" {
+		write.Caller = snapshot.Owner
+		for _, finding := range tenantFindings(d.Admit(write)) {
+			if slices.Contains(findings, finding) {
+				continue
+			}
+			if finding.Severity == Refused {
+				finding = warning(TenantRules, finding.Field, fmt.Sprintf("tenant %q refuses this from a tenant user: %s", tenant.Name, finding.detail))
+			}
+			findings = append(findings, finding)
+		}
+	}
+	return findings
+}
+
+// writeOf returns a document as the webhook would get it: in its namespace, and with the API server's defaults.
+func (d *dryRun) writeOf(document manifests.Document, namespace string, tenant *tenancy.Tenant) (snapshot.Write, error) {
+	kind := document.Object.GetObjectKind().GroupVersionKind()
+	write := snapshot.Write{Namespace: namespace, New: document.JSON}
+	write.Resource, _ = d.Resources.Find(served.ByKind(kind.GroupKind()))
+	write.Resource.Version = kind.Version
+	if len(document.Problems) > 0 {
+		write.New = snapshot.Encode(document.Object)
+	}
+	object := policy.NewObject(kind.GroupKind())
+	if err := utiljson.Unmarshal(write.New, object); err != nil {
+		return write, err
+	}
+	before := snapshot.Encode(object)
+	object.SetNamespace(namespace)
+	if pod, isPod := object.(*corev1.Pod); isPod {
+		policy.DefaultPod(pod)
+		defaultResources(pod, d.LimitRanges(namespace))
+	}
+	if namespace == "" && tenant != nil {
+		object.SetLabels(labels.Merge(object.GetLabels(), snapshot.NewNamespace(object.GetName(), tenant.Name).Labels))
+	}
+	patch, err := jsonpatch.CreateMergePatch(before, snapshot.Encode(object))
+	if err == nil {
+		write.New, err = jsonpatch.MergePatch(write.New, patch)
+	}
+	return write, err
+}
+
+// defaultResources does what the API server's LimitRanger does before any webhook.
+func defaultResources(pod *corev1.Pod, ranges []*corev1.LimitRange) {
+	for _, limitRange := range ranges {
+		for _, limit := range limitRange.Spec.Limits {
+			for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+				for i := 0; limit.Type == corev1.LimitTypeContainer && i < len(containers); i++ {
+					resources := &containers[i].Resources
+					resources.Limits = desired.Overlaid(limit.Max, limit.Default, resources.Limits)
+					resources.Requests = desired.Overlaid(limit.Min, limit.Max, limit.Default, limit.DefaultRequest, resources.Requests)
+				}
+			}
+		}
+	}
+}
+
+// knownKinds makes a gap of a rule that names a group of which the manifests say nothing, since a cluster may well serve it.
+func (d *dryRun) knownKinds(findings tenancy.Findings) tenancy.Findings {
+	findings.Problems = slices.DeleteFunc(findings.Problems, func(problem *field.Error) bool {
+		unknown := problem.Origin == rules.UnservedGroup && !d.HasCluster()
+		if unknown {
+			d.AddGap("a rule names the kind %q, which is refused unless the cluster serves it; add its CRD to the input", problem.BadValue)
+		}
+		return unknown
+	})
+	return findings
+}
+
+// reserve keeps a reservation for each admitted document, in place of storing it.
+func (d *dryRun) reserve(result *admit.Result) {
+	var violations []policy.Violation
+	reserved := map[ledgerKey]quota.Ledger{}
+	for _, r := range result.Reservations {
+		key := ledgerKey{r.Owner.UID, r.Ref.String() + "/" + r.Ledger}
+		ledger, err := r.AddTo(d.ledgers[key], nil, d.now)
+		if violations = append(violations, r.Violations(err)...); err == nil {
+			reserved[key] = ledger
+		}
+	}
+	result.Reserved(violations)
+	if result.Allowed() {
+		maps.Copy(d.ledgers, reserved)
+	}
+}
+
+func declarationFindings(document manifests.Document, found tenancy.Findings) (findings []Finding) {
+	for _, problem := range found.Problems {
+		finding := refusal(Admission, problem.Field, problem.ErrorBody())
+		if value, isText := problem.BadValue.(string); isText {
+			// A bad key is reported on its map.
+			finding.Line = document.LineOf(problem.Field + "[" + value + "]")
+		}
+		findings = append(findings, finding)
+	}
+	for _, said := range found.Warnings {
+		findings = append(findings, warning(Admission, said.Field, said.Detail))
+	}
+	return findings
+}
+
+// tenantFindings refuses what the Pods of a template would be denied for too, although admission only warns of that.
+func tenantFindings(decision snapshot.Decision) (findings []Finding) {
+	who := "admission"
+	if decision.Tenant != nil {
+		who = fmt.Sprintf("tenant %q", decision.Tenant.Name)
+	}
+	for _, violation := range slices.Concat(decision.Violations, decision.PodViolations) {
+		finding := refusal(TenantRules, violation.Field, who+": "+violation.Detail)
+		if slices.Contains(decision.Assumed, violation.Value) {
+			finding = warning(TenantRules, violation.Field, fmt.Sprintf(
+				"%q could not be looked up, and unless its labels say otherwise, %s refuses this: %s", violation.Value, who, violation.Detail))
+		}
+		finding.detail = violation.Detail
+		findings = append(findings, finding)
+	}
+	for _, said := range decision.Warnings {
+		findings = append(findings, warning(TenantRules, said.Field, said.Detail))
+	}
+	for _, audit := range decision.Audits {
+		findings = append(findings, warning(TenantRules, audit.Field, who+" admits this, and records an event: "+audit.Detail))
+	}
+	return findings
+}

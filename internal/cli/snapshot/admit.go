@@ -1,0 +1,171 @@
+package snapshot
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/internal/core/admit"
+	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/served"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/scheme"
+)
+
+// Write is a request that is put to admission and never stored.
+type Write struct {
+	Caller                 tenancy.Caller
+	Resource               metav1.APIResource
+	Subresource, Namespace string
+	// Old and New are JSON. Old is empty on create, and New on delete.
+	Old, New []byte
+	// Sketch is that of admit.Request.
+	Sketch bool
+}
+
+// Decision is what admission says of a Write. Its reservations are still to be tried.
+type Decision struct {
+	*admit.Result
+	// Object is the new object after mutation.
+	Object []byte
+	// Assumed names the classes and volumes that could not be looked up, and were taken to exist without labels.
+	Assumed []string
+}
+
+// Admit mutates and validates a write, as the API server would have the webhook do.
+func (s *Snapshot) Admit(write Write) Decision {
+	s.need(func(kind *model.Kind) bool { return kind.FollowedBy&model.Manager != 0 })
+	mutation, mutated := s.mutate(write)
+	write.New = mutated
+	cluster := &lookups{Snapshot: s}
+	result := s.decide(admit.Validate, cluster, write)
+	result.Violations = append(result.Violations, mutation.Violations...)
+	return Decision{Result: result, Object: mutated, Assumed: cluster.assumed}
+}
+
+func (s *Snapshot) mutate(write Write) (*admit.Result, []byte) {
+	result := s.decide(admit.Mutate, &lookups{Snapshot: s}, write)
+	if len(result.Patch) == 0 {
+		return result, write.New
+	}
+	patch, _ := jsonpatch.DecodePatch(Encode(result.Patch))
+	mutated, err := patch.ApplyWithOptions(write.New, &jsonpatch.ApplyOptions{EnsurePathExistsOnAdd: true})
+	if err != nil {
+		s.AddGap("a %s could not be mutated: %v", write.Resource.Kind, err)
+		return result, write.New
+	}
+	return result, mutated
+}
+
+// mutated returns a new object as admission would complete it.
+func (s *Snapshot) mutated(caller tenancy.Caller, object client.Object) client.Object {
+	resource, _ := s.Resources.Find(served.ByKind(KeyOf(object).GroupKind))
+	result, encoded := s.mutate(Write{Caller: caller, Resource: resource, Namespace: object.GetNamespace(), New: Encode(object)})
+	if len(result.Patch) > 0 {
+		if mutated, err := decode(object.GetObjectKind().GroupVersionKind(), encoded); err == nil {
+			return mutated
+		}
+	}
+	return object
+}
+
+// decide makes a gap of an object that admission cannot decode.
+func (s *Snapshot) decide(step admit.Step, cluster *lookups, write Write) *admit.Result {
+	resource := write.Resource
+	request := &admit.Request{
+		Kind:     schema.GroupVersionKind{Group: resource.Group, Version: resource.Version, Kind: resource.Kind},
+		Resource: schema.GroupResource{Group: resource.Group, Resource: resource.Name}, Version: resource.Version,
+		Subresource: write.Subresource, Namespace: write.Namespace, OldJSON: write.Old, NewJSON: write.New,
+		User: authenticationv1.UserInfo{Username: write.Caller.Name, Groups: write.Caller.Groups}, Assumed: write.Caller.Assumed,
+		Cordoned: tenancy.IsCordoned(s.Namespace(write.Namespace)), Sketch: write.Sketch, DryRun: true, Time: time.Now(),
+	}
+	result, err := &admit.Result{}, request.Decode()
+	if err == nil {
+		if request.New != nil {
+			request.GeneratedName = request.New.GenerateName + "xxxxx"
+		}
+		cluster.request = request
+		result, err = step(s.Model, cluster, request)
+	}
+	if err != nil {
+		s.AddGap("admission cannot decide on a %s: %v", resource.Kind, err)
+		return &admit.Result{}
+	}
+	return result
+}
+
+// AdmitBesideStored is Admit, with the reservations tried beside the objects that are stored.
+func (s *Snapshot) AdmitBesideStored(write Write) *admit.Result {
+	decision := s.Admit(write)
+	var violations []policy.Violation
+	for _, r := range decision.Reservations {
+		if r.Grows {
+			_, err := r.AddTo(nil, s.counted(r.Scope, r.Targets), time.Now())
+			violations = append(violations, r.Violations(err)...)
+		}
+	}
+	decision.Reserved(violations)
+	return decision.Result
+}
+
+// counted returns the targets' objects in a scope.
+func (s *Snapshot) counted(scope budget.Scope, targets []budget.Target) (objects []metav1.Object) {
+	if tenant := s.Resolve(scope.Tenant); tenant != nil && len(targets) == 1 && targets[0].Resource() == budget.Namespaces {
+		for _, name := range slices.DeleteFunc(s.Members(tenant), IsPlaceholder) {
+			objects = append(objects, s.Namespace(name))
+		}
+		return objects
+	}
+	if s.cluster != nil {
+		objects, err := s.cluster.counted(scope, targets)
+		if err != nil {
+			s.AddGap("the usage of a quota is unknown: %v", err)
+		}
+		return objects
+	}
+	for _, target := range targets {
+		for _, object := range s.stored[schema.GroupKind{Group: target.Group, Kind: target.Kind}] {
+			switch {
+			case !scope.Covers(s.Namespace(object.GetNamespace())) || IsPlaceholder(object.GetName()):
+			case target.Form == budget.Unstructured:
+				objects = append(objects, toUnstructured(object))
+			default:
+				objects = append(objects, object)
+			}
+		}
+	}
+	return objects
+}
+
+// Encode takes only values that were decoded from JSON or are API types, so it cannot fail.
+func Encode[T any](value T) []byte {
+	encoded, _ := json.Marshal(value)
+	return encoded
+}
+
+var kinds = scheme.New()
+
+// decode returns a typed object if the kind is known, and else its metadata.
+func decode(kind schema.GroupVersionKind, encoded []byte) (client.Object, error) {
+	var object client.Object = &metav1.PartialObjectMetadata{}
+	if typed, err := kinds.New(kind); err == nil {
+		object = typed.(client.Object)
+	}
+	return object, utiljson.Unmarshal(encoded, object)
+}
+
+func toUnstructured(object client.Object) *unstructured.Unstructured {
+	whole := &unstructured.Unstructured{}
+	_ = utiljson.Unmarshal(Encode(object), &whole.Object)
+	return whole
+}

@@ -1,0 +1,117 @@
+package snapshot
+
+import (
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/admit"
+	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/quota"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/quota/pool"
+	"github.com/tenure-project/tenure/internal/core/served"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// lookups is the admit.Cluster of one request.
+type lookups struct {
+	*Snapshot
+	request *admit.Request
+	assumed []string
+}
+
+func (l *lookups) Served() served.Resources { return l.Resources }
+
+// find takes a cluster-scoped object that cannot be looked up to exist, without labels.
+func (l *lookups) find(name schema.GroupResource, objectName string) client.Object {
+	var object client.Object
+	certain := l.cluster != nil
+	if resource, isServed := l.Resources.Find(served.ByResource(name)); isServed {
+		object, certain = l.Find(resource, "", objectName)
+	}
+	if object == nil && !certain {
+		l.assumed = append(l.assumed, objectName)
+		return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: objectName}}
+	}
+	return object
+}
+
+func (l *lookups) Class(resource schema.GroupResource, name string) *metav1.ObjectMeta {
+	if object := l.find(resource, name); object != nil {
+		return MetadataOf(object)
+	}
+	return nil
+}
+
+func (l *lookups) PriorityClass(name string) *schedulingv1.PriorityClass {
+	switch object := l.find(policy.PriorityClasses, name).(type) {
+	case nil:
+		return nil
+	case *schedulingv1.PriorityClass:
+		return object
+	default:
+		return &schedulingv1.PriorityClass{ObjectMeta: *MetadataOf(object)}
+	}
+}
+
+func (l *lookups) Volume(name string) *corev1.PersistentVolume {
+	switch object := l.find(schema.GroupResource{Resource: "persistentvolumes"}, name).(type) {
+	case nil:
+		return nil
+	case *corev1.PersistentVolume:
+		return object
+	default:
+		return &corev1.PersistentVolume{ObjectMeta: *MetadataOf(object)}
+	}
+}
+
+// Namespace does not show the one that is being created, which a snapshot of manifests holds already.
+func (l *lookups) Namespace(name string) *corev1.Namespace {
+	if stored := l.Model.Namespace(name); stored != nil && (l.live || l.request.InNamespace()) {
+		return &corev1.Namespace{ObjectMeta: *stored}
+	}
+	return nil
+}
+
+// Object is asked only about a write to scale, and the commands put those as a Sketch.
+func (l *lookups) Object(schema.GroupVersionKind, string, string) *unstructured.Unstructured {
+	return nil
+}
+
+// ResourceQuotas is not asked about a dry run.
+func (l *lookups) ResourceQuotas(string) []corev1.ResourceQuota { return nil }
+
+func (l *lookups) ResourcePools() (pools []v1beta2.ResourcePool) {
+	l.need(func(kind *model.Kind) bool { return kind.Kind == pool.Kind })
+	for _, stored := range Stored[*v1beta2.ResourcePool](l.Snapshot) {
+		pools = append(pools, *stored)
+	}
+	return pools
+}
+
+func (l *lookups) GlobalResourceQuota(name string) *v1beta2.GlobalResourceQuota {
+	quota, _ := l.get(Key{GroupKind: v1beta2.GroupVersion.WithKind(budget.GlobalKind).GroupKind(), Name: name}).(*v1beta2.GlobalResourceQuota)
+	return quota
+}
+
+func (l *lookups) Used(b *budget.Budget, targets []budget.Target) corev1.ResourceList {
+	stored, _ := b.Evaluator.Tally(l.counted(b.Scope, targets), time.Now())
+	return quota.Ledger{}.Used(stored)
+}
+
+// Allows knows RBAC alone. Whoever is assumed to apply a manifest is assumed to have the right.
+func (l *lookups) Allows(_ authenticationv1.UserInfo, attributes authorizationv1.ResourceAttributes) bool {
+	request := access.Request{Verb: attributes.Verb, Resource: schema.GroupResource{Group: attributes.Group, Resource: attributes.Resource}, Name: attributes.Name}
+	return l.request.Assumed != tenancy.Outsider || len(l.AllowedIn(l.request.Caller(), request, []string{attributes.Namespace})) > 0
+}

@@ -1,0 +1,246 @@
+package snapshot
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	rbacvalidation "k8s.io/component-helpers/auth/rbac/validation"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/replication"
+	"github.com/tenure-project/tenure/internal/core/served"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// replicate carries out the plan of every replication, global ones first, and reports whether that changed any object.
+func (s *Snapshot) replicate() (changed bool) {
+	var all []replication.Replication
+	for _, object := range Stored[*v1beta2.GlobalTenantResource](s) {
+		all = append(all, replication.Of(clone(object)))
+	}
+	for _, object := range Stored[*v1beta2.TenantResource](s) {
+		all = append(all, replication.Of(clone(object)))
+	}
+	if len(all) == 0 {
+		return false
+	}
+	tenants, inventories := s.replicationTenants(), map[string][]v1beta2.ProcessedItem{}
+	for _, trackers := range s.trackers {
+		for _, r := range trackers {
+			inventories[r.String()] = r.Status.ProcessedItems
+		}
+	}
+	clear(s.trackers)
+	for _, r := range all {
+		r.Status.ProcessedItems = inventories[r.String()]
+		identity, err := r.Identity(ptr.Deref(s.Configuration().Spec.Impersonation, v1beta2.ImpersonationConfiguration{}))
+		if r.Spec.Cordoned || err != nil {
+			continue
+		}
+		job := &replicationJob{
+			Snapshot: s, subject: r, caller: tenancy.Caller{Name: identity.Username, Groups: identity.Groups},
+			kinds: map[schema.GroupVersionResource]schema.GroupVersionKind{},
+		}
+		r.Status.ServiceAccount = identity.Account
+		changed = job.run(tenants) || changed
+		s.track(r)
+	}
+	return changed
+}
+
+// replicationTenants returns every Tenant with the part of its status that templates are likely to read.
+func (s *Snapshot) replicationTenants() (tenants []replication.Tenant) {
+	for _, object := range Stored[*v1beta2.Tenant](s) {
+		tenant := replication.Tenant{Tenant: clone(object)}
+		tenant.Status.Owners, tenant.Status.Namespaces = nil, s.Members(s.Tenant(object.Name))
+		for _, owner := range s.Owners(object.Name) {
+			tenant.Status.Owners = append(tenant.Status.Owners, owner.Owner)
+		}
+		for _, name := range tenant.Status.Namespaces {
+			tenant.Namespaces = append(tenant.Namespaces, corev1.Namespace{ObjectMeta: *s.Namespace(name)})
+		}
+		tenants = append(tenants, tenant)
+	}
+	return tenants
+}
+
+// replicationJob is one replication at work. It is the replication.Cluster of its plan.
+type replicationJob struct {
+	*Snapshot
+	subject replication.Replication
+	caller  tenancy.Caller
+	// kinds has those that the plan has asked about.
+	kinds map[schema.GroupVersionResource]schema.GroupVersionKind
+	// failed says that a note on this replication has been made, since one for each namespace would bury the answer.
+	failed bool
+}
+
+func (j *replicationJob) run(tenants []replication.Tenant) (changed bool) {
+	r, home := j.subject, j.TenantOf(j.subject.Namespace)
+	targets := slices.DeleteFunc(slices.Clone(tenants), func(tenant replication.Tenant) bool {
+		selected, _ := r.Selects(tenant)
+		return !selected || r.Global == nil && (home == nil || home.Name != tenant.Name)
+	})
+	plan := r.Plan(targets, j)
+	if len(plan.Failures) > 0 {
+		j.AddGap("the %s could not be evaluated: %v", r, plan.Failures[0])
+	}
+	var inventory []v1beta2.ProcessedItem
+	for _, task := range r.Tasks(plan, func(namespace string) bool { return j.Namespace(namespace) != nil }) {
+		found := replication.Existing{Others: j.trackers[task.Key]}
+		if stored := j.get(task.Key); stored != nil {
+			found.Object = MetadataOf(stored)
+		}
+		created, err := r.CheckOwnership(task, found)
+		if err != nil || len(task.Wanted) == 0 {
+			continue
+		}
+		for i := range task.Wanted {
+			task.Wanted[i].Status.Created = created
+		}
+		object, err := j.apply(task)
+		if err == nil {
+			changed = j.put(object) || changed
+			inventory = append(inventory, task.Items()...)
+		} else if !j.failed {
+			j.failed, j.Assumptions = true, append(j.Assumptions, fmt.Sprintf("the %s cannot write the %s: %v", r, task.Key, err))
+		}
+	}
+	r.Status.ProcessedItems = inventory
+	return changed
+}
+
+// apply returns the object with the task's items merged into it, if RBAC and admission let the replication write that.
+func (j *replicationJob) apply(task *replication.Task) (client.Object, error) {
+	stored, merged := j.get(task.Key), []byte("{}")
+	if stored != nil {
+		merged = Encode(stored)
+	}
+	for _, item := range task.Wanted {
+		var err error
+		if merged, err = jsonpatch.MergePatch(merged, Encode(j.subject.OwnedManifest(item))); err != nil {
+			return nil, err
+		}
+	}
+	kind := task.Wanted[0].Manifest.GroupVersionKind()
+	object, err := decode(kind, merged)
+	if err != nil {
+		return nil, err
+	}
+	asApplied(object, stored)
+	resource, _ := j.Resource(kind)
+	if err := j.authorize(resource, object); err != nil {
+		return nil, err
+	}
+	decision := j.Admit(Write{Caller: j.caller, Resource: resource, Namespace: object.GetNamespace(), New: Encode(object)})
+	if !decision.Allowed() {
+		return nil, errors.New(decision.Message())
+	}
+	return decode(kind, decision.Object)
+}
+
+// authorize asks what the API server would of the replication's identity: the verbs, and no escalation.
+func (j *replicationJob) authorize(resource metav1.APIResource, object client.Object) error {
+	if j.cluster == nil && j.caller.Name == tenancy.Replicator {
+		// The chart gives it every right.
+		return nil
+	}
+	var held []rbacv1.PolicyRule
+	for _, binding := range j.BindingsOf(j.caller.Subjects()...) {
+		if binding.Namespace != "" && binding.Namespace != object.GetNamespace() {
+			continue
+		}
+		if !j.KnowsRole(binding.Role) {
+			j.AddGap("the %s acts with the role %s, whose rules are unknown", j.subject, binding.Role.Name)
+			return nil
+		}
+		held = append(held, j.RoleRules(binding.Role)...)
+	}
+	has := func(rules ...rbacv1.PolicyRule) bool {
+		covered, _ := rbacvalidation.Covers(held, rules)
+		return covered
+	}
+	may := func(group, resource, name string, verbs ...string) bool {
+		return has(rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: []string{name}, Verbs: verbs})
+	}
+	binds := func(reference rbacv1.RoleRef) bool {
+		role := types.NamespacedName{Name: reference.Name}
+		if reference.Kind == "Role" {
+			role.Namespace = object.GetNamespace()
+		}
+		return may(rbacv1.GroupName, strings.ToLower(reference.Kind)+"s", role.Name, "bind") || has(j.RoleRules(role)...)
+	}
+	allowed := may(resource.Group, resource.Name, object.GetName(), "get", "create", "patch")
+	switch typed := object.(type) {
+	case *rbacv1.RoleBinding:
+		allowed = allowed && binds(typed.RoleRef)
+	case *rbacv1.ClusterRoleBinding:
+		allowed = allowed && binds(typed.RoleRef)
+	case *rbacv1.Role:
+		allowed = allowed && (may(resource.Group, resource.Name, typed.Name, "escalate") || has(typed.Rules...))
+	case *rbacv1.ClusterRole:
+		allowed = allowed && (may(resource.Group, resource.Name, typed.Name, "escalate") || has(typed.Rules...))
+	}
+	if !allowed {
+		return fmt.Errorf("RBAC does not let %s", j.caller.Name)
+	}
+	return nil
+}
+
+// Resource implements replication.Cluster. Among manifests, an unknown kind is taken to be served and namespaced.
+func (j *replicationJob) Resource(kind schema.GroupVersionKind) (metav1.APIResource, bool) {
+	resource, isServed := j.Resources.Find(served.ByKind(kind.GroupKind()))
+	if !isServed && j.cluster == nil {
+		resource, isServed = guessResource(kind, true), true
+	}
+	resource.Version = kind.Version
+	j.kinds[served.NameOf(resource)] = kind
+	return resource, isServed
+}
+
+// Read implements replication.Cluster. The content of a plain copy bears on no answer, so a named one is taken to exist.
+func (j *replicationJob) Read(query replication.Query) (objects []unstructured.Unstructured, _ error) {
+	selector, err := labels.Parse(query.Selector)
+	if err != nil {
+		return nil, err
+	}
+	kind := j.kinds[query.Resource]
+	matters := query.ForContext || model.KindNamed(kind.GroupKind()) != nil
+	if query.ForContext && j.cluster != nil && model.KindNamed(kind.GroupKind()) == nil {
+		return j.cluster.query(query, selector)
+	}
+	for _, object := range j.stored[kind.GroupKind()] {
+		if cmp.Or(query.Namespace, object.GetNamespace()) != object.GetNamespace() || cmp.Or(query.Name, object.GetName()) != object.GetName() ||
+			!selector.Matches(labels.Set(object.GetLabels())) {
+			continue
+		}
+		if _, partial := object.(*metav1.PartialObjectMetadata); partial && matters {
+			j.AddGap("the %s reads a %s, of which only the metadata is known", j.subject, kind.Kind)
+		}
+		objects = append(objects, *toUnstructured(object))
+	}
+	switch {
+	case len(objects) > 0:
+	case matters && j.cluster == nil:
+		j.AddGap("the %s reads a %s that is not in the input", j.subject, kind.Kind)
+	case !matters && query.Name != "":
+		source := metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: query.Namespace, Name: query.Name}}
+		source.SetGroupVersionKind(kind)
+		objects = append(objects, *toUnstructured(&source))
+	}
+	return objects, nil
+}

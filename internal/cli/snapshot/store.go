@@ -1,0 +1,136 @@
+package snapshot
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/replication"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+)
+
+// Key identifies an object.
+type Key = replication.Key
+
+// KeyOf returns the key of an object whose kind is set.
+func KeyOf(object client.Object) Key {
+	return Key{GroupKind: object.GetObjectKind().GroupVersionKind().GroupKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+// All returns the objects of one type.
+func All[T client.Object](objects []client.Object) (typed []T) {
+	for _, object := range objects {
+		if found, is := object.(T); is {
+			typed = append(typed, found)
+		}
+	}
+	return typed
+}
+
+// Stored returns the objects of one of model.Kinds as the cluster holds them, sorted. They must not be changed.
+func Stored[T client.Object](s *Snapshot) []T {
+	var empty T
+	return All[T](s.ofKind(model.KindOf(empty).GroupKind()))
+}
+
+// StoredObjects returns every object as the cluster holds it, in no order.
+func (s *Snapshot) StoredObjects() (objects []client.Object) {
+	for _, byName := range s.stored {
+		objects = slices.AppendSeq(objects, maps.Values(byName))
+	}
+	return objects
+}
+
+func (s *Snapshot) ofKind(kind schema.GroupKind) []client.Object {
+	return slices.SortedFunc(maps.Values(s.stored[kind]), func(a, b client.Object) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+}
+
+func (s *Snapshot) get(key Key) client.Object {
+	return s.stored[key.GroupKind][types.NamespacedName{Namespace: key.Namespace, Name: key.Name}]
+}
+
+// put stores an object and feeds it to the model. It reports whether that changed anything.
+func (s *Snapshot) put(object client.Object) (changed bool) {
+	kind := model.KindOf(withKind(object))
+	key := KeyOf(object)
+	if stored := s.get(key); stored != nil && equality.Semantic.DeepEqual(stored, object) {
+		return false
+	}
+	if s.stored[key.GroupKind] == nil {
+		s.stored[key.GroupKind] = map[types.NamespacedName]client.Object{}
+	}
+	s.stored[key.GroupKind][client.ObjectKeyFromObject(object)] = object
+	// The model has the active configuration, and must get no other.
+	if _, isConfiguration := object.(*v1beta2.CapsuleConfiguration); kind != nil && kind.Set != nil && !isConfiguration {
+		kind.Set(s.Model, object)
+	}
+	return true
+}
+
+// withKind fills in the kind of a typed object, which the controllers' plans leave to their client.
+func withKind(object client.Object) client.Object {
+	if object.GetObjectKind().GroupVersionKind().Empty() {
+		kind, _ := apiutil.GVKForObject(object, kinds)
+		object.GetObjectKind().SetGroupVersionKind(kind)
+	}
+	return object
+}
+
+// track indexes a replication's inventory.
+func (s *Snapshot) track(r replication.Replication) {
+	for _, item := range r.Status.ProcessedItems {
+		key := replication.KeyOf(item)
+		s.trackers[key] = append(s.trackers[key], r)
+	}
+}
+
+// Trackers returns the replications that keep an object.
+func (s *Snapshot) Trackers(key Key) []replication.Replication {
+	s.need(isReplication)
+	return s.trackers[key]
+}
+
+func isReplication(kind *model.Kind) bool { return replication.Of(kind.New()).Spec != nil }
+
+// IsGenerated reports whether the manager derives an object from a Tenant or from the configuration.
+func IsGenerated(object client.Object) bool {
+	labels, managed := object.GetLabels(), tenancy.IsManaged(MetadataOf(object))
+	switch object := object.(type) {
+	case *rbacv1.ClusterRole, *rbacv1.ClusterRoleBinding:
+		return labels[v1beta2.CreatedByLabel] == tenancy.CreatedByRBAC
+	case *v1beta2.GlobalResourceQuota:
+		return managed && labels[v1beta2.RuleQuotaLabel] != ""
+	case *v1beta2.RuleStatus:
+		return managed && object.Name == v1beta2.ManagedRuleStatusName
+	}
+	return managed && slices.ContainsFunc(desired.Kinds, func(kind *desired.Kind) bool {
+		return kind.Name == KeyOf(object).Kind && labels[kind.Label] != ""
+	})
+}
+
+// LimitRanges returns those of a namespace.
+func (s *Snapshot) LimitRanges(namespace string) []*corev1.LimitRange {
+	ranges := All[*corev1.LimitRange](s.ofKind(schema.GroupKind{Kind: desired.LimitRange.Name}))
+	return slices.DeleteFunc(ranges, func(limits *corev1.LimitRange) bool { return limits.Namespace != namespace })
+}
+
+func clone[T client.Object](object T) T { return object.DeepCopyObject().(T) }
+
+// MetadataOf returns an object's own metadata.
+func MetadataOf(object client.Object) *metav1.ObjectMeta {
+	return object.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
+}
