@@ -29,6 +29,7 @@ linters:
   - gocritic
   - gosec
   - intrange
+  - lll
   - misspell
   - nilerr
   - nolintlint
@@ -48,37 +49,59 @@ linters:
           - {pkg: k8s.io/client-go, desc: the public types import no client}
           - {pkg: sigs.k8s.io/controller-runtime, desc: the public types import no client}
           - {pkg: github.com/tenure-project/tenure/internal, desc: imports point towards api/}
-        pure:
+        core:
           list-mode: lax
-          files:
-          - "**/internal/tenancy/**"
-          - "**/internal/access/**"
-          - "**/internal/policy/**"
-          - "**/internal/quota/**"
-          - "**/internal/desired/**"
-          - "**/internal/replication/**"
-          - "**/internal/pool/**"
-          - "**/internal/conversion/**"
+          files: ["**/internal/core/**"]
           allow:
-          - github.com/tenure-project/tenure/internal/tenancy
-          - github.com/tenure-project/tenure/internal/access
-          - github.com/tenure-project/tenure/internal/policy
-          - github.com/tenure-project/tenure/internal/quota
-          - github.com/tenure-project/tenure/internal/desired
-          - github.com/tenure-project/tenure/internal/replication
+          - github.com/tenure-project/tenure/internal/core
           - k8s.io/client-go/util/jsonpath
-          - github.com/tenure-project/tenure/internal/pool
-          - github.com/tenure-project/tenure/internal/conversion
           deny:
+          - {pkg: github.com/tenure-project/tenure/internal, desc: core imports only api/}
           - {pkg: k8s.io/client-go, desc: decisions are pure and use no client}
           - {pkg: sigs.k8s.io/controller-runtime, desc: decisions are pure and use no client}
           - {pkg: net/http, desc: decisions are pure and do no I/O}
           - {pkg: os, desc: decisions are pure and do no I/O}
-          - {pkg: github.com/tenure-project/tenure/internal, desc: pure packages import only each other and api/}
-        controllers:
-          files: ["**/internal/controller/**", "**/internal/admission/**"]
+        kube:
+          list-mode: lax
+          files: ["**/internal/kube/**"]
+          allow:
+          - github.com/tenure-project/tenure/internal/core
+          - github.com/tenure-project/tenure/internal/kube
           deny:
-          - {pkg: github.com/tenure-project/tenure/internal/proxy, desc: tenancy knows nothing of the proxy}
+          - {pkg: github.com/tenure-project/tenure/internal, desc: kube imports only core}
+        netbird:
+          list-mode: lax
+          files: ["**/internal/netbird/**"]
+          allow:
+          - github.com/tenure-project/tenure/internal/core
+          - github.com/tenure-project/tenure/internal/kube
+          - github.com/tenure-project/tenure/internal/netbird
+          deny:
+          - {pkg: github.com/tenure-project/tenure/internal, desc: netbird imports only core and kube}
+        manager:
+          list-mode: lax
+          files: ["**/internal/manager/**"]
+          allow:
+          - github.com/tenure-project/tenure/internal/core
+          - github.com/tenure-project/tenure/internal/kube
+          - github.com/tenure-project/tenure/internal/manager
+          - github.com/tenure-project/tenure/internal/netbird
+          deny:
+          - {pkg: github.com/tenure-project/tenure/internal, desc: the manager knows neither the proxy nor the commands}
+        proxy:
+          list-mode: lax
+          files: ["**/internal/proxy/**"]
+          allow:
+          - github.com/tenure-project/tenure/internal/core
+          - github.com/tenure-project/tenure/internal/kube
+          - github.com/tenure-project/tenure/internal/proxy
+          - github.com/tenure-project/tenure/internal/netbird
+          deny:
+          - {pkg: github.com/tenure-project/tenure/internal, desc: the proxy knows neither the manager nor the commands}
+        wiring:
+          files: ["**/internal/manager/*/**", "**/internal/proxy/*/**"]
+          deny:
+          - {pkg: github.com/tenure-project/tenure/internal/netbird, desc: only the top of a server wires NetBird in}
         everywhere:
           deny:
           - {pkg: k8s.io/kubernetes, desc: it needs replace directives and so breaks go install}
@@ -87,6 +110,10 @@ linters:
       - {pattern: ControllerManagedBy|DefaultTypedControllerRateLimiter, msg: controller.Build and controller.BackOff bound the wait for a retry}
     gocognit:
       min-complexity: 30
+    gocritic:
+      enabled-checks: [initClause]
+    lll:
+      line-length: 140
     gosec:
       excludes:
       - G104 # errcheck covers it.
@@ -103,4 +130,7 @@ linters:
     presets: [std-error-handling]
     rules:
     - path: _test\.go
-      linters: [gosec]
+      linters: [gosec, lll]
+    # A marker of controller-gen cannot be wrapped.
+    - path: ^api/
+      linters: [lll]

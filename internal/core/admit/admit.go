@@ -62,7 +62,8 @@ func Mutate(state model.Reader, cluster Cluster, request *Request) (_ *Result, e
 		return a.result, nil
 	}
 	// The steps change a copy, and the patch has only what they changed, so fields that its type lacks survive.
-	if a.newObject, a.New, err = a.decode(a.NewJSON); err != nil {
+	a.newObject, a.New, err = a.decode(a.NewJSON)
+	if err != nil {
 		return nil, err
 	}
 	if mutate := handlers[a.Resource].mutate; mutate != nil {

@@ -20,8 +20,10 @@ func TestTenants(t *testing.T) {
 	twoPods := []string{generated, `Pod oil-a/one {}`, `Pod oil-a/two {}`}
 	run(t, map[string]test{
 		"it is labelled with its name": {user: admin, new: tenant(``), stored: `{metadata: {labels: {kubernetes.io/metadata.name: oil}}}`},
-		"a kind that is not served":    {user: admin, new: misspelt, denied: `Tenant "oil" is invalid: spec.rules[0].enforce.metadata[0].kinds[0]`},
-		"a stored problem is excused":  {user: admin, old: misspelt, new: misspelt},
+		"a kind that is not served": {
+			user: admin, new: misspelt, denied: `Tenant "oil" is invalid: spec.rules[0].enforce.metadata[0].kinds[0]`,
+		},
+		"a stored problem is excused": {user: admin, old: misspelt, new: misspelt},
 		"owners can choose their rules": {
 			user: admin, new: tenant(`rules: [{namespaceSelector: {matchLabels: {env: dev}}}]`), warned: "reads labels that owners can change",
 		},
@@ -34,8 +36,10 @@ func TestTenants(t *testing.T) {
 		"a rule's quota needs a free name": {
 			cluster: []string{`GlobalResourceQuota oil-q {}`}, user: admin, new: ruleQuota("5"), denied: "the name oil-q, which is taken",
 		},
-		"it cannot go below what is in use": {cluster: twoPods, user: admin, old: ruleQuota("5"), new: ruleQuota("1"), denied: "below the 2 in use"},
-		"but down to that":                  {cluster: twoPods, user: admin, old: ruleQuota("5"), new: ruleQuota("2")},
+		"it cannot go below what is in use": {
+			cluster: twoPods, user: admin, old: ruleQuota("5"), new: ruleQuota("1"), denied: "below the 2 in use",
+		},
+		"but down to that": {cluster: twoPods, user: admin, old: ruleQuota("5"), new: ruleQuota("2")},
 		"its name is kept from others": {
 			cluster: []string{ruleQuota("5")}, user: admin, denied: `in the rules of the Tenant "oil"`,
 			new: `GlobalResourceQuota oil-q {spec: {namespaceSelectors: [{matchLabels: {a: b}}], quota: {hard: {pods: 1}}}}`,
@@ -79,8 +83,10 @@ func TestReplications(t *testing.T) {
 		"nor if none tracks it":        {old: copied},
 		"nor as its namespace ends":    {cluster: []string{tracker, terminating}, old: copied},
 		"the author is recorded":       {new: `TenantResource oil-a/r {}`, stored: author},
-		"and cannot be forged":         {new: `TenantResource oil-a/r {metadata: {annotations: {` + v1beta2.AuthorAnnotation + `: x}}}`, stored: author},
-		"an account needs the right":   {new: `TenantResource oil-a/r {spec: {serviceAccount: {name: closed}}}`, denied: "may not impersonate"},
-		"and is admitted with it":      {new: `TenantResource oil-a/r {spec: {serviceAccount: {name: open}}}`},
+		"and cannot be forged": {
+			new: `TenantResource oil-a/r {metadata: {annotations: {` + v1beta2.AuthorAnnotation + `: x}}}`, stored: author,
+		},
+		"an account needs the right": {new: `TenantResource oil-a/r {spec: {serviceAccount: {name: closed}}}`, denied: "may not impersonate"},
+		"and is admitted with it":    {new: `TenantResource oil-a/r {spec: {serviceAccount: {name: open}}}`},
 	})
 }

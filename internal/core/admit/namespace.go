@@ -48,14 +48,16 @@ func validateNamespace(a *admission) error {
 		default:
 			a.add(m.ValidateNamespaceUpdate(a.caller, a.Subresource, a.Old, a.New))
 			// Only a subresource gets this far without the label, since it meets no mutating webhook.
-			if a.Old.Labels[v1beta2.BudgetedLabel] == "true" && a.New.Labels[v1beta2.BudgetedLabel] != "true" && m.Budgets.NeedsLabel(a.New, resources) {
+			if a.Old.Labels[v1beta2.BudgetedLabel] == "true" && a.New.Labels[v1beta2.BudgetedLabel] != "true" &&
+				m.Budgets.NeedsLabel(a.New, resources) {
 				a.deny("metadata.labels["+v1beta2.BudgetedLabel+"]", `must stay "true", since a shared budget depends on it`)
 			}
 		}
 	})
 	if joined := tenancy.ReferenceOf(a.New); a.New != nil && a.result.Tenant != nil && joined != tenancy.ReferenceOf(a.Old) {
 		a.result.notices = append(a.result.notices, Event{
-			Type: corev1.EventTypeNormal, Action: "Mutated", Reason: "TenantAssigned", Note: "The namespace was assigned to the Tenant " + joined.Name,
+			Type: corev1.EventTypeNormal, Action: "Mutated", Reason: "TenantAssigned",
+			Note: "The namespace was assigned to the Tenant " + joined.Name,
 		})
 	}
 	return nil

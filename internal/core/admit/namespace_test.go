@@ -19,7 +19,9 @@ func TestNamespaces(t *testing.T) {
 			cluster: []string{`Tenant oil {spec: {owners: [{kind: User, name: alice}], nodeSelector: {a: b}}}`},
 			new:     `Namespace / {metadata: {generateName: web-}}`, stored: `{metadata: {name: web-xxxxx}}`,
 		},
-		"an outsider's is plain":         {user: outsider, new: `Namespace web {metadata: {labels: {a: b}}}`, stored: `{metadata: {labels: {capsule.clastix.io/tenant: null}}}`},
+		"an outsider's is plain": {
+			user: outsider, new: `Namespace web {metadata: {labels: {a: b}}}`, stored: `{metadata: {labels: {capsule.clastix.io/tenant: null}}}`,
+		},
 		"an outsider's cannot join":      {user: outsider, new: member("web", "oil", ``), denied: "neither a tenant user nor an administrator"},
 		"nor can one of another's owner": {user: bob, new: member("web", "oil", ``), denied: `owns no Tenant named "oil"`},
 		"a foreign one cannot be changed, and its Tenant is not named": {
@@ -30,7 +32,9 @@ func TestNamespaces(t *testing.T) {
 		"the manager's updates are exempt": {
 			user: manager, old: member("oil-a", "oil", ``), new: member("oil-a", "nobody", ``),
 		},
-		"a cordon stops deletion": {cluster: []string{tenant(`cordoned: true`)}, old: member("oil-a", "oil", ``), denied: "the Tenant is cordoned"},
+		"a cordon stops deletion": {
+			cluster: []string{tenant(`cordoned: true`)}, old: member("oil-a", "oil", ``), denied: "the Tenant is cordoned",
+		},
 		"a budget labels it from the start": {
 			cluster: []string{budgeted}, new: `Namespace web {}`, stored: `{metadata: {labels: {` + v1beta2.BudgetedLabel + `: "true"}}}`,
 		},
@@ -43,7 +47,9 @@ func TestNamespaces(t *testing.T) {
 }
 
 func TestNodes(t *testing.T) {
-	guarded := []string{`CapsuleConfiguration default {spec: {users: [{kind: Group, name: tenants}], nodeMetadata: {forbiddenLabels: {denied: [pool]}}}}`}
+	guarded := []string{
+		`CapsuleConfiguration default {spec: {users: [{kind: Group, name: tenants}], nodeMetadata: {forbiddenLabels: {denied: [pool]}}}}`,
+	}
 	run(t, map[string]test{
 		"a forbidden label": {cluster: guarded, old: `Node n {}`, new: `Node n {metadata: {labels: {pool: a}}}`, denied: "metadata.labels[pool]"},
 		"another label":     {cluster: guarded, old: `Node n {}`, new: `Node n {metadata: {labels: {note: a}}}`},

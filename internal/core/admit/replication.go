@@ -18,7 +18,8 @@ func protectReplicated(a *admission) error {
 	write := replication.ProtectedWrite{
 		Caller: a.caller, Object: replication.Key{GroupKind: a.Kind.GroupKind(), Namespace: a.Old.Namespace, Name: a.Old.Name},
 		Delete: a.New == nil, Deleting: a.Old.DeletionTimestamp != nil,
-		FinalizerOnly: a.collectorReleases() || a.onlyChangesOwnership() && equality.Semantic.DeepEqual(a.Old.OwnerReferences, a.New.OwnerReferences),
+		FinalizerOnly: a.collectorReleases() ||
+			a.onlyChangesOwnership() && equality.Semantic.DeepEqual(a.Old.OwnerReferences, a.New.OwnerReferences),
 	}
 	if a.InNamespace() {
 		namespace := model.Ask(a.state, func(m *model.Model) *metav1.ObjectMeta { return m.Namespace(a.Namespace) })

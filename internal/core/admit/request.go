@@ -51,7 +51,8 @@ type Request struct {
 
 // Decode reads the request's objects.
 func (r *Request) Decode() (err error) {
-	if r.oldObject, r.Old, err = r.decode(r.OldJSON); err == nil {
+	r.oldObject, r.Old, err = r.decode(r.OldJSON)
+	if err == nil {
 		r.newObject, r.New, err = r.decode(r.NewJSON)
 	}
 	return err

@@ -73,13 +73,15 @@ func (a *admission) budgets() (budgets []*budget.Budget, namespace *metav1.Objec
 
 func (a *admission) charge(r budget.Reservation, kind schema.GroupVersionKind) {
 	var fault error
-	switch r.Charge, fault = r.Evaluator.Charge(r.Write, a.Time); {
+	r.Charge, fault = r.Evaluator.Charge(r.Write, a.Time)
+	switch {
 	case fault != nil && a.Sketch:
 		a.result.Requirements = append(a.result.Requirements, policy.Violation{Detail: fmt.Sprintf("%s must be able to measure it", r.Title)})
 	case fault != nil:
 		a.deny("", "%s cannot measure this %s: %v", r.Title, kind.Kind, fault)
 	case r.Grows || r.Shrinks:
-		if r.Targets, fault = r.Evaluator.Targets(a.cluster.Served()); fault == nil {
+		r.Targets, fault = r.Evaluator.Targets(a.cluster.Served())
+		if fault == nil {
 			a.result.Reservations = append(a.result.Reservations, r)
 		} else if r.Grows {
 			a.result.Violations, a.result.Unserved = append(a.result.Violations, r.UsageUnknown(fault)...), true
@@ -121,7 +123,8 @@ func (a *admission) scaledWrite(kind schema.GroupVersionKind) (budget.Write, err
 		return budget.Write{}, fmt.Errorf("the %s %q is gone", kind.Kind, wanted.Name)
 	}
 	updated := stored.DeepCopy()
-	return budget.Write{Old: stored, New: updated}, unstructured.SetNestedField(updated.Object, int64(wanted.Spec.Replicas), "spec", "replicas")
+	return budget.Write{Old: stored, New: updated}, unstructured.SetNestedField(updated.Object, int64(wanted.Spec.Replicas),
+		"spec", "replicas")
 }
 
 // predictNativeQuotas finds the denials that the namespace's ResourceQuotas have in store for a write that would reserve.

@@ -30,7 +30,9 @@ func TestObjectCounts(t *testing.T) {
 	limited := `Tenant oil {metadata: {annotations: {quota.resources.capsule.clastix.io/secrets._v1: "1"}}, spec: {owners: [{kind: User, name: alice}]}}`
 	deleting := `Secret oil-a/one {metadata: {deletionTimestamp: "2026-01-01T00:00:00Z"}}`
 	run(t, map[string]test{
-		"no room":                         {cluster: []string{limited, `Secret oil-a/one {}`}, new: `Secret oil-a/two {}`, denied: "1 of the 1 secrets"},
+		"no room": {
+			cluster: []string{limited, `Secret oil-a/one {}`}, new: `Secret oil-a/two {}`, denied: "1 of the 1 secrets",
+		},
 		"another Tenant's does not count": {cluster: []string{limited, `Secret gas-a/one {}`}, new: `Secret oil-a/two {}`},
 		"nor one that is being deleted":   {cluster: []string{limited, deleting}, new: `Secret oil-a/two {}`},
 		"an update takes nothing": {
@@ -46,11 +48,17 @@ func TestHostnames(t *testing.T) {
 	}
 	second, mine := member("oil-b", "oil", ``), ingress("oil-a/mine", "/")
 	run(t, map[string]test{
-		"in the namespace":          {cluster: []string{scope("Namespace"), ingress("oil-a/i", "/")}, new: mine, denied: "another Ingress in the namespace"},
-		"beside the namespace":      {cluster: []string{scope("Namespace"), second, ingress("oil-b/i", "/")}, new: mine},
-		"in the Tenant":             {cluster: []string{scope("Tenant"), second, ingress("oil-b/i", "/")}, new: mine, denied: "spec.rules[0].http.paths[0]"},
-		"beside the Tenant":         {cluster: []string{scope("Tenant"), ingress("gas-a/i", "/")}, new: mine},
-		"in another Tenant":         {cluster: []string{scope("Cluster"), ingress("gas-a/i", "/")}, new: mine, denied: "another Ingress in the cluster"},
+		"in the namespace": {
+			cluster: []string{scope("Namespace"), ingress("oil-a/i", "/")}, new: mine, denied: "another Ingress in the namespace",
+		},
+		"beside the namespace": {cluster: []string{scope("Namespace"), second, ingress("oil-b/i", "/")}, new: mine},
+		"in the Tenant": {
+			cluster: []string{scope("Tenant"), second, ingress("oil-b/i", "/")}, new: mine, denied: "spec.rules[0].http.paths[0]",
+		},
+		"beside the Tenant": {cluster: []string{scope("Tenant"), ingress("gas-a/i", "/")}, new: mine},
+		"in another Tenant": {
+			cluster: []string{scope("Cluster"), ingress("gas-a/i", "/")}, new: mine, denied: "another Ingress in the cluster",
+		},
 		"outside every Tenant":      {cluster: []string{scope("Cluster"), ingress("plain/i", "/")}, new: mine},
 		"another path":              {cluster: []string{scope("Cluster"), ingress("gas-a/i", "/b")}, new: mine},
 		"a stored collision stays":  {cluster: []string{scope("Cluster"), mine, ingress("gas-a/i", "/")}, old: mine, new: mine, reserves: none},
@@ -66,7 +74,9 @@ func TestSharedQuotas(t *testing.T) {
 		running  = `Deployment oil-a/d {spec: {replicas: 2}}`
 	)
 	scaled := func(count string) test {
-		return test{cluster: []string{replicas, running}, subresource: "scale", old: running, new: `Deployment oil-a/d {spec: {replicas: ` + count + `}}`}
+		return test{
+			cluster: []string{replicas, running}, subresource: "scale", old: running, new: `Deployment oil-a/d {spec: {replicas: ` + count + `}}`,
+		}
 	}
 	tooMany := scaled("4")
 	tooMany.denied = "1 over the limit of 3"

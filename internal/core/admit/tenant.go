@@ -27,7 +27,8 @@ func mutateTenant(a *admission) error {
 func restoreTenant(a *admission, stored, submitted *v1beta2.Tenant) (err error) {
 	restored := submitted
 	if stored != nil {
-		if restored, err = conversion.Restore(submitted, stored); err != nil {
+		restored, err = conversion.Restore(submitted, stored)
+		if err != nil {
 			a.deny("", "Tenant %q: %v", stored.Name, err)
 			return nil
 		}

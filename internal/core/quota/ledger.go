@@ -57,7 +57,8 @@ func (l Ledger) Settle(stored Stored, now time.Time) Ledger {
 	open := Ledger{}
 	for key, reservation := range l {
 		object, exists := stored[key]
-		arrived := exists && object.UID == reservation.UID && (object.Version != reservation.Version || covers(object.Amounts, reservation.Amounts))
+		arrived := exists && object.UID == reservation.UID &&
+			(object.Version != reservation.Version || covers(object.Amounts, reservation.Amounts))
 		if !arrived && now.Before(reservation.Expires) {
 			open[key] = reservation
 		}
@@ -83,7 +84,8 @@ func (l Ledger) Reserve(key string, usage Usage, limits corev1.ResourceList, sto
 
 	// An earlier write of the same key may still win, so its amounts stay reserved.
 	usage.Amounts = apiquota.Max(usage.Amounts, open[key].Amounts)
-	if usage.Version = ""; stored[key].UID == usage.UID {
+	usage.Version = ""
+	if stored[key].UID == usage.UID {
 		usage.Version = stored[key].Version
 	}
 	open[key] = Entry{Usage: usage, Expires: now.Add(ReservationLifetime)}

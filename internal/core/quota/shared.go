@@ -34,7 +34,8 @@ func (s Shared) Hard(usage corev1.ResourceList) corev1.ResourceList {
 	hard := corev1.ResourceList{}
 	for name, limit := range s.Limits {
 		allowance := limit.DeepCopy()
-		if allowance.Sub(s.Used[name]); allowance.Sign() < 0 {
+		allowance.Sub(s.Used[name])
+		if allowance.Sign() < 0 {
 			allowance = resource.Quantity{}
 		}
 		allowance.Add(usage[name])

@@ -42,7 +42,8 @@ func (m *Model) RoleBindings(tenant *Tenant) map[string]*rbacv1.RoleBinding {
 // addBinding replaces an earlier binding of the same role and subjects.
 func (t *Tenant) addBinding(bindings map[string]*rbacv1.RoleBinding, declared v1beta2.AdditionalRoleBinding) {
 	var c policy.Compiler
-	if checkAdditionalBinding(&c, specPath, declared); len(c.Problems) == 0 {
+	checkAdditionalBinding(&c, specPath, declared)
+	if len(c.Problems) == 0 {
 		binding := t.roleBinding(declared)
 		bindings[binding.Name] = binding
 	}

@@ -49,7 +49,8 @@ func (m *Model) Classify(caller Caller) Class {
 		return Administrator
 	case slices.Contains(caller.Groups, KubeSystemAccounts):
 		return Outsider
-	case m.TenantOf(caller.Home()) != nil, m.awaitsTenant(m.namespaces[caller.Home()]), slices.ContainsFunc(caller.Subjects(), m.mayPatchNamespaces):
+	case m.TenantOf(caller.Home()) != nil, m.awaitsTenant(m.namespaces[caller.Home()]),
+		slices.ContainsFunc(caller.Subjects(), m.mayPatchNamespaces):
 		return TenantUser
 	}
 	return Outsider

@@ -67,9 +67,12 @@ func CompileConfiguration(object *v1beta2.CapsuleConfiguration) *Configuration {
 		CheckSubject(&c, specPath.Child("administrators").Index(i), administrator)
 	}
 	nodes, path := ptr.Deref(spec.NodeMetadata, v1beta2.NodeMetadata{}), specPath.Child("nodeMetadata")
-	config.nodeLabels = keyRules{field: "labels", reason: ReasonForbiddenLabel, forbidden: c.DenyList(path.Child("forbiddenLabels"), nodes.ForbiddenLabels)}
+	config.nodeLabels = keyRules{
+		field: "labels", reason: ReasonForbiddenLabel, forbidden: c.DenyList(path.Child("forbiddenLabels"), nodes.ForbiddenLabels),
+	}
 	config.nodeAnnotations = keyRules{
-		field: "annotations", reason: ReasonForbiddenAnnotation, forbidden: c.DenyList(path.Child("forbiddenAnnotations"), nodes.ForbiddenAnnotations),
+		field: "annotations", reason: ReasonForbiddenAnnotation,
+		forbidden: c.DenyList(path.Child("forbiddenAnnotations"), nodes.ForbiddenAnnotations),
 	}
 	checkRBAC(&c, spec.RBAC)
 	checkAdmission(&c, spec.Admission)

@@ -44,7 +44,7 @@ func (m *Model) ValidateWrite(write Write) Verdict {
 		verdict.deny(noEvent, "", fmt.Sprintf("the namespace %q is cordoned (label %s), so tenant users cannot change anything in it",
 			write.Namespace, v1beta2.CordonedLabel))
 	}
-	m.checkAbsence(&verdict, class, write)
+	m.checkRetained(&verdict, class, write)
 	if write.Subresource != "" {
 		return verdict
 	}
@@ -58,10 +58,12 @@ func (m *Model) ValidateWrite(write Write) Verdict {
 }
 
 // Events keep flowing under a cordon, and an access review only looks like a write.
-var exemptFromCordon = sets.New(policy.Events...).Insert(schema.GroupResource{Group: "authorization.k8s.io", Resource: "localsubjectaccessreviews"})
+var exemptFromCordon = sets.New(policy.Events...).Insert(
+	schema.GroupResource{Group: "authorization.k8s.io", Resource: "localsubjectaccessreviews"})
 
 // ManagedDenial is said of the label of an object that is reserved to administrators.
-const ManagedDenial = `"` + v1beta2.ManagedByController + `" reserves this object to the administrators of the CapsuleConfiguration; change the Tenant instead`
+const ManagedDenial = `"` + v1beta2.ManagedByController +
+	`" reserves this object to the administrators of the CapsuleConfiguration; change the Tenant instead`
 
 // IsCordoned reports whether a namespace, which may be nil, has the label that sends all its writes to admission.
 func IsCordoned(namespace *metav1.ObjectMeta) bool {
@@ -114,7 +116,8 @@ func (m *Model) checkPromotion(verdict *Verdict, write Write) {
 			verdict.deny(noEvent, path, "promotion is off; it needs spec.permissions.allowOwnerPromotion in the Tenant")
 		}
 		if !m.ownsBy(write.Caller, tenant, func(route Route) bool { return route.Kind != Promoted }) {
-			verdict.deny(ReasonPromotionDenied, path, fmt.Sprintf("%q may not promote; only an owner who was not promoted itself may", write.Caller.Name))
+			verdict.deny(ReasonPromotionDenied, path,
+				fmt.Sprintf("%q may not promote; only an owner who was not promoted itself may", write.Caller.Name))
 		}
 	}
 }

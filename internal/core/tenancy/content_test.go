@@ -27,12 +27,16 @@ func TestWritesInsideANamespace(t *testing.T) {
 		write   write
 		refusal string
 	}{
-		"no cordon":                      {write{Caller: alice, New: ordinary}, ""},
-		"a cordon":                       {write{Caller: alice, Cordoned: true, New: ordinary}, "is cordoned"},
-		"a cordon, for an account":       {write{Caller: robot, Cordoned: true, Old: ordinary}, "is cordoned"},
-		"a cordon, on scale":             {write{Caller: alice, Cordoned: true, Subresource: "scale", New: ordinary}, "is cordoned"},
-		"a cordon, on an Event":          {write{Caller: robot, Cordoned: true, Resource: schema.GroupResource{Resource: "events"}, New: ordinary}, ""},
-		"a cordon, on a lookalike":       {write{Caller: robot, Cordoned: true, Resource: schema.GroupResource{Group: "x.io", Resource: "events"}, New: ordinary}, "is cordoned"},
+		"no cordon":                {write{Caller: alice, New: ordinary}, ""},
+		"a cordon":                 {write{Caller: alice, Cordoned: true, New: ordinary}, "is cordoned"},
+		"a cordon, for an account": {write{Caller: robot, Cordoned: true, Old: ordinary}, "is cordoned"},
+		"a cordon, on scale":       {write{Caller: alice, Cordoned: true, Subresource: "scale", New: ordinary}, "is cordoned"},
+		"a cordon, on an Event": {
+			write{Caller: robot, Cordoned: true, Resource: schema.GroupResource{Resource: "events"}, New: ordinary}, "",
+		},
+		"a cordon, on a lookalike": {
+			write{Caller: robot, Cordoned: true, Resource: schema.GroupResource{Group: "x.io", Resource: "events"}, New: ordinary}, "is cordoned",
+		},
 		"a cordon, for an outsider":      {write{Caller: outsider, Cordoned: true, New: ordinary}, ""},
 		"a cordon, for an administrator": {write{Caller: admin, Cordoned: true, New: ordinary}, ""},
 		"a cordon outside any Tenant":    {write{Caller: alice, Namespace: "plain", Cordoned: true, New: ordinary}, ""},

@@ -81,7 +81,7 @@ func checkRole(c *policy.Compiler, path *field.Path, role string) {
 	reportFaults(c, path, role, content.IsPathSegmentName(role))
 }
 
-// checkRBACSubject refuses what the API server would deny in a RoleBinding.
+// checkRBACSubject records what the API server would deny in a RoleBinding.
 func checkRBACSubject(c *policy.Compiler, path *field.Path, subject rbacv1.Subject) {
 	switch subject.Kind {
 	case rbacv1.ServiceAccountKind:

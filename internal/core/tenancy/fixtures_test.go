@@ -38,7 +38,7 @@ func expectEqual[T any](t failer, what string, want, got T) {
 	}
 }
 
-// expectVerdict expects a refusal that has the given words, or with none an admission.
+// expectVerdict expects a denial that has the given words or, for "", an admission.
 func expectVerdict(t failer, what, refusal string, verdict tenancy.Verdict) {
 	t.Helper()
 	if verdict.Allowed() != (refusal == "") || !strings.Contains(verdict.Message(), refusal) {
@@ -76,11 +76,15 @@ func tenant(name string, owners ...v1beta2.Subject) *v1beta2.Tenant {
 }
 
 func tenantOwner(name string, spec v1beta2.Owner, labels ...string) *v1beta2.TenantOwner {
-	return &v1beta2.TenantOwner{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: entries(labels...)}, Spec: v1beta2.TenantOwnerSpec{Owner: spec}}
+	return &v1beta2.TenantOwner{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: entries(labels...)}, Spec: v1beta2.TenantOwnerSpec{Owner: spec},
+	}
 }
 
 func promotedAccount(namespace, value string) *corev1.ServiceAccount {
-	return &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "robot", Labels: map[string]string{v1beta2.OwnerPromotionLabel: value}}}
+	return &corev1.ServiceAccount{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "robot", Labels: map[string]string{v1beta2.OwnerPromotionLabel: value}},
+	}
 }
 
 // namespace has the tenant label unless that is "", and a reference for each UID. A Tenant's UID is
@@ -92,7 +96,8 @@ func namespace(name, label string, uids ...string) *metav1.ObjectMeta {
 	}
 	for _, uid := range uids {
 		name, _, _ := strings.Cut(uid, "/")
-		meta.OwnerReferences = append(meta.OwnerReferences, metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: "Tenant", Name: name, UID: types.UID(uid)})
+		meta.OwnerReferences = append(meta.OwnerReferences,
+			metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: "Tenant", Name: name, UID: types.UID(uid)})
 	}
 	return meta
 }
@@ -156,7 +161,9 @@ func create(model *tenancy.Model, caller tenancy.Caller, asked *metav1.ObjectMet
 }
 
 // update runs both admission steps, of which a subresource meets only the second.
-func update(model *tenancy.Model, caller tenancy.Caller, subresource string, old, asked *metav1.ObjectMeta) (*metav1.ObjectMeta, tenancy.Verdict) {
+func update(
+	model *tenancy.Model, caller tenancy.Caller, subresource string, old, asked *metav1.ObjectMeta,
+) (*metav1.ObjectMeta, tenancy.Verdict) {
 	result := asked.DeepCopy()
 	if subresource == "" {
 		model.MutateNamespaceUpdate(caller, old, result)
@@ -164,7 +171,7 @@ func update(model *tenancy.Model, caller tenancy.Caller, subresource string, old
 	return result, model.ValidateNamespaceUpdate(caller, subresource, old, result)
 }
 
-// memberOf is a namespace with consistent membership, which for "" are none.
+// memberOf is a namespace that consistently names a Tenant, or none for "".
 func memberOf(name, tenant string) *metav1.ObjectMeta {
 	return namespace(name, tenant, strings.Fields(tenant)...)
 }

@@ -49,7 +49,7 @@ func (m *Model) Unknown(object *metav1.ObjectMeta) []string {
 	if membership.label != "" && m.tenants[membership.label] == nil {
 		names = append(names, membership.label)
 	}
-	// Objects with more references are refused whatever those name.
+	// Objects with more references are denied whatever those name.
 	if reference := ReferenceOf(object); reference.Name != "" && m.Resolve(reference) == nil {
 		names = append(names, reference.Name)
 	}

@@ -61,7 +61,8 @@ func compileMetadataRules(c *policy.Compiler, tenant *v1beta2.Tenant, reach poli
 	for i, item := range options.AdditionalMetadataList {
 		itemPath := path.Child("additionalMetadataList").Index(i)
 		checkMetadata(c, itemPath, item.Metadata, sampleNames.expand)
-		rules.selected = append(rules.selected, selectedMetadata{c.Selector(itemPath.Child("namespaceSelector"), item.NamespaceSelector), item.Metadata})
+		rules.selected = append(rules.selected,
+			selectedMetadata{c.Selector(itemPath.Child("namespaceSelector"), item.NamespaceSelector), item.Metadata})
 	}
 	return rules
 }
@@ -124,7 +125,7 @@ func (t *Tenant) ApplyMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.M
 	liftRetentionCordon(kept.Labels)
 	remove(kept, recorded)
 	if value, annotated := namespace.Annotations[v1beta2.TenantUIDAnnotation]; annotated {
-		// It is one of the membership, which managed metadata neither sets nor strips.
+		// It records the membership, which managed metadata neither sets nor strips.
 		kept.Annotations[v1beta2.TenantUIDAnnotation] = value
 	}
 	if value, budgeted := namespace.Labels[v1beta2.BudgetedLabel]; budgeted {
@@ -158,8 +159,9 @@ func (t *Tenant) ApplyMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.M
 // RemoveMetadata takes recorded keys off a namespace that has left their Tenant.
 func RemoveMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.Metadata) {
 	found := membershipOf(namespace)
-	if remove(metadataOf(namespace), recorded); found.retained() {
-		found.putOn(namespace)
+	remove(metadataOf(namespace), recorded)
+	if found.retained() {
+		found.applyTo(namespace)
 	}
 }
 

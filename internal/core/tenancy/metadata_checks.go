@@ -46,7 +46,8 @@ func (t *Tenant) checkNamespaceMetadata(verdict *Verdict, class Class, old, upda
 	// The stored value passes too, until the controller has brought an edited selector here.
 	if wanted, value := rules.derived.Annotations[key], updated.Annotations[key]; wanted != "" &&
 		value != wanted && (value == "" || value != before.Annotations[key]) {
-		verdict.deny(ReasonForbiddenNodeSelector, rules.annotations.path(key), fmt.Sprintf("is %q, but spec.nodeSelector requires %q", value, wanted))
+		verdict.deny(ReasonForbiddenNodeSelector, rules.annotations.path(key),
+			fmt.Sprintf("is %q, but spec.nodeSelector requires %q", value, wanted))
 	}
 }
 

@@ -34,12 +34,14 @@ func TestManagedLabels(t *testing.T) {
 		edit                    edit
 		present, recorded, want pairs
 	}{
-		"tampering is overwritten":     {edit: additional("a=1"), present: pairs{"a=2", "own=1"}, want: pairs{"a=1", "own=1"}},
-		"placeholders":                 {edit: additional("{{tenant.name}}={{ namespace }}", "bad={{ other }}"), want: pairs{"oil=web"}},
-		"the identity is never lost":   {edit: additional(v1beta2.TenantLabel + "=gas")},
-		"a key no longer wanted":       {present: pairs{"a=1", "own=1"}, recorded: pairs{"a=1"}, want: pairs{"own=1"}},
-		"the first item wins":          {edit: items(item(nil, "a=1"), item(nil, "a=2", "b=2")), want: pairs{"a=1", "b=2"}},
-		"only selected items":          {edit: items(item(entries("env=dev"), "a=1"), item(entries("env=prod"), "b=1")), present: pairs{"env=dev"}, want: pairs{"env=dev", "a=1"}},
+		"tampering is overwritten":   {edit: additional("a=1"), present: pairs{"a=2", "own=1"}, want: pairs{"a=1", "own=1"}},
+		"placeholders":               {edit: additional("{{tenant.name}}={{ namespace }}", "bad={{ other }}"), want: pairs{"oil=web"}},
+		"the identity is never lost": {edit: additional(v1beta2.TenantLabel + "=gas")},
+		"a key no longer wanted":     {present: pairs{"a=1", "own=1"}, recorded: pairs{"a=1"}, want: pairs{"own=1"}},
+		"the first item wins":        {edit: items(item(nil, "a=1"), item(nil, "a=2", "b=2")), want: pairs{"a=1", "b=2"}},
+		"only selected items": {
+			edit: items(item(entries("env=dev"), "a=1"), item(entries("env=prod"), "b=1")), present: pairs{"env=dev"}, want: pairs{"env=dev", "a=1"},
+		},
 		"an item selects on another":   {edit: items(item(entries("a=1"), "b=1"), item(nil, "a=1")), want: pairs{"a=1", "b=1"}},
 		"nothing but managed metadata": {edit: exclusive, present: pairs{"own=1"}, want: pairs{"a=1"}},
 		"which spares a freeze":        {edit: exclusive, present: pairs{frozen}, want: pairs{"a=1", frozen}},
@@ -47,7 +49,9 @@ func TestManagedLabels(t *testing.T) {
 		"a lifted cordon":              {present: pairs{frozen}, recorded: pairs{frozen}},
 		"an owner's own freeze":        {present: pairs{frozen}, want: pairs{frozen}},
 		"an item never replaces": {
-			edit: options(v1beta2.NamespaceOptions{AdditionalMetadata: labelsOnly("a=1"), AdditionalMetadataList: []v1beta2.SelectedMetadata{item(nil, "a=2")}}),
+			edit: options(v1beta2.NamespaceOptions{
+				AdditionalMetadata: labelsOnly("a=1"), AdditionalMetadataList: []v1beta2.SelectedMetadata{item(nil, "a=2")},
+			}),
 			want: pairs{"a=1"},
 		},
 	} {
@@ -61,10 +65,13 @@ func TestAnnotationsMirrorTheTenant(t *testing.T) {
 	result, _ := create(usualModel(func(d declarations) {
 		d.oil.Spec.NodeSelector = entries("pool=oil", "arch=arm64")
 		d.oil.Spec.ContainerRegistries = &v1beta2.AllowList{Allowed: []string{"b.io", "a.io"}}
-		d.oil.Spec.StorageClasses = &v1beta2.ClassPolicy{ClassSelection: v1beta2.ClassSelection{AllowList: v1beta2.AllowList{AllowedRegex: "^ssd$"}}}
+		d.oil.Spec.StorageClasses = &v1beta2.ClassPolicy{
+			ClassSelection: v1beta2.ClassSelection{AllowList: v1beta2.AllowList{AllowedRegex: "^ssd$"}},
+		}
 	}), alice, plain)
 	expectEqual(t, "annotations", entries(
-		v1beta2.NodeSelectorAnnotation+"=arch=arm64,pool=oil", "capsule.clastix.io/allowed-registries=b.io,a.io", "capsule.clastix.io/storage-classes-regexp=^ssd$",
+		v1beta2.NodeSelectorAnnotation+"=arch=arm64,pool=oil", "capsule.clastix.io/allowed-registries=b.io,a.io",
+		"capsule.clastix.io/storage-classes-regexp=^ssd$",
 	), result.Annotations)
 }
 
@@ -97,7 +104,9 @@ func TestForbiddenAndRequiredLabels(t *testing.T) {
 		"required, removed":                {require, outsider, with("env=dev"), with(), "is required"},
 		"required, wrong before":           {require, alice, with("env=test"), with("env=test", "a=1"), ""},
 		"required, skipped by a move":      {require, admin, inGas, with(), ""},
-		"required, and managed":            {options(v1beta2.NamespaceOptions{RequiredMetadata: required, AdditionalMetadata: labelsOnly("env=dev")}), alice, nil, with(), ""},
+		"required, and managed": {
+			options(v1beta2.NamespaceOptions{RequiredMetadata: required, AdditionalMetadata: labelsOnly("env=dev")}), alice, nil, with(), "",
+		},
 	} {
 		var verdict tenancy.Verdict
 		if c.old == nil {
@@ -116,7 +125,9 @@ func TestTheNodeSelectorStaysOrBecomesTheTenants(t *testing.T) {
 		metav1.SetMetaDataAnnotation(meta, v1beta2.NodeSelectorAnnotation, value)
 		return meta
 	}
-	for value, refusal := range map[string]string{"pool=old": "", "pool=new": "", "pool=other": `requires "pool=new"`, "": `requires "pool=new"`} {
+	for value, refusal := range map[string]string{
+		"pool=old": "", "pool=new": "", "pool=other": `requires "pool=new"`, "": `requires "pool=new"`,
+	} {
 		expectVerdict(t, value, refusal, model.ValidateNamespaceUpdate(outsider, "", selecting("pool=old"), selecting(value)))
 	}
 }

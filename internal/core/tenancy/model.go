@@ -141,7 +141,8 @@ func (m *Model) replaceNamespace(name string, namespace *metav1.ObjectMeta) {
 		m.referencing.Add(after.Name, name)
 		change.Tenants = append(change.Tenants, after.Name)
 	}
-	if change.Tenants = slices.Compact(change.Tenants); len(change.Tenants) == 0 {
+	change.Tenants = slices.Compact(change.Tenants)
+	if len(change.Tenants) == 0 {
 		return
 	}
 	if !sameForRules(previous, namespace) {

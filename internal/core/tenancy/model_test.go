@@ -17,7 +17,9 @@ import (
 )
 
 var (
-	subjects    = []v1beta2.Subject{subjectOf(alice), subjectOf(robot), {Kind: v1beta2.UserOwner, Name: robot.Name}, group("users"), group("team")}
+	subjects = []v1beta2.Subject{
+		subjectOf(alice), subjectOf(robot), {Kind: v1beta2.UserOwner, Name: robot.Name}, group("users"), group("team"),
+	}
 	tenantNames = []string{"oil", "gas"}
 )
 
@@ -41,7 +43,8 @@ func drawObject(t *rapid.T) stored {
 	case "Tenant":
 		drawn := tenant(oneOf(t, "name", tenantNames...), someSubjects.Draw(t, "owners")...)
 		drawn.UID += oneOf[types.UID](t, "incarnation", "", "", "/old")
-		drawn.Spec.Permissions = oneOf(t, "permissions", &v1beta2.Permissions{MatchOwners: []metav1.LabelSelector{{MatchLabels: entries("team=a")}}}, nil)
+		drawn.Spec.Permissions = oneOf(t, "permissions",
+			&v1beta2.Permissions{MatchOwners: []metav1.LabelSelector{{MatchLabels: entries("team=a")}}}, nil)
 		return storedAs(kind+drawn.Name, drawn, (*tenancy.Model).SetTenant, (*tenancy.Model).RemoveTenant)
 	case "Namespace":
 		drawn := &corev1.Namespace{ObjectMeta: *anyMarks.Draw(t, "marks")}
@@ -53,10 +56,12 @@ func drawObject(t *rapid.T) stored {
 		drawn.Spec.Aggregate = oneOf(t, "aggregate", nil, ptr.To(false))
 		return storedAs(kind+drawn.Name, drawn, (*tenancy.Model).SetTenantOwner, (*tenancy.Model).RemoveTenantOwner)
 	case "ServiceAccount":
-		return storedAs(kind, promotedAccount("oil-a", oneOf(t, "value", "true", "false")), (*tenancy.Model).SetServiceAccount, (*tenancy.Model).RemoveServiceAccount)
+		return storedAs(kind, promotedAccount("oil-a", oneOf(t, "value", "true", "false")), (*tenancy.Model).SetServiceAccount,
+			(*tenancy.Model).RemoveServiceAccount)
 	default:
 		drawn := &v1beta2.CapsuleConfiguration{Spec: v1beta2.CapsuleConfigurationSpec{
-			Users: someSubjects.Draw(t, "users"), Administrators: someSubjects.Draw(t, "administrators"), AllowServiceAccountPromotion: oneOf(t, "promotion", true, false),
+			Users: someSubjects.Draw(t, "users"), Administrators: someSubjects.Draw(t, "administrators"),
+			AllowServiceAccountPromotion: oneOf(t, "promotion", true, false),
 		}}
 		reset := func(m *tenancy.Model, _ *v1beta2.CapsuleConfiguration) {
 			m.SetConfiguration(&v1beta2.CapsuleConfiguration{})
@@ -104,7 +109,8 @@ func TestAnUpdatedModelEqualsOneBuiltAfreshAndReportsItsChanges(t *testing.T) {
 		objects := map[string]stored{}
 		for range 30 {
 			before, object := stateOf(model), drawObject(t)
-			if reported = nil; oneOf(t, "delete", false, false, false, true) {
+			reported = nil
+			if oneOf(t, "delete", false, false, false, true) {
 				object.remove(model)
 				delete(objects, object.key)
 			} else {

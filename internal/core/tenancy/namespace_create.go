@@ -18,14 +18,14 @@ const (
 	uidField        = "metadata.annotations[" + v1beta2.TenantUIDAnnotation + "]"
 )
 
-// MutateNamespaceCreate ties a new namespace, which must have its name, to the Tenant that it is meant for. It
-// changes nothing when there is none, and never refuses: ValidateNamespaceCreate does that, on the final object.
+// MutateNamespaceCreate puts a new namespace, which must have its name, in the Tenant that it is meant for. It
+// changes nothing when there is none, and never denies: ValidateNamespaceCreate does that, on the final object.
 func (m *Model) MutateNamespaceCreate(caller Caller, namespace *metav1.ObjectMeta) (assigned bool) {
 	verdict := m.chooseTenant(caller, namespace)
 	if verdict.Tenant == nil || !verdict.Allowed() {
 		return false
 	}
-	verdict.Tenant.membershipFor(namespace.Name).putOn(namespace)
+	verdict.Tenant.membershipFor(namespace.Name).applyTo(namespace)
 	m.completeMetadata(caller, verdict.Tenant, nil, namespace)
 	return true
 }
@@ -33,15 +33,15 @@ func (m *Model) MutateNamespaceCreate(caller Caller, namespace *metav1.ObjectMet
 // ValidateNamespaceCreate validates a new namespace on everything but the namespace quota, which needs a reservation.
 func (m *Model) ValidateNamespaceCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict {
 	asked := membershipOf(namespace)
-	if asked.retained() && m.mayHold(caller, asked) {
-		return Verdict{Warnings: policy.Warnings{{Detail: heldWarning(asked.label)}}}
+	if asked.retained() && m.mayRetain(caller, asked) {
+		return Verdict{Warnings: policy.Warnings{{Detail: retainedWarning(asked.label)}}}
 	}
 	verdict := m.chooseTenant(caller, namespace)
 	tenant := verdict.Tenant
 	if tenant == nil || !verdict.Allowed() {
 		return verdict
 	}
-	if !asked.areThoseOf(tenant) {
+	if !asked.matches(tenant) {
 		verdict.deny(ReasonAdmissionFailed, referencesField, "the reference to the Tenant could not be set; try again")
 		return verdict
 	}
@@ -53,7 +53,8 @@ func (m *Model) ValidateNamespaceCreate(caller Caller, namespace *metav1.ObjectM
 		verdict.deny(noEvent, nameField, fmt.Sprintf("%q must start with the prefix %q", namespace.Name, prefix))
 	}
 	if protected := m.config.protected; protected.Forbids(namespace.Name) {
-		verdict.deny(noEvent, nameField, fmt.Sprintf("%q is protected; choose a name that does not match protectedNamespaceRegex %q", namespace.Name, protected.Source))
+		verdict.deny(noEvent, nameField,
+			fmt.Sprintf("%q is protected; choose a name that does not match protectedNamespaceRegex %q", namespace.Name, protected.Source))
 	}
 	tenant.checkNamespaceMetadata(&verdict, class, nil, namespace)
 	m.checkNamespaceRules(&verdict, caller, nil, namespace)
@@ -73,7 +74,8 @@ func (m *Model) chooseTenant(caller Caller, namespace *metav1.ObjectMeta) Verdic
 	case class != TenantUser && asked.absent() && asked.uid == "":
 	case class == Outsider:
 		verdict.deny(noEvent, tenantField, fmt.Sprintf(
-			"%q is neither a tenant user nor an administrator in the CapsuleConfiguration, so it cannot create a namespace in a Tenant", caller.Name))
+			"%q is neither a tenant user nor an administrator in the CapsuleConfiguration, so it cannot create a namespace in a Tenant",
+			caller.Name))
 	case asked.labelled:
 		switch tenant := m.tenants[asked.label]; {
 		case tenant != nil && m.owns(caller, tenant):
@@ -108,10 +110,12 @@ func (m *Model) inferTenant(verdict *Verdict, caller Caller, namespace string) {
 	}
 	switch {
 	case len(owned) == 0:
-		verdict.deny(noEvent, "", fmt.Sprintf("%q owns no Tenant, so it cannot create namespaces; ask an administrator to make it an owner", caller.Name))
+		verdict.deny(noEvent, "",
+			fmt.Sprintf("%q owns no Tenant, so it cannot create namespaces; ask an administrator to make it an owner", caller.Name))
 	case verdict.Tenant == nil:
-		verdict.deny(noEvent, nameField, fmt.Sprintf("%q is ambiguous, since %q owns several Tenants (%s); start it with \"<tenant>-\" or set the label %s",
-			namespace, caller.Name, policy.Enumerate(owned), v1beta2.TenantLabel))
+		verdict.deny(noEvent, nameField,
+			fmt.Sprintf("%q is ambiguous, since %q owns several Tenants (%s); start it with \"<tenant>-\" or set the label %s",
+				namespace, caller.Name, policy.Enumerate(owned), v1beta2.TenantLabel))
 	}
 }
 

@@ -26,10 +26,12 @@ func TestCreatingANamespace(t *testing.T) {
 		asked           *metav1.ObjectMeta
 		tenant, refusal string
 	}{
-		"an outsider":                      {caller: outsider, asked: web},
-		"an outsider with a label":         {caller: outsider, asked: namespace("web", "oil"), refusal: "neither a tenant user nor"},
-		"an outsider with a reference":     {caller: outsider, asked: namespace("web", "", "oil"), refusal: "neither a tenant user nor"},
-		"an outsider with an empty label":  {caller: outsider, asked: labelled(web, v1beta2.TenantLabel+"="), refusal: "neither a tenant user nor"},
+		"an outsider":                  {caller: outsider, asked: web},
+		"an outsider with a label":     {caller: outsider, asked: namespace("web", "oil"), refusal: "neither a tenant user nor"},
+		"an outsider with a reference": {caller: outsider, asked: namespace("web", "", "oil"), refusal: "neither a tenant user nor"},
+		"an outsider with an empty label": {
+			caller: outsider, asked: labelled(web, v1beta2.TenantLabel+"="), refusal: "neither a tenant user nor",
+		},
 		"an administrator infers nothing":  {caller: admin, asked: namespace("oil-web", "")},
 		"an administrator with a label":    {caller: admin, asked: namespace("web", "gas"), tenant: "gas"},
 		"an administrator, no such Tenant": {caller: admin, asked: namespace("web", "coal"), refusal: `"coal" does not exist`},
@@ -47,9 +49,11 @@ func TestCreatingANamespace(t *testing.T) {
 		"somebody else's reference":        {caller: alice, asked: namespace("web", "oil", "oil", "gas"), refusal: "references another Tenant"},
 		"a stale UID is replaced":          {caller: alice, asked: namespace("web", "oil", "oil/old"), tenant: "oil"},
 
-		"a forced prefix, kept":       {edit: prefixes(true, nil), caller: alice, asked: namespace("oil-web", ""), tenant: "oil"},
-		"a forced prefix, missed":     {edit: prefixes(true, nil), caller: alice, asked: namespace("oilweb", ""), refusal: `prefix "oil-"`},
-		"a prefix the Tenant forces":  {edit: prefixes(false, ptr.To(true)), caller: admin, asked: namespace("web", "oil"), refusal: `prefix "oil-"`},
+		"a forced prefix, kept":   {edit: prefixes(true, nil), caller: alice, asked: namespace("oil-web", ""), tenant: "oil"},
+		"a forced prefix, missed": {edit: prefixes(true, nil), caller: alice, asked: namespace("oilweb", ""), refusal: `prefix "oil-"`},
+		"a prefix the Tenant forces": {
+			edit: prefixes(false, ptr.To(true)), caller: admin, asked: namespace("web", "oil"), refusal: `prefix "oil-"`,
+		},
 		"a prefix the Tenant waives":  {edit: prefixes(true, ptr.To(false)), caller: alice, asked: web, tenant: "oil"},
 		"a protected name":            {edit: protect("we"), caller: admin, asked: namespace("web", "oil"), refusal: "is protected"},
 		"a protected name, plain":     {edit: protect("we"), caller: admin, asked: web},
@@ -60,7 +64,8 @@ func TestCreatingANamespace(t *testing.T) {
 		"a Tenant being deleted":      {edit: deleteOil, caller: admin, asked: namespace("web", "oil"), refusal: "being deleted"},
 	} {
 		result, verdict := create(usualModel(c.edit), c.caller, c.asked)
-		if expectVerdict(t, name, c.refusal, verdict); c.refusal == "" {
+		expectVerdict(t, name, c.refusal, verdict)
+		if c.refusal == "" {
 			expectMemberOf(t, name, c.tenant, result)
 		}
 	}
@@ -79,6 +84,9 @@ func TestANamespaceThatMissedAssignmentIsRefused(t *testing.T) {
 }
 
 func TestARefusalGivesEveryViolation(t *testing.T) {
-	_, verdict := create(usualModel(cordon, func(d declarations) { d.config.ForceTenantPrefix, d.config.ProtectedNamespaceRegex = true, "web" }), alice, namespace("web", ""))
+	_, verdict := create(usualModel(cordon, func(d declarations) {
+		d.config.ForceTenantPrefix, d.config.ProtectedNamespaceRegex = true,
+			"web"
+	}), alice, namespace("web", ""))
 	expectEqual(t, "violations in "+verdict.Message(), 3, len(verdict.Violations))
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
 )
 
-// A Namespace meets the rules that it would have once stored. In this file, old is nil on create.
+// A Namespace is validated by the rules that its new labels select. In this file, old is nil on create.
 
 func (m *Model) namespaceRequest(caller Caller, tenant *Tenant, old, updated *metav1.ObjectMeta) (policy.Checks, *policy.Request) {
 	request := &policy.Request{Kind: corev1.SchemeGroupVersion.WithKind("Namespace"), New: updated, Requester: m.RequesterOf(caller, tenant)}
 	if old != nil {
-		// What admission itself adds does not make an update any less of a release.
+		// An update that only removes finalizers still counts as that after mutation has added the Tenant's metadata.
 		completed := old.DeepCopy()
 		tenant.ApplyMetadata(completed, nil)
 		request.Old = old
@@ -34,9 +34,9 @@ func (m *Model) namespaceRequest(caller Caller, tenant *Tenant, old, updated *me
 func (m *Model) completeMetadata(caller Caller, tenant *Tenant, old, updated *metav1.ObjectMeta) {
 	tenant.ApplyMetadata(updated, nil)
 	checks, request := m.namespaceRequest(caller, tenant, old, updated)
-	tie := membershipOf(updated)
+	membership := membershipOf(updated)
 	checks.Mutate(request)
-	tie.putOn(updated)
+	membership.applyTo(updated)
 }
 
 func (m *Model) checkNamespaceRules(verdict *Verdict, caller Caller, old, updated *metav1.ObjectMeta) {
@@ -54,7 +54,8 @@ func (m *Model) checkSelectorLabels(verdict *Verdict, caller Caller, old, update
 	for i := range tenant.Spec.Rules {
 		changed.Insert(tenant.rules.SelectorKeys(i)...)
 	}
-	if maps.DeleteFunc(changed, func(key string, _ sets.Empty) bool { return sameEntry(stored, updated.Labels, key) }); len(changed) == 0 {
+	maps.DeleteFunc(changed, func(key string, _ sets.Empty) bool { return sameEntry(stored, updated.Labels, key) })
+	if len(changed) == 0 {
 		return
 	}
 
@@ -75,6 +76,7 @@ func (m *Model) checkSelectorLabels(verdict *Verdict, caller Caller, old, update
 		if value, set := untouched.Labels[key]; set {
 			accepted = fmt.Sprintf("leave it %q", value)
 		}
-		verdict.deny(ReasonForbiddenLabel, tenant.metadata.labels.path(key), "selects rules, so only an administrator of the CapsuleConfiguration may change it; "+accepted)
+		verdict.deny(ReasonForbiddenLabel, tenant.metadata.labels.path(key),
+			"selects rules, so only an administrator of the CapsuleConfiguration may change it; "+accepted)
 	}
 }

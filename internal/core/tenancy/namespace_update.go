@@ -12,7 +12,7 @@ import (
 // in this file are therefore all that stands between them and the namespaces of others.
 
 // MutateNamespaceUpdate completes the membership and the managed metadata of an updated namespace. It
-// never refuses: ValidateNamespaceUpdate does that, on the final object.
+// never denies: ValidateNamespaceUpdate does that, on the final object.
 func (m *Model) MutateNamespaceUpdate(caller Caller, old, updated *metav1.ObjectMeta) {
 	if old.DeletionTimestamp != nil {
 		return
@@ -22,8 +22,8 @@ func (m *Model) MutateNamespaceUpdate(caller Caller, old, updated *metav1.Object
 		m.completeMove(caller, old, updated)
 	case TenantUser:
 		stored, tenant := membershipOf(old), m.Resolve(ReferenceOf(old))
-		if tenant != nil && stored.consistent() && m.owns(caller, tenant) && membershipOf(updated).keep(stored) {
-			stored.putOn(updated)
+		if tenant != nil && stored.consistent() && m.owns(caller, tenant) && membershipOf(updated).keepsPartOf(stored) {
+			stored.applyTo(updated)
 			m.completeMetadata(caller, tenant, old, updated)
 		}
 	case Outsider:
@@ -35,26 +35,26 @@ func (m *Model) completeMove(caller Caller, old, updated *metav1.ObjectMeta) {
 	stored, asked := membershipOf(old), membershipOf(updated)
 	switch {
 	case asked.uid == stored.uid && !stored.retained():
-		// It meant nothing, and must not come to mean something.
+		// The annotation was ignored so far, and must not start to count by accident.
 		delete(updated.Annotations, v1beta2.TenantUIDAnnotation)
 	case asked.uid == stored.uid && asked.absent():
-		stored.putOn(updated)
+		stored.applyTo(updated)
 	}
 	target := m.targetOf(membershipOf(updated))
 	switch tenant := target.Tenant; {
 	case tenant == nil || !target.Allowed():
 		if asked.uid == "" && len(asked.references) == 0 && asked.label == stored.label && m.awaitsTenant(old) {
-			stored.putOn(updated)
+			stored.applyTo(updated)
 		}
 		return
 	case stored.reference() == tenant.Reference():
 		// Only the leader converts, or replicas that disagree would undo each other's work.
-		tenant.membership(stored.retained()).putOn(updated)
+		tenant.membership(stored.retained()).applyTo(updated)
 	case builtInNamespaces.Has(old.Name) && asked.equal(stored):
-		// The label was there already, and who knows whose it is.
+		// The label was there already, and anyone may have set it.
 		return
 	default:
-		tenant.membershipFor(old.Name).putOn(updated)
+		tenant.membershipFor(old.Name).applyTo(updated)
 	}
 	m.completeMetadata(caller, target.Tenant, old, updated)
 }
@@ -73,18 +73,21 @@ func (m *Model) ValidateNamespaceUpdate(caller Caller, subresource string, old, 
 		verdict.deny(ReasonNamespacePatch, "", fmt.Sprintf("the namespace %q is in no Tenant that %q owns", old.Name, caller.Name))
 	case terminating || finalizing:
 		if !asked.equal(stored) {
-			verdict.deny(ReasonNamespacePatch, tenantField, "the label, the Tenant reference and the UID annotation cannot change while a namespace is terminating or being finalized")
+			verdict.deny(ReasonNamespacePatch, tenantField,
+				"the label, the Tenant reference and the UID annotation cannot change while a namespace is terminating or being finalized")
 		}
 	case class == Administrator && m.awaitsTenant(old) && asked.equal(stored):
 	case class == Administrator:
-		if verdict = m.validateMove(tenant, stored, asked); verdict.Tenant != tenant {
+		verdict = m.validateMove(tenant, stored, asked)
+		if verdict.Tenant != tenant {
 			return verdict
 		}
 	case !stored.consistent():
 		denyInconsistent(&verdict)
 	case !asked.equal(stored):
 		verdict.deny(ReasonNamespacePatch, tenantField,
-			"only an administrator of the CapsuleConfiguration may add a namespace to a Tenant, move it or release it; keep the label, the owner reference and the UID annotation as they are")
+			"only an administrator of the CapsuleConfiguration may add a namespace to a Tenant, move it or release it; keep the label, the "+
+				"owner reference and the UID annotation as they are")
 	}
 
 	// Deletion must always be able to finish, but finalize is no way around the metadata rules.
@@ -106,7 +109,7 @@ func (m *Model) ValidateNamespaceDelete(caller Caller, namespace *metav1.ObjectM
 	case !stored.consistent() && (m.tenants[stored.label] != nil || m.referencesLiveTenant(namespace)):
 		denyInconsistent(&verdict)
 	case class == TenantUser && m.awaitsTenant(namespace):
-		denyAbsence(&verdict, namespace)
+		denyRetained(&verdict, namespace)
 	case verdict.Tenant != nil:
 		verdict.Tenant.checkCordon(&verdict, class)
 	}
@@ -123,9 +126,10 @@ func (m *Model) validateMove(current *Tenant, stored, asked membership) Verdict 
 	case target == nil && asked.uid != "" && !asked.equal(stored):
 		verdict.deny(ReasonNamespacePatch, uidField, "needs the label "+v1beta2.TenantLabel+"; set both or neither")
 	case target == nil:
-	case !asked.areThoseOf(target) && (!asked.equal(stored) || !stored.consistent()):
+	case !asked.matches(target) && (!asked.equal(stored) || !stored.consistent()):
 		verdict.deny(ReasonNamespacePatch, referencesField,
-			"the label and either one plain owner reference or the UID annotation must both name the Tenant; to release the namespace, remove them all")
+			"the label and either one plain owner reference or the UID annotation must both name the Tenant; to release "+
+				"the namespace, remove them all")
 	case target != current:
 		target.checkAcceptsNamespaces(&verdict)
 	}
@@ -144,10 +148,12 @@ func (m *Model) targetOf(asked membership) Verdict {
 	}
 	switch tenant := m.tenants[name]; {
 	case len(asked.references) > 1:
-		verdict.deny(ReasonNamespacePatch, referencesField, fmt.Sprintf("has %d references to Tenants; a namespace has one", len(asked.references)))
+		verdict.deny(ReasonNamespacePatch, referencesField,
+			fmt.Sprintf("has %d references to Tenants; a namespace has one", len(asked.references)))
 	case referenced && asked.references[0].Name != name:
 		verdict.deny(ReasonNamespacePatch, tenantField, fmt.Sprintf(
-			"is %q, but the owner reference names %q; to move the namespace, remove that reference in the same request", name, asked.references[0].Name))
+			"is %q, but the owner reference names %q; to move the namespace, remove that reference in the same request", name,
+			asked.references[0].Name))
 	case tenant == nil:
 		verdict.deny(ReasonNamespacePatch, tenantField, fmt.Sprintf("the Tenant %q does not exist", name))
 	case referenced && asked.references[0].UID != tenant.UID:

@@ -25,49 +25,60 @@ func TestUpdatingANamespace(t *testing.T) {
 		old, asked      *metav1.ObjectMeta
 		tenant, refusal string
 	}{
-		"an owner edits":                    {caller: alice, old: inOil, asked: labelled(inOil, "a=1"), tenant: "oil"},
-		"an owner drops the label":          {caller: alice, old: inOil, asked: namespace("web", "", "oil"), tenant: "oil"},
-		"an owner drops the reference":      {caller: alice, old: inOil, asked: namespace("web", "oil"), tenant: "oil"},
-		"an owner adds a reference":         {caller: alice, old: inOil, asked: namespace("web", "gas", "gas", "oil"), tenant: "oil"},
-		"an owner drops both":               {caller: alice, old: inOil, asked: plain, refusal: onlyAdministrators},
-		"an owner keeps a stale reference":  {caller: alice, old: inOil, asked: namespace("web", "", "oil/old"), refusal: onlyAdministrators},
-		"an owner of both moves":            {caller: bob, old: inGas, asked: memberOf("web", "gas-north"), refusal: onlyAdministrators},
-		"a user takes a plain one":          {caller: alice, old: plain, asked: inOil, refusal: notOwned},
-		"a user edits a plain one":          {caller: alice, old: plain, asked: labelled(plain, "a=1"), refusal: notOwned},
-		"a user claims that it terminates":  {caller: alice, old: plain, asked: terminating(plain), refusal: notOwned},
-		"an account inside lets go":         {caller: robot, old: inOil, asked: plain, refusal: notOwned},
-		"an owner, with marks in dispute":   {caller: alice, old: disputed, asked: inOil, refusal: "disagree"},
-		"an outsider edits a plain one":     {caller: outsider, old: plain, asked: labelled(plain, "a=1")},
-		"an outsider edits a member":        {caller: outsider, old: inOil, asked: labelled(inOil, "a=1"), tenant: "oil"},
-		"an outsider adds":                  {caller: outsider, old: plain, asked: inOil, refusal: onlyAdministrators},
-		"an outsider drops the label":       {caller: outsider, old: inOil, asked: namespace("web", "", "oil"), refusal: onlyAdministrators},
-		"an administrator adds by label":    {caller: admin, old: plain, asked: namespace("web", "oil"), tenant: "oil"},
-		"an administrator adds by UID":      {caller: admin, old: plain, asked: namespace("web", "", "oil"), tenant: "oil"},
-		"an administrator moves":            {caller: admin, old: inOil, asked: inGas, tenant: "gas"},
-		"an administrator releases":         {caller: admin, old: inOil, asked: plain},
-		"an administrator repairs":          {caller: admin, old: disputed, asked: inOil, tenant: "oil"},
-		"an administrator half moves":       {caller: admin, old: inOil, asked: disputed, refusal: "remove that reference"},
-		"an administrator references two":   {caller: admin, old: inOil, asked: namespace("web", "oil", "oil", "gas"), refusal: "has 2 references"},
+		"an owner edits":                   {caller: alice, old: inOil, asked: labelled(inOil, "a=1"), tenant: "oil"},
+		"an owner drops the label":         {caller: alice, old: inOil, asked: namespace("web", "", "oil"), tenant: "oil"},
+		"an owner drops the reference":     {caller: alice, old: inOil, asked: namespace("web", "oil"), tenant: "oil"},
+		"an owner adds a reference":        {caller: alice, old: inOil, asked: namespace("web", "gas", "gas", "oil"), tenant: "oil"},
+		"an owner drops both":              {caller: alice, old: inOil, asked: plain, refusal: onlyAdministrators},
+		"an owner keeps a stale reference": {caller: alice, old: inOil, asked: namespace("web", "", "oil/old"), refusal: onlyAdministrators},
+		"an owner of both moves":           {caller: bob, old: inGas, asked: memberOf("web", "gas-north"), refusal: onlyAdministrators},
+		"a user takes a plain one":         {caller: alice, old: plain, asked: inOil, refusal: notOwned},
+		"a user edits a plain one":         {caller: alice, old: plain, asked: labelled(plain, "a=1"), refusal: notOwned},
+		"a user claims that it terminates": {caller: alice, old: plain, asked: terminating(plain), refusal: notOwned},
+		"an account inside lets go":        {caller: robot, old: inOil, asked: plain, refusal: notOwned},
+		"an owner, with marks in dispute":  {caller: alice, old: disputed, asked: inOil, refusal: "disagree"},
+		"an outsider edits a plain one":    {caller: outsider, old: plain, asked: labelled(plain, "a=1")},
+		"an outsider edits a member":       {caller: outsider, old: inOil, asked: labelled(inOil, "a=1"), tenant: "oil"},
+		"an outsider adds":                 {caller: outsider, old: plain, asked: inOil, refusal: onlyAdministrators},
+		"an outsider drops the label":      {caller: outsider, old: inOil, asked: namespace("web", "", "oil"), refusal: onlyAdministrators},
+		"an administrator adds by label":   {caller: admin, old: plain, asked: namespace("web", "oil"), tenant: "oil"},
+		"an administrator adds by UID":     {caller: admin, old: plain, asked: namespace("web", "", "oil"), tenant: "oil"},
+		"an administrator moves":           {caller: admin, old: inOil, asked: inGas, tenant: "gas"},
+		"an administrator releases":        {caller: admin, old: inOil, asked: plain},
+		"an administrator repairs":         {caller: admin, old: disputed, asked: inOil, tenant: "oil"},
+		"an administrator half moves":      {caller: admin, old: inOil, asked: disputed, refusal: "remove that reference"},
+		"an administrator references two": {
+			caller: admin, old: inOil, asked: namespace("web", "oil", "oil", "gas"), refusal: "has 2 references",
+		},
 		"an administrator, no such Tenant":  {caller: admin, old: plain, asked: namespace("web", "coal"), refusal: "does not exist"},
 		"an administrator, a stale UID":     {caller: admin, old: plain, asked: namespace("web", "oil", "oil/old"), refusal: "has the UID"},
 		"a move to a Tenant being deleted":  {edit: deleteOil, caller: admin, old: inGas, asked: inOil, refusal: "being deleted"},
 		"an edit in a Tenant being deleted": {edit: deleteOil, caller: admin, old: inOil, asked: inOil, tenant: "oil"},
 
-		"status, by an owner":          {caller: alice, subresource: "status", old: inOil, asked: inOil, tenant: "oil"},
-		"status, losing the label":     {caller: alice, subresource: "status", old: inOil, asked: namespace("web", "", "oil"), refusal: onlyAdministrators},
-		"status, left inconsistent":    {caller: admin, subresource: "status", old: plain, asked: namespace("web", "oil"), refusal: "must both name"},
-		"finalize, moving":             {caller: admin, subresource: "finalize", old: inOil, asked: inGas, refusal: frozen},
-		"finalize, under a cordon":     {edit: cordon, caller: alice, subresource: "finalize", old: inOil, asked: inOil, tenant: "oil"},
-		"finalize, to get round one":   {edit: cordon, caller: alice, subresource: "finalize", old: inOil, asked: labelled(inOil, "a=1"), refusal: "cordoned"},
+		"status, by an owner": {caller: alice, subresource: "status", old: inOil, asked: inOil, tenant: "oil"},
+		"status, losing the label": {
+			caller: alice, subresource: "status", old: inOil, asked: namespace("web", "", "oil"), refusal: onlyAdministrators,
+		},
+		"status, left inconsistent": {
+			caller: admin, subresource: "status", old: plain, asked: namespace("web", "oil"), refusal: "must both name",
+		},
+		"finalize, moving":         {caller: admin, subresource: "finalize", old: inOil, asked: inGas, refusal: frozen},
+		"finalize, under a cordon": {edit: cordon, caller: alice, subresource: "finalize", old: inOil, asked: inOil, tenant: "oil"},
+		"finalize, to get round one": {
+			edit: cordon, caller: alice, subresource: "finalize", old: inOil, asked: labelled(inOil, "a=1"), refusal: "cordoned",
+		},
 		"terminating, released":        {caller: admin, old: terminating(inOil), asked: plain, refusal: frozen},
 		"terminating, under a cordon":  {edit: cordon, caller: alice, old: terminating(inOil), asked: labelled(inOil, "a=1"), tenant: "oil"},
 		"terminating, somebody else's": {caller: alice, old: terminating(inGas), asked: inGas, refusal: notOwned},
-		"terminating, its Tenant gone": {caller: outsider, old: terminating(memberOf("web", "coal")), asked: memberOf("web", "coal"), tenant: "coal"},
+		"terminating, its Tenant gone": {
+			caller: outsider, old: terminating(memberOf("web", "coal")), asked: memberOf("web", "coal"), tenant: "coal",
+		},
 		"a cordon, for an owner":       {edit: cordon, caller: alice, old: inOil, asked: inOil, refusal: "cordoned"},
 		"a cordon, for everybody else": {edit: cordon, caller: outsider, old: inOil, asked: inOil, tenant: "oil"},
 	} {
 		result, verdict := update(usualModel(c.edit), c.caller, c.subresource, c.old, c.asked)
-		if expectVerdict(t, name, c.refusal, verdict); c.refusal == "" {
+		expectVerdict(t, name, c.refusal, verdict)
+		if c.refusal == "" {
 			expectMemberOf(t, name, c.tenant, result)
 		}
 	}

@@ -34,14 +34,16 @@ func TestATenantFindsExactlyTheTenantOwnersThatMatch(t *testing.T) {
 		}
 		model := tenancy.NewModel("")
 		model.SetTenant(&v1beta2.Tenant{
-			ObjectMeta: metav1.ObjectMeta{Name: "oil"}, Spec: v1beta2.TenantSpec{Permissions: &v1beta2.Permissions{MatchOwners: []metav1.LabelSelector{declared}}},
+			ObjectMeta: metav1.ObjectMeta{Name: "oil"},
+			Spec:       v1beta2.TenantSpec{Permissions: &v1beta2.Permissions{MatchOwners: []metav1.LabelSelector{declared}}},
 		})
 		for range 12 {
 			changed := &v1beta2.TenantOwner{ObjectMeta: metav1.ObjectMeta{
 				Name: fmt.Sprint(rapid.IntRange(0, 3).Draw(t, "name")), Labels: rapid.MapOf(anyKey, anyValue).Draw(t, "labels"),
 			}}
 			changed.Spec.Subject = tenancy.Account(changed.Name)
-			if model.SetTenantOwner(changed); rapid.IntRange(0, 3).Draw(t, "removed") == 3 {
+			model.SetTenantOwner(changed)
+			if rapid.IntRange(0, 3).Draw(t, "removed") == 3 {
 				model.RemoveTenantOwner(changed)
 			}
 			var want, got []string
@@ -53,7 +55,8 @@ func TestATenantFindsExactlyTheTenantOwnersThatMatch(t *testing.T) {
 			for _, found := range model.Owners("oil") {
 				got = append(got, found.Name)
 			}
-			if slices.Sort(want); !slices.Equal(got, want) {
+			slices.Sort(want)
+			if !slices.Equal(got, want) {
 				t.Fatalf("the owners are %q, want %q", got, want)
 			}
 		}

@@ -66,9 +66,10 @@ func (m *Model) owns(caller Caller, tenant *Tenant) bool {
 }
 
 func (m *Model) ownsBy(caller Caller, tenant *Tenant, counts func(Route) bool) bool {
-	return caller.Assumed == TenantUser || m.Classify(caller) == Administrator || slices.ContainsFunc(m.owners[tenant.Name], func(owner Owner) bool {
-		return caller.Is(owner.Subject) && slices.ContainsFunc(owner.Routes, counts)
-	})
+	return caller.Assumed == TenantUser || m.Classify(caller) == Administrator ||
+		slices.ContainsFunc(m.owners[tenant.Name], func(owner Owner) bool {
+			return caller.Is(owner.Subject) && slices.ContainsFunc(owner.Routes, counts)
+		})
 }
 
 // ownedTenants returns the names of the Tenants that a tenant user owns, sorted.

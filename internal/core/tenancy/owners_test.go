@@ -29,9 +29,15 @@ func TestTheOwnerSetMergesEveryRoute(t *testing.T) {
 	joined := func(name string) tenancy.Route { return tenancy.Route{Kind: tenancy.Joined, TenantOwner: name} }
 	expectEqual(t, "owners", []tenancy.Owner{
 		{Owner: owner(group("single"), "view", "edit"), Routes: []tenancy.Route{joined("single")}},
-		{Owner: owner(subjectOf(robot), tenancy.DefaultProvisionerRole, tenancy.DefaultDeleterRole), Routes: []tenancy.Route{{Kind: tenancy.Promoted}}},
+		{
+			Owner:  owner(subjectOf(robot), tenancy.DefaultProvisionerRole, tenancy.DefaultDeleterRole),
+			Routes: []tenancy.Route{{Kind: tenancy.Promoted}},
+		},
 		{Owner: owner(subjectOf(admin), tenancy.DefaultDeleterRole), Routes: []tenancy.Route{{Kind: tenancy.Administering}}},
-		{Owner: owner(subjectOf(alice), "admin", "edit", "view"), Routes: []tenancy.Route{{Kind: tenancy.Listed}, joined("a"), joined("b"), joined("c")}},
+		{
+			Owner:  owner(subjectOf(alice), "admin", "edit", "view"),
+			Routes: []tenancy.Route{{Kind: tenancy.Listed}, joined("a"), joined("b"), joined("c")},
+		},
 	}, model.Owners("oil"))
 }
 
@@ -80,5 +86,6 @@ func TestRoleBindingsKeepTheirNamesAndSurviveAMalformedOne(t *testing.T) {
 	const ofAlice = "capsule:managed:f93a4d3523f699fb"
 	bindings := model.RoleBindings(model.Tenant("oil"))
 	expectEqual(t, "names", []string{"capsule:managed:3cd8635d3604bfdc", ofAlice}, slices.Sorted(maps.Keys(bindings)))
-	expectEqual(t, "labels", []string{"1", v1beta2.ManagedByController}, []string{bindings[ofAlice].Labels["a"], bindings[ofAlice].Labels[v1beta2.ManagedByLabel]})
+	expectEqual(t, "labels", []string{"1", v1beta2.ManagedByController},
+		[]string{bindings[ofAlice].Labels["a"], bindings[ofAlice].Labels[v1beta2.ManagedByLabel]})
 }

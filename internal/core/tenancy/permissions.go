@@ -52,7 +52,8 @@ func compilePermissions(c *policy.Compiler, declared []v1beta2.Rule) []permissio
 		}
 		for j, promotion := range block.Promotions {
 			path := block.path.Child("promotions").Index(j)
-			if checkRoles(c, path.Child("clusterRoles"), promotion.ClusterRoles); len(promotion.ClusterRoles) == 0 {
+			checkRoles(c, path.Child("clusterRoles"), promotion.ClusterRoles)
+			if len(promotion.ClusterRoles) == 0 {
 				c.Warn(path, "has no clusterRoles, and grants nothing")
 			}
 			block.selectors = append(block.selectors, c.Selector(path.Child("selector"), promotion.Selector))
@@ -83,7 +84,9 @@ func (m *Model) deriveGrants(tenant *Tenant) []RuleGrant {
 	members := m.Members(tenant)
 	for _, block := range tenant.permissions {
 		grant := RuleGrant{
-			Namespaces: slices.DeleteFunc(slices.Clone(members), func(name string) bool { return !tenant.rules.Selects(block.rule, m.namespaces[name]) }),
+			Namespaces: slices.DeleteFunc(slices.Clone(members), func(name string) bool {
+				return !tenant.rules.Selects(block.rule, m.namespaces[name])
+			}),
 			Everywhere: tenant.rules.SelectsAll(block.rule),
 			Selector:   tenant.Spec.Rules[block.rule].NamespaceSelector,
 		}
@@ -122,7 +125,8 @@ func (m *Model) setOffered(account *corev1.ServiceAccount, accountLabels labels.
 	inNamespace := m.offered[account.Namespace]
 	if accountLabels[v1beta2.RulePromotionLabel] != "true" {
 		changed = inNamespace[account.Name] != nil
-		if delete(inNamespace, account.Name); len(inNamespace) == 0 {
+		delete(inNamespace, account.Name)
+		if len(inNamespace) == 0 {
 			delete(m.offered, account.Namespace)
 		}
 		return changed
@@ -157,7 +161,9 @@ func (m *Model) Promotions(tenant *Tenant) []v1beta2.PromotionStatus {
 		account := Account(serviceaccount.MakeUsername(grant.Subjects[0].Namespace, grant.Subjects[0].Name))
 		same := key{account.Name, strings.Join(grant.Namespaces, ",")}
 		roles := sets.List(sets.New(merged[same].ClusterRoles...).Insert(grant.ClusterRoleName))
-		merged[same] = v1beta2.PromotionStatus{Owner: v1beta2.Owner{Subject: account, ClusterRoles: roles}, Targets: slices.Clone(grant.Namespaces)}
+		merged[same] = v1beta2.PromotionStatus{
+			Owner: v1beta2.Owner{Subject: account, ClusterRoles: roles}, Targets: slices.Clone(grant.Namespaces),
+		}
 	}
 	return slices.SortedFunc(maps.Values(merged), func(a, b v1beta2.PromotionStatus) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), slices.Compare(a.Targets, b.Targets))

@@ -20,11 +20,11 @@ import (
 const unknownUID = "unknown"
 
 // RetainRestored lets an administrator restore a namespace ahead of its Tenant: it is retained until that
-// comes. Only a copy of a stored namespace is held, so that a mistyped name is still refused.
-func (m *Model) RetainRestored(caller Caller, namespace *corev1.Namespace) (held bool) {
+// comes. Only a copy of a stored namespace is retained, so that a mistyped name is still denied.
+func (m *Model) RetainRestored(caller Caller, namespace *corev1.Namespace) (retained bool) {
 	asked := membershipOf(&namespace.ObjectMeta)
 	copied := len(asked.references) > 0 || asked.uid != "" || slices.Contains(namespace.Spec.Finalizers, corev1.FinalizerKubernetes)
-	if !copied || !m.mayHold(caller, asked) || builtInNamespaces.Has(namespace.Name) || (len(asked.references) > 0 && !asked.consistent()) {
+	if !copied || !m.mayRetain(caller, asked) || builtInNamespaces.Has(namespace.Name) || (len(asked.references) > 0 && !asked.consistent()) {
 		return false
 	}
 	waiting := membership{labelled: true, label: asked.label, uid: asked.reference().UID}
@@ -32,25 +32,25 @@ func (m *Model) RetainRestored(caller Caller, namespace *corev1.Namespace) (held
 		waiting.uid = unknownUID
 	}
 	// The garbage collector would act on a reference at once.
-	waiting.putOn(&namespace.ObjectMeta)
+	waiting.applyTo(&namespace.ObjectMeta)
 	CordonIfRetained(&namespace.ObjectMeta)
 	return true
 }
 
-func (m *Model) mayHold(caller Caller, asked membership) bool {
+func (m *Model) mayRetain(caller Caller, asked membership) bool {
 	return m.Classify(caller) == Administrator && m.tenants[asked.label] == nil && len(validation.IsDNS1123Subdomain(asked.label)) == 0
 }
 
-// heldWarning keeps a namespace from being labelled yet silently outside its Tenant.
-func heldWarning(tenant string) string {
+// retainedWarning keeps a namespace from being labelled yet silently outside its Tenant.
+func retainedWarning(tenant string) string {
 	return fmt.Sprintf("the Tenant %q does not exist; the namespace is frozen until it does, and then joins it", tenant)
 }
 
 // MayRejoin says whether a namespace that is in no Tenant may join the one that its label names.
 // Where the webhooks were ever absent or another product's, a tenant user may have put the label
-// and the annotation on any namespace, so those two are not enough. furnished says that it holds
+// and the annotation on any namespace, so those two are not enough. hasGeneratedObjects says that it holds
 // an object that a Tenant of that name generated. The metadata must have its managed fields.
-func (m *Model) MayRejoin(namespace *metav1.ObjectMeta, furnished bool) bool {
+func (m *Model) MayRejoin(namespace *metav1.ObjectMeta, hasGeneratedObjects bool) bool {
 	found := membershipOf(namespace)
 	switch {
 	case namespace.DeletionTimestamp != nil || found.label == "":
@@ -62,7 +62,7 @@ func (m *Model) MayRejoin(namespace *metav1.ObjectMeta, furnished bool) bool {
 	}
 	home, _, _ := serviceaccount.SplitUsername(m.manager)
 	reserved := strings.HasPrefix(namespace.Name, "kube-") || namespace.Name == home || m.config.protected.Forbids(namespace.Name)
-	return furnished || (!reserved && createdWithLabel(namespace))
+	return hasGeneratedObjects || (!reserved && createdWithLabel(namespace))
 }
 
 // createdWithLabel reads the API server's record of who set which field when. The name label is

@@ -7,9 +7,9 @@ import "slices"
 const (
 	// Replicator is the user for replications that have neither a ServiceAccount nor an author.
 	Replicator = "system:tenure:replicator"
-	// TenantReplications membership the requests that are made for a TenantResource.
+	// TenantReplications is the group of the requests that are made for a TenantResource.
 	TenantReplications = "system:tenure:tenant-replications"
-	// GlobalReplications membership those that are made for a GlobalTenantResource.
+	// GlobalReplications is that of the ones that are made for a GlobalTenantResource.
 	GlobalReplications = "system:tenure:global-replications"
 )
 

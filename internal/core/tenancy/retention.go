@@ -11,10 +11,10 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
-// The garbage collector follows an owner reference whatever Tenure thinks, so what is to outlive
-// its Tenant has an annotation instead.
+// The garbage collector deletes whatever has an owner reference to a deleted Tenant. So an object that is to outlive
+// its Tenant names it in an annotation instead.
 
-// RetainNamespaces makes the model give out that form. Call it before the first Tenant is set.
+// RetainNamespaces makes the model use the annotation. Call it before the first Tenant is set.
 func (m *Model) RetainNamespaces() { m.retains = true }
 
 // Tie gives a namespace the Tenant's membership, in the form that this replica wants.
@@ -24,16 +24,16 @@ func (t *Tenant) Tie(namespace *metav1.ObjectMeta) {
 		// A reference in an older spelling does as well.
 		wanted.references = stored.references
 	}
-	wanted.putOn(namespace)
+	wanted.applyTo(namespace)
 }
 
-// Own ties a generated object to the Tenant.
+// Own makes the Tenant the owner of a generated object.
 func (t *Tenant) Own(object *metav1.ObjectMeta) {
 	wanted := t.membership(t.Retains)
 	for i := range wanted.references {
 		wanted.references[i].Controller, wanted.references[i].BlockOwnerDeletion = new(true), new(true)
 	}
-	wanted.tie(object)
+	wanted.setReference(object)
 }
 
 // GeneratorOf returns the Tenant that generated an object. Anyone can write the annotation, so it
@@ -46,16 +46,17 @@ func GeneratorOf(object metav1.Object) Reference {
 	return found.reference()
 }
 
-// Outlasts reports whether the Tenant must stay for as long as one of its namespaces is as it is.
+// Outlasts reports whether the Tenant must keep its finalizer because of this namespace.
 func (t *Tenant) Outlasts(member *metav1.ObjectMeta) bool {
 	if t.Retains {
-		// Only until the garbage collector has nothing to follow.
+		// Only until the owner reference has been replaced by the annotation.
 		return t.membershipFor(member.Name).retained() && !membershipOf(member).retained()
 	}
 	return !t.Terminating || t.Ends(member)
 }
 
-// Ends reports whether deleting the Tenant deletes one of its namespaces. If the flag and the membership disagree, it stays.
+// Ends reports whether deleting the Tenant deletes one of its namespaces. If the flag and the namespace disagree on
+// retention, the namespace stays.
 func (t *Tenant) Ends(member *metav1.ObjectMeta) bool {
 	return !t.Retains && !membershipOf(member).retained()
 }
@@ -66,7 +67,7 @@ func (m *Model) awaitsTenant(namespace *metav1.ObjectMeta) bool {
 	return found.retained() && m.Resolve(found.reference()) == nil
 }
 
-// CordonIfRetained is for a namespace that has no Tenant. The cordon brings its writes before checkAbsence.
+// CordonIfRetained is for a namespace that has no Tenant. The cordon label sends its writes to checkRetained.
 func CordonIfRetained(namespace *metav1.ObjectMeta) {
 	switch {
 	case !membershipOf(namespace).retained():
@@ -82,22 +83,24 @@ func liftRetentionCordon(labels map[string]string) {
 	}
 }
 
-// checkAbsence validates a write in a namespace whose policies went with its Tenant. What runs is kept
-// running, and what ends can end.
-func (m *Model) checkAbsence(verdict *Verdict, class Class, write Write) {
+// checkRetained validates a write in a namespace whose policies went with its Tenant. Kubernetes may keep its workloads
+// running, and deletions may finish.
+func (m *Model) checkRetained(verdict *Verdict, class Class, write Write) {
 	namespace := m.namespaces[write.Namespace]
 	if !m.awaitsTenant(namespace) || class == Administrator || exemptFromCordon.Has(write.Resource) {
 		return
 	}
-	ends := write.New == nil || write.New.DeletionTimestamp != nil && write.Old != nil && write.Old.DeletionTimestamp != nil || write.Subresource == "eviction"
+	ends := write.New == nil || write.New.DeletionTimestamp != nil && write.Old != nil && write.Old.DeletionTimestamp != nil ||
+		write.Subresource == "eviction"
 	if class == TenantUser && namespace.DeletionTimestamp == nil || !ends && !write.Caller.isKubernetes() {
-		denyAbsence(verdict, namespace)
+		denyRetained(verdict, namespace)
 	}
 }
 
-func denyAbsence(verdict *Verdict, namespace *metav1.ObjectMeta) {
-	verdict.deny(noEvent, "", fmt.Sprintf("the namespace %q is retained for the Tenant %q, and frozen until an administrator brings that back or releases it",
-		namespace.Name, namespace.Labels[v1beta2.TenantLabel]))
+func denyRetained(verdict *Verdict, namespace *metav1.ObjectMeta) {
+	verdict.deny(noEvent, "",
+		fmt.Sprintf("the namespace %q is retained for the Tenant %q, and frozen until an administrator brings that back or releases it",
+			namespace.Name, namespace.Labels[v1beta2.TenantLabel]))
 }
 
 // isKubernetes reports whether the caller is one of the cluster's own components.

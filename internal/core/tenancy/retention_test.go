@@ -121,7 +121,8 @@ func TestCreatingWithTheAnnotation(t *testing.T) {
 		"an administrator, in a default": {caller: admin, asked: namespace("default", "oil"), want: memberOf("default", "oil")},
 	} {
 		result, verdict := create(model, c.caller, c.asked)
-		if expectVerdict(t, name, c.refusal, verdict); c.refusal == "" {
+		expectVerdict(t, name, c.refusal, verdict)
+		if c.refusal == "" {
 			expectMarks(t, name, c.want, result)
 		}
 	}
@@ -154,11 +155,13 @@ func TestUpdatingARetainedNamespace(t *testing.T) {
 		"an outsider sets it":            {caller: outsider, old: plain, asked: annotated(plain, "oil"), refusal: onlyAdministrators},
 		"status, by an owner":            {caller: alice, subresource: "status", old: keptInOil, asked: keptInOil, want: keptInOil},
 		"status, dropping it":            {caller: alice, subresource: "status", old: keptInOil, asked: labelOnly, refusal: onlyAdministrators},
-		"status, leaving it alone":       {caller: admin, subresource: "status", old: keptInOil, asked: annotated(plain, "oil"), refusal: "needs the label"},
-		"finalize, by an owner":          {caller: alice, subresource: "finalize", old: keptInOil, asked: keptInOil, want: keptInOil},
-		"finalize, dropping it":          {caller: admin, subresource: "finalize", old: keptInOil, asked: labelOnly, refusal: frozen},
-		"terminating, by an owner":       {caller: alice, old: terminating(keptInOil), asked: keptInOil, want: keptInOil},
-		"terminating, dropping it":       {caller: alice, old: terminating(keptInOil), asked: labelOnly, refusal: frozen},
+		"status, leaving it alone": {
+			caller: admin, subresource: "status", old: keptInOil, asked: annotated(plain, "oil"), refusal: "needs the label",
+		},
+		"finalize, by an owner":    {caller: alice, subresource: "finalize", old: keptInOil, asked: keptInOil, want: keptInOil},
+		"finalize, dropping it":    {caller: admin, subresource: "finalize", old: keptInOil, asked: labelOnly, refusal: frozen},
+		"terminating, by an owner": {caller: alice, old: terminating(keptInOil), asked: keptInOil, want: keptInOil},
+		"terminating, dropping it": {caller: alice, old: terminating(keptInOil), asked: labelOnly, refusal: frozen},
 
 		"an administrator adds":               {caller: admin, old: plain, asked: labelOnly, want: keptInOil},
 		"an administrator adds, past a plant": {caller: admin, old: annotated(plain, "gas"), asked: annotated(labelOnly, "gas"), want: keptInOil},
@@ -166,18 +169,21 @@ func TestUpdatingARetainedNamespace(t *testing.T) {
 		"an administrator drops the label":    {caller: admin, old: keptInOil, asked: annotated(plain, "oil"), want: keptInOil},
 		"an administrator drops the UID":      {caller: admin, old: keptInOil, asked: labelOnly, want: keptInOil},
 		"an administrator moves":              {caller: admin, old: keptInOil, asked: namespace("web", "gas"), want: keptInGas},
-		"an administrator half moves":         {caller: admin, old: keptInOil, asked: annotated(keptInGas, "oil"), refusal: "leave the annotation out"},
-		"an administrator releases":           {caller: admin, old: keptInOil, asked: plain, want: plain},
-		"a release, past a plant":             {caller: admin, old: planted, asked: annotated(plain, "gas"), want: plain},
-		"absent, edited":                      {caller: admin, old: keptForCoal, asked: labelled(keptForCoal, "a=1"), want: keptForCoal},
-		"absent, half released":               {caller: admin, old: keptForCoal, asked: namespace("web", "coal"), want: keptForCoal},
-		"absent, released":                    {caller: admin, old: keptForCoal, asked: plain, want: plain},
-		"absent, moved":                       {caller: admin, old: keptForCoal, asked: labelOnly, want: keptInOil},
-		"a stray label on kube-system":        {caller: admin, old: system, asked: labelled(system, "a=1"), refusal: "remove them all"},
-		"that label removed":                  {caller: admin, old: system, asked: namespace("kube-system", ""), want: plain},
+		"an administrator half moves": {
+			caller: admin, old: keptInOil, asked: annotated(keptInGas, "oil"), refusal: "leave the annotation out",
+		},
+		"an administrator releases":    {caller: admin, old: keptInOil, asked: plain, want: plain},
+		"a release, past a plant":      {caller: admin, old: planted, asked: annotated(plain, "gas"), want: plain},
+		"absent, edited":               {caller: admin, old: keptForCoal, asked: labelled(keptForCoal, "a=1"), want: keptForCoal},
+		"absent, half released":        {caller: admin, old: keptForCoal, asked: namespace("web", "coal"), want: keptForCoal},
+		"absent, released":             {caller: admin, old: keptForCoal, asked: plain, want: plain},
+		"absent, moved":                {caller: admin, old: keptForCoal, asked: labelOnly, want: keptInOil},
+		"a stray label on kube-system": {caller: admin, old: system, asked: labelled(system, "a=1"), refusal: "remove them all"},
+		"that label removed":           {caller: admin, old: system, asked: namespace("kube-system", ""), want: plain},
 	} {
 		result, verdict := update(retainingModel(), c.caller, c.subresource, c.old, c.asked)
-		if expectVerdict(t, name, c.refusal, verdict); c.refusal == "" {
+		expectVerdict(t, name, c.refusal, verdict)
+		if c.refusal == "" {
 			expectMarks(t, name, c.want, result)
 		}
 	}
@@ -232,7 +238,8 @@ func TestAGeneratedObjectNamesItsTenantOnlyUnderTheManagedLabel(t *testing.T) {
 			expectEqual(t, "generator", oil.Reference(), tenancy.GeneratorOf(binding))
 		}
 	}
-	expectEqual(t, "an owner's own", tenancy.Reference{}, tenancy.GeneratorOf(annotated(labelled(plain, v1beta2.TenantObjectLabel+"=oil"), "oil")))
+	expectEqual(t, "an owner's own", tenancy.Reference{},
+		tenancy.GeneratorOf(annotated(labelled(plain, v1beta2.TenantObjectLabel+"=oil"), "oil")))
 }
 
 func TestWritesWhileTheTenantIsAbsent(t *testing.T) {
@@ -252,7 +259,9 @@ func TestWritesWhileTheTenantIsAbsent(t *testing.T) {
 		"a user deletes":            {write{Caller: alice, Namespace: "web", Old: object}, frozen},
 		"a user scales":             {write{Caller: alice, Namespace: "web", Subresource: "scale", Old: object, New: object}, frozen},
 		"an account inside deletes": {write{Caller: account("web", "robot"), Namespace: "web", Old: object}, frozen},
-		"an Event":                  {write{Caller: alice, Namespace: "web", Resource: schema.GroupResource{Resource: "events"}, New: object}, ""},
+		"an Event": {
+			write{Caller: alice, Namespace: "web", Resource: schema.GroupResource{Resource: "events"}, New: object}, "",
+		},
 		"an outsider creates":       {write{Caller: outsider, Namespace: "web", New: object}, frozen},
 		"an outsider deletes":       {write{Caller: outsider, Namespace: "web", Old: object}, ""},
 		"an outsider evicts":        {write{Caller: outsider, Namespace: "web", Subresource: "eviction", New: object}, ""},
@@ -262,8 +271,10 @@ func TestWritesWhileTheTenantIsAbsent(t *testing.T) {
 		"a user lets go at the end": {write{Caller: alice, Namespace: "ending", Old: terminating(object), New: terminating(object)}, ""},
 		"a user edits at the end":   {write{Caller: alice, Namespace: "ending", Old: object, New: object}, frozen},
 		"the Tenant is there":       {write{Caller: alice, Namespace: "oil-b", New: object}, ""},
-		"collecting a restored one": {write{Caller: tenancy.Caller{Name: tenancy.ControllerManager}, Namespace: "web", Old: restored}, "reserves this object"},
-		"collecting it at the end":  {write{Caller: tenancy.Caller{Name: tenancy.ControllerManager}, Namespace: "ending", Old: restored}, ""},
+		"collecting a restored one": {
+			write{Caller: tenancy.Caller{Name: tenancy.ControllerManager}, Namespace: "web", Old: restored}, "reserves this object",
+		},
+		"collecting it at the end": {write{Caller: tenancy.Caller{Name: tenancy.ControllerManager}, Namespace: "ending", Old: restored}, ""},
 	} {
 		expectVerdict(t, name, c.refusal, model.ValidateWrite(c.write))
 	}
@@ -300,7 +311,8 @@ func TestRestoringANamespaceAheadOfItsTenant(t *testing.T) {
 		"by a user":             {caller: alice, asked: keptForCoal},
 	} {
 		model, result := usualModel(), &corev1.Namespace{ObjectMeta: *c.asked.DeepCopy(), Spec: c.spec}
-		if expectEqual(t, name+": held", c.want != nil, model.RetainRestored(c.caller, result)); c.want != nil {
+		expectEqual(t, name+": held", c.want != nil, model.RetainRestored(c.caller, result))
+		if c.want != nil {
 			verdict := model.ValidateNamespaceCreate(c.caller, &result.ObjectMeta)
 			expectVerdict(t, name, "", verdict)
 			expectEqual(t, name+": warnings", 1, len(verdict.Warnings))
@@ -312,7 +324,9 @@ func TestRestoringANamespaceAheadOfItsTenant(t *testing.T) {
 func TestWhichNamespacesRejoin(t *testing.T) {
 	const nameKey, labelKey = `"f:kubernetes.io/metadata.name":{}`, `"f:capsule.clastix.io/tenant":{}`
 	entry := func(second int64, keys string) metav1.ManagedFieldsEntry {
-		return metav1.ManagedFieldsEntry{Time: &metav1.Time{Time: time.Unix(second, 0)}, FieldsV1: metav1.NewFieldsV1(`{"f:metadata":{"f:labels":{` + keys + `}}}`)}
+		return metav1.ManagedFieldsEntry{
+			Time: &metav1.Time{Time: time.Unix(second, 0)}, FieldsV1: metav1.NewFieldsV1(`{"f:metadata":{"f:labels":{` + keys + `}}}`),
+		}
 	}
 	written := func(meta *metav1.ObjectMeta, entries ...metav1.ManagedFieldsEntry) *metav1.ObjectMeta {
 		meta = meta.DeepCopy()
@@ -325,8 +339,8 @@ func TestWhichNamespacesRejoin(t *testing.T) {
 	web := namespace("web", "oil")
 	model := usualModel(func(d declarations) { d.config.ProtectedNamespaceRegex = "^infra$" })
 	for name, c := range map[string]struct {
-		namespace          *metav1.ObjectMeta
-		furnished, rejoins bool
+		namespace                    *metav1.ObjectMeta
+		hasGeneratedObjects, rejoins bool
 	}{
 		"an old reference":            {namespace("web", "oil", "oil/old"), false, true},
 		"another Tenant's reference":  {namespace("web", "oil", "coal"), true, false},
@@ -343,6 +357,6 @@ func TestWhichNamespacesRejoin(t *testing.T) {
 		"a protected name":            {born("infra"), false, false},
 		"terminating":                 {terminating(born("web")), true, false},
 	} {
-		expectEqual(t, name, c.rejoins, model.MayRejoin(c.namespace, c.furnished))
+		expectEqual(t, name, c.rejoins, model.MayRejoin(c.namespace, c.hasGeneratedObjects))
 	}
 }

@@ -104,7 +104,8 @@ func (m *Model) replaceRuleStatus(object, next *v1beta2.RuleStatus) {
 	if object.Name != v1beta2.ManagedRuleStatusName {
 		return
 	}
-	if delete(m.ruleStatuses, object.Namespace); next != nil && IsManaged(&next.ObjectMeta) {
+	delete(m.ruleStatuses, object.Namespace)
+	if next != nil && IsManaged(&next.ObjectMeta) {
 		m.ruleStatuses[object.Namespace] = next
 	}
 	if derived := m.namespaceRules[object.Namespace]; derived != nil {
@@ -124,7 +125,8 @@ func (m *Model) refreshRules(name string) {
 	if previous.tenant == tenant && previous.Settings == settings && equality.Semantic.DeepEqual(previous.owners, owners) {
 		return
 	}
-	if delete(m.ruleContexts, name); tenant != nil {
+	delete(m.ruleContexts, name)
+	if tenant != nil {
 		m.ruleContexts[name] = ruleContext{rules.NewContext(tenant.object, owners, settings), tenant, owners}
 	}
 	for namespace := range m.referencing[name] {
@@ -193,8 +195,9 @@ func (t *Tenant) CheckRulesIn(config *Configuration, served []metav1.APIResource
 	for i, rule := range t.Spec.Rules {
 		c.Problems = append(c.Problems, rules.Unserved(rules.Path.Index(i), rule.Enforce, served)...)
 		if loose := slices.DeleteFunc(t.rules.SelectorKeys(i), t.pins); len(loose) > 0 && !config.Spec.Rules.ReserveSelectorLabels {
-			c.Warn(rules.Path.Index(i).Child("namespaceSelector"), "reads labels that owners can change, and so choose their rules: "+policy.Enumerate(loose)+
-				"; pin them, or set spec.rules.reserveSelectorLabels in the CapsuleConfiguration")
+			c.Warn(rules.Path.Index(i).Child("namespaceSelector"),
+				"reads labels that owners can change, and so choose their rules: "+policy.Enumerate(loose)+
+					"; pin them, or set spec.rules.reserveSelectorLabels in the CapsuleConfiguration")
 		}
 	}
 	return Findings(c)

@@ -34,7 +34,9 @@ func allowingScheduler(name string) string {
 func TestWhichRulesStandInForThoseThatCannotBeRendered(t *testing.T) {
 	const unrendered = `no entry for key "scheduler"`
 	recorded := func(name, uid string, labels ...string) *v1beta2.RuleStatus {
-		status := &v1beta2.RuleStatus{ObjectMeta: *labelled(namespace(name, "", uid), labels...), Spec: parse[[]v1beta2.RuleBody](t, allowingScheduler("recorded"))}
+		status := &v1beta2.RuleStatus{
+			ObjectMeta: *labelled(namespace(name, "", uid), labels...), Spec: parse[[]v1beta2.RuleBody](t, allowingScheduler("recorded")),
+		}
 		status.Namespace = "oil-a"
 		return status
 	}
@@ -138,7 +140,8 @@ func TestPromotionsByRules(t *testing.T) {
 	}
 	promotions := func() (texts []string) {
 		for _, promotion := range model.Promotions(model.Tenant("oil")) {
-			texts = append(texts, fmt.Sprint(strings.TrimPrefix(promotion.Name, "system:serviceaccount:"), promotion.ClusterRoles, promotion.Targets))
+			texts = append(texts,
+				fmt.Sprint(strings.TrimPrefix(promotion.Name, "system:serviceaccount:"), promotion.ClusterRoles, promotion.Targets))
 		}
 		return texts
 	}
@@ -150,7 +153,8 @@ func TestPromotionsByRules(t *testing.T) {
 	expectEqual(t, "the promotions", []string{"oil-b:ci[edit view] [oil-a oil-b]", "oil-b:ci[admin view] [oil-b]"}, promotions())
 	oil := model.Tenant("oil")
 	common := len(model.RoleBindings(oil))
-	expectEqual(t, "the bindings", []int{common + 2, common + 3}, []int{len(model.RoleBindingsIn(oil, "oil-a")), len(model.RoleBindingsIn(oil, "oil-b"))})
+	expectEqual(t, "the bindings", []int{common + 2, common + 3},
+		[]int{len(model.RoleBindingsIn(oil, "oil-a")), len(model.RoleBindingsIn(oil, "oil-b"))})
 
 	offer("oil-b", "ci", offered)
 	expectEqual(t, "after relabelling", []string{"oil-b:ci[admin view] [oil-b]"}, promotions())

@@ -90,7 +90,7 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 	return tenant
 }
 
-// checkObjectMetadata refuses metadata that would make every Pod or Service invalid.
+// checkObjectMetadata records metadata that would make every Pod or Service invalid.
 func checkObjectMetadata(c *policy.Compiler, spec *v1beta2.TenantSpec) {
 	if options := spec.PodOptions; options != nil && options.AdditionalMetadata != nil {
 		checkMetadata(c, specPath.Child("podOptions", "additionalMetadata"), *options.AdditionalMetadata, verbatim)

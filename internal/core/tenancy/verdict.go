@@ -7,7 +7,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-// The reasons of the events that record refusals. Alerts match on them, so they keep Capsule's spelling.
+// The reasons of the events that record denials. Alerts match on them, so they keep Capsule's spelling.
 const (
 	ReasonCordoned              = "Cordoned"
 	ReasonNamespacePatch        = "ReasonNamespacePatch"
@@ -26,7 +26,7 @@ type Verdict struct {
 	// Tenant is the Tenant concerned, if any.
 	Tenant     *Tenant
 	Violations []policy.Violation
-	// Audits are recorded as events, and Warnings shown to the caller. Neither refuses anything.
+	// Audits are recorded as events, and Warnings shown to the caller. Neither denies anything.
 	Audits   []policy.Violation
 	Warnings policy.Warnings
 	// Concealed keeps the Tenant's name from a caller who has nothing to do with it.

@@ -140,7 +140,8 @@ func (x *Model) CheckSynced() error {
 	case !x.loaded.Load():
 		return errors.New("the declarations have not been loaded yet")
 	}
-	return fmt.Errorf("this replica's view is stale: it cannot follow %s", strings.Join(slices.Sorted(slices.Values(x.watches.Lapsed())), ", "))
+	return fmt.Errorf("this replica's view is stale: it cannot follow %s",
+		strings.Join(slices.Sorted(slices.Values(x.watches.Lapsed())), ", "))
 }
 
 // WaitForSync blocks until Synced.

@@ -38,7 +38,9 @@ func Trackers(ctx context.Context, cached client.Reader, key replication.Key) ([
 }
 
 // Replications returns cached replications of the list's kind. They must not be changed.
-func Replications(ctx context.Context, cached client.Reader, list client.ObjectList, filter client.ListOption) (found []replication.Replication, err error) {
+func Replications(
+	ctx context.Context, cached client.Reader, list client.ObjectList, filter client.ListOption,
+) (found []replication.Replication, err error) {
 	if err := cached.List(ctx, list, filter, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing replications: %w", err)
 	}

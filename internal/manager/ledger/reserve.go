@@ -44,10 +44,11 @@ func (s *Store) Reserve(ctx context.Context, reservations []budget.Reservation, 
 
 func (s *Store) try(ctx context.Context, reservations []budget.Reservation) (all []policy.Violation, _ error) {
 	for _, r := range reservations {
-		violations, err := violationsOf(r, s.update(ctx, s.objectOf(r.Budget, r.Namespace), func(ledger quota.Ledger, read reader) (quota.Ledger, error) {
-			_, err := with(r, ledger, read)
-			return nil, err
-		}))
+		violations, err := violationsOf(r, s.update(ctx, s.objectOf(r.Budget, r.Namespace),
+			func(ledger quota.Ledger, read reader) (quota.Ledger, error) {
+				_, err := with(r, ledger, read)
+				return nil, err
+			}))
 		if err != nil {
 			return nil, err
 		}

@@ -54,7 +54,8 @@ func (s *Store) tidy(ctx context.Context, ledger *corev1.ConfigMap, tenant tenan
 		return s.live.Delete(ctx, ledger)
 	}
 	owned := ledger.DeepCopy()
-	s.setOwner(&owned.ObjectMeta, metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: budget.TenantKind, Name: tenant.Name, UID: tenant.UID})
+	s.setOwner(&owned.ObjectMeta,
+		metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: budget.TenantKind, Name: tenant.Name, UID: tenant.UID})
 	if equality.Semantic.DeepEqual(owned, ledger) {
 		return nil
 	}

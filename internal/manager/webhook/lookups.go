@@ -96,7 +96,8 @@ func get[T client.Object](l *lookups, name string, object T) (absent T) {
 func (l *lookups) Object(kind schema.GroupVersionKind, namespace, name string) *unstructured.Unstructured {
 	var found unstructured.UnstructuredList
 	found.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	l.fail("reading the "+kind.Kind, l.Live.List(l.ctx, &found, client.InNamespace(namespace), client.MatchingFields{metav1.ObjectNameField: name}))
+	l.fail("reading the "+kind.Kind,
+		l.Live.List(l.ctx, &found, client.InNamespace(namespace), client.MatchingFields{metav1.ObjectNameField: name}))
 	if len(found.Items) == 0 {
 		return nil
 	}

@@ -46,16 +46,17 @@ type Webhooks struct {
 func (w *Webhooks) Register(server ctrlwebhook.Server) {
 	server.Register(routing.ConvertPath, http.HandlerFunc(serveConversion))
 	for _, path := range []string{routing.MutatePath, routing.ValidatePath, routing.CordonedPath, routing.ReplicaPath} {
-		server.Register(path, &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, raw admission.Request) admission.Response {
-			// Leave time to say what went wrong before the API server gives up.
-			ctx, cancel := context.WithTimeout(ctx, routing.Timeout-2*time.Second)
-			defer cancel()
-			response, err := w.answer(ctx, path, raw)
-			if err != nil {
-				return failure(apierrors.NewServiceUnavailable("Tenure could not decide: " + err.Error()))
-			}
-			return response
-		})})
+		server.Register(path,
+			&admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, raw admission.Request) admission.Response {
+				// Leave time to say what went wrong before the API server gives up.
+				ctx, cancel := context.WithTimeout(ctx, routing.Timeout-2*time.Second)
+				defer cancel()
+				response, err := w.answer(ctx, path, raw)
+				if err != nil {
+					return failure(apierrors.NewServiceUnavailable("Tenure could not decide: " + err.Error()))
+				}
+				return response
+			})})
 	}
 }
 
@@ -161,7 +162,8 @@ func (w *Webhooks) record(raw admission.Request, request *admit.Request, result 
 	for _, event := range result.Events() {
 		object := request.Object()
 		regarding := corev1.ObjectReference{
-			APIVersion: request.Kind.GroupVersion().String(), Kind: request.Kind.Kind, Namespace: object.Namespace, Name: object.Name, UID: object.UID,
+			APIVersion: request.Kind.GroupVersion().String(), Kind: request.Kind.Kind, Namespace: object.Namespace, Name: object.Name,
+			UID: object.UID,
 		}
 		if event.OfTenant {
 			tenant := result.Tenant.OwnerReference()

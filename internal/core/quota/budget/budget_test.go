@@ -33,17 +33,20 @@ func parse[T any](t *testing.T, text string) *T {
 func TestWhichBudgetsBindANamespace(t *testing.T) {
 	model := tenancy.NewModel("")
 	model.SetTenant(parse[v1beta2.Tenant](t, `metadata: {name: oil, uid: u}, spec: {resourceQuotas: {items: [{hard: {pods: 1, cpu: 1}}]}}`))
-	model.SetTenant(parse[v1beta2.Tenant](t, `metadata: {name: gas, uid: u}, spec: {resourceQuotas: {scope: Namespace, items: [{hard: {pods: 1}}]}}`))
+	model.SetTenant(
+		parse[v1beta2.Tenant](t, `metadata: {name: gas, uid: u}, spec: {resourceQuotas: {scope: Namespace, items: [{hard: {pods: 1}}]}}`))
 	registry := budget.NewRegistry(model, "own")
 	for name, selectors := range map[string]string{
 		"none": `[]`, "blank": `[{}]`, "either": `[{matchLabels: {a: b}}, {matchLabels: {c: d}}]`,
 		"rule": `[{matchLabels: {capsule.clastix.io/tenant: oil, a: b}}]`,
 	} {
-		registry.Set(budget.CompileGlobal(parse[v1beta2.GlobalResourceQuota](t, fmt.Sprintf(`metadata: {name: %s}, spec: {namespaceSelectors: %s, quota: {hard: {pods: 1}}}`, name, selectors))))
+		registry.Set(budget.CompileGlobal(parse[v1beta2.GlobalResourceQuota](t,
+			fmt.Sprintf(`metadata: {name: %s}, spec: {namespaceSelectors: %s, quota: {hard: {pods: 1}}}`, name, selectors))))
 	}
 	registry.Set(budget.CompileCustom(parse[v1beta2.CustomQuota](t, `metadata: {name: local, namespace: home}, spec: {limit: 2}`)))
 	member := func(tenant, labels string) string {
-		return fmt.Sprintf(`name: a, labels: {capsule.clastix.io/tenant: %s, %s}, ownerReferences: [{apiVersion: capsule.clastix.io/v1beta2, kind: Tenant, name: %[1]s, uid: u}]`, tenant, labels)
+		return fmt.Sprintf(
+			`name: a, labels: {capsule.clastix.io/tenant: %s, %s}, ownerReferences: [{apiVersion: capsule.clastix.io/v1beta2, kind: Tenant, name: %[1]s, uid: u}]`, tenant, labels)
 	}
 	expect := func(namespace, want string, marked bool) {
 		t.Helper()
@@ -51,7 +54,8 @@ func TestWhichBudgetsBindANamespace(t *testing.T) {
 		for _, b := range registry.Binding(parse[metav1.ObjectMeta](t, namespace)) {
 			names = append(names, b.Ref.Name)
 		}
-		if needsMark := registry.NeedsLabel(parse[metav1.ObjectMeta](t, namespace), served.Resources{}); strings.Join(names, " ") != want || needsMark != marked {
+		if needsMark := registry.NeedsLabel(parse[metav1.ObjectMeta](t, namespace), served.Resources{}); strings.Join(names, " ") != want ||
+			needsMark != marked {
 			t.Errorf("%s: got %v and %v, want %s and %v", namespace, names, needsMark, want, marked)
 		}
 	}
@@ -65,7 +69,8 @@ func TestWhichBudgetsBindANamespace(t *testing.T) {
 
 	registry.Set(budget.CompileGlobalCustom(parse[v1beta2.GlobalCustomQuota](t, `metadata: {name: wide}, spec: {limit: 3}`)))
 	expect(`name: a`, "wide", false)
-	registry.Set(budget.CompileGlobalCustom(parse[v1beta2.GlobalCustomQuota](t, `metadata: {name: all}, spec: {limit: 2, namespaceSelectors: [{matchLabels: {}}]}`)))
+	registry.Set(budget.CompileGlobalCustom(
+		parse[v1beta2.GlobalCustomQuota](t, `metadata: {name: all}, spec: {limit: 2, namespaceSelectors: [{matchLabels: {}}]}`)))
 	expect(`name: home`, "all local wide", true)
 	if cluster := registry.Binding(nil); len(cluster) != 1 || cluster[0].Ref.Name != "wide" {
 		t.Errorf("cluster-scoped objects are bound by %v", cluster)
@@ -75,7 +80,8 @@ func TestWhichBudgetsBindANamespace(t *testing.T) {
 }
 
 func TestACustomMeter(t *testing.T) {
-	meter := budget.CompileCustom(parse[v1beta2.CustomQuota](t, `spec: {limit: 9, sources: [{kind: A, path: .a}, {kind: A, op: sub, path: .b}]}`)).Budgets[0].Evaluator
+	meter := budget.CompileCustom(
+		parse[v1beta2.CustomQuota](t, `spec: {limit: 9, sources: [{kind: A, path: .a}, {kind: A, op: sub, path: .b}]}`)).Budgets[0].Evaluator
 	object := func(fields string) metav1.Object {
 		return parse[unstructured.Unstructured](t, "apiVersion: v1, kind: A, "+fields)
 	}
@@ -90,18 +96,21 @@ func TestACustomMeter(t *testing.T) {
 		{old: "a: 1", updated: "a: 2", refused: true},
 		{old: "b: 0", updated: "a: 1, b: 0", grows: true},
 	} {
-		if charge, err := meter.Charge(budget.Write{Old: object(c.old), New: object(c.updated)}, time.Time{}); charge.Grows != c.grows || (err != nil) != c.refused {
+		if charge, err := meter.Charge(budget.Write{Old: object(c.old), New: object(c.updated)}, time.Time{}); charge.Grows != c.grows ||
+			(err != nil) != c.refused {
 			t.Errorf("%+v: got %+v, %v", c, charge, err)
 		}
 	}
-	stored, err := meter.Tally([]metav1.Object{object("metadata: {name: a}, a: 5, b: 0"), object("metadata: {name: b}, a: 0, b: 2")}, time.Time{})
+	stored, err := meter.Tally([]metav1.Object{object("metadata: {name: a}, a: 5, b: 0"), object("metadata: {name: b}, a: 0, b: 2")},
+		time.Time{})
 	if used := (quota.Ledger{}).Used(stored)[budget.Amount]; err != nil || used.Value() != 3 {
 		t.Errorf("one object's subtraction left %s, %v", &used, err)
 	}
 }
 
 func TestEditsOfAGlobalQuota(t *testing.T) {
-	old, used := parse[v1beta2.GlobalResourceQuotaSpec](t, `quota: {hard: {pods: 5, cpu: 1, secrets: 1}}`), *parse[corev1.ResourceList](t, `pods: 3, cpu: 2`)
+	old, used := parse[v1beta2.GlobalResourceQuotaSpec](t, `quota: {hard: {pods: 5, cpu: 1, secrets: 1}}`), *parse[corev1.ResourceList](t,
+		`pods: 3, cpu: 2`)
 	for edit, want := range map[string][]string{
 		`quota: {hard: {pods: 3, cpu: 1}}`:                                       nil,
 		`quota: {hard: {pods: 2}}`:                                               {"hard[cpu]", "hard[pods]"},

@@ -41,7 +41,8 @@ func OfTenant(tenant *tenancy.Tenant) (budgets []*Budget) {
 		return nil
 	}
 	for i, item := range tenant.Spec.ResourceQuotas.Items {
-		budgets = append(budgets, perResource(item, *ofTenant(tenant, fmt.Sprintf("spec.resourceQuotas.items[%d]", i), fmt.Sprintf("resourceQuotas/%d", i)))...)
+		budgets = append(budgets,
+			perResource(item, *ofTenant(tenant, fmt.Sprintf("spec.resourceQuotas.items[%d]", i), fmt.Sprintf("resourceQuotas/%d", i)))...)
 	}
 	return budgets
 }

@@ -27,7 +27,8 @@ var ingresses = networkingv1.Resource("ingresses")
 
 // hostnames returns the budget that has room for one Ingress on each host and path, or nil if the Tenant allows collisions.
 func hostnames(config *tenancy.Configuration, tenant *tenancy.Tenant, namespace string) *Budget {
-	b, scope := ofTenant(tenant, collisionScopeField, "routes"), ptr.Deref(tenant.Spec.IngressOptions, v1beta2.IngressOptions{}).HostnameCollisionScope
+	b, scope := ofTenant(tenant, collisionScopeField, "routes"), ptr.Deref(tenant.Spec.IngressOptions,
+		v1beta2.IngressOptions{}).HostnameCollisionScope
 	b.Evaluator = routeEvaluator{oneResource{ingresses, Typed}, scope}
 	switch scope {
 	case "", v1beta2.HostnameCollisionScopeDisabled:

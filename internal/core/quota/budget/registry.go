@@ -157,7 +157,9 @@ func TargetsOf(budgets []*Budget, resources served.Resources) (targets []Target)
 
 // Routes returns the targets whose writes must be sent to the webhook for the budgets' sake.
 func (r *Registry) Routes(budgets []*Budget, resources served.Resources) []Target {
-	return TargetsOf(slices.DeleteFunc(slices.Clone(budgets), func(b *Budget) bool { return !b.needsRouting() || r.onlyReports(b) }), resources)
+	return TargetsOf(slices.DeleteFunc(slices.Clone(budgets), func(b *Budget) bool {
+		return !b.needsRouting() || r.onlyReports(b)
+	}), resources)
 }
 
 // ResourcesOf returns the resources of sorted targets, each once.

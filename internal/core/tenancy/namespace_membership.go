@@ -13,9 +13,8 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
-// membership are the parts of a namespace that tie it to a Tenant: the label, with either an owner
-// reference or the UID annotation. An owner may have written that annotation before it was guarded, so it
-// means nothing beside a reference or without the label.
+// membership is what a namespace says of its Tenant: the label, with either an owner reference or the UID annotation.
+// An owner may have written that annotation before it was guarded, so it means nothing beside a reference or without the label.
 type membership struct {
 	labelled   bool
 	label      string
@@ -23,7 +22,7 @@ type membership struct {
 	uid        types.UID
 }
 
-// Nothing can end these for good, so they need no retention, and only a reference ties them to a Tenant.
+// Kubernetes recreates or protects these namespaces, so they need no retention. Only an owner reference makes one a member.
 var builtInNamespaces = sets.New(metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease)
 
 func membershipOf(object *metav1.ObjectMeta) membership {
@@ -69,10 +68,10 @@ func (k membership) reference() Reference {
 	return Reference{}
 }
 
-// retained reports whether it is the annotation that ties the namespace.
+// retained reports whether the annotation, and not an owner reference, names the Tenant.
 func (k membership) retained() bool { return len(k.references) == 0 && k.label != "" && k.uid != "" }
 
-// absent passes over an annotation that stands alone.
+// absent ignores the annotation, which means nothing by itself.
 func (k membership) absent() bool { return !k.labelled && len(k.references) == 0 }
 
 func (k membership) consistent() bool {
@@ -80,34 +79,37 @@ func (k membership) consistent() bool {
 }
 
 func (k membership) equal(other membership) bool {
-	return k.labelled == other.labelled && k.label == other.label && k.uid == other.uid && equality.Semantic.DeepEqual(k.references, other.references)
+	return k.labelled == other.labelled && k.label == other.label && k.uid == other.uid &&
+		equality.Semantic.DeepEqual(k.references, other.references)
 }
 
-// areThoseOf accepts both forms, since the replica that wrote them may differ on retention.
-func (k membership) areThoseOf(tenant *Tenant) bool { return k.equal(tenant.membership(k.retained())) }
+// matches accepts both forms, since the replica that wrote them may have another setting for retention.
+func (k membership) matches(tenant *Tenant) bool { return k.equal(tenant.membership(k.retained())) }
 
-// keep reports whether anything is left of the stored membership' tie.
-func (k membership) keep(stored membership) bool {
-	tie := stored.reference()
-	return k.label == tie.Name || (stored.retained() && k.uid == tie.UID) || slices.ContainsFunc(k.references, func(reference metav1.OwnerReference) bool {
-		return reference.Name == tie.Name && reference.UID == tie.UID
-	})
+// keepsPartOf reports whether the label, the annotation or a reference still names the stored Tenant.
+func (k membership) keepsPartOf(stored membership) bool {
+	was := stored.reference()
+	return k.label == was.Name || (stored.retained() && k.uid == was.UID) ||
+		slices.ContainsFunc(k.references, func(reference metav1.OwnerReference) bool {
+			return reference.Name == was.Name && reference.UID == was.UID
+		})
 }
 
-// putOn replaces the namespace's membership, which must name a Tenant.
-func (k membership) putOn(namespace *metav1.ObjectMeta) {
+// applyTo replaces the namespace's membership, which must name a Tenant.
+func (k membership) applyTo(namespace *metav1.ObjectMeta) {
 	if k.equal(membershipOf(namespace)) {
 		return
 	}
 	metav1.SetMetaDataLabel(namespace, v1beta2.TenantLabel, k.label)
-	k.tie(namespace)
+	k.setReference(namespace)
 }
 
-// tie is putOn without the label.
-func (k membership) tie(object *metav1.ObjectMeta) {
+// setReference replaces the owner reference and the annotation, and leaves the label alone.
+func (k membership) setReference(object *metav1.ObjectMeta) {
 	others := slices.DeleteFunc(slices.Clone(object.OwnerReferences), isTenantReference)
 	object.OwnerReferences = slices.Concat(others, k.references)
-	if delete(object.Annotations, v1beta2.TenantUIDAnnotation); k.uid != "" {
+	delete(object.Annotations, v1beta2.TenantUIDAnnotation)
+	if k.uid != "" {
 		metav1.SetMetaDataAnnotation(object, v1beta2.TenantUIDAnnotation, string(k.uid))
 	}
 }

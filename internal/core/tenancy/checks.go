@@ -19,7 +19,8 @@ func (m *Model) ChecksIn(namespace string) (policy.Checks, *Tenant) {
 	case tenant == nil:
 		return nil, nil
 	case tenant.UID != reference.UID:
-		return denyAll(fmt.Sprintf("the namespace %q belongs to an earlier Tenant of this name; if it does not rejoin in a moment, an administrator must assign it again", namespace)), tenant
+		return denyAll(fmt.Sprintf("the namespace %q belongs to an earlier Tenant of this name; if it does not rejoin in a moment, an "+
+			"administrator must assign it again", namespace)), tenant
 	case m.namespaceRules[namespace] != nil:
 		return m.namespaceRules[namespace].checks(), tenant
 	default:
@@ -29,13 +30,17 @@ func (m *Model) ChecksIn(namespace string) (policy.Checks, *Tenant) {
 
 // denyAll is for a namespace whose policies are not known. Its objects can still be deleted.
 func denyAll(why string) policy.Checks {
-	return policy.Checks{{Whole: true, Validate: func(_ *policy.Request, outcome *policy.Outcome) { outcome.Deny(noEvent, policy.Value{}, why) }}}
+	return policy.Checks{
+		{Whole: true, Validate: func(_ *policy.Request, outcome *policy.Outcome) { outcome.Deny(noEvent, policy.Value{}, why) }},
+	}
 }
 
 // RequesterOf returns what a rule's audience can ask of a caller in a Tenant.
 func (m *Model) RequesterOf(caller Caller, tenant *Tenant) policy.Requester {
 	if caller.Assumed != Outsider {
-		return policy.Requester{Name: caller.Name, Owner: true, ConfiguredUser: caller.Assumed == TenantUser, Administrator: caller.Assumed == Administrator}
+		return policy.Requester{
+			Name: caller.Name, Owner: true, ConfiguredUser: caller.Assumed == TenantUser, Administrator: caller.Assumed == Administrator,
+		}
 	}
 	return policy.Requester{
 		Name: caller.Name, Groups: caller.Groups,
@@ -66,7 +71,8 @@ func (t *Tenant) checkRouting(verdict *Verdict, before, after map[string]string)
 	wanted := routingLabels(t.Reach)
 	for _, key := range sortedKeys(wanted) {
 		if !sameEntry(wanted, after, key) && !sameEntry(before, after, key) {
-			verdict.deny(ReasonForbiddenLabel, "metadata.labels["+key+"]", fmt.Sprintf("must be %q, since the Tenant's policies depend on it", wanted[key]))
+			verdict.deny(ReasonForbiddenLabel, "metadata.labels["+key+"]",
+				fmt.Sprintf("must be %q, since the Tenant's policies depend on it", wanted[key]))
 		}
 	}
 }
