@@ -1,6 +1,7 @@
 package questions_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
@@ -44,11 +45,18 @@ func (f *fixture) compareWithManifests(t *testing.T) (faults []string) {
 		}
 	}
 	for _, tenant := range offline.TenantNames() {
-		differ("access "+tenant, harness.Equal(query.ListHoldings(offline, tenant, nil), query.ListHoldings(live, tenant, nil)))
+		differ("access "+tenant, harness.Equal(accessJSON(t, offline, tenant), accessJSON(t, live, tenant)))
 	}
 	live.Fetch(manifests)
 	differ("diff -f of what is applied", harness.Equal(query.Diff(live.With(nil), live.With(manifests)), query.Difference{}))
 	return faults
+}
+
+func accessJSON(t *testing.T, snap *snapshot.Snapshot, tenant string) string {
+	t.Helper()
+	encoded, err := json.MarshalIndent(query.ListHoldings(snap, tenant, nil), "", " ")
+	harness.Must(t, err)
+	return string(encoded)
 }
 
 // permits leaves out what comes from the cluster's other objects: Kubernetes' own, and those of other tests.
