@@ -8,6 +8,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/policy/rules"
 	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
@@ -29,19 +30,7 @@ func (s side) collectLimits(tenant *tenancy.Tenant) {
 	if !s.Admit(snapshot.Write{Caller: snapshot.Administrator, Resource: tenants, Old: snapshot.Encode(tenant.Object())}).Allowed() {
 		deny(limitKind, "", "deleting the Tenant", self+" spec.preventDeletion")
 	}
-	prefixed := createNamespace(s.Snapshot, snapshot.Owner, tenant.Name+"-"+unusedName, tenant.Name).Violations
-	for _, violation := range prefixed {
-		switch {
-		case violation.Reason == tenancy.ReasonCordoned:
-			deny(cordonKind, "", uncordoned, self+" spec.cordoned")
-		case violation.Reason == tenancy.ReasonOverprovisioned:
-			deny(limitKind, "", "room for another namespace", self+" "+violation.Field)
-		case violation.Reason == "":
-			// Protected names are a fact of the configuration, and the rest passes.
-		default:
-			deny(limitKind, "", fmt.Sprintf("new namespaces without %s, which %s", violation.Field, violation.Detail), self)
-		}
-	}
+	s.collectNamespaceLimits(tenant)
 	if s.ForcesPrefix(tenant) {
 		deny(limitKind, "", "new namespaces without the Tenant's prefix", "forceTenantPrefix")
 	}
@@ -59,4 +48,60 @@ func (s side) collectLimits(tenant *tenancy.Tenant) {
 			}
 		}
 	}
+}
+
+// collectNamespaceLimits tries a new namespace as an owner, and as each audience for which the rules may differ.
+func (s side) collectNamespaceLimits(tenant *tenancy.Tenant) {
+	forOwners := s.namespaceLimits(tenant, snapshot.Owner)
+	forAdministrators := forOwners
+	for _, rule := range tenant.Spec.Rules {
+		for _, audience := range rule.Audience {
+			subject := v1beta2.Subject{Kind: v1beta2.OwnerKind(audience.Kind), Name: audience.Name}
+			if audience.Kind == rules.CustomAudience {
+				forAdministrators = s.namespaceLimits(tenant, snapshot.Administrator)
+				continue
+			}
+			caller := callerOf(subject)
+			caller.Assumed = tenancy.TenantUser
+			for fact, source := range s.namespaceLimits(tenant, caller) {
+				if forOwners[fact] == "" {
+					fact.Subject = canonical(subject)
+					s.denied[fact] = source
+				}
+			}
+		}
+	}
+	for fact, source := range forOwners {
+		if forAdministrators[fact] == "" && fact.Kind == limitKind {
+			fact.Access += " (for tenant users only)"
+		}
+		s.denied[fact] = source
+	}
+	for fact, source := range forAdministrators {
+		if forOwners[fact] == "" {
+			fact.Access += " (for administrators only)"
+			s.denied[fact] = source
+		}
+	}
+}
+
+// namespaceLimits returns what admission has against a caller's bare Namespace, each with its source.
+func (s side) namespaceLimits(tenant *tenancy.Tenant, caller tenancy.Caller) map[Fact]string {
+	self, limits := "Tenant/"+tenant.Name, map[Fact]string{}
+	for _, violation := range createNamespace(s.Snapshot, caller, tenant.Name+"-"+unusedName, tenant.Name).Violations {
+		fact, source := Fact{Tenant: tenant.Name, Kind: limitKind}, self
+		switch violation.Reason {
+		case tenancy.ReasonCordoned:
+			fact.Kind, fact.Access, source = cordonKind, uncordoned, self+" spec.cordoned"
+		case tenancy.ReasonOverprovisioned:
+			fact.Access, source = "room for another namespace", self+" "+violation.Field
+		case "":
+			// Protected names are a fact of the configuration, and the rest passes.
+			continue
+		default:
+			fact.Access = fmt.Sprintf("new namespaces without %s, which %s", violation.Field, violation.Detail)
+		}
+		limits[fact] = source
+	}
+	return limits
 }

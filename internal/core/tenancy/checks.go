@@ -39,7 +39,8 @@ func denyAll(why string) policy.Checks {
 func (m *Model) RequesterOf(caller Caller, tenant *Tenant) policy.Requester {
 	if caller.Assumed != Outsider {
 		return policy.Requester{
-			Name: caller.Name, Owner: true, ConfiguredUser: caller.Assumed == TenantUser, Administrator: caller.Assumed == Administrator,
+			Name: caller.Name, Groups: caller.Groups, Owner: true,
+			ConfiguredUser: caller.Assumed == TenantUser, Administrator: caller.Assumed == Administrator,
 		}
 	}
 	return policy.Requester{

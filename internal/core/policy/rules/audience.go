@@ -11,7 +11,8 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-const customKind = "Custom"
+// CustomAudience is the kind of an audience that is a class of callers.
+const CustomAudience = "Custom"
 
 var customAudiences = map[string]func(policy.Requester) bool{
 	"CapsuleUser":   func(r policy.Requester) bool { return r.ConfiguredUser },
@@ -20,7 +21,7 @@ var customAudiences = map[string]func(policy.Requester) bool{
 	"Controller":    func(r policy.Requester) bool { return r.Controller },
 }
 
-var audienceKinds = []string{"User", "Group", "ServiceAccount", customKind}
+var audienceKinds = []string{"User", "Group", "ServiceAccount", CustomAudience}
 
 func checkAudience(c *policy.Compiler, path *field.Path, audience []v1beta2.Audience) {
 	for i, member := range audience {
@@ -29,7 +30,7 @@ func checkAudience(c *policy.Compiler, path *field.Path, audience []v1beta2.Audi
 			c.Problems = append(c.Problems, field.NotSupported(path.Child("kind"), member.Kind, audienceKinds))
 		case strings.TrimSpace(member.Name) == "":
 			c.Problems = append(c.Problems, field.Required(path.Child("name"), ""))
-		case member.Kind == customKind && customAudiences[member.Name] == nil:
+		case member.Kind == CustomAudience && customAudiences[member.Name] == nil:
 			c.Problems = append(c.Problems, field.NotSupported(path.Child("name"), member.Name, slices.Sorted(maps.Keys(customAudiences))))
 		}
 	}
@@ -41,7 +42,7 @@ func (r *rule) binds(requester policy.Requester) bool {
 		switch member.Kind {
 		case "Group":
 			return slices.Contains(requester.Groups, member.Name)
-		case customKind:
+		case CustomAudience:
 			matches, known := customAudiences[member.Name]
 			return known && matches(requester)
 		}
