@@ -67,6 +67,11 @@ func NewNamespace(name, tenant string) *corev1.Namespace {
 // reconcileNamespace repeats, since the metadata that it sets can change which items and rules select the namespace.
 func (s *Snapshot) reconcileNamespace(tenant *tenancy.Tenant, namespace *corev1.Namespace) {
 	s.put(namespace)
+	// Kubernetes gives each namespace a default ServiceAccount. It matters only to a rule, which can promote it.
+	account := withKind(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace.Name, Name: "default"}})
+	if len(tenant.Spec.Rules) > 0 && s.get(KeyOf(account)) == nil {
+		s.put(account)
+	}
 	var own, ofRules v1beta2.Metadata
 	for range maxRounds {
 		namespace = clone(namespace)
