@@ -45,7 +45,7 @@ func ObjectsOf(documents []manifests.Document) []client.Object {
 // Manifests checks documents, in a world in which they have been applied.
 func Manifests(documents []manifests.Document, w *snapshot.Snapshot, target Target) Report {
 	c := newChecker(w, documents, false)
-	c.dryRun = &dryRun{Snapshot: w, target: target, ledgers: map[ledgerKey]quota.Ledger{}, now: time.Now()}
+	c.dryRun = &dryRun{Snapshot: w, target: target, ledgers: map[ledgerKey]quota.Ledger{}, now: time.Now(), declared: c.definitions}
 	return c.report()
 }
 

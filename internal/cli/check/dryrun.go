@@ -9,6 +9,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -24,6 +25,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
 	"github.com/tenure-project/tenure/internal/core/quota"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
@@ -36,6 +38,8 @@ type dryRun struct {
 	target  Target
 	ledgers map[ledgerKey]quota.Ledger
 	now     time.Time
+	// declared has the positions of each object among the documents.
+	declared map[snapshot.Key][]int
 }
 
 type ledgerKey struct {
@@ -183,7 +187,7 @@ func (d *dryRun) reserve(result *admit.Result) {
 	reserved := map[ledgerKey]quota.Ledger{}
 	for _, r := range result.Reservations {
 		key := ledgerKey{r.Owner.UID, r.Ref.String() + "/" + r.Ledger}
-		ledger, err := r.AddTo(d.ledgers[key], nil, d.now)
+		ledger, err := r.AddTo(d.ledgers[key], d.existingNamespaces(r), d.now)
 		if violations = append(violations, r.Violations(err)...); err == nil {
 			reserved[key] = ledger
 		}
@@ -192,6 +196,16 @@ func (d *dryRun) reserve(result *admit.Result) {
 	if result.Allowed() {
 		maps.Copy(d.ledgers, reserved)
 	}
+}
+
+// existingNamespaces returns, for the namespace quota, the members that the cluster has and no document replaces.
+func (d *dryRun) existingNamespaces(r budget.Reservation) []metav1.Object {
+	if !d.HasCluster() || len(r.Targets) != 1 || r.Targets[0].Resource() != budget.Namespaces {
+		return nil
+	}
+	return slices.DeleteFunc(d.Counted(r.Scope, r.Targets), func(namespace metav1.Object) bool {
+		return namespace.GetResourceVersion() == "" || d.declared[snapshot.KeyOf(snapshot.NewNamespace(namespace.GetName(), ""))] != nil
+	})
 }
 
 func declarationFindings(document manifests.Document, found tenancy.Findings) (findings []Finding) {

@@ -110,7 +110,7 @@ func (s *Snapshot) AdmitBesideStored(write Write) *admit.Result {
 	var violations []policy.Violation
 	for _, r := range decision.Reservations {
 		if r.Grows {
-			_, err := r.AddTo(nil, s.counted(r.Scope, r.Targets), time.Now())
+			_, err := r.AddTo(nil, s.Counted(r.Scope, r.Targets), time.Now())
 			violations = append(violations, r.Violations(err)...)
 		}
 	}
@@ -118,8 +118,8 @@ func (s *Snapshot) AdmitBesideStored(write Write) *admit.Result {
 	return decision.Result
 }
 
-// counted returns the targets' objects in a scope.
-func (s *Snapshot) counted(scope budget.Scope, targets []budget.Target) (objects []metav1.Object) {
+// Counted returns the targets' objects in a scope.
+func (s *Snapshot) Counted(scope budget.Scope, targets []budget.Target) (objects []metav1.Object) {
 	if tenant := s.Resolve(scope.Tenant); tenant != nil && len(targets) == 1 && targets[0].Resource() == budget.Namespaces {
 		for _, name := range slices.DeleteFunc(s.Members(tenant), IsPlaceholder) {
 			objects = append(objects, s.Namespace(name))

@@ -106,7 +106,7 @@ func (l *lookups) GlobalResourceQuota(name string) *v1beta2.GlobalResourceQuota 
 }
 
 func (l *lookups) Used(b *budget.Budget, targets []budget.Target) corev1.ResourceList {
-	stored, _ := b.Evaluator.Tally(l.counted(b.Scope, targets), time.Now())
+	stored, _ := b.Evaluator.Tally(l.Counted(b.Scope, targets), time.Now())
 	return quota.Ledger{}.Used(stored)
 }
 

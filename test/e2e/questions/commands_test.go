@@ -210,3 +210,20 @@ func TestKubectlRunsThePlugin(t *testing.T) {
 	harness.Must(t, harness.Contains(kubectl(2, "who-can", "get", "unicorns"), `the cluster serves no resource "unicorns"`))
 	harness.Must(t, harness.Contains(kubectl(0, "diff", "--help"), "kubectl tenure diff (OLD NEW"))
 }
+
+func TestCheckCountsTheNamespacesThatTheClusterHas(t *testing.T) {
+	t.Parallel()
+	m := cluster.NewTeam(t, harness.WithSpec("namespaceOptions: {quota: 2}"))
+	check := func(names ...string) (output string, status int) {
+		var namespaces []client.Object
+		for _, name := range names {
+			namespaces = append(namespaces, &corev1.Namespace{ObjectMeta: harness.Named(name)})
+		}
+		return run(t, cluster.ClusterAdmin, scenario.Manifests(t, namespaces...), "check", "-f", "-", "--tenant", m.Tenant.Name)
+	}
+	_, status := check(m.Namespace.Name, "second")
+	harness.WantEqual(t, status, 0)
+	output, status := check("second", "third")
+	harness.WantEqual(t, status, 1)
+	harness.WantContains(t, output, "refused: Namespace third", "spec.namespaceOptions.quota", "1 refusal")
+}
