@@ -68,6 +68,9 @@ func TestWhoCan(t *testing.T) {
 		"a namespace that another Tenant's grant opens": {[]string{namespace("oil-b", "open: all"), oil("clusterRoles: []", ""),
 			document("capsule.clastix.io/v1beta2", "Tenant", "name: gas", "spec: {owners: [{kind: User, name: bob, "+grant("namespaces", "matchLabels: {open: all}")+"}]}")},
 			"get ns --tenant oil", []string{"ann filtered", "bob filtered"}},
+		"an owner of another Tenant than the namespace would join": {[]string{
+			document("capsule.clastix.io/v1beta2", "Tenant", "name: gas", "spec: {owners: [{kind: Group, name: users}]}")},
+			"create ns gas-new", []string{"users full"}},
 		"a list across namespaces":      {nil, "list pods", []string{"ann full oil-a", "ann filtered"}},
 		"the metrics of a visible node": {[]string{oil("", "nodeSelector: {pool: oil}")}, "list nodes.metrics.k8s.io", []string{"ann filtered"}},
 	} {

@@ -110,7 +110,12 @@ func (a *asker) ownerPermits(subject v1beta2.Subject, scope []string, users tena
 		if q.Name == "" {
 			q.Tenant = name
 		}
-		if newAsker(a.Snapshot, q).explainer(caller).byOwnRights(namespace) == Full {
+		e := newAsker(a.Snapshot, q).explainer(caller)
+		if e.byOwnRights(namespace) != Full {
+			continue
+		}
+		// The group that makes it a tenant user may own other Tenants, and a new namespace may join one of those.
+		if joined := e.admit(caller, namespace).Tenant; joined == nil || joined.Name == name {
 			tenants = append(tenants, "Tenant/"+name)
 		}
 	}

@@ -1,6 +1,7 @@
 package questions_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -61,6 +62,12 @@ func install(t *testing.T, seed uint64) *fixture {
 			cluster.AwaitTenant(t, tenant)
 		}
 	}
+	t.Cleanup(func() {
+		// Their subjects are tenant users of the whole cluster, and would show in the answers about later scenarios.
+		for _, owner := range scenario.OfType[*v1beta2.TenantOwner](f.Objects) {
+			harness.Must(t, cluster.Administrator.Delete(context.WithoutCancel(t.Context()), owner))
+		}
+	})
 	f.settle(t)
 
 	// Every other scenario has a proxy with reflection.
