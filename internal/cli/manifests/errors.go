@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strconv"
+
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
 // errorAt returns an error at a line of the file being read. The caller puts the file's name before it.
@@ -52,20 +55,22 @@ func (s source) errorNear(line int, message string) error {
 
 func (s source) lastLine() int { return s.from(len(bytes.TrimRight(s.text, " \t\n"))).line }
 
-func (s source) jsonError(err error) error {
-	line := s.lastLine()
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line = s.from(max(int(syntax.Offset)-1, 0)).line
-	}
-	return s.errorNear(line, "invalid JSON: "+err.Error())
-}
-
 // The YAML library gives the line of an error only as part of its text. It counts from 1 for
 // the errors of its scanner, and from 0 for those of its parser, which the last group matches.
 var yamlMessage = regexp.MustCompile(
-	`(?s)^(?:yaml: )?(?:line (\d+): )?((did not find expected (?:key|node content|'-' indicator|',' or|<document start>))?.*)$`)
+	`(?s)^(?:error converting YAML to JSON: )?(?:yaml: )?(?:line (\d+): )?((did not find expected (?:key|node content|'-' indicator|',' or|<document start>))?.*)$`)
 
-func (s source) yamlError(err error) error {
+// syntaxError places an error in the part of a section that was still to be read.
+func (s source) syntaxError(rest source, err error) error {
+	if located, is := errors.AsType[utilyaml.JSONSyntaxError](err); is {
+		err = located.Err
+	}
+	if syntax, is := errors.AsType[*json.SyntaxError](err); is {
+		return s.errorNear(s.from(min(max(int(syntax.Offset)-1, 0), len(s.text))).line, "invalid JSON: "+err.Error())
+	} else if errors.Is(err, io.ErrUnexpectedEOF) {
+		return s.errorNear(s.lastLine(), "invalid JSON: "+err.Error())
+	}
+	s = rest
 	parts := yamlMessage.FindStringSubmatch(err.Error())
 	line, err := strconv.Atoi(parts[1])
 	if err != nil {

@@ -95,7 +95,7 @@ func TestLimits(t *testing.T) {
 		{"JSON depth past the limit", nestedJSON(manifests.MaxDepth + 1), "<stdin>:1: the document is nested deeper than the limit of 100"},
 		{"JSON depth past the parser's limit", nestedJSON(1_000_000), "exceeded max depth"},
 		{"many aliases", aliasBomb(2), ""},
-		{"alias bomb", aliasBomb(20), "<stdin>:1: " + inDocument + "document contains excessive aliasing"},
+		{"alias bomb", aliasBomb(20), "<stdin>:1: aliases expand to more than the limit of 16 MiB"},
 		{"small bombs in many documents", strings.Repeat(aliasBomb(2)+"---\n", 1200), "aliases expand to more than the limit"},
 		{"a long text repeated", repeated(15), ""},
 		{"a long text repeated too often", repeated(17), "<stdin>:1: aliases expand to more than the limit of 16 MiB"},

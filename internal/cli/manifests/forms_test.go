@@ -157,7 +157,7 @@ var unreadableForms = []struct{ name, text, want string }{
 	{"JSON stream after a comment", "# Two\n{\"a\": 1}\n{\"b\": 2}\n", "<stdin>:3: invalid YAML: did not find expected <document start>"},
 	{"indented start", "  " + strings.ReplaceAll(tenantHead, "\n", "\n  ") + "\nspec: {}\n",
 		"<stdin>:5: invalid YAML: did not find expected <doc"},
-	{"lines that end in CR", strings.ReplaceAll(clean, "\n", "\r"), "<stdin>:1: kubectl would ignore the documents after this one"},
+	{"lines that end in CR", strings.ReplaceAll(clean, "\n", "\r"), "<stdin>:1: invalid YAML in the document that starts here: kubectl would ignore the documents after this one"},
 }
 
 func TestWhatCannotBeReadNamesFileLineAndCause(t *testing.T) {

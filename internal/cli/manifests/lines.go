@@ -21,16 +21,11 @@ func segments(path string) []string {
 	return strings.FieldsFunc(path, func(char rune) bool { return strings.ContainsRune(".[]", char) })
 }
 
-// jsonEscapes replaces the escapes that JSON has and the YAML parser lacks: the slash and surrogates.
-var jsonEscapes = strings.NewReplacer(`\\`, `\\`, `\/`, `/`, `\ud`, `\u0`, `\uD`, `\u0`)
-
-// lines parses the document again, because kubectl's parser keeps no positions. If that fails, every field is on the first line.
+// lines parses the document again, since few documents need their lines and the nodes are large.
 func (s source) lines() *lineTree {
 	tree := &lineTree{line: s.firstLine()}
-	var document yaml.Node
-	if yaml.Unmarshal([]byte(jsonEscapes.Replace(string(s.text))), &document) == nil && len(document.Content) > 0 {
-		tree.add(document.Content[0], s.line-1)
-	}
+	root, _ := outline(s.readable())
+	tree.add(root, s.line-1)
 	return tree
 }
 

@@ -10,7 +10,6 @@ import (
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
 )
 
 // source is the text of one document, and the line of its file on which that text starts.
@@ -35,17 +34,19 @@ type parsed struct {
 	value any
 }
 
-// parser takes the steps of kubectl's utilyaml.YAMLOrJSONDecoder one by one. That decoder does not say where
-// a document was, and silently drops repeated keys and text after a document's end, which are errors here.
+// parser reads the files of one call of Read.
 type parser struct {
 	// aliasBytes counts towards MaxAliasBytes, over all files.
 	aliasBytes int
+	// names caches nameOf.
+	names map[string]string
 }
 
 var badSeparator = regexp.MustCompile(`(?m)^---[ \t]*[^\s#]`)
 
 // parse returns the documents of a file.
 func (p *parser) parse(text []byte) ([]parsed, error) {
+	p.names = map[string]string{}
 	// With a smaller buffer, the reader loses a last line that fills the buffer exactly.
 	reader := utilyaml.NewYAMLReader(bufio.NewReaderSize(bytes.NewReader(text), len(text)+1))
 	var documents []parsed
@@ -70,71 +71,46 @@ func (p *parser) parse(text []byte) ([]parsed, error) {
 	}
 }
 
-// parseSection reads the text between two separators: any number of JSON objects, and the rest as one YAML document.
-func (p *parser) parseSection(section source) ([]parsed, error) {
-	var documents []parsed
-	var notJSON error
-	for utilyaml.IsJSONBuffer(section.text) {
-		var raw json.RawMessage
-		decoder := json.NewDecoder(bytes.NewReader(section.text))
-		if err := decoder.Decode(&raw); err != nil {
-			// YAML in flow style also starts with a brace.
-			notJSON = section.jsonError(err)
-			break
-		}
-		end := int(decoder.InputOffset())
-		document, err := parseJSON(source{raw, section.from(end - len(raw)).line})
-		if err != nil {
+// parseSection returns the values that kubectl's decoder finds between two separators.
+func (p *parser) parseSection(section source) (documents []parsed, _ error) {
+	decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(section.text), len(section.text))
+	readable := section.readable()
+	for rest := section; ; {
+		// This comes first, since the decoder expands aliases whatever their size.
+		root, unread := outline(readable[len(readable)-len(rest.text):])
+		if err := p.check(rest, root); err != nil {
 			return nil, err
 		}
-		documents, section = append(documents, document), section.from(end)
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, section.syntaxError(rest, err)
+		}
+		// The decoder does not say where a value was. But it returns a JSON object as written, and YAML takes all the rest.
+		document, start := parsed{source: rest}, bytes.IndexByte(rest.text, '{')
+		if start >= 0 && len(raw) > 0 && bytes.HasPrefix(bytes.TrimSpace(rest.text), raw) && raw[0] == '{' {
+			document.source, rest = source{raw, rest.from(start).line}, rest.from(start+len(raw))
+		} else if unread != nil {
+			return nil, rest.syntaxError(rest, unread)
+		} else {
+			rest = rest.from(len(rest.text))
+		}
+		if err := document.decode(raw); err != nil {
+			return nil, errorAt(document.firstLine(), "%v", err)
+		}
+		documents = append(documents, document)
 	}
-	if len(bytes.TrimSpace(section.text)) == 0 {
-		return documents, nil
-	}
-	document, err := p.parseYAML(section, notJSON)
-	return append(documents, document), err
 }
 
-func parseJSON(s source) (parsed, error) {
-	value, err := unmarshalUniqueKeys(s)
-	if err != nil {
-		return parsed{}, err
+// decode takes the value that kubectl would send. It encodes it once more, which turns 3.0 into the integer 3.
+func (d *parsed) decode(raw []byte) error {
+	var value any
+	if len(raw) == 0 {
+		return nil
+	} else if err := utiljson.Unmarshal(raw, &value); err != nil {
+		return err
 	}
-	// kubectl encodes the value again, which turns 3.0 into the integer 3.
 	sent, err := json.Marshal(value)
-	if err != nil {
-		return parsed{}, s.jsonError(err)
-	}
-	return s.withValue(sent)
-}
-
-// parseYAML reports notJSON, if there is one, in place of its own syntax error. So does kubectl.
-func (p *parser) parseYAML(s source, notJSON error) (parsed, error) {
-	inspected, err := inspectYAML(s.text)
-	if err != nil && notJSON != nil {
-		return parsed{}, notJSON
-	}
-	if err != nil {
-		return parsed{}, s.yamlError(err)
-	}
-	if err := p.checkYAML(s, inspected); err != nil {
-		return parsed{}, err
-	}
-	sent, err := yaml.YAMLToJSON(s.text)
-	if err != nil {
-		return parsed{}, s.yamlError(err)
-	}
-	return s.withValue(sent)
-}
-
-func (s source) withValue(sent []byte) (parsed, error) {
-	document := parsed{source: s}
-	if err := utiljson.Unmarshal(sent, &document.value); err != nil {
-		return parsed{}, errorAt(s.firstLine(), "%v", err)
-	}
-	if depthOf(document.value) > MaxDepth {
-		return parsed{}, errorAt(s.firstLine(), "the document is nested deeper than the limit of %d levels", MaxDepth)
-	}
-	return document, nil
+	return errors.Join(err, utiljson.Unmarshal(sent, &d.value))
 }

@@ -1,0 +1,117 @@
+package manifests
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+)
+
+// This file reads where things stand in a document, which kubectl's decoder does not tell. It supplies no value.
+
+// bytesPerValue is charged for each value that an alias repeats, on top of its text.
+const bytesPerValue = 16
+
+// jsonEscapes hides the escapes that JSON has and the YAML parser lacks: the slash and surrogates. It keeps the length.
+var jsonEscapes = strings.NewReplacer(`\\`, `\\`, `\/`, `//`, `\ud`, `\u0`, `\uD`, `\u0`)
+
+func (s source) readable() []byte { return []byte(jsonEscapes.Replace(string(s.text))) }
+
+// outline returns the first document of a text, which is empty if that cannot be parsed. unread says why that
+// document is not all of the text.
+func outline(text []byte) (root *yaml.Node, unread error) {
+	var first, next yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(&first); err != nil {
+		return &yaml.Node{}, ignoreEOF(err)
+	}
+	for unread == nil {
+		unread = decoder.Decode(&next)
+		if unread == nil && next.Content[0].Tag != "!!null" {
+			return first.Content[0], errors.New("kubectl would ignore the documents after this one; end the lines with LF or CRLF")
+		}
+	}
+	if ignoreEOF(unread) == nil {
+		return first.Content[0], nil
+	}
+	return first.Content[0], fmt.Errorf("%w%s", unread, missingSeparator)
+}
+
+func ignoreEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// check refuses a document that is over a limit, or that repeats a key, of which kubectl would keep only the last.
+func (p *parser) check(s source, root *yaml.Node) error {
+	type extent struct{ bytes, depth int }
+	anchors := map[*yaml.Node]extent{}
+	var repeated error
+	var measure func(node *yaml.Node, path *field.Path) extent
+	measure = func(node *yaml.Node, path *field.Path) extent {
+		if node.Kind == yaml.AliasNode {
+			p.aliasBytes = min(p.aliasBytes+anchors[node.Alias].bytes, MaxAliasBytes+1)
+			return anchors[node.Alias]
+		}
+		own, keys := extent{bytes: bytesPerValue + len(node.Value)}, sets.New[string]()
+		for i, child := range node.Content {
+			inner := path.Index(i)
+			if node.Kind == yaml.MappingNode {
+				key := node.Content[i&^1]
+				name := p.nameOf(key)
+				inner = path.Child(name)
+				if i%2 == 0 && key.Tag != "!!merge" && keys.Has(name) && repeated == nil {
+					repeated = duplicateKey(s.line+key.Line-1, inner.String())
+				}
+				keys.Insert(name)
+			}
+			part := measure(child, inner)
+			own = extent{min(own.bytes+part.bytes, MaxAliasBytes+1), max(own.depth, part.depth)}
+		}
+		if node.Kind != yaml.ScalarNode {
+			own.depth++
+		}
+		if node.Anchor != "" {
+			anchors[node] = own
+		}
+		return own
+	}
+	switch whole := measure(root, nil); {
+	case p.aliasBytes > MaxAliasBytes:
+		return errorAt(s.firstLine(), "aliases expand to more than the limit of %d MiB", MaxAliasBytes>>20)
+	case whole.depth > MaxDepth:
+		return errorAt(s.firstLine(), "the document is nested deeper than the limit of %d levels", MaxDepth)
+	}
+	return repeated
+}
+
+// nameOf asks kubectl's parser what a key without quotes becomes, since to it yes and true are one key.
+func (p *parser) nameOf(key *yaml.Node) string {
+	if key.Style != 0 || key.Tag == "!!str" && len(key.Value) > len("false") {
+		return key.Value
+	}
+	if _, known := p.names[key.Value]; !known {
+		var mapping map[string]int
+		_ = utilyaml.Unmarshal([]byte(key.Value+": 0"), &mapping)
+		p.names[key.Value] = cmp.Or(append(slices.Collect(maps.Keys(mapping)), key.Value)...)
+	}
+	return p.names[key.Value]
+}
+
+func duplicateKey(line int, path string) error {
+	if path == "apiVersion" || path == "kind" {
+		return errorAt(line, "duplicate key %q%s", path, missingSeparator)
+	}
+	return errorAt(line, "duplicate key %q", path)
+}
