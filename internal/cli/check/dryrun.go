@@ -140,8 +140,8 @@ func (d *dryRun) writeOf(document manifests.Document, namespace string, tenant *
 	}
 	before := snapshot.Encode(object)
 	object.SetNamespace(namespace)
+	policy.Default(object)
 	if pod, isPod := object.(*corev1.Pod); isPod {
-		policy.DefaultPod(pod)
 		defaultResources(pod, d.LimitRanges(namespace))
 	}
 	if namespace == "" && tenant != nil {

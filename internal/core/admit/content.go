@@ -26,7 +26,7 @@ func (a *admission) checks() (checks policy.Checks, request *policy.Request, ten
 	a.state.Read(func(m *model.Model) {
 		checks, tenant = m.ChecksIn(a.Namespace)
 		if tenant != nil {
-			request.Requester = m.RequesterOf(a.caller, tenant)
+			request.Tenant, request.Requester = tenant.Name, m.RequesterOf(a.caller, tenant)
 		}
 	})
 	request.Releasing = tenant != nil && a.Old != nil && (a.Old.DeletionTimestamp != nil || a.onlyChangesOwnership())
@@ -68,7 +68,7 @@ func validateContent(a *admission) error {
 	}
 	a.add(verdict)
 	if !request.Releasing {
-		a.result.PodViolations = checks.Foresee(request)
+		a.result.PodViolations = checks.ValidatePodTemplate(request)
 	}
 	return nil
 }

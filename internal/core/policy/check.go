@@ -18,6 +18,9 @@ type Request struct {
 	// Releasing says that an update only touches finalizers or owner references, or is of an object that is being deleted.
 	Releasing bool
 
+	// Tenant is the name of the Tenant, for an object inside a namespace. NodeSelector is its node selector, for a Namespace.
+	Tenant, NodeSelector string
+
 	Requester Requester
 	Cluster   Cluster
 }
@@ -31,6 +34,8 @@ type Requester struct {
 	ConfiguredUser, Administrator, Owner bool
 	// Controller is the manager.
 	Controller bool
+	// Replication says that a TenantResource or a GlobalTenantResource sends the request.
+	Replication bool
 }
 
 // Cluster looks up the objects that a request names. Each method returns nil if there is none.
@@ -40,14 +45,27 @@ type Cluster interface {
 	Volume(name string) *corev1.PersistentVolume
 }
 
-// Check is one guardrail, compiled. It ignores the requests that it is not about. Either function may be nil.
+// Check is one compiled policy. Either function may be nil.
 type Check struct {
+	// Kinds are those whose requests it needs, and it is called for no other. Without any, it needs every request.
+	// The Tenant's WebhookScope follows from them.
+	Kinds []schema.GroupKind
 	// Mutate changes Request.New.
 	Mutate func(*Request)
 	// Validate looks at Request.New alone, unless what it validates is a transition.
 	Validate func(*Request, *Outcome)
-	// Whole makes an update answer for what the stored object already had, unless it is Releasing.
-	Whole bool
+	// RechecksStored denies an update even for a violation that the stored object already had, unless the update is Releasing.
+	RechecksStored bool
+}
+
+// For narrows a check to some of its kinds.
+func (c Check) For(kinds ...schema.GroupKind) Check {
+	c.Kinds = kinds
+	return c
+}
+
+func (c Check) needs(r *Request) bool {
+	return len(c.Kinds) == 0 || slices.Contains(c.Kinds, r.Kind.GroupKind())
 }
 
 // Outcome is what checks have to say of a request.
@@ -77,22 +95,22 @@ type Checks []Check
 // Mutate applies each check's defaults, in order.
 func (cs Checks) Mutate(r *Request) {
 	for _, check := range cs {
-		if check.Mutate != nil {
+		if check.Mutate != nil && check.needs(r) {
 			check.Mutate(r)
 		}
 	}
 }
 
-// Validate gathers every violation. A policy that was tightened holds against an update only what that adds.
+// Validate gathers every violation. An update is denied only for those that it adds, unless the check is RechecksStored.
 func (cs Checks) Validate(r *Request) Outcome {
 	var all Outcome
 	for _, check := range cs {
-		if check.Validate == nil {
+		if check.Validate == nil || !check.needs(r) {
 			continue
 		}
 		var own, stored Outcome
 		check.Validate(r, &own)
-		if len(own.Violations) > 0 && r.Old != nil && (!check.Whole || r.Releasing) {
+		if len(own.Violations) > 0 && r.Old != nil && (!check.RechecksStored || r.Releasing) {
 			unchanged := *r
 			unchanged.New = r.Old
 			check.Validate(&unchanged, &stored)
@@ -103,7 +121,7 @@ func (cs Checks) Validate(r *Request) Outcome {
 	return all
 }
 
-// newViolations lets each stored violation excuse one of the same value, wherever in a list that now stands.
+// newViolations drops one found violation for each stored one with the same value, whatever its position in a list.
 func newViolations(found, stored []Violation) []Violation {
 	excused := map[string]int{}
 	for _, violation := range stored {
@@ -117,27 +135,23 @@ func newViolations(found, stored []Violation) []Violation {
 
 // Validating returns a check of the objects of one type.
 func Validating[T metav1.Object](validate func(*Request, T, *Outcome)) Check {
-	return Check{Validate: func(r *Request, outcome *Outcome) {
-		if object, is := r.New.(T); is {
-			validate(r, object, outcome)
-		}
-	}}
+	return Check{Kinds: KindsOf[T](), Validate: func(r *Request, outcome *Outcome) { validate(r, r.New.(T), outcome) }}
 }
 
 // Mutating returns a check that changes the objects of one type.
 func Mutating[T metav1.Object](mutate func(*Request, T)) Check {
-	return Check{Mutate: func(r *Request) {
-		if object, is := r.New.(T); is && r.Subresource == "" {
-			mutate(r, object)
+	return Check{Kinds: KindsOf[T](), Mutate: func(r *Request) {
+		if r.Subresource == "" {
+			mutate(r, r.New.(T))
 		}
 	}}
 }
 
-// Each returns the usual check: extract values, and deny each of which fault has something to say.
-func Each[T metav1.Object](reason string, extract func(T) []Value, fault func(*Request, string) string) Check {
+// Each returns the usual check: it extracts values, and denies each for which whyDenied gives a reason.
+func Each[T metav1.Object](reason string, extract func(T) []Value, whyDenied func(*Request, string) string) Check {
 	return Validating(func(r *Request, object T, outcome *Outcome) {
 		for _, value := range extract(object) {
-			if detail := fault(r, value.Text); detail != "" {
+			if detail := whyDenied(r, value.Text); detail != "" {
 				outcome.Deny(reason, value, detail)
 			}
 		}

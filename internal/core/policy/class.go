@@ -24,7 +24,7 @@ type ClassKind struct {
 	policy func(*v1beta2.TenantSpec) *v1beta2.ClassPolicy
 	// openWhenEmpty lets a policy with no list, pattern or selector accept every class.
 	openWhenEmpty bool
-	// mustExist refuses a class that is allowed by name but absent.
+	// mustExist denies a class that is allowed by name but absent.
 	mustExist bool
 }
 

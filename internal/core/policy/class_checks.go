@@ -23,8 +23,8 @@ func (c *Class) IsClusterDefault(r *Request, name, annotation string) bool {
 	return class != nil && class.Annotations[annotation] == "true"
 }
 
-// Fault says why a class may not be used, or is "". It looks the class up only if its name does not settle that.
-func (c *Class) Fault(r *Request, name string) string {
+// WhyDenied says why a class may not be used, or is "". It looks the class up only if its name does not settle that.
+func (c *Class) WhyDenied(r *Request, name string) string {
 	byName := c.allowsName(name)
 	if byName && !c.kind.mustExist {
 		return ""
@@ -40,7 +40,7 @@ func (c *Class) Fault(r *Request, name string) string {
 	return fmt.Sprintf("the class %q is not allowed; %s", name, c.Accepted())
 }
 
-// Accepted is a clause that says what the policy allows.
+// Accepted is the part of a message that says what the policy allows.
 func (c *Class) Accepted() string {
 	open, names, pattern, selector := c.Parts()
 	var ways []string

@@ -139,7 +139,8 @@ func ImagesOf(pod *corev1.Pod) []Image {
 	}
 	for i, volume := range pod.Spec.Volumes {
 		if source, path := volume.Image, fmt.Sprintf("spec.volumes[%d].image.", i); source != nil {
-			images = append(images, Image{VolumeTarget, Value{path + "reference", source.Reference}, Value{path + "pullPolicy", string(source.PullPolicy)}})
+			reference, pullPolicy := Value{path + "reference", source.Reference}, Value{path + "pullPolicy", string(source.PullPolicy)}
+			images = append(images, Image{VolumeTarget, reference, pullPolicy})
 		}
 	}
 	return images
@@ -147,15 +148,3 @@ func ImagesOf(pod *corev1.Pod) []Image {
 
 // VolumeTarget is the Target of an image volume.
 const VolumeTarget = "pod/volumes"
-
-// Reach says which requests checks need to see, beyond those for GuardedKinds.
-type Reach struct {
-	// ValidatesPods makes Pod templates worth a warning.
-	ValidatesPods, MutatesPods bool
-	ValidatesAll, MutatesAll   bool
-}
-
-// Or returns the reach of two sets of checks together.
-func (r Reach) Or(other Reach) Reach {
-	return Reach{r.ValidatesPods || other.ValidatesPods, r.MutatesPods || other.MutatesPods, r.ValidatesAll || other.ValidatesAll, r.MutatesAll || other.MutatesAll}
-}

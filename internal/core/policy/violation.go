@@ -1,7 +1,7 @@
 // Package policy matches values against what a Tenant allows. It is pure: no client and no I/O.
 //
 // Compiling never fails outright. It reports problems, and the part that has one fails closed, so
-// that an invalid stored object refuses too much rather than too little.
+// that an invalid stored object denies too much rather than too little.
 package policy
 
 import (
@@ -12,7 +12,7 @@ import (
 
 // Violation is one reason to deny a request.
 type Violation struct {
-	// Reason is the reason of the event that records the refusal; empty for no event.
+	// Reason is the reason of the event that records the denial; empty for no event.
 	Reason string
 	// Field is the path of the offending field.
 	Field string

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,9 +42,9 @@ type Workload struct {
 	} `json:"spec,omitzero"`
 }
 
-// Foresee returns what the Pods of a workload would be refused for, by the fields of its template.
+// ValidatePodTemplate returns what the Pods of a workload would be denied for, by the fields of its template.
 // It cannot know what other webhooks, a LimitRange or the cluster's default priority will add.
-func (cs Checks) Foresee(r *Request) []Violation {
+func (cs Checks) ValidatePodTemplate(r *Request) []Violation {
 	workload, is := r.New.(*Workload)
 	if !is {
 		return nil
@@ -60,9 +59,9 @@ func (cs Checks) Foresee(r *Request) []Violation {
 	template = template.DeepCopy()
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Namespace = workload.Namespace
-	DefaultPod(pod)
+	Default(pod)
 
-	creation := &Request{Kind: corev1.SchemeGroupVersion.WithKind("Pod"), New: pod, Cluster: r.Cluster, Requester: Requester{
+	creation := &Request{Kind: PodKind.WithVersion("v1"), New: pod, Tenant: r.Tenant, Cluster: r.Cluster, Requester: Requester{
 		Name:   serviceaccount.MakeUsername(metav1.NamespaceSystem, WorkloadKinds[r.Kind.GroupKind()].controller),
 		Groups: append(serviceaccount.MakeGroupNames(metav1.NamespaceSystem), user.AllAuthenticated),
 	}}
@@ -72,36 +71,4 @@ func (cs Checks) Foresee(r *Request) []Violation {
 		violations[i].Field = strings.TrimSuffix(path+violations[i].Field, ".")
 	}
 	return violations
-}
-
-// DefaultPod fills in what the API server does before admission, as far as checks read it.
-func DefaultPod(pod *corev1.Pod) {
-	pod.Spec.SchedulerName = cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range containers {
-			container := &containers[i]
-			container.ImagePullPolicy = cmp.Or(container.ImagePullPolicy, defaultPullPolicy(container.Image))
-			for name, limit := range container.Resources.Limits {
-				if container.Resources.Requests == nil {
-					container.Resources.Requests = corev1.ResourceList{}
-				}
-				if _, requested := container.Resources.Requests[name]; !requested {
-					container.Resources.Requests[name] = limit.DeepCopy()
-				}
-			}
-		}
-	}
-	for _, volume := range pod.Spec.Volumes {
-		if image := volume.Image; image != nil {
-			image.PullPolicy = cmp.Or(image.PullPolicy, defaultPullPolicy(image.Reference))
-		}
-	}
-}
-
-func defaultPullPolicy(image string) corev1.PullPolicy {
-	name, _, pinned := strings.Cut(image, "@")
-	if _, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":"); tag == "latest" || (!tagged && !pinned) {
-		return corev1.PullAlways
-	}
-	return corev1.PullIfNotPresent
 }

@@ -16,14 +16,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
 // LegacyLabel marked replicated objects in earlier releases of Capsule.
 const LegacyLabel = "capsule.clastix.io/resources"
 
 var (
-	reservedLabels = []string{LegacyLabel, v1beta2.ManagedByTenantLabel, v1beta2.CreatedByLabel, v1beta2.ManagedByLabel}
-
 	placeholder = regexp.MustCompile(`(?s)\{\{(.*?)\}\}`)
 	// syntaxError matches the messages of the YAML parser that quote nothing of the text.
 	syntaxError = regexp.MustCompile(`yaml: line \d+: [a-z':,<>\[\]{} -]+$`)
@@ -154,8 +153,10 @@ func prepared(manifest *unstructured.Unstructured, extra *v1beta2.Metadata) (*un
 			return nil, errors.New("metadata must be an object")
 		}
 	}
-	for _, key := range reservedLabels {
-		unstructured.RemoveNestedField(manifest.Object, "metadata", "labels", key)
+	for key, own := range policy.OwnLabels {
+		if own.NotReplicated {
+			unstructured.RemoveNestedField(manifest.Object, "metadata", "labels", key)
+		}
 	}
 	return manifest, nil
 }

@@ -31,7 +31,7 @@ func (m *Model) ChecksIn(namespace string) (policy.Checks, *Tenant) {
 // denyAll is for a namespace whose policies are not known. Its objects can still be deleted.
 func denyAll(why string) policy.Checks {
 	return policy.Checks{
-		{Whole: true, Validate: func(_ *policy.Request, outcome *policy.Outcome) { outcome.Deny(noEvent, policy.Value{}, why) }},
+		{RechecksStored: true, Validate: func(_ *policy.Request, outcome *policy.Outcome) { outcome.Deny(noEvent, policy.Value{}, why) }},
 	}
 }
 
@@ -49,11 +49,12 @@ func (m *Model) RequesterOf(caller Caller, tenant *Tenant) policy.Requester {
 		Administrator:  slices.ContainsFunc(m.config.Spec.Administrators, caller.Is) && !caller.ReplicatesForTenant(),
 		Owner:          slices.ContainsFunc(m.owners[tenant.Name], func(owner Owner) bool { return caller.Is(owner.Subject) }),
 		Controller:     caller.Name != "" && caller.Name == m.manager || caller.Name == Replicator && !caller.ReplicatesForTenant(),
+		Replication:    caller.replicates(),
 	}
 }
 
 // routingLabels returns the labels by which the API server sends a namespace's writes to the webhooks.
-func routingLabels(reach policy.Reach) labels.Set {
+func routingLabels(scope policy.WebhookScope) labels.Set {
 	routing := labels.Set{}
 	set := func(key string, all, pods bool) {
 		if all {
@@ -62,14 +63,14 @@ func routingLabels(reach policy.Reach) labels.Set {
 			routing[key] = v1beta2.ReachPods
 		}
 	}
-	set(v1beta2.JudgedLabel, reach.ValidatesAll, reach.ValidatesPods)
-	set(v1beta2.MutatedLabel, reach.MutatesAll, reach.MutatesPods)
+	set(v1beta2.JudgedLabel, scope.ValidatesAll, scope.ValidatesPods)
+	set(v1beta2.MutatedLabel, scope.MutatesAll, scope.MutatesPods)
 	return routing
 }
 
 // checkRouting lets nobody take a namespace out of the webhooks' reach, through subresources either.
 func (t *Tenant) checkRouting(verdict *Verdict, before, after map[string]string) {
-	wanted := routingLabels(t.Reach)
+	wanted := routingLabels(t.WebhookScope)
 	for _, key := range sortedKeys(wanted) {
 		if !sameEntry(wanted, after, key) && !sameEntry(before, after, key) {
 			verdict.deny(ReasonForbiddenLabel, "metadata.labels["+key+"]",

@@ -31,7 +31,7 @@ type selectedMetadata struct {
 	metadata v1beta2.Metadata
 }
 
-func compileMetadataRules(c *policy.Compiler, tenant *v1beta2.Tenant, reach policy.Reach) metadataRules {
+func compileMetadataRules(c *policy.Compiler, tenant *v1beta2.Tenant, scope policy.WebhookScope) metadataRules {
 	options := ptr.Deref(tenant.Spec.NamespaceOptions, v1beta2.NamespaceOptions{})
 	required := ptr.Deref(options.RequiredMetadata, v1beta2.RequiredMetadata{})
 	path := specPath.Child("namespaceOptions")
@@ -53,7 +53,7 @@ func compileMetadataRules(c *policy.Compiler, tenant *v1beta2.Tenant, reach poli
 			required:  compileRequired(c, path.Child("requiredMetadata", "annotations"), required.Annotations),
 		},
 	}
-	maps.Copy(rules.derived.Labels, routingLabels(reach))
+	maps.Copy(rules.derived.Labels, routingLabels(scope))
 	checkMetadata(c, path.Child("additionalMetadata"), rules.additional, sampleNames.expand)
 	if len(objectCountKeys(tenant)) > 0 {
 		rules.additional.Labels = labels.Merge(labels.Set{v1beta2.CustomResourcesLabel: "true"}, rules.additional.Labels)

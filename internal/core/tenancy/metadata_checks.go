@@ -34,7 +34,9 @@ func (t *Tenant) checkNamespaceMetadata(verdict *Verdict, class Class, old, upda
 		managed := t.ApplyMetadata(updated.DeepCopy(), nil)
 		overlay(managed, t.identityLabels(updated.Name))
 		managed.Annotations[v1beta2.TenantUIDAnnotation] = string(t.UID)
-		rules.labels.checkForbidden(verdict, before.Labels, updated.Labels, managed.Labels, rules.exclusive)
+		request := &policy.Request{Kind: policy.NamespaceKind.WithVersion("v1")}
+		had, has := policy.OwnLabels.Without(request, before.Labels), policy.OwnLabels.Without(request, updated.Labels)
+		rules.labels.checkForbidden(verdict, had, has, managed.Labels, rules.exclusive)
 		rules.annotations.checkForbidden(verdict, before.Annotations, updated.Annotations, managed.Annotations, rules.exclusive)
 	}
 	rules.labels.checkRequired(verdict, before.Labels, updated.Labels, old == nil)

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
 )
@@ -15,7 +15,10 @@ import (
 // A Namespace is validated by the rules that its new labels select. In this file, old is nil on create.
 
 func (m *Model) namespaceRequest(caller Caller, tenant *Tenant, old, updated *metav1.ObjectMeta) (policy.Checks, *policy.Request) {
-	request := &policy.Request{Kind: corev1.SchemeGroupVersion.WithKind("Namespace"), New: updated, Requester: m.RequesterOf(caller, tenant)}
+	request := &policy.Request{
+		Kind: policy.NamespaceKind.WithVersion("v1"), New: updated, Requester: m.RequesterOf(caller, tenant),
+		NodeSelector: tenant.metadata.derived.Annotations[v1beta2.NodeSelectorAnnotation],
+	}
 	if old != nil {
 		// An update that only removes finalizers still counts as that after mutation has added the Tenant's metadata.
 		completed := old.DeepCopy()

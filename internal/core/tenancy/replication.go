@@ -16,3 +16,7 @@ const (
 // ReplicatesForTenant reports whether the caller acts for a TenantResource. It is then a tenant
 // user, whoever else it is.
 func (c Caller) ReplicatesForTenant() bool { return slices.Contains(c.Groups, TenantReplications) }
+
+func (c Caller) replicates() bool {
+	return c.ReplicatesForTenant() || slices.Contains(c.Groups, GlobalReplications)
+}

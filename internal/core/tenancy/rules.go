@@ -79,7 +79,7 @@ func (m *Model) RulesIn(name string) *NamespaceRules {
 
 // Routes reports whether a namespace has the labels that send its writes to the webhooks that the Tenant needs.
 func (t *Tenant) Routes(namespace *metav1.ObjectMeta) bool {
-	return labels.SelectorFromSet(routingLabels(t.Reach)).Matches(labels.Set(namespace.Labels))
+	return labels.SelectorFromSet(routingLabels(t.WebhookScope)).Matches(labels.Set(namespace.Labels))
 }
 
 // RulesError says why the Tenant's rules cannot be rendered for a namespace, or is nil.

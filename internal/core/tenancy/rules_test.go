@@ -53,7 +53,7 @@ func TestWhichRulesStandInForThoseThatCannotBeRendered(t *testing.T) {
 		model := usualModel(withRules(t, allowingScheduler("{{ .namespace.metadata.labels.scheduler }}")))
 		expect := func(want string) {
 			checks, _ := model.ChecksIn("oil-a")
-			outcome := checks.Validate(&policy.Request{New: &corev1.Pod{Spec: corev1.PodSpec{SchedulerName: "other"}}})
+			outcome := checks.Validate(&policy.Request{Kind: policy.PodKind.WithVersion("v1"), New: &corev1.Pod{Spec: corev1.PodSpec{SchedulerName: "other"}}})
 			expectVerdict(t, name, want, tenancy.Verdict{Violations: outcome.Violations})
 		}
 		model.SetRuleStatus(c.status)

@@ -34,8 +34,8 @@ type Tenant struct {
 	Classes map[schema.GroupResource]*policy.Class
 	// Counts are the limits on objects in its annotations.
 	Counts []policy.ObjectCount
-	// Reach says which writes its checks need to see.
-	Reach policy.Reach
+	// WebhookScope says which writes its checks need to see.
+	WebhookScope policy.WebhookScope
 	Findings
 
 	checks      policy.Checks
@@ -62,8 +62,11 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 		rules:       rules.Compile(&c, object),
 		permissions: compilePermissions(&c, spec.Rules),
 	}
-	tenant.checks, tenant.Reach = classic.Compile(&c, object, tenant.Classes)
-	tenant.Reach = tenant.Reach.Or(policy.Reach{ValidatesAll: len(tenant.Counts) > 0}).Or(tenant.rules.Reach())
+	tenant.checks = classic.Compile(&c, object, tenant.Classes)
+	tenant.WebhookScope = slices.Concat(tenant.checks, tenant.rules.Checks()).WebhookScope()
+	if len(tenant.Counts) > 0 {
+		tenant.WebhookScope.ValidatesAll = true
+	}
 
 	// The name becomes a label value on the Tenant and on each of its namespaces.
 	reportFaults(&c, field.NewPath("metadata", "name"), object.Name, validation.IsValidLabelValue(object.Name))
@@ -83,7 +86,7 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 	}
 	checkMetadata(&c, specPath.Child("nodeSelector"), v1beta2.Metadata{Labels: spec.NodeSelector}, verbatim)
 	checkObjectMetadata(&c, spec)
-	tenant.metadata = compileMetadataRules(&c, object, tenant.Reach)
+	tenant.metadata = compileMetadataRules(&c, object, tenant.WebhookScope)
 	warnOfFields(&c, object)
 
 	tenant.Findings = Findings(c)

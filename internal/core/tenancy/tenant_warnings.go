@@ -10,7 +10,12 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-const deprecated = "is deprecated, and keeps its meaning"
+const (
+	deprecated = "is deprecated: use "
+
+	metadataRule  = "spec.rules[].enforce.metadata"
+	classSelector = "matchLabels or matchExpressions"
+)
 
 // warnOfFields names each field that is set although it is deprecated.
 func warnOfFields(c *policy.Compiler, tenant *v1beta2.Tenant) {
@@ -21,32 +26,32 @@ func warnOfFields(c *policy.Compiler, tenant *v1beta2.Tenant) {
 	quotas := ptr.Deref(spec.ResourceQuotas, v1beta2.ResourceQuotas{})
 
 	for _, row := range []struct {
-		field   string
-		set     bool
-		warning string
+		field       string
+		set         bool
+		replacement string
 	}{
-		{"containerRegistries", spec.ContainerRegistries != nil, deprecated},
-		{"resourceQuotas", len(quotas.Items) > 0, deprecated},
-		{"limitRanges", spec.LimitRanges != nil && len(spec.LimitRanges.Items) > 0, deprecated},
-		{"networkPolicies", spec.NetworkPolicies != nil && len(spec.NetworkPolicies.Items) > 0, deprecated},
-		{"serviceOptions", spec.ServiceOptions != nil, deprecated},
-		{"podOptions", spec.PodOptions != nil, deprecated},
-		{"namespaceOptions.additionalMetadata", namespaces.AdditionalMetadata != nil, deprecated},
-		{"namespaceOptions.additionalMetadataList", len(namespaces.AdditionalMetadataList) > 0, deprecated},
-		{"namespaceOptions.requiredMetadata", namespaces.RequiredMetadata != nil, deprecated},
-		{"namespaceOptions.forbiddenLabels", namespaces.ForbiddenLabels != nil, deprecated},
-		{"namespaceOptions.forbiddenAnnotations", namespaces.ForbiddenAnnotations != nil, deprecated},
-		{"storageClasses.allowedRegex", hasRegex(spec.StorageClasses), deprecated},
-		{"priorityClasses.allowedRegex", hasRegex(spec.PriorityClasses), deprecated},
-		{"runtimeClasses.allowedRegex", hasRegex(spec.RuntimeClasses), deprecated},
-		{"gatewayOptions.allowedClasses.allowedRegex", hasRegex(gateways.AllowedClasses), deprecated},
+		{"containerRegistries", spec.ContainerRegistries != nil, "spec.rules[].enforce.workloads.registries"},
+		{"resourceQuotas", len(quotas.Items) > 0, "spec.rules[].quota"},
+		{"limitRanges", spec.LimitRanges != nil && len(spec.LimitRanges.Items) > 0, "a GlobalTenantResource"},
+		{"networkPolicies", spec.NetworkPolicies != nil && len(spec.NetworkPolicies.Items) > 0, "a GlobalTenantResource"},
+		{"serviceOptions", spec.ServiceOptions != nil, "spec.rules[].enforce.services and " + metadataRule},
+		{"podOptions", spec.PodOptions != nil, metadataRule},
+		{"namespaceOptions.additionalMetadata", namespaces.AdditionalMetadata != nil, metadataRule},
+		{"namespaceOptions.additionalMetadataList", len(namespaces.AdditionalMetadataList) > 0, metadataRule},
+		{"namespaceOptions.requiredMetadata", namespaces.RequiredMetadata != nil, metadataRule},
+		{"namespaceOptions.forbiddenLabels", namespaces.ForbiddenLabels != nil, metadataRule},
+		{"namespaceOptions.forbiddenAnnotations", namespaces.ForbiddenAnnotations != nil, metadataRule},
+		{"storageClasses.allowedRegex", hasRegex(spec.StorageClasses), classSelector},
+		{"priorityClasses.allowedRegex", hasRegex(spec.PriorityClasses), classSelector},
+		{"runtimeClasses.allowedRegex", hasRegex(spec.RuntimeClasses), classSelector},
+		{"gatewayOptions.allowedClasses.allowedRegex", hasRegex(gateways.AllowedClasses), classSelector},
 	} {
 		if row.set {
-			c.Warn(specPath.Child(row.field), row.warning)
+			c.Warn(specPath.Child(row.field), deprecated+row.replacement)
 		}
 	}
 	for _, key := range objectCountKeys(tenant) {
-		c.Warn(field.NewPath("metadata", "annotations").Key(key), deprecated)
+		c.Warn(field.NewPath("metadata", "annotations").Key(key), deprecated+"a GlobalCustomQuota")
 	}
 }
 

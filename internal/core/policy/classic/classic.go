@@ -30,33 +30,32 @@ var compilers = []func(source) policy.Checks{
 }
 
 // Compile returns a Tenant's checks, given its compiled classes.
-func Compile(c *policy.Compiler, tenant *v1beta2.Tenant, classes map[schema.GroupResource]*policy.Class) (checks policy.Checks, reach policy.Reach) {
-	from := source{c, &tenant.Spec, tenant.Name, classes}
+func Compile(c *policy.Compiler, tenant *v1beta2.Tenant, classes map[schema.GroupResource]*policy.Class) (checks policy.Checks) {
 	for _, compile := range compilers {
-		checks = append(checks, compile(from)...)
+		checks = append(checks, compile(source{c, &tenant.Spec, tenant.Name, classes})...)
 	}
-	priority, runtime := classes[policy.PriorityClasses], classes[policy.RuntimeClasses]
-	return checks, policy.Reach{
-		ValidatesPods: from.ContainerRegistries != nil || len(from.ImagePullPolicies) > 0 || priority != nil || runtime != nil,
-		MutatesPods:   priority.Default() != "" || runtime.Default() != "" || len(podMetadata(from)) > 0,
-	}
+	return checks
 }
 
-// onCreate confines checks to fields that cannot change afterwards.
+// onCreate skips updates, for checks of fields that cannot change.
 func onCreate(checks ...policy.Check) policy.Checks {
-	all := policy.Checks(checks)
-	return policy.Checks{{
-		Mutate: func(r *policy.Request) {
-			if r.Old == nil {
-				all.Mutate(r)
+	for i, check := range checks {
+		if check.Mutate != nil {
+			checks[i].Mutate = func(r *policy.Request) {
+				if r.Old == nil {
+					check.Mutate(r)
+				}
 			}
-		},
-		Validate: func(r *policy.Request, outcome *policy.Outcome) {
-			if r.Old == nil {
-				*outcome = all.Validate(r)
+		}
+		if check.Validate != nil {
+			checks[i].Validate = func(r *policy.Request, outcome *policy.Outcome) {
+				if r.Old == nil {
+					check.Validate(r, outcome)
+				}
 			}
-		},
-	}}
+		}
+	}
+	return checks
 }
 
 // ifSet returns one value, or none if its text is empty.

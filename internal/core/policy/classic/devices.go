@@ -11,7 +11,7 @@ func deviceClasses(s source) policy.Checks {
 	if class == nil {
 		return nil
 	}
-	return onCreate(policy.Each("ForbiddenDeviceClass", deviceClassesOf, class.Fault))
+	return onCreate(policy.Each("ForbiddenDeviceClass", deviceClassesOf, class.WhyDenied))
 }
 
 func deviceClassesOf(claim *policy.DeviceClaim) (values []policy.Value) {

@@ -52,21 +52,21 @@ type admission struct {
 	spec, old, object string
 	// mutated is the object after defaulting, if that changes it.
 	mutated string
-	// refused has "<reason> <field>" for each violation.
-	refused []string
+	// denied has "<reason> <field>" for each violation.
+	denied []string
 	// says is part of the violations' text or of a warning.
 	says string
 }
 
-func compile(t *testing.T, spec string) (policy.Checks, policy.Reach, policy.Compiler) {
+func compile(t *testing.T, spec string) (policy.Checks, policy.WebhookScope, policy.Compiler) {
 	t.Helper()
 	tenant := &v1beta2.Tenant{ObjectMeta: metav1.ObjectMeta{Name: "oil"}}
 	if err := yaml.UnmarshalStrict([]byte(spec), &tenant.Spec); err != nil {
 		t.Fatal(err)
 	}
 	var c policy.Compiler
-	checks, reach := classic.Compile(&c, tenant, c.Classes(&tenant.Spec))
-	return checks, reach, c
+	checks := classic.Compile(&c, tenant, c.Classes(&tenant.Spec))
+	return checks, checks.WebhookScope(), c
 }
 
 func decode(t *testing.T, kind schema.GroupKind, text string) metav1.Object {
@@ -87,7 +87,7 @@ func admit(t *testing.T, kindName string, cases map[string]admission) {
 	for name, test := range cases {
 		t.Run(name, func(t *testing.T) {
 			checks, _, _ := compile(t, test.spec)
-			request := &policy.Request{Kind: kind.WithVersion("v1"), Old: decode(t, kind, test.old), New: decode(t, kind, test.object), Cluster: cluster{}}
+			request := &policy.Request{Tenant: "oil", Kind: kind.WithVersion("v1"), Old: decode(t, kind, test.old), New: decode(t, kind, test.object), Cluster: cluster{}}
 			checks.Mutate(request)
 			if test.mutated == "" {
 				test.mutated = test.object
@@ -99,12 +99,12 @@ func admit(t *testing.T, kindName string, cases map[string]admission) {
 			}
 
 			outcome := checks.Validate(request)
-			var refused []string
+			var denied []string
 			text := strings.Join(outcome.Warnings.Strings(), "\n")
-			for _, violation := range append(outcome.Violations, checks.Foresee(request)...) {
-				refused, text = append(refused, violation.Reason+" "+violation.Field), text+violation.Detail
+			for _, violation := range append(outcome.Violations, checks.ValidatePodTemplate(request)...) {
+				denied, text = append(denied, violation.Reason+" "+violation.Field), text+violation.Detail
 			}
-			if difference := cmp.Diff(test.refused, refused, cmpopts.EquateEmpty()); difference != "" {
+			if difference := cmp.Diff(test.denied, denied, cmpopts.EquateEmpty()); difference != "" {
 				t.Errorf("violations (-want +got):\n%s", difference)
 			}
 			if !strings.Contains(text, test.says) || (len(outcome.Warnings) > 0 && test.says == "") {

@@ -1,7 +1,10 @@
 package classic
 
 import (
+	"cmp"
+
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -42,7 +45,7 @@ func ingressClasses(s source) policy.Checks {
 				outcome.Deny("MissingIngressClass", policy.Value{Field: "spec.ingressClassName"}, "is required; "+class.Accepted())
 			}
 		}),
-		policy.Each("ForbiddenIngressClass", ingressClassesOf, class.Fault),
+		policy.Each("ForbiddenIngressClass", ingressClassesOf, class.WhyDenied),
 	}
 }
 
@@ -51,20 +54,14 @@ func gatewayClasses(s source) policy.Checks {
 	if class == nil {
 		return nil
 	}
-	isGateway := func(r *policy.Request) bool { return r.Kind.Group == policy.GatewayGroup && r.Kind.Kind == "Gateway" }
+	kind := schema.GroupKind{Group: policy.GatewayGroup, Kind: "Gateway"}
+	named := func(gateway *policy.Routing) []policy.Value {
+		return []policy.Value{{Field: "spec.gatewayClassName", Text: gateway.Spec.GatewayClassName}}
+	}
 	return policy.Checks{
-		policy.Mutating(func(r *policy.Request, gateway *policy.Routing) {
-			if isGateway(r) && gateway.Spec.GatewayClassName == "" {
-				gateway.Spec.GatewayClassName = class.Default()
-			}
-		}),
-		policy.Validating(func(r *policy.Request, gateway *policy.Routing, outcome *policy.Outcome) {
-			if !isGateway(r) {
-				return
-			}
-			if detail := class.Fault(r, gateway.Spec.GatewayClassName); detail != "" {
-				outcome.Deny("ForbiddenGatewayClass", policy.Value{Field: "spec.gatewayClassName", Text: gateway.Spec.GatewayClassName}, detail)
-			}
-		}),
+		policy.Mutating(func(_ *policy.Request, gateway *policy.Routing) {
+			gateway.Spec.GatewayClassName = cmp.Or(gateway.Spec.GatewayClassName, class.Default())
+		}).For(kind),
+		policy.Each("ForbiddenGatewayClass", named, class.WhyDenied).For(kind),
 	}
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-// Stamp returns a check that puts metadata on the objects of one type.
-func Stamp[T metav1.Object](metadata v1beta2.Metadata) policy.Checks {
+// additionalMetadata returns a check that puts metadata on the objects of one type.
+func additionalMetadata[T metav1.Object](metadata v1beta2.Metadata) policy.Checks {
 	if len(metadata.Labels)+len(metadata.Annotations) == 0 {
 		return nil
 	}
@@ -27,7 +27,7 @@ func Stamp[T metav1.Object](metadata v1beta2.Metadata) policy.Checks {
 
 // podMetadata is applied at admission too, so that a Pod never starts without a label that a NetworkPolicy relies on.
 func podMetadata(s source) policy.Checks {
-	return Stamp[*corev1.Pod](ptr.Deref(ptr.Deref(s.PodOptions, v1beta2.PodOptions{}).AdditionalMetadata, v1beta2.Metadata{}))
+	return additionalMetadata[*corev1.Pod](ptr.Deref(ptr.Deref(s.PodOptions, v1beta2.PodOptions{}).AdditionalMetadata, v1beta2.Metadata{}))
 }
 
 func serviceMetadata(s source) policy.Checks {
@@ -35,23 +35,26 @@ func serviceMetadata(s source) policy.Checks {
 		return nil
 	}
 	added := ptr.Deref(s.ServiceOptions.AdditionalMetadata, v1beta2.Metadata{})
-	ownLabels := labels.Merge(added.Labels, labels.Set{v1beta2.TenantObjectLabel: s.tenant, v1beta2.ManagedByTenantLabel: s.tenant})
 
-	forbid := func(reason, field, option string, list *v1beta2.DenyList, own map[string]string, entries func(*corev1.Service) map[string]string) policy.Check {
+	forbid := func(reason, field, option string, list *v1beta2.DenyList, own policy.OwnKeys, added map[string]string,
+		get func(*corev1.Service) map[string]string,
+	) policy.Check {
 		path := specPath.Child("serviceOptions", option)
 		forbidden := s.DenyList(path, list)
-		return policy.Validating(func(_ *policy.Request, service *corev1.Service, outcome *policy.Outcome) {
-			for _, key := range slices.Sorted(maps.Keys(entries(service))) {
-				value := entries(service)[key]
-				if ours, isOwn := own[key]; forbidden.Forbids(key) && (!isOwn || ours != value) {
-					outcome.Deny(reason, policy.Value{Field: "metadata." + field + "[" + key + "]", Text: key + "=" + value},
-						fmt.Sprintf("may not be set to %q; %s allows any key but %s", value, path, forbidden))
+		return policy.Validating(func(r *policy.Request, service *corev1.Service, outcome *policy.Outcome) {
+			values := own.Without(r, get(service))
+			for _, key := range slices.Sorted(maps.Keys(values)) {
+				if wanted, isAdded := added[key]; forbidden.Forbids(key) && (!isAdded || wanted != values[key]) {
+					outcome.Deny(reason, policy.Value{Field: "metadata." + field + "[" + key + "]", Text: key + "=" + values[key]},
+						fmt.Sprintf("may not be set to %q; %s allows any key but %s", values[key], path, forbidden))
 				}
 			}
 		})
 	}
-	return append(Stamp[*corev1.Service](added),
-		forbid("ForbiddenAnnotation", "annotations", "forbiddenAnnotations", s.ServiceOptions.ForbiddenAnnotations, added.Annotations, (*corev1.Service).GetAnnotations),
-		forbid("ForbiddenLabel", "labels", "forbiddenLabels", s.ServiceOptions.ForbiddenLabels, ownLabels, (*corev1.Service).GetLabels),
+	return append(additionalMetadata[*corev1.Service](added),
+		forbid("ForbiddenAnnotation", "annotations", "forbiddenAnnotations", s.ServiceOptions.ForbiddenAnnotations,
+			policy.OwnAnnotations, added.Annotations, (*corev1.Service).GetAnnotations),
+		forbid("ForbiddenLabel", "labels", "forbiddenLabels", s.ServiceOptions.ForbiddenLabels,
+			policy.OwnLabels, added.Labels, (*corev1.Service).GetLabels),
 	)
 }

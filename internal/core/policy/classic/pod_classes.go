@@ -19,7 +19,7 @@ func priorityClasses(s source) policy.Checks {
 	}
 	const reason = "ForbiddenPriorityClass"
 	if class.Default() == "" {
-		return onCreate(policy.Each(reason, named, class.Fault))
+		return onCreate(policy.Each(reason, named, class.WhyDenied))
 	}
 	return onCreate(
 		policy.Mutating(func(r *policy.Request, pod *corev1.Pod) {
@@ -33,7 +33,7 @@ func priorityClasses(s source) policy.Checks {
 					fmt.Sprintf("the Tenant's default class %q does not exist; name another that is allowed, or ask an administrator", class.Default()))
 			}
 		}),
-		policy.Each(reason, named, class.Fault),
+		policy.Each(reason, named, class.WhyDenied),
 	)
 }
 
@@ -54,12 +54,16 @@ func runtimeClasses(s source) policy.Checks {
 	named := func(pod *corev1.Pod) []policy.Value {
 		return ifSet("spec.runtimeClassName", ptr.Deref(pod.Spec.RuntimeClassName, ""))
 	}
+	allowed := policy.Each("ForbiddenRuntimeClass", named, class.WhyDenied)
+	if class.Default() == "" {
+		return onCreate(allowed)
+	}
 	return onCreate(
 		policy.Mutating(func(_ *policy.Request, pod *corev1.Pod) {
-			if class.Default() != "" && len(named(pod)) == 0 {
+			if len(named(pod)) == 0 {
 				pod.Spec.RuntimeClassName = ptr.To(class.Default())
 			}
 		}),
-		policy.Each("ForbiddenRuntimeClass", named, class.Fault),
+		allowed,
 	)
 }

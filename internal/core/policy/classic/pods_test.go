@@ -18,20 +18,20 @@ func TestRegistries(t *testing.T) {
 		"no policy":              {object: image("nginx")},
 		"listed":                 {spec: quay, object: image("quay.io/a/b@sha256:0")},
 		"with its port":          {spec: quay, object: image("reg.local:5000/b")},
-		"without its port":       {spec: quay, object: image("reg.local/b"), refused: []string{firstRegistry}, says: "quay.io, reg.local:5000"},
-		"a longer name":          {spec: quay, object: image("quay.io.example/b"), refused: []string{firstRegistry}},
-		"no hub is implied":      {spec: "containerRegistries: {allowed: [docker.io]}", object: image("library/nginx"), refused: []string{firstRegistry}, says: `"library"`},
-		"none":                   {spec: `containerRegistries: {allowedRegex: ".*"}`, object: image("nginx:1.27"), refused: []string{"MissingFQCI spec.containers[0].image"}},
-		"an empty policy":        {spec: "containerRegistries: {}", object: image("quay.io/b"), refused: []string{firstRegistry}},
+		"without its port":       {spec: quay, object: image("reg.local/b"), denied: []string{firstRegistry}, says: "quay.io, reg.local:5000"},
+		"a longer name":          {spec: quay, object: image("quay.io.example/b"), denied: []string{firstRegistry}},
+		"no hub is implied":      {spec: "containerRegistries: {allowed: [docker.io]}", object: image("library/nginx"), denied: []string{firstRegistry}, says: `"library"`},
+		"none":                   {spec: `containerRegistries: {allowedRegex: ".*"}`, object: image("nginx:1.27"), denied: []string{"MissingFQCI spec.containers[0].image"}},
+		"an empty policy":        {spec: "containerRegistries: {}", object: image("quay.io/b"), denied: []string{firstRegistry}},
 		"a stored image":         {spec: quay, old: image("old.io/a:1"), object: image("old.io/a:1")},
-		"a stored one, retagged": {spec: quay, old: image("old.io/a:1"), object: image("old.io/a:2"), refused: []string{firstRegistry}},
+		"a stored one, retagged": {spec: quay, old: image("old.io/a:1"), object: image("old.io/a:2"), denied: []string{firstRegistry}},
 		"a stored one, for debugging": {
 			spec: quay, old: image("old.io/a"), object: "spec: {containers: [{image: old.io/a}], ephemeralContainers: [{image: old.io/a}]}",
-			refused: []string{"ForbiddenContainerRegistry spec.ephemeralContainers[0].image"},
+			denied: []string{"ForbiddenContainerRegistry spec.ephemeralContainers[0].image"},
 		},
 		"every place at once": {
 			spec: quay, object: "spec: {initContainers: [{image: a.io/x}], containers: [{image: b.io/x}], volumes: [{image: {reference: c.io/x}}]}",
-			refused: []string{"ForbiddenContainerRegistry spec.initContainers[0].image", firstRegistry, "ForbiddenContainerRegistry spec.volumes[0].image.reference"},
+			denied: []string{"ForbiddenContainerRegistry spec.initContainers[0].image", firstRegistry, "ForbiddenContainerRegistry spec.volumes[0].image.reference"},
 		},
 	})
 }
@@ -40,31 +40,31 @@ func TestPullPolicies(t *testing.T) {
 	const always = "imagePullPolicies: [Always]"
 	admit(t, "Pod", map[string]admission{
 		"listed":   {spec: always, object: "spec: {containers: [{imagePullPolicy: Always}], volumes: [{image: {pullPolicy: Never}}]}"},
-		"unlisted": {spec: always, object: "spec: {containers: [{imagePullPolicy: Never}]}", refused: []string{"ForbiddenPullPolicy spec.containers[0].imagePullPolicy"}, says: "Always"},
+		"unlisted": {spec: always, object: "spec: {containers: [{imagePullPolicy: Never}]}", denied: []string{"ForbiddenPullPolicy spec.containers[0].imagePullPolicy"}, says: "Always"},
 	})
 }
 
 func TestPriorityClasses(t *testing.T) {
 	const gold, defaulted = "priorityClasses: {default: gold, allowed: [plain, standard]}", "spec: {priorityClassName: gold, priority: 7, preemptionPolicy: Never}"
-	refused := []string{"ForbiddenPriorityClass spec.priorityClassName"}
+	denied := []string{"ForbiddenPriorityClass spec.priorityClassName"}
 	admit(t, "Pod", map[string]admission{
 		"none named":            {spec: "priorityClasses: {}", object: "{}"},
-		"not allowed":           {spec: "priorityClasses: {}", object: "spec: {priorityClassName: plain}", refused: refused},
+		"not allowed":           {spec: "priorityClasses: {}", object: "spec: {priorityClassName: plain}", denied: denied},
 		"by label":              {spec: "priorityClasses: {matchLabels: {tier: gold}}", object: "spec: {priorityClassName: gold}"},
 		"defaulted":             {spec: gold, object: "{}", mutated: defaulted},
 		"the cluster's default": {spec: gold, object: "spec: {priorityClassName: standard, priority: 1}", mutated: defaulted},
 		"another is kept":       {spec: gold, object: "spec: {priorityClassName: plain}"},
-		"a missing default":     {spec: "priorityClasses: {default: gone}", object: "{}", refused: refused, says: "does not exist"},
+		"a missing default":     {spec: "priorityClasses: {default: gone}", object: "{}", denied: denied, says: "does not exist"},
 		"not on update":         {spec: gold, old: "{}", object: "{}"},
 	})
 }
 
 func TestRuntimeClasses(t *testing.T) {
-	refused := []string{"ForbiddenRuntimeClass spec.runtimeClassName"}
+	denied := []string{"ForbiddenRuntimeClass spec.runtimeClassName"}
 	admit(t, "Pod", map[string]admission{
 		"an empty policy":  {spec: "runtimeClasses: {}", object: "spec: {runtimeClassName: plain}"},
-		"absent":           {spec: "runtimeClasses: {allowed: [gone]}", object: "spec: {runtimeClassName: gone}", refused: refused, says: "does not exist"},
-		"a list restricts": {spec: "runtimeClasses: {allowed: [gold]}", object: "spec: {runtimeClassName: plain}", refused: refused, says: "allows gold"},
+		"absent":           {spec: "runtimeClasses: {allowed: [gone]}", object: "spec: {runtimeClassName: gone}", denied: denied, says: "does not exist"},
+		"a list restricts": {spec: "runtimeClasses: {allowed: [gold]}", object: "spec: {runtimeClassName: plain}", denied: denied, says: "allows gold"},
 		"an empty name":    {spec: "runtimeClasses: {default: gold}", object: `spec: {runtimeClassName: ""}`, mutated: "spec: {runtimeClassName: gold}"},
 	})
 }
@@ -82,17 +82,17 @@ func TestTemplatesAreJudgedAsTheirPodsWouldBe(t *testing.T) {
 		"latest is pulled always": {spec: spec, object: `spec: {template: {spec: {containers: [{image: "reg.local:5000/a"}]}}}`},
 		"a tag is not": {
 			spec: spec, object: `spec: {template: {spec: {containers: [{image: "quay.io/a:1"}]}}}`,
-			refused: []string{"ForbiddenPullPolicy spec.template.spec.containers[0].imagePullPolicy"},
+			denied: []string{"ForbiddenPullPolicy spec.template.spec.containers[0].imagePullPolicy"},
 		},
 	})
 	admit(t, "CronJob.batch", map[string]admission{"nested": {
 		spec: quay, object: "spec: {jobTemplate: {spec: {template: {spec: {containers: [{image: a.io/x}]}}}}}",
-		refused: []string{"ForbiddenContainerRegistry spec.jobTemplate.spec.template.spec.containers[0].image"},
+		denied: []string{"ForbiddenContainerRegistry spec.jobTemplate.spec.template.spec.containers[0].image"},
 	}})
 }
 
-func TestReach(t *testing.T) {
-	for spec, want := range map[string]policy.Reach{
+func TestWebhookScope(t *testing.T) {
+	for spec, want := range map[string]policy.WebhookScope{
 		"storageClasses: {default: a}": {},
 		"podOptions: {}":               {},
 		quay:                           {ValidatesPods: true},

@@ -12,10 +12,10 @@ func TestIngressClasses(t *testing.T) {
 	admit(t, ingress, map[string]admission{
 		"by field":      {spec: plain, object: "spec: {ingressClassName: plain}"},
 		"by annotation": {spec: plain, object: annotated("plain")},
-		"empty":         {spec: plain, object: annotated(""), refused: []string{"MissingIngressClass spec.ingressClassName"}},
+		"empty":         {spec: plain, object: annotated(""), denied: []string{"MissingIngressClass spec.ingressClassName"}},
 		"both must pass": {
 			spec: plain, object: annotated("gold") + "\nspec: {ingressClassName: plain}",
-			refused: []string{"ForbiddenIngressClass metadata.annotations[kubernetes.io/ingress.class]"},
+			denied: []string{"ForbiddenIngressClass metadata.annotations[kubernetes.io/ingress.class]"},
 		},
 		"a stored class":        {spec: plain, old: "spec: {ingressClassName: gold}", object: "spec: {ingressClassName: gold}"},
 		"defaulted on update":   {spec: gold, old: "{}", object: "{}", mutated: "spec: {ingressClassName: gold}"},
@@ -29,23 +29,23 @@ func TestHostnames(t *testing.T) {
 		"listed": {spec: listed, object: `spec: {rules: [{host: a.io}, {host: "*.b.io"}]}`},
 		"no globs, and none empty": {
 			spec: listed, object: "spec: {rules: [{host: x.b.io}, {}]}", says: "a.io, *.b.io",
-			refused: []string{"IngressHostnameNotValid spec.rules[0].host", "IngressHostnameEmpty spec.rules[1].host"},
+			denied: []string{"IngressHostnameNotValid spec.rules[0].host", "IngressHostnameEmpty spec.rules[1].host"},
 		},
 		"a stored host moves": {spec: listed, old: "spec: {rules: [{host: c.io}]}", object: "spec: {rules: [{host: a.io}, {host: c.io}]}"},
 		"a TLS host warns":    {spec: listed, object: "spec: {rules: [{host: a.io}], tls: [{hosts: [c.io]}]}", says: "spec.tls[0].hosts[0]"},
 		"no rule warns":       {spec: listed, object: "{}", says: "no rule"},
-		"a wildcard":          {object: `spec: {rules: [{host: "*.b.io"}]}`, refused: []string{"WildcardDenied spec.rules[0].host"}},
+		"a wildcard":          {object: `spec: {rules: [{host: "*.b.io"}]}`, denied: []string{"WildcardDenied spec.rules[0].host"}},
 	})
 }
 
 func TestGatewayClasses(t *testing.T) {
 	const gold = "gatewayOptions: {allowedClasses: {default: gold, allowed: [gone]}}"
-	refused := []string{"ForbiddenGatewayClass spec.gatewayClassName"}
+	denied := []string{"ForbiddenGatewayClass spec.gatewayClassName"}
 	admit(t, "Gateway.gateway.networking.k8s.io", map[string]admission{
 		"defaulted":   {spec: gold, object: "{}", mutated: "spec: {gatewayClassName: gold}"},
-		"not allowed": {spec: gold, object: "spec: {gatewayClassName: plain}", refused: refused},
-		"absent":      {spec: gold, object: "spec: {gatewayClassName: gone}", refused: refused, says: "does not exist"},
-		"none named":  {spec: "gatewayOptions: {allowedClasses: {}}", object: "{}", refused: refused},
+		"not allowed": {spec: gold, object: "spec: {gatewayClassName: plain}", denied: denied},
+		"absent":      {spec: gold, object: "spec: {gatewayClassName: gone}", denied: denied, says: "does not exist"},
+		"none named":  {spec: "gatewayOptions: {allowedClasses: {}}", object: "{}", denied: denied},
 	})
 	admit(t, "HTTPRoute.gateway.networking.k8s.io", map[string]admission{"has no class": {spec: gold, object: "{}"}})
 }

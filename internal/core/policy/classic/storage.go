@@ -29,7 +29,7 @@ func storageClasses(s source) policy.Checks {
 		}),
 		policy.Validating(func(r *policy.Request, claim *claim, outcome *policy.Outcome) {
 			for _, value := range storageClassesOf(claim) {
-				if detail := class.Fault(r, value.Text); detail != "" && (value.Text != "" || class.Default() != "") {
+				if detail := class.WhyDenied(r, value.Text); detail != "" && (value.Text != "" || class.Default() != "") {
 					outcome.Deny("ForbiddenStorageClass", value, detail)
 				}
 			}

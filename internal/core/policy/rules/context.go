@@ -5,13 +5,13 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/tenure-project/tenure/internal/core/templating"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/templating"
 )
 
 // Context is all that a namespace's rules depend on, besides the namespace.
@@ -42,7 +42,7 @@ func (c Context) dataFor(namespace *metav1.ObjectMeta) func() (map[string]any, e
 			return nil, err
 		}
 		shown := corev1.Namespace{
-			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: namespaceKind.Kind}, ObjectMeta: trimmed(*namespace),
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: policy.NamespaceKind.Kind}, ObjectMeta: trimmed(*namespace),
 			Spec:   corev1.NamespaceSpec{Finalizers: []corev1.FinalizerName{corev1.FinalizerKubernetes}},
 			Status: corev1.NamespaceStatus{Phase: corev1.NamespaceActive},
 		}

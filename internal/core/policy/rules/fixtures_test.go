@@ -64,8 +64,8 @@ func create(t *testing.T, kind, object string) *policy.Request {
 
 // row expects one violation, audit or warning for each text, in order, that contains it.
 type row struct {
-	rules, object            string
-	refused, audited, warned []string
+	rules, object           string
+	denied, audited, warned []string
 }
 
 func says(texts ...string) []string { return texts }
@@ -87,7 +87,7 @@ func (r row) expect(t *testing.T, outcome policy.Outcome) {
 		}
 		return texts
 	}
-	expectTexts(t, "violations", spell(outcome.Violations), r.refused)
+	expectTexts(t, "violations", spell(outcome.Violations), r.denied)
 	expectTexts(t, "audits", spell(outcome.Audits), r.audited)
 	expectTexts(t, "warnings", outcome.Warnings.Strings(), r.warned)
 }

@@ -12,8 +12,10 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-var hostnames = &dimension{
-	noun: "hostname", reason: "ForbiddenIngressHostname", entries: hostnameEntries, validate: validateHostnames,
+var hostnames = &ruleField{
+	noun: "hostname", reason: "ForbiddenIngressHostname",
+	kinds:   slices.Concat(policy.KindsOf[*networkingv1.Ingress](), policy.KindsOf[*policy.Routing]()),
+	entries: hostnameEntries, validate: validateHostnames,
 	covers: func(enforce *v1beta2.Enforcement, kind string) bool {
 		return slices.Contains(enforce.Ingress.Types, kind)
 	},
@@ -32,7 +34,7 @@ func hostnameEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enfo
 	return matcherListEntries(c, path.Child("hostnames"), ingress.Hostnames, enforce.Action)
 }
 
-func validateHostnames(request *policy.Request, p panel) {
+func validateHostnames(request *policy.Request, p evaluator) {
 	var values []policy.Value
 	switch object := request.New.(type) {
 	case *networkingv1.Ingress:

@@ -11,10 +11,10 @@ func TestIngressHostnames(t *testing.T) {
 		"listed": {rules: hosting("allow", "Ingress"), object: `{spec: {rules: [{host: " good "}], tls: [{hosts: [good]}]}}`},
 		"unlisted": {
 			rules: hosting("allow", "Ingress"), object: `{spec: {rules: [{host: "*.good"}], tls: [{hosts: [good, bad]}]}}`,
-			refused: says("ForbiddenIngressHostname spec.rules[0].host", "spec.tls[0].hosts[1]"),
+			denied: says("ForbiddenIngressHostname spec.rules[0].host", "spec.tls[0].hosts[1]"),
 		},
-		"missing":        {rules: hosting("deny", "Ingress"), object: `{spec: {rules: [{}], tls: [{}]}}`, refused: says("spec.rules[0].host: the hostname is missing", "spec.tls[0].hosts:")},
-		"none at all":    {rules: hosting("deny", "Ingress") + hosting("audit", "Ingress"), object: `{}`, refused: says("missing"), audited: says("missing")},
+		"missing":        {rules: hosting("deny", "Ingress"), object: `{spec: {rules: [{}], tls: [{}]}}`, denied: says("spec.rules[0].host: the hostname is missing", "spec.tls[0].hosts:")},
+		"none at all":    {rules: hosting("deny", "Ingress") + hosting("audit", "Ingress"), object: `{}`, denied: says("missing"), audited: says("missing")},
 		"only audited":   {rules: hosting("audit", "Ingress"), object: `{}`, audited: says("missing")},
 		"another kind's": {rules: hosting("allow", "Route"), object: `{}`},
 	})
@@ -32,8 +32,8 @@ func TestRoutingHostnames(t *testing.T) {
 		"TLSRoute":    {gateways, "spec.hostnames[1]"},
 	} {
 		runRows(t, kind+c.suffix, map[string]row{
-			kind:              {rules: hosting("allow", kind), object: object, refused: says(c.field)},
-			kind + " missing": {rules: hosting("allow", kind), object: `{}`, refused: says("missing")},
+			kind:              {rules: hosting("allow", kind), object: object, denied: says(c.field)},
+			kind + " missing": {rules: hosting("allow", kind), object: `{}`, denied: says("missing")},
 		})
 		runRows(t, kind+".v1.example.com", map[string]row{kind + " of another group": {rules: hosting("allow", kind), object: object}})
 	}

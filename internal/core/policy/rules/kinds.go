@@ -18,11 +18,6 @@ import (
 
 const coreGroup = "v1"
 
-var (
-	namespaceKind = schema.GroupKind{Kind: "Namespace"}
-	podKind       = schema.GroupKind{Kind: "Pod"}
-)
-
 // glob is a name in which * stands for any run of characters.
 type glob struct {
 	text     string
@@ -98,7 +93,7 @@ func compileKinds(c *policy.Compiler, path *field.Path, item v1beta2.MetadataRul
 func (k kindPatterns) cover(kind schema.GroupVersionKind) bool {
 	return !policy.IsEvent(kind.GroupKind()) && slices.ContainsFunc(k.groups, func(g groupPattern) bool { return g.matches(kind) }) &&
 		slices.ContainsFunc(k.kinds, func(g glob) bool {
-			return g.matches(kind.Kind) && (!g.wild() || kind.GroupKind() != namespaceKind)
+			return g.matches(kind.Kind) && (!g.wild() || kind.GroupKind() != policy.NamespaceKind)
 		})
 }
 
@@ -154,7 +149,7 @@ func servingFault(group groupPattern, kind glob, served []metav1.APIResource) st
 	}); {
 	case i < 0:
 		return fmt.Sprintf("the cluster serves no such kind in the API group %q", strings.Trim(group.group.text+"/"+group.version.text, "/"))
-	case !served[i].Namespaced && (schema.GroupKind{Group: group.group.text, Kind: kind.text}) != namespaceKind:
+	case !served[i].Namespaced && (schema.GroupKind{Group: group.group.text, Kind: kind.text}) != policy.NamespaceKind:
 		return "is cluster-scoped; rules cover only namespaced kinds and Namespace"
 	}
 	return ""

@@ -11,7 +11,10 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-var loadBalancers = &dimension{noun: "load-balancer address", reason: "ForbiddenLoadBalancerCIDR", entries: networkEntries, validate: onServices(validateAddresses)}
+var loadBalancers = &ruleField{
+	noun: "load-balancer address", reason: "ForbiddenLoadBalancerCIDR", kinds: policy.KindsOf[*corev1.Service](),
+	entries: networkEntries, validate: onServices(validateAddresses),
+}
 
 const notANetwork = "is neither an IP address nor a network such as 10.0.0.0/8"
 
@@ -26,7 +29,7 @@ func networkEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enfor
 		}
 		entries = append(entries, entry{
 			text: listed.String(),
-			hits: func(value string) bool {
+			matches: func(value string) bool {
 				network := policy.ParseNetwork(value)
 				return network.Bits() >= listed.Bits() && listed.Contains(network.Addr())
 			},
@@ -36,7 +39,7 @@ func networkEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enfor
 	return entries
 }
 
-func validateAddresses(spec *corev1.ServiceSpec, p panel) {
+func validateAddresses(spec *corev1.ServiceSpec, p evaluator) {
 	if spec.Type != corev1.ServiceTypeLoadBalancer {
 		return
 	}
@@ -48,22 +51,22 @@ func validateAddresses(spec *corev1.ServiceSpec, p panel) {
 		values = append(values, policy.Value{Field: fmt.Sprintf("spec.loadBalancerSourceRanges[%d]", i), Text: text})
 	}
 	if len(values) == 0 {
-		p.unjudgeable(policy.Value{Field: "spec.loadBalancerIP"}, "the load-balancer address is missing; set it or spec.loadBalancerSourceRanges")
+		p.unreadable(policy.Value{Field: "spec.loadBalancerIP"}, "the load-balancer address is missing; set it or spec.loadBalancerSourceRanges")
 	}
 	for _, value := range values {
 		if !policy.ParseNetwork(value.Text).IsValid() {
-			p.unjudgeable(value, fmt.Sprintf("%q %s", value.Text, notANetwork))
-		} else if !p.decide(value).refused {
+			p.unreadable(value, fmt.Sprintf("%q %s", value.Text, notANetwork))
+		} else if !p.decide(value).denied {
 			reportOverlaps(value, p)
 		}
 	}
 }
 
 // reportOverlaps tells of a range that passes a deny only by being wider than it.
-func reportOverlaps(value policy.Value, p panel) {
-	for _, c := range p.clauses {
+func reportOverlaps(value policy.Value, p evaluator) {
+	for _, c := range p.ruleMatches {
 		for _, e := range c.entries {
-			if c.action == deny && !e.hits(value.Text) && e.overlaps(value.Text) {
+			if c.action == deny && !e.matches(value.Text) && e.overlaps(value.Text) {
 				detail := fmt.Sprintf("the range %q is admitted, although it contains the denied network %s", value.Text, e.text)
 				p.warn(value, detail)
 				p.audit(value, detail)

@@ -30,7 +30,7 @@ func managedBy(rules []*rule) ManagedValues {
 			for _, key := range item.keys {
 				for _, kind := range kinds {
 					if key.managed != nil && !policy.IsEvent(kind) {
-						managed.put(kind, key.area, key.source, *key.managed)
+						managed.put(kind, key.metadataField, key.source, *key.managed)
 					}
 				}
 			}
@@ -39,7 +39,7 @@ func managedBy(rules []*rule) ManagedValues {
 	return managed
 }
 
-func (m ManagedValues) put(kind schema.GroupKind, a *area, key, value string) {
+func (m ManagedValues) put(kind schema.GroupKind, a *metadataField, key, value string) {
 	if _, known := m[kind]; !known {
 		m[kind] = v1beta2.Metadata{Labels: map[string]string{}, Annotations: map[string]string{}}
 	}
@@ -51,7 +51,7 @@ func (m ManagedValues) Abandoned(earlier ...ManagedValues) ManagedValues {
 	abandoned := ManagedValues{}
 	for _, values := range earlier {
 		for kind, metadata := range values {
-			for _, a := range areas {
+			for _, a := range metadataFields {
 				for key := range a.in(metadata) {
 					if _, kept := a.in(m[kind])[key]; !kept {
 						abandoned.put(kind, a, key, "")
@@ -65,7 +65,7 @@ func (m ManagedValues) Abandoned(earlier ...ManagedValues) ManagedValues {
 
 const maxRounds = 8
 
-// CheckSettles foresees rules that would rewrite a Namespace for ever: its managed values can
+// CheckSettles finds rules that would rewrite a Namespace for ever: its managed values can
 // change which rules select it and what they render to, and so change themselves.
 func (s *Set) CheckSettles(namespace *metav1.ObjectMeta, context Context) error {
 	var applied ManagedValues
@@ -75,12 +75,12 @@ func (s *Set) CheckSettles(namespace *metav1.ObjectMeta, context Context) error 
 		if err != nil {
 			return fmt.Errorf("once the managed values are on the Namespace, %w", err)
 		}
-		before, abandoned := current.DeepCopy(), effective.Managed.Abandoned(applied)[namespaceKind]
-		for _, a := range areas {
+		before, abandoned := current.DeepCopy(), effective.Managed.Abandoned(applied)[policy.NamespaceKind]
+		for _, a := range metadataFields {
 			for key := range a.in(abandoned) {
 				delete(a.get(current), key)
 			}
-			for key, value := range a.in(effective.Managed[namespaceKind]) {
+			for key, value := range a.in(effective.Managed[policy.NamespaceKind]) {
 				a.put(current, key, value)
 			}
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-// matcherEntries gives each exact value an entry of its own, so that a refusal names the one that hit.
+// matcherEntries gives each exact value an entry of its own, so that a denial names the one that matched.
 func matcherEntries(c *policy.Compiler, path *field.Path, matcher v1beta2.Matcher, action v1beta2.RuleAction) []entry {
 	problems := len(c.Problems)
 	pattern := c.Pattern(path.Child("exp"), strings.TrimSpace(matcher.Exp))
@@ -25,18 +25,25 @@ func matcherEntries(c *policy.Compiler, path *field.Path, matcher v1beta2.Matche
 
 	entries := exactEntries(matcher.Exact)
 	if pattern.Source != "" {
-		entries = append(entries, entry{text: fmt.Sprintf("/%s/", pattern.Source), hits: pattern.Allows})
+		entries = append(entries, entry{text: fmt.Sprintf("/%s/", pattern.Source), matches: pattern.Allows})
 	}
 	if !matcher.Negate {
 		return entries
 	}
-	texts := make([]string, len(entries))
-	for i, e := range entries {
-		texts[i] = e.text
+	var texts []string
+	for _, exact := range matcher.Exact {
+		texts = append(texts, strconv.Quote(exact))
+	}
+	if pattern.Source != "" {
+		texts = append(texts, "`"+pattern.Source+"`")
+	}
+	unmatched := policy.Enumerate(texts)
+	if len(texts) > 1 {
+		unmatched = "any of [" + unmatched + "]"
 	}
 	return []entry{{
-		text: "anything but [" + policy.Enumerate(texts) + "]",
-		hits: func(value string) bool { return !slices.Contains(matcher.Exact, value) && !pattern.Allows(value) },
+		text: "whatever does not match " + unmatched, unmatched: unmatched,
+		matches: func(value string) bool { return !slices.Contains(matcher.Exact, value) && !pattern.Allows(value) },
 	}}
 }
 
@@ -51,14 +58,14 @@ func matcherListEntries(c *policy.Compiler, path *field.Path, matchers []v1beta2
 func exactEntries[T ~string](values []T) []entry {
 	entries := make([]entry, len(values))
 	for i, listed := range values {
-		entries[i] = entry{text: strconv.Quote(string(listed)), hits: func(value string) bool { return value == string(listed) }}
+		entries[i] = entry{text: strconv.Quote(string(listed)), matches: func(value string) bool { return value == string(listed) }}
 	}
 	return entries
 }
 
 // invalidEntry fails closed: it allows nothing, and denies everything.
 func invalidEntry(text string, action v1beta2.RuleAction) entry {
-	return entry{text: fmt.Sprintf("%q, which is invalid", text), hits: func(string) bool { return action != allow }}
+	return entry{text: fmt.Sprintf("%q, which is invalid", text), matches: func(string) bool { return action != allow }}
 }
 
 // warnOfUnknown is for lists that the schema leaves open.

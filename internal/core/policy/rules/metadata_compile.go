@@ -24,8 +24,8 @@ type metadataItem struct {
 
 // keyRule is what an item says of one key or pattern.
 type keyRule struct {
-	area   *area
-	source string
+	metadataField *metadataField
+	source        string
 	// pattern is nil for a plain key.
 	pattern          *regexp.Regexp
 	required         bool
@@ -48,7 +48,7 @@ func compileMetadataItem(c *policy.Compiler, path *field.Path, item v1beta2.Meta
 	if len(item.Labels)+len(item.Annotations) == 0 {
 		c.Problems = append(c.Problems, field.Required(path, "give labels, annotations or both"))
 	}
-	add := func(a *area, keys map[string]v1beta2.MetadataValueRule) {
+	add := func(a *metadataField, keys map[string]v1beta2.MetadataValueRule) {
 		for _, key := range slices.Sorted(maps.Keys(keys)) {
 			path := path.Child(a.field).Key(key)
 			k := compileKey(c, path, a, key, keys[key], action)
@@ -59,25 +59,25 @@ func compileMetadataItem(c *policy.Compiler, path *field.Path, item v1beta2.Meta
 			compiled.keys = append(compiled.keys, k)
 		}
 	}
-	add(labelsArea, item.Labels)
-	add(annotationsArea, item.Annotations)
+	add(labelsField, item.Labels)
+	add(annotationsField, item.Annotations)
 	return compiled
 }
 
-func compileKey(c *policy.Compiler, path *field.Path, a *area, key string, values v1beta2.MetadataValueRule, action v1beta2.RuleAction) keyRule {
+func compileKey(c *policy.Compiler, path *field.Path, a *metadataField, key string, values v1beta2.MetadataValueRule, action v1beta2.RuleAction) keyRule {
 	k := keyRule{
-		area: a, source: key, required: values.Required && action == allow,
+		metadataField: a, source: key, required: values.Required && action == allow,
 		entries: matcherListEntries(c, path.Child("values"), values.Values, action),
 	}
-	if a == annotationsArea && key == v1beta2.TenantUIDAnnotation {
+	if a == annotationsField && key == v1beta2.TenantUIDAnnotation {
 		c.Warn(path, "has no effect: the annotation is Tenure's own")
 		return k
 	}
 	if len(validation.IsQualifiedName(key)) == 0 {
 		k.initial, k.managed = values.Default, values.Managed
 		for _, value := range []*string{k.initial, k.managed} {
-			if a == labelsArea && value != nil && !templating.IsTemplate(*value) && len(validation.IsValidLabelValue(*value)) > 0 {
-				c.Warn(path, "writes "+strconv.Quote(*value)+", which the API server refuses as a label value")
+			if a == labelsField && value != nil && !templating.IsTemplate(*value) && len(validation.IsValidLabelValue(*value)) > 0 {
+				c.Warn(path, "writes "+strconv.Quote(*value)+", which the API server rejects as a label value")
 			}
 		}
 		return k
@@ -96,27 +96,11 @@ func compileKey(c *policy.Compiler, path *field.Path, a *area, key string, value
 // keyPattern spans the whole key, and reads a * that follows no dot as any run of characters.
 func keyPattern(key string) (*regexp.Regexp, error) {
 	source := strings.ReplaceAll(strings.ReplaceAll(key, ".*", "*"), "*", ".*")
-	// Alone first, or "a)|(b" would pass by closing the group around it.
+	// Compile it alone first: "a)|(b" would otherwise pass by closing the group around it.
 	if _, err := regexp.Compile(source); err != nil {
 		return nil, err
 	}
 	return regexp.Compile("^(?:" + source + ")$")
-}
-
-// reach asks for more requests only where the fixed webhook entries do not bring them.
-func (item metadataItem) reach() policy.Reach {
-	kinds, complete := item.named()
-	validates, writes := slices.ContainsFunc(item.keys, keyRule.validates), slices.ContainsFunc(item.keys, keyRule.writes)
-	pods := item.cover(podKind.WithVersion("v1"))
-	reach := policy.Reach{ValidatesPods: validates && pods, MutatesPods: writes && pods, ValidatesAll: validates && !complete, MutatesAll: writes && !complete}
-	for _, kind := range kinds {
-		if kind == namespaceKind || kind == podKind {
-			continue
-		}
-		i := slices.IndexFunc(policy.GuardedKinds, func(guarded policy.GuardedKind) bool { return guarded.GroupKind == kind })
-		reach = reach.Or(policy.Reach{ValidatesAll: validates && i < 0, MutatesAll: writes && (i < 0 || !policy.GuardedKinds[i].Defaulted)})
-	}
-	return reach
 }
 
 // keysFor returns what the rule says about a kind, in order.

@@ -48,34 +48,34 @@ func TestMetadataIsJudged(t *testing.T) {
 	required := labelling("allow", `team: {required: true, values: [{exact: [a]}]}`)
 	runRows(t, "ConfigMap.v1", map[string]row{
 		"a listed value":      {rules: required, object: labelled(`team: a, free: x`)},
-		"another value":       {rules: required, object: labelled(`team: b`), refused: says(`ForbiddenMetadata metadata.labels[team]: the label value "b" is not allowed (allowed: "a")`)},
-		"absent":              {rules: required + required + labelling("allow", `team: {}`), object: `{metadata: {annotations: {team: a}}}`, refused: says(`is required (allowed: "a")`)},
+		"another value":       {rules: required, object: labelled(`team: b`), denied: says(`ForbiddenMetadata metadata.labels[team]: the label value "b" is not allowed (allowed: "a")`)},
+		"absent":              {rules: required + required + labelling("allow", `team: {}`), object: `{metadata: {annotations: {team: a}}}`, denied: says(`is required (allowed: "a")`)},
 		"required by a deny":  {rules: labelling("deny", `team: {required: true}`), object: `{}`},
 		"empty":               {rules: required, object: labelled(`team: ""`), warned: says("metadata.labels[team]: is empty")},
 		"empty and denied":    {rules: labelling("deny", `team: `+anyValue), object: labelled(`team: ""`), warned: says("is empty")},
 		"no values":           {rules: labelling("allow", `"*": {}`) + labelling("deny", `"*": {}`), object: labelled(`team: b, empty: ""`)},
-		"a literal key":       {rules: labelling("deny", `a.b: `+anyValue), object: labelled(`a.b: x, a-b: x`), refused: says("[a.b]")},
-		"a star":              {rules: labelling("deny", `"a/*": `+anyValue), object: labelled(`a/b: x, ba/b: x`), refused: says("[a/b]")},
-		"an anchored pattern": {rules: labelling("deny", `"a|b.*": `+anyValue), object: labelled(`a: x, ab: x, bc: x`), refused: says("[a]", "[bc]")},
+		"a literal key":       {rules: labelling("deny", `a.b: `+anyValue), object: labelled(`a.b: x, a-b: x`), denied: says("[a.b]")},
+		"a star":              {rules: labelling("deny", `"a/*": `+anyValue), object: labelled(`a/b: x, ba/b: x`), denied: says("[a/b]")},
+		"an anchored pattern": {rules: labelling("deny", `"a|b.*": `+anyValue), object: labelled(`a: x, ab: x, bc: x`), denied: says("[a]", "[bc]")},
 		"two patterns":        {rules: labelling("allow", `"t*": {values: [{exact: [b]}]}, team: {values: [{exact: [a]}]}`), object: labelled(`team: b`)},
 		"a required pattern":  {rules: labelling("allow", `"t*": {required: true}`), object: labelled(`team: b`)},
 		"system keys": {
-			rules:   labelling("allow", `"*": {required: true, values: [{exact: [a]}]}, projectcapsule.dev/name: {required: true}`),
-			object:  labelled(`capsule.clastix.io/tenant: x, projectcapsule.dev/freeze: x, tenure.capsule.clastix.io/judged: x`),
-			refused: says("a key that matches this pattern is required"),
+			rules:  labelling("allow", `"*": {required: true, values: [{exact: [a]}]}, projectcapsule.dev/name: {required: true}`),
+			object: labelled(`capsule.clastix.io/tenant: x, projectcapsule.dev/freeze: x, tenure.capsule.clastix.io/judged: x`),
+			denied: says("a key that matches this pattern is required"),
 		},
 		"system annotations": {
 			rules: enforce("deny", `metadata: [{kinds: [ConfigMap], annotations: {"*": `+anyValue+`}}]`),
 			object: `{metadata: {annotations: {capsule.clastix.io/storage-classes-regexp: x, used.resources.capsule.clastix.io/a: x,
 				capsule.clastix.io/protected: x, capsule.clastix.io/protected-regexp: x}}}`,
-			refused: says("metadata.annotations[capsule.clastix.io/protected-regexp]"),
+			denied: says("metadata.annotations[capsule.clastix.io/protected-regexp]"),
 		},
 	})
 }
 
 func TestEmptyValuesCanBeJudged(t *testing.T) {
 	checks := effective(t, labelling("allow", `a: {required: true}, b: {values: [{exact: [x]}]}, c: {values: [{exact: [""]}]}`), v1beta2.RulesConfiguration{JudgeEmptyValues: true}).Checks
-	row{refused: says(`[b]: the label value ""`, "[a]: is required, with a value")}.expect(t, checks.Validate(create(t, "ConfigMap.v1", labelled(`a: "", b: "", c: ""`))))
+	row{denied: says(`[b]: the label value ""`, "[a]: is required, with a value")}.expect(t, checks.Validate(create(t, "ConfigMap.v1", labelled(`a: "", b: "", c: ""`))))
 }
 
 func TestWhoseGeneratedObjectsAreSkipped(t *testing.T) {
@@ -83,7 +83,7 @@ func TestWhoseGeneratedObjectsAreSkipped(t *testing.T) {
 	for _, c := range []struct {
 		maker, stored string
 		requester     policy.Requester
-		refused       []string
+		denied        []string
 	}{
 		{"resources", "other", policy.Requester{Owner: true}, says("required")},
 		{"resources", "resources", policy.Requester{}, nil},
@@ -93,7 +93,7 @@ func TestWhoseGeneratedObjectsAreSkipped(t *testing.T) {
 	} {
 		request := create(t, "ConfigMap.v1", labelled(v1beta2.ManagedByLabel+": "+c.maker))
 		request.Old, request.Requester = create(t, "ConfigMap.v1", labelled(v1beta2.ManagedByLabel+": "+c.stored)).New, c.requester
-		row{refused: c.refused}.expect(t, checks.Validate(request))
+		row{denied: c.denied}.expect(t, checks.Validate(request))
 	}
 }
 

@@ -14,7 +14,10 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-var nodePorts = &dimension{noun: "node port", reason: "ForbiddenNodePort", entries: portEntries, validate: onServices(validateNodePorts)}
+var nodePorts = &ruleField{
+	noun: "node port", reason: "ForbiddenNodePort", kinds: policy.KindsOf[*corev1.Service](),
+	entries: portEntries, validate: onServices(validateNodePorts),
+}
 
 func portEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
 	var entries []entry
@@ -30,7 +33,7 @@ func portEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcem
 			entries = append(entries, invalidEntry(text, enforce.Action))
 			continue
 		}
-		entries = append(entries, entry{text: text, hits: func(value string) bool {
+		entries = append(entries, entry{text: text, matches: func(value string) bool {
 			port, err := strconv.Atoi(value)
 			return err == nil && from <= port && port <= to
 		}})
@@ -44,18 +47,36 @@ func checkPort(c *policy.Compiler, path *field.Path, port int) {
 	}
 }
 
-func validateNodePorts(spec *corev1.ServiceSpec, p panel) {
+func validateNodePorts(spec *corev1.ServiceSpec, p evaluator) {
 	if spec.Type != corev1.ServiceTypeNodePort && spec.Type != corev1.ServiceTypeLoadBalancer {
 		return
 	}
-	lacking := spec.Type == corev1.ServiceTypeNodePort || ptr.Deref(spec.AllocateLoadBalancerNodePorts, true)
+	lacking := policy.AllocatesNodePorts(spec)
 	for i, port := range spec.Ports {
-		if port.NodePort != 0 {
-			lacking = false
-			p.decide(policy.Value{Field: fmt.Sprintf("spec.ports[%d].nodePort", i), Text: strconv.Itoa(int(port.NodePort))})
+		value := policy.Value{Field: fmt.Sprintf("spec.ports[%d].nodePort", i), Text: strconv.Itoa(int(port.NodePort))}
+		switch port.NodePort {
+		case 0:
+			continue
+		case policy.PendingNodePort:
+			warnOfPick(value, p)
+		default:
+			p.decide(value)
 		}
+		lacking = false
 	}
 	if lacking {
 		p.missing("spec.ports")
+	}
+}
+
+// warnOfPick warns if there is an allow list, and the API server may pick a port of its default range that the rules deny.
+func warnOfPick(value policy.Value, p evaluator) {
+	const first, last = 30000, 32767
+	accepted := p.accepted("allowed")
+	for port := first; accepted != "" && port <= last; port++ {
+		if decide(p.ruleMatches, strconv.Itoa(port)).denied {
+			p.warn(value, "is not set, and the port that the API server picks may be denied"+accepted)
+			return
+		}
 	}
 }

@@ -11,18 +11,18 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-var schedulers = &dimension{
-	noun: "scheduler", reason: "ForbiddenScheduler",
+var schedulers = &ruleField{
+	noun: "scheduler", reason: "ForbiddenScheduler", kinds: policy.KindsOf[*corev1.Pod](),
 	entries: func(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
 		return matcherListEntries(c, path.Child("workloads", "schedulers"), workloadsOf(enforce).Schedulers, enforce.Action)
 	},
-	validate: onPods(func(pod *corev1.Pod, p panel) {
+	validate: onPods(func(pod *corev1.Pod, p evaluator) {
 		p.decide(policy.Value{Field: "spec.schedulerName", Text: pod.Spec.SchedulerName})
 	}),
 }
 
-func onPods(validate func(*corev1.Pod, panel)) func(*policy.Request, panel) {
-	return func(request *policy.Request, p panel) {
+func onPods(validate func(*corev1.Pod, evaluator)) func(*policy.Request, evaluator) {
+	return func(request *policy.Request, p evaluator) {
 		if pod, is := request.New.(*corev1.Pod); is && (request.Subresource == "" || request.Subresource == "ephemeralcontainers") {
 			validate(pod, p)
 		}

@@ -10,14 +10,14 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-var qosClasses = &dimension{
-	noun: "QoS class", reason: "ForbiddenQoSClass",
+var qosClasses = &ruleField{
+	noun: "QoS class", reason: "ForbiddenQoSClass", kinds: policy.KindsOf[*corev1.Pod](),
 	entries: func(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
 		classes := workloadsOf(enforce).QoSClasses
 		warnOfUnknown(c, path.Child("workloads", "qosClasses"), classes, corev1.PodQOSGuaranteed, corev1.PodQOSBurstable, corev1.PodQOSBestEffort)
 		return exactEntries(classes)
 	},
-	validate: onPods(func(pod *corev1.Pod, p panel) {
+	validate: onPods(func(pod *corev1.Pod, p evaluator) {
 		p.decide(policy.Value{Field: "status.qosClass", Text: string(qosClassOf(pod))})
 	}),
 }

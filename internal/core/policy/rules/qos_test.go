@@ -8,9 +8,9 @@ func TestQoSClasses(t *testing.T) {
 	runRows(t, "Pod.v1", map[string]row{
 		"guaranteed":          {rules: rule, object: `{spec: {containers: [` + exact + `]}}`},
 		"limits alone":        {rules: rule, object: `{spec: {containers: [{resources: {limits: {cpu: 1, memory: 1}}}]}}`},
-		"nothing that counts": {rules: rule, object: `{spec: {containers: [{resources: {requests: {cpu: 0, ephemeral-storage: 1}}}]}}`, refused: says(`ForbiddenQoSClass status.qosClass: the QoS class "BestEffort"`)},
-		"an init container":   {rules: rule, object: `{spec: {initContainers: [{}], containers: [` + exact + `]}}`, refused: says("Burstable")},
-		"the Pod's own":       {rules: rule, object: `{spec: {resources: {requests: {cpu: 2}}, containers: [` + exact + `]}}`, refused: says("Burstable")},
+		"nothing that counts": {rules: rule, object: `{spec: {containers: [{resources: {requests: {cpu: 0, ephemeral-storage: 1}}}]}}`, denied: says(`ForbiddenQoSClass status.qosClass: the QoS class "BestEffort"`)},
+		"an init container":   {rules: rule, object: `{spec: {initContainers: [{}], containers: [` + exact + `]}}`, denied: says("Burstable")},
+		"the Pod's own":       {rules: rule, object: `{spec: {resources: {requests: {cpu: 2}}, containers: [` + exact + `]}}`, denied: says("Burstable")},
 		"the Pod's own, zero": {rules: rule, object: `{spec: {resources: {requests: {cpu: 0}}, containers: [` + exact + `]}}`},
 		"the status":          {rules: rule, object: `{spec: {containers: [{}]}, status: {qosClass: Guaranteed}}`},
 	})

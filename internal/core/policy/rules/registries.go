@@ -12,7 +12,10 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-var registries = &dimension{noun: "image", reason: "ForbiddenContainerRegistry", entries: registryEntries, covers: coversTarget, validate: onPods(validateImages)}
+var registries = &ruleField{
+	noun: "image", reason: "ForbiddenContainerRegistry", kinds: policy.KindsOf[*corev1.Pod](),
+	entries: registryEntries, covers: coversTarget, validate: onPods(validateImages),
+}
 
 func registryEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
 	var entries []entry
@@ -29,7 +32,7 @@ func registryEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enfo
 	return entries
 }
 
-func validateImages(pod *corev1.Pod, all panel) {
+func validateImages(pod *corev1.Pod, all evaluator) {
 	for _, image := range policy.ImagesOf(pod) {
 		p, reference := all.on(image.Target), image.Reference
 		if reference.Text = strings.TrimSpace(reference.Text); reference.Text == "" {
@@ -37,7 +40,7 @@ func validateImages(pod *corev1.Pod, all panel) {
 			continue
 		}
 		result := p.decide(reference)
-		if result.refused || result.deciding == nil {
+		if result.denied || result.deciding == nil {
 			continue
 		}
 		if wanted := result.deciding.pullPolicies; len(wanted) > 0 && !slices.Contains(wanted, image.PullPolicy.Text) {

@@ -14,7 +14,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-var podResources = &dimension{reason: "ForbiddenPodResources"}
+var podResources = &ruleField{reason: "ForbiddenPodResources"}
 
 // location is a place in a Pod that has requests and limits.
 type location struct {
@@ -69,7 +69,7 @@ type resourceRules struct {
 	policies map[slot][]ruledPolicy
 }
 
-func resourcesCheck(rules []*rule) (check policy.Check, needed bool) {
+func resourceChecks(rules []*rule) policy.Checks {
 	all := resourceRules{policies: map[slot][]ruledPolicy{}}
 	for _, list := range []string{requests, limits} {
 		for _, r := range rules {
@@ -84,7 +84,12 @@ func resourcesCheck(rules []*rule) (check policy.Check, needed bool) {
 			}
 		}
 	}
-	return policy.Check{Whole: true, Mutate: policy.Mutating(all.mutate).Mutate, Validate: policy.Validating(all.validate).Validate}, len(all.slots) > 0
+	if len(all.slots) == 0 {
+		return nil
+	}
+	validating := policy.Validating(all.validate)
+	validating.RechecksStored = true
+	return policy.Checks{policy.Mutating(all.mutate), validating}
 }
 
 func (all resourceRules) at(l location, s slot, requester policy.Requester) []ruledPolicy {
@@ -114,7 +119,7 @@ func (all resourceRules) mutate(request *policy.Request, pod *corev1.Pod) {
 	if !changed || (pod.Spec.Resources == nil && len(own.Requests)+len(own.Limits) == 0) {
 		return
 	}
-	// Kubernetes 1.33 refuses Pod-level resources that leave out a request which the containers make.
+	// Kubernetes 1.33 rejects Pod-level resources that leave out a request which the containers make.
 	for name, total := range podresources.AggregateContainerRequests(pod, podresources.PodResourcesOptions{}) {
 		policies := all.at(own, slot{requests, name}, request.Requester)
 		removed := len(policies) > 0 && policies[len(policies)-1].kind == remove
@@ -175,30 +180,30 @@ func (all resourceRules) validate(request *policy.Request, pod *corev1.Pod, outc
 	}
 	for _, l := range locationsOf(pod) {
 		for _, s := range all.slots {
-			p := panel{dimension: podResources, outcome: outcome}
+			p := evaluator{ruleField: podResources, outcome: outcome}
 			for _, ruled := range all.at(l, s, request.Requester) {
 				if ruled.kind == preserve || ruled.kind == setDefault {
-					p.clauses = nil
+					p.ruleMatches = nil
 					continue
 				}
-				// An allow hits what complies, and a deny or an audit what does not.
+				// An allow matches what complies, and a deny or an audit what does not.
 				text, met := ruled.demand(l)
-				p.clauses = append(p.clauses, clause{ruled.rule, []entry{{text: text, hits: func(string) bool { return met == (ruled.action == allow) }}}})
+				p.ruleMatches = append(p.ruleMatches, ruleMatch{ruled.rule, []entry{{text: text, matches: func(string) bool { return met == (ruled.action == allow) }}}})
 			}
-			judgeSlot(p, policy.Value{Field: fmt.Sprintf("%s.%s[%s]", l.path, s.list, s.name), Text: l.describe(s)})
+			validateSlot(p, policy.Value{Field: fmt.Sprintf("%s.%s[%s]", l.path, s.list, s.name), Text: l.describe(s)})
 		}
 	}
 }
 
-func judgeSlot(p panel, value policy.Value) {
-	result := decide(p.clauses, value.Text)
+func validateSlot(p evaluator, value policy.Value) {
+	result := decide(p.ruleMatches, value.Text)
 	for _, hit := range result.audited {
 		p.audit(value, fmt.Sprintf("is %s, but should be %s", value.Text, hit.text))
 	}
 	switch {
-	case result.refused && result.deciding != nil:
+	case result.denied && result.deciding != nil:
 		p.deny(value, fmt.Sprintf("is %s, but must be %s", value.Text, result.deciding.text))
-	case result.refused:
+	case result.denied:
 		p.deny(value, fmt.Sprintf("is %s, which is not allowed%s", value.Text, p.accepted("allowed")))
 	}
 }

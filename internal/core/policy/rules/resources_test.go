@@ -76,18 +76,18 @@ func TestResourcesAreJudged(t *testing.T) {
 	double, triple := sized(`requests: {cpu: 1}, limits: {cpu: 2}`), sized(`requests: {cpu: 1}, limits: {cpu: 3}`)
 	runRows(t, "Pod.v1", map[string]row{
 		"within a ratio":      {rules: sizing("deny", twice), object: double},
-		"above a ratio":       {rules: sizing("deny", twice), object: triple, refused: says("ForbiddenPodResources spec.containers[0].resources.limits[cpu]: is 3, but must be at most 2 (2 times the request)")},
-		"no limit":            {rules: sizing("allow", twice), object: sized(`requests: {cpu: 1}`), refused: says("is unset, which is not allowed (allowed: at most 2")},
-		"no request":          {rules: sizing("deny", twice), object: sized(`limits: {cpu: 1}`), refused: says("above 0 and is unset")},
+		"above a ratio":       {rules: sizing("deny", twice), object: triple, denied: says("ForbiddenPodResources spec.containers[0].resources.limits[cpu]: is 3, but must be at most 2 (2 times the request)")},
+		"no limit":            {rules: sizing("allow", twice), object: sized(`requests: {cpu: 1}`), denied: says("is unset, which is not allowed (allowed: at most 2")},
+		"no request":          {rules: sizing("deny", twice), object: sized(`limits: {cpu: 1}`), denied: says("above 0 and is unset")},
 		"matching":            {rules: sizing("deny", matching), object: sized(`requests: {cpu: 1}, limits: {cpu: 1000m}`)},
 		"matching absence":    {rules: sizing("allow", matching), object: sized("")},
-		"not matching":        {rules: sizing("deny", matching), object: double, refused: says("equal to the request (1)")},
+		"not matching":        {rules: sizing("deny", matching), object: double, denied: says("equal to the request (1)")},
 		"removed":             {rules: sizing("deny", unlimited), object: sized("")},
-		"not removed":         {rules: sizing("deny", unlimited), object: double, refused: says("must be unset")},
+		"not removed":         {rules: sizing("deny", unlimited), object: double, denied: says("must be unset")},
 		"audited":             {rules: sizing("audit", twice), object: triple, audited: says("should be at most 2")},
 		"a later allow":       {rules: sizing("deny", matching) + sizing("allow", twice), object: double},
 		"a later Preserve":    {rules: sizing("deny", twice) + sizing("audit", preserving), object: triple},
-		"an earlier Preserve": {rules: sizing("deny", preserving) + sizing("deny", twice), object: triple, refused: says("at most")},
-		"without targets":     {rules: enforce("deny", `workloads: {resources: {`+twice+`}}`), object: double, refused: says(" spec.resources.limits[cpu]")},
+		"an earlier Preserve": {rules: sizing("deny", preserving) + sizing("deny", twice), object: triple, denied: says("at most")},
+		"without targets":     {rules: enforce("deny", `workloads: {resources: {`+twice+`}}`), object: double, denied: says(" spec.resources.limits[cpu]")},
 	})
 }

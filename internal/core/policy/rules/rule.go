@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -10,17 +9,14 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-// The dimensions with one list a rule, in the order in which they report.
-var (
-	podDimensions = []*dimension{schedulers, qosClasses, registries}
-	dimensions    = slices.Concat(podDimensions, []*dimension{serviceTypes, loadBalancers, externalNames, nodePorts, hostnames})
-)
+// ruleFields are those for which a rule has one list, in the order in which they report.
+var ruleFields = []*ruleField{schedulers, qosClasses, registries, serviceTypes, loadBalancers, externalNames, nodePorts, hostnames}
 
 // rule is one compiled audience and enforce block.
 type rule struct {
 	body      v1beta2.RuleBody
 	action    v1beta2.RuleAction
-	entries   map[*dimension][]entry
+	entries   map[*ruleField][]entry
 	resources []resourcePolicy
 	metadata  []metadataItem
 }
@@ -36,10 +32,10 @@ func compileRule(c *policy.Compiler, path *field.Path, body v1beta2.RuleBody) *r
 	r := &rule{
 		body:      v1beta2.RuleBody{Audience: body.Audience, Enforce: &enforce},
 		action:    enforce.Action,
-		entries:   map[*dimension][]entry{},
+		entries:   map[*ruleField][]entry{},
 		resources: compileResources(c, path.Child("workloads"), enforce.Workloads),
 	}
-	for _, d := range dimensions {
+	for _, d := range ruleFields {
 		if entries := d.entries(c, path, &enforce); len(entries) > 0 {
 			r.entries[d] = entries
 		}
@@ -55,17 +51,6 @@ func compileRule(c *policy.Compiler, path *field.Path, body v1beta2.RuleBody) *r
 		c.Warn(path.Child("metadata"), "has managed values, which reach every existing object whatever the audience")
 	}
 	return r
-}
-
-func (r *rule) reach() policy.Reach {
-	reach := policy.Reach{
-		MutatesPods:   len(r.resources) > 0,
-		ValidatesPods: len(r.resources) > 0 || slices.ContainsFunc(podDimensions, func(d *dimension) bool { return len(r.entries[d]) > 0 }),
-	}
-	for _, item := range r.metadata {
-		reach = reach.Or(item.reach())
-	}
-	return reach
 }
 
 // Effective is the rules of one namespace. It is immutable, and its zero value has none.
@@ -108,22 +93,16 @@ func assemble(rules []*rule, settings v1beta2.RulesConfiguration) Effective {
 	for _, r := range rules {
 		effective.Bodies = append(effective.Bodies, r.body)
 	}
-	add := func(check policy.Check, needed bool) {
-		if needed {
-			effective.Checks = append(effective.Checks, check)
-		}
-	}
-	add(metadataCheck(rules, settings.JudgeEmptyValues))
-	add(resourcesCheck(rules))
-	for _, d := range dimensions {
-		add(d.check(rules))
+	effective.Checks = append(metadataChecks(rules, settings.JudgeEmptyValues), resourceChecks(rules)...)
+	for _, d := range ruleFields {
+		effective.Checks = append(effective.Checks, d.checks(rules)...)
 	}
 	return effective
 }
 
-// Unavailable stands in where there are no rules to go by. It refuses every write that is not Releasing.
+// Unavailable replaces rules that cannot be rendered. It denies every write that is not Releasing.
 func Unavailable(cause error) Effective {
-	return Effective{Checks: policy.Checks{{Whole: true, Validate: func(request *policy.Request, outcome *policy.Outcome) {
+	return Effective{Checks: policy.Checks{{RechecksStored: true, Validate: func(request *policy.Request, outcome *policy.Outcome) {
 		if !request.Releasing && !policy.IsEvent(request.Kind.GroupKind()) {
 			outcome.Deny("", policy.Value{}, cause.Error())
 		}

@@ -11,31 +11,31 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-var serviceTypes = &dimension{
-	noun: "Service type", reason: "ForbiddenServiceType",
+var serviceTypes = &ruleField{
+	noun: "Service type", reason: "ForbiddenServiceType", kinds: policy.KindsOf[*corev1.Service](),
 	entries: func(_ *policy.Compiler, _ *field.Path, enforce *v1beta2.Enforcement) []entry {
 		return exactEntries(servicesOf(enforce).Types)
 	},
-	validate: onServices(func(spec *corev1.ServiceSpec, p panel) {
+	validate: onServices(func(spec *corev1.ServiceSpec, p evaluator) {
 		p.decide(policy.Value{Field: "spec.type", Text: string(cmp.Or(spec.Type, corev1.ServiceTypeClusterIP))})
 	}),
 }
 
-var externalNames = &dimension{
-	noun: "external name", reason: "ForbiddenExternalName",
+var externalNames = &ruleField{
+	noun: "external name", reason: "ForbiddenExternalName", kinds: policy.KindsOf[*corev1.Service](),
 	entries: func(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
 		listed := ptr.Deref(servicesOf(enforce).ExternalNames, v1beta2.ExternalNameRules{}).Hostnames
 		return matcherListEntries(c, path.Child("services", "externalNames", "hostnames"), listed, enforce.Action)
 	},
-	validate: onServices(func(spec *corev1.ServiceSpec, p panel) {
+	validate: onServices(func(spec *corev1.ServiceSpec, p evaluator) {
 		if spec.Type == corev1.ServiceTypeExternalName {
 			p.decide(policy.Value{Field: "spec.externalName", Text: spec.ExternalName})
 		}
 	}),
 }
 
-func onServices(validate func(*corev1.ServiceSpec, panel)) func(*policy.Request, panel) {
-	return func(request *policy.Request, p panel) {
+func onServices(validate func(*corev1.ServiceSpec, evaluator)) func(*policy.Request, evaluator) {
+	return func(request *policy.Request, p evaluator) {
 		if service, is := request.New.(*corev1.Service); is && request.Subresource == "" {
 			validate(&service.Spec, p)
 		}

@@ -1,5 +1,5 @@
-// Package rules compiles a Tenant's spec.rules to checks. Each dimension has a file that extracts
-// its values; verdict.go decides on all of them alike. It is pure: no client and no I/O.
+// Package rules compiles a Tenant's spec.rules to checks. Each ruleField has a file that extracts
+// its values; evaluator.go decides on all of them alike. It is pure: no client and no I/O.
 package rules
 
 import (
@@ -44,7 +44,7 @@ func Compile(c *policy.Compiler, tenant *v1beta2.Tenant) *Set {
 		d.templates = parseTemplates(c, d.path, body)
 		d.broken = c.Problems[problems:].ToAggregate()
 		if d.rule = compileRule(c, d.path, body); d.rule != nil && len(body.Audience) == 0 {
-			d.pinned = managedBy([]*rule{d.rule})[namespaceKind]
+			d.pinned = managedBy([]*rule{d.rule})[policy.NamespaceKind]
 		}
 		quotas.check(c, d.path.Child("quota"), written.Quota)
 		set.declared = append(set.declared, d)
@@ -89,15 +89,15 @@ func (s *Set) For(namespace *metav1.ObjectMeta, context Context) (Effective, err
 	return assemble(selected, context.Settings), nil
 }
 
-// Reach says which requests the rules need to see, in any namespace.
-func (s *Set) Reach() policy.Reach {
-	var reach policy.Reach
+// Checks returns the checks of all rules, unselected and unrendered. They need every request that those of any namespace do.
+func (s *Set) Checks() policy.Checks {
+	var all []*rule
 	for _, d := range s.declared {
 		if d.rule != nil {
-			reach = reach.Or(d.rule.reach())
+			all = append(all, d.rule)
 		}
 	}
-	return reach
+	return assemble(all, v1beta2.RulesConfiguration{}).Checks
 }
 
 // MayRead reports whether any template can depend on the part of the context at that path.
@@ -117,13 +117,13 @@ func (s *Set) Pins(key string) bool {
 func (s *Set) PinnedOn(namespace *metav1.ObjectMeta) v1beta2.Metadata {
 	found := ManagedValues{}
 	for i, d := range s.declared {
-		for _, a := range areas {
+		for _, a := range metadataFields {
 			for key := range a.in(d.pinned) {
 				if value, present := a.get(namespace)[key]; present && s.Selects(i, namespace) {
-					found.put(namespaceKind, a, key, value)
+					found.put(policy.NamespaceKind, a, key, value)
 				}
 			}
 		}
 	}
-	return found[namespaceKind]
+	return found[policy.NamespaceKind]
 }

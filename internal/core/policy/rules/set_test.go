@@ -23,9 +23,9 @@ func TestSelection(t *testing.T) {
 	}
 }
 
-func TestReach(t *testing.T) {
+func TestWebhookScope(t *testing.T) {
 	const validating, writing = `labels: {a: {required: true}}`, `labels: {a: {default: b}}`
-	for block, want := range map[string]policy.Reach{
+	for block, want := range map[string]policy.WebhookScope{
 		`services: {types: [NodePort]}`:                                                                                          {},
 		`workloads: {qosClasses: [Guaranteed]}`:                                                                                  {ValidatesPods: true},
 		`workloads: {resources: {` + oneCPU + `}}`:                                                                               {ValidatesPods: true, MutatesPods: true},
@@ -33,12 +33,12 @@ func TestReach(t *testing.T) {
 		`metadata: [{kinds: [Pod], ` + writing + `}]`:                                                                            {MutatesPods: true},
 		`metadata: [{kinds: [Secret], ` + validating + `}]`:                                                                      {ValidatesAll: true},
 		`metadata: [{kinds: ["Se*"], ` + writing + `}]`:                                                                          {MutatesAll: true},
-		`metadata: [{apiGroups: ["*"], kinds: [Pod], ` + validating + `}]`:                                                       {ValidatesPods: true, ValidatesAll: true},
+		`metadata: [{apiGroups: ["*"], kinds: [Pod], ` + validating + `}]`:                                                       {ValidatesAll: true},
 		`metadata: [{kinds: [Namespace, Service], labels: {a: {required: true, default: b}}}]`:                                   {},
 		`metadata: [{apiGroups: [gateway.networking.k8s.io/v1], kinds: [HTTPRoute], labels: {a: {required: true, default: b}}}]`: {MutatesAll: true},
 	} {
-		if set, _ := compile(t, enforce("allow", block)); set.Reach() != want {
-			t.Errorf("%s reaches %+v, want %+v", block, set.Reach(), want)
+		if set, _ := compile(t, enforce("allow", block)); set.Checks().WebhookScope() != want {
+			t.Errorf("%s has the scope %+v, want %+v", block, set.Checks().WebhookScope(), want)
 		}
 	}
 }
@@ -80,7 +80,7 @@ func TestEveryStringIsRendered(t *testing.T) {
 
 func TestARenderedKeyCannotReplaceAnother(t *testing.T) {
 	runRows(t, "ConfigMap.v1", map[string]row{"required": {
-		rules: labelling("allow", `prod: {required: true}, "{{ .namespace.metadata.labels.env }}": {}`), object: `{}`, refused: says("[prod]: is required"),
+		rules: labelling("allow", `prod: {required: true}, "{{ .namespace.metadata.labels.env }}": {}`), object: `{}`, denied: says("[prod]: is required"),
 	}})
 }
 
@@ -104,7 +104,7 @@ func TestRulesThatCannotBeRendered(t *testing.T) {
 func TestUnavailableRulesRefuseAllButARelease(t *testing.T) {
 	checks, request := rules.Unavailable(errors.New("the cause")).Checks, create(t, "ConfigMap.v1", `{}`)
 	request.Old = request.New
-	row{refused: says("the cause")}.expect(t, checks.Validate(request))
+	row{denied: says("the cause")}.expect(t, checks.Validate(request))
 	request.Releasing = true
 	row{}.expect(t, checks.Validate(request))
 }

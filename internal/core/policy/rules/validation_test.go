@@ -69,7 +69,7 @@ func TestWarnings(t *testing.T) {
 		forBob + `{workloads: {}}}`:                                                                                    says("spec.rules[0].enforce.workloads binds only"),
 		forBob + `{metadata: [{kinds: [Pod], labels: {a: {managed: b}}}]}}`:                                            says("whatever the audience"),
 		forBob + `{metadata: [{kinds: [Pod], labels: {a: {default: b}}}]}}`:                                            nil,
-		labelling("deny", `a: {default: "not valid"}, b: {managed: "{{ .a }}"}`):                                       says("refuses as a label value"),
+		labelling("deny", `a: {default: "not valid"}, b: {managed: "{{ .a }}"}`):                                       says("rejects as a label value"),
 		enforce("deny", `workloads: {qosClasses: [Burstable, Best], registries: [{exp: a, policy: [always, Never]}]}`): says("qosClasses[1]", "policy[0]"),
 		scheduling("deny", `{exp: "{{ .a }}"}, {exp: "{{ .a | regexQuoteMeta }}", exact: ["{{ .a }}"]}`):               says("schedulers[0].exp puts"),
 		enforce("deny", `workloads: {resources: {`+twice+`}}`) + sizing("deny", twice):                                 says("[0].enforce.workloads.resources.limits[cpu] also needs"),

@@ -20,39 +20,39 @@ const (
 func TestTheLastAllowOrDenyThatHitsDecides(t *testing.T) {
 	runRows(t, "Pod.v1", map[string]row{
 		"no rules":                      {object: batchPod},
-		"deny by default":               {rules: `{enforce: {workloads: {schedulers: [` + isBatch + `]}}}`, object: batchPod, refused: says(`ForbiddenScheduler spec.schedulerName: the scheduler "batch" is denied by the entry "batch"`)},
+		"deny by default":               {rules: `{enforce: {workloads: {schedulers: [` + isBatch + `]}}}`, object: batchPod, denied: says(`ForbiddenScheduler spec.schedulerName: the scheduler "batch" is denied by the entry "batch"`)},
 		"a deny that misses":            {rules: scheduling("deny", isOther), object: batchPod},
-		"an allow-list":                 {rules: scheduling("allow", isOther), object: batchPod, refused: says(`is not allowed (allowed: "other")`)},
+		"an allow-list":                 {rules: scheduling("allow", isOther), object: batchPod, denied: says(`is not allowed (allowed: "other")`)},
 		"deny, then allow":              {rules: scheduling("deny", isBatch) + scheduling("allow", isBatch), object: batchPod},
-		"allow, then deny":              {rules: scheduling("allow", isBatch) + scheduling("deny", isBatch), object: batchPod, refused: says("denied")},
+		"allow, then deny":              {rules: scheduling("allow", isBatch) + scheduling("deny", isBatch), object: batchPod, denied: says("denied")},
 		"a later allow that misses":     {rules: scheduling("allow", isBatch) + scheduling("allow", isOther), object: batchPod},
 		"an allow of another dimension": {rules: enforce("allow", `services: {types: [ClusterIP]}, workloads: {schedulers: []}`), object: batchPod},
 		"audit is no list":              {rules: scheduling("audit", isOther), object: batchPod},
 		"audit admits":                  {rules: scheduling("audit", isBatch), object: batchPod, audited: says("NamespaceRuleAudit spec.schedulerName")},
-		"audit lifts no denial":         {rules: scheduling("deny", isBatch) + scheduling("audit", isBatch), object: batchPod, refused: says("denied"), audited: says(`"batch"`)},
+		"audit lifts no denial":         {rules: scheduling("deny", isBatch) + scheduling("audit", isBatch), object: batchPod, denied: says("denied"), audited: says(`"batch"`)},
 		"an empty value":                {rules: scheduling("allow", isOther), object: `{}`},
-		"a long list":                   {rules: scheduling("allow", `{exact: [a, b, c, d, e, f, g, h, i, j, k, l]}`), object: batchPod, refused: says(`"j" and 2 more`)},
+		"a long list":                   {rules: scheduling("allow", `{exact: [a, b, c, d, e, f, g, h, i, j, k, l]}`), object: batchPod, denied: says(`"j" and 2 more`)},
 	})
 }
 
 func TestMatchers(t *testing.T) {
-	for matchers, hits := range map[string]bool{
+	for matchers, matches := range map[string]bool{
 		isBatch: true, `{exact: [Batch, bat]}`: false,
 		`{exp: " atc "}`: true, `{exp: ^atc}`: false, `{exp: BATCH}`: false,
 		`{exact: [other], exp: ^b}`: true, isOther + `, ` + isBatch: true,
 		`{exact: [other], exp: ^b, negate: true}`: false, `{exact: [batch], exp: ^x, negate: true}`: false, `{exact: [other], exp: ^x, negate: true}`: true,
 	} {
 		outcome := effective(t, scheduling("deny", matchers), v1beta2.RulesConfiguration{}).Checks.Validate(create(t, "Pod.v1", batchPod))
-		if len(outcome.Violations) > 0 != hits {
-			t.Errorf("%s gave %v, want a hit: %t", matchers, outcome.Violations, hits)
+		if len(outcome.Violations) > 0 != matches {
+			t.Errorf("%s gave %v, want a hit: %t", matchers, outcome.Violations, matches)
 		}
 	}
 }
 
 func TestAnInvalidMatcherFailsClosed(t *testing.T) {
 	runRows(t, "Pod.v1", map[string]row{
-		"deny":  {rules: scheduling("deny", `{exp: "("}`), object: batchPod, refused: says("invalid")},
-		"allow": {rules: scheduling("allow", `{exp: "(", negate: true}`), object: batchPod, refused: says("invalid")},
+		"deny":  {rules: scheduling("deny", `{exp: "("}`), object: batchPod, denied: says("invalid")},
+		"allow": {rules: scheduling("allow", `{exp: "(", negate: true}`), object: batchPod, denied: says("invalid")},
 	})
 }
 
@@ -69,7 +69,7 @@ func TestAudience(t *testing.T) {
 		checks := effective(t, `{audience: [`+audience+`], enforce: {action: allow, workloads: {schedulers: [`+isOther+`]}}}`, v1beta2.RulesConfiguration{}).Checks
 		request := create(t, "Pod.v1", batchPod)
 		request.Requester = bound
-		row{refused: says("batch")}.expect(t, checks.Validate(request))
+		row{denied: says("batch")}.expect(t, checks.Validate(request))
 		request.Requester = policy.Requester{
 			Name: "devs", Groups: []string{"alice"},
 			ConfiguredUser: !bound.ConfiguredUser, Administrator: !bound.Administrator, Owner: !bound.Owner, Controller: !bound.Controller,
@@ -82,11 +82,11 @@ func TestAnUpdateAnswersForTheWholeObjectUnlessItReleases(t *testing.T) {
 	checks := effective(t, scheduling("deny", isBatch), v1beta2.RulesConfiguration{}).Checks
 	request := create(t, "Pod.v1", batchPod)
 	request.Old = request.New
-	row{refused: says("batch")}.expect(t, checks.Validate(request))
+	row{denied: says("batch")}.expect(t, checks.Validate(request))
 	request.Releasing = true
 	row{}.expect(t, checks.Validate(request))
 	request.Old = create(t, "Pod.v1", `{spec: {schedulerName: other}}`).New
-	row{refused: says("batch")}.expect(t, checks.Validate(request))
+	row{denied: says("batch")}.expect(t, checks.Validate(request))
 }
 
 func TestEveryViolationIsReportedInOrder(t *testing.T) {
@@ -101,6 +101,6 @@ func TestEveryViolationIsReportedInOrder(t *testing.T) {
 	} {
 		request := create(t, "Pod.v1", `{spec: {schedulerName: batch, containers: [{image: a, resources: {limits: {cpu: 1}}}, {image: b}]}}`)
 		request.Subresource = subresource
-		row{refused: want}.expect(t, checks.Validate(request))
+		row{denied: want}.expect(t, checks.Validate(request))
 	}
 }
