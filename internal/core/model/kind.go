@@ -43,6 +43,8 @@ type Traits struct {
 // Webhook is how a kind is sent to admission.
 type Webhook struct {
 	Mutates, ValidatesDeletes bool
+	// SkipsCollector lets the garbage collector remove finalizers and owner references while the manager is down.
+	SkipsCollector bool
 	// FailOpen is for a kind that only draws warnings, or that must stay repairable while the manager is down.
 	FailOpen bool
 }

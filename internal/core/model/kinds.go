@@ -35,7 +35,7 @@ var Kinds = []*Kind{
 		set:    (*Model).SetServiceAccount, remove: (*Model).RemoveServiceAccount,
 	}.in(corev1.SchemeGroupVersion),
 	row[*v1beta2.TenantOwner]{
-		Traits: Traits{Resource: "tenantowners", FollowedBy: Manager | Proxy, Awaited: true},
+		Traits: Traits{Resource: "tenantowners", FollowedBy: Manager | Proxy, Awaited: true, Webhook: Webhook{SkipsCollector: true}},
 		set:    (*Model).SetTenantOwner, remove: (*Model).RemoveTenantOwner, check: alone(tenancy.CheckTenantOwner),
 	}.in(v1beta2.GroupVersion),
 	row[*v1beta1.ProxySetting]{
@@ -46,8 +46,11 @@ var Kinds = []*Kind{
 		}),
 	}.in(v1beta1.GroupVersion),
 	row[*v1beta2.Tenant]{
-		Traits: Traits{Resource: "tenants", FollowedBy: Manager | Proxy, Awaited: true, Webhook: Webhook{Mutates: true, ValidatesDeletes: true}},
-		set:    (*Model).SetTenant, remove: (*Model).RemoveTenant, check: checkTenant,
+		Traits: Traits{
+			Resource: "tenants", FollowedBy: Manager | Proxy, Awaited: true,
+			Webhook: Webhook{Mutates: true, ValidatesDeletes: true, SkipsCollector: true},
+		},
+		set: (*Model).SetTenant, remove: (*Model).RemoveTenant, check: checkTenant,
 	}.in(v1beta2.GroupVersion),
 	row[*v1beta2.RuleStatus]{
 		Traits: Traits{Resource: "rulestatuses", Namespaced: true, FollowedBy: Manager, Webhook: Webhook{FailOpen: true}},

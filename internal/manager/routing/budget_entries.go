@@ -13,8 +13,8 @@ import (
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 )
 
-// This file has the entries for what budgets meter. In a namespace with the BudgetedLabel they take
-// those writes, and each other entry that could match one of them gives way.
+// This file has the entries for the writes that count against budgets. In a namespace with the BudgetedLabel they take
+// those writes, and every other entry that could match one of them leaves it out.
 
 const (
 	meteredEntry = "metered"
@@ -24,50 +24,42 @@ const (
 )
 
 var (
-	globalResourceQuotas = ownResource("globalresourcequotas")
-	globalCustomQuotas   = ownResource("globalcustomquotas")
-	customQuotas         = ownResource("customquotas")
-
 	budgeted    = requirement(v1beta2.BudgetedLabel, metav1.LabelSelectorOpIn, "true")
 	notBudgeted = requirement(v1beta2.BudgetedLabel, metav1.LabelSelectorOpNotIn, "true")
 )
 
 // withBudgets joins the entries for cluster-scoped objects and for content, and adds those of budgets.
 func (r Routing) withBudgets(cluster, content []entry) []entry {
-	cluster = append(cluster, entry{
-		name: "quotas", path: ValidatePath, rules: append(rules(allWrites, globalResourceQuotas), rules(writes, globalCustomQuotas)...), unless: byUser(r.Manager),
-	})
-	content = append(content, entry{
-		name: "customquotas", path: ValidatePath, rules: rules(writes, customQuotas), unless: either(r.housekeeping(), isManaged),
-		namespaces: selector(notCordoned, requirement(v1beta2.JudgedLabel, metav1.LabelSelectorOpNotIn, v1beta2.ReachAll)),
-	})
-
 	var inside, outside []registration.RuleWithOperations
 	for _, rule := range meteredRules(r.Metered) {
 		if *rule.Scope == registration.NamespacedScope {
 			inside = append(inside, rule)
-		} else if rule.Operations = slices.DeleteFunc(slices.Clone(rule.Operations), func(operation registration.OperationType) bool {
+			continue
+		}
+		rule.Operations = slices.DeleteFunc(slices.Clone(rule.Operations), func(operation registration.OperationType) bool {
 			return slices.ContainsFunc(cluster, func(e entry) bool { return overlap(e.rules, rule, operation) })
-		}); len(rule.Operations) > 0 {
+		})
+		if len(rule.Operations) > 0 {
 			outside = append(outside, rule)
 		}
 	}
 	if len(outside) > 0 {
 		cluster = append(cluster, entry{
-			name: meteredEntry + "-cluster", path: ValidatePath, rules: outside, unless: either(byUser(r.Manager, user.APIServerUser), inGroup(user.NodesGroup)),
+			name: meteredEntry + "-cluster", path: ValidatePath, rules: outside,
+			unless: either(byUser(r.Manager, user.APIServerUser), inGroup(user.NodesGroup)),
 		})
 	}
 	if len(inside) == 0 {
 		return slices.Concat(cluster, content)
 	}
-	return slices.Concat(cluster, r.givingWay(content, inside), []entry{
+	return slices.Concat(cluster, r.excluding(content, inside), []entry{
 		{name: meteredEntry, path: ValidatePath, namespaces: selector(budgeted, notCordoned), rules: inside, unless: r.housekeeping()},
 		{name: meteredEntry + "-cordoned", path: CordonedPath, namespaces: selector(budgeted, cordoned), rules: inside, unless: r.housekeeping()},
 	})
 }
 
-// givingWay splits each entry that overlaps the rules by the label, since a match condition cannot see that.
-func (r Routing) givingWay(entries []entry, metered []registration.RuleWithOperations) (split []entry) {
+// excluding takes the metered writes out of the entries. It splits each by the BudgetedLabel, which a match condition cannot see.
+func (r Routing) excluding(entries []entry, metered []registration.RuleWithOperations) (split []entry) {
 	var taken []string
 	for _, rule := range metered {
 		for _, operation := range rule.Operations {
@@ -75,9 +67,11 @@ func (r Routing) givingWay(entries []entry, metered []registration.RuleWithOpera
 		}
 	}
 	isTaken := both("!"+r.housekeeping(), fmt.Sprintf(
-		"request.operation + ' ' + request.resource.group + ' ' + request.resource.resource + (%s ? '/' + request.subResource : '') in %s", hasSubresource, listOf(taken)))
+		"request.operation + ' ' + request.resource.group + ' ' + request.resource.resource + (%s ? '/' + request.subResource : '') in %s",
+		hasSubresource, listOf(taken)))
 	for _, e := range entries {
-		if slices.ContainsFunc(metered, func(rule registration.RuleWithOperations) bool { return overlap(e.rules, rule, rule.Operations...) }) {
+		overlaps := func(rule registration.RuleWithOperations) bool { return overlap(e.rules, rule, rule.Operations...) }
+		if slices.ContainsFunc(metered, overlaps) {
 			rest := e
 			rest.namespaces, e.namespaces = narrowed(e.namespaces, budgeted), narrowed(e.namespaces, notBudgeted)
 			rest.name, rest.unless = e.name+"-unmetered", either(e.unless, isTaken)
@@ -98,9 +92,10 @@ func meteredRules(targets []budget.Target) (all []registration.RuleWithOperation
 	for i, target := range targets {
 		version, scope := target.Version, registration.ClusterScope
 		if target.Form != budget.Unstructured {
-			if version = "*"; i > 0 && targets[i-1].Resource() == target.Resource() {
+			if i > 0 && targets[i-1].Resource() == target.Resource() {
 				continue
 			}
+			version = "*"
 		}
 		if target.Namespaced {
 			scope = registration.NamespacedScope
@@ -114,7 +109,8 @@ func meteredRules(targets []budget.Target) (all []registration.RuleWithOperation
 			add(target.Name, registration.Create)
 			continue
 		}
-		if add(target.Name, writes...); target.Resource() == pods {
+		add(target.Name, writes...)
+		if target.Resource() == pods {
 			add(target.Name+"/"+resize, registration.Update)
 		} else if target.Form == budget.Unstructured {
 			add(target.Name+"/"+scale, registration.Update)
@@ -124,7 +120,7 @@ func meteredRules(targets []budget.Target) (all []registration.RuleWithOperation
 }
 
 // overlap reports whether any of the rules matches one of the operations on the metered rule's resource.
-func overlap(rules []registration.RuleWithOperations, metered registration.RuleWithOperations, operations ...registration.OperationType) bool {
+func overlap(rules []registration.RuleWithOperations, metered registration.RuleWithOperations, ops ...registration.OperationType) bool {
 	name, wildcard := metered.Resources[0], "*"
 	if _, subresource, has := strings.Cut(name, "/"); has {
 		wildcard = "*/" + subresource
@@ -132,7 +128,7 @@ func overlap(rules []registration.RuleWithOperations, metered registration.RuleW
 	return slices.ContainsFunc(rules, func(rule registration.RuleWithOperations) bool {
 		return (slices.Contains(rule.APIGroups, metered.APIGroups[0]) || slices.Contains(rule.APIGroups, "*")) &&
 			(slices.Contains(rule.Resources, name) || slices.Contains(rule.Resources, wildcard)) &&
-			slices.ContainsFunc(operations, func(operation registration.OperationType) bool { return slices.Contains(rule.Operations, operation) })
+			slices.ContainsFunc(ops, func(op registration.OperationType) bool { return slices.Contains(rule.Operations, op) })
 	})
 }
 

@@ -1,7 +1,6 @@
 package routing
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,12 +12,13 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/admit"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
 // This file has the entries for objects inside namespaces. A match condition cannot see a namespace's
-// labels, so the entries first part the namespaces by selector, and then the requests in each part.
+// labels, so the entries first divide the namespaces by selector, and then the requests in each group.
 
 var (
 	pods      = schema.GroupResource{Resource: "pods"}
@@ -28,11 +28,19 @@ var (
 	cordoned    = requirement(v1beta2.CordonedLabel, metav1.LabelSelectorOpIn, "true", v1beta2.CordonedWhileRetained)
 	notCordoned = requirement(v1beta2.CordonedLabel, metav1.LabelSelectorOpNotIn, "true", v1beta2.CordonedWhileRetained)
 
+	validatedAll    = requirement(v1beta2.JudgedLabel, metav1.LabelSelectorOpIn, v1beta2.ReachAll)
+	notValidatedAll = requirement(v1beta2.JudgedLabel, metav1.LabelSelectorOpNotIn, v1beta2.ReachAll)
+	validatedPods   = requirement(v1beta2.JudgedLabel, metav1.LabelSelectorOpIn, v1beta2.ReachPods)
+	mutatedAll      = requirement(v1beta2.MutatedLabel, metav1.LabelSelectorOpIn, v1beta2.ReachAll)
+	notMutatedAll   = requirement(v1beta2.MutatedLabel, metav1.LabelSelectorOpNotIn, v1beta2.ReachAll)
+	mutatedPods     = requirement(v1beta2.MutatedLabel, metav1.LabelSelectorOpIn, v1beta2.ReachPods)
+
 	// isManaged is what the entry "managed" takes, and the others therefore leave.
-	isManaged = either(labelIs("object", v1beta2.ManagedByLabel, v1beta2.ManagedByController), labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ManagedByController), isReplica)
-	promotes  = either(hasLabel("object", v1beta2.OwnerPromotionLabel), hasLabel("object", v1beta2.RulePromotionLabel))
-	bySystem  = either(inGroup(tenancy.KubeSystemAccounts), inGroup(user.NodesGroup), byUser(user.KubeControllerManager, user.KubeScheduler))
-	isEvent   = onResources(policy.Events...)
+	isManaged = either(labelIs("object", v1beta2.ManagedByLabel, v1beta2.ManagedByController),
+		labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ManagedByController), isReplicated)
+	promotes = either(hasLabel("object", v1beta2.OwnerPromotionLabel), hasLabel("object", v1beta2.RulePromotionLabel))
+	bySystem = either(inGroup(tenancy.KubeSystemAccounts), inGroup(user.NodesGroup), byUser(user.KubeControllerManager, user.KubeScheduler))
+	isEvent  = onResources(policy.Events...)
 )
 
 const (
@@ -40,16 +48,13 @@ const (
 	hasSubresource = "has(request.subResource) && request.subResource != ''"
 )
 
-// housekeeping is the manager's upkeep, and the emptying of a deleted namespace. What else the manager creates is judged like anyone's.
+// housekeeping is the manager's upkeep, and the emptying of a deleted namespace. The manager's other creates are validated.
 func (r Routing) housekeeping() string {
-	return either(both(byUser(r.Manager), either("request.operation != 'CREATE'", isManaged, isEvent)), both(byUser(namespaceController), isDelete))
+	return either(both(byUser(r.Manager), either("request.operation != 'CREATE'", isManaged, isEvent)),
+		both(byUser(admit.NamespaceController), isDelete))
 }
 
 func (r Routing) contentValidations() []entry {
-	all := requirement(v1beta2.JudgedLabel, metav1.LabelSelectorOpIn, v1beta2.ReachAll)
-	notAll := requirement(v1beta2.JudgedLabel, metav1.LabelSelectorOpNotIn, v1beta2.ReachAll)
-	someForPods := requirement(v1beta2.JudgedLabel, metav1.LabelSelectorOpIn, v1beta2.ReachPods)
-
 	var guarded, podSubresources, workloads []schema.GroupResource
 	for _, kind := range policy.GuardedKinds {
 		guarded = append(guarded, schema.GroupResource{Group: kind.Group, Resource: kind.Resource})
@@ -68,47 +73,50 @@ func (r Routing) contentValidations() []entry {
 
 	housekeeping, plainEvent := r.housekeeping(), both(isEvent, "!"+isManaged)
 	takenAsManaged := both(isManaged, "!("+hasSubresource+")")
-	isGuarded := both(onResources(guarded...), either("!("+hasSubresource+")", fmt.Sprintf("request.subResource in %s", listOf(policy.GuardedPodSubresources))))
-	return []entry{
-		{name: "cordoned-all", path: CordonedPath, namespaces: selector(cordoned, all), rules: inAnyVersion(allWrites, frozen...), unless: either(housekeeping, plainEvent)},
+	isGuarded := both(onResources(guarded...), either("!("+hasSubresource+")", "request.subResource in "+listOf(policy.GuardedPodSubresources)))
+	// A cordon does not stop Kubernetes' own controllers, so of their writes only those count that other policies are about.
+	hasPolicy := either(isManaged, promotes, both(isGuarded, "!("+isDelete+")"),
+		both(onResources(resourcesOf(kindsWhere(validated, true))...), "!("+hasSubresource+")"))
+	ordinary := selector(notCordoned, notValidatedAll, inTenant)
+	return append(r.kindValidations(true), []entry{
 		{
-			name: "cordoned", path: CordonedPath, namespaces: selector(cordoned, notAll), rules: inAnyVersion(allWrites, frozen...),
-			unless: either(housekeeping, plainEvent, both(bySystem, "!"+either(isManaged, promotes, both(isGuarded, "!("+isDelete+")")))),
+			name: "cordoned-all", path: CordonedPath, namespaces: selector(cordoned, validatedAll),
+			rules: inAnyVersion(allWrites, frozen...), unless: either(housekeeping, plainEvent),
 		},
 		{
-			name: "all", path: ValidatePath, namespaces: selector(notCordoned, all), unless: either(housekeeping, plainEvent),
-			rules: append(inAnyVersion(allWrites, everything), inAnyVersion(writes, podSubresources...)...),
+			name: "cordoned", path: CordonedPath, namespaces: selector(cordoned, notValidatedAll),
+			rules: inAnyVersion(allWrites, frozen...), unless: either(housekeeping, plainEvent, both(bySystem, "!"+hasPolicy)),
 		},
 		{
-			name: "managed", path: ValidatePath, namespaces: selector(notCordoned, notAll), rules: inAnyVersion(allWrites, everything), unless: either(housekeeping, "!"+isManaged),
+			name: "all", path: ValidatePath, namespaces: selector(notCordoned, validatedAll),
+			rules: append(inAnyVersion(allWrites, everything), inAnyVersion(writes, podSubresources...)...), unless: either(housekeeping, plainEvent),
+		},
+		{
+			name: "managed", path: ValidatePath, namespaces: selector(notCordoned, notValidatedAll),
+			rules: inAnyVersion(allWrites, everything), unless: either(housekeeping, "!"+isManaged),
 			labels: selector(requirement(v1beta2.ManagedByLabel, metav1.LabelSelectorOpIn, v1beta2.ManagedByController, v1beta2.ByReplications)),
 		},
 		{
-			name: "guarded", path: ValidatePath, namespaces: selector(notCordoned, notAll, inTenant),
+			name: "guarded", path: ValidatePath, namespaces: ordinary,
 			rules: inAnyVersion(writes, slices.Concat(guarded, podSubresources)...), unless: either(housekeeping, takenAsManaged),
 		},
 		{
-			name: "promotions", path: ValidatePath, namespaces: selector(notCordoned, notAll, inTenant), rules: rules(writes, serviceAccounts),
-			unless: either(isManaged, "!"+promotes),
+			name: "promotions", path: ValidatePath, namespaces: ordinary,
+			rules: rules(writes, core, "serviceaccounts"), unless: either(isManaged, "!"+promotes),
 		},
-		{name: "claims", path: ValidatePath, namespaces: selector(notCordoned, notAll), rules: rules(allWrites, poolClaims), unless: either(housekeeping, isManaged)},
-		{name: "authors", path: ValidatePath, namespaces: selector(notCordoned, notAll), rules: rules(writes, tenantResources), unless: either(housekeeping, isManaged)},
 		// The rest only warn, or free a reservation sooner.
-		{name: "proxysettings", path: ValidatePath, namespaces: selector(notCordoned, notAll), rules: rules(writes, proxySettings, ruleStatuses), unless: isManaged, failOpen: true},
 		{
-			name: "templates", path: ValidatePath, namespaces: selector(notCordoned, someForPods), rules: inAnyVersion(writes, workloads...),
-			unless: either(housekeeping, isManaged, bySystem), failOpen: true,
+			name: "templates", path: ValidatePath, namespaces: selector(notCordoned, validatedPods), failOpen: true,
+			rules: inAnyVersion(writes, workloads...), unless: either(housekeeping, isManaged, bySystem),
 		},
 		{
-			name: "hostnames", path: ValidatePath, namespaces: selector(notCordoned, notAll, inTenant),
-			rules: inAnyVersion([]registration.OperationType{registration.Delete}, ingresses), unless: either(housekeeping, isManaged), failOpen: true,
+			name: "hostnames", path: ValidatePath, namespaces: ordinary, failOpen: true,
+			rules: inAnyVersion([]registration.OperationType{registration.Delete}, ingresses), unless: either(housekeeping, isManaged),
 		},
-	}
+	}...)
 }
 
 func (r Routing) contentMutations() []entry {
-	all := requirement(v1beta2.MutatedLabel, metav1.LabelSelectorOpIn, v1beta2.ReachAll)
-	notAll := requirement(v1beta2.MutatedLabel, metav1.LabelSelectorOpNotIn, v1beta2.ReachAll)
 	var defaulted []schema.GroupResource
 	for _, kind := range policy.GuardedKinds {
 		if kind.Defaulted {
@@ -117,21 +125,21 @@ func (r Routing) contentMutations() []entry {
 	}
 
 	// The manager writes its own objects whole, and would undo a change at once.
-	skipped := either(r.housekeeping(), isEvent)
-	entries := []entry{{name: "all", path: MutatePath, namespaces: selector(all), rules: inAnyVersion(writes, everything), unless: skipped}}
-	entries = append(entries, entry{name: "claims", path: MutatePath, namespaces: selector(notAll), rules: rules(writes, poolClaims), unless: skipped})
-	entries = append(entries, entry{name: "authors", path: MutatePath, namespaces: selector(notAll), rules: rules(writes, tenantResources), unless: skipped})
+	skipped, ordinary := either(r.housekeeping(), isEvent), selector(notMutatedAll, inTenant)
+	entries := append(r.kindMutations(true),
+		entry{name: "all", path: MutatePath, namespaces: selector(mutatedAll), rules: inAnyVersion(writes, everything), unless: skipped})
 	if r.LabelObjects {
 		defaulted = append(defaulted, pods)
 		entries = append(entries, entry{
-			name: "labels", path: MutatePath, namespaces: selector(notAll, inTenant), rules: inAnyVersion(writes, everything),
-			unless: either(skipped, onResources(defaulted...), onResources(tenantResources, poolClaims)), failOpen: true,
+			name: "labels", path: MutatePath, namespaces: ordinary, rules: inAnyVersion(writes, everything), failOpen: true,
+			unless: either(skipped, onResources(slices.Concat(defaulted, resourcesOf(kindsWhere(mutated, true)))...)),
 		})
 	} else {
-		forPods := requirement(v1beta2.MutatedLabel, metav1.LabelSelectorOpIn, v1beta2.ReachPods)
-		entries = append(entries, entry{name: "pods", path: MutatePath, namespaces: selector(forPods), rules: inAnyVersion(writes, pods), unless: skipped})
+		entries = append(entries,
+			entry{name: "pods", path: MutatePath, namespaces: selector(mutatedPods), rules: inAnyVersion(writes, pods), unless: skipped})
 	}
-	return append(entries, entry{name: "defaults", path: MutatePath, namespaces: selector(notAll, inTenant), rules: inAnyVersion(writes, defaulted...), unless: skipped})
+	return append(entries,
+		entry{name: "defaults", path: MutatePath, namespaces: ordinary, rules: inAnyVersion(writes, defaulted...), unless: skipped})
 }
 
 var everything = schema.GroupResource{Group: "*", Resource: "*"}

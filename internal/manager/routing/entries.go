@@ -4,18 +4,22 @@ package routing
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	registration "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/admit"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
 // The paths that the webhook server serves.
@@ -24,41 +28,20 @@ const (
 	ValidatePath = "/validate"
 	// CordonedPath takes the requests in a namespace that has the cordon label.
 	CordonedPath = "/validate/cordoned"
-	ReplicaPath  = "/validate/replica"
 	ConvertPath  = "/convert"
 )
 
 // Timeout is how long the API server waits for a webhook that fails closed.
 const Timeout = 30 * time.Second
 
-const (
-	entrySuffix = ".tenure.capsule.clastix.io"
-
-	namespaceController = "system:serviceaccount:kube-system:namespace-controller"
-)
-
 var (
-	namespaces          = schema.GroupResource{Resource: "namespaces"}
-	nodes               = schema.GroupResource{Resource: "nodes"}
-	serviceAccounts     = schema.GroupResource{Resource: "serviceaccounts"}
-	tenants             = ownResource("tenants")
-	tenantOwners        = ownResource("tenantowners")
-	configurations      = ownResource("capsuleconfigurations")
-	proxySettings       = ownResource("proxysettings")
-	resourcePools       = ownResource("resourcepools")
-	poolClaims          = ownResource("resourcepoolclaims")
-	ruleStatuses        = ownResource("rulestatuses")
-	globalProxySettings = ownResource("globalproxysettings")
-
 	writes    = []registration.OperationType{registration.Create, registration.Update}
 	allWrites = []registration.OperationType{registration.Create, registration.Update, registration.Delete}
+
+	core = corev1.SchemeGroupVersion
 )
 
-func ownResource(name string) schema.GroupResource {
-	return v1beta2.GroupVersion.WithResource(name).GroupResource()
-}
-
-// entry is a webhook entry, less its address.
+// entry is one webhook of a configuration, without its address.
 type entry struct {
 	name, path         string
 	rules              []registration.RuleWithOperations
@@ -75,20 +58,17 @@ type Routing struct {
 	Manager string
 	// LabelObjects is the manager's flag. GuardsNodes says that the configuration has nodeMetadata.
 	LabelObjects, GuardsNodes bool
-	// Metered are the resources whose writes some budget needs to see, sorted.
+	// Metered are the resources whose writes count against some budget, sorted.
 	Metered []budget.Target
-	// Unlabelled says that some tenant namespaces lack their routing labels, so that all count as reached in full.
+	// Unlabelled says that some tenant namespaces lack their routing labels, so every write in one goes to the webhooks.
 	Unlabelled bool
 }
 
 // MutatingEntries returns the mutating webhooks at an address.
 func (r Routing) MutatingEntries(address registration.WebhookClientConfig) []registration.MutatingWebhook {
 	var hooks []registration.MutatingWebhook
-	for _, e := range append([]entry{
-		{name: "namespaces", path: MutatePath, rules: rules(writes, namespaces), unless: needlessOnNamespaces(r.Manager)},
-		{name: "tenants", path: MutatePath, rules: rules(writes, tenants), unless: byUser(r.Manager, tenancy.GarbageCollector, tenancy.ControllerManager)},
-		{name: "pools", path: MutatePath, rules: rules(writes, resourcePools), unless: both(byUser(r.Manager), "request.operation == 'UPDATE'")},
-	}, r.contentMutations()...) {
+	namespaces := entry{name: "namespaces", path: MutatePath, rules: rules(writes, core, "namespaces"), unless: r.skippedOnNamespaces()}
+	for _, e := range slices.Concat([]entry{namespaces}, r.kindMutations(false), r.contentMutations()) {
 		hook := r.widened(e).webhook(address)
 		hooks = append(hooks, registration.MutatingWebhook{
 			Name: hook.Name, ClientConfig: hook.ClientConfig, Rules: hook.Rules,
@@ -104,33 +84,26 @@ func (r Routing) MutatingEntries(address registration.WebhookClientConfig) []reg
 
 // ValidatingEntries returns the validating webhooks at an address.
 func (r Routing) ValidatingEntries(address registration.WebhookClientConfig) []registration.ValidatingWebhook {
-	entries := []entry{
-		{
-			name: "namespaces", path: ValidatePath, unless: needlessOnNamespaces(r.Manager),
-			rules: rules(allWrites, namespaces, schema.GroupResource{Resource: "namespaces/status"}, schema.GroupResource{Resource: "namespaces/finalize"}),
-		},
-		{
-			name: "tenants", path: ValidatePath, rules: append(rules(allWrites, tenants), rules(writes, tenantOwners)...),
-			unless: both(byUser(r.Manager, tenancy.GarbageCollector, tenancy.ControllerManager), "request.operation == 'UPDATE'"),
-		},
-		{name: "pools", path: ValidatePath, rules: rules(writes, resourcePools), unless: both(byUser(r.Manager), "request.operation == 'UPDATE'")},
-		{name: "settings", path: ValidatePath, rules: rules(writes, configurations, globalTenantResources, globalProxySettings), unless: byUser(r.Manager), failOpen: true},
-	}
+	entries := append([]entry{{
+		name: "namespaces", path: ValidatePath, unless: r.skippedOnNamespaces(),
+		rules: rules(allWrites, core, "namespaces", "namespaces/status", "namespaces/finalize"),
+	}}, r.kindValidations(false)...)
 	if r.GuardsNodes {
 		entries = append(entries, entry{
 			name: "nodes", path: ValidatePath, unless: either(bySystem, byUser(r.Manager, user.APIServerUser)),
-			rules: rules([]registration.OperationType{registration.Update}, nodes, schema.GroupResource{Resource: "nodes/status"}),
+			rules: rules([]registration.OperationType{registration.Update}, core, "nodes", "nodes/status"),
 		})
 	}
 	entries = r.withBudgets(entries, r.contentValidations())
 	var hooks []registration.ValidatingWebhook
-	for _, e := range append(entries, r.clusterReplicas(entries)) {
+	for _, e := range append(entries, r.clusterReplicated(entries)) {
 		hooks = append(hooks, r.widened(e).webhook(address))
 	}
 	return hooks
 }
 
-// widened puts the tenant label in the place of the routing labels, so that the entries still exclude each other.
+// widened selects by the tenant label in place of the routing labels while some namespaces lack those.
+// The entries still exclude each other.
 func (r Routing) widened(e entry) entry {
 	if !r.Unlabelled {
 		return e
@@ -154,17 +127,17 @@ func (r Routing) widened(e entry) entry {
 	return e
 }
 
-// needlessOnNamespaces goes by caller, never by namespace, since tenant users may patch every namespace.
-// The manager's creates are left in: a dry run of one is how it sees that the webhooks answer.
-func needlessOnNamespaces(manager string) string {
-	marked := func(object string) string {
-		return either(hasLabel(object, v1beta2.TenantLabel), fmt.Sprintf(
-			"%[1]s != null && has(%[1]s.metadata.ownerReferences) && %[1]s.metadata.ownerReferences.exists(r, has(r.kind) && r.kind == 'Tenant')", object))
+// skippedOnNamespaces selects by caller, never by namespace, since tenant users may patch every namespace.
+// The manager's creates are not skipped: it checks that the webhooks answer with a dry run of one.
+func (r Routing) skippedOnNamespaces() string {
+	namesTenant := func(object string) string {
+		return either(hasLabel(object, v1beta2.TenantLabel), fmt.Sprintf("%[1]s != null && has(%[1]s.metadata.ownerReferences) && "+
+			"%[1]s.metadata.ownerReferences.exists(r, has(r.kind) && r.kind == 'Tenant')", object))
 	}
 	return either(
-		byUser(user.APIServerUser, tenancy.ControllerManager, tenancy.GarbageCollector, namespaceController),
-		both(byUser(manager), "request.operation != 'CREATE'"),
-		both(inGroup(tenancy.KubeSystemAccounts), "!"+either(marked("object"), marked("oldObject"))),
+		byUser(user.APIServerUser, tenancy.ControllerManager, tenancy.GarbageCollector, admit.NamespaceController),
+		both(byUser(r.Manager), "request.operation != 'CREATE'"),
+		both(inGroup(tenancy.KubeSystemAccounts), "!"+either(namesTenant("object"), namesTenant("oldObject"))),
 	)
 }
 
@@ -181,7 +154,7 @@ func (e entry) webhook(address registration.WebhookClientConfig) registration.Va
 		failurePolicy, timeout = registration.Ignore, 5
 	}
 	return registration.ValidatingWebhook{
-		Name:                    e.name + entrySuffix,
+		Name:                    e.name + install.WebhookSuffix,
 		ClientConfig:            *client,
 		Rules:                   e.rules,
 		NamespaceSelector:       &e.namespaces,
@@ -195,19 +168,13 @@ func (e entry) webhook(address registration.WebhookClientConfig) registration.Va
 	}
 }
 
-// rules names the version that the handlers decode. The API server converts any other to it.
-func rules(operations []registration.OperationType, resources ...schema.GroupResource) []registration.RuleWithOperations {
+// rules names the version that admission decodes. The API server converts any other to it.
+func rules(operations []registration.OperationType, version schema.GroupVersion, resources ...string) []registration.RuleWithOperations {
 	all := make([]registration.RuleWithOperations, len(resources))
 	for i, resource := range resources {
-		version := v1beta2.GroupVersion.Version
-		switch {
-		case resource.Group == "":
-			version = "v1"
-		case resource == proxySettings, resource == globalProxySettings:
-			version = "v1beta1"
-		}
 		all[i] = registration.RuleWithOperations{Operations: operations, Rule: registration.Rule{
-			APIGroups: []string{resource.Group}, APIVersions: []string{version}, Resources: []string{resource.Resource}, Scope: ptr.To(registration.AllScopes),
+			APIGroups: []string{version.Group}, APIVersions: []string{version.Version}, Resources: []string{resource},
+			Scope: ptr.To(registration.AllScopes),
 		}}
 	}
 	return all

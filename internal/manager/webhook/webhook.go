@@ -45,7 +45,7 @@ type Webhooks struct {
 // Register serves the webhooks at the paths that the routing names.
 func (w *Webhooks) Register(server ctrlwebhook.Server) {
 	server.Register(routing.ConvertPath, http.HandlerFunc(serveConversion))
-	for _, path := range []string{routing.MutatePath, routing.ValidatePath, routing.CordonedPath, routing.ReplicaPath} {
+	for _, path := range []string{routing.MutatePath, routing.ValidatePath, routing.CordonedPath} {
 		server.Register(path,
 			&admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, raw admission.Request) admission.Response {
 				// Leave time to say what went wrong before the API server gives up.

@@ -7,19 +7,18 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/admit"
+	"github.com/tenure-project/tenure/internal/core/quota/budget"
 )
 
-var (
-	tenantResources       = ownResource("tenantresources")
-	globalTenantResources = ownResource("globaltenantresources")
+// isReplicated is an update or delete of an object that a replication made and maintains.
+var isReplicated = both(labelIs("oldObject", v1beta2.CreatedByLabel, v1beta2.ByReplications),
+	labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ByReplications))
 
-	// isReplica is an update or delete of an object that a replication made and keeps.
-	isReplica = both(labelIs("oldObject", v1beta2.CreatedByLabel, v1beta2.ByReplications), labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ByReplications))
-)
-
-// clusterReplicas returns the entry that protects cluster-scoped objects, in the requests that no other entry takes.
-func (r Routing) clusterReplicas(others []entry) entry {
-	taken := []string{r.housekeeping(), "!" + isReplica}
+// clusterReplicated returns the entry that protects cluster-scoped replicated objects, in the requests that no other entry takes.
+func (r Routing) clusterReplicated(others []entry) entry {
+	endsNamespace := both(byUser(admit.NamespaceController), both(isDelete, onResources(budget.Namespaces)))
+	taken := []string{byUser(r.Manager), endsNamespace, "!" + isReplicated}
 	for _, other := range others {
 		if len(other.namespaces.MatchExpressions) > 0 {
 			continue
@@ -36,7 +35,7 @@ func (r Routing) clusterReplicas(others []entry) entry {
 	all := inAnyVersion([]registration.OperationType{registration.Update, registration.Delete}, everything)
 	all[0].Scope = ptr.To(registration.ClusterScope)
 	return entry{
-		name: "replicas", path: ReplicaPath, rules: all, unless: either(taken...),
+		name: "replicated", path: ValidatePath, rules: all, unless: either(taken...),
 		labels: selector(requirement(v1beta2.CreatedByLabel, metav1.LabelSelectorOpIn, v1beta2.ByReplications)),
 	}
 }
