@@ -11,7 +11,7 @@ const (
 	GlobalResourceQuotaLabel = "projectcapsule.dev/global-resource-quota"
 	// RuleQuotaLabel names the item of a Tenant's rules that a GlobalResourceQuota was generated from.
 	RuleQuotaLabel = "projectcapsule.dev/rule-quota"
-	// BudgetedLabel, set to "true" on a namespace, sends the writes that budgets meter to the validating webhook.
+	// BudgetedLabel, set to "true" on a namespace, sends the writes that count against budgets to the validating webhook.
 	BudgetedLabel = "tenure.capsule.clastix.io/budgeted"
 )
 

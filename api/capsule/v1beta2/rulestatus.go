@@ -2,7 +2,7 @@ package v1beta2
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ManagedRuleStatusName names the RuleStatus that the manager keeps in each tenant namespace.
+// ManagedRuleStatusName names the RuleStatus that the manager maintains in each tenant namespace.
 const ManagedRuleStatusName = "capsule-managed-rules"
 
 // NameLabel repeats the name of the managed RuleStatus.

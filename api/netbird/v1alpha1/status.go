@@ -34,7 +34,7 @@ const (
 	DependencyReason = "Dependency"
 	// NameConflictReason: a name that the object needs belongs to something else.
 	NameConflictReason = "NameConflict"
-	// InUseReason: NetBird refuses to delete a group that something still uses.
+	// InUseReason: NetBird will not delete a group that something still uses.
 	InUseReason = "InUse"
 	// UnauthorizedReason: a NetBird token, or the proxy's ServiceAccount, lacks rights.
 	UnauthorizedReason = "Unauthorized"

@@ -72,8 +72,8 @@ func (c *Compiler) Selector(path *field.Path, selector *metav1.LabelSelector) la
 	return compiled
 }
 
-// ParseSelector is metav1.LabelSelectorAsSelector, but for taking matchLabels in order. That one
-// reports whichever bad label it meets first, and a message that varies rewrites a status for ever.
+// ParseSelector is metav1.LabelSelectorAsSelector, except that it takes matchLabels in sorted order. The original
+// reports a random one of several bad labels, and a message that varies would rewrite a status for ever.
 func ParseSelector(selector *metav1.LabelSelector) (labels.Selector, error) {
 	if selector == nil {
 		return labels.Nothing(), nil

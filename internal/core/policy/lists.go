@@ -23,7 +23,8 @@ func (c *Compiler) AllowList(path *field.Path, list *v1beta2.AllowList) AllowLis
 	path = path.Child("allowedRegex")
 	pattern := c.Pattern(path, list.AllowedRegex)
 	if pattern.compiled != nil && !anchored(pattern.Source) {
-		c.Warn(path, fmt.Sprintf("%q is not anchored with ^ and $, so it also accepts any value that merely contains a match", pattern.Source))
+		c.Warn(path, fmt.Sprintf("%q is not anchored with ^ and $, so it also accepts any value that merely contains a match",
+			pattern.Source))
 	}
 	return AllowList{listed: list.Allowed, pattern: pattern}
 }

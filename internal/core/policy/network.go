@@ -13,7 +13,8 @@ func ParseNetwork(text string) netip.Prefix {
 		network = netip.PrefixFrom(address, address.BitLen())
 	}
 	// Otherwise ::ffff:10.0.0.1 would slip past a rule about 10.0.0.0/8.
-	if network = network.Masked(); network.Addr().Is4In6() {
+	network = network.Masked()
+	if network.Addr().Is4In6() {
 		const mappingBits = 96
 		return netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-mappingBits)
 	}

@@ -27,7 +27,7 @@ var unruled = OwnKey{unruled: true}
 
 // OwnLabels is the table of labels.
 var OwnLabels = OwnKeys{
-	v1beta2.BudgetedLabel:          {set: func(r *Request, value string) bool { return r.Kind.GroupKind() == NamespaceKind && value == "true" }},
+	v1beta2.BudgetedLabel:          {set: isBudgeted},
 	v1beta2.TenantObjectLabel:      {unruled: true, set: namesTenant},
 	v1beta2.ManagedByTenantLabel:   {unruled: true, set: namesTenant, NotReplicated: true},
 	v1beta2.ManagedByLabel:         {unruled: true, set: byReplication, NotReplicated: true},
@@ -80,6 +80,10 @@ var OwnAnnotations = OwnKeys{
 }
 
 var tenantResourceKind = schema.GroupKind{Group: v1beta2.GroupVersion.Group, Kind: "TenantResource"}
+
+func isBudgeted(r *Request, value string) bool {
+	return r.Kind.GroupKind() == NamespaceKind && value == "true"
+}
 
 func namesTenant(r *Request, value string) bool { return value != "" && value == r.Tenant }
 

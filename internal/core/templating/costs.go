@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// cost estimates, before a call, the work of a function that can make much from little. An
+// cost estimates, before a call, the work of a function that can turn a small input into a large output. An
 // argument of the wrong type counts as nothing, since the call then fails.
 type cost func(arguments []any) float64
 

@@ -2,10 +2,10 @@ package templating
 
 import "text/template/parse"
 
-// printGuard names the function that ends each printing pipeline. Parse refuses it in a template's own text.
+// printGuard names the function that ends each printing pipeline. Parse rejects it in a template's own text.
 const printGuard = "_printable"
 
-// outline is what a walk over a template learns. The walk also plants the hooks of the meter.
+// outline is what a walk over a template learns. The walk also inserts the hooks of the limiter.
 type outline struct {
 	calls map[string]bool
 	// reads are the paths into the data that the template starts from.

@@ -54,7 +54,7 @@ func (t *Template) RenderWith(data map[string]any, missingKey string) (string, e
 	if !slices.Contains([]string{"invalid", "zero", "error"}, missingKey) {
 		return "", fmt.Errorf("missingKey is %q; it must be invalid, zero or error", missingKey)
 	}
-	run := newMeter()
+	run := newLimiter()
 	functions, input := template.FuncMap{printGuard: run.printable}, any(data)
 	for name := range t.calls {
 		functions[name] = run.guard(library()[name])

@@ -136,7 +136,7 @@ func TestLimits(t *testing.T) {
 
 func TestTheClockEndsWhatCountingMisses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		run := newMeter()
+		run := newLimiter()
 		time.Sleep(2 * maxTime)
 		var err error
 		for err == nil {

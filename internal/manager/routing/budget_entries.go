@@ -54,7 +54,8 @@ func (r Routing) withBudgets(cluster, content []entry) []entry {
 	}
 	return slices.Concat(cluster, r.excluding(content, inside), []entry{
 		{name: meteredEntry, path: ValidatePath, namespaces: selector(budgeted, notCordoned), rules: inside, unless: r.housekeeping()},
-		{name: meteredEntry + "-cordoned", path: CordonedPath, namespaces: selector(budgeted, cordoned), rules: inside, unless: r.housekeeping()},
+		{name: meteredEntry + "-cordoned", path: CordonedPath, namespaces: selector(budgeted, cordoned), rules: inside,
+			unless: r.housekeeping()},
 	})
 }
 

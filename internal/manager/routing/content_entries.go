@@ -73,7 +73,8 @@ func (r Routing) contentValidations() []entry {
 
 	housekeeping, plainEvent := r.housekeeping(), both(isEvent, "!"+isManaged)
 	takenAsManaged := both(isManaged, "!("+hasSubresource+")")
-	isGuarded := both(onResources(guarded...), either("!("+hasSubresource+")", "request.subResource in "+listOf(policy.GuardedPodSubresources)))
+	isGuarded := both(onResources(guarded...),
+		either("!("+hasSubresource+")", "request.subResource in "+listOf(policy.GuardedPodSubresources)))
 	// A cordon does not stop Kubernetes' own controllers, so of their writes only those count that other policies are about.
 	hasPolicy := either(isManaged, promotes, both(isGuarded, "!("+isDelete+")"),
 		both(onResources(resourcesOf(kindsWhere(validated, true))...), "!("+hasSubresource+")"))
@@ -89,12 +90,14 @@ func (r Routing) contentValidations() []entry {
 		},
 		{
 			name: "all", path: ValidatePath, namespaces: selector(notCordoned, validatedAll),
-			rules: append(inAnyVersion(allWrites, everything), inAnyVersion(writes, podSubresources...)...), unless: either(housekeeping, plainEvent),
+			rules:  append(inAnyVersion(allWrites, everything), inAnyVersion(writes, podSubresources...)...),
+			unless: either(housekeeping, plainEvent),
 		},
 		{
 			name: "managed", path: ValidatePath, namespaces: selector(notCordoned, notValidatedAll),
 			rules: inAnyVersion(allWrites, everything), unless: either(housekeeping, "!"+isManaged),
-			labels: selector(requirement(v1beta2.ManagedByLabel, metav1.LabelSelectorOpIn, v1beta2.ManagedByController, v1beta2.ByReplications)),
+			labels: selector(requirement(v1beta2.ManagedByLabel, metav1.LabelSelectorOpIn, v1beta2.ManagedByController,
+				v1beta2.ByReplications)),
 		},
 		{
 			name: "guarded", path: ValidatePath, namespaces: ordinary,

@@ -346,5 +346,6 @@ func must(t *rapid.T, err error) {
 }
 
 func describe(r *admit.Request) string {
-	return fmt.Sprintf("the write of %s/%s by %v (cordoned: %t) from %s to %s", r.Resource, r.Subresource, r.User, r.Cordoned, r.OldJSON, r.NewJSON)
+	return fmt.Sprintf("the write of %s/%s by %v (cordoned: %t) from %s to %s", r.Resource, r.Subresource, r.User, r.Cordoned, r.OldJSON,
+		r.NewJSON)
 }

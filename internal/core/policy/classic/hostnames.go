@@ -40,7 +40,8 @@ func hostnames(s source) policy.Checks {
 		for i, tls := range ingress.Spec.TLS {
 			for j, host := range tls.Hosts {
 				if !allowed.Allows(host) {
-					outcome.Warn(fmt.Sprintf("spec.tls[%d].hosts[%d]", i, j), fmt.Sprintf("%q would not be allowed in a rule; %s", host, accepted))
+					outcome.Warn(fmt.Sprintf("spec.tls[%d].hosts[%d]", i, j),
+						fmt.Sprintf("%q would not be allowed in a rule; %s", host, accepted))
 				}
 			}
 		}

@@ -23,7 +23,8 @@ func registries(s source) policy.Checks {
 			switch match := registryPattern.FindStringSubmatch(image.Reference.Text); {
 			case match == nil:
 				outcome.Deny("MissingFQCI", image.Reference,
-					fmt.Sprintf("%q names no registry; write <registry>/<image>, where spec.containerRegistries allows %s", image.Reference.Text, allowed))
+					fmt.Sprintf("%q names no registry; write <registry>/<image>, where spec.containerRegistries allows %s",
+						image.Reference.Text, allowed))
 			case !allowed.Allows(match[1]):
 				outcome.Deny("ForbiddenContainerRegistry", image.Reference,
 					fmt.Sprintf("%q is from the registry %q; spec.containerRegistries allows %s", image.Reference.Text, match[1], allowed))

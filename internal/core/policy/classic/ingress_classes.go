@@ -29,7 +29,8 @@ func ingressClasses(s source) policy.Checks {
 			if named := ingressClassesOf(ingress); len(named) > 0 {
 				current = named[0].Text
 			}
-			if class.Default() == "" || (current != "" && !class.IsClusterDefault(r, current, networkingv1.AnnotationIsDefaultIngressClass)) {
+			if class.Default() == "" ||
+				(current != "" && !class.IsClusterDefault(r, current, networkingv1.AnnotationIsDefaultIngressClass)) {
 				return
 			}
 			annotation, annotated := ingress.Annotations[ingressClassAnnotation]

@@ -24,13 +24,15 @@ func priorityClasses(s source) policy.Checks {
 	return onCreate(
 		policy.Mutating(func(r *policy.Request, pod *corev1.Pod) {
 			if wanted := r.Cluster.PriorityClass(class.Default()); wanted != nil && takesDefaultPriority(r, pod) {
-				pod.Spec.PriorityClassName, pod.Spec.Priority, pod.Spec.PreemptionPolicy = wanted.Name, ptr.To(wanted.Value), wanted.PreemptionPolicy
+				pod.Spec.PriorityClassName, pod.Spec.Priority = wanted.Name, ptr.To(wanted.Value)
+				pod.Spec.PreemptionPolicy = wanted.PreemptionPolicy
 			}
 		}),
 		policy.Validating(func(r *policy.Request, pod *corev1.Pod, outcome *policy.Outcome) {
 			if takesDefaultPriority(r, pod) && r.Cluster.PriorityClass(class.Default()) == nil {
 				outcome.Deny(reason, policy.Value{Field: "spec.priorityClassName", Text: pod.Spec.PriorityClassName},
-					fmt.Sprintf("the Tenant's default class %q does not exist; name another that is allowed, or ask an administrator", class.Default()))
+					fmt.Sprintf("the Tenant's default class %q does not exist; name another that is allowed, or ask an administrator",
+						class.Default()))
 			}
 		}),
 		policy.Each(reason, named, class.WhyDenied),

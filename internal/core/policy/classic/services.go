@@ -18,7 +18,8 @@ func serviceTypes(s source) policy.Checks {
 	declared := s.ServiceOptions.AllowedServices
 	allowed := []string{string(corev1.ServiceTypeClusterIP)}
 	for kind, on := range map[corev1.ServiceType]*bool{
-		corev1.ServiceTypeNodePort: declared.NodePort, corev1.ServiceTypeExternalName: declared.ExternalName, corev1.ServiceTypeLoadBalancer: declared.LoadBalancer,
+		corev1.ServiceTypeNodePort: declared.NodePort, corev1.ServiceTypeExternalName: declared.ExternalName,
+		corev1.ServiceTypeLoadBalancer: declared.LoadBalancer,
 	} {
 		if ptr.Deref(on, true) {
 			allowed = append(allowed, string(kind))

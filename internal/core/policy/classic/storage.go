@@ -73,7 +73,8 @@ func volumeOwnership(s source) policy.Checks {
 		}),
 		policy.Validating(func(_ *policy.Request, claim *claim, outcome *policy.Outcome) {
 			if selector := claim.Spec.Selector; selector != nil && !slices.ContainsFunc(selector.MatchExpressions, isOwn) {
-				outcome.Deny(reason, policy.Value{Field: "spec.selector"}, fmt.Sprintf("must have the expression %s In [%s]", own.Key, s.tenant))
+				outcome.Deny(reason, policy.Value{Field: "spec.selector"},
+					fmt.Sprintf("must have the expression %s In [%s]", own.Key, s.tenant))
 			}
 		}),
 	)
@@ -83,9 +84,10 @@ func volumeOwnership(s source) policy.Checks {
 			return
 		}
 		if volume := r.Cluster.Volume(name); volume == nil || !mayBind(volume, claim, s.tenant) {
-			// Absent and foreign are worded alike.
+			// An absent volume gets the same message as another Tenant's, so that the message reveals nothing.
 			outcome.Deny(reason, policy.Value{Field: "spec.volumeName", Text: name},
-				fmt.Sprintf("%q is not a volume of this Tenant; an administrator hands one over with the label %s=%s", name, own.Key, s.tenant))
+				fmt.Sprintf("%q is not a volume of this Tenant; an administrator hands one over with the label %s=%s", name, own.Key,
+					s.tenant))
 		}
 	}))
 }

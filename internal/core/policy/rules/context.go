@@ -24,7 +24,8 @@ type Context struct {
 func NewContext(tenant *v1beta2.Tenant, owners []v1beta2.Owner, settings v1beta2.RulesConfiguration) Context {
 	return Context{Settings: settings, tenant: sync.OnceValues(func() (map[string]any, error) {
 		shown := *tenant
-		shown.TypeMeta, shown.ObjectMeta = metav1.TypeMeta{APIVersion: v1beta2.GroupVersion.String(), Kind: "Tenant"}, trimmed(tenant.ObjectMeta)
+		shown.TypeMeta = metav1.TypeMeta{APIVersion: v1beta2.GroupVersion.String(), Kind: "Tenant"}
+		shown.ObjectMeta = trimmed(tenant.ObjectMeta)
 		data, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&shown)
 		if err != nil {
 			return nil, fmt.Errorf("reading the Tenant: %w", err)

@@ -108,7 +108,8 @@ func (p evaluator) decideEvenEmpty(value policy.Value) decision {
 	case result.denied && result.deciding != nil && result.deciding.unmatched != "":
 		p.deny(value, fmt.Sprintf("the %s %q does not match %s, which a rule requires", p.noun, value.Text, result.deciding.unmatched))
 	case result.denied && result.deciding != nil:
-		p.deny(value, fmt.Sprintf("the %s %q is denied by the entry %s%s", p.noun, value.Text, result.deciding.text, p.accepted("otherwise allowed")))
+		p.deny(value, fmt.Sprintf("the %s %q is denied by the entry %s%s", p.noun, value.Text, result.deciding.text,
+			p.accepted("otherwise allowed")))
 	case result.denied:
 		p.deny(value, fmt.Sprintf("the %s %q is not allowed%s", p.noun, value.Text, p.accepted("allowed")))
 	}
@@ -148,7 +149,8 @@ func (p evaluator) accepted(heading string) string {
 func (p evaluator) deny(value policy.Value, detail string) { p.outcome.Deny(p.reason, value, detail) }
 
 func (p evaluator) audit(value policy.Value, detail string) {
-	p.outcome.Audits = append(p.outcome.Audits, policy.Violation{Reason: AuditReason, Field: value.Field, Value: value.Text, Detail: detail})
+	p.outcome.Audits = append(p.outcome.Audits,
+		policy.Violation{Reason: AuditReason, Field: value.Field, Value: value.Text, Detail: detail})
 }
 
 func (p evaluator) warn(value policy.Value, detail string) {

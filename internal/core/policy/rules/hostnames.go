@@ -23,7 +23,8 @@ var hostnames = &ruleField{
 
 func hostnameEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
 	ingress := enforce.Ingress
-	switch path = path.Child("ingress"); {
+	path = path.Child("ingress")
+	switch {
 	case ingress == nil:
 		return nil
 	case len(ingress.Types) == 0 && len(ingress.Hostnames) > 0:
@@ -47,7 +48,8 @@ func validateHostnames(request *policy.Request, p evaluator) {
 	}
 	p = p.on(request.Kind.Kind)
 	for _, value := range values {
-		if value.Text = strings.TrimSpace(value.Text); value.Text == "" {
+		value.Text = strings.TrimSpace(value.Text)
+		if value.Text == "" {
 			p.missing(value.Field)
 		}
 		p.decide(value)

@@ -59,7 +59,8 @@ type kindPatterns struct {
 func SpellGroups(groups []string) []string {
 	var spelled []string
 	for _, group := range groups {
-		if group = cmp.Or(strings.TrimSpace(group), coreGroup); !slices.Contains(spelled, group) {
+		group = cmp.Or(strings.TrimSpace(group), coreGroup)
+		if !slices.Contains(spelled, group) {
 			spelled = append(spelled, group)
 		}
 	}
@@ -82,7 +83,8 @@ func compileKinds(c *policy.Compiler, path *field.Path, item v1beta2.MetadataRul
 		c.Problems = append(c.Problems, field.Required(path.Child("kinds"), ""))
 	}
 	for i, kind := range item.Kinds {
-		if kind = strings.TrimSpace(kind); kind == "" {
+		kind = strings.TrimSpace(kind)
+		if kind == "" {
 			c.Problems = append(c.Problems, field.Required(path.Child("kinds").Index(i), "the name of a kind"))
 		}
 		patterns.kinds = append(patterns.kinds, newGlob(kind))
@@ -145,10 +147,12 @@ func servingFault(group groupPattern, kind glob, served []metav1.APIResource) st
 		return ""
 	}
 	switch i := slices.IndexFunc(served, func(resource metav1.APIResource) bool {
-		return resource.Kind == kind.text && resource.Group == group.group.text && cmp.Or(group.version.text, resource.Version) == resource.Version
+		return resource.Kind == kind.text && resource.Group == group.group.text &&
+			cmp.Or(group.version.text, resource.Version) == resource.Version
 	}); {
 	case i < 0:
-		return fmt.Sprintf("the cluster serves no such kind in the API group %q", strings.Trim(group.group.text+"/"+group.version.text, "/"))
+		return fmt.Sprintf("the cluster serves no such kind in the API group %q",
+			strings.Trim(group.group.text+"/"+group.version.text, "/"))
 	case !served[i].Namespaced && (schema.GroupKind{Group: group.group.text, Kind: kind.text}) != policy.NamespaceKind:
 		return "is cluster-scoped; rules cover only namespaced kinds and Namespace"
 	}

@@ -51,7 +51,8 @@ func validateAddresses(spec *corev1.ServiceSpec, p evaluator) {
 		values = append(values, policy.Value{Field: fmt.Sprintf("spec.loadBalancerSourceRanges[%d]", i), Text: text})
 	}
 	if len(values) == 0 {
-		p.unreadable(policy.Value{Field: "spec.loadBalancerIP"}, "the load-balancer address is missing; set it or spec.loadBalancerSourceRanges")
+		p.unreadable(policy.Value{Field: "spec.loadBalancerIP"},
+			"the load-balancer address is missing; set it or spec.loadBalancerSourceRanges")
 	}
 	for _, value := range values {
 		if !policy.ParseNetwork(value.Text).IsValid() {

@@ -18,7 +18,8 @@ type ManagedValues map[schema.GroupKind]v1beta2.Metadata
 // ManagedIn returns the managed values of rules that have been selected and rendered.
 func ManagedIn(bodies []v1beta2.RuleBody) ManagedValues {
 	// Compiling is the costly part, and most rules have no metadata.
-	bodies = slices.DeleteFunc(slices.Clone(bodies), func(body v1beta2.RuleBody) bool { return body.Enforce == nil || len(body.Enforce.Metadata) == 0 })
+	bodies = slices.DeleteFunc(slices.Clone(bodies),
+		func(body v1beta2.RuleBody) bool { return body.Enforce == nil || len(body.Enforce.Metadata) == 0 })
 	return managedBy(compileBodies(&policy.Compiler{}, bodies))
 }
 
@@ -84,9 +85,11 @@ func (s *Set) CheckSettles(namespace *metav1.ObjectMeta, context Context) error 
 				a.put(current, key, value)
 			}
 		}
-		if applied = effective.Managed; maps.Equal(before.Labels, current.Labels) && maps.Equal(before.Annotations, current.Annotations) {
+		applied = effective.Managed
+		if maps.Equal(before.Labels, current.Labels) && maps.Equal(before.Annotations, current.Annotations) {
 			return nil
 		}
 	}
-	return fmt.Errorf("the managed values of the Namespace %q never settle: they change which rules select it, or what those render to", namespace.Name)
+	return fmt.Errorf("the managed values of the Namespace %q never settle: they change which rules select it, or what those render to",
+		namespace.Name)
 }

@@ -115,7 +115,8 @@ func evaluatorFor(a *metadataField, keys []ruledKey, key string, outcome *policy
 		if k.source != key && !k.matches(key) {
 			continue
 		}
-		if required = required || k.required; len(k.keyRule.entries) > 0 {
+		required = required || k.required
+		if len(k.keyRule.entries) > 0 {
 			p.ruleMatches = append(p.ruleMatches, ruleMatch{k.rule, k.keyRule.entries})
 		}
 	}
@@ -166,5 +167,6 @@ func isGenerated(request *policy.Request) bool {
 	if maker != v1beta2.ManagedByController && maker != "resources" {
 		return false
 	}
-	return request.Requester.Administrator || request.Requester.Controller || (request.Old != nil && request.Old.GetLabels()[v1beta2.ManagedByLabel] == maker)
+	return request.Requester.Administrator || request.Requester.Controller ||
+		(request.Old != nil && request.Old.GetLabels()[v1beta2.ManagedByLabel] == maker)
 }

@@ -64,7 +64,8 @@ func compileMetadataItem(c *policy.Compiler, path *field.Path, item v1beta2.Meta
 	return compiled
 }
 
-func compileKey(c *policy.Compiler, path *field.Path, a *metadataField, key string, values v1beta2.MetadataValueRule, action v1beta2.RuleAction) keyRule {
+func compileKey(c *policy.Compiler, path *field.Path, a *metadataField, key string, values v1beta2.MetadataValueRule,
+	action v1beta2.RuleAction) keyRule {
 	k := keyRule{
 		metadataField: a, source: key, required: values.Required && action == allow,
 		entries: matcherListEntries(c, path.Child("values"), values.Values, action),
@@ -84,7 +85,8 @@ func compileKey(c *policy.Compiler, path *field.Path, a *metadataField, key stri
 	}
 
 	var err error
-	if k.pattern, err = keyPattern(key); err != nil {
+	k.pattern, err = keyPattern(key)
+	if err != nil {
 		c.Invalid(path, key, "is neither a key nor a pattern: "+err.Error())
 	}
 	if values.Default != nil || values.Managed != nil {

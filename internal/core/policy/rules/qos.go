@@ -14,7 +14,8 @@ var qosClasses = &ruleField{
 	noun: "QoS class", reason: "ForbiddenQoSClass", kinds: policy.KindsOf[*corev1.Pod](),
 	entries: func(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
 		classes := workloadsOf(enforce).QoSClasses
-		warnOfUnknown(c, path.Child("workloads", "qosClasses"), classes, corev1.PodQOSGuaranteed, corev1.PodQOSBurstable, corev1.PodQOSBestEffort)
+		warnOfUnknown(c, path.Child("workloads", "qosClasses"), classes, corev1.PodQOSGuaranteed, corev1.PodQOSBurstable,
+			corev1.PodQOSBestEffort)
 		return exactEntries(classes)
 	},
 	validate: onPods(func(pod *corev1.Pod, p evaluator) {

@@ -35,7 +35,8 @@ func registryEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enfo
 func validateImages(pod *corev1.Pod, all evaluator) {
 	for _, image := range policy.ImagesOf(pod) {
 		p, reference := all.on(image.Target), image.Reference
-		if reference.Text = strings.TrimSpace(reference.Text); reference.Text == "" {
+		reference.Text = strings.TrimSpace(reference.Text)
+		if reference.Text == "" {
 			p.missing(reference.Field)
 			continue
 		}
@@ -45,7 +46,8 @@ func validateImages(pod *corev1.Pod, all evaluator) {
 		}
 		if wanted := result.deciding.pullPolicies; len(wanted) > 0 && !slices.Contains(wanted, image.PullPolicy.Text) {
 			p.outcome.Deny("ForbiddenPullPolicy", image.PullPolicy, fmt.Sprintf(
-				"the pull policy %q is not allowed for the image %q (allowed: %s)", image.PullPolicy.Text, reference.Text, policy.Enumerate(wanted)))
+				"the pull policy %q is not allowed for the image %q (allowed: %s)", image.PullPolicy.Text, reference.Text,
+				policy.Enumerate(wanted)))
 		}
 	}
 }

@@ -29,3 +29,15 @@ func TestRegistries(t *testing.T) {
 		"no image, elsewhere":        {rules: aimedAt("pod/volumes"), object: pod(`{}`)},
 	})
 }
+
+func TestANegatedMatcherSaysWhatItRequires(t *testing.T) {
+	negated := func(action, matcher string) string {
+		return enforce(action, `workloads: {registries: [{negate: true, `+matcher+`}]}`)
+	}
+	const pod = `{spec: {containers: [{image: b/c}]}}`
+	runRows(t, "Pod.v1", map[string]row{
+		"deny":    {rules: negated("deny", `exp: ^a/`), object: pod, denied: says("does not match `^a/`, which a rule requires")},
+		"several": {rules: negated("deny", `exact: [a, b]`), object: pod, denied: says(`does not match any of ["a", "b"]`)},
+		"audit":   {rules: negated("audit", `exp: ^a/`), object: pod, audited: says("does not match `^a/`, which an audit rule expects")},
+	})
+}

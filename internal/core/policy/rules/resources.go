@@ -27,10 +27,12 @@ func locationsOf(pod *corev1.Pod) []location {
 	own := ptr.Deref(pod.Spec.Resources, corev1.ResourceRequirements{})
 	locations := []location{{podTarget, "spec.resources", own.DeepCopy()}}
 	for i := range pod.Spec.Containers {
-		locations = append(locations, location{containersTarget, fmt.Sprintf("spec.containers[%d].resources", i), &pod.Spec.Containers[i].Resources})
+		locations = append(locations,
+			location{containersTarget, fmt.Sprintf("spec.containers[%d].resources", i), &pod.Spec.Containers[i].Resources})
 	}
 	for i := range pod.Spec.InitContainers {
-		locations = append(locations, location{initContainersTarget, fmt.Sprintf("spec.initContainers[%d].resources", i), &pod.Spec.InitContainers[i].Resources})
+		locations = append(locations,
+			location{initContainersTarget, fmt.Sprintf("spec.initContainers[%d].resources", i), &pod.Spec.InitContainers[i].Resources})
 	}
 	return locations
 }
@@ -166,7 +168,8 @@ func (p resourcePolicy) demand(l location) (text string, met bool) {
 	case p.kind == matchRequest:
 		return fmt.Sprintf("equal to the request (%s)", l.describe(slot{requests, p.name})), present == requested && amount.Equal(request)
 	case !computable(request):
-		return fmt.Sprintf("at most %s times a request, which has to be above 0 and is %s", p.amount().AsDec(), l.describe(slot{requests, p.name})), false
+		return fmt.Sprintf("at most %s times a request, which has to be above 0 and is %s", p.amount().AsDec(),
+			l.describe(slot{requests, p.name})), false
 	default:
 		ceiling := p.ceiling(request)
 		return fmt.Sprintf("at most %s (%s times the request)", &ceiling, p.amount().AsDec()),
@@ -186,9 +189,10 @@ func (all resourceRules) validate(request *policy.Request, pod *corev1.Pod, outc
 					p.ruleMatches = nil
 					continue
 				}
-				// An allow matches what complies, and a deny or an audit what does not.
+				// An allow rule matches a value that meets the demand. A deny or audit rule matches one that does not.
 				text, met := ruled.demand(l)
-				p.ruleMatches = append(p.ruleMatches, ruleMatch{ruled.rule, []entry{{text: text, matches: func(string) bool { return met == (ruled.action == allow) }}}})
+				p.ruleMatches = append(p.ruleMatches,
+					ruleMatch{ruled.rule, []entry{{text: text, matches: func(string) bool { return met == (ruled.action == allow) }}}})
 			}
 			validateSlot(p, policy.Value{Field: fmt.Sprintf("%s.%s[%s]", l.path, s.list, s.name), Text: l.describe(s)})
 		}

@@ -94,7 +94,8 @@ func (p resourcePolicy) check(c *policy.Compiler, path *field.Path, workloads *v
 	if (p.kind == matchRequest || p.kind == ratio) && workloads.Resources.Requests[p.name].Policy == remove {
 		c.Invalid(path.Child("policy"), p.kind, "needs the request, which this rule removes")
 	}
-	if p.kind == ratio && !slices.Contains([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}, p.name) {
+	if p.kind == ratio && !slices.Contains([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory,
+		corev1.ResourceEphemeralStorage}, p.name) {
 		c.Invalid(path.Child("policy"), p.kind, "works only for cpu, memory and ephemeral-storage")
 	}
 	if p.kind == ratio && len(workloads.Targets) == 0 && existsAtPodLevel(p.name) {

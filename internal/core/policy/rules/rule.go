@@ -45,7 +45,8 @@ func compileRule(c *policy.Compiler, path *field.Path, body v1beta2.RuleBody) *r
 	}
 
 	if len(body.Audience) > 0 && enforce.Workloads != nil {
-		c.Warn(path.Child("workloads"), "binds only Pods that the audience itself sends; those of a Deployment or a Job come from a Kubernetes controller")
+		c.Warn(path.Child("workloads"),
+			"binds only Pods that the audience itself sends; those of a Deployment or a Job come from a Kubernetes controller")
 	}
 	if len(body.Audience) > 0 && len(managedBy([]*rule{r})) > 0 {
 		c.Warn(path.Child("metadata"), "has managed values, which reach every existing object whatever the audience")

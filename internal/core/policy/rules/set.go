@@ -43,7 +43,8 @@ func Compile(c *policy.Compiler, tenant *v1beta2.Tenant) *Set {
 		d.selector = c.Selector(d.path.Child("namespaceSelector"), written.NamespaceSelector)
 		d.templates = parseTemplates(c, d.path, body)
 		d.broken = c.Problems[problems:].ToAggregate()
-		if d.rule = compileRule(c, d.path, body); d.rule != nil && len(body.Audience) == 0 {
+		d.rule = compileRule(c, d.path, body)
+		if d.rule != nil && len(body.Audience) == 0 {
 			d.pinned = managedBy([]*rule{d.rule})[policy.NamespaceKind]
 		}
 		quotas.check(c, d.path.Child("quota"), written.Quota)

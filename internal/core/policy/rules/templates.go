@@ -28,7 +28,8 @@ func parseTemplates(c *policy.Compiler, path *field.Path, body v1beta2.RuleBody)
 			c.Invalid(path, text, err.Error())
 			return text
 		}
-		if found[text] = parsed; isPattern && !parsed.QuotesForRegexp() {
+		found[text] = parsed
+		if isPattern && !parsed.QuotesForRegexp() {
 			c.Warn(path, "puts a template's output into a regular expression as it is; end each action with | regexQuoteMeta")
 		}
 		return text
@@ -56,7 +57,8 @@ func (d declared) render(data func() (map[string]any, error)) (*rule, error) {
 	}
 	body := rewriter(func(path *field.Path, text string, _ bool) string {
 		if parsed := d.templates[text]; parsed != nil && err == nil {
-			if text, err = parsed.Render(values); err != nil {
+			text, err = parsed.Render(values)
+			if err != nil {
 				err = fmt.Errorf("%s: %w", path, err)
 			}
 		}
@@ -80,7 +82,8 @@ func (w rewriter) body(path *field.Path, original v1beta2.RuleBody) v1beta2.Rule
 		body.Audience[i].Name = w(path.Child("audience").Index(i).Child("name"), member.Name, false)
 	}
 	enforce := body.Enforce
-	if path = path.Child("enforce"); enforce == nil {
+	path = path.Child("enforce")
+	if enforce == nil {
 		return body
 	}
 	if workloads, path := enforce.Workloads, path.Child("workloads"); workloads != nil {

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// The limits of one rendering. All but the last are counted, so every replica agrees on them.
+// The limits of one rendering. All but maxTime are counts, so every replica gets the same result.
 const (
 	// maxBytes bounds the output, and each value on the way there.
 	maxBytes = 1 << 20
@@ -20,66 +20,68 @@ const (
 )
 
 const (
-	// Ordinary templates end before their first look at the clock, so a stalled process cannot fail them.
+	// Ordinary templates end before the first check of the deadline, so a stalled process cannot fail them.
 	stepsPerClockCheck = 1024
 	bytesPerItem       = 8
 )
 
 var (
-	errTooLarge = fmt.Errorf("the output, or a value on the way, is larger than %d bytes or nested deeper than %d levels", maxBytes, maxDepth)
-	errTooLong  = fmt.Errorf("rendering takes more than %d steps", maxSteps)
-	errTooMuch  = fmt.Errorf("the functions would handle more than %d bytes", maxWork)
-	errTooSlow  = fmt.Errorf("rendering takes longer than %s", maxTime)
+	errTooLarge = fmt.Errorf("the output, or a value on the way, is larger than %d bytes or nested deeper than %d levels", maxBytes,
+		maxDepth)
+	errTooLong = fmt.Errorf("rendering takes more than %d steps", maxSteps)
+	errTooMuch = fmt.Errorf("the functions would handle more than %d bytes", maxWork)
+	errTooSlow = fmt.Errorf("rendering takes longer than %s", maxTime)
 )
 
-// meter holds the output of one rendering, and what it has used so far.
-type meter struct {
+// limiter holds the output of one rendering, and what it has used so far.
+type limiter struct {
 	output   strings.Builder
 	steps    int
 	work     float64
 	deadline time.Time
 }
 
-func newMeter() *meter { return &meter{deadline: time.Now().Add(maxTime)} }
+func newLimiter() *limiter { return &limiter{deadline: time.Now().Add(maxTime)} }
 
 // Write implements io.Writer.
-func (m *meter) Write(text []byte) (int, error) {
-	if err := m.step(0); err != nil {
+func (l *limiter) Write(text []byte) (int, error) {
+	if err := l.step(0); err != nil {
 		return 0, err
 	}
-	if m.output.Len()+len(text) > maxBytes {
+	if l.output.Len()+len(text) > maxBytes {
 		return 0, errTooLarge
 	}
-	return m.output.Write(text)
+	return l.output.Write(text)
 }
 
-func (m *meter) step(work float64) error {
-	m.steps++
-	switch m.work += work; {
-	case m.steps > maxSteps:
+func (l *limiter) step(work float64) error {
+	l.steps++
+	l.work += work
+	switch {
+	case l.steps > maxSteps:
 		return errTooLong
-	case m.work > maxWork:
+	case l.work > maxWork:
 		return errTooMuch
-	case m.steps%stepsPerClockCheck == 0 && time.Now().After(m.deadline):
+	case l.steps%stepsPerClockCheck == 0 && time.Now().After(l.deadline):
 		return errTooSlow
 	}
 	return nil
 }
 
-func (m *meter) handle(value any) error {
+func (l *limiter) handle(value any) error {
 	size := sizeOf(value)
 	if size > maxBytes {
 		return errTooLarge
 	}
-	return m.step(float64(size))
+	return l.step(float64(size))
 }
 
-// printable stands before printing, which would build all of a huge value before writing any of it.
-func (m *meter) printable(value any) (any, error) { return value, m.handle(value) }
+// printable checks a value before it is printed, since printing builds all of a huge value before it writes any.
+func (l *limiter) printable(value any) (any, error) { return value, l.handle(value) }
 
-// guard returns the function, with its own type, under the limits. It refuses by a panic, which
+// guard returns the function, with its own type, under the limits. It stops a call with a panic, which
 // text/template turns into the error of the call, since not every function can return one.
-func (m *meter) guard(f function) any {
+func (l *limiter) guard(f function) any {
 	must := func(err error) {
 		if err != nil {
 			panic(err)
@@ -98,12 +100,12 @@ func (m *meter) guard(f function) any {
 				arguments = append(arguments, item.Interface())
 			}
 		}
-		must(m.handle(arguments))
+		must(l.handle(arguments))
 		if f.cost != nil {
-			must(m.step(f.cost(arguments)))
+			must(l.step(f.cost(arguments)))
 		}
 		results := call(in)
-		must(m.handle(results[0].Interface()))
+		must(l.handle(results[0].Interface()))
 		return results
 	}).Interface()
 }
@@ -116,7 +118,8 @@ func sizeOf(value any) int {
 		if value.Kind() == reflect.Interface {
 			value = value.Elem()
 		}
-		if total += bytesPerItem; depth > maxDepth {
+		total += bytesPerItem
+		if depth > maxDepth {
 			total += maxBytes
 		}
 		switch value.Kind() {
