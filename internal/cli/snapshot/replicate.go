@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	rbacvalidation "k8s.io/component-helpers/auth/rbac/validation"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -85,6 +86,8 @@ type replicationJob struct {
 	caller  tenancy.Caller
 	// kinds has those that the plan has asked about.
 	kinds map[schema.GroupVersionResource]schema.GroupVersionKind
+	// plannedRoles are the Roles and ClusterRoles among its items, whether or not it can write them.
+	plannedRoles sets.Set[types.NamespacedName]
 	// failed says that a note on this replication has been made, since one for each namespace would bury the answer.
 	failed bool
 }
@@ -100,7 +103,14 @@ func (j *replicationJob) run(tenants []replication.Tenant) (changed bool) {
 		j.AddGap("the %s could not be evaluated: %v", r, plan.Failures[0])
 	}
 	var inventory []v1beta2.ProcessedItem
-	for _, task := range r.Tasks(plan, func(namespace string) bool { return j.Namespace(namespace) != nil }) {
+	tasks := r.Tasks(plan, func(namespace string) bool { return j.Namespace(namespace) != nil })
+	j.plannedRoles = sets.New[types.NamespacedName]()
+	for _, task := range tasks {
+		if key := task.Key; key.Group == rbacv1.GroupName && (key.Kind == "Role" || key.Kind == "ClusterRole") {
+			j.plannedRoles.Insert(types.NamespacedName{Namespace: key.Namespace, Name: key.Name})
+		}
+	}
+	for _, task := range tasks {
 		found := replication.Existing{Others: j.trackers[task.Key]}
 		if stored := j.get(task.Key); stored != nil {
 			found.Object = MetadataOf(stored)
@@ -182,7 +192,7 @@ func (j *replicationJob) authorize(resource metav1.APIResource, object client.Ob
 		if reference.Kind == "Role" {
 			role.Namespace = object.GetNamespace()
 		}
-		return may(rbacv1.GroupName, strings.ToLower(reference.Kind)+"s", role.Name, "bind") || has(j.RoleRules(role)...)
+		return may(rbacv1.GroupName, strings.ToLower(reference.Kind)+"s", role.Name, "bind") || j.roleExists(role) && has(j.RoleRules(role)...)
 	}
 	allowed := may(resource.Group, resource.Name, object.GetName(), "get", "create", "patch")
 	switch typed := object.(type) {
@@ -199,6 +209,15 @@ func (j *replicationJob) authorize(resource metav1.APIResource, object client.Ob
 		return fmt.Errorf("RBAC does not let %s", j.caller.Name)
 	}
 	return nil
+}
+
+// roleExists matters to one who lacks the verb bind, since the API server then compares with the role's rules.
+func (j *replicationJob) roleExists(role types.NamespacedName) bool {
+	if j.KnowsRole(role) || j.plannedRoles.Has(role) {
+		return j.HasRole(role)
+	}
+	j.AddGap("the %s binds the role %s, whose rules are unknown", j.subject, role.Name)
+	return true
 }
 
 // Resource implements replication.Cluster. Among manifests, an unknown kind is taken to be served and namespaced.
