@@ -71,6 +71,12 @@ func TestWhoCan(t *testing.T) {
 		"an owner of another Tenant than the namespace would join": {[]string{
 			document("capsule.clastix.io/v1beta2", "Tenant", "name: gas", "spec: {owners: [{kind: Group, name: users}]}")},
 			"create ns gas-new", []string{"users full"}},
+		"a TenantOwner's group, under a rule for the configuration's users": {[]string{
+			oil("", "rules: [{audience: [{kind: Custom, name: CapsuleUser}], "+
+				"enforce: {action: allow, metadata: [{kinds: [Namespace], labels: {team: {required: true}}}]}}]"),
+			document("capsule.clastix.io/v1beta2", "TenantOwner", "name: crew, labels: {projectcapsule.dev/tenant: oil}",
+				"spec: {kind: Group, name: crew}")},
+			"create ns --tenant oil", []string{"crew filtered"}},
 		"a list across namespaces":      {nil, "list pods", []string{"ann full oil-a", "ann filtered"}},
 		"the metrics of a visible node": {[]string{oil("", "nodeSelector: {pool: oil}")}, "list nodes.metrics.k8s.io", []string{"ann filtered"}},
 	} {

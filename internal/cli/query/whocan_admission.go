@@ -16,12 +16,19 @@ import (
 // what becomes of a permit for each subject alone, and for the same subject as a tenant user.
 
 // tenantUsers has a group and a user that are declared tenant users. Each is "" if there is none.
-type tenantUsers struct{ group, user string }
+type tenantUsers struct {
+	group, user string
+	// configuredGroup is one that the configuration names. The audience CapsuleUser binds it, and not a TenantOwner's group.
+	configuredGroup string
+}
 
 func findTenantUsers(w *snapshot.Snapshot) (found tenantUsers) {
 	// One that owns nothing lends nothing but its class.
 	fewest := map[v1beta2.OwnerKind]int{}
 	for _, subject := range w.Users() {
+		if subject.Kind == v1beta2.GroupOwner && found.configuredGroup == "" && w.IsConfiguredUser(callerOf(subject)) {
+			found.configuredGroup = subject.Name
+		}
 		owned := len(w.TenantsOwnedBy(subject))
 		if least, seen := fewest[subject.Kind]; (seen && least <= owned) || w.Classify(callerOf(subject)) != tenancy.TenantUser {
 			continue
@@ -85,6 +92,9 @@ func (a *asker) admittedIn(permit Permit, namespace string, users tenantUsers) (
 		limit = confinedToOwned
 	case class == tenancy.Outsider && !slices.Contains(caller.Groups, user.SystemPrivilegedGroup) && a.denies(users.join(permit.Subject), namespace):
 		limit = "unless it is also a tenant user, whom admission may refuse"
+	case users.configuredGroup != "" && !a.IsConfiguredUser(caller) && !slices.Contains(caller.Groups, user.SystemPrivilegedGroup) &&
+		a.denies(tenantUsers{group: users.configuredGroup}.join(permit.Subject), namespace):
+		limit = "unless it is also in the group " + users.configuredGroup + ", which admission refuses"
 	default:
 		return permit, true
 	}

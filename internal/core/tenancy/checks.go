@@ -45,7 +45,7 @@ func (m *Model) RequesterOf(caller Caller, tenant *Tenant) policy.Requester {
 	}
 	return policy.Requester{
 		Name: caller.Name, Groups: caller.Groups,
-		ConfiguredUser: slices.ContainsFunc(caller.Subjects(), m.config.users.Has),
+		ConfiguredUser: m.IsConfiguredUser(caller),
 		Administrator:  slices.ContainsFunc(m.config.Spec.Administrators, caller.Is) && !caller.ReplicatesForTenant(),
 		Owner:          slices.ContainsFunc(m.owners[tenant.Name], func(owner Owner) bool { return caller.Is(owner.Subject) }),
 		Controller:     caller.Name != "" && caller.Name == m.manager || caller.Name == Replicator && !caller.ReplicatesForTenant(),

@@ -240,6 +240,11 @@ func (m *Model) Users() []v1beta2.Subject {
 	return slices.SortedFunc(maps.Keys(m.config.users.Union(sets.KeySet(m.aggregated))), CompareSubjects)
 }
 
+// IsConfiguredUser reports whether the configuration's users name a caller. A TenantOwner does not count.
+func (m *Model) IsConfiguredUser(caller Caller) bool {
+	return slices.ContainsFunc(caller.Subjects(), m.config.users.Has)
+}
+
 func (m *Model) isDeclaredUser(subject v1beta2.Subject) bool {
 	return m.config.users.Has(subject) || len(m.aggregated[subject]) > 0
 }
