@@ -62,12 +62,7 @@ func install(t *testing.T, seed uint64) *fixture {
 			cluster.AwaitTenant(t, tenant)
 		}
 	}
-	t.Cleanup(func() {
-		// Their subjects are tenant users of the whole cluster, and would show in the answers about later scenarios.
-		for _, owner := range scenario.OfType[*v1beta2.TenantOwner](f.Objects) {
-			harness.Must(t, cluster.Administrator.Delete(context.WithoutCancel(t.Context()), owner))
-		}
-	})
+	t.Cleanup(func() { f.uninstall(t) })
 	f.settle(t)
 
 	// Every other scenario has a proxy with reflection.
@@ -86,6 +81,22 @@ func install(t *testing.T, seed uint64) *fixture {
 	harness.Must(t, errors.Join(cluster.Refresh(t, role), cluster.Refresh(t, binding)))
 	f.managerRBAC = []client.Object{role, binding}
 	return f
+}
+
+// uninstall deletes what would show in the answers of later tests: TenantOwners make tenant users of the whole
+// cluster, and a replication that fails adds a note to every diff.
+func (f *fixture) uninstall(t *testing.T) {
+	t.Helper()
+	ctx := context.WithoutCancel(t.Context())
+	for _, object := range f.Objects {
+		switch object.(type) {
+		case *v1beta2.TenantOwner, *v1beta2.TenantResource, *v1beta2.GlobalTenantResource:
+			harness.Must(t, cluster.Administrator.Delete(ctx, object))
+			// A replication that may not prune would keep its finalizer.
+			release := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`))
+			harness.Must(t, client.IgnoreNotFound(cluster.Administrator.Patch(ctx, clone(object), release)))
+		}
+	}
 }
 
 func clone[T client.Object](object T) T {
