@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
@@ -29,6 +30,8 @@ import (
 	"github.com/tenure-project/tenure/internal/manager/controller/budgets"
 	"github.com/tenure-project/tenure/internal/manager/controller/configuration"
 	"github.com/tenure-project/tenure/internal/manager/controller/count"
+	"github.com/tenure-project/tenure/internal/manager/controller/pool"
+	"github.com/tenure-project/tenure/internal/manager/controller/replication"
 	"github.com/tenure-project/tenure/internal/manager/controller/rulestatus"
 	"github.com/tenure-project/tenure/internal/manager/controller/teardown"
 	"github.com/tenure-project/tenure/internal/manager/controller/tenant"
@@ -174,8 +177,15 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	}
 	configurations := &configuration.Reconciler{
 		Client: cached, Live: live, Model: state, Trigger: &triggers.configuration, Replicas: peers, Metered: quotas.Routes,
+		Name: options.ConfigurationName, Namespace: options.Namespace, Username: options.settings().Username(),
+		WebhookURL: options.WebhookURL, Installation: options.Installation, LabelObjects: options.LabelObjects,
 	}
-	options.configure(configurations)
+	pools := &pool.Reconciler{Client: cached, Live: live, Events: recorder}
+	replications := &replication.Reconciler{
+		Client: cached, Live: mgr.GetAPIReader(), Config: mgr.GetConfig(), Discovery: resources, Metadata: metadataClient,
+		ConfigurationName: options.ConfigurationName,
+		Account:           v1beta2.AccountReference{Namespace: options.Namespace, Name: options.ServiceAccount},
+	}
 	owners := &tenantowner.Reconciler{Client: cached, Model: state, Trigger: &triggers.tenantOwners, Replicas: peers}
 	volumes := &volume.Reconciler{Client: cached, Model: state, Trigger: &triggers.volumes, Events: recorder}
 	stamps := &additionalmetadata.Reconciler{Metadata: metadataClient, Discovery: resources, Model: state, Trigger: &triggers.stamps}
@@ -199,10 +209,9 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 		mgr.Add(resources), mgr.Add(peers), mgr.Add(recorder), mgr.Add(watcher),
 		configurations.SetUp(mgr), tenants.SetUp(ctx, mgr), teardowns.SetUp(mgr), owners.SetUp(mgr), volumes.SetUp(ctx, mgr),
 		stamps.SetUp(mgr), counts.SetUp(mgr),
-		setUpPools(ctx, mgr, live, recorder),
+		pools.SetUp(ctx, mgr),
 		rules.SetUp(mgr),
-		quotas.SetUp(ctx, mgr), mgr.Add(onLeader(&budgetCollector{cache: mgr.GetCache()})),
-		setUpReplication(ctx, mgr, metadataClient, resources, options),
+		quotas.SetUp(ctx, mgr), replications.SetUp(ctx, mgr),
 		controller.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
 		mgr.Add(&r.watchdog), mgr.Add(newUnreadableReporter(live, &r.cache.Unreadable)), r.addChecks(ctx, mgr),
 	)
