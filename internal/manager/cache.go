@@ -10,11 +10,11 @@ import (
 	"github.com/tenure-project/tenure/internal/manager/controller/tenant"
 )
 
-// cacheOptions narrows the cache to what the manager reads.
+// cacheOptions restricts the cache to the objects that the manager reads.
 func cacheOptions(options Options) (ctrlcache.Options, error) {
-	own := ctrlcache.ByObject{Namespaces: map[string]ctrlcache.Config{options.Namespace: {}}}
+	ownNamespace := ctrlcache.ByObject{Namespaces: map[string]ctrlcache.Config{options.Namespace: {}}}
 	selection := cache.Selection(model.Manager, options.ConfigurationName)
-	selection[&corev1.Secret{}] = own
-	selection[&coordinationv1.Lease{}] = own
+	selection[&corev1.Secret{}] = ownNamespace
+	selection[&coordinationv1.Lease{}] = ownNamespace
 	return ctrlcache.Options{ByObject: selection, DefaultTransform: ctrlcache.TransformStripManagedFields()}, tenant.SelectGenerated(selection)
 }

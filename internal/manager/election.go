@@ -4,17 +4,17 @@ import (
 	"os"
 	"time"
 
-	"github.com/tenure-project/tenure/internal/kube/install"
-
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
-// renewDeadline is controller-runtime's.
+// renewDeadline is the same as controller-runtime's default.
 const renewDeadline = 10 * time.Second
 
-// electionLock differs from the default one in recording no events, so that a restart writes nothing but Leases.
+// electionLock returns the leader election lock. Unlike the default lock it records no events, so a restart writes only Leases.
 func electionLock(config *rest.Config, namespace string) (resourcelock.Interface, error) {
 	host, err := os.Hostname()
 	if err != nil {

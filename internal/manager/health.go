@@ -10,20 +10,20 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// addChecks takes the context that ends when the shutdown begins. Readiness is about admission alone, and health about the
-// controllers alone.
+// addChecks adds the probes. Readiness depends only on the webhooks, and liveness only on the controllers.
+// The context must be the one that is cancelled when shutdown begins.
 func (r *replica) addChecks(ctx context.Context, mgr ctrl.Manager) error {
 	return errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddHealthzCheck("reconcilers", func(*http.Request) error {
 			if !r.model.Synced() {
-				// The API server may be away, which no restart mends.
+				// The API server may be unreachable, and a restart would not fix that.
 				return nil
 			}
 			return r.checkStalls()
 		}),
 		mgr.AddHealthzCheck("handover", func(probe *http.Request) error {
-			// A restart is worth asking for only if another replica keeps answering webhooks meanwhile.
+			// Ask for a restart only if another replica can answer the webhooks in the meantime.
 			if err := r.checkStalls(); err != nil && r.peers.OthersAlive(probe.Context()) {
 				return fmt.Errorf("another replica can take over: %w", err)
 			}
@@ -44,8 +44,8 @@ func (r *replica) addChecks(ctx context.Context, mgr ctrl.Manager) error {
 }
 
 func (r *replica) checkStalls() error {
-	if found := r.watchdog.Stalls(); len(found) > 0 {
-		return fmt.Errorf("stalled: %v", found)
+	if stalls := r.watchdog.Stalls(); len(stalls) > 0 {
+		return fmt.Errorf("stalled: %v", stalls)
 	}
 	return nil
 }

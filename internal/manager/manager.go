@@ -202,7 +202,7 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 
 	r.model, r.peers = state, peers
 	r.webhooks.handler, r.webhooks.certificate = server.WebhookMux(), configurations.Certificate
-	r.watchdog.Figures, r.watchdog.Limit = metrics.Registry, options.StallTimeout
+	r.watchdog.Metrics, r.watchdog.Timeout = metrics.Registry, options.StallTimeout
 	r.watchdog.Unloaded = func() []string { return r.cache.Informers.Unloaded(options.CacheSyncTimeout) }
 
 	return errors.Join(

@@ -19,7 +19,7 @@ func (r *replica) registerMetrics(mgr ctrl.Manager) (unregister func(), err erro
 	return func() { dropShared(); dropOwn() }, errors.Join(sharedErr, ownErr, mgr.Add(onLeader(gauges)))
 }
 
-// onLeader serves gauges while this replica leads, so that they can be summed over replicas.
+// onLeader serves gauges only while this replica is the leader, so that they can be summed over replicas.
 func onLeader(gauges prometheus.Collector) ctrl.RunnableFunc {
 	return func(ctx context.Context) error {
 		unregister, err := serve.Register(nil, gauges)

@@ -29,11 +29,12 @@ type Options struct {
 
 	LeaderElection bool
 	Workers        int
-	// CacheSyncTimeout and StallTimeout say when a first sync, and a pass or a queue, count as stalled.
+	// CacheSyncTimeout is how long an informer's first sync may take before it counts as stalled.
+	// StallTimeout is the same for a running reconcile, or a work queue that makes no progress.
 	CacheSyncTimeout, StallTimeout time.Duration
-	// MaxStaleness is how long the model is relied on after its watches were last confirmed.
+	// MaxStaleness is how long the model is trusted after its watches were last known to be current.
 	MaxStaleness time.Duration
-	// ShutdownDelay is how long a replica keeps answering after it has turned unready.
+	// ShutdownDelay is how long a replica keeps answering after it starts to fail its readiness probe.
 	ShutdownDelay time.Duration
 
 	WebhookHost string
@@ -41,12 +42,12 @@ type Options struct {
 	// WebhookURL, when set, replaces the configured address of the webhooks, and makes the manager
 	// issue a certificate for it.
 	WebhookURL string
-	// MetricsAddr and ProbeAddr are switched off by "0".
+	// MetricsAddr and ProbeAddr are disabled by "0".
 	MetricsAddr string
 	ProbeAddr   string
 }
 
-// Features are the switches that change behaviour, shared by `tenure manager` and `tenure up`.
+// Features are the flags that change behaviour, shared by `tenure manager` and `tenure up`.
 type Features struct {
 	ForceNamespaceCleanup bool
 	LabelObjects          bool
@@ -73,7 +74,7 @@ func DefaultOptions() Options {
 	}
 }
 
-// AddFlags binds the features to flags, with the present values as defaults.
+// AddFlags binds the features to flags, with the current values as defaults.
 func (f *Features) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.LabelObjects, "label-objects", f.LabelObjects, "label every object that is written in a tenant namespace with its Tenant; costs a webhook call for each")
 	flags.BoolVar(&f.ForceNamespaceCleanup, "force-namespace-cleanup", f.ForceNamespaceCleanup,
@@ -84,7 +85,7 @@ func (f *Features) AddFlags(flags *pflag.FlagSet) {
 	f.NetBird.AddFlags(flags)
 }
 
-// AddFlags binds the options to flags, with the present values as defaults.
+// AddFlags binds the options to flags, with the current values as defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Features.AddFlags(flags)
 	o.Installation.AddFlags(flags)

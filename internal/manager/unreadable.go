@@ -19,18 +19,18 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
-const unreadableRetry = time.Second
+const unreadableRetryDelay = time.Second
 
-// wholeObjects is the controllers' client. It ends the pass of an object that could not be read whole, so that what was made
-// of it stays as it is. Such an object can still be deleted.
-type wholeObjects struct{ client.Client }
+// strictClient is the controllers' client. Get returns a terminal error for an object that could only be partly
+// decoded, so that the objects generated from it are left unchanged. An object that is being deleted is still returned.
+type strictClient struct{ client.Client }
 
 func newClient(config *rest.Config, options client.Options) (client.Client, error) {
-	made, err := client.New(config, options)
-	return wholeObjects{made}, err
+	c, err := client.New(config, options)
+	return strictClient{c}, err
 }
 
-func (c wholeObjects) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+func (c strictClient) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
 	if err := c.Client.Get(ctx, key, object, options...); err != nil {
 		return err
 	}
@@ -40,16 +40,16 @@ func (c wholeObjects) Get(ctx context.Context, key client.ObjectKey, object clie
 	return nil
 }
 
-// unreadableReporter gives those objects their Ready=False.
+// unreadableReporter sets Ready=False on the objects that could only be partly decoded.
 type unreadableReporter struct {
 	live     client.Client
-	census   *sanitize.InvalidObjects
+	invalid  *sanitize.InvalidObjects
 	notified chan struct{}
 }
 
-func newUnreadableReporter(live client.Client, census *sanitize.InvalidObjects) *unreadableReporter {
-	r := &unreadableReporter{live: live, census: census, notified: make(chan struct{}, 1)}
-	census.Changed = r.notify
+func newUnreadableReporter(live client.Client, invalid *sanitize.InvalidObjects) *unreadableReporter {
+	r := &unreadableReporter{live: live, invalid: invalid, notified: make(chan struct{}, 1)}
+	invalid.Changed = r.notify
 	return r
 }
 
@@ -68,11 +68,11 @@ func (r *unreadableReporter) Start(ctx context.Context) error {
 			return nil
 		case <-r.notified:
 		}
-		for _, object := range r.census.Objects() {
-			// An object that has changed meanwhile comes by again.
+		for _, object := range r.invalid.Objects() {
+			// A conflict needs no retry: the change that caused it sends another notification.
 			if err := r.report(ctx, object); err != nil && !reconciler.LostRace(err) && ctx.Err() == nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Could not report on an unreadable object", "name", client.ObjectKeyFromObject(object))
-				time.AfterFunc(unreadableRetry, r.notify)
+				time.AfterFunc(unreadableRetryDelay, r.notify)
 			}
 		}
 	}
@@ -85,7 +85,7 @@ func (r *unreadableReporter) report(ctx context.Context, object client.Object) e
 		} `json:"metadata"`
 		Status struct {
 			v1beta2.ObservedStatus
-			// Size is required by some kinds, and dropped by the rest.
+			// Some kinds require status.size. The API server prunes it from the others.
 			Size int32 `json:"size"`
 		} `json:"status"`
 	}

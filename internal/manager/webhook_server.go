@@ -15,16 +15,16 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/serve"
 )
 
-// webhookServer is not controller-runtime's, which stops after the caches and cancels the calls in flight.
+// webhookServer replaces controller-runtime's server, which stops after the caches do and cancels the requests in flight.
 type webhookServer struct {
 	handler     http.Handler
 	certificate func(context.Context) (*tls.Certificate, error)
 	leaving     serve.Leaving
 }
 
-// serve answers until the delay after the context's end, and then finishes the calls in flight.
+// serve answers requests until the context is cancelled and the delay has passed. It then finishes the requests in flight.
 func (s *webhookServer) serve(ctx context.Context, listener net.Listener, delay time.Duration) error {
-	lasting := context.WithoutCancel(ctx)
+	uncancelled := context.WithoutCancel(ctx)
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			s.leaving.Announce(w, r)
@@ -34,7 +34,7 @@ func (s *webhookServer) serve(ctx context.Context, listener net.Listener, delay 
 			return s.certificate(hello.Context())
 		}},
 		ReadHeaderTimeout: serve.ReadHeaderLimit, IdleTimeout: serve.IdleLimit,
-		BaseContext: func(net.Listener) context.Context { return lasting },
+		BaseContext: func(net.Listener) context.Context { return uncancelled },
 		ErrorLog:    slog.NewLogLogger(logr.ToSlogHandler(logr.FromContextOrDiscard(ctx)), slog.LevelInfo),
 	}
 	failed := make(chan error, 1)
@@ -46,9 +46,9 @@ func (s *webhookServer) serve(ctx context.Context, listener net.Listener, delay 
 	}
 	s.leaving.Begin()
 	time.Sleep(delay)
-	draining, cancel := context.WithTimeout(lasting, serve.DrainLimit)
+	drainCtx, cancel := context.WithTimeout(uncancelled, serve.DrainLimit)
 	defer cancel()
-	return serve.Drain(draining, server)
+	return serve.Drain(drainCtx, server)
 }
 
 func listenForWebhooks(ctx context.Context, options Options) (net.Listener, error) {

@@ -1,5 +1,5 @@
-// Package stall notices controllers that have stopped working. It reads the figures that controller-runtime keeps of each
-// one, so no controller can be left out.
+// Package stall detects controllers that have stopped working. It reads the metrics that controller-runtime keeps for every
+// controller, so none has to register with it.
 package stall
 
 import (
@@ -8,34 +8,34 @@ import (
 	"time"
 )
 
-// Reason is the way in which something is stalled.
+// Reason says how a controller or kind is stalled.
 type Reason string
 
-// The reasons.
+// The values of the reason label of tenure_manager_stalls.
 const (
-	// Pass is a controller with a pass that does not return.
-	Pass Reason = "pass"
-	// Queue is a controller with objects waiting and no pass that succeeds.
+	// Reconcile is a controller with a reconcile that does not return.
+	Reconcile Reason = "pass"
+	// Queue is a controller with objects waiting and no reconcile that succeeds.
 	Queue Reason = "queue"
-	// Cache is a kind that has never been loaded.
+	// Cache is a kind whose informer has never synced.
 	Cache Reason = "cache"
 )
 
-// Stall names a controller or a kind.
+// Stall is a stalled controller or kind.
 type Stall struct {
 	Name   string
 	Reason Reason
 }
 
 func (s Stall) String() string {
-	return s.Name + map[Reason]string{Pass: " has a pass that does not end", Queue: " has a queue that does not move", Cache: " has not been loaded"}[s.Reason]
+	return s.Name + map[Reason]string{Reconcile: " has a pass that does not end", Queue: " has a queue that does not move", Cache: " has not been loaded"}[s.Reason]
 }
 
-// figures are those of one controller at one moment.
-type figures struct {
-	// queued leaves out objects that wait for a retry. successes only ever grows.
+// sample holds the metrics of one controller at one moment.
+type sample struct {
+	// queued excludes objects that are backing off before a retry. successes is a counter.
 	queued, running, successes float64
-	longestPass                time.Duration
+	longestReconcile           time.Duration
 }
 
 // progress is when a controller last succeeded or had nothing waiting.
@@ -44,19 +44,20 @@ type progress struct {
 	at        time.Time
 }
 
-// judge remembers progress by controller.
-type judge map[string]progress
+// detector holds the last progress of each controller, by name.
+type detector map[string]progress
 
-func (j judge) stalls(now time.Time, limit time.Duration, controllers map[string]figures) (found []Stall) {
+func (d detector) stalls(now time.Time, timeout time.Duration, controllers map[string]sample) (found []Stall) {
 	for name, current := range controllers {
-		// An object can be queued again while its pass runs, so one that keeps failing is never more than that.
-		if last, known := j[name]; !known || current.successes != last.successes || current.queued <= current.running {
-			j[name] = progress{current.successes, now}
+		// An object can be queued again while it is being reconciled, so queued <= running counts as nothing waiting.
+		// Otherwise a single object that keeps failing would be reported as a stall.
+		if last, known := d[name]; !known || current.successes != last.successes || current.queued <= current.running {
+			d[name] = progress{current.successes, now}
 		}
 		switch {
-		case current.longestPass > limit:
-			found = append(found, Stall{name, Pass})
-		case now.Sub(j[name].at) > limit:
+		case current.longestReconcile > timeout:
+			found = append(found, Stall{name, Reconcile})
+		case now.Sub(d[name].at) > timeout:
 			found = append(found, Stall{name, Queue})
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 )
 
-// A look costs as much as a scrape.
+// The bounds of the interval between checks. A check costs as much as a scrape.
 const (
 	minInterval = 250 * time.Millisecond
 	maxInterval = 30 * time.Second
@@ -22,18 +22,18 @@ var (
 	stalls  = prometheus.NewDesc("tenure_manager_stalls", "1 for each controller or kind that is stalled.", []string{"name", "reason"}, nil)
 )
 
-// Watchdog looks for stalls while its replica leads, and is the collector of their gauges.
+// Watchdog checks for stalls while its replica is the leader, and reports them as a prometheus.Collector.
 type Watchdog struct {
-	// Figures has controller-runtime's metrics.
-	Figures prometheus.Gatherer
-	Limit   time.Duration
+	// Metrics is controller-runtime's registry.
+	Metrics prometheus.Gatherer
+	Timeout time.Duration
 	// Unloaded returns the kinds whose first sync is overdue.
 	Unloaded func() []string
 
 	found atomic.Pointer[[]Stall]
 }
 
-// Stalls returns what the last look found.
+// Stalls returns what the last check found.
 func (w *Watchdog) Stalls() []Stall {
 	if found := w.found.Load(); found != nil {
 		return *found
@@ -41,18 +41,18 @@ func (w *Watchdog) Stalls() []Stall {
 	return nil
 }
 
-// Start looks until the context ends.
+// Start checks periodically until the context is cancelled.
 func (w *Watchdog) Start(ctx context.Context) error {
-	history := judge{}
+	history := detector{}
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(min(max(w.Limit/10, minInterval), maxInterval)):
+		case <-time.After(min(max(w.Timeout/10, minInterval), maxInterval)):
 		}
-		// An error is that of some other series, and the rest are still returned.
-		families, _ := w.Figures.Gather()
-		found := history.stalls(time.Now(), w.Limit, figuresOf(families))
+		// An error comes from an unrelated collector, and Gather still returns the other metrics.
+		families, _ := w.Metrics.Gather()
+		found := history.stalls(time.Now(), w.Timeout, samplesOf(families))
 		for _, kind := range slices.Compact(slices.Sorted(slices.Values(w.Unloaded()))) {
 			found = append(found, Stall{kind, Cache})
 		}
@@ -63,28 +63,28 @@ func (w *Watchdog) Start(ctx context.Context) error {
 	}
 }
 
-func figuresOf(families []*dto.MetricFamily) map[string]figures {
-	controllers := map[string]figures{}
+func samplesOf(families []*dto.MetricFamily) map[string]sample {
+	controllers := map[string]sample{}
 	for _, family := range families {
 		for _, series := range family.GetMetric() {
 			name := labelOf(series, "controller")
 			if name == "" {
 				continue
 			}
-			known, level := controllers[name], series.GetGauge().GetValue()
+			current, value := controllers[name], series.GetGauge().GetValue()
 			switch family.GetName() {
 			case "workqueue_depth":
-				known.queued += level
+				current.queued += value
 			case "workqueue_longest_running_processor_seconds":
-				known.longestPass = time.Duration(level * float64(time.Second))
+				current.longestReconcile = time.Duration(value * float64(time.Second))
 			case "controller_runtime_active_workers":
-				known.running = level
+				current.running = value
 			case "controller_runtime_reconcile_total":
 				if labelOf(series, "result") != "error" {
-					known.successes += series.GetCounter().GetValue()
+					current.successes += series.GetCounter().GetValue()
 				}
 			}
-			controllers[name] = known
+			controllers[name] = current
 		}
 	}
 	return controllers

@@ -21,13 +21,13 @@ func TestWatchdogReadsRealControllers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		run := func(name, objects string, pass time.Duration, outcome error) {
+		run := func(name, objects string, duration time.Duration, outcome error) {
 			c, err := controller.NewUnmanaged(name, controller.Options{
 				SkipNameValidation: new(true),
 				Reconciler: reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 					select {
 					case <-ctx.Done():
-					case <-time.After(pass):
+					case <-time.After(duration):
 					}
 					return reconcile.Result{}, outcome
 				}),
@@ -50,11 +50,11 @@ func TestWatchdogReadsRealControllers(t *testing.T) {
 		run("failing", "a", time.Second, failure)
 		run("jammed", "abcdefghij", 20*time.Second, failure)
 		run("stuck", "a", time.Hour, nil)
-		watchdog := &Watchdog{Figures: metrics.Registry, Limit: time.Minute, Unloaded: func() []string { return []string{"Pod", "Pod"} }}
+		watchdog := &Watchdog{Metrics: metrics.Registry, Timeout: time.Minute, Unloaded: func() []string { return []string{"Pod", "Pod"} }}
 		go func() { _ = watchdog.Start(ctx) }()
 
 		time.Sleep(100 * time.Second)
-		if got, want := watchdog.Stalls(), []Stall{{"jammed", Queue}, {"stuck", Pass}, {"Pod", Cache}}; !slices.Equal(got, want) {
+		if got, want := watchdog.Stalls(), []Stall{{"jammed", Queue}, {"stuck", Reconcile}, {"Pod", Cache}}; !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	})
