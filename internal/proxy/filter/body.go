@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// gzipThreshold is the API server's too.
+	// gzipThreshold is the same as the API server's.
 	gzipThreshold = 128 << 10
-	// A client that takes nothing for this long is disconnected.
-	stallLimit = 15 * time.Second
+	// A client that reads nothing for this long is disconnected.
+	writeTimeout = 15 * time.Second
 )
 
 var (
@@ -29,51 +29,51 @@ var (
 	}}
 )
 
-// compressor gathers gzip's output, which comes in pieces far too small for a deadline each.
+// compressor buffers gzip's output, whose writes are too small to set a deadline for each.
 type compressor struct {
 	*gzip.Writer
-	pieces *bufio.Writer
+	buffer *bufio.Writer
 }
 
-// body writes the answer to a get or list. It holds back the start, so that an early failure can
-// still become a Status, and only a large answer is compressed.
+// body writes the response to a get or list. It buffers the start, so that an early failure can still become a Status and only
+// large responses are compressed.
 type body struct {
 	*read
-	held *bytes.Buffer
-	// out is set once the headers have gone.
+	buffered *bytes.Buffer
+	// out is set once the headers are sent.
 	out        io.Writer
 	compressor *compressor
 }
 
 func (r *read) newBody() *body {
-	held, _ := buffers.Get().(*bytes.Buffer)
-	held.Reset()
-	return &body{read: r, held: held}
+	buffered, _ := buffers.Get().(*bytes.Buffer)
+	buffered.Reset()
+	return &body{read: r, buffered: buffered}
 }
 
 func (b *body) Write(content []byte) (int, error) {
-	if b.held.Len()+len(content) <= gzipThreshold {
-		return b.held.Write(content)
+	if b.buffered.Len()+len(content) <= gzipThreshold {
+		return b.buffered.Write(content)
 	}
 	if b.out == nil {
 		b.begin(acceptsGzip(b.request.Header))
 	}
-	if _, err := b.held.WriteTo(b.out); err != nil {
+	if _, err := b.buffered.WriteTo(b.out); err != nil {
 		return 0, err
 	}
 	return b.out.Write(content)
 }
 
-// Close completes the answer. One that is not closed must not reach the client as if whole.
+// Close completes the response. Without it, the response must not look complete to the client.
 func (b *body) Close() error {
 	if b.out == nil {
-		b.w.Header().Set("Content-Length", strconv.Itoa(b.held.Len()))
+		b.w.Header().Set("Content-Length", strconv.Itoa(b.buffered.Len()))
 		b.begin(false)
 	}
-	_, err := b.held.WriteTo(b.out)
-	buffers.Put(b.held)
+	_, err := b.buffered.WriteTo(b.out)
+	buffers.Put(b.buffered)
 	if b.compressor != nil && err == nil {
-		err = errors.Join(b.compressor.Close(), b.compressor.pieces.Flush())
+		err = errors.Join(b.compressor.Close(), b.compressor.buffer.Flush())
 		compressors.Put(b.compressor)
 	}
 	return err
@@ -81,13 +81,13 @@ func (b *body) Close() error {
 
 func (b *body) begin(compress bool) {
 	setHeaders(b.w, b.format.MediaType)
-	b.out = impatient{b.w}
+	b.out = deadlineWriter{b.w}
 	if compress {
 		b.w.Header().Set("Content-Encoding", "gzip")
 		b.w.Header().Add("Vary", "Accept-Encoding")
 		b.compressor, _ = compressors.Get().(*compressor)
-		b.compressor.pieces.Reset(b.out)
-		b.compressor.Reset(b.compressor.pieces)
+		b.compressor.buffer.Reset(b.out)
+		b.compressor.Reset(b.compressor.buffer)
 		b.out = b.compressor
 	}
 	b.w.WriteHeader(http.StatusOK)
@@ -108,20 +108,20 @@ func acceptsGzip(header http.Header) bool {
 	return false
 }
 
-// impatient fails a write that stalls.
-type impatient struct{ w http.ResponseWriter }
+// deadlineWriter fails a write that takes longer than writeTimeout.
+type deadlineWriter struct{ w http.ResponseWriter }
 
-func (i impatient) Write(content []byte) (written int, err error) {
-	err = i.within(func(*http.ResponseController) error {
-		written, err = i.w.Write(content)
+func (d deadlineWriter) Write(content []byte) (written int, err error) {
+	err = d.withDeadline(func(*http.ResponseController) error {
+		written, err = d.w.Write(content)
 		return err
 	})
 	return written, err
 }
 
-func (i impatient) within(write func(*http.ResponseController) error) error {
-	control := http.NewResponseController(i.w)
-	if err := control.SetWriteDeadline(time.Now().Add(stallLimit)); err != nil {
+func (d deadlineWriter) withDeadline(write func(*http.ResponseController) error) error {
+	control := http.NewResponseController(d.w)
+	if err := control.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
 		return err
 	}
 	if err := write(control); err != nil {

@@ -14,45 +14,45 @@ import (
 )
 
 var (
-	// errTapSpent asks for a new tap: the present one fell behind, or collects for a view that is no more.
-	errTapSpent = errors.New("the tap is spent")
+	// errResubscribe means that the subscriber fell behind, or filters for an outdated view.
+	errResubscribe = errors.New("the subscriber must be replaced")
 	// errEnded ends a watch without an error event. The client resumes, as it would if it had lost the API server itself.
 	errEnded = errors.New("the watch has ended")
 )
 
-// follow passes on the changes of the collection, and those of the view, until either side ends.
+// follow streams changes of the collection and of the view until either side ends the watch.
 func (s *stream) follow(ctx context.Context, viewChanges <-chan struct{}) error {
-	t, err := s.subscribe(ctx, !s.resumes())
+	sub, err := s.subscribe(ctx, !s.resumes())
 	if err != nil {
 		return err
 	}
-	defer func() { s.feeds.leave(t) }()
+	defer func() { s.sharedWatches.leave(sub) }()
 	if err := s.open(); err != nil {
 		return err
 	}
 	for {
-		if err := s.consume(ctx, t, viewChanges); errors.Is(err, errEnded) {
+		if err := s.consume(ctx, sub, viewChanges); errors.Is(err, errEnded) {
 			return nil
-		} else if !errors.Is(err, errTapSpent) {
+		} else if !errors.Is(err, errResubscribe) {
 			return err
 		}
-		// The old tap keeps a shared feed alive meanwhile.
+		// The old subscriber keeps the shared watch open in the meantime.
 		next, err := s.subscribe(ctx, false)
 		if err != nil {
 			return err
 		}
-		s.feeds.leave(t)
-		t = next
+		s.sharedWatches.leave(sub)
+		sub = next
 	}
 }
 
-// subscribe returns a tap at the stream's position, for its present view.
-func (s *stream) subscribe(ctx context.Context, current bool) (*tap, error) {
-	// The stream's own context ends it in time.
+// subscribe returns a subscriber for the stream's position and view.
+func (s *stream) subscribe(ctx context.Context, current bool) (*subscriber, error) {
+	// The stream's context enforces the timeout.
 	query := without(s.query, timeoutParameters...)
-	key, t := feedKey{s.Path(""), s.format.Accept(false), query.Encode()}, newTap(s.position, s.interest())
-	if s.feeds.join(key, t) {
-		return t, nil
+	key, sub := watchKey{s.Path(""), s.format.Accept(false), query.Encode()}, newSubscriber(s.position, s.eventFilter())
+	if s.sharedWatches.join(key, sub) {
+		return sub, nil
 	}
 
 	query.Set(watchParameter, "true")
@@ -60,21 +60,21 @@ func (s *stream) subscribe(ctx context.Context, current bool) (*tap, error) {
 	// Bookmarks keep the position recent enough to list at.
 	query.Set(bookmarkParameter, "true")
 	upstream, stop := context.WithCancel(context.WithoutCancel(ctx))
-	f, opened := &feed{key: key, ordered: s.history.countsInStep(ctx, s.read), stop: stop}, context.AfterFunc(ctx, stop)
+	source, opened := &upstreamWatch{key: key, ordered: s.history.sharesCounter(ctx, s.read), stop: stop}, context.AfterFunc(ctx, stop)
 	body, err := s.fetch(upstream, key.path, query, false)
 	if !opened() || err != nil {
 		stop()
 		return nil, cmp.Or(err, ctx.Err())
 	}
 	context.AfterFunc(upstream, func() { _ = body.Close() })
-	s.feeds.start(f, t, current, s.format.Codec().NewEventReader(severable{body}))
-	return t, nil
+	s.sharedWatches.start(source, sub, current, s.format.Codec().NewEventReader(eofReader{body}))
+	return sub, nil
 }
 
-// severable makes every loss of a connection look like a stream that ends too early, and not like a malformed one.
-type severable struct{ io.Reader }
+// eofReader reports a lost connection as io.ErrUnexpectedEOF, so that it is not mistaken for malformed data.
+type eofReader struct{ io.Reader }
 
-func (s severable) Read(into []byte) (int, error) {
+func (s eofReader) Read(into []byte) (int, error) {
 	read, err := s.Reader.Read(into)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
@@ -82,9 +82,9 @@ func (s severable) Read(into []byte) (int, error) {
 	return read, err
 }
 
-// interest picks the events that can matter under the present view. It runs on the feed, ahead of
-// the stream, and so keeps its own record of what the client will have by then.
-func (s *stream) interest() func(wire.Event) bool {
+// eventFilter selects the events that matter to the current view. It runs ahead of the stream, in the upstream watch's goroutine,
+// so it tracks the client's objects in a copy of its own.
+func (s *stream) eventFilter() func(wire.Event) bool {
 	view, shown := s.view, s.shown.Clone()
 	if s.resource.Namespaced {
 		return func(event wire.Event) bool { return view.Shows(&event.Item.Meta) }
@@ -99,30 +99,30 @@ func (s *stream) interest() func(wire.Event) bool {
 	}
 }
 
-// consume returns only with an error, which may be errTapSpent or errEnded.
-func (s *stream) consume(ctx context.Context, t *tap, viewChanges <-chan struct{}) (err error) {
+// consume returns only with an error, which may be errResubscribe or errEnded.
+func (s *stream) consume(ctx context.Context, sub *subscriber, viewChanges <-chan struct{}) (err error) {
 	for err == nil {
-		if err := s.sink.flush(); err != nil {
+		if err := s.writer.flush(); err != nil {
 			return err
 		}
 		select {
-		case <-t.ready:
-			err = s.deliver(ctx, s.feeds.take(t))
+		case <-sub.ready:
+			err = s.deliver(ctx, s.sharedWatches.take(sub))
 		case <-viewChanges:
-			// The notice must not be lost if the batch spends the tap.
-			if err = s.deliver(ctx, s.feeds.take(t)); err == nil || errors.Is(err, errTapSpent) {
+			// Handle the view change even if the batch asks to resubscribe.
+			if err = s.deliver(ctx, s.sharedWatches.take(sub)); err == nil || errors.Is(err, errResubscribe) {
 				err = cmp.Or(s.decideAgain(ctx), err)
 			}
 		case <-ctx.Done():
-			return cmp.Or(s.farewell(ctx, s.feeds.take(t)), errEnded)
+			return cmp.Or(s.finalBookmark(ctx, s.sharedWatches.take(sub)), errEnded)
 		}
 	}
 	return err
 }
 
 func (s *stream) deliver(ctx context.Context, taken batch) error {
-	// A bridge must come before the version from which every replica takes the new view for delivered.
-	if revision := s.latestRevision(); revision != s.revision && s.decider.Timeline.Precedes(revision, numberOf(taken.position)) {
+	// Resync before passing the version from which other replicas assume that the client has the new view.
+	if revision := s.latestRevision(); revision != s.revision && s.decider.Timeline.Precedes(revision, parseVersion(taken.position)) {
 		if err := s.decideAgain(ctx); err != nil {
 			return err
 		}
@@ -139,18 +139,18 @@ func (s *stream) deliver(ctx context.Context, taken batch) error {
 // outcome is nil if more will come.
 func (b batch) outcome() error {
 	switch {
-	case b.cutOff:
-		return errTapSpent
-	case errors.Is(b.broke, wire.ErrMalformed) && !errors.Is(b.broke, io.ErrUnexpectedEOF):
-		return b.broke
-	case b.broke != nil:
+	case b.fellBehind:
+		return errResubscribe
+	case errors.Is(b.err, wire.ErrMalformed) && !errors.Is(b.err, io.ErrUnexpectedEOF):
+		return b.err
+	case b.err != nil:
 		return errEnded
 	}
 	return nil
 }
 
-// farewell ends a watch that has timed out with a bookmark, so that the next can join the shared feed at once.
-func (s *stream) farewell(ctx context.Context, taken batch) error {
+// finalBookmark ends a timed-out watch with a bookmark, so that the client's next watch can join the shared one at once.
+func (s *stream) finalBookmark(ctx context.Context, taken batch) error {
 	if !errors.Is(ctx.Err(), context.DeadlineExceeded) || !s.options.AllowWatchBookmarks || len(taken.events) > 0 || s.outdated() {
 		return nil
 	}
@@ -158,7 +158,7 @@ func (s *stream) farewell(ctx context.Context, taken batch) error {
 	if s.position = taken.position; s.position == s.options.ResourceVersion {
 		return nil
 	}
-	s.history.handOut(s.read, span.streamed, s.position)
+	s.history.recordSent(s.read, span.streamed, s.position)
 	return s.bookmark(false)
 }
 
@@ -170,7 +170,7 @@ func (s *stream) outdated() bool { return s.latestRevision() != s.revision }
 
 func (s *stream) handle(ctx context.Context, event change) error {
 	if event.Type == watch.Error {
-		return s.refusalOf(event.Status)
+		return s.clientError(event.Status)
 	}
 	if s.position = event.previous; s.outdated() {
 		if err := s.decideAgain(ctx); err != nil {
@@ -179,7 +179,7 @@ func (s *stream) handle(ctx context.Context, event change) error {
 	}
 	item := event.Item
 	s.position = item.Meta.ResourceVersion
-	s.history.handOut(s.read, span.streamed, s.position)
+	s.history.recordSent(s.read, span.streamed, s.position)
 	if event.Type == watch.Bookmark {
 		if !s.options.AllowWatchBookmarks {
 			return nil
@@ -188,20 +188,20 @@ func (s *stream) handle(ctx context.Context, event change) error {
 	}
 
 	had, shows := s.clientHas(item), s.view.Shows(&item.Meta)
-	switch s.note(item, shows && event.Type != watch.Deleted); {
+	switch s.track(item, shows && event.Type != watch.Deleted); {
 	case had && shows:
 		return s.send(event.Type, item, "")
 	case had:
-		return s.withdraw(ctx, item.Meta.Name, event.previous)
+		return s.sendRemoval(ctx, item.Meta.Name, event.previous)
 	case shows && event.Type != watch.Deleted:
 		return s.send(watch.Added, item, "")
 	}
 	return nil
 }
 
-// withdraw sends DELETED for an object that changed out of the view, with the content that it had while visible.
-func (s *stream) withdraw(ctx context.Context, name, visibleAt string) error {
-	scan, found := s.newScan(s.view, place{Version: visibleAt}), false
+// sendRemoval sends DELETED for an object that left the view, with the last content that was visible.
+func (s *stream) sendRemoval(ctx context.Context, name, visibleAt string) error {
+	scan, found := s.newScan(s.view, cursor{Version: visibleAt}), false
 	scan.query = narrowed(scan.query, fieldsParameter, named(name))
 	_, err := scan.run(ctx, func(item *wire.Item) error {
 		found = true

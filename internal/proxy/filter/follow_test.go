@@ -30,8 +30,8 @@ func TestALostConnectionEndsAWatchQuietlyAndGarbageDoesNot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			body := io.MultiReader(strings.NewReader(c.received), iotest.ErrReader(syscall.ECONNRESET))
-			_, broke := c.format.Codec().NewEventReader(severable{body})()
-			if got := (batch{broke: broke}).outcome(); !errors.Is(got, c.want) {
+			_, err := c.format.Codec().NewEventReader(eofReader{body})()
+			if got := (batch{err: err}).outcome(); !errors.Is(got, c.want) {
 				t.Errorf("got %v, want %v", got, c.want)
 			}
 		})

@@ -9,19 +9,19 @@ import (
 	"github.com/tenure-project/tenure/internal/proxy/wire"
 )
 
-// get answers alike for a hidden object and for an absent one.
+// get answers 404 for a hidden object, exactly as for a missing one.
 func (r *read) get(ctx context.Context) error {
 	notFound := apierrors.NewNotFound(r.Resource.GroupResource(), r.Name)
 	if r.view.Empty() {
 		return notFound
 	}
 	var object []byte
-	err := r.inSomeFormat(func() (err error) {
+	err := r.tryFormats(func() (err error) {
 		object, err = r.visibleObject(ctx)
 		return err
 	})
 	if apierrors.IsBadRequest(err) || apierrors.IsNotAcceptable(err) {
-		// The API server finds some faults only once it has found the object.
+		// The API server reports some errors only for objects that exist, which would reveal a hidden one.
 		if shown, unknown := r.decider.Shows(ctx, r.view, r.Read); unknown != nil {
 			return unknown
 		} else if !shown {
@@ -41,7 +41,7 @@ func (r *read) get(ctx context.Context) error {
 	return out.Close()
 }
 
-// visibleObject returns the very bytes that it judged, or nil.
+// visibleObject returns the same bytes that it checked, or nil if the object is hidden.
 func (r *read) visibleObject(ctx context.Context) ([]byte, error) {
 	body, err := r.fetch(ctx, r.Path("")+"/"+r.Name, r.query, false)
 	if err != nil {

@@ -14,18 +14,18 @@ import (
 
 const maxSpans = 50_000
 
-// history judges whether a client that holds a resource version holds it as its present view shows
-// it. Only then may it resume a watch. There are two ways to know:
+// history decides whether a client's state at a resource version matches its current view. Only then may it resume
+// a watch. That is so if either:
 //
-//   - this replica handed the version to this caller, with no change of view since;
+//   - this replica sent the version to this caller, and the view has not changed since; or
 //   - the version is later than the caller's last change of view, on every replica.
 type history struct {
 	decider *authz.Decider
 
 	mu    sync.Mutex
 	spans *lru.Cache
-	// inStep holds the resources whose versions count along with those of namespaces.
-	inStep map[schema.GroupResource]bool
+	// sameCounter records which resources take their versions from the same counter as namespaces.
+	sameCounter map[schema.GroupResource]bool
 }
 
 type spanKey struct {
@@ -34,21 +34,21 @@ type spanKey struct {
 	name     string
 }
 
-// outlook is a view at one revision. The same view at a later revision may have been another in
-// between, which a client can have seen on another replica.
-type outlook struct {
+// viewVersion is a view at one revision. The revision matters because a view can change and change back, and the client may have
+// seen the state in between on another replica.
+type viewVersion struct {
 	view     string
 	revision access.Revision
 }
 
-// span is a range of versions that were handed out under one outlook and no other.
+// span is a range of resource versions that were all sent under the same view version.
 type span struct {
-	outlook
+	viewVersion
 	first, last uint64
 }
 
-// listed returns the span after a read of the present, which is later than the change behind its outlook.
-func (s span) listed(under outlook, version uint64) span {
+// listed returns the span after a list of the current state, which is always later than the last view change.
+func (s span) listed(under viewVersion, version uint64) span {
 	switch {
 	case under.view != s.view:
 		s.first = max(version, s.last+1)
@@ -58,27 +58,27 @@ func (s span) listed(under outlook, version uint64) span {
 	return span{under, s.first, max(s.last, version)}
 }
 
-// streamed returns the span after an event. That never starts a span: a watch may take up a view at
-// a version long before the change, and other replicas have served the old view since then.
-func (s span) streamed(under outlook, version uint64) span {
-	if under != s.outlook {
+// streamed returns the span after an event. An event never starts a span: a watch may switch views at a version long before the
+// change, and other replicas have served the old view since that version.
+func (s span) streamed(under viewVersion, version uint64) span {
+	if under != s.viewVersion {
 		s.first = max(s.first, version+1)
 	}
 	s.last = max(s.last, version)
 	return s
 }
 
-func (s span) vouches(under outlook, version uint64) bool {
-	return under == s.outlook && s.first <= version && version <= s.last
+func (s span) covers(under viewVersion, version uint64) bool {
+	return under == s.viewVersion && s.first <= version && version <= s.last
 }
 
 func newHistory(decider *authz.Decider) *history {
-	return &history{decider: decider, spans: lru.New(maxSpans), inStep: map[schema.GroupResource]bool{}}
+	return &history{decider: decider, spans: lru.New(maxSpans), sameCounter: map[schema.GroupResource]bool{}}
 }
 
 func (r *read) spanKey() spanKey { return spanKey{r.who.Key, r.Resource.GroupResource(), r.Name} }
 
-func (r *read) outlook() outlook { return outlook{r.fingerprint(), r.revision} }
+func (r *read) viewVersion() viewVersion { return viewVersion{r.fingerprint(), r.revision} }
 
 func (h *history) spanOf(r *read) span {
 	stored, _ := h.spans.Get(r.spanKey())
@@ -86,36 +86,36 @@ func (h *history) spanOf(r *read) span {
 	return known
 }
 
-// handOut notes that the caller is about to hold a version, as the read's present view shows it.
-func (h *history) handOut(r *read, how func(span, outlook, uint64) span, version string) {
-	if number := numberOf(version); number > 0 && !r.InNamespace() {
+// recordSent records that the caller is being sent a version under the read's current view.
+func (h *history) recordSent(r *read, how func(span, viewVersion, uint64) span, version string) {
+	if number := parseVersion(version); number > 0 && !r.InNamespace() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		h.spans.Add(r.spanKey(), how(h.spanOf(r), r.outlook(), number))
+		h.spans.Add(r.spanKey(), how(h.spanOf(r), r.viewVersion(), number))
 	}
 }
 
 // canResume reports whether a filtered watch may go on from its version. listed is the caller's view for lists.
 func (h *history) canResume(ctx context.Context, r *read, listed access.View) bool {
-	version, known := numberOf(r.options.ResourceVersion), h.spanOf(r)
-	return known.vouches(r.outlook(), version) || known.vouches(outlook{listed.Fingerprint(), r.revision}, version) ||
-		(h.decider.Timeline.Precedes(r.revision, version) && h.countsInStep(ctx, r))
+	version, known := parseVersion(r.options.ResourceVersion), h.spanOf(r)
+	return known.covers(r.viewVersion(), version) || known.covers(viewVersion{listed.Fingerprint(), r.revision}, version) ||
+		(h.decider.Timeline.Precedes(r.revision, version) && h.sharesCounter(ctx, r))
 }
 
 // predatesRights reports whether a read's version may be from before the caller could read the whole collection.
 func (h *history) predatesRights(ctx context.Context, r *read) bool {
-	version, known := numberOf(r.options.ResourceVersion), h.spanOf(r)
-	return (known.last > 0 && version <= known.last) || (version < h.decider.PermittedSince(r.who.Principal, r.Read) && h.countsInStep(ctx, r))
+	version, known := parseVersion(r.options.ResourceVersion), h.spanOf(r)
+	return (known.last > 0 && version <= known.last) || (version < h.decider.PermittedSince(r.who.Principal, r.Read) && h.sharesCounter(ctx, r))
 }
 
-// countsInStep finds out by reading the resource's version between two of the cluster's. Aggregated
-// APIs, and events in some clusters, have a store and a counter of their own.
-func (h *history) countsInStep(ctx context.Context, r *read) bool {
+// sharesCounter reports whether the resource's version falls between two reads of the namespaces' version. Aggregated APIs, and
+// events in some clusters, have their own store and counter.
+func (h *history) sharesCounter(ctx context.Context, r *read) bool {
 	h.mu.Lock()
-	verdict, known := h.inStep[r.Resource.GroupResource()]
+	same, known := h.sameCounter[r.Resource.GroupResource()]
 	h.mu.Unlock()
 	if known {
-		return verdict
+		return same
 	}
 	var versions [3]uint64
 	for i, resource := range []schema.GroupVersionResource{authz.Clock, r.Resource, authz.Clock} {
@@ -124,9 +124,9 @@ func (h *history) countsInStep(ctx context.Context, r *read) bool {
 			return false
 		}
 	}
-	verdict = versions[0] <= versions[1] && versions[1] <= versions[2]
+	same = versions[0] <= versions[1] && versions[1] <= versions[2]
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.inStep[r.Resource.GroupResource()] = verdict
-	return verdict
+	h.sameCounter[r.Resource.GroupResource()] = same
+	return same
 }

@@ -7,8 +7,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// limiter bounds what each caller has open. To the API server all elevated reads are one flow, so
-// it cannot keep one caller from crowding out the others.
+// limiter bounds each caller's open requests. API Priority and Fairness sees all of the proxy's reads as one flow, so it cannot
+// keep one caller from crowding out the others.
 type limiter struct {
 	what  string
 	limit int

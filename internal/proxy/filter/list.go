@@ -10,21 +10,21 @@ import (
 )
 
 func (r *read) list(ctx context.Context) error {
-	var from place
+	var from cursor
 	switch {
 	case r.options.Continue != "":
 		resumed, err := r.tokens.open(r.options.Continue, r.tokenScope())
 		if err != nil {
 			return apierrors.NewBadRequest("the continue token is damaged, or belongs to another caller, resource or selector")
 		}
-		if from = resumed.place; from.Version != "" && resumed.View != r.fingerprint() {
+		if from = resumed.cursor; from.Version != "" && resumed.View != r.fingerprint() {
 			return r.expiredList(from, "What the caller may see has changed since the first page")
 		}
 	case r.exact():
 		from.Version = r.options.ResourceVersion
 	}
 
-	err := r.inSomeFormat(func() error {
+	err := r.tryFormats(func() error {
 		if from.Version == "" {
 			if err := r.awaitVersion(ctx); err != nil {
 				return err
@@ -39,7 +39,7 @@ func (r *read) list(ctx context.Context) error {
 }
 
 // writePage fills a page, and looks one item further to know whether there is another.
-func (r *read) writePage(ctx context.Context, from place) error {
+func (r *read) writePage(ctx context.Context, from cursor) error {
 	scan, limit := r.newScan(r.view, from), r.options.Limit
 	if limit > 0 && r.versioned() {
 		scan.chunk = max(minChunk, min(limit, maxChunk)+1)
@@ -48,9 +48,9 @@ func (r *read) writePage(ctx context.Context, from place) error {
 	writer := r.format.Codec().NewListWriter(out)
 	var count int64
 	var last string
-	more, err := scan.runWithShelf(ctx, func(item *wire.Item) error {
+	more, err := scan.runCached(ctx, func(item *wire.Item) error {
 		if scan.chunk > 0 && count == limit {
-			return errEnough
+			return errStop
 		}
 		count, last = count+1, item.Key()
 		return writer.Add(&scan.envelope, item)
@@ -64,8 +64,8 @@ func (r *read) writePage(ctx context.Context, from place) error {
 		scan.at.After = last
 		next = r.tokens.seal(continuation{scan.at, r.fingerprint()}, r.tokenScope())
 	}
-	if from == (place{}) {
-		r.history.handOut(r, span.listed, scan.at.Version)
+	if from == (cursor{}) {
+		r.history.recordSent(r, span.listed, scan.at.Version)
 	}
 	if err := writer.Finish(&scan.envelope, next); err != nil {
 		return err
@@ -78,10 +78,10 @@ func (r *read) tokenScope() string {
 	return fmt.Sprintf("%q %q %q %q %q", r.who.Name, r.who.UID, r.Resource.GroupResource(), r.query.Get(labelsParameter), r.query.Get(fieldsParameter))
 }
 
-// expiredList offers what the API server does: a token for the rest of the list as it is now.
-func (r *read) expiredList(from place, why string) error {
+// expiredList returns a 410 with a token for the rest of the current list, as the API server does.
+func (r *read) expiredList(from cursor, why string) error {
 	err := apierrors.NewResourceExpired(why + ". Start the list again, or use the continue token of this answer to get the rest of a newer snapshot.")
-	err.ErrStatus.Continue = r.tokens.seal(continuation{place: place{After: from.After}}, r.tokenScope())
+	err.ErrStatus.Continue = r.tokens.seal(continuation{cursor: cursor{After: from.After}}, r.tokenScope())
 	return err
 }
 

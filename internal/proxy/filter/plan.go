@@ -9,10 +9,10 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// What reading costs, as measured, in objects read whole.
+// Measured costs. The unit is one object read in full.
 const (
 	requestCost = 40
-	// So many objects cost as much as one, if only their metadata is read or a selector drops most of them.
+	// This many objects cost one unit if only their metadata is read, or if a selector drops most of them.
 	perMetadata, perSelected = 5, 10
 )
 
@@ -47,17 +47,17 @@ func (s *scan) scanCost() int64 {
 	return s.objects
 }
 
-// count asks once how many objects the cluster has. Where a server does not say, that is none, and a scan is the choice.
+// count asks once how many objects the cluster has. If the server does not say, the plan is a cluster-wide list.
 func (s *scan) count(ctx context.Context) error {
 	if s.objects > 0 || !s.versioned() {
 		return nil
 	}
-	// Any version will do. Unlike "0", this one has the limit honoured.
+	// Any version will do, but the API server ignores the limit with "0".
 	anyVersion := metav1.ListOptions{Limit: 1, ResourceVersion: "1", ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
 	first, err := s.decider.Metadata.Resource(s.Resource).List(ctx, anyVersion)
 	if s.objects = 1; err == nil {
 		s.objects += ptr.Deref(first.RemainingItemCount, 0)
 	}
-	// Any other failure will come again in the scan, which knows what the caller may be told of it.
+	// Other errors recur in the scan, which decides what the caller may be told.
 	return ctx.Err()
 }

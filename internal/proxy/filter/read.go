@@ -51,7 +51,7 @@ type read struct {
 	resource metav1.APIResource
 	view     access.View
 	revision access.Revision
-	// fingerprint returns that of the view.
+	// fingerprint returns the view's fingerprint, computed once.
 	fingerprint func() string
 
 	options metainternal.ListOptions
@@ -79,7 +79,7 @@ func (s *Server) newRead(w http.ResponseWriter, request *http.Request, who *auth
 	if r.formats = wire.Negotiate(request.Header.Get("Accept"), r.Verb == access.List, r.Verb == access.Watch); len(r.formats) == 0 {
 		return nil, errNotAcceptable
 	}
-	// Rows are judged by their metadata, so it is fetched, and dropped afterwards.
+	// Rows are filtered by their metadata, so fetch it and drop it afterwards.
 	if r.query.Get(includeParameter) == string(metav1.IncludeNone) {
 		r.query.Del(includeParameter)
 		for i := range r.formats {
@@ -93,16 +93,16 @@ func (r *read) adopt(decision authz.Decision) {
 	r.view, r.revision, r.fingerprint = decision.View, decision.Revision, sync.OnceValue(decision.View.Fingerprint)
 }
 
-// parseListOptions refuses what the API server would, since the paging and versions that it is sent are the proxy's own.
+// parseListOptions validates the options as the API server would. It never sees the caller's paging and versions.
 func (r *read) parseListOptions() error {
 	if err := metascheme.ParameterCodec.DecodeParameters(r.query, metav1.SchemeGroupVersion, &r.options); err != nil {
 		return apierrors.NewBadRequest(err.Error())
 	}
 	r.options.Watch = r.Verb == access.Watch
-	if faults := metavalidation.ValidateListOptions(&r.options, true); len(faults) > 0 {
-		return apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: "ListOptions"}, "", faults)
+	if errs := metavalidation.ValidateListOptions(&r.options, true); len(errs) > 0 {
+		return apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: "ListOptions"}, "", errs)
 	}
-	if r.options.Continue != "" && r.namesVersion() && !r.options.Watch {
+	if r.options.Continue != "" && r.hasVersion() && !r.options.Watch {
 		return apierrors.NewBadRequest("specifying resource version is not allowed when using continue")
 	}
 	r.query = without(r.query, versionParameter, matchParameter, limitParameter, continueParameter, watchParameter, bookmarkParameter, "sendInitialEvents")
@@ -133,25 +133,25 @@ func narrowed(query url.Values, parameter, term string) url.Values {
 	return query
 }
 
-// namesVersion reports whether the caller asked for a particular resource version.
-func (r *read) namesVersion() bool {
+// hasVersion reports whether the caller asked for a particular resource version.
+func (r *read) hasVersion() bool {
 	return r.options.ResourceVersion != "" && r.options.ResourceVersion != "0"
 }
 
-// exact reports whether a list is of the past.
+// exact reports whether a list asks for an exact resource version.
 func (r *read) exact() bool {
 	match := r.options.ResourceVersionMatch
-	return r.namesVersion() && (match == metav1.ResourceVersionMatchExact || (match == "" && r.options.Limit > 0))
+	return r.hasVersion() && (match == metav1.ResourceVersionMatchExact || (match == "" && r.options.Limit > 0))
 }
 
 // resumes reports whether a watch continues from what the client already has.
 func (r *read) resumes() bool {
-	return r.namesVersion() && (r.options.SendInitialEvents == nil || !*r.options.SendInitialEvents)
+	return r.hasVersion() && (r.options.SendInitialEvents == nil || !*r.options.SendInitialEvents)
 }
 
-// inSomeFormat runs attempt in each accepted format, until one suits the resource. attempt must not
-// have written anything when it finds that one does not.
-func (r *read) inSomeFormat(attempt func() error) (err error) {
+// tryFormats runs attempt in each accepted format until the resource supports one. attempt must write nothing before it reports an
+// unsupported format.
+func (r *read) tryFormats(attempt func() error) (err error) {
 	for _, r.format = range r.formats {
 		if err = attempt(); errors.Is(err, wire.ErrListTooLarge) {
 			err = reply.Refusal(http.StatusNotAcceptable, metav1.StatusReasonNotAcceptable, "%v; set a limit, or accept JSON", err)
@@ -163,8 +163,8 @@ func (r *read) inSomeFormat(attempt func() error) (err error) {
 	return err
 }
 
-// numberOf returns a resource version as a number, or 0 if it is none.
-func numberOf(version string) uint64 {
+// parseVersion returns a resource version as a number, or 0 if it is none.
+func parseVersion(version string) uint64 {
 	number, err := strconv.ParseUint(version, 10, 64)
 	if err != nil {
 		return 0

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// So many namespaces are listed at a time.
+	// This many namespaces are listed in parallel.
 	parallelSegments = 16
 	// A paged scan doubles its chunks between these, so that sparse views need few calls.
 	minChunk, maxChunk = 500, 8000
@@ -25,11 +25,11 @@ const (
 	matchNothing = v1beta2.TenantLabel + ",!" + v1beta2.TenantLabel
 )
 
-// errEnough is how a visitor ends a scan.
-var errEnough = errors.New("enough")
+// errStop is how a visitor ends a scan.
+var errStop = errors.New("stop")
 
-// place is a point in a snapshot. The zero value is the start of the current one.
-type place struct {
+// cursor is a position in a snapshot. The zero value is the start of the current one.
+type cursor struct {
 	Version string `json:"v,omitempty"`
 	// After is the key of the last item that was passed.
 	After string `json:"a,omitempty"`
@@ -44,18 +44,18 @@ type scan struct {
 	*read
 	view  access.View
 	query url.Values
-	// at moves along as the scan does.
-	at place
+	// at advances with the scan.
+	at cursor
 	// chunk is the size of upstream pages, or 0 to take each segment whole.
 	chunk int64
-	// objects is how many the whole cluster has, once the plan has had to ask.
+	// objects is the cluster-wide count, or 0 until count has run.
 	objects int64
-	// envelope is that of the first page. It is complete once run has returned.
+	// envelope is the first page's. It is complete once run has returned.
 	envelope wire.Envelope
 	pages    int
 }
 
-func (r *read) newScan(view access.View, from place) *scan {
+func (r *read) newScan(view access.View, from cursor) *scan {
 	selector := view.Selector()
 	if view.Empty() {
 		selector = matchNothing
@@ -63,7 +63,7 @@ func (r *read) newScan(view access.View, from place) *scan {
 	return &scan{read: r, view: view, at: from, query: narrowed(r.query, labelsParameter, selector)}
 }
 
-// run calls visit for each item. If visit returns errEnough, s.at is the place of that item and more is set.
+// run calls visit for each item. If visit returns errStop, s.at is the cursor of that item and more is set.
 func (s *scan) run(ctx context.Context, visit func(*wire.Item) error) (more bool, err error) {
 	segments, err := s.plan(ctx)
 	if err != nil {
@@ -154,7 +154,7 @@ func (s *scan) runPage(body io.ReadCloser, visit func(*wire.Item) error) (next s
 			return nil
 		}
 		err := visit(item)
-		if more = errors.Is(err, errEnough); more {
+		if more = errors.Is(err, errStop); more {
 			return nil
 		}
 		return err
@@ -163,13 +163,13 @@ func (s *scan) runPage(body io.ReadCloser, visit func(*wire.Item) error) (next s
 	return envelope.Continue, more, err
 }
 
-// awaitVersion lets the API server judge a version that an answer must not be older than. The
-// answer itself is then read as current, since an older one could predate the caller's view.
+// awaitVersion has the API server check a "not older than" version. The caller then reads the current state, because an older one
+// could predate its view.
 func (r *read) awaitVersion(ctx context.Context) error {
-	if !r.namesVersion() {
+	if !r.hasVersion() {
 		return nil
 	}
-	probe := r.newScan(access.View{}, place{})
+	probe := r.newScan(access.View{}, cursor{})
 	probe.query.Set(versionParameter, r.options.ResourceVersion)
 	_, err := probe.run(ctx, nil)
 	return err

@@ -34,8 +34,8 @@ type Server struct {
 	upstream       upstream
 	tokens         *sealer
 	history        *history
-	feeds          feeds
-	shelf          *shelf
+	sharedWatches  sharedWatches
+	cache          *itemCache
 	reads, watches *limiter
 	audit          logr.Logger
 }
@@ -52,12 +52,12 @@ func New(config *rest.Config, options Options) (*Server, error) {
 	}
 	return &Server{
 		decider: options.Decider, upstream: upstream, tokens: tokens, history: newHistory(options.Decider), audit: options.Audit,
-		feeds: feeds{shared: map[feedKey]*feed{}}, shelf: newShelf(),
+		sharedWatches: sharedWatches{shared: map[watchKey]*upstreamWatch{}}, cache: newItemCache(),
 		reads: newLimiter("filtered gets and lists", options.MaxReads), watches: newLimiter("filtered watches", options.MaxWatches),
 	}, nil
 }
 
-// Serve answers a read through the decision's view. If it returns an error, the client has yet to be told.
+// Serve answers a read through the decision's view. The caller must send a returned error to the client.
 func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision) (err error) {
 	limit := s.reads
 	if asked.Verb == access.Watch {
@@ -97,16 +97,15 @@ func (s *Server) ServeNothing(w http.ResponseWriter, r *http.Request, who *authn
 	return s.Serve(w, r, who, asked, authz.Decision{Resource: decision.Resource})
 }
 
-// Admit prepares a read that the caller's own rights allow, but may not always have. A watch that
-// resumes from the time of a filtered view is answered here, with 410. A list that could still be
-// from that time is made current, so that the watch after it is accepted.
+// Admit prepares a read that RBAC allows now but that may have been filtered earlier. A watch that resumes from a filtered version
+// gets 410. A list that could return such a version is made current, so that the watch after it is accepted.
 func (s *Server) Admit(w http.ResponseWriter, r *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision) (answered bool, err error) {
 	if asked.Verb == access.Get || !r.URL.Query().Has(versionParameter) {
 		return false, nil
 	}
 	read, err := s.newRead(w, r, who, asked, decision)
 	if err != nil || !s.history.predatesRights(r.Context(), read) {
-		// What the proxy cannot parse is for the API server to judge.
+		// The API server rejects what the proxy cannot parse.
 		return false, nil //nolint:nilerr // See above.
 	}
 	switch {

@@ -15,17 +15,17 @@ import (
 // TokenKeyBytes is the length of the key that seals continue tokens.
 const TokenKeyBytes = chacha20poly1305.KeySize
 
-// tokenBlock hides the length of the key inside the API server's token, which may be a hidden object's.
+// Tokens are padded to a multiple of tokenBlock, because the API server's token contains a key that may be a hidden object's.
 const tokenBlock = 1024
 
 // continuation is the content of a continue token.
 type continuation struct {
-	place
+	cursor
 	// View is the fingerprint of the view that the earlier pages were filtered by.
 	View string `json:"f,omitempty"`
 }
 
-// sealer encrypts and authenticates continue tokens. Its nonces are long enough to be random for ever.
+// sealer encrypts and authenticates continue tokens. Its nonces are long enough that random ones do not collide.
 type sealer struct{ aead cipher.AEAD }
 
 func newSealer(key []byte) (*sealer, error) {

@@ -19,8 +19,8 @@ func sealerOf(tb testing.TB, fill byte) *sealer {
 
 func TestATokenHidesThePageItNames(t *testing.T) {
 	tokens := sealerOf(t, 1)
-	short := tokens.seal(continuation{place: place{Page: "hidden"}}, "scope")
-	long := tokens.seal(continuation{place: place{Page: strings.Repeat("hidden", 80)}}, "scope")
+	short := tokens.seal(continuation{cursor: cursor{Page: "hidden"}}, "scope")
+	long := tokens.seal(continuation{cursor: cursor{Page: strings.Repeat("hidden", 80)}}, "scope")
 	if len(short) != len(long) {
 		t.Errorf("the lengths %d and %d tell the pages apart", len(short), len(long))
 	}
@@ -34,7 +34,7 @@ func FuzzTokens(f *testing.F) {
 	f.Add("", "", "", "\x00", 40, byte(0x80))
 	ours, replica, stranger := sealerOf(f, 1), sealerOf(f, 1), sealerOf(f, 2)
 	f.Fuzz(func(t *testing.T, after, page, scope, otherScope string, at int, flip byte) {
-		content := continuation{place{Version: "7", After: after, Page: page}, "view"}
+		content := continuation{cursor{Version: "7", After: after, Page: page}, "view"}
 		token := ours.seal(content, scope)
 		if opened, err := replica.open(token, scope); err != nil || (opened != content && utf8.ValidString(after+" "+page)) {
 			t.Fatalf("sealed %+v, opened %+v: %v", content, opened, err)

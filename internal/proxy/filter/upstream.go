@@ -26,13 +26,13 @@ import (
 
 const maxStatusBytes = 1 << 20
 
-// relayedHeaders are all that a client receives of the API server's headers.
+// relayedHeaders are the only API server headers that reach the client.
 var relayedHeaders = []string{"Warning", "X-Kubernetes-Pf-Flowschema-Uid", "X-Kubernetes-Pf-Prioritylevel-Uid"}
 
 // upstream is the API server, reached with the proxy's rights. A bare transport follows no redirect.
 type upstream struct {
 	server *url.URL
-	// watches carries those, and reads all else.
+	// Watches use one transport, gets and lists the other.
 	watches, reads http.RoundTripper
 }
 
@@ -43,10 +43,11 @@ func newUpstream(config *rest.Config) (upstream, error) {
 	shared, sharedErr := rest.TransportFor(config)
 	config.NextProtos = []string{"http/1.1"}
 	own, err := rest.TransportFor(config)
-	return upstream{server: server, watches: shared, reads: newLanes(own, shared)}, cmp.Or(serverErr, sharedErr, err)
+	return upstream{server: server, watches: shared, reads: newConnectionPool(own, shared)}, cmp.Or(serverErr, sharedErr, err)
 }
 
-// fetch makes one elevated GET, from nothing but a path and a query. It returns the body of a 200 in the present format.
+// fetch makes a GET with the proxy's rights, and copies none of the client's headers. It returns the body of a 200 in the current
+// format.
 func (r *read) fetch(ctx context.Context, path string, query url.Values, list bool) (io.ReadCloser, error) {
 	return r.fetchAs(ctx, r.format, path, query, list)
 }
@@ -75,7 +76,7 @@ func (r *read) fetchAs(ctx context.Context, format wire.Format, path string, que
 	if response.StatusCode == http.StatusOK {
 		return nil, errNotAcceptable
 	}
-	return nil, r.refusalOf(statusIn(response))
+	return nil, r.clientError(statusIn(response))
 }
 
 // The decoders read in small pieces, and HTTP/2 would acknowledge each with a write of its own.
@@ -113,15 +114,15 @@ func statusIn(response *http.Response) *metav1.Status {
 	return status
 }
 
-// refusalOf returns what the caller may know of the API server's refusal.
-func (r *read) refusalOf(status *metav1.Status) error {
+// clientError returns the part of an API server error that the caller may see.
+func (r *read) clientError(status *metav1.Status) error {
 	switch status.Code {
 	case http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusGone,
 		http.StatusUnprocessableEntity, http.StatusTooManyRequests, http.StatusGatewayTimeout:
-		// Its continue token names a key.
-		told := &apierrors.StatusError{ErrStatus: *status}
-		told.ErrStatus.ListMeta = metav1.ListMeta{}
-		return told
+		// The continue token contains an object's key, which may be hidden.
+		sanitized := &apierrors.StatusError{ErrStatus: *status}
+		sanitized.ErrStatus.ListMeta = metav1.ListMeta{}
+		return sanitized
 	case http.StatusNotAcceptable:
 		return errNotAcceptable
 	case http.StatusInternalServerError:

@@ -29,8 +29,8 @@ type stream struct {
 
 	// envelope comes from the list that the stream began with.
 	envelope *wire.Envelope
-	// sink and encoder are set once the headers have gone.
-	sink    sink
+	// writer and encoder are set once the headers are sent.
+	writer  eventWriter
 	encoder wire.EventEncoder
 	end     context.CancelFunc
 }
@@ -54,7 +54,7 @@ func (r *read) refuseResume(ctx context.Context) error {
 }
 
 func (s *stream) run(ctx context.Context) error {
-	// The decision is made again once changes are followed, so that none falls in between.
+	// Decide again after subscribing to view changes, so that none is missed in between.
 	changes := s.decider.Changes(ctx, s.who.Principal)
 	decision, err := s.decider.Decide(ctx, s.who.Principal, s.Read)
 	if err != nil {
@@ -70,7 +70,7 @@ func (s *stream) run(ctx context.Context) error {
 	if s.resumes() && !s.history.canResume(ctx, s.read, listed) {
 		return errViewChanged
 	}
-	if err := s.inSomeFormat(func() error { return s.begin(ctx) }); err != nil {
+	if err := s.tryFormats(func() error { return s.begin(ctx) }); err != nil {
 		return err
 	}
 	if s.request.Method == http.MethodHead {
@@ -94,13 +94,13 @@ func (s *stream) listedView(ctx context.Context) (access.View, error) {
 	return decision.View, err
 }
 
-// begin finds the position to watch from and what is visible there, and sends that if it was asked for.
+// begin finds the position to watch from and the objects visible there, and sends them if initial events are wanted.
 func (s *stream) begin(ctx context.Context) error {
 	asked := s.options.SendInitialEvents
-	announce := !s.resumes() && (asked == nil || *asked)
-	view, from := s.view, place{}
+	sendInitial := !s.resumes() && (asked == nil || *asked)
+	view, from := s.view, cursor{}
 	switch {
-	case !announce && s.resource.Namespaced:
+	case !sendInitial && s.resource.Namespaced:
 		view = access.View{}
 	case s.resumes():
 		from.Version = s.options.ResourceVersion
@@ -114,7 +114,7 @@ func (s *stream) begin(ctx context.Context) error {
 	scan := s.newScan(view, from)
 	s.envelope = &scan.envelope
 	_, err := scan.run(ctx, func(item *wire.Item) error {
-		if s.note(item, true); announce {
+		if s.track(item, true); sendInitial {
 			return s.send(watch.Added, item, "")
 		}
 		return nil
@@ -126,14 +126,14 @@ func (s *stream) begin(ctx context.Context) error {
 		s.position = s.options.ResourceVersion
 		return nil
 	}
-	s.history.handOut(s.read, span.listed, s.position)
+	s.history.recordSent(s.read, span.listed, s.position)
 	if asked != nil && *asked && s.options.AllowWatchBookmarks {
 		return s.bookmark(true)
 	}
 	return nil
 }
 
-func (s *stream) note(item *wire.Item, shown bool) {
+func (s *stream) track(item *wire.Item, shown bool) {
 	switch {
 	case s.resource.Namespaced:
 	case shown:
@@ -150,11 +150,11 @@ func (s *stream) clientHas(item *wire.Item) bool {
 	return s.shown.Has(item.Meta.Name)
 }
 
-// open sends the headers, if they have not gone yet.
+// open sends the headers, unless they are already sent.
 func (s *stream) open() (err error) {
-	if s.sink == nil {
+	if s.writer == nil {
 		s.encoder = s.format.Codec().NewEventEncoder(s.envelope)
-		s.sink, err = s.openSink(s.end)
+		s.writer, err = s.openWriter(s.end)
 		s.record(err)
 	}
 	return err
@@ -168,7 +168,7 @@ func (s *stream) emit(encode func() ([]byte, error)) error {
 	if err != nil {
 		return err
 	}
-	return s.sink.send(event)
+	return s.writer.send(event)
 }
 
 func (s *stream) send(kind watch.EventType, item *wire.Item, version string) error {
@@ -179,11 +179,11 @@ func (s *stream) bookmark(endsInitialEvents bool) error {
 	return s.emit(func() ([]byte, error) { return s.encoder.Bookmark(s.position, endsInitialEvents) })
 }
 
-// finish reports a failure as the API server would: as an event once the headers have gone, and always for lost history.
+// finish reports a failure as the API server would: as an ERROR event if the headers are sent or the version has expired.
 func (s *stream) finish(ctx context.Context, failure error) error {
-	if s.sink == nil && isExpired(failure) {
-		err := s.inSomeFormat(func() error {
-			scan := s.newScan(access.View{}, place{})
+	if s.writer == nil && isExpired(failure) {
+		err := s.tryFormats(func() error {
+			scan := s.newScan(access.View{}, cursor{})
 			s.envelope = &scan.envelope
 			_, err := scan.run(ctx, nil)
 			return err
@@ -191,7 +191,7 @@ func (s *stream) finish(ctx context.Context, failure error) error {
 		if s.record(errors.Join(err, failure)); err != nil {
 			return err
 		}
-	} else if s.sink == nil {
+	} else if s.writer == nil {
 		return failure
 	}
 
@@ -199,13 +199,13 @@ func (s *stream) finish(ctx context.Context, failure error) error {
 		if !reply.IsRefusal(failure) {
 			s.audit.Info("A filtered watch failed", "auditID", s.auditID, "cause", failure.Error())
 		}
-		if err := s.emit(func() ([]byte, error) { return s.encoder.Failure(reply.StatusOf(failure)) }); s.sink == nil {
+		if err := s.emit(func() ([]byte, error) { return s.encoder.Failure(reply.StatusOf(failure)) }); s.writer == nil {
 			return err
 		}
 	}
-	if s.sink == nil {
+	if s.writer == nil {
 		return failure
 	}
-	s.sink.close()
+	s.writer.close()
 	return nil
 }

@@ -10,24 +10,24 @@ import (
 	"time"
 )
 
-// carrier answers with its name as the status.
-type carrier string
+// fakeTransport answers with its name as the status.
+type fakeTransport string
 
-func (c carrier) RoundTrip(request *http.Request) (*http.Response, error) {
+func (c fakeTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Path == "/refused" {
 		return nil, errors.New("refused")
 	}
 	return &http.Response{Status: string(c), Body: http.NoBody}, nil
 }
 
-func TestALaneIsFreedHoweverItsRequestEnds(t *testing.T) {
+func TestAConnectionIsFreedHoweverItsRequestEnds(t *testing.T) {
 	for name, end := range map[string]func(*http.Response, context.CancelFunc){
 		"closed":    func(response *http.Response, _ context.CancelFunc) { _ = response.Body.Close() },
 		"abandoned": func(_ *http.Response, cancel context.CancelFunc) { cancel() },
-		"hung":      func(*http.Response, context.CancelFunc) { time.Sleep(laneLimit) },
+		"hung":      func(*http.Response, context.CancelFunc) { time.Sleep(connectionTimeout) },
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			l := newLanes(carrier("own"), carrier("shared"))
+			l := newConnectionPool(fakeTransport("own"), fakeTransport("shared"))
 			send := func(ctx context.Context, path, want string) *http.Response {
 				response, err := l.RoundTrip(httptest.NewRequestWithContext(ctx, http.MethodGet, path, nil))
 				if (err != nil) != (want == "") || (err == nil && response.Status != want) {
@@ -39,7 +39,7 @@ func TestALaneIsFreedHoweverItsRequestEnds(t *testing.T) {
 			defer cancel()
 			first := send(ctx, "/", "own")    //nolint:bodyclose // The case ends it.
 			send(t.Context(), "/refused", "") //nolint:bodyclose // There is none.
-			for range maxLanes - 1 {
+			for range maxConnections - 1 {
 				defer send(t.Context(), "/", "own").Body.Close()
 			}
 			defer send(t.Context(), "/", "shared").Body.Close()

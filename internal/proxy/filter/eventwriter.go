@@ -13,45 +13,47 @@ import (
 
 const (
 	maxClientMessageBytes = 4096
-	farewellLimit         = time.Second
+	closeTimeout          = time.Second
 )
 
-// sink is the client's end of a watch.
-type sink interface {
+// eventWriter writes watch events to the client.
+type eventWriter interface {
 	send(event []byte) error
 	// flush delivers what has been sent.
 	flush() error
 	close()
 }
 
-// openSink sends the headers. gone is called if a WebSocket's client leaves.
-func (r *read) openSink(gone context.CancelFunc) (sink, error) {
+// openWriter sends the headers. gone is called if a WebSocket client disconnects.
+func (r *read) openWriter(gone context.CancelFunc) (eventWriter, error) {
 	if websocket.IsWebSocketUpgrade(r.request) {
 		return r.openWebSocket(gone)
 	}
 	setHeaders(r.w, r.format.StreamType())
 	r.w.WriteHeader(http.StatusOK)
-	out := httpSink{r}
+	out := httpWriter{r}
 	return out, out.flush()
 }
 
-// httpSink is never compressed, so nothing delays an event.
-type httpSink struct{ *read }
+// httpWriter is never compressed, so nothing delays an event.
+type httpWriter struct{ *read }
 
-func (s httpSink) send(event []byte) error {
-	_, err := impatient{s.w}.Write(s.format.Frame(event))
+func (s httpWriter) send(event []byte) error {
+	_, err := deadlineWriter{s.w}.Write(s.format.Frame(event))
 	return err
 }
 
-func (s httpSink) flush() error { return impatient{s.w}.within((*http.ResponseController).Flush) }
-func (s httpSink) close()       {}
+func (s httpWriter) flush() error {
+	return deadlineWriter{s.w}.withDeadline((*http.ResponseController).Flush)
+}
+func (s httpWriter) close() {}
 
-type webSocketSink struct {
+type webSocketWriter struct {
 	conn        *websocket.Conn
 	messageType int
 }
 
-func (r *read) openWebSocket(gone context.CancelFunc) (sink, error) {
+func (r *read) openWebSocket(gone context.CancelFunc) (eventWriter, error) {
 	upgrader := websocket.Upgrader{
 		Subprotocols: authn.Protocols(r.request.Header),
 		// The API server accepts any origin too.
@@ -73,22 +75,22 @@ func (r *read) openWebSocket(gone context.CancelFunc) (sink, error) {
 		}
 	}()
 	if r.format.Binary() {
-		return webSocketSink{conn, websocket.BinaryMessage}, nil
+		return webSocketWriter{conn, websocket.BinaryMessage}, nil
 	}
-	return webSocketSink{conn, websocket.TextMessage}, nil
+	return webSocketWriter{conn, websocket.TextMessage}, nil
 }
 
-func (s webSocketSink) send(event []byte) error {
-	if err := s.conn.SetWriteDeadline(time.Now().Add(stallLimit)); err != nil {
+func (s webSocketWriter) send(event []byte) error {
+	if err := s.conn.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
 		return err
 	}
 	return s.conn.WriteMessage(s.messageType, event)
 }
 
-func (s webSocketSink) flush() error { return nil }
+func (s webSocketWriter) flush() error { return nil }
 
-func (s webSocketSink) close() {
+func (s webSocketWriter) close() {
 	// The client may have gone already.
-	_ = s.conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseNormalClosure, ""), time.Now().Add(farewellLimit))
+	_ = s.conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseNormalClosure, ""), time.Now().Add(closeTimeout))
 	_ = s.conn.Close()
 }

@@ -17,16 +17,18 @@ import (
 	"github.com/tenure-project/tenure/internal/proxy/wire"
 )
 
-// journal stands in for the API server. Versions count from 1.
-type journal struct {
-	feeds  feeds
-	events []wire.Event
+// fakeServer fakes the API server. Versions count from 1.
+type fakeServer struct {
+	sharedWatches sharedWatches
+	events        []wire.Event
 	// Each watch that has been opened has a channel and a context.
 	upstreams []chan wire.Event
 	contexts  []context.Context
 }
 
-func newJournal() *journal { return &journal{feeds: feeds{shared: map[feedKey]*feed{}}} }
+func newFakeServer() *fakeServer {
+	return &fakeServer{sharedWatches: sharedWatches{shared: map[watchKey]*upstreamWatch{}}}
+}
 
 func eventAt(t *testing.T, version int, namespace string, bytes int) wire.Event {
 	t.Helper()
@@ -38,7 +40,7 @@ func eventAt(t *testing.T, version int, namespace string, bytes int) wire.Event 
 	return event
 }
 
-func (j *journal) write(event wire.Event) {
+func (j *fakeServer) write(event wire.Event) {
 	j.events = append(j.events, event)
 	for _, upstream := range j.upstreams {
 		upstream <- event
@@ -46,7 +48,7 @@ func (j *journal) write(event wire.Event) {
 	synctest.Wait()
 }
 
-func (j *journal) open() (count int) {
+func (j *fakeServer) open() (count int) {
 	for _, ctx := range j.contexts {
 		if ctx.Err() == nil {
 			count++
@@ -55,12 +57,12 @@ func (j *journal) open() (count int) {
 	return count
 }
 
-func (j *journal) subscribe(t *testing.T, position int, namespace string, ordered bool) *tap {
+func (j *fakeServer) subscribe(t *testing.T, position int, namespace string, ordered bool) *subscriber {
 	t.Helper()
 	defer synctest.Wait()
-	created := newTap(strconv.Itoa(position), func(event wire.Event) bool { return event.Item.Meta.Namespace == namespace })
-	t.Cleanup(func() { j.feeds.leave(created) })
-	if j.feeds.join(feedKey{}, created) {
+	created := newSubscriber(strconv.Itoa(position), func(event wire.Event) bool { return event.Item.Meta.Namespace == namespace })
+	t.Cleanup(func() { j.sharedWatches.leave(created) })
+	if j.sharedWatches.join(watchKey{}, created) {
 		return created
 	}
 	ctx, stop := context.WithCancel(t.Context())
@@ -69,7 +71,7 @@ func (j *journal) subscribe(t *testing.T, position int, namespace string, ordere
 		upstream <- event
 	}
 	j.upstreams, j.contexts = append(j.upstreams, upstream), append(j.contexts, ctx)
-	j.feeds.start(&feed{ordered: ordered, stop: stop}, created, position == len(j.events), func() (wire.Event, error) {
+	j.sharedWatches.start(&upstreamWatch{ordered: ordered, stop: stop}, created, position == len(j.events), func() (wire.Event, error) {
 		select {
 		case event := <-upstream:
 			return event, nil
@@ -82,31 +84,31 @@ func (j *journal) subscribe(t *testing.T, position int, namespace string, ordere
 
 // follower resubscribes as a stream does.
 type follower struct {
-	namespace string
-	from      int
-	tap       *tap
-	got       []int
-	cutOffs   int
+	namespace  string
+	from       int
+	subscriber *subscriber
+	got        []int
+	cutOffs    int
 }
 
-func (f *follower) take(t *testing.T, j *journal) (busy bool) {
+func (f *follower) take(t *testing.T, j *fakeServer) (busy bool) {
 	t.Helper()
-	taken := j.feeds.take(f.tap)
+	taken := j.sharedWatches.take(f.subscriber)
 	for _, event := range taken.events {
-		version := int(numberOf(event.Item.Meta.ResourceVersion))
+		version := int(parseVersion(event.Item.Meta.ResourceVersion))
 		if f.got = append(f.got, version); event.previous != strconv.Itoa(version-1) {
 			t.Fatalf("the version before %d is said to be %s", version, event.previous)
 		}
 	}
-	if taken.cutOff {
-		f.tap, f.cutOffs = j.subscribe(t, int(numberOf(taken.position)), f.namespace, true), f.cutOffs+1
+	if taken.fellBehind {
+		f.subscriber, f.cutOffs = j.subscribe(t, int(parseVersion(taken.position)), f.namespace, true), f.cutOffs+1
 	}
 	synctest.Wait()
-	return len(taken.events) > 0 || taken.cutOff
+	return len(taken.events) > 0 || taken.fellBehind
 }
 
 // play mixes writes, new followers and their reads at random.
-func (j *journal) play(t *testing.T, seed uint64) []*follower {
+func (j *fakeServer) play(t *testing.T, seed uint64) []*follower {
 	t.Helper()
 	namespaces := []string{"oil", "gas"}
 	random := rand.New(rand.NewPCG(seed, 0))
@@ -115,7 +117,7 @@ func (j *journal) play(t *testing.T, seed uint64) []*follower {
 		switch namespace, step := namespaces[random.IntN(2)], random.IntN(10); {
 		case step == 0:
 			from := max(0, len(j.events)-random.IntN(3)*random.IntN(20))
-			followers = append(followers, &follower{namespace: namespace, from: from, tap: j.subscribe(t, from, namespace, true)})
+			followers = append(followers, &follower{namespace: namespace, from: from, subscriber: j.subscribe(t, from, namespace, true)})
 		case step < 4 && len(followers) > 0:
 			followers[random.IntN(len(followers))].take(t, j)
 		default:
@@ -125,7 +127,7 @@ func (j *journal) play(t *testing.T, seed uint64) []*follower {
 	return followers
 }
 
-func (j *journal) versionsFor(f *follower) (want []int) {
+func (j *fakeServer) versionsFor(f *follower) (want []int) {
 	for i := f.from; i < len(j.events); i++ {
 		if j.events[i].Item.Meta.Namespace == f.namespace {
 			want = append(want, i+1)
@@ -134,11 +136,11 @@ func (j *journal) versionsFor(f *follower) (want []int) {
 	return want
 }
 
-func TestEachTapGetsExactlyItsEventsAtAnyPace(t *testing.T) {
+func TestEachSubscriberGetsExactlyItsEventsAtAnyPace(t *testing.T) {
 	cutOffs := 0
 	for seed := range uint64(10) {
 		synctest.Test(t, func(t *testing.T) {
-			j := newJournal()
+			j := newFakeServer()
 			followers := j.play(t, seed)
 			catchUp := func() {
 				for slices.ContainsFunc(followers, func(f *follower) bool { return f.take(t, j) }) {
@@ -159,19 +161,19 @@ func TestEachTapGetsExactlyItsEventsAtAnyPace(t *testing.T) {
 				t.Errorf("seed %d: %d upstream watches are open once all have caught up", seed, j.open())
 			}
 			for _, f := range followers {
-				j.feeds.leave(f.tap)
+				j.sharedWatches.leave(f.subscriber)
 			}
-			if j.open() != 0 || len(j.feeds.shared) != 0 {
-				t.Errorf("seed %d: a feed outlives its taps", seed)
+			if j.open() != 0 || len(j.sharedWatches.shared) != 0 {
+				t.Errorf("seed %d: a watch outlives its subscribers", seed)
 			}
 		})
 	}
 	if cutOffs == 0 {
-		t.Error("no tap ever fell behind")
+		t.Error("no subscriber ever fell behind")
 	}
 }
 
-func TestWhichFeedsAreShared(t *testing.T) {
+func TestWhichWatchesAreShared(t *testing.T) {
 	for name, test := range map[string]struct {
 		first, second int
 		unordered     bool
@@ -186,7 +188,7 @@ func TestWhichFeedsAreShared(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				j := newJournal()
+				j := newFakeServer()
 				j.write(eventAt(t, 1, "oil", 0))
 				j.write(eventAt(t, 2, "oil", 0))
 				j.subscribe(t, test.first, "oil", !test.unordered)
@@ -199,18 +201,18 @@ func TestWhichFeedsAreShared(t *testing.T) {
 	}
 }
 
-func TestAnErrorReachesEveryTapAndEndsTheFeed(t *testing.T) {
+func TestAnErrorReachesEverySubscriberAndEndsTheWatch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		j := newJournal()
-		taps := []*tap{j.subscribe(t, 0, "oil", true), j.subscribe(t, 0, "gas", true)}
+		j := newFakeServer()
+		subscribers := []*subscriber{j.subscribe(t, 0, "oil", true), j.subscribe(t, 0, "gas", true)}
 		j.write(wire.Event{Type: watch.Error})
-		for _, each := range taps {
-			if events := j.feeds.take(each).events; len(events) != 1 || events[0].Type != watch.Error {
+		for _, each := range subscribers {
+			if events := j.sharedWatches.take(each).events; len(events) != 1 || events[0].Type != watch.Error {
 				t.Errorf("got %v, want the error", events)
 			}
 		}
 		if j.open() != 0 {
-			t.Error("the feed is still open")
+			t.Error("the watch is still open")
 		}
 	})
 }
