@@ -69,7 +69,7 @@ func (r *read) fetchAs(ctx context.Context, format wire.Format, path string, que
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
 	r.relayed.Do(func() { r.relay(response.Header) })
-	if response.StatusCode == http.StatusOK && format.Answers(response.Header.Get("Content-Type")) {
+	if response.StatusCode == http.StatusOK && format.Matches(response.Header.Get("Content-Type")) {
 		return response.Body, nil
 	}
 	defer response.Body.Close()

@@ -10,21 +10,21 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// Envelope is all of a list but its items.
+// Envelope is everything in a list except its items.
 type Envelope struct {
 	ResourceVersion, Continue string
 
 	apiVersion, kind string
-	// table says that the items are rows.
+	// table means that the items are Table rows.
 	table bool
-	// fields and metadata hold what is passed on as it came: of the list, and of its metadata.
+	// fields and metadata hold the list's fields, and those of its metadata, that are passed on unchanged.
 	fields     []field
 	metadata   []field
 	fieldBytes int
 }
 
-// restart forgets an earlier page, but for its kind: a custom resource's list names that after its items.
-func (e *Envelope) restart() { *e = Envelope{apiVersion: e.apiVersion, kind: e.kind} }
+// reset clears the previous page but keeps its kind, because a custom resource's list has the kind after its items.
+func (e *Envelope) reset() { *e = Envelope{apiVersion: e.apiVersion, kind: e.kind} }
 
 func (e *Envelope) keep(member field) error {
 	if e.fieldBytes += len(member.name) + len(member.raw); e.fieldBytes > MaxItemBytes {

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// MaxItemBytes bounds one item, one watch event, and all of a list but its items. etcd's own default limit is 1.5 MiB.
+// MaxItemBytes bounds one item, one watch event and a list's envelope. etcd's default limit is 1.5 MiB.
 const MaxItemBytes = 32 << 20
 
 // ErrMalformed marks a body that is not what its media type says.
@@ -31,23 +31,23 @@ const (
 	asMetadataList = "PartialObjectMetadataList"
 )
 
-// Format is one of the forms that a client accepts.
+// Format is one representation that a client accepts.
 type Format struct {
 	// MediaType is JSON, YAML or protobuf.
 	MediaType string
-	// as and version name a form in meta.k8s.io, if the client asked for one.
+	// as and version name a format in meta.k8s.io, if the client asked for one.
 	as, version string
 	// BareRows leaves the object out of each row of a Table.
 	BareRows bool
 }
 
-// BinaryMetadata is the cheapest form of a list.
+// BinaryMetadata is the cheapest format of a list.
 var BinaryMetadata = Format{MediaType: runtime.ContentTypeProtobuf, as: asMetadata, version: "v1"}
 
-// JSON is the form that every resource offers.
+// JSON is the format that every resource offers.
 var JSON = Format{MediaType: runtime.ContentTypeJSON}
 
-// Negotiate returns the forms in an Accept header that can be filtered, best first. list says that
+// Negotiate returns the formats in an Accept header that can be filtered, best first. list says that
 // the answer is a list, and stream that it is a watch.
 func Negotiate(accept string, list, stream bool) []Format {
 	if strings.TrimSpace(accept) == "" {
@@ -82,16 +82,16 @@ func (f Format) servable(group string, stream bool) bool {
 		(f.Binary() && f.as != asTable)
 }
 
-// Binary reports whether the form is protobuf.
+// Binary reports whether the format is protobuf.
 func (f Format) Binary() bool { return f.MediaType == runtime.ContentTypeProtobuf }
 
-// Table reports whether the form is a Table.
+// Table reports whether the format is a Table.
 func (f Format) Table() bool { return f.as == asTable }
 
-// Whole reports whether the form has the objects themselves.
+// Whole reports whether the format has full objects.
 func (f Format) Whole() bool { return f.as == "" }
 
-// Accept returns the header that asks the API server for this form. YAML is made from JSON.
+// Accept returns the header that asks the API server for this format. YAML is made from JSON.
 func (f Format) Accept(list bool) string {
 	accept, as := f.upstreamType(), f.as
 	if as == "" {
@@ -103,8 +103,8 @@ func (f Format) Accept(list bool) string {
 	return accept + ";as=" + as + ";g=" + metav1.GroupName + ";v=" + f.version
 }
 
-// Answers reports whether a Content-Type is the one that Accept asked for.
-func (f Format) Answers(contentType string) bool {
+// Matches reports whether a Content-Type is the one that Accept asked for.
+func (f Format) Matches(contentType string) bool {
 	mediaType, _, err := mime.ParseMediaType(contentType)
 	return err == nil && mediaType == f.upstreamType()
 }
@@ -124,7 +124,7 @@ func (f Format) upstreamType() string {
 	return runtime.ContentTypeJSON
 }
 
-// Codec returns the reader and writer of the form.
+// Codec returns the reader and writer of the format.
 func (f Format) Codec() Codec {
 	if f.Binary() {
 		return protobufCodec{}

@@ -75,7 +75,7 @@ func TestWhatIsAskedUpstreamAndHowAWatchIsLabelled(t *testing.T) {
 		yamlType:                       {false, false},
 		"":                             {false, false},
 	} {
-		expectEqual(t, want, []bool{yamlTable.Answers(contentType), protobuf.Answers(contentType)})
+		expectEqual(t, want, []bool{yamlTable.Matches(contentType), protobuf.Matches(contentType)})
 	}
 }
 
@@ -92,7 +92,7 @@ func FuzzNegotiate(f *testing.F) {
 			}
 			// The header that goes upstream is made of fixed words, whatever the client sent.
 			_, parameters, _ := strings.Cut(strings.TrimSuffix(format.Accept(list), "beta1"), ";")
-			if !slices.Contains([]string{";", tableV1, metadata, metadataList}, ";"+parameters) || !format.Answers(format.Accept(list)) {
+			if !slices.Contains([]string{";", tableV1, metadata, metadataList}, ";"+parameters) || !format.Matches(format.Accept(list)) {
 				t.Fatalf("%+v asks for %q", format, format.Accept(list))
 			}
 			if again := wire.Negotiate(spell(format, list), list, stream); !slices.Equal(again, []wire.Format{format}) {

@@ -13,7 +13,7 @@ type Item struct {
 	raw  []byte
 }
 
-// Key is the item's place in the API server's order.
+// Key is the item's sort key in the API server's order.
 func (i *Item) Key() string {
 	if i.Meta.Namespace == "" {
 		return i.Meta.Name
@@ -21,11 +21,11 @@ func (i *Item) Key() string {
 	return i.Meta.Namespace + "/" + i.Meta.Name
 }
 
-// Size is about the memory that the item takes.
+// Size estimates the item's memory use.
 func (i *Item) Size() int {
 	const decodedMetadata = 600
 	return len(i.raw) + decodedMetadata
 }
 
-// Clone returns an item that stays valid after a list has moved on.
+// Clone returns a copy that stays valid after the visitor returns.
 func (i *Item) Clone() *Item { return &Item{Meta: i.Meta, raw: bytes.Clone(i.raw)} }

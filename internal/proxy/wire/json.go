@@ -16,7 +16,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
-// The API server's own encoder is trusted with these two, which saves most of the cost of scanning.
+// Trusting the API server not to send duplicate names or invalid UTF-8 saves most of the cost of scanning.
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 type jsonCodec struct{ yaml, bareRows bool }
@@ -64,7 +64,7 @@ func parseItem(raw []byte, row bool) (*Item, error) {
 }
 
 func (jsonCodec) ScanList(body io.Reader, envelope *Envelope, visit func(*Item) error) error {
-	envelope.restart()
+	envelope.reset()
 	decoder, listed := boundedDecoder(body), false
 	defer streamDecoders.Put(decoder)
 	err := members(decoder, func(name string) error {

@@ -56,8 +56,8 @@ func parseEvent(kind string, object []byte) (Event, error) {
 type jsonEventEncoder struct {
 	jsonCodec
 	envelope *Envelope
-	// headed says that the columns of a Table have been sent.
-	headed bool
+	// columnsSent means that a Table's column definitions have been sent.
+	columnsSent bool
 }
 
 func (c jsonCodec) NewEventEncoder(envelope *Envelope) EventEncoder {
@@ -125,13 +125,13 @@ func (e *jsonEventEncoder) emptyCells() []byte {
 	return arrayOf(bytes.TrimSuffix(bytes.Repeat([]byte(`"",`), len(columns)), []byte{','}))
 }
 
-// tableOf gives the first event that is delivered the columns, whichever event had them upstream.
+// tableOf puts the columns in the first event that the client gets. The first upstream event may have been filtered out.
 func (e *jsonEventEncoder) tableOf(rows []byte, version string) []byte {
 	columns := valueOf(e.envelope.fields, "columnDefinitions")
-	if e.headed || columns == nil {
+	if e.columnsSent || columns == nil {
 		columns = null
 	}
-	e.headed = true
+	e.columnsSent = true
 	return objectOf(
 		textField("kind", e.envelope.kind), textField("apiVersion", e.envelope.apiVersion),
 		field{"metadata", objectOf(textField("resourceVersion", version))}, field{"columnDefinitions", columns}, field{"rows", rows},

@@ -88,7 +88,7 @@ func fieldsOf(object []byte) ([]field, error) {
 	return fields, expectEnd(decoder)
 }
 
-// A new decoder costs more than reading a small item. Those of streams have a pool of their own, since they keep a buffer.
+// A new decoder costs more than reading a small item. Stream decoders keep a buffer, so they have their own pool.
 var (
 	valueDecoders  = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 	streamDecoders = sync.Pool{New: valueDecoders.New}
@@ -101,7 +101,7 @@ func decoderOf(value []byte) *jsontext.Decoder {
 	return decoder
 }
 
-// boundedDecoder refuses a value beyond MaxItemBytes before it has buffered any more of it. It may go back to streamDecoders.
+// boundedDecoder fails on a value larger than MaxItemBytes without buffering the rest. It may go back to streamDecoders.
 func boundedDecoder(body io.Reader) *jsontext.Decoder {
 	window := &readAhead{body: body}
 	window.decoder, _ = streamDecoders.Get().(*jsontext.Decoder)

@@ -24,7 +24,7 @@ const (
 var (
 	magic = []byte("k8s\x00")
 	// Name, namespace, UID, resource version, labels and owner references.
-	decisiveMetadata = []protowire.Number{1, 3, 5, metaResourceVersion, 11, 13}
+	filterMetadata = []protowire.Number{1, 3, 5, metaResourceVersion, 11, 13}
 )
 
 type protobufCodec struct{}
@@ -76,7 +76,7 @@ func parseMessage(raw []byte) (*Item, error) {
 			if number == metaAnnotations {
 				return pickTenantUID(&item.Meta, content)
 			}
-			if !slices.Contains(decisiveMetadata, number) {
+			if !slices.Contains(filterMetadata, number) {
 				return nil
 			}
 			// One at a time: the generated decoder lets a label with a wrong length run on into the next field.

@@ -91,7 +91,7 @@ func (s *fieldStream) finish() error {
 }
 
 func (protobufCodec) ScanList(body io.Reader, envelope *Envelope, visit func(*Item) error) error {
-	envelope.restart()
+	envelope.reset()
 	stream := &fieldStream{Reader: bufio.NewReader(body)}
 	if marker, err := stream.content(uint64(len(magic))); err != nil {
 		return err
