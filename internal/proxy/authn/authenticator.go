@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// recheckInterval is how often the credential of an open watch is looked at again.
+// recheckInterval is how often an open watch's credential is checked again.
 const recheckInterval = 5 * time.Second
 
 // Credential is what a Method found in a request.
@@ -18,7 +18,7 @@ type Credential struct {
 	Sender *Principal
 	// Token is set if the API server itself would accept the sender.
 	Token string
-	// GuardsStreams ends exec and the like along with the credential. Watches always end with it.
+	// GuardsStreams ends exec, attach and port-forward when the credential becomes invalid. Watches always end then.
 	GuardsStreams bool
 }
 
@@ -26,15 +26,15 @@ type Credential struct {
 // changes the request.
 type Method func(*http.Request) (*Credential, error)
 
-// Identity is the caller of a request: its sender, or whom the sender may impersonate.
+// Identity is the caller of a request: its sender, or the user that the sender impersonates.
 type Identity struct {
 	*Principal
 	Credential
-	// Impersonation holds the headers that ask for the caller, less the groups that were dropped.
+	// Impersonation holds the impersonation headers, without the groups that were dropped.
 	Impersonation http.Header
 }
 
-// Impersonated reports whether the caller is another than the sender.
+// Impersonated reports whether the sender impersonates the caller.
 func (i *Identity) Impersonated() bool { return i.Impersonation != nil }
 
 // Authenticator identifies requests.
@@ -67,7 +67,7 @@ func (a *Authenticator) authenticate(r *http.Request) (*Credential, error) {
 		if err == nil && credential != nil {
 			return credential, nil
 		}
-		// A credential that could not be checked may be good, so that outweighs one that is bad.
+		// A failed check takes precedence over a rejection, because that credential may be valid.
 		if err != nil && (failure == nil || apierrors.IsUnauthorized(failure)) {
 			failure = err
 		}

@@ -25,7 +25,7 @@ func TLSCertificate(authority x509request.VerifyOptionFunc) Method {
 
 func verify(leaf *x509.Certificate, intermediates []*x509.Certificate, authority x509request.VerifyOptionFunc) error {
 	options, loaded := authority()
-	// Without roots the system's would count.
+	// Without roots, Verify would trust the system's CAs.
 	if !loaded || options.Roots == nil {
 		return invalid("the proxy has no CA for client certificates")
 	}

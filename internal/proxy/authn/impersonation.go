@@ -23,11 +23,11 @@ import (
 // ImpersonationPrefix starts the name of every impersonation header.
 const ImpersonationPrefix = "Impersonate-"
 
-// Impersonation decides as whom a sender may act.
+// Impersonation decides whom a sender may impersonate.
 type Impersonation struct {
-	// Allows reviews one of the sender's rights.
+	// Allows runs an access review for the sender.
 	Allows func(context.Context, *Principal, authorizationv1.ResourceAttributes) (bool, error)
-	// Unreviewed lets any sender become anyone.
+	// Unreviewed lets any sender impersonate anyone.
 	Unreviewed bool
 	// Groups, if set, limits the requested groups. IgnoredGroups then removes some.
 	Groups        *regexp.Regexp
@@ -46,25 +46,25 @@ func (i *Impersonation) apply(r *http.Request, who *Identity) error {
 
 	// The API server's own filter knows which rights each header needs, and which groups follow.
 	var caller user.Info
-	refusal := errors.New("the impersonation headers were not understood")
+	denial := errors.New("the impersonation headers were not understood")
 	accept := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { caller, _ = request.UserFrom(r.Context()) })
 	review := authorizer.AuthorizerFunc(func(ctx context.Context, wanted authorizer.Attributes) (authorizer.Decision, string, error) {
-		if refusal = i.review(ctx, who.Sender, wanted); refusal != nil {
-			return authorizer.DecisionDeny, "", refusal
+		if denial = i.review(ctx, who.Sender, wanted); denial != nil {
+			return authorizer.DecisionDeny, "", denial
 		}
 		return authorizer.DecisionAllow, "", nil
 	})
-	question := r.WithContext(request.WithUser(r.Context(), who.Sender))
-	question.Header = requested.Clone()
-	impersonation.WithImpersonation(accept, review, scheme.Codecs).ServeHTTP(discard{}, question)
+	probe := r.WithContext(request.WithUser(r.Context(), who.Sender))
+	probe.Header = requested.Clone()
+	impersonation.WithImpersonation(accept, review, scheme.Codecs).ServeHTTP(discard{}, probe)
 	if caller == nil {
-		return refusal
+		return denial
 	}
 
 	info := user.DefaultInfo{Name: caller.GetName(), UID: caller.GetUID(), Groups: caller.GetGroups(), Extra: caller.GetExtra()}
 	who.Principal, who.Impersonation = newPrincipal(info, who.Sender.Expires), requested
 	if i.Unreviewed {
-		// The API server would review it.
+		// With the sender's token, the API server would review the impersonation itself.
 		who.Token = ""
 	}
 	return nil
@@ -110,7 +110,7 @@ func (i *Impersonation) review(ctx context.Context, sender *Principal, wanted au
 		Verb: wanted.GetVerb(), Group: wanted.GetAPIGroup(), Version: wanted.GetAPIVersion(),
 		Resource: wanted.GetResource(), Subresource: wanted.GetSubresource(), Namespace: wanted.GetNamespace(),
 	}
-	// One review then covers 200 groups. Where the sender has its own token, the API server checks each again.
+	// Ask about all groups first, to save a review for each. If the sender has a token, the API server checks each again.
 	if right.Resource == "groups" {
 		if allowed, err := i.Allows(ctx, sender, right); allowed || err != nil {
 			return err
@@ -125,7 +125,7 @@ func (i *Impersonation) review(ctx context.Context, sender *Principal, wanted au
 		fmt.Errorf("User %q cannot impersonate resource %q in API group %q", sender.Name, resource, right.Group)) //nolint:staticcheck // The API server's words.
 }
 
-// discard drops the filter's own answer to a refusal.
+// discard drops the response that the impersonation filter writes on a denial.
 type discard struct{}
 
 func (discard) Header() http.Header            { return http.Header{} }

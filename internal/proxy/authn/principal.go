@@ -19,7 +19,7 @@ type Principal struct {
 	user.DefaultInfo
 	// Key differs between any two principals that an authorizer could tell apart.
 	Key [sha256.Size]byte
-	// Expires is when its credential does, if that is known.
+	// Expires is when its credential expires, if known.
 	Expires time.Time
 }
 
@@ -36,14 +36,14 @@ func NewPrincipal(info user.Info, expires time.Time) (*Principal, error) {
 }
 
 func newPrincipal(info user.DefaultInfo, expires time.Time) *Principal {
-	spelled := fmt.Appendf(nil, "%q %q %q", info.Name, info.UID, info.Groups)
+	encoded := fmt.Appendf(nil, "%q %q %q", info.Name, info.UID, info.Groups)
 	for _, key := range slices.Sorted(maps.Keys(info.Extra)) {
-		spelled = fmt.Appendf(spelled, " %q %q", key, info.Extra[key])
+		encoded = fmt.Appendf(encoded, " %q %q", key, info.Extra[key])
 	}
-	return &Principal{DefaultInfo: info, Key: sha256.Sum256(spelled), Expires: expires}
+	return &Principal{DefaultInfo: info, Key: sha256.Sum256(encoded), Expires: expires}
 }
 
-// Caller returns the principal as the models take it.
+// Caller returns the principal's name and groups.
 func (p *Principal) Caller() tenancy.Caller { return tenancy.Caller{Name: p.Name, Groups: p.Groups} }
 
 // fitsHeaders reports whether impersonation headers can carry the principal unchanged. HTTP trims

@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	goodTokenLifetime = 10 * time.Second
-	badTokenLifetime  = time.Second
+	successTTL = 10 * time.Second
+	failureTTL = time.Second
 
 	// ProtocolHeader lists a WebSocket's subprotocols, of which one may be a token.
 	ProtocolHeader      = "Sec-Websocket-Protocol"
@@ -35,7 +35,7 @@ const (
 // WebSocket subprotocol.
 func BearerToken(reviews authenticationclient.TokenReviewInterface) Method {
 	live := tokenReviewer{reviews}
-	cached := cache.New(live, false, goodTokenLifetime, badTokenLifetime)
+	cached := cache.New(live, false, successTTL, failureTTL)
 
 	return func(r *http.Request) (*Credential, error) {
 		token, err := tokenOf(r)
@@ -45,7 +45,7 @@ func BearerToken(reviews authenticationclient.TokenReviewInterface) Method {
 		metrics.CacheLookups.WithLabelValues("token").Inc()
 		sender, err := principalOf(r.Context(), cached, token)
 		if err == nil && !sender.Expires.IsZero() && !time.Now().Before(sender.Expires) {
-			// The API server may allow for clock skew, but that is for it to say.
+			// The token looks expired, but the API server may allow for clock skew, so ask it without the cache.
 			sender, err = principalOf(r.Context(), live, token)
 		}
 		if err != nil {
@@ -58,13 +58,13 @@ func BearerToken(reviews authenticationclient.TokenReviewInterface) Method {
 // tokenOf finds the token as the API server does.
 func tokenOf(r *http.Request) (token string, err error) {
 	// Declining the token makes the library leave the request as it is.
-	note := authenticator.TokenFunc(func(_ context.Context, found string) (*authenticator.Response, bool, error) {
+	capture := authenticator.TokenFunc(func(_ context.Context, found string) (*authenticator.Response, bool, error) {
 		token = found
 		return nil, false, nil
 	})
-	var finder authenticator.Request = bearertoken.New(note)
+	var finder authenticator.Request = bearertoken.New(capture)
 	if r.Header.Get("Authorization") == "" {
-		finder = websocket.NewProtocolAuthenticator(note)
+		finder = websocket.NewProtocolAuthenticator(capture)
 	}
 	if _, _, err = finder.AuthenticateRequest(r); token == "" && err != nil {
 		return "", invalid(err.Error())
@@ -100,7 +100,7 @@ func principalOf(ctx context.Context, tokens authenticator.Token, token string) 
 	return sender, nil
 }
 
-// tokenReviewer keeps a bad token apart from a failed review, which the library's webhook does not.
+// tokenReviewer tells an invalid token from a failed review, which the library's webhook authenticator does not.
 type tokenReviewer struct {
 	reviews authenticationclient.TokenReviewInterface
 }
@@ -126,8 +126,8 @@ func (t tokenReviewer) AuthenticateToken(ctx context.Context, token string) (*au
 	return &authenticator.Response{User: sender}, true, nil
 }
 
-// expiryOf returns when a JWT says that it expires, or the zero time. The claim is not verified,
-// and can only shorten the time for which a review is believed.
+// expiryOf returns a JWT's exp claim, or the zero time. The claim is not verified, and can only shorten the time for which a
+// review is cached.
 func expiryOf(token string) time.Time {
 	parts := strings.SplitN(token, ".", 4)
 	if len(parts) != 3 {

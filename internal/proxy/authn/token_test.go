@@ -78,7 +78,7 @@ func TestAReviewIsBelievedUntilItIsOldOrTheTokenExpires(t *testing.T) {
 			}
 
 			status.Authenticated = false
-			time.Sleep(min(lifetime, goodTokenLifetime) - time.Millisecond)
+			time.Sleep(min(lifetime, successTTL) - time.Millisecond)
 			if _, err := method(request); err != nil {
 				t.Errorf("a token of %s was reviewed again too early: %v", lifetime, err)
 			}
