@@ -18,26 +18,26 @@ import (
 type Read struct {
 	Verb     string
 	Resource schema.GroupVersionResource
-	// Namespace is that of the path. Name may also come from a field selector.
+	// Namespace comes from the path. Name may also come from a field selector.
 	Namespace, Name              string
 	LabelSelector, FieldSelector string
 }
 
-// ReadOf returns the read that a request is. It is none if its path is spelled in any way but the
-// plain one, so that what was judged is what will be sent.
+// ReadOf returns the request as a Read, if it is one. It rejects unusual paths, such as those with ".." or an encoded slash, so
+// that the path that is authorized is the path that is sent.
 func ReadOf(r *http.Request, info *request.RequestInfo) (Read, bool) {
 	read := Read{
 		Verb: info.Verb, Resource: schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource},
 		Namespace: info.Namespace, Name: info.Name, LabelSelector: info.LabelSelector, FieldSelector: info.FieldSelector,
 	}
-	odd := func(segment string) bool { return segment == "" || len(content.IsPathSegmentName(segment)) > 0 }
+	invalid := func(segment string) bool { return segment == "" || len(content.IsPathSegmentName(segment)) > 0 }
 	return read, info.IsResourceRequest && info.Subresource == "" && access.IsReadVerb(info.Verb) &&
 		(r.Method == http.MethodGet || r.Method == http.MethodHead) &&
-		!slices.ContainsFunc(strings.Split(strings.Trim(r.URL.Path, "/"), "/"), odd) &&
+		!slices.ContainsFunc(strings.Split(strings.Trim(r.URL.Path, "/"), "/"), invalid) &&
 		!strings.Contains(strings.ToUpper(r.URL.RawPath), "%2F")
 }
 
-// InNamespace reports whether the read stays inside one namespace. That of a namespace itself does not.
+// InNamespace reports whether the read is of objects in one namespace. A get of the Namespace itself is not.
 func (r Read) InNamespace() bool {
 	return r.Namespace != "" && (r.Resource.GroupResource() != access.Namespaces || r.Name != r.Namespace)
 }
@@ -54,7 +54,7 @@ func (r Read) Path(namespace string) string {
 	return path.Join(root, r.Resource.Resource)
 }
 
-// Action returns the read as an authorizer is asked about it.
+// Action returns the read's attributes for an access review.
 func (r Read) Action() authorizationv1.ResourceAttributes {
 	action := authorizationv1.ResourceAttributes{
 		Verb: r.Verb, Group: r.Resource.Group, Version: r.Resource.Version, Resource: r.Resource.Resource,

@@ -19,41 +19,40 @@ import (
 )
 
 const (
-	verdictLifetime = 10 * time.Second
+	reviewTTL       = 10 * time.Second
 	reviewTimeout   = 10 * time.Second
 	parallelReviews = 16
 )
 
-// Reviewer asks the API server what a principal may do, and remembers the answer until it is
-// verdictLifetime old or the principal's RBAC changes.
+// Reviewer runs access reviews, and caches each result for reviewTTL or until the principal's RBAC changes.
 type Reviewer struct {
 	client   authorizationclient.AuthorizationV1Interface
 	timeline *Timeline
 	uncached bool
 
-	// verdicts holds no more than the API server answers in one verdictLifetime.
-	verdicts *cache.Expiring
-	flights  singleflight.Group
+	// results needs no size limit: it holds only what the API server can answer in one reviewTTL.
+	results *cache.Expiring
+	flights singleflight.Group
 }
 
 // NewReviewer returns a reviewer. An uncached one asks every time.
 func NewReviewer(client authorizationclient.AuthorizationV1Interface, timeline *Timeline, uncached bool) *Reviewer {
-	return &Reviewer{client: client, timeline: timeline, uncached: uncached, verdicts: cache.NewExpiring()}
+	return &Reviewer{client: client, timeline: timeline, uncached: uncached, results: cache.NewExpiring()}
 }
 
 // Allows reports whether the principal's own rights cover an action.
 func (r *Reviewer) Allows(ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes) (bool, error) {
-	standing := r.timeline.standingOf(who.Caller())
-	if r.uncached || !standing.settled {
+	state := r.timeline.stateOf(who.Caller())
+	if r.uncached || !state.settled {
 		// The API server's authorizer may not have seen the last change yet.
 		return r.AllowsNow(ctx, who, action)
 	}
-	spelled, err := action.Marshal()
+	encoded, err := action.Marshal()
 	if err != nil {
 		return false, err
 	}
 	metrics.CacheLookups.WithLabelValues("access").Inc()
-	return r.remember(ctx, fmt.Sprintf("%s %d %s", who.Key, standing.revision, spelled), func(ctx context.Context) (bool, error) {
+	return r.cached(ctx, fmt.Sprintf("%s %d %s", who.Key, state.revision, encoded), func(ctx context.Context) (bool, error) {
 		return r.review(ctx, who, action)
 	})
 }
@@ -66,14 +65,14 @@ func (r *Reviewer) AllowsNow(ctx context.Context, who *authn.Principal, action a
 
 // AllowedIn returns those of the namespaces in which the action is allowed.
 func (r *Reviewer) AllowedIn(ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes, namespaces []string) ([]string, error) {
-	verdicts := make([]bool, len(namespaces))
+	results := make([]bool, len(namespaces))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReviews)
 	for i, namespace := range namespaces {
 		there := action
 		there.Namespace = namespace
 		group.Go(func() (err error) {
-			verdicts[i], err = r.Allows(ctx, who, there)
+			results[i], err = r.Allows(ctx, who, there)
 			return err
 		})
 	}
@@ -82,22 +81,22 @@ func (r *Reviewer) AllowedIn(ctx context.Context, who *authn.Principal, action a
 	}
 	var allowed []string
 	for i, namespace := range namespaces {
-		if verdicts[i] {
+		if results[i] {
 			allowed = append(allowed, namespace)
 		}
 	}
 	return allowed, nil
 }
 
-// RBACDecides reports whether the model's copy of RBAC may stand in for reviews. An authorizer
-// such as a webhook could overrule it, and shows by making rule lists incomplete.
+// RBACDecides reports whether the model's copy of RBAC can replace access reviews. It cannot if another authorizer, such as a
+// webhook, could overrule RBAC. A rules review is incomplete in that case.
 func (r *Reviewer) RBACDecides(ctx context.Context) (bool, error) {
 	if r.uncached {
 		return false, nil
 	}
-	return r.remember(ctx, "RBAC decides", func(ctx context.Context) (bool, error) {
-		question := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: metav1.NamespaceDefault}}
-		answer, err := r.client.SelfSubjectRulesReviews().Create(ctx, question, metav1.CreateOptions{})
+	return r.cached(ctx, "RBAC decides", func(ctx context.Context) (bool, error) {
+		request := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: metav1.NamespaceDefault}}
+		answer, err := r.client.SelfSubjectRulesReviews().Create(ctx, request, metav1.CreateOptions{})
 		if err != nil {
 			return false, reply.Internal("asking which authorizers are in use", err)
 		}
@@ -105,23 +104,23 @@ func (r *Reviewer) RBACDecides(ctx context.Context) (bool, error) {
 	})
 }
 
-// remember merges concurrent questions, and keeps an answer but never a failure.
-func (r *Reviewer) remember(ctx context.Context, key string, ask func(context.Context) (bool, error)) (bool, error) {
-	// A caller chooses the names in a question, and so its size.
+// cached merges concurrent calls for a key, and caches results but not errors.
+func (r *Reviewer) cached(ctx context.Context, key string, ask func(context.Context) (bool, error)) (bool, error) {
+	// Hash the key, because the caller controls its size.
 	digest := sha256.Sum256([]byte(key))
-	if verdict, known := r.verdicts.Get(digest); known {
-		return verdict == true, nil
+	if allowed, known := r.results.Get(digest); known {
+		return allowed == true, nil
 	}
 	flight := r.flights.DoChan(key, func() (any, error) {
-		// Others may be waiting when the first to ask leaves.
+		// Others may still be waiting when the first caller cancels.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reviewTimeout)
 		defer cancel()
 		asked := time.Now()
-		verdict, err := ask(ctx)
+		allowed, err := ask(ctx)
 		if err == nil {
-			r.verdicts.Set(digest, verdict, verdictLifetime-time.Since(asked))
+			r.results.Set(digest, allowed, reviewTTL-time.Since(asked))
 		}
-		return verdict, err
+		return allowed, err
 	})
 	select {
 	case result := <-flight:

@@ -21,9 +21,9 @@ import (
 const (
 	// settleTime is how far the API server's authorizer and other replicas may lag behind this one.
 	settleTime = 500 * time.Millisecond
-	// notifyGap gathers a burst of changes into one round of notices.
-	notifyGap = 20 * time.Millisecond
-	maxMarks  = 4096
+	// notifyInterval batches a burst of changes into one round of notifications.
+	notifyInterval = 20 * time.Millisecond
+	maxCheckpoints = 4096
 )
 
 // Timeline relates the model's revisions to time and to resource versions, and tells open watches of new ones.
@@ -32,31 +32,31 @@ type Timeline struct {
 	client  metadata.Interface
 	settled atomic.Uint64
 
-	mu        sync.Mutex
-	marks     []mark
-	followers map[*follower]struct{}
+	mu          sync.Mutex
+	checkpoints []checkpoint
+	subscribers map[*subscriber]struct{}
 }
 
-// mark is a resource version that was current once the revisions up to this one had settled.
-type mark struct {
+// checkpoint is a resource version that was current after the revisions up to this one had settled.
+type checkpoint struct {
 	revision access.Revision
 	version  uint64
 }
 
-type follower struct {
-	caller  tenancy.Caller
-	told    standing
-	notices chan struct{}
+type subscriber struct {
+	caller   tenancy.Caller
+	notified callerState
+	changes  chan struct{}
 }
 
-type standing struct {
+type callerState struct {
 	revision access.Revision
 	settled  bool
 }
 
 // NewTimeline returns a timeline to be started.
 func NewTimeline(model *cache.Model, client metadata.Interface) *Timeline {
-	return &Timeline{model: model, client: client, followers: map[*follower]struct{}{}}
+	return &Timeline{model: model, client: client, subscribers: map[*subscriber]struct{}{}}
 }
 
 // Start follows the model until the context ends.
@@ -67,14 +67,14 @@ func (t *Timeline) Start(ctx context.Context) error {
 	go t.onStaleness(ctx)
 	go t.onChange(ctx, func(access.Revision) bool {
 		t.notify()
-		time.Sleep(notifyGap)
+		time.Sleep(notifyInterval)
 		return true
 	})
 	t.onChange(ctx, func(revision access.Revision) bool {
 		time.Sleep(settleTime)
 		t.settled.Store(uint64(revision))
 		t.notify()
-		return t.addMark(ctx, revision) == nil
+		return t.addCheckpoint(ctx, revision) == nil
 	})
 	return nil
 }
@@ -103,14 +103,14 @@ func (t *Timeline) onStaleness(ctx context.Context) {
 		}
 		changed = t.model.SyncChanged()
 		t.mu.Lock()
-		for f := range t.followers {
-			f.notify()
+		for s := range t.subscribers {
+			s.notify()
 		}
 		t.mu.Unlock()
 	}
 }
 
-func (t *Timeline) addMark(ctx context.Context, revision access.Revision) error {
+func (t *Timeline) addCheckpoint(ctx context.Context, revision access.Revision) error {
 	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
 	defer cancel()
 	version, err := CurrentVersion(ctx, t.client, Clock)
@@ -119,12 +119,12 @@ func (t *Timeline) addMark(ctx context.Context, revision access.Revision) error 
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	// Dropping the oldest gives old revisions a later mark, which errs on the safe side.
-	t.marks = append(t.marks[max(0, len(t.marks)+1-maxMarks):], mark{revision, version})
+	// Dropping the oldest gives old revisions a later checkpoint, which at worst makes a client list again.
+	t.checkpoints = append(t.checkpoints[max(0, len(t.checkpoints)+1-maxCheckpoints):], checkpoint{revision, version})
 	return nil
 }
 
-// Settled reports whether everyone else can be taken to have seen a revision.
+// Settled reports whether the API server and other replicas can be assumed to have seen a revision.
 func (t *Timeline) Settled(revision access.Revision) bool {
 	return uint64(revision) <= t.settled.Load()
 }
@@ -133,49 +133,49 @@ func (t *Timeline) Settled(revision access.Revision) bool {
 func (t *Timeline) Precedes(revision access.Revision, version uint64) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	i := slices.IndexFunc(t.marks, func(m mark) bool { return m.revision >= revision })
-	return i >= 0 && t.marks[i].version < version
+	i := slices.IndexFunc(t.checkpoints, func(c checkpoint) bool { return c.revision >= revision })
+	return i >= 0 && t.checkpoints[i].version < version
 }
 
 // Follow returns a channel that receives when the caller's rights or views may have changed, and
 // again when that change has settled. It ends with the context.
 func (t *Timeline) Follow(ctx context.Context, caller tenancy.Caller) <-chan struct{} {
-	f := &follower{caller: caller, notices: make(chan struct{}, 1)}
+	s := &subscriber{caller: caller, changes: make(chan struct{}, 1)}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	f.told, t.followers[f] = t.standingOf(caller), struct{}{}
+	s.notified, t.subscribers[s] = t.stateOf(caller), struct{}{}
 	context.AfterFunc(ctx, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		delete(t.followers, f)
+		delete(t.subscribers, s)
 	})
-	return f.notices
+	return s.changes
 }
 
-func (t *Timeline) standingOf(caller tenancy.Caller) standing {
+func (t *Timeline) stateOf(caller tenancy.Caller) callerState {
 	revision := model.Ask(t.model, func(m *model.Model) access.Revision { return m.RevisionOf(caller, true) })
-	return standing{revision, t.Settled(revision)}
+	return callerState{revision, t.Settled(revision)}
 }
 
 func (t *Timeline) notify() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for f := range t.followers {
-		if now := t.standingOf(f.caller); now != f.told {
-			f.told = now
-			f.notify()
+	for s := range t.subscribers {
+		if now := t.stateOf(s.caller); now != s.notified {
+			s.notified = now
+			s.notify()
 		}
 	}
 }
 
-func (f *follower) notify() {
+func (s *subscriber) notify() {
 	select {
-	case f.notices <- struct{}{}:
+	case s.changes <- struct{}{}:
 	default:
 	}
 }
 
-// Clock is the resource whose versions stand for the cluster's time.
+// Clock is the resource whose resource version stands for the whole cluster's.
 var Clock = access.Namespaces.WithVersion("v1")
 
 // CurrentVersion asks the API server for the latest version of a resource.
