@@ -53,8 +53,7 @@ func newTransports(config *rest.Config) (t transports, err error) {
 	return t, err
 }
 
-// Forward relays a request and its answer. If it returns an error, the client has yet to be
-// answered. inspect may be nil.
+// Forward relays a request and its response. The caller must send a returned error to the client. inspect may be nil.
 func (f *Forwarder) Forward(w http.ResponseWriter, r *http.Request, who *authn.Identity, inspect Inspector) (failure error) {
 	route := f.privileged
 	if who.Token != "" {
@@ -68,7 +67,7 @@ func (f *Forwarder) Forward(w http.ResponseWriter, r *http.Request, who *authn.I
 	(&httputil.ReverseProxy{
 		// Hop-by-hop headers are gone by now, so a client's Connection header cannot remove what is set here.
 		Rewrite: func(request *httputil.ProxyRequest) {
-			f.address(request)
+			f.setURL(request)
 			f.headers.rewrite(request, who)
 		},
 		Transport:      transport,
@@ -83,8 +82,8 @@ func (f *Forwarder) Forward(w http.ResponseWriter, r *http.Request, who *authn.I
 
 var silent = log.New(io.Discard, "", 0)
 
-// address keeps the bytes of the path and the query.
-func (f *Forwarder) address(request *httputil.ProxyRequest) {
+// setURL points the request at the API server, and keeps the path and query byte for byte.
+func (f *Forwarder) setURL(request *httputil.ProxyRequest) {
 	in, target := request.In.URL, *f.server
 	target.RawPath = strings.TrimSuffix(f.server.EscapedPath(), "/") + in.EscapedPath()
 	target.Path = strings.TrimSuffix(f.server.Path, "/") + in.Path

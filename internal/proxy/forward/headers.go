@@ -18,11 +18,11 @@ const forwardedFor = "X-Forwarded-For"
 type Headers struct {
 	// ForwardedCert names the header of forwarded certificates.
 	ForwardedCert string
-	// TrustedPeers keeps the addresses that a peer says it forwards for.
+	// TrustedPeers keeps the X-Forwarded-For addresses that the peer sent.
 	TrustedPeers bool
 }
 
-// rewrite drops whatever could identify anyone, and writes the caller's identity anew.
+// rewrite drops every header that carries an identity, and sets the caller's.
 func (h Headers) rewrite(request *httputil.ProxyRequest, who *authn.Identity) {
 	header := request.Out.Header
 	maps.DeleteFunc(header, func(name string, _ []string) bool {

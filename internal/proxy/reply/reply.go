@@ -1,4 +1,4 @@
-// Package reply words what the proxy itself tells a client: one Status for an error, and warnings.
+// Package reply builds the proxy's own responses: Status errors and warnings.
 package reply
 
 import (
@@ -28,20 +28,19 @@ func Unavailable(message string) *apierrors.StatusError {
 	return err
 }
 
-// Internal hides the Status of a call that the proxy made for itself. Passed on, its 401 or 403
-// would seem to be about the caller.
+// Internal strips the Status from the error of the proxy's own call. Otherwise its 401 or 403 would seem to be about the caller.
 func Internal(doing string, cause error) error {
 	return errors.New(doing + ": " + cause.Error())
 }
 
-// IsRefusal reports whether an error was worded for the client.
+// IsRefusal reports whether an error is a Status meant for the client.
 func IsRefusal(err error) bool {
 	var refusal *apierrors.StatusError
 	return errors.As(err, &refusal)
 }
 
-// StatusOf returns what a client is told of an error. Any but a refusal may name addresses or
-// hidden objects, so its text stays in the log.
+// StatusOf returns the Status that a client gets for an error. Errors other than a Status may name addresses or hidden objects, so
+// their text is only logged.
 func StatusOf(err error) *metav1.Status {
 	refusal := Unavailable("the proxy got no usable answer from the API server")
 	errors.As(err, &refusal)

@@ -1,4 +1,4 @@
-// Package review makes self reviews tell the truth about what the proxy adds to a caller's rights.
+// Package review amends self reviews, so that they include what the proxy adds to a caller's rights.
 package review
 
 import (
@@ -42,9 +42,9 @@ type Server struct {
 	Forwarder *forward.Forwarder
 }
 
-// Serve forwards a review, and adds to its answer. That repeats the question, so the request is never parsed.
+// Serve forwards a review and amends the response. The response repeats the spec, so the request need not be parsed.
 func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identity) error {
-	question, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if tooLarge := (*http.MaxBytesError)(nil); errors.As(err, &tooLarge) {
 		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("a review may have %d bytes", maxBodyBytes))
 	} else if err != nil {
@@ -54,14 +54,14 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identi
 		return authz.ErrStale
 	}
 	r = r.Clone(r.Context())
-	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(question)), int64(len(question))
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	r.Header.Del("Accept-Encoding")
 	return s.Forwarder.Forward(w, r, who, func(response *http.Response) error { return s.amendResponse(r.Context(), who.Principal, response) })
 }
 
 func (s *Server) amendResponse(ctx context.Context, who *authn.Principal, response *http.Response) error {
 	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
-	form, known := runtime.SerializerInfoForMediaType(codecs.SupportedMediaTypes(), mediaType)
+	info, known := runtime.SerializerInfoForMediaType(codecs.SupportedMediaTypes(), mediaType)
 	if !known || response.StatusCode >= http.StatusMultipleChoices {
 		return nil
 	}
@@ -69,15 +69,15 @@ func (s *Server) amendResponse(ctx context.Context, who *authn.Principal, respon
 	if err != nil {
 		return err
 	}
-	answer, kind, err := form.Serializer.Decode(body, nil, nil)
+	answer, kind, err := info.Serializer.Decode(body, nil, nil)
 	if err != nil {
-		return nil //nolint:nilerr // It is in a form without a verdict, such as a Table.
+		return nil //nolint:nilerr // Formats such as Table have no status to amend.
 	}
 	if changed, err := s.amend(ctx, who, answer); !changed || err != nil {
 		return err
 	}
 	answer.GetObjectKind().SetGroupVersionKind(*kind)
-	if body, err = runtime.Encode(form.Serializer, answer); err != nil {
+	if body, err = runtime.Encode(info.Serializer, answer); err != nil {
 		return err
 	}
 	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
