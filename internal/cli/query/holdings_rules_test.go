@@ -2,34 +2,25 @@ package query_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/query"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/test/scenario"
 )
 
 func TestRulesGiveRoles(t *testing.T) {
-	var objects []client.Object
-	for text, object := range map[string]client.Object{
-		`{kind: CapsuleConfiguration, metadata: {name: default}, spec: {allowServiceAccountPromotion: true}}`: &v1beta2.CapsuleConfiguration{},
-		`{kind: Tenant, metadata: {name: oil}, spec: {rules: [{permissions: {promotions: [{clusterRoles: [edit]}]}}, ` +
-			`{namespaceSelector: {matchLabels: {env: prod}}, permissions: {bindings: [{clusterRoleName: view, subjects: [{kind: Group, name: auditors}]}]}}]}}`: &v1beta2.Tenant{},
-		`{kind: Namespace, metadata: {name: a, labels: {capsule.clastix.io/tenant: oil}}}`:                         &corev1.Namespace{},
-		`{kind: Namespace, metadata: {name: b, labels: {capsule.clastix.io/tenant: oil, env: prod}}}`:              &corev1.Namespace{},
-		`{kind: ServiceAccount, metadata: {name: ci, namespace: a, labels: {projectcapsule.dev/promote: "true"}}}`: &corev1.ServiceAccount{},
-	} {
-		if err := yaml.UnmarshalStrict([]byte(text), object); err != nil {
-			t.Fatal(err)
-		}
-		objects = append(objects, object)
-	}
-	w := snapshot.FromManifests(objects, snapshot.Options{})
+	rules := "rules: [{permissions: {promotions: [{clusterRoles: [edit]}]}}, {namespaceSelector: {matchLabels: {env: prod}}, " +
+		"permissions: {bindings: [{clusterRoleName: view, subjects: [{kind: Group, name: auditors}]}]}}]"
+	w := snapshot.FromManifests(scenario.Read(t, strings.Join([]string{
+		configuration("allowServiceAccountPromotion: true"), namespace("a", ""), namespace("b", "env: prod"),
+		document("capsule.clastix.io/v1beta2", "Tenant", "name: oil", "spec: {"+rules+"}"),
+		document("v1", "ServiceAccount", `name: ci, namespace: a, labels: {projectcapsule.dev/promote: "true"}`, ""),
+	}, "\n---\n")), snapshot.Options{})
 
 	var got []string
 	for _, held := range query.ListHoldings(w, "oil", nil).Roles {
