@@ -18,11 +18,11 @@ type Binding struct {
 	types.NamespacedName
 	Subject v1beta2.Subject
 	Role    types.NamespacedName
-	// Reflected says that it carries the ReflectionLabel.
+	// Reflected means that the binding has the ReflectionLabel.
 	Reflected bool
 }
 
-// BoundSubjects returns everyone whom a binding names, sorted.
+// BoundSubjects returns the subjects of all bindings, sorted.
 func (m *Model) BoundSubjects() []v1beta2.Subject {
 	return slices.SortedFunc(maps.Keys(m.rbac.bySubject), tenancy.CompareSubjects)
 }
@@ -41,7 +41,7 @@ func (m *Model) BindingsOf(subjects ...v1beta2.Subject) []Binding {
 	return bindings
 }
 
-// BindingsIn returns the names of the RoleBindings in a namespace that name anyone, sorted.
+// BindingsIn returns the names of a namespace's RoleBindings that have subjects, sorted.
 func (m *Model) BindingsIn(namespace string) []string {
 	return slices.Sorted(maps.Keys(m.rbac.bindings[namespace]))
 }

@@ -75,8 +75,8 @@ func Warnings(declarations []Declaration) policy.Warnings {
 			}
 		}
 		for i, declared := range d.ClusterResources {
-			if fault := compileEntry(declared).fault; fault != "" {
-				warnings = append(warnings, policy.Warning{Field: d.entryPath(i), Detail: "opens nothing: " + fault, FieldIsSubject: true})
+			if problem := compileEntry(declared).problem; problem != "" {
+				warnings = append(warnings, policy.Warning{Field: d.entryPath(i), Detail: "opens nothing: " + problem, FieldIsSubject: true})
 			}
 		}
 		for i, declared := range d.ProxySettings {
@@ -85,7 +85,7 @@ func Warnings(declarations []Declaration) policy.Warnings {
 					Field: d.kindPath(i), Detail: "Update and Delete have no effect, since writes always run with the caller's own rights",
 				})
 			}
-			if !opensKind(declared) {
+			if !allowsList(declared) {
 				warnings = append(warnings, policy.Warning{Field: d.kindPath(i), Detail: "opens nothing: its operations lack List", FieldIsSubject: true})
 			}
 		}
@@ -93,7 +93,7 @@ func Warnings(declarations []Declaration) policy.Warnings {
 	return warnings
 }
 
-func opensKind(declared v1beta2.ProxyKindGrant) bool {
+func allowsList(declared v1beta2.ProxyKindGrant) bool {
 	return slices.Contains(declared.Operations, v1beta2.ListOperation)
 }
 

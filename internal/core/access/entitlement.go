@@ -10,8 +10,8 @@ import (
 	"github.com/tenure-project/tenure/internal/core/served"
 )
 
-// Entitlement is the smallest part of a grant: one pattern of resources and one set of terms. Two
-// spellings of the same grant have entitlements that cover each other.
+// Entitlement is the smallest part of a grant: one resource pattern and one set of terms. Two ways of writing the same grant have
+// entitlements that cover each other.
 type Entitlement struct {
 	// Origin says where its grant was declared.
 	Origin string
@@ -37,8 +37,8 @@ func versionsOf(resources served.Resources, name schema.GroupResource) []string 
 	return versions
 }
 
-// Entitlements takes a grant apart, and leaves out the parts that can open nothing. A pattern that
-// matches every served version is the same as any version.
+// Entitlements splits a grant, and leaves out the parts that allow nothing. A pattern that matches every served version counts as
+// "*".
 func (g Grant) Entitlements(resources served.Resources) []Entitlement {
 	parts := g.grant.entitlements()
 	if g.grant.confined {
@@ -46,7 +46,7 @@ func (g Grant) Entitlements(resources served.Resources) []Entitlement {
 		for _, outer := range g.grant.within {
 			for _, bound := range outer.entitlements() {
 				for _, part := range parts {
-					confined = append(confined, part.within(bound)...)
+					confined = append(confined, part.intersect(bound)...)
 				}
 			}
 		}
@@ -69,18 +69,18 @@ func (g Grant) Entitlements(resources served.Resources) []Entitlement {
 
 func (g grant) entitlements() []Entitlement {
 	var parts []Entitlement
-	ways := g.filter.alternatives()
+	conjunctions := g.filter.alternatives()
 	for _, pattern := range g.groups {
 		group, version, versioned := strings.Cut(pattern, "/")
 		if !versioned {
 			version = "*"
 		}
 		for _, resource := range g.resources {
-			// No resource has such a name, and no version a slash.
+			// These patterns cannot match any version or resource.
 			if strings.Contains(version, "/") || (resource != "*" && strings.ContainsAny(resource, "./*")) {
 				continue
 			}
-			for _, terms := range ways {
+			for _, terms := range conjunctions {
 				parts = append(parts, Entitlement{g.origin, patterns{group}, patterns{version}, resource, g.list, terms})
 			}
 		}
@@ -88,8 +88,8 @@ func (g grant) entitlements() []Entitlement {
 	return parts
 }
 
-// within returns what both entitlements open.
-func (e Entitlement) within(bound Entitlement) (parts []Entitlement) {
+// intersect returns what both entitlements allow.
+func (e Entitlement) intersect(bound Entitlement) (parts []Entitlement) {
 	if e.resource == "*" {
 		e.resource = bound.resource
 	}
@@ -103,13 +103,13 @@ func (e Entitlement) within(bound Entitlement) (parts []Entitlement) {
 	return parts
 }
 
-// covers reports whether e plainly opens all that other does.
+// covers reports whether e provably allows everything that other does.
 func (e Entitlement) covers(other Entitlement) bool {
 	return (e.resource == "*" || e.resource == other.resource) && (e.list || !other.list) &&
 		other.terms.implies(e.terms) && e.group.cover(other.group) && e.version.cover(other.version)
 }
 
-// Beyond returns the entitlements that neither one of the others covers, nor one of their own.
+// Beyond returns the entitlements that others do not cover, without redundant ones.
 func Beyond(entitlements, others []Entitlement) []Entitlement {
 	known := indexEntitlements(others)
 	return reduce(slices.DeleteFunc(slices.Clone(entitlements), func(e Entitlement) bool {
@@ -134,8 +134,8 @@ func reduce(entitlements []Entitlement) []Entitlement {
 	return kept
 }
 
-// entitlementIndex spares a subject with grants in thousands of Tenants a comparison of every pair. It
-// holds each position under the rarest term that only an equal one implies, or under "" without any.
+// entitlementIndex avoids comparing every pair when a subject has grants in thousands of Tenants. Each position is indexed by its
+// rarest exact term, or by "" if it has none.
 type entitlementIndex map[string][]int
 
 func indexEntitlements(entitlements []Entitlement) entitlementIndex {

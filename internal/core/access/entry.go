@@ -12,53 +12,53 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-// reach is the resources and verbs that a grant applies to.
-type reach struct {
+// resourceRule is the resources and verbs that a grant applies to.
+type resourceRule struct {
 	groups    []string
 	resources []string
 	list, get bool
 }
 
-func reachOf(resource schema.GroupResource) reach {
-	return reach{groups: []string{resource.Group}, resources: []string{resource.Resource}, list: true, get: true}
+func ruleFor(resource schema.GroupResource) resourceRule {
+	return resourceRule{groups: []string{resource.Group}, resources: []string{resource.Resource}, list: true, get: true}
 }
 
 // entry is a compiled clusterResources entry.
 type entry struct {
-	reach
-	// selector is nil when the entry opens nothing, and fault then says why.
+	resourceRule
+	// selector is nil if the entry allows nothing, and problem then says why.
 	selector labels.Selector
-	fault    string
+	problem  string
 }
 
 func compileEntry(declared v1beta2.ClusterResource) entry {
-	compiled := entry{reach: reach{groups: declared.APIGroups, resources: declared.Resources}}
+	compiled := entry{resourceRule: resourceRule{groups: declared.APIGroups, resources: declared.Resources}}
 	compiled.list = len(declared.Operations) == 0 || slices.Contains(declared.Operations, v1beta2.ClusterResourceList)
 	compiled.get = compiled.list || slices.Contains(declared.Operations, v1beta2.ClusterResourceGet)
 
 	switch selector, err := policy.ParseSelector(declared.Selector); {
 	case err != nil:
-		compiled.fault = fmt.Sprintf("its selector is invalid: %v", err)
+		compiled.problem = fmt.Sprintf("its selector is invalid: %v", err)
 	case declared.Selector == nil || selector.Empty():
-		compiled.fault = "its selector is empty; to open every object, select DoesNotExist on an unused key"
+		compiled.problem = "its selector is empty; to open every object, select DoesNotExist on an unused key"
 	case len(declared.APIGroups) == 0:
-		compiled.fault = `its apiGroups is empty; the core group is written ""`
+		compiled.problem = `its apiGroups is empty; the core group is written ""`
 	case len(declared.Resources) == 0:
-		compiled.fault = "its resources is empty"
+		compiled.problem = "its resources is empty"
 	case !compiled.get:
-		compiled.fault = "its operations has neither List nor Get"
+		compiled.problem = "its operations has neither List nor Get"
 	default:
 		compiled.selector = selector
 	}
 	return compiled
 }
 
-func (e reach) opens(resource schema.GroupVersionResource, verb string) bool {
+func (e resourceRule) allows(resource schema.GroupVersionResource, verb string) bool {
 	return ((verb == Get && e.get) || ((verb == List || verb == Watch) && e.list)) && e.covers(resource)
 }
 
 // covers reports whether the patterns match a resource. They never match a subresource.
-func (e reach) covers(resource schema.GroupVersionResource) bool {
+func (e resourceRule) covers(resource schema.GroupVersionResource) bool {
 	return !strings.Contains(resource.Resource, "/") &&
 		(slices.Contains(e.resources, "*") || slices.Contains(e.resources, resource.Resource)) &&
 		slices.ContainsFunc(e.groups, func(pattern string) bool {

@@ -17,7 +17,7 @@ import (
 // filter is a condition on an object's metadata. Two filters with one String match the same objects.
 type filter interface {
 	matches(object *metav1.ObjectMeta) bool
-	// alternatives returns the ways to match, of which one is enough.
+	// alternatives returns the filter in disjunctive normal form: an object must match one of the conjunctions.
 	alternatives() []conjunction
 	fmt.Stringer
 }
@@ -29,7 +29,7 @@ func (f byLabels) matches(object *metav1.ObjectMeta) bool {
 }
 func (f byLabels) String() string { return fmt.Sprintf("labels %q", f.selector) }
 
-// withLabels matches nothing if a label is invalid, since no object can carry it and no selector spell it.
+// withLabels matches nothing if a label is invalid, because no object can have it.
 func withLabels(required map[string]string) filter {
 	selector, err := labels.ValidatedSelectorFromSet(required)
 	if err != nil {
@@ -43,8 +43,8 @@ type byName sets.Set[string]
 func (f byName) matches(object *metav1.ObjectMeta) bool { return sets.Set[string](f).Has(object.Name) }
 func (f byName) String() string                         { return fmt.Sprintf("names %q", sets.List(sets.Set[string](f))) }
 
-// byTenant reads membership off the namespace itself, so a new one is visible before any cache has it.
-// It also asks for the label, which the manager restores, so that a list narrowed by it agrees with a get.
+// byTenant reads membership from the namespace itself, so a new namespace is visible before any cache has it. It also requires the
+// label, which the manager restores, so that a get agrees with a list that selects by that label.
 type byTenant tenancy.Reference
 
 func (f byTenant) matches(object *metav1.ObjectMeta) bool {

@@ -16,7 +16,7 @@ const NotServed = "matches no served cluster-scoped resource"
 
 const switchedOff = "is switched off by the gate ProxyClusterScoped"
 
-// Findings names each entry of a source that opens less than it appears to, given the served resources.
+// Findings warns of each entry of a source that allows less than it appears to, given the served resources.
 func (m *Model) Findings(source Source, resources []metav1.APIResource) policy.Warnings {
 	var declarations []Declaration
 	var tenant *tenancy.Tenant
@@ -36,19 +36,19 @@ func (m *Model) Findings(source Source, resources []metav1.APIResource) policy.W
 
 	findings := Warnings(declarations)
 	for _, d := range declarations {
-		note := func(path string, grants []grant) {
+		warn := func(path string, grants []grant) {
 			if shortfall := m.shortfall(d, tenant, grants, resources); shortfall != "" {
 				findings = append(findings, policy.Warning{Field: path, Detail: shortfall, FieldIsSubject: true})
 			}
 		}
 		for i, declared := range d.ClusterResources {
-			if compileEntry(declared).fault == "" {
-				note(d.entryPath(i), m.entryGrants(d, i))
+			if compileEntry(declared).problem == "" {
+				warn(d.entryPath(i), m.entryGrants(d, i))
 			}
 		}
 		for i, declared := range d.ProxySettings {
-			if opensKind(declared) {
-				note(d.kindPath(i), m.kindGrants(d, i, tenant))
+			if allowsList(declared) {
+				warn(d.kindPath(i), m.kindGrants(d, i, tenant))
 			}
 		}
 	}
@@ -87,7 +87,7 @@ func (m *Model) shortfall(d Declaration, tenant *tenancy.Tenant, grants []grant,
 	return ""
 }
 
-// implies reports whether inner is plainly no wider than outer.
+// implies reports whether inner is provably no wider than outer.
 func implies(inner, outer filter) bool {
 	narrow, innerByLabels := inner.(byLabels)
 	wide, outerByLabels := outer.(byLabels)

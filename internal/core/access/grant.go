@@ -12,7 +12,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// The verbs that a grant can open. Nothing else is ever elevated.
+// The verbs that a grant can allow. The proxy uses its own rights for no others.
 const (
 	Get   = "get"
 	List  = "list"
@@ -28,24 +28,24 @@ var (
 	volumes     = schema.GroupResource{Resource: "persistentvolumes"}
 )
 
-// grant opens the objects within its reach that match its filter.
+// grant allows reading the objects that match its rule and its filter.
 type grant struct {
-	reach
+	resourceRule
 	filter filter
 	// origin says where the grant was declared.
 	origin string
-	// delegated says that a ProxySetting declares it.
+	// delegated means that a ProxySetting declares it.
 	delegated bool
-	// inherent marks the view that every member has of its Tenant.
+	// inherent marks the grants that every member has for its Tenant and that Tenant's namespaces.
 	inherent bool
-	// within, when confined is set, holds the grants of which one must open the object too.
+	// If confined is set, one of the grants in within must allow the object too.
 	confined bool
 	within   []grant
 }
 
 // filterFor returns what the grant opens of a resource, or nil.
 func (g grant) filterFor(resource schema.GroupVersionResource, verb string) filter {
-	if !g.opens(resource, verb) {
+	if !g.allows(resource, verb) {
 		return nil
 	}
 	if !g.confined {
@@ -53,7 +53,7 @@ func (g grant) filterFor(resource schema.GroupVersionResource, verb string) filt
 	}
 	var allowed anyOf
 	for _, outer := range g.within {
-		if outer.opens(resource, verb) {
+		if outer.allows(resource, verb) {
 			allowed = append(allowed, outer.filter)
 		}
 	}
@@ -61,7 +61,7 @@ func (g grant) filterFor(resource schema.GroupVersionResource, verb string) filt
 }
 
 func (g grant) equal(other grant) bool {
-	return reflect.DeepEqual(g.reach, other.reach) && g.filter.String() == other.filter.String() &&
+	return reflect.DeepEqual(g.resourceRule, other.resourceRule) && g.filter.String() == other.filter.String() &&
 		g.confined == other.confined && slices.EqualFunc(g.within, other.within, grant.equal)
 }
 
@@ -94,12 +94,12 @@ func labelledFor(t *tenancy.Tenant) filter {
 func (m *Model) membershipGrants(t *tenancy.Tenant) []grant {
 	origin := "membership of " + Source{Kind: TenantKind, Name: t.Name}.String()
 	grants := []grant{
-		{reach: reachOf(Namespaces), filter: byTenant(t.Reference()), origin: origin, inherent: true},
-		{reach: reachOf(tenants), filter: byName{t.Name: {}}, origin: origin, inherent: true},
+		{resourceRule: ruleFor(Namespaces), filter: byTenant(t.Reference()), origin: origin, inherent: true},
+		{resourceRule: ruleFor(tenants), filter: byName{t.Name: {}}, origin: origin, inherent: true},
 	}
-	// Without a selector that would be every node, which takes a grant unless the gate is switched off.
+	// Without a node selector this would show every node, which needs an explicit grant unless ProxyClusterScoped is off.
 	if m.settings.Mode == KindsOnly || (m.settings.Mode == Both && len(t.Spec.NodeSelector) > 0) {
-		grants = append(grants, grant{reach: reachOf(Nodes), filter: nodesOf(t), origin: origin})
+		grants = append(grants, grant{resourceRule: ruleFor(Nodes), filter: nodesOf(t), origin: origin})
 	}
 	return grants
 }
@@ -127,7 +127,7 @@ func (m *Model) entryGrants(d Declaration, i int) []grant {
 	if compiled.selector == nil {
 		return nil
 	}
-	whole := d.grant(compiled.reach, byLabels{compiled.selector}, d.entryPath(i))
+	whole := d.grant(compiled.resourceRule, byLabels{compiled.selector}, d.entryPath(i))
 	switch {
 	case m.settings.Mode != KindsOnly || d.Source.Kind == TenantKind:
 		return []grant{whole}
@@ -151,14 +151,14 @@ func (m *Model) entryGrants(d Declaration, i int) []grant {
 
 func (m *Model) kindGrants(d Declaration, i int, tenant *tenancy.Tenant) []grant {
 	kind, known := kindGrants[d.ProxySettings[i].Kind]
-	if !known || !opensKind(d.ProxySettings[i]) || m.settings.Mode == ResourcesOnly {
+	if !known || !allowsList(d.ProxySettings[i]) || m.settings.Mode == ResourcesOnly {
 		return nil
 	}
-	return []grant{d.grant(reachOf(kind.resource), kind.filter(tenant), d.kindPath(i))}
+	return []grant{d.grant(ruleFor(kind.resource), kind.filter(tenant), d.kindPath(i))}
 }
 
-func (d Declaration) grant(covered reach, opened filter, path string) grant {
-	return grant{reach: covered, filter: opened, origin: d.Source.String() + " " + path, delegated: d.Source.Kind == SettingKind}
+func (d Declaration) grant(covered resourceRule, opened filter, path string) grant {
+	return grant{resourceRule: covered, filter: opened, origin: d.Source.String() + " " + path, delegated: d.Source.Kind == SettingKind}
 }
 
 func (m *Model) confines(d Declaration) bool {
@@ -168,8 +168,8 @@ func (m *Model) confines(d Declaration) bool {
 // delegable returns what a ProxySetting may pass on: the Tenant's own objects, and what its listed
 // owners were given. GlobalProxySettings are never among it.
 func (m *Model) delegable(t *tenancy.Tenant) []grant {
-	everything := reach{groups: []string{"*"}, resources: []string{"*"}, list: true, get: true}
-	grants := append(m.membershipGrants(t), grant{reach: everything, filter: labelledFor(t)})
+	everything := resourceRule{groups: []string{"*"}, resources: []string{"*"}, list: true, get: true}
+	grants := append(m.membershipGrants(t), grant{resourceRule: everything, filter: labelledFor(t)})
 	for _, declaration := range TenantDeclarations(t.Name, &t.Spec) {
 		grants = append(grants, m.compile(declaration, t)...)
 	}

@@ -5,15 +5,15 @@ import (
 	"strings"
 )
 
-// patterns match the texts that each of them matches. There are several only where a ProxySetting's
-// wildcard and its Tenant's overlap in part.
+// patterns match a text if all of them do. There are several only where the wildcards of a ProxySetting and its Tenant partly
+// overlap.
 type patterns []string
 
 func (p patterns) String() string { return strings.Join(p, " & ") }
 
 func (p patterns) match(text string) bool { return p.cover(patterns{text}) }
 
-// cover relies on a wildcard of the narrower side being matched only by a wildcard.
+// cover reports whether p matches all that narrower does. It treats narrower as text, where only a * can match a *.
 func (p patterns) cover(narrower patterns) bool {
 	return !slices.ContainsFunc(p, func(wide string) bool {
 		return !slices.ContainsFunc(narrower, func(narrow string) bool { return matchWildcard(wide, narrow) })
@@ -33,7 +33,7 @@ func (p patterns) and(other patterns) patterns {
 	return nil
 }
 
-// wildcardsOverlap looks only at the two ends, since each pattern's wildcard can take up the other's middle.
+// wildcardsOverlap compares only prefixes and suffixes, because each pattern's wildcard can match the other's middle.
 func wildcardsOverlap(a, b string) bool {
 	partsA, partsB := strings.Split(a, "*"), strings.Split(b, "*")
 	headA, tailA, headB, tailB := partsA[0], partsA[len(partsA)-1], partsB[0], partsB[len(partsB)-1]

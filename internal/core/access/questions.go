@@ -12,8 +12,8 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// ReflectionLabel brings a tenant namespace into the lists across namespaces of a RoleBinding's
-// subjects, when it is "true" on that binding.
+// ReflectionLabel, when "true" on a RoleBinding in a tenant namespace, adds that namespace to its subjects' lists across all
+// namespaces.
 const ReflectionLabel = "reflection.proxy.projectcapsule.dev/enabled"
 
 // FilteredReason is the reason of an access review that is allowed only by way of the proxy.
@@ -29,8 +29,8 @@ func (m *Model) WorksInTenants(caller tenancy.Caller) bool {
 	return m.Classify(caller) != tenancy.Outsider || slices.ContainsFunc(m.holdingsOf(caller), func(held *holding) bool { return held.tenant != nil })
 }
 
-// Filters reports whether the proxy filters a read that is not inside a namespace, should the
-// caller's own rights not allow it. The view is set for a cluster-scoped resource.
+// Filters reports whether the proxy filters a cluster-wide read that RBAC denies. The view is set only for a cluster-scoped
+// resource.
 func (m *Model) Filters(caller tenancy.Caller, resource metav1.APIResource, verb string) (view View, filtered bool) {
 	switch {
 	case !slices.Contains(resource.Verbs, verb):
@@ -41,8 +41,7 @@ func (m *Model) Filters(caller tenancy.Caller, resource metav1.APIResource, verb
 	return m.ClusterView(caller, served.NameOf(resource), verb)
 }
 
-// ClusterView returns what grants show a caller of a cluster-scoped resource. If filtered is false,
-// the request is the API server's to answer.
+// ClusterView returns what grants show a caller of a cluster-scoped resource. If filtered is false, the request is forwarded.
 func (m *Model) ClusterView(caller tenancy.Caller, resource schema.GroupVersionResource, verb string) (view View, filtered bool) {
 	if !IsReadVerb(verb) {
 		return View{}, false
@@ -61,11 +60,11 @@ func (m *Model) ClusterView(caller tenancy.Caller, resource schema.GroupVersionR
 	if name == Namespaces && m.settings.Reflection {
 		view = view.With(m.rbac.namespacesOf(caller), "RoleBindings that name the caller")
 	}
-	// Without a grant a list is empty. A get is forwarded, but for the kinds that every tenant has a share of.
+	// Without a grant, a list is empty and a get is forwarded, except for the kinds that are always filtered for tenants.
 	return view, !view.Empty() || name == Namespaces || name == tenants || m.servesKind(name) || (verb != Get && m.settings.Mode != KindsOnly)
 }
 
-// FollowsNodes reports whether the objects of a resource are visible along with the node of their name.
+// FollowsNodes reports whether an object of the resource is visible when the node of the same name is.
 func (m *Model) FollowsNodes(resource schema.GroupResource) bool {
 	return resource == NodeMetrics && m.settings.Mode != ResourcesOnly
 }
@@ -79,7 +78,7 @@ func (m *Model) servesKind(resource schema.GroupResource) bool {
 	return m.FollowsNodes(resource)
 }
 
-// Candidates returns the namespaces that a read across namespaces may cover, each subject to the caller's rights in it.
+// Candidates returns the namespaces that a read across all namespaces may cover. The caller still needs rights in each.
 func (m *Model) Candidates(caller tenancy.Caller, resource schema.GroupResource) []string {
 	namespaces := sets.New[string]()
 	for _, held := range m.holdingsOf(caller) {
@@ -97,7 +96,7 @@ func (m *Model) Candidates(caller tenancy.Caller, resource schema.GroupResource)
 	return sets.List(namespaces)
 }
 
-// Rules spells a caller's grants as RBAC rules over the served resources.
+// Rules returns a caller's grants as RBAC rules for the served resources.
 func (m *Model) Rules(caller tenancy.Caller, resources []metav1.APIResource) []authorizationv1.ResourceRule {
 	var order []schema.GroupResource
 	verbs := tenancy.Relation[schema.GroupResource, string]{}
@@ -126,7 +125,7 @@ func (m *Model) Rules(caller tenancy.Caller, resources []metav1.APIResource) []a
 	return rules
 }
 
-// IsReadVerb reports whether a verb can be elevated.
+// IsReadVerb reports whether a verb is get, list or watch.
 func IsReadVerb(verb string) bool {
 	return verb == Get || verb == List || verb == Watch
 }

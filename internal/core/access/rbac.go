@@ -33,7 +33,7 @@ type rbac struct {
 
 type role struct {
 	rules []rbacv1.PolicyRule
-	// version is the resource version since which the rules have been these.
+	// version is the resource version at which the rules last changed.
 	version string
 }
 

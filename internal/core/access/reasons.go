@@ -14,7 +14,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// Grant is a compiled grant in the hands of one subject.
+// Grant is a compiled grant and the subject that holds it.
 type Grant struct {
 	Subject v1beta2.Subject
 	// Tenant is the one through which it is held, if any.
@@ -22,12 +22,13 @@ type Grant struct {
 	grant  grant
 }
 
-// Holders returns every member of a Tenant and every subject of a grant, sorted, but for those that match no caller.
+// Holders returns the Tenants' members and the subjects of grants, sorted, without those that match no caller.
 func (m *Model) Holders() []v1beta2.Subject {
 	return slices.DeleteFunc(slices.SortedFunc(maps.Keys(m.bySubject), tenancy.CompareSubjects), MatchesNoCaller)
 }
 
-// MatchesNoCaller is true of a User with a ServiceAccount's name, and the reverse. RBAC takes the first for the account; grants do not.
+// MatchesNoCaller reports whether a subject is a User with a ServiceAccount's name, or the reverse. RBAC matches such a User to
+// the ServiceAccount, but grants do not.
 func MatchesNoCaller(subject v1beta2.Subject) bool {
 	return subject.Kind != v1beta2.GroupOwner && tenancy.Account(subject.Name) != subject
 }
@@ -56,10 +57,10 @@ func (g Grant) Origin() string { return g.grant.origin }
 // Delegated reports whether a ProxySetting declares the grant.
 func (g Grant) Delegated() bool { return g.grant.delegated }
 
-// Inherent reports whether the grant is every member's view of its own Tenant or of that one's namespaces.
+// Inherent reports whether every member has the grant, for its Tenant or that Tenant's namespaces.
 func (g Grant) Inherent() bool { return g.grant.inherent }
 
-// Opens reports whether the grant shows an object, or any at all if that is nil.
+// Opens reports whether the grant shows an object. With a nil object, it reports whether it can show any.
 func (g Grant) Opens(resource schema.GroupVersionResource, verb string, object *metav1.ObjectMeta) bool {
 	opened := g.grant.filterFor(resource, verb)
 	if opened == nil || object == nil {
@@ -71,12 +72,12 @@ func (g Grant) Opens(resource schema.GroupVersionResource, verb string, object *
 // OpensName is Opens for an object of which only the name is known. decided is false if its labels matter.
 func (g Grant) OpensName(resource schema.GroupVersionResource, verb, name string) (opens, decided bool) {
 	decided = true
-	for _, way := range g.grant.filterFor(resource, verb).alternatives() {
-		byName := slices.DeleteFunc(slices.Clone(way), func(t term) bool { return !t.ofName })
+	for _, terms := range g.grant.filterFor(resource, verb).alternatives() {
+		byName := slices.DeleteFunc(slices.Clone(terms), func(t term) bool { return !t.ofName })
 		if len(byName.unmet(&metav1.ObjectMeta{Name: name})) > 0 {
 			continue
 		}
-		if len(byName) == len(way) {
+		if len(byName) == len(terms) {
 			return true, true
 		}
 		decided = false
@@ -87,21 +88,21 @@ func (g Grant) OpensName(resource schema.GroupVersionResource, verb, name string
 // Condition describes the objects of a resource that the grant opens.
 func (g Grant) Condition(resource schema.GroupVersionResource, verb string) string {
 	var parts []Entitlement
-	for _, way := range g.grant.filterFor(resource, verb).alternatives() {
-		if len(way) == 0 {
+	for _, terms := range g.grant.filterFor(resource, verb).alternatives() {
+		if len(terms) == 0 {
 			return "all of them"
 		}
-		parts = append(parts, Entitlement{terms: way})
+		parts = append(parts, Entitlement{terms: terms})
 	}
-	var ways []string
+	var conjunctions []string
 	for _, part := range reduce(parts) {
-		ways = append(ways, part.terms.String())
+		conjunctions = append(conjunctions, part.terms.String())
 	}
-	return "those with " + strings.Join(ways, "; or ")
+	return "those with " + strings.Join(conjunctions, "; or ")
 }
 
-// Miss says why a grant that comes close does not open an object, or any if that is nil. A lower
-// distance is closer. The text is empty if the grant is about something else.
+// Miss explains why a related grant does not show an object, or any object if that is nil. A lower distance is a nearer miss. The
+// text is empty if the grant is for other resources.
 func (g Grant) Miss(resource schema.GroupVersionResource, verb string, object *metav1.ObjectMeta) (text string, distance int) {
 	const far = 10
 	own := g.grant
@@ -111,23 +112,23 @@ func (g Grant) Miss(resource schema.GroupVersionResource, verb string, object *m
 		}
 		return "", 0
 	}
-	ways := own.filter.alternatives()
+	conjunctions := own.filter.alternatives()
 	switch {
-	case !own.opens(resource, verb):
+	case !own.allows(resource, verb):
 		return own.origin + " covers this kind, but only for get", far
-	case len(ways) == 0:
+	case len(conjunctions) == 0:
 		return own.origin + " covers this kind, but no object can match it", far
 	case object == nil || own.filter.matches(object):
 		return own.origin + " would open it, but a ProxySetting passes on only what its Tenant has", 1
 	}
-	nearest := slices.MinFunc(ways, func(a, b conjunction) int { return len(a.unmet(object)) - len(b.unmet(object)) }).unmet(object)
+	nearest := slices.MinFunc(conjunctions, func(a, b conjunction) int { return len(a.unmet(object)) - len(b.unmet(object)) }).unmet(object)
 	if own.inherent {
 		distance = far
 	}
 	return fmt.Sprintf("%s covers this kind, but the object %s", own.origin, nearest.shortfall()), distance + len(nearest)
 }
 
-func (e reach) inAnyVersion() reach {
+func (e resourceRule) inAnyVersion() resourceRule {
 	groups := make([]string, len(e.groups))
 	for i, pattern := range e.groups {
 		groups[i], _, _ = strings.Cut(pattern, "/")
@@ -152,7 +153,7 @@ func (m *Model) Declarations() []Declaration {
 	return declarations
 }
 
-// InertEntries names the entries for a caller that are about a resource and yet gave no grant.
+// InertEntries describes the entries that name a caller and a resource but grant nothing.
 func (m *Model) InertEntries(caller tenancy.Caller, resource schema.GroupVersionResource) []string {
 	var inert []string
 	for _, d := range m.Declarations() {
@@ -167,13 +168,13 @@ func (m *Model) InertEntries(caller tenancy.Caller, resource schema.GroupVersion
 		for i, declared := range d.ClusterResources {
 			covers := func(g grant) bool { return g.covers(resource) }
 			if entry := compileEntry(declared); entry.covers(resource) && !slices.ContainsFunc(m.entryGrants(d, i), covers) {
-				inert = append(inert, fmt.Sprintf("%s %s covers this kind, but %s", d.Source, d.entryPath(i), cmp.Or(entry.fault, "it"+switchedOff)))
+				inert = append(inert, fmt.Sprintf("%s %s covers this kind, but %s", d.Source, d.entryPath(i), cmp.Or(entry.problem, "it"+switchedOff)))
 			}
 		}
 		for i, declared := range d.ProxySettings {
 			switch {
 			case kindGrants[declared.Kind].resource != resource.GroupResource():
-			case !opensKind(declared):
+			case !allowsList(declared):
 				inert = append(inert, fmt.Sprintf("%s %s covers this kind, but its operations lack List", d.Source, d.kindPath(i)))
 			case m.settings.Mode == ResourcesOnly:
 				inert = append(inert, fmt.Sprintf("%s %s covers this kind, but it%s", d.Source, d.kindPath(i), switchedOff))

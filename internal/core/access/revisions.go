@@ -7,7 +7,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// Beyond this many subjects the record starts afresh, which counts as a change for everyone.
+// Beyond this many subjects the map is cleared, which counts as a change for everyone.
 const maxTouchedSubjects = 100_000
 
 // Revision counts the changes of one Model that may have altered somebody's view or rights.
@@ -24,23 +24,23 @@ const (
 // revisions remembers the last change for each subject, whether or not it has made a request.
 type revisions struct {
 	latest, everyone Revision
-	subjects         map[v1beta2.Subject]touches
+	subjects         map[v1beta2.Subject]lastChanges
 }
 
-type touches struct{ cluster, namespaced Revision }
+type lastChanges struct{ cluster, namespaced Revision }
 
 func (r *revisions) touchEveryone() {
 	r.latest++
-	r.everyone, r.subjects = r.latest, map[v1beta2.Subject]touches{}
+	r.everyone, r.subjects = r.latest, map[v1beta2.Subject]lastChanges{}
 }
 
-func (r *revisions) touch(subject v1beta2.Subject, reach extent) {
+func (r *revisions) touch(subject v1beta2.Subject, affected extent) {
 	if len(r.subjects) >= maxTouchedSubjects {
 		r.touchEveryone()
 	}
 	r.latest++
 	last := r.subjects[subject]
-	if last.namespaced = r.latest; reach == everyView {
+	if last.namespaced = r.latest; affected == everyView {
 		last.cluster = r.latest
 	}
 	r.subjects[subject] = last
@@ -53,13 +53,13 @@ func accountsIn(namespace string) v1beta2.Subject {
 // Latest returns the revision of the last change that concerned anyone.
 func (m *Model) Latest() Revision { return m.revisions.latest }
 
-// RevisionOf returns the revision of the last change that may have altered the caller's views of
-// cluster-scoped resources or, if namespaced, anything of the caller's at all.
+// RevisionOf returns the revision of the last change that may have altered the caller's views of cluster-scoped resources. With
+// namespaced, any of its views and rights count.
 func (m *Model) RevisionOf(caller tenancy.Caller, namespaced bool) Revision {
 	latest := m.revisions.everyone
 	subjects := caller.Subjects()
 	if home := caller.Home(); home != "" {
-		// An impersonated account may lack this group, and is a tenant user by its namespace all the same.
+		// An impersonated ServiceAccount may lack this group, but its namespace still makes it a tenant user.
 		subjects = append(subjects, accountsIn(home))
 	}
 	for _, subject := range subjects {

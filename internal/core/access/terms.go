@@ -11,22 +11,22 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// This file spells a filter as alternatives of plain terms, to explain it and to compare it with others.
+// This file converts filters to disjunctive normal form, to explain and compare them.
 
 // Beyond this many alternatives, a term with several values stays whole.
 const maxAlternatives = 256
 
-// term is one condition on an object, with one spelling.
+// term is one condition on an object. Its text is canonical.
 type term struct {
 	text    string
 	matches func(*metav1.ObjectMeta) bool
 	// label is set for a condition on a label.
 	label *labels.Requirement
-	// ofName says that the name alone decides.
+	// ofName means that the term depends only on the name.
 	ofName bool
-	// name is the only one that meets the term, if there is such a one.
+	// name is set if exactly one name matches.
 	name string
-	// exact says that no other term implies this one.
+	// exact means that no other term implies this one.
 	exact bool
 }
 
@@ -41,7 +41,7 @@ func (c conjunction) String() string {
 	return strings.Join(texts, ", ")
 }
 
-// shortfall words the terms as what an object that fails them lacks, and has but must not.
+// shortfall describes unmet terms as what the object lacks and what it must not have.
 func (c conjunction) shortfall() string {
 	var lacks, has, parts []string
 	for _, t := range c {
@@ -70,7 +70,7 @@ func (c conjunction) unmet(object *metav1.ObjectMeta) conjunction {
 	return slices.DeleteFunc(slices.Clone(c), func(t term) bool { return t.matches(object) })
 }
 
-// implies reports whether every object that meets c plainly meets wider.
+// implies reports whether every object that matches c provably matches wider.
 func (c conjunction) implies(wider conjunction) bool {
 	return !slices.ContainsFunc(wider, func(needed term) bool {
 		return !slices.ContainsFunc(c, func(t term) bool {
@@ -80,7 +80,7 @@ func (c conjunction) implies(wider conjunction) bool {
 	})
 }
 
-// decides returns what t says of another term, if it fixes the name or the label that the other is about.
+// decides evaluates another term, if t fixes the name or label that the other depends on.
 func (t term) decides(other term) (holds, decided bool) {
 	if t.name != "" && other.ofName {
 		return other.matches(&metav1.ObjectMeta{Name: t.name}), true
@@ -100,21 +100,21 @@ func (t term) decides(other term) (holds, decided bool) {
 	return false, false
 }
 
-// product returns the ways to meet one alternative of each side, less those that contradict themselves.
+// product returns the AND of two sets of alternatives, without contradictory conjunctions.
 func product(left, right []conjunction) []conjunction {
-	var ways []conjunction
+	var conjunctions []conjunction
 	for _, a := range left {
 		for _, b := range right {
-			way := slices.SortedFunc(slices.Values(slices.Concat(a, b)), func(x, y term) int { return strings.Compare(x.text, y.text) })
+			terms := slices.SortedFunc(slices.Values(slices.Concat(a, b)), func(x, y term) int { return strings.Compare(x.text, y.text) })
 			contradicted := func(t term) bool {
-				return slices.ContainsFunc(way, func(other term) bool { holds, decided := t.decides(other); return decided && !holds })
+				return slices.ContainsFunc(terms, func(other term) bool { holds, decided := t.decides(other); return decided && !holds })
 			}
-			if !slices.ContainsFunc(way, contradicted) {
-				ways = append(ways, conjunction(way).simplified())
+			if !slices.ContainsFunc(terms, contradicted) {
+				conjunctions = append(conjunctions, conjunction(terms).simplified())
 			}
 		}
 	}
-	return ways
+	return conjunctions
 }
 
 // simplified drops each term that another implies.
@@ -138,7 +138,7 @@ func (f byLabels) alternatives() []conjunction {
 	if !selectable {
 		return nil
 	}
-	ways := []conjunction{nil}
+	conjunctions := []conjunction{nil}
 	for _, requirement := range requirements {
 		key, values := requirement.Key(), requirement.Values().List()
 		var options []conjunction
@@ -148,24 +148,24 @@ func (f byLabels) alternatives() []conjunction {
 			for _, value := range values {
 				options[0] = append(options[0], labelTerm(key, selection.NotEquals, value))
 			}
-		case len(values) == 0 || (len(values) > 1 && len(ways)*len(values) > maxAlternatives):
+		case len(values) == 0 || (len(values) > 1 && len(conjunctions)*len(values) > maxAlternatives):
 			options = []conjunction{{labelTerm(key, operator, values...)}}
 		default:
 			for _, value := range values {
 				options = append(options, conjunction{labelTerm(key, selection.Equals, value)})
 			}
 		}
-		ways = product(ways, options)
+		conjunctions = product(conjunctions, options)
 	}
-	return ways
+	return conjunctions
 }
 
 func (f byName) alternatives() []conjunction {
-	var ways []conjunction
+	var conjunctions []conjunction
 	for _, name := range sets.List(sets.Set[string](f)) {
-		ways = append(ways, conjunction{{text: "the name " + name, matches: byName{name: {}}.matches, ofName: true, name: name, exact: true}})
+		conjunctions = append(conjunctions, conjunction{{text: "the name " + name, matches: byName{name: {}}.matches, ofName: true, name: name, exact: true}})
 	}
-	return ways
+	return conjunctions
 }
 
 func (f byTenant) alternatives() []conjunction {
@@ -180,32 +180,32 @@ func (f byClass) alternatives() []conjunction {
 	if open {
 		return []conjunction{nil}
 	}
-	ways := byName(sets.New(names...)).alternatives()
+	conjunctions := byName(sets.New(names...)).alternatives()
 	if pattern.Source != "" {
 		matches := func(object *metav1.ObjectMeta) bool { return pattern.Allows(object.Name) }
-		ways = append(ways, conjunction{{text: fmt.Sprintf("a name that matches %q", pattern.Source), matches: matches, ofName: true}})
+		conjunctions = append(conjunctions, conjunction{{text: fmt.Sprintf("a name that matches %q", pattern.Source), matches: matches, ofName: true}})
 	}
 	if selector != nil {
-		ways = append(ways, byLabels{selector}.alternatives()...)
+		conjunctions = append(conjunctions, byLabels{selector}.alternatives()...)
 	}
-	return ways
+	return conjunctions
 }
 
 func (f anyOf) alternatives() []conjunction {
-	var ways []conjunction
+	var conjunctions []conjunction
 	for _, alternative := range f {
-		ways = append(ways, alternative.alternatives()...)
+		conjunctions = append(conjunctions, alternative.alternatives()...)
 	}
-	return ways
+	return conjunctions
 }
 
 func (f both) alternatives() []conjunction { return product(f[0].alternatives(), f[1].alternatives()) }
 
-// Spellings returns the alternatives of a selector, in words that do not depend on how it was written.
+// Spellings returns a selector's alternatives in canonical form.
 func Spellings(selector labels.Selector) []string {
 	var spellings []string
-	for _, way := range (byLabels{selector}).alternatives() {
-		spellings = append(spellings, way.String())
+	for _, terms := range (byLabels{selector}).alternatives() {
+		spellings = append(spellings, terms.String())
 	}
 	return spellings
 }

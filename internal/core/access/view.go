@@ -49,14 +49,13 @@ func (v View) Namespaces() []string {
 // Origins names the grants behind the view, sorted.
 func (v View) Origins() []string { return sets.List(sets.New(v.origins...)) }
 
-// Fingerprint is equal for views that were derived alike, on any replica.
+// Fingerprint is the same, on any replica, for views with the same namespaces and filters.
 func (v View) Fingerprint() string {
 	digest := sha256.Sum256([]byte(strings.Join(v.Namespaces(), "/") + v.filters.String()))
 	return hex.EncodeToString(digest[:16])
 }
 
-// Selector returns a label selector that every visible object matches, or "". It only spares the
-// API server from sending what would be dropped; Shows has the last word.
+// Selector returns a label selector that every visible object matches, or "". It is only an optimization: Shows decides.
 func (v View) Selector() string {
 	if len(v.filters) == 1 {
 		if only, byLabel := v.filters[0].(byLabels); byLabel {
