@@ -141,7 +141,7 @@ func (x *Model) CheckSynced() error {
 		return errors.New("the declarations have not been loaded yet")
 	}
 	return fmt.Errorf("this replica's view is stale: it cannot follow %s",
-		strings.Join(slices.Sorted(slices.Values(x.watches.Lapsed())), ", "))
+		strings.Join(slices.Sorted(slices.Values(x.watches.StaleKinds())), ", "))
 }
 
 // WaitForSync blocks until Synced.

@@ -55,14 +55,14 @@ func (s *server) RoundTrip(request *http.Request) (*http.Response, error) {
 		return answer(http.StatusOK, strings.NewReader(list))
 	}
 	seconds, _ := strconv.Atoi(request.URL.Query().Get("timeoutSeconds"))
-	term, end := time.Duration(seconds)*time.Second, io.EOF
+	nextTimeout, end := time.Duration(seconds)*time.Second, io.EOF
 	switch s.behaviour.Load() {
 	case hangs:
-		term = time.Hour
+		nextTimeout = time.Hour
 	case cutLate:
 		end = io.ErrUnexpectedEOF
 	case early:
-		term = 0
+		nextTimeout = 0
 	case refused:
 		return nil, errors.New("no route")
 	case expired:
@@ -71,7 +71,7 @@ func (s *server) RoundTrip(request *http.Request) (*http.Response, error) {
 		return answer(http.StatusNotFound, http.NoBody)
 	}
 	body, writer := io.Pipe()
-	time.AfterFunc(term, func() { writer.CloseWithError(end) })
+	time.AfterFunc(nextTimeout, func() { writer.CloseWithError(end) })
 	context.AfterFunc(request.Context(), func() { writer.CloseWithError(request.Context().Err()) })
 	return answer(http.StatusOK, body)
 }

@@ -1,8 +1,8 @@
 // Package freshness knows whether an informer still follows the API server.
 //
 // A quiet watch looks like a hung one, and bookmarks are not promised. So each watch is asked to last a few seconds: when
-// the API server ends it in good order and on time, everything before that has arrived. The next resumes where it ended,
-// unseen by the informer. That takes no write and no list, and costs the same however many objects there are.
+// the API server ends it cleanly and on time, every earlier event has arrived. The next watch resumes from there,
+// which the informer does not notice. That takes no write and no list, and costs the same however many objects there are.
 package freshness
 
 import (
@@ -22,10 +22,10 @@ const (
 	DefaultBound = 30 * time.Second
 	// minBound leaves room for a second try, since a watch lasts at least a second.
 	minBound = 3 * time.Second
-	// brokenGrace replaces the bound once a watch is known to be broken. It suffices to resume one.
+	// brokenGrace replaces the bound once a watch is known to be broken. It is long enough to resume the watch.
 	brokenGrace = 2 * time.Second
-	// unguardedBound is for informers that are in no Set. It only paces the renewal of their watches.
-	unguardedBound = 15 * time.Minute
+	// maxBound also applies to informers outside any Set, where it only sets how often watches are renewed.
+	maxBound = 15 * time.Minute
 )
 
 // AddFlag binds the bound to its flag.
@@ -35,8 +35,8 @@ func AddFlag(flags *pflag.FlagSet, bound *time.Duration) {
 
 // CheckBound validates that flag.
 func CheckBound(bound time.Duration) error {
-	if bound < minBound || bound > unguardedBound {
-		return fmt.Errorf("--max-staleness is %s; it must be from %s to %s", bound, minBound, unguardedBound)
+	if bound < minBound || bound > maxBound {
+		return fmt.Errorf("--max-staleness is %s; it must be from %s to %s", bound, minBound, maxBound)
 	}
 	return nil
 }
@@ -53,20 +53,20 @@ type Informers struct {
 type Informer struct {
 	toolscache.SharedIndexInformer
 
-	kind  string
-	bound time.Duration
-	made  time.Time
-	set   atomic.Pointer[Set]
+	kind    string
+	bound   time.Duration
+	created time.Time
+	set     atomic.Pointer[Set]
 }
 
 // New has the signature of toolscache.NewSharedIndexInformer.
 func (f *Informers) New(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-	informer := &Informer{kind: kind.GetObjectKind().GroupVersionKind().Kind, bound: f.Bound, made: time.Now()}
+	informer := &Informer{kind: kind.GetObjectKind().GroupVersionKind().Kind, bound: f.Bound, created: time.Now()}
 	if informer.kind == "" {
 		informer.kind = reflect.TypeOf(kind).Elem().Name()
 	}
-	feed := &feed{source: toolscache.ToListerWatcherWithContext(source), informer: informer}
-	confirmed := &toolscache.ListWatch{ListWithContextFunc: feed.list, WatchFuncWithContext: feed.watch}
+	lw := &listWatcher{source: toolscache.ToListerWatcherWithContext(source), informer: informer}
+	confirmed := &toolscache.ListWatch{ListWithContextFunc: lw.list, WatchFuncWithContext: lw.watch}
 	informer.SharedIndexInformer = toolscache.NewSharedIndexInformer(confirmed, kind, resync, indexers)
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -79,7 +79,7 @@ func (f *Informers) Unloaded(limit time.Duration) (kinds []string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, informer := range f.all {
-		if !informer.HasSynced() && time.Since(informer.made) > limit {
+		if !informer.HasSynced() && time.Since(informer.created) > limit {
 			kinds = append(kinds, informer.kind)
 		}
 	}

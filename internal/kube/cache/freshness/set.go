@@ -6,27 +6,27 @@ import (
 	"time"
 )
 
-// Set says whether all the informers that feed one view are current. The zero value is an empty set, which is.
+// Set tracks whether all the informers behind one model are current. The zero value is empty and not stale.
 type Set struct {
 	stale atomic.Bool
 
 	mu      sync.Mutex
-	members map[*Informer]assurance
+	members map[*Informer]confirmation
 	timer   *time.Timer
 	// changed is made on demand, and closed when stale changes.
 	changed chan struct{}
 }
 
-// assurance says that an informer had every change up to one time, and may be relied on up to another.
-type assurance struct{ asOf, until time.Time }
+// confirmation means that an informer had every change up to asOf, and may be relied on up to until.
+type confirmation struct{ asOf, until time.Time }
 
-// Add makes the view depend on an informer, which must not have started yet.
+// Add adds an informer, which must not have started yet.
 func (s *Set) Add(informer *Informer) {
 	informer.set.Store(s)
-	s.amend(informer, func(*assurance) {})
+	s.update(informer, func(*confirmation) {})
 }
 
-// Stale is one atomic load.
+// Stale reports whether any informer is past its bound. It takes no lock.
 func (s *Set) Stale() bool { return s.stale.Load() }
 
 // Changed returns a channel that closes when Stale next changes.
@@ -51,8 +51,8 @@ func (s *Set) Age() (age time.Duration) {
 	return age
 }
 
-// Lapsed returns the kinds that are stale, in no order.
-func (s *Set) Lapsed() (kinds []string) {
+// StaleKinds returns the kinds that are stale, unsorted.
+func (s *Set) StaleKinds() (kinds []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for informer, known := range s.members {
@@ -63,23 +63,23 @@ func (s *Set) Lapsed() (kinds []string) {
 	return kinds
 }
 
-func (s *Set) amend(informer *Informer, change func(*assurance)) {
+func (s *Set) update(informer *Informer, change func(*confirmation)) {
 	s.mu.Lock()
 	if s.members == nil {
-		s.members = map[*Informer]assurance{}
+		s.members = map[*Informer]confirmation{}
 	}
 	known := s.members[informer]
 	change(&known)
 	s.members[informer] = known
 	s.mu.Unlock()
-	s.judge()
+	s.evaluate()
 }
 
-// judge sets stale, and has itself called again when the first assurance runs out.
-func (s *Set) judge() {
+// evaluate sets stale, and schedules itself for when the first confirmation expires.
+func (s *Set) evaluate() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	left := unguardedBound
+	left := maxBound
 	for _, known := range s.members {
 		left = min(left, time.Until(known.until))
 	}
@@ -87,7 +87,7 @@ func (s *Set) judge() {
 		s.timer.Stop()
 	}
 	if left > 0 {
-		s.timer = time.AfterFunc(left, s.judge)
+		s.timer = time.AfterFunc(left, s.evaluate)
 	}
 	if stale := left <= 0; s.stale.Swap(stale) != stale && s.changed != nil {
 		close(s.changed)

@@ -8,22 +8,22 @@ import (
 	"sync/atomic"
 )
 
-// endKey is the key of an *atomic.Bool that is set when the answer to a request has been read to its proper end.
-type endKey struct{}
+// eofKey is the context key of an *atomic.Bool that is set when the response body has been read to io.EOF.
+type eofKey struct{}
 
-func noticeEnd(ctx context.Context) (context.Context, *atomic.Bool) {
+func trackEOF(ctx context.Context) (context.Context, *atomic.Bool) {
 	ended := new(atomic.Bool)
-	return context.WithValue(ctx, endKey{}, ended), ended
+	return context.WithValue(ctx, eofKey{}, ended), ended
 }
 
-// Transport tells a watch that ended from one that was cut or timed out, which client-go reports alike.
+// Transport tells a watch that ended cleanly from one that was cut off or timed out. client-go reports both the same way.
 func Transport(next http.RoundTripper) http.RoundTripper { return transport{next} }
 
 type transport struct{ next http.RoundTripper }
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.next.RoundTrip(request)
-	if ended, asked := request.Context().Value(endKey{}).(*atomic.Bool); asked && err == nil && response.StatusCode == http.StatusOK {
+	if ended, asked := request.Context().Value(eofKey{}).(*atomic.Bool); asked && err == nil && response.StatusCode == http.StatusOK {
 		response.Body = body{response.Body, ended}
 	}
 	return response, err

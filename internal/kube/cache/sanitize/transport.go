@@ -15,11 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Transport mends the objects of Tenure's kinds in every answer. It is for Tenure's own clients, never for a caller's.
+// Transport fixes the objects of Tenure's kinds in every response. Use it only for Tenure's own clients, not for proxied requests.
 func Transport(next http.RoundTripper) http.RoundTripper { return transport{next} }
 
-// trusting passes whatever the API server encoded. Every document is taken apart here, so it pays to use the faster decoder.
-var trusting = fastjson.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+// lenient accepts whatever the API server encoded. Every document is parsed here, so the faster decoder matters.
+var lenient = fastjson.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 type transport struct{ next http.RoundTripper }
 
@@ -33,20 +33,20 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		!strings.HasPrefix(response.Header.Get("Content-Type"), runtime.ContentTypeJSON) {
 		return response, err
 	}
-	mended := &body{Closer: response.Body, documents: jsontext.NewDecoder(response.Body, trusting), mend: mendAnswer}
+	fixed := &body{Closer: response.Body, documents: jsontext.NewDecoder(response.Body, lenient), fix: fixResponse}
 	if request.URL.Query().Get("watch") == "true" {
-		mended.mend = mendEvent
+		fixed.fix = fixEvent
 	}
-	response.Body, response.ContentLength = mended, -1
+	response.Body, response.ContentLength = fixed, -1
 	response.Header.Del("Content-Length")
 	return response, nil
 }
 
-// body mends one JSON document after another.
+// body fixes a stream of JSON documents.
 type body struct {
 	io.Closer
 	documents *jsontext.Decoder
-	mend      func(json.RawMessage) json.RawMessage
+	fix       func(json.RawMessage) json.RawMessage
 	unread    bytes.Reader
 }
 
@@ -56,41 +56,41 @@ func (b *body) Read(buffer []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		b.unread.Reset(slices.Concat(b.mend(json.RawMessage(document)), []byte{'\n'}))
+		b.unread.Reset(slices.Concat(b.fix(json.RawMessage(document)), []byte{'\n'}))
 	}
 	return b.unread.Read(buffer)
 }
 
-func mendEvent(event json.RawMessage) json.RawMessage {
+func fixEvent(event json.RawMessage) json.RawMessage {
 	var parts struct {
 		Object jsontext.Value `json:"object"`
 	}
-	if fastjson.Unmarshal(event, &parts, trusting) != nil {
+	if fastjson.Unmarshal(event, &parts, lenient) != nil {
 		return event
 	}
-	mended := mendAnswer(json.RawMessage(parts.Object))
-	if bytes.Equal(mended, parts.Object) {
+	fixed := fixResponse(json.RawMessage(parts.Object))
+	if bytes.Equal(fixed, parts.Object) {
 		return event
 	}
-	return replaceAt(event, func(json.RawMessage) json.RawMessage { return mended }, "object")
+	return replaceAt(event, func(json.RawMessage) json.RawMessage { return fixed }, "object")
 }
 
-// mendAnswer takes an object or a list.
-func mendAnswer(answer json.RawMessage) json.RawMessage {
+// fixResponse takes an object or a list.
+func fixResponse(answer json.RawMessage) json.RawMessage {
 	var parts struct {
 		metav1.TypeMeta
 		Items []json.RawMessage `json:"items"`
 	}
-	if fastjson.Unmarshal(answer, &parts, trusting) != nil {
+	if fastjson.Unmarshal(answer, &parts, lenient) != nil {
 		return answer
 	}
 	kind := parts.GroupVersionKind()
 	if kind.Kind = strings.TrimSuffix(kind.Kind, "List"); kind.Kind == parts.Kind {
-		return mendAndMark(kind, answer)
+		return fixAndAnnotate(kind, answer)
 	}
 	changed := false
 	for i, item := range parts.Items {
-		parts.Items[i] = mendAndMark(kind, item)
+		parts.Items[i] = fixAndAnnotate(kind, item)
 		changed = changed || !bytes.Equal(parts.Items[i], item)
 	}
 	if !changed {

@@ -14,13 +14,13 @@ import (
 
 var unreadableObjects = prometheus.NewDesc("tenure_unreadable_objects", "Stored objects with a value that cannot be decoded.", []string{"kind"}, nil)
 
-// InvalidObjects knows the marked objects in a cache, and is the collector of their gauge.
+// InvalidObjects tracks the cached objects that have a Problem, and reports their number as a gauge.
 type InvalidObjects struct {
-	// Changed, if set, is called when an object was marked or a marked one changed. It must not block.
+	// Changed, if set, is called when an invalid object is added or updated. It must not block.
 	Changed func()
 
-	mu     sync.Mutex
-	marked map[key]client.Object
+	mu      sync.Mutex
+	invalid map[key]client.Object
 }
 
 type key struct {
@@ -34,42 +34,42 @@ func (c *InvalidObjects) Follow(informer toolscache.SharedInformer, example runt
 	if err != nil || !slices.Contains(groups, found[0].Group) {
 		return
 	}
-	note := func(event any, exists bool) {
+	record := func(event any, exists bool) {
 		if tombstone, missed := event.(toolscache.DeletedFinalStateUnknown); missed {
 			event = tombstone.Obj
 		}
 		if object, typed := event.(client.Object); typed {
-			c.note(key{found[0], client.ObjectKeyFromObject(object)}, object, exists && Problem(object) != "")
+			c.record(key{found[0], client.ObjectKeyFromObject(object)}, object, exists && Problem(object) != "")
 		}
 	}
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { note(object, true) },
-		UpdateFunc: func(_, object any) { note(object, true) },
-		DeleteFunc: func(object any) { note(object, false) },
+		AddFunc:    func(object any) { record(object, true) },
+		UpdateFunc: func(_, object any) { record(object, true) },
+		DeleteFunc: func(object any) { record(object, false) },
 	})
 	// Only an informer that has stopped refuses a handler.
 	utilruntime.HandleError(err)
 }
 
-func (c *InvalidObjects) note(at key, object client.Object, marked bool) {
+func (c *InvalidObjects) record(at key, object client.Object, invalid bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if delete(c.marked, at); !marked {
+	if delete(c.invalid, at); !invalid {
 		return
 	}
-	if c.marked == nil {
-		c.marked = map[key]client.Object{}
+	if c.invalid == nil {
+		c.invalid = map[key]client.Object{}
 	}
-	if c.marked[at] = object; c.Changed != nil {
+	if c.invalid[at] = object; c.Changed != nil {
 		c.Changed()
 	}
 }
 
-// Objects returns the marked objects, which must not be changed.
+// Objects returns the invalid objects, which must not be changed.
 func (c *InvalidObjects) Objects() (objects []client.Object) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, object := range c.marked {
+	for _, object := range c.invalid {
 		objects = append(objects, object)
 	}
 	return objects
@@ -82,7 +82,7 @@ func (c *InvalidObjects) Describe(out chan<- *prometheus.Desc) { out <- unreadab
 func (c *InvalidObjects) Collect(out chan<- prometheus.Metric) {
 	counts := map[string]float64{}
 	c.mu.Lock()
-	for at := range c.marked {
+	for at := range c.invalid {
 		counts[at.kind.Kind]++
 	}
 	c.mu.Unlock()

@@ -39,7 +39,7 @@ func TestFix(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			mended, problems := Fix(v1beta2.GroupVersion.WithKind(test.kind), []byte(test.document))
+			fixed, problems := Fix(v1beta2.GroupVersion.WithKind(test.kind), []byte(test.document))
 			var fields []string
 			for _, problem := range problems {
 				fields = append(fields, problem.Field)
@@ -47,19 +47,19 @@ func TestFix(t *testing.T) {
 			if test.want == "" {
 				test.want = test.document
 			}
-			if difference := cmp.Diff(test.want, string(mended)) + cmp.Diff(test.fields, fields); difference != "" {
+			if difference := cmp.Diff(test.want, string(fixed)) + cmp.Diff(test.fields, fields); difference != "" {
 				t.Error(difference)
 			}
 		})
 	}
 }
 
-func TestManyFaultsLeaveAReadableObject(t *testing.T) {
-	items := strings.Repeat(`{"hard":{"pods":"1e1.5"}},`, 10*maxFaults)
+func TestManyErrorsLeaveAReadableObject(t *testing.T) {
+	items := strings.Repeat(`{"hard":{"pods":"1e1.5"}},`, 10*maxErrors)
 	document := `{"spec":{"cordoned":true,"resourceQuotas":{"items":[` + items + `{}]},"preventDeletion":true,"serviceOptions":{}}}`
-	mended, problems := Fix(v1beta2.GroupVersion.WithKind("Tenant"), []byte(document))
+	fixed, problems := Fix(v1beta2.GroupVersion.WithKind("Tenant"), []byte(document))
 	var tenant v1beta2.Tenant
-	if err := utiljson.Unmarshal(mended, &tenant); err != nil || len(problems) != maxFaults || !tenant.Spec.Cordoned || tenant.Spec.ServiceOptions == nil {
+	if err := utiljson.Unmarshal(fixed, &tenant); err != nil || len(problems) != maxErrors || !tenant.Spec.Cordoned || tenant.Spec.ServiceOptions == nil {
 		t.Errorf("%d problems, error %v, spec %+v", len(problems), err, tenant.Spec)
 	}
 }
@@ -73,16 +73,16 @@ func TestBoundQuantities(t *testing.T) {
 	}
 }
 
-type answering string
+type fakeTransport string
 
-func (a answering) RoundTrip(*http.Request) (*http.Response, error) {
+func (a fakeTransport) RoundTrip(*http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(string(a)))}, nil
 }
 
 func fetch(t *testing.T, path, answer string) []byte {
 	t.Helper()
 	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, path, nil)
-	response, err := Transport(answering(answer)).RoundTrip(request)
+	response, err := Transport(fakeTransport(answer)).RoundTrip(request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -121,14 +121,14 @@ func TestTransportMarksOnlyTheUnreadable(t *testing.T) {
 		pods := claim.Spec.Claim[corev1.ResourcePods]
 		got = append(got, claim.Name+" "+pods.String()+" "+Problem(&claim))
 	}
-	const marked = `a 0 spec.claim.pods: Invalid value: "1e1.5": cannot be read`
-	if difference := cmp.Diff([]string{"a 3 ", marked, "a 3 ", marked}, got); difference != "" {
+	const invalid = `a 0 spec.claim.pods: Invalid value: "1e1.5": cannot be read`
+	if difference := cmp.Diff([]string{"a 3 ", invalid, "a 3 ", invalid}, got); difference != "" {
 		t.Error(difference)
 	}
 	if other := fetch(t, "/api/v1/configmaps", bad); string(other) != bad {
 		t.Errorf("another group's answer became %s", other)
 	}
-	if len(validation.IsQualifiedName(mark)) == 0 {
+	if len(validation.IsQualifiedName(problemAnnotation)) == 0 {
 		t.Error("the mark could be stored, and so forged")
 	}
 }

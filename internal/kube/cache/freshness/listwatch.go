@@ -18,12 +18,12 @@ import (
 )
 
 const (
-	// listLimit is beyond the API server's own, so it ends only a list that hangs.
-	listLimit = 90 * time.Second
-	// An informer would pause for up to a minute, and stay stale that long after an outage.
+	// listTimeout is longer than the API server's, so it only ends a list that hangs.
+	listTimeout = 90 * time.Second
+	// Retries happen here, because an informer backs off for up to a minute and would stay stale that long after an outage.
 	pauseStep = 250 * time.Millisecond
 	maxPause  = time.Second
-	// logEvery counts failures in a row.
+	// One in logEvery consecutive failures is logged.
 	logEvery = 30
 )
 
@@ -33,16 +33,16 @@ var (
 	errEnded = errors.New("the informer has been told of a failure")
 )
 
-// feed lists and watches for one informer.
-type feed struct {
+// listWatcher lists and watches for one informer, and records how fresh it is.
+type listWatcher struct {
 	source   toolscache.ListerWatcherWithContext
 	informer *Informer
 }
 
-func (f *feed) list(ctx context.Context, options metav1.ListOptions) (list runtime.Object, err error) {
+func (f *listWatcher) list(ctx context.Context, options metav1.ListOptions) (list runtime.Object, err error) {
 	for failures := 0; ; failures++ {
 		began := time.Now()
-		limited, cancel := context.WithTimeout(ctx, listLimit)
+		limited, cancel := context.WithTimeout(ctx, listTimeout)
 		list, err = f.source.ListWithContext(limited, options)
 		cancel()
 		if err == nil {
@@ -55,48 +55,48 @@ func (f *feed) list(ctx context.Context, options metav1.ListOptions) (list runti
 	}
 }
 
-func (f *feed) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+func (f *listWatcher) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	ctx, stop := context.WithCancel(ctx)
-	s := &stream{feed: f, options: options, events: make(chan watch.Event), stop: stop}
+	s := &stream{listWatcher: f, options: options, events: make(chan watch.Event), stop: stop}
 	if !ptr.Deref(options.SendInitialEvents, false) {
 		go s.run(ctx, func() error { return nil })
 		return s, nil
 	}
-	// The informer must hear of a server that cannot stream a list, and then asks for a plain one.
+	// Return the error of a server that cannot stream lists, so that the informer falls back to a plain list.
 	for failures := 0; ; failures++ {
 		first, err := s.open(ctx, options, f.informer.bound)
 		if err == nil {
 			go s.run(ctx, func() error { return s.load(ctx, first) })
 			return s, nil
 		}
-		passing := utilnet.IsConnectionRefused(err) || apierrors.IsTooManyRequests(err)
-		if f.failed(err); !passing || !f.pause(ctx, failures, err) {
+		transient := utilnet.IsConnectionRefused(err) || apierrors.IsTooManyRequests(err)
+		if f.failed(err); !transient || !f.pause(ctx, failures, err) {
 			stop()
 			return nil, err
 		}
 	}
 }
 
-// loaded confirms only a first list. After a later one, the short watch that follows gives the view time to take it in.
-func (f *feed) loaded(asOf time.Time) {
+// loaded confirms only the first list. A relist is confirmed by the next watch, which gives handlers time to process it.
+func (f *listWatcher) loaded(asOf time.Time) {
 	if !f.informer.HasSynced() {
 		f.confirm(asOf)
 	}
 }
 
-func (f *feed) confirm(asOf time.Time) {
-	f.amend(func(known *assurance) { *known = assurance{asOf, asOf.Add(f.informer.bound)} })
+func (f *listWatcher) confirm(asOf time.Time) {
+	f.update(func(known *confirmation) { *known = confirmation{asOf, asOf.Add(f.informer.bound)} })
 }
 
-func (f *feed) failed(err error) {
+func (f *listWatcher) failed(err error) {
 	switch {
 	case errors.Is(err, errHung):
-		// It has used up its share of the bound.
+		// Waiting for it has already used up part of the bound, so the deadline stays.
 	case apierrors.IsNotFound(err) && len(f.informer.GetStore().ListKeys()) == 0:
 		// The CRD is gone, and the informer has seen its objects go.
 		f.confirm(time.Now())
 	default:
-		f.amend(func(known *assurance) {
+		f.update(func(known *confirmation) {
 			if time.Until(known.until) > brokenGrace {
 				known.until = time.Now().Add(brokenGrace)
 			}
@@ -104,23 +104,23 @@ func (f *feed) failed(err error) {
 	}
 }
 
-func (f *feed) amend(change func(*assurance)) {
+func (f *listWatcher) update(change func(*confirmation)) {
 	if set := f.informer.set.Load(); set != nil {
-		set.amend(f.informer, change)
+		set.update(f.informer, change)
 	}
 }
 
-// term returns how long the next watch is to last, and how late it may end. Little time left makes it short.
-func (f *feed) term() (length, lateness time.Duration) {
+// nextTimeout returns the next watch's timeout, and how late it may end. The nearer the deadline, the shorter the watch.
+func (f *listWatcher) nextTimeout() (length, grace time.Duration) {
 	if f.informer.set.Load() == nil {
-		return unguardedBound / 3, f.informer.bound
+		return maxBound / 3, f.informer.bound
 	}
-	f.amend(func(known *assurance) { length = time.Until(known.until) / 3 })
+	f.update(func(known *confirmation) { length = time.Until(known.until) / 3 })
 	return max(length.Round(time.Second), time.Second), max(f.informer.bound/3, brokenGrace)
 }
 
 // pause waits before another try, and reports whether there should be one.
-func (f *feed) pause(ctx context.Context, failures int, err error) bool {
+func (f *listWatcher) pause(ctx context.Context, failures int, err error) bool {
 	if ctx.Err() == nil && failures%logEvery == 1 {
 		logr.FromContextOrDiscard(ctx).Error(err, "Cannot follow the API server", "kind", f.informer.kind)
 	}
@@ -136,9 +136,9 @@ func needsNewVersion(err error) bool {
 	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
 }
 
-// stream is one watch to the informer, and many in a row to the API server.
+// stream presents a series of short watches on the API server to the informer as one watch.
 type stream struct {
-	*feed
+	*listWatcher
 	// options has the version of the last event.
 	options metav1.ListOptions
 	events  chan watch.Event
@@ -163,7 +163,7 @@ func (s *stream) run(ctx context.Context, load func() error) {
 			continue
 		}
 		if s.failed(err); needsNewVersion(err) {
-			err = s.pass(ctx, watch.Event{Type: watch.Error, Object: &apierrors.NewResourceExpired(err.Error()).ErrStatus})
+			err = s.send(ctx, watch.Event{Type: watch.Error, Object: &apierrors.NewResourceExpired(err.Error()).ErrStatus})
 		}
 		if errors.Is(err, errEnded) || !s.pause(ctx, failures, err) {
 			return
@@ -172,29 +172,29 @@ func (s *stream) run(ctx context.Context, load func() error) {
 	}
 }
 
-// leg is one watch of the API server. It is given up when its alarm rings.
-type leg struct {
+// shortWatch is one watch on the API server. It is cancelled when its timer fires.
+type shortWatch struct {
 	events <-chan watch.Event
 	began  time.Time
-	alarm  *time.Timer
-	// outcome is for when the events have ended: nil if the API server ended them.
+	timer  *time.Timer
+	// outcome, called after events has closed, returns nil if the API server ended the watch cleanly.
 	outcome func() error
 	close   func()
 }
 
-func (s *stream) open(ctx context.Context, options metav1.ListOptions, limit time.Duration) (*leg, error) {
-	ctx, ended := noticeEnd(ctx)
+func (s *stream) open(ctx context.Context, options metav1.ListOptions, limit time.Duration) (*shortWatch, error) {
+	ctx, ended := trackEOF(ctx)
 	ctx, cancel := context.WithCancelCause(ctx)
-	l := &leg{began: time.Now(), alarm: time.AfterFunc(limit, func() { cancel(errHung) })}
+	l := &shortWatch{began: time.Now(), timer: time.AfterFunc(limit, func() { cancel(errHung) })}
 	upstream, err := s.source.WatchWithContext(ctx, options)
 	if err != nil {
-		l.alarm.Stop()
+		l.timer.Stop()
 		cancel(err)
 		return nil, context.Cause(ctx)
 	}
 
 	l.events = upstream.ResultChan()
-	l.close = func() { l.alarm.Stop(); upstream.Stop(); cancel(nil) }
+	l.close = func() { l.timer.Stop(); upstream.Stop(); cancel(nil) }
 	l.outcome = func() error {
 		if ctx.Err() == nil && !ended.Load() {
 			return errCut
@@ -204,28 +204,28 @@ func (s *stream) open(ctx context.Context, options metav1.ListOptions, limit tim
 	return l, nil
 }
 
-// load passes on a streamed list, which may take as long as it keeps moving.
-func (s *stream) load(ctx context.Context, l *leg) error {
+// load forwards a streamed list. It times out only if no events arrive.
+func (s *stream) load(ctx context.Context, l *shortWatch) error {
 	defer l.close()
 	for event := range l.events {
-		l.alarm.Reset(s.informer.bound)
+		l.timer.Reset(s.informer.bound)
 		object, err := meta.Accessor(event.Object)
 		complete := err == nil && event.Type == watch.Bookmark && object.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
 		if complete {
 			s.loaded(l.began)
 		}
-		if err := s.pass(ctx, event); err != nil || complete {
+		if err := s.send(ctx, event); err != nil || complete {
 			return err
 		}
 	}
 	return errCut
 }
 
-// resume passes on one short watch, and confirms the informer if that runs its course.
+// resume forwards one short watch, and confirms the informer if the watch lasts its full timeout.
 func (s *stream) resume(ctx context.Context) error {
-	length, lateness := s.term()
+	length, grace := s.nextTimeout()
 	s.options.TimeoutSeconds = new(int64(length / time.Second))
-	l, err := s.open(ctx, s.options, length+lateness)
+	l, err := s.open(ctx, s.options, length+grace)
 	if err != nil {
 		return err
 	}
@@ -234,7 +234,7 @@ func (s *stream) resume(ctx context.Context) error {
 		if event.Type == watch.Error && errors.Is(l.outcome(), errHung) {
 			break
 		}
-		if err := s.pass(ctx, event); err != nil {
+		if err := s.send(ctx, event); err != nil {
 			return err
 		}
 	}
@@ -249,7 +249,7 @@ func (s *stream) resume(ctx context.Context) error {
 	return nil
 }
 
-func (s *stream) pass(ctx context.Context, event watch.Event) error {
+func (s *stream) send(ctx context.Context, event watch.Event) error {
 	if object, err := meta.Accessor(event.Object); err == nil && event.Type != watch.Error {
 		s.options.ResourceVersion = object.GetResourceVersion()
 	}

@@ -24,10 +24,10 @@ import (
 )
 
 const (
-	// mark is no valid key, so the API server never stores it: it cannot be forged, nor a marked object written back.
-	mark = "tenure: unreadable"
-	// maxFaults bounds the work that one object can cause. What lies beyond is replaced in larger pieces.
-	maxFaults      = 64
+	// problemAnnotation is not a valid key, so the API server rejects it. Nobody can forge it or write such an object back.
+	problemAnnotation = "tenure: unreadable"
+	// maxErrors bounds the work for one object. Beyond it, whole subtrees are zeroed instead of single values.
+	maxErrors      = 64
 	maxQuotedBytes = 64
 )
 
@@ -41,87 +41,87 @@ var (
 )
 
 // Problem says why an object could not be read whole, or is empty.
-func Problem(object metav1.Object) string { return object.GetAnnotations()[mark] }
+func Problem(object metav1.Object) string { return object.GetAnnotations()[problemAnnotation] }
 
-// Fix returns an object of Tenure's kinds with its unreadable values zeroed, and names those outside its status,
-// which is Tenure's to write anew. Any other kind, and what needs no mending, is returned as it is.
+// Fix zeroes the values that cannot be decoded in an object of Tenure's kinds. It reports those outside the status, which Tenure
+// rewrites anyway. Other kinds and valid objects are returned unchanged.
 func Fix(kind schema.GroupVersionKind, document []byte) ([]byte, field.ErrorList) {
 	if len(document) == 0 || !slices.Contains(groups, kind.Group) || !kinds.Recognizes(kind) {
 		return document, nil
 	}
-	m := &mender{kind: kind}
-	mended := m.mend(document, nil, func(value json.RawMessage) json.RawMessage { return value })
-	return mended, m.problems
+	f := &fixer{kind: kind}
+	fixed := f.fix(document, nil, func(value json.RawMessage) json.RawMessage { return value })
+	return fixed, f.problems
 }
 
-// mendAndMark is Fix for what the API server sent.
-func mendAndMark(kind schema.GroupVersionKind, document []byte) []byte {
-	mended, problems := Fix(kind, document)
+// fixAndAnnotate is Fix that records the problems in problemAnnotation.
+func fixAndAnnotate(kind schema.GroupVersionKind, document []byte) []byte {
+	fixed, problems := Fix(kind, document)
 	if len(problems) == 0 {
-		return mended
+		return fixed
 	}
 	text := encode(problems.ToAggregate().Error())
-	return replaceAt(mended, func(json.RawMessage) json.RawMessage { return text }, "metadata", "annotations", mark)
+	return replaceAt(fixed, func(json.RawMessage) json.RawMessage { return text }, "metadata", "annotations", problemAnnotation)
 }
 
-// mender finds faults without knowing the type, by decoding documents that hold a single branch of the object.
-type mender struct {
-	kind     schema.GroupVersionKind
-	faults   int
-	problems field.ErrorList
+// fixer finds bad values without knowing the type, by decoding documents that hold a single branch of the object.
+type fixer struct {
+	kind       schema.GroupVersionKind
+	errorCount int
+	problems   field.ErrorList
 }
 
-// mend returns a readable value. alone puts a value at the path, in an otherwise empty document.
-func (m *mender) mend(value json.RawMessage, path *field.Path, alone func(json.RawMessage) json.RawMessage) json.RawMessage {
-	if m.reads(alone(value)) {
+// fix returns a value that decodes. isolate puts a value at the path in an otherwise empty document.
+func (f *fixer) fix(value json.RawMessage, path *field.Path, isolate func(json.RawMessage) json.RawMessage) json.RawMessage {
+	if f.decodes(isolate(value)) {
 		return value
 	}
 	var (
 		members map[string]json.RawMessage
 		items   []json.RawMessage
 	)
-	switch descend := m.faults < maxFaults; {
-	case descend && json.Unmarshal(value, &members) == nil && m.reads(alone([]byte(`{}`))):
+	switch descend := f.errorCount < maxErrors; {
+	case descend && json.Unmarshal(value, &members) == nil && f.decodes(isolate([]byte(`{}`))):
 		for _, name := range slices.Sorted(maps.Keys(members)) {
-			members[name] = m.mend(members[name], path.Child(name), func(member json.RawMessage) json.RawMessage {
-				return alone(encode(map[string]json.RawMessage{name: member}))
+			members[name] = f.fix(members[name], path.Child(name), func(member json.RawMessage) json.RawMessage {
+				return isolate(encode(map[string]json.RawMessage{name: member}))
 			})
 		}
 		return encode(members)
-	case descend && json.Unmarshal(value, &items) == nil && m.reads(alone([]byte(`[]`))):
+	case descend && json.Unmarshal(value, &items) == nil && f.decodes(isolate([]byte(`[]`))):
 		for i := range items {
-			items[i] = m.mend(items[i], path.Index(i), func(item json.RawMessage) json.RawMessage { return alone(encode([]json.RawMessage{item})) })
+			items[i] = f.fix(items[i], path.Index(i), func(item json.RawMessage) json.RawMessage { return isolate(encode([]json.RawMessage{item})) })
 		}
 		return encode(items)
 	case path == nil:
-		// It is not an object at all, which is for the decoder to say.
+		// The document is not an object. The decoder reports that.
 		return value
 	}
-	if m.faults++; path.Root().String() != "status" && len(m.problems) < maxFaults {
-		m.problems = append(m.problems, field.Invalid(path, fmt.Sprintf("%.*s", maxQuotedBytes, strings.Trim(string(value), `"`)), "cannot be read"))
+	if f.errorCount++; path.Root().String() != "status" && len(f.problems) < maxErrors {
+		f.problems = append(f.problems, field.Invalid(path, fmt.Sprintf("%.*s", maxQuotedBytes, strings.Trim(string(value), `"`)), "cannot be read"))
 	}
-	return zeros[max(0, slices.IndexFunc(zeros, func(zero json.RawMessage) bool { return m.reads(alone(zero)) }))]
+	return zeros[max(0, slices.IndexFunc(zeros, func(zero json.RawMessage) bool { return f.decodes(isolate(zero)) }))]
 }
 
-func (m *mender) reads(document []byte) bool {
-	object, err := kinds.New(m.kind)
+func (f *fixer) decodes(document []byte) bool {
+	object, err := kinds.New(f.kind)
 	return err == nil && utiljson.Unmarshal(withoutHugeExponents(document), object) == nil
 }
 
-// BoundQuantities is for those who handle a failure to decode by themselves. It makes an object with a huge quantity fail at once.
+// BoundQuantities makes an object with a huge quantity fail to decode at once. It is for callers that handle decoding errors.
 func BoundQuantities(document []byte) []byte {
 	swapped := withoutHugeExponents(document)
 	var head struct {
 		metav1.TypeMeta
 		Metadata json.RawMessage `json:"metadata"`
 	}
-	if bytes.Equal(swapped, document) || utiljson.Unmarshal(document, &head) != nil || (&mender{kind: head.GroupVersionKind()}).reads(document) {
+	if bytes.Equal(swapped, document) || utiljson.Unmarshal(document, &head) != nil || (&fixer{kind: head.GroupVersionKind()}).decodes(document) {
 		return document
 	}
 	return replaceAt(swapped, func(json.RawMessage) json.RawMessage { return head.Metadata }, "metadata")
 }
 
-// withoutHugeExponents swaps each for text that a string takes as readily, and a quantity refuses at once.
+// withoutHugeExponents replaces each with text that is valid as a string but fails at once as a quantity.
 func withoutHugeExponents(document []byte) []byte {
 	for text := range bytes.SplitSeq(document, []byte(`"`)) {
 		if len(text) > 0 && text[0] <= '9' && text[0] != ',' && hugeExponent.Match(bytes.TrimSpace(text)) {
