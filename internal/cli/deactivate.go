@@ -32,10 +32,10 @@ It changes nothing while the manager still has its rights, or while the webhooks
 		if err != nil {
 			return err
 		}
-		if err := retryFor(cmd.Context(), *timeout, installer.CheckManagerPowerless); err != nil {
+		if err := retryFor(cmd.Context(), *timeout, installer.CheckManagerRevoked); err != nil {
 			return err
 		}
-		if err := installer.CheckNoRival(cmd.Context()); err != nil {
+		if err := installer.CheckWebhooksOwned(cmd.Context()); err != nil {
 			return err
 		}
 		if err := installer.Deactivate(cmd.Context()); err != nil {

@@ -90,7 +90,7 @@ func (r *Recorder) object(event Event) *eventsv1.Event {
 	namespace := event.Regarding.Namespace
 	if namespace == "" {
 		namespace = r.namespace()
-		// Elsewhere the API server demands that the object be in the event's namespace.
+		// Outside these two namespaces, the API server requires the object to be in the event's namespace.
 		if namespace != metav1.NamespaceDefault && namespace != metav1.NamespaceSystem {
 			event.Regarding.Namespace = namespace
 		}
@@ -121,7 +121,7 @@ func (r *Recorder) object(event Event) *eventsv1.Event {
 	return object
 }
 
-// namePrefix falls back on the kind, since names such as those of roles can have characters that an event's cannot.
+// namePrefix falls back to the kind, because some names, such as those of roles, are not valid in an event's name.
 func namePrefix(regarding corev1.ObjectReference) string {
 	if len(validation.IsDNS1123Subdomain(regarding.Name)) > 0 {
 		return strings.ToLower(regarding.Kind) + "-"

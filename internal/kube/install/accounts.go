@@ -26,7 +26,7 @@ func (i Identity) Manager() Account { return Account{i.Namespace, i.ServiceAccou
 // Proxy returns the proxy's account.
 func (i Identity) Proxy() Account { return Account{i.Namespace, i.proxyAccount()} }
 
-// Review returns an access review of the account, less its question.
+// Review returns an access review of the account, without attributes.
 func (a Account) Review() authorizationv1.SubjectAccessReviewSpec {
 	return authorizationv1.SubjectAccessReviewSpec{
 		User:   serviceaccount.MakeUsername(a.Namespace, a.Name),

@@ -17,7 +17,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
-// The labels of what a running manager puts in place.
+// The labels of the objects that a running manager creates.
 var (
 	provisionerBinding    = client.MatchingLabels{v1beta2.CreatedByLabel: tenancy.CreatedByRBAC}
 	webhookConfigurations = client.MatchingLabels{v1beta2.CreatedByLabel: WebhookCreator}
@@ -36,7 +36,7 @@ func (i *Installer) CheckActive(ctx context.Context, configurationName string) e
 	if !meta.IsStatusConditionTrue(configuration.Status.Conditions, v1beta2.ReadyCondition) {
 		return fmt.Errorf("the configuration is not Ready: %s", ready.Message)
 	}
-	// Ready may be left from an earlier run. The binding is not, and it is made once the webhooks answer.
+	// Ready may be left over from an earlier run. The binding is created only once this run's webhooks answer.
 	var bindings rbacv1.ClusterRoleBindingList
 	if err := i.client.List(ctx, &bindings, provisionerBinding); err != nil {
 		return err
@@ -47,9 +47,9 @@ func (i *Installer) CheckActive(ctx context.Context, configurationName string) e
 	return nil
 }
 
-// CheckManagerPowerless returns nil if the manager may no longer make the provisioner binding.
-func (i *Installer) CheckManagerPowerless(ctx context.Context) error {
-	// The binding of the manager's role gives it away even if the identity is mistaken.
+// CheckManagerRevoked returns nil if the manager can no longer create the provisioner binding.
+func (i *Installer) CheckManagerRevoked(ctx context.Context) error {
+	// Check the binding by name too, in case the identity names the wrong ServiceAccount.
 	var bindings rbacv1.ClusterRoleBindingList
 	if err := i.client.List(ctx, &bindings, client.MatchingFields{"metadata.name": ManagerRole}); err != nil {
 		return fmt.Errorf("looking for the manager's binding: %w", err)
@@ -68,8 +68,8 @@ func (i *Installer) CheckManagerPowerless(ctx context.Context) error {
 	return nil
 }
 
-// CheckNoRival returns nil unless the webhooks that Deactivate would remove are another controller's. Capsule's have the same label.
-func (i *Installer) CheckNoRival(ctx context.Context) error {
+// CheckWebhooksOwned fails if the webhooks that Deactivate would remove are another controller's. Capsule's have the same label.
+func (i *Installer) CheckWebhooksOwned(ctx context.Context) error {
 	var configurations admissionregistrationv1.ValidatingWebhookConfigurationList
 	if err := i.client.List(ctx, &configurations, webhookConfigurations); err != nil {
 		return fmt.Errorf("looking at the webhook configurations: %w", err)
@@ -84,14 +84,13 @@ func (i *Installer) CheckNoRival(ctx context.Context) error {
 	return nil
 }
 
-// Deactivate leaves the cluster safe and usable without a manager, which must have stopped.
-// The binding lets tenant users patch every namespace and only the webhooks hold them back,
-// so the webhooks stay unless it is gone.
+// Deactivate leaves the cluster safe and usable without a manager, which must have stopped. The provisioner binding lets tenant
+// users patch every namespace and only the webhooks restrict that, so they stay until the binding is gone.
 func (i *Installer) Deactivate(ctx context.Context) error {
 	if err := i.client.DeleteAllOf(ctx, &rbacv1.ClusterRoleBinding{}, provisionerBinding); err != nil {
 		return fmt.Errorf("removing the provisioner binding: %w", err)
 	}
-	// A finalizer can hold a deleted binding in force.
+	// A finalizer can keep a deleted binding in effect.
 	var left rbacv1.ClusterRoleBindingList
 	if err := i.client.List(ctx, &left, provisionerBinding); err != nil {
 		return fmt.Errorf("seeing that the provisioner binding is gone: %w", err)

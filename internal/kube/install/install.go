@@ -1,5 +1,5 @@
-// Package install puts Tenure's CRDs and RBAC into a cluster, for a manager and a proxy that run
-// outside it, and takes back what must not outlive them.
+// Package install applies Tenure's CRDs and RBAC for a manager and a proxy that run outside the cluster, and removes what is
+// unsafe to leave once they stop.
 package install
 
 import (
@@ -35,19 +35,19 @@ type Identity struct {
 	ServiceAccount string
 }
 
-// DefaultIdentity is that of `tenure up`, and of the chart where the manual is followed.
+// DefaultIdentity is the identity of `tenure up`, and of a chart installed as documented.
 func DefaultIdentity() Identity {
 	return Identity{Namespace: "tenure-system", ServiceAccount: "tenure"}
 }
 
-// Validate refuses names that Kubernetes would.
+// Validate checks that the names are valid in Kubernetes.
 func (i Identity) Validate() error {
-	if faults := utilvalidation.IsDNS1123Label(i.Namespace); len(faults) > 0 {
-		return fmt.Errorf("namespace %q: %s", i.Namespace, strings.Join(faults, "; "))
+	if errs := utilvalidation.IsDNS1123Label(i.Namespace); len(errs) > 0 {
+		return fmt.Errorf("namespace %q: %s", i.Namespace, strings.Join(errs, "; "))
 	}
 	for _, name := range []string{i.ServiceAccount, i.proxyAccount()} {
-		if faults := utilvalidation.IsDNS1123Subdomain(name); len(faults) > 0 {
-			return fmt.Errorf("service account %q: %s", name, strings.Join(faults, "; "))
+		if errs := utilvalidation.IsDNS1123Subdomain(name); len(errs) > 0 {
+			return fmt.Errorf("service account %q: %s", name, strings.Join(errs, "; "))
 		}
 	}
 	return nil
@@ -119,7 +119,7 @@ func (i *Installer) checkServed(ctx context.Context, name string) error {
 	if !apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established) {
 		return errors.New("it is not established")
 	}
-	// Discovery follows a moment later, and every client starts from there.
+	// Discovery lags a little, and clients need it.
 	_, err := i.client.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Spec.Versions[0].Name)
 	return err
 }

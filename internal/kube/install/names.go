@@ -1,6 +1,6 @@
 package install
 
-// The names by which the manager, the installer and the doctor find each other's work.
+// Names shared by the manager, the installer and the doctor.
 const (
 	// ManagerRole is the manager's ClusterRole, and its binding.
 	ManagerRole = "tenure-manager"

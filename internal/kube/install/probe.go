@@ -16,14 +16,13 @@ import (
 // CertificateAnnotation on a webhook configuration names the Secret of its certificate, as namespace/name.
 const CertificateAnnotation = "tenure-project.github.io/certificate"
 
-// probeTenant can be a label value but no Tenant's name.
+// probeTenant is a valid label value but not a valid Tenant name.
 const probeTenant = "No_Such_Tenant"
 
-// ErrUnguarded says that the API server admitted what the webhooks would refuse.
+// ErrUnguarded means that the API server admitted a request that the webhooks would deny.
 var ErrUnguarded = errors.New("a namespace in a Tenant that cannot exist was admitted")
 
-// Probe makes a dry run that passes the mutating webhook and that the validating one must refuse.
-// It returns nil if that one did.
+// Probe makes a dry run that the mutating webhook allows and the validating webhook must deny. It returns nil if it was denied.
 func Probe(ctx context.Context, c client.Writer) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "tenure-probe-", Labels: map[string]string{v1beta2.TenantLabel: probeTenant}}}
 	switch err := c.Create(ctx, namespace, client.DryRunAll); {

@@ -8,7 +8,7 @@ import (
 	"os"
 )
 
-// Files is where a key pair is kept: the path less its extension, .crt or .key.
+// Files is the path of a key pair without the extension, .crt or .key.
 type Files string
 
 // Cert returns the path of the certificate.
@@ -26,7 +26,7 @@ func (f Files) Save(pair KeyPair) error {
 	return os.WriteFile(f.Cert(), pair.Cert, 0o600)
 }
 
-// Authority returns the authority kept in the files, and makes one of that name if there is none.
+// Authority loads the CA from the files, or creates one with that name.
 func (f Files) Authority(name string) (KeyPair, error) {
 	cert, err := os.ReadFile(f.Cert())
 	if errors.Is(err, fs.ErrNotExist) {

@@ -38,7 +38,7 @@ func NewAuthority(name string) (KeyPair, error) {
 	}, authorityLifetime, nil)
 }
 
-// IssueServer signs, as an authority, a serving certificate for DNS names and IP addresses. It is valid for a year.
+// IssueServer returns a serving certificate, valid for a year, for DNS names and IP addresses.
 func (p KeyPair) IssueServer(hosts ...string) (KeyPair, error) {
 	if len(hosts) == 0 {
 		return KeyPair{}, errors.New("a serving certificate needs at least one host")
