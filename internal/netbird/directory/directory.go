@@ -21,18 +21,18 @@ const (
 	MaxRefresh = maxAge / 2
 
 	maxAge = 2 * time.Minute
-	// forcedGap is the least time between refreshes that unknown addresses cause, and the first back-off.
-	forcedGap    = 5 * time.Second
+	// minRefresh is the shortest interval between refreshes caused by unknown addresses, and the first back-off.
+	minRefresh   = 5 * time.Second
 	maxBackOff   = time.Minute
 	fetchTimeout = 10 * time.Second
-	// attachPoll is how often the proxy's own address is looked for while there is none.
-	attachPoll = 250 * time.Millisecond
+	// addressPoll is how often to check whether the proxy has an overlay address yet.
+	addressPoll = 250 * time.Millisecond
 )
 
 var (
 	// ErrUnknown means that no peer has the address.
 	ErrUnknown = errors.New("no NetBird peer has this address")
-	// ErrUnavailable means that there is no snapshot young enough to decide on.
+	// ErrUnavailable means that there is no recent enough snapshot.
 	ErrUnavailable = errors.New("the proxy has no recent list of NetBird peers")
 )
 
@@ -42,31 +42,31 @@ type Account interface {
 	Users(context.Context) ([]management.User, error)
 }
 
-// Directory answers who is behind an address.
+// Directory maps overlay addresses to callers.
 type Directory struct {
-	account Account
-	naming  Naming
-	every   time.Duration
+	account  Account
+	naming   Naming
+	interval time.Duration
 	// own returns the proxy's overlay address, which is not valid while it has none.
 	own func() netip.Addr
 
-	current atomic.Pointer[dated]
+	current atomic.Pointer[timedSnapshot]
 	failing atomic.Bool
-	// refreshing is a lock that can be given up on. It guards the rest.
+	// refreshing is a lock whose wait can be cancelled. It guards the fields below.
 	refreshing chan struct{}
 	attempted  time.Time
 	backOff    time.Duration
 }
 
-type dated struct {
+type timedSnapshot struct {
 	snapshot
 	taken time.Time
 }
 
 // New returns a directory that Start refreshes at that interval.
-func New(account Account, naming Naming, every time.Duration, own func() netip.Addr) *Directory {
-	d := &Directory{account: account, naming: naming, every: every, own: own, refreshing: make(chan struct{}, 1)}
-	d.current.Store(&dated{})
+func New(account Account, naming Naming, interval time.Duration, own func() netip.Addr) *Directory {
+	d := &Directory{account: account, naming: naming, interval: interval, own: own, refreshing: make(chan struct{}, 1)}
+	d.current.Store(&timedSnapshot{})
 	return d
 }
 
@@ -78,13 +78,13 @@ func (d *Directory) Start(ctx context.Context) error {
 			return nil
 		case <-time.After(wait):
 		}
-		if wait = attachPoll; d.own().IsValid() {
-			wait = time.Until(d.refresh(ctx, d.every))
+		if wait = addressPoll; d.own().IsValid() {
+			wait = time.Until(d.refresh(ctx, d.interval))
 		}
 	}
 }
 
-// Ready returns ErrUnavailable unless the snapshot can be decided on.
+// Ready returns ErrUnavailable if the snapshot is missing or too old.
 func (d *Directory) Ready() error {
 	if time.Since(d.current.Load().taken) > maxAge {
 		return ErrUnavailable
@@ -97,7 +97,7 @@ func (d *Directory) Identify(ctx context.Context, address netip.Addr) (tenancy.C
 	address = address.Unmap()
 	if _, known := d.current.Load().snapshot[address]; !known {
 		// It may have joined a moment ago.
-		d.refresh(ctx, forcedGap)
+		d.refresh(ctx, minRefresh)
 	}
 	if err := d.Ready(); err != nil {
 		return tenancy.Caller{}, err
@@ -134,22 +134,22 @@ func (d *Directory) refresh(ctx context.Context, gap time.Duration) time.Time {
 	}
 
 	d.attempted = time.Now()
-	// A caller who leaves must not fail the refresh for the others.
+	// One caller's cancellation must not fail the refresh for the others.
 	taken, err := d.fetch(context.WithoutCancel(ctx))
 	if d.failing.Store(err != nil); err != nil {
-		d.backOff = min(max(forcedGap, 2*d.backOff), maxBackOff)
+		d.backOff = min(max(minRefresh, 2*d.backOff), maxBackOff)
 		logr.FromContextOrDiscard(ctx).Error(err, "Could not refresh the NetBird peers", "retryIn", d.backOff.String())
 		return due()
 	}
 	d.backOff = 0
-	d.current.Store(&dated{taken, d.attempted})
+	d.current.Store(&timedSnapshot{taken, d.attempted})
 	return due()
 }
 
 func (d *Directory) fetch(ctx context.Context) (snapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	// Peers come first, so that the user of a new one is listed.
+	// List peers first, so that a new peer's user is in the second list.
 	peers, err := d.account.Peers(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("listing peers: %w", err)

@@ -12,7 +12,7 @@ import (
 	"github.com/tenure-project/tenure/internal/netbird/management"
 )
 
-const every = 30 * time.Second
+const interval = 30 * time.Second
 
 type server struct {
 	mu      sync.Mutex
@@ -48,7 +48,7 @@ func running(t *testing.T, test func(*testing.T, *server, func(after time.Durati
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{account: usualAccount()}
-		d := New(s, prefixed, every, func() netip.Addr { return own })
+		d := New(s, prefixed, interval, func() netip.Addr { return own })
 		go func() { _ = d.Start(t.Context()) }()
 		test(t, s, func(after time.Duration, want error, calls int) {
 			t.Helper()
@@ -68,9 +68,9 @@ func TestAnUnknownAddressForcesFewRefreshes(t *testing.T) {
 	running(t, func(_ *testing.T, s *server, expect func(time.Duration, error, int)) {
 		expect(0, ErrUnknown, 1)
 		s.change(func() { s.joined = true })
-		expect(forcedGap-time.Second, ErrUnknown, 1)
+		expect(minRefresh-time.Second, ErrUnknown, 1)
 		expect(time.Second, nil, 2)
-		expect(2*forcedGap, nil, 2)
+		expect(2*minRefresh, nil, 2)
 	})
 }
 
@@ -78,9 +78,9 @@ func TestABlockShowsAtTheNextRefresh(t *testing.T) {
 	running(t, func(_ *testing.T, s *server, expect func(time.Duration, error, int)) {
 		expect(0, ErrUnknown, 1)
 		s.change(func() { s.joined = true })
-		expect(every, nil, 2)
+		expect(interval, nil, 2)
 		s.change(func() { s.account.user.IsBlocked = true })
-		expect(every-time.Second, nil, 2)
+		expect(interval-time.Second, nil, 2)
 		expect(time.Second, BarredError("the peer's user is blocked"), 3)
 	})
 }
@@ -89,7 +89,7 @@ func TestAnOutageBacksOffAndThenRefuses(t *testing.T) {
 	running(t, func(_ *testing.T, s *server, expect func(time.Duration, error, int)) {
 		expect(0, ErrUnknown, 1)
 		s.change(func() { s.joined = true })
-		expect(every, nil, 2)
+		expect(interval, nil, 2)
 		s.change(func() { s.failure = &management.Error{Status: 429} })
 		// Attempts fail after 30, 35, 45, 65 and 105 seconds.
 		expect(maxAge, nil, 7)
@@ -103,6 +103,6 @@ func TestAnUnknownAddressIsNotCalledUnknownDuringAnOutage(t *testing.T) {
 	running(t, func(_ *testing.T, s *server, expect func(time.Duration, error, int)) {
 		expect(0, ErrUnknown, 1)
 		s.change(func() { s.failure = errors.New("unreachable") })
-		expect(forcedGap, ErrUnavailable, 2)
+		expect(minRefresh, ErrUnavailable, 2)
 	})
 }

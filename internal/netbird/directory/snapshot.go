@@ -15,7 +15,7 @@ import (
 const (
 	// peerPrefix starts the name of a peer that has no user, whatever the naming's prefix.
 	peerPrefix = "netbird:peer:"
-	// reservedPrefix starts the names that Kubernetes gives rights by itself.
+	// reservedPrefix starts the names that have built-in rights in Kubernetes.
 	reservedPrefix = "system:"
 )
 
@@ -33,7 +33,7 @@ type Naming struct {
 	SetupKeyGroups []string
 }
 
-// Validate refuses a prefix under which nobody could be named.
+// Validate rejects a prefix that would make every name unusable.
 func (n Naming) Validate() error {
 	if !usable(n.Prefix + "name") {
 		return fmt.Errorf("the prefix %q must not start with %q or a space, or have control characters", n.Prefix, reservedPrefix)
@@ -46,24 +46,24 @@ type BarredError string
 
 func (e BarredError) Error() string { return string(e) }
 
-// snapshot holds the verdict on every peer, by exact address.
-type snapshot map[netip.Addr]verdict
+// snapshot holds the decision for every peer, by exact address.
+type snapshot map[netip.Addr]decision
 
-type verdict struct {
+type decision struct {
 	caller tenancy.Caller
 	barred BarredError
 }
 
-// newSnapshot judges all peers. The server answers 200 with a partial list to a token with too few
-// rights, and without groups if it fails to read them; the proxy's own peer shows both.
+// newSnapshot decides on all peers. The server answers 200 with a partial list if the token has too few rights, and omits groups
+// if it fails to read them. Checking for the proxy's own peer and its groups detects both.
 func newSnapshot(peers []management.Peer, users []management.User, own netip.Addr, naming Naming) (snapshot, error) {
-	people := people{byID: map[string]management.User{}, holders: map[string]int{}}
+	index := userIndex{byID: map[string]management.User{}, emails: map[string]int{}}
 	for _, user := range users {
-		people.byID[user.ID] = user
-		people.holders[strings.ToLower(user.Email)]++
+		index.byID[user.ID] = user
+		index.emails[strings.ToLower(user.Email)]++
 	}
 
-	verdicts, complete := snapshot{}, false
+	decisions, complete := snapshot{}, false
 	for _, peer := range peers {
 		address, err := netip.ParseAddr(peer.IP)
 		if err != nil {
@@ -71,27 +71,27 @@ func newSnapshot(peers []management.Peer, users []management.User, own netip.Add
 		}
 		address = address.Unmap()
 		complete = complete || (address == own && len(peer.Groups) > 0)
-		if _, taken := verdicts[address]; taken {
-			verdicts[address] = verdict{barred: "several peers have this address"}
+		if _, taken := decisions[address]; taken {
+			decisions[address] = decision{barred: "several peers have this address"}
 			continue
 		}
-		name, barred := naming.nameOf(peer, people)
-		verdicts[address] = verdict{tenancy.Caller{Name: name, Groups: naming.groupsOf(peer)}, barred}
+		name, barred := naming.nameOf(peer, index)
+		decisions[address] = decision{tenancy.Caller{Name: name, Groups: naming.groupsOf(peer)}, barred}
 	}
 	if !complete {
 		return nil, errors.New("the list of peers lacks the proxy's own, or its groups; the token must be a service user's or an auditor's")
 	}
-	return verdicts, nil
+	return decisions, nil
 }
 
-type people struct {
+type userIndex struct {
 	byID map[string]management.User
-	// holders counts the users of each e-mail address.
-	holders map[string]int
+	// emails counts the users of each e-mail address.
+	emails map[string]int
 }
 
-func (n Naming) nameOf(peer management.Peer, people people) (string, BarredError) {
-	user, listed := people.byID[peer.UserID]
+func (n Naming) nameOf(peer management.Peer, index userIndex) (string, BarredError) {
+	user, listed := index.byID[peer.UserID]
 	name := n.Prefix + peer.UserID
 	if n.ByEmail {
 		name = n.Prefix + user.Email
@@ -112,7 +112,7 @@ func (n Naming) nameOf(peer management.Peer, people people) (string, BarredError
 		return "", "the peer's user is not in the account"
 	case user.PendingApproval:
 		return "", "the peer's user awaits approval"
-	case n.ByEmail && (user.Email == "" || people.holders[strings.ToLower(user.Email)] > 1):
+	case n.ByEmail && (user.Email == "" || index.emails[strings.ToLower(user.Email)] > 1):
 		return "", "the peer's user has no e-mail address of its own"
 	case strings.HasPrefix(name, peerPrefix):
 		return "", "the name of the peer's user is reserved for peers without one"

@@ -37,12 +37,12 @@ func usualAccount() account {
 	}
 }
 
-func (a account) verdict(t rapid.TB) verdict {
-	verdicts, err := newSnapshot([]management.Peer{ownPeer, a.peer}, append(a.others, a.user), own, a.naming)
+func (a account) decision(t rapid.TB) decision {
+	decisions, err := newSnapshot([]management.Peer{ownPeer, a.peer}, append(a.others, a.user), own, a.naming)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return verdicts[laptop]
+	return decisions[laptop]
 }
 
 func TestNames(t *testing.T) {
@@ -70,7 +70,7 @@ func TestNames(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a := usualAccount()
 			test.change(&a)
-			got := a.verdict(t)
+			got := a.decision(t)
 			if difference := cmp.Diff(test.want, got.caller); difference != "" || got.barred != "" {
 				t.Errorf("barred %q, (-want +got):\n%s", got.barred, difference)
 			}
@@ -102,7 +102,7 @@ func TestWhoIsBarred(t *testing.T) {
 		for i, change := range changes {
 			a := usualAccount()
 			change(&a)
-			if got := a.verdict(t); !strings.Contains(string(got.barred), want) || got.caller.Name != "" {
+			if got := a.decision(t); !strings.Contains(string(got.barred), want) || got.caller.Name != "" {
 				t.Errorf("%s, case %d: got %+v", want, i, got)
 			}
 		}
@@ -118,7 +118,7 @@ func TestNoNameBecomesASystemName(t *testing.T) {
 		a := usualAccount()
 		a.naming = Naming{Prefix: text.Draw(t, "prefix"), ByEmail: true}
 		a.user.Email, a.peer.Groups = text.Draw(t, "user"), []management.GroupRef{{Name: text.Draw(t, "group")}, {Name: target}}
-		caller := a.verdict(t).caller
+		caller := a.decision(t).caller
 		for _, name := range append(caller.Groups, caller.Name) {
 			if strings.HasPrefix(strings.TrimSpace(name), "system:") {
 				t.Fatalf("got %q", name)
@@ -129,9 +129,9 @@ func TestNoNameBecomesASystemName(t *testing.T) {
 
 func TestAnAddressThatTwoPeersHaveNamesNeither(t *testing.T) {
 	a := usualAccount()
-	verdicts, err := newSnapshot([]management.Peer{ownPeer, a.peer, a.peer}, []management.User{a.user}, own, prefixed)
-	if err != nil || verdicts[laptop].barred == "" {
-		t.Errorf("got %+v, %v", verdicts[laptop], err)
+	decisions, err := newSnapshot([]management.Peer{ownPeer, a.peer, a.peer}, []management.User{a.user}, own, prefixed)
+	if err != nil || decisions[laptop].barred == "" {
+		t.Errorf("got %+v, %v", decisions[laptop], err)
 	}
 }
 

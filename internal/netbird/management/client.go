@@ -19,7 +19,7 @@ import (
 const (
 	requestTimeout = 30 * time.Second
 	// Lists are not paginated, and a peer takes about a kilobyte.
-	maxAnswerBytes = 64 << 20
+	maxResponseBytes = 64 << 20
 )
 
 // Client calls one management server. It repeats no request: a repeated POST would make a second object.
@@ -79,27 +79,27 @@ func ReadToken(file string) (string, error) {
 	return token, nil
 }
 
-func read[Answer any](ctx context.Context, c *Client, path string) (Answer, error) {
-	return call[Answer](ctx, c, http.MethodGet, path, nil)
+func read[Response any](ctx context.Context, c *Client, path string) (Response, error) {
+	return call[Response](ctx, c, http.MethodGet, path, nil)
 }
 
-func write[Answer, Request any](ctx context.Context, c *Client, method, path string, request Request) (Answer, error) {
+func write[Response, Request any](ctx context.Context, c *Client, method, path string, request Request) (Response, error) {
 	body, err := json.Marshal(request)
 	if err != nil {
-		var none Answer
+		var none Response
 		return none, err
 	}
-	return call[Answer](ctx, c, method, path, body)
+	return call[Response](ctx, c, method, path, body)
 }
 
 func remove(ctx context.Context, c *Client, path string) error {
-	_, err := c.exchange(ctx, http.MethodDelete, path, nil)
+	_, err := c.do(ctx, http.MethodDelete, path, nil)
 	return err
 }
 
-func call[Answer any](ctx context.Context, c *Client, method, path string, body []byte) (Answer, error) {
-	var answer, none Answer
-	content, err := c.exchange(ctx, method, path, body)
+func call[Response any](ctx context.Context, c *Client, method, path string, body []byte) (Response, error) {
+	var answer, none Response
+	content, err := c.do(ctx, method, path, body)
 	if err != nil {
 		return none, err
 	}
@@ -109,7 +109,7 @@ func call[Answer any](ctx context.Context, c *Client, method, path string, body 
 	return answer, nil
 }
 
-func (c *Client) exchange(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+func (c *Client) do(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	token, err := ReadToken(c.tokenFile)
 	if err != nil {
 		return nil, err
@@ -130,14 +130,14 @@ func (c *Client) exchange(ctx context.Context, method, path string, body []byte)
 	}
 	defer response.Body.Close()
 
-	content, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1))
+	content, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes+1))
 	switch {
 	case response.StatusCode != http.StatusOK:
 		return nil, &Error{Status: response.StatusCode, Request: method + " /api/" + path, Message: messageOf(content, token)}
 	case err != nil:
 		return nil, fmt.Errorf("reading NetBird's answer to %s /api/%s: %w", method, path, err)
-	case len(content) > maxAnswerBytes:
-		return nil, fmt.Errorf("NetBird's answer to %s /api/%s is larger than %d MiB", method, path, maxAnswerBytes>>20)
+	case len(content) > maxResponseBytes:
+		return nil, fmt.Errorf("NetBird's answer to %s /api/%s is larger than %d MiB", method, path, maxResponseBytes>>20)
 	}
 	return content, nil
 }

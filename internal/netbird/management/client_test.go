@@ -34,15 +34,15 @@ func connect(t *testing.T, handler http.Handler) (client *management.Client, tok
 	return client, tokenFile
 }
 
-func expect(t *testing.T, what string, err error, complaint string) {
+func expect(t *testing.T, what string, err error, lastError string) {
 	t.Helper()
-	if (err == nil) != (complaint == "") || err != nil && (!strings.Contains(err.Error(), complaint) || strings.Contains(err.Error(), "nbp_")) {
-		t.Errorf("%s: got %v, want %q and no token", what, err, complaint)
+	if (err == nil) != (lastError == "") || err != nil && (!strings.Contains(err.Error(), lastError) || strings.Contains(err.Error(), "nbp_")) {
+		t.Errorf("%s: got %v, want %q and no token", what, err, lastError)
 	}
 }
 
 func TestOnlySafeAddressesAreAccepted(t *testing.T) {
-	for address, complaint := range map[string]string{
+	for address, lastError := range map[string]string{
 		"https://netbird.example:33073/prefix": "",
 		"http://127.0.0.1:80":                  "",
 		"http://[::1]":                         "",
@@ -54,25 +54,25 @@ func TestOnlySafeAddressesAreAccepted(t *testing.T) {
 		"netbird.example":                      "must look like",
 		"":                                     "must look like",
 	} {
-		expect(t, address, management.CheckURL(address), complaint)
+		expect(t, address, management.CheckURL(address), lastError)
 	}
 }
 
 func TestTheTokenIsReadAtEachRequest(t *testing.T) {
 	client, file := connect(t, fakenetbird.New())
-	for token, complaint := range map[string]string{
+	for token, lastError := range map[string]string{
 		fakenetbird.ReadToken: "", "nbp_expired": "401 Unauthorized: token invalid", "": "is empty", "nbp_a\nnbp_b": "one token",
 	} {
 		writeToken(t, file, token)
 		_, err := client.Peers(t.Context())
-		expect(t, token, err, complaint)
+		expect(t, token, err, lastError)
 	}
 	_, err := management.New("https://netbird.example", file+"-absent")
 	expect(t, "no file", err, "reading the NetBird token")
 }
 
 func TestStrangeAnswersAreErrors(t *testing.T) {
-	for complaint, answer := range map[string]http.HandlerFunc{
+	for lastError, answer := range map[string]http.HandlerFunc{
 		"307 Temporary Redirect": func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/elsewhere" {
 				t.Error("a redirect was followed")
@@ -92,9 +92,9 @@ func TestStrangeAnswersAreErrors(t *testing.T) {
 	} {
 		client, _ := connect(t, answer)
 		_, err := client.Users(t.Context())
-		expect(t, complaint, err, complaint)
+		expect(t, lastError, err, lastError)
 		if management.IsNotFound(err) {
-			t.Errorf("%s passes for a missing object", complaint)
+			t.Errorf("%s passes for a missing object", lastError)
 		}
 	}
 }

@@ -36,8 +36,8 @@ func StatusOf(err error) int {
 	return 0
 }
 
-// IsNotFound reports whether the server itself said that an object does not exist. A gateway's 404 does not count,
-// lest a routing fault pass for a deletion.
+// IsNotFound reports whether the server itself said that an object does not exist. A gateway's 404 does not count, so that a
+// routing error is not mistaken for a deletion.
 func IsNotFound(err error) bool {
 	answer, ok := errors.AsType[*Error](err)
 	return ok && answer.Status == http.StatusNotFound && answer.Message != ""

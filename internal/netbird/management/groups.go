@@ -68,7 +68,7 @@ func (c *Client) RenameGroup(ctx context.Context, id, name string) (Group, error
 	return write[Group](ctx, c, http.MethodPut, item("groups", id), request)
 }
 
-// DeleteGroup deletes a group. Every refusal is 400, even that the group does not exist.
+// DeleteGroup deletes a group. The server answers 400 for every error, including a missing group.
 func (c *Client) DeleteGroup(ctx context.Context, id string) error {
 	return remove(ctx, c, item("groups", id))
 }

@@ -30,7 +30,7 @@ const KeyPrefixLength = 5
 type SetupKey struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
-	// Key is whole only in the answer to its creation, and masked from then on.
+	// Key is complete only in the response to its creation, and masked afterwards.
 	Key   string   `json:"key"`
 	Type  string   `json:"type"`
 	State KeyState `json:"state"`

@@ -46,12 +46,12 @@ func prefixesOf(addresses []net.Addr) []netip.Prefix {
 	return prefixes
 }
 
-// Listen implements Device. The address alone would not do, since Linux accepts packets for it on any interface.
+// Listen implements Device. Binding the address is not enough, because Linux accepts packets for it on any interface.
 func (i Interface) Listen(ctx context.Context, address netip.AddrPort) (net.Listener, error) {
 	config := net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) error {
-		var refusal error
-		err := socket.Control(func(descriptor uintptr) { refusal = bindToDevice(int(descriptor), string(i)) })
-		return errors.Join(err, refusal)
+		var bindErr error
+		err := socket.Control(func(descriptor uintptr) { bindErr = bindToDevice(int(descriptor), string(i)) })
+		return errors.Join(err, bindErr)
 	}}
 	config.SetMultipathTCP(false)
 	return config.Listen(ctx, "tcp4", address.String())

@@ -14,8 +14,7 @@ import (
 	"github.com/go-logr/logr"
 )
 
-// pollInterval is how often the interface is looked at. It appears only after registration, and a
-// reconnect can make it anew.
+// pollInterval is how often the interface is checked. It appears only after registration, and a reconnect can recreate it.
 const pollInterval = 500 * time.Millisecond
 
 // Attachment is the state of the interface.
@@ -27,7 +26,7 @@ type Attachment struct {
 	Local []netip.Addr
 }
 
-// admits reports whether a connection can have come through the tunnel. Processes beside the proxy can reach its socket too.
+// admits reports whether a connection can have come through the tunnel. Local processes can reach the socket too.
 func (a *Attachment) admits(source netip.Addr) bool {
 	source = source.Unmap()
 	return a.Prefix.Contains(source) && !source.IsLoopback() && source != a.Prefix.Addr() && !slices.Contains(a.Local, source)
@@ -40,7 +39,7 @@ type Device interface {
 	Listen(ctx context.Context, address netip.AddrPort) (net.Listener, error)
 }
 
-// Listener is a net.Listener that follows a device, and is closed to all while it cannot be bound to it.
+// Listener is a net.Listener that rebinds when its device changes, and accepts nothing while it is not bound.
 type Listener struct {
 	device Device
 	port   uint16
@@ -60,13 +59,13 @@ func NewListener(device Device, port uint16) *Listener {
 
 // Start follows the device until the listener is closed or the context ends.
 func (l *Listener) Start(ctx context.Context) error {
-	var complaint string
+	var lastError string
 	for {
 		if err := l.serveAttachment(ctx); err == nil {
-			complaint = ""
-		} else if err.Error() != complaint {
-			complaint = err.Error()
-			logr.FromContextOrDiscard(ctx).Info("Waiting for the overlay interface", "cause", complaint)
+			lastError = ""
+		} else if err.Error() != lastError {
+			lastError = err.Error()
+			logr.FromContextOrDiscard(ctx).Info("Waiting for the overlay interface", "cause", lastError)
 		}
 		if !l.pause(ctx, nil) {
 			return nil
@@ -89,12 +88,12 @@ func (l *Listener) serveAttachment(ctx context.Context) error {
 	l.bound.Store(&attachment)
 	logr.FromContextOrDiscard(ctx).Info("Listening on the overlay", "address", socket.Addr().String())
 
-	broke := make(chan struct{})
+	failed := make(chan struct{})
 	go func() {
-		defer close(broke)
+		defer close(failed)
 		l.acceptFrom(socket)
 	}()
-	for l.pause(ctx, broke) {
+	for l.pause(ctx, failed) {
 		now, err := l.device.Attachment()
 		if err != nil || now.Index != attachment.Index || now.Prefix != attachment.Prefix {
 			return err
@@ -105,13 +104,13 @@ func (l *Listener) serveAttachment(ctx context.Context) error {
 }
 
 // pause reports whether to go on after the next interval.
-func (l *Listener) pause(ctx context.Context, broke <-chan struct{}) bool {
+func (l *Listener) pause(ctx context.Context, failed <-chan struct{}) bool {
 	select {
 	case <-time.After(pollInterval):
 		return true
 	case <-ctx.Done():
 	case <-l.closed:
-	case <-broke:
+	case <-failed:
 	}
 	return false
 }

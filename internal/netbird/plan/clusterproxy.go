@@ -26,7 +26,7 @@ func DNSLabel(proxy *v1alpha1.ClusterProxy) string {
 	return proxy.Spec.ClusterName + ".netbird-kubeapi-proxy"
 }
 
-// CheckClusterName refuses a name that is another proxy's: one that holds it already, or else an older one.
+// CheckClusterName rejects a name that another proxy has. The proxy that already holds the name wins, then the older one.
 func CheckClusterName(proxy *v1alpha1.ClusterProxy, all []v1alpha1.ClusterProxy) error {
 	for _, other := range all {
 		// A label sorts after its absence, so the operands are swapped.
@@ -49,7 +49,7 @@ func ProxyKey(proxy *v1alpha1.ClusterProxy) v1alpha1.SetupKeySpec {
 	}
 }
 
-// CheckKeyReady refuses a key with which a new pod would not enrol into exactly the groups.
+// CheckKeyReady fails unless the key would enrol a new pod into exactly these groups.
 func CheckKeyReady(key *v1alpha1.SetupKey, groupIDs []string) error {
 	ready := meta.FindStatusCondition(key.Status.Conditions, v1alpha1.ReadyCondition)
 	switch {
@@ -90,7 +90,7 @@ func IdentityArgs(identity v1alpha1.Identity, groups Groups) ([]string, error) {
 	return args, nil
 }
 
-// CheckAvailable refuses a Deployment with no available pod, and passes on why it has none.
+// CheckAvailable returns an error, with the cause if known, if the Deployment has no available pod.
 func CheckAvailable(deployment *appsv1.Deployment) error {
 	if deployment.Status.AvailableReplicas > 0 {
 		return nil

@@ -117,7 +117,7 @@ func clientVolumes() []corev1.Volume {
 	}
 }
 
-// probe sets every number, since Repair takes a zero for a wanted value.
+// probe sets every number, because Repair would treat a zero as the desired value and not as unset.
 func probe(handler corev1.ProbeHandler, failures int32) *corev1.Probe {
 	return &corev1.Probe{ProbeHandler: handler, PeriodSeconds: 5, TimeoutSeconds: 5, SuccessThreshold: 1, FailureThreshold: failures}
 }

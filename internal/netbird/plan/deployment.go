@@ -20,7 +20,7 @@ const (
 	// enrolmentAnnotation changes with the key and its groups. NetBird applies those only when a peer enrols, so the
 	// pods must be replaced.
 	enrolmentAnnotation = "netbird.io/enrolment"
-	// templateAnnotation tells a field that is no longer wanted from one that the API server filled in.
+	// templateAnnotation is a hash of the pod spec. Without it, a field that was removed would look like an API server default.
 	templateAnnotation = "netbird.io/template"
 )
 

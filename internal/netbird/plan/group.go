@@ -7,7 +7,7 @@ import (
 	"github.com/tenure-project/tenure/internal/netbird/management"
 )
 
-// OwnGroup finds the remote group of an object: the recorded one, or the one whose creation went unrecorded.
+// OwnGroup finds an object's remote group: the one in its status, or one that was created before its id could be saved.
 func OwnGroup(status v1alpha1.GroupStatus, remote []management.Group) (management.Group, bool) {
 	if ids := named(remote, status.PendingName); status.PendingName != "" && len(ids) == 1 {
 		return withID(remote, ids[0])

@@ -15,7 +15,7 @@ import (
 )
 
 // OwnPolicies finds the remote policy of an object, by its id or else its marker, and the ids of any marked copies.
-func OwnPolicies(policy *v1alpha1.Policy, remote []management.Policy) (own *management.Policy, strays []string) {
+func OwnPolicies(policy *v1alpha1.Policy, remote []management.Policy) (own *management.Policy, duplicates []string) {
 	for _, candidate := range remote {
 		if candidate.ID == policy.Status.PolicyID {
 			own = &candidate
@@ -27,10 +27,10 @@ func OwnPolicies(policy *v1alpha1.Policy, remote []management.Policy) (own *mana
 		case own == nil:
 			own = &candidate
 		case own.ID != candidate.ID:
-			strays = append(strays, candidate.ID)
+			duplicates = append(duplicates, candidate.ID)
 		}
 	}
-	return own, strays
+	return own, duplicates
 }
 
 // DesiredPolicy returns the request that creates the policy.
@@ -78,7 +78,7 @@ func SwitchOff(policy *v1alpha1.Policy, remote *management.Policy) (update manag
 	return update, true
 }
 
-// CheckStored refuses an answer that is not what was sent, as happens when a group has just been deleted.
+// CheckStored fails if the stored policy differs from the one sent, as it does when a group has just been deleted.
 func CheckStored(desired management.PolicyRequest, answer management.Policy) error {
 	if _, differs := PolicyUpdate(desired, answer); differs {
 		return missing("NetBird stored a policy other than the one sent, as it does when one of its groups is gone")

@@ -64,8 +64,8 @@ func TestOwnPolicies(t *testing.T) {
 	remote[1].ID, remote[2].ID, remote[3].ID = "copy", "unmarked", "another's"
 	remote[2].Description, remote[3].Description = "", "[tenure:uid2]"
 	for recorded, want := range map[string][]string{"": {"p", "copy"}, "gone": {"p", "copy"}, "copy": {"copy", "p"}, "unmarked": {"unmarked", "p", "copy"}} {
-		own, strays := OwnPolicies(&v1alpha1.Policy{ObjectMeta: object, Status: v1alpha1.PolicyStatus{PolicyID: recorded}}, remote)
-		equal(t, recorded, append([]string{own.ID}, strays...), want)
+		own, duplicates := OwnPolicies(&v1alpha1.Policy{ObjectMeta: object, Status: v1alpha1.PolicyStatus{PolicyID: recorded}}, remote)
+		equal(t, recorded, append([]string{own.ID}, duplicates...), want)
 	}
 	own, _ := OwnPolicies(declaredPolicy(), remote[2:])
 	equal(t, "a namesake", own, nil)

@@ -9,7 +9,7 @@ import (
 	"github.com/tenure-project/tenure/internal/netbird/management"
 )
 
-// Problem is a state of affairs that keeps an object from being Ready, and that trying again does not change.
+// Problem keeps an object from being Ready, and is not fixed by retrying.
 type Problem struct {
 	Reason, Message string
 }

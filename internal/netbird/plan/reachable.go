@@ -19,7 +19,7 @@ const proxyPort = 443
 type Admission struct {
 	Policy   string
 	AllToAll bool
-	// Callers is empty if policies that drop cancel them all.
+	// Callers is empty if drop policies block them all.
 	Callers []management.GroupRef
 }
 
@@ -117,7 +117,7 @@ func enabledRules(policies []management.Policy) (rules []enabledRule) {
 
 func (r enabledRule) isAllToAll() bool { return hasAll(r.Sources) && hasAll(r.Destinations) }
 
-// callersOf returns those whose connections to the proxy the rule covers.
+// callersOf returns the groups whose connections to the proxy the rule covers.
 func (r enabledRule) callersOf(groupIDs []string) (callers []management.GroupRef) {
 	holdsProxy := func(side []management.GroupRef) bool {
 		return hasAll(side) || slices.ContainsFunc(side, func(group management.GroupRef) bool { return slices.Contains(groupIDs, group.ID) })
@@ -149,7 +149,7 @@ func hasAll(groups []management.GroupRef) bool {
 	return slices.ContainsFunc(groups, func(group management.GroupRef) bool { return group.Name == management.AllGroup })
 }
 
-// quoted sorts, since NetBird's order varies and a message that varies is a needless write.
+// quoted sorts the names, because NetBird's order varies and a changed message causes a status write.
 func quoted(names []string) string {
 	names = distinct(names)
 	for i, name := range names {

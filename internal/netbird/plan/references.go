@@ -16,19 +16,19 @@ type Groups struct {
 	Local []v1alpha1.Group
 }
 
-// Resolve returns the ids behind the references of a field, sorted and distinct, or none if any is in doubt.
+// Resolve returns the sorted, distinct ids of a field's references. It fails if any is missing or ambiguous.
 func (g Groups) Resolve(field string, references []v1alpha1.GroupReference) ([]string, error) {
 	var ids []string
-	var faults []error
+	var errs []error
 	for i, reference := range references {
 		id, err := g.resolve(reference)
 		if err != nil {
-			faults = append(faults, fmt.Errorf("%s[%d]: %w", field, i, err))
+			errs = append(errs, fmt.Errorf("%s[%d]: %w", field, i, err))
 		}
 		ids = append(ids, id)
 	}
-	if len(faults) > 0 {
-		return nil, errors.Join(faults...)
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
 	}
 	return distinct(ids), nil
 }

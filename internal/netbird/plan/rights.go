@@ -12,7 +12,7 @@ import (
 // Right is something that a proxy's ServiceAccount must be allowed to do throughout the cluster.
 type Right = authorizationv1.ResourceAttributes
 
-// ProxyRights are those without which a proxy cannot serve overlay callers.
+// ProxyRights are the rights that a proxy needs to serve overlay callers.
 var ProxyRights = []Right{
 	{Verb: "get", Group: "*", Resource: "*"},
 	{Verb: "list", Group: "*", Resource: "*"},

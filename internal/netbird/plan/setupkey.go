@@ -45,16 +45,16 @@ func DesiredKey(key *v1alpha1.SetupKey, groups []string) (management.SetupKeyReq
 }
 
 // OwnKeys finds the recorded key of an object, and the ids of the others that were made for it.
-func OwnKeys(key *v1alpha1.SetupKey, remote []management.SetupKey) (recorded *management.SetupKey, strays []string) {
+func OwnKeys(key *v1alpha1.SetupKey, remote []management.SetupKey) (recorded *management.SetupKey, duplicates []string) {
 	for _, candidate := range remote {
 		switch {
 		case candidate.ID == key.Status.SetupKeyID:
 			recorded = &candidate
 		case strings.HasSuffix(candidate.Name, marker(key.UID)):
-			strays = append(strays, candidate.ID)
+			duplicates = append(duplicates, candidate.ID)
 		}
 	}
-	return recorded, strays
+	return recorded, duplicates
 }
 
 // NextKeyStep compares the recorded key, which may be nil, with the value in the Secret and the wanted groups.

@@ -21,11 +21,11 @@ func TestDesiredKey(t *testing.T) {
 }
 
 func TestOwnKeys(t *testing.T) {
-	recorded, strays := OwnKeys(&v1alpha1.SetupKey{ObjectMeta: object, Status: v1alpha1.SetupKeyStatus{SetupKeyID: "b"}}, []management.SetupKey{
+	recorded, duplicates := OwnKeys(&v1alpha1.SetupKey{ObjectMeta: object, Status: v1alpha1.SetupKeyStatus{SetupKeyID: "b"}}, []management.SetupKey{
 		{ID: "a", Name: "former name [tenure:uid]"}, {ID: "b", Name: "unmarked"}, {ID: "c", Name: "ci [tenure:uid2]"}, {ID: "d", Name: "ci"},
 	})
 	equal(t, "recorded", recorded.ID, "b")
-	equal(t, "strays", strays, []string{"a"})
+	equal(t, "strays", duplicates, []string{"a"})
 }
 
 func TestNextKeyStep(t *testing.T) {
