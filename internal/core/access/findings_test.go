@@ -78,3 +78,15 @@ func TestFindings(t *testing.T) {
 		})
 	}
 }
+
+func TestInertEntriesNameTheGate(t *testing.T) {
+	for mode, object := range map[access.Mode]metav1.Object{
+		access.KindsOnly:     global(subjectOf(alice), entry("a=1")),
+		access.ResourcesOnly: oil(kinds(v1beta2.NodesProxy)),
+	} {
+		inert := modelOf(access.Settings{Mode: mode}, object).InertEntries(alice, access.Nodes.WithVersion("v1"))
+		if len(inert) != 1 || !strings.Contains(inert[0], "but it is switched off by the gate") {
+			t.Errorf("mode %v: got %q", mode, inert)
+		}
+	}
+}

@@ -168,7 +168,7 @@ func (m *Model) InertEntries(caller tenancy.Caller, resource schema.GroupVersion
 		for i, declared := range d.ClusterResources {
 			covers := func(g grant) bool { return g.covers(resource) }
 			if entry := compileEntry(declared); entry.covers(resource) && !slices.ContainsFunc(m.entryGrants(d, i), covers) {
-				inert = append(inert, fmt.Sprintf("%s %s covers this kind, but %s", d.Source, d.entryPath(i), cmp.Or(entry.problem, "it"+switchedOff)))
+				inert = append(inert, fmt.Sprintf("%s %s covers this kind, but %s", d.Source, d.entryPath(i), cmp.Or(entry.problem, "it "+switchedOff)))
 			}
 		}
 		for i, declared := range d.ProxySettings {
@@ -177,7 +177,7 @@ func (m *Model) InertEntries(caller tenancy.Caller, resource schema.GroupVersion
 			case !allowsList(declared):
 				inert = append(inert, fmt.Sprintf("%s %s covers this kind, but its operations lack List", d.Source, d.kindPath(i)))
 			case m.settings.Mode == ResourcesOnly:
-				inert = append(inert, fmt.Sprintf("%s %s covers this kind, but it%s", d.Source, d.kindPath(i), switchedOff))
+				inert = append(inert, fmt.Sprintf("%s %s covers this kind, but it %s", d.Source, d.kindPath(i), switchedOff))
 			}
 		}
 	}
