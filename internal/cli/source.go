@@ -3,11 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,6 +26,7 @@ type source struct {
 	files         []string
 	configuration string
 	features      proxy.Features
+	flags         *pflag.FlagSet
 	loading       *clientcmd.ClientConfigLoadingRules
 	overrides     clientcmd.ConfigOverrides
 }
@@ -34,6 +37,7 @@ func newSource(cmd *cobra.Command) *source {
 	s := &source{features: proxy.DefaultOptions().Features, loading: clientcmd.NewDefaultClientConfigLoadingRules()}
 	cmd.GroupID = questionGroup
 	flags := cmd.Flags()
+	s.flags = flags
 	flags.StringArrayVarP(&s.files, "filename", "f", nil, `a manifest, a folder of them or "-", in place of a cluster; may be repeated`)
 	flags.StringVar(&s.configuration, "configuration-name", "", `the active CapsuleConfiguration (default "default", or the only one)`)
 	flags.StringVar(&s.loading.ExplicitPath, "kubeconfig", "", "the kubeconfig to use")
@@ -50,10 +54,28 @@ func newSource(cmd *cobra.Command) *source {
 }
 
 func (s *source) options() snapshot.Options {
-	return snapshot.Options{ConfigurationName: s.configuration, Override: func(settings *access.Settings) {
-		*settings = s.features.Settings()
-		settings.IgnoredUsers, settings.IgnoredGroups = s.features.IgnoredUsers, s.features.IgnoredGroups
-	}}
+	options := snapshot.Options{ConfigurationName: s.configuration}
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(proxyFlags)), s.flags.Changed) {
+		return options
+	}
+	options.Override = func(recorded *access.Settings) {
+		for flag, override := range proxyFlags {
+			if s.flags.Changed(flag) {
+				override(recorded, s.features)
+			}
+		}
+	}
+	return options
+}
+
+// proxyFlags say what each flag of the proxy changes in the settings that a cluster records.
+var proxyFlags = map[string]func(*access.Settings, proxy.Features){
+	"feature-gates":             func(s *access.Settings, f proxy.Features) { s.Mode = f.Settings().Mode },
+	"enable-reflector":          func(s *access.Settings, f proxy.Features) { s.Reflection = f.Settings().Reflection },
+	"disable-caching":           func(s *access.Settings, f proxy.Features) { s.Reflection = s.Reflection && !f.DisableCaching },
+	"unconfined-proxy-settings": func(s *access.Settings, f proxy.Features) { s.Unconfined = f.UnconfinedSettings },
+	"ignored-username":          func(s *access.Settings, f proxy.Features) { s.IgnoredUsers = f.IgnoredUsers },
+	"ignored-user-group":        func(s *access.Settings, f proxy.Features) { s.IgnoredGroups = f.IgnoredGroups },
 }
 
 // load returns a snapshot of the manifests, or else of the cluster. namespace is the one that the question is about, or "".

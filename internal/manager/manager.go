@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
@@ -19,6 +21,7 @@ import (
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
@@ -59,13 +62,17 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	config = serve.Config(config, "tenure-manager")
-	if err := serve.Await(ctx, config, options.ProbeAddr); err != nil || ctx.Err() != nil {
+	mapper, err := serve.Await(ctx, config, options.ProbeAddr, func(kind *model.Kind) bool {
+		ofNetBird := kind.Group == v1alpha1.GroupVersion.Group
+		return kind.FollowedBy != model.Proxy && (!ofNetBird || options.NetBird.Enabled())
+	})
+	if mapper == nil {
 		return err
 	}
 
 	r := &replica{}
 	r.cache.Informers.Bound = options.MaxStaleness
-	mgr, err := r.newManager(ctx, serve.ForOwnUse(config), options)
+	mgr, err := r.newManager(ctx, serve.ForOwnUse(config), mapper, options)
 	if err == nil {
 		err = r.assemble(ctx, mgr, options)
 	}
@@ -103,19 +110,20 @@ func (r *replica) run(ctx context.Context, mgr ctrl.Manager, options Options) er
 	}
 }
 
-func (r *replica) newManager(ctx context.Context, config *rest.Config, options Options) (ctrl.Manager, error) {
+func (r *replica) newManager(ctx context.Context, config *rest.Config, mapper meta.RESTMapper, options Options) (ctrl.Manager, error) {
 	cached, cacheErr := cacheOptions(options)
 	lock, err := electionLock(config, options.Namespace)
 	if err := errors.Join(cacheErr, err); err != nil {
 		return nil, err
 	}
 	return ctrl.New(config, ctrl.Options{
-		Scheme:      scheme.New(),
-		Logger:      logr.FromContextOrDiscard(ctx),
-		BaseContext: func() context.Context { return context.WithoutCancel(ctx) },
-		Cache:       cached,
-		NewCache:    r.cache.New,
-		NewClient:   newClient,
+		Scheme:         scheme.New(),
+		Logger:         logr.FromContextOrDiscard(ctx),
+		BaseContext:    func() context.Context { return context.WithoutCancel(ctx) },
+		Cache:          cached,
+		NewCache:       r.cache.New,
+		NewClient:      newClient,
+		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil },
 		// Otherwise a pass that follows another closely would repeat its writes.
 		Client:                              client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: ptr.To(true)}},
 		LeaderElection:                      options.LeaderElection,

@@ -179,13 +179,13 @@ func (h *handler) read(c call, read authz.Read) error {
 // forwardWatch ends the watch when the caller loses the right to it. The API server checks only at the start.
 func (h *handler) forwardWatch(c call) error {
 	defer countWatch("forwarded")()
+	allowed := c.r.Context()
 	if !h.decider.Ignores(c.who.Principal) {
 		read, _ := authz.ReadOf(c.r, c.info)
-		ctx, cancel := h.decider.WhileAllowed(c.r.Context(), c.who.Principal, read.Action())
-		defer cancel()
-		c.r = c.r.WithContext(ctx)
+		allowed = h.decider.WhileAllowed(allowed, c.who.Principal, read.Action())
 	}
-	return h.forward(c, forward.EndCleanly)
+	r, inspect := forward.Until(allowed, c.r)
+	return h.forwarder.Forward(c.w, r, c.who, inspect)
 }
 
 func (h *handler) forward(c call, inspect forward.Inspector) error {

@@ -174,7 +174,9 @@ func (o *Options) accepts(method string) bool { return slices.Contains(o.AuthMet
 
 // Settings returns the features that the access model takes.
 func (f *Features) Settings() access.Settings {
-	settings := access.Settings{Unconfined: f.UnconfinedSettings, Reflection: f.Reflector && !f.DisableCaching}
+	settings := access.Settings{
+		Unconfined: f.UnconfinedSettings, Reflection: f.Reflector && !f.DisableCaching, IgnoredUsers: f.IgnoredUsers, IgnoredGroups: f.IgnoredGroups,
+	}
 	switch {
 	case f.Gates.Enabled(clusterScopedGate):
 		settings.Mode = access.ResourcesOnly

@@ -84,7 +84,7 @@ func overlayEndpoint(mgr ctrl.Manager, shared *handler, options OverlayOptions) 
 	h := *shared
 	h.trusted = nil
 	h.authenticator = &authn.Authenticator{
-		Methods: []authn.Method{authn.OverlayPeer(peers, options.AllowedOrigins)}, Impersonation: shared.authenticator.Impersonation,
+		Methods: []authn.Method{overlayPeer(peers, options.AllowedOrigins)}, Impersonation: shared.authenticator.Impersonation,
 	}
 	serve := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A peer speaks for itself alone, whatever ranges the other endpoint trusts.

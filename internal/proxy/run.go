@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -42,12 +43,13 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	}
 	config = serve.Config(config, "tenure-proxy")
 	config.Host = cmp.Or(options.APIServer, config.Host)
-	if err := serve.Await(ctx, config, options.ProbeAddr); err != nil || ctx.Err() != nil {
+	mapper, err := serve.Await(ctx, config, options.ProbeAddr, func(kind *model.Kind) bool { return kind.FollowedBy&model.Proxy != 0 })
+	if mapper == nil {
 		return err
 	}
 	var cached serve.Cache
 	cached.Informers.Bound = options.MaxStaleness
-	mgr, err := newManager(ctx, serve.ForOwnUse(config), &cached, options)
+	mgr, err := newManager(ctx, serve.ForOwnUse(config), mapper, &cached, options)
 	if err != nil {
 		return fmt.Errorf("setting up the proxy: %w", err)
 	}
@@ -82,13 +84,14 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 // newManager returns what runs the informers, probes and metrics. There is no leader.
-func newManager(ctx context.Context, config *rest.Config, cached *serve.Cache, options Options) (ctrl.Manager, error) {
+func newManager(ctx context.Context, config *rest.Config, mapper meta.RESTMapper, cached *serve.Cache, options Options) (ctrl.Manager, error) {
 	settings := ctrl.Options{
 		Scheme:                 scheme.New(),
 		Logger:                 logr.FromContextOrDiscard(ctx),
 		BaseContext:            func() context.Context { return context.WithoutCancel(ctx) },
 		Cache:                  ctrlcache.Options{ByObject: cache.Selection(model.Proxy, options.ConfigurationName), DefaultTransform: ctrlcache.TransformStripManagedFields()},
 		Metrics:                serve.Metrics(options.MetricsAddr),
+		MapperProvider:         func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil },
 		NewCache:               cached.New,
 		HealthProbeBindAddress: options.ProbeAddr,
 	}
@@ -152,7 +155,7 @@ func newDecider(ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interf
 
 	return &authz.Decider{
 		Model: state, Timeline: timeline, Discovery: resources, Metadata: metadataClient,
-		Reviewer:     authz.NewReviewer(clients.AuthorizationV1(), timeline, options.DisableCaching),
-		IgnoredUsers: options.IgnoredUsers, IgnoredGroups: options.IgnoredGroups,
-	}, errors.Join(mgr.Add(resources), mgr.Add(timeline), mgr.Add(reporter))
+		Reviewer: authz.NewReviewer(clients.AuthorizationV1(), timeline, options.DisableCaching),
+		Settings: options.Settings(),
+	}, errors.Join(mgr.Add(resources), mgr.Add(timeline), mgr.Add(reporter), report.Settings(ctx, mgr, options.ConfigurationName, options.Settings()))
 }

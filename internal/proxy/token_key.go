@@ -35,7 +35,7 @@ func sharedTokenKey(ctx context.Context, secrets coreclient.SecretInterface) ([]
 	}
 	switch {
 	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
-		// A role written for capsule-proxy cannot create it.
+		// The account of a ClusterProxy has no rights in its namespace.
 		logr.FromContextOrDiscard(ctx).Error(err, "Could not share the key of continue tokens, so only this replica can continue its lists")
 		return fresh, nil
 	case err != nil:

@@ -162,4 +162,38 @@ type CapsuleConfigurationStatus struct {
 	Users []Subject `json:"users,omitempty"`
 	// The names of all Tenants, sorted.
 	Tenants []string `json:"tenants,omitempty"`
+	// The flags of the leading manager that change answers. The commands read them.
+	Manager *ManagerSettings `json:"manager,omitempty"`
+	// The same for the running proxies, with one item if they agree. That of the one that started last comes first.
+	Proxies []ProxyFlags `json:"proxies,omitempty"`
+}
+
+// ManagerSettings are flags of the manager.
+type ManagerSettings struct {
+	// The namespace of the manager's ServiceAccount.
+	Namespace string `json:"namespace"`
+	// Its name.
+	ServiceAccount string `json:"serviceAccount"`
+	// A Tenant's namespaces outlive it.
+	RetainNamespaces bool `json:"retainNamespaces,omitempty"`
+	// Every object that is written in a Tenant's namespace gets the Tenant's name as a label.
+	LabelObjects bool `json:"labelObjects,omitempty"`
+	// Custom quotas deny nothing.
+	CustomQuotasReportOnly bool `json:"customQuotasReportOnly,omitempty"`
+}
+
+// GrantMode names the only spelling of a grant that counts, ProxySettings or ClusterResources, or is empty for both.
+type GrantMode string
+
+// ProxyFlags are flags of the proxy.
+type ProxyFlags struct {
+	Mode GrantMode `json:"mode,omitempty"`
+	// A ProxySetting may open more than its Tenant has.
+	Unconfined bool `json:"unconfined,omitempty"`
+	// Namespaces are shown to the subjects of their RoleBindings.
+	Reflection bool `json:"reflection,omitempty"`
+	// The users whose requests are all forwarded.
+	IgnoredUsers []string `json:"ignoredUsers,omitempty"`
+	// The groups whose requests are all forwarded.
+	IgnoredGroups []string `json:"ignoredGroups,omitempty"`
 }

@@ -244,9 +244,9 @@ rules:
 - apiGroups: [authentication.k8s.io]
   resources: ["*"]
   verbs: [impersonate]
-# Reporting on grants.
+# Reporting on grants, and recording the flags that change answers.
 - apiGroups: [capsule.clastix.io]
-  resources: [proxysettings/status, globalproxysettings/status, tenants/status]
+  resources: [proxysettings/status, globalproxysettings/status, tenants/status, capsuleconfigurations/status]
   verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

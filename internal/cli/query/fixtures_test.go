@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/query"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
@@ -19,7 +20,7 @@ var seeds = flag.Int("seeds", 12, "how many scenarios each property is tried on"
 
 // optionsOf goes through the proxy's switches as the seed counts up.
 func optionsOf(seed uint64) snapshot.Options {
-	modes := []access.Mode{access.Both, access.Both, access.ResourcesOnly}
+	modes := []v1beta2.GrantMode{access.Both, access.Both, access.ResourcesOnly}
 	return snapshot.Options{Override: func(settings *access.Settings) {
 		*settings = access.Settings{Mode: modes[seed%3], Reflection: seed%4 == 1, Unconfined: seed%5 == 4}
 	}}

@@ -69,12 +69,14 @@ func newSnapshot(objects []client.Object, options Options, from *connection, unr
 		}
 	}
 	config := s.activeConfiguration(All[*v1beta2.CapsuleConfiguration](objects))
-	settings, notes := model.RecordedSettings(config)
+	settings, agreed := model.RecordedSettings(config)
 	if options.Override != nil {
 		options.Override(&settings.Proxy)
+	} else if !agreed {
+		s.AddGap("the proxies run with different settings, and the answer is for the one that started last; its flags choose another")
 	}
 	// Grants are derived last, and so only once.
-	s.Model, s.Assumptions = model.New(model.Manager, settings), append(s.Assumptions, notes...)
+	s.Model = model.New(model.Manager, settings)
 	s.SetConfiguration(config)
 	return s
 }

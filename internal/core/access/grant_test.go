@@ -14,7 +14,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-var modes = [3]access.Mode{access.Both, access.KindsOnly, access.ResourcesOnly}
+var modes = [3]v1beta2.GrantMode{access.Both, access.KindsOnly, access.ResourcesOnly}
 
 const ofOil = v1beta2.TenantLabel + "=oil"
 

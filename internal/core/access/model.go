@@ -14,29 +14,18 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// Mode says which spellings of a grant count. An owner's clusterResources count in every mode.
-type Mode int
-
-// The modes, which the gate ProxyClusterScoped chooses between.
+// The modes, which the gate ProxyClusterScoped chooses between. An owner's clusterResources count in each.
 const (
 	// Both is the default, with the gate not given.
-	Both Mode = iota
+	Both v1beta2.GrantMode = ""
 	// KindsOnly honours proxySettings, with the gate off.
-	KindsOnly
+	KindsOnly v1beta2.GrantMode = "ProxySettings"
 	// ResourcesOnly honours clusterResources, with the gate on.
-	ResourcesOnly
+	ResourcesOnly v1beta2.GrantMode = "ClusterResources"
 )
 
 // Settings are the proxy's switches that affect what is visible.
-type Settings struct {
-	Mode Mode
-	// Unconfined lets a ProxySetting open more than its Tenant has.
-	Unconfined bool
-	// Reflection shows namespaces to the subjects of their RoleBindings.
-	Reflection bool
-	// IgnoredUsers and IgnoredGroups have all their requests forwarded.
-	IgnoredUsers, IgnoredGroups []string
-}
+type Settings v1beta2.ProxyFlags
 
 // Ignores reports whether the proxy forwards all of a caller's requests.
 func (s Settings) Ignores(caller tenancy.Caller) bool {

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
@@ -127,4 +128,37 @@ func TestAwaitedRightsWaitForTheNamespaceAndItsBindings(t *testing.T) {
 		set(model, wanted)
 	}
 	expect("with the binding", alice, "oil-a", true, access.Request{Verb: access.Get, Resource: pods, Name: "web"})
+}
+
+func TestAwaitedRightsWaitForTheBindingsOfRules(t *testing.T) {
+	web := map[string]string{"tier": "web"}
+	ruled := tenant("oil")
+	ruled.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{
+		AdditionalMetadataList: []v1beta2.SelectedMetadata{{Metadata: v1beta2.Metadata{Labels: web}}},
+	}
+	ruled.Spec.Rules = []v1beta2.Rule{{
+		NamespaceSelector: &metav1.LabelSelector{MatchLabels: web},
+		Permissions: &v1beta2.RulePermissions{Bindings: []v1beta2.AdditionalRoleBinding{
+			{ClusterRoleName: "reader", Subjects: []rbacv1.Subject{tenancy.RBACSubject(subjectOf(bob))}},
+		}},
+	}}
+	member := namespace("oil-a", "oil")
+	model := modelOf(access.Settings{}, reader(rule("get", "pods")), ruled, member)
+	expect := func(when string, caller tenancy.Caller, wantBound bool, want ...access.Request) {
+		t.Helper()
+		samples, bound := model.AwaitedRights(caller, "oil-a")
+		expectEqual(t, when+": bound", wantBound, bound)
+		expectEqual(t, when+": samples", want, samples)
+	}
+	expect("before the label that the rule selects by", bob, false)
+	expect("for someone whom no rule names", alice, true)
+	member = member.DeepCopy()
+	model.Tenant("oil").ApplyMetadata(&member.ObjectMeta, nil)
+	set(model, member)
+	expect("before the binding", bob, false)
+	for _, wanted := range model.RoleBindingsIn(model.Tenant("oil"), "oil-a") {
+		wanted.Namespace = "oil-a"
+		set(model, wanted)
+	}
+	expect("with the binding", bob, true, access.Request{Verb: access.Get, Resource: pods})
 }

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 
@@ -57,7 +58,16 @@ func (m *Model) AwaitedRights(caller tenancy.Caller, namespace string) (samples 
 		return nil, m.Namespace(namespace) != nil && tenancy.ReferenceOf(m.Namespace(namespace)).Name == ""
 	}
 	namesCaller := func(subject rbacv1.Subject) bool { return caller.Is(tenancy.SubjectOf(subject, namespace)) }
-	for name, wanted := range m.RoleBindings(tenant) {
+	bindsCaller := func(grant tenancy.RuleGrant) bool { return slices.ContainsFunc(grant.Subjects, namesCaller) }
+	if slices.ContainsFunc(m.RuleGrants(tenant), bindsCaller) {
+		// A rule may select by a label that the controller has yet to write.
+		final := m.Namespace(namespace).DeepCopy()
+		tenant.ApplyMetadata(final, nil)
+		if !maps.Equal(final.Labels, m.Namespace(namespace).Labels) {
+			return nil, false
+		}
+	}
+	for name, wanted := range m.RoleBindingsIn(tenant, namespace) {
 		if !slices.ContainsFunc(wanted.Subjects, namesCaller) {
 			continue
 		}

@@ -5,6 +5,7 @@ package model
 import (
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
@@ -26,16 +27,7 @@ type Settings struct {
 }
 
 // ManagerSettings are the manager's part of the Settings.
-type ManagerSettings struct {
-	// Namespace and ServiceAccount are the manager's own identity.
-	Namespace, ServiceAccount string
-	// RetainNamespaces lets a Tenant's namespaces outlive it.
-	RetainNamespaces bool
-	// LabelObjects puts the Tenant's name on every object that is written in its namespaces.
-	LabelObjects bool
-	// CustomQuotasReportOnly keeps custom quotas from denying anything.
-	CustomQuotasReportOnly bool
-}
+type ManagerSettings v1beta2.ManagerSettings
 
 // Username returns the name of the manager's ServiceAccount, or "" if that is not known.
 func (s ManagerSettings) Username() string {

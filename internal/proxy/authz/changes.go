@@ -2,7 +2,6 @@ package authz
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -37,21 +36,19 @@ func (d *Decider) Changes(ctx context.Context, who *authn.Principal) <-chan stru
 	return changes
 }
 
-// WhileAllowed returns a context that ends when the caller's own rights stop covering an action.
-func (d *Decider) WhileAllowed(ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
+// WhileAllowed returns a context that ends with the given one, or when the caller's own rights stop covering an action.
+func (d *Decider) WhileAllowed(ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes) context.Context {
+	ctx, cancel := context.WithCancel(ctx)
 	changes := d.Changes(ctx, who)
 	go func() {
-		for {
+		defer cancel()
+		for allowed := true; allowed; allowed, _ = d.Reviewer.Allows(ctx, who, action) {
 			select {
 			case <-ctx.Done():
 				return
 			case <-changes:
 			}
-			if allowed, _ := d.Reviewer.Allows(ctx, who, action); !allowed {
-				cancel(errors.New("the caller's rights no longer cover the request"))
-			}
 		}
 	}()
-	return ctx, func() { cancel(nil) }
+	return ctx
 }

@@ -4,7 +4,6 @@ package authz
 
 import (
 	"context"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,7 +49,7 @@ type Decider struct {
 	Discovery *discovery.Discovery
 	Metadata  metadata.Interface
 
-	IgnoredUsers, IgnoredGroups []string
+	Settings access.Settings
 }
 
 // ErrStale refuses what cannot be decided while the model is incomplete or stale.
@@ -58,8 +57,7 @@ var ErrStale = reply.Unavailable("the proxy's view of the cluster is still loadi
 
 // Ignores reports whether all of a caller's requests are forwarded as they are.
 func (d *Decider) Ignores(who *authn.Principal) bool {
-	return slices.Contains(d.IgnoredUsers, who.Name) ||
-		slices.ContainsFunc(d.IgnoredGroups, func(group string) bool { return slices.Contains(who.Groups, group) })
+	return d.Settings.Ignores(who.Caller())
 }
 
 // WorksInTenants reports whether a caller has, or may make, tenant namespaces.

@@ -19,13 +19,17 @@ func Peek(response *http.Response) ([]byte, error) {
 	return body, err
 }
 
-// EndCleanly is the Inspector of a stream that the proxy may end. The client then sees what it
-// sees when the API server ends one, and asks again.
-func EndCleanly(response *http.Response) error {
-	if response.StatusCode == http.StatusOK {
-		response.Body = cleanEnd{response.Body, response.Request.Context().Err}
+// Until makes a watch end when a context does, as it would if the API server ended it, so that the client asks again.
+// That waits until the stream has begun: a refusal that is still on its way must reach the client whole.
+func Until(end context.Context, r *http.Request) (*http.Request, Inspector) {
+	ctx, cancel := context.WithCancel(r.Context())
+	return r.WithContext(ctx), func(response *http.Response) error {
+		if response.StatusCode == http.StatusOK {
+			response.Body = cleanEnd{response.Body, ctx.Err}
+			context.AfterFunc(end, cancel)
+		}
+		return nil
 	}
-	return nil
 }
 
 type cleanEnd struct {

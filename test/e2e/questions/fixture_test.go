@@ -71,6 +71,7 @@ func install(t *testing.T, seed uint64) *fixture {
 	f.options.Override = func(settings *access.Settings) { settings.Reflection = reflection }
 	if reflection {
 		proxy = cluster.StartProxy(t, "--enable-reflector")
+		t.Cleanup(func() { proxy.Stop() })
 	}
 	for _, caller := range append(f.Callers, query.Impersonated(harness.ManagerUsername, nil)) {
 		user := login(t, caller)

@@ -1061,10 +1061,60 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              manager:
+                description: The flags of the leading manager that change answers.
+                  The commands read them.
+                properties:
+                  customQuotasReportOnly:
+                    description: Custom quotas deny nothing.
+                    type: boolean
+                  labelObjects:
+                    description: Every object that is written in a Tenant's namespace
+                      gets the Tenant's name as a label.
+                    type: boolean
+                  namespace:
+                    description: The namespace of the manager's ServiceAccount.
+                    type: string
+                  retainNamespaces:
+                    description: A Tenant's namespaces outlive it.
+                    type: boolean
+                  serviceAccount:
+                    description: Its name.
+                    type: string
+                type: object
               observedGeneration:
                 description: The generation that was last processed.
                 format: int64
                 type: integer
+              proxies:
+                description: The same for the running proxies, with one item if they
+                  agree. That of the one that started last comes first.
+                items:
+                  description: ProxyFlags are flags of the proxy.
+                  properties:
+                    ignoredGroups:
+                      description: The groups whose requests are all forwarded.
+                      items:
+                        type: string
+                      type: array
+                    ignoredUsers:
+                      description: The users whose requests are all forwarded.
+                      items:
+                        type: string
+                      type: array
+                    mode:
+                      description: GrantMode names the only spelling of a grant that
+                        counts, ProxySettings or ClusterResources, or is empty for
+                        both.
+                      type: string
+                    reflection:
+                      description: Namespaces are shown to the subjects of their RoleBindings.
+                      type: boolean
+                    unconfined:
+                      description: A ProxySetting may open more than its Tenant has.
+                      type: boolean
+                  type: object
+                type: array
               tenants:
                 description: The names of all Tenants, sorted.
                 items:

@@ -11,8 +11,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tenure-project/tenure/internal/kube/install"
-
 	registration "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -31,6 +29,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 	"github.com/tenure-project/tenure/internal/manager/replicas"
 )
@@ -134,6 +133,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 	err := reconciler.PatchStatus(ctx, r.Client, object, func() {
 		object.Status.Users, object.Status.Tenants = want.users, want.tenants
+		object.Status.Manager = new(v1beta2.ManagerSettings(model.Ask(r.Model, func(m *model.Model) model.ManagerSettings { return m.Settings.Manager })))
 		reconciler.Report(&object.Status.ObservedStatus, object.Generation, outcome)
 	})
 	if err == nil && failure == nil {

@@ -1,4 +1,4 @@
-package authn
+package proxy
 
 import (
 	"errors"
@@ -7,17 +7,19 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/tenure-project/tenure/internal/netbird/directory"
+	"github.com/tenure-project/tenure/internal/proxy/authn"
 	"github.com/tenure-project/tenure/internal/proxy/reply"
 )
 
-// OverlayPeer takes a connection's source address for the credential, and ignores any other. It is
+// overlayPeer takes a connection's source address for the credential, and ignores any other. It is
 // sound only on a listener that is bound to the overlay's device.
-func OverlayPeer(peers *directory.Directory, allowedOrigins []string) Method {
-	return func(r *http.Request) (*Credential, error) {
+func overlayPeer(peers *directory.Directory, allowedOrigins []string) authn.Method {
+	return func(r *http.Request) (*authn.Credential, error) {
 		if fromWebPage(r.Header, allowedOrigins) {
 			return nil, reply.Refusal(http.StatusForbidden, metav1.StatusReasonForbidden, "a web page may not use this device's NetBird identity")
 		}
@@ -29,17 +31,17 @@ func OverlayPeer(peers *directory.Directory, allowedOrigins []string) Method {
 		var barred directory.BarredError
 		switch {
 		case errors.Is(err, directory.ErrUnknown):
-			return nil, invalid(err.Error())
+			return nil, apierrors.NewUnauthorized("Unauthorized: " + err.Error())
 		case errors.As(err, &barred):
 			return nil, reply.Refusal(http.StatusForbidden, metav1.StatusReasonForbidden, "NetBird: %s", barred)
 		case err != nil:
 			return nil, reply.Unavailable(err.Error())
 		}
-		sender, err := NewPrincipal(&user.DefaultInfo{Name: caller.Name, Groups: caller.Groups}, time.Time{})
+		sender, err := authn.NewPrincipal(&user.DefaultInfo{Name: caller.Name, Groups: caller.Groups}, time.Time{})
 		if err != nil {
 			return nil, err
 		}
-		return &Credential{Sender: sender, GuardsStreams: true}, nil
+		return &authn.Credential{Sender: sender, GuardsStreams: true}, nil
 	}
 }
 

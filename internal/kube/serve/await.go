@@ -11,11 +11,14 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"github.com/tenure-project/tenure/internal/core/model"
 )
 
 const (
@@ -37,51 +40,51 @@ func Config(config *rest.Config, userAgent string) *rest.Config {
 	return config
 }
 
-// Await returns once the API server answers, or the context has ended. Meanwhile the probes say alive and unready: a
-// replica that exited would be restarted ever more slowly, and come back minutes after the API server.
-func Await(ctx context.Context, config *rest.Config, probeAddr string) error {
-	core, err := corev1client.NewForConfig(config)
+// Await returns a mapper that knows the wanted kinds, once the API server answers and serves them, or nil if the context
+// ends first. Meanwhile the probes say alive and unready: a replica that exited would be restarted ever more slowly, and
+// come back minutes after the API server. One that has just started refuses even those who have rights, so every failure
+// is waited out.
+func Await(ctx context.Context, config *rest.Config, probeAddr string, wanted func(*model.Kind) bool) (meta.RESTMapper, error) {
+	config = rest.CopyConfig(config)
+	config.Timeout = attemptLimit
+	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	core, coreErr := corev1client.NewForConfigAndClient(config, httpClient)
+	mapper, err := apiutil.NewDynamicRESTMapper(config, httpClient)
+	if err := errors.Join(coreErr, err); err != nil {
+		return nil, err
 	}
 	attempt := func() error {
-		ctx, cancel := context.WithTimeout(ctx, attemptLimit)
-		defer cancel()
-		return core.RESTClient().Get().Resource("namespaces").Name(metav1.NamespaceDefault).MaxRetries(0).Do(ctx).Error()
+		err := core.RESTClient().Get().Resource("namespaces").Name(metav1.NamespaceDefault).MaxRetries(0).Do(ctx).Error()
+		err = client.IgnoreNotFound(err)
+		for _, kind := range model.Kinds {
+			if err == nil && wanted(kind) {
+				_, err = mapper.RESTMapping(kind.GroupKind(), kind.Version)
+			}
+		}
+		return err
 	}
-	// Any other failure is one of configuration, and is better worded where it matters.
-	if err = attempt(); !isOutage(err) {
-		return nil
-	}
-	stop, listenErr := serveProbes(ctx, probeAddr)
-	if listenErr != nil {
-		return listenErr
+	stop, err := serveProbes(ctx, probeAddr)
+	if err != nil {
+		return nil, err
 	}
 	defer stop()
-	// An API server that has just started refuses even those who have rights, so now every failure counts.
-	for attempts := 0; err != nil && !apierrors.IsNotFound(err); attempts++ {
+	for attempts := 0; ; attempts++ {
+		err := attempt()
+		if err == nil {
+			return mapper, nil
+		}
 		if attempts%logEvery == 0 {
-			logr.FromContextOrDiscard(ctx).Error(err, "Waiting for the API server")
+			logr.FromContextOrDiscard(ctx).Error(err, "Waiting for the API server, and for it to serve Tenure's CRDs")
 		}
 		select {
 		case <-ctx.Done():
-			return nil
+			return nil, nil
 		case <-time.After(attemptGap):
 		}
-		err = attempt()
 	}
-	return nil
-}
-
-func isOutage(err error) bool {
-	var (
-		answer  *apierrors.StatusError
-		network *net.OpError
-	)
-	if errors.As(err, &answer) {
-		return answer.ErrStatus.Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err)
-	}
-	return (errors.As(err, &network) && network.Op == "dial") || utilnet.IsTimeout(err) || utilnet.IsProbableEOF(err)
 }
 
 func serveProbes(ctx context.Context, address string) (stop func(), err error) {
