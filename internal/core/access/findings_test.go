@@ -80,7 +80,7 @@ func TestFindings(t *testing.T) {
 }
 
 func TestInertEntriesNameTheGate(t *testing.T) {
-	for mode, object := range map[access.Mode]metav1.Object{
+	for mode, object := range map[v1beta2.GrantMode]metav1.Object{
 		access.KindsOnly:     global(subjectOf(alice), entry("a=1")),
 		access.ResourcesOnly: oil(kinds(v1beta2.NodesProxy)),
 	} {
