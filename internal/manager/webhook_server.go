@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-logr/logr"
-
 	"github.com/tenure-project/tenure/internal/kube/serve"
 )
 
@@ -19,36 +17,15 @@ import (
 type webhookServer struct {
 	handler     http.Handler
 	certificate func(context.Context) (*tls.Certificate, error)
-	leaving     serve.Leaving
 }
 
 // serve answers requests until the context is cancelled and the delay has passed. It then finishes the requests in flight.
 func (s *webhookServer) serve(ctx context.Context, listener net.Listener, delay time.Duration) error {
-	uncancelled := context.WithoutCancel(ctx)
-	server := &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			s.leaving.Announce(w, r)
-			s.handler.ServeHTTP(w, r)
-		}),
-		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			return s.certificate(hello.Context())
-		}},
-		ReadHeaderTimeout: serve.ReadHeaderLimit, IdleTimeout: serve.IdleLimit,
-		BaseContext: func(net.Listener) context.Context { return uncancelled },
-		ErrorLog:    slog.NewLogLogger(logr.ToSlogHandler(logr.FromContextOrDiscard(ctx)), slog.LevelInfo),
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.ServeTLS(listener, "", "") }()
-	select {
-	case err := <-failed:
-		return fmt.Errorf("serving the webhooks: %w", err)
-	case <-ctx.Done():
-	}
-	s.leaving.Begin()
-	time.Sleep(delay)
-	drainCtx, cancel := context.WithTimeout(uncancelled, serve.DrainLimit)
-	defer cancel()
-	return serve.Drain(drainCtx, server)
+	config := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+		return s.certificate(hello.Context())
+	}}
+	endpoint := serve.NewEndpoint(ctx, listener, config, s.handler, slog.LevelInfo)
+	return serve.Run(ctx, "serving the webhooks", delay, func(context.Context) {}, endpoint)
 }
 
 func listenForWebhooks(ctx context.Context, options Options) (net.Listener, error) {

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/tenure-project/tenure/internal/core/access"
-	"github.com/tenure-project/tenure/internal/kube/serve"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/filter"
@@ -44,7 +43,6 @@ type handler struct {
 	filter        *filter.Server
 	reviews       *review.Server
 	streams       *streams
-	leaving       *serve.Leaving
 	log           logr.Logger
 }
 
@@ -60,7 +58,6 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The error is for a path that names no resource, which the API server will refuse.
 	info, _ := requestInfos.NewRequestInfo(r)
 	response := metrics.Observe(w, routeOf(info))
-	h.leaving.Announce(w, r)
 	if r.URL.Path == healthPath {
 		_, _ = io.WriteString(response, "ok")
 		return
@@ -196,4 +193,33 @@ func countWatch(mode string) (ended func()) {
 	open := metrics.OpenWatches.WithLabelValues(mode)
 	open.Inc()
 	return open.Dec
+}
+
+// routeOf returns one of a few patterns, so that no caller can add series to the metrics.
+func routeOf(info *request.RequestInfo) string {
+	if !info.IsResourceRequest {
+		if slices.Contains([]string{healthPath, "/api", "/apis", "/version"}, info.Path) {
+			return info.Path
+		}
+		return "/{path}"
+	}
+	route := "/apis/{group}/{version}"
+	if info.APIGroup == "" {
+		route = "/api/{version}"
+	}
+	switch {
+	case info.APIGroup == "" && info.Resource == access.Namespaces.Resource:
+		route += "/namespaces"
+	case info.Namespace != "":
+		route += "/namespaces/{namespace}/{resource}"
+	default:
+		route += "/{resource}"
+	}
+	if len(info.Parts) > 1 {
+		route += "/{name}"
+	}
+	if info.Subresource != "" {
+		route += "/{subresource}"
+	}
+	return route
 }

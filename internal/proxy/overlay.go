@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure-project/tenure/internal/kube/pki"
+	"github.com/tenure-project/tenure/internal/kube/serve"
 	"github.com/tenure-project/tenure/internal/netbird/directory"
 	"github.com/tenure-project/tenure/internal/netbird/management"
 	"github.com/tenure-project/tenure/internal/netbird/overlay"
@@ -69,14 +71,14 @@ func (o *OverlayOptions) validate() error {
 }
 
 // overlayEndpoint returns the one endpoint at which an address is an identity. The rest of the pipeline is shared.
-func overlayEndpoint(mgr ctrl.Manager, shared *handler, options OverlayOptions) (endpoint, error) {
+func overlayEndpoint(ctx context.Context, mgr ctrl.Manager, shared *handler, options OverlayOptions) (serve.Endpoint, error) {
 	account, err := management.New(options.ManagementURL, options.TokenFile)
 	if err != nil {
-		return endpoint{}, fmt.Errorf("--netbird-management-url and --netbird-token-file: %w", err)
+		return serve.Endpoint{}, fmt.Errorf("--netbird-management-url and --netbird-token-file: %w", err)
 	}
 	certificate, err := throwawayCertificate()
 	if err != nil {
-		return endpoint{}, err
+		return serve.Endpoint{}, err
 	}
 	listener := overlay.NewListener(overlay.Interface(options.Interface), options.Port)
 	peers := directory.New(account, options.Naming, options.Refresh, listener.Address)
@@ -86,7 +88,7 @@ func overlayEndpoint(mgr ctrl.Manager, shared *handler, options OverlayOptions) 
 	h.authenticator = &authn.Authenticator{
 		Methods: []authn.Method{overlayPeer(peers, options.AllowedOrigins)}, Impersonation: shared.authenticator.Impersonation,
 	}
-	serve := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	servePeer := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A peer speaks for itself alone, whatever ranges the other endpoint trusts.
 		r.Header.Del("X-Forwarded-For")
 		h.ServeHTTP(w, r)
@@ -98,7 +100,8 @@ func overlayEndpoint(mgr ctrl.Manager, shared *handler, options OverlayOptions) 
 		return peers.Ready()
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{certificate}}
-	return newEndpoint(listener, config, serve, h.log), errors.Join(mgr.Add(listener), mgr.Add(peers), mgr.AddReadyzCheck("overlay", ready))
+	err = errors.Join(mgr.Add(listener), mgr.Add(peers), mgr.AddReadyzCheck("overlay", ready))
+	return newEndpoint(ctx, listener, config, servePeer, h.streams), err
 }
 
 // throwawayCertificate is enough, since trust comes from the tunnel and the stock kubeconfig checks nothing.

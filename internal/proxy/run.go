@@ -1,3 +1,10 @@
+// Package proxy stands between clients and the API server, and shows each caller its share of the
+// collections that RBAC can only open whole.
+//
+// Every request takes the same steps: authenticate (authn), decide (authz), and then either forward
+// with the caller's own rights (forward) or read with the proxy's and filter (filter). Only get,
+// list and watch are ever elevated, and an elevated request is rebuilt from what was authorized. Each
+// step returns an error in place of writing one, so a refusal always ends the request.
 package proxy
 
 import (
@@ -57,7 +64,6 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	context.AfterFunc(ctx, h.leaving.Begin)
 
 	dropShared, sharedErr := serve.Register(prometheus.Labels{"component": "proxy"}, append(h.decider.Model.Series(), &cached.Unreadable)...)
 	defer dropShared()
@@ -67,7 +73,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := errors.Join(sharedErr, ownErr, mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("serving", ready)); err != nil {
 		return err
 	}
-	server, err := newServer(ctx, mgr, h, options)
+	endpoints, err := newEndpoints(ctx, mgr, h, options)
 	if err != nil {
 		return err
 	}
@@ -78,7 +84,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	group.Go(func() error { return mgr.Start(following) })
 	group.Go(func() error {
 		defer stopFollowing()
-		return server.serve(serving)
+		return serve.Run(serving, "serving", options.ShutdownDelay, h.streams.await, endpoints...)
 	})
 	return group.Wait()
 }
@@ -103,7 +109,8 @@ func newManager(ctx context.Context, config *rest.Config, mapper meta.RESTMapper
 
 // newHandler takes the config by which callers' requests are passed on.
 func newHandler(ctx context.Context, mgr ctrl.Manager, config *rest.Config, options Options) (h *handler, err error) {
-	h = &handler{log: mgr.GetLogger(), leaving: &serve.Leaving{}, streams: &streams{stopping: make(chan struct{})}}
+	h = &handler{log: mgr.GetLogger(), streams: &streams{}}
+	h.streams.stopping, h.streams.stop = context.WithCancel(context.Background())
 	if h.trusted, err = parseRanges(options.TrustedRanges); err != nil {
 		return nil, err
 	}

@@ -9,10 +9,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
-	"time"
 
-	"github.com/go-logr/logr"
-	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -26,40 +23,42 @@ const (
 	maxStreams = 1000
 )
 
-// endpoint is a listener with what serves it.
-type endpoint struct {
-	http     *http.Server
-	listener net.Listener
+// newEndpoints returns the endpoint for NetBird peers, the one for callers with Kubernetes credentials, or both.
+func newEndpoints(ctx context.Context, mgr ctrl.Manager, h *handler, options Options) (endpoints []serve.Endpoint, err error) {
+	if options.Overlay.Interface != "" {
+		peers, err := overlayEndpoint(ctx, mgr, h, options.Overlay)
+		if err != nil {
+			return nil, err
+		}
+		endpoints = append(endpoints, peers)
+	}
+	if options.overlayOnly() {
+		return endpoints, nil
+	}
+	ordinary, err := credentialEndpoint(ctx, mgr, h, options)
+	return append(endpoints, ordinary), err
 }
 
 // newEndpoint serves plain HTTP if config is nil.
-func newEndpoint(listener net.Listener, config *tls.Config, h http.Handler, log logr.Logger) endpoint {
-	return endpoint{listener: listener, http: &http.Server{
-		Handler: h, TLSConfig: config, MaxHeaderBytes: maxReadHeaderBytes, ReadHeaderTimeout: serve.ReadHeaderLimit, IdleTimeout: serve.IdleLimit,
-		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: maxStreams, SendPingTimeout: serve.IdleLimit, WriteByteTimeout: serve.ReadHeaderLimit},
-		BaseContext: func(net.Listener) context.Context { return logr.NewContext(context.Background(), log) },
-		// These are failed handshakes, which any port scan causes.
-		ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(log), slog.LevelDebug),
-	}}
+func newEndpoint(ctx context.Context, listener net.Listener, config *tls.Config, h http.Handler, open *streams) serve.Endpoint {
+	// The server's own errors are failed handshakes, which any port scan causes.
+	e := serve.NewEndpoint(ctx, listener, config, h, slog.LevelDebug)
+	e.MaxHeaderBytes = maxReadHeaderBytes
+	e.HTTP2 = &http.HTTP2Config{MaxConcurrentStreams: maxStreams, SendPingTimeout: serve.IdleLimit, WriteByteTimeout: serve.ReadHeaderLimit}
+	// Clients hear that the connection is closing before their watches end, and so resume elsewhere.
+	e.RegisterOnShutdown(open.stop)
+	return e
 }
 
-func (e endpoint) serve() error {
-	if e.http.TLSConfig != nil {
-		return e.http.ServeTLS(e.listener, "", "")
-	}
-	return e.http.Serve(e.listener)
-}
-
-// credentialEndpoint returns the endpoint for callers with Kubernetes credentials.
-func credentialEndpoint(ctx context.Context, mgr ctrl.Manager, h *handler, options Options) (endpoint, error) {
+func credentialEndpoint(ctx context.Context, mgr ctrl.Manager, h *handler, options Options) (serve.Endpoint, error) {
 	var config *tls.Config
 	if options.TLS {
 		certificate, err := certwatcher.New(options.CertFile, options.KeyFile)
 		if err != nil {
-			return endpoint{}, fmt.Errorf("loading --ssl-cert-path and --ssl-key-path: %w", err)
+			return serve.Endpoint{}, fmt.Errorf("loading --ssl-cert-path and --ssl-key-path: %w", err)
 		}
 		if err := mgr.Add(certificate); err != nil {
-			return endpoint{}, err
+			return serve.Endpoint{}, err
 		}
 		// A client certificate is verified with each request, so that a bad one gets a Status and a new CA counts at once.
 		config = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: certificate.GetCertificate}
@@ -68,58 +67,38 @@ func credentialEndpoint(ctx context.Context, mgr ctrl.Manager, h *handler, optio
 		}
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(options.ListenHost, strconv.Itoa(options.ListenPort)))
-	return newEndpoint(listener, config, h, h.log), err
+	return newEndpoint(ctx, listener, config, h, h.streams), err
 }
 
-// server is the listening side of a replica.
-type server struct {
-	endpoints []endpoint
-	streams   *streams
-	delay     time.Duration
+// streams ends the requests that would otherwise outlast a shutdown.
+type streams struct {
+	stopping context.Context //nolint:containedctx // It is the server's lifetime, not a call's.
+	stop     context.CancelFunc
+	// open is held for reading by each stream. The HTTP server does not wait for upgraded ones.
+	open sync.RWMutex
 }
 
-func newServer(ctx context.Context, mgr ctrl.Manager, h *handler, options Options) (*server, error) {
-	s := &server{streams: h.streams, delay: options.ShutdownDelay}
-	if options.Overlay.Interface != "" {
-		peers, err := overlayEndpoint(mgr, h, options.Overlay)
-		if err != nil {
-			return nil, err
-		}
-		s.endpoints = append(s.endpoints, peers)
+func (s *streams) untilShutdown(ctx context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	forget := context.AfterFunc(s.stopping, cancel)
+	s.open.RLock()
+	return ctx, func() {
+		forget()
+		cancel()
+		s.open.RUnlock()
 	}
-	if !options.overlayOnly() {
-		ordinary, err := credentialEndpoint(ctx, mgr, h, options)
-		if err != nil {
-			return nil, err
-		}
-		s.endpoints = append(s.endpoints, ordinary)
-	}
-	return s, nil
 }
 
-// serve answers requests until the context ends, and then finishes those in flight.
-func (s *server) serve(ctx context.Context) error {
-	failed := make(chan error, len(s.endpoints))
-	for _, e := range s.endpoints {
-		go func() { failed <- e.serve() }()
-	}
+// await returns once every stream has ended, or the context has.
+func (s *streams) await(ctx context.Context) {
+	ended := make(chan struct{})
+	go func() {
+		s.open.Lock()
+		defer s.open.Unlock()
+		close(ended)
+	}()
 	select {
-	case err := <-failed:
-		return fmt.Errorf("serving: %w", err)
+	case <-ended:
 	case <-ctx.Done():
 	}
-
-	time.Sleep(s.delay)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), serve.DrainLimit)
-	defer cancel()
-	endStreams := sync.OnceFunc(func() { close(s.streams.stopping) })
-	var draining errgroup.Group
-	for _, e := range s.endpoints {
-		// Clients hear that the connection is closing before their watches end, and so resume elsewhere.
-		e.http.RegisterOnShutdown(endStreams)
-		draining.Go(func() error { return serve.Drain(ctx, e.http) })
-	}
-	err := draining.Wait()
-	s.streams.await(ctx)
-	return err
 }

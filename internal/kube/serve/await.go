@@ -1,5 +1,5 @@
-// Package serve holds what the manager and the proxy do alike at their edges: how they reach the API server, how they
-// wait for it, and how they let their own clients go.
+// Package serve holds what the manager and the proxy do alike: how they reach the API server and wait for it, and how they
+// serve their own clients and shut down.
 package serve
 
 import (
