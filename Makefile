@@ -43,7 +43,7 @@ soak: control-plane
 
 # A first build from source takes longer than a test may.
 control-plane:
-	go run ./internal/cli/up/sandbox/programs/fetch
+	go run ./test/fetch
 
 # So does Helm's. It stays in Go's build cache, and has a module of its own to keep its requirements out of ours.
 helm:

@@ -94,8 +94,8 @@ func (b *bench) startCluster(ctx context.Context, tenants int) (_ *cluster, err 
 
 // startTenure runs one manager and one proxy under the shipped roles, with no flags but addresses.
 func (c *cluster) startTenure(ctx context.Context, binary string) error {
-	managerConfig, managerErr := c.installer.ManagerConfig(ctx)
-	proxyConfig, proxyErr := c.installer.ProxyConfig(ctx)
+	managerConfig, managerErr := c.installer.AccountConfig(ctx, c.installer.Manager())
+	proxyConfig, proxyErr := c.installer.AccountConfig(ctx, c.installer.Proxy())
 	certificate, certificateErr := c.plane.CA.IssueServer(loopback.Host)
 	if err := errors.Join(managerErr, proxyErr, certificateErr); err != nil {
 		return err

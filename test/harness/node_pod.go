@@ -22,6 +22,7 @@ import (
 	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/process"
+	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
 const restartPause = time.Second
@@ -195,7 +196,7 @@ func (p *Pod) launch(ctx context.Context) error {
 			p.ports[port.ContainerPort] = local
 		}
 	}
-	config, err := p.cluster.installer.AccountConfig(ctx, p.Namespace, p.Spec.ServiceAccountName)
+	config, err := p.cluster.installer.AccountConfig(ctx, install.Account{Namespace: p.Namespace, Name: p.Spec.ServiceAccountName})
 	if err != nil {
 		return err
 	}

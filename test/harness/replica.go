@@ -208,7 +208,7 @@ func (c *Cluster) startManagers(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	config, err := c.installer.ManagerConfig(ctx)
+	config, err := c.installer.AccountConfig(ctx, c.installer.Manager())
 	if err != nil {
 		return err
 	}
@@ -241,7 +241,7 @@ func (c *Cluster) startManagers(ctx context.Context, options Options) error {
 }
 
 func (c *Cluster) startProxies(ctx context.Context) error {
-	config, err := c.installer.ProxyConfig(ctx)
+	config, err := c.installer.AccountConfig(ctx, c.installer.Proxy())
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
+	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
@@ -56,7 +57,7 @@ func (c *Cluster) TenantUser(t *testing.T, groups ...string) *User {
 func (c *Cluster) ServiceAccount(t *testing.T, namespace, name string) *User {
 	t.Helper()
 	Must(t, client.IgnoreAlreadyExists(c.ClusterAdmin.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: NamedIn(namespace, name)})))
-	config, err := c.installer.AccountConfig(t.Context(), namespace, name)
+	config, err := c.installer.AccountConfig(t.Context(), install.Account{Namespace: namespace, Name: name})
 	Must(t, err)
 	user, err := c.newUser(v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: serviceaccount.MakeUsername(namespace, name)}, config)
 	Must(t, err)

@@ -15,15 +15,6 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/pki"
 )
 
-// The rules about certificates.
-const (
-	CertificateMissing   Rule = "certificate-missing"
-	CertificateExpired   Rule = "certificate-expired"
-	CertificateExpiring  Rule = "certificate-expiring"
-	CertificateUntrusted Rule = "certificate-untrusted"
-	AuthorityExpiring    Rule = "authority-expiring"
-)
-
 const (
 	day = 24 * time.Hour
 	// A renewal is overdue with less than 30 days and less than a sixth of the lifetime left.

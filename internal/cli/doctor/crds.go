@@ -14,14 +14,6 @@ import (
 	"github.com/tenure-project/tenure/internal/core/validation"
 )
 
-// The rules about CRDs.
-const (
-	CRDMissing   Rule = "crd-missing"
-	CRDNotServed Rule = "crd-not-served"
-	CRDOutdated  Rule = "crd-outdated"
-	CRDDiffers   Rule = "crd-differs"
-)
-
 func checkCRDs(e *checker) string {
 	installed, ok := known(e, "read the CRDs", e.CRDs)
 	if !ok {

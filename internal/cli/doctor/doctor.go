@@ -40,10 +40,41 @@ type Report struct {
 	Findings  []Finding `json:"findings"`
 }
 
-// The rules that belong to no one check.
+// The rules, grouped by check. The first two belong to no one check.
 const (
 	NotInstalled Rule = "not-installed"
 	Unreadable   Rule = "unreadable"
+
+	CRDMissing   Rule = "crd-missing"
+	CRDNotServed Rule = "crd-not-served"
+	CRDOutdated  Rule = "crd-outdated"
+	CRDDiffers   Rule = "crd-differs"
+
+	NoReplica             Rule = "no-replica"
+	FewReplicas           Rule = "few-replicas"
+	ConfigurationMissing  Rule = "configuration-missing"
+	ConfigurationNotReady Rule = "configuration-not-ready"
+
+	WebhooksMissing     Rule = "webhooks-missing"
+	WebhooksSilent      Rule = "webhooks-silent"
+	WebhooksIneffective Rule = "webhooks-ineffective"
+	UnguardedBinding    Rule = "unguarded-binding"
+	BindingMissing      Rule = "binding-missing"
+	ConversionAstray    Rule = "conversion-astray"
+
+	CertificateMissing   Rule = "certificate-missing"
+	CertificateExpired   Rule = "certificate-expired"
+	CertificateExpiring  Rule = "certificate-expiring"
+	CertificateUntrusted Rule = "certificate-untrusted"
+	AuthorityExpiring    Rule = "authority-expiring"
+
+	AccountMissing Rule = "account-missing"
+	RightsMissing  Rule = "rights-missing"
+	RightsExcess   Rule = "rights-excess"
+
+	RivalRunning  Rule = "rival-running"
+	RivalWebhooks Rule = "rival-webhooks"
+	RivalLeader   Rule = "rival-leader"
 )
 
 // check records its findings, and returns the message to show if it has none.
@@ -69,16 +100,11 @@ func Diagnose(facts *Facts) (report Report) {
 		}
 		report.Findings = append(report.Findings, e.findings...)
 	}
+	counts := map[Severity]int{}
 	for _, finding := range report.Findings {
-		switch finding.Severity {
-		case Problem:
-			report.Problems++
-		case Warning:
-			report.Warnings++
-		case Unchecked:
-			report.Unchecked++
-		}
+		counts[finding.Severity]++
 	}
+	report.Problems, report.Warnings, report.Unchecked = counts[Problem], counts[Warning], counts[Unchecked]
 	return report
 }
 

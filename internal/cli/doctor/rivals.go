@@ -14,13 +14,6 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
-// The rules about other controllers of the same objects.
-const (
-	RivalRunning  Rule = "rival-running"
-	RivalWebhooks Rule = "rival-webhooks"
-	RivalLeader   Rule = "rival-leader"
-)
-
 // maxLeaseAge covers several renewals, and some skew of this machine's clock.
 const maxLeaseAge = time.Minute
 

@@ -21,16 +21,6 @@ const (
 	validatingKind = "ValidatingWebhookConfiguration"
 )
 
-// The rules about webhooks.
-const (
-	WebhooksMissing     Rule = "webhooks-missing"
-	WebhooksSilent      Rule = "webhooks-silent"
-	WebhooksIneffective Rule = "webhooks-ineffective"
-	UnguardedBinding    Rule = "unguarded-binding"
-	BindingMissing      Rule = "binding-missing"
-	ConversionAstray    Rule = "conversion-astray"
-)
-
 func checkWebhooks(e *checker) string {
 	_, listed := known(e, "list the webhook configurations", e.Webhooks)
 	own := e.ownWebhooks()

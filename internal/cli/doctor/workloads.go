@@ -2,22 +2,21 @@ package doctor
 
 import (
 	"fmt"
+	"path"
 	"strings"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
-// The rules about the Deployments and the configuration.
-const (
-	NoReplica             Rule = "no-replica"
-	FewReplicas           Rule = "few-replicas"
-	ConfigurationMissing  Rule = "configuration-missing"
-	ConfigurationNotReady Rule = "configuration-not-ready"
-)
+// This file checks the manager and the proxy: their Deployments, their configuration and their accounts.
 
 func checkWorkloads(e *checker) string {
 	if _, ok := known(e, "list Deployments", e.Deployments); !ok {
@@ -76,4 +75,48 @@ func checkConfiguration(e *checker) string {
 			"Fix what the message names; the manager keeps trying")
 	}
 	return name + " is Ready"
+}
+
+func checkRBAC(e *checker) string {
+	e.checkAccount("manager", e.Identity.Manager(), e.Manager)
+	if e.Proxy.Err == nil && !e.Proxy.Value.Exists && e.Deployments.Err == nil && e.deployment("proxy") == nil && !e.runsOutsideCluster() {
+		return "The manager has the rights that it needs, and no proxy is installed"
+	}
+	e.checkAccount("proxy", e.Identity.Proxy(), e.Proxy)
+	return "The manager and the proxy have the rights that they need"
+}
+
+func (e *checker) checkAccount(component string, account install.Account, fact Fact[Rights]) {
+	rights, ok := known(e, "review the rights of the "+component, fact)
+	if !ok {
+		return
+	}
+	title := fmt.Sprintf("The %s's ServiceAccount %s/%s", component, account.Namespace, account.Name)
+	if !rights.Exists {
+		e.report(Problem, AccountMissing, title+" does not exist",
+			"If it is another, give --namespace and --service-account. Otherwise: "+e.reinstall())
+	}
+	if len(rights.Missing) > 0 {
+		lacks := make([]string, len(rights.Missing))
+		for i, right := range rights.Missing {
+			lacks[i] = describeRight(right)
+		}
+		e.report(Problem, RightsMissing, title+" may not "+policy.Enumerate(lacks), e.reinstall())
+	}
+	if rights.ClusterAdmin {
+		e.report(Warning, RightsExcess, title+" may do anything, as cluster-admin may",
+			"It needs only its own roles. Find the other binding: kubectl get clusterrolebindings -o wide")
+	}
+}
+
+func describeRight(right authorizationv1.ResourceAttributes) string {
+	resource := schema.GroupResource{Group: right.Group, Resource: right.Resource}
+	text := right.Verb + " " + path.Join(resource.String(), right.Subresource)
+	if right.Name != "" {
+		text += " " + right.Name
+	}
+	if right.Namespace != "" {
+		text += " in " + right.Namespace
+	}
+	return text
 }

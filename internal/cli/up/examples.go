@@ -2,21 +2,30 @@ package up
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"text/tabwriter"
 
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/client-go/rest"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/examples"
 	"github.com/tenure-project/tenure/internal/kube/await"
 	"github.com/tenure-project/tenure/internal/kube/install/manifest"
-	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
 // tenantUsersGroup is the group that the default configuration lists as users.
@@ -36,10 +45,7 @@ func (r *run) applyExamples(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	admin, err := newClient(r.admin)
-	if err != nil {
-		return err
-	}
+	admin := r.installer.Client
 	var newTenants []*v1beta2.Tenant
 	for _, object := range objects {
 		err := admin.Get(ctx, client.ObjectKeyFromObject(object), object)
@@ -81,15 +87,114 @@ func checkReady(ctx context.Context, reader client.Reader, tenant *v1beta2.Tenan
 	if err := reader.Get(ctx, client.ObjectKeyFromObject(tenant), tenant); err != nil {
 		return err
 	}
-	if meta.IsStatusConditionTrue(tenant.Status.Conditions, v1beta2.ReadyCondition) {
-		return nil
+	ready := meta.FindStatusCondition(tenant.Status.Conditions, v1beta2.ReadyCondition)
+	if ready == nil {
+		return errors.New("it has no status")
 	}
-	if ready := meta.FindStatusCondition(tenant.Status.Conditions, v1beta2.ReadyCondition); ready != nil {
+	if ready.Status != metav1.ConditionTrue {
 		return fmt.Errorf("it is not Ready: %s", ready.Message)
 	}
-	return errors.New("it has no status")
+	return nil
 }
 
-func newClient(config *rest.Config) (client.Client, error) {
-	return client.New(config, client.Options{Scheme: scheme.New()})
+// showViews makes real requests through the proxy. A refusal is shown and does not end the run,
+// because the examples may have been edited since the first start.
+func (r *run) showViews(ctx context.Context) error {
+	if r.Empty {
+		return nil
+	}
+	fmt.Fprintln(r.report)
+	owners := map[string]client.Client{}
+	for _, owner := range exampleOwners {
+		c, err := client.New(r.users[owner.name], client.Options{Scheme: r.installer.Client.Scheme()})
+		if err != nil {
+			return err
+		}
+		owners[owner.name] = c
+		fmt.Fprintf(r.report, "%s creates the namespace %s: %s\n", owner.name, owner.namespace, createNamespace(ctx, c, owner.namespace))
+	}
+	for _, owner := range exampleOwners {
+		fmt.Fprintf(r.report, "\nThrough the proxy, %s sees:\n", owner.name)
+		table := tabwriter.NewWriter(r.report, 0, 0, 2, ' ', 0)
+		for _, row := range []struct {
+			resource string
+			list     client.ObjectList
+		}{
+			{"tenants", &v1beta2.TenantList{}},
+			{"namespaces", &corev1.NamespaceList{}},
+			{"storageclasses", &storagev1.StorageClassList{}},
+			{"persistentvolumes", &corev1.PersistentVolumeList{}},
+		} {
+			fmt.Fprintf(table, "  %s\t%s\n", row.resource, describeList(ctx, owners[owner.name], row.list))
+		}
+		if err := table.Flush(); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func createNamespace(ctx context.Context, owner client.Client, name string) string {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	if owner.Get(ctx, client.ObjectKeyFromObject(namespace), namespace) == nil {
+		return "it is there already"
+	}
+	if err := owner.Create(ctx, namespace); err != nil {
+		return err.Error()
+	}
+	return "it joins the Tenant " + namespace.Labels[v1beta2.TenantLabel]
+}
+
+func describeList(ctx context.Context, owner client.Reader, list client.ObjectList) string {
+	if err := owner.List(ctx, list); err != nil {
+		return err.Error()
+	}
+	var names []string
+	if err := meta.EachListItem(list, func(item runtime.Object) error {
+		name, err := meta.NewAccessor().Name(item)
+		names = append(names, name)
+		return err
+	}); err != nil {
+		return err.Error()
+	}
+	return cmp.Or(strings.Join(names, ", "), "(none)")
+}
+
+func (r *run) suggestCommands() {
+	fmt.Fprintf(r.report, "\nThe proxy is at %s, and the API server at %s. Try, in another terminal:\n\n", r.proxyPort.HTTPS(),
+		r.admin.Host)
+	if onPath, _ := exec.LookPath("kubectl"); r.kubectl != "" && r.kubectl != onPath {
+		fmt.Fprintf(r.report, "  export PATH=%s:\"$PATH\"\n", shellWord(filepath.Dir(r.kubectl)))
+	}
+	suggest := func(user, arguments string) {
+		fmt.Fprintf(r.report, "  kubectl --kubeconfig %s %s\n", shellWord(shorten(r.folder.kubeconfig(user))), arguments)
+	}
+	suggest("admin", "get tenants")
+	if r.Empty {
+		suggest("admin", "explain tenant.spec")
+	} else {
+		suggest("alice", "create namespace oil-staging")
+		suggest("bob", "get namespaces,storageclasses,persistentvolumes")
+	}
+	suggest("alice", "get namespaces")
+	fmt.Fprintf(r.report, "\nReady. The log is %s. Ctrl-C stops everything.\n", shorten(r.folder.path(logFile)))
+}
+
+// shorten makes a path below the working folder relative to it.
+func shorten(path string) string {
+	if workDir, err := os.Getwd(); err == nil {
+		if relative, err := filepath.Rel(workDir, path); err == nil && filepath.IsLocal(relative) {
+			return relative
+		}
+	}
+	return path
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

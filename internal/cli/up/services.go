@@ -1,6 +1,7 @@
 package up
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/process"
 	"github.com/tenure-project/tenure/internal/kube/await"
+	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/pki"
 	"github.com/tenure-project/tenure/internal/manager"
 	"github.com/tenure-project/tenure/internal/proxy"
@@ -32,12 +34,9 @@ func (r *run) startManager(ctx context.Context) error {
 	if err := r.installer.GrantNetBird(ctx, r.Manager.NetBird.Namespaces); err != nil {
 		return err
 	}
-	config, err := r.installer.ManagerConfig(ctx)
-	if err != nil {
-		return err
-	}
 	var webhookPort, probePort loopback.Port
-	if err := errors.Join(kubeconfig.Write(r.folder.kubeconfig("manager"), config), loopback.Assign(&webhookPort, &probePort)); err != nil {
+	config, err := r.accountConfig(ctx, "manager", r.Identity.Manager())
+	if err := errors.Join(err, loopback.Assign(&webhookPort, &probePort)); err != nil {
 		return err
 	}
 	options := r.managerOptions(webhookPort, probePort)
@@ -57,16 +56,13 @@ func (o *Options) managerOptions(webhookPort, probePort loopback.Port) manager.O
 }
 
 func (r *run) startProxy(ctx context.Context) error {
-	config, err := r.installer.ProxyConfig(ctx)
-	if err != nil {
-		return err
-	}
 	var probePort loopback.Port
 	ports := []*loopback.Port{&probePort}
 	if r.proxyPort == 0 {
 		ports = append(ports, &r.proxyPort)
 	}
-	if err := errors.Join(kubeconfig.Write(r.folder.kubeconfig("proxy"), config), loopback.Assign(ports...)); err != nil {
+	config, err := r.accountConfig(ctx, "proxy", r.Identity.Proxy())
+	if err := errors.Join(err, loopback.Assign(ports...)); err != nil {
 		return err
 	}
 	serving, clientCAFile := pki.Files(r.folder.path("proxy")), r.folder.path("proxy-client-ca.crt")
@@ -82,6 +78,15 @@ func (r *run) startProxy(ctx context.Context) error {
 
 	r.launch(ctx, "proxy", func(ctx context.Context) error { return proxy.Run(ctx, config, options) })
 	return await.Success(ctx, "the proxy", probePort.CheckReady)
+}
+
+// accountConfig returns a config that acts as the account, and saves it as the kubeconfig of that name.
+func (r *run) accountConfig(ctx context.Context, name string, account install.Account) (*rest.Config, error) {
+	config, err := r.installer.AccountConfig(ctx, account)
+	if err != nil {
+		return nil, err
+	}
+	return config, kubeconfig.Write(r.folder.kubeconfig(name), config)
 }
 
 // issueProxyCredentials uses the folder's own CA, because an existing cluster does not share its key.
@@ -119,12 +124,9 @@ func (r *run) issueProxyCredentials(ctx context.Context, serving pki.Files, clie
 // clusterClientCA returns the authority whose client certificates the API server accepts, if any.
 // It need not be the one that signed the server's own certificate.
 func (r *run) clusterClientCA(ctx context.Context) ([]byte, error) {
-	admin, err := newClient(r.admin)
-	if err != nil {
-		return nil, err
-	}
 	var published corev1.ConfigMap
-	err = admin.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "extension-apiserver-authentication"}, &published)
+	key := client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "extension-apiserver-authentication"}
+	err := r.installer.Client.Get(ctx, key, &published)
 	return []byte(published.Data["client-ca-file"]), client.IgnoreNotFound(err)
 }
 
@@ -139,9 +141,7 @@ func (r *run) launch(ctx context.Context, name string, serve func(context.Contex
 		if ctx.Err() != nil {
 			return
 		}
-		if err == nil {
-			err = errors.New("it gave no reason")
-		}
+		err = cmp.Or(err, errors.New("it gave no reason"))
 		r.fail(fmt.Errorf("the %s stopped: %w. %s", name, err, process.LogTail(r.folder.path(logFile))))
 	}()
 	r.undo = append(r.undo, func() error {

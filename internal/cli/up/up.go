@@ -57,11 +57,11 @@ func Run(ctx context.Context, options Options, streams Streams) error {
 	r.fail = fail
 
 	err := r.serve(runCtx)
-	var status exitStatus
+	_, commandFailed := errors.AsType[exitStatus](err)
 	switch {
 	case ctx.Err() == nil && runCtx.Err() != nil:
 		err = context.Cause(runCtx)
-	case ctx.Err() == nil || errors.As(err, &status):
+	case ctx.Err() == nil || commandFailed:
 	case len(options.Command) > 0 && err != nil:
 		err = errors.New("interrupted before the command could finish")
 	default:
@@ -150,17 +150,14 @@ func (r *run) startControlPlane(ctx context.Context) error {
 
 	fmt.Fprintln(r.report, "Starting etcd, kube-apiserver and kube-controller-manager...")
 	controlPlane, err := sandbox.Start(ctx, sandbox.Options{
-		Dir: r.folder.path("control-plane"), Programs: found,
+		Dir: r.folder.path("control-plane"), Programs: found, OnCrash: r.fail,
 		// A Tenant's nodeSelector needs the first plugin. Hardened clusters run the second.
 		APIServerArgs: []string{"--enable-admission-plugins=PodNodeSelector,OwnerReferencesPermissionEnforcement"},
 	})
 	if err != nil {
 		return err
 	}
-	running, release := controlPlane.WhileRunning(ctx)
-	context.AfterFunc(running, func() { r.fail(context.Cause(running)) })
 	r.undo = append(r.undo, func() error {
-		release()
 		controlPlane.Stop()
 		return nil
 	})

@@ -9,13 +9,13 @@ import (
 
 const (
 	interval = 50 * time.Millisecond
-	// patience suits a small machine that is busy with other work.
-	patience = 2 * time.Minute
+	// timeout suits a small machine that is busy with other work.
+	timeout = 2 * time.Minute
 )
 
 // Success calls check until it returns nil. When the context ends, it returns the context's cause.
 func Success(ctx context.Context, what string, check func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var lastFault error
 	for {
@@ -32,7 +32,7 @@ func Success(ctx context.Context, what string, check func(context.Context) error
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			return fmt.Errorf("gave up waiting for %s after %s: %w", what, patience, lastFault)
+			return fmt.Errorf("gave up waiting for %s after %s: %w", what, timeout, lastFault)
 		}
 	}
 }

@@ -3,12 +3,14 @@ package install
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
@@ -17,6 +19,30 @@ import (
 // tokenLifetime matches that of the certificates: nothing renews either during a run.
 const tokenLifetime = 365 * 24 * time.Hour
 
+// Identity names the manager's ServiceAccount. The proxy's has the suffix "-proxy".
+type Identity struct {
+	Namespace      string
+	ServiceAccount string
+}
+
+// DefaultIdentity is the identity of `tenure up`, and of a chart installed as documented.
+func DefaultIdentity() Identity {
+	return Identity{Namespace: "tenure-system", ServiceAccount: "tenure"}
+}
+
+// Validate checks that the names are valid in Kubernetes.
+func (i Identity) Validate() error {
+	if errs := utilvalidation.IsDNS1123Label(i.Namespace); len(errs) > 0 {
+		return fmt.Errorf("namespace %q: %s", i.Namespace, strings.Join(errs, "; "))
+	}
+	for _, name := range []string{i.ServiceAccount, i.Proxy().Name} {
+		if errs := utilvalidation.IsDNS1123Subdomain(name); len(errs) > 0 {
+			return fmt.Errorf("service account %q: %s", name, strings.Join(errs, "; "))
+		}
+	}
+	return nil
+}
+
 // Account is a ServiceAccount.
 type Account struct{ Namespace, Name string }
 
@@ -24,7 +50,7 @@ type Account struct{ Namespace, Name string }
 func (i Identity) Manager() Account { return Account{i.Namespace, i.ServiceAccount} }
 
 // Proxy returns the proxy's account.
-func (i Identity) Proxy() Account { return Account{i.Namespace, i.proxyAccount()} }
+func (i Identity) Proxy() Account { return Account{i.Namespace, i.ServiceAccount + "-proxy"} }
 
 // Review returns an access review of the account, without attributes.
 func (a Account) Review() authorizationv1.SubjectAccessReviewSpec {
@@ -34,22 +60,12 @@ func (a Account) Review() authorizationv1.SubjectAccessReviewSpec {
 	}
 }
 
-// ManagerConfig returns a config that acts as the manager's ServiceAccount.
-func (i *Installer) ManagerConfig(ctx context.Context) (*rest.Config, error) {
-	return i.AccountConfig(ctx, i.identity.Namespace, i.identity.ServiceAccount)
-}
-
-// ProxyConfig returns a config that acts as the proxy's ServiceAccount.
-func (i *Installer) ProxyConfig(ctx context.Context) (*rest.Config, error) {
-	return i.AccountConfig(ctx, i.identity.Namespace, i.identity.proxyAccount())
-}
-
 // AccountConfig returns a config with a new token of a ServiceAccount, and none of the administrator's credentials.
-func (i *Installer) AccountConfig(ctx context.Context, namespace, name string) (*rest.Config, error) {
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+func (i *Installer) AccountConfig(ctx context.Context, account Account) (*rest.Config, error) {
+	object := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: account.Namespace, Name: account.Name}}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLifetime.Seconds()))}}
-	if err := i.client.SubResource("token").Create(ctx, account, request); err != nil {
-		return nil, fmt.Errorf("requesting a token for ServiceAccount %s/%s: %w", namespace, name, err)
+	if err := i.Client.SubResource("token").Create(ctx, object, request); err != nil {
+		return nil, fmt.Errorf("requesting a token for ServiceAccount %s/%s: %w", account.Namespace, account.Name, err)
 	}
 	config := rest.AnonymousClientConfig(i.admin)
 	config.BearerToken = request.Status.Token

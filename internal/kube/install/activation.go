@@ -6,16 +6,54 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tenure-project/tenure/internal/core/tenancy"
-
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
+
+// Names shared by the manager, the installer and the doctor.
+const (
+	// ManagerRole is the manager's ClusterRole, and its binding.
+	ManagerRole = "tenure-manager"
+	// LeaderLease is Capsule's too, so that in one namespace the two never reconcile at once.
+	LeaderLease = "42c733ea.clastix.capsule.io"
+	TenantCRD   = "tenants.capsule.clastix.io"
+	// WebhookCreator is the value of v1beta2.CreatedByLabel on both webhook configurations.
+	WebhookCreator = "controller"
+	// WebhookSuffix ends the name of each of Tenure's webhooks.
+	WebhookSuffix = ".tenure.capsule.clastix.io"
+	// CertificateAnnotation on a webhook configuration names the Secret of its certificate, as namespace/name.
+	CertificateAnnotation = "tenure-project.github.io/certificate"
+)
+
+// probeTenant is a valid label value but not a valid Tenant name.
+const probeTenant = "No_Such_Tenant"
+
+// ErrUnguarded means that the API server admitted a request that the webhooks would deny.
+var ErrUnguarded = errors.New("a namespace in a Tenant that cannot exist was admitted")
+
+// Probe makes a dry run that the mutating webhook allows and the validating webhook must deny. It returns nil if it was denied.
+func Probe(ctx context.Context, c client.Writer) error {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		GenerateName: "tenure-probe-", Labels: map[string]string{v1beta2.TenantLabel: probeTenant},
+	}}
+	switch err := c.Create(ctx, namespace, client.DryRunAll); {
+	case err == nil:
+		return ErrUnguarded
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), WebhookSuffix+`" denied`):
+		return nil
+	default:
+		return err
+	}
+}
 
 // The labels of the objects that a running manager creates.
 var (
@@ -26,19 +64,19 @@ var (
 // CheckActive returns nil once a manager has put the configuration in force.
 func (i *Installer) CheckActive(ctx context.Context, configurationName string) error {
 	var configuration v1beta2.CapsuleConfiguration
-	if err := i.client.Get(ctx, client.ObjectKey{Name: configurationName}, &configuration); err != nil {
+	if err := i.Client.Get(ctx, client.ObjectKey{Name: configurationName}, &configuration); err != nil {
 		return err
 	}
 	ready := meta.FindStatusCondition(configuration.Status.Conditions, v1beta2.ReadyCondition)
 	if ready == nil || ready.ObservedGeneration != configuration.Generation {
 		return errors.New("the manager has not reported on its configuration")
 	}
-	if !meta.IsStatusConditionTrue(configuration.Status.Conditions, v1beta2.ReadyCondition) {
+	if ready.Status != metav1.ConditionTrue {
 		return fmt.Errorf("the configuration is not Ready: %s", ready.Message)
 	}
 	// Ready may be left over from an earlier run. The binding is created only once this run's webhooks answer.
 	var bindings rbacv1.ClusterRoleBindingList
-	if err := i.client.List(ctx, &bindings, provisionerBinding); err != nil {
+	if err := i.Client.List(ctx, &bindings, provisionerBinding); err != nil {
 		return err
 	}
 	if len(bindings.Items) == 0 {
@@ -51,15 +89,18 @@ func (i *Installer) CheckActive(ctx context.Context, configurationName string) e
 func (i *Installer) CheckManagerRevoked(ctx context.Context) error {
 	// Check the binding by name too, in case the identity names the wrong ServiceAccount.
 	var bindings rbacv1.ClusterRoleBindingList
-	if err := i.client.List(ctx, &bindings, client.MatchingFields{"metadata.name": ManagerRole}); err != nil {
+	if err := i.Client.List(ctx, &bindings, client.MatchingFields{"metadata.name": ManagerRole}); err != nil {
 		return fmt.Errorf("looking for the manager's binding: %w", err)
 	}
 	if len(bindings.Items) > 0 {
-		return errors.New("the manager still has its rights, and would put everything back: run helm uninstall first, or delete the ClusterRoleBinding " + ManagerRole)
+		return errors.New("the manager still has its rights, and would put everything back: " +
+			"run helm uninstall first, or delete the ClusterRoleBinding " + ManagerRole)
 	}
-	review := &authorizationv1.SubjectAccessReview{Spec: i.identity.Manager().Review()}
-	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: "create", Group: rbacv1.GroupName, Resource: "clusterrolebindings"}
-	if err := i.client.Create(ctx, review); err != nil {
+	review := &authorizationv1.SubjectAccessReview{Spec: i.Manager().Review()}
+	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+		Verb: "create", Group: rbacv1.GroupName, Resource: "clusterrolebindings",
+	}
+	if err := i.Client.Create(ctx, review); err != nil {
 		return fmt.Errorf("asking what the manager may do: %w", err)
 	}
 	if review.Status.Allowed {
@@ -71,13 +112,14 @@ func (i *Installer) CheckManagerRevoked(ctx context.Context) error {
 // CheckWebhooksOwned fails if the webhooks that Deactivate would remove are another controller's. Capsule's have the same label.
 func (i *Installer) CheckWebhooksOwned(ctx context.Context) error {
 	var configurations admissionregistrationv1.ValidatingWebhookConfigurationList
-	if err := i.client.List(ctx, &configurations, webhookConfigurations); err != nil {
+	if err := i.Client.List(ctx, &configurations, webhookConfigurations); err != nil {
 		return fmt.Errorf("looking at the webhook configurations: %w", err)
 	}
 	for _, configuration := range configurations.Items {
 		for _, webhook := range configuration.Webhooks {
 			if !strings.HasSuffix(webhook.Name, WebhookSuffix) {
-				return fmt.Errorf("the webhook %s in the configuration %s is not Tenure's, so another controller runs this cluster, and nothing is removed", webhook.Name, configuration.Name)
+				return fmt.Errorf("the webhook %s in the configuration %s is not Tenure's, "+
+					"so another controller runs this cluster, and nothing is removed", webhook.Name, configuration.Name)
 			}
 		}
 	}
@@ -87,20 +129,21 @@ func (i *Installer) CheckWebhooksOwned(ctx context.Context) error {
 // Deactivate leaves the cluster safe and usable without a manager, which must have stopped. The provisioner binding lets tenant
 // users patch every namespace and only the webhooks restrict that, so they stay until the binding is gone.
 func (i *Installer) Deactivate(ctx context.Context) error {
-	if err := i.client.DeleteAllOf(ctx, &rbacv1.ClusterRoleBinding{}, provisionerBinding); err != nil {
+	if err := i.Client.DeleteAllOf(ctx, &rbacv1.ClusterRoleBinding{}, provisionerBinding); err != nil {
 		return fmt.Errorf("removing the provisioner binding: %w", err)
 	}
 	// A finalizer can keep a deleted binding in effect.
 	var left rbacv1.ClusterRoleBindingList
-	if err := i.client.List(ctx, &left, provisionerBinding); err != nil {
+	if err := i.Client.List(ctx, &left, provisionerBinding); err != nil {
 		return fmt.Errorf("seeing that the provisioner binding is gone: %w", err)
 	}
 	if len(left.Items) > 0 {
-		return fmt.Errorf("the ClusterRoleBinding %s is still there, with the finalizers %q, so the webhooks stay", left.Items[0].Name, left.Items[0].Finalizers)
+		return fmt.Errorf("the ClusterRoleBinding %s is still there, with the finalizers %q, so the webhooks stay",
+			left.Items[0].Name, left.Items[0].Finalizers)
 	}
 	if err := errors.Join(
-		i.client.DeleteAllOf(ctx, &admissionregistrationv1.MutatingWebhookConfiguration{}, webhookConfigurations),
-		i.client.DeleteAllOf(ctx, &admissionregistrationv1.ValidatingWebhookConfiguration{}, webhookConfigurations),
+		i.Client.DeleteAllOf(ctx, &admissionregistrationv1.MutatingWebhookConfiguration{}, webhookConfigurations),
+		i.Client.DeleteAllOf(ctx, &admissionregistrationv1.ValidatingWebhookConfiguration{}, webhookConfigurations),
 	); err != nil {
 		return fmt.Errorf("removing the webhook configurations: %w", err)
 	}

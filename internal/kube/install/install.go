@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"text/template"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +15,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,37 +27,12 @@ import (
 
 const chartFiles = "tenure/files/"
 
-// Identity names the manager's ServiceAccount. The proxy's has the suffix "-proxy".
-type Identity struct {
-	Namespace      string
-	ServiceAccount string
-}
-
-// DefaultIdentity is the identity of `tenure up`, and of a chart installed as documented.
-func DefaultIdentity() Identity {
-	return Identity{Namespace: "tenure-system", ServiceAccount: "tenure"}
-}
-
-// Validate checks that the names are valid in Kubernetes.
-func (i Identity) Validate() error {
-	if errs := utilvalidation.IsDNS1123Label(i.Namespace); len(errs) > 0 {
-		return fmt.Errorf("namespace %q: %s", i.Namespace, strings.Join(errs, "; "))
-	}
-	for _, name := range []string{i.ServiceAccount, i.proxyAccount()} {
-		if errs := utilvalidation.IsDNS1123Subdomain(name); len(errs) > 0 {
-			return fmt.Errorf("service account %q: %s", name, strings.Join(errs, "; "))
-		}
-	}
-	return nil
-}
-
-func (i Identity) proxyAccount() string { return i.ServiceAccount + "-proxy" }
-
 // Installer acts on one cluster, as its administrator.
 type Installer struct {
-	identity Identity
-	admin    *rest.Config
-	client   client.Client
+	Identity
+	// Client has the administrator's rights.
+	Client client.Client
+	admin  *rest.Config
 }
 
 // New returns an installer. It makes no request.
@@ -71,7 +44,7 @@ func New(admin *rest.Config, identity Identity) (*Installer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Installer{identity: identity, admin: admin, client: c}, nil
+	return &Installer{Identity: identity, Client: c, admin: admin}, nil
 }
 
 // Install applies the CRDs, the namespace and the RBAC, and returns once the new kinds are served.
@@ -80,14 +53,14 @@ func (i *Installer) Install(ctx context.Context) error {
 	for _, crd := range validation.CRDs() {
 		crds = append(crds, crd.DeepCopy())
 	}
-	rbac, err := RBAC(i.identity)
+	rbac, err := RBAC(i.Identity)
 	if err != nil {
 		return err
 	}
-	if err := i.ensureNamespace(ctx, i.identity.Namespace); err != nil {
+	if err := i.ensureNamespace(ctx, i.Namespace); err != nil {
 		return err
 	}
-	if err := errors.Join(manifest.Apply(ctx, i.client, crds...), manifest.Apply(ctx, i.client, rbac...)); err != nil {
+	if err := errors.Join(manifest.Apply(ctx, i.Client, crds...), manifest.Apply(ctx, i.Client, rbac...)); err != nil {
 		return err
 	}
 	for _, crd := range crds {
@@ -101,9 +74,9 @@ func (i *Installer) Install(ctx context.Context) error {
 
 func (i *Installer) ensureNamespace(ctx context.Context, name string) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	err := i.client.Get(ctx, client.ObjectKeyFromObject(namespace), namespace)
+	err := i.Client.Get(ctx, client.ObjectKeyFromObject(namespace), namespace)
 	if apierrors.IsNotFound(err) {
-		err = i.client.Create(ctx, namespace)
+		err = i.Client.Create(ctx, namespace)
 	}
 	if err != nil {
 		return fmt.Errorf("creating namespace %s: %w", name, err)
@@ -113,14 +86,14 @@ func (i *Installer) ensureNamespace(ctx context.Context, name string) error {
 
 func (i *Installer) checkServed(ctx context.Context, name string) error {
 	var crd apiextensionsv1.CustomResourceDefinition
-	if err := i.client.Get(ctx, client.ObjectKey{Name: name}, &crd); err != nil {
+	if err := i.Client.Get(ctx, client.ObjectKey{Name: name}, &crd); err != nil {
 		return err
 	}
 	if !apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established) {
 		return errors.New("it is not established")
 	}
 	// Discovery lags a little, and clients need it.
-	_, err := i.client.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Spec.Versions[0].Name)
+	_, err := i.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Spec.Versions[0].Name)
 	return err
 }
 
@@ -137,4 +110,25 @@ func render[T any](name string, values T) ([]client.Object, error) {
 		return nil, err
 	}
 	return manifest.Parse(rendered.Bytes())
+}
+
+// GrantNetBird gives the manager its NetBird rights for the namespaces, which it creates if need be.
+// With none it grants nothing.
+func (i *Installer) GrantNetBird(ctx context.Context, namespaces []string) error {
+	if len(namespaces) == 0 {
+		return nil
+	}
+	bindings, err := render("rbac-netbird.yaml", struct {
+		Identity
+		NetBirdNamespaces []string
+	}{i.Identity, namespaces})
+	if err != nil {
+		return err
+	}
+	for _, namespace := range namespaces {
+		if err := i.ensureNamespace(ctx, namespace); err != nil {
+			return err
+		}
+	}
+	return manifest.Apply(ctx, i.Client, bindings...)
 }

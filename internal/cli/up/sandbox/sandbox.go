@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,6 +41,8 @@ type Options struct {
 	Prepare func(ctx context.Context, admin *rest.Config) error
 	// Disposable trades the data's safety in a power cut for speed.
 	Disposable bool
+	// OnCrash, if set, is called when a program ends by itself. The error has the tail of its log.
+	OnCrash func(error)
 }
 
 // ControlPlane is a running etcd, API server and controller manager.
@@ -54,23 +55,16 @@ type ControlPlane struct {
 	options                     Options
 	etcdPort, peerPort, apiPort loopback.Port
 	stops                       []func()
-	apiServer                   *program
-	alive                       context.Context //nolint:containedctx // It is the control plane's lifetime, not a call's.
-	fail                        context.CancelCauseFunc
-}
-
-// program is a child process. If it exits, the control plane fails, unless it was killed on purpose.
-type program struct {
-	*process.Process
-	killed atomic.Bool
+	apiServer                   *process.Process
+	// abortStart ends the waits of Start.
+	abortStart context.CancelCauseFunc
 }
 
 // Start returns once the API server is ready and the controller manager is reconciling.
 func Start(ctx context.Context, options Options) (*ControlPlane, error) {
-	c := &ControlPlane{options: options}
-	c.alive, c.fail = context.WithCancelCause(context.WithoutCancel(ctx))
-	ctx, cancel := c.WhileRunning(ctx)
-	defer cancel()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	c := &ControlPlane{options: options, abortStart: abort}
 	if err := c.start(ctx); err != nil {
 		c.Stop()
 		return nil, err
@@ -78,17 +72,8 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	return c, nil
 }
 
-// WhileRunning returns a context that also ends when one of the programs does. Its cause then has
-// the tail of that program's log.
-func (c *ControlPlane) WhileRunning(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	forget := context.AfterFunc(c.alive, func() { cancel(context.Cause(c.alive)) })
-	return ctx, func() { forget(); cancel(nil) }
-}
-
 // Stop ends the programs, each before the one that it depends on, and waits for them.
 func (c *ControlPlane) Stop() {
-	c.fail(errors.New("the control plane was stopped"))
 	for _, stop := range slices.Backward(c.stops) {
 		stop()
 	}
@@ -117,7 +102,7 @@ func (c *ControlPlane) start(ctx context.Context) error {
 	if _, err := c.run(c.options.Programs.Etcd, c.etcdArgs(), etcdGrace); err != nil {
 		return err
 	}
-	if err := await.Success(ctx, "etcd", c.checkEtcd); err != nil {
+	if err := awaitHealthy(ctx, "etcd", c.Etcd(), "/health"); err != nil {
 		return err
 	}
 	if err := c.StartAPIServer(ctx); err != nil {
@@ -135,37 +120,29 @@ func (c *ControlPlane) start(ctx context.Context) error {
 }
 
 // KillAPIServer simulates an outage, until StartAPIServer.
-func (c *ControlPlane) KillAPIServer() {
-	c.apiServer.killed.Store(true)
-	c.apiServer.Kill()
-}
+func (c *ControlPlane) KillAPIServer() { c.apiServer.Kill() }
 
 // StartAPIServer returns once the API server is ready, at the address that it had.
-func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
-	client, err := kubernetes.NewForConfig(c.Admin)
-	if err != nil {
-		return err
-	}
+func (c *ControlPlane) StartAPIServer(ctx context.Context) (err error) {
 	c.apiServer, err = c.run(c.options.Programs.APIServer, c.apiServerArgs(), statelessGrace)
 	if err != nil {
 		return err
 	}
-	return await.Success(ctx, "the API server", func(ctx context.Context) error {
-		return client.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
-	})
+	return awaitHealthy(ctx, "the API server", c.Admin, "/readyz")
 }
 
-func (c *ControlPlane) run(path string, args []string, grace time.Duration) (*program, error) {
-	started, err := process.Start(exec.Command(path, args...), c.path("logs", filepath.Base(path)+".log"))
+func (c *ControlPlane) run(path string, args []string, grace time.Duration) (*process.Process, error) {
+	child, err := process.Start(exec.Command(path, args...), c.path("logs", filepath.Base(path)+".log"))
 	if err != nil {
 		return nil, err
 	}
-	child := &program{Process: started}
 	c.stops = append(c.stops, func() { child.Stop(grace) })
 	go func() {
-		report := child.ExitReport()
-		if !child.killed.Load() {
-			c.fail(report)
+		if report := child.AwaitCrash(); report != nil {
+			if c.options.OnCrash != nil {
+				c.options.OnCrash(report)
+			}
+			c.abortStart(report)
 		}
 	}()
 	return child, nil
@@ -178,12 +155,14 @@ func (c *ControlPlane) Etcd() *rest.Config {
 	}}
 }
 
-func (c *ControlPlane) checkEtcd(ctx context.Context) error {
-	client, err := kubernetes.NewForConfig(c.Etcd())
+func awaitHealthy(ctx context.Context, what string, config *rest.Config, path string) error {
+	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return err
 	}
-	return client.RESTClient().Get().AbsPath("/health").Do(ctx).Error()
+	return await.Success(ctx, what, func(ctx context.Context) error {
+		return client.RESTClient().Get().AbsPath(path).MaxRetries(0).Do(ctx).Error()
+	})
 }
 
 // checkControllers checks for the default ServiceAccount and the aggregated admin role, which Pods and owners need.

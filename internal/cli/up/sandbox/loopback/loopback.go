@@ -28,7 +28,7 @@ func (p Port) HTTPS() string { return "https://" + p.Address() }
 
 // Listen takes the port, or a free one if it is zero.
 func (p Port) Listen() (net.Listener, Port, error) {
-	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(netip.MustParseAddr(Host), uint16(p))))
+	listener, err := net.Listen("tcp", p.Address())
 	if err != nil {
 		return nil, 0, err
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -22,6 +23,8 @@ type Process struct {
 	command *exec.Cmd
 	logPath string
 	done    chan struct{}
+	// stopped is set once Stop or Kill has been called.
+	stopped atomic.Bool
 }
 
 // Start runs the command with its output appended to a log file. The child has a process group of
@@ -69,6 +72,15 @@ func (p *Process) ExitReport() error {
 	return fmt.Errorf("%s ended (%s). %s", p.name(), p.command.ProcessState, LogTail(p.logPath))
 }
 
+// AwaitCrash waits for the child to end, and returns its ExitReport unless Stop or Kill ended it.
+func (p *Process) AwaitCrash() error {
+	<-p.done
+	if p.stopped.Load() {
+		return nil
+	}
+	return p.ExitReport()
+}
+
 // Stop asks the child to end, kills its group after the grace period, and waits.
 func (p *Process) Stop(grace time.Duration) {
 	p.signal(syscall.SIGTERM)
@@ -86,6 +98,7 @@ func (p *Process) Kill() {
 }
 
 func (p *Process) signal(signal syscall.Signal) {
+	p.stopped.Store(true)
 	select {
 	case <-p.done: // Its ID may belong to someone else by now.
 	default:

@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
 // BinDirVariable names the environment variable that Finder.BinDir defaults to.
@@ -127,12 +130,7 @@ func (f Finder) Installed(ctx context.Context) (Set, error) {
 	return set, nil
 }
 
-func (f Finder) progress() io.Writer {
-	if f.Progress == nil {
-		return io.Discard
-	}
-	return f.Progress
-}
+func (f Finder) progress() io.Writer { return cmp.Or(f.Progress, io.Discard) }
 
 // checkBinDir fails if the given folder is incomplete, since the search would otherwise skip it silently.
 func checkBinDir(dir string) error {
@@ -147,17 +145,6 @@ func checkBinDir(dir string) error {
 	return nil
 }
 
-func fetchKubernetes(ctx context.Context, cache cache) (string, error) {
-	if client, found := findConda(); found {
-		dir, err := cache.fill(ctx, condaEntry, client.install)
-		if err == nil || ctx.Err() != nil {
-			return dir, err
-		}
-		fmt.Fprintf(cache.progress, "Falling back to a build from source: %v\n", err)
-	}
-	return cache.fill(ctx, kubernetesSource.entry, kubernetesSource.build)
-}
-
 func missing(dir string, names ...string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return isExecutable(filepath.Join(dir, name)) })
 }
@@ -165,4 +152,23 @@ func missing(dir string, names ...string) []string {
 func isExecutable(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
+
+// oldestEtcd is the first release whose progress notifications the API server trusts for streaming lists.
+var oldestEtcd = version.MustParseGeneric("3.5.13")
+
+func usableEtcdVersion(ctx context.Context, path string) (string, error) {
+	output, err := exec.CommandContext(ctx, path, "--version").Output()
+	if err != nil {
+		return "", fmt.Errorf("asking for its version: %w", err)
+	}
+	firstLine, _, _ := strings.Cut(string(output), "\n")
+	found, err := version.ParseGeneric(strings.TrimPrefix(firstLine, "etcd Version:"))
+	if err != nil {
+		return "", fmt.Errorf("reading its version: %w", err)
+	}
+	if found.LessThan(oldestEtcd) {
+		return "", fmt.Errorf("version %s is older than %s", found, oldestEtcd)
+	}
+	return found.String(), nil
 }
