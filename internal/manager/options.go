@@ -76,12 +76,14 @@ func DefaultOptions() Options {
 
 // AddFlags binds the features to flags, with the current values as defaults.
 func (f *Features) AddFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.LabelObjects, "label-objects", f.LabelObjects, "label every object that is written in a tenant namespace with its Tenant; costs a webhook call for each")
+	flags.BoolVar(&f.LabelObjects, "label-objects", f.LabelObjects,
+		"label every object that is written in a tenant namespace with its Tenant; costs a webhook call for each")
 	flags.BoolVar(&f.ForceNamespaceCleanup, "force-namespace-cleanup", f.ForceNamespaceCleanup,
 		"remove the finalizers that still hold a tenant namespace 10 seconds after its deletion, once it has no Pods")
 	flags.BoolVar(&f.RetainNamespaces, "retain-namespaces", f.RetainNamespaces,
 		"keep the namespaces of a Tenant that is deleted; they rejoin a new Tenant of its name")
-	flags.BoolVar(&f.CustomQuotasReportOnly, "custom-quotas-report-only", f.CustomQuotasReportOnly, "count CustomQuotas and GlobalCustomQuotas, but let them refuse nothing")
+	flags.BoolVar(&f.CustomQuotasReportOnly, "custom-quotas-report-only", f.CustomQuotasReportOnly,
+		"count CustomQuotas and GlobalCustomQuotas, but let them refuse nothing")
 	f.NetBird.AddFlags(flags)
 }
 
@@ -91,16 +93,22 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Installation.AddFlags(flags)
 	flags.StringVar(&o.ConfigurationName, "configuration-name", o.ConfigurationName, "the active CapsuleConfiguration; created if missing")
 	flags.StringVar(&o.Namespace, "namespace", o.Namespace, "the manager's own namespace (env NAMESPACE)")
-	flags.StringVar(&o.ServiceAccount, "service-account", o.ServiceAccount, "the ServiceAccount that the manager runs as (env SERVICE_ACCOUNT)")
-	flags.BoolVar(&o.LeaderElection, "enable-leader-election", o.LeaderElection, "let one replica reconcile while all answer webhooks; required with several replicas")
+	flags.StringVar(&o.ServiceAccount, "service-account", o.ServiceAccount,
+		"the ServiceAccount that the manager runs as (env SERVICE_ACCOUNT)")
+	flags.BoolVar(&o.LeaderElection, "enable-leader-election", o.LeaderElection,
+		"let one replica reconcile while all answer webhooks; required with several replicas")
 	flags.IntVar(&o.Workers, "workers", o.Workers, "objects that each controller reconciles at once")
-	flags.DurationVar(&o.CacheSyncTimeout, "cache-sync-timeout", o.CacheSyncTimeout, "how long a cache's first sync may take before it counts as a stall")
-	flags.DurationVar(&o.StallTimeout, "stall-timeout", o.StallTimeout, "how long a pass may run, or a queue stand still, before it counts as a stall")
+	flags.DurationVar(&o.CacheSyncTimeout, "cache-sync-timeout", o.CacheSyncTimeout,
+		"how long a cache's first sync may take before it counts as a stall")
+	flags.DurationVar(&o.StallTimeout, "stall-timeout", o.StallTimeout,
+		"how long a pass may run, or a queue stand still, before it counts as a stall")
 	freshness.AddFlag(flags, &o.MaxStaleness)
-	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay", o.ShutdownDelay, "how long to keep answering after turning unready, while the Service notices")
+	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay", o.ShutdownDelay,
+		"how long to keep answering after turning unready, while the Service notices")
 	flags.StringVar(&o.WebhookHost, "webhook-host", o.WebhookHost, "the address to serve webhooks on (default all interfaces)")
 	flags.IntVar(&o.WebhookPort, "webhook-port", o.WebhookPort, "the port to serve webhooks on")
-	flags.StringVar(&o.WebhookURL, "webhook-url", o.WebhookURL, "the https URL at which the API server reaches the webhooks, for a manager outside the cluster")
+	flags.StringVar(&o.WebhookURL, "webhook-url", o.WebhookURL,
+		"the https URL at which the API server reaches the webhooks, for a manager outside the cluster")
 	flags.StringVar(&o.MetricsAddr, "metrics-addr", o.MetricsAddr, `the address of /metrics, or "0" for none`)
 	flags.StringVar(&o.ProbeAddr, "probe-addr", o.ProbeAddr, `the address of /healthz and /readyz, or "0" for none`)
 }

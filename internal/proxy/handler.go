@@ -119,7 +119,8 @@ func (h *handler) screen(r *http.Request) error {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
 	within := func(trusted netip.Prefix) bool { return trusted.Contains(peer.Addr().Unmap().WithZone("")) }
 	if len(h.trusted) > 0 && !slices.ContainsFunc(h.trusted, within) {
-		return reply.Refusal(http.StatusForbidden, metav1.StatusReasonForbidden, "the address %s is not among the proxy's trusted ranges", peer.Addr())
+		return reply.Refusal(http.StatusForbidden, metav1.StatusReasonForbidden,
+			"the address %s is not among the proxy's trusted ranges", peer.Addr())
 	}
 	size := len(r.RequestURI)
 	for name, values := range r.Header {
@@ -162,7 +163,8 @@ func (h *handler) read(c call, read authz.Read) error {
 			return nil
 		}
 		var absent bool
-		if decision.Resource, absent = h.decider.FindsNothing(c.r.Context(), c.who.Principal, read); absent {
+		decision.Resource, absent = h.decider.FindsNothing(c.r.Context(), c.who.Principal, read)
+		if absent {
 			return errForbidden
 		}
 		return nil

@@ -19,12 +19,15 @@ import (
 
 // This file turns the flags about identity into an authenticator.
 
-func newAuthenticator(mgr ctrl.Manager, clients kubernetes.Interface, reviewer *authz.Reviewer, options Options) (*authn.Authenticator, error) {
+func newAuthenticator(
+	mgr ctrl.Manager, clients kubernetes.Interface, reviewer *authz.Reviewer, options Options,
+) (*authn.Authenticator, error) {
 	impersonation, err := newImpersonation(options)
 	if err != nil {
 		return nil, err
 	}
-	if impersonation.Allows = reviewer.Allows; impersonation.Unreviewed {
+	impersonation.Allows = reviewer.Allows
+	if impersonation.Unreviewed {
 		mgr.GetLogger().Info("Warning: SkipImpersonationReview is on, so any authenticated caller can become anyone")
 	}
 	authenticator := &authn.Authenticator{Impersonation: impersonation}
@@ -49,7 +52,8 @@ func newMethod(name string, mgr ctrl.Manager, clients kubernetes.Interface, opti
 		authority, err := forwardedAuthority(mgr, options)
 		return authn.ForwardedCertificate(options.ForwardedCertHeader, authority), err
 	}
-	return nil, fmt.Errorf("--auth-preferred-types has %q; the methods are %s, %s and %s", name, certificateMethod, tokenMethod, forwardedMethod)
+	return nil, fmt.Errorf("--auth-preferred-types has %q; the methods are %s, %s and %s",
+		name, certificateMethod, tokenMethod, forwardedMethod)
 }
 
 // clientAuthority falls back to the CA by which the proxy trusts the API server.

@@ -45,7 +45,8 @@ func (h *handler) createNamespace(c call) error {
 			err = h.decider.AwaitRights(ctx, c.who.Principal, namespace)
 		}
 		if err != nil {
-			reply.Warn(response.Header, "the namespace was created, but the caller's rights in it were not confirmed within %s; the first requests may be refused", rightsWaitLimit)
+			reply.Warn(response.Header, "the namespace was created, but the caller's rights in it were not confirmed within %s; "+
+				"the first requests may be refused", rightsWaitLimit)
 		}
 		return nil
 	})

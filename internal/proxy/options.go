@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/component-base/featuregate"
 
 	"github.com/tenure-project/tenure/internal/core/access"
@@ -80,9 +81,9 @@ type Features struct {
 func DefaultOptions() Options {
 	gates := featuregate.NewFeatureGate()
 	off := featuregate.FeatureSpec{PreRelease: featuregate.Alpha}
-	if err := gates.Add(map[featuregate.Feature]featuregate.FeatureSpec{clusterScopedGate: off, skipImpersonationGate: off, allNamespacedGate: off}); err != nil {
-		panic(err)
-	}
+	utilruntime.Must(gates.Add(map[featuregate.Feature]featuregate.FeatureSpec{
+		clusterScopedGate: off, skipImpersonationGate: off, allNamespacedGate: off,
+	}))
 	return Options{
 		Features:            Features{Gates: gates},
 		ConfigurationName:   "default",
@@ -102,9 +103,11 @@ func DefaultOptions() Options {
 
 // AddFlags binds the features to flags, with the present values as defaults.
 func (f *Features) AddFlags(flags *pflag.FlagSet) {
-	flags.Func("feature-gates", "Name=true|false,...: ProxyClusterScoped (unset: both kinds of grant count), SkipImpersonationReview, ProxyAllNamespaced, AllAlpha, AllBeta", f.Gates.Set)
+	flags.Func("feature-gates", "Name=true|false,...: ProxyClusterScoped (unset: both kinds of grant count), "+
+		"SkipImpersonationReview, ProxyAllNamespaced, AllAlpha, AllBeta", f.Gates.Set)
 	flags.BoolVar(&f.Reflector, "enable-reflector", f.Reflector, "show a namespace to the subjects of the RoleBindings in it")
-	flags.BoolVar(&f.DisableCaching, "disable-caching", f.DisableCaching, "ask the API server for every access decision, and turn reflection off")
+	flags.BoolVar(&f.DisableCaching, "disable-caching", f.DisableCaching,
+		"ask the API server for every access decision, and turn reflection off")
 	flags.BoolVar(&f.UnconfinedSettings, "unconfined-proxy-settings", f.UnconfinedSettings,
 		"let a ProxySetting open objects beyond its Tenant's; safe only where administrators alone write them")
 	flags.StringSliceVar(&f.IgnoredUsers, "ignored-username", f.IgnoredUsers, "users whose requests are always forwarded")
@@ -116,25 +119,32 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Features.AddFlags(flags)
 	o.Overlay.addFlags(flags)
 	flags.StringVar(&o.APIServer, "api-server", o.APIServer, "the https URL of the API server, in place of the one that was found")
-	flags.StringVar(&o.ConfigurationName, "capsule-configuration-name", o.ConfigurationName, "the active CapsuleConfiguration, which must exist")
+	flags.StringVar(&o.ConfigurationName, "capsule-configuration-name", o.ConfigurationName,
+		"the active CapsuleConfiguration, which must exist")
 	flags.StringVar(&o.Namespace, "namespace", o.Namespace, "the proxy's own namespace (env NAMESPACE)")
 	flags.StringVar(&o.ListenHost, "listening-host", o.ListenHost, "the address to serve on (default all interfaces)")
 	flags.IntVar(&o.ListenPort, "listening-port", o.ListenPort, "the port to serve on")
 	flags.BoolVar(&o.TLS, "enable-ssl", o.TLS, "serve TLS")
 	flags.StringVar(&o.CertFile, "ssl-cert-path", o.CertFile, "the serving certificate; reloaded when it changes")
 	flags.StringVar(&o.KeyFile, "ssl-key-path", o.KeyFile, "the serving certificate's key")
-	flags.StringVar(&o.ClientCAFile, "client-ca-file", o.ClientCAFile, "the CA of client certificates; reloaded when it changes (default the API server's CA)")
+	flags.StringVar(&o.ClientCAFile, "client-ca-file", o.ClientCAFile,
+		"the CA of client certificates; reloaded when it changes (default the API server's CA)")
 	flags.StringVar(&o.MetricsAddr, "metrics-addr", o.MetricsAddr, `the address of /metrics, or "0" for none`)
 	flags.StringVar(&o.ProbeAddr, "probe-addr", o.ProbeAddr, `the address of /healthz and /readyz, or "0" for none`)
 	flags.BoolVar(&o.Profiling, "enable-pprof", o.Profiling, "serve profiles on port 8082")
-	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay", o.ShutdownDelay, "how long to keep serving after turning unready, while load balancers notice")
+	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay", o.ShutdownDelay,
+		"how long to keep serving after turning unready, while load balancers notice")
 	freshness.AddFlag(flags, &o.MaxStaleness)
-	flags.StringSliceVar(&o.AuthMethods, "auth-preferred-types", o.AuthMethods, "the methods to try, in order: TLSCertificate, BearerToken, XForwardedClientCert")
+	flags.StringSliceVar(&o.AuthMethods, "auth-preferred-types", o.AuthMethods,
+		"the methods to try, in order: TLSCertificate, BearerToken, XForwardedClientCert")
 	flags.StringVar(&o.ForwardedCertHeader, "xfcc-header-name", o.ForwardedCertHeader, "the header of forwarded client certificates")
-	flags.StringVar(&o.ForwardedCertCAFile, "xfcc-ca-file", o.ForwardedCertCAFile, "the CA of forwarded client certificates (default --client-ca-file, if given)")
+	flags.StringVar(&o.ForwardedCertCAFile, "xfcc-ca-file", o.ForwardedCertCAFile,
+		"the CA of forwarded client certificates (default --client-ca-file, if given)")
 	flags.StringSliceVar(&o.TrustedRanges, "trusted-proxy-cidrs", o.TrustedRanges, "refuse connections from outside these ranges")
-	flags.StringVar(&o.ImpersonationGroups, "impersonation-group-regexp", o.ImpersonationGroups, "keep only the impersonated groups that match")
-	flags.StringSliceVar(&o.IgnoredImpersonationGroups, "ignored-impersonation-group", o.IgnoredImpersonationGroups, "drop the impersonated groups that match any of these expressions")
+	flags.StringVar(&o.ImpersonationGroups, "impersonation-group-regexp", o.ImpersonationGroups,
+		"keep only the impersonated groups that match")
+	flags.StringSliceVar(&o.IgnoredImpersonationGroups, "ignored-impersonation-group", o.IgnoredImpersonationGroups,
+		"drop the impersonated groups that match any of these expressions")
 	flags.IntVar(&o.MaxReads, "max-reads-per-caller", o.MaxReads, "filtered gets and lists that one caller may have in flight")
 	flags.IntVar(&o.MaxWatches, "max-watches-per-caller", o.MaxWatches, "filtered watches that one caller may have open")
 
@@ -175,7 +185,8 @@ func (o *Options) accepts(method string) bool { return slices.Contains(o.AuthMet
 // Settings returns the features that the access model takes.
 func (f *Features) Settings() access.Settings {
 	settings := access.Settings{
-		Unconfined: f.UnconfinedSettings, Reflection: f.Reflector && !f.DisableCaching, IgnoredUsers: f.IgnoredUsers, IgnoredGroups: f.IgnoredGroups,
+		Unconfined: f.UnconfinedSettings, Reflection: f.Reflector && !f.DisableCaching,
+		IgnoredUsers: f.IgnoredUsers, IgnoredGroups: f.IgnoredGroups,
 	}
 	switch {
 	case f.Gates.Enabled(clusterScopedGate):

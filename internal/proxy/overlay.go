@@ -6,10 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure-project/tenure/internal/kube/pki"
@@ -18,6 +23,7 @@ import (
 	"github.com/tenure-project/tenure/internal/netbird/management"
 	"github.com/tenure-project/tenure/internal/netbird/overlay"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
+	"github.com/tenure-project/tenure/internal/proxy/reply"
 )
 
 // OverlayOptions configures the listener for NetBird peers. It is off without an Interface.
@@ -37,21 +43,24 @@ func defaultOverlayOptions() OverlayOptions {
 }
 
 func (o *OverlayOptions) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.Interface, "netbird-interface", o.Interface, "also serve the NetBird peers on this interface; only them, without --ssl-cert-path")
+	flags.StringVar(&o.Interface, "netbird-interface", o.Interface,
+		"also serve the NetBird peers on this interface; only them, without --ssl-cert-path")
 	flags.Uint16Var(&o.Port, "netbird-port", o.Port, "the port on that interface")
 	flags.StringVar(&o.ManagementURL, "netbird-management-url", o.ManagementURL, "the NetBird management server")
 	flags.StringVar(&o.TokenFile, "netbird-token-file", o.TokenFile, "a file with a read-only token for that server; reread at each call")
 	flags.DurationVar(&o.Refresh, "netbird-refresh", o.Refresh, "how often to read the peers and users")
 	flags.StringVar(&o.Prefix, "netbird-prefix", o.Prefix, "what goes before the name of each NetBird user and group")
 	flags.Func("netbird-username", "name users by their id (the default) or their email", func(source string) error {
-		if o.ByEmail = source == "email"; !o.ByEmail && source != "id" {
+		o.ByEmail = source == "email"
+		if !o.ByEmail && source != "id" {
 			return errors.New("it must be id or email")
 		}
 		return nil
 	})
 	flags.BoolVar(&o.IncludeAll, "netbird-include-all-group", o.IncludeAll, "pass on the group All")
 	flags.StringSliceVar(&o.Groups, "netbird-groups", o.Groups, "pass on only the groups with these ids")
-	flags.StringSliceVar(&o.SetupKeyGroups, "netbird-setup-key-groups", o.SetupKeyGroups, "admit the peers without a user that are in a group with one of these ids")
+	flags.StringSliceVar(&o.SetupKeyGroups, "netbird-setup-key-groups", o.SetupKeyGroups,
+		"admit the peers without a user that are in a group with one of these ids")
 	flags.StringSliceVar(&o.AllowedOrigins, "netbird-allowed-origins", o.AllowedOrigins, "web origins that may use a peer's identity")
 }
 
@@ -119,4 +128,42 @@ func throwawayCertificate() (tls.Certificate, error) {
 		return tls.Certificate{}, err
 	}
 	return tls.X509KeyPair(pair.Cert, pair.Key)
+}
+
+// overlayPeer takes a connection's source address for the credential, and ignores any other. It is
+// sound only on a listener that is bound to the overlay's device.
+func overlayPeer(peers *directory.Directory, allowedOrigins []string) authn.Method {
+	return func(r *http.Request) (*authn.Credential, error) {
+		if fromWebPage(r.Header, allowedOrigins) {
+			return nil, reply.Refusal(http.StatusForbidden, metav1.StatusReasonForbidden, "a web page may not use this device's NetBird identity")
+		}
+		source, err := netip.ParseAddrPort(r.RemoteAddr)
+		if err != nil {
+			return nil, err
+		}
+		caller, err := peers.Identify(r.Context(), source.Addr())
+		var barred directory.BarredError
+		switch {
+		case errors.Is(err, directory.ErrUnknown):
+			return nil, apierrors.NewUnauthorized("Unauthorized: " + err.Error())
+		case errors.As(err, &barred):
+			return nil, reply.Refusal(http.StatusForbidden, metav1.StatusReasonForbidden, "NetBird: %s", barred)
+		case err != nil:
+			return nil, reply.Unavailable(err.Error())
+		}
+		sender, err := authn.NewPrincipal(&user.DefaultInfo{Name: caller.Name, Groups: caller.Groups}, time.Time{})
+		if err != nil {
+			return nil, err
+		}
+		return &authn.Credential{Sender: sender, GuardsStreams: true}, nil
+	}
+}
+
+// fromWebPage also catches the GETs that browsers send without an Origin.
+func fromWebPage(header http.Header, allowedOrigins []string) bool {
+	if origins := header.Values("Origin"); len(origins) > 0 {
+		return len(origins) > 1 || !slices.Contains(allowedOrigins, origins[0])
+	}
+	site := header.Get("Sec-Fetch-Site")
+	return site != "" && site != "none"
 }

@@ -56,7 +56,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	}
 	var cached serve.Cache
 	cached.Informers.Bound = options.MaxStaleness
-	mgr, err := newManager(ctx, serve.ForOwnUse(config), mapper, &cached, options)
+	mgr, err := ctrl.New(serve.ForOwnUse(config), managerOptions(ctx, mapper, &cached, options))
 	if err != nil {
 		return fmt.Errorf("setting up the proxy: %w", err)
 	}
@@ -89,13 +89,14 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	return group.Wait()
 }
 
-// newManager returns what runs the informers, probes and metrics. There is no leader.
-func newManager(ctx context.Context, config *rest.Config, mapper meta.RESTMapper, cached *serve.Cache, options Options) (ctrl.Manager, error) {
+// managerOptions configures what runs the informers, probes and metrics. There is no leader.
+func managerOptions(ctx context.Context, mapper meta.RESTMapper, cached *serve.Cache, options Options) ctrl.Options {
+	selection := cache.Selection(model.Proxy, options.ConfigurationName)
 	settings := ctrl.Options{
 		Scheme:                 scheme.New(),
 		Logger:                 logr.FromContextOrDiscard(ctx),
 		BaseContext:            func() context.Context { return context.WithoutCancel(ctx) },
-		Cache:                  ctrlcache.Options{ByObject: cache.Selection(model.Proxy, options.ConfigurationName), DefaultTransform: ctrlcache.TransformStripManagedFields()},
+		Cache:                  ctrlcache.Options{ByObject: selection, DefaultTransform: ctrlcache.TransformStripManagedFields()},
 		Metrics:                serve.Metrics(options.MetricsAddr),
 		MapperProvider:         func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil },
 		NewCache:               cached.New,
@@ -104,7 +105,7 @@ func newManager(ctx context.Context, config *rest.Config, mapper meta.RESTMapper
 	if options.Profiling {
 		settings.PprofBindAddress = profilingAddr
 	}
-	return ctrl.New(config, settings)
+	return settings
 }
 
 // newHandler takes the config by which callers' requests are passed on.
@@ -127,7 +128,8 @@ func newHandler(ctx context.Context, mgr ctrl.Manager, config *rest.Config, opti
 	if h.authenticator, err = newAuthenticator(mgr, clients, h.decider.Reviewer, options); err != nil {
 		return nil, err
 	}
-	if h.forwarder, err = forward.New(config, forward.Headers{ForwardedCert: options.ForwardedCertHeader, TrustedPeers: len(h.trusted) > 0}); err != nil {
+	headers := forward.Headers{ForwardedCert: options.ForwardedCertHeader, TrustedPeers: len(h.trusted) > 0}
+	if h.forwarder, err = forward.New(config, headers); err != nil {
 		return nil, err
 	}
 	key, err := sharedTokenKey(ctx, clients.CoreV1().Secrets(options.Namespace))
@@ -150,8 +152,8 @@ func newDecider(ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interf
 	if err != nil {
 		return nil, err
 	}
-	reporter := report.New()
-	m := model.New(model.Proxy, model.Settings{Proxy: options.Settings()})
+	reporter, settings := report.New(), options.Settings()
+	m := model.New(model.Proxy, model.Settings{Proxy: settings})
 	m.ObserveGrants(reporter.Notice)
 	state, err := cache.Follow(ctx, mgr.GetCache(), model.Proxy, m)
 	if err != nil {
@@ -163,6 +165,6 @@ func newDecider(ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interf
 	return &authz.Decider{
 		Model: state, Timeline: timeline, Discovery: resources, Metadata: metadataClient,
 		Reviewer: authz.NewReviewer(clients.AuthorizationV1(), timeline, options.DisableCaching),
-		Settings: options.Settings(),
-	}, errors.Join(mgr.Add(resources), mgr.Add(timeline), mgr.Add(reporter), report.Settings(ctx, mgr, options.ConfigurationName, options.Settings()))
+		Settings: settings,
+	}, errors.Join(mgr.Add(resources), mgr.Add(timeline), mgr.Add(reporter), report.Settings(ctx, mgr, options.ConfigurationName, settings))
 }

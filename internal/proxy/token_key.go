@@ -41,7 +41,8 @@ func sharedTokenKey(ctx context.Context, secrets coreclient.SecretInterface) ([]
 	case err != nil:
 		return nil, fmt.Errorf("reading the Secret %s: %w", tokenKeySecret, err)
 	case len(secret.Data[tokenKeyField]) != len(fresh):
-		return nil, fmt.Errorf("the Secret %s must have a %q of %d bytes; delete it to have a new one made", tokenKeySecret, tokenKeyField, len(fresh))
+		return nil, fmt.Errorf("the Secret %s must have a %q of %d bytes; delete it to have a new one made",
+			tokenKeySecret, tokenKeyField, len(fresh))
 	}
 	return secret.Data[tokenKeyField], nil
 }

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -208,3 +209,23 @@ func (v Versions) Awaited() Versions {
 }
 
 func kindOf(object client.Object) string { return reflect.TypeOf(object).Elem().Name() }
+
+// Series returns the metrics of the model, to be registered.
+func (x *Model) Series() []prometheus.Collector {
+	return []prometheus.Collector{
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "tenure_view_stale", Help: "1 while the replica refuses to decide on its view.",
+		}, func() float64 {
+			if x.Synced() {
+				return 0
+			}
+			return 1
+		}),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "tenure_view_age_seconds", Help: "Time since the least recently confirmed watch was confirmed.",
+		},
+			func() float64 { return x.watches.Age().Seconds() }),
+		prometheus.NewCounterFunc(prometheus.CounterOpts{Name: "tenure_model_panics_total", Help: "Changes that the model could not take."},
+			func() float64 { return float64(x.panics.Load()) }),
+	}
+}

@@ -49,7 +49,9 @@ type Recorder struct {
 
 // NewRecorder returns a recorder, which writes once it is started.
 func NewRecorder(writer client.Writer, namespace func() string) *Recorder {
-	return &Recorder{writer: writer, namespace: namespace, queue: make(chan Event, queueLength), recent: cache.NewLRUExpireCache(4 * queueLength)}
+	return &Recorder{
+		writer: writer, namespace: namespace, queue: make(chan Event, queueLength), recent: cache.NewLRUExpireCache(4 * queueLength),
+	}
 }
 
 // Record queues an event. It never blocks.

@@ -70,7 +70,8 @@ func parsePairs(element string) (map[string][]string, error) {
 	pairs := map[string][]string{}
 	for rest := element; rest != ""; {
 		key, after, found := strings.Cut(rest, "=")
-		if key = strings.ToLower(strings.TrimSpace(key)); !found || key == "" || strings.ContainsAny(key, `;,"`) {
+		key = strings.ToLower(strings.TrimSpace(key))
+		if !found || key == "" || strings.ContainsAny(key, `;,"`) {
 			return nil, errors.New("it must be key=value pairs, separated by semicolons")
 		}
 		value, after, err := cutValue(strings.TrimLeft(after, " \t"))

@@ -49,7 +49,8 @@ func (i *Impersonation) apply(r *http.Request, who *Identity) error {
 	denial := errors.New("the impersonation headers were not understood")
 	accept := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { caller, _ = request.UserFrom(r.Context()) })
 	review := authorizer.AuthorizerFunc(func(ctx context.Context, wanted authorizer.Attributes) (authorizer.Decision, string, error) {
-		if denial = i.review(ctx, who.Sender, wanted); denial != nil {
+		denial = i.review(ctx, who.Sender, wanted)
+		if denial != nil {
 			return authorizer.DecisionDeny, "", denial
 		}
 		return authorizer.DecisionAllow, "", nil
@@ -81,7 +82,8 @@ func (i *Impersonation) requested(header http.Header) http.Header {
 		case name == authenticationv1.ImpersonateGroupHeader:
 			values = slices.DeleteFunc(slices.Clone(values), i.drops)
 		case name == authenticationv1.ImpersonateUserHeader, name == authenticationv1.ImpersonateUIDHeader:
-			if values = values[:1]; values[0] == "" {
+			values = values[:1]
+			if values[0] == "" {
 				continue
 			}
 		case !strings.HasPrefix(name, authenticationv1.ImpersonateUserExtraHeaderPrefix):
@@ -122,7 +124,8 @@ func (i *Impersonation) review(ctx context.Context, sender *Principal, wanted au
 	}
 	resource := strings.TrimSuffix(right.Resource+"/"+right.Subresource, "/")
 	return apierrors.NewForbidden(schema.GroupResource{Group: right.Group, Resource: right.Resource}, right.Name,
-		fmt.Errorf("User %q cannot impersonate resource %q in API group %q", sender.Name, resource, right.Group)) //nolint:staticcheck // The API server's words.
+		//nolint:staticcheck // The API server's words.
+		fmt.Errorf("User %q cannot impersonate resource %q in API group %q", sender.Name, resource, right.Group))
 }
 
 // discard drops the response that the impersonation filter writes on a denial.

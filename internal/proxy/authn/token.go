@@ -77,7 +77,8 @@ func Protocols(header http.Header) []string {
 	var protocols []string
 	for _, line := range header[ProtocolHeader] {
 		for protocol := range strings.SplitSeq(line, ",") {
-			if protocol = strings.TrimSpace(protocol); protocol != "" && !strings.HasPrefix(protocol, tokenProtocolPrefix) {
+			protocol = strings.TrimSpace(protocol)
+			if protocol != "" && !strings.HasPrefix(protocol, tokenProtocolPrefix) {
 				protocols = append(protocols, protocol)
 			}
 		}
@@ -107,7 +108,8 @@ type tokenReviewer struct {
 
 func (t tokenReviewer) AuthenticateToken(ctx context.Context, token string) (*authenticator.Response, bool, error) {
 	metrics.CacheMisses.WithLabelValues("token").Inc()
-	review, err := t.reviews.Create(ctx, &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
+	request := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}
+	review, err := t.reviews.Create(ctx, request, metav1.CreateOptions{})
 	if err != nil {
 		return nil, false, reply.Internal("reviewing a token", err)
 	}

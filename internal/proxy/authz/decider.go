@@ -135,7 +135,8 @@ func (d *Decider) acrossNamespaces(ctx context.Context, who *authn.Principal, re
 	}
 	var namespaces []string
 	d.Model.Read(func(m *model.Model) {
-		if namespaces = m.Candidates(who.Caller(), read.Resource.GroupResource()); rbacDecides {
+		namespaces = m.Candidates(who.Caller(), read.Resource.GroupResource())
+		if rbacDecides {
 			namespaces = m.AllowedIn(who.Caller(), read.rbacRequest(), namespaces)
 		}
 	})

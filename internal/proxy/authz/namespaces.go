@@ -45,7 +45,9 @@ func (d *Decider) AwaitRights(ctx context.Context, who *authn.Principal, namespa
 		return err
 	}
 	for _, sample := range samples {
-		action := authorizationv1.ResourceAttributes{Verb: sample.Verb, Group: sample.Resource.Group, Namespace: namespace.Name, Name: sample.Name}
+		action := authorizationv1.ResourceAttributes{
+			Verb: sample.Verb, Group: sample.Resource.Group, Namespace: namespace.Name, Name: sample.Name,
+		}
 		action.Resource, action.Subresource, _ = strings.Cut(sample.Resource.Resource, "/")
 		allowed := func(ctx context.Context) (bool, error) { return d.Reviewer.AllowsNow(ctx, who, action) }
 		if err := wait.PollUntilContextCancel(ctx, rightsPollInterval, true, allowed); err != nil {

@@ -64,7 +64,9 @@ func (r *Reviewer) AllowsNow(ctx context.Context, who *authn.Principal, action a
 }
 
 // AllowedIn returns those of the namespaces in which the action is allowed.
-func (r *Reviewer) AllowedIn(ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes, namespaces []string) ([]string, error) {
+func (r *Reviewer) AllowedIn(
+	ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes, namespaces []string,
+) ([]string, error) {
 	results := make([]bool, len(namespaces))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReviews)

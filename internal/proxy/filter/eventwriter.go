@@ -90,7 +90,8 @@ func (s webSocketWriter) send(event []byte) error {
 func (s webSocketWriter) flush() error { return nil }
 
 func (s webSocketWriter) close() {
+	message := websocket.FormatCloseMessage(websocket.CloseNormalClosure, "")
 	// The client may have gone already.
-	_ = s.conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseNormalClosure, ""), time.Now().Add(closeTimeout))
+	_ = s.conn.WriteControl(websocket.CloseMessage, message, time.Now().Add(closeTimeout))
 	_ = s.conn.Close()
 }

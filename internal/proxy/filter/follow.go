@@ -92,7 +92,8 @@ func (s *stream) eventFilter() func(wire.Event) bool {
 	return func(event wire.Event) bool {
 		name := event.Item.Meta.Name
 		had, shows := shown.Has(name), view.Shows(&event.Item.Meta)
-		if delete(shown, name); shows && event.Type != watch.Deleted {
+		delete(shown, name)
+		if shows && event.Type != watch.Deleted {
 			shown.Insert(name)
 		}
 		return had || shows
@@ -155,7 +156,8 @@ func (s *stream) finalBookmark(ctx context.Context, taken batch) error {
 		return nil
 	}
 	// A version that the client named may never have been issued.
-	if s.position = taken.position; s.position == s.options.ResourceVersion {
+	s.position = taken.position
+	if s.position == s.options.ResourceVersion {
 		return nil
 	}
 	s.history.recordSent(s.read, span.streamed, s.position)
@@ -172,7 +174,8 @@ func (s *stream) handle(ctx context.Context, event change) error {
 	if event.Type == watch.Error {
 		return s.clientError(event.Status)
 	}
-	if s.position = event.previous; s.outdated() {
+	s.position = event.previous
+	if s.outdated() {
 		if err := s.decideAgain(ctx); err != nil {
 			return err
 		}
@@ -188,7 +191,8 @@ func (s *stream) handle(ctx context.Context, event change) error {
 	}
 
 	had, shows := s.clientHas(item), s.view.Shows(&item.Meta)
-	switch s.track(item, shows && event.Type != watch.Deleted); {
+	s.track(item, shows && event.Type != watch.Deleted)
+	switch {
 	case had && shows:
 		return s.send(event.Type, item, "")
 	case had:

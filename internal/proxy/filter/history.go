@@ -105,7 +105,8 @@ func (h *history) canResume(ctx context.Context, r *read, listed access.View) bo
 // predatesRights reports whether a read's version may be from before the caller could read the whole collection.
 func (h *history) predatesRights(ctx context.Context, r *read) bool {
 	version, known := parseVersion(r.options.ResourceVersion), h.spanOf(r)
-	return (known.last > 0 && version <= known.last) || (version < h.decider.PermittedSince(r.who.Principal, r.Read) && h.sharesCounter(ctx, r))
+	return (known.last > 0 && version <= known.last) ||
+		(version < h.decider.PermittedSince(r.who.Principal, r.Read) && h.sharesCounter(ctx, r))
 }
 
 // sharesCounter reports whether the resource's version falls between two reads of the namespaces' version. Aggregated APIs, and

@@ -54,12 +54,14 @@ func (r *read) cacheable() bool { return !r.format.Table() && r.Resource.Resourc
 
 // cacheKey hashes the items' identity with everything in the request that affects their content.
 func (r *read) cacheKey(identity string) cacheKey {
-	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %s", r.Path(""), r.format.Accept(true), without(r.query, timeoutParameters...).Encode(), identity))
+	query := without(r.query, timeoutParameters...).Encode()
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %s", r.Path(""), r.format.Accept(true), query, identity))
 }
 
 // add reports whether the entry is still small enough to cache.
 func (b *cacheEntry) add(item *wire.Item) bool {
-	if b.bytes += item.Size(); b.bytes > maxEntryBytes {
+	b.bytes += item.Size()
+	if b.bytes > maxEntryBytes {
 		b.items = nil
 		return false
 	}
@@ -80,7 +82,8 @@ func (s *itemCache) get(key cacheKey) (items []*wire.Item, cached bool) {
 func (s *itemCache) put(key cacheKey, b *cacheEntry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.entries.Remove(key); b.bytes > maxEntryBytes {
+	s.entries.Remove(key)
+	if b.bytes > maxEntryBytes {
 		return
 	}
 	b.expiry = time.AfterFunc(cacheTTL, func() {

@@ -17,7 +17,8 @@ func (r *read) list(ctx context.Context) error {
 		if err != nil {
 			return apierrors.NewBadRequest("the continue token is damaged, or belongs to another caller, resource or selector")
 		}
-		if from = resumed.cursor; from.Version != "" && resumed.View != r.fingerprint() {
+		from = resumed.cursor
+		if from.Version != "" && resumed.View != r.fingerprint() {
 			return r.expiredList(from, "What the caller may see has changed since the first page")
 		}
 	case r.exact():
@@ -75,12 +76,14 @@ func (r *read) writePage(ctx context.Context, from cursor) error {
 
 // tokenScope is what a continue token is bound to. A caller's groups and token may change between pages.
 func (r *read) tokenScope() string {
-	return fmt.Sprintf("%q %q %q %q %q", r.who.Name, r.who.UID, r.Resource.GroupResource(), r.query.Get(labelsParameter), r.query.Get(fieldsParameter))
+	return fmt.Sprintf("%q %q %q %q %q",
+		r.who.Name, r.who.UID, r.Resource.GroupResource(), r.query.Get(labelsParameter), r.query.Get(fieldsParameter))
 }
 
 // expiredList returns a 410 with a token for the rest of the current list, as the API server does.
 func (r *read) expiredList(from cursor, why string) error {
-	err := apierrors.NewResourceExpired(why + ". Start the list again, or use the continue token of this answer to get the rest of a newer snapshot.")
+	err := apierrors.NewResourceExpired(why +
+		". Start the list again, or use the continue token of this answer to get the rest of a newer snapshot.")
 	err.ErrStatus.Continue = r.tokens.seal(continuation{cursor: cursor{After: from.After}}, r.tokenScope())
 	return err
 }

@@ -55,7 +55,8 @@ func (s *scan) count(ctx context.Context) error {
 	// Any version will do, but the API server ignores the limit with "0".
 	anyVersion := metav1.ListOptions{Limit: 1, ResourceVersion: "1", ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
 	first, err := s.decider.Metadata.Resource(s.Resource).List(ctx, anyVersion)
-	if s.objects = 1; err == nil {
+	s.objects = 1
+	if err == nil {
 		s.objects += ptr.Deref(first.RemainingItemCount, 0)
 	}
 	// Other errors recur in the scan, which decides what the caller may be told.

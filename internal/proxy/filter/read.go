@@ -65,7 +65,9 @@ type read struct {
 	relayed  sync.Once
 }
 
-func (s *Server) newRead(w http.ResponseWriter, request *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision) (*read, error) {
+func (s *Server) newRead(
+	w http.ResponseWriter, request *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision,
+) (*read, error) {
 	r := &read{
 		Server: s, Read: asked, w: w, request: request, who: who, auditID: uuid.NewString(),
 		resource: decision.Resource, query: without(request.URL.Query(), "pretty"),
@@ -76,7 +78,8 @@ func (s *Server) newRead(w http.ResponseWriter, request *http.Request, who *auth
 			return nil, err
 		}
 	}
-	if r.formats = wire.Negotiate(request.Header.Get("Accept"), r.Verb == access.List, r.Verb == access.Watch); len(r.formats) == 0 {
+	r.formats = wire.Negotiate(request.Header.Get("Accept"), r.Verb == access.List, r.Verb == access.Watch)
+	if len(r.formats) == 0 {
 		return nil, errNotAcceptable
 	}
 	// Rows are filtered by their metadata, so fetch it and drop it afterwards.
@@ -105,7 +108,8 @@ func (r *read) parseListOptions() error {
 	if r.options.Continue != "" && r.hasVersion() && !r.options.Watch {
 		return apierrors.NewBadRequest("specifying resource version is not allowed when using continue")
 	}
-	r.query = without(r.query, versionParameter, matchParameter, limitParameter, continueParameter, watchParameter, bookmarkParameter, "sendInitialEvents")
+	r.query = without(r.query, versionParameter, matchParameter, limitParameter, continueParameter,
+		watchParameter, bookmarkParameter, "sendInitialEvents")
 	if r.options.LabelSelector == nil || r.options.LabelSelector.Empty() {
 		r.query.Del(labelsParameter)
 	}

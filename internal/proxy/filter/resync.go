@@ -42,7 +42,8 @@ func (s *stream) resync(ctx context.Context, decision authz.Decision) error {
 
 	if err := s.scanOnce(ctx, before.Changes(s.view), func(item *wire.Item) error {
 		had, shows := before.Shows(&item.Meta), s.view.Shows(&item.Meta)
-		switch s.track(item, shows); {
+		s.track(item, shows)
+		switch {
 		case shows && !had:
 			return s.send(watch.Added, item, "")
 		case had && !shows:

@@ -78,7 +78,7 @@ func (s *scan) runSegments(ctx context.Context, segments []string, visit func(*w
 	if s.at.Segment != segments[0] {
 		s.at.Page = ""
 	}
-	firstPages := make([]func() (io.ReadCloser, error), len(segments))
+	firstPages := make([]pendingPage, len(segments))
 	ahead := 1
 	for i, segment := range segments {
 		// Once an answer has fixed the version, the next segments can be asked for at once.
@@ -93,8 +93,11 @@ func (s *scan) runSegments(ctx context.Context, segments []string, visit func(*w
 	return false, nil
 }
 
+// pendingPage waits for a page that has been requested.
+type pendingPage func() (io.ReadCloser, error)
+
 // prefetch starts on the first page of a segment. An answer that is never read ends with the context.
-func (s *scan) prefetch(ctx context.Context, segment string) func() (io.ReadCloser, error) {
+func (s *scan) prefetch(ctx context.Context, segment string) pendingPage {
 	format, query := s.format, s.pageQuery("")
 	fetch := sync.OnceValues(func() (io.ReadCloser, error) { return s.fetchAs(ctx, format, s.Path(segment), query, true) })
 	go fetch() //nolint:errcheck // The next call returns the same result.
@@ -119,7 +122,7 @@ func (s *scan) pageQuery(page string) url.Values {
 // versioned reports whether the resource has a history. Metrics, which cannot be watched, have none.
 func (r *read) versioned() bool { return slices.Contains(r.resource.Verbs, access.Watch) }
 
-func (s *scan) runSegment(ctx context.Context, prefetched func() (io.ReadCloser, error), visit func(*wire.Item) error) (more bool, err error) {
+func (s *scan) runSegment(ctx context.Context, prefetched pendingPage, visit func(*wire.Item) error) (more bool, err error) {
 	for {
 		var body io.ReadCloser
 		if prefetched != nil {
@@ -134,7 +137,8 @@ func (s *scan) runSegment(ctx context.Context, prefetched func() (io.ReadCloser,
 		if more || err != nil {
 			return more, err
 		}
-		if s.at.Page, prefetched = next, nil; next == "" {
+		s.at.Page, prefetched = next, nil
+		if next == "" {
 			return false, nil
 		}
 		if s.chunk < maxChunk {
@@ -146,7 +150,8 @@ func (s *scan) runSegment(ctx context.Context, prefetched func() (io.ReadCloser,
 // runPage reads a page to its end even when the visitor has had enough, since the version may come last.
 func (s *scan) runPage(body io.ReadCloser, visit func(*wire.Item) error) (next string, more bool, err error) {
 	envelope := &s.envelope
-	if s.pages++; s.pages > 1 {
+	s.pages++
+	if s.pages > 1 {
 		envelope = &wire.Envelope{}
 	}
 	err = scanList(s.format, body, envelope, func(item *wire.Item) error {
@@ -154,7 +159,8 @@ func (s *scan) runPage(body io.ReadCloser, visit func(*wire.Item) error) (next s
 			return nil
 		}
 		err := visit(item)
-		if more = errors.Is(err, errStop); more {
+		more = errors.Is(err, errStop)
+		if more {
 			return nil
 		}
 		return err

@@ -36,7 +36,8 @@ func (s *scan) runCached(ctx context.Context, visit func(*wire.Item) error) (mor
 	}
 	var missing []string
 	for _, content := range contents {
-		if content.items, content.cached = s.cache.get(s.cacheKey(string(content.versions))); !content.cached {
+		content.items, content.cached = s.cache.get(s.cacheKey(string(content.versions)))
+		if !content.cached {
 			missing = append(missing, content.namespace)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"sync"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -90,7 +91,9 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identi
 }
 
 // ServeNothing answers a get or list as if its namespace were empty.
-func (s *Server) ServeNothing(w http.ResponseWriter, r *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision) error {
+func (s *Server) ServeNothing(
+	w http.ResponseWriter, r *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision,
+) error {
 	if asked.Verb == access.Get {
 		return apierrors.NewNotFound(asked.Resource.GroupResource(), asked.Name)
 	}
@@ -99,7 +102,9 @@ func (s *Server) ServeNothing(w http.ResponseWriter, r *http.Request, who *authn
 
 // Admit prepares a read that RBAC allows now but that may have been filtered earlier. A watch that resumes from a filtered version
 // gets 410. A list that could return such a version is made current, so that the watch after it is accepted.
-func (s *Server) Admit(w http.ResponseWriter, r *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision) (answered bool, err error) {
+func (s *Server) Admit(
+	w http.ResponseWriter, r *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision,
+) (answered bool, err error) {
 	if asked.Verb == access.Get || !r.URL.Query().Has(versionParameter) {
 		return false, nil
 	}
@@ -143,4 +148,35 @@ func without(query url.Values, names ...string) url.Values {
 		delete(rest, name)
 	}
 	return rest
+}
+
+// limiter bounds each caller's open requests. API Priority and Fairness sees all of the proxy's reads as one flow, so it cannot
+// keep one caller from crowding out the others.
+type limiter struct {
+	what  string
+	limit int
+
+	mu   sync.Mutex
+	open map[string]int
+}
+
+func newLimiter(what string, limit int) *limiter {
+	return &limiter{what: what, limit: limit, open: map[string]int{}}
+}
+
+func (l *limiter) acquire(caller string) (release func(), err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open[caller] >= l.limit {
+		return nil, apierrors.NewTooManyRequests(fmt.Sprintf("a caller may have %d %s open at once", l.limit, l.what), 1)
+	}
+	l.open[caller]++
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.open[caller]--
+		if l.open[caller] == 0 {
+			delete(l.open, caller)
+		}
+	}, nil
 }

@@ -99,7 +99,8 @@ func (ws *sharedWatches) start(w *upstreamWatch, sub *subscriber, current bool, 
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	w.position, w.lastEvent, w.room = parseVersion(sub.waiting.position), time.Now(), sync.NewCond(&ws.mu)
-	if w.subscribers, sub.source = map[*subscriber]struct{}{sub: {}}, w; current {
+	w.subscribers, sub.source = map[*subscriber]struct{}{sub: {}}, w
+	if current {
 		ws.share(w)
 	}
 	go func() {
@@ -137,8 +138,10 @@ func (ws *sharedWatches) detach(sub *subscriber) {
 		return
 	}
 	sub.source = nil
-	if delete(w.subscribers, sub); len(w.subscribers) == 0 {
-		if w.stop(); ws.shared[w.key] == w {
+	delete(w.subscribers, sub)
+	if len(w.subscribers) == 0 {
+		w.stop()
+		if ws.shared[w.key] == w {
 			delete(ws.shared, w.key)
 		}
 	}
@@ -214,7 +217,8 @@ func (ws *sharedWatches) take(sub *subscriber) batch {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	taken := sub.waiting
-	if sub.waiting.events, sub.bytes = nil, 0; sub.source != nil {
+	sub.waiting.events, sub.bytes = nil, 0
+	if sub.source != nil {
 		sub.source.room.Signal()
 	}
 	return taken

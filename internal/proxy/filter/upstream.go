@@ -109,7 +109,8 @@ func statusIn(response *http.Response) *metav1.Status {
 	}
 	if err != nil || status.Code != int32(response.StatusCode) {
 		retryAfter, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		*status = apierrors.NewGenericServerResponse(response.StatusCode, http.MethodGet, schema.GroupResource{}, "", "", retryAfter, false).Status()
+		generic := apierrors.NewGenericServerResponse(response.StatusCode, http.MethodGet, schema.GroupResource{}, "", "", retryAfter, false)
+		*status = generic.Status()
 	}
 	return status
 }
@@ -128,7 +129,8 @@ func (r *read) clientError(status *metav1.Status) error {
 	case http.StatusInternalServerError:
 		// A failure to decode or convert names the object.
 		r.audit.Info("The API server failed an elevated read", "auditID", r.auditID, "message", status.Message)
-		return reply.Refusal(status.Code, metav1.StatusReasonInternalError, "the API server failed; the proxy's log has the cause under audit ID %s", r.auditID)
+		return reply.Refusal(status.Code, metav1.StatusReasonInternalError,
+			"the API server failed; the proxy's log has the cause under audit ID %s", r.auditID)
 	}
 	return fmt.Errorf("the API server answered an elevated read with %d: %s", status.Code, status.Message)
 }

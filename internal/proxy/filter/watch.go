@@ -60,7 +60,8 @@ func (s *stream) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.adopt(decision); decision.Route != authz.Filtered {
+	s.adopt(decision)
+	if decision.Route != authz.Filtered {
 		return errViewChanged
 	}
 	listed, err := s.listedView(ctx)
@@ -89,7 +90,8 @@ func (s *stream) listedView(ctx context.Context) (access.View, error) {
 	decision, err := s.decider.Decide(ctx, s.who.Principal, list)
 	unwatched := sets.New(decision.View.Namespaces()...).Delete(s.view.Namespaces()...)
 	if len(unwatched) > 0 || decision.Route == authz.Permitted {
-		reply.Warn(s.w.Header(), "this watch covers fewer namespaces than a list, since the caller may not watch %s in all of them", s.Resource.GroupResource())
+		reply.Warn(s.w.Header(), "this watch covers fewer namespaces than a list, since the caller may not watch %s in all of them",
+			s.Resource.GroupResource())
 	}
 	return decision.View, err
 }
@@ -114,7 +116,8 @@ func (s *stream) begin(ctx context.Context) error {
 	scan := s.newScan(view, from)
 	s.envelope = &scan.envelope
 	_, err := scan.run(ctx, func(item *wire.Item) error {
-		if s.track(item, true); sendInitial {
+		s.track(item, true)
+		if sendInitial {
 			return s.send(watch.Added, item, "")
 		}
 		return nil
@@ -122,7 +125,8 @@ func (s *stream) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.position = scan.at.Version; s.resumes() {
+	s.position = scan.at.Version
+	if s.resumes() {
 		s.position = s.options.ResourceVersion
 		return nil
 	}
@@ -188,7 +192,8 @@ func (s *stream) finish(ctx context.Context, failure error) error {
 			_, err := scan.run(ctx, nil)
 			return err
 		})
-		if s.record(errors.Join(err, failure)); err != nil {
+		s.record(errors.Join(err, failure))
+		if err != nil {
 			return err
 		}
 	} else if s.writer == nil {

@@ -30,7 +30,8 @@ func (h Headers) rewrite(request *httputil.ProxyRequest, who *authn.Identity) {
 			strings.HasPrefix(name, authn.ImpersonationPrefix) || strings.HasPrefix(name, "X-Remote-")
 	})
 	protocols := authn.Protocols(header)
-	if delete(header, authn.ProtocolHeader); len(protocols) > 0 {
+	delete(header, authn.ProtocolHeader)
+	if len(protocols) > 0 {
 		header.Set(authn.ProtocolHeader, strings.Join(protocols, ", "))
 	}
 

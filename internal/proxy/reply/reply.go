@@ -35,8 +35,8 @@ func Internal(doing string, cause error) error {
 
 // IsRefusal reports whether an error is a Status meant for the client.
 func IsRefusal(err error) bool {
-	var refusal *apierrors.StatusError
-	return errors.As(err, &refusal)
+	_, is := errors.AsType[*apierrors.StatusError](err)
+	return is
 }
 
 // StatusOf returns the Status that a client gets for an error. Errors other than a Status may name addresses or hidden objects, so

@@ -52,7 +52,7 @@ func (r *Reporter) Start(ctx context.Context) error {
 	if r.Model.WaitForSync(ctx) != nil {
 		return nil //nolint:nilerr // The context has ended.
 	}
-	go r.followCatalog(ctx, r.Discovery.Snapshot())
+	go r.followDiscovery(ctx, r.Discovery.Snapshot())
 	for {
 		source, stopped := r.queue.Get()
 		if stopped {
@@ -60,14 +60,17 @@ func (r *Reporter) Start(ctx context.Context) error {
 		}
 		if err := r.report(ctx, source); err == nil {
 			r.queue.Forget(source)
-		} else if r.queue.AddRateLimited(source); !reconciler.LostRace(err) && ctx.Err() == nil {
-			logr.FromContextOrDiscard(ctx).Error(err, "Could not report on grants", "source", source.String())
+		} else {
+			r.queue.AddRateLimited(source)
+			if !reconciler.LostRace(err) && ctx.Err() == nil {
+				logr.FromContextOrDiscard(ctx).Error(err, "Could not report on grants", "source", source.String())
+			}
 		}
 		r.queue.Done(source)
 	}
 }
 
-func (r *Reporter) followCatalog(ctx context.Context, served *discovery.Snapshot) {
+func (r *Reporter) followDiscovery(ctx context.Context, served *discovery.Snapshot) {
 	for {
 		select {
 		case <-ctx.Done():

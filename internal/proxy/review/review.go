@@ -45,7 +45,7 @@ type Server struct {
 // Serve forwards a review and amends the response. The response repeats the spec, so the request need not be parsed.
 func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identity) error {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-	if tooLarge := (*http.MaxBytesError)(nil); errors.As(err, &tooLarge) {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("a review may have %d bytes", maxBodyBytes))
 	} else if err != nil {
 		return apierrors.NewBadRequest("the review could not be read: " + err.Error())
@@ -91,7 +91,8 @@ func (s *Server) amend(ctx context.Context, who *authn.Principal, answer runtime
 		if review.Status.Allowed || review.Spec.ResourceAttributes == nil {
 			return false, nil
 		}
-		if changed, err = s.wouldServe(ctx, who, *review.Spec.ResourceAttributes); changed {
+		changed, err = s.wouldServe(ctx, who, *review.Spec.ResourceAttributes)
+		if changed {
 			review.Status = authorizationv1.SubjectAccessReviewStatus{Allowed: true, Reason: access.FilteredReason}
 		}
 	case *authorizationv1.SelfSubjectRulesReview:

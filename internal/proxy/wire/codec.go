@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -27,7 +28,8 @@ type Envelope struct {
 func (e *Envelope) reset() { *e = Envelope{apiVersion: e.apiVersion, kind: e.kind} }
 
 func (e *Envelope) keep(member field) error {
-	if e.fieldBytes += len(member.name) + len(member.raw); e.fieldBytes > MaxItemBytes {
+	e.fieldBytes += len(member.name) + len(member.raw)
+	if e.fieldBytes > MaxItemBytes {
 		return malformed(errTooLarge)
 	}
 	e.fields = append(e.fields, member)
@@ -103,3 +105,27 @@ func malformed(cause error) error {
 	}
 	return fmt.Errorf("%w: %w", ErrMalformed, cause)
 }
+
+// Item is one object, or one row of a Table.
+type Item struct {
+	// Meta has only the name, namespace, UID, resource version, labels, owner references and the Tenant's UID annotation.
+	Meta metav1.ObjectMeta
+	raw  []byte
+}
+
+// Key is the item's sort key in the API server's order.
+func (i *Item) Key() string {
+	if i.Meta.Namespace == "" {
+		return i.Meta.Name
+	}
+	return i.Meta.Namespace + "/" + i.Meta.Name
+}
+
+// Size estimates the item's memory use.
+func (i *Item) Size() int {
+	const decodedMetadata = 600
+	return len(i.raw) + decodedMetadata
+}
+
+// Clone returns a copy that stays valid after the visitor returns.
+func (i *Item) Clone() *Item { return &Item{Meta: i.Meta, raw: bytes.Clone(i.raw)} }

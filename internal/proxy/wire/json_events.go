@@ -94,7 +94,8 @@ func (e *jsonEventEncoder) Change(kind watch.EventType, item *Item, version stri
 
 func (e *jsonEventEncoder) Bookmark(version string, endsInitialEvents bool) ([]byte, error) {
 	object := metav1.PartialObjectMetadata{ObjectMeta: bookmarkMeta(version, endsInitialEvents)}
-	if object.APIVersion, object.Kind = e.envelope.apiVersion, e.envelope.itemKind(); e.envelope.table {
+	object.APIVersion, object.Kind = e.envelope.apiVersion, e.envelope.itemKind()
+	if e.envelope.table {
 		object.Kind = asMetadata
 	}
 	raw, err := stdjson.Marshal(object)

@@ -30,11 +30,13 @@ func itemsName(envelope *Envelope) string {
 func (w *jsonListWriter) Add(envelope *Envelope, item *Item) error {
 	lead, raw := ",", item.raw
 	var err error
-	if w.items++; w.items == 1 {
+	w.items++
+	if w.items == 1 {
 		if err := w.writeFields(envelope.fields); err != nil {
 			return err
 		}
-		if lead = w.separator() + `"` + itemsName(envelope) + `":[`; w.yaml {
+		lead = w.separator() + `"` + itemsName(envelope) + `":[`
+		if w.yaml {
 			lead = itemsName(envelope) + ":\n"
 		}
 		w.written.Insert(itemsName(envelope))

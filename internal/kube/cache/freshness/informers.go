@@ -60,7 +60,9 @@ type Informer struct {
 }
 
 // New has the signature of toolscache.NewSharedIndexInformer.
-func (f *Informers) New(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+func (f *Informers) New(
+	source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers,
+) toolscache.SharedIndexInformer {
 	informer := &Informer{kind: kind.GetObjectKind().GroupVersionKind().Kind, bound: f.Bound, created: time.Now()}
 	if informer.kind == "" {
 		informer.kind = reflect.TypeOf(kind).Elem().Name()

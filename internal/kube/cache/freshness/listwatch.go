@@ -49,7 +49,8 @@ func (f *listWatcher) list(ctx context.Context, options metav1.ListOptions) (lis
 			f.loaded(began)
 			return list, nil
 		}
-		if f.failed(err); needsNewVersion(err) || !f.pause(ctx, failures, err) {
+		f.failed(err)
+		if needsNewVersion(err) || !f.pause(ctx, failures, err) {
 			return nil, err
 		}
 	}
@@ -70,7 +71,8 @@ func (f *listWatcher) watch(ctx context.Context, options metav1.ListOptions) (wa
 			return s, nil
 		}
 		transient := utilnet.IsConnectionRefused(err) || apierrors.IsTooManyRequests(err)
-		if f.failed(err); !transient || !f.pause(ctx, failures, err) {
+		f.failed(err)
+		if !transient || !f.pause(ctx, failures, err) {
 			stop()
 			return nil, err
 		}
@@ -162,7 +164,8 @@ func (s *stream) run(ctx context.Context, load func() error) {
 			failures = 0
 			continue
 		}
-		if s.failed(err); needsNewVersion(err) {
+		s.failed(err)
+		if needsNewVersion(err) {
 			err = s.send(ctx, watch.Event{Type: watch.Error, Object: &apierrors.NewResourceExpired(err.Error()).ErrStatus})
 		}
 		if errors.Is(err, errEnded) || !s.pause(ctx, failures, err) {

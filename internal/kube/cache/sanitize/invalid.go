@@ -1,6 +1,7 @@
 package sanitize
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -12,7 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-var unreadableObjects = prometheus.NewDesc("tenure_unreadable_objects", "Stored objects with a value that cannot be decoded.", []string{"kind"}, nil)
+var unreadableObjects = prometheus.NewDesc("tenure_unreadable_objects",
+	"Stored objects with a value that cannot be decoded.", []string{"kind"}, nil)
 
 // InvalidObjects tracks the cached objects that have a Problem, and reports their number as a gauge.
 type InvalidObjects struct {
@@ -54,25 +56,24 @@ func (c *InvalidObjects) Follow(informer toolscache.SharedInformer, example runt
 func (c *InvalidObjects) record(at key, object client.Object, invalid bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if delete(c.invalid, at); !invalid {
+	delete(c.invalid, at)
+	if !invalid {
 		return
 	}
 	if c.invalid == nil {
 		c.invalid = map[key]client.Object{}
 	}
-	if c.invalid[at] = object; c.Changed != nil {
+	c.invalid[at] = object
+	if c.Changed != nil {
 		c.Changed()
 	}
 }
 
 // Objects returns the invalid objects, which must not be changed.
-func (c *InvalidObjects) Objects() (objects []client.Object) {
+func (c *InvalidObjects) Objects() []client.Object {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, object := range c.invalid {
-		objects = append(objects, object)
-	}
-	return objects
+	return slices.Collect(maps.Values(c.invalid))
 }
 
 // Describe implements prometheus.Collector.

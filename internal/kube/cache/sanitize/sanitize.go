@@ -97,8 +97,10 @@ func (f *fixer) fix(value json.RawMessage, path *field.Path, isolate func(json.R
 		// The document is not an object. The decoder reports that.
 		return value
 	}
-	if f.errorCount++; path.Root().String() != "status" && len(f.problems) < maxErrors {
-		f.problems = append(f.problems, field.Invalid(path, fmt.Sprintf("%.*s", maxQuotedBytes, strings.Trim(string(value), `"`)), "cannot be read"))
+	f.errorCount++
+	if path.Root().String() != "status" && len(f.problems) < maxErrors {
+		quoted := fmt.Sprintf("%.*s", maxQuotedBytes, strings.Trim(string(value), `"`))
+		f.problems = append(f.problems, field.Invalid(path, quoted, "cannot be read"))
 	}
 	return zeros[max(0, slices.IndexFunc(zeros, func(zero json.RawMessage) bool { return f.decodes(isolate(zero)) }))]
 }
@@ -115,7 +117,8 @@ func BoundQuantities(document []byte) []byte {
 		metav1.TypeMeta
 		Metadata json.RawMessage `json:"metadata"`
 	}
-	if bytes.Equal(swapped, document) || utiljson.Unmarshal(document, &head) != nil || (&fixer{kind: head.GroupVersionKind()}).decodes(document) {
+	if bytes.Equal(swapped, document) || utiljson.Unmarshal(document, &head) != nil ||
+		(&fixer{kind: head.GroupVersionKind()}).decodes(document) {
 		return document
 	}
 	return replaceAt(swapped, func(json.RawMessage) json.RawMessage { return head.Metadata }, "metadata")

@@ -85,7 +85,8 @@ func fixResponse(answer json.RawMessage) json.RawMessage {
 		return answer
 	}
 	kind := parts.GroupVersionKind()
-	if kind.Kind = strings.TrimSuffix(kind.Kind, "List"); kind.Kind == parts.Kind {
+	kind.Kind = strings.TrimSuffix(kind.Kind, "List")
+	if kind.Kind == parts.Kind {
 		return fixAndAnnotate(kind, answer)
 	}
 	changed := false
