@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -56,6 +57,8 @@ type Check struct {
 	Validate func(*Request, *Outcome)
 	// RechecksStored denies an update even for a violation that the stored object already had, unless the update is Releasing.
 	RechecksStored bool
+	// CreateOnly skips updates, for fields that cannot change.
+	CreateOnly bool
 }
 
 // For narrows a check to some of its kinds.
@@ -65,7 +68,7 @@ func (c Check) For(kinds ...schema.GroupKind) Check {
 }
 
 func (c Check) needs(r *Request) bool {
-	return len(c.Kinds) == 0 || slices.Contains(c.Kinds, r.Kind.GroupKind())
+	return (!c.CreateOnly || r.Old == nil) && (len(c.Kinds) == 0 || slices.Contains(c.Kinds, r.Kind.GroupKind()))
 }
 
 // Outcome is what checks have to say of a request.
@@ -88,6 +91,15 @@ func (o *Outcome) Warn(field, detail string) {
 
 // Value is one thing to be validated, with the path of the field that holds it.
 type Value struct{ Field, Text string }
+
+// ValuesOf returns a value for each item of the list at a path.
+func ValuesOf(path string, texts []string) []Value {
+	values := make([]Value, len(texts))
+	for i, text := range texts {
+		values[i] = Value{Field: fmt.Sprintf("%s[%d]", path, i), Text: text}
+	}
+	return values
+}
 
 // Checks all have to pass.
 type Checks []Check

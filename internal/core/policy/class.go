@@ -3,10 +3,12 @@ package policy
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
@@ -68,10 +70,7 @@ var ClassKinds = []ClassKind{
 		Path:     field.NewPath("spec", "ingressOptions", "allowedClasses"),
 		Proxy:    v1beta2.IngressClassesProxy,
 		policy: func(s *v1beta2.TenantSpec) *v1beta2.ClassPolicy {
-			if s.IngressOptions == nil {
-				return nil
-			}
-			return s.IngressOptions.AllowedClasses
+			return ptr.Deref(s.IngressOptions, v1beta2.IngressOptions{}).AllowedClasses
 		},
 	},
 	{
@@ -80,10 +79,7 @@ var ClassKinds = []ClassKind{
 		Path:      field.NewPath("spec", "gatewayOptions", "allowedClasses"),
 		Status:    func(s *v1beta2.ClassesStatus) *[]string { return &s.Gateway },
 		policy: func(s *v1beta2.TenantSpec) *v1beta2.ClassPolicy {
-			if s.GatewayOptions == nil {
-				return nil
-			}
-			return s.GatewayOptions.AllowedClasses
+			return ptr.Deref(s.GatewayOptions, v1beta2.GatewayOptions{}).AllowedClasses
 		},
 	},
 	{
@@ -103,11 +99,13 @@ var ClassKinds = []ClassKind{
 
 // Class is a compiled class policy. A nil Class is an absent policy, which allows every class.
 type Class struct {
-	kind         ClassKind
-	open         bool
-	defaultClass string
-	names        AllowList
-	selector     labels.Selector
+	// Default is the class that objects get when they name none, or "".
+	Default string
+
+	kind     ClassKind
+	open     bool
+	names    AllowList
+	selector labels.Selector
 }
 
 // Classes compiles the class policies that a Tenant declares.
@@ -118,7 +116,7 @@ func (c *Compiler) Classes(spec *v1beta2.TenantSpec) map[schema.GroupResource]*C
 		if declared == nil {
 			continue
 		}
-		class := &Class{kind: kind, defaultClass: declared.Default, names: c.AllowList(kind.Path, &declared.AllowList)}
+		class := &Class{kind: kind, Default: declared.Default, names: c.AllowList(kind.Path, &declared.AllowList)}
 		if len(declared.MatchLabels)+len(declared.MatchExpressions) > 0 {
 			class.selector = c.Selector(kind.Path, &declared.LabelSelector)
 		}
@@ -134,14 +132,14 @@ func (c *Class) Allows(name string, classLabels map[string]string) bool {
 }
 
 func (c *Class) allowsName(name string) bool {
-	return c.open || (name == c.defaultClass && name != "") || c.names.Allows(name)
+	return c.open || (name == c.Default && name != "") || c.names.Allows(name)
 }
 
 // Parts returns the ways to pass: every class if open, and otherwise by a name, the pattern or the selector, which may be nil.
 func (c *Class) Parts() (open bool, names []string, pattern Pattern, selector labels.Selector) {
 	names = slices.Clone(c.names.listed)
-	if c.defaultClass != "" {
-		names = append(names, c.defaultClass)
+	if c.Default != "" {
+		names = append(names, c.Default)
 	}
 	return c.open, names, c.names.pattern, c.selector
 }
@@ -151,9 +149,50 @@ func (c *Class) String() string {
 	if c == nil || c.open {
 		return "any class"
 	}
-	text := fmt.Sprintf("default %q, names %q, pattern %q", c.defaultClass, c.names.listed, c.names.pattern.Source)
+	text := fmt.Sprintf("default %q, names %q, pattern %q", c.Default, c.names.listed, c.names.pattern.Source)
 	if c.selector != nil {
 		text += fmt.Sprintf(", labels %q", c.selector)
 	}
 	return text
+}
+
+// IsClusterDefault reports whether a class is one that Kubernetes may have filled in, which the Tenant's default replaces.
+func (c *Class) IsClusterDefault(r *Request, name, annotation string) bool {
+	if name == "" || name == c.Default {
+		return false
+	}
+	class := r.Cluster.Class(c.kind.Resource, name)
+	return class != nil && class.Annotations[annotation] == "true"
+}
+
+// WhyDenied says why a class may not be used, or is "". It looks the class up only if its name does not settle that.
+func (c *Class) WhyDenied(r *Request, name string) string {
+	byName := c.allowsName(name)
+	if byName && !c.kind.mustExist {
+		return ""
+	}
+	if name != "" && (byName || c.selector != nil) {
+		switch class := r.Cluster.Class(c.kind.Resource, name); {
+		case class != nil && c.Allows(name, class.Labels):
+			return ""
+		case class == nil && byName:
+			return fmt.Sprintf("the class %q does not exist; %s", name, c.Accepted())
+		}
+	}
+	return fmt.Sprintf("the class %q is not allowed; %s", name, c.Accepted())
+}
+
+// Accepted is the part of a message that says what the policy allows.
+func (c *Class) Accepted() string {
+	open, names, pattern, selector := c.Parts()
+	var ways []string
+	if open {
+		ways = append(ways, "any class that exists")
+	} else if len(names) > 0 || pattern.Source != "" || selector == nil {
+		ways = append(ways, AllowList{slices.Compact(slices.Sorted(slices.Values(names))), pattern}.String())
+	}
+	if selector != nil {
+		ways = append(ways, fmt.Sprintf("classes labelled %q", selector))
+	}
+	return c.kind.Path.String() + " allows " + strings.Join(ways, " and ")
 }

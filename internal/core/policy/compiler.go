@@ -3,14 +3,18 @@ package policy
 import (
 	"fmt"
 	"maps"
+	"net/netip"
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
 // Compiler turns declarations into matchers, and gathers what is wrong with them.
@@ -110,23 +114,93 @@ func anchored(source string) bool {
 	if err != nil {
 		return false
 	}
-	first := func(parts []*syntax.Regexp) *syntax.Regexp { return parts[0] }
-	last := func(parts []*syntax.Regexp) *syntax.Regexp { return parts[len(parts)-1] }
-	return hasAnchor(tree, syntax.OpBeginText, first) && hasAnchor(tree, syntax.OpEndText, last)
+	return hasAnchor(tree, syntax.OpBeginText) && hasAnchor(tree, syntax.OpEndText)
 }
 
-func hasAnchor(tree *syntax.Regexp, anchor syntax.Op, edge func([]*syntax.Regexp) *syntax.Regexp) bool {
-	switch tree.Op {
-	case syntax.OpConcat, syntax.OpCapture:
-		return hasAnchor(edge(tree.Sub), anchor, edge)
-	case syntax.OpAlternate:
-		for _, alternative := range tree.Sub {
-			if !hasAnchor(alternative, anchor, edge) {
-				return false
-			}
-		}
-		return true
-	default:
+func hasAnchor(tree *syntax.Regexp, anchor syntax.Op) bool {
+	switch {
+	case tree.Op == syntax.OpAlternate:
+		return !slices.ContainsFunc(tree.Sub, func(alternative *syntax.Regexp) bool { return !hasAnchor(alternative, anchor) })
+	case tree.Op != syntax.OpConcat && tree.Op != syntax.OpCapture:
 		return tree.Op == anchor
+	case anchor == syntax.OpBeginText:
+		return hasAnchor(tree.Sub[0], anchor)
 	}
+	return hasAnchor(tree.Sub[len(tree.Sub)-1], anchor)
+}
+
+// AllowList accepts listed values and those that match its pattern. The zero value accepts nothing.
+type AllowList struct {
+	listed  []string
+	pattern Pattern
+}
+
+// AllowList compiles an allow list.
+func (c *Compiler) AllowList(path *field.Path, list *v1beta2.AllowList) AllowList {
+	if list == nil {
+		return AllowList{}
+	}
+	path = path.Child("allowedRegex")
+	pattern := c.Pattern(path, list.AllowedRegex)
+	if pattern.compiled != nil && !anchored(pattern.Source) {
+		c.Warn(path, fmt.Sprintf("%q is not anchored with ^ and $, so it also accepts any value that merely contains a match",
+			pattern.Source))
+	}
+	return AllowList{listed: list.Allowed, pattern: pattern}
+}
+
+// Allows reports whether the value passes.
+func (l AllowList) Allows(value string) bool {
+	return slices.Contains(l.listed, value) || l.pattern.Allows(value)
+}
+
+// String describes what is allowed.
+func (l AllowList) String() string { return describe(l.listed, "values", l.pattern) }
+
+func describe(listed []string, what string, pattern Pattern) string {
+	switch {
+	case pattern.Source == "":
+		return Enumerate(listed)
+	case len(listed) == 0:
+		return fmt.Sprintf("%s matching %q", what, pattern.Source)
+	}
+	return fmt.Sprintf("%s and %s matching %q", Enumerate(listed), what, pattern.Source)
+}
+
+// DenyList forbids listed keys and those that match its pattern. The zero value forbids nothing.
+type DenyList struct {
+	listed  []string
+	pattern Pattern
+}
+
+// DenyList compiles a deny list.
+func (c *Compiler) DenyList(path *field.Path, list *v1beta2.DenyList) DenyList {
+	if list == nil {
+		return DenyList{}
+	}
+	return DenyList{listed: list.Denied, pattern: c.Pattern(path.Child("deniedRegex"), list.DeniedRegex)}
+}
+
+// Forbids reports whether the key is forbidden.
+func (l DenyList) Forbids(key string) bool {
+	return slices.Contains(l.listed, key) || l.pattern.Forbids(key)
+}
+
+// String describes what is forbidden.
+func (l DenyList) String() string { return describe(l.listed, "keys", l.pattern) }
+
+// ParseNetwork reads a bare address as one host. Its result is invalid if the text is.
+func ParseNetwork(text string) netip.Prefix {
+	text = strings.TrimSpace(text)
+	network, _ := netip.ParsePrefix(text)
+	if address, err := netip.ParseAddr(text); err == nil {
+		network = netip.PrefixFrom(address, address.BitLen())
+	}
+	// Otherwise ::ffff:10.0.0.1 would slip past a rule about 10.0.0.0/8.
+	network = network.Masked()
+	if network.Addr().Is4In6() {
+		const mappingBits = 96
+		return netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-mappingBits)
+	}
+	return network
 }

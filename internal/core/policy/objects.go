@@ -114,6 +114,15 @@ type deviceRequest struct {
 	DeviceClassName string `json:"deviceClassName,omitempty"`
 }
 
+// HostsOf returns the host of each rule of an Ingress.
+func HostsOf(ingress *networkingv1.Ingress) []Value {
+	hosts := make([]Value, len(ingress.Spec.Rules))
+	for i, rule := range ingress.Spec.Rules {
+		hosts[i] = Value{Field: fmt.Sprintf("spec.rules[%d].host", i), Text: rule.Host}
+	}
+	return hosts
+}
+
 // Image is a container's image, or that of a volume.
 type Image struct {
 	// Target is "pod/initcontainers", "pod/containers", "pod/ephemeralcontainers" or "pod/volumes".

@@ -14,7 +14,7 @@ var (
 	PodKind       = schema.GroupKind{Kind: "Pod"}
 )
 
-// WebhookScope says which writes in a Tenant's namespaces must scope the webhooks, beyond those for GuardedKinds.
+// WebhookScope says which writes in a Tenant's namespaces must reach the webhooks, beyond those for GuardedKinds.
 type WebhookScope struct {
 	// ValidatesPods makes Pod templates worth a warning.
 	ValidatesPods, MutatesPods bool

@@ -22,10 +22,11 @@ type source struct {
 
 // compilers each return the checks for one policy, or none if the Tenant lacks it. Violations are reported in this order.
 var compilers = []func(source) policy.Checks{
-	registries, pullPolicies, priorityClasses, runtimeClasses, podMetadata,
-	storageClasses, volumeOwnership,
-	ingressClasses, hostnames, wildcards, gatewayClasses,
-	deviceClasses,
+	registries, pullPolicies,
+	ifRestricted(policy.PriorityClasses, priorityClasses), ifRestricted(policy.RuntimeClasses, runtimeClasses), podMetadata,
+	ifRestricted(policy.StorageClasses, storageClasses), volumeOwnership,
+	ifRestricted(policy.IngressClasses, ingressClasses), hostnames, wildcards, ifRestricted(policy.GatewayClasses, gatewayClasses),
+	ifRestricted(policy.DeviceClasses, deviceClasses),
 	serviceTypes, serviceMetadata, externalIPs,
 }
 
@@ -37,23 +38,20 @@ func Compile(c *policy.Compiler, tenant *v1beta2.Tenant, classes map[schema.Grou
 	return checks
 }
 
-// onCreate skips updates, for checks of fields that cannot change.
+// ifRestricted compiles the checks of a kind of class, if the Tenant has a policy for it.
+func ifRestricted(resource schema.GroupResource, compile func(*policy.Class) policy.Checks) func(source) policy.Checks {
+	return func(s source) policy.Checks {
+		if class := s.classes[resource]; class != nil {
+			return compile(class)
+		}
+		return nil
+	}
+}
+
+// onCreate makes checks CreateOnly.
 func onCreate(checks ...policy.Check) policy.Checks {
-	for i, check := range checks {
-		if check.Mutate != nil {
-			checks[i].Mutate = func(r *policy.Request) {
-				if r.Old == nil {
-					check.Mutate(r)
-				}
-			}
-		}
-		if check.Validate != nil {
-			checks[i].Validate = func(r *policy.Request, outcome *policy.Outcome) {
-				if r.Old == nil {
-					check.Validate(r, outcome)
-				}
-			}
-		}
+	for i := range checks {
+		checks[i].CreateOnly = true
 	}
 	return checks
 }

@@ -9,14 +9,6 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-func hostsOf(ingress *networkingv1.Ingress) []policy.Value {
-	hosts := make([]policy.Value, len(ingress.Spec.Rules))
-	for i, rule := range ingress.Spec.Rules {
-		hosts[i] = policy.Value{Field: fmt.Sprintf("spec.rules[%d].host", i), Text: rule.Host}
-	}
-	return hosts
-}
-
 func hostnames(s source) policy.Checks {
 	if s.IngressOptions == nil || s.IngressOptions.AllowedHostnames == nil {
 		return nil
@@ -26,7 +18,7 @@ func hostnames(s source) policy.Checks {
 	accepted := fmt.Sprintf("%s allows %s", path, allowed)
 
 	return policy.Checks{policy.Validating(func(_ *policy.Request, ingress *networkingv1.Ingress, outcome *policy.Outcome) {
-		for _, host := range hostsOf(ingress) {
+		for _, host := range policy.HostsOf(ingress) {
 			if host.Text == "" {
 				outcome.Deny("IngressHostnameEmpty", host, "is required; "+accepted)
 			} else if !allowed.Allows(host.Text) {
@@ -38,10 +30,9 @@ func hostnames(s source) policy.Checks {
 			outcome.Warn("", "the Ingress has no rule, so it may receive any host, although "+accepted)
 		}
 		for i, tls := range ingress.Spec.TLS {
-			for j, host := range tls.Hosts {
-				if !allowed.Allows(host) {
-					outcome.Warn(fmt.Sprintf("spec.tls[%d].hosts[%d]", i, j),
-						fmt.Sprintf("%q would not be allowed in a rule; %s", host, accepted))
+			for _, host := range policy.ValuesOf(fmt.Sprintf("spec.tls[%d].hosts", i), tls.Hosts) {
+				if !allowed.Allows(host.Text) {
+					outcome.Warn(host.Field, fmt.Sprintf("%q would not be allowed in a rule; %s", host.Text, accepted))
 				}
 			}
 		}
@@ -53,7 +44,7 @@ func wildcards(s source) policy.Checks {
 	if s.IngressOptions != nil && s.IngressOptions.AllowWildcardHostnames {
 		return nil
 	}
-	return policy.Checks{policy.Each("WildcardDenied", hostsOf, func(_ *policy.Request, host string) string {
+	return policy.Checks{policy.Each("WildcardDenied", policy.HostsOf, func(_ *policy.Request, host string) string {
 		if !strings.HasPrefix(host, "*") {
 			return ""
 		}

@@ -50,11 +50,8 @@ func externalIPs(s source) policy.Checks {
 		networks, spelled = append(networks, network), append(spelled, entry)
 	}
 
-	addressesOf := func(service *corev1.Service) (values []policy.Value) {
-		for i, address := range service.Spec.ExternalIPs {
-			values = append(values, policy.Value{Field: fmt.Sprintf("spec.externalIPs[%d]", i), Text: address})
-		}
-		return values
+	addressesOf := func(service *corev1.Service) []policy.Value {
+		return policy.ValuesOf("spec.externalIPs", service.Spec.ExternalIPs)
 	}
 	return policy.Checks{policy.Each("ForbiddenExternalServiceIP", addressesOf, func(_ *policy.Request, text string) string {
 		// An address that does not parse is in no network.

@@ -14,22 +14,18 @@ import (
 
 type claim = corev1.PersistentVolumeClaim
 
-func storageClasses(s source) policy.Checks {
-	class := s.classes[policy.StorageClasses]
-	if class == nil {
-		return nil
-	}
+func storageClasses(class *policy.Class) policy.Checks {
 	return onCreate(
 		policy.Mutating(func(r *policy.Request, claim *claim) {
 			// An empty name asks for static binding, and stays.
 			name := claim.Spec.StorageClassName
-			if class.Default() != "" && (name == nil || class.IsClusterDefault(r, *name, "storageclass.kubernetes.io/is-default-class")) {
-				claim.Spec.StorageClassName = ptr.To(class.Default())
+			if class.Default != "" && (name == nil || class.IsClusterDefault(r, *name, "storageclass.kubernetes.io/is-default-class")) {
+				claim.Spec.StorageClassName = new(class.Default)
 			}
 		}),
 		policy.Validating(func(r *policy.Request, claim *claim, outcome *policy.Outcome) {
 			for _, value := range storageClassesOf(claim) {
-				if detail := class.WhyDenied(r, value.Text); detail != "" && (value.Text != "" || class.Default() != "") {
+				if detail := class.WhyDenied(r, value.Text); detail != "" && (value.Text != "" || class.Default != "") {
 					outcome.Deny("ForbiddenStorageClass", value, detail)
 				}
 			}

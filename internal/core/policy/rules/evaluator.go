@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -31,6 +32,11 @@ type ruleField struct {
 	covers func(enforce *v1beta2.Enforcement, part string) bool
 	// validate extracts a request's values, and gives each to the evaluator.
 	validate func(*policy.Request, evaluator)
+}
+
+// onObject adapts a function of one type of object, which the ruleField's kinds must decode to.
+func onObject[T metav1.Object](validate func(T, evaluator)) func(*policy.Request, evaluator) {
+	return func(request *policy.Request, eval evaluator) { validate(request.New.(T), eval) }
 }
 
 // entry is one item of a rule's list.
@@ -61,13 +67,13 @@ type decision struct {
 // decide follows the last allow or deny rule that matches. If none does and there is an allow rule, the value is denied.
 func decide(ruleMatches []ruleMatch, value string) decision {
 	var result decision
-	for _, c := range ruleMatches {
-		switch i := slices.IndexFunc(c.entries, func(e entry) bool { return e.matches(value) }); {
-		case i >= 0 && c.action == audit:
-			result.audited = append(result.audited, &c.entries[i])
+	for _, m := range ruleMatches {
+		switch i := slices.IndexFunc(m.entries, func(e entry) bool { return e.matches(value) }); {
+		case i >= 0 && m.action == audit:
+			result.audited = append(result.audited, &m.entries[i])
 		case i >= 0:
-			result.deciding, result.denied = &c.entries[i], c.action != allow
-		case c.action == allow && result.deciding == nil:
+			result.deciding, result.denied = &m.entries[i], m.action != allow
+		case m.action == allow && result.deciding == nil:
 			result.denied = true
 		}
 	}
@@ -82,60 +88,60 @@ type evaluator struct {
 }
 
 // on narrows the evaluator to the rules that are about a target or a kind.
-func (p evaluator) on(part string) evaluator {
-	p.ruleMatches = slices.DeleteFunc(slices.Clone(p.ruleMatches), func(c ruleMatch) bool { return !p.covers(c.body.Enforce, part) })
-	return p
+func (eval evaluator) on(part string) evaluator {
+	eval.ruleMatches = slices.DeleteFunc(slices.Clone(eval.ruleMatches), func(m ruleMatch) bool { return !eval.covers(m.body.Enforce, part) })
+	return eval
 }
 
 // decide validates a value, unless it is empty.
-func (p evaluator) decide(value policy.Value) decision {
+func (eval evaluator) decide(value policy.Value) decision {
 	if value.Text == "" {
 		return decision{}
 	}
-	return p.decideEvenEmpty(value)
+	return eval.decideEvenEmpty(value)
 }
 
-func (p evaluator) decideEvenEmpty(value policy.Value) decision {
-	result := decide(p.ruleMatches, value.Text)
+func (eval evaluator) decideEvenEmpty(value policy.Value) decision {
+	result := decide(eval.ruleMatches, value.Text)
 	for _, hit := range result.audited {
 		if hit.unmatched != "" {
-			p.audit(value, fmt.Sprintf("the %s %q does not match %s, which an audit rule expects", p.noun, value.Text, hit.unmatched))
+			eval.audit(value, fmt.Sprintf("the %s %q does not match %s, which an audit rule expects", eval.noun, value.Text, hit.unmatched))
 		} else {
-			p.audit(value, fmt.Sprintf("the %s %q matches the audited entry %s", p.noun, value.Text, hit.text))
+			eval.audit(value, fmt.Sprintf("the %s %q matches the audited entry %s", eval.noun, value.Text, hit.text))
 		}
 	}
 	switch {
 	case result.denied && result.deciding != nil && result.deciding.unmatched != "":
-		p.deny(value, fmt.Sprintf("the %s %q does not match %s, which a rule requires", p.noun, value.Text, result.deciding.unmatched))
+		eval.deny(value, fmt.Sprintf("the %s %q does not match %s, which a rule requires", eval.noun, value.Text, result.deciding.unmatched))
 	case result.denied && result.deciding != nil:
-		p.deny(value, fmt.Sprintf("the %s %q is denied by the entry %s%s", p.noun, value.Text, result.deciding.text,
-			p.accepted("otherwise allowed")))
+		eval.deny(value, fmt.Sprintf("the %s %q is denied by the entry %s%s", eval.noun, value.Text, result.deciding.text,
+			eval.accepted("otherwise allowed")))
 	case result.denied:
-		p.deny(value, fmt.Sprintf("the %s %q is not allowed%s", p.noun, value.Text, p.accepted("allowed")))
+		eval.deny(value, fmt.Sprintf("the %s %q is not allowed%s", eval.noun, value.Text, eval.accepted("allowed")))
 	}
 	return result
 }
 
 // unreadable is for a value that is missing or malformed, and could otherwise slip past every list.
-func (p evaluator) unreadable(value policy.Value, detail string) {
-	if slices.ContainsFunc(p.ruleMatches, func(c ruleMatch) bool { return c.action == audit }) {
-		p.audit(value, detail)
+func (eval evaluator) unreadable(value policy.Value, detail string) {
+	if slices.ContainsFunc(eval.ruleMatches, func(m ruleMatch) bool { return m.action == audit }) {
+		eval.audit(value, detail)
 	}
-	if slices.ContainsFunc(p.ruleMatches, func(c ruleMatch) bool { return c.action != audit }) {
-		p.deny(value, detail+p.accepted("allowed"))
+	if slices.ContainsFunc(eval.ruleMatches, func(m ruleMatch) bool { return m.action != audit }) {
+		eval.deny(value, detail+eval.accepted("allowed"))
 	}
 }
 
-func (p evaluator) missing(path string) {
-	p.unreadable(policy.Value{Field: path}, fmt.Sprintf("the %s is missing, and the rules need one to check", p.noun))
+func (eval evaluator) missing(path string) {
+	eval.unreadable(policy.Value{Field: path}, fmt.Sprintf("the %s is missing, and the rules need one to check", eval.noun))
 }
 
 // accepted lists the entries of the allow rules, if there are any.
-func (p evaluator) accepted(heading string) string {
+func (eval evaluator) accepted(heading string) string {
 	var texts []string
-	for _, c := range p.ruleMatches {
-		for _, e := range c.entries {
-			if c.action == allow && !slices.Contains(texts, e.text) {
+	for _, m := range eval.ruleMatches {
+		for _, e := range m.entries {
+			if m.action == allow && !slices.Contains(texts, e.text) {
 				texts = append(texts, e.text)
 			}
 		}
@@ -146,32 +152,33 @@ func (p evaluator) accepted(heading string) string {
 	return fmt.Sprintf(" (%s: %s)", heading, policy.Enumerate(texts))
 }
 
-func (p evaluator) deny(value policy.Value, detail string) { p.outcome.Deny(p.reason, value, detail) }
+func (eval evaluator) deny(value policy.Value, detail string) {
+	eval.outcome.Deny(eval.reason, value, detail)
+}
 
-func (p evaluator) audit(value policy.Value, detail string) {
-	p.outcome.Audits = append(p.outcome.Audits,
+func (eval evaluator) audit(value policy.Value, detail string) {
+	eval.outcome.Audits = append(eval.outcome.Audits,
 		policy.Violation{Reason: AuditReason, Field: value.Field, Value: value.Text, Detail: detail})
 }
 
-func (p evaluator) warn(value policy.Value, detail string) {
-	p.outcome.Warn(value.Field, detail)
-}
-
 // checks returns the ruleField's check under the rules, if any of them has entries for it.
-func (d *ruleField) checks(rules []*rule) policy.Checks {
+func (f *ruleField) checks(rules []*rule) policy.Checks {
 	var ruleMatches []ruleMatch
 	for _, r := range rules {
-		if entries := r.entries[d]; len(entries) > 0 {
+		if entries := r.entries[f]; len(entries) > 0 {
 			ruleMatches = append(ruleMatches, ruleMatch{r, entries})
 		}
 	}
 	if len(ruleMatches) == 0 {
 		return nil
 	}
-	return policy.Checks{{Kinds: d.kinds, RechecksStored: true, Validate: func(request *policy.Request, outcome *policy.Outcome) {
-		binding := slices.DeleteFunc(slices.Clone(ruleMatches), func(c ruleMatch) bool { return !c.binds(request.Requester) })
+	return policy.Checks{{Kinds: f.kinds, RechecksStored: true, Validate: func(request *policy.Request, outcome *policy.Outcome) {
+		if request.Subresource != "" && request.Subresource != "ephemeralcontainers" {
+			return
+		}
+		binding := slices.DeleteFunc(slices.Clone(ruleMatches), func(m ruleMatch) bool { return !m.binds(request.Requester) })
 		if len(binding) > 0 {
-			d.validate(request, evaluator{d, binding, outcome})
+			f.validate(request, evaluator{f, binding, outcome})
 		}
 	}}}
 }

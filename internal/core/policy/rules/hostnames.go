@@ -35,24 +35,21 @@ func hostnameEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enfo
 	return matcherListEntries(c, path.Child("hostnames"), ingress.Hostnames, enforce.Action)
 }
 
-func validateHostnames(request *policy.Request, p evaluator) {
+func validateHostnames(request *policy.Request, eval evaluator) {
 	var values []policy.Value
 	switch object := request.New.(type) {
 	case *networkingv1.Ingress:
-		values = ingressHostnames(&object.Spec)
+		values = ingressHostnames(object)
 	case *policy.Routing:
 		values = routingHostnames(request.Kind.Kind, object)
 	}
-	if len(values) == 0 || request.Subresource != "" {
-		return
-	}
-	p = p.on(request.Kind.Kind)
+	eval = eval.on(request.Kind.Kind)
 	for _, value := range values {
 		value.Text = strings.TrimSpace(value.Text)
 		if value.Text == "" {
-			p.missing(value.Field)
+			eval.missing(value.Field)
 		}
-		p.decide(value)
+		eval.decide(value)
 	}
 }
 
@@ -65,19 +62,12 @@ func orMissing(values []policy.Value, path string) []policy.Value {
 }
 
 func listedHostnames(path string, texts []string) []policy.Value {
-	values := make([]policy.Value, len(texts))
-	for i, text := range texts {
-		values[i] = policy.Value{Field: fmt.Sprintf("%s[%d]", path, i), Text: text}
-	}
-	return orMissing(values, path)
+	return orMissing(policy.ValuesOf(path, texts), path)
 }
 
-func ingressHostnames(spec *networkingv1.IngressSpec) []policy.Value {
-	var values []policy.Value
-	for i, rule := range spec.Rules {
-		values = append(values, policy.Value{Field: fmt.Sprintf("spec.rules[%d].host", i), Text: rule.Host})
-	}
-	for i, tls := range spec.TLS {
+func ingressHostnames(ingress *networkingv1.Ingress) []policy.Value {
+	values := policy.HostsOf(ingress)
+	for i, tls := range ingress.Spec.TLS {
 		values = append(values, listedHostnames(fmt.Sprintf("spec.tls[%d].hosts", i), tls.Hosts)...)
 	}
 	return orMissing(values, "spec.rules")

@@ -25,14 +25,12 @@ func ManagedIn(bodies []v1beta2.RuleBody) ManagedValues {
 
 func managedBy(rules []*rule) ManagedValues {
 	managed := ManagedValues{}
-	for _, r := range rules {
-		for _, item := range r.metadata {
-			kinds, _ := item.named()
-			for _, key := range item.keys {
-				for _, kind := range kinds {
-					if key.managed != nil && !policy.IsEvent(kind) {
-						managed.put(kind, key.metadataField, key.source, *key.managed)
-					}
+	for _, item := range metadataItemsOf(rules) {
+		kinds, _ := item.named()
+		for _, key := range item.keys {
+			for _, kind := range kinds {
+				if key.managed != nil && !policy.IsEvent(kind) {
+					managed.put(kind, key.field, key.source, *key.managed)
 				}
 			}
 		}
@@ -40,11 +38,11 @@ func managedBy(rules []*rule) ManagedValues {
 	return managed
 }
 
-func (m ManagedValues) put(kind schema.GroupKind, a *metadataField, key, value string) {
+func (m ManagedValues) put(kind schema.GroupKind, f *metadataField, key, value string) {
 	if _, known := m[kind]; !known {
 		m[kind] = v1beta2.Metadata{Labels: map[string]string{}, Annotations: map[string]string{}}
 	}
-	a.in(m[kind])[key] = value
+	f.in(m[kind])[key] = value
 }
 
 // Abandoned returns the keys, without values, that any of the earlier sets manages and this one does not.
@@ -52,10 +50,10 @@ func (m ManagedValues) Abandoned(earlier ...ManagedValues) ManagedValues {
 	abandoned := ManagedValues{}
 	for _, values := range earlier {
 		for kind, metadata := range values {
-			for _, a := range metadataFields {
-				for key := range a.in(metadata) {
-					if _, kept := a.in(m[kind])[key]; !kept {
-						abandoned.put(kind, a, key, "")
+			for _, f := range metadataFields {
+				for key := range f.in(metadata) {
+					if _, kept := f.in(m[kind])[key]; !kept {
+						abandoned.put(kind, f, key, "")
 					}
 				}
 			}
@@ -77,12 +75,12 @@ func (s *Set) CheckSettles(namespace *metav1.ObjectMeta, context Context) error 
 			return fmt.Errorf("once the managed values are on the Namespace, %w", err)
 		}
 		before, abandoned := current.DeepCopy(), effective.Managed.Abandoned(applied)[policy.NamespaceKind]
-		for _, a := range metadataFields {
-			for key := range a.in(abandoned) {
-				delete(a.get(current), key)
+		for _, f := range metadataFields {
+			for key := range f.in(abandoned) {
+				delete(f.get(current), key)
 			}
-			for key, value := range a.in(effective.Managed[policy.NamespaceKind]) {
-				a.put(current, key, value)
+			for key, value := range f.in(effective.Managed[policy.NamespaceKind]) {
+				f.put(current, key, value)
 			}
 		}
 		applied = effective.Managed

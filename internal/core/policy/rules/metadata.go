@@ -10,20 +10,15 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-// ruledKey is a key rule with the rule that has it.
-type ruledKey struct {
-	*rule
-	keyRule
-}
-
+// metadataRules is the metadata items of all rules, in order.
 type metadataRules struct {
-	rules         []*rule
+	items         []metadataItem
 	validateEmpty bool
 }
 
 // metadataChecks returns one check that sets keys and one that validates them, since the two may need different kinds.
 func metadataChecks(rules []*rule, validateEmpty bool) (checks policy.Checks) {
-	all := metadataRules{slices.DeleteFunc(slices.Clone(rules), func(r *rule) bool { return len(r.metadata) == 0 }), validateEmpty}
+	all := metadataRules{metadataItemsOf(rules), validateEmpty}
 	if kinds, needed := all.kindsWith(keyRule.writes); needed {
 		checks = append(checks, policy.Check{Kinds: kinds, Mutate: all.mutate})
 	}
@@ -35,28 +30,24 @@ func metadataChecks(rules []*rule, validateEmpty bool) (checks policy.Checks) {
 
 // kindsWith returns the kinds of the items that have such a key. A wildcard or a template makes that nil, for every kind.
 func (all metadataRules) kindsWith(wanted func(keyRule) bool) (kinds []schema.GroupKind, needed bool) {
-	for _, r := range all.rules {
-		for _, item := range r.metadata {
-			if !slices.ContainsFunc(item.keys, wanted) {
-				continue
-			}
-			named, complete := item.named()
-			if !complete {
-				return nil, true
-			}
-			kinds = append(kinds, named...)
+	for _, item := range all.items {
+		if !slices.ContainsFunc(item.keys, wanted) {
+			continue
 		}
+		named, complete := item.named()
+		if !complete {
+			return nil, true
+		}
+		kinds = append(kinds, named...)
 	}
 	return kinds, len(kinds) > 0
 }
 
-func (all metadataRules) keysFor(request *policy.Request) []ruledKey {
-	var keys []ruledKey
-	for _, r := range all.rules {
-		if request.Subresource == "" && r.binds(request.Requester) {
-			for _, key := range r.keysFor(request.Kind) {
-				keys = append(keys, ruledKey{r, key})
-			}
+// keysFor returns what the rules say about a request, in order.
+func (all metadataRules) keysFor(request *policy.Request) (keys []keyRule) {
+	for _, item := range all.items {
+		if request.Subresource == "" && item.rule.binds(request.Requester) && item.cover(request.Kind) {
+			keys = append(keys, item.keys...)
 		}
 	}
 	return keys
@@ -65,23 +56,23 @@ func (all metadataRules) keysFor(request *policy.Request) []ruledKey {
 func (all metadataRules) mutate(request *policy.Request) {
 	keys := all.keysFor(request)
 	// A new value could be denied, which must not block a deletion. So a Releasing update gets none unless it changes the key.
-	spared := func(k ruledKey) bool {
+	spared := func(k keyRule) bool {
 		if !request.Releasing || request.Old == nil {
 			return false
 		}
-		before, had := k.metadataField.get(request.Old)[k.source]
-		after, has := k.metadataField.get(request.New)[k.source]
+		before, had := k.field.get(request.Old)[k.source]
+		after, has := k.field.get(request.New)[k.source]
 		return had == has && before == after
 	}
 	keys = slices.DeleteFunc(keys, spared)
 	for _, k := range slices.Backward(keys) {
-		if _, present := k.metadataField.get(request.New)[k.source]; k.initial != nil && !present {
-			k.metadataField.put(request.New, k.source, *k.initial)
+		if _, present := k.field.get(request.New)[k.source]; k.initial != nil && !present {
+			k.field.put(request.New, k.source, *k.initial)
 		}
 	}
 	for _, k := range keys {
 		if k.managed != nil {
-			k.metadataField.put(request.New, k.source, *k.managed)
+			k.field.put(request.New, k.source, *k.managed)
 		}
 	}
 }
@@ -91,56 +82,56 @@ func (all metadataRules) validate(request *policy.Request, outcome *policy.Outco
 	if len(keys) == 0 || isGenerated(request) {
 		return
 	}
-	for _, a := range metadataFields {
-		values := a.own.Without(request, a.get(request.New))
-		maps.DeleteFunc(values, func(key, _ string) bool { return a.own.Unruled(key) })
-		own := slices.DeleteFunc(slices.Clone(keys), func(k ruledKey) bool { return k.metadataField != a })
+	for _, f := range metadataFields {
+		values := f.own.Without(request, f.get(request.New))
+		maps.DeleteFunc(values, func(key, _ string) bool { return f.own.Unruled(key) })
+		own := slices.DeleteFunc(slices.Clone(keys), func(k keyRule) bool { return k.field != f })
 		for _, key := range slices.Sorted(maps.Keys(values)) {
-			all.validateValue(a, own, key, values[key], outcome)
+			all.validateValue(f, own, key, values[key], outcome)
 		}
 		// A required key that is on the object, but not among the values, is one that Tenure sets.
-		missing := slices.DeleteFunc(own, func(k ruledKey) bool {
-			_, present := a.get(request.New)[k.source]
+		missing := slices.DeleteFunc(own, func(k keyRule) bool {
+			_, present := f.get(request.New)[k.source]
 			_, validated := values[k.source]
 			return present && !validated
 		})
-		all.validatePresence(a, missing, values, outcome)
+		all.validatePresence(f, missing, values, outcome)
 	}
 }
 
 // evaluatorFor gathers the patterns that match a key, and says whether one of them is required.
-func evaluatorFor(a *metadataField, keys []ruledKey, key string, outcome *policy.Outcome) (p evaluator, required bool) {
-	p = evaluator{ruleField: &a.ruleField, outcome: outcome}
+func evaluatorFor(f *metadataField, keys []keyRule, key string, outcome *policy.Outcome) (eval evaluator, required bool) {
+	eval = evaluator{ruleField: &f.ruleField, outcome: outcome}
 	for _, k := range keys {
 		if k.source != key && !k.matches(key) {
 			continue
 		}
 		required = required || k.required
-		if len(k.keyRule.entries) > 0 {
-			p.ruleMatches = append(p.ruleMatches, ruleMatch{k.rule, k.keyRule.entries})
+		if len(k.entries) > 0 {
+			eval.ruleMatches = append(eval.ruleMatches, k.ruleMatch)
 		}
 	}
-	return p, required
+	return eval, required
 }
 
-func (all metadataRules) validateValue(a *metadataField, keys []ruledKey, key, text string, outcome *policy.Outcome) {
-	p, required := evaluatorFor(a, keys, key, outcome)
-	switch value := (policy.Value{Field: a.path(key), Text: text}); {
+func (all metadataRules) validateValue(f *metadataField, keys []keyRule, key, text string, outcome *policy.Outcome) {
+	eval, required := evaluatorFor(f, keys, key, outcome)
+	switch value := (policy.Value{Field: f.path(key), Text: text}); {
 	case text != "" || all.validateEmpty:
-		p.decideEvenEmpty(value)
-	case required || decide(p.ruleMatches, text).denied:
-		p.warn(value, "is empty, and passes the rules only because empty values are not validated")
+		eval.decideEvenEmpty(value)
+	case required || decide(eval.ruleMatches, text).denied:
+		eval.outcome.Warn(value.Field, "is empty, and passes the rules only because empty values are not validated")
 	}
 }
 
-func (all metadataRules) validatePresence(a *metadataField, keys []ruledKey, values map[string]string, outcome *policy.Outcome) {
+func (all metadataRules) validatePresence(f *metadataField, keys []keyRule, values map[string]string, outcome *policy.Outcome) {
 	var reported []string
 	for _, k := range keys {
-		if !k.required || a.own.Unruled(k.source) || slices.Contains(reported, k.source) || all.satisfied(k, values) {
+		if !k.required || f.own.Unruled(k.source) || slices.Contains(reported, k.source) || all.satisfied(k, values) {
 			continue
 		}
 		reported = append(reported, k.source)
-		p, _ := evaluatorFor(a, keys, k.source, outcome)
+		eval, _ := evaluatorFor(f, keys, k.source, outcome)
 		detail := "is required"
 		if k.pattern != nil {
 			detail = "a key that matches this pattern is required"
@@ -148,11 +139,11 @@ func (all metadataRules) validatePresence(a *metadataField, keys []ruledKey, val
 		if all.validateEmpty {
 			detail += ", with a value"
 		}
-		p.deny(policy.Value{Field: a.path(k.source)}, detail+p.accepted("allowed"))
+		eval.deny(policy.Value{Field: f.path(k.source)}, detail+eval.accepted("allowed"))
 	}
 }
 
-func (all metadataRules) satisfied(k ruledKey, values map[string]string) bool {
+func (all metadataRules) satisfied(k keyRule, values map[string]string) bool {
 	for key, value := range values {
 		if k.matches(key) && (value != "" || !all.validateEmpty) {
 			return true

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -16,20 +16,58 @@ import (
 	"github.com/tenure-project/tenure/internal/core/templating"
 )
 
+// metadataField is either the labels or the annotations of an object.
+type metadataField struct {
+	ruleField
+	name string
+	get  func(metav1.Object) map[string]string
+	set  func(metav1.Object, map[string]string)
+	in   func(v1beta2.Metadata) map[string]string
+	own  policy.OwnKeys
+}
+
+const metadataReason = "ForbiddenMetadata"
+
+var metadataFields = []*metadataField{labelsField, annotationsField}
+
+var labelsField = &metadataField{
+	ruleField: ruleField{noun: "label value", reason: metadataReason}, name: "labels",
+	get: metav1.Object.GetLabels, set: metav1.Object.SetLabels,
+	in:  func(metadata v1beta2.Metadata) map[string]string { return metadata.Labels },
+	own: policy.OwnLabels,
+}
+
+var annotationsField = &metadataField{
+	ruleField: ruleField{noun: "annotation value", reason: metadataReason}, name: "annotations",
+	get: metav1.Object.GetAnnotations, set: metav1.Object.SetAnnotations,
+	in:  func(metadata v1beta2.Metadata) map[string]string { return metadata.Annotations },
+	own: policy.OwnAnnotations,
+}
+
+func (f *metadataField) path(key string) string { return "metadata." + f.name + "[" + key + "]" }
+
+func (f *metadataField) put(object metav1.Object, key, value string) {
+	if f.get(object) == nil {
+		f.set(object, map[string]string{})
+	}
+	f.get(object)[key] = value
+}
+
 // metadataItem is one compiled item of enforce.metadata.
 type metadataItem struct {
 	kindPatterns
+	rule *rule
 	keys []keyRule
 }
 
 // keyRule is what an item says of one key or pattern.
 type keyRule struct {
-	metadataField *metadataField
-	source        string
+	ruleMatch
+	field  *metadataField
+	source string
 	// pattern is nil for a plain key.
 	pattern          *regexp.Regexp
 	required         bool
-	entries          []entry
 	initial, managed *string
 }
 
@@ -43,15 +81,15 @@ func (k keyRule) matches(key string) bool {
 func (k keyRule) validates() bool { return k.required || len(k.entries) > 0 }
 func (k keyRule) writes() bool    { return k.initial != nil || k.managed != nil }
 
-func compileMetadataItem(c *policy.Compiler, path *field.Path, item v1beta2.MetadataRule, action v1beta2.RuleAction) metadataItem {
-	compiled := metadataItem{kindPatterns: compileKinds(c, path, item)}
+func (r *rule) compileMetadataItem(c *policy.Compiler, path *field.Path, item v1beta2.MetadataRule) metadataItem {
+	compiled := metadataItem{kindPatterns: compileKinds(c, path, item), rule: r}
 	if len(item.Labels)+len(item.Annotations) == 0 {
 		c.Problems = append(c.Problems, field.Required(path, "give labels, annotations or both"))
 	}
-	add := func(a *metadataField, keys map[string]v1beta2.MetadataValueRule) {
+	add := func(f *metadataField, keys map[string]v1beta2.MetadataValueRule) {
 		for _, key := range slices.Sorted(maps.Keys(keys)) {
-			path := path.Child(a.field).Key(key)
-			k := compileKey(c, path, a, key, keys[key], action)
+			path := path.Child(f.name).Key(key)
+			k := r.compileKey(c, path, f, key, keys[key])
 			if k.managed != nil && compiled.wild() {
 				c.Invalid(path.Child("managed"), *k.managed, "needs an item whose apiGroups and kinds have no wildcard")
 				k.managed = nil
@@ -64,20 +102,19 @@ func compileMetadataItem(c *policy.Compiler, path *field.Path, item v1beta2.Meta
 	return compiled
 }
 
-func compileKey(c *policy.Compiler, path *field.Path, a *metadataField, key string, values v1beta2.MetadataValueRule,
-	action v1beta2.RuleAction) keyRule {
+func (r *rule) compileKey(c *policy.Compiler, path *field.Path, f *metadataField, key string, values v1beta2.MetadataValueRule) keyRule {
 	k := keyRule{
-		metadataField: a, source: key, required: values.Required && action == allow,
-		entries: matcherListEntries(c, path.Child("values"), values.Values, action),
+		field: f, source: key, required: values.Required && r.action == allow,
+		ruleMatch: ruleMatch{r, matcherListEntries(c, path.Child("values"), values.Values, r.action)},
 	}
-	if a == annotationsField && key == v1beta2.TenantUIDAnnotation {
+	if f == annotationsField && key == v1beta2.TenantUIDAnnotation {
 		c.Warn(path, "has no effect: the annotation is Tenure's own")
 		return k
 	}
 	if len(validation.IsQualifiedName(key)) == 0 {
 		k.initial, k.managed = values.Default, values.Managed
 		for _, value := range []*string{k.initial, k.managed} {
-			if a == labelsField && value != nil && !templating.IsTemplate(*value) && len(validation.IsValidLabelValue(*value)) > 0 {
+			if f == labelsField && value != nil && !templating.IsTemplate(*value) && len(validation.IsValidLabelValue(*value)) > 0 {
 				c.Warn(path, "writes "+strconv.Quote(*value)+", which the API server rejects as a label value")
 			}
 		}
@@ -105,13 +142,9 @@ func keyPattern(key string) (*regexp.Regexp, error) {
 	return regexp.Compile("^(?:" + source + ")$")
 }
 
-// keysFor returns what the rule says about a kind, in order.
-func (r *rule) keysFor(kind schema.GroupVersionKind) []keyRule {
-	var keys []keyRule
-	for _, item := range r.metadata {
-		if item.cover(kind) {
-			keys = append(keys, item.keys...)
-		}
+func metadataItemsOf(rules []*rule) (items []metadataItem) {
+	for _, r := range rules {
+		items = append(items, r.metadata...)
 	}
-	return keys
+	return items
 }

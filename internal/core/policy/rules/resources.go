@@ -59,20 +59,14 @@ func (l location) describe(s slot) string {
 	return "unset"
 }
 
-// ruledPolicy is a policy with the rule that has it.
-type ruledPolicy struct {
-	*rule
-	resourcePolicy
-}
-
 // resourceRules holds the policies of each slot in order, and the slots with requests before limits.
 type resourceRules struct {
 	slots    []slot
-	policies map[slot][]ruledPolicy
+	policies map[slot][]resourcePolicy
 }
 
 func resourceChecks(rules []*rule) policy.Checks {
-	all := resourceRules{policies: map[slot][]ruledPolicy{}}
+	all := resourceRules{policies: map[slot][]resourcePolicy{}}
 	for _, list := range []string{requests, limits} {
 		for _, r := range rules {
 			for _, p := range r.resources {
@@ -82,31 +76,28 @@ func resourceChecks(rules []*rule) policy.Checks {
 				if all.policies[p.slot] == nil {
 					all.slots = append(all.slots, p.slot)
 				}
-				all.policies[p.slot] = append(all.policies[p.slot], ruledPolicy{r, p})
+				all.policies[p.slot] = append(all.policies[p.slot], p)
 			}
 		}
 	}
 	if len(all.slots) == 0 {
 		return nil
 	}
-	validating := policy.Validating(all.validate)
-	validating.RechecksStored = true
-	return policy.Checks{policy.Mutating(all.mutate), validating}
+	mutating, validating := policy.Mutating(all.mutate), policy.Validating(all.validate)
+	mutating.CreateOnly, validating.RechecksStored = true, true
+	return policy.Checks{mutating, validating}
 }
 
-func (all resourceRules) at(l location, s slot, requester policy.Requester) []ruledPolicy {
+func (all resourceRules) at(l location, s slot, requester policy.Requester) []resourcePolicy {
 	if l.target == podTarget && !existsAtPodLevel(s.name) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(all.policies[s]), func(p ruledPolicy) bool {
+	return slices.DeleteFunc(slices.Clone(all.policies[s]), func(p resourcePolicy) bool {
 		return !p.binds(requester) || !coversTarget(p.body.Enforce, l.target)
 	})
 }
 
 func (all resourceRules) mutate(request *policy.Request, pod *corev1.Pod) {
-	if request.Old != nil {
-		return
-	}
 	locations, changed := locationsOf(pod), false
 	for _, l := range locations {
 		before := l.DeepCopy()
@@ -183,31 +174,31 @@ func (all resourceRules) validate(request *policy.Request, pod *corev1.Pod, outc
 	}
 	for _, l := range locationsOf(pod) {
 		for _, s := range all.slots {
-			p := evaluator{ruleField: podResources, outcome: outcome}
+			eval := evaluator{ruleField: podResources, outcome: outcome}
 			for _, ruled := range all.at(l, s, request.Requester) {
 				if ruled.kind == preserve || ruled.kind == setDefault {
-					p.ruleMatches = nil
+					eval.ruleMatches = nil
 					continue
 				}
 				// An allow rule matches a value that meets the demand. A deny or audit rule matches one that does not.
 				text, met := ruled.demand(l)
-				p.ruleMatches = append(p.ruleMatches,
+				eval.ruleMatches = append(eval.ruleMatches,
 					ruleMatch{ruled.rule, []entry{{text: text, matches: func(string) bool { return met == (ruled.action == allow) }}}})
 			}
-			validateSlot(p, policy.Value{Field: fmt.Sprintf("%s.%s[%s]", l.path, s.list, s.name), Text: l.describe(s)})
+			validateSlot(eval, policy.Value{Field: fmt.Sprintf("%s.%s[%s]", l.path, s.list, s.name), Text: l.describe(s)})
 		}
 	}
 }
 
-func validateSlot(p evaluator, value policy.Value) {
-	result := decide(p.ruleMatches, value.Text)
+func validateSlot(eval evaluator, value policy.Value) {
+	result := decide(eval.ruleMatches, value.Text)
 	for _, hit := range result.audited {
-		p.audit(value, fmt.Sprintf("is %s, but should be %s", value.Text, hit.text))
+		eval.audit(value, fmt.Sprintf("is %s, but should be %s", value.Text, hit.text))
 	}
 	switch {
 	case result.denied && result.deciding != nil:
-		p.deny(value, fmt.Sprintf("is %s, but must be %s", value.Text, result.deciding.text))
+		eval.deny(value, fmt.Sprintf("is %s, but must be %s", value.Text, result.deciding.text))
 	case result.denied:
-		p.deny(value, fmt.Sprintf("is %s, which is not allowed%s", value.Text, p.accepted("allowed")))
+		eval.deny(value, fmt.Sprintf("is %s, which is not allowed%s", value.Text, eval.accepted("allowed")))
 	}
 }

@@ -41,7 +41,9 @@ type slot struct {
 	name corev1.ResourceName
 }
 
+// resourcePolicy is what one rule says about one slot.
 type resourcePolicy struct {
+	*rule
 	slot
 	kind string
 	// value is shared between requests, and a Quantity changes itself when used: copy it first.
@@ -49,7 +51,7 @@ type resourcePolicy struct {
 }
 
 // compileResources leaves out invalid policies.
-func compileResources(c *policy.Compiler, path *field.Path, workloads *v1beta2.WorkloadRules) []resourcePolicy {
+func (r *rule) compileResources(c *policy.Compiler, path *field.Path, workloads *v1beta2.WorkloadRules) []resourcePolicy {
 	if workloads == nil || workloads.Resources == nil {
 		return nil
 	}
@@ -68,10 +70,10 @@ func compileResources(c *policy.Compiler, path *field.Path, workloads *v1beta2.W
 
 	var policies []resourcePolicy
 	for _, name := range slices.Sorted(maps.Keys(declared.Requests)) {
-		policies = append(policies, resourcePolicy{slot{requests, name}, declared.Requests[name].Policy, declared.Requests[name].Value})
+		policies = append(policies, resourcePolicy{r, slot{requests, name}, declared.Requests[name].Policy, declared.Requests[name].Value})
 	}
 	for _, name := range slices.Sorted(maps.Keys(declared.Limits)) {
-		policies = append(policies, resourcePolicy{slot{limits, name}, declared.Limits[name].Policy, declared.Limits[name].Value})
+		policies = append(policies, resourcePolicy{r, slot{limits, name}, declared.Limits[name].Policy, declared.Limits[name].Value})
 	}
 	return slices.DeleteFunc(policies, func(p resourcePolicy) bool {
 		problems := len(c.Problems)

@@ -2,7 +2,11 @@ package rules
 
 import (
 	"cmp"
+	"maps"
+	"slices"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -29,19 +33,13 @@ func compileRule(c *policy.Compiler, path *field.Path, body v1beta2.RuleBody) *r
 	path = path.Child("enforce")
 	enforce := *body.Enforce
 	enforce.Action = cmp.Or(enforce.Action, deny)
-	r := &rule{
-		body:      v1beta2.RuleBody{Audience: body.Audience, Enforce: &enforce},
-		action:    enforce.Action,
-		entries:   map[*ruleField][]entry{},
-		resources: compileResources(c, path.Child("workloads"), enforce.Workloads),
-	}
-	for _, d := range ruleFields {
-		if entries := d.entries(c, path, &enforce); len(entries) > 0 {
-			r.entries[d] = entries
-		}
+	r := &rule{body: v1beta2.RuleBody{Audience: body.Audience, Enforce: &enforce}, action: enforce.Action, entries: map[*ruleField][]entry{}}
+	r.resources = r.compileResources(c, path.Child("workloads"), enforce.Workloads)
+	for _, f := range ruleFields {
+		r.entries[f] = f.entries(c, path, &enforce)
 	}
 	for i, item := range enforce.Metadata {
-		r.metadata = append(r.metadata, compileMetadataItem(c, path.Child("metadata").Index(i), item, r.action))
+		r.metadata = append(r.metadata, r.compileMetadataItem(c, path.Child("metadata").Index(i), item))
 	}
 
 	if len(body.Audience) > 0 && enforce.Workloads != nil {
@@ -95,8 +93,8 @@ func assemble(rules []*rule, settings v1beta2.RulesConfiguration) Effective {
 		effective.Bodies = append(effective.Bodies, r.body)
 	}
 	effective.Checks = append(metadataChecks(rules, settings.JudgeEmptyValues), resourceChecks(rules)...)
-	for _, d := range ruleFields {
-		effective.Checks = append(effective.Checks, d.checks(rules)...)
+	for _, f := range ruleFields {
+		effective.Checks = append(effective.Checks, f.checks(rules)...)
 	}
 	return effective
 }
@@ -108,4 +106,75 @@ func Unavailable(cause error) Effective {
 			outcome.Deny("", policy.Value{}, cause.Error())
 		}
 	}}}}
+}
+
+// CustomAudience is the kind of an audience that is a class of callers.
+const CustomAudience = "Custom"
+
+var customAudiences = map[string]func(policy.Requester) bool{
+	"CapsuleUser":   func(r policy.Requester) bool { return r.ConfiguredUser },
+	"Administrator": func(r policy.Requester) bool { return r.Administrator },
+	"TenantOwner":   func(r policy.Requester) bool { return r.Owner },
+	"Controller":    func(r policy.Requester) bool { return r.Controller },
+}
+
+var audienceKinds = []string{"User", "Group", "ServiceAccount", CustomAudience}
+
+func checkAudience(c *policy.Compiler, path *field.Path, audience []v1beta2.Audience) {
+	for i, member := range audience {
+		switch path := path.Index(i); {
+		case !slices.Contains(audienceKinds, member.Kind):
+			c.Problems = append(c.Problems, field.NotSupported(path.Child("kind"), member.Kind, audienceKinds))
+		case strings.TrimSpace(member.Name) == "":
+			c.Problems = append(c.Problems, field.Required(path.Child("name"), ""))
+		case member.Kind == CustomAudience && customAudiences[member.Name] == nil:
+			c.Problems = append(c.Problems, field.NotSupported(path.Child("name"), member.Name, slices.Sorted(maps.Keys(customAudiences))))
+		}
+	}
+}
+
+// binds reports whether the requester is in the rule's audience.
+func (r *rule) binds(requester policy.Requester) bool {
+	return len(r.body.Audience) == 0 || slices.ContainsFunc(r.body.Audience, func(member v1beta2.Audience) bool {
+		switch member.Kind {
+		case "Group":
+			return slices.Contains(requester.Groups, member.Name)
+		case CustomAudience:
+			matches, known := customAudiences[member.Name]
+			return known && matches(requester)
+		}
+		return member.Name == requester.Name
+	})
+}
+
+// quotaChecker validates the quota items of one object, whose names must differ across its rules.
+type quotaChecker struct {
+	// tenant is empty for a RuleStatus.
+	tenant string
+	names  []string
+}
+
+func (q *quotaChecker) check(c *policy.Compiler, path *field.Path, quotas []v1beta2.RuleQuota) {
+	for i, quota := range quotas {
+		name, hard := path.Index(i).Child("name"), path.Index(i).Child("hard")
+		generated := q.tenant + "-" + quota.Name
+		switch faults, generatedFaults := validation.IsDNS1123Label(quota.Name), validation.IsDNS1123Subdomain(generated); {
+		case len(faults) > 0:
+			c.Invalid(name, quota.Name, strings.Join(faults, "; "))
+		case slices.Contains(q.names, quota.Name):
+			c.Problems = append(c.Problems, field.Duplicate(name, quota.Name))
+		case q.tenant != "" && len(generatedFaults) > 0:
+			c.Invalid(name, quota.Name, "gives the quota the name "+generated+": "+strings.Join(generatedFaults, "; "))
+		}
+		q.names = append(q.names, quota.Name)
+
+		if len(quota.Hard) == 0 {
+			c.Problems = append(c.Problems, field.Required(hard, "limit at least one resource"))
+		}
+		for _, resource := range slices.Sorted(maps.Keys(quota.Hard)) {
+			if amount := quota.Hard[resource]; amount.Sign() < 0 {
+				c.Invalid(hard.Key(string(resource)), amount.String(), "must not be negative")
+			}
+		}
+	}
 }

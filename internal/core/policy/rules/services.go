@@ -2,8 +2,12 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -16,8 +20,8 @@ var serviceTypes = &ruleField{
 	entries: func(_ *policy.Compiler, _ *field.Path, enforce *v1beta2.Enforcement) []entry {
 		return exactEntries(servicesOf(enforce).Types)
 	},
-	validate: onServices(func(spec *corev1.ServiceSpec, p evaluator) {
-		p.decide(policy.Value{Field: "spec.type", Text: string(cmp.Or(spec.Type, corev1.ServiceTypeClusterIP))})
+	validate: onObject(func(service *corev1.Service, eval evaluator) {
+		eval.decide(policy.Value{Field: "spec.type", Text: string(cmp.Or(service.Spec.Type, corev1.ServiceTypeClusterIP))})
 	}),
 }
 
@@ -27,21 +31,143 @@ var externalNames = &ruleField{
 		listed := ptr.Deref(servicesOf(enforce).ExternalNames, v1beta2.ExternalNameRules{}).Hostnames
 		return matcherListEntries(c, path.Child("services", "externalNames", "hostnames"), listed, enforce.Action)
 	},
-	validate: onServices(func(spec *corev1.ServiceSpec, p evaluator) {
-		if spec.Type == corev1.ServiceTypeExternalName {
-			p.decide(policy.Value{Field: "spec.externalName", Text: spec.ExternalName})
+	validate: onObject(func(service *corev1.Service, eval evaluator) {
+		if service.Spec.Type == corev1.ServiceTypeExternalName {
+			eval.decide(policy.Value{Field: "spec.externalName", Text: service.Spec.ExternalName})
 		}
 	}),
 }
 
-func onServices(validate func(*corev1.ServiceSpec, evaluator)) func(*policy.Request, evaluator) {
-	return func(request *policy.Request, p evaluator) {
-		if service, is := request.New.(*corev1.Service); is && request.Subresource == "" {
-			validate(&service.Spec, p)
+func servicesOf(enforce *v1beta2.Enforcement) v1beta2.ServiceRules {
+	return ptr.Deref(enforce.Services, v1beta2.ServiceRules{})
+}
+
+var loadBalancers = &ruleField{
+	noun: "load-balancer address", reason: "ForbiddenLoadBalancerCIDR", kinds: policy.KindsOf[*corev1.Service](),
+	entries: networkEntries, validate: onObject(validateAddresses),
+}
+
+const notANetwork = "is neither an IP address nor a network such as 10.0.0.0/8"
+
+func networkEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
+	var entries []entry
+	for i, text := range ptr.Deref(servicesOf(enforce).LoadBalancers, v1beta2.LoadBalancerRules{}).CIDRs {
+		listed := policy.ParseNetwork(text)
+		if !listed.IsValid() {
+			c.Invalid(path.Child("services", "loadBalancers", "cidrs").Index(i), text, notANetwork)
+			entries = append(entries, invalidEntry(text, enforce.Action))
+			continue
+		}
+		entries = append(entries, entry{
+			text: listed.String(),
+			matches: func(value string) bool {
+				network := policy.ParseNetwork(value)
+				return network.Bits() >= listed.Bits() && listed.Contains(network.Addr())
+			},
+			overlaps: func(value string) bool { return listed.Overlaps(policy.ParseNetwork(value)) },
+		})
+	}
+	return entries
+}
+
+func validateAddresses(service *corev1.Service, eval evaluator) {
+	if service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+		return
+	}
+	var values []policy.Value
+	if service.Spec.LoadBalancerIP != "" {
+		values = append(values, policy.Value{Field: "spec.loadBalancerIP", Text: service.Spec.LoadBalancerIP})
+	}
+	values = append(values, policy.ValuesOf("spec.loadBalancerSourceRanges", service.Spec.LoadBalancerSourceRanges)...)
+	if len(values) == 0 {
+		eval.unreadable(policy.Value{Field: "spec.loadBalancerIP"},
+			"the load-balancer address is missing; set it or spec.loadBalancerSourceRanges")
+	}
+	for _, value := range values {
+		if !policy.ParseNetwork(value.Text).IsValid() {
+			eval.unreadable(value, fmt.Sprintf("%q %s", value.Text, notANetwork))
+		} else if !eval.decide(value).denied {
+			reportOverlaps(value, eval)
 		}
 	}
 }
 
-func servicesOf(enforce *v1beta2.Enforcement) v1beta2.ServiceRules {
-	return ptr.Deref(enforce.Services, v1beta2.ServiceRules{})
+// reportOverlaps tells of a range that passes a deny only by being wider than it.
+func reportOverlaps(value policy.Value, eval evaluator) {
+	for _, m := range eval.ruleMatches {
+		for _, e := range m.entries {
+			if m.action == deny && !e.matches(value.Text) && e.overlaps(value.Text) {
+				detail := fmt.Sprintf("the range %q is admitted, although it contains the denied network %s", value.Text, e.text)
+				eval.outcome.Warn(value.Field, detail)
+				eval.audit(value, detail)
+			}
+		}
+	}
+}
+
+var nodePorts = &ruleField{
+	noun: "node port", reason: "ForbiddenNodePort", kinds: policy.KindsOf[*corev1.Service](),
+	entries: portEntries, validate: onObject(validateNodePorts),
+}
+
+func portEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
+	var entries []entry
+	for i, ports := range ptr.Deref(servicesOf(enforce).NodePorts, v1beta2.NodePortRules{}).Ports {
+		path, problems := path.Child("services", "nodePorts", "ports").Index(i), len(c.Problems)
+		from, to, text := int(ports.From), int(ports.To), fmt.Sprintf("%d-%d", ports.From, ports.To)
+		checkPort(c, path.Child("from"), from)
+		checkPort(c, path.Child("to"), to)
+		if from > to {
+			c.Invalid(path, text, "from must not be above to")
+		}
+		if len(c.Problems) > problems {
+			entries = append(entries, invalidEntry(text, enforce.Action))
+			continue
+		}
+		entries = append(entries, entry{text: text, matches: func(value string) bool {
+			port, err := strconv.Atoi(value)
+			return err == nil && from <= port && port <= to
+		}})
+	}
+	return entries
+}
+
+func checkPort(c *policy.Compiler, path *field.Path, port int) {
+	if faults := validation.IsValidPortNum(port); len(faults) > 0 {
+		c.Invalid(path, strconv.Itoa(port), strings.Join(faults, "; "))
+	}
+}
+
+func validateNodePorts(service *corev1.Service, eval evaluator) {
+	if service.Spec.Type != corev1.ServiceTypeNodePort && service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+		return
+	}
+	lacking := policy.AllocatesNodePorts(&service.Spec)
+	for i, port := range service.Spec.Ports {
+		value := policy.Value{Field: fmt.Sprintf("spec.ports[%d].nodePort", i), Text: strconv.Itoa(int(port.NodePort))}
+		switch port.NodePort {
+		case 0:
+			continue
+		case policy.PendingNodePort:
+			warnOfPick(value, eval)
+		default:
+			eval.decide(value)
+		}
+		lacking = false
+	}
+	if lacking {
+		eval.missing("spec.ports")
+	}
+}
+
+// warnOfPick warns if there is an allow list, and the API server may pick a port of its default range that the rules deny.
+func warnOfPick(value policy.Value, eval evaluator) {
+	const first, last = 30000, 32767
+	accepted := eval.accepted("allowed")
+	for port := first; accepted != "" && port <= last; port++ {
+		if decide(eval.ruleMatches, strconv.Itoa(port)).denied {
+			eval.outcome.Warn(value.Field, "is not set, and the port that the API server picks may be denied"+accepted)
+			return
+		}
+	}
 }

@@ -1,5 +1,5 @@
-// Package rules compiles a Tenant's spec.rules to checks. Each ruleField has a file that extracts
-// its values; evaluator.go decides on all of them alike. It is pure: no client and no I/O.
+// Package rules compiles a Tenant's spec.rules to checks. Each ruleField extracts one kind of value
+// from an object, and evaluator.go decides on all of them alike. It is pure: no client and no I/O.
 package rules
 
 import (
@@ -103,7 +103,14 @@ func (s *Set) Checks() policy.Checks {
 
 // MayRead reports whether any template can depend on the part of the context at that path.
 func (s *Set) MayRead(path ...string) bool {
-	return slices.ContainsFunc(s.declared, func(d declared) bool { return d.templates.mayRead(path) })
+	for _, d := range s.declared {
+		for _, parsed := range d.templates {
+			if parsed.MayRead(path...) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Pins reports whether a rule sets a label on every Namespace, whoever writes it.
@@ -118,10 +125,10 @@ func (s *Set) Pins(key string) bool {
 func (s *Set) PinnedOn(namespace *metav1.ObjectMeta) v1beta2.Metadata {
 	found := ManagedValues{}
 	for i, d := range s.declared {
-		for _, a := range metadataFields {
-			for key := range a.in(d.pinned) {
-				if value, present := a.get(namespace)[key]; present && s.Selects(i, namespace) {
-					found.put(policy.NamespaceKind, a, key, value)
+		for _, f := range metadataFields {
+			for key := range f.in(d.pinned) {
+				if value, present := f.get(namespace)[key]; present && s.Selects(i, namespace) {
+					found.put(policy.NamespaceKind, f, key, value)
 				}
 			}
 		}
