@@ -86,7 +86,9 @@ func Warnings(declarations []Declaration) policy.Warnings {
 				})
 			}
 			if !allowsList(declared) {
-				warnings = append(warnings, policy.Warning{Field: d.kindPath(i), Detail: "opens nothing: its operations lack List", FieldIsSubject: true})
+				warnings = append(warnings, policy.Warning{
+					Field: d.kindPath(i), Detail: "opens nothing: its operations lack List", FieldIsSubject: true,
+				})
 			}
 		}
 	}

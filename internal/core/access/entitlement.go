@@ -41,7 +41,7 @@ func versionsOf(resources served.Resources, name schema.GroupResource) []string 
 // "*".
 func (g Grant) Entitlements(resources served.Resources) []Entitlement {
 	parts := g.grant.entitlements()
-	if g.grant.confined {
+	if g.grant.within != nil {
 		var confined []Entitlement
 		for _, outer := range g.grant.within {
 			for _, bound := range outer.entitlements() {

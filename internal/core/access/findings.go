@@ -24,11 +24,13 @@ func (m *Model) Findings(source Source, resources []metav1.APIResource) policy.W
 	case GlobalSettingsKind:
 		declarations = m.globals[source.Name]
 	case TenantKind:
-		if tenant = m.Tenant(source.Name); tenant != nil {
+		tenant = m.Tenant(source.Name)
+		if tenant != nil {
 			declarations = TenantDeclarations(source.Name, &tenant.Spec)
 		}
 	case SettingKind:
-		if tenant = m.TenantOf(source.Namespace); tenant == nil {
+		tenant = m.TenantOf(source.Namespace)
+		if tenant == nil {
 			return policy.Warnings{{Detail: "the namespace belongs to no Tenant, so nothing here counts"}}
 		}
 		declarations = m.proxySettings[source.Namespace][source.Name]

@@ -85,22 +85,36 @@ func apply(model *access.Model, object metav1.Object, present bool) {
 	case *corev1.Namespace:
 		either(present, model.SetNamespace, model.RemoveNamespace, object)
 	case *corev1.ServiceAccount:
-		either(present, model.SetServiceAccount, model.RemoveServiceAccount, object)
+		model.SetServiceAccount(orBlank(present, object))
 	case *v1beta1.ProxySetting:
 		either(present, model.SetProxySetting, model.RemoveProxySetting, object)
 	case *v1beta1.GlobalProxySettings:
 		either(present, model.SetGlobalSettings, model.RemoveGlobalSettings, object)
 	case *rbacv1.Role:
-		either(present, model.SetRole, model.RemoveRole, object)
+		model.SetRole(orBlank(present, object))
 	case *rbacv1.ClusterRole:
-		either(present, model.SetClusterRole, model.RemoveClusterRole, object)
+		model.SetClusterRole(orBlank(present, object))
 	case *rbacv1.RoleBinding:
-		either(present, model.SetRoleBinding, model.RemoveRoleBinding, object)
+		model.SetRoleBinding(orBlank(present, object))
 	case *rbacv1.ClusterRoleBinding:
-		either(present, model.SetClusterRoleBinding, model.RemoveClusterRoleBinding, object)
+		model.SetClusterRoleBinding(orBlank(present, object))
 	default:
 		panic(object)
 	}
+}
+
+// orBlank leaves only the name of an absent object, as model.Kinds does.
+func orBlank[T any, Pointer interface {
+	*T
+	metav1.Object
+}](present bool, object Pointer) Pointer {
+	if present {
+		return object
+	}
+	blank := Pointer(new(T))
+	blank.SetNamespace(object.GetNamespace())
+	blank.SetName(object.GetName())
+	return blank
 }
 
 func either[T any](present bool, set, remove func(T), object T) {

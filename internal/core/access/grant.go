@@ -38,9 +38,8 @@ type grant struct {
 	delegated bool
 	// inherent marks the grants that every member has for its Tenant and that Tenant's namespaces.
 	inherent bool
-	// If confined is set, one of the grants in within must allow the object too.
-	confined bool
-	within   []grant
+	// If there are any grants within which it is confined, one of them must allow the object too.
+	within []grant
 }
 
 // filterFor returns what the grant opens of a resource, or nil.
@@ -48,7 +47,7 @@ func (g grant) filterFor(resource schema.GroupVersionResource, verb string) filt
 	if !g.allows(resource, verb) {
 		return nil
 	}
-	if !g.confined {
+	if g.within == nil {
 		return g.filter
 	}
 	var allowed anyOf
@@ -62,7 +61,7 @@ func (g grant) filterFor(resource schema.GroupVersionResource, verb string) filt
 
 func (g grant) equal(other grant) bool {
 	return reflect.DeepEqual(g.resourceRule, other.resourceRule) && g.filter.String() == other.filter.String() &&
-		g.confined == other.confined && slices.EqualFunc(g.within, other.within, grant.equal)
+		slices.EqualFunc(g.within, other.within, grant.equal)
 }
 
 // kindGrant is what one kind of proxySettings opens for a Tenant.
@@ -116,7 +115,7 @@ func (m *Model) compile(d Declaration, tenant *tenancy.Tenant) []grant {
 	if m.confines(d) && len(grants) > 0 {
 		delegable := m.delegable(tenant)
 		for i := range grants {
-			grants[i].confined, grants[i].within = true, delegable
+			grants[i].within = delegable
 		}
 	}
 	return grants
@@ -168,7 +167,7 @@ func (m *Model) confines(d Declaration) bool {
 // delegable returns what a ProxySetting may pass on: the Tenant's own objects, and what its listed
 // owners were given. GlobalProxySettings are never among it.
 func (m *Model) delegable(t *tenancy.Tenant) []grant {
-	everything := resourceRule{groups: []string{"*"}, resources: []string{"*"}, list: true, get: true}
+	everything := resourceRule{groups: []string{"*"}, resources: []string{"*"}, list: true}
 	grants := append(m.membershipGrants(t), grant{resourceRule: everything, filter: labelledFor(t)})
 	for _, declaration := range TenantDeclarations(t.Name, &t.Spec) {
 		grants = append(grants, m.compile(declaration, t)...)

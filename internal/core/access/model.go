@@ -53,21 +53,17 @@ type Model struct {
 	lastSeen map[string]*tenancy.Tenant
 
 	globals       map[string][]Declaration
-	proxySettings map[string]map[string][]Declaration // by namespace, then name
-	// Each holding is in both maps. Its source is a Tenant or a GlobalProxySettings.
-	bySource  map[Source]map[v1beta2.Subject]*holding
-	bySubject map[v1beta2.Subject]map[Source]*holding
+	proxySettings tenancy.Nested[string, string, []Declaration] // by namespace, then name
+	// Each grant is in both maps. Its source is a Tenant or a GlobalProxySettings.
+	bySource  map[Source]holdings
+	bySubject tenancy.Nested[v1beta2.Subject, Source, []grant]
 
 	rbac      rbac
 	revisions revisions
 }
 
-// holding is all that one source gives one subject.
-type holding struct {
-	// tenant is the Tenant that the subject is a member of, if the source is one.
-	tenant *tenancy.Tenant
-	grants []grant
-}
+// holdings is all that one source gives, by subject.
+type holdings map[v1beta2.Subject][]grant
 
 // NewModel returns an empty model over an empty tenancy model.
 func NewModel(tenants *tenancy.Model, settings Settings) *Model {
@@ -77,9 +73,9 @@ func NewModel(tenants *tenancy.Model, settings Settings) *Model {
 		observer:      func(Source) {},
 		lastSeen:      map[string]*tenancy.Tenant{},
 		globals:       map[string][]Declaration{},
-		proxySettings: map[string]map[string][]Declaration{},
-		bySource:      map[Source]map[v1beta2.Subject]*holding{},
-		bySubject:     map[v1beta2.Subject]map[Source]*holding{},
+		proxySettings: tenancy.Nested[string, string, []Declaration]{},
+		bySource:      map[Source]holdings{},
+		bySubject:     tenancy.Nested[v1beta2.Subject, Source, []grant]{},
 		rbac:          newRBAC(),
 	}
 	m.revisions.touchEveryone()
@@ -100,16 +96,16 @@ func (m *Model) SetGlobalSettings(settings *v1beta1.GlobalProxySettings) {
 	declarations := GlobalDeclarations(settings)
 	m.globals[settings.Name] = declarations
 
-	holdings := map[v1beta2.Subject]*holding{}
+	given := holdings{}
 	for _, declaration := range declarations {
 		for _, subject := range declaration.Subjects {
 			if grants := m.compile(declaration, nil); len(grants) > 0 {
-				give(holdings, subject, nil, grants)
+				given[subject] = append(given[subject], grants...)
 			}
 		}
 	}
 	source := Source{Kind: GlobalSettingsKind, Name: settings.Name}
-	m.replaceHoldings(source, holdings)
+	m.replaceHoldings(source, given)
 	m.observer(source)
 }
 
@@ -121,13 +117,13 @@ func (m *Model) RemoveGlobalSettings(settings *v1beta1.GlobalProxySettings) {
 
 // SetProxySetting adds or replaces a ProxySetting.
 func (m *Model) SetProxySetting(setting *v1beta1.ProxySetting) {
-	put(m.proxySettings, setting.Namespace, setting.Name, SettingDeclarations(setting))
+	m.proxySettings.Put(setting.Namespace, setting.Name, SettingDeclarations(setting))
 	m.settingsChanged(setting.Namespace)
 }
 
 // RemoveProxySetting forgets a ProxySetting.
 func (m *Model) RemoveProxySetting(setting *v1beta1.ProxySetting) {
-	drop(m.proxySettings, setting.Namespace, setting.Name)
+	m.proxySettings.Delete(setting.Namespace, setting.Name)
 	m.settingsChanged(setting.Namespace)
 }
 
@@ -189,7 +185,8 @@ func (m *Model) tenancyChanged(change tenancy.Change) {
 // followIncarnation notices the namespaces that join or leave because their Tenant came or went.
 func (m *Model) followIncarnation(name string) {
 	before, after := m.lastSeen[name], m.Tenant(name)
-	if m.lastSeen[name] = after; after == nil {
+	m.lastSeen[name] = after
+	if after == nil {
 		delete(m.lastSeen, name)
 	}
 	if before != nil && after != nil && before.UID == after.UID {
@@ -217,84 +214,66 @@ func (m *Model) membershipChanged(namespace string) {
 }
 
 func (m *Model) refreshTenant(name string) {
-	source, holdings := Source{Kind: TenantKind, Name: name}, map[v1beta2.Subject]*holding{}
+	source, given := Source{Kind: TenantKind, Name: name}, holdings{}
 	if tenant := m.Tenant(name); tenant != nil {
-		declarations := TenantDeclarations(name, &tenant.Spec)
-		for _, setting := range m.settingsOf(tenant) {
-			declarations = append(declarations, m.proxySettings[setting.Namespace][setting.Name]...)
-			m.observer(setting)
-		}
-		membership := m.membershipGrants(tenant)
-		join := func(subject v1beta2.Subject) {
-			if holdings[subject] == nil {
-				give(holdings, subject, tenant, membership)
-			}
-		}
+		membership := slices.Clip(m.membershipGrants(tenant))
 		for _, owner := range m.Owners(name) {
-			join(owner.Subject)
+			given[owner.Subject] = membership
 		}
+		declarations, settings := m.declarationsIn(tenant)
 		for _, declaration := range declarations {
-			join(declaration.Subjects[0])
-			give(holdings, declaration.Subjects[0], tenant, m.compile(declaration, tenant))
+			subject := declaration.Subjects[0]
+			if given[subject] == nil {
+				given[subject] = membership
+			}
+			given[subject] = append(given[subject], m.compile(declaration, tenant)...)
 		}
-		m.observer(source)
+		for _, changed := range append(settings, source) {
+			m.observer(changed)
+		}
 	}
-	m.replaceHoldings(source, holdings)
+	m.replaceHoldings(source, given)
 }
 
-func (m *Model) settingsOf(tenant *tenancy.Tenant) []Source {
-	var sources []Source
+// declarationsIn returns what a Tenant and the ProxySettings in its namespaces declare, and those ProxySettings.
+func (m *Model) declarationsIn(tenant *tenancy.Tenant) (declarations []Declaration, settings []Source) {
+	declarations = TenantDeclarations(tenant.Name, &tenant.Spec)
 	if len(m.proxySettings) > 0 {
 		for _, namespace := range m.Members(tenant) {
-			sources = append(sources, m.settingsIn(namespace)...)
+			settings = append(settings, m.settingsIn(namespace)...)
 		}
 	}
-	return sources
-}
-
-func give(holdings map[v1beta2.Subject]*holding, subject v1beta2.Subject, tenant *tenancy.Tenant, grants []grant) {
-	if holdings[subject] == nil {
-		holdings[subject] = &holding{tenant: tenant}
+	for _, setting := range settings {
+		declarations = append(declarations, m.proxySettings[setting.Namespace][setting.Name]...)
 	}
-	holdings[subject].grants = append(holdings[subject].grants, grants...)
+	return declarations, settings
 }
 
-func (m *Model) replaceHoldings(source Source, holdings map[v1beta2.Subject]*holding) {
+func (m *Model) replaceHoldings(source Source, given holdings) {
 	previous := m.bySource[source]
 	for subject := range previous {
-		if holdings[subject] == nil {
-			drop(m.bySubject, subject, source)
+		if given[subject] == nil {
+			m.bySubject.Delete(subject, source)
 			m.revisions.touch(subject, everyView)
 		}
 	}
-	for subject, held := range holdings {
-		put(m.bySubject, subject, source, held)
-		if before := previous[subject]; before == nil || !slices.EqualFunc(before.grants, held.grants, grant.equal) {
+	for subject, grants := range given {
+		m.bySubject.Put(subject, source, grants)
+		if !slices.EqualFunc(previous[subject], grants, grant.equal) {
 			m.revisions.touch(subject, everyView)
 		}
 	}
-	if m.bySource[source] = holdings; len(holdings) == 0 {
+	m.bySource[source] = given
+	if len(given) == 0 {
 		delete(m.bySource, source)
 	}
 }
 
-func (m *Model) holdingsOf(caller tenancy.Caller) []*holding {
-	var holdings []*holding
+// sourcesOf returns the sources that give a caller anything. It is a member of the Tenants among them.
+func (m *Model) sourcesOf(caller tenancy.Caller) []Source {
+	var sources []Source
 	for _, subject := range caller.Subjects() {
-		holdings = slices.AppendSeq(holdings, maps.Values(m.bySubject[subject]))
+		sources = slices.AppendSeq(sources, maps.Keys(m.bySubject[subject]))
 	}
-	return holdings
-}
-
-func put[Outer, Inner comparable, Value any](nested map[Outer]map[Inner]Value, outer Outer, inner Inner, value Value) {
-	if nested[outer] == nil {
-		nested[outer] = map[Inner]Value{}
-	}
-	nested[outer][inner] = value
-}
-
-func drop[Outer, Inner comparable, Value any](nested map[Outer]map[Inner]Value, outer Outer, inner Inner) {
-	if delete(nested[outer], inner); len(nested[outer]) == 0 {
-		delete(nested, outer)
-	}
+	return sources
 }

@@ -21,12 +21,13 @@ const FilteredReason = "the Tenure proxy answers this with what the caller may s
 
 // Concerns reports whether any read of the caller's can be filtered.
 func (m *Model) Concerns(caller tenancy.Caller) bool {
-	return m.Classify(caller) != tenancy.Outsider || len(m.holdingsOf(caller)) > 0
+	return m.Classify(caller) != tenancy.Outsider || len(m.sourcesOf(caller)) > 0
 }
 
 // WorksInTenants reports whether the caller is a tenant user, an administrator or a member of a Tenant.
 func (m *Model) WorksInTenants(caller tenancy.Caller) bool {
-	return m.Classify(caller) != tenancy.Outsider || slices.ContainsFunc(m.holdingsOf(caller), func(held *holding) bool { return held.tenant != nil })
+	return m.Classify(caller) != tenancy.Outsider ||
+		slices.ContainsFunc(m.sourcesOf(caller), func(source Source) bool { return source.Kind == TenantKind })
 }
 
 // Filters reports whether the proxy filters a cluster-wide read that RBAC denies. The view is set only for a cluster-scoped
@@ -46,10 +47,12 @@ func (m *Model) ClusterView(caller tenancy.Caller, resource schema.GroupVersionR
 	if !IsReadVerb(verb) {
 		return View{}, false
 	}
-	for _, held := range m.holdingsOf(caller) {
-		for _, grant := range held.grants {
-			if opened := grant.filterFor(resource, verb); opened != nil {
-				view.filters, view.origins = append(view.filters, opened), append(view.origins, grant.origin)
+	for _, subject := range caller.Subjects() {
+		for _, grants := range m.bySubject[subject] {
+			for _, grant := range grants {
+				if opened := grant.filterFor(resource, verb); opened != nil {
+					view.filters, view.origins = append(view.filters, opened), append(view.origins, grant.origin)
+				}
 			}
 		}
 	}
@@ -81,14 +84,14 @@ func (m *Model) servesKind(resource schema.GroupResource) bool {
 // Candidates returns the namespaces that a read across all namespaces may cover. The caller still needs rights in each.
 func (m *Model) Candidates(caller tenancy.Caller, resource schema.GroupResource) []string {
 	namespaces := sets.New[string]()
-	for _, held := range m.holdingsOf(caller) {
-		if held.tenant != nil {
-			namespaces.Insert(m.Members(held.tenant)...)
+	for _, source := range m.sourcesOf(caller) {
+		if source.Kind == TenantKind {
+			namespaces.Insert(m.Members(m.Tenant(source.Name))...)
 		}
 	}
 	if m.settings.Reflection {
 		for _, binding := range m.rbac.bindingsOf(caller) {
-			if binding.reflected && m.TenantOf(binding.namespace) != nil && m.rbac.roleAllows(binding.role, Request{Verb: List, Resource: resource}) {
+			if binding.reflected && m.TenantOf(binding.namespace) != nil && m.RoleAllows(binding.role, Request{Verb: List, Resource: resource}) {
 				namespaces.Insert(binding.namespace)
 			}
 		}
@@ -120,7 +123,9 @@ func (m *Model) Rules(caller tenancy.Caller, resources []metav1.APIResource) []a
 	}
 	rules := make([]authorizationv1.ResourceRule, len(order))
 	for i, name := range order {
-		rules[i] = authorizationv1.ResourceRule{Verbs: sets.List(verbs[name]), APIGroups: []string{name.Group}, Resources: []string{name.Resource}}
+		rules[i] = authorizationv1.ResourceRule{
+			Verbs: sets.List(verbs[name]), APIGroups: []string{name.Group}, Resources: []string{name.Resource},
+		}
 	}
 	return rules
 }

@@ -26,7 +26,7 @@ type Request struct {
 // rbac mirrors the cluster's roles and bindings. Cluster-wide ones have the namespace "".
 type rbac struct {
 	roles     map[types.NamespacedName]role
-	bindings  map[string]map[string]*binding // by namespace, then name
+	bindings  tenancy.Nested[string, string, *binding] // by namespace, then name
 	bySubject tenancy.Relation[v1beta2.Subject, *binding]
 	byRole    tenancy.Relation[types.NamespacedName, *binding]
 }
@@ -48,7 +48,7 @@ type binding struct {
 func newRBAC() rbac {
 	return rbac{
 		roles:     map[types.NamespacedName]role{},
-		bindings:  map[string]map[string]*binding{},
+		bindings:  tenancy.Nested[string, string, *binding]{},
 		bySubject: tenancy.Relation[v1beta2.Subject, *binding]{},
 		byRole:    tenancy.Relation[types.NamespacedName, *binding]{},
 	}
@@ -57,35 +57,20 @@ func newRBAC() rbac {
 // SetRole adds or replaces a Role.
 func (m *Model) SetRole(object *rbacv1.Role) { m.replaceRole(&object.ObjectMeta, object.Rules) }
 
-// RemoveRole forgets a Role.
-func (m *Model) RemoveRole(object *rbacv1.Role) { m.replaceRole(&object.ObjectMeta, nil) }
-
 // SetClusterRole adds or replaces a ClusterRole.
 func (m *Model) SetClusterRole(object *rbacv1.ClusterRole) {
 	m.replaceRole(&object.ObjectMeta, object.Rules)
 }
-
-// RemoveClusterRole forgets a ClusterRole.
-func (m *Model) RemoveClusterRole(object *rbacv1.ClusterRole) { m.replaceRole(&object.ObjectMeta, nil) }
 
 // SetRoleBinding adds or replaces a RoleBinding.
 func (m *Model) SetRoleBinding(object *rbacv1.RoleBinding) {
 	m.replaceBinding(&object.ObjectMeta, object.RoleRef, object.Subjects)
 }
 
-// RemoveRoleBinding forgets a RoleBinding.
-func (m *Model) RemoveRoleBinding(object *rbacv1.RoleBinding) {
-	m.replaceBinding(&object.ObjectMeta, object.RoleRef, nil)
-}
-
 // SetClusterRoleBinding adds or replaces a ClusterRoleBinding.
 func (m *Model) SetClusterRoleBinding(object *rbacv1.ClusterRoleBinding) {
+	m.SetProvisionerBinding(object)
 	m.replaceBinding(&object.ObjectMeta, object.RoleRef, object.Subjects)
-}
-
-// RemoveClusterRoleBinding forgets a ClusterRoleBinding.
-func (m *Model) RemoveClusterRoleBinding(object *rbacv1.ClusterRoleBinding) {
-	m.replaceBinding(&object.ObjectMeta, object.RoleRef, nil)
 }
 
 func (m *Model) replaceRole(object *metav1.ObjectMeta, rules []rbacv1.PolicyRule) {
@@ -93,7 +78,8 @@ func (m *Model) replaceRole(object *metav1.ObjectMeta, rules []rbacv1.PolicyRule
 	if reflect.DeepEqual(m.rbac.roles[name].rules, rules) {
 		return
 	}
-	if m.rbac.roles[name] = (role{rules, object.ResourceVersion}); len(rules) == 0 {
+	m.rbac.roles[name] = role{rules, object.ResourceVersion}
+	if len(rules) == 0 {
 		delete(m.rbac.roles, name)
 	}
 	for bound := range m.rbac.byRole[name] {
@@ -118,7 +104,7 @@ func (m *Model) replaceBinding(object *metav1.ObjectMeta, reference rbacv1.RoleR
 
 	changed := sets.KeySet(next.subjects)
 	if previous := m.rbac.bindings[object.Namespace][object.Name]; previous != nil {
-		drop(m.rbac.bindings, object.Namespace, object.Name)
+		m.rbac.bindings.Delete(object.Namespace, object.Name)
 		m.rbac.byRole.Remove(previous.role, previous)
 		for subject, since := range previous.subjects {
 			m.rbac.bySubject.Remove(subject, previous)
@@ -131,7 +117,7 @@ func (m *Model) replaceBinding(object *metav1.ObjectMeta, reference rbacv1.RoleR
 		}
 	}
 	if len(next.subjects) > 0 {
-		put(m.rbac.bindings, object.Namespace, object.Name, next)
+		m.rbac.bindings.Put(object.Namespace, object.Name, next)
 		m.rbac.byRole.Add(next.role, next)
 		for subject := range next.subjects {
 			m.rbac.bySubject.Add(subject, next)
@@ -173,11 +159,14 @@ func (r *rbac) namespacesOf(caller tenancy.Caller) []string {
 	return namespaces
 }
 
-func (r *rbac) roleAllows(name types.NamespacedName, request Request) bool {
-	wanted := rbacv1.PolicyRule{Verbs: []string{request.Verb}, APIGroups: []string{request.Resource.Group}, Resources: []string{request.Resource.Resource}}
+// RoleAllows reports whether a role covers a request.
+func (m *Model) RoleAllows(name types.NamespacedName, request Request) bool {
+	wanted := rbacv1.PolicyRule{
+		Verbs: []string{request.Verb}, APIGroups: []string{request.Resource.Group}, Resources: []string{request.Resource.Resource},
+	}
 	if request.Name != "" {
 		wanted.ResourceNames = []string{request.Name}
 	}
-	covered, _ := rbacvalidation.Covers(r.roles[name].rules, []rbacv1.PolicyRule{wanted})
+	covered, _ := rbacvalidation.Covers(m.RoleRules(name), []rbacv1.PolicyRule{wanted})
 	return covered
 }

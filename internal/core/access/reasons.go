@@ -43,7 +43,7 @@ func (m *Model) GrantsOf(subjects ...v1beta2.Subject) []Grant {
 			if source.Kind == TenantKind {
 				held.Tenant = source.Name
 			}
-			for _, held.grant = range m.bySubject[subject][source].grants {
+			for _, held.grant = range m.bySubject[subject][source] {
 				grants = append(grants, held)
 			}
 		}
@@ -107,7 +107,7 @@ func (g Grant) Miss(resource schema.GroupVersionResource, verb string, object *m
 	const far = 10
 	own := g.grant
 	if !own.covers(resource) {
-		if anyVersion := own.inAnyVersion(); anyVersion.covers(resource) {
+		if own.inAnyVersion().covers(resource) {
 			return fmt.Sprintf("%s covers this kind, but not at %s", own.origin, resource.Version), far
 		}
 		return "", 0
@@ -141,11 +141,8 @@ func (e resourceRule) inAnyVersion() resourceRule {
 func (m *Model) Declarations() []Declaration {
 	var declarations []Declaration
 	for _, name := range m.TenantNames() {
-		tenant := m.Tenant(name)
-		declarations = append(declarations, TenantDeclarations(name, &tenant.Spec)...)
-		for _, setting := range m.settingsOf(tenant) {
-			declarations = append(declarations, m.proxySettings[setting.Namespace][setting.Name]...)
-		}
+		inTenant, _ := m.declarationsIn(m.Tenant(name))
+		declarations = append(declarations, inTenant...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.globals)) {
 		declarations = append(declarations, m.globals[name]...)
@@ -162,7 +159,8 @@ func (m *Model) InertEntries(caller tenancy.Caller, resource schema.GroupVersion
 			continue
 		}
 		if !slices.ContainsFunc(named, func(subject v1beta2.Subject) bool { return !MatchesNoCaller(subject) }) {
-			inert = append(inert, fmt.Sprintf("%s %s names the caller as a %s, but it is a %s", d.Source, d.Path, named[0].Kind, tenancy.Account(caller.Name).Kind))
+			inert = append(inert, fmt.Sprintf("%s %s names the caller as a %s, but it is a %s",
+				d.Source, d.Path, named[0].Kind, tenancy.Account(caller.Name).Kind))
 			continue
 		}
 		for i, declared := range d.ClusterResources {

@@ -40,7 +40,8 @@ func (r *revisions) touch(subject v1beta2.Subject, affected extent) {
 	}
 	r.latest++
 	last := r.subjects[subject]
-	if last.namespaced = r.latest; affected == everyView {
+	last.namespaced = r.latest
+	if affected == everyView {
 		last.cluster = r.latest
 	}
 	r.subjects[subject] = last
@@ -64,7 +65,8 @@ func (m *Model) RevisionOf(caller tenancy.Caller, namespaced bool) Revision {
 	}
 	for _, subject := range subjects {
 		last := m.revisions.subjects[subject]
-		if latest = max(latest, last.cluster); namespaced {
+		latest = max(latest, last.cluster)
+		if namespaced {
 			latest = max(latest, last.namespaced)
 		}
 	}

@@ -128,9 +128,8 @@ func (c conjunction) simplified() conjunction {
 func labelTerm(key string, operator selection.Operator, values ...string) term {
 	// The parts come from a valid selector.
 	requirement, _ := labels.NewRequirement(key, operator, values)
-	return term{text: requirement.String(), label: requirement, exact: operator == selection.Equals, matches: func(object *metav1.ObjectMeta) bool {
-		return requirement.Matches(labels.Set(object.Labels))
-	}}
+	matches := func(object *metav1.ObjectMeta) bool { return requirement.Matches(labels.Set(object.Labels)) }
+	return term{text: requirement.String(), label: requirement, exact: operator == selection.Equals, matches: matches}
 }
 
 func (f byLabels) alternatives() []conjunction {
@@ -163,7 +162,8 @@ func (f byLabels) alternatives() []conjunction {
 func (f byName) alternatives() []conjunction {
 	var conjunctions []conjunction
 	for _, name := range sets.List(sets.Set[string](f)) {
-		conjunctions = append(conjunctions, conjunction{{text: "the name " + name, matches: byName{name: {}}.matches, ofName: true, name: name, exact: true}})
+		named := term{text: "the name " + name, matches: byName{name: {}}.matches, ofName: true, name: name, exact: true}
+		conjunctions = append(conjunctions, conjunction{named})
 	}
 	return conjunctions
 }
@@ -183,7 +183,8 @@ func (f byClass) alternatives() []conjunction {
 	conjunctions := byName(sets.New(names...)).alternatives()
 	if pattern.Source != "" {
 		matches := func(object *metav1.ObjectMeta) bool { return pattern.Allows(object.Name) }
-		conjunctions = append(conjunctions, conjunction{{text: fmt.Sprintf("a name that matches %q", pattern.Source), matches: matches, ofName: true}})
+		named := term{text: fmt.Sprintf("a name that matches %q", pattern.Source), matches: matches, ofName: true}
+		conjunctions = append(conjunctions, conjunction{named})
 	}
 	if selector != nil {
 		conjunctions = append(conjunctions, byLabels{selector}.alternatives()...)

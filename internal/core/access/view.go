@@ -78,7 +78,8 @@ func (v View) Selector() string {
 
 // Changes returns a view that shows at least the objects that one of the two shows and the other does not.
 func (v View) Changes(other View) View {
-	return View{namespaces: v.namespaces.SymmetricDifference(other.namespaces), filters: slices.Concat(v.filtersNotIn(other), other.filtersNotIn(v))}
+	filters := slices.Concat(v.filtersNotIn(other), other.filtersNotIn(v))
+	return View{namespaces: v.namespaces.SymmetricDifference(other.namespaces), filters: filters}
 }
 
 func (v View) filtersNotIn(other View) anyOf {

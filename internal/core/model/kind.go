@@ -77,6 +77,7 @@ var byName, byType = func() (map[schema.GroupKind]*Kind, map[reflect.Type]*Kind)
 // row is a Kind as the table spells it, with typed functions.
 type row[T Object] struct {
 	Traits
+	// Without remove, an object is removed by setting one that has only its name.
 	set, remove func(*Model, T)
 	check       func(T, Environment) tenancy.Findings
 }
@@ -88,12 +89,22 @@ func (r row[T]) in(version schema.GroupVersion) *Kind {
 	kind.New = func() Object { return reflect.New(goType).Interface().(T) }
 	if r.set != nil {
 		kind.Set = func(m *Model, object Object) { r.set(m, object.(T)) }
+		kind.Remove = kind.setBlank
+	}
+	if r.remove != nil {
 		kind.Remove = func(m *Model, object Object) { r.remove(m, object.(T)) }
 	}
 	if r.check != nil {
 		kind.Check = func(object Object, in Environment) tenancy.Findings { return r.check(object.(T), in) }
 	}
 	return kind
+}
+
+func (k *Kind) setBlank(m *Model, object Object) {
+	blank := k.New()
+	blank.SetNamespace(object.GetNamespace())
+	blank.SetName(object.GetName())
+	k.Set(m, blank)
 }
 
 // alone adapts a check that needs no Environment.

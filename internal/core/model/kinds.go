@@ -32,7 +32,7 @@ var Kinds = []*Kind{
 	}.in(corev1.SchemeGroupVersion),
 	row[*corev1.ServiceAccount]{
 		Traits: Traits{Resource: "serviceaccounts", Namespaced: true, FollowedBy: Manager | Proxy},
-		set:    (*Model).SetServiceAccount, remove: (*Model).RemoveServiceAccount,
+		set:    (*Model).SetServiceAccount,
 	}.in(corev1.SchemeGroupVersion),
 	row[*v1beta2.TenantOwner]{
 		Traits: Traits{Resource: "tenantowners", FollowedBy: Manager | Proxy, Awaited: true, Webhook: Webhook{SkipsCollector: true}},
@@ -54,7 +54,7 @@ var Kinds = []*Kind{
 	}.in(v1beta2.GroupVersion),
 	row[*v1beta2.RuleStatus]{
 		Traits: Traits{Resource: "rulestatuses", Namespaced: true, FollowedBy: Manager, Webhook: Webhook{FailOpen: true}},
-		set:    (*Model).SetRuleStatus, remove: (*Model).RemoveRuleStatus,
+		set:    (*Model).SetRuleStatus,
 		check: func(status *v1beta2.RuleStatus, in Environment) tenancy.Findings {
 			return tenancy.CheckRuleStatus(status, in.Served)
 		},
@@ -69,26 +69,19 @@ var Kinds = []*Kind{
 
 	row[*rbacv1.Role]{
 		Traits: Traits{Resource: "roles", Namespaced: true, FollowedBy: Proxy},
-		set:    (*Model).SetRole, remove: (*Model).RemoveRole,
+		set:    (*Model).SetRole,
 	}.in(rbacv1.SchemeGroupVersion),
 	row[*rbacv1.ClusterRole]{
 		Traits: Traits{Resource: "clusterroles", FollowedBy: Proxy},
-		set:    (*Model).SetClusterRole, remove: (*Model).RemoveClusterRole,
+		set:    (*Model).SetClusterRole,
 	}.in(rbacv1.SchemeGroupVersion),
 	row[*rbacv1.RoleBinding]{
 		Traits: Traits{Resource: "rolebindings", Namespaced: true, FollowedBy: Proxy},
-		set:    (*Model).SetRoleBinding, remove: (*Model).RemoveRoleBinding,
+		set:    (*Model).SetRoleBinding,
 	}.in(rbacv1.SchemeGroupVersion),
 	row[*rbacv1.ClusterRoleBinding]{
 		Traits: Traits{Resource: "clusterrolebindings", FollowedBy: Manager | Proxy},
-		set: func(m *Model, binding *rbacv1.ClusterRoleBinding) {
-			m.SetProvisionerBinding(binding)
-			m.SetClusterRoleBinding(binding)
-		},
-		remove: func(m *Model, binding *rbacv1.ClusterRoleBinding) {
-			m.RemoveProvisionerBinding(binding)
-			m.RemoveClusterRoleBinding(binding)
-		},
+		set:    (*Model).SetClusterRoleBinding,
 	}.in(rbacv1.SchemeGroupVersion),
 
 	budgetKind(budget.GlobalKind, budget.CompileGlobal, Traits{Resource: "globalresourcequotas", Webhook: Webhook{ValidatesDeletes: true}}),

@@ -4,6 +4,7 @@ package model
 
 import (
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/access"
@@ -72,4 +73,15 @@ func (m *Model) Read(read func(*Model)) { read(m) }
 func Ask[Answer any](reader Reader, question func(*Model) Answer) (answer Answer) {
 	reader.Read(func(m *Model) { answer = question(m) })
 	return answer
+}
+
+// RecordedSettings returns the settings that the servers have recorded in a configuration, or else those of a standard
+// installation. If the proxies have not agreed, they are those of the one that started last.
+func RecordedSettings(config *v1beta2.CapsuleConfiguration) (settings Settings, agreed bool) {
+	standard := v1beta2.ManagerSettings{Namespace: "tenure-system", ServiceAccount: "tenure"}
+	settings.Manager = ManagerSettings(ptr.Deref(config.Status.Manager, standard))
+	if recorded := config.Status.Proxies; len(recorded) > 0 {
+		settings.Proxy = access.Settings(recorded[0])
+	}
+	return settings, len(config.Status.Proxies) <= 1
 }

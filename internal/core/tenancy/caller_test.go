@@ -69,6 +69,6 @@ func TestARemovedUserStaysBoundUntilItsRightsAreGone(t *testing.T) {
 
 	model.SetConfiguration(&v1beta2.CapsuleConfiguration{})
 	expectEqual(t, "while bound", tenancy.TenantUser, model.Classify(alice))
-	model.RemoveProvisionerBinding(binding)
+	model.SetProvisionerBinding(&rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: binding.Name}})
 	expectEqual(t, "afterwards", tenancy.Outsider, model.Classify(alice))
 }

@@ -27,20 +27,19 @@ type Model struct {
 	tenants      map[string]*Tenant
 	namespaces   map[string]*metav1.ObjectMeta
 	tenantOwners map[string]*v1beta2.TenantOwner
+	accounts     Nested[string, string, labels.Set] // the labels of promoted ServiceAccounts, by namespace and name
 
 	referencing Relation[string, string]          // Tenant name to the namespaces that reference it
-	promoted    Relation[string, string]          // namespace to its ServiceAccounts labelled for promotion
 	aggregated  Relation[v1beta2.Subject, string] // subject to the TenantOwners that make it a tenant user
 	owned       Relation[v1beta2.Subject, string] // owner to Tenant names
 	bound       Relation[v1beta2.Subject, string] // subject to the provisioner bindings that hold it
 	owners      map[string][]Owner                // Tenant name to its owner set
-	labelled    ownerIndex
+	labelled    Relation[label, string]           // label to the TenantOwners that have it
 
-	ruleContexts   map[string]ruleContext           // by Tenant name
-	ruleGrants     map[string]func() []RuleGrant    // by Tenant name
-	namespaceRules map[string]*namespaceRules       // by namespace, if its Tenant has rules
-	ruleStatuses   map[string]*v1beta2.RuleStatus   // the managed one of each namespace
-	offered        map[string]map[string]labels.Set // namespace to the labels of its ServiceAccounts that rules may promote
+	ruleContexts   map[string]ruleContext         // by Tenant name
+	ruleGrants     map[string]func() []RuleGrant  // by Tenant name
+	namespaceRules map[string]*namespaceRules     // by namespace, if its Tenant has rules
+	ruleStatuses   map[string]*v1beta2.RuleStatus // the managed one of each namespace
 	rulesObserver  func(namespaces ...string)
 }
 
@@ -67,19 +66,18 @@ func NewModel(manager string) *Model {
 		tenants:      map[string]*Tenant{},
 		namespaces:   map[string]*metav1.ObjectMeta{},
 		tenantOwners: map[string]*v1beta2.TenantOwner{},
+		accounts:     Nested[string, string, labels.Set]{},
 		referencing:  Relation[string, string]{},
-		promoted:     Relation[string, string]{},
 		aggregated:   Relation[v1beta2.Subject, string]{},
 		owned:        Relation[v1beta2.Subject, string]{},
 		bound:        Relation[v1beta2.Subject, string]{},
 		owners:       map[string][]Owner{},
-		labelled:     ownerIndex{Relation[label, string]{}, Relation[string, string]{}},
+		labelled:     Relation[label, string]{},
 
 		ruleContexts:   map[string]ruleContext{},
 		ruleGrants:     map[string]func() []RuleGrant{},
 		namespaceRules: map[string]*namespaceRules{},
 		ruleStatuses:   map[string]*v1beta2.RuleStatus{},
-		offered:        map[string]map[string]labels.Set{},
 		rulesObserver:  func(...string) {},
 	}
 }
@@ -171,13 +169,13 @@ func (m *Model) replaceTenantOwner(name string, owner *v1beta2.TenantOwner) {
 	var change Change
 	if previous != nil {
 		delete(m.tenantOwners, name)
-		m.labelled.remove(previous)
+		indexLabels(previous, m.labelled.Remove)
 		m.aggregated.Remove(canonical(previous.Spec.Subject), name)
 		change.Subjects = append(change.Subjects, canonical(previous.Spec.Subject))
 	}
 	if owner != nil {
 		m.tenantOwners[name] = owner
-		m.labelled.add(owner)
+		indexLabels(owner, m.labelled.Add)
 		if owner.Spec.Aggregate == nil || *owner.Spec.Aggregate {
 			m.aggregated.Add(canonical(owner.Spec.Subject), name)
 		}
@@ -191,23 +189,14 @@ func (m *Model) replaceTenantOwner(name string, owner *v1beta2.TenantOwner) {
 	m.changed(change)
 }
 
-// SetServiceAccount adds or replaces a ServiceAccount. Only those labelled for promotion matter.
-func (m *Model) SetServiceAccount(object *corev1.ServiceAccount) {
-	m.setAccountLabels(object, object.Labels)
-}
-
-// RemoveServiceAccount forgets a ServiceAccount.
-func (m *Model) RemoveServiceAccount(object *corev1.ServiceAccount) { m.setAccountLabels(object, nil) }
-
-func (m *Model) setAccountLabels(account *corev1.ServiceAccount, accountLabels labels.Set) {
-	promoted := accountLabels[v1beta2.OwnerPromotionLabel] == "true"
-	changed := m.setOffered(account, accountLabels) || promoted != m.promoted[account.Namespace].Has(account.Name)
-	if promoted {
-		m.promoted.Add(account.Namespace, account.Name)
-	} else {
-		m.promoted.Remove(account.Namespace, account.Name)
+// SetServiceAccount adds or replaces a ServiceAccount. Only those labelled for promotion are kept.
+func (m *Model) SetServiceAccount(account *corev1.ServiceAccount) {
+	before := m.accounts[account.Namespace][account.Name]
+	m.accounts.Delete(account.Namespace, account.Name)
+	if account.Labels[v1beta2.OwnerPromotionLabel] == "true" || account.Labels[v1beta2.RulePromotionLabel] == "true" {
+		m.accounts.Put(account.Namespace, account.Name, account.Labels)
 	}
-	if tenant := m.TenantOf(account.Namespace); tenant != nil && changed {
+	if tenant := m.TenantOf(account.Namespace); tenant != nil && !maps.Equal(before, m.accounts[account.Namespace][account.Name]) {
 		m.changed(Change{Tenants: []string{tenant.Name}})
 	}
 }

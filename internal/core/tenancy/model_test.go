@@ -37,6 +37,15 @@ func storedAs[T any](key string, object T, set, remove func(*tenancy.Model, T)) 
 	return stored{key, func(m *tenancy.Model) { set(m, object) }, func(m *tenancy.Model) { remove(m, object) }}
 }
 
+func removeAccount(m *tenancy.Model, account *corev1.ServiceAccount) {
+	m.SetServiceAccount(&corev1.ServiceAccount{ObjectMeta: nameOf(account)})
+}
+
+// nameOf is all that is left of a removed object.
+func nameOf(object metav1.Object) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
 func drawObject(t *rapid.T) stored {
 	someSubjects := rapid.SliceOfN(rapid.SampledFrom(subjects), 0, 2)
 	switch kind := oneOf(t, "kind", "Tenant", "Namespace", "TenantOwner", "ServiceAccount", "configuration"); kind {
@@ -57,7 +66,7 @@ func drawObject(t *rapid.T) stored {
 		return storedAs(kind+drawn.Name, drawn, (*tenancy.Model).SetTenantOwner, (*tenancy.Model).RemoveTenantOwner)
 	case "ServiceAccount":
 		return storedAs(kind, promotedAccount("oil-a", oneOf(t, "value", "true", "false")), (*tenancy.Model).SetServiceAccount,
-			(*tenancy.Model).RemoveServiceAccount)
+			removeAccount)
 	default:
 		drawn := &v1beta2.CapsuleConfiguration{Spec: v1beta2.CapsuleConfigurationSpec{
 			Users: someSubjects.Draw(t, "users"), Administrators: someSubjects.Draw(t, "administrators"),

@@ -10,30 +10,22 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
+// label is a key of the index that finds TenantOwners, so that a Tenant does not try every one.
 type label struct{ key, value string }
 
-// ownerIndex finds TenantOwners by their labels, so that a Tenant does not try every one.
-type ownerIndex struct {
-	byLabel Relation[label, string]
-	byKey   Relation[string, string]
-}
+// anyValue stands for every value of a label's key.
+const anyValue = "*"
 
-func (x ownerIndex) add(owner *v1beta2.TenantOwner) {
+// indexLabels adds a TenantOwner to the index, or removes it.
+func indexLabels(owner *v1beta2.TenantOwner, update func(label, string)) {
 	for key, value := range owner.Labels {
-		x.byLabel.Add(label{key, value}, owner.Name)
-		x.byKey.Add(key, owner.Name)
-	}
-}
-
-func (x ownerIndex) remove(owner *v1beta2.TenantOwner) {
-	for key, value := range owner.Labels {
-		x.byLabel.Remove(label{key, value}, owner.Name)
-		x.byKey.Remove(key, owner.Name)
+		update(label{key, value}, owner.Name)
+		update(label{key, anyValue}, owner.Name)
 	}
 }
 
 // narrow returns the TenantOwners that meet the selector's rarest term. It fails if every term is negative.
-func (x ownerIndex) narrow(selector labels.Selector) (groups []sets.Set[string], narrowed bool) {
+func (m *Model) narrow(selector labels.Selector) (groups []sets.Set[string], narrowed bool) {
 	terms, selectable := selector.Requirements()
 	if !selectable {
 		return nil, true
@@ -44,10 +36,10 @@ func (x ownerIndex) narrow(selector labels.Selector) (groups []sets.Set[string],
 		switch term.Operator() {
 		case selection.Equals, selection.In:
 			for _, value := range term.ValuesUnsorted() {
-				meeting = append(meeting, x.byLabel[label{term.Key(), value}])
+				meeting = append(meeting, m.labelled[label{term.Key(), value}])
 			}
 		case selection.Exists:
-			meeting = append(meeting, x.byKey[term.Key()])
+			meeting = append(meeting, m.labelled[label{term.Key(), anyValue}])
 		default:
 			continue
 		}
@@ -64,9 +56,9 @@ func (x ownerIndex) narrow(selector labels.Selector) (groups []sets.Set[string],
 
 // joining returns the names of the TenantOwners that join a Tenant, sorted.
 func (m *Model) joining(tenant *Tenant) []string {
-	names := m.labelled.byLabel[label{v1beta2.TenantObjectLabel, tenant.Name}].Clone()
+	names := m.labelled[label{v1beta2.TenantObjectLabel, tenant.Name}].Clone()
 	for _, selector := range tenant.matchOwners {
-		groups, narrowed := m.labelled.narrow(selector)
+		groups, narrowed := m.narrow(selector)
 		if !narrowed {
 			groups = append(groups, sets.KeySet(m.tenantOwners))
 		}

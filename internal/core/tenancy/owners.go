@@ -94,8 +94,10 @@ func (m *Model) promotedIn(namespace string) []v1beta2.Subject {
 		return nil
 	}
 	var subjects []v1beta2.Subject
-	for name := range m.promoted[namespace] {
-		subjects = append(subjects, Account(serviceaccount.MakeUsername(namespace, name)))
+	for name, accountLabels := range m.accounts[namespace] {
+		if accountLabels[v1beta2.OwnerPromotionLabel] == "true" {
+			subjects = append(subjects, Account(serviceaccount.MakeUsername(namespace, name)))
+		}
 	}
 	return subjects
 }
@@ -134,7 +136,7 @@ func (m *Model) deriveOwners(tenant *Tenant) []Owner {
 	for _, owner := range tenant.Spec.Owners {
 		add(owner.Subject, owner.ClusterRoles, Route{Kind: Listed})
 	}
-	if len(m.promoted) > 0 {
+	if len(m.accounts) > 0 {
 		for _, namespace := range m.Members(tenant) {
 			for _, account := range m.promotedIn(namespace) {
 				add(account, m.config.Spec.RBAC.PromotionClusterRoles, Route{Kind: Promoted})

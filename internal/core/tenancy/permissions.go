@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -111,32 +110,14 @@ func (m *Model) deriveGrants(tenant *Tenant) []RuleGrant {
 func (m *Model) offeredIn(namespaces []string, selector labels.Selector) []rbacv1.Subject {
 	var accounts []rbacv1.Subject
 	for _, namespace := range namespaces {
-		for _, name := range sortedKeys(m.offered[namespace]) {
-			if m.config.Spec.AllowServiceAccountPromotion && selector.Matches(m.offered[namespace][name]) {
+		for _, name := range sortedKeys(m.accounts[namespace]) {
+			accountLabels := m.accounts[namespace][name]
+			if m.config.Spec.AllowServiceAccountPromotion && accountLabels[v1beta2.RulePromotionLabel] == "true" && selector.Matches(accountLabels) {
 				accounts = append(accounts, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: name})
 			}
 		}
 	}
 	return accounts
-}
-
-// setOffered keeps the labels of an account that is offered to rules, and reports whether that changed anything.
-func (m *Model) setOffered(account *corev1.ServiceAccount, accountLabels labels.Set) (changed bool) {
-	inNamespace := m.offered[account.Namespace]
-	if accountLabels[v1beta2.RulePromotionLabel] != "true" {
-		changed = inNamespace[account.Name] != nil
-		delete(inNamespace, account.Name)
-		if len(inNamespace) == 0 {
-			delete(m.offered, account.Namespace)
-		}
-		return changed
-	}
-	if inNamespace == nil {
-		inNamespace = map[string]labels.Set{}
-		m.offered[account.Namespace] = inNamespace
-	}
-	changed, inNamespace[account.Name] = !maps.Equal(inNamespace[account.Name], accountLabels), accountLabels
-	return changed
 }
 
 // RoleBindingsIn returns RoleBindings, with those that the Tenant's rules give in one namespace.

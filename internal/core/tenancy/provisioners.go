@@ -1,6 +1,7 @@
 package tenancy
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -53,7 +54,7 @@ func (m *Model) Provisioners() []v1beta2.Subject {
 	for _, administrator := range m.config.Spec.Administrators {
 		subjects.Insert(canonical(administrator))
 	}
-	for namespace := range m.promoted {
+	for namespace := range m.accounts {
 		subjects.Insert(m.promotedIn(namespace)...)
 	}
 	maps.DeleteFunc(subjects, func(subject v1beta2.Subject, _ sets.Empty) bool { return !wellFormed(subject) })
@@ -62,18 +63,13 @@ func (m *Model) Provisioners() []v1beta2.Subject {
 
 // SetProvisionerBinding notes who holds the provisioner role at present. Other bindings are ignored.
 func (m *Model) SetProvisionerBinding(binding *rbacv1.ClusterRoleBinding) {
-	m.RemoveProvisionerBinding(binding)
+	for subject := range m.bound {
+		m.bound.Remove(subject, binding.Name)
+	}
 	if binding.Labels[v1beta2.CreatedByLabel] == CreatedByRBAC {
 		for _, subject := range binding.Subjects {
 			m.bound.Add(SubjectOf(subject, ""), binding.Name)
 		}
-	}
-}
-
-// RemoveProvisionerBinding undoes SetProvisionerBinding.
-func (m *Model) RemoveProvisionerBinding(binding *rbacv1.ClusterRoleBinding) {
-	for subject := range m.bound {
-		m.bound.Remove(subject, binding.Name)
 	}
 }
 
@@ -106,8 +102,6 @@ func SubjectOf(subject rbacv1.Subject, bindingNamespace string) v1beta2.Subject 
 	if subject.Kind != rbacv1.ServiceAccountKind {
 		return canonical(v1beta2.Subject{Kind: v1beta2.OwnerKind(subject.Kind), Name: subject.Name})
 	}
-	if subject.Namespace != "" {
-		bindingNamespace = subject.Namespace
-	}
-	return v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: serviceaccount.MakeUsername(bindingNamespace, subject.Name)}
+	namespace := cmp.Or(subject.Namespace, bindingNamespace)
+	return v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: serviceaccount.MakeUsername(namespace, subject.Name)}
 }

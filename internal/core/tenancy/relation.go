@@ -19,3 +19,22 @@ func (r Relation[K, V]) Remove(key K, value V) {
 		delete(r, key)
 	}
 }
+
+// Nested is a map of maps, and holds no empty one.
+type Nested[Outer, Inner comparable, V any] map[Outer]map[Inner]V
+
+// Put adds or replaces a value.
+func (n Nested[Outer, Inner, V]) Put(outer Outer, inner Inner, value V) {
+	if n[outer] == nil {
+		n[outer] = map[Inner]V{}
+	}
+	n[outer][inner] = value
+}
+
+// Delete undoes Put.
+func (n Nested[Outer, Inner, V]) Delete(outer Outer, inner Inner) {
+	delete(n[outer], inner)
+	if len(n[outer]) == 0 {
+		delete(n, outer)
+	}
+}

@@ -95,18 +95,13 @@ func (m *Model) ObserveRules(observer func(namespaces ...string)) { m.rulesObser
 
 // SetRuleStatus adds or replaces a RuleStatus. Only the managed one matters: it holds the last rules
 // that could be rendered, and so gives every replica the same ones, after a restart too.
-func (m *Model) SetRuleStatus(object *v1beta2.RuleStatus) { m.replaceRuleStatus(object, object) }
-
-// RemoveRuleStatus forgets a RuleStatus.
-func (m *Model) RemoveRuleStatus(object *v1beta2.RuleStatus) { m.replaceRuleStatus(object, nil) }
-
-func (m *Model) replaceRuleStatus(object, next *v1beta2.RuleStatus) {
+func (m *Model) SetRuleStatus(object *v1beta2.RuleStatus) {
 	if object.Name != v1beta2.ManagedRuleStatusName {
 		return
 	}
 	delete(m.ruleStatuses, object.Namespace)
-	if next != nil && IsManaged(&next.ObjectMeta) {
-		m.ruleStatuses[object.Namespace] = next
+	if IsManaged(&object.ObjectMeta) {
+		m.ruleStatuses[object.Namespace] = object
 	}
 	if derived := m.namespaceRules[object.Namespace]; derived != nil {
 		m.setRules(object.Namespace, derived.rendered)

@@ -58,7 +58,7 @@ func TestWhichRulesStandInForThoseThatCannotBeRendered(t *testing.T) {
 		}
 		model.SetRuleStatus(c.status)
 		expect(c.want)
-		model.RemoveRuleStatus(c.status)
+		model.SetRuleStatus(&v1beta2.RuleStatus{ObjectMeta: nameOf(c.status)})
 		expect(unrendered)
 		expectEqual(t, "the error", true, strings.Contains(fmt.Sprint(model.RulesError("oil-a")), unrendered))
 
@@ -158,6 +158,6 @@ func TestPromotionsByRules(t *testing.T) {
 
 	offer("oil-b", "ci", offered)
 	expectEqual(t, "after relabelling", []string{"oil-b:ci[admin view] [oil-b]"}, promotions())
-	model.RemoveServiceAccount(ci)
+	removeAccount(model, ci)
 	expectEqual(t, "after deletion", nil, promotions())
 }

@@ -22,7 +22,7 @@ type Registry struct {
 	model    *tenancy.Model
 	exempt   []string
 	declared map[Ref]*Declared
-	homes    map[home]map[Ref]*Declared
+	homes    tenancy.Nested[home, Ref, *Declared]
 }
 
 // home is the namespace or Tenant that a scope cannot reach beyond. The zero value is the cluster.
@@ -42,7 +42,7 @@ func NewRegistry(model *tenancy.Model, ownNamespace string) *Registry {
 	return &Registry{
 		observer: func() {},
 		model:    model, exempt: []string{metav1.NamespaceSystem, ownNamespace},
-		declared: map[Ref]*Declared{}, homes: map[home]map[Ref]*Declared{},
+		declared: map[Ref]*Declared{}, homes: tenancy.Nested[home, Ref, *Declared]{},
 	}
 }
 
@@ -55,22 +55,15 @@ func (r *Registry) Get(ref Ref) *Declared { return r.declared[ref] }
 // Set adds or replaces a declaration.
 func (r *Registry) Set(d *Declared) {
 	r.Remove(d.Ref)
-	at := homeOf(d.Scope)
-	if r.homes[at] == nil {
-		r.homes[at] = map[Ref]*Declared{}
-	}
-	r.declared[d.Ref], r.homes[at][d.Ref] = d, d
+	r.declared[d.Ref] = d
+	r.homes.Put(homeOf(d.Scope), d.Ref, d)
 	r.observer()
 }
 
 // Remove forgets a declaration.
 func (r *Registry) Remove(ref Ref) {
 	if d := r.declared[ref]; d != nil {
-		at := homeOf(d.Scope)
-		delete(r.homes[at], ref)
-		if len(r.homes[at]) == 0 {
-			delete(r.homes, at)
-		}
+		r.homes.Delete(homeOf(d.Scope), ref)
 		delete(r.declared, ref)
 		r.observer()
 	}
