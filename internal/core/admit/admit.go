@@ -23,7 +23,7 @@ import (
 type Step func(model.Reader, Cluster, *Request) (*Result, error)
 
 // handler is what is particular to one resource. Either function may be nil.
-type handler struct{ mutate, validate func(*admission) error }
+type handler struct{ mutate, validate func(*admission) }
 
 // handlers run before what holds for every object: a Tenant's checks, the Check in model.Kinds, and budgets.
 var handlers = map[schema.GroupResource]handler{
@@ -49,6 +49,8 @@ type admission struct {
 	state   model.Reader
 	cluster Cluster
 	result  *Result
+	// err is set by a step that cannot read an object. The request then has no result.
+	err error
 }
 
 func newAdmission(state model.Reader, cluster Cluster, request *Request) *admission {
@@ -67,9 +69,10 @@ func Mutate(state model.Reader, cluster Cluster, request *Request) (_ *Result, e
 		return nil, err
 	}
 	if mutate := handlers[a.Resource].mutate; mutate != nil {
-		if err := mutate(a); err != nil {
-			return nil, err
-		}
+		mutate(a)
+	}
+	if a.err != nil {
+		return nil, a.err
 	}
 	mutateContent(a)
 	before, beforeErr := json.Marshal(request.newObject)
@@ -85,14 +88,14 @@ func Validate(state model.Reader, cluster Cluster, request *Request) (*Result, e
 	if a.exempt(validating) {
 		return a.result, nil
 	}
-	for _, step := range []func(*admission) error{
+	for _, step := range []func(*admission){
 		handlers[a.Resource].validate, validateDeclaration, validateContent, protectReplicated, planReservations,
 	} {
-		if step == nil {
-			continue
+		if step != nil {
+			step(a)
 		}
-		if err := step(a); err != nil {
-			return nil, err
+		if a.err != nil {
+			return nil, a.err
 		}
 	}
 	return a.result, nil
@@ -102,45 +105,45 @@ func Validate(state model.Reader, cluster Cluster, request *Request) (*Result, e
 func typed[T any, Pointer interface {
 	*T
 	metav1.Object
-}](step func(a *admission, old, updated Pointer) error) func(*admission) error {
-	return func(a *admission) error {
+}](step func(a *admission, old, updated Pointer)) func(*admission) {
+	return func(a *admission) {
 		if a.Subresource != "" {
-			return nil
+			return
 		}
-		old, oldErr := decodeInto(Pointer(new(T)), a.OldJSON)
-		updated, newErr := decodeInto(Pointer(new(T)), a.NewJSON)
-		if err := errors.Join(oldErr, newErr); err != nil {
-			return err
+		old, _ := a.read(Pointer(new(T)), a.OldJSON).(Pointer)
+		updated, _ := a.read(Pointer(new(T)), a.NewJSON).(Pointer)
+		if a.err == nil {
+			step(a, old, updated)
 		}
-		typedOld, _ := old.(Pointer)
-		typedNew, _ := updated.(Pointer)
-		return step(a, typedOld, typedNew)
 	}
 }
 
+// read is decodeInto that records its error. It returns nil after one.
+func (a *admission) read(object metav1.Object, raw []byte) metav1.Object {
+	object, err := decodeInto(object, raw)
+	a.err = errors.Join(a.err, err)
+	return object
+}
+
 // validateDeclaration denies the problems that a write brings into an object of Tenure's kinds.
-func validateDeclaration(a *admission) error {
+func validateDeclaration(a *admission) {
 	kind := model.KindNamed(a.Kind.GroupKind())
 	if kind == nil || kind.Check == nil || a.New == nil || a.Subresource != "" || a.Sketch {
-		return nil
+		return
 	}
 	in := model.Environment{Configuration: model.Ask(a.state, (*model.Model).Configuration), Served: a.cluster.Served().All()}
-	check := func(raw []byte) (tenancy.Findings, error) {
-		object, err := decodeInto(kind.New(), raw)
-		if object == nil {
-			return tenancy.Findings{}, err
+	check := func(raw []byte) (findings tenancy.Findings) {
+		if object := a.read(kind.New(), raw); object != nil {
+			findings = kind.Check(object.(model.Object), in)
 		}
-		return kind.Check(object.(model.Object), in), nil
+		return findings
 	}
-	findings, err := check(a.NewJSON)
+	findings := check(a.NewJSON)
 	a.result.Findings.Warnings = findings.Warnings
-	if err != nil || len(findings.Problems) == 0 {
-		return err
+	if len(findings.Problems) > 0 {
+		a.reject(findings.NewSince(check(a.OldJSON))...)
+		a.result.Unserved = true
 	}
-	stored, err := check(a.OldJSON)
-	a.reject(findings.NewSince(stored)...)
-	a.result.Unserved = true
-	return err
 }
 
 // add takes a verdict of the model into the result.

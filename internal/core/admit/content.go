@@ -44,9 +44,9 @@ func mutateContent(a *admission) {
 	}
 }
 
-func validateContent(a *admission) error {
+func validateContent(a *admission) {
 	if !a.InNamespace() || a.Subresource != "" && !slices.Contains(tenancy.CordonedSubresources, a.Subresource) {
-		return nil
+		return
 	}
 	write := tenancy.Write{
 		Caller: a.caller, Resource: a.Resource, Subresource: a.Subresource, Namespace: a.Namespace, Cordoned: a.Cordoned,
@@ -55,7 +55,7 @@ func validateContent(a *admission) error {
 	a.add(model.Ask(a.state, func(m *model.Model) tenancy.Verdict { return m.ValidateWrite(write) }))
 	checks, request, tenant := a.checks()
 	if tenant == nil || a.New == nil {
-		return nil
+		return
 	}
 	outcome := checks.Validate(request)
 	verdict := tenancy.Verdict{Tenant: tenant, Audits: outcome.Audits, Warnings: outcome.Warnings}
@@ -70,7 +70,6 @@ func validateContent(a *admission) error {
 	if !request.Releasing {
 		a.result.PodViolations = checks.ValidatePodTemplate(request)
 	}
-	return nil
 }
 
 // keepingSpec turns the addition of a whole spec into that of its fields. A submitted spec looks absent if it has only

@@ -11,10 +11,10 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-func mutateNamespace(a *admission) error {
+func mutateNamespace(a *admission) {
 	var submitted corev1.Namespace
-	if _, err := decodeInto(&submitted, a.NewJSON); err != nil {
-		return err
+	if a.read(&submitted, a.NewJSON) == nil {
+		return
 	}
 	resources := a.cluster.Served()
 	a.state.Read(func(m *model.Model) {
@@ -34,10 +34,9 @@ func mutateNamespace(a *admission) error {
 			metav1.SetMetaDataLabel(a.New, v1beta2.BudgetedLabel, "true")
 		}
 	})
-	return nil
 }
 
-func validateNamespace(a *admission) error {
+func validateNamespace(a *admission) {
 	resources := a.cluster.Served()
 	a.state.Read(func(m *model.Model) {
 		switch {
@@ -60,12 +59,10 @@ func validateNamespace(a *admission) error {
 			Note: "The namespace was assigned to the Tenant " + joined.Name,
 		})
 	}
-	return nil
 }
 
-func validateNode(a *admission) error {
+func validateNode(a *admission) {
 	if a.Old != nil && a.New != nil {
 		a.add(model.Ask(a.state, func(m *model.Model) tenancy.Verdict { return m.ValidateNode(a.caller, a.Old, a.New) }))
 	}
-	return nil
 }

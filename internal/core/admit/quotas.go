@@ -13,20 +13,20 @@ import (
 	"github.com/tenure-project/tenure/internal/core/desired"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/quota/pool"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// This file is about writes to the objects that declare budgets.
+// This file is about writes to the objects that declare budgets, and to pools and their claims.
 
 // validateCustomQuota takes both kinds of custom quota, which agree in the fields that it reads.
-func validateCustomQuota(a *admission, old, updated *v1beta2.CustomQuota) error {
+func validateCustomQuota(a *admission, old, updated *v1beta2.CustomQuota) {
 	if old != nil && updated != nil {
 		a.reject(budget.ValidateCustomEdit(&old.Spec, &updated.Spec, old.Status.Usage)...)
 	}
-	return nil
 }
 
-func validateGlobalQuota(a *admission, old, updated *v1beta2.GlobalResourceQuota) error {
+func validateGlobalQuota(a *admission, old, updated *v1beta2.GlobalResourceQuota) {
 	switch {
 	case (tenancy.IsManaged(a.Old) || tenancy.IsManaged(a.New)) && !a.mayWriteManaged():
 		a.reject(field.Forbidden(field.NewPath("metadata", "labels").Key(v1beta2.ManagedByLabel), tenancy.ManagedDenial))
@@ -39,7 +39,6 @@ func validateGlobalQuota(a *admission, old, updated *v1beta2.GlobalResourceQuota
 	default:
 		a.validateLimits(field.NewPath("spec", "quota", "hard"), old, &old.Spec, &updated.Spec)
 	}
-	return nil
 }
 
 func (a *admission) mayWriteManaged() bool {
@@ -103,4 +102,54 @@ func (a *admission) validateLimits(path *field.Path, stored *v1beta2.GlobalResou
 		}
 	}
 	a.reject(budget.ValidateGlobalEdit(path, old, updated, used)...)
+}
+
+// mutatePool adds the zero defaults, and spells each empty selector {}.
+func mutatePool(a *admission, _, submitted *v1beta2.ResourcePool) {
+	if defaults := pool.Defaults(&submitted.Spec); len(defaults) > len(submitted.Spec.Defaults) {
+		a.patch("add", "/spec/defaults", defaults)
+	}
+	for i, selector := range submitted.Spec.Selectors {
+		if selector.MatchLabels != nil && len(selector.MatchLabels) == 0 {
+			a.patch("remove", fmt.Sprintf("/spec/selectors/%d/matchLabels", i), nil)
+		}
+	}
+}
+
+func validatePool(a *admission, old, updated *v1beta2.ResourcePool) {
+	if old != nil && updated != nil {
+		a.reject(pool.ValidateUpdate(old, updated)...)
+	}
+}
+
+// mutateClaim fills in the pool, and drops the request to release a claim that is not in use.
+func mutateClaim(a *admission, old, claim *v1beta2.ResourcePoolClaim) {
+	if pool.AsksForRelease(claim) && !pool.InUse(old) {
+		delete(a.New.Annotations, v1beta2.ReleaseAnnotation)
+	}
+	switch {
+	// Without spec.claim the schema denies the object, and there may be no spec to patch.
+	case claim.Spec.Pool != "" || claim.Spec.Claim == nil:
+	case pool.InUse(old):
+		a.patch("add", "/spec/pool", old.Spec.Pool)
+	default:
+		if namespace := a.cluster.Namespace(a.Namespace); namespace != nil {
+			a.patch("add", "/spec/pool", pool.Choose(a.cluster.ResourcePools(), claim, namespace))
+		}
+	}
+}
+
+func validateClaim(a *admission, old, updated *v1beta2.ResourcePoolClaim) {
+	problems := pool.ValidateClaimChange(old, updated)
+	a.reject(problems...)
+	if len(problems) > 0 || updated != nil || !a.caller.IsGarbageCollector() {
+		return
+	}
+	// In a foreground deletion, the collector starts on a pool's claims before the controller has detached them.
+	for _, owner := range a.cluster.ResourcePools() {
+		if pool.MustOrphan(&owner, old) {
+			a.reject(field.Forbidden(field.NewPath("metadata", "ownerReferences"), fmt.Sprintf(
+				"the ResourcePool %q does not set spec.config.deleteBoundResources, so the claim outlives it", owner.Name)))
+		}
+	}
 }

@@ -11,9 +11,9 @@ import (
 )
 
 // protectReplicated keeps everyone but its replication from changing a replicated object.
-func protectReplicated(a *admission) error {
+func protectReplicated(a *admission) {
 	if a.Subresource != "" || a.Old == nil || a.Old.Labels[v1beta2.CreatedByLabel] != v1beta2.ByReplications {
-		return nil
+		return
 	}
 	write := replication.ProtectedWrite{
 		Caller: a.caller, Object: replication.Key{GroupKind: a.Kind.GroupKind(), Namespace: a.Old.Namespace, Name: a.Old.Name},
@@ -28,26 +28,25 @@ func protectReplicated(a *admission) error {
 	if denial := write.Validate(a.cluster.Trackers(write.Object)); denial != nil {
 		a.deny("", "%v", denial)
 	}
-	return nil
 }
 
-func recordAuthor(a *admission, old, updated *v1beta2.TenantResource) error {
+func recordAuthor(a *admission, old, updated *v1beta2.TenantResource) {
 	authorship, err := replication.AuthorshipOf(old, updated, a.User, a.class())
 	delete(a.New.Annotations, v1beta2.AuthorAnnotation)
 	if authorship.Record != nil {
 		metav1.SetMetaDataAnnotation(a.New, v1beta2.AuthorAnnotation, *authorship.Record)
 	}
-	return err
+	a.err = err
 }
 
-func validateAuthor(a *admission, old, updated *v1beta2.TenantResource) error {
+func validateAuthor(a *admission, old, updated *v1beta2.TenantResource) {
 	if updated == nil || a.Sketch {
-		return nil
+		return
 	}
 	authorship, err := replication.AuthorshipOf(old, updated, a.User, a.class())
 	switch account := updated.Spec.ServiceAccount; {
 	case err != nil:
-		return err
+		a.err = err
 	case !authorship.RecordedIn(updated):
 		a.deny("metadata.annotations["+v1beta2.AuthorAnnotation+"]",
 			"must name whoever last changed the spec, but another webhook has altered one of them")
@@ -57,5 +56,4 @@ func validateAuthor(a *admission, old, updated *v1beta2.TenantResource) error {
 		a.deny("spec.serviceAccount.name", "%q may not impersonate the ServiceAccount %q in the namespace %q; name one that it may, or none",
 			a.User.Username, account.Name, a.Namespace)
 	}
-	return nil
 }

@@ -21,11 +21,11 @@ import (
 const resize, scale = "resize", "scale"
 
 // planReservations finds what a write takes from, or gives back to, each budget that binds it.
-func planReservations(a *admission) error {
+func planReservations(a *admission) {
 	budgets, namespace := a.budgets()
 	// A sketch of a change says nothing of how much it takes.
 	if len(budgets) == 0 || a.result.Concealed || a.Sketch && (a.Old != nil || a.Subresource != "") {
-		return nil
+		return
 	}
 	kind, writes := a.kindWritten(), map[budget.Form]budget.Write{}
 	for _, b := range budgets {
@@ -34,15 +34,14 @@ func planReservations(a *admission) error {
 			continue
 		}
 		if _, decoded := writes[form]; !decoded {
-			write, err := a.writeAs(form, kind)
-			if err != nil {
-				return err
-			}
-			writes[form] = write
+			writes[form], a.err = a.writeAs(form, kind)
+		}
+		if a.err != nil {
+			return
 		}
 		a.charge(budget.Reservation{Budget: b, Write: writes[form], Namespace: namespace}, kind)
 	}
-	return a.predictNativeQuotas()
+	a.predictNativeQuotas()
 }
 
 // budgets returns those that bind the write, with its namespace if it has one.
@@ -123,15 +122,15 @@ func (a *admission) scaledWrite(kind schema.GroupVersionKind) (budget.Write, err
 		return budget.Write{}, fmt.Errorf("the %s %q is gone", kind.Kind, wanted.Name)
 	}
 	updated := stored.DeepCopy()
-	return budget.Write{Old: stored, New: updated}, unstructured.SetNestedField(updated.Object, int64(wanted.Spec.Replicas),
-		"spec", "replicas")
+	err := unstructured.SetNestedField(updated.Object, int64(wanted.Spec.Replicas), "spec", "replicas")
+	return budget.Write{Old: stored, New: updated}, err
 }
 
 // predictNativeQuotas finds the denials that the namespace's ResourceQuotas have in store for a write that would reserve.
-func (a *admission) predictNativeQuotas() error {
+func (a *admission) predictNativeQuotas() {
 	grows := slices.ContainsFunc(a.result.Reservations, func(r budget.Reservation) bool { return r.Grows })
 	if !grows || !a.result.Reserves() || !a.InNamespace() || a.Old != nil && !native.ReadsContent(a.Resource) {
-		return nil
+		return
 	}
 	for _, stored := range a.cluster.ResourceQuotas(a.Namespace) {
 		if denial := native.Predict(&stored, a.Resource, a.oldObject, a.newObject, a.Time); denial != nil {
@@ -139,5 +138,4 @@ func (a *admission) predictNativeQuotas() error {
 			a.result.nativeDenials = append(a.result.nativeDenials, policy.Violation{Detail: detail})
 		}
 	}
-	return nil
 }

@@ -15,22 +15,22 @@ import (
 	"github.com/tenure-project/tenure/internal/core/validation"
 )
 
-func mutateTenant(a *admission) error {
+func mutateTenant(a *admission) {
 	tenancy.LabelTenant(a.New)
-	if a.SentVersion != v1beta1.GroupVersion.Version {
-		return nil
+	if a.SentVersion == v1beta1.GroupVersion.Version {
+		typed(restoreTenant)(a)
 	}
-	return typed(restoreTenant)(a)
 }
 
 // restoreTenant puts back what an update through v1beta1 dropped.
-func restoreTenant(a *admission, stored, submitted *v1beta2.Tenant) (err error) {
+func restoreTenant(a *admission, stored, submitted *v1beta2.Tenant) {
 	restored := submitted
 	if stored != nil {
+		var err error
 		restored, err = conversion.Restore(submitted, stored)
 		if err != nil {
 			a.deny("", "Tenant %q: %v", stored.Name, err)
-			return nil
+			return
 		}
 		// The API server would fill in the UID too, but only after conversion has taken the Tenant for a new one.
 		a.New.Annotations, a.New.UID = restored.Annotations, cmp.Or(a.New.UID, stored.UID)
@@ -44,19 +44,19 @@ func restoreTenant(a *admission, stored, submitted *v1beta2.Tenant) (err error) 
 				"owners have moved, so the annotation of this position was not applied; %s has the roles %q", owner.Subject, owner.ClusterRoles)})
 		}
 	}
-	return nil
 }
 
-func validateTenant(a *admission, old, updated *v1beta2.Tenant) error {
+func validateTenant(a *admission, old, updated *v1beta2.Tenant) {
 	switch {
 	case updated == nil:
 		a.add(tenancy.ValidateTenantDelete(old))
-		return nil
+		return
 	case old == nil && a.SentVersion == v1beta1.GroupVersion.Version:
 		// The API server does not apply the schema of v1beta2 here. An update cannot change the fields that only that covers.
-		problems, err := validation.PreservedProblems(updated)
+		_, problems, err := validation.AdmitConverted(updated)
 		if err != nil {
-			return err
+			a.err = err
+			return
 		}
 		a.reject(problems...)
 	case old != nil && old.Spec.Cordoned != updated.Spec.Cordoned:
@@ -67,5 +67,4 @@ func validateTenant(a *admission, old, updated *v1beta2.Tenant) error {
 		a.result.Tenant, a.result.notices = tenancy.CompileTenant(updated), append(a.result.notices, event)
 	}
 	validateRuleQuotas(a, old, updated)
-	return nil
 }

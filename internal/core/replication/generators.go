@@ -19,36 +19,36 @@ import (
 var printedValue = regexp.MustCompile(`(?s)(range can't iterate over|can't use|if/with can't use|non-comparable types?) .*`)
 
 // templateData returns what the generators of an entry see for one target.
-func (p *planner) templateData(entry *v1beta2.ReplicationEntry, at site) (map[string]any, error) {
+func (s site) templateData(entry *v1beta2.ReplicationEntry) (map[string]any, error) {
 	data := map[string]any{}
 	if entry.Context != nil {
-		for i := range entry.Context.Resources {
-			objects, err := p.loadContext(&entry.Context.Resources[i].SourceReference, at.target())
+		for i, resource := range entry.Context.Resources {
+			objects, err := s.loadContext(&resource.SourceReference)
 			if err != nil {
 				return nil, fmt.Errorf("context.resources[%d]: %w", i, err)
 			}
 			if len(objects) > 0 {
-				data[cmp.Or(entry.Context.Resources[i].Index, strconv.Itoa(i))] = objects
+				data[cmp.Or(resource.Index, strconv.Itoa(i))] = objects
 			}
 		}
 	}
 
-	tenant, err := describe(at.tenant, v1beta2.GroupVersion.String(), "Tenant")
+	tenant, err := describe(s.tenant, v1beta2.GroupVersion.String(), "Tenant")
 	if err != nil {
 		return nil, err
 	}
-	tenant["rbac"], data["tenant"] = templating.RolesBySubject(at.tenant.Status.Owners, at.tenant.Spec.AdditionalRoleBindings), tenant
-	if at.namespace != nil {
-		data["namespace"], err = describe(at.namespace, corev1.SchemeGroupVersion.String(), "Namespace")
+	tenant["rbac"], data["tenant"] = templating.RolesBySubject(s.tenant.Status.Owners, s.tenant.Spec.AdditionalRoleBindings), tenant
+	if s.namespace != nil {
+		data["namespace"], err = describe(s.namespace, corev1.SchemeGroupVersion.String(), "Namespace")
 	}
 	return data, err
 }
 
-func (p *planner) loadContext(reference *v1beta2.SourceReference, target Target) (list []any, err error) {
-	if reference, err = withTexts(reference, placeholdersOf(target).expand); err != nil {
+func (s site) loadContext(reference *v1beta2.SourceReference) (list []any, err error) {
+	if reference, err = expanded(reference, s.target); err != nil {
 		return nil, err
 	}
-	objects, err := p.load(reference, Query{Namespace: target.Namespace, ForContext: true})
+	objects, err := s.load(reference, Query{Namespace: s.target.Namespace, ForContext: true})
 	for i := range objects {
 		list = append(list, trimmed(&objects[i]).Object)
 	}

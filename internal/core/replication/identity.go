@@ -48,7 +48,8 @@ func (r Replication) Identity(config v1beta2.ImpersonationConfiguration) (Identi
 
 // CleanupIdentity takes a TenantResource's own fields out of a namespace that has left its Tenant.
 func CleanupIdentity() Identity {
-	return Identity{UserInfo: authenticationv1.UserInfo{Username: tenancy.Replicator, Groups: []string{user.AllAuthenticated, tenancy.TenantReplications}}}
+	groups := []string{user.AllAuthenticated, tenancy.TenantReplications}
+	return Identity{UserInfo: authenticationv1.UserInfo{Username: tenancy.Replicator, Groups: groups}}
 }
 
 // Authorship is what a write does to the author of a TenantResource.
@@ -59,7 +60,7 @@ type Authorship struct {
 	Taken bool
 }
 
-// AuthorshipOf judges a write. old is nil on create.
+// AuthorshipOf decides who is the author after a write. old is nil on create.
 func AuthorshipOf(old, updated *v1beta2.TenantResource, writer authenticationv1.UserInfo, class tenancy.Class) (Authorship, error) {
 	stored := recordOf(old)
 	switch {

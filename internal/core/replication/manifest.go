@@ -28,16 +28,17 @@ var (
 	syntaxError = regexp.MustCompile(`yaml: line \d+: [a-z':,<>\[\]{} -]+$`)
 )
 
-// placeholders holds the value of each name that may stand in double braces.
-type placeholders map[string]string
-
-func placeholdersOf(target Target) placeholders {
-	return placeholders{"tenant.name": target.Tenant, "namespace": target.Namespace}
+// placeholdersOf returns the value of each name that may stand in double braces.
+func placeholdersOf(target Target) map[string]string {
+	return map[string]string{"tenant.name": target.Tenant, "namespace": target.Namespace}
 }
 
-// expand makes an unknown placeholder empty, and leaves unclosed braces alone.
-func (p placeholders) expand(text string) string {
-	return placeholder.ReplaceAllStringFunc(text, func(match string) string { return p[nameIn(match)] })
+// expanded returns a copy with its placeholders replaced. An unknown one becomes empty, and unclosed braces stay.
+func expanded[T any](original *T, target Target) (*T, error) {
+	values := placeholdersOf(target)
+	return withTexts(original, func(text string) string {
+		return placeholder.ReplaceAllStringFunc(text, func(match string) string { return values[nameIn(match)] })
+	})
 }
 
 func nameIn(match string) string { return strings.TrimSpace(match[2 : len(match)-2]) }
@@ -98,7 +99,8 @@ func decodeStream(text string) (manifests []*unstructured.Unstructured, err erro
 		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
 			return manifests, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("document %d of the output: %s", document, strings.TrimSpace("it is not valid YAML or JSON "+syntaxError.FindString(err.Error())))
+			detail := strings.TrimSpace("it is not valid YAML or JSON " + syntaxError.FindString(err.Error()))
+			return nil, fmt.Errorf("document %d of the output: %s", document, detail)
 		}
 		if len(raw.Raw) == 0 {
 			continue
@@ -129,7 +131,7 @@ func dropBookkeeping(object map[string]any) {
 	unstructured.RemoveNestedField(object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 }
 
-// prepared returns the manifest as it is to be applied, but for the marks of ownership.
+// prepared returns the manifest as it is to be applied, except for the ownership labels and reference.
 func prepared(manifest *unstructured.Unstructured, extra *v1beta2.Metadata) (*unstructured.Unstructured, error) {
 	manifest = trimmed(manifest)
 	for _, field := range []string{"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"} {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
@@ -35,10 +36,7 @@ func (r Replication) LastApply(object *metav1.ObjectMeta, item v1beta2.ItemID) (
 	manager := r.FieldManager(item)
 	for _, entry := range object.ManagedFields {
 		if entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply {
-			if entry.Time != nil {
-				when = *entry.Time
-			}
-			return when, true
+			return ptr.Deref(entry.Time, metav1.Time{}), true
 		}
 	}
 	return when, false
@@ -77,7 +75,8 @@ func (r Replication) CheckOwnership(task *Task, found Existing) (created bool, e
 		return false, errors.New("the object is being deleted, and will be made anew")
 	case tenancy.IsManaged(object):
 		return false, errors.New("the object is generated from a Tenant, and cannot be adopted")
-	case labelledCreated(object.Labels), slices.ContainsFunc(task.Items(), func(item v1beta2.ProcessedItem) bool { return r.made(object, item) }):
+	case labelledCreated(object.Labels),
+		slices.ContainsFunc(task.Items(), func(item v1beta2.ProcessedItem) bool { return r.made(object, item) }):
 		return true, nil
 	case r.Spec.Settings.Adopt && !slices.ContainsFunc(task.Wanted, func(item Item) bool { return item.SkipIfForeign }):
 		return false, nil
@@ -85,17 +84,18 @@ func (r Replication) CheckOwnership(task *Task, found Existing) (created bool, e
 	return false, ErrForeign
 }
 
-// OwnedManifest returns the manifest with the marks of ownership. They go out with each item's own fields,
+// OwnedManifest returns the manifest with the ownership labels and reference. They go out with each item's own fields,
 // so that no crash can leave an object of ours looking foreign.
 func (r Replication) OwnedManifest(item Item) *unstructured.Unstructured {
-	manifest, marks := item.Manifest.DeepCopy(), labels.Set{v1beta2.ManagedByLabel: v1beta2.ByReplications}
+	manifest, ownership := item.Manifest.DeepCopy(), labels.Set{v1beta2.ManagedByLabel: v1beta2.ByReplications}
 	if item.Status.Created {
-		marks[v1beta2.CreatedByLabel] = v1beta2.ByReplications
+		ownership[v1beta2.CreatedByLabel] = v1beta2.ByReplications
 		if r.Global != nil {
-			manifest.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: v1beta2.GroupVersion.String(), Kind: GlobalKind, Name: r.Name, UID: r.UID}})
+			owner := metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: GlobalKind, Name: r.Name, UID: r.UID}
+			manifest.SetOwnerReferences([]metav1.OwnerReference{owner})
 		}
 	}
-	manifest.SetLabels(labels.Merge(manifest.GetLabels(), marks))
+	manifest.SetLabels(labels.Merge(manifest.GetLabels(), ownership))
 	return manifest
 }
 

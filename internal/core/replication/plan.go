@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -9,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -19,7 +19,7 @@ import (
 const (
 	// MaxItems keeps the inventory within what the API server stores in one object.
 	MaxItems = 4000
-	// maxPlanBytes bounds the manifests that one pass holds in memory.
+	// maxPlanBytes bounds the manifests that one reconcile holds in memory.
 	maxPlanBytes = 64 << 20
 
 	copyOrigin = "replica"
@@ -81,17 +81,17 @@ type planner struct {
 	bytes int
 }
 
-// site is a target with its objects. namespace is nil outside the scope Namespace.
+// site plans the items of one target.
 type site struct {
-	tenant    *v1beta2.Tenant
+	*planner
+	target Target
+	tenant *v1beta2.Tenant
+	// namespace is nil outside the scope Namespace.
 	namespace *corev1.Namespace
-}
-
-func (s site) target() Target {
-	if s.namespace == nil {
-		return Target{Tenant: s.tenant.Name}
-	}
-	return Target{Tenant: s.tenant.Name, Namespace: s.namespace.Name}
+	// extra is the additional metadata of the entry at hand.
+	extra *v1beta2.Metadata
+	// seen spans the entries, so that the first of several sources with one name wins.
+	seen sets.Set[v1beta2.ItemID]
 }
 
 // Plan evaluates the entries for the Tenants that the replication serves.
@@ -108,7 +108,7 @@ func (r Replication) Plan(tenants []Tenant, cluster Cluster) Plan {
 	}
 	for _, tenant := range tenants {
 		if r.Scope != v1beta2.ReplicationScopeNamespace {
-			p.visit(site{tenant: tenant.Tenant})
+			p.visit(tenant.Tenant, nil)
 			continue
 		}
 		p.members = sets.New[string]()
@@ -117,64 +117,67 @@ func (r Replication) Plan(tenants []Tenant, cluster Cluster) Plan {
 		}
 		for i := range tenant.Namespaces {
 			if tenant.Namespaces[i].DeletionTimestamp == nil {
-				p.visit(site{tenant: tenant.Tenant, namespace: &tenant.Namespaces[i]})
+				p.visit(tenant.Tenant, &tenant.Namespaces[i])
 			}
 		}
 	}
 	return p.plan
 }
 
-func (p *planner) visit(at site) {
-	if at.tenant.DeletionTimestamp != nil {
-		p.plan.frozen.Insert(at.target())
+func (p *planner) visit(tenant *v1beta2.Tenant, namespace *corev1.Namespace) {
+	at := site{planner: p, target: Target{Tenant: tenant.Name}, tenant: tenant, namespace: namespace, seen: sets.New[v1beta2.ItemID]()}
+	if namespace != nil {
+		at.target.Namespace = namespace.Name
+	}
+	if tenant.DeletionTimestamp != nil {
+		p.plan.frozen.Insert(at.target)
 		return
 	}
-	items, bytes, seen := len(p.plan.Items), p.bytes, sets.New[v1beta2.ItemID]()
+	items, bytes := len(p.plan.Items), p.bytes
 	for e := range p.Spec.Resources {
-		if err := p.evaluate(e, at, seen); err != nil {
+		if err := at.evaluate(e); err != nil {
 			p.plan.Items, p.bytes = slices.Delete(p.plan.Items, items, len(p.plan.Items)), bytes
-			p.plan.frozen.Insert(at.target())
-			p.plan.Failures = append(p.plan.Failures, fmt.Errorf("%s: spec.resources[%d].%w", at.target(), e, err))
+			p.plan.frozen.Insert(at.target)
+			p.plan.Failures = append(p.plan.Failures, fmt.Errorf("%s: spec.resources[%d].%w", at.target, e, err))
 			return
 		}
 	}
 }
 
 // evaluate adds the items of one entry. Its errors begin with a field of the entry.
-func (p *planner) evaluate(e int, at site, seen sets.Set[v1beta2.ItemID]) error {
-	entry, target := &p.Spec.Resources[e], at.target()
-	if at.namespace != nil && entry.NamespaceSelector != nil {
+func (s site) evaluate(e int) (err error) {
+	entry := &s.Spec.Resources[e]
+	if s.namespace != nil && entry.NamespaceSelector != nil {
 		if selector, err := policy.ParseSelector(entry.NamespaceSelector); err != nil {
 			return fmt.Errorf("namespaceSelector: %w", err)
-		} else if !selector.Matches(labels.Set(at.namespace.Labels)) {
+		} else if !selector.Matches(labels.Set(s.namespace.Labels)) {
 			return nil
 		}
 	}
-	extra, err := withTexts(ptr.To(ptr.Deref(entry.AdditionalMetadata, v1beta2.Metadata{})), placeholdersOf(target).expand)
+	s.extra, err = expanded(cmp.Or(entry.AdditionalMetadata, &v1beta2.Metadata{}), s.target)
 	if err != nil {
 		return fmt.Errorf("additionalMetadata: %w", err)
 	}
-	to := batch{planner: p, target: target, extra: extra, seen: seen}
 
-	for i := 0; at.namespace != nil && i < len(entry.NamespacedItems); i++ {
-		if err := to.addCopies(&entry.NamespacedItems[i]); err != nil {
+	for i := 0; s.namespace != nil && i < len(entry.NamespacedItems); i++ {
+		if err := s.addCopies(&entry.NamespacedItems[i]); err != nil {
 			return fmt.Errorf("namespacedItems[%d]: %w", i, err)
 		}
 	}
 	for i := range entry.RawItems {
-		if err := to.addRaw(&entry.RawItems[i], fmt.Sprintf("%d/raw-%d", e, i)); err != nil {
+		if err := s.addRaw(&entry.RawItems[i], fmt.Sprintf("%d/raw-%d", e, i)); err != nil {
 			return fmt.Errorf("rawItems[%d]: %w", i, err)
 		}
 	}
 	if len(entry.Generators) == 0 {
 		return nil
 	}
-	data, err := p.templateData(entry, at)
+	data, err := s.templateData(entry)
 	if err != nil {
 		return err
 	}
 	for g, generator := range entry.Generators {
-		if err := to.addGenerated(generator, data, fmt.Sprintf("%d/generator-%d", e, g)); err != nil {
+		if err := s.addGenerated(generator, data, fmt.Sprintf("%d/generator-%d", e, g)); err != nil {
 			return fmt.Errorf("generators[%d]: %w", g, err)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// volumeBinders complete a PersistentVolumeClaim by updating it. Refusing them would leave it Pending for ever.
+// volumeBinders complete a PersistentVolumeClaim by updating it. Denying them would leave it Pending for ever.
 var volumeBinders = []string{"system:serviceaccount:kube-system:persistent-volume-binder", user.KubeControllerManager, user.KubeScheduler}
 
 // ProtectedWrite is an update or delete of an object that is labelled as created by a replication.
@@ -24,44 +24,35 @@ type ProtectedWrite struct {
 	FinalizerOnly bool
 }
 
-// Validate returns why the write is refused, or nil. trackers are the replications that list the object.
-func (t ProtectedWrite) Validate(trackers []Replication) error {
-	binds := t.Object.GroupKind.String() == "PersistentVolumeClaim" && slices.Contains(volumeBinders, t.Caller.Name)
-	if t.Delete && t.Deleting || !t.Delete && (t.FinalizerOnly || binds) {
+// Validate returns why the write is denied, or nil. trackers are the replications that list the object.
+func (w ProtectedWrite) Validate(trackers []Replication) error {
+	binds := w.Object.GroupKind.String() == "PersistentVolumeClaim" && slices.Contains(volumeBinders, w.Caller.Name)
+	if w.Delete && w.Deleting || !w.Delete && (w.FinalizerOnly || binds) {
 		return nil
 	}
-	creators := creatorsOf(t.Object, trackers)
-	if len(creators) == 0 || slices.ContainsFunc(creators, t.actsFor) {
+	creators := creatorsOf(w.Object, trackers)
+	if len(creators) == 0 || slices.ContainsFunc(creators, w.actsFor) {
 		return nil
 	}
-	return fmt.Errorf("%s is kept by the %s; change that or its source instead", t.Object, creators[0])
+	return fmt.Errorf("%s is kept by the %s; change that or its source instead", w.Object, creators[0])
 }
 
 // creatorsOf returns those that track the object as created: only the global ones, if there are any.
 func creatorsOf(key Key, trackers []Replication) []Replication {
-	var global, local []Replication
-	for _, tracker := range trackers {
-		switch {
-		case !tracker.Tracks(key, isCreated):
-		case tracker.Global != nil:
-			global = append(global, tracker)
-		default:
-			local = append(local, tracker)
-		}
+	creators := slices.DeleteFunc(slices.Clone(trackers), func(r Replication) bool { return !r.Tracks(key, isCreated) })
+	if slices.ContainsFunc(creators, func(r Replication) bool { return r.Global != nil }) {
+		return slices.DeleteFunc(creators, func(r Replication) bool { return r.Global == nil })
 	}
-	if len(global) > 0 {
-		return global
-	}
-	return local
+	return creators
 }
 
-// actsFor goes by the groups that the manager adds, so that an author's own hands are not let in,
-// and a change of identity needs no replica to have seen it.
-func (t ProtectedWrite) actsFor(creator Replication) bool {
-	if t.Caller.ReplicatesForTenant() {
+// actsFor goes by the groups that the manager adds, so that the author's own requests do not pass,
+// and a changed identity works before every replica of the manager has seen it.
+func (w ProtectedWrite) actsFor(creator Replication) bool {
+	if w.Caller.ReplicatesForTenant() {
 		return creator.Global == nil
 	}
 	account := creator.Status.ServiceAccount
-	return slices.Contains(t.Caller.Groups, tenancy.GlobalReplications) ||
-		account != nil && t.Caller.Name == serviceaccount.MakeUsername(account.Namespace, account.Name)
+	return slices.Contains(w.Caller.Groups, tenancy.GlobalReplications) ||
+		account != nil && w.Caller.Name == serviceaccount.MakeUsername(account.Namespace, account.Name)
 }

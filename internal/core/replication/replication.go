@@ -45,7 +45,9 @@ type Replication struct {
 func Of(object metav1.Object) Replication {
 	switch object := object.(type) {
 	case *v1beta2.TenantResource:
-		r := Replication{ObjectMeta: &object.ObjectMeta, Spec: &object.Spec.ReplicationSpec, Status: &object.Status, Scope: v1beta2.ReplicationScopeNamespace}
+		r := Replication{
+			ObjectMeta: &object.ObjectMeta, Spec: &object.Spec.ReplicationSpec, Status: &object.Status, Scope: v1beta2.ReplicationScopeNamespace,
+		}
 		if account := object.Spec.ServiceAccount; account != nil {
 			r.Account = &v1beta2.AccountReference{Namespace: object.Namespace, Name: account.Name}
 		}

@@ -83,28 +83,28 @@ func (p *planner) load(reference *v1beta2.SourceReference, query Query) ([]unstr
 	}), nil
 }
 
-// copies returns what one reference yields for a target.
-func (p *planner) copies(reference *v1beta2.SourceReference, target Target) (copies []*unstructured.Unstructured, err error) {
-	if reference, err = withTexts(reference, placeholdersOf(target).expand); err != nil {
+// copies returns what one reference yields for the target.
+func (s site) copies(reference *v1beta2.SourceReference) (copies []*unstructured.Unstructured, err error) {
+	if reference, err = expanded(reference, s.target); err != nil {
 		return nil, err
 	}
-	if _, err := p.itemResource(reference.APIVersion, reference.Kind); err != nil {
+	if _, err := s.itemResource(reference.APIVersion, reference.Kind); err != nil {
 		return nil, err
 	}
-	sources, err := p.load(reference, Query{Namespace: p.Namespace})
+	sources, err := s.load(reference, Query{Namespace: s.Namespace})
 	if err != nil {
 		return nil, err
 	}
-	if reference.Name == "" || cmp.Or(reference.Namespace, p.Namespace) == "" {
+	if reference.Name == "" || cmp.Or(reference.Namespace, s.Namespace) == "" {
 		// A copy that is taken for a source would outlive its original.
 		sources = slices.DeleteFunc(sources, func(source unstructured.Unstructured) bool {
 			key := Key{GroupKind: source.GroupVersionKind().GroupKind(), Namespace: source.GetNamespace(), Name: source.GetName()}
-			return p.created.Has(key) && labelledCreated(source.GetLabels())
+			return s.created.Has(key) && labelledCreated(source.GetLabels())
 		})
 	}
 	atHome := map[string]bool{}
 	for _, source := range sources {
-		atHome[source.GetName()] = atHome[source.GetName()] || source.GetNamespace() == target.Namespace
+		atHome[source.GetName()] = atHome[source.GetName()] || source.GetNamespace() == s.target.Namespace
 	}
 	for _, source := range sources {
 		if !atHome[source.GetName()] {

@@ -102,7 +102,7 @@ func merging(overwrite bool) func(map[string]any, ...map[string]any) (any, error
 	return func(target map[string]any, sources ...map[string]any) (any, error) {
 		copies := make([]map[string]any, len(sources))
 		for i, source := range sources {
-			copies[i] = copyMap(source)
+			copies[i] = deepCopy(source).(map[string]any)
 		}
 		if overwrite {
 			return sproutmaps.NewRegistry().MergeOverwrite(target, copies...)
@@ -111,19 +111,15 @@ func merging(overwrite bool) func(map[string]any, ...map[string]any) (any, error
 	}
 }
 
-func copyMap(original map[string]any) map[string]any {
-	copied := make(map[string]any, len(original))
-	for key, value := range original {
-		copied[key] = deepCopy(value)
-	}
-	return copied
-}
-
 // deepCopy copies all that a template can change.
 func deepCopy(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
-		return copyMap(value)
+		copied := make(map[string]any, len(value))
+		for key, item := range value {
+			copied[key] = deepCopy(item)
+		}
+		return copied
 	case []any:
 		copied := make([]any, len(value))
 		for i, item := range value {

@@ -23,12 +23,12 @@ func (o *outline) list(list *parse.ListNode, in scope) {
 		return
 	}
 	step := &parse.TextNode{NodeType: parse.NodeText}
-	metered := []parse.Node{step}
+	counted := []parse.Node{step}
 	for _, node := range list.Nodes {
 		o.node(node, in)
-		metered = append(metered, node, step)
+		counted = append(counted, node, step)
 	}
-	list.Nodes = metered
+	list.Nodes = counted
 }
 
 func (o *outline) node(node parse.Node, in scope) {
@@ -60,7 +60,8 @@ func (o *outline) node(node parse.Node, in scope) {
 
 func (o *outline) action(action *parse.ActionNode, in scope) {
 	pipe := action.Pipe
-	if o.pipe(pipe, in); len(pipe.Decl) > 0 {
+	o.pipe(pipe, in)
+	if len(pipe.Decl) > 0 {
 		return
 	}
 	if last, isCall := pipe.Cmds[len(pipe.Cmds)-1].Args[0].(*parse.IdentifierNode); !isCall || last.Ident != "regexQuoteMeta" {

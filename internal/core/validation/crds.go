@@ -15,9 +15,7 @@ import (
 )
 
 // CRDs returns the definitions of Tenure's kinds. They are shared, so copy one before changing it.
-func CRDs() []*apiextensionsv1.CustomResourceDefinition { return crds() }
-
-var crds = sync.OnceValue(func() (all []*apiextensionsv1.CustomResourceDefinition) {
+var CRDs = sync.OnceValue(func() (all []*apiextensionsv1.CustomResourceDefinition) {
 	for _, name := range must(fs.Glob(charts.Files, "tenure/files/crds/*.yaml")) {
 		crd := &apiextensionsv1.CustomResourceDefinition{}
 		all = append(all, must(crd, yaml.UnmarshalStrict(must(charts.Files.ReadFile(name)), crd)))

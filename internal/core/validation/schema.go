@@ -11,8 +11,11 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
 // Schema is one version of a CRD, compiled by the API server's own libraries.
@@ -62,4 +65,21 @@ func (s *Schema) Admit(fields map[string]any) (unknown []string, invalid field.E
 		invalid, _ = s.rules.Validate(context.Background(), nil, s.structural, fields, nil, celconfig.RuntimeCELCostBudget)
 	}
 	return unknown, invalid
+}
+
+// AdmitConverted validates a Tenant that was written as v1beta1 against the schema of v1beta2, which the API server
+// does not apply to it, and returns its fields with that schema's defaults. Only the fields that came in `preserved`
+// can fail, so the paths of problems start there.
+func AdmitConverted(tenant *v1beta2.Tenant) (map[string]any, field.ErrorList, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(tenant)
+	if err != nil {
+		return nil, nil, err
+	}
+	gvk := v1beta2.GroupVersion.WithKind("Tenant")
+	fields["apiVersion"], fields["kind"] = gvk.ToAPIVersionAndKind()
+	_, invalid := SchemaOf(gvk).Admit(fields)
+	for _, problem := range invalid {
+		problem.Field = "preserved." + problem.Field
+	}
+	return fields, invalid, nil
 }

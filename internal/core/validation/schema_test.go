@@ -74,7 +74,7 @@ func TestPreservedProblems(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte("{metadata: {name: oil}, spec: "+text+"}"), &tenant); err != nil {
 			t.Fatal(err)
 		}
-		problems, err := PreservedProblems(&tenant)
+		_, problems, err := AdmitConverted(&tenant)
 		got := ""
 		for _, problem := range problems {
 			got += problem.Field

@@ -3,6 +3,7 @@
 package directory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +79,8 @@ func (d *Directory) Start(ctx context.Context) error {
 			return nil
 		case <-time.After(wait):
 		}
-		if wait = addressPoll; d.own().IsValid() {
+		wait = addressPoll
+		if d.own().IsValid() {
 			wait = time.Until(d.refresh(ctx, d.interval))
 		}
 	}
@@ -123,12 +125,7 @@ func (d *Directory) refresh(ctx context.Context, gap time.Duration) time.Time {
 	case <-ctx.Done():
 		return time.Now()
 	}
-	due := func() time.Time {
-		if d.backOff > 0 {
-			return d.attempted.Add(d.backOff)
-		}
-		return d.attempted.Add(gap)
-	}
+	due := func() time.Time { return d.attempted.Add(cmp.Or(d.backOff, gap)) }
 	if time.Now().Before(due()) {
 		return due()
 	}
@@ -136,7 +133,8 @@ func (d *Directory) refresh(ctx context.Context, gap time.Duration) time.Time {
 	d.attempted = time.Now()
 	// One caller's cancellation must not fail the refresh for the others.
 	taken, err := d.fetch(context.WithoutCancel(ctx))
-	if d.failing.Store(err != nil); err != nil {
+	d.failing.Store(err != nil)
+	if err != nil {
 		d.backOff = min(max(minRefresh, 2*d.backOff), maxBackOff)
 		logr.FromContextOrDiscard(ctx).Error(err, "Could not refresh the NetBird peers", "retryIn", d.backOff.String())
 		return due()

@@ -126,7 +126,8 @@ func (n Naming) nameOf(peer management.Peer, index userIndex) (string, BarredErr
 func (n Naming) groupsOf(peer management.Peer) []string {
 	var groups []string
 	for _, group := range peer.Groups {
-		wanted := slices.Contains(n.Groups, group.ID) || (len(n.Groups) == 0 && group.Name != management.AllGroup) || (n.IncludeAll && group.Name == management.AllGroup)
+		isAll := group.Name == management.AllGroup
+		wanted := slices.Contains(n.Groups, group.ID) || (len(n.Groups) == 0 && !isAll) || (n.IncludeAll && isAll)
 		if name := n.Prefix + group.Name; wanted && group.Name != "" && usable(name) {
 			groups = append(groups, name)
 		}
@@ -137,5 +138,6 @@ func (n Naming) groupsOf(peer management.Peer) []string {
 }
 
 func usable(name string) bool {
-	return name != "" && !strings.HasPrefix(name, reservedPrefix) && name == strings.TrimSpace(name) && !strings.ContainsFunc(name, unicode.IsControl)
+	return name != "" && !strings.HasPrefix(name, reservedPrefix) && name == strings.TrimSpace(name) &&
+		!strings.ContainsFunc(name, unicode.IsControl)
 }

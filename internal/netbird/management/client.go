@@ -44,7 +44,7 @@ func New(address, tokenFile string) (*Client, error) {
 	}}, nil
 }
 
-// CheckURL refuses an address to which a token cannot safely be sent.
+// CheckURL rejects an address to which a token cannot safely be sent.
 func CheckURL(address string) error {
 	parsed, err := url.Parse(address)
 	switch {

@@ -5,16 +5,13 @@ import (
 	"net/http"
 )
 
-// The actions and protocols of a rule.
+// The actions of a rule, and the protocols that can reach a proxy.
 const (
 	Accept = "accept"
 	Drop   = "drop"
 
 	AnyProtocol = "all"
 	TCP         = "tcp"
-	UDP         = "udp"
-	ICMP        = "icmp"
-	SSH         = "netbird-ssh"
 )
 
 // Policy says which peers may connect to which.

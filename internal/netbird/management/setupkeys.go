@@ -17,11 +17,8 @@ const (
 	KeyOverused KeyState = "overused"
 )
 
-// The types of setup key.
-const (
-	Reusable = "reusable"
-	OneOff   = "one-off"
-)
+// Reusable is the type of a setup key that enrols any number of peers.
+const Reusable = "reusable"
 
 // KeyPrefixLength is how much of a key its masked form shows.
 const KeyPrefixLength = 5

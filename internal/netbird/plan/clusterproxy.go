@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -35,7 +36,7 @@ func CheckClusterName(proxy *v1alpha1.ClusterProxy, all []v1alpha1.ClusterProxy)
 			other.CreationTimestamp.Compare(proxy.CreationTimestamp.Time),
 			cmp.Compare(other.UID, proxy.UID),
 		) < 0 {
-			return conflict(fmt.Sprintf("the clusterName %q belongs to the ClusterProxy %s/%s", proxy.Spec.ClusterName, other.Namespace, other.Name))
+			return conflict("the clusterName %q belongs to the ClusterProxy %s/%s", proxy.Spec.ClusterName, other.Namespace, other.Name)
 		}
 	}
 	return nil
@@ -54,11 +55,11 @@ func CheckKeyReady(key *v1alpha1.SetupKey, groupIDs []string) error {
 	ready := meta.FindStatusCondition(key.Status.Conditions, v1alpha1.ReadyCondition)
 	switch {
 	case !key.DeletionTimestamp.IsZero():
-		return missing("the SetupKey " + key.Name + " is being deleted")
+		return missing("the SetupKey %s is being deleted", key.Name)
 	case ready != nil && ready.Status != metav1.ConditionTrue:
-		return missing("the SetupKey " + key.Name + " is not Ready: " + ready.Message)
+		return missing("the SetupKey %s is not Ready: %s", key.Name, ready.Message)
 	case ready == nil || !slices.Equal(key.Status.AutoGroupIDs, groupIDs):
-		return missing("waiting for the SetupKey " + key.Name + " to get the proxy's groups")
+		return missing("waiting for the SetupKey %s to get the proxy's groups", key.Name)
 	}
 	return nil
 }
@@ -102,4 +103,38 @@ func CheckAvailable(deployment *appsv1.Deployment) error {
 		}
 	}
 	return &Problem{Reason: v1alpha1.UnavailableReason, Message: message}
+}
+
+// Right is something that a proxy's ServiceAccount must be allowed to do throughout the cluster.
+type Right = authorizationv1.ResourceAttributes
+
+// ProxyRights are the rights that a proxy needs to serve overlay callers.
+var ProxyRights = []Right{
+	{Verb: "get", Group: "*", Resource: "*"},
+	{Verb: "list", Group: "*", Resource: "*"},
+	{Verb: "watch", Group: "*", Resource: "*"},
+	{Verb: "create", Group: "authorization.k8s.io", Resource: "subjectaccessreviews"},
+	{Verb: "impersonate", Resource: "users"},
+	{Verb: "impersonate", Resource: "groups"},
+}
+
+// Authorized returns the condition for a ServiceAccount.
+func Authorized(account string, exists bool, lacks []Right) metav1.Condition {
+	condition := metav1.Condition{Type: v1alpha1.AuthorizedCondition, Status: metav1.ConditionFalse, Message: "the ServiceAccount " + account}
+	switch {
+	case !exists:
+		condition.Reason = v1alpha1.NoServiceAccountReason
+		condition.Message += " does not exist"
+	case len(lacks) > 0:
+		var rights []string
+		for _, right := range lacks {
+			rights = append(rights, right.Verb+" "+strings.TrimSuffix(right.Resource+"."+right.Group, "."))
+		}
+		condition.Reason = v1alpha1.MissingRightsReason
+		condition.Message += " may not " + strings.Join(rights, ", ") + ": give it the ClusterRole tenure-proxy by a ClusterRoleBinding"
+	default:
+		condition.Status, condition.Reason = metav1.ConditionTrue, v1alpha1.GrantedReason
+		condition.Message += " has the proxy's rights"
+	}
+	return condition
 }

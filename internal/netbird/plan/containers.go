@@ -54,8 +54,10 @@ func (w Workload) proxyContainer(proxy *v1alpha1.ClusterProxy, identityArgs []st
 	}
 }
 
-func proxyVolumes(proxy *v1alpha1.ClusterProxy) []corev1.Volume {
+func volumes(proxy *v1alpha1.ClusterProxy) []corev1.Volume {
 	return []corev1.Volume{
+		{Name: stateVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+		{Name: socketVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
 		{Name: readerVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: ChildName(proxy)}}},
 		{Name: accountVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
 			{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: corev1.ServiceAccountTokenKey}},
@@ -106,14 +108,9 @@ func (w Workload) clientContainer(proxy *v1alpha1.ClusterProxy, key *v1alpha1.Se
 			Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "sleep 5; netbird deregister"}},
 		}},
 		SecurityContext: security,
-		VolumeMounts:    []corev1.VolumeMount{{Name: stateVolume, MountPath: "/var/lib/netbird"}, {Name: socketVolume, MountPath: "/var/run/netbird"}},
-	}
-}
-
-func clientVolumes() []corev1.Volume {
-	return []corev1.Volume{
-		{Name: stateVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
-		{Name: socketVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+		VolumeMounts: []corev1.VolumeMount{
+			{Name: stateVolume, MountPath: "/var/lib/netbird"}, {Name: socketVolume, MountPath: "/var/run/netbird"},
+		},
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
 )
@@ -51,7 +51,7 @@ func (w Workload) Deployment(proxy *v1alpha1.ClusterProxy, key *v1alpha1.SetupKe
 		}},
 		InitContainers: []corev1.Container{w.clientContainer(proxy, key)},
 		Containers:     []corev1.Container{w.proxyContainer(proxy, identityArgs)},
-		Volumes:        slices.Concat(clientVolumes(), proxyVolumes(proxy)),
+		Volumes:        volumes(proxy),
 	}
 	return appsv1.DeploymentSpec{Replicas: proxy.Spec.Replicas, Selector: selector, Template: corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: Labels(proxy), Annotations: map[string]string{
@@ -70,15 +70,13 @@ func Labels(proxy *v1alpha1.ClusterProxy) map[string]string {
 // Repair makes a stored spec the desired one, unless it differs only by what the API server fills in.
 func Repair(stored *appsv1.DeploymentSpec, desired appsv1.DeploymentSpec) {
 	have, want := stored.Template.Spec, desired.Template.Spec
-	if equality.Semantic.DeepDerivative(desired, *stored) && nothingAdded(have.InitContainers, want.InitContainers) && nothingAdded(have.Containers, want.Containers) {
+	if equality.Semantic.DeepDerivative(desired, *stored) &&
+		nothingAdded(have.InitContainers, want.InitContainers) && nothingAdded(have.Containers, want.Containers) {
 		return
 	}
 	// Losing the annotation of `kubectl rollout restart` would restart the pods again.
-	annotations := map[string]string{}
-	maps.Copy(annotations, stored.Template.Annotations)
-	maps.Copy(annotations, desired.Template.Annotations)
+	desired.Template.Annotations = labels.Merge(stored.Template.Annotations, desired.Template.Annotations)
 	stored.Replicas, stored.Selector, stored.Template, stored.Paused = desired.Replicas, desired.Selector, desired.Template, false
-	stored.Template.Annotations = annotations
 }
 
 // nothingAdded covers what DeepDerivative overlooks. One more flag or variable can switch off the overlay's firewall.

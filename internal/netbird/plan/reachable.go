@@ -61,7 +61,8 @@ func Reachable(groupIDs []string, groups []management.Group, policies []manageme
 		condition.Message = strings.TrimSpace("Callers are admitted on TCP 443 by " + quoted(declared) + ". " + AllToAllWarning(policies))
 	case len(allToAll) > 0:
 		condition.Reason = v1alpha1.OnlyAllToAllReason
-		condition.Message = "Only the account's all-to-all policy " + quoted(allToAll) + " admits callers, and it admits every peer. " + advice(groupIDs, groups)
+		condition.Message = "Only the account's all-to-all policy " + quoted(allToAll) + " admits callers, and it admits every peer. " +
+			advice(groupIDs, groups)
 	case len(cancelled) > 0:
 		condition.Status, condition.Reason = metav1.ConditionFalse, v1alpha1.NoPolicyReason
 		condition.Message = "A policy with the action drop refuses everyone whom " + quoted(cancelled) + " would admit on TCP 443."

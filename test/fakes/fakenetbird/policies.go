@@ -107,7 +107,7 @@ func faultOfRule(rule *management.RuleRequest, policyID string) string {
 		return "invalid rule ID: " + rule.ID
 	case rule.Action != management.Accept && rule.Action != management.Drop:
 		return "unknown action type"
-	case !slices.Contains([]string{management.AnyProtocol, management.TCP, management.UDP, management.ICMP, management.SSH}, rule.Protocol):
+	case !slices.Contains([]string{management.AnyProtocol, management.TCP, "udp", "icmp", "netbird-ssh"}, rule.Protocol):
 		return "unknown protocol type: " + rule.Protocol
 	case (rule.Sources == nil) == (rule.SourceResource == nil):
 		return "specify either sources or a source resource"
@@ -115,7 +115,7 @@ func faultOfRule(rule *management.RuleRequest, policyID string) string {
 		return "specify either destinations or a destination resource"
 	case len(rule.Ports) > 0 && len(rule.PortRanges) > 0:
 		return "specify either individual ports or port ranges, not both"
-	case len(rule.Ports)+len(rule.PortRanges) > 0 && (rule.Protocol == management.AnyProtocol || rule.Protocol == management.ICMP):
+	case len(rule.Ports)+len(rule.PortRanges) > 0 && (rule.Protocol == management.AnyProtocol || rule.Protocol == "icmp"):
 		return "ports are not allowed for all or icmp"
 	case slices.ContainsFunc(rule.PortRanges, func(r management.PortRange) bool { return outside(r.Start) || outside(r.End) }),
 		slices.ContainsFunc(rule.Ports, func(port string) bool {

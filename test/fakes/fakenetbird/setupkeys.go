@@ -68,11 +68,11 @@ func (s *Server) createKey(c call) (setupKey, *apiError) {
 	case apiErr != nil:
 	case request.Name == "":
 		apiErr = invalid("setup key name shouldn't be empty")
-	case request.Type != management.Reusable && request.Type != management.OneOff:
+	case request.Type != management.Reusable && request.Type != "one-off":
 		apiErr = invalid("unknown setup key type " + request.Type)
 	case request.ExpiresIn < 0:
 		apiErr = invalid("expires_in cannot be in the past")
-	case request.Type == management.OneOff && request.UsageLimit > 1:
+	case request.Type == "one-off" && request.UsageLimit > 1:
 		apiErr = invalid("a one-off key cannot be used more than once")
 	default:
 		apiErr = s.checkAutoGroups(request.AutoGroups)

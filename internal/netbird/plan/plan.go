@@ -3,7 +3,10 @@ package plan
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/netbird/management"
@@ -30,10 +33,13 @@ func ReasonOf(err error) string {
 	return v1alpha1.APIErrorReason
 }
 
-func missing(message string) error {
-	return &Problem{Reason: v1alpha1.DependencyReason, Message: message}
+func missing(format string, args ...any) error {
+	return &Problem{Reason: v1alpha1.DependencyReason, Message: fmt.Sprintf(format, args...)}
 }
 
-func conflict(message string) error {
-	return &Problem{Reason: v1alpha1.NameConflictReason, Message: message}
+func conflict(format string, args ...any) error {
+	return &Problem{Reason: v1alpha1.NameConflictReason, Message: fmt.Sprintf(format, args...)}
 }
+
+// marker goes into a text field of a remote object, so that it can be found if a crash loses its id.
+func marker(owner types.UID) string { return "[tenure:" + string(owner) + "]" }
