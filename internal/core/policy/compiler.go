@@ -137,9 +137,6 @@ type AllowList struct {
 
 // AllowList compiles an allow list.
 func (c *Compiler) AllowList(path *field.Path, list *v1beta2.AllowList) AllowList {
-	if list == nil {
-		return AllowList{}
-	}
 	path = path.Child("allowedRegex")
 	pattern := c.Pattern(path, list.AllowedRegex)
 	if pattern.compiled != nil && !anchored(pattern.Source) {

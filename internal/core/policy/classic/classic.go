@@ -3,6 +3,8 @@
 package classic
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -62,4 +64,15 @@ func ifSet(path, text string) []policy.Value {
 		return nil
 	}
 	return []policy.Value{{Field: path, Text: text}}
+}
+
+// additionalMetadata returns a check that puts metadata on the objects of one type.
+func additionalMetadata[T metav1.Object](metadata v1beta2.Metadata) policy.Checks {
+	if len(metadata.Labels)+len(metadata.Annotations) == 0 {
+		return nil
+	}
+	return policy.Checks{policy.Mutating(func(_ *policy.Request, object T) {
+		object.SetLabels(labels.Merge(object.GetLabels(), metadata.Labels))
+		object.SetAnnotations(labels.Merge(object.GetAnnotations(), metadata.Annotations))
+	})}
 }

@@ -2,12 +2,14 @@ package classic
 
 import (
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
@@ -61,4 +63,33 @@ func externalIPs(s source) policy.Checks {
 		}
 		return fmt.Sprintf("%q is not allowed; %s has %s", text, path, policy.Enumerate(spelled))
 	})}
+}
+
+func serviceMetadata(s source) policy.Checks {
+	if s.ServiceOptions == nil {
+		return nil
+	}
+	added := ptr.Deref(s.ServiceOptions.AdditionalMetadata, v1beta2.Metadata{})
+
+	forbid := func(reason, field, option string, list *v1beta2.DenyList, own policy.OwnKeys, added map[string]string,
+		get func(*corev1.Service) map[string]string,
+	) policy.Check {
+		path := specPath.Child("serviceOptions", option)
+		forbidden := s.DenyList(path, list)
+		return policy.Validating(func(r *policy.Request, service *corev1.Service, outcome *policy.Outcome) {
+			values := own.Without(r, get(service))
+			for _, key := range slices.Sorted(maps.Keys(values)) {
+				if wanted, isAdded := added[key]; forbidden.Forbids(key) && (!isAdded || wanted != values[key]) {
+					outcome.Deny(reason, policy.Value{Field: "metadata." + field + "[" + key + "]", Text: key + "=" + values[key]},
+						fmt.Sprintf("may not be set to %q; %s allows any key but %s", values[key], path, forbidden))
+				}
+			}
+		})
+	}
+	return append(additionalMetadata[*corev1.Service](added),
+		forbid("ForbiddenAnnotation", "annotations", "forbiddenAnnotations", s.ServiceOptions.ForbiddenAnnotations,
+			policy.OwnAnnotations, added.Annotations, (*corev1.Service).GetAnnotations),
+		forbid("ForbiddenLabel", "labels", "forbiddenLabels", s.ServiceOptions.ForbiddenLabels,
+			policy.OwnLabels, added.Labels, (*corev1.Service).GetLabels),
+	)
 }

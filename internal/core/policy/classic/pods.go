@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
@@ -55,4 +57,9 @@ func pullPolicies(s source) policy.Checks {
 		}
 		return fmt.Sprintf("%q is not allowed; spec.imagePullPolicies allows %s", pullPolicy, policy.Enumerate(allowed))
 	})}
+}
+
+// podMetadata is applied at admission too, so that a Pod never starts without a label that a NetworkPolicy relies on.
+func podMetadata(s source) policy.Checks {
+	return additionalMetadata[*corev1.Pod](ptr.Deref(ptr.Deref(s.PodOptions, v1beta2.PodOptions{}).AdditionalMetadata, v1beta2.Metadata{}))
 }
