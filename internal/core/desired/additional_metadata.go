@@ -11,7 +11,7 @@ import (
 
 const mirroringController = "endpointslicemirroring-controller.k8s.io"
 
-// The resources that are stamped, all in version v1.
+// The resources that get additional metadata, all in version v1.
 var (
 	Pods           = corev1.Resource("pods")
 	Services       = corev1.Resource("services")

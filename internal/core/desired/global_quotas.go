@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -29,25 +30,30 @@ func RuleQuotas(tenant *v1beta2.Tenant) (quotas []RuleQuota) {
 				continue
 			}
 			seen[item.Name] = true
-			selector := &metav1.LabelSelector{}
-			if rule.NamespaceSelector != nil {
-				selector.MatchExpressions = append(selector.MatchExpressions, rule.NamespaceSelector.DeepCopy().MatchExpressions...)
-				selector.MatchLabels = rule.NamespaceSelector.DeepCopy().MatchLabels
-			}
-			quotas = append(quotas, RuleQuota{Path: field.NewPath("spec", "rules").Index(i).Child("quota").Index(j), GlobalResourceQuota: &v1beta2.GlobalResourceQuota{
-				ObjectMeta: metav1.ObjectMeta{
-					Name:            tenant.Name + "-" + item.Name,
-					Labels:          map[string]string{v1beta2.ManagedByLabel: v1beta2.ManagedByController, v1beta2.TenantObjectLabel: tenant.Name, v1beta2.RuleQuotaLabel: item.Name},
-					OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(tenant, v1beta2.GroupVersion.WithKind("Tenant"))},
-				},
-				Spec: v1beta2.GlobalResourceQuotaSpec{
-					NamespaceSelectors: []metav1.LabelSelector{*metav1.AddLabelToSelector(selector, v1beta2.TenantLabel, tenant.Name)},
-					Quota:              *item.ResourceQuotaSpec.DeepCopy(),
-				},
-			}})
+			quotas = append(quotas, RuleQuota{ruleQuota(tenant, rule, item), field.NewPath("spec", "rules").Index(i).Child("quota").Index(j)})
 		}
 	}
 	return quotas
+}
+
+func ruleQuota(tenant *v1beta2.Tenant, rule v1beta2.Rule, item v1beta2.RuleQuota) *v1beta2.GlobalResourceQuota {
+	selector := &metav1.LabelSelector{}
+	if declared := rule.NamespaceSelector.DeepCopy(); declared != nil {
+		selector.MatchLabels, selector.MatchExpressions = declared.MatchLabels, append(selector.MatchExpressions, declared.MatchExpressions...)
+	}
+	return &v1beta2.GlobalResourceQuota{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: tenant.Name + "-" + item.Name,
+			Labels: map[string]string{
+				v1beta2.ManagedByLabel: v1beta2.ManagedByController, v1beta2.TenantObjectLabel: tenant.Name, v1beta2.RuleQuotaLabel: item.Name,
+			},
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(tenant, v1beta2.GroupVersion.WithKind("Tenant"))},
+		},
+		Spec: v1beta2.GlobalResourceQuotaSpec{
+			NamespaceSelectors: []metav1.LabelSelector{*metav1.AddLabelToSelector(selector, v1beta2.TenantLabel, tenant.Name)},
+			Quota:              *item.ResourceQuotaSpec.DeepCopy(),
+		},
+	}
 }
 
 // GeneratedFor returns the Tenant whose rules a GlobalResourceQuota says it is from, or "".
@@ -87,7 +93,8 @@ type GlobalPlan struct {
 // PlanGlobal takes the selected namespaces, sorted, and the stored ResourceQuotas by namespace.
 func PlanGlobal(global *v1beta2.GlobalResourceQuota, selected []*metav1.ObjectMeta, stored map[string]*corev1.ResourceQuota) GlobalPlan {
 	limits := rounded(global.Spec.Quota.Hard)
-	plan := GlobalPlan{Copies: map[string]*corev1.ResourceQuota{}, Status: v1beta2.GlobalResourceQuotaStatus{NamespaceUsage: map[string]v1beta2.NamespaceUsage{}}}
+	plan := GlobalPlan{Copies: map[string]*corev1.ResourceQuota{}}
+	plan.Status.NamespaceUsage = map[string]v1beta2.NamespaceUsage{}
 	reported := make([]corev1.ResourceList, len(selected))
 	for i, namespace := range selected {
 		if found := stored[namespace.Name]; found != nil {
@@ -105,11 +112,8 @@ func PlanGlobal(global *v1beta2.GlobalResourceQuota, selected []*metav1.ObjectMe
 		}
 		plan.Copies[namespace.Name] = globalCopy(global, namespace.Name, shared.Hard(reported[i]))
 		plan.Status.Namespaces = append(plan.Status.Namespaces, namespace.Name)
-		for name := range limits {
-			if _, measured := reported[i][name]; !measured {
-				plan.Unmeasured = append(plan.Unmeasured, namespace.Name)
-				break
-			}
+		if !sets.KeySet(reported[i]).IsSuperset(sets.KeySet(limits)) {
+			plan.Unmeasured = append(plan.Unmeasured, namespace.Name)
 		}
 	}
 	plan.Status.NamespaceCount = int32(len(plan.Status.Namespaces))

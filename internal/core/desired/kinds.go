@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/quota"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
 // Object is an object of a generated kind.
@@ -110,3 +112,34 @@ func (k *Kind) Repair(stored, wanted Object) (repaired Object, complete bool) {
 
 // Copy returns a deep copy.
 func Copy(object Object) Object { return object.DeepCopyObject().(Object) }
+
+// Objects are the generated objects of one namespace, by kind.
+type Objects map[*Kind][]Object
+
+// Generator computes once what all the namespaces of a Tenant have in common.
+type Generator struct {
+	tenant                       *tenancy.Tenant
+	shared                       []quota.Shared
+	limitRanges, networkPolicies []Object
+}
+
+// NewGenerator takes the generated ResourceQuotas that are stored in all of the Tenant's namespaces.
+// Without them, each quota has the full limit that the Tenant declares.
+func NewGenerator(tenant *tenancy.Tenant, storedQuotas []Object) Generator {
+	return Generator{
+		tenant: tenant, shared: SharedQuotas(tenant.Name, tenant.Spec.ResourceQuotas, storedQuotas),
+		limitRanges: LimitRanges(tenant), networkPolicies: NetworkPolicies(tenant),
+	}
+}
+
+// ForNamespace returns every object that the Tenant generates in one of its namespaces, given the model's
+// RoleBindings for that namespace and the ResourceQuotas stored in it. The objects have no namespace
+// and are shared between calls, so copy one before changing it.
+func (g Generator) ForNamespace(bindings map[string]*rbacv1.RoleBinding, storedQuotas []Object) Objects {
+	quotas := ResourceQuotas(g.tenant, g.shared, storedQuotas)
+	objects := Objects{LimitRange: g.limitRanges, NetworkPolicy: g.networkPolicies, ResourceQuota: quotas}
+	for _, name := range slices.Sorted(maps.Keys(bindings)) {
+		objects[RoleBinding] = append(objects[RoleBinding], bindings[name])
+	}
+	return objects
+}

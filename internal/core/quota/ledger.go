@@ -58,7 +58,7 @@ func (l Ledger) Settle(stored Stored, now time.Time) Ledger {
 	for key, reservation := range l {
 		object, exists := stored[key]
 		arrived := exists && object.UID == reservation.UID &&
-			(object.Version != reservation.Version || covers(object.Amounts, reservation.Amounts))
+			(object.Version != reservation.Version || len(Increase(object.Amounts, reservation.Amounts)) == 0)
 		if !arrived && now.Before(reservation.Expires) {
 			open[key] = reservation
 		}
@@ -126,10 +126,6 @@ func (l Ledger) Used(stored Stored) corev1.ResourceList {
 		}
 	}
 	return total
-}
-
-func covers(have, want corev1.ResourceList) bool {
-	return apiquota.IsZero(apiquota.SubtractWithNonNegativeResult(want, have))
 }
 
 // Excess is one resource that a request would overdraw. Used includes open reservations.

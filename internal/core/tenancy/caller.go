@@ -1,6 +1,7 @@
 package tenancy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -107,8 +108,20 @@ func canonical(subject v1beta2.Subject) v1beta2.Subject {
 
 // CompareSubjects orders subjects by kind, then by name.
 func CompareSubjects(a, b v1beta2.Subject) int {
-	if a.Kind != b.Kind {
-		return strings.Compare(string(a.Kind), string(b.Kind))
-	}
-	return strings.Compare(a.Name, b.Name)
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 }
+
+// The manager never writes a replicated object as itself, since the webhooks do not validate
+// its own writes. It impersonates a user, and adds a group that says what the write is for.
+const (
+	// Replicator is the user for replications that have neither a ServiceAccount nor an author.
+	Replicator = "system:tenure:replicator"
+	// TenantReplications is the group of the requests that are made for a TenantResource.
+	TenantReplications = "system:tenure:tenant-replications"
+	// GlobalReplications is that of the ones that are made for a GlobalTenantResource.
+	GlobalReplications = "system:tenure:global-replications"
+)
+
+// ReplicatesForTenant reports whether the caller acts for a TenantResource. It is then a tenant
+// user, whoever else it is.
+func (c Caller) ReplicatesForTenant() bool { return slices.Contains(c.Groups, TenantReplications) }

@@ -49,7 +49,7 @@ func (m *Model) RequesterOf(caller Caller, tenant *Tenant) policy.Requester {
 		Administrator:  slices.ContainsFunc(m.config.Spec.Administrators, caller.Is) && !caller.ReplicatesForTenant(),
 		Owner:          slices.ContainsFunc(m.owners[tenant.Name], func(owner Owner) bool { return caller.Is(owner.Subject) }),
 		Controller:     caller.Name != "" && caller.Name == m.manager || caller.Name == Replicator && !caller.ReplicatesForTenant(),
-		Replication:    caller.replicates(),
+		Replication:    caller.ReplicatesForTenant() || slices.Contains(caller.Groups, GlobalReplications),
 	}
 }
 
@@ -68,13 +68,12 @@ func routingLabels(scope policy.WebhookScope) labels.Set {
 	return routing
 }
 
-// checkRouting lets nobody take a namespace out of the webhooks' reach, through subresources either.
+// checkRouting lets nobody take a namespace out of the webhooks' scope, through subresources either.
 func (t *Tenant) checkRouting(verdict *Verdict, before, after map[string]string) {
 	wanted := routingLabels(t.WebhookScope)
 	for _, key := range sortedKeys(wanted) {
 		if !sameEntry(wanted, after, key) && !sameEntry(before, after, key) {
-			verdict.deny(ReasonForbiddenLabel, "metadata.labels["+key+"]",
-				fmt.Sprintf("must be %q, since the Tenant's policies depend on it", wanted[key]))
+			verdict.deny(ReasonForbiddenLabel, "metadata.labels["+key+"]", "must be %q, since the Tenant's policies depend on it", wanted[key])
 		}
 	}
 }

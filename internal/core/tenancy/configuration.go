@@ -76,7 +76,7 @@ func CompileConfiguration(object *v1beta2.CapsuleConfiguration) *Configuration {
 	}
 	checkRBAC(&c, spec.RBAC)
 	checkAdmission(&c, spec.Admission)
-	checkImpersonation(&c, &spec)
+	checkImpersonation(&c, ptr.Deref(spec.Impersonation, v1beta2.ImpersonationConfiguration{}))
 
 	if len(spec.UserNames) > 0 {
 		c.Warn(specPath.Child("userNames"), "is deprecated: use spec.users")
@@ -142,12 +142,9 @@ func checkAdmission(c *policy.Compiler, admission *v1beta2.AdmissionConfiguratio
 	}
 }
 
-func checkImpersonation(c *policy.Compiler, spec *v1beta2.CapsuleConfigurationSpec) {
-	if impersonation := spec.Impersonation; impersonation != nil {
-		path := specPath.Child("impersonation")
-		if (impersonation.GlobalDefaultServiceAccount == "") != (impersonation.GlobalDefaultServiceAccountNamespace == "") {
-			c.Problems = append(c.Problems, field.Required(path,
-				"set both globalDefaultServiceAccount and globalDefaultServiceAccountNamespace, or neither"))
-		}
+func checkImpersonation(c *policy.Compiler, impersonation v1beta2.ImpersonationConfiguration) {
+	if (impersonation.GlobalDefaultServiceAccount == "") != (impersonation.GlobalDefaultServiceAccountNamespace == "") {
+		c.Problems = append(c.Problems, field.Required(specPath.Child("impersonation"),
+			"set both globalDefaultServiceAccount and globalDefaultServiceAccountNamespace, or neither"))
 	}
 }

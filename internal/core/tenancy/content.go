@@ -1,7 +1,6 @@
 package tenancy
 
 import (
-	"fmt"
 	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,8 +40,8 @@ func (m *Model) ValidateWrite(write Write) Verdict {
 	class := m.Classify(write.Caller)
 
 	if write.Cordoned && class == TenantUser && verdict.Tenant != nil && !exemptFromCordon.Has(write.Resource) {
-		verdict.deny(noEvent, "", fmt.Sprintf("the namespace %q is cordoned (label %s), so tenant users cannot change anything in it",
-			write.Namespace, v1beta2.CordonedLabel))
+		verdict.deny(noEvent, "", "the namespace %q is cordoned (label %s), so tenant users cannot change anything in it",
+			write.Namespace, v1beta2.CordonedLabel)
 	}
 	m.checkRetained(&verdict, class, write)
 	if write.Subresource != "" {
@@ -116,8 +115,7 @@ func (m *Model) checkPromotion(verdict *Verdict, write Write) {
 			verdict.deny(noEvent, path, "promotion is off; it needs spec.permissions.allowOwnerPromotion in the Tenant")
 		}
 		if !m.ownsBy(write.Caller, tenant, func(route Route) bool { return route.Kind != Promoted }) {
-			verdict.deny(ReasonPromotionDenied, path,
-				fmt.Sprintf("%q may not promote; only an owner who was not promoted itself may", write.Caller.Name))
+			verdict.deny(ReasonPromotionDenied, path, "%q may not promote; only an owner who was not promoted itself may", write.Caller.Name)
 		}
 	}
 }

@@ -16,13 +16,8 @@ import (
 
 var specPath = field.NewPath("spec")
 
-// Findings is what is wrong with a declaration.
-type Findings struct {
-	// Problems are grounds to deny it.
-	Problems field.ErrorList
-	// Warnings are shown to whoever writes it.
-	Warnings policy.Warnings
-}
+// Findings is what is wrong with a declaration: Problems are grounds to deny it, and Warnings are shown to whoever writes it.
+type Findings policy.Compiler
 
 // NewSince returns the problems that an earlier version did not have, wherever in a list they
 // stood, so that a bad stored value never blocks an unrelated edit.

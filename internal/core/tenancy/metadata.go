@@ -181,7 +181,7 @@ func (t *Tenant) managedMetadata(namespace string, items sets.Set[int]) v1beta2.
 		overlay(managed, names.expandAll(t.metadata.selected[i].metadata))
 	}
 	overlay(managed, names.expandAll(t.metadata.additional), t.metadata.derived)
-	remove(managed, ptr.To(t.identityLabels(namespace)))
+	remove(managed, new(t.identityLabels(namespace)))
 	delete(managed.Annotations, v1beta2.TenantUIDAnnotation)
 	return managed
 }

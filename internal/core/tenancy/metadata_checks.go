@@ -1,8 +1,6 @@
 package tenancy
 
 import (
-	"fmt"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -48,8 +46,7 @@ func (t *Tenant) checkNamespaceMetadata(verdict *Verdict, class Class, old, upda
 	// The stored value passes too, until the controller has brought an edited selector here.
 	if wanted, value := rules.derived.Annotations[key], updated.Annotations[key]; wanted != "" &&
 		value != wanted && (value == "" || value != before.Annotations[key]) {
-		verdict.deny(ReasonForbiddenNodeSelector, rules.annotations.path(key),
-			fmt.Sprintf("is %q, but spec.nodeSelector requires %q", value, wanted))
+		verdict.deny(ReasonForbiddenNodeSelector, rules.annotations.path(key), "is %q, but spec.nodeSelector requires %q", value, wanted)
 	}
 }
 
@@ -61,9 +58,9 @@ func (r keyRules) checkForbidden(verdict *Verdict, before, after, managed map[st
 		}
 		switch {
 		case present && !sameEntry(managed, after, key):
-			verdict.deny(r.reason, r.path(key), fmt.Sprintf("may not be set to %q; tenant users may use any key but %s", after[key], r.forbidden))
+			verdict.deny(r.reason, r.path(key), "may not be set to %q; tenant users may use any key but %s", after[key], r.forbidden)
 		case !present && !mayRemove:
-			verdict.deny(r.reason, r.path(key), fmt.Sprintf("may not be removed; tenant users may change any key but %s", r.forbidden))
+			verdict.deny(r.reason, r.path(key), "may not be removed; tenant users may change any key but %s", r.forbidden)
 		}
 	}
 }
@@ -78,9 +75,9 @@ func (r keyRules) checkRequired(verdict *Verdict, before, after map[string]strin
 		case !present && pattern.Source == "":
 			verdict.deny(r.reason, r.path(key), "is required, with any value")
 		case !present:
-			verdict.deny(r.reason, r.path(key), fmt.Sprintf("is required, with a value matching %q", pattern.Source))
+			verdict.deny(r.reason, r.path(key), "is required, with a value matching %q", pattern.Source)
 		case pattern.Source != "" && !pattern.Allows(value):
-			verdict.deny(r.reason, r.path(key), fmt.Sprintf("is %q, but must match %q", value, pattern.Source))
+			verdict.deny(r.reason, r.path(key), "is %q, but must match %q", value, pattern.Source)
 		}
 	}
 }

@@ -34,7 +34,9 @@ func (m *Model) MutateNamespaceCreate(caller Caller, namespace *metav1.ObjectMet
 func (m *Model) ValidateNamespaceCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict {
 	asked := membershipOf(namespace)
 	if asked.retained() && m.mayRetain(caller, asked) {
-		return Verdict{Warnings: policy.Warnings{{Detail: retainedWarning(asked.label)}}}
+		// Without a warning, the namespace would be labelled yet silently outside its Tenant.
+		detail := fmt.Sprintf("the Tenant %q does not exist; the namespace is frozen until it does, and then joins it", asked.label)
+		return Verdict{Warnings: policy.Warnings{{Detail: detail}}}
 	}
 	verdict := m.chooseTenant(caller, namespace)
 	tenant := verdict.Tenant
@@ -50,11 +52,11 @@ func (m *Model) ValidateNamespaceCreate(caller Caller, namespace *metav1.ObjectM
 	tenant.checkAcceptsNamespaces(&verdict)
 	tenant.checkCordon(&verdict, class)
 	if prefix := tenant.Name + "-"; m.ForcesPrefix(tenant) && !strings.HasPrefix(namespace.Name, prefix) {
-		verdict.deny(noEvent, nameField, fmt.Sprintf("%q must start with the prefix %q", namespace.Name, prefix))
+		verdict.deny(noEvent, nameField, "%q must start with the prefix %q", namespace.Name, prefix)
 	}
 	if protected := m.config.protected; protected.Forbids(namespace.Name) {
-		verdict.deny(noEvent, nameField,
-			fmt.Sprintf("%q is protected; choose a name that does not match protectedNamespaceRegex %q", namespace.Name, protected.Source))
+		verdict.deny(noEvent, nameField, "%q is protected; choose a name that does not match protectedNamespaceRegex %q",
+			namespace.Name, protected.Source)
 	}
 	tenant.checkNamespaceMetadata(&verdict, class, nil, namespace)
 	m.checkNamespaceRules(&verdict, caller, nil, namespace)
@@ -73,18 +75,18 @@ func (m *Model) chooseTenant(caller Caller, namespace *metav1.ObjectMeta) Verdic
 	switch {
 	case class != TenantUser && asked.absent() && asked.uid == "":
 	case class == Outsider:
-		verdict.deny(noEvent, tenantField, fmt.Sprintf(
+		verdict.deny(noEvent, tenantField,
 			"%q is neither a tenant user nor an administrator in the CapsuleConfiguration, so it cannot create a namespace in a Tenant",
-			caller.Name))
+			caller.Name)
 	case asked.labelled:
 		switch tenant := m.tenants[asked.label]; {
 		case tenant != nil && m.owns(caller, tenant):
 			verdict.Tenant = tenant
 		case class == Administrator:
-			verdict.deny(noEvent, tenantField, fmt.Sprintf("the Tenant %q does not exist", asked.label))
+			verdict.deny(noEvent, tenantField, "the Tenant %q does not exist", asked.label)
 		default:
-			verdict.deny(noEvent, tenantField, fmt.Sprintf(
-				"%q owns no Tenant named %q; it owns: %s", caller.Name, asked.label, policy.Enumerate(m.ownedTenants(caller))))
+			verdict.deny(noEvent, tenantField, "%q owns no Tenant named %q; it owns: %s",
+				caller.Name, asked.label, policy.Enumerate(m.ownedTenants(caller)))
 		}
 	case class == Administrator:
 		verdict.deny(noEvent, tenantField, "is required on a namespace that references a Tenant")
@@ -94,7 +96,7 @@ func (m *Model) chooseTenant(caller Caller, namespace *metav1.ObjectMeta) Verdic
 
 	for _, reference := range asked.references {
 		if verdict.Tenant != nil && reference.Name != verdict.Tenant.Name {
-			verdict.deny(noEvent, referencesField, fmt.Sprintf("references another Tenant, %q; leave the reference out", reference.Name))
+			verdict.deny(noEvent, referencesField, "references another Tenant, %q; leave the reference out", reference.Name)
 		}
 	}
 	return verdict
@@ -110,12 +112,11 @@ func (m *Model) inferTenant(verdict *Verdict, caller Caller, namespace string) {
 	}
 	switch {
 	case len(owned) == 0:
-		verdict.deny(noEvent, "",
-			fmt.Sprintf("%q owns no Tenant, so it cannot create namespaces; ask an administrator to make it an owner", caller.Name))
+		verdict.deny(noEvent, "", "%q owns no Tenant, so it cannot create namespaces; ask an administrator to make it an owner", caller.Name)
 	case verdict.Tenant == nil:
 		verdict.deny(noEvent, nameField,
-			fmt.Sprintf("%q is ambiguous, since %q owns several Tenants (%s); start it with \"<tenant>-\" or set the label %s",
-				namespace, caller.Name, policy.Enumerate(owned), v1beta2.TenantLabel))
+			"%q is ambiguous, since %q owns several Tenants (%s); start it with \"<tenant>-\" or set the label %s",
+			namespace, caller.Name, policy.Enumerate(owned), v1beta2.TenantLabel)
 	}
 }
 

@@ -80,6 +80,6 @@ func (m *Model) checkSelectorLabels(verdict *Verdict, caller Caller, old, update
 			accepted = fmt.Sprintf("leave it %q", value)
 		}
 		verdict.deny(ReasonForbiddenLabel, tenant.metadata.labels.path(key),
-			"selects rules, so only an administrator of the CapsuleConfiguration may change it; "+accepted)
+			"selects rules, so only an administrator of the CapsuleConfiguration may change it; %s", accepted)
 	}
 }

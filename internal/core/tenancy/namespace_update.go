@@ -1,7 +1,7 @@
 package tenancy
 
 import (
-	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -70,7 +70,7 @@ func (m *Model) ValidateNamespaceUpdate(caller Caller, subresource string, old, 
 	switch {
 	case class == TenantUser && (tenant == nil || !m.owns(caller, tenant)):
 		verdict.Concealed = true
-		verdict.deny(ReasonNamespacePatch, "", fmt.Sprintf("the namespace %q is in no Tenant that %q owns", old.Name, caller.Name))
+		verdict.deny(ReasonNamespacePatch, "", "the namespace %q is in no Tenant that %q owns", old.Name, caller.Name)
 	case terminating || finalizing:
 		if !asked.equal(stored) {
 			verdict.deny(ReasonNamespacePatch, tenantField,
@@ -148,20 +148,19 @@ func (m *Model) targetOf(asked membership) Verdict {
 	}
 	switch tenant := m.tenants[name]; {
 	case len(asked.references) > 1:
-		verdict.deny(ReasonNamespacePatch, referencesField,
-			fmt.Sprintf("has %d references to Tenants; a namespace has one", len(asked.references)))
+		verdict.deny(ReasonNamespacePatch, referencesField, "has %d references to Tenants; a namespace has one", len(asked.references))
 	case referenced && asked.references[0].Name != name:
-		verdict.deny(ReasonNamespacePatch, tenantField, fmt.Sprintf(
-			"is %q, but the owner reference names %q; to move the namespace, remove that reference in the same request", name,
-			asked.references[0].Name))
+		verdict.deny(ReasonNamespacePatch, tenantField,
+			"is %q, but the owner reference names %q; to move the namespace, remove that reference in the same request",
+			name, asked.references[0].Name)
 	case tenant == nil:
-		verdict.deny(ReasonNamespacePatch, tenantField, fmt.Sprintf("the Tenant %q does not exist", name))
+		verdict.deny(ReasonNamespacePatch, tenantField, "the Tenant %q does not exist", name)
 	case referenced && asked.references[0].UID != tenant.UID:
-		verdict.deny(ReasonNamespacePatch, referencesField, fmt.Sprintf(
-			"has the UID %q, but the Tenant %q has %q; leave the reference out to have it filled in", asked.references[0].UID, name, tenant.UID))
+		verdict.deny(ReasonNamespacePatch, referencesField,
+			"has the UID %q, but the Tenant %q has %q; leave the reference out to have it filled in", asked.references[0].UID, name, tenant.UID)
 	case asked.retained() && asked.uid != tenant.UID:
-		verdict.deny(ReasonNamespacePatch, uidField, fmt.Sprintf(
-			"has the UID %q, but the Tenant %q has %q; leave the annotation out to have it filled in", asked.uid, name, tenant.UID))
+		verdict.deny(ReasonNamespacePatch, uidField,
+			"has the UID %q, but the Tenant %q has %q; leave the annotation out to have it filled in", asked.uid, name, tenant.UID)
 	default:
 		verdict.Tenant = tenant
 	}
@@ -169,12 +168,9 @@ func (m *Model) targetOf(asked membership) Verdict {
 }
 
 func (m *Model) referencesLiveTenant(object *metav1.ObjectMeta) bool {
-	for _, reference := range membershipOf(object).references {
-		if m.Resolve(Reference{Name: reference.Name, UID: reference.UID}) != nil {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(membershipOf(object).references, func(reference metav1.OwnerReference) bool {
+		return m.Resolve(Reference{Name: reference.Name, UID: reference.UID}) != nil
+	})
 }
 
 func denyInconsistent(verdict *Verdict) {

@@ -1,8 +1,8 @@
 package tenancy
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -27,10 +27,7 @@ func (m *Model) RetainRestored(caller Caller, namespace *corev1.Namespace) (reta
 	if !copied || !m.mayRetain(caller, asked) || builtInNamespaces.Has(namespace.Name) || (len(asked.references) > 0 && !asked.consistent()) {
 		return false
 	}
-	waiting := membership{labelled: true, label: asked.label, uid: asked.reference().UID}
-	if waiting.uid == "" {
-		waiting.uid = unknownUID
-	}
+	waiting := membership{labelled: true, label: asked.label, uid: cmp.Or(asked.reference().UID, unknownUID)}
 	// The garbage collector would act on a reference at once.
 	waiting.applyTo(&namespace.ObjectMeta)
 	CordonIfRetained(&namespace.ObjectMeta)
@@ -39,11 +36,6 @@ func (m *Model) RetainRestored(caller Caller, namespace *corev1.Namespace) (reta
 
 func (m *Model) mayRetain(caller Caller, asked membership) bool {
 	return m.Classify(caller) == Administrator && m.tenants[asked.label] == nil && len(validation.IsDNS1123Subdomain(asked.label)) == 0
-}
-
-// retainedWarning keeps a namespace from being labelled yet silently outside its Tenant.
-func retainedWarning(tenant string) string {
-	return fmt.Sprintf("the Tenant %q does not exist; the namespace is frozen until it does, and then joins it", tenant)
 }
 
 // MayRejoin says whether a namespace that is in no Tenant may join the one that its label names.

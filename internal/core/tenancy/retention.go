@@ -1,7 +1,6 @@
 package tenancy
 
 import (
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -99,8 +98,8 @@ func (m *Model) checkRetained(verdict *Verdict, class Class, write Write) {
 
 func denyRetained(verdict *Verdict, namespace *metav1.ObjectMeta) {
 	verdict.deny(noEvent, "",
-		fmt.Sprintf("the namespace %q is retained for the Tenant %q, and frozen until an administrator brings that back or releases it",
-			namespace.Name, namespace.Labels[v1beta2.TenantLabel]))
+		"the namespace %q is retained for the Tenant %q, and frozen until an administrator brings that back or releases it",
+		namespace.Name, namespace.Labels[v1beta2.TenantLabel])
 }
 
 // isKubernetes reports whether the caller is one of the cluster's own components.

@@ -40,14 +40,10 @@ type NamespaceRules struct {
 	CheckSettles func() error
 }
 
-// ManagedOn returns the values that the rules force on an object of a kind.
+// ManagedOn returns the values that the rules force on an existing object of a kind. The manager's own writes meet no
+// webhook, so this keeps a rule from moving a namespace, or from fighting over a generated object.
 func (r *NamespaceRules) ManagedOn(kind schema.GroupKind, object *metav1.ObjectMeta) v1beta2.Metadata {
-	return Forcible(object, r.Managed[kind])
-}
-
-// Forcible returns those of the keys that a rule may set on an existing object, or take off it. The manager's own
-// writes meet no webhook, so this keeps a rule from moving a namespace, or from fighting over a generated object.
-func Forcible(object *metav1.ObjectMeta, keys v1beta2.Metadata) v1beta2.Metadata {
+	keys := r.Managed[kind]
 	switch {
 	case object.Namespace == "":
 		keys = *keys.DeepCopy()

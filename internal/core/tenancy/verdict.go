@@ -49,6 +49,6 @@ func (v *Verdict) Message() string {
 	return fmt.Sprintf("tenant %q: %s", v.Tenant.Name, message)
 }
 
-func (v *Verdict) deny(reason, field, detail string) {
-	v.Violations = append(v.Violations, policy.Violation{Reason: reason, Field: field, Detail: detail})
+func (v *Verdict) deny(reason, field, format string, args ...any) {
+	v.Violations = append(v.Violations, policy.Violation{Reason: reason, Field: field, Detail: fmt.Sprintf(format, args...)})
 }

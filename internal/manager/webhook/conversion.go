@@ -12,10 +12,8 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/cache/sanitize"
 )
 
-const (
-	// maxReviewBytes is generous, since a list comes as one review.
-	maxReviewBytes = 256 << 20
-)
+// maxReviewBytes is generous, since a list comes as one review.
+const maxReviewBytes = 256 << 20
 
 // serveConversion needs no model, and so does not wait for one.
 func serveConversion(w http.ResponseWriter, r *http.Request) {

@@ -14,7 +14,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/storage/names"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -23,7 +27,9 @@ import (
 	"github.com/tenure-project/tenure/internal/core/admit"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/cache/sanitize"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/events"
 	"github.com/tenure-project/tenure/internal/manager/ledger"
@@ -46,17 +52,17 @@ type Webhooks struct {
 func (w *Webhooks) Register(server ctrlwebhook.Server) {
 	server.Register(routing.ConvertPath, http.HandlerFunc(serveConversion))
 	for _, path := range []string{routing.MutatePath, routing.ValidatePath, routing.CordonedPath} {
-		server.Register(path,
-			&admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, raw admission.Request) admission.Response {
-				// Leave time to say what went wrong before the API server gives up.
-				ctx, cancel := context.WithTimeout(ctx, routing.Timeout-2*time.Second)
-				defer cancel()
-				response, err := w.answer(ctx, path, raw)
-				if err != nil {
-					return failure(apierrors.NewServiceUnavailable("Tenure could not decide: " + err.Error()))
-				}
-				return response
-			})})
+		handler := func(ctx context.Context, raw admission.Request) admission.Response {
+			// Leave time to say what went wrong before the API server gives up.
+			ctx, cancel := context.WithTimeout(ctx, routing.Timeout-2*time.Second)
+			defer cancel()
+			response, err := w.answer(ctx, path, raw)
+			if err != nil {
+				return failure(apierrors.NewServiceUnavailable("Tenure could not decide: " + err.Error()))
+			}
+			return response
+		}
+		server.Register(path, &admission.Webhook{Handler: admission.HandlerFunc(handler)})
 	}
 }
 
@@ -174,4 +180,25 @@ func (w *Webhooks) record(raw admission.Request, request *admit.Request, result 
 			Regarding: regarding, Tenant: result.Tenant, RequestUID: string(raw.UID), Username: raw.UserInfo.Username,
 		})
 	}
+}
+
+// decode zeroes the values that Go cannot read, so that an object which was stored with one can be fixed or deleted.
+// unreadable names those that the write brings in.
+func decode(raw admission.Request) (_ *admit.Request, unreadable field.ErrorList, _ error) {
+	request := &admit.Request{
+		Kind:     schema.GroupVersionKind(raw.Kind),
+		Resource: schema.GroupVersionResource(raw.Resource).GroupResource(), Subresource: raw.SubResource, Namespace: raw.Namespace,
+		Version: raw.Resource.Version, SentVersion: ptr.Deref(raw.RequestResource, raw.Resource).Version,
+		User: raw.UserInfo, DryRun: ptr.Deref(raw.DryRun, false), Time: time.Now(),
+	}
+	var stored, submitted tenancy.Findings
+	request.OldJSON, stored.Problems = sanitize.Fix(request.Kind, raw.OldObject.Raw)
+	request.NewJSON, submitted.Problems = sanitize.Fix(request.Kind, raw.Object.Raw)
+	if err := request.Decode(); err != nil {
+		return nil, nil, err
+	}
+	if request.New != nil && request.New.Name == "" && request.New.GenerateName != "" {
+		request.GeneratedName = names.SimpleNameGenerator.GenerateName(request.New.GenerateName)
+	}
+	return request, submitted.NewSince(stored), nil
 }

@@ -3,7 +3,6 @@
 package budget
 
 import (
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -84,5 +83,3 @@ func ofTenant(tenant *tenancy.Tenant, field, ledger string) *Budget {
 		Owner: tenant.OwnerReference(), Ledger: ledger, Scope: Scope{Tenant: tenant.Reference()},
 	}
 }
-
-func titleOf(ref Ref) string { return fmt.Sprintf("the %s %q", ref.Kind, ref.Name) }

@@ -59,8 +59,12 @@ func perResource(spec corev1.ResourceQuotaSpec, whole Budget) (budgets []*Budget
 		if parts[resource] == nil {
 			part, limits := whole, corev1.ResourceList{}
 			part.Ledger, part.Limits = whole.Ledger+"/"+resource.String(), limits
+			form := Metadata
+			if native.ReadsContent(resource) {
+				form = Typed
+			}
 			part.Evaluator = nativeEvaluator{
-				oneResource: oneResource{resource, nativeForm(resource)},
+				oneResource: oneResource{resource, form},
 				spec:        &corev1.ResourceQuotaSpec{Hard: limits, Scopes: spec.Scopes, ScopeSelector: spec.ScopeSelector},
 			}
 			parts[resource], budgets = &part, append(budgets, &part)
@@ -117,7 +121,7 @@ func compileCustom(c *policy.Compiler, kind string, object *metav1.ObjectMeta, s
 // declare returns what all of an object's budgets have in common.
 func declare(kind string, object *metav1.ObjectMeta, scope Scope) (*Declared, Budget) {
 	ref := RefOf(kind, object)
-	whole := Budget{Ref: ref, Title: titleOf(ref), Ledger: LedgerOf(ref), Scope: scope}
+	whole := Budget{Ref: ref, Title: fmt.Sprintf("the %s %q", kind, ref.Name), Ledger: LedgerOf(ref), Scope: scope}
 	if kind != CustomKind {
 		whole.Owner = metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: kind, Name: object.Name, UID: object.UID}
 	}

@@ -32,18 +32,18 @@ type CustomEvaluator struct {
 }
 
 // Reads implements Evaluator.
-func (m CustomEvaluator) Reads(_ schema.GroupResource, kind schema.GroupKind) (Form, bool) {
-	return Unstructured, slices.ContainsFunc(m.formula.Kinds(), func(read schema.GroupVersionKind) bool { return read.GroupKind() == kind })
+func (e CustomEvaluator) Reads(_ schema.GroupResource, kind schema.GroupKind) (Form, bool) {
+	return Unstructured, slices.ContainsFunc(e.formula.Kinds(), func(read schema.GroupVersionKind) bool { return read.GroupKind() == kind })
 }
 
 // Targets implements Evaluator.
-func (m CustomEvaluator) Targets(resources served.Resources) (targets []Target, err error) {
-	for _, kind := range m.formula.Kinds() {
+func (e CustomEvaluator) Targets(resources served.Resources) (targets []Target, err error) {
+	for _, kind := range e.formula.Kinds() {
 		found, known := listable(resources, served.ByVersionedKind(kind))
 		switch {
 		case !known:
 			err = errors.Join(err, fmt.Errorf("the cluster serves no kind %s in %s that can be listed", kind.Kind, kind.GroupVersion()))
-		case m.namespacedOnly && !found.Namespaced:
+		case e.namespacedOnly && !found.Namespaced:
 			err = errors.Join(err, fmt.Errorf("a %s is not namespaced, so only a %s can limit it", kind.Kind, GlobalCustomKind))
 		default:
 			targets = append(targets, Target{found, Unstructured})
@@ -58,12 +58,12 @@ func (CustomEvaluator) Key(object metav1.Object) string {
 }
 
 // Charge implements Evaluator.
-func (m CustomEvaluator) Charge(write Write, _ time.Time) (Charge, error) {
+func (e CustomEvaluator) Charge(write Write, _ time.Time) (Charge, error) {
 	var before custom.Share
 	if write.Old != nil {
-		before = m.Count(write.Old).Shares[0]
+		before = e.Count(write.Old).Shares[0]
 	}
-	after := m.Count(write.New).Shares[0]
+	after := e.Count(write.New).Shares[0]
 	grows := after.Amount.Cmp(before.Amount) > 0
 	// An object that is older than the quota may stay unmeasurable, so that it can still be labelled and finalized.
 	if after.Fault != nil && (before.Fault == nil || grows) {
@@ -73,19 +73,19 @@ func (m CustomEvaluator) Charge(write Write, _ time.Time) (Charge, error) {
 }
 
 // Count runs the sources over the objects.
-func (m CustomEvaluator) Count(objects ...metav1.Object) custom.Count {
+func (e CustomEvaluator) Count(objects ...metav1.Object) custom.Count {
 	contents := make([]*unstructured.Unstructured, len(objects))
 	for i, object := range objects {
 		contents[i] = contentOf(object)
 	}
-	return m.formula.Count(contents...)
+	return e.formula.Count(contents...)
 }
 
 // Tally implements Evaluator.
-func (m CustomEvaluator) Tally(objects []metav1.Object, _ time.Time) (quota.Stored, error) {
-	count, stored := m.Count(objects...), quota.Stored{}
+func (e CustomEvaluator) Tally(objects []metav1.Object, _ time.Time) (quota.Stored, error) {
+	count, stored := e.Count(objects...), quota.Stored{}
 	for _, share := range count.Shares {
-		stored[m.Key(share.Object)] = usageOf(share.Object, corev1.ResourceList{Amount: share.Amount})
+		stored[e.Key(share.Object)] = usageOf(share.Object, corev1.ResourceList{Amount: share.Amount})
 	}
 	stored[offsetKey] = quota.Usage{Amounts: apiquota.Subtract(corev1.ResourceList{Amount: count.Total}, quota.Ledger{}.Used(stored))}
 	return stored, count.Fault()

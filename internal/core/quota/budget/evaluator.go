@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/quota"
+	"github.com/tenure-project/tenure/internal/core/quota/native"
 	"github.com/tenure-project/tenure/internal/core/served"
 )
 
@@ -120,4 +121,30 @@ func listable(resources served.Resources, key served.Key) (metav1.APIResource, b
 
 func usageOf(object metav1.Object, amounts corev1.ResourceList) quota.Usage {
 	return quota.Usage{UID: object.GetUID(), Version: object.GetResourceVersion(), Amounts: amounts}
+}
+
+// nativeEvaluator measures one resource, for the limits of a ResourceQuota spec that it takes from.
+type nativeEvaluator struct {
+	oneResource
+	sharedQuota
+	spec *corev1.ResourceQuotaSpec
+}
+
+func (e nativeEvaluator) Charge(write Write, now time.Time) (Charge, error) {
+	// On other updates, this would wedge the Pods that are older than the quota.
+	if pod, isPod := write.New.(*corev1.Pod); isPod && (write.Old == nil || write.Resizes) {
+		if missing := native.MissingRequirements(e.spec, pod); len(missing) > 0 {
+			return Charge{}, fmt.Errorf("it must state %s", strings.Join(missing, ", "))
+		}
+	}
+	amounts := native.Charge(e.spec, e.resource, write.New, now)
+	return Charge{Amounts: amounts, Grows: len(quota.Increase(native.Charge(e.spec, e.resource, write.Old, now), amounts)) > 0}, nil
+}
+
+func (e nativeEvaluator) Tally(objects []metav1.Object, now time.Time) (quota.Stored, error) {
+	stored := quota.Stored{}
+	for _, object := range objects {
+		stored[e.Key(object)] = usageOf(object, native.Charge(e.spec, e.resource, object, now))
+	}
+	return stored, nil
 }

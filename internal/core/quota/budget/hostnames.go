@@ -27,8 +27,8 @@ var ingresses = networkingv1.Resource("ingresses")
 
 // hostnames returns the budget that has room for one Ingress on each host and path, or nil if the Tenant allows collisions.
 func hostnames(config *tenancy.Configuration, tenant *tenancy.Tenant, namespace string) *Budget {
-	b, scope := ofTenant(tenant, collisionScopeField, "routes"), ptr.Deref(tenant.Spec.IngressOptions,
-		v1beta2.IngressOptions{}).HostnameCollisionScope
+	scope := ptr.Deref(tenant.Spec.IngressOptions, v1beta2.IngressOptions{}).HostnameCollisionScope
+	b := ofTenant(tenant, collisionScopeField, "routes")
 	b.Evaluator = routeEvaluator{oneResource{ingresses, Typed}, scope}
 	switch scope {
 	case "", v1beta2.HostnameCollisionScopeDisabled:

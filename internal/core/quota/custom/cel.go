@@ -27,7 +27,8 @@ const (
 var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 	return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).StoredExpressionsEnv().Extend(
 		cel.Variable(objectVariable, cel.DynType),
-		cel.Function("quantity", cel.Overload("string_to_quantity", []*cel.Type{cel.StringType}, apicel.QuantityType, cel.UnaryBinding(boundedQuantity))),
+		cel.Function("quantity",
+			cel.Overload("string_to_quantity", []*cel.Type{cel.StringType}, apicel.QuantityType, cel.UnaryBinding(boundedQuantity))),
 	)
 })
 

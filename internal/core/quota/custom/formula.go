@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -93,10 +94,7 @@ func (c Count) Fault() error {
 	var faults []error
 	for _, share := range c.Shares {
 		if object := share.Object; share.Fault != nil {
-			name := object.GetName()
-			if object.GetNamespace() != "" {
-				name = object.GetNamespace() + "/" + name
-			}
+			name := strings.TrimPrefix(object.GetNamespace()+"/"+object.GetName(), "/")
 			faults = append(faults, fmt.Errorf("%s %s: %w", object.GetKind(), name, share.Fault))
 		}
 	}
@@ -111,13 +109,17 @@ func (f *Formula) covers(object *unstructured.Unstructured) bool {
 	if object.GetDeletionTimestamp() != nil && len(object.GetFinalizers()) == 0 {
 		return false
 	}
-	return len(f.scopes) == 0 || slices.ContainsFunc(f.scopes, func(scope labels.Selector) bool { return scope.Matches(labels.Set(object.GetLabels())) })
+	return len(f.scopes) == 0 ||
+		slices.ContainsFunc(f.scopes, func(scope labels.Selector) bool { return scope.Matches(labels.Set(object.GetLabels())) })
 }
 
 func (s *source) apply(total *resource.Quantity, amount resource.Quantity) {
 	if !s.subtracts {
 		total.Add(amount)
-	} else if total.Sub(amount); total.Sign() < 0 {
+		return
+	}
+	total.Sub(amount)
+	if total.Sign() < 0 {
 		*total = resource.Quantity{}
 	}
 }

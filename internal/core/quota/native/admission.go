@@ -47,8 +47,8 @@ func MissingRequirements(spec *corev1.ResourceQuotaSpec, pod *corev1.Pod) (missi
 	return missing
 }
 
-// Predict returns the refusal that the API server's own check of a ResourceQuota has in store for a
-// write. That check follows the webhooks, so without this a doomed write would hold a claim.
+// Predict returns the denial that the API server's own check of a ResourceQuota has in store for a
+// write. That check follows the webhooks, so without this a doomed write would hold a reservation.
 func Predict(stored *corev1.ResourceQuota, of schema.GroupResource, old, updated metav1.Object, now time.Time) error {
 	inForce := stored.Spec
 	inForce.Hard = stored.Status.Hard

@@ -93,7 +93,8 @@ func affinityTerms(pod *corev1.Pod) []corev1.PodAffinityTerm {
 	affinity := ptr.Deref(pod.Spec.Affinity, corev1.Affinity{})
 	near, apart := ptr.Deref(affinity.PodAffinity, corev1.PodAffinity{}), ptr.Deref(affinity.PodAntiAffinity, corev1.PodAntiAffinity{})
 	terms := slices.Concat(near.RequiredDuringSchedulingIgnoredDuringExecution, apart.RequiredDuringSchedulingIgnoredDuringExecution)
-	for _, weighted := range slices.Concat(near.PreferredDuringSchedulingIgnoredDuringExecution, apart.PreferredDuringSchedulingIgnoredDuringExecution) {
+	preferred := slices.Concat(near.PreferredDuringSchedulingIgnoredDuringExecution, apart.PreferredDuringSchedulingIgnoredDuringExecution)
+	for _, weighted := range preferred {
 		terms = append(terms, weighted.PodAffinityTerm)
 	}
 	return terms

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	quota "k8s.io/apiserver/pkg/quota/v1"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -43,7 +45,9 @@ func whyUnassignable(pool *v1beta2.ResourcePool, members []string, claim *v1beta
 }
 
 // ShareIsCurrent reports whether a recorded share is still what the claim asks for, and may have.
-func ShareIsCurrent(pool *v1beta2.ResourcePool, share v1beta2.PoolShare, claim *v1beta2.ResourcePoolClaim, namespace *corev1.Namespace) bool {
+func ShareIsCurrent(
+	pool *v1beta2.ResourcePool, share v1beta2.PoolShare, claim *v1beta2.ResourcePoolClaim, namespace *corev1.Namespace,
+) bool {
 	return claim.UID == share.UID && claim.Spec.Pool == pool.Name && quota.Equals(claim.Spec.Claim, share.Claims) &&
 		!AsksForRelease(claim) && whyUnassignable(pool, Members(pool, *namespace), claim) == nil
 }
@@ -55,4 +59,31 @@ func releaseDigest(pool *v1beta2.ResourcePool, members []string, claim *v1beta2.
 		covered = fmt.Appendln(covered, name, text(pool.Spec.Quota.Hard[name]))
 	}
 	return fmt.Sprintf("%.8x", sha256.Sum256(covered))
+}
+
+// Members returns the sorted names of the pool's members among the namespaces. A pool that is being deleted has none.
+func Members(pool *v1beta2.ResourcePool, namespaces ...corev1.Namespace) (members []string) {
+	if pool.DeletionTimestamp != nil {
+		return nil
+	}
+	var selectors []labels.Selector
+	for _, declared := range pool.Spec.Selectors {
+		// Check reports an invalid one, and Allocate then makes no plan.
+		if selector, err := metav1.LabelSelectorAsSelector(&declared); err == nil && !isEmpty(declared) {
+			selectors = append(selectors, selector)
+		}
+	}
+	for i := range namespaces {
+		namespace := &namespaces[i]
+		matches := func(selector labels.Selector) bool { return selector.Matches(labels.Set(namespace.Labels)) }
+		if namespace.DeletionTimestamp == nil && slices.ContainsFunc(selectors, matches) {
+			members = append(members, namespace.Name)
+		}
+	}
+	slices.Sort(members)
+	return members
+}
+
+func isEmpty(selector metav1.LabelSelector) bool {
+	return len(selector.MatchLabels)+len(selector.MatchExpressions) == 0
 }

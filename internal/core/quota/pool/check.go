@@ -25,58 +25,52 @@ var (
 
 // Check returns what is wrong with a pool, taken by itself.
 func Check(pool *v1beta2.ResourcePool) tenancy.Findings {
-	var findings tenancy.Findings
+	var c policy.Compiler
 	if len(pool.Name) > content.LabelValueMaxLength {
-		findings.Problems = append(findings.Problems, field.Invalid(field.NewPath("metadata", "name"), pool.Name,
-			fmt.Sprintf("may have at most %d characters, since it becomes the label %s", content.LabelValueMaxLength, v1beta2.PoolLabel)))
+		c.Invalid(field.NewPath("metadata", "name"), pool.Name,
+			fmt.Sprintf("may have at most %d characters, since it becomes the label %s", content.LabelValueMaxLength, v1beta2.PoolLabel))
 	}
 	for i, selector := range pool.Spec.Selectors {
 		path := specPath.Child("selectors").Index(i)
 		problems := metavalidation.ValidateLabelSelector(&selector, metavalidation.LabelSelectorValidationOptions{}, path)
 		// They come in the order of a map, and end up in a status that must not keep changing.
 		slices.SortFunc(problems, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
-		findings.Problems = append(findings.Problems, problems...)
+		c.Problems = append(c.Problems, problems...)
 		if isEmpty(selector) {
-			findings.Warnings = append(findings.Warnings, policy.Warning{
-				Field: path.String(), FieldIsSubject: true,
-				Detail: "is empty and selects no namespace; to select all, require that the label " + corev1.LabelMetadataName + " exists",
-			})
+			c.Warn(path, "is empty and selects no namespace; to select all, require that the label "+corev1.LabelMetadataName+" exists")
 		}
 	}
-	findings.Problems = slices.Concat(findings.Problems,
-		checkAmounts(hardPath, pool.Spec.Quota.Hard), checkAmounts(specPath.Child("defaults"), pool.Spec.Defaults))
-	return findings
+	checkAmounts(&c, hardPath, pool.Spec.Quota.Hard)
+	checkAmounts(&c, specPath.Child("defaults"), pool.Spec.Defaults)
+	return tenancy.Findings(c)
 }
 
 // CheckClaim returns what is wrong with a claim, taken by itself.
 func CheckClaim(claim *v1beta2.ResourcePoolClaim) tenancy.Findings {
-	findings := tenancy.Findings{Problems: checkAmounts(claimPath, claim.Spec.Claim)}
+	var c policy.Compiler
+	checkAmounts(&c, claimPath, claim.Spec.Claim)
 	if name := claim.Spec.Pool; name != "" {
 		for _, fault := range content.IsDNS1123Subdomain(name) {
-			findings.Problems = append(findings.Problems, field.Invalid(poolPath, name, fault))
+			c.Invalid(poolPath, name, fault)
 		}
 	}
-	return findings
+	return tenancy.Findings(c)
 }
 
-// checkAmounts refuses what a ResourceQuota could not hold.
-func checkAmounts(path *field.Path, amounts corev1.ResourceList) (problems field.ErrorList) {
+// checkAmounts records what a ResourceQuota could not hold.
+func checkAmounts(c *policy.Compiler, path *field.Path, amounts corev1.ResourceList) {
 	for _, name := range namesOf(amounts) {
-		amount := amounts[name]
-		refuse := func(why string) {
-			problems = append(problems, field.Invalid(path.Key(string(name)), text(amount), why))
-		}
+		amount, at := amounts[name], path.Key(string(name))
 		// Exact arithmetic on a number like 1e999999999 would never end.
 		switch size := amount.AsApproximateFloat64(); {
 		case amount.Sign() < 0:
-			refuse("must not be negative")
+			c.Invalid(at, text(amount), "must not be negative")
 		case math.IsNaN(size) || size > math.MaxInt64:
-			refuse("must be less than 8Ei")
+			c.Invalid(at, text(amount), "must be less than 8Ei")
 		case isCounted(name) && amount.CmpInt64(amount.Value()) != 0:
-			refuse("must be a whole number")
+			c.Invalid(at, text(amount), "must be a whole number")
 		}
 	}
-	return problems
 }
 
 var objectCounts = []corev1.ResourceName{

@@ -47,7 +47,9 @@ func (o *Outcome) Status() v1beta2.ResourcePoolClaimStatus {
 
 // Owners returns the claim's new owner references.
 func (o *Outcome) Owners() []metav1.OwnerReference {
-	owners := slices.DeleteFunc(slices.Clone(o.Claim.OwnerReferences), func(owner metav1.OwnerReference) bool { return isPool(owner) && !o.keeps(owner) })
+	owners := slices.DeleteFunc(slices.Clone(o.Claim.OwnerReferences), func(owner metav1.OwnerReference) bool {
+		return isPool(owner) && !o.keeps(owner)
+	})
 	if o.Phase != Detached && !slices.ContainsFunc(owners, isPool) {
 		owners = append(owners, referenceTo(o.pool))
 	}

@@ -98,11 +98,13 @@ func (p *Plan) Quota(namespace string) *corev1.ResourceQuota {
 		amount.RoundUp(resource.Milli)
 		spec.Hard[name] = amount
 	}
+	owner := referenceTo(p.pool)
+	owner.Controller = new(true)
 	return &corev1.ResourceQuota{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: namespace, Name: QuotaPrefix + p.pool.Name,
 			Labels:          map[string]string{v1beta2.PoolLabel: p.pool.Name, v1beta2.ManagedByLabel: v1beta2.ManagedByController},
-			OwnerReferences: []metav1.OwnerReference{controllerReference(p.pool)},
+			OwnerReferences: []metav1.OwnerReference{owner},
 		},
 		Spec: *spec,
 	}
@@ -110,12 +112,6 @@ func (p *Plan) Quota(namespace string) *corev1.ResourceQuota {
 
 func referenceTo(pool *v1beta2.ResourcePool) metav1.OwnerReference {
 	return metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: Kind, Name: pool.Name, UID: pool.UID}
-}
-
-func controllerReference(pool *v1beta2.ResourcePool) metav1.OwnerReference {
-	reference := referenceTo(pool)
-	reference.Controller = new(true)
-	return reference
 }
 
 func isPool(reference metav1.OwnerReference) bool {

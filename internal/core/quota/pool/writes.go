@@ -24,8 +24,8 @@ func Defaults(spec *v1beta2.ResourcePoolSpec) corev1.ResourceList {
 	return spec.Defaults
 }
 
-// ValidateUpdate refuses to take away capacity that is allocated. The record is part of the pool, so the
-// API server never stores an update that was judged against an older one.
+// ValidateUpdate denies the removal of capacity that is allocated. The record is part of the pool, so the
+// API server never stores an update that was validated against an older one.
 func ValidateUpdate(old, updated *v1beta2.ResourcePool) (problems field.ErrorList) {
 	allocated := quota.RemoveZeros(old.Status.Allocation.Used)
 	for _, name := range namesOf(allocated) {
@@ -35,7 +35,8 @@ func ValidateUpdate(old, updated *v1beta2.ResourcePool) (problems field.ErrorLis
 		case wasOffered && !offered:
 			problems = append(problems, field.Forbidden(path, fmt.Sprintf("cannot be removed while claims hold %s", text(allocated[name]))))
 		case after.Cmp(before) < 0 && after.Cmp(allocated[name]) < 0:
-			problems = append(problems, field.Invalid(path, text(after), fmt.Sprintf("must be at least the %s that claims hold", text(allocated[name]))))
+			problems = append(problems,
+				field.Invalid(path, text(after), fmt.Sprintf("must be at least the %s that claims hold", text(allocated[name]))))
 		}
 	}
 	return problems
@@ -46,7 +47,8 @@ func ValidateClaimChange(old, updated *v1beta2.ResourcePoolClaim) (problems fiel
 	if !InUse(old) {
 		return nil
 	}
-	why := fmt.Sprintf(`while the claim is in use; end the workloads that need it, or release it with the annotation %s: "true"`, v1beta2.ReleaseAnnotation)
+	why := fmt.Sprintf(`while the claim is in use; end the workloads that need it, or release it with the annotation %s: "true"`,
+		v1beta2.ReleaseAnnotation)
 	if updated == nil {
 		return field.ErrorList{field.Forbidden(claimPath, "cannot be deleted "+why)}
 	}

@@ -7,17 +7,18 @@ import (
 
 	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 )
 
-// This file has the entries for the writes that count against budgets. In a namespace with the BudgetedLabel they take
-// those writes, and every other entry that could match one of them leaves it out.
+// This file has the webhooks for the writes that count against budgets. In a namespace with the BudgetedLabel they take
+// those writes, and every other webhook that could match one of them leaves it out.
 
 const (
-	meteredEntry = "metered"
+	meteredName = "metered"
 
 	resize = "resize"
 	scale  = "scale"
@@ -28,8 +29,8 @@ var (
 	notBudgeted = requirement(v1beta2.BudgetedLabel, metav1.LabelSelectorOpNotIn, "true")
 )
 
-// withBudgets joins the entries for cluster-scoped objects and for content, and adds those of budgets.
-func (r Routing) withBudgets(cluster, content []entry) []entry {
+// withBudgets joins the webhooks for cluster-scoped objects and for content, and adds those of budgets.
+func (r Routing) withBudgets(cluster, content []webhook) []webhook {
 	var inside, outside []registration.RuleWithOperations
 	for _, rule := range meteredRules(r.Metered) {
 		if *rule.Scope == registration.NamespacedScope {
@@ -37,30 +38,30 @@ func (r Routing) withBudgets(cluster, content []entry) []entry {
 			continue
 		}
 		rule.Operations = slices.DeleteFunc(slices.Clone(rule.Operations), func(operation registration.OperationType) bool {
-			return slices.ContainsFunc(cluster, func(e entry) bool { return overlap(e.rules, rule, operation) })
+			return slices.ContainsFunc(cluster, func(w webhook) bool { return overlap(w.rules, rule, operation) })
 		})
 		if len(rule.Operations) > 0 {
 			outside = append(outside, rule)
 		}
 	}
 	if len(outside) > 0 {
-		cluster = append(cluster, entry{
-			name: meteredEntry + "-cluster", path: ValidatePath, rules: outside,
+		cluster = append(cluster, webhook{
+			name: meteredName + "-cluster", path: ValidatePath, rules: outside,
 			unless: either(byUser(r.Manager, user.APIServerUser), inGroup(user.NodesGroup)),
 		})
 	}
 	if len(inside) == 0 {
 		return slices.Concat(cluster, content)
 	}
-	return slices.Concat(cluster, r.excluding(content, inside), []entry{
-		{name: meteredEntry, path: ValidatePath, namespaces: selector(budgeted, notCordoned), rules: inside, unless: r.housekeeping()},
-		{name: meteredEntry + "-cordoned", path: CordonedPath, namespaces: selector(budgeted, cordoned), rules: inside,
+	return slices.Concat(cluster, r.excluding(content, inside), []webhook{
+		{name: meteredName, path: ValidatePath, namespaces: selector(budgeted, notCordoned), rules: inside, unless: r.housekeeping()},
+		{name: meteredName + "-cordoned", path: CordonedPath, namespaces: selector(budgeted, cordoned), rules: inside,
 			unless: r.housekeeping()},
 	})
 }
 
-// excluding takes the metered writes out of the entries. It splits each by the BudgetedLabel, which a match condition cannot see.
-func (r Routing) excluding(entries []entry, metered []registration.RuleWithOperations) (split []entry) {
+// excluding takes the metered writes out of the webhooks. It splits each by the BudgetedLabel, which a match condition cannot see.
+func (r Routing) excluding(webhooks []webhook, metered []registration.RuleWithOperations) (split []webhook) {
 	var taken []string
 	for _, rule := range metered {
 		for _, operation := range rule.Operations {
@@ -70,15 +71,15 @@ func (r Routing) excluding(entries []entry, metered []registration.RuleWithOpera
 	isTaken := both("!"+r.housekeeping(), fmt.Sprintf(
 		"request.operation + ' ' + request.resource.group + ' ' + request.resource.resource + (%s ? '/' + request.subResource : '') in %s",
 		hasSubresource, listOf(taken)))
-	for _, e := range entries {
-		overlaps := func(rule registration.RuleWithOperations) bool { return overlap(e.rules, rule, rule.Operations...) }
+	for _, w := range webhooks {
+		overlaps := func(rule registration.RuleWithOperations) bool { return overlap(w.rules, rule, rule.Operations...) }
 		if slices.ContainsFunc(metered, overlaps) {
-			rest := e
-			rest.namespaces, e.namespaces = narrowed(e.namespaces, budgeted), narrowed(e.namespaces, notBudgeted)
-			rest.name, rest.unless = e.name+"-unmetered", either(e.unless, isTaken)
+			rest := w
+			rest.namespaces, w.namespaces = narrowed(w.namespaces, budgeted), narrowed(w.namespaces, notBudgeted)
+			rest.name, rest.unless = w.name+"-unmetered", either(w.unless, isTaken)
 			split = append(split, rest)
 		}
-		split = append(split, e)
+		split = append(split, w)
 	}
 	return split
 }
@@ -102,9 +103,7 @@ func meteredRules(targets []budget.Target) (all []registration.RuleWithOperation
 			scope = registration.NamespacedScope
 		}
 		add := func(resource string, operations ...registration.OperationType) {
-			all = append(all, registration.RuleWithOperations{Operations: operations, Rule: registration.Rule{
-				APIGroups: []string{target.Group}, APIVersions: []string{version}, Resources: []string{resource}, Scope: &scope,
-			}})
+			all = append(all, newRule(operations, schema.GroupVersionResource{Group: target.Group, Version: version, Resource: resource}, scope))
 		}
 		if target.Form == budget.Metadata {
 			add(target.Name, registration.Create)
@@ -139,7 +138,7 @@ func Routes(published []registration.ValidatingWebhook, targets []budget.Target)
 		for _, operation := range wanted.Operations {
 			if !slices.ContainsFunc(published, func(hook registration.ValidatingWebhook) bool {
 				if *wanted.Scope == registration.NamespacedScope {
-					return strings.HasPrefix(hook.Name, meteredEntry+".") && overlap(hook.Rules, wanted, operation)
+					return strings.HasPrefix(hook.Name, meteredName+".") && overlap(hook.Rules, wanted, operation)
 				}
 				return selectsAll(hook.NamespaceSelector) && selectsAll(hook.ObjectSelector) && overlap(hook.Rules, wanted, operation)
 			}) {

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
-	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/admit"
@@ -17,8 +16,8 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// This file has the entries for objects inside namespaces. A match condition cannot see a namespace's
-// labels, so the entries first divide the namespaces by selector, and then the requests in each group.
+// This file has the webhooks for objects inside namespaces. A match condition cannot see a namespace's
+// labels, so the webhooks first divide the namespaces by selector, and then the requests in each group.
 
 var (
 	pods      = schema.GroupResource{Resource: "pods"}
@@ -35,7 +34,7 @@ var (
 	notMutatedAll   = requirement(v1beta2.MutatedLabel, metav1.LabelSelectorOpNotIn, v1beta2.ReachAll)
 	mutatedPods     = requirement(v1beta2.MutatedLabel, metav1.LabelSelectorOpIn, v1beta2.ReachPods)
 
-	// isManaged is what the entry "managed" takes, and the others therefore leave.
+	// isManaged is what the webhook "managed" takes, and the others therefore leave.
 	isManaged = either(labelIs("object", v1beta2.ManagedByLabel, v1beta2.ManagedByController),
 		labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ManagedByController), isReplicated)
 	promotes = either(hasLabel("object", v1beta2.OwnerPromotionLabel), hasLabel("object", v1beta2.RulePromotionLabel))
@@ -48,13 +47,14 @@ const (
 	hasSubresource = "has(request.subResource) && request.subResource != ''"
 )
 
-// housekeeping is the manager's upkeep, and the emptying of a deleted namespace. The manager's other creates are validated.
+// housekeeping is the manager's own maintenance, and the emptying of a deleted namespace.
+// The manager's other creates are validated.
 func (r Routing) housekeeping() string {
 	return either(both(byUser(r.Manager), either("request.operation != 'CREATE'", isManaged, isEvent)),
 		both(byUser(admit.NamespaceController), isDelete))
 }
 
-func (r Routing) contentValidations() []entry {
+func (r Routing) contentValidations() []webhook {
 	var guarded, podSubresources, workloads []schema.GroupResource
 	for _, kind := range policy.GuardedKinds {
 		guarded = append(guarded, schema.GroupResource{Group: kind.Group, Resource: kind.Resource})
@@ -77,9 +77,9 @@ func (r Routing) contentValidations() []entry {
 		either("!("+hasSubresource+")", "request.subResource in "+listOf(policy.GuardedPodSubresources)))
 	// A cordon does not stop Kubernetes' own controllers, so of their writes only those count that other policies are about.
 	hasPolicy := either(isManaged, promotes, both(isGuarded, "!("+isDelete+")"),
-		both(onResources(resourcesOf(kindsWhere(validated, true))...), "!("+hasSubresource+")"))
+		both(onResources(namespacedResources(validated)...), "!("+hasSubresource+")"))
 	ordinary := selector(notCordoned, notValidatedAll, inTenant)
-	return append(r.kindValidations(true), []entry{
+	return append(r.kindValidations(true), []webhook{
 		{
 			name: "cordoned-all", path: CordonedPath, namespaces: selector(cordoned, validatedAll),
 			rules: inAnyVersion(allWrites, frozen...), unless: either(housekeeping, plainEvent),
@@ -119,7 +119,7 @@ func (r Routing) contentValidations() []entry {
 	}...)
 }
 
-func (r Routing) contentMutations() []entry {
+func (r Routing) contentMutations() []webhook {
 	var defaulted []schema.GroupResource
 	for _, kind := range policy.GuardedKinds {
 		if kind.Defaulted {
@@ -129,20 +129,20 @@ func (r Routing) contentMutations() []entry {
 
 	// The manager writes its own objects whole, and would undo a change at once.
 	skipped, ordinary := either(r.housekeeping(), isEvent), selector(notMutatedAll, inTenant)
-	entries := append(r.kindMutations(true),
-		entry{name: "all", path: MutatePath, namespaces: selector(mutatedAll), rules: inAnyVersion(writes, everything), unless: skipped})
+	webhooks := append(r.kindMutations(true),
+		webhook{name: "all", path: MutatePath, namespaces: selector(mutatedAll), rules: inAnyVersion(writes, everything), unless: skipped})
 	if r.LabelObjects {
 		defaulted = append(defaulted, pods)
-		entries = append(entries, entry{
+		webhooks = append(webhooks, webhook{
 			name: "labels", path: MutatePath, namespaces: ordinary, rules: inAnyVersion(writes, everything), failOpen: true,
-			unless: either(skipped, onResources(slices.Concat(defaulted, resourcesOf(kindsWhere(mutated, true)))...)),
+			unless: either(skipped, onResources(slices.Concat(defaulted, namespacedResources(mutated))...)),
 		})
 	} else {
-		entries = append(entries,
-			entry{name: "pods", path: MutatePath, namespaces: selector(mutatedPods), rules: inAnyVersion(writes, pods), unless: skipped})
+		webhooks = append(webhooks,
+			webhook{name: "pods", path: MutatePath, namespaces: selector(mutatedPods), rules: inAnyVersion(writes, pods), unless: skipped})
 	}
-	return append(entries,
-		entry{name: "defaults", path: MutatePath, namespaces: ordinary, rules: inAnyVersion(writes, defaulted...), unless: skipped})
+	return append(webhooks,
+		webhook{name: "defaults", path: MutatePath, namespaces: ordinary, rules: inAnyVersion(writes, defaulted...), unless: skipped})
 }
 
 var everything = schema.GroupResource{Group: "*", Resource: "*"}
@@ -152,11 +152,10 @@ func inAnyVersion(operations []registration.OperationType, resources ...schema.G
 	for _, resource := range resources {
 		i := slices.IndexFunc(all, func(rule registration.RuleWithOperations) bool { return rule.APIGroups[0] == resource.Group })
 		if i < 0 {
-			i, all = len(all), append(all, registration.RuleWithOperations{Operations: operations, Rule: registration.Rule{
-				APIGroups: []string{resource.Group}, APIVersions: []string{"*"}, Scope: ptr.To(registration.NamespacedScope),
-			}})
+			all = append(all, newRule(operations, resource.WithVersion("*"), registration.NamespacedScope))
+		} else {
+			all[i].Resources = append(all[i].Resources, resource.Resource)
 		}
-		all[i].Resources = append(all[i].Resources, resource.Resource)
 	}
 	return all
 }

@@ -1,4 +1,4 @@
-// Package routing decides which requests the API server sends to the webhooks. The entries of one phase exclude each
+// Package routing decides which requests the API server sends to the webhooks. Those of one phase exclude each
 // other, so a request meets at most one call a phase, and none where no policy can apply.
 package routing
 
@@ -10,6 +10,7 @@ import (
 
 	registration "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -41,18 +42,18 @@ var (
 	core = corev1.SchemeGroupVersion
 )
 
-// entry is one webhook of a configuration, without its address.
-type entry struct {
+// webhook is one item of a webhook configuration, without its address.
+type webhook struct {
 	name, path         string
 	rules              []registration.RuleWithOperations
 	namespaces, labels metav1.LabelSelector
 	// unless is a CEL expression for the requests that need no call.
 	unless string
-	// failOpen is for entries that only warn, or whose object must stay repairable.
+	// failOpen is for webhooks that only warn, or whose object must stay repairable.
 	failOpen bool
 }
 
-// Routing is what the entries depend on.
+// Routing is what the webhooks depend on.
 type Routing struct {
 	// Manager is the manager's username.
 	Manager string
@@ -67,16 +68,16 @@ type Routing struct {
 // MutatingEntries returns the mutating webhooks at an address.
 func (r Routing) MutatingEntries(address registration.WebhookClientConfig) []registration.MutatingWebhook {
 	var hooks []registration.MutatingWebhook
-	namespaces := entry{name: "namespaces", path: MutatePath, rules: rules(writes, core, "namespaces"), unless: r.skippedOnNamespaces()}
-	for _, e := range slices.Concat([]entry{namespaces}, r.kindMutations(false), r.contentMutations()) {
-		hook := r.widened(e).webhook(address)
+	namespaces := webhook{name: "namespaces", path: MutatePath, rules: rules(writes, core, "namespaces"), unless: r.skippedOnNamespaces()}
+	for _, w := range slices.Concat([]webhook{namespaces}, r.kindMutations(false), r.contentMutations()) {
+		hook := r.widened(w).at(address)
 		hooks = append(hooks, registration.MutatingWebhook{
 			Name: hook.Name, ClientConfig: hook.ClientConfig, Rules: hook.Rules,
 			FailurePolicy: hook.FailurePolicy, MatchPolicy: hook.MatchPolicy, MatchConditions: hook.MatchConditions,
 			NamespaceSelector: hook.NamespaceSelector, ObjectSelector: hook.ObjectSelector,
 			TimeoutSeconds: hook.TimeoutSeconds, AdmissionReviewVersions: hook.AdmissionReviewVersions,
-			SideEffects:        ptr.To(registration.SideEffectClassNone),
-			ReinvocationPolicy: ptr.To(registration.NeverReinvocationPolicy),
+			SideEffects:        new(registration.SideEffectClassNone),
+			ReinvocationPolicy: new(registration.NeverReinvocationPolicy),
 		})
 	}
 	return hooks
@@ -84,33 +85,33 @@ func (r Routing) MutatingEntries(address registration.WebhookClientConfig) []reg
 
 // ValidatingEntries returns the validating webhooks at an address.
 func (r Routing) ValidatingEntries(address registration.WebhookClientConfig) []registration.ValidatingWebhook {
-	entries := append([]entry{{
+	webhooks := append([]webhook{{
 		name: "namespaces", path: ValidatePath, unless: r.skippedOnNamespaces(),
 		rules: rules(allWrites, core, "namespaces", "namespaces/status", "namespaces/finalize"),
 	}}, r.kindValidations(false)...)
 	if r.GuardsNodes {
-		entries = append(entries, entry{
+		webhooks = append(webhooks, webhook{
 			name: "nodes", path: ValidatePath, unless: either(bySystem, byUser(r.Manager, user.APIServerUser)),
 			rules: rules([]registration.OperationType{registration.Update}, core, "nodes", "nodes/status"),
 		})
 	}
-	entries = r.withBudgets(entries, r.contentValidations())
+	webhooks = r.withBudgets(webhooks, r.contentValidations())
 	var hooks []registration.ValidatingWebhook
-	for _, e := range append(entries, r.clusterReplicated(entries)) {
-		hooks = append(hooks, r.widened(e).webhook(address))
+	for _, w := range append(webhooks, r.clusterReplicated(webhooks)) {
+		hooks = append(hooks, r.widened(w).at(address))
 	}
 	return hooks
 }
 
 // widened selects by the tenant label in place of the routing labels while some namespaces lack those.
-// The entries still exclude each other.
-func (r Routing) widened(e entry) entry {
+// The webhooks still exclude each other.
+func (r Routing) widened(w webhook) webhook {
 	if !r.Unlabelled {
-		return e
+		return w
 	}
 	outside := requirement(v1beta2.TenantLabel, metav1.LabelSelectorOpDoesNotExist)
 	var terms []metav1.LabelSelectorRequirement
-	for _, term := range e.namespaces.MatchExpressions {
+	for _, term := range w.namespaces.MatchExpressions {
 		switch {
 		case term.Key != v1beta2.JudgedLabel && term.Key != v1beta2.MutatedLabel:
 			terms = append(terms, term)
@@ -119,12 +120,12 @@ func (r Routing) widened(e entry) entry {
 		case term.Values[0] == v1beta2.ReachAll:
 			terms = append(terms, inTenant)
 		default:
-			// An entry for Pods alone is left with no namespace.
+			// A webhook for Pods alone is left with no namespace.
 			terms = append(terms, inTenant, outside)
 		}
 	}
-	e.namespaces = selector(terms...)
-	return e
+	w.namespaces = selector(terms...)
+	return w
 }
 
 // skippedOnNamespaces selects by caller, never by namespace, since tenant users may patch every namespace.
@@ -141,43 +142,48 @@ func (r Routing) skippedOnNamespaces() string {
 	)
 }
 
-// webhook spells out every default, so that the stored entry compares equal.
-func (e entry) webhook(address registration.WebhookClientConfig) registration.ValidatingWebhook {
+// at gives the webhook its address, and spells out every default, so that the stored one compares equal.
+func (w webhook) at(address registration.WebhookClientConfig) registration.ValidatingWebhook {
 	client := address.DeepCopy()
 	if client.URL != nil {
-		client.URL = ptr.To(strings.TrimSuffix(*client.URL, "/") + e.path)
+		client.URL = new(strings.TrimSuffix(*client.URL, "/") + w.path)
 	} else {
-		client.Service.Path, client.Service.Port = &e.path, ptr.To(ptr.Deref(client.Service.Port, 443))
+		client.Service.Path, client.Service.Port = &w.path, new(ptr.Deref(client.Service.Port, 443))
 	}
 	failurePolicy, timeout := registration.Fail, int32(Timeout/time.Second)
-	if e.failOpen {
+	if w.failOpen {
 		failurePolicy, timeout = registration.Ignore, 5
 	}
 	return registration.ValidatingWebhook{
-		Name:                    e.name + install.WebhookSuffix,
+		Name:                    w.name + install.WebhookSuffix,
 		ClientConfig:            *client,
-		Rules:                   e.rules,
-		NamespaceSelector:       &e.namespaces,
-		ObjectSelector:          &e.labels,
-		MatchConditions:         []registration.MatchCondition{{Name: "needed", Expression: "!(" + e.unless + ")"}},
-		MatchPolicy:             ptr.To(registration.Equivalent),
+		Rules:                   w.rules,
+		NamespaceSelector:       &w.namespaces,
+		ObjectSelector:          &w.labels,
+		MatchConditions:         []registration.MatchCondition{{Name: "needed", Expression: "!(" + w.unless + ")"}},
+		MatchPolicy:             new(registration.Equivalent),
 		FailurePolicy:           &failurePolicy,
 		TimeoutSeconds:          &timeout,
-		SideEffects:             ptr.To(registration.SideEffectClassNoneOnDryRun),
+		SideEffects:             new(registration.SideEffectClassNoneOnDryRun),
 		AdmissionReviewVersions: []string{"v1"},
 	}
 }
 
 // rules names the version that admission decodes. The API server converts any other to it.
 func rules(operations []registration.OperationType, version schema.GroupVersion, resources ...string) []registration.RuleWithOperations {
-	all := make([]registration.RuleWithOperations, len(resources))
-	for i, resource := range resources {
-		all[i] = registration.RuleWithOperations{Operations: operations, Rule: registration.Rule{
-			APIGroups: []string{version.Group}, APIVersions: []string{version.Version}, Resources: []string{resource},
-			Scope: ptr.To(registration.AllScopes),
-		}}
+	var all []registration.RuleWithOperations
+	for _, resource := range resources {
+		all = append(all, newRule(operations, version.WithResource(resource), registration.AllScopes))
 	}
 	return all
+}
+
+func newRule(
+	operations []registration.OperationType, resource schema.GroupVersionResource, scope registration.ScopeType,
+) registration.RuleWithOperations {
+	return registration.RuleWithOperations{Operations: operations, Rule: registration.Rule{
+		APIGroups: []string{resource.Group}, APIVersions: []string{resource.Version}, Resources: []string{resource.Resource}, Scope: &scope,
+	}}
 }
 
 func selector(requirements ...metav1.LabelSelectorRequirement) metav1.LabelSelector {
@@ -186,4 +192,57 @@ func selector(requirements ...metav1.LabelSelectorRequirement) metav1.LabelSelec
 
 func requirement(key string, operator metav1.LabelSelectorOperator, values ...string) metav1.LabelSelectorRequirement {
 	return metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: values}
+}
+
+// isReplicated is an update or delete of an object that a replication made and maintains.
+var isReplicated = both(labelIs("oldObject", v1beta2.CreatedByLabel, v1beta2.ByReplications),
+	labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ByReplications))
+
+// clusterReplicated returns the webhook that protects cluster-scoped replicated objects, in the requests that no other webhook takes.
+func (r Routing) clusterReplicated(others []webhook) webhook {
+	endsNamespace := both(byUser(admit.NamespaceController), both(isDelete, onResources(budget.Namespaces)))
+	taken := []string{byUser(r.Manager), endsNamespace, "!" + isReplicated}
+	for _, other := range others {
+		if len(other.namespaces.MatchExpressions) > 0 {
+			continue
+		}
+		for _, rule := range other.rules {
+			var operations []string
+			for _, operation := range rule.Operations {
+				operations = append(operations, string(operation))
+			}
+			resource := schema.GroupResource{Group: rule.APIGroups[0], Resource: rule.Resources[0]}
+			taken = append(taken, both(both(onResources(resource), "request.operation in "+listOf(operations)), "!("+other.unless+")"))
+		}
+	}
+	all := inAnyVersion([]registration.OperationType{registration.Update, registration.Delete}, everything)
+	all[0].Scope = new(registration.ClusterScope)
+	return webhook{
+		name: "replicated", path: ValidatePath, rules: all, unless: either(taken...),
+		labels: selector(requirement(v1beta2.CreatedByLabel, metav1.LabelSelectorOpIn, v1beta2.ByReplications)),
+	}
+}
+
+// ConversionBeside returns the Tenant CRD's conversion at the address of Tenure's webhook for Tenants, or nil if there is none.
+func ConversionBeside(published []registration.ValidatingWebhookConfiguration) *apiextensionsv1.CustomResourceConversion {
+	for _, configuration := range published {
+		for _, hook := range configuration.Webhooks {
+			if hook.Name != "tenants"+install.WebhookSuffix {
+				continue
+			}
+			address := &apiextensionsv1.WebhookClientConfig{CABundle: hook.ClientConfig.CABundle}
+			if service := hook.ClientConfig.Service; service != nil {
+				address.Service = &apiextensionsv1.ServiceReference{
+					Namespace: service.Namespace, Name: service.Name, Port: service.Port, Path: new(ConvertPath),
+				}
+			} else {
+				address.URL = new(strings.TrimSuffix(*hook.ClientConfig.URL, ValidatePath) + ConvertPath)
+			}
+			return &apiextensionsv1.CustomResourceConversion{
+				Strategy: apiextensionsv1.WebhookConverter,
+				Webhook:  &apiextensionsv1.WebhookConversion{ClientConfig: address, ConversionReviewVersions: []string{"v1"}},
+			}
+		}
+	}
+	return nil
 }

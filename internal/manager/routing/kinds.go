@@ -8,7 +8,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// This file has the entries for Tenure's own kinds. Each follows from a row of model.Kinds, and is named for its resource.
+// This file has the webhooks for Tenure's own kinds. Each follows from a row of model.Kinds, and is named for its resource.
 
 func validated(kind *model.Kind) bool { return kind.Check != nil }
 
@@ -24,41 +24,42 @@ func kindsWhere(needed func(*model.Kind) bool, namespaced bool) (kinds []*model.
 	return kinds
 }
 
-func resourcesOf(kinds []*model.Kind) (resources []schema.GroupResource) {
-	for _, kind := range kinds {
+// namespacedResources returns the resources of the namespaced kinds that a phase needs.
+func namespacedResources(needed func(*model.Kind) bool) (resources []schema.GroupResource) {
+	for _, kind := range kindsWhere(needed, true) {
 		resources = append(resources, kind.GroupResource())
 	}
 	return resources
 }
 
-func (r Routing) kindMutations(namespaced bool) (entries []entry) {
+func (r Routing) kindMutations(namespaced bool) (webhooks []webhook) {
 	for _, kind := range kindsWhere(mutated, namespaced) {
-		e := r.kindEntry(kind, MutatePath, writes)
+		w := r.kindWebhook(kind, MutatePath, writes)
 		if namespaced {
-			e.namespaces = selector(notMutatedAll)
+			w.namespaces = selector(notMutatedAll)
 		}
-		entries = append(entries, e)
+		webhooks = append(webhooks, w)
 	}
-	return entries
+	return webhooks
 }
 
-func (r Routing) kindValidations(namespaced bool) (entries []entry) {
+func (r Routing) kindValidations(namespaced bool) (webhooks []webhook) {
 	for _, kind := range kindsWhere(validated, namespaced) {
 		operations := writes
 		if kind.Webhook.ValidatesDeletes {
 			operations = allWrites
 		}
-		e := r.kindEntry(kind, ValidatePath, operations)
-		e.failOpen = kind.Webhook.FailOpen
+		w := r.kindWebhook(kind, ValidatePath, operations)
+		w.failOpen = kind.Webhook.FailOpen
 		if namespaced {
-			e.namespaces, e.unless = selector(notCordoned, notValidatedAll), either(e.unless, isManaged)
+			w.namespaces, w.unless = selector(notCordoned, notValidatedAll), either(w.unless, isManaged)
 		}
-		entries = append(entries, e)
+		webhooks = append(webhooks, w)
 	}
-	return entries
+	return webhooks
 }
 
-func (r Routing) kindEntry(kind *model.Kind, path string, operations []registration.OperationType) entry {
+func (r Routing) kindWebhook(kind *model.Kind, path string, operations []registration.OperationType) webhook {
 	// The manager's writes of cluster-scoped objects include the first configuration, which it makes before it can answer.
 	unless := byUser(r.Manager)
 	if kind.Namespaced {
@@ -67,5 +68,5 @@ func (r Routing) kindEntry(kind *model.Kind, path string, operations []registrat
 	if kind.Webhook.SkipsCollector {
 		unless = either(unless, both(byUser(tenancy.GarbageCollector, tenancy.ControllerManager), "request.operation == 'UPDATE'"))
 	}
-	return entry{name: kind.Resource, path: path, rules: rules(operations, kind.GroupVersion(), kind.Resource), unless: unless}
+	return webhook{name: kind.Resource, path: path, rules: rules(operations, kind.GroupVersion(), kind.Resource), unless: unless}
 }
