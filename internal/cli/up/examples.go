@@ -161,7 +161,7 @@ func describeList(ctx context.Context, owner client.Reader, list client.ObjectLi
 }
 
 func (r *run) suggestCommands() {
-	fmt.Fprintf(r.report, "\nThe proxy is at %s, and the API server at %s. Try, in another terminal:\n\n", r.proxyPort.HTTPS(),
+	fmt.Fprintf(r.report, "\nThe proxy is at %s, and the API server at %s. Try, in another terminal:\n\n", r.ProxyPort.HTTPS(),
 		r.admin.Host)
 	if onPath, _ := exec.LookPath("kubectl"); r.kubectl != "" && r.kubectl != onPath {
 		fmt.Fprintf(r.report, "  export PATH=%s:\"$PATH\"\n", shellWord(filepath.Dir(r.kubectl)))

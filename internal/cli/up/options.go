@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/programs"
 	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/manager"
@@ -21,7 +22,7 @@ type Options struct {
 	BinDir     string
 	Kubeconfig string
 	Empty      bool
-	ProxyPort  int
+	ProxyPort  loopback.Port
 	Manager    manager.Features
 	Proxy      proxy.Features
 	// Command, if any, runs once everything is ready. The run ends when it exits.
@@ -52,7 +53,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", o.Kubeconfig,
 		"use the control plane that this file names, which must run on this machine, and start none")
 	flags.BoolVar(&o.Empty, "empty", o.Empty, "apply no examples")
-	flags.IntVar(&o.ProxyPort, "proxy-port", o.ProxyPort, "the proxy's port on 127.0.0.1 (default a free one)")
+	flags.IntVar((*int)(&o.ProxyPort), "proxy-port", int(o.ProxyPort), "the proxy's port on 127.0.0.1 (default a free one)")
 	flags.StringVar(&o.Namespace, "namespace", o.Namespace, "Tenure's own namespace")
 	flags.StringVar(&o.ServiceAccount, "service-account", o.ServiceAccount,
 		`the manager's ServiceAccount; the proxy's has the suffix "-proxy"`)

@@ -58,8 +58,8 @@ func (o *Options) managerOptions(webhookPort, probePort loopback.Port) manager.O
 func (r *run) startProxy(ctx context.Context) error {
 	var probePort loopback.Port
 	ports := []*loopback.Port{&probePort}
-	if r.proxyPort == 0 {
-		ports = append(ports, &r.proxyPort)
+	if r.ProxyPort == 0 {
+		ports = append(ports, &r.ProxyPort)
 	}
 	config, err := r.accountConfig(ctx, "proxy", r.Identity.Proxy())
 	if err := errors.Join(err, loopback.Assign(ports...)); err != nil {
@@ -72,7 +72,7 @@ func (r *run) startProxy(ctx context.Context) error {
 	options := proxy.DefaultOptions()
 	options.Features = r.Proxy
 	options.Namespace = r.Namespace
-	options.ListenHost, options.ListenPort = loopback.Host, int(r.proxyPort)
+	options.ListenHost, options.ListenPort = loopback.Host, int(r.ProxyPort)
 	options.CertFile, options.KeyFile, options.ClientCAFile = serving.Cert(), serving.Key(), clientCAFile
 	options.MetricsAddr, options.ProbeAddr = disabledAddress, probePort.Address()
 
@@ -113,7 +113,7 @@ func (r *run) issueProxyCredentials(ctx context.Context, serving pki.Files, clie
 		if err != nil {
 			return err
 		}
-		r.users[owner.name] = kubeconfig.ForCertificate(r.proxyPort.HTTPS(), authority.Cert, pair)
+		r.users[owner.name] = kubeconfig.ForCertificate(r.ProxyPort.HTTPS(), authority.Cert, pair)
 		if err := kubeconfig.Write(r.folder.kubeconfig(owner.name), r.users[owner.name]); err != nil {
 			return err
 		}

@@ -14,10 +14,10 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
-	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/programs"
 	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/logging"
@@ -41,7 +41,6 @@ type run struct {
 	kubectl   string
 	admin     *rest.Config
 	installer *install.Installer
-	proxyPort loopback.Port
 	// users holds each example owner's config for the proxy, by name.
 	users map[string]*rest.Config
 }
@@ -113,13 +112,13 @@ func (r *run) serve(ctx context.Context) error {
 	return nil
 }
 
-// prepare validates the options before anything slow starts, and locks the folder.
-func (r *run) prepare() (existing *existingCluster, err error) {
+// prepare validates the options before anything slow starts, and locks the folder. It returns the --kubeconfig, if any.
+func (r *run) prepare() (existing *clientcmdapi.Config, err error) {
 	if err := r.validate(); err != nil {
 		return nil, err
 	}
 	if r.Kubeconfig != "" {
-		existing, err = loadExistingCluster(r.Kubeconfig)
+		r.admin, existing, err = loadExistingCluster(r.Kubeconfig)
 		if err != nil {
 			return nil, fmt.Errorf("--kubeconfig %s: %w", r.Kubeconfig, err)
 		}
@@ -130,9 +129,8 @@ func (r *run) prepare() (existing *existingCluster, err error) {
 	}
 	r.undo = append(r.undo, r.folder.close)
 
-	r.proxyPort = loopback.Port(r.ProxyPort)
-	if r.proxyPort != 0 {
-		listener, _, err := r.proxyPort.Listen()
+	if r.ProxyPort != 0 {
+		listener, _, err := r.ProxyPort.Listen()
 		if err != nil {
 			return nil, fmt.Errorf("--proxy-port: %w", err)
 		}
@@ -165,14 +163,14 @@ func (r *run) startControlPlane(ctx context.Context) error {
 	return kubeconfig.Write(r.folder.kubeconfig("admin"), r.admin)
 }
 
-func (r *run) useControlPlane(ctx context.Context, existing *existingCluster) error {
+func (r *run) useControlPlane(ctx context.Context, existing *clientcmdapi.Config) error {
 	found, err := programs.Finder{BinDir: r.BinDir}.Installed(ctx)
 	if err != nil {
 		return err
 	}
-	r.kubectl, r.admin = found.Kubectl, existing.admin
+	r.kubectl = found.Kubectl
 	fmt.Fprintf(r.report, "Using the control plane at %s.\n", r.admin.Host)
-	return clientcmd.WriteToFile(existing.kubeconfig, r.folder.kubeconfig("admin"))
+	return clientcmd.WriteToFile(*existing, r.folder.kubeconfig("admin"))
 }
 
 func (r *run) install(ctx context.Context) (err error) {
