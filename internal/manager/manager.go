@@ -29,6 +29,7 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 	"github.com/tenure-project/tenure/internal/kube/serve"
+	"github.com/tenure-project/tenure/internal/manager/controller"
 	"github.com/tenure-project/tenure/internal/manager/controller/additionalmetadata"
 	"github.com/tenure-project/tenure/internal/manager/controller/budgets"
 	"github.com/tenure-project/tenure/internal/manager/controller/configuration"
@@ -44,7 +45,7 @@ import (
 	"github.com/tenure-project/tenure/internal/manager/replicas"
 	"github.com/tenure-project/tenure/internal/manager/stall"
 	"github.com/tenure-project/tenure/internal/manager/webhook"
-	"github.com/tenure-project/tenure/internal/netbird/controller"
+	netbird "github.com/tenure-project/tenure/internal/netbird/controller"
 )
 
 // replica is the parts of one process that outlast the assembly.
@@ -124,7 +125,7 @@ func (r *replica) newManager(ctx context.Context, config *rest.Config, mapper me
 		NewCache:       r.cache.New,
 		NewClient:      newClient,
 		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil },
-		// Otherwise a pass that follows another closely would repeat its writes.
+		// Otherwise a reconcile that follows another closely would repeat its writes.
 		Client:                              client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: ptr.To(true)}},
 		LeaderElection:                      options.LeaderElection,
 		LeaderElectionID:                    install.LeaderLease,
@@ -143,7 +144,8 @@ func (r *replica) newManager(ctx context.Context, config *rest.Config, mapper me
 }
 
 func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Options) error {
-	live, err := client.New(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
+	live, err := client.New(mgr.GetConfig(),
+		client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
 	if err != nil {
 		return err
 	}
@@ -161,66 +163,62 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 		return err
 	}
 
-	cached := mgr.GetClient()
-	peers := replicas.NewSet(live, mgr.GetCache(), state, options.Namespace, mgr.Elected())
-	reservations := ledger.NewStore(live, options.settings())
-	recorder := events.NewRecorder(live, func() string {
-		return model.Ask(state, func(m *model.Model) string { return m.Configuration().Spec.Events.Namespace })
-	})
-	watcher := discovery.NewClasses(metadataClient, resources, func() {
+	env := controller.Env{
+		Client: mgr.GetClient(), Live: live, Metadata: metadataClient, Discovery: resources, Model: state,
+		Replicas:     replicas.NewSet(live, mgr.GetCache(), state, options.Namespace, mgr.Elected()),
+		Reservations: ledger.NewStore(live, options.settings()),
+		Events: events.NewRecorder(live, func() string {
+			return model.Ask(state, func(m *model.Model) string { return m.Configuration().Spec.Events.Namespace })
+		}),
+	}
+	classes := discovery.NewClasses(metadataClient, resources, func() {
 		triggers.tenants.Add(model.Ask(state, (*model.Model).TenantNames)...)
 	})
-
 	quotas := &budgets.Controllers{
-		Client: cached, Live: live, Metadata: metadataClient, Discovery: resources, Model: state, Replicas: peers, Reservations: reservations,
-		Sweep: &triggers.budgets, RoutesChanged: func() { triggers.configuration.Add(options.ConfigurationName) },
+		Env: env, Trigger: &triggers.budgets, RoutesChanged: func() { triggers.configuration.Add(options.ConfigurationName) },
 	}
-	teardowns := &teardown.Reconciler{
-		Client: cached, Metadata: metadataClient, Discovery: resources, Model: state, Events: recorder,
-		Force: options.ForceNamespaceCleanup, Progressed: triggers.tenants.Add,
-	}
-	tenants := &tenant.Reconciler{
-		Client: cached, Live: live, Model: state, Trigger: &triggers.tenants, Replicas: peers,
-		Reservations: reservations, Classes: watcher, Teardown: teardowns.Condition, Routed: quotas.Routed,
-	}
+	teardowns := &teardown.Reconciler{Env: env, Force: options.ForceNamespaceCleanup, Progressed: triggers.tenants.Add}
 	configurations := &configuration.Reconciler{
-		Client: cached, Live: live, Model: state, Trigger: &triggers.configuration, Replicas: peers, Metered: quotas.Routes,
-		Name: options.ConfigurationName, Namespace: options.Namespace, Username: options.settings().Username(),
-		WebhookURL: options.WebhookURL, Installation: options.Installation, LabelObjects: options.LabelObjects,
+		Env: env, Trigger: &triggers.configuration, Metered: quotas.Routes,
+		Name: options.ConfigurationName, Settings: options.settings(), WebhookURL: options.WebhookURL, Installation: options.Installation,
 	}
-	pools := &pool.Reconciler{Client: cached, Live: live, Events: recorder}
-	replications := &replication.Reconciler{
-		Client: cached, Live: mgr.GetAPIReader(), Config: mgr.GetConfig(), Discovery: resources, Metadata: metadataClient,
-		ConfigurationName: options.ConfigurationName,
-		Account:           v1beta2.AccountReference{Namespace: options.Namespace, Name: options.ServiceAccount},
+	for _, c := range []interface {
+		SetUp(context.Context, ctrl.Manager) error
+	}{
+		configurations, teardowns, quotas,
+		&tenant.Reconciler{Env: env, Trigger: &triggers.tenants, Classes: classes, Teardown: teardowns.Condition, Routed: quotas.Routed},
+		&tenantowner.Reconciler{Env: env, Trigger: &triggers.tenantOwners},
+		&volume.Reconciler{Env: env, Trigger: &triggers.volumes},
+		&additionalmetadata.Reconciler{Env: env, Trigger: &triggers.additionalMetadata},
+		&count.Reconciler{Env: env, Trigger: &triggers.counts},
+		&rulestatus.Reconciler{Env: env, Trigger: &triggers.rules},
+		&pool.Reconciler{Env: env},
+		&replication.Reconciler{
+			Env: env, Config: mgr.GetConfig(), ConfigurationName: options.ConfigurationName,
+			Account: v1beta2.AccountReference{Namespace: options.Namespace, Name: options.ServiceAccount},
+		},
+	} {
+		if err := c.SetUp(ctx, mgr); err != nil {
+			return err
+		}
 	}
-	owners := &tenantowner.Reconciler{Client: cached, Model: state, Trigger: &triggers.tenantOwners, Replicas: peers}
-	volumes := &volume.Reconciler{Client: cached, Model: state, Trigger: &triggers.volumes, Events: recorder}
-	stamps := &additionalmetadata.Reconciler{Metadata: metadataClient, Discovery: resources, Model: state, Trigger: &triggers.stamps}
-	counts := &count.Reconciler{Client: cached, Metadata: metadataClient, Discovery: resources, Model: state, Trigger: &triggers.counts}
 
-	rules := &rulestatus.Reconciler{Client: cached, Metadata: metadataClient, Discovery: resources, Model: state, Replicas: peers, Trigger: &triggers.rules}
 	// It only routes and counts the calls.
 	server := ctrlwebhook.NewServer(ctrlwebhook.Options{})
 	webhooks := &webhook.Webhooks{
-		Model: state, Live: live, Reservations: reservations, Events: recorder,
-		Cached: mgr.GetCache(), Classes: watcher, Discovery: resources,
+		Model: state, Live: live, Reservations: env.Reservations, Events: env.Events,
+		Cached: mgr.GetCache(), Classes: classes, Discovery: resources,
 	}
 	webhooks.Register(server)
 
-	r.model, r.peers = state, peers
+	r.model, r.peers = state, env.Replicas
 	r.webhooks.handler, r.webhooks.certificate = server.WebhookMux(), configurations.Certificate
 	r.watchdog.Metrics, r.watchdog.Timeout = metrics.Registry, options.StallTimeout
 	r.watchdog.Unloaded = func() []string { return r.cache.Informers.Unloaded(options.CacheSyncTimeout) }
 
 	return errors.Join(
-		mgr.Add(resources), mgr.Add(peers), mgr.Add(recorder), mgr.Add(watcher),
-		configurations.SetUp(mgr), tenants.SetUp(ctx, mgr), teardowns.SetUp(mgr), owners.SetUp(mgr), volumes.SetUp(ctx, mgr),
-		stamps.SetUp(mgr), counts.SetUp(mgr),
-		pools.SetUp(ctx, mgr),
-		rules.SetUp(mgr),
-		quotas.SetUp(ctx, mgr), replications.SetUp(ctx, mgr),
-		controller.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
+		mgr.Add(resources), mgr.Add(env.Replicas), mgr.Add(env.Events), mgr.Add(classes),
+		netbird.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
 		mgr.Add(&r.watchdog), mgr.Add(newUnreadableReporter(live, &r.cache.Unreadable)), r.addChecks(ctx, mgr),
 	)
 }

@@ -18,15 +18,15 @@ import (
 type triggers struct {
 	configurationName                             string
 	configuration, tenants, tenantOwners, volumes reconciler.Trigger
-	stamps, counts, budgets, rules                reconciler.Trigger
+	additionalMetadata, counts, budgets, rules    reconciler.Trigger
 }
 
 func newTriggers(configurationName string) *triggers {
 	return &triggers{
-		configurationName: configurationName,
-		configuration:     reconciler.Trigger{Delay: 50 * time.Millisecond},
-		stamps:            reconciler.Trigger{Delay: 50 * time.Millisecond},
-		budgets:           reconciler.Trigger{Delay: 50 * time.Millisecond},
+		configurationName:  configurationName,
+		configuration:      reconciler.Trigger{Delay: 50 * time.Millisecond},
+		additionalMetadata: reconciler.Trigger{Delay: 50 * time.Millisecond},
+		budgets:            reconciler.Trigger{Delay: 50 * time.Millisecond},
 		// Each published count is a write to the Tenant, which every replica and proxy then reads.
 		counts: reconciler.Trigger{Delay: 250 * time.Millisecond},
 	}
@@ -40,9 +40,9 @@ func followModel(ctx context.Context, informers ctrlcache.Informers, options Opt
 			t.configuration.Add(t.configurationName)
 		}
 		t.tenants.Add(change.Tenants...)
-		t.stamps.Add(change.Tenants...)
+		t.additionalMetadata.Add(change.Tenants...)
 		t.counts.Add(change.Tenants...)
-		t.budgets.Add(cmp.Or(change.Namespace, budgets.SweepKey))
+		t.budgets.Add(cmp.Or(change.Namespace, budgets.Everything))
 		if len(change.Subjects) > 0 {
 			t.tenantOwners.Add(m.TenantOwnersOf(change.Subjects)...)
 		}
@@ -52,7 +52,7 @@ func followModel(ctx context.Context, informers ctrlcache.Informers, options Opt
 	})
 	m.ObserveRules(t.rules.Add)
 	m.Budgets.Observe(func() {
-		t.budgets.Add(budgets.SweepKey)
+		t.budgets.Add(budgets.Everything)
 		t.configuration.Add(t.configurationName)
 	})
 	return cache.Follow(ctx, informers, model.Manager, m)

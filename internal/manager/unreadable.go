@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/kube/cache/sanitize"
@@ -21,7 +20,7 @@ import (
 
 const unreadableRetryDelay = time.Second
 
-// strictClient is the controllers' client. Get returns a terminal error for an object that could only be partly
+// strictClient is the controllers' client. Get fails, with no retry, for an object that could only be partly
 // decoded, so that the objects generated from it are left unchanged. An object that is being deleted is still returned.
 type strictClient struct{ client.Client }
 
@@ -35,7 +34,7 @@ func (c strictClient) Get(ctx context.Context, key client.ObjectKey, object clie
 		return err
 	}
 	if problem := sanitize.Problem(object); problem != "" && object.GetDeletionTimestamp() == nil {
-		return reconcile.TerminalError(fmt.Errorf("%s: %s", key.Name, problem))
+		return reconciler.Invalid(fmt.Errorf("%s: %s", key.Name, problem))
 	}
 	return nil
 }
@@ -95,7 +94,8 @@ func (r *unreadableReporter) report(ctx context.Context, object client.Object) e
 	}
 	status := &patch.Status.ObservedStatus
 	before := status.DeepCopy()
-	if reconciler.Report(status, object.GetGeneration(), errors.New(sanitize.Problem(object))); reflect.DeepEqual(before, status) {
+	reconciler.Report(status, object.GetGeneration(), errors.New(sanitize.Problem(object)))
+	if reflect.DeepEqual(before, status) {
 		return nil
 	}
 	if encoded, err = json.Marshal(patch); err != nil {

@@ -92,7 +92,7 @@ func (s *Snapshot) withoutManagedMetadata(object client.Object) client.Object {
 		return object
 	}
 	bare := clone(object)
-	managed := rules.ManagedOn(KeyOf(object).GroupKind, MetadataOf(object))
+	managed := tenancy.Forcible(MetadataOf(object), rules.Managed[KeyOf(object).GroupKind])
 	tenancy.RemoveMetadata(MetadataOf(bare), &managed)
 	if object.GetNamespace() == "" {
 		managed = rules.Tenant.ApplyMetadata(MetadataOf(clone(object)), nil)

@@ -75,10 +75,10 @@ func (s *Snapshot) reconcileNamespace(tenant *tenancy.Tenant, namespace *corev1.
 	var own, ofRules v1beta2.Metadata
 	for range maxRounds {
 		namespace = clone(namespace)
-		tenant.Tie(&namespace.ObjectMeta)
+		tenant.SetMembership(&namespace.ObjectMeta)
 		if rules := s.RulesIn(namespace.Name); rules != nil && rules.CheckSettles() == nil {
 			tenancy.RemoveMetadata(&namespace.ObjectMeta, &ofRules)
-			ofRules = rules.ManagedOn(KeyOf(namespace).GroupKind, &namespace.ObjectMeta)
+			ofRules = tenancy.Forcible(&namespace.ObjectMeta, rules.Managed[KeyOf(namespace).GroupKind])
 			setMetadata(namespace, ofRules)
 		}
 		own = tenant.ApplyMetadata(&namespace.ObjectMeta, &own)
@@ -93,7 +93,7 @@ func (s *Snapshot) reconcileContents() {
 	for _, object := range s.StoredObjects() {
 		if rules := s.RulesIn(object.GetNamespace()); rules != nil && len(rules.Managed) > 0 {
 			object = clone(object)
-			setMetadata(object, rules.ManagedOn(KeyOf(object).GroupKind, MetadataOf(object)))
+			setMetadata(object, tenancy.Forcible(MetadataOf(object), rules.Managed[KeyOf(object).GroupKind]))
 			s.put(object)
 		}
 	}

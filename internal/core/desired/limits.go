@@ -80,7 +80,7 @@ func itemMetadata(tenant *tenancy.Tenant, kind *Kind, index int) metav1.ObjectMe
 	labels := tenant.Labels()
 	labels[v1beta2.ManagedByLabel], labels[kind.Label] = v1beta2.ManagedByController, strconv.Itoa(index)
 	metadata := metav1.ObjectMeta{Name: itemName(tenant.Name, index), Labels: labels}
-	tenant.Own(&metadata)
+	tenant.SetOwner(&metadata)
 	return metadata
 }
 

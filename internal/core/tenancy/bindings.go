@@ -98,7 +98,7 @@ func (t *Tenant) roleBinding(declared v1beta2.AdditionalRoleBinding) *rbacv1.Rol
 		RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: declared.ClusterRoleName},
 		Subjects: subjects,
 	}
-	t.Own(&binding.ObjectMeta)
+	t.SetOwner(&binding.ObjectMeta)
 	return binding
 }
 

@@ -16,8 +16,8 @@ import (
 // RetainNamespaces makes the model use the annotation. Call it before the first Tenant is set.
 func (m *Model) RetainNamespaces() { m.retains = true }
 
-// Tie gives a namespace the Tenant's membership, in the form that this replica wants.
-func (t *Tenant) Tie(namespace *metav1.ObjectMeta) {
+// SetMembership gives a namespace the Tenant's membership, in the form that this replica wants.
+func (t *Tenant) SetMembership(namespace *metav1.ObjectMeta) {
 	wanted, stored := t.membershipFor(namespace.Name), membershipOf(namespace)
 	if !wanted.retained() && !stored.retained() && stored.reference() == t.Reference() {
 		// A reference in an older spelling does as well.
@@ -26,8 +26,8 @@ func (t *Tenant) Tie(namespace *metav1.ObjectMeta) {
 	wanted.applyTo(namespace)
 }
 
-// Own makes the Tenant the owner of a generated object.
-func (t *Tenant) Own(object *metav1.ObjectMeta) {
+// SetOwner makes the Tenant the owner of a generated object.
+func (t *Tenant) SetOwner(object *metav1.ObjectMeta) {
 	wanted := t.membership(t.Retains)
 	for i := range wanted.references {
 		wanted.references[i].Controller, wanted.references[i].BlockOwnerDeletion = new(true), new(true)
@@ -45,18 +45,18 @@ func GeneratorOf(object metav1.Object) Reference {
 	return found.reference()
 }
 
-// Outlasts reports whether the Tenant must keep its finalizer because of this namespace.
-func (t *Tenant) Outlasts(member *metav1.ObjectMeta) bool {
+// WaitsFor reports whether the Tenant must keep its finalizer because of this namespace.
+func (t *Tenant) WaitsFor(member *metav1.ObjectMeta) bool {
 	if t.Retains {
 		// Only until the owner reference has been replaced by the annotation.
 		return t.membershipFor(member.Name).retained() && !membershipOf(member).retained()
 	}
-	return !t.Terminating || t.Ends(member)
+	return !t.Terminating || t.Deletes(member)
 }
 
-// Ends reports whether deleting the Tenant deletes one of its namespaces. If the flag and the namespace disagree on
+// Deletes reports whether deleting the Tenant deletes one of its namespaces. If the flag and the namespace disagree on
 // retention, the namespace stays.
-func (t *Tenant) Ends(member *metav1.ObjectMeta) bool {
+func (t *Tenant) Deletes(member *metav1.ObjectMeta) bool {
 	return !t.Retains && !membershipOf(member).retained()
 }
 

@@ -222,9 +222,9 @@ func TestWhatGoesWithATenant(t *testing.T) {
 		"default, retained":    {retainingModel(deleteOil), memberOf("default", "oil"), inOil, false, false},
 	} {
 		oil, result := c.model.Tenant("oil"), c.stored.DeepCopy()
-		oil.Tie(result)
+		oil.SetMembership(result)
 		expectMarks(t, name, c.tied, result)
-		expectEqual(t, name+": ends and outlasts", [2]bool{c.ends, c.outlasts}, [2]bool{oil.Ends(c.stored), oil.Outlasts(c.stored)})
+		expectEqual(t, name+": ends and outlasts", [2]bool{c.ends, c.outlasts}, [2]bool{oil.Deletes(c.stored), oil.WaitsFor(c.stored)})
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -40,10 +39,9 @@ type NamespaceRules struct {
 	CheckSettles func() error
 }
 
-// ManagedOn returns the values that the rules force on an existing object of a kind. The manager's own writes meet no
-// webhook, so this keeps a rule from moving a namespace, or from fighting over a generated object.
-func (r *NamespaceRules) ManagedOn(kind schema.GroupKind, object *metav1.ObjectMeta) v1beta2.Metadata {
-	keys := r.Managed[kind]
+// Forcible returns those of the keys that a rule may set on an existing object, or take off it. The manager's own
+// writes meet no webhook, so this keeps a rule from moving a namespace, or from fighting over a generated object.
+func Forcible(object *metav1.ObjectMeta, keys v1beta2.Metadata) v1beta2.Metadata {
 	switch {
 	case object.Namespace == "":
 		keys = *keys.DeepCopy()

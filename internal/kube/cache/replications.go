@@ -13,10 +13,10 @@ import (
 	"github.com/tenure-project/tenure/internal/core/replication"
 )
 
-const byReplica = "replication.object"
+const byInventory = "replication.object"
 
-// TrackReplicas indexes the cached replications by the objects in their inventories.
-func TrackReplicas(ctx context.Context, indexer client.FieldIndexer) error {
+// IndexInventories indexes the cached replications by the objects in their inventories.
+func IndexInventories(ctx context.Context, indexer client.FieldIndexer) error {
 	keys := func(object client.Object) (keys []string) {
 		for _, item := range replication.Of(object).Status.ProcessedItems {
 			keys = append(keys, replication.KeyOf(item).String())
@@ -24,14 +24,14 @@ func TrackReplicas(ctx context.Context, indexer client.FieldIndexer) error {
 		return keys
 	}
 	return errors.Join(
-		indexer.IndexField(ctx, &v1beta2.TenantResource{}, byReplica, keys),
-		indexer.IndexField(ctx, &v1beta2.GlobalTenantResource{}, byReplica, keys),
+		indexer.IndexField(ctx, &v1beta2.TenantResource{}, byInventory, keys),
+		indexer.IndexField(ctx, &v1beta2.GlobalTenantResource{}, byInventory, keys),
 	)
 }
 
 // Trackers returns the replications whose inventories list an object. They must not be changed.
 func Trackers(ctx context.Context, cached client.Reader, key replication.Key) ([]replication.Replication, error) {
-	tracking := client.MatchingFields{byReplica: key.String()}
+	tracking := client.MatchingFields{byInventory: key.String()}
 	global, globalErr := Replications(ctx, cached, &v1beta2.GlobalTenantResourceList{}, tracking)
 	local, localErr := Replications(ctx, cached, &v1beta2.TenantResourceList{}, tracking)
 	return append(global, local...), errors.Join(globalErr, localErr)

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// Every failed pass doubles the wait, even one that an event started, so a fault of seconds can reach the
+// Every failed reconcile doubles the wait, even one that an event started, so a fault of seconds can reach the
 // longest. No event says that a fault has ended, and the libraries' own longest wait is 17 minutes.
 const (
 	firstRetry   = 5 * time.Millisecond
@@ -24,5 +24,6 @@ func BackOff[Key comparable]() workqueue.TypedRateLimiter[Key] {
 
 // Build begins a controller that retries by BackOff.
 func Build(mgr manager.Manager) *builder.Builder {
-	return builder.ControllerManagedBy(mgr).WithOptions(ctrlcontroller.Options{RateLimiter: BackOff[reconcile.Request]()}) //nolint:forbidigo // This is its replacement.
+	//nolint:forbidigo // This is its replacement.
+	return builder.ControllerManagedBy(mgr).WithOptions(ctrlcontroller.Options{RateLimiter: BackOff[reconcile.Request]()})
 }

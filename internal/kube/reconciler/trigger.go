@@ -1,4 +1,3 @@
-// Package reconciler holds what the controllers in its sub-packages share.
 package reconciler
 
 import (
@@ -9,23 +8,29 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+// Queue is a controller's work queue.
+type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Trigger is a source that queues objects by name when the model changes. Until its
 // controller starts it drops them, since a controller begins with every object anyway.
 type Trigger struct {
-	// Delay gathers a burst of changes into one pass.
+	// Delay gathers a burst of changes into one reconcile.
 	Delay time.Duration
 
-	queue atomic.Pointer[queue]
+	queue atomic.Pointer[Queue]
 }
 
 // Start implements source.Source.
-func (t *Trigger) Start(_ context.Context, q queue) error {
+func (t *Trigger) Start(_ context.Context, q Queue) error {
 	t.queue.Store(&q)
 	return nil
 }
@@ -53,7 +58,7 @@ func (t *Trigger) String() string { return "model changes" }
 
 // AtStart is a source that queues one name when its controller starts.
 func AtStart(name string) source.Source {
-	return source.Func(func(_ context.Context, q queue) error {
+	return source.Func(func(_ context.Context, q Queue) error {
 		q.Add(Request(name))
 		return nil
 	})
@@ -62,4 +67,21 @@ func AtStart(name string) source.Source {
 // Request returns the request for a cluster-scoped object.
 func Request(name string) reconcile.Request {
 	return reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}
+}
+
+// Enqueue returns a handler that queues the cluster-scoped names that an object concerns.
+func Enqueue(concerned func(context.Context, client.Object) []string) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) (requests []reconcile.Request) {
+		for _, name := range concerned(ctx, object) {
+			requests = append(requests, Request(name))
+		}
+		return requests
+	})
+}
+
+// Updates passes every creation and deletion, and the updates that matter.
+func Updates[T client.Object](matter func(old, updated T) bool) builder.Predicates {
+	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return matter(e.ObjectOld.(T), e.ObjectNew.(T))
+	}})
 }

@@ -17,7 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/utils/ptr"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -33,23 +33,26 @@ const (
 	// A replica that has been silent for this long is taken to be dead.
 	silence     = 15 * time.Second
 	reportPause = 25 * time.Millisecond
-	patience    = time.Second
+	timeout     = time.Second
+	// remembered is far more versions of Leases than can be current at once.
+	remembered = 1024
 )
 
 // Set is this replica's view of all replicas.
 type Set struct {
-	live    client.Client
-	cached  client.Reader
-	model   *cache.Model
-	elected <-chan struct{}
-	own     metav1.ObjectMeta
-	joined  atomic.Bool
+	live          client.Client
+	cached        client.Reader
+	model         *cache.Model
+	elected       <-chan struct{}
+	own           metav1.ObjectMeta
+	joined, leads atomic.Bool
+	firstSeen     *lru.Cache
 }
 
 // NewSet returns the set of replicas in a namespace. elected closes when this one becomes the leader.
 func NewSet(live client.Client, cached client.Reader, model *cache.Model, namespace string, elected <-chan struct{}) *Set {
 	own := metav1.ObjectMeta{Namespace: namespace, Name: "tenure-replica-" + rand.String(10)}
-	return &Set{live: live, cached: cached, model: model, elected: elected, own: own}
+	return &Set{live: live, cached: cached, model: model, elected: elected, own: own, firstSeen: lru.New(remembered)}
 }
 
 // Joined reports whether the leader can know of this replica. Until then it should get no traffic.
@@ -60,10 +63,12 @@ func (s *Set) NeedLeaderElection() bool { return false }
 
 // Start reports until this replica leads or stops.
 func (s *Set) Start(ctx context.Context) error {
+	// Every replica notes the others' renewals all along, so that a new leader knows at once who is dead.
+	go wait.UntilWithContext(ctx, func(ctx context.Context) { _, _ = s.followers(ctx, s.cached) }, time.Second)
 	if s.model.WaitForSync(ctx) == nil {
 		s.follow(ctx)
 	}
-	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	// A Lease left behind only delays the leader until it expires.
 	_ = s.live.Delete(leaving, &coordinationv1.Lease{ObjectMeta: s.own})
@@ -96,6 +101,7 @@ func (s *Set) follow(ctx context.Context) {
 			reported = nil
 		case <-s.elected:
 			s.joined.Store(true)
+			s.leads.Store(true)
 			return
 		case <-ctx.Done():
 			return
@@ -112,7 +118,7 @@ func (s *Set) report(ctx context.Context, seen cache.Versions) error {
 	_, err = controllerutil.CreateOrUpdate(ctx, s.live, lease, func() error {
 		lease.Labels = map[string]string{Label: "true"}
 		lease.Annotations = map[string]string{seenAnnotation: string(encoded)}
-		lease.Spec.RenewTime = ptr.To(metav1.NowMicro())
+		lease.Spec.RenewTime = new(metav1.NowMicro())
 		return nil
 	})
 	return err
@@ -120,38 +126,49 @@ func (s *Set) report(ctx context.Context, seen cache.Versions) error {
 
 // HaveSeen reports whether every live follower has seen the objects, and waits up to a second for that.
 func (s *Set) HaveSeen(ctx context.Context, objects ...client.Object) bool {
-	return wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
-		var leases coordinationv1.LeaseList
-		if err := s.cached.List(ctx, &leases, client.InNamespace(s.own.Namespace), client.HasLabels{Label}); err != nil {
-			return false, err
-		}
-		return !slices.ContainsFunc(leases.Items, func(lease coordinationv1.Lease) bool { return s.lags(ctx, &lease, objects) }), nil
+	lags := func(lease coordinationv1.Lease) bool {
+		var seen cache.Versions
+		err := json.Unmarshal([]byte(lease.Annotations[seenAnnotation]), &seen)
+		return err != nil || slices.ContainsFunc(objects, func(object client.Object) bool { return !seen.Cover(object) })
+	}
+	return wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
+		alive, err := s.followers(ctx, s.cached)
+		return err == nil && !slices.ContainsFunc(alive, lags), err
 	}) == nil
 }
 
 // OthersAlive reports whether the API server knows of a live follower other than this replica.
 func (s *Set) OthersAlive(ctx context.Context) bool {
+	alive, _ := s.followers(ctx, s.live)
+	return len(alive) > 0
+}
+
+// followers returns the Leases of the other live replicas. The leader deletes those of the dead.
+func (s *Set) followers(ctx context.Context, reader client.Reader) (alive []coordinationv1.Lease, _ error) {
 	var leases coordinationv1.LeaseList
-	err := s.live.List(ctx, &leases, client.InNamespace(s.own.Namespace), client.HasLabels{Label})
-	return err == nil && slices.ContainsFunc(leases.Items, func(lease coordinationv1.Lease) bool { return lease.Name != s.own.Name && alive(&lease) })
+	if err := reader.List(ctx, &leases, client.InNamespace(s.own.Namespace), client.HasLabels{Label}); err != nil {
+		return nil, err
+	}
+	for _, lease := range leases.Items {
+		switch {
+		case lease.Name == s.own.Name:
+		case s.silentFor(&lease) <= silence:
+			alive = append(alive, lease)
+		case s.leads.Load():
+			// If this fails, the next call tries again.
+			_ = s.live.Delete(ctx, &lease, client.Preconditions{ResourceVersion: &lease.ResourceVersion})
+		}
+	}
+	return alive, nil
 }
 
-func alive(lease *coordinationv1.Lease) bool {
-	return lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) <= silence
-}
-
-func (s *Set) lags(ctx context.Context, lease *coordinationv1.Lease, objects []client.Object) bool {
-	if lease.Name == s.own.Name {
-		return false
+// silentFor returns how long ago this process first saw the Lease as it is. The time in the Lease is another machine's.
+func (s *Set) silentFor(lease *coordinationv1.Lease) time.Duration {
+	version := lease.Name + "/" + lease.ResourceVersion
+	first, known := s.firstSeen.Get(version)
+	if !known {
+		first = time.Now()
+		s.firstSeen.Add(version, first)
 	}
-	if !alive(lease) {
-		// If this fails, the next call tries again.
-		_ = s.live.Delete(ctx, lease, client.Preconditions{ResourceVersion: &lease.ResourceVersion})
-		return false
-	}
-	var seen cache.Versions
-	if err := json.Unmarshal([]byte(lease.Annotations[seenAnnotation]), &seen); err != nil {
-		return true
-	}
-	return slices.ContainsFunc(objects, func(object client.Object) bool { return !seen.Cover(object) })
+	return time.Since(first.(time.Time))
 }

@@ -28,7 +28,9 @@ type Stall struct {
 }
 
 func (s Stall) String() string {
-	return s.Name + map[Reason]string{Reconcile: " has a pass that does not end", Queue: " has a queue that does not move", Cache: " has not been loaded"}[s.Reason]
+	return s.Name + map[Reason]string{
+		Reconcile: " has a reconcile that does not end", Queue: " has a queue that does not move", Cache: " has not been loaded",
+	}[s.Reason]
 }
 
 // sample holds the metrics of one controller at one moment.

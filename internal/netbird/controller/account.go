@@ -61,7 +61,8 @@ func (a *account) loadChild(ctx context.Context, owner, child client.Object) err
 	if err != nil {
 		return err
 	}
-	return &plan.Problem{Reason: v1alpha1.NameConflictReason, Message: fmt.Sprintf("the %s %s exists and does not belong to this object", kind.Kind, child.GetName())}
+	message := fmt.Sprintf("the %s %s exists and does not belong to this object", kind.Kind, child.GetName())
+	return &plan.Problem{Reason: v1alpha1.NameConflictReason, Message: message}
 }
 
 // saveChild creates a loaded child as change leaves it, or saves the difference if there is one.

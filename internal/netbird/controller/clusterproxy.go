@@ -20,24 +20,24 @@ import (
 	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
-func (a *account) convergeClusterProxy(ctx context.Context, p *pass[*v1alpha1.ClusterProxy]) error {
-	proxy := p.object
-	if err := a.claimClusterName(ctx, p); err != nil {
+func (a *account) convergeClusterProxy(ctx context.Context, rc *reconciliation[*v1alpha1.ClusterProxy]) error {
+	proxy := rc.object
+	if err := a.claimClusterName(ctx, rc); err != nil {
 		return err
 	}
 	authorized, err := a.reviewAccount(ctx, proxy)
 	if err != nil {
 		return err
 	}
-	p.set(authorized)
+	rc.set(authorized)
 
 	key := &v1alpha1.SetupKey{ObjectMeta: childOf(proxy)}
 	if err := a.ensure(ctx, proxy, key, func() { key.Spec = plan.ProxyKey(proxy) }); err != nil {
 		return err
 	}
-	groups, groupIDs, err := a.judgeReachability(ctx, p)
+	groups, groupIDs, err := a.checkReachability(ctx, rc)
 	if err != nil {
-		p.set(failed(v1alpha1.ReachableCondition, metav1.ConditionUnknown, err))
+		rc.set(failed(v1alpha1.ReachableCondition, metav1.ConditionUnknown, err))
 		return err
 	}
 	identityArgs, err := plan.IdentityArgs(proxy.Spec.Identity, groups)
@@ -48,7 +48,8 @@ func (a *account) convergeClusterProxy(ctx context.Context, p *pass[*v1alpha1.Cl
 		return err
 	}
 	deployment := &appsv1.Deployment{ObjectMeta: childOf(proxy)}
-	if err := a.ensure(ctx, proxy, deployment, func() { plan.Repair(&deployment.Spec, a.workload.Deployment(proxy, key, identityArgs)) }); err != nil {
+	wanted := a.workload.Deployment(proxy, key, identityArgs)
+	if err := a.ensure(ctx, proxy, deployment, func() { plan.Repair(&deployment.Spec, wanted) }); err != nil {
 		return err
 	}
 	if authorized.Status != metav1.ConditionTrue {
@@ -57,17 +58,17 @@ func (a *account) convergeClusterProxy(ctx context.Context, p *pass[*v1alpha1.Cl
 	return plan.CheckAvailable(deployment)
 }
 
-func (a *account) claimClusterName(ctx context.Context, p *pass[*v1alpha1.ClusterProxy]) error {
+func (a *account) claimClusterName(ctx context.Context, rc *reconciliation[*v1alpha1.ClusterProxy]) error {
 	var all v1alpha1.ClusterProxyList
 	if err := a.live.List(ctx, &all); err != nil {
 		return err
 	}
-	honoured := slices.DeleteFunc(all.Items, func(other v1alpha1.ClusterProxy) bool { return !slices.Contains(a.options.Namespaces, other.Namespace) })
-	if err := plan.CheckClusterName(p.object, honoured); err != nil {
+	honoured := slices.DeleteFunc(all.Items, func(other v1alpha1.ClusterProxy) bool { return !a.listed(other.Namespace) })
+	if err := plan.CheckClusterName(rc.object, honoured); err != nil {
 		return err
 	}
-	p.object.Status.DNSLabel = plan.DNSLabel(p.object)
-	return p.save(ctx)
+	rc.object.Status.DNSLabel = plan.DNSLabel(rc.object)
+	return rc.save(ctx)
 }
 
 func (a *account) reviewAccount(ctx context.Context, proxy *v1alpha1.ClusterProxy) (metav1.Condition, error) {
@@ -99,19 +100,21 @@ func (a *account) reviewAccount(ctx context.Context, proxy *v1alpha1.ClusterProx
 	return plan.Authorized(name, true, lacks), nil
 }
 
-// judgeReachability sets Reachable, and returns the groups that it resolved for that.
-func (a *account) judgeReachability(ctx context.Context, p *pass[*v1alpha1.ClusterProxy]) (groups plan.Groups, joined []string, err error) {
-	if groups, err = a.groupsFor(ctx, p.object.Namespace); err != nil {
+// checkReachability sets Reachable, and returns the groups that it resolved for that.
+func (a *account) checkReachability(
+	ctx context.Context, rc *reconciliation[*v1alpha1.ClusterProxy],
+) (groups plan.Groups, joined []string, err error) {
+	if groups, err = a.groupsFor(ctx, rc.object.Namespace); err != nil {
 		return groups, nil, err
 	}
-	if joined, err = groups.ResolveJoined("spec.groups", p.object.Spec.Groups); err != nil {
+	if joined, err = groups.ResolveJoined("spec.groups", rc.object.Spec.Groups); err != nil {
 		return groups, nil, err
 	}
 	policies, err := a.remote.Policies(ctx)
 	if err != nil {
 		return groups, nil, err
 	}
-	p.set(plan.Reachable(joined, groups.Remote, policies))
+	rc.set(plan.Reachable(joined, groups.Remote, policies))
 	return groups, joined, nil
 }
 

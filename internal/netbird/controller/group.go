@@ -10,8 +10,8 @@ import (
 	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
-func (a *account) convergeGroup(ctx context.Context, p *pass[*v1alpha1.Group]) error {
-	group := p.object
+func (a *account) convergeGroup(ctx context.Context, rc *reconciliation[*v1alpha1.Group]) error {
+	group := rc.object
 	remote, err := a.remote.Groups(ctx)
 	if err != nil {
 		return err
@@ -26,15 +26,15 @@ func (a *account) convergeGroup(ctx context.Context, p *pass[*v1alpha1.Group]) e
 	if err := a.live.List(ctx, &others); err != nil {
 		return err
 	}
-	honoured := slices.DeleteFunc(others.Items, func(other v1alpha1.Group) bool { return !slices.Contains(a.options.Namespaces, other.Namespace) })
+	honoured := slices.DeleteFunc(others.Items, func(other v1alpha1.Group) bool { return !a.listed(other.Namespace) })
 	if err := plan.CheckNameFree(group, remote, honoured); err != nil {
 		return err
 	}
 	if !exists {
-		return a.createGroup(ctx, p)
+		return a.createGroup(ctx, rc)
 	}
 	// A group that was just adopted is known by its old name alone until this is saved.
-	if err := p.save(ctx); err != nil {
+	if err := rc.save(ctx); err != nil {
 		return err
 	}
 	_, err = a.remote.RenameGroup(ctx, own.ID, group.Spec.Name)
@@ -42,10 +42,10 @@ func (a *account) convergeGroup(ctx context.Context, p *pass[*v1alpha1.Group]) e
 }
 
 // createGroup records its intent first, since a group has no field for a marker.
-func (a *account) createGroup(ctx context.Context, p *pass[*v1alpha1.Group]) error {
-	group := p.object
+func (a *account) createGroup(ctx context.Context, rc *reconciliation[*v1alpha1.Group]) error {
+	group := rc.object
 	group.Status.PendingName = group.Spec.Name
-	if err := p.save(ctx); err != nil {
+	if err := rc.save(ctx); err != nil {
 		return err
 	}
 	created, err := a.remote.CreateGroup(ctx, group.Spec.Name)
@@ -56,12 +56,12 @@ func (a *account) createGroup(ctx context.Context, p *pass[*v1alpha1.Group]) err
 	return err
 }
 
-func (a *account) removeGroup(ctx context.Context, p *pass[*v1alpha1.Group]) error {
+func (a *account) removeGroup(ctx context.Context, rc *reconciliation[*v1alpha1.Group]) error {
 	remote, err := a.remote.Groups(ctx)
 	if err != nil {
 		return err
 	}
-	own, exists := plan.OwnGroup(p.object.Status, remote)
+	own, exists := plan.OwnGroup(rc.object.Status, remote)
 	if !exists {
 		return nil
 	}

@@ -39,13 +39,17 @@ func releaseTag() string {
 
 // AddFlags binds the options to flags, with the present values as defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.ManagementURL, "netbird-management-url", o.ManagementURL, "the NetBird management server; with both token files and --netbird-namespaces, turns on the netbird.io kinds")
+	flags.StringVar(&o.ManagementURL, "netbird-management-url", o.ManagementURL,
+		"the NetBird management server; with both token files and --netbird-namespaces, turns on the netbird.io kinds")
 	flags.StringVar(&o.TokenFile, "netbird-token-file", o.TokenFile, "a file with a NetBird token that may write; it never leaves the manager")
-	flags.StringVar(&o.ProxyTokenFile, "netbird-proxy-token-file", o.ProxyTokenFile, "a file with a read-only NetBird token, which is given to each ClusterProxy")
-	flags.StringSliceVar(&o.Namespaces, "netbird-namespaces", o.Namespaces, "where netbird.io objects are honoured; whoever may write them there controls the NetBird account")
+	flags.StringVar(&o.ProxyTokenFile, "netbird-proxy-token-file", o.ProxyTokenFile,
+		"a file with a read-only NetBird token, which is given to each ClusterProxy")
+	flags.StringSliceVar(&o.Namespaces, "netbird-namespaces", o.Namespaces,
+		"where netbird.io objects are honoured; whoever may write them there controls the NetBird account")
 	flags.StringVar(&o.ProxyImage, "netbird-proxy-image", o.ProxyImage, "the Tenure image that a ClusterProxy runs")
 	flags.StringVar(&o.ClientImage, "netbird-client-image", o.ClientImage, "the NetBird client image that runs beside it")
-	flags.StringArrayVar(&o.ProxyArgs, "netbird-proxy-arg", o.ProxyArgs, "a further flag for each ClusterProxy, such as --enable-reflector; repeatable")
+	flags.StringArrayVar(&o.ProxyArgs, "netbird-proxy-arg", o.ProxyArgs,
+		"a further flag for each ClusterProxy, such as --enable-reflector; repeatable")
 }
 
 // Enabled reports whether valid options turn the controllers on.
@@ -109,7 +113,8 @@ func (o *Options) proxyToken() (string, error) {
 		return "", fmt.Errorf("--netbird-proxy-token-file: %w", err)
 	}
 	if shared == own {
-		return "", errors.New("--netbird-proxy-token-file holds the token that may write; give it a read-only one, since it is copied to each proxy")
+		return "", errors.New("--netbird-proxy-token-file holds the token that may write; " +
+			"give it a read-only one, since it is copied to each proxy")
 	}
 	return shared, nil
 }

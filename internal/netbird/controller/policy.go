@@ -8,14 +8,14 @@ import (
 	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
-func (a *account) convergePolicy(ctx context.Context, p *pass[*v1alpha1.Policy]) error {
-	policy := p.object
+func (a *account) convergePolicy(ctx context.Context, rc *reconciliation[*v1alpha1.Policy]) error {
+	policy := rc.object
 	remote, err := a.remote.Policies(ctx)
 	if err != nil {
 		return err
 	}
 	own, strays := plan.OwnPolicies(policy, remote)
-	policy.Status.PolicyID, p.warning = "", plan.AllToAllWarning(remote)
+	policy.Status.PolicyID, rc.warning = "", plan.AllToAllWarning(remote)
 	if own != nil {
 		policy.Status.PolicyID = own.ID
 	}
@@ -40,7 +40,9 @@ func (a *account) convergePolicy(ctx context.Context, p *pass[*v1alpha1.Policy])
 	return unresolved
 }
 
-func (a *account) writePolicy(ctx context.Context, policy *v1alpha1.Policy, desired management.PolicyRequest, own *management.Policy) (err error) {
+func (a *account) writePolicy(
+	ctx context.Context, policy *v1alpha1.Policy, desired management.PolicyRequest, own *management.Policy,
+) (err error) {
 	var stored management.Policy
 	if own == nil {
 		stored, err = a.remote.CreatePolicy(ctx, desired)
@@ -56,12 +58,12 @@ func (a *account) writePolicy(ctx context.Context, policy *v1alpha1.Policy, desi
 	return plan.CheckStored(desired, stored)
 }
 
-func (a *account) removePolicy(ctx context.Context, p *pass[*v1alpha1.Policy]) error {
+func (a *account) removePolicy(ctx context.Context, rc *reconciliation[*v1alpha1.Policy]) error {
 	remote, err := a.remote.Policies(ctx)
 	if err != nil {
 		return err
 	}
-	own, strays := plan.OwnPolicies(p.object, remote)
+	own, strays := plan.OwnPolicies(rc.object, remote)
 	if own == nil {
 		return nil
 	}

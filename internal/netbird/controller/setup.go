@@ -53,13 +53,19 @@ func SetUp(ctx context.Context, mgr manager.Manager, live client.Client, options
 	return errors.Join(
 		controllerFor(mgr, group).
 			Watches(group, w.waitingGroups()).Watches(key, w.waitingGroups()).Watches(policy, w.waitingGroups()).
-			Complete(&skeleton[*v1alpha1.Group]{account: a, empty: group, converge: a.convergeGroup, finalizer: v1alpha1.GroupFinalizer, remove: a.removeGroup}),
+			Complete(&skeleton[*v1alpha1.Group]{
+				account: a, empty: group, converge: a.convergeGroup, finalizer: v1alpha1.GroupFinalizer, remove: a.removeGroup,
+			}),
 		controllerFor(mgr, key).
 			Watches(group, w.referrers(&v1alpha1.SetupKeyList{})).WatchesRawSource(secrets(w.owner(key))).
-			Complete(&skeleton[*v1alpha1.SetupKey]{account: a, empty: key, converge: a.convergeSetupKey, finalizer: v1alpha1.SetupKeyFinalizer, remove: a.removeSetupKey}),
+			Complete(&skeleton[*v1alpha1.SetupKey]{
+				account: a, empty: key, converge: a.convergeSetupKey, finalizer: v1alpha1.SetupKeyFinalizer, remove: a.removeSetupKey,
+			}),
 		controllerFor(mgr, policy).
 			Watches(group, w.referrers(&v1alpha1.PolicyList{})).
-			Complete(&skeleton[*v1alpha1.Policy]{account: a, empty: policy, converge: a.convergePolicy, finalizer: v1alpha1.PolicyFinalizer, remove: a.removePolicy}),
+			Complete(&skeleton[*v1alpha1.Policy]{
+				account: a, empty: policy, converge: a.convergePolicy, finalizer: v1alpha1.PolicyFinalizer, remove: a.removePolicy,
+			}),
 		controllerFor(mgr, proxy).
 			Watches(group, w.referrers(&v1alpha1.ClusterProxyList{})).Watches(policy, w.allProxies()).Watches(proxy, w.namesakes()).
 			Watches(key, w.owner(proxy)).WatchesRawSource(secrets(w.owner(proxy))).WatchesRawSource(deployments(w.owner(proxy))).

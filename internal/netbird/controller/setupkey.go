@@ -16,9 +16,9 @@ import (
 // expiryMargin allows for NetBird's clock being behind ours.
 const expiryMargin = 5 * time.Second
 
-func (a *account) convergeSetupKey(ctx context.Context, p *pass[*v1alpha1.SetupKey]) error {
-	key := p.object
-	recorded, err := a.sweepKeys(ctx, key)
+func (a *account) convergeSetupKey(ctx context.Context, rc *reconciliation[*v1alpha1.SetupKey]) error {
+	key := rc.object
+	recorded, err := a.deleteStrayKeys(ctx, key)
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (a *account) convergeSetupKey(ctx context.Context, p *pass[*v1alpha1.SetupK
 	step, err := plan.NextKeyStep(recorded, string(secret.Data[plan.KeyField]), groupIDs)
 	switch step {
 	case plan.ReplaceKey:
-		recorded, err = a.replaceKey(ctx, p, secret, recorded, groupIDs)
+		recorded, err = a.replaceKey(ctx, rc, secret, recorded, groupIDs)
 	case plan.RegroupKey:
 		_, err = a.remote.UpdateSetupKey(ctx, recorded.ID, management.SetupKeyUpdate{AutoGroups: groupIDs})
 	case plan.KeepKey:
@@ -49,13 +49,13 @@ func (a *account) convergeSetupKey(ctx context.Context, p *pass[*v1alpha1.SetupK
 	key.Status.AutoGroupIDs, key.Status.ExpiresAt = groupIDs, nil
 	if !recorded.Expires.IsZero() {
 		key.Status.ExpiresAt = new(metav1.NewTime(recorded.Expires.Truncate(time.Second)))
-		p.recheck = min(p.recheck, max(time.Until(recorded.Expires), 0)+expiryMargin)
+		rc.recheck = min(rc.recheck, max(time.Until(recorded.Expires), 0)+expiryMargin)
 	}
 	return nil
 }
 
-// sweepKeys deletes the keys that an interrupted pass left, and returns the recorded one if it exists.
-func (a *account) sweepKeys(ctx context.Context, key *v1alpha1.SetupKey) (*management.SetupKey, error) {
+// deleteStrayKeys deletes the keys that an interrupted reconcile left, and returns the recorded one if it exists.
+func (a *account) deleteStrayKeys(ctx context.Context, key *v1alpha1.SetupKey) (*management.SetupKey, error) {
 	remote, err := a.remote.SetupKeys(ctx)
 	if err != nil {
 		return nil, err
@@ -65,9 +65,9 @@ func (a *account) sweepKeys(ctx context.Context, key *v1alpha1.SetupKey) (*manag
 }
 
 func (a *account) replaceKey(
-	ctx context.Context, p *pass[*v1alpha1.SetupKey], secret *corev1.Secret, old *management.SetupKey, groupIDs []string,
+	ctx context.Context, rc *reconciliation[*v1alpha1.SetupKey], secret *corev1.Secret, old *management.SetupKey, groupIDs []string,
 ) (*management.SetupKey, error) {
-	key := p.object
+	key := rc.object
 	store := func(c client.Client, secret *corev1.Secret, value string) error {
 		return saveChild(ctx, c, key, secret, func() { secret.Data = map[string][]byte{plan.KeyField: []byte(value)} })
 	}
@@ -85,8 +85,10 @@ func (a *account) replaceKey(
 	}
 	key.Status.SetupKeyID = created.ID
 	// A ClusterProxy must not start pods for the new id while the Secret has the old key.
-	p.set(metav1.Condition{Type: v1alpha1.ReadyCondition, Status: metav1.ConditionUnknown, Reason: v1alpha1.ReconcilingReason, Message: "storing a new key"})
-	if err := p.save(ctx); err != nil {
+	rc.set(metav1.Condition{
+		Type: v1alpha1.ReadyCondition, Status: metav1.ConditionUnknown, Reason: v1alpha1.ReconcilingReason, Message: "storing a new key",
+	})
+	if err := rc.save(ctx); err != nil {
 		return nil, err
 	}
 	if err := store(a.live, secret, created.Key); err != nil || old == nil {
@@ -95,8 +97,8 @@ func (a *account) replaceKey(
 	return &created, deleteAll(ctx, a.remote.DeleteSetupKey, old.ID)
 }
 
-func (a *account) removeSetupKey(ctx context.Context, p *pass[*v1alpha1.SetupKey]) error {
-	recorded, err := a.sweepKeys(ctx, p.object)
+func (a *account) removeSetupKey(ctx context.Context, rc *reconciliation[*v1alpha1.SetupKey]) error {
+	recorded, err := a.deleteStrayKeys(ctx, rc.object)
 	if err != nil || recorded == nil {
 		return err
 	}

@@ -38,14 +38,14 @@ type skeleton[T object] struct {
 	*account
 
 	empty    T
-	converge func(context.Context, *pass[T]) error
+	converge func(context.Context, *reconciliation[T]) error
 	// finalizer and remove are absent for a kind that has nothing of its own in NetBird.
 	finalizer string
-	remove    func(context.Context, *pass[T]) error
+	remove    func(context.Context, *reconciliation[T]) error
 }
 
-// pass is one look at an object. Its steps change the status in memory.
-type pass[T object] struct {
+// reconciliation is one look at an object. Its steps change the status in memory.
+type reconciliation[T object] struct {
 	object, saved T
 	writer        client.StatusClient
 	// warning is added to the message of a Ready object.
@@ -59,60 +59,67 @@ func (s *skeleton[T]) Reconcile(ctx context.Context, req reconcile.Request) (rec
 	if err := s.live.Get(ctx, req.NamespacedName, object); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	p := &pass[T]{object: object, saved: clone(object), writer: s.live, recheck: recheckReady}
-	var outcome error
-	if object.GetDeletionTimestamp().IsZero() {
-		outcome = s.maintain(ctx, p)
-	} else if outcome = s.release(ctx, p); outcome == nil {
+	rc := &reconciliation[T]{object: object, saved: clone(object), writer: s.live, recheck: recheckReady}
+	step, deleting := s.maintain, object.GetDeletionTimestamp() != nil
+	if deleting {
+		step = s.release
+	}
+	outcome := step(ctx, rc)
+	if deleting && outcome == nil {
 		return reconcile.Result{}, nil
 	}
 	if reconciler.LostRace(outcome) {
-		return resultOf(outcome, p.recheck)
+		return resultOf(outcome, rc.recheck)
 	}
-	p.set(readyCondition(outcome, p.warning))
+	rc.set(readyCondition(outcome, rc.warning))
 	object.Observed().ObservedGeneration = object.GetGeneration()
-	if err := p.save(ctx); err != nil {
+	if err := rc.save(ctx); err != nil {
 		outcome = err
 	}
-	return resultOf(outcome, p.recheck)
+	return resultOf(outcome, rc.recheck)
 }
 
-func (s *skeleton[T]) maintain(ctx context.Context, p *pass[T]) error {
-	if err := s.checkHonoured(ctx, p.object.GetNamespace()); err != nil {
+func (s *skeleton[T]) maintain(ctx context.Context, rc *reconciliation[T]) error {
+	if err := s.checkHonoured(ctx, rc.object.GetNamespace()); err != nil {
 		return err
 	}
 	// Before anything is made, so that nothing can be left behind.
 	if s.finalizer != "" {
-		if err := reconciler.Patch(ctx, s.live, p.object, func() { controllerutil.AddFinalizer(p.object, s.finalizer) }); err != nil {
+		if err := reconciler.Patch(ctx, s.live, rc.object, func() { controllerutil.AddFinalizer(rc.object, s.finalizer) }); err != nil {
 			return err
 		}
-		p.saved = clone(p.object)
+		rc.saved = clone(rc.object)
 	}
-	return s.converge(ctx, p)
+	return s.converge(ctx, rc)
 }
 
-func (s *skeleton[T]) release(ctx context.Context, p *pass[T]) error {
-	if !controllerutil.ContainsFinalizer(p.object, s.finalizer) {
+func (s *skeleton[T]) release(ctx context.Context, rc *reconciliation[T]) error {
+	if !controllerutil.ContainsFinalizer(rc.object, s.finalizer) {
 		return nil
 	}
-	if p.object.GetAnnotations()[v1alpha1.KeepRemoteAnnotation] != "true" {
-		err := s.checkHonoured(ctx, p.object.GetNamespace())
+	if rc.object.GetAnnotations()[v1alpha1.KeepRemoteAnnotation] != "true" {
+		err := s.checkHonoured(ctx, rc.object.GetNamespace())
 		if err == nil {
-			err = s.remove(ctx, p)
+			err = s.remove(ctx, rc)
 		}
 		if err != nil {
 			return fmt.Errorf("%w; the annotation %s=true lets the object go and leaves NetBird as it is", err, v1alpha1.KeepRemoteAnnotation)
 		}
 	}
-	return client.IgnoreNotFound(reconciler.Patch(ctx, s.live, p.object, func() { controllerutil.RemoveFinalizer(p.object, s.finalizer) }))
+	return client.IgnoreNotFound(reconciler.Patch(ctx, s.live, rc.object, func() { controllerutil.RemoveFinalizer(rc.object, s.finalizer) }))
+}
+
+func (a *account) listed(namespace string) bool {
+	return slices.Contains(a.options.Namespaces, namespace)
 }
 
 // checkHonoured keeps the account's power from whoever merely has a namespace.
 func (a *account) checkHonoured(ctx context.Context, name string) error {
 	refuse := func(why string) error {
-		return &plan.Problem{Reason: v1alpha1.NotHonouredReason, Message: "netbird.io objects are not honoured in the namespace " + name + ", which " + why}
+		message := "netbird.io objects are not honoured in the namespace " + name + ", which " + why
+		return &plan.Problem{Reason: v1alpha1.NotHonouredReason, Message: message}
 	}
-	if !slices.Contains(a.options.Namespaces, name) {
+	if !a.listed(name) {
 		return refuse("is not in the manager's --netbird-namespaces")
 	}
 	var namespace corev1.Namespace
@@ -125,20 +132,21 @@ func (a *account) checkHonoured(ctx context.Context, name string) error {
 	return nil
 }
 
-func (p *pass[T]) set(condition metav1.Condition) {
-	condition.ObservedGeneration = p.object.GetGeneration()
-	reconciler.SetCondition(&p.object.Observed().Conditions, condition)
+func (rc *reconciliation[T]) set(condition metav1.Condition) {
+	condition.ObservedGeneration = rc.object.GetGeneration()
+	reconciler.SetCondition(&rc.object.Observed().Conditions, condition)
 }
 
 // save writes the status if it changed. A step calls it for what must survive a crash in the next step.
-func (p *pass[T]) save(ctx context.Context) error {
-	if equality.Semantic.DeepEqual(p.saved, p.object) {
+func (rc *reconciliation[T]) save(ctx context.Context) error {
+	if equality.Semantic.DeepEqual(rc.saved, rc.object) {
 		return nil
 	}
-	if err := p.writer.Status().Patch(ctx, p.object, client.MergeFromWithOptions(p.saved, client.MergeFromWithOptimisticLock{})); err != nil {
+	patch := client.MergeFromWithOptions(rc.saved, client.MergeFromWithOptimisticLock{})
+	if err := rc.writer.Status().Patch(ctx, rc.object, patch); err != nil {
 		return err
 	}
-	p.saved = clone(p.object)
+	rc.saved = clone(rc.object)
 	return nil
 }
 
@@ -147,7 +155,8 @@ func readyCondition(outcome error, warning string) metav1.Condition {
 		return failed(v1alpha1.ReadyCondition, metav1.ConditionFalse, outcome)
 	}
 	return metav1.Condition{
-		Type: v1alpha1.ReadyCondition, Status: metav1.ConditionTrue, Reason: v1alpha1.ReconciledReason, Message: strings.TrimSpace("Reconciled. " + warning),
+		Type: v1alpha1.ReadyCondition, Status: metav1.ConditionTrue, Reason: v1alpha1.ReconciledReason,
+		Message: strings.TrimSpace("Reconciled. " + warning),
 	}
 }
 
@@ -166,7 +175,7 @@ func resultOf(outcome error, recheck time.Duration) (reconcile.Result, error) {
 	case reconciler.LostRace(outcome):
 		return reconcile.Result{RequeueAfter: retryRace}, nil
 	}
-	return reconcile.Result{}, outcome
+	return reconciler.Result(outcome)
 }
 
 func clone[T client.Object](object T) T {

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -20,17 +19,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
 	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
 const (
-	// gather turns a burst of events into one pass, and so into few calls to NetBird.
+	// gather turns a burst of events into one reconcile, and so into few calls to NetBird.
 	gather = 100 * time.Millisecond
 	// authorizerLag is how long the API server is given to act on a binding that we have seen.
 	authorizerLag = time.Second
 )
-
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // watches says which objects a change elsewhere concerns.
 type watches struct {
@@ -110,9 +108,11 @@ func (w *watches) proxiesRunningAs() handler.EventHandler {
 }
 
 func (w *watches) boundProxies() handler.EventHandler {
-	return concerned(w, &v1alpha1.ClusterProxyList{}, authorizerLag, func(binding *rbacv1.ClusterRoleBinding, proxy *v1alpha1.ClusterProxy) bool {
-		return slices.Contains(binding.Subjects, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: proxy.Namespace, Name: proxy.Spec.ServiceAccountName})
-	})
+	binds := func(binding *rbacv1.ClusterRoleBinding, proxy *v1alpha1.ClusterProxy) bool {
+		account := rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: proxy.Namespace, Name: proxy.Spec.ServiceAccountName}
+		return slices.Contains(binding.Subjects, account)
+	}
+	return concerned(w, &v1alpha1.ClusterProxyList{}, authorizerLag, binds)
 }
 
 func waitsFor(o object, reason string) bool {
@@ -122,11 +122,13 @@ func waitsFor(o object, reason string) bool {
 
 // concerned queues the objects of a kind that a changed object matters to. Both must be where NetBird is honoured, or
 // anyone with a namespace could use up the token's rate.
-func concerned[Changed, Target client.Object](w *watches, kind client.ObjectList, delay time.Duration, matters func(Changed, Target) bool) handler.EventHandler {
+func concerned[Changed, Target client.Object](
+	w *watches, kind client.ObjectList, delay time.Duration, matters func(Changed, Target) bool,
+) handler.EventHandler {
 	honoured := func(o client.Object) bool {
 		return o.GetNamespace() == "" || slices.Contains(w.namespaces, o.GetNamespace())
 	}
-	enqueue := func(ctx context.Context, q queue, o client.Object) {
+	enqueue := func(ctx context.Context, q reconciler.Queue, o client.Object) {
 		changed, ok := o.(Changed)
 		if !ok || !honoured(changed) {
 			return
@@ -146,9 +148,9 @@ func concerned[Changed, Target client.Object](w *watches, kind client.ObjectList
 		}
 	}
 	return handler.Funcs{
-		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { enqueue(ctx, q, e.Object) },
-		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { enqueue(ctx, q, e.Object) },
-		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q reconciler.Queue) { enqueue(ctx, q, e.Object) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q reconciler.Queue) { enqueue(ctx, q, e.Object) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q reconciler.Queue) {
 			enqueue(ctx, q, e.ObjectOld)
 			enqueue(ctx, q, e.ObjectNew)
 		},

@@ -23,7 +23,7 @@ func TestStallShowsWhileAdmissionAnswers(t *testing.T) {
 	harness.Must(t, team.Owner.Create(t.Context(), stuck))
 	awaitMetric(t, leader, `tenure_manager_stalls{name="tenant",reason="pass"}`, 1)
 	awaitMetric(t, leader, stalled, 1)
-	harness.Must(t, harness.Failed(leader.Probe(t.Context(), "/healthz/reconcilers"), "tenant has a pass that does not end"))
+	harness.Must(t, harness.Failed(leader.Probe(t.Context(), "/healthz/reconcilers"), "tenant has a reconcile that does not end"))
 	harness.Must(t, harness.Failed(leader.Probe(t.Context(), liveness), "handover"))
 	harness.Must(t, follower.Probe(t.Context(), "/healthz"))
 

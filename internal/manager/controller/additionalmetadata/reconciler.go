@@ -13,36 +13,30 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
-	"github.com/tenure-project/tenure/internal/core/model"
-	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/manager/controller"
 )
 
 const parallelPatches = 8
 
 // Reconciler reconciles the objects of one Tenant. Its requests name Tenants.
 type Reconciler struct {
-	Metadata  metadata.Interface
-	Discovery *discovery.Discovery
-	Model     *cache.Model
-	Trigger   *reconciler.Trigger
+	controller.Env
+	Trigger *reconciler.Trigger
 
 	watches *discovery.Watches
 }
 
 // SetUp adds the controller to the manager.
-func (r *Reconciler) SetUp(mgr manager.Manager) error {
+func (r *Reconciler) SetUp(_ context.Context, mgr manager.Manager) error {
 	r.watches = discovery.NewWatches(r.Metadata, r.Discovery, discovery.WatchHooks{
 		Slim:    func(object *metav1.ObjectMeta) { delete(object.Annotations, corev1.LastAppliedConfigAnnotation) },
 		Changed: r.notice,
@@ -54,15 +48,15 @@ func (r *Reconciler) SetUp(mgr manager.Manager) error {
 	return reconciler.Build(mgr).Named("stamp").
 		For(&v1beta2.Tenant{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(r.Trigger).
-		Complete(r)
+		Complete(r.WhenSynced(r.reconcile))
 }
 
-// notice asks for a pass only for an object that lacks something.
+// notice asks for a reconcile only for an object that lacks something.
 func (r *Reconciler) notice(resource schema.GroupResource, _, object *metav1.ObjectMeta) {
 	if object == nil {
 		return
 	}
-	tenant := model.Ask(r.Model, func(m *model.Model) *tenancy.Tenant { return m.TenantOf(object.Namespace) })
+	tenant := r.TenantOf(object.Namespace)
 	if tenant == nil {
 		return
 	}
@@ -73,13 +67,9 @@ func (r *Reconciler) notice(resource schema.GroupResource, _, object *metav1.Obj
 	}
 }
 
-// Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	if err := r.Model.WaitForSync(ctx); err != nil {
-		return reconcile.Result{}, err
-	}
+func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {
 	var wanted []desired.AdditionalMetadata
-	tenant, namespaces := reconciler.ActiveMembers(r.Model, req.Name)
+	tenant, namespaces := r.ActiveMembers(key.Name)
 	if tenant != nil {
 		wanted = desired.AdditionalMetadataOf(&tenant.Spec)
 	}
@@ -87,21 +77,22 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	for _, additional := range wanted {
 		resources = append(resources, additional.Resource)
 	}
-	r.watches.Need(req.Name, resources...)
+	r.watches.Need(key.Name, resources...)
 
 	var failures []error
-	stamped := map[schema.GroupResource]bool{}
+	complete := map[schema.GroupResource]bool{}
 	for _, additional := range wanted {
 		// Kubernetes takes from a slice the labels that its Service lacks.
-		if additional.Resource == desired.EndpointSlices && !stamped[desired.Services] {
+		if additional.Resource == desired.EndpointSlices && !complete[desired.Services] {
 			continue
 		}
-		// A resource that is still loading brings another pass.
+		// A resource that is still loading brings another reconcile.
 		objects, loaded := r.watches.Objects(additional.Resource, namespaces)
 		err := r.patchAll(ctx, additional, objects)
-		stamped[additional.Resource], failures = loaded && err == nil, append(failures, err)
+		complete[additional.Resource] = loaded && err == nil
+		failures = append(failures, err)
 	}
-	return reconcile.Result{}, errors.Join(failures...)
+	return errors.Join(failures...)
 }
 
 // patchAll carries on after a failure, and returns the first.
@@ -119,7 +110,8 @@ func (r *Reconciler) patchAll(ctx context.Context, additional desired.Additional
 func (r *Reconciler) patch(ctx context.Context, resource schema.GroupResource, object *metav1.ObjectMeta, missing *v1beta2.Metadata) error {
 	patch, err := json.Marshal(map[string]*v1beta2.Metadata{"metadata": missing})
 	if err == nil {
-		_, err = r.Metadata.Resource(resource.WithVersion("v1")).Namespace(object.Namespace).Patch(ctx, object.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		objects := r.Metadata.Resource(resource.WithVersion("v1")).Namespace(object.Namespace)
+		_, err = objects.Patch(ctx, object.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 	}
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("putting metadata on %s %s/%s: %w", resource, object.Namespace, object.Name, err)

@@ -14,49 +14,37 @@ import (
 	registration "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/util/workqueue"
-	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
-	"github.com/tenure-project/tenure/internal/manager/ledger"
-	"github.com/tenure-project/tenure/internal/manager/replicas"
+	"github.com/tenure-project/tenure/internal/manager/controller"
 	"github.com/tenure-project/tenure/internal/manager/routing"
 )
 
 const (
-	errNotRouted = reconciler.PendingError("Waiting for the API server to send the metered writes to the webhook")
+	errNotRouted = reconciler.PendingError("Waiting for the API server to send the counted writes to the webhook")
 
-	// burstDelay gathers a burst of writes into one pass. Each rewrite of a ResourceQuota competes with
+	// burstDelay gathers a burst of writes into one reconcile. Each rewrite of a ResourceQuota competes with
 	// the API server's own, and each recount lists the objects.
 	burstDelay = 250 * time.Millisecond
 )
 
 // Controllers are the controllers of shared budgets, with what they have in common.
 type Controllers struct {
-	// Client reads from the cache, and sees its own writes there.
-	Client       client.Client
-	Live         client.Client
-	Metadata     metadata.Interface
-	Discovery    *discovery.Discovery
-	Model        *cache.Model
-	Replicas     *replicas.Set
-	Reservations *ledger.Store
-	// Sweep is told of every change of the Model. RoutesChanged is called when Routes may have.
-	Sweep         *reconciler.Trigger
+	controller.Env
+	// Trigger is told of every change of the Model. RoutesChanged is called when Routes may have changed.
+	Trigger       *reconciler.Trigger
 	RoutesChanged func()
 
 	cache            client.Reader
-	copies           ctrlcache.Cache
+	copies           *controller.QuotaCopies
 	globals, customs reconciler.Trigger
 	watches          *discovery.Watches
 	watched          atomic.Pointer[[]budget.Target]
@@ -66,7 +54,7 @@ type Controllers struct {
 // SetUp adds the controllers to the manager.
 func (c *Controllers) SetUp(ctx context.Context, mgr manager.Manager) error {
 	c.cache, c.globals.Delay, c.customs.Delay = mgr.GetCache(), burstDelay, burstDelay
-	return errors.Join(c.setUpWatches(mgr), c.setUpSweep(mgr), c.setUpGlobal(ctx, mgr), c.setUpCustom(mgr))
+	return errors.Join(c.setUpWatches(mgr), c.setUpLabels(mgr), c.setUpGlobal(ctx, mgr), c.setUpCustom(mgr))
 }
 
 // compiled returns the registry's version of an object, once that has caught up with the cache.
@@ -85,7 +73,7 @@ func (c *Controllers) Routes() []budget.Target {
 	})
 }
 
-// Routed returns a PendingError until every write that the budgets meter reaches the webhook.
+// Routed returns a PendingError until every write that the budgets count reaches the webhook.
 func (c *Controllers) Routed(ctx context.Context, budgets []*budget.Budget) error {
 	targets := model.Ask(c.Model, func(m *model.Model) []budget.Target {
 		return m.Budgets.Routes(budgets, c.Discovery.Snapshot().Resources)
@@ -102,15 +90,16 @@ func (c *Controllers) Routed(ctx context.Context, budgets []*budget.Budget) erro
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(namespaces, c.wronglyMarked) || !slices.ContainsFunc(published.Items, func(hooks registration.ValidatingWebhookConfiguration) bool {
+	routes := func(hooks registration.ValidatingWebhookConfiguration) bool {
 		return routing.Routes(hooks.Webhooks, targets)
-	}) {
+	}
+	if slices.ContainsFunc(namespaces, c.wronglyLabelled) || !slices.ContainsFunc(published.Items, routes) {
 		return errNotRouted
 	}
 	return nil
 }
 
-// inForce says what a client that acted on a new generation would still trip over.
+// inForce returns a PendingError until a new generation is enforced on every write.
 func (c *Controllers) inForce(ctx context.Context, object client.Object, status *v1beta2.ObservedStatus, declared *budget.Declared) error {
 	if status.ObservedGeneration == object.GetGeneration() {
 		return nil
@@ -138,14 +127,14 @@ func (c *Controllers) namespacesIn(ctx context.Context, scope budget.Scope) (cov
 
 // coveringOfKind queues the budgets of a kind that cover a namespace, before or after its change.
 func (c *Controllers) coveringOfKind(kind string) handler.EventHandler {
-	return handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) (requests []reconcile.Request) {
-		for _, b := range model.Ask(c.Model, func(m *model.Model) []*budget.Budget {
-			return m.Budgets.Covering(&object.(*corev1.Namespace).ObjectMeta)
-		}) {
-			if b.Ref.Kind == kind {
-				requests = append(requests, reconcile.Request{NamespacedName: b.Ref.NamespacedName})
+	return reconciler.Enqueue(func(_ context.Context, object client.Object) (names []string) {
+		c.Model.Read(func(m *model.Model) {
+			for _, b := range m.Budgets.Covering(&object.(*corev1.Namespace).ObjectMeta) {
+				if b.Ref.Kind == kind {
+					names = append(names, b.Ref.Name)
+				}
 			}
-		}
-		return requests
+		})
+		return names
 	})
 }

@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
@@ -39,24 +38,24 @@ func emptyCustomQuota(namespace string) customQuota {
 		return customQuota{object, budget.CustomKind, &object.Spec, &object.Status, nil}
 	}
 	object := &v1beta2.GlobalCustomQuota{}
-	return customQuota{object, budget.GlobalCustomKind, &object.Spec.CustomQuotaSpec, &object.Status.CustomQuotaStatus, &object.Status.Namespaces}
+	status := &object.Status
+	return customQuota{object, budget.GlobalCustomKind, &object.Spec.CustomQuotaSpec, &status.CustomQuotaStatus, &status.Namespaces}
 }
 
 func (c *Controllers) setUpCustom(mgr manager.Manager) error {
-	edited := builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
+	edited := builder.WithPredicates(predicate.Or[client.Object](
+		predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
 	return reconciler.Build(mgr).For(&v1beta2.CustomQuota{}, edited).
 		Watches(&v1beta2.GlobalCustomQuota{}, &handler.EnqueueRequestForObject{}, edited).
 		Watches(&corev1.Namespace{}, c.coveringOfKind(budget.GlobalCustomKind), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(&c.customs).
-		Complete(reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-			return reconciler.Result(c.reconcileCustom(ctx, req))
-		}))
+		Complete(reconciler.Func(c.reconcileCustom))
 }
 
-func (c *Controllers) reconcileCustom(ctx context.Context, req reconcile.Request) error {
-	q := emptyCustomQuota(req.Namespace)
-	if err := c.Client.Get(ctx, req.NamespacedName, q.object); apierrors.IsNotFound(err) {
-		return c.forgetLedger(ctx, budget.Ref{Kind: q.kind, NamespacedName: req.NamespacedName})
+func (c *Controllers) reconcileCustom(ctx context.Context, key client.ObjectKey) error {
+	q := emptyCustomQuota(key.Namespace)
+	if err := c.Client.Get(ctx, key, q.object); apierrors.IsNotFound(err) {
+		return c.forgetLedger(ctx, budget.Ref{Kind: q.kind, NamespacedName: key})
 	} else if err != nil {
 		return err
 	}
@@ -64,33 +63,32 @@ func (c *Controllers) reconcileCustom(ctx context.Context, req reconcile.Request
 	if err != nil {
 		return err
 	}
-	meter := declared.Budgets[0].Evaluator.(budget.CustomEvaluator)
-	targets, unserved := meter.Targets(c.Discovery.Snapshot().Resources)
+	evaluator := declared.Budgets[0].Evaluator.(budget.CustomEvaluator)
+	targets, unserved := evaluator.Targets(c.Discovery.Snapshot().Resources)
 	objects, unread := c.Reservations.Objects(ctx, declared.Scope, targets)
 	covered, err := c.coveredNames(ctx, declared.Scope)
 	if err != nil {
 		return err
 	}
-	count := meter.Count(objects...)
+	count := evaluator.Count(objects...)
 
-	// The other faults are not retried: an edit of the quota, of an object or of a CRD mends them, and starts a pass.
-	retried := unread
-	if retried == nil {
-		retried = c.inForce(ctx, q.object, &q.status.ObservedStatus, declared)
-	}
-	outcome := retried
+	outcome := unread
 	if outcome == nil {
-		outcome = errors.Join(declared.Problems.ToAggregate(), unserved, count.Fault())
+		outcome = c.inForce(ctx, q.object, &q.status.ObservedStatus, declared)
 	}
-	if err := reconciler.PatchStatus(ctx, c.Client, q.object, func() {
-		if reconciler.Report(&q.status.ObservedStatus, q.object.GetGeneration(), outcome); unread == nil {
+	if outcome == nil {
+		// An edit of the quota, of an object or of a CRD fixes these, and triggers a reconcile.
+		outcome = reconciler.Invalid(errors.Join(declared.Problems.ToAggregate(), unserved, count.Fault()))
+	}
+	if err := reconciler.Conclude(ctx, c.Client, q.object, &q.status.ObservedStatus, outcome, func() {
+		if unread == nil {
 			q.reportTruncation(desired.ReportCount(q.status, q.spec, targets, count))
 		}
 		if q.namespaces != nil {
 			*q.namespaces = covered
 		}
-	}); err != nil || outcome != nil {
-		return errors.Join(err, retried)
+	}); err != nil {
+		return err
 	}
 	return reconciler.Patch(ctx, c.Client, q.object, func() { delete(q.object.GetAnnotations(), v1beta2.RecountAnnotation) })
 }
@@ -115,8 +113,9 @@ func (q customQuota) reportTruncation(claims int) {
 		return
 	}
 	reconciler.SetCondition(&q.status.Conditions, metav1.Condition{
-		Type: v1beta2.ClaimsTruncatedCondition, Status: metav1.ConditionTrue, Reason: "TooManyObjects", ObservedGeneration: q.object.GetGeneration(),
-		Message: fmt.Sprintf("status.claims lists %d of %d objects; the totals include them all", desired.MaxListedClaims, claims),
+		Type: v1beta2.ClaimsTruncatedCondition, Status: metav1.ConditionTrue, Reason: "TooManyObjects",
+		ObservedGeneration: q.object.GetGeneration(),
+		Message:            fmt.Sprintf("status.claims lists %d of %d objects; the totals include them all", desired.MaxListedClaims, claims),
 	})
 }
 

@@ -20,14 +20,14 @@ import (
 
 const releaseWorkers = 4
 
-// departure is a deleted object that may still have a claim on a budget.
+// departure is a deleted object that may still have a reservation.
 type departure struct {
 	budget    *budget.Budget
 	namespace *metav1.ObjectMeta
 	uid       types.UID
 }
 
-// setUpWatches follows the metered objects. A webhook could see their deletions too, but would then stand in their way.
+// setUpWatches follows the counted objects. A webhook could see their deletions too, but would then stand in their way.
 func (c *Controllers) setUpWatches(mgr manager.Manager) error {
 	c.departures = workqueue.NewTyped[departure]()
 	c.watches = discovery.NewWatches(c.Metadata, c.Discovery, discovery.WatchHooks{
@@ -40,7 +40,7 @@ func (c *Controllers) setUpWatches(mgr manager.Manager) error {
 }
 
 func (c *Controllers) notice(resource schema.GroupResource, old, updated *metav1.ObjectMeta) {
-	// The sweep stores the targets before it asks for a watch. For each resource, a custom quota's comes first.
+	// reconcileLabels stores the targets before it asks for a watch. For each resource, a custom quota's comes first.
 	targets := *c.watched.Load()
 	i := slices.IndexFunc(targets, func(target budget.Target) bool { return target.Resource() == resource })
 	// A relist shows a deletion and a creation under one name as an update.
@@ -63,14 +63,14 @@ func (c *Controllers) notice(resource schema.GroupResource, old, updated *metav1
 }
 
 func (c *Controllers) recountAll() {
-	for _, b := range model.Ask(c.Model, func(m *model.Model) []*budget.Budget { return m.Budgets.All() }) {
+	for _, b := range c.allBudgets() {
 		if b.IsCustom() {
 			c.customs.AddKey(b.Ref.NamespacedName)
 		}
 	}
 }
 
-// run releases claims, and follows the kinds that the cluster serves.
+// run releases reservations, and follows the kinds that the cluster serves.
 func (c *Controllers) run(ctx context.Context) error {
 	defer c.departures.ShutDown()
 	for range releaseWorkers {
@@ -78,7 +78,7 @@ func (c *Controllers) run(ctx context.Context) error {
 	}
 	for {
 		outdated := c.Discovery.Snapshot().Outdated
-		c.Sweep.Add(SweepKey)
+		c.Trigger.Add(Everything)
 		c.RoutesChanged()
 		c.recountAll()
 		select {
@@ -89,7 +89,7 @@ func (c *Controllers) run(ctx context.Context) error {
 	}
 }
 
-// release does not retry, since a claim expires by itself.
+// release does not retry, since a reservation expires by itself.
 func (c *Controllers) release(ctx context.Context) {
 	for {
 		gone, stopped := c.departures.Get()
@@ -97,7 +97,7 @@ func (c *Controllers) release(ctx context.Context) {
 			return
 		}
 		if err := c.Reservations.Release(ctx, gone.budget, gone.namespace, gone.uid); err != nil && ctx.Err() == nil {
-			logr.FromContextOrDiscard(ctx).Error(err, "Could not release a claim", "budget", gone.budget.Title)
+			logr.FromContextOrDiscard(ctx).Error(err, "Could not release a reservation", "budget", gone.budget.Title)
 		}
 		c.departures.Done(gone)
 	}

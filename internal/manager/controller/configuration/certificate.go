@@ -29,45 +29,47 @@ const (
 
 // certificateSecret names the webhooks' Secret, and says whether the manager is to issue what is in it.
 func (r *Reconciler) certificateSecret(config *tenancy.Configuration) (key client.ObjectKey, issued bool) {
-	switch {
-	case r.Installation.WebhookSecret != "":
-		return client.ObjectKey{Namespace: r.Namespace, Name: r.Installation.WebhookSecret}, false
-	case r.Installation.WebhookService != "":
-		return client.ObjectKey{Namespace: r.Namespace, Name: r.Installation.WebhookService + "-tls"}, true
+	name, issued := config.Spec.Overrides.TLSSecretName, config.Spec.EnableTLSReconciler || r.WebhookURL != ""
+	if r.Installation.WebhookSecret != "" {
+		name, issued = r.Installation.WebhookSecret, false
+	} else if r.Installation.WebhookService != "" {
+		name, issued = r.Installation.WebhookService+"-tls", true
 	}
-	return client.ObjectKey{Namespace: r.Namespace, Name: config.Spec.Overrides.TLSSecretName}, config.Spec.EnableTLSReconciler || r.WebhookURL != ""
+	return client.ObjectKey{Namespace: r.Settings.Namespace, Name: name}, issued
 }
 
-// keepCertificate returns the CA in the webhooks' Secret. If the manager is to issue the
+// ensureCertificate returns the CA in the webhooks' Secret. If the manager is to issue the
 // certificate, it does so first. Renewal keeps the CA, so no replica is ever untrusted meanwhile.
-func (r *Reconciler) keepCertificate(ctx context.Context, config *tenancy.Configuration, addresses ...registration.WebhookClientConfig) ([]byte, error) {
+func (r *Reconciler) ensureCertificate(ctx context.Context, config *tenancy.Configuration, hosts []string) ([]byte, error) {
 	key, issued := r.certificateSecret(config)
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
-	var err error
 	if issued {
-		_, err = controllerutil.CreateOrUpdate(ctx, r.Client, secret, func() error { return renew(secret, "tenure-webhooks", hostsOf(addresses)) })
-	} else if err = r.Client.Get(ctx, key, secret); apierrors.IsNotFound(err) {
-		if r.Installation.WebhookSecret != "" {
-			return nil, fmt.Errorf("the webhooks have no certificate: the Secret %s, which --webhook-secret names, does not exist", key)
-		}
-		return nil, fmt.Errorf("the webhooks have no certificate: create the TLS Secret %s/%s, or set spec.enableTLSReconciler", secret.Namespace, secret.Name)
+		return r.issue(ctx, key.Name, "tenure-webhooks", hosts)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("keeping the Secret %s/%s: %w", secret.Namespace, secret.Name, err)
+	var secret corev1.Secret
+	switch err := r.Client.Get(ctx, key, &secret); {
+	case !apierrors.IsNotFound(err):
+		return secret.Data[caCertKey], err
+	case r.Installation.WebhookSecret != "":
+		return nil, fmt.Errorf("the webhooks have no certificate: the Secret %s, which --webhook-secret names, does not exist", key)
+	}
+	return nil, fmt.Errorf("the webhooks have no certificate: create the TLS Secret %s, or set spec.enableTLSReconciler", key)
+}
+
+// ensureProxyCertificate uses an authority of its own, since every user of the proxy must trust that one.
+func (r *Reconciler) ensureProxyCertificate(ctx context.Context) (err error) {
+	if r.Installation.ProxySecret != "" {
+		_, err = r.issue(ctx, r.Installation.ProxySecret, "tenure-proxy", r.Installation.ProxyHosts)
+	}
+	return err
+}
+
+// issue writes a certificate to a Secret, unless that holds a good one, and returns its CA.
+func (r *Reconciler) issue(ctx context.Context, name, authority string, hosts []string) ([]byte, error) {
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: r.Settings.Namespace, Name: name}}
+	if _, err := controllerutil.CreateOrUpdate(ctx, r.Client, secret, func() error { return renew(secret, authority, hosts) }); err != nil {
+		return nil, fmt.Errorf("writing the Secret %s/%s: %w", secret.Namespace, name, err)
 	}
 	return secret.Data[caCertKey], nil
-}
-
-// keepProxyCertificate uses an authority of its own, since every user of the proxy must trust that one.
-func (i *Installation) keepProxyCertificate(ctx context.Context, c client.Client, namespace string) error {
-	if i.ProxySecret == "" {
-		return nil
-	}
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: i.ProxySecret}}
-	if _, err := controllerutil.CreateOrUpdate(ctx, c, secret, func() error { return renew(secret, "tenure-proxy", i.ProxyHosts) }); err != nil {
-		return fmt.Errorf("keeping the Secret %s/%s: %w", secret.Namespace, secret.Name, err)
-	}
-	return nil
 }
 
 func renew(secret *corev1.Secret, authority string, hosts []string) error {
@@ -90,11 +92,13 @@ func renew(secret *corev1.Secret, authority string, hosts []string) error {
 	if secret.ResourceVersion == "" {
 		secret.Type = corev1.SecretTypeTLS
 	}
-	secret.Data = map[string][]byte{caCertKey: ca.Cert, caKeyKey: ca.Key, corev1.TLSCertKey: serving.Cert, corev1.TLSPrivateKeyKey: serving.Key}
+	secret.Data = map[string][]byte{
+		caCertKey: ca.Cert, caKeyKey: ca.Key, corev1.TLSCertKey: serving.Cert, corev1.TLSPrivateKeyKey: serving.Key,
+	}
 	return nil
 }
 
-func hostsOf(addresses []registration.WebhookClientConfig) []string {
+func hostsOf(addresses ...registration.WebhookClientConfig) []string {
 	hosts := sets.New[string]()
 	for _, address := range addresses {
 		if service := address.Service; service != nil {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tenure-project/tenure/internal/kube/install"
-
 	registration "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -13,23 +11,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 	"github.com/tenure-project/tenure/internal/manager/routing"
 )
 
 // crdMetadata is all of a CRD that is cached.
 func crdMetadata() *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"}}
+	crd := metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"}
+	return &metav1.PartialObjectMetadata{TypeMeta: crd}
 }
 
-// keptConversion spares most passes the reading of a large CRD.
-type keptConversion struct {
+// writtenConversion spares most reconciles the reading of a large CRD.
+type writtenConversion struct {
 	resourceVersion string
 	conversion      *apiextensionsv1.CustomResourceConversion
 }
 
-// keepConversion points the Tenant CRD at the address and the CA of the webhooks, as they are published.
-func (r *Reconciler) keepConversion(ctx context.Context) error {
+// ensureConversion points the Tenant CRD at the address and the CA of the webhooks, as they are published.
+func (r *Reconciler) ensureConversion(ctx context.Context) error {
 	var published registration.ValidatingWebhookConfigurationList
 	if err := r.Client.List(ctx, &published, client.MatchingLabels{v1beta2.CreatedByLabel: install.WebhookCreator}); err != nil {
 		return fmt.Errorf("listing the webhook configurations: %w", err)
@@ -40,7 +40,8 @@ func (r *Reconciler) keepConversion(ctx context.Context) error {
 	}
 
 	key, cached := client.ObjectKey{Name: install.TenantCRD}, crdMetadata()
-	if r.Client.Get(ctx, key, cached) == nil && cached.ResourceVersion == r.kept.resourceVersion && equality.Semantic.DeepEqual(wanted, r.kept.conversion) {
+	if r.Client.Get(ctx, key, cached) == nil && cached.ResourceVersion == r.conversion.resourceVersion &&
+		equality.Semantic.DeepEqual(wanted, r.conversion.conversion) {
 		return nil
 	}
 	crd := &apiextensionsv1.CustomResourceDefinition{}
@@ -51,10 +52,10 @@ func (r *Reconciler) keepConversion(ctx context.Context) error {
 			dropInjection(crd.Annotations)
 		})
 	}
-	// The return of a CRD that was deleted triggers a pass.
+	// The return of a CRD that was deleted triggers a reconcile.
 	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("keeping the conversion of the CRD %s: %w", install.TenantCRD, err)
+		return fmt.Errorf("writing the conversion of the CRD %s: %w", install.TenantCRD, err)
 	}
-	r.kept = keptConversion{crd.ResourceVersion, wanted}
+	r.conversion = writtenConversion{crd.ResourceVersion, wanted}
 	return nil
 }

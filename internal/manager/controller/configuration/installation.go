@@ -27,7 +27,8 @@ type Installation struct {
 func (i *Installation) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&i.WebhookService, "webhook-service", i.WebhookService,
 		"the webhooks' Service, in place of the configured address; the manager issues its certificate into the Secret NAME-tls")
-	flags.StringVar(&i.WebhookSecret, "webhook-secret", i.WebhookSecret, "a Secret with the webhooks' certificate and its ca.crt, which the manager reads and never writes")
+	flags.StringVar(&i.WebhookSecret, "webhook-secret", i.WebhookSecret,
+		"a Secret with the webhooks' certificate and its ca.crt, which the manager reads and never writes")
 	flags.StringVar(&i.ProxySecret, "proxy-secret", i.ProxySecret, "a Secret in which to issue and renew a certificate for the proxy")
 	flags.StringSliceVar(&i.ProxyHosts, "proxy-hosts", i.ProxyHosts, "the DNS names and IP addresses of that certificate")
 	flags.StringVar(&i.Spec, "configuration-spec", i.Spec, "fields to keep in the configuration's spec, as YAML or JSON")
@@ -35,7 +36,8 @@ func (i *Installation) AddFlags(flags *pflag.FlagSet) {
 
 // Validate refuses what the manager could not put in force.
 func (i *Installation) Validate() error {
-	for _, flag := range [][2]string{{"--webhook-service", i.WebhookService}, {"--webhook-secret", i.WebhookSecret}, {"--proxy-secret", i.ProxySecret}} {
+	names := [][2]string{{"--webhook-service", i.WebhookService}, {"--webhook-secret", i.WebhookSecret}, {"--proxy-secret", i.ProxySecret}}
+	for _, flag := range names {
 		if faults := validation.IsDNS1123Subdomain(flag[1]); flag[1] != "" && len(faults) > 0 {
 			return fmt.Errorf("%s is %q: %s", flag[0], flag[1], strings.Join(faults, "; "))
 		}

@@ -8,60 +8,54 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
-// keepRBAC keeps the provisioner and deleter roles and the provisioner binding. Unless mayGrant, the binding only shrinks.
-func (r *Reconciler) keepRBAC(ctx context.Context, want declared, mayGrant bool) error {
+// ensureRBAC writes the provisioner and deleter roles and the provisioner binding. Unless mayGrant, the binding only shrinks.
+func (r *Reconciler) ensureRBAC(ctx context.Context, want declared, mayGrant bool) error {
 	names := want.Spec.RBAC
 	var err error
 	for _, role := range want.Roles() {
-		err = errors.Join(err, r.keepRole(ctx, role.Name, role.Rules))
+		err = errors.Join(err, r.ensureRole(ctx, role))
 	}
 	// A role that could not be written may be someone else's, with any rights at all.
-	err = errors.Join(err, r.keepBinding(ctx, want, mayGrant && err == nil))
+	err = errors.Join(err, r.ensureBinding(ctx, want, mayGrant && err == nil))
 	return errors.Join(err,
 		r.prune(ctx, &rbacv1.ClusterRoleBindingList{}, tenancy.CreatedByRBAC, names.Provisioner),
 		r.prune(ctx, &rbacv1.ClusterRoleList{}, tenancy.CreatedByRBAC, names.Provisioner, names.Deleter),
 	)
 }
 
-func (r *Reconciler) keepRole(ctx context.Context, name string, rules []rbacv1.PolicyRule) error {
-	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}}
+func (r *Reconciler) ensureRole(ctx context.Context, wanted *rbacv1.ClusterRole) error {
+	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: wanted.Name}}
 	_, err := controllerutil.CreateOrUpdate(ctx, r.Client, role, func() error {
-		metav1.SetMetaDataLabel(&role.ObjectMeta, v1beta2.CreatedByLabel, tenancy.CreatedByRBAC)
-		role.AggregationRule, role.Rules = nil, rules
+		role.Labels, role.AggregationRule, role.Rules = labels.Merge(role.Labels, wanted.Labels), nil, wanted.Rules
 		return nil
 	})
 	if err != nil {
-		return fmt.Errorf("keeping the ClusterRole %s: %w", name, err)
+		return fmt.Errorf("writing the ClusterRole %s: %w", wanted.Name, err)
 	}
 	return nil
 }
 
-func (r *Reconciler) keepBinding(ctx context.Context, want declared, mayGrant bool) error {
-	name := want.Spec.RBAC.Provisioner
-	role := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name}
+func (r *Reconciler) ensureBinding(ctx context.Context, want declared, mayGrant bool) error {
+	name, role, subjects := want.provisioners.Name, want.provisioners.RoleRef, want.provisioners.Subjects
 	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	if err := r.Client.Get(ctx, client.ObjectKeyFromObject(binding), binding); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading the ClusterRoleBinding %s: %w", name, err)
 	}
 	exists := binding.ResourceVersion != ""
 	if exists && binding.RoleRef != role {
-		// The role cannot be edited. The deletion triggers the pass that makes a new binding.
+		// The role cannot be edited. The deletion triggers the reconcile that makes a new binding.
 		return r.Client.Delete(ctx, binding)
 	}
 
-	var subjects []rbacv1.Subject
-	for _, provisioner := range want.provisioners {
-		subjects = append(subjects, tenancy.RBACSubject(provisioner))
-	}
 	held := sets.New(binding.Subjects...)
 	var pending error
 	if mayGrant && !held.HasAll(subjects...) && !r.Replicas.HaveSeen(ctx, want.tenantOwners...) {
@@ -76,14 +70,14 @@ func (r *Reconciler) keepBinding(ctx context.Context, want declared, mayGrant bo
 	}
 
 	_, err := controllerutil.CreateOrUpdate(ctx, r.Client, binding, func() error {
-		metav1.SetMetaDataLabel(&binding.ObjectMeta, v1beta2.CreatedByLabel, tenancy.CreatedByRBAC)
+		binding.Labels = labels.Merge(binding.Labels, want.provisioners.Labels)
 		// The webhook configurations go with the configuration, so the right that they guard must too.
 		binding.OwnerReferences = []metav1.OwnerReference{want.OwnerReference()}
 		binding.RoleRef, binding.Subjects = role, subjects
 		return nil
 	})
 	if err != nil {
-		return fmt.Errorf("keeping the ClusterRoleBinding %s: %w", name, err)
+		return fmt.Errorf("writing the ClusterRoleBinding %s: %w", name, err)
 	}
 	return pending
 }

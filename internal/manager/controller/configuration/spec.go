@@ -40,38 +40,38 @@ func checkSpec(text string) error {
 	return tenancy.CompileConfiguration(&object).Problems.ToAggregate()
 }
 
-// specKeeper creates the configuration, and keeps the installation's fields in it.
-type specKeeper struct {
+// specApplier creates the configuration, and keeps the installation's fields in it.
+type specApplier struct {
 	// uid and generation are those of the configuration when the spec was last applied.
 	uid        types.UID
 	generation int64
 }
 
-func (k *specKeeper) create(ctx context.Context, c client.Writer, name, spec string) error {
+func (a *specApplier) create(ctx context.Context, c client.Writer, name, spec string) error {
 	if spec == "" {
 		return c.Create(ctx, tenancy.DefaultConfiguration(name))
 	}
-	return k.apply(ctx, c, name, spec)
+	return a.apply(ctx, c, name, spec)
 }
 
-// keep takes no field from another writer, unless the configuration was given over to the spec.
+// ensure takes no field from another writer, unless the configuration was given over to the spec.
 // Otherwise a first install would replace the users of a configuration that it found.
-func (k *specKeeper) keep(ctx context.Context, c client.Writer, object *v1beta2.CapsuleConfiguration, spec string) error {
-	if spec == "" || k.uid == object.UID && k.generation == object.Generation {
+func (a *specApplier) ensure(ctx context.Context, c client.Writer, object *v1beta2.CapsuleConfiguration, spec string) error {
+	if spec == "" || a.uid == object.UID && a.generation == object.Generation {
 		return nil
 	}
 	if object.Annotations[specAnnotation] == "true" {
-		return k.apply(ctx, c, object.Name, spec, client.ForceOwnership)
+		return a.apply(ctx, c, object.Name, spec, client.ForceOwnership)
 	}
-	err := k.apply(ctx, c, object.Name, spec)
+	err := a.apply(ctx, c, object.Name, spec)
 	if apierrors.IsConflict(err) {
 		return fmt.Errorf("--configuration-spec differs from the configuration that was here before it; "+
-			"make them agree, or let it overrule with the annotation %s=true: %s", specAnnotation, err.Error())
+			"make them agree, or let it overrule with the annotation %s=true: %w", specAnnotation, err)
 	}
 	return err
 }
 
-func (k *specKeeper) apply(ctx context.Context, c client.Writer, name, spec string, options ...client.PatchOption) error {
+func (a *specApplier) apply(ctx context.Context, c client.Writer, name, spec string, options ...client.PatchOption) error {
 	// The spec stays text, since encoding its type would claim the zero fields too.
 	fields, err := yaml.YAMLToJSON([]byte(spec))
 	if err != nil {
@@ -89,9 +89,10 @@ func (k *specKeeper) apply(ctx context.Context, c client.Writer, name, spec stri
 		return err
 	}
 	applied := &v1beta2.CapsuleConfiguration{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	if err := c.Patch(ctx, applied, client.RawPatch(types.ApplyPatchType, patch), append(options, client.FieldOwner(specOwner))...); err != nil {
+	options = append(options, client.FieldOwner(specOwner))
+	if err := c.Patch(ctx, applied, client.RawPatch(types.ApplyPatchType, patch), options...); err != nil {
 		return fmt.Errorf("applying --configuration-spec: %w", err)
 	}
-	k.uid, k.generation = applied.UID, applied.Generation
+	a.uid, a.generation = applied.UID, applied.Generation
 	return nil
 }

@@ -25,9 +25,7 @@ import (
 	"github.com/tenure-project/tenure/internal/manager/routing"
 )
 
-const (
-	hashAnnotation = "projectcapsule.dev/admission-state-hash"
-)
+const hashAnnotation = "projectcapsule.dev/admission-state-hash"
 
 // guardNamespaces publishes the webhooks, and returns nil once they are seen to answer.
 func (r *Reconciler) guardNamespaces(ctx context.Context, config *tenancy.Configuration) error {
@@ -35,14 +33,12 @@ func (r *Reconciler) guardNamespaces(ctx context.Context, config *tenancy.Config
 	mutating := r.resolve(config, ptr.Deref(declared.Mutating, v1beta2.MutatingAdmission{}).WebhookConfiguration)
 	validating := r.resolve(config, ptr.Deref(declared.Validating, v1beta2.ValidatingAdmission{}).WebhookConfiguration)
 
-	ca, err := r.keepCertificate(ctx, config, mutating.Client, validating.Client)
-	if err == nil {
-		err = errors.Join(r.keepMutating(ctx, config, mutating, ca), r.keepValidating(ctx, config, validating, ca))
-	}
+	err := r.publish(ctx, config, mutating, validating)
 	if err == nil && !r.guarded {
 		err = r.probe(ctx)
 	}
-	if r.guarded = err == nil; !r.guarded {
+	r.guarded = err == nil
+	if err != nil {
 		return err
 	}
 	return errors.Join(
@@ -58,42 +54,42 @@ func (r *Reconciler) resolve(config *tenancy.Configuration, declared v1beta2.Web
 	case r.WebhookURL != "":
 		declared.Client = registration.WebhookClientConfig{URL: &r.WebhookURL}
 	case r.Installation.WebhookService != "":
-		declared.Client = registration.WebhookClientConfig{Service: &registration.ServiceReference{Namespace: r.Namespace, Name: r.Installation.WebhookService}}
+		service := &registration.ServiceReference{Namespace: r.Settings.Namespace, Name: r.Installation.WebhookService}
+		declared.Client = registration.WebhookClientConfig{Service: service}
 	case (declared.Client.URL == nil) == (declared.Client.Service == nil):
 		declared.Client.URL = nil
-		declared.Client.Service = &registration.ServiceReference{Namespace: r.Namespace, Name: config.Spec.Admission.ServiceName}
+		declared.Client.Service = &registration.ServiceReference{Namespace: r.Settings.Namespace, Name: config.Spec.Admission.ServiceName}
 	}
 	return declared
 }
 
-func (r *Reconciler) keepMutating(ctx context.Context, config *tenancy.Configuration, declared v1beta2.WebhookConfiguration, ca []byte) error {
-	object := &registration.MutatingWebhookConfiguration{}
-	return r.keepWebhooks(ctx, config, declared, object, func() ([]byte, error) {
-		var injected []byte
-		if len(object.Webhooks) > 0 {
-			injected = object.Webhooks[0].ClientConfig.CABundle
-		}
-		object.Webhooks = r.routing(config).MutatingEntries(trusting(declared.Client, ca, injected))
-		return json.Marshal(object.Webhooks)
-	})
-}
-
-func (r *Reconciler) keepValidating(ctx context.Context, config *tenancy.Configuration, declared v1beta2.WebhookConfiguration, ca []byte) error {
-	object := &registration.ValidatingWebhookConfiguration{}
-	return r.keepWebhooks(ctx, config, declared, object, func() ([]byte, error) {
-		var injected []byte
-		if len(object.Webhooks) > 0 {
-			injected = object.Webhooks[0].ClientConfig.CABundle
-		}
-		object.Webhooks = r.routing(config).ValidatingEntries(trusting(declared.Client, ca, injected))
-		return json.Marshal(object.Webhooks)
-	})
-}
-
-func (r *Reconciler) routing(config *tenancy.Configuration) routing.Routing {
-	return routing.Routing{
-		Manager: r.Username, LabelObjects: r.LabelObjects, GuardsNodes: config.Spec.NodeMetadata != nil, Metered: r.Metered(), Unlabelled: !r.adopted,
+func (r *Reconciler) publish(ctx context.Context, config *tenancy.Configuration, mutating, validating v1beta2.WebhookConfiguration) error {
+	ca, err := r.ensureCertificate(ctx, config, hostsOf(mutating.Client, validating.Client))
+	if err != nil {
+		return err
 	}
+	routes := routing.Routing{
+		Manager: r.Settings.Username(), LabelObjects: r.Settings.LabelObjects, GuardsNodes: config.Spec.NodeMetadata != nil,
+		Metered: r.Metered(), Unlabelled: !r.adopted,
+	}
+	mutators, validators := &registration.MutatingWebhookConfiguration{}, &registration.ValidatingWebhookConfiguration{}
+	return errors.Join(
+		r.ensureWebhooks(ctx, config, mutating, mutators, func() ([]byte, error) {
+			mutators.Webhooks = routes.MutatingEntries(trusting(mutating.Client, ca, first(mutators.Webhooks).ClientConfig.CABundle))
+			return json.Marshal(mutators.Webhooks)
+		}),
+		r.ensureWebhooks(ctx, config, validating, validators, func() ([]byte, error) {
+			validators.Webhooks = routes.ValidatingEntries(trusting(validating.Client, ca, first(validators.Webhooks).ClientConfig.CABundle))
+			return json.Marshal(validators.Webhooks)
+		}),
+	)
+}
+
+func first[T any](items []T) (item T) {
+	if len(items) > 0 {
+		return items[0]
+	}
+	return item
 }
 
 // trusting gives the address the first CA there is: its own, the one the manager issued, or one that was injected.
@@ -105,15 +101,17 @@ func trusting(address registration.WebhookClientConfig, issued, injected []byte)
 	return address
 }
 
-// keepWebhooks writes one webhook configuration. setEntries returns the entries that it set, encoded.
-func (r *Reconciler) keepWebhooks(
-	ctx context.Context, config *tenancy.Configuration, declared v1beta2.WebhookConfiguration, object client.Object, setEntries func() ([]byte, error),
+// ensureWebhooks writes one webhook configuration. setEntries returns the entries that it set, encoded.
+func (r *Reconciler) ensureWebhooks(
+	ctx context.Context, config *tenancy.Configuration, declared v1beta2.WebhookConfiguration, object client.Object,
+	setEntries func() ([]byte, error),
 ) error {
 	object.SetName(declared.Name)
 	result, err := controllerutil.CreateOrUpdate(ctx, r.Client, object, func() error {
 		entries, err := setEntries()
 		object.SetOwnerReferences([]metav1.OwnerReference{config.OwnerReference()})
-		object.SetLabels(labels.Merge(labels.Merge(object.GetLabels(), declared.Labels), labels.Set{v1beta2.CreatedByLabel: install.WebhookCreator}))
+		object.SetLabels(labels.Merge(labels.Merge(object.GetLabels(), declared.Labels),
+			labels.Set{v1beta2.CreatedByLabel: install.WebhookCreator}))
 		secret, _ := r.certificateSecret(config)
 		annotations := labels.Merge(labels.Merge(object.GetAnnotations(), declared.Annotations),
 			labels.Set{hashAnnotation: fmt.Sprintf("%x", sha256.Sum256(entries)), install.CertificateAnnotation: secret.String()})

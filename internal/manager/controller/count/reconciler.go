@@ -9,36 +9,29 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
-	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
-	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/manager/controller"
 )
 
 // Reconciler reconciles the counts of Tenants.
 type Reconciler struct {
-	Client    client.Client
-	Metadata  metadata.Interface
-	Discovery *discovery.Discovery
-	Model     *cache.Model
-	Trigger   *reconciler.Trigger
+	controller.Env
+	Trigger *reconciler.Trigger
 
 	watches *discovery.Watches
 }
 
 // SetUp adds the controller to the manager.
-func (r *Reconciler) SetUp(mgr manager.Manager) error {
+func (r *Reconciler) SetUp(_ context.Context, mgr manager.Manager) error {
 	r.watches = discovery.NewWatches(r.Metadata, r.Discovery, discovery.WatchHooks{
 		Slim:    func(object *metav1.ObjectMeta) { object.Labels, object.Annotations = nil, nil },
 		Changed: r.notice,
@@ -50,37 +43,33 @@ func (r *Reconciler) SetUp(mgr manager.Manager) error {
 	return reconciler.Build(mgr).Named("count").
 		For(&v1beta2.Tenant{}, builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
 		WatchesRawSource(r.Trigger).
-		Complete(r)
+		Complete(r.WhenSynced(r.reconcile))
 }
 
 func counts(object *metav1.ObjectMeta) bool { return object != nil && object.DeletionTimestamp == nil }
 
-// notice asks for a pass only when a count has changed.
+// notice asks for a reconcile only when a count has changed.
 func (r *Reconciler) notice(resource schema.GroupResource, old, updated *metav1.ObjectMeta) {
 	if counts(old) == counts(updated) {
 		return
 	}
-	tenant := model.Ask(r.Model, func(m *model.Model) *tenancy.Tenant { return m.TenantOf(cmp.Or(old, updated).Namespace) })
+	tenant := r.TenantOf(cmp.Or(old, updated).Namespace)
 	if tenant != nil && slices.ContainsFunc(tenant.Counts, func(limit policy.ObjectCount) bool { return limit.Resource == resource }) {
 		r.Trigger.Add(tenant.Name)
 	}
 }
 
-// Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	if err := r.Model.WaitForSync(ctx); err != nil {
-		return reconcile.Result{}, err
-	}
-	tenant, namespaces := reconciler.ActiveMembers(r.Model, req.Name)
+func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {
+	tenant, namespaces := r.ActiveMembers(key.Name)
 	if tenant == nil {
-		r.watches.Need(req.Name)
-		return reconcile.Result{}, nil
+		r.watches.Need(key.Name)
+		return nil
 	}
 	var resources []schema.GroupResource
 	for _, limit := range tenant.Counts {
 		resources = append(resources, limit.Resource)
 	}
-	r.watches.Need(req.Name, resources...)
+	r.watches.Need(key.Name, resources...)
 
 	counted := map[schema.GroupResource]int{}
 	for _, resource := range resources {
@@ -89,8 +78,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		}
 	}
 	object := &v1beta2.Tenant{}
-	if err := r.Client.Get(ctx, req.NamespacedName, object); err != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+	if err := r.Client.Get(ctx, key, object); err != nil {
+		return client.IgnoreNotFound(err)
 	}
-	return reconciler.Result(reconciler.Patch(ctx, r.Client, object, func() { desired.PublishCounts(&object.ObjectMeta, tenant.Counts, counted) }))
+	return reconciler.Patch(ctx, r.Client, object, func() { desired.PublishCounts(&object.ObjectMeta, tenant.Counts, counted) })
 }

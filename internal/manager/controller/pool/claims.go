@@ -14,21 +14,19 @@ import (
 	"github.com/tenure-project/tenure/internal/core/quota/pool"
 	"github.com/tenure-project/tenure/internal/kube/events"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/manager/controller"
 )
 
 // syncClaims tells each claim its outcome, once the quota of its namespace is written or has truly failed.
-func (r *Reconciler) syncClaims(ctx context.Context, plan *pool.Plan, quotaFailures failures) (failed failures) {
+func (r *Reconciler) syncClaims(ctx context.Context, plan *pool.Plan, quotaFailures controller.Failures) error {
+	failed := controller.Failures{}
 	for _, outcome := range plan.Outcomes {
 		claim := outcome.Claim
-		quotaFailure := quotaFailures.in(claim.Namespace)
-		if reconciler.LostRace(quotaFailure) {
-			continue
-		}
-		if err := client.IgnoreNotFound(r.syncClaim(ctx, outcome, quotaFailure)); err != nil {
-			failed = append(failed, failure{claim.Namespace, fmt.Errorf("updating the claim %s: %w", claim.Name, err)})
+		if quotaFailure := quotaFailures[claim.Namespace]; !reconciler.LostRace(quotaFailure) {
+			failed.Add(claim.Namespace, "updating the claim "+claim.Name, client.IgnoreNotFound(r.syncClaim(ctx, outcome, quotaFailure)))
 		}
 	}
-	return failed
+	return failed.Err()
 }
 
 func (r *Reconciler) syncClaim(ctx context.Context, outcome *pool.Outcome, quotaFailure error) error {

@@ -13,40 +13,35 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/quota/pool"
-	"github.com/tenure-project/tenure/internal/kube/events"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/manager/controller"
 )
 
 const errCacheBehind = reconciler.PendingError("Waiting for the cache to catch up")
 
 // Reconciler reconciles a ResourcePool together with the claims that name it, whether or not it exists.
 type Reconciler struct {
-	Client client.Client
-	Live   client.Reader
-	Events *events.Recorder
+	controller.Env
 
-	// quotas caches the ResourceQuotas of pools, which the manager's own cache leaves out.
-	quotas client.Client
+	quotas *controller.QuotaCopies
 }
 
-// Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	state, err := r.read(ctx, req.Name)
+func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {
+	state, err := r.read(ctx, key.Name)
 	if err != nil {
-		return reconciler.Result(err)
+		return err
 	}
 	plan, invalid := pool.Allocate(state)
 	switch {
 	case invalid != nil:
-		return reconciler.Result(r.report(ctx, state.Pool, invalid))
+		return reconciler.Conclude(ctx, r.Client, state.Pool, &state.Pool.Status.ObservedStatus, reconciler.Invalid(invalid), nil)
 	case state.Pool == nil:
-		return reconciler.Result(r.syncClaims(ctx, plan, nil).err())
+		return r.syncClaims(ctx, plan, nil)
 	}
-	return reconciler.Result(r.carryOut(ctx, state, plan))
+	return r.carryOut(ctx, state, plan)
 }
 
 func (r *Reconciler) read(ctx context.Context, name string) (pool.State, error) {
@@ -54,13 +49,11 @@ func (r *Reconciler) read(ctx context.Context, name string) (pool.State, error) 
 		object     v1beta2.ResourcePool
 		claims     v1beta2.ResourcePoolClaimList
 		namespaces corev1.NamespaceList
-		quotas     corev1.ResourceQuotaList
 	)
-	ofPool := client.MatchingFields{poolIndex: name}
-	if err := r.Client.List(ctx, &claims, ofPool); err != nil {
+	if err := r.Client.List(ctx, &claims, client.MatchingFields{poolIndex: name}); err != nil {
 		return pool.State{}, fmt.Errorf("listing the claims: %w", err)
 	}
-	state := pool.State{Claims: claims.Items, Quotas: map[string]*corev1.ResourceQuota{}}
+	state := pool.State{Claims: claims.Items}
 	if err := r.Client.Get(ctx, client.ObjectKey{Name: name}, &object); apierrors.IsNotFound(err) {
 		return state, r.confirmAbsence(ctx, name, claims.Items)
 	} else if err != nil {
@@ -69,14 +62,8 @@ func (r *Reconciler) read(ctx context.Context, name string) (pool.State, error) 
 	if err := r.Client.List(ctx, &namespaces, client.UnsafeDisableDeepCopy, client.DisableReadYourWritesConsistency); err != nil {
 		return state, fmt.Errorf("listing namespaces: %w", err)
 	}
-	if err := r.quotas.List(ctx, &quotas, ofPool, client.UnsafeDisableDeepCopy); err != nil {
-		return state, fmt.Errorf("listing the ResourceQuotas: %w", err)
-	}
-	state.Pool, state.Namespaces = &object, namespaces.Items
-	for i := range quotas.Items {
-		state.Quotas[quotas.Items[i].Namespace] = &quotas.Items[i]
-	}
-	return state, nil
+	quotas, err := r.quotas.Stored(ctx, pool.QuotaPrefix+name)
+	return pool.State{Pool: &object, Claims: claims.Items, Namespaces: namespaces.Items, Quotas: quotas}, err
 }
 
 func (r *Reconciler) carryOut(ctx context.Context, state pool.State, plan *pool.Plan) error {
@@ -95,24 +82,21 @@ func (r *Reconciler) carryOut(ctx context.Context, state pool.State, plan *pool.
 		return err
 	}
 
-	quotaFailures := r.syncQuotas(ctx, plan, state.Quotas)
-	err := slices.Concat(quotaFailures, r.syncClaims(ctx, plan, quotaFailures)).err()
-	if reconciler.LostRace(err) {
-		return err
+	wanted := map[string]*corev1.ResourceQuota{}
+	for _, namespace := range plan.Members {
+		wanted[namespace] = plan.Quota(namespace)
 	}
-	if err := cmp.Or(r.report(ctx, saved, err), err); err != nil || len(plan.Members) > 0 {
+	quotaFailures := r.quotas.Sync(ctx, wanted, state.Quotas)
+	outcome := errors.Join(quotaFailures.Err(), r.syncClaims(ctx, plan, quotaFailures))
+	if err := reconciler.Conclude(ctx, r.Client, saved, &saved.Status.ObservedStatus, outcome, nil); err != nil || len(plan.Members) > 0 {
 		return err
 	}
 	return client.IgnoreNotFound(reconciler.Patch(ctx, r.Client, saved, func() { controllerutil.RemoveFinalizer(saved, v1beta2.Finalizer) }))
 }
 
-func (r *Reconciler) report(ctx context.Context, object *v1beta2.ResourcePool, outcome error) error {
-	return reconciler.PatchStatus(ctx, r.Client, object, func() { reconciler.Report(&object.Status.ObservedStatus, object.Generation, outcome) })
-}
-
 // confirmAbsence keeps a cache that lags from detaching claims.
 func (r *Reconciler) confirmAbsence(ctx context.Context, name string, claims []v1beta2.ResourcePoolClaim) error {
-	if !slices.ContainsFunc(claims, func(claim v1beta2.ResourcePoolClaim) bool { return name != "" && claim.Status.Pool.Name == name }) {
+	if name == "" || !slices.ContainsFunc(claims, func(claim v1beta2.ResourcePoolClaim) bool { return claim.Status.Pool.Name == name }) {
 		return nil
 	}
 	return client.IgnoreNotFound(cmp.Or[error](r.Live.Get(ctx, client.ObjectKey{Name: name}, &v1beta2.ResourcePool{}), errCacheBehind))
@@ -135,33 +119,4 @@ func (r *Reconciler) confirmRevocations(ctx context.Context, object *v1beta2.Res
 		}
 	}
 	return nil
-}
-
-// failure is a write that failed in one namespace, which holds back no other.
-type failure struct {
-	namespace string
-	cause     error
-}
-
-type failures []failure
-
-func (f failures) in(namespace string) error {
-	if i := slices.IndexFunc(f, func(one failure) bool { return one.namespace == namespace }); i >= 0 {
-		return f[i].cause
-	}
-	return nil
-}
-
-// err names the namespaces that failed. Lost races count only if nothing else went wrong.
-func (f failures) err() error {
-	var race error
-	var faults []error
-	for _, one := range f {
-		if reconciler.LostRace(one.cause) {
-			race = one.cause
-		} else {
-			faults = append(faults, fmt.Errorf("namespace %s: %w", one.namespace, one.cause))
-		}
-	}
-	return cmp.Or(errors.Join(faults...), race)
 }

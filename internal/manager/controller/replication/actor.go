@@ -28,9 +28,12 @@ type actor struct {
 	metadata metadata.Interface
 }
 
-func (r *Reconciler) impersonate(ctx context.Context, identity replication.Identity, settings v1beta2.ImpersonationConfiguration) (*actor, error) {
+func (r *Reconciler) impersonate(
+	ctx context.Context, identity replication.Identity, settings v1beta2.ImpersonationConfiguration,
+) (*actor, error) {
 	config := rest.CopyConfig(r.Config)
-	config.Impersonate = rest.ImpersonationConfig{UserName: identity.Username, UID: identity.UID, Groups: identity.Groups, Extra: map[string][]string{}}
+	config.Impersonate = rest.ImpersonationConfig{UserName: identity.Username, UID: identity.UID, Groups: identity.Groups}
+	config.Impersonate.Extra = map[string][]string{}
 	for key, values := range identity.Extra {
 		config.Impersonate.Extra[key] = values
 	}
@@ -55,21 +58,23 @@ func (r *Reconciler) redirect(ctx context.Context, config *rest.Config, settings
 	case settings.SkipTLSVerify:
 		config.Insecure, config.CAData, config.CAFile = true, nil, ""
 	case settings.CASecretName != "":
-		name, key := client.ObjectKey{Namespace: cmp.Or(settings.CASecretNamespace, r.Account.Namespace), Name: settings.CASecretName}, cmp.Or(settings.CASecretKey, "ca.crt")
+		name := client.ObjectKey{Namespace: cmp.Or(settings.CASecretNamespace, r.Account.Namespace), Name: settings.CASecretName}
+		key := cmp.Or(settings.CASecretKey, "ca.crt")
 		var secret corev1.Secret
 		if err := r.Live.Get(ctx, name, &secret); err != nil {
 			return fmt.Errorf("reading the CA of the configuration's impersonation: %w", err)
 		}
-		if config.Insecure, config.CAData, config.CAFile = false, secret.Data[key], ""; len(config.CAData) == 0 {
+		config.Insecure, config.CAData, config.CAFile = false, secret.Data[key], ""
+		if len(config.CAData) == 0 {
 			return fmt.Errorf("the Secret %s of the configuration's impersonation has no key %q", name, key)
 		}
 	}
 	return nil
 }
 
-// reader is the replication.Cluster of one pass. It asks each question once.
+// reader is the replication.Cluster of one reconcile. It asks each question once.
 type reader struct {
-	*pass
+	*reconciliation
 	ctx     context.Context //nolint:containedctx // Plans are pure, and so take none.
 	answers map[replication.Query]answer
 	kinds   map[schema.GroupVersionKind]metav1.APIResource
@@ -92,9 +97,9 @@ func (r *reader) Resource(kind schema.GroupVersionKind) (metav1.APIResource, boo
 
 var errNotServed = errors.New("the cluster does not serve the kind")
 
-// discover asks the API server again, once a pass, before it calls a kind unknown.
-func (p *pass) discover(ctx context.Context, kind schema.GroupVersionKind) (metav1.APIResource, error) {
-	resource, found, err := p.Discovery.LookupSince(ctx, served.ByVersionedKind(kind), p.began)
+// discover asks the API server again, once a reconcile, before it calls a kind unknown.
+func (rc *reconciliation) discover(ctx context.Context, kind schema.GroupVersionKind) (metav1.APIResource, error) {
+	resource, found, err := rc.Discovery.LookupSince(ctx, served.ByVersionedKind(kind), rc.began)
 	if err == nil && !found {
 		err = errNotServed
 	}
@@ -102,8 +107,8 @@ func (p *pass) discover(ctx context.Context, kind schema.GroupVersionKind) (meta
 }
 
 // locate returns the way to an object, in the preferred version unless one is given.
-func (p *pass) locate(ctx context.Context, as *actor, key replication.Key, version string) (metadata.ResourceInterface, error) {
-	resource, err := p.discover(ctx, schema.GroupVersionKind{Group: key.Group, Version: version, Kind: key.Kind})
+func (rc *reconciliation) locate(ctx context.Context, as *actor, key replication.Key, version string) (metadata.ResourceInterface, error) {
+	resource, err := rc.discover(ctx, schema.GroupVersionKind{Group: key.Group, Version: version, Kind: key.Kind})
 	if err != nil {
 		return nil, err
 	}

@@ -25,10 +25,10 @@ const (
 	maxMessageBytes = 400
 )
 
-// job takes one object through a pass.
+// job takes one object through a reconcile.
 type job struct {
 	*replication.Task
-	pass *pass
+	rc *reconciliation
 
 	found   replication.Existing
 	receipt receipt
@@ -38,32 +38,32 @@ type job struct {
 	applies, prunes bool
 }
 
-func (p *pass) jobs(ctx context.Context, plan replication.Plan) (jobs []*job) {
+func (rc *reconciliation) jobs(ctx context.Context, plan replication.Plan) (jobs []*job) {
 	active := func(name string) bool {
-		namespace := p.namespace(ctx, name)
+		namespace := rc.namespace(ctx, name)
 		return namespace.UID != "" && namespace.DeletionTimestamp == nil
 	}
-	for _, task := range p.subject.Tasks(plan, active) {
-		if task.Key.GroupKind != (schema.GroupKind{Kind: "Namespace"}) || p.namespace(ctx, task.Key.Name).DeletionTimestamp == nil {
-			jobs = append(jobs, &job{Task: task, pass: p, receipt: p.memory.receipts[task.Key]})
+	for _, task := range rc.subject.Tasks(plan, active) {
+		if task.Key.GroupKind != (schema.GroupKind{Kind: "Namespace"}) || rc.namespace(ctx, task.Key.Name).DeletionTimestamp == nil {
+			jobs = append(jobs, &job{Task: task, rc: rc, receipt: rc.memory.receipts[task.Key]})
 		}
 	}
 	return jobs
 }
 
 // forEach runs one step of every job, and then gathers the inventory anew.
-func (p *pass) forEach(jobs []*job, step func(*job)) {
+func (rc *reconciliation) forEach(jobs []*job, step func(*job)) {
 	var group errgroup.Group
 	group.SetLimit(parallelJobs)
 	for _, j := range jobs {
 		group.Go(func() error { step(j); return nil })
 	}
 	_ = group.Wait() // Failures are on the items.
-	p.inventory = nil
+	rc.inventory = nil
 	for _, j := range jobs {
-		p.inventory = append(p.inventory, j.Items()...)
+		rc.inventory = append(rc.inventory, j.Items()...)
 	}
-	slices.SortFunc(p.inventory, replication.CompareItems)
+	slices.SortFunc(rc.inventory, replication.CompareItems)
 }
 
 // inspect reads the object, and settles what the inventory must say before anything is written.
@@ -84,14 +84,14 @@ func (j *job) inspect(ctx context.Context, thorough bool) {
 	}
 	j.prunes = len(j.Stale) > 0
 	if len(j.Wanted) > 0 && (!unchanged || j.found.Object == nil || j.found.Object.ResourceVersion != j.receipt.resourceVersion) {
-		j.claim()
+		j.checkOwnership()
 	}
 }
 
 func (j *job) takeDigest(ctx context.Context) error {
 	hash := sha256.New()
 	// A namespace that was made anew has lost its objects.
-	fmt.Fprintln(hash, j.pass.namespace(ctx, j.Key.Namespace).UID, j.pass.identity.Username)
+	fmt.Fprintln(hash, j.rc.namespace(ctx, j.Key.Namespace).UID, j.rc.identity.Username)
 	for _, item := range j.Wanted {
 		fmt.Fprintln(hash, item.ItemID)
 		if err := json.NewEncoder(hash).Encode(item.Manifest); err != nil {
@@ -103,11 +103,12 @@ func (j *job) takeDigest(ctx context.Context) error {
 }
 
 func (j *job) look(ctx context.Context) error {
-	trackers, err := cache.Trackers(ctx, j.pass.Client, j.Key)
+	trackers, err := cache.Trackers(ctx, j.rc.Client, j.Key)
 	if err != nil {
 		return err
 	}
-	j.found = replication.Existing{Others: slices.DeleteFunc(trackers, func(other replication.Replication) bool { return other.UID == j.pass.subject.UID })}
+	isSelf := func(other replication.Replication) bool { return other.UID == j.rc.subject.UID }
+	j.found = replication.Existing{Others: slices.DeleteFunc(trackers, isSelf)}
 	resource, err := j.resource(ctx, "")
 	if errors.Is(err, errNotServed) && len(j.Wanted) == 0 {
 		return nil
@@ -126,18 +127,20 @@ func (j *job) look(ctx context.Context) error {
 	return nil
 }
 
-// mayHaveWritten is false for an item that never got as far as a claim.
+// mayHaveWritten is false for an item that never got as far as the check of ownership.
 func mayHaveWritten(item v1beta2.ProcessedItem) bool {
 	return item.Status.Created || !item.Status.LastApply.IsZero() || item.Status.Status != metav1.ConditionFalse
 }
 
-func (j *job) claim() {
+func (j *job) checkOwnership() {
 	j.receipt = receipt{}
-	created, err := j.pass.subject.CheckOwnership(j.Task, j.found)
+	created, err := j.rc.subject.CheckOwnership(j.Task, j.found)
 	if errors.Is(err, replication.ErrForeign) {
-		if rest := slices.DeleteFunc(slices.Clone(j.Wanted), func(item replication.Item) bool { return item.SkipIfForeign }); len(rest) < len(j.Wanted) {
-			if j.Wanted = rest; len(rest) > 0 {
-				j.claim()
+		rest := slices.DeleteFunc(slices.Clone(j.Wanted), func(item replication.Item) bool { return item.SkipIfForeign })
+		if len(rest) < len(j.Wanted) {
+			j.Wanted = rest
+			if len(rest) > 0 {
+				j.checkOwnership()
 			}
 			return
 		}
@@ -147,11 +150,13 @@ func (j *job) claim() {
 	}
 	for i := range j.Wanted {
 		status := &j.Wanted[i].Status
-		if status.Created = created; status.Status == "" {
+		status.Created = created
+		if status.Status == "" {
 			status.Type, status.Status = v1beta2.ReadyCondition, metav1.ConditionUnknown
 		}
 	}
-	if j.applies = err == nil; !j.applies {
+	j.applies = err == nil
+	if err != nil {
 		j.failWanted(err)
 	}
 }

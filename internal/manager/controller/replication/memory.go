@@ -22,7 +22,7 @@ const (
 type memory struct {
 	uid      types.UID
 	receipts map[replication.Key]receipt
-	// checked is when every object was last read. Passes in between look only at what has changed.
+	// checked is when every object was last read. Reconciles in between look only at what has changed.
 	checked time.Time
 	retry   time.Duration
 }
@@ -38,7 +38,7 @@ type memories struct {
 	byName map[string]*memory
 }
 
-// of returns a replication's memory, which only its one running pass may use.
+// of returns a replication's memory, which only its one running reconcile may use.
 func (m *memories) of(name string, uid types.UID) *memory {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -61,7 +61,7 @@ func (m *memory) resyncDue(period time.Duration) bool {
 	return period > 0 && time.Since(m.checked) >= max(period, minResync)
 }
 
-// next returns the time until the next pass, or zero for none. A failure is retried soon, since a
+// next returns the time until the next reconcile, or zero for none. A failure is retried soon, since a
 // new namespace has its RoleBindings only a moment after it exists.
 func (m *memory) next(period time.Duration, failed bool) time.Duration {
 	limit := lastRetry
@@ -72,7 +72,8 @@ func (m *memory) next(period time.Duration, failed bool) time.Duration {
 		m.retry = min(max(2*m.retry, firstRetry), limit)
 		return m.retry
 	}
-	if m.retry = 0; period <= 0 {
+	m.retry = 0
+	if period <= 0 {
 		return 0
 	}
 	return max(limit-time.Since(m.checked), firstRetry)

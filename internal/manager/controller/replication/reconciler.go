@@ -13,18 +13,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
-// workTime leaves a pass that cannot finish the time to save what it did. The next one goes on from there.
+// workTime leaves a reconcile that cannot finish the time to save what it did. The next one goes on from there.
 const workTime = 90 * time.Second
 
-// pass is one reconciliation of one replication.
-type pass struct {
+// reconciliation is the state of one reconcile of one replication.
+type reconciliation struct {
 	*Reconciler
 	name    string
 	object  client.Object
@@ -48,103 +47,104 @@ func emptyObject(key client.ObjectKey) client.Object {
 	return &v1beta2.TenantResource{}
 }
 
-// Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	p := &pass{began: time.Now(), Reconciler: r, name: req.String(), object: emptyObject(req.NamespacedName)}
-	if err := r.Client.Get(ctx, req.NamespacedName, p.object); err != nil {
-		r.sources.settle(p.name)
-		r.memories.forget(p.name)
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {
+	rc := &reconciliation{began: time.Now(), Reconciler: r, name: key.String(), object: emptyObject(key)}
+	if err := r.Client.Get(ctx, key, rc.object); err != nil {
+		r.sources.settle(rc.name)
+		r.memories.forget(rc.name)
+		return client.IgnoreNotFound(err)
 	}
-	p.subject, p.memory = replication.Of(p.object), r.memories.of(p.name, p.object.GetUID())
-	p.inventory = slices.Clone(p.subject.Status.ProcessedItems)
-	period := ptr.Deref(p.subject.Spec.ResyncPeriod, metav1.Duration{}).Duration
+	rc.subject, rc.memory = replication.Of(rc.object), r.memories.of(rc.name, rc.object.GetUID())
+	rc.inventory = slices.Clone(rc.subject.Status.ProcessedItems)
+	period := ptr.Deref(rc.subject.Spec.ResyncPeriod, metav1.Duration{}).Duration
 
-	outcome := p.run(ctx, period)
-	var unsaved unsavedError
-	if errors.As(outcome, &unsaved) && reconciler.LostRace(unsaved.error) {
-		return reconciler.Result(unsaved.error)
+	outcome := rc.run(ctx, period)
+	if unsaved, is := errors.AsType[unsavedError](outcome); is && reconciler.LostRace(unsaved.error) {
+		return unsaved.error
 	}
-	if err := p.finish(ctx, outcome); err != nil || p.paused() {
-		return reconciler.Result(err)
+	if err := rc.finish(ctx, outcome); err != nil || rc.paused() {
+		return err
 	}
-	return reconcile.Result{RequeueAfter: p.memory.next(period, outcome != nil)}, nil
+	// Failures here are mostly the tenant's own. They belong in the status, and not in the manager's log and alerts.
+	return reconciler.RecheckError(rc.memory.next(period, outcome != nil))
 }
 
-func (p *pass) deleting() bool { return p.subject.DeletionTimestamp != nil }
+func (rc *reconciliation) deleting() bool { return rc.subject.DeletionTimestamp != nil }
 
-func (p *pass) paused() bool { return p.subject.Spec.Cordoned && !p.deleting() }
+func (rc *reconciliation) paused() bool { return rc.subject.Spec.Cordoned && !rc.deleting() }
 
-func (p *pass) run(ctx context.Context, period time.Duration) error {
-	if p.paused() {
-		p.sources.settle(p.name)
-		p.memory.checked = time.Time{}
+func (rc *reconciliation) run(ctx context.Context, period time.Duration) error {
+	if rc.paused() {
+		rc.sources.settle(rc.name)
+		rc.memory.checked = time.Time{}
 		return nil
 	}
-	if err := p.prepare(ctx); err != nil {
+	if err := rc.prepare(ctx); err != nil {
 		return err
 	}
 	work, cancel := context.WithTimeout(ctx, workTime)
 	defer cancel()
 
 	var plan replication.Plan
-	if !p.deleting() {
-		cluster := &reader{pass: p, ctx: work, answers: map[replication.Query]answer{}, kinds: map[schema.GroupVersionKind]metav1.APIResource{}}
-		plan = p.subject.Plan(p.tenants, cluster)
-		p.sources.settle(p.name, slices.Collect(maps.Keys(cluster.answers))...)
+	if !rc.deleting() {
+		cluster := &reader{
+			reconciliation: rc, ctx: work, answers: map[replication.Query]answer{}, kinds: map[schema.GroupVersionKind]metav1.APIResource{},
+		}
+		plan = rc.subject.Plan(rc.tenants, cluster)
+		rc.sources.settle(rc.name, slices.Collect(maps.Keys(cluster.answers))...)
 	}
-	thorough := p.memory.checked.IsZero() || p.memory.resyncDue(period) ||
-		p.subject.Annotations[v1beta2.RequestedAtAnnotation] != "" || p.subject.Status.ObservedGeneration != p.subject.Generation
-	jobs := p.jobs(ctx, plan)
+	thorough := rc.memory.checked.IsZero() || rc.memory.resyncDue(period) ||
+		rc.subject.Annotations[v1beta2.RequestedAtAnnotation] != "" || rc.subject.Status.ObservedGeneration != rc.subject.Generation
+	jobs := rc.jobs(ctx, plan)
 
-	p.forEach(jobs, func(j *job) { j.inspect(work, thorough) })
-	if err := p.announce(ctx); err != nil {
+	rc.forEach(jobs, func(j *job) { j.inspect(work, thorough) })
+	if err := rc.announce(ctx); err != nil {
 		return unsavedError{err}
 	}
-	p.forEach(jobs, func(j *job) { j.carryOut(work) })
+	rc.forEach(jobs, func(j *job) { j.carryOut(work) })
 
-	p.memory.receipts = map[replication.Key]receipt{}
+	rc.memory.receipts = map[replication.Key]receipt{}
 	for _, j := range jobs {
-		p.memory.receipts[j.Key] = j.receipt
+		rc.memory.receipts[j.Key] = j.receipt
 	}
 	if thorough {
-		p.memory.checked = time.Now()
+		rc.memory.checked = time.Now()
 	}
 	return summarize(plan.Failures, jobs)
 }
 
-// prepare finds out as whom and for whom the pass works, and whether it may.
-func (p *pass) prepare(ctx context.Context) (err error) {
+// prepare finds out as whom and for whom the reconcile works, and whether it may.
+func (rc *reconciliation) prepare(ctx context.Context) (err error) {
 	var config v1beta2.CapsuleConfiguration
-	if err := p.Client.Get(ctx, client.ObjectKey{Name: p.ConfigurationName}, &config); err != nil {
+	if err := rc.Client.Get(ctx, client.ObjectKey{Name: rc.ConfigurationName}, &config); err != nil {
 		return fmt.Errorf("reading the configuration: %w", err)
 	}
 	settings := ptr.Deref(config.Spec.Impersonation, v1beta2.ImpersonationConfiguration{})
-	if p.identity, err = p.subject.Identity(settings); err != nil {
+	if rc.identity, err = rc.subject.Identity(settings); err != nil {
 		return err
 	}
-	if p.actor, err = p.impersonate(ctx, p.identity, settings); err != nil {
+	if rc.actor, err = rc.impersonate(ctx, rc.identity, settings); err != nil {
 		return err
 	}
-	if p.deleting() && p.subject.Global != nil {
+	if rc.deleting() && rc.subject.Global != nil {
 		return nil
 	}
-	if p.tenants, err = p.served(ctx, p.subject); err != nil || p.deleting() {
+	if rc.tenants, err = rc.served(ctx, rc.subject); err != nil || rc.deleting() {
 		return err
 	}
-	p.selected = []string{}
-	for _, tenant := range p.tenants {
+	rc.selected = []string{}
+	for _, tenant := range rc.tenants {
 		if tenant.DeletionTimestamp == nil {
-			p.selected = append(p.selected, tenant.Name)
+			rc.selected = append(rc.selected, tenant.Name)
 		}
 	}
-	if p.subject.Global == nil && len(p.tenants) == 0 {
-		return fmt.Errorf("the namespace %q belongs to no Tenant", p.subject.Namespace)
+	if rc.subject.Global == nil && len(rc.tenants) == 0 {
+		return fmt.Errorf("the namespace %q belongs to no Tenant", rc.subject.Namespace)
 	}
-	return p.subject.Blocked(func(name string) (replication.Replication, bool) {
-		key := client.ObjectKey{Namespace: p.subject.Namespace, Name: name}
+	return rc.subject.Blocked(func(name string) (replication.Replication, bool) {
+		key := client.ObjectKey{Namespace: rc.subject.Namespace, Name: name}
 		dependency := emptyObject(key)
-		err := p.Client.Get(ctx, key, dependency)
+		err := rc.Client.Get(ctx, key, dependency)
 		return replication.Of(dependency), err == nil
 	})
 }
@@ -170,6 +170,6 @@ func summarize(failures []error, jobs []*job) error {
 }
 
 // account returns what status.serviceAccount shows.
-func (p *pass) account() *v1beta2.AccountReference {
-	return cmp.Or(p.identity.Account, &p.Account).DeepCopy()
+func (rc *reconciliation) account() *v1beta2.AccountReference {
+	return cmp.Or(rc.identity.Account, &rc.Account).DeepCopy()
 }

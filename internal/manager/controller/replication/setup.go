@@ -1,7 +1,7 @@
 // Package replication keeps the objects of TenantResources and GlobalTenantResources. A request
 // without a namespace names a global one.
 //
-// A pass reads the objects, lists in the status what it is about to write, and only then writes.
+// A reconcile reads the objects, lists in the status what it is about to write, and only then writes.
 // So the inventory knows every object, wherever the manager is stopped.
 package replication
 
@@ -14,36 +14,27 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
-	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/manager/controller"
 )
 
 const byTenant = "replication.tenant"
 
 // Reconciler reconciles both kinds.
 type Reconciler struct {
-	// Client reads from the cache, and sees its own writes there.
-	Client client.Client
-	Live   client.Reader
+	controller.Env
 	// Config is the manager's own connection, from which the impersonating ones derive.
-	Config    *rest.Config
-	Discovery *discovery.Discovery
-	// Metadata watches the sources. It tells only when to look, never what to copy.
-	Metadata metadata.Interface
+	Config *rest.Config
 
 	ConfigurationName string
 	// Account is the manager's own.
@@ -58,7 +49,7 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 	r.sources = newSources(r.Metadata, r.Discovery)
 	if err := errors.Join(
 		mgr.Add(r.sources.watches),
-		cache.TrackReplicas(ctx, mgr.GetFieldIndexer()),
+		cache.IndexInventories(ctx, mgr.GetFieldIndexer()),
 		mgr.GetFieldIndexer().IndexField(ctx, &corev1.Namespace{}, byTenant, func(namespace client.Object) []string {
 			return []string{referenceOf(namespace).Name}
 		}),
@@ -70,43 +61,38 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 	build := reconciler.Build(mgr).Named("replication").
 		WatchesRawSource(&r.sources.trigger).
 		Watches(&corev1.Namespace{}, each(r.forNamespace)).
-		Watches(&v1beta2.Tenant{}, each(r.forTenant), updates(tenantChanged)).
-		Watches(&v1beta2.CapsuleConfiguration{}, each(r.forAll), updates(func(old, updated *v1beta2.CapsuleConfiguration) bool {
+		Watches(&v1beta2.Tenant{}, each(r.forTenant), reconciler.Updates(tenantChanged)).
+		Watches(&v1beta2.CapsuleConfiguration{}, each(r.forAll), reconciler.Updates(func(old, updated *v1beta2.CapsuleConfiguration) bool {
 			return !equality.Semantic.DeepEqual(old.Spec.Impersonation, updated.Spec.Impersonation)
 		}))
 	for _, kind := range []client.Object{&v1beta2.TenantResource{}, &v1beta2.GlobalTenantResource{}} {
-		build.Watches(kind, &handler.EnqueueRequestForObject{}, updates(func(old, updated client.Object) bool {
-			return old.GetUID() != updated.GetUID() || old.GetGeneration() != updated.GetGeneration() || !maps.Equal(old.GetAnnotations(), updated.GetAnnotations())
-		})).Watches(kind, each(r.forDependency), updates(func(old, updated client.Object) bool {
+		build.Watches(kind, &handler.EnqueueRequestForObject{}, reconciler.Updates(func(old, updated client.Object) bool {
+			return old.GetUID() != updated.GetUID() || old.GetGeneration() != updated.GetGeneration() ||
+				!maps.Equal(old.GetAnnotations(), updated.GetAnnotations())
+		})).Watches(kind, each(r.forDependency), reconciler.Updates(func(old, updated client.Object) bool {
 			return old.GetGeneration() != updated.GetGeneration() || replication.Of(old).IsReady() != replication.Of(updated).IsReady()
 		}))
 	}
-	return build.Complete(r)
-}
-
-// updates passes every creation and deletion, and the updates that matter.
-func updates[T client.Object](matter func(old, updated T) bool) builder.Predicates {
-	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		old, oldTyped := e.ObjectOld.(T)
-		updated, newTyped := e.ObjectNew.(T)
-		return oldTyped && newTyped && matter(old, updated)
-	}})
+	return build.Complete(reconciler.Func(r.reconcile))
 }
 
 func tenantChanged(old, updated *v1beta2.Tenant) bool {
 	return old.Generation != updated.Generation || !maps.Equal(old.Labels, updated.Labels) ||
 		!maps.Equal(tenancy.WithoutCounts(old.Annotations), tenancy.WithoutCounts(updated.Annotations)) ||
-		!slices.Equal(old.Status.Namespaces, updated.Status.Namespaces) || !equality.Semantic.DeepEqual(old.Status.Owners, updated.Status.Owners)
+		!slices.Equal(old.Status.Namespaces, updated.Status.Namespaces) ||
+		!equality.Semantic.DeepEqual(old.Status.Owners, updated.Status.Owners)
 }
 
 func referenceOf(namespace client.Object) tenancy.Reference {
 	return tenancy.ReferenceOf(&metav1.ObjectMeta{
-		Name: namespace.GetName(), Labels: namespace.GetLabels(), Annotations: namespace.GetAnnotations(), OwnerReferences: namespace.GetOwnerReferences(),
+		Name: namespace.GetName(), Labels: namespace.GetLabels(), Annotations: namespace.GetAnnotations(),
+		OwnerReferences: namespace.GetOwnerReferences(),
 	})
 }
 
 func (r *Reconciler) forAll(ctx context.Context, _ client.Object) []reconcile.Request {
-	return append(r.requests(ctx, &v1beta2.GlobalTenantResourceList{}, "", always), r.requests(ctx, &v1beta2.TenantResourceList{}, "", always)...)
+	return append(r.requests(ctx, &v1beta2.GlobalTenantResourceList{}, "", always),
+		r.requests(ctx, &v1beta2.TenantResourceList{}, "", always)...)
 }
 
 func (r *Reconciler) forDependency(ctx context.Context, dependency client.Object) []reconcile.Request {
@@ -146,8 +132,9 @@ func (r *Reconciler) forTenant(ctx context.Context, tenant client.Object) []reco
 
 func always(replication.Replication) bool { return true }
 
-func (r *Reconciler) requests(ctx context.Context, list client.ObjectList, namespace string, concerned func(replication.Replication) bool) []reconcile.Request {
-	var requests []reconcile.Request
+func (r *Reconciler) requests(
+	ctx context.Context, list client.ObjectList, namespace string, concerned func(replication.Replication) bool,
+) (requests []reconcile.Request) {
 	// A cache that has synced does not fail.
 	found, _ := cache.Replications(ctx, r.Client, list, client.InNamespace(namespace))
 	for _, candidate := range found {

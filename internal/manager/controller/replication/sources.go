@@ -22,7 +22,7 @@ import (
 // sourceDelay gathers a burst of changes, and slows replications that feed each other.
 const sourceDelay = 200 * time.Millisecond
 
-// sources brings a pass when an object changes that a replication has read. A reader is a
+// sources brings a reconcile when an object changes that a replication has read. A reader is a
 // replication's namespace and name.
 type sources struct {
 	watches *discovery.Watches
@@ -81,11 +81,13 @@ func (s *sources) settle(reader string, keep ...replication.Query) {
 		kept[query], resources[query.Resource.GroupResource()] = followed[query], true
 		s.readers.Add(placeOf(query), reader)
 	}
-	if s.queries[reader] = kept; len(kept) == 0 {
+	s.queries[reader] = kept
+	if len(kept) == 0 {
 		delete(s.queries, reader)
 	}
 	s.mu.Unlock()
-	s.watches.Need(reader, slices.SortedFunc(maps.Keys(resources), func(a, b schema.GroupResource) int { return cmp.Compare(a.String(), b.String()) })...)
+	byName := func(a, b schema.GroupResource) int { return cmp.Compare(a.String(), b.String()) }
+	s.watches.Need(reader, slices.SortedFunc(maps.Keys(resources), byName)...)
 }
 
 func (s *sources) notice(resource schema.GroupResource, old, updated *metav1.ObjectMeta) {

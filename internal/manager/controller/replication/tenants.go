@@ -48,7 +48,8 @@ func (r *Reconciler) served(ctx context.Context, subject replication.Replication
 // tenantOf returns nil for a namespace that belongs to no Tenant.
 func (r *Reconciler) tenantOf(ctx context.Context, namespace client.Object) (*v1beta2.Tenant, error) {
 	reference, tenant := referenceOf(namespace), &v1beta2.Tenant{}
-	if err := r.Client.Get(ctx, client.ObjectKey{Name: reference.Name}, tenant, client.UnsafeDisableDeepCopy); err != nil || tenant.UID != reference.UID {
+	err := r.Client.Get(ctx, client.ObjectKey{Name: reference.Name}, tenant, client.UnsafeDisableDeepCopy)
+	if err != nil || tenant.UID != reference.UID {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return tenant, nil
@@ -68,7 +69,7 @@ func (r *Reconciler) members(ctx context.Context, tenant client.Object) ([]corev
 // namespace returns one without a UID if there is none. It must not be changed.
 func (r *Reconciler) namespace(ctx context.Context, name string) *corev1.Namespace {
 	namespace := &corev1.Namespace{}
-	// A cache that has synced fails only with NotFound. A pass that ran out of time must not take that for absence.
+	// A cache that has synced fails only with NotFound. A reconcile that ran out of time must not take that for absence.
 	_ = r.Client.Get(context.WithoutCancel(ctx), client.ObjectKey{Name: name}, namespace, client.UnsafeDisableDeepCopy)
 	return namespace
 }

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// markManager is the field manager of changes to the marks alone.
-	markManager = "projectcapsule.dev/resource/controller"
+	// metadataManager is the field manager of changes to the label and the owner reference alone.
+	metadataManager = "projectcapsule.dev/resource/controller"
 	// noVersion makes an apply create-only: the API server ignores it on creation, and no stored object has it.
 	noVersion = "1"
 )
@@ -54,12 +54,12 @@ func (j *job) carryOut(ctx context.Context) {
 }
 
 func (j *job) wrote(item v1beta2.ProcessedItem) bool {
-	return j.found.Object != nil && j.pass.subject.Wrote(j.found.Object, item.ItemID)
+	return j.found.Object != nil && j.rc.subject.Wrote(j.found.Object, item.ItemID)
 }
 
 // departed reports whether the object's namespace has left the Tenant of a TenantResource.
 func (j *job) departed() bool {
-	return j.pass.subject.Global == nil && !slices.ContainsFunc(j.pass.tenants, func(tenant replication.Tenant) bool {
+	return j.rc.subject.Global == nil && !slices.ContainsFunc(j.rc.tenants, func(tenant replication.Tenant) bool {
 		return slices.ContainsFunc(tenant.Namespaces, func(member corev1.Namespace) bool { return member.Name == j.Key.Namespace })
 	})
 }
@@ -67,18 +67,18 @@ func (j *job) departed() bool {
 // resource goes through the replicator in a namespace that has departed, where the tenant has no
 // rights left. There, prune touches only what bears the replication's own fields.
 func (j *job) resource(ctx context.Context, version string) (_ metadata.ResourceInterface, err error) {
-	as := j.pass.actor
+	as := j.rc.actor
 	if j.departed() {
-		if as, err = j.pass.impersonate(ctx, replication.CleanupIdentity(), v1beta2.ImpersonationConfiguration{}); err != nil {
+		if as, err = j.rc.impersonate(ctx, replication.CleanupIdentity(), v1beta2.ImpersonationConfiguration{}); err != nil {
 			return nil, err
 		}
 	}
-	return j.pass.locate(ctx, as, j.Key, version)
+	return j.rc.locate(ctx, as, j.Key, version)
 }
 
 func (j *job) applyItem(ctx context.Context, item *replication.Item) {
-	subject, manifest := j.pass.subject, j.pass.subject.OwnedManifest(*item)
-	// The claim holds only for the object that was seen, or for there being none.
+	subject, manifest := j.rc.subject, j.rc.subject.OwnedManifest(*item)
+	// Ownership was checked only for the object that was seen, or for there being none.
 	if j.found.Object == nil {
 		manifest.SetResourceVersion(noVersion)
 	} else {
@@ -90,7 +90,7 @@ func (j *job) applyItem(ctx context.Context, item *replication.Item) {
 	}
 	if err == nil {
 		if _, legacy := j.found.Object.Labels[replication.LegacyLabel]; legacy {
-			err = j.unmark(ctx, marks{Labels: map[string]*string{replication.LegacyLabel: nil}})
+			err = j.patchMetadata(ctx, metadataPatch{Labels: map[string]*string{replication.LegacyLabel: nil}})
 		}
 	}
 	if err != nil {
@@ -98,7 +98,8 @@ func (j *job) applyItem(ctx context.Context, item *replication.Item) {
 		return
 	}
 	item.Status.Status, item.Status.Message = metav1.ConditionTrue, ""
-	if item.Status.LastApply, _ = subject.LastApply(j.found.Object, item.ItemID); item.Status.LastApply.IsZero() {
+	item.Status.LastApply, _ = subject.LastApply(j.found.Object, item.ItemID)
+	if item.Status.LastApply.IsZero() {
 		// An apply that only shares fields has no time of its own.
 		item.Status.LastApply = j.found.Object.CreationTimestamp
 	}
@@ -109,7 +110,8 @@ func (j *job) apply(ctx context.Context, item v1beta2.ItemID, manifest *unstruct
 	if err != nil {
 		return err
 	}
-	return j.patch(ctx, item.Version, types.ApplyPatchType, body, metav1.PatchOptions{FieldManager: j.pass.subject.FieldManager(item), Force: &force})
+	options := metav1.PatchOptions{FieldManager: j.rc.subject.FieldManager(item), Force: &force}
+	return j.patch(ctx, item.Version, types.ApplyPatchType, body, options)
 }
 
 func (j *job) patch(ctx context.Context, version string, kind types.PatchType, body []byte, options metav1.PatchOptions) error {
@@ -124,12 +126,12 @@ func (j *job) patch(ctx context.Context, version string, kind types.PatchType, b
 	return err
 }
 
-// prune makes every write depend on the version that was judged.
+// prune makes every write depend on the version that was inspected.
 func (j *job) prune(ctx context.Context, handover bool) error {
 	if j.departed() && !slices.ContainsFunc(j.Stale, j.wrote) {
 		return nil
 	}
-	pruning := j.pass.subject.PlanPruning(j.Task, j.found, handover)
+	pruning := j.rc.subject.PlanPruning(j.Task, j.found, handover)
 	if pruning.Delete {
 		resource, err := j.resource(ctx, "")
 		if err != nil {
@@ -140,7 +142,7 @@ func (j *job) prune(ctx context.Context, handover bool) error {
 			PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
 		})
 	}
-	// The marks go first: once the fields are withdrawn, nothing shows that they were ours to remove.
+	// The label and the owner go first: once the fields are withdrawn, nothing shows that they were ours to remove.
 	if err := j.release(ctx, pruning); err != nil {
 		return err
 	}
@@ -153,7 +155,7 @@ func (j *job) prune(ctx context.Context, handover bool) error {
 }
 
 func (j *job) withdraw(ctx context.Context, item v1beta2.ItemID) error {
-	resource, err := j.pass.discover(ctx, schema.GroupVersionKind{Group: item.Group, Kind: item.Kind})
+	resource, err := j.rc.discover(ctx, schema.GroupVersionKind{Group: item.Group, Kind: item.Kind})
 	if err != nil {
 		return err
 	}
@@ -167,8 +169,8 @@ func (j *job) withdraw(ctx context.Context, item v1beta2.ItemID) error {
 	return j.apply(ctx, item, nothing, false)
 }
 
-// marks is the metadata of a merge patch.
-type marks struct {
+// metadataPatch is the metadata of a merge patch.
+type metadataPatch struct {
 	ResourceVersion string                   `json:"resourceVersion"`
 	Labels          map[string]*string       `json:"labels,omitempty"`
 	OwnerReferences *[]metav1.OwnerReference `json:"ownerReferences,omitempty"`
@@ -178,25 +180,27 @@ func (j *job) release(ctx context.Context, pruning replication.Pruning) error {
 	if !pruning.RemoveOwner {
 		return nil
 	}
-	var change marks
+	var change metadataPatch
 	object := j.found.Object
 	if pruning.RemoveLabel && object.Labels[v1beta2.ManagedByLabel] == v1beta2.ByReplications {
 		change.Labels = map[string]*string{v1beta2.ManagedByLabel: nil}
 	}
-	others := slices.DeleteFunc(slices.Clone(object.OwnerReferences), func(owner metav1.OwnerReference) bool { return owner.UID == j.pass.subject.UID })
+	others := slices.DeleteFunc(slices.Clone(object.OwnerReferences), func(owner metav1.OwnerReference) bool {
+		return owner.UID == j.rc.subject.UID
+	})
 	if len(others) < len(object.OwnerReferences) {
 		change.OwnerReferences = &others
 	} else if change.Labels == nil {
 		return nil
 	}
-	return j.unmark(ctx, change)
+	return j.patchMetadata(ctx, change)
 }
 
-func (j *job) unmark(ctx context.Context, change marks) error {
+func (j *job) patchMetadata(ctx context.Context, change metadataPatch) error {
 	change.ResourceVersion = j.found.Object.ResourceVersion
-	body, err := json.Marshal(map[string]marks{"metadata": change})
+	body, err := json.Marshal(map[string]metadataPatch{"metadata": change})
 	if err != nil {
 		return err
 	}
-	return j.patch(ctx, "", types.MergePatchType, body, metav1.PatchOptions{FieldManager: markManager})
+	return j.patch(ctx, "", types.MergePatchType, body, metav1.PatchOptions{FieldManager: metadataManager})
 }

@@ -20,9 +20,10 @@ const removalsAnnotation = "tenure.capsule.clastix.io/pending-removals"
 // declare makes the object what the rules say, and remembers the keys that it stops managing.
 func declare(object *v1beta2.RuleStatus, want *tenancy.NamespaceRules) {
 	object.OwnerReferences = nil
-	want.Tenant.Own(&object.ObjectMeta)
+	want.Tenant.SetOwner(&object.ObjectMeta)
 	object.Labels = map[string]string{
-		v1beta2.ManagedByLabel: v1beta2.ManagedByController, v1beta2.TenantObjectLabel: want.Tenant.Name, v1beta2.NameLabel: v1beta2.ManagedRuleStatusName,
+		v1beta2.ManagedByLabel: v1beta2.ManagedByController, v1beta2.TenantObjectLabel: want.Tenant.Name,
+		v1beta2.NameLabel: v1beta2.ManagedRuleStatusName,
 	}
 	if equality.Semantic.DeepEqual(object.Spec, want.Bodies) {
 		return
@@ -32,7 +33,8 @@ func declare(object *v1beta2.RuleStatus, want *tenancy.NamespaceRules) {
 	for kind, keys := range abandonedBy(object, want.Managed) {
 		byKind[kind.String()] = keys
 	}
-	if delete(object.Annotations, removalsAnnotation); len(byKind) > 0 {
+	delete(object.Annotations, removalsAnnotation)
+	if len(byKind) > 0 {
 		encoded, _ := json.Marshal(byKind) // Maps of strings always encode.
 		metav1.SetMetaDataAnnotation(&object.ObjectMeta, removalsAnnotation, string(encoded))
 	}
@@ -53,7 +55,8 @@ func abandonedBy(object *v1beta2.RuleStatus, managed rules.ManagedValues) rules.
 }
 
 func isReady(object *v1beta2.RuleStatus) bool {
-	return object.Status.ObservedGeneration == object.Generation && meta.IsStatusConditionTrue(object.Status.Conditions, v1beta2.ReadyCondition)
+	return object.Status.ObservedGeneration == object.Generation &&
+		meta.IsStatusConditionTrue(object.Status.Conditions, v1beta2.ReadyCondition)
 }
 
 // reported returns a spec as the status repeats it.

@@ -4,11 +4,9 @@ package rulestatus
 
 import (
 	"context"
-	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -21,28 +19,24 @@ import (
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
-	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
-	"github.com/tenure-project/tenure/internal/manager/replicas"
+	"github.com/tenure-project/tenure/internal/manager/controller"
 )
 
-const errNotRouted = reconciler.PendingError("Waiting for the labels that send this namespace's writes to the webhooks")
+const (
+	errNotRouted   = reconciler.PendingError("Waiting for the labels that send this namespace's writes to the webhooks")
+	errBackfilling = reconciler.PendingError("Putting the managed values on existing objects")
+)
 
 // Reconciler reconciles RuleStatuses. The request for a managed one is its namespace's, since it may not exist yet.
 type Reconciler struct {
-	// Client reads from the cache, and sees its own writes there.
-	Client    client.Client
-	Metadata  metadata.Interface
-	Discovery *discovery.Discovery
-	Model     *cache.Model
-	Replicas  *replicas.Set
+	controller.Env
 	// Trigger takes the namespaces whose rules have changed.
 	Trigger *reconciler.Trigger
 }
 
 // SetUp adds the controller to the manager.
-func (r *Reconciler) SetUp(mgr manager.Manager) error {
+func (r *Reconciler) SetUp(_ context.Context, mgr manager.Manager) error {
 	// The trigger tells of all that happens later.
 	atStart := predicate.Funcs{
 		CreateFunc: func(created event.CreateEvent) bool { return created.IsInInitialList },
@@ -54,7 +48,7 @@ func (r *Reconciler) SetUp(mgr manager.Manager) error {
 		Watches(&v1beta2.RuleStatus{}, handler.EnqueueRequestsFromMapFunc(requestFor)).
 		Watches(&corev1.Namespace{}, &handler.EnqueueRequestForObject{}, builder.WithPredicates(atStart)).
 		WatchesRawSource(r.Trigger).
-		Complete(r)
+		Complete(r.WhenSynced(r.reconcile))
 }
 
 func requestFor(_ context.Context, object client.Object) []reconcile.Request {
@@ -64,19 +58,15 @@ func requestFor(_ context.Context, object client.Object) []reconcile.Request {
 	return []reconcile.Request{{NamespacedName: client.ObjectKeyFromObject(object)}}
 }
 
-// Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	if err := r.Model.WaitForSync(ctx); err != nil {
-		return reconcile.Result{}, err
-	}
-	if req.Namespace == "" {
-		return reconciler.Result(r.reconcileNamespace(ctx, req.Name))
+func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {
+	if key.Namespace == "" {
+		return r.reconcileNamespace(ctx, key.Name)
 	}
 	object := &v1beta2.RuleStatus{}
-	if err := r.Client.Get(ctx, req.NamespacedName, object); err != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+	if err := r.Client.Get(ctx, key, object); err != nil {
+		return client.IgnoreNotFound(err)
 	}
-	return reconciler.Result(r.report(ctx, object, nil))
+	return r.report(ctx, object, nil)
 }
 
 func (r *Reconciler) reconcileNamespace(ctx context.Context, name string) error {
@@ -115,15 +105,14 @@ func (r *Reconciler) converge(ctx context.Context, stored *v1beta2.RuleStatus, w
 	case !trusted && want == nil:
 		return r.report(ctx, stored, nil)
 	case !trusted:
-		return r.delete(ctx, stored)
+		return r.Remove(ctx, stored)
 	case want == nil || (want.Err != nil && tenancy.GeneratorOf(stored) != want.Tenant.Reference()):
 		if err := r.force(ctx, stored, nil, abandonedBy(stored, nil)); err != nil {
-			return errors.Join(err, r.report(ctx, stored, err))
+			return r.report(ctx, stored, err)
 		}
-		return r.delete(ctx, stored)
+		return r.Remove(ctx, stored)
 	case want.Err != nil:
-		// Only an edit can mend it, and that triggers a pass.
-		return r.report(ctx, stored, want.Err)
+		return r.report(ctx, stored, reconciler.Invalid(want.Err))
 	}
 
 	if err := reconciler.Patch(ctx, r.Client, stored, func() { declare(stored, want) }); err != nil {
@@ -133,24 +122,31 @@ func (r *Reconciler) converge(ctx context.Context, stored *v1beta2.RuleStatus, w
 	if len(abandoned) == 0 && (len(want.Managed) == 0 || isReady(stored)) {
 		return r.report(ctx, stored, nil)
 	}
-	return r.runPass(ctx, stored, want, abandoned)
+	return r.backfill(ctx, stored, want, abandoned)
 }
 
-// runPass reports a first generation only when it is done, which spares a new namespace one write.
-func (r *Reconciler) runPass(ctx context.Context, stored *v1beta2.RuleStatus, want *tenancy.NamespaceRules, abandoned rules.ManagedValues) error {
+// backfill puts the managed values on existing objects. A first generation is reported only when that is done, which
+// spares a new namespace one write.
+func (r *Reconciler) backfill(
+	ctx context.Context, stored *v1beta2.RuleStatus, want *tenancy.NamespaceRules, abandoned rules.ManagedValues,
+) error {
 	if unsettled := want.CheckSettles(); unsettled != nil {
-		return r.report(ctx, stored, unsettled)
+		return r.report(ctx, stored, reconciler.Invalid(unsettled))
 	}
 	if stored.Generation > 1 && stored.Status.ObservedGeneration != stored.Generation {
-		if err := r.report(ctx, stored, reconciler.PendingError("Putting the managed values on existing objects")); err != nil {
+		if err := r.report(ctx, stored, errBackfilling); !reconciler.IsPending(err) {
 			return err
 		}
 	}
-	if err := r.inForce(ctx, want); err != nil {
-		return err
+	// Admission must cover the objects that the lists will miss.
+	if !want.Routed {
+		return errNotRouted
+	}
+	if !r.Replicas.HaveSeen(ctx, want.Tenant.Object()) {
+		return reconciler.ErrReplicasBehind
 	}
 	if err := r.force(ctx, stored, want.Managed, abandoned); err != nil {
-		return errors.Join(err, r.report(ctx, stored, err))
+		return r.report(ctx, stored, err)
 	}
 	if err := reconciler.Patch(ctx, r.Client, stored, func() { delete(stored.Annotations, removalsAnnotation) }); err != nil {
 		return err
@@ -158,24 +154,8 @@ func (r *Reconciler) runPass(ctx context.Context, stored *v1beta2.RuleStatus, wa
 	return r.report(ctx, stored, nil)
 }
 
-// inForce holds the pass back until admission covers the objects that its lists will miss.
-func (r *Reconciler) inForce(ctx context.Context, want *tenancy.NamespaceRules) error {
-	if !want.Routed {
-		return errNotRouted
-	}
-	if !r.Replicas.HaveSeen(ctx, want.Tenant.Object()) {
-		return reconciler.ErrReplicasBehind
-	}
-	return nil
-}
-
-func (r *Reconciler) delete(ctx context.Context, stored *v1beta2.RuleStatus) error {
-	return r.Client.Delete(ctx, stored, client.Preconditions{ResourceVersion: &stored.ResourceVersion})
-}
-
 func (r *Reconciler) report(ctx context.Context, object *v1beta2.RuleStatus, outcome error) error {
-	return reconciler.PatchStatus(ctx, r.Client, object, func() {
+	return reconciler.Conclude(ctx, r.Client, object, &object.Status.ObservedStatus, outcome, func() {
 		object.Status.Rules, object.Status.Rule = reported(object.Spec), nil
-		reconciler.Report(&object.Status.ObservedStatus, object.Generation, outcome)
 	})
 }

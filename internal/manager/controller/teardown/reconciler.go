@@ -7,6 +7,7 @@
 package teardown
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,24 +16,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
-	"github.com/tenure-project/tenure/internal/kube/discovery"
-	"github.com/tenure-project/tenure/internal/kube/events"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/manager/controller"
 )
 
 const (
@@ -45,11 +40,7 @@ const (
 
 // Reconciler reconciles terminating namespaces.
 type Reconciler struct {
-	Client    client.Client
-	Metadata  metadata.Interface
-	Discovery *discovery.Discovery
-	Model     *cache.Model
-	Events    *events.Recorder
+	controller.Env
 	// Force removes the finalizers that still hold a namespace without Pods after the grace.
 	Force bool
 	// Progressed is told the Tenant of a namespace whose Condition has changed.
@@ -60,19 +51,21 @@ type Reconciler struct {
 }
 
 // SetUp adds the controller to the manager.
-func (r *Reconciler) SetUp(mgr manager.Manager) error {
+func (r *Reconciler) SetUp(_ context.Context, mgr manager.Manager) error {
 	r.progress = map[string]metav1.Condition{}
-	terminating := builder.WithPredicates(predicate.NewPredicateFuncs(func(object client.Object) bool { return object.GetDeletionTimestamp() != nil }))
-	heldNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, binding client.Object) []reconcile.Request {
+	terminating := builder.WithPredicates(predicate.NewPredicateFuncs(func(object client.Object) bool {
+		return object.GetDeletionTimestamp() != nil
+	}))
+	heldNamespace := reconciler.Enqueue(func(_ context.Context, binding client.Object) []string {
 		if !controllerutil.ContainsFinalizer(binding, holdFinalizer) {
 			return nil
 		}
-		return []reconcile.Request{reconciler.Request(binding.GetNamespace())}
+		return []string{binding.GetNamespace()}
 	})
 	return reconciler.Build(mgr).Named("teardown").
 		For(&corev1.Namespace{}, terminating).
 		Watches(&rbacv1.RoleBinding{}, heldNamespace, terminating).
-		Complete(r)
+		Complete(r.WhenSynced(r.reconcile))
 }
 
 // Condition returns the Terminating condition of a namespace that is being deleted.
@@ -85,32 +78,28 @@ func (r *Reconciler) Condition(namespace string) metav1.Condition {
 	return progressOf(remains{}, nil)
 }
 
-// Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	if err := r.Model.WaitForSync(ctx); err != nil {
-		return reconcile.Result{}, err
-	}
+func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {
 	namespace := &corev1.Namespace{}
-	err := r.Client.Get(ctx, req.NamespacedName, namespace)
-	if err != nil && !apierrors.IsNotFound(err) {
-		return reconcile.Result{}, err
+	if err := r.Client.Get(ctx, key, namespace); client.IgnoreNotFound(err) != nil {
+		return err
 	}
 	var tenant *tenancy.Tenant
 	var wanted map[string]*rbacv1.RoleBinding
 	r.Model.Read(func(m *model.Model) {
-		if tenant = m.Resolve(tenancy.ReferenceOf(&namespace.ObjectMeta)); tenant != nil {
-			wanted = m.RoleBindingsIn(tenant, req.Name)
+		tenant = m.Resolve(tenancy.ReferenceOf(&namespace.ObjectMeta))
+		if tenant != nil {
+			wanted = m.RoleBindingsIn(tenant, key.Name)
 		}
 	})
 	if tenant == nil || namespace.DeletionTimestamp == nil {
 		r.mu.Lock()
-		delete(r.progress, req.Name)
+		delete(r.progress, key.Name)
 		r.mu.Unlock()
-		return reconciler.Result(r.hold(ctx, req.Name, nil))
+		return r.hold(ctx, key.Name, nil)
 	}
 
 	age := time.Since(namespace.DeletionTimestamp.Time)
-	left, err := r.survey(ctx, namespace.Name)
+	left, err := r.remainsOf(ctx, namespace.Name)
 	if r.Force && age >= grace && !left.pods {
 		err = errors.Join(err, r.clear(ctx, namespace, tenant, left.held))
 	}
@@ -120,10 +109,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if !left.pods && len(left.held) == 0 {
 		wanted, poll = nil, max(poll, grace-age)
 	}
-	if err := r.hold(ctx, namespace.Name, wanted); err != nil {
-		return reconciler.Result(err)
-	}
-	return reconcile.Result{RequeueAfter: poll}, nil
+	return cmp.Or[error](r.hold(ctx, namespace.Name, wanted), reconciler.RecheckError(poll))
 }
 
 // hold keeps the wanted bindings alive, and lets go of all others.

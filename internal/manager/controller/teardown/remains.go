@@ -40,8 +40,9 @@ type heldObject struct {
 	metav1.ObjectMeta
 }
 
-func (r *Reconciler) survey(ctx context.Context, namespace string) (remains, error) {
-	pods, err := r.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: 1})
+func (r *Reconciler) remainsOf(ctx context.Context, namespace string) (remains, error) {
+	podResource := corev1.SchemeGroupVersion.WithResource("pods")
+	pods, err := r.Metadata.Resource(podResource).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: 1})
 	if err != nil {
 		return remains{pods: true}, fmt.Errorf("listing Pods: %w", err)
 	}
@@ -113,7 +114,8 @@ func (r *Reconciler) clear(ctx context.Context, namespace *corev1.Namespace, ten
 			r.Events.Record(events.Event{
 				Type: corev1.EventTypeWarning, Action: "Cleanup", Reason: "FinalizersRemoved", Tenant: tenant,
 				Regarding: corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: namespace.Name, UID: namespace.UID},
-				Note:      fmt.Sprintf("Removed the finalizers of %s, which held the namespace: %s", described, strings.Join(object.Finalizers, ", ")),
+				Note: fmt.Sprintf("Removed the finalizers of %s, which held the namespace: %s",
+					described, strings.Join(object.Finalizers, ", ")),
 			})
 		} else if client.IgnoreNotFound(err) != nil {
 			failures = append(failures, fmt.Errorf("clearing %s: %w", described, err))

@@ -12,15 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
-	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
 const generatorIndex = "generator"
@@ -44,28 +40,21 @@ func generatorNames(object client.Object) []string {
 	return nil
 }
 
-func (r *Reconciler) tenantsConcernedBy(_ context.Context, object client.Object) []reconcile.Request {
-	var requests []reconcile.Request
-	for _, name := range generatorNames(object) {
-		requests = append(requests, reconciler.Request(name))
+func (r *Reconciler) tenantsConcernedBy(_ context.Context, object client.Object) []string {
+	if tenant := r.TenantOf(object.GetNamespace()); tenant != nil {
+		return append(generatorNames(object), tenant.Name)
 	}
-	r.Model.Read(func(m *model.Model) {
-		if tenant := m.TenantOf(object.GetNamespace()); tenant != nil {
-			requests = append(requests, reconciler.Request(tenant.Name))
-		}
-	})
-	return requests
+	return generatorNames(object)
 }
 
-// needsPass spares the Tenant a pass for each Pod that comes or goes under a quota that is not shared.
-func needsPass(update event.UpdateEvent) bool {
-	old, isQuota := update.ObjectOld.(*corev1.ResourceQuota)
-	updated, _ := update.ObjectNew.(*corev1.ResourceQuota)
-	if !isQuota || desired.IsShared(updated) {
+// needsReconcile spares the Tenant a reconcile for each Pod that comes or goes under a quota that is not shared.
+func needsReconcile(old, updated client.Object) bool {
+	quota, isQuota := updated.(*corev1.ResourceQuota)
+	if !isQuota || desired.IsShared(quota) {
 		return true
 	}
-	rest := *updated
-	rest.ResourceVersion, rest.Status = old.ResourceVersion, old.Status
+	rest := *quota
+	rest.ResourceVersion, rest.Status = old.GetResourceVersion(), old.(*corev1.ResourceQuota).Status
 	return !equality.Semantic.DeepEqual(&rest, old)
 }
 
@@ -89,7 +78,8 @@ func (r *Reconciler) inventory(ctx context.Context, tenant string, members []str
 		}
 		for _, namespace := range members {
 			// The list above has already waited for this replica's own writes.
-			if in(namespace)[kind], err = listCached(ctx, r.Client, kind, client.InNamespace(namespace), client.DisableReadYourWritesConsistency); err != nil {
+			in(namespace)[kind], err = listCached(ctx, r.Client, kind, client.InNamespace(namespace), client.DisableReadYourWritesConsistency)
+			if err != nil {
 				return nil, err
 			}
 		}

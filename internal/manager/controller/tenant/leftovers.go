@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
@@ -25,7 +24,7 @@ import (
 
 // This file does the garbage collector's work for what has no owner reference.
 
-// tidyDelay gathers the deletion of many Tenants into one pass over the ledgers.
+// tidyDelay gathers the deletion of many Tenants into one look at the ledgers.
 const tidyDelay = time.Second
 
 // clearLeftovers deletes what an absent Tenant generated, but for the namespaces that still wait for it.
@@ -43,7 +42,7 @@ func (r *Reconciler) clearLeftovers(ctx context.Context, tenant string) error {
 			continue
 		}
 		for _, kind := range slices.Backward(desired.Kinds) {
-			failures = append(failures, r.prune(ctx, kind, &space{stored: generated}))
+			failures = append(failures, r.prune(ctx, kind, &namespaceState{stored: generated}))
 		}
 	}
 	return errors.Join(append(failures, r.clearRuleQuotas(ctx, tenant))...)
@@ -61,7 +60,7 @@ func (r *Reconciler) clearRuleQuotas(ctx context.Context, tenant string) error {
 	var failures []error
 	for i := range quotas.Items {
 		if stored := &quotas.Items[i]; desired.GeneratedFor(stored) == tenant && tenancy.GeneratorOf(stored).Name == tenant {
-			failures = append(failures, r.keeper().Remove(ctx, stored))
+			failures = append(failures, r.Remove(ctx, stored))
 		}
 	}
 	return errors.Join(failures...)
@@ -72,23 +71,25 @@ func (r *Reconciler) setUpLedgers(mgr manager.Manager) error {
 	all := reconciler.Request("ledgers")
 	return reconciler.Build(mgr).Named("ledgers").
 		WatchesRawSource(reconciler.AtStart(all.Name)).
-		Watches(&v1beta2.Tenant{}, handler.Funcs{DeleteFunc: func(_ context.Context, _ event.DeleteEvent, q queue) { q.AddAfter(all, tidyDelay) }}).
-		Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-			if err := r.Model.WaitForSync(ctx); err != nil {
-				return reconcile.Result{}, err
-			}
-			return reconciler.Result(r.Reservations.Tidy(ctx, func(reference tenancy.Reference) (bool, error) {
+		Watches(&v1beta2.Tenant{}, handler.Funcs{
+			DeleteFunc: func(_ context.Context, _ event.DeleteEvent, q reconciler.Queue) { q.AddAfter(all, tidyDelay) },
+		}).
+		Complete(r.WhenSynced(func(ctx context.Context, _ client.ObjectKey) error {
+			return r.Reservations.Tidy(ctx, func(reference tenancy.Reference) (bool, error) {
 				if model.Ask(r.Model, func(m *model.Model) bool { return m.Resolve(reference) != nil }) {
 					return true, nil
 				}
 				stored, err := r.liveTenant(ctx, reference.Name)
 				return stored != nil && stored.UID == reference.UID, err
-			}))
+			})
 		}))
 }
 
 // liveTenant returns nil if there is none of that name, which includes there being no CRD.
 func (r *Reconciler) liveTenant(ctx context.Context, name string) (*v1beta2.Tenant, error) {
+	if name == "" {
+		return nil, nil
+	}
 	stored := &v1beta2.Tenant{}
 	if err := r.Live.Get(ctx, client.ObjectKey{Name: name}, stored); apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
 		return nil, nil

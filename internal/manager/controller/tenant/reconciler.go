@@ -1,4 +1,4 @@
-// Package tenant keeps a Tenant's namespaces as it declares them, and reports on them. One pass
+// Package tenant keeps a Tenant's namespaces as it declares them, and reports on them. One reconcile
 // compares all of a Tenant's namespaces in memory and writes only where there is a difference.
 package tenant
 
@@ -14,24 +14,18 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
-	"github.com/tenure-project/tenure/internal/manager/ledger"
-	"github.com/tenure-project/tenure/internal/manager/replicas"
+	"github.com/tenure-project/tenure/internal/manager/controller"
 )
 
 const errProvisionersBehind = reconciler.PendingError(
@@ -39,17 +33,12 @@ const errProvisionersBehind = reconciler.PendingError(
 
 // Reconciler reconciles Tenants.
 type Reconciler struct {
-	// Client reads from the cache, and sees its own writes there.
-	Client       client.Client
-	Live         client.Reader
-	Model        *cache.Model
-	Trigger      *reconciler.Trigger
-	Replicas     *replicas.Set
-	Reservations *ledger.Store
-	Classes      *discovery.Classes
+	controller.Env
+	Trigger *reconciler.Trigger
+	Classes *discovery.Classes
 	// Teardown returns the Terminating condition of a namespace that is being deleted.
 	Teardown func(namespace string) metav1.Condition
-	// Routed returns a PendingError until the writes that the budgets meter reach the webhook.
+	// Routed returns a PendingError until the writes that the budgets count reach the webhook.
 	Routed func(context.Context, []*budget.Budget) error
 }
 
@@ -60,10 +49,10 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 		if err := mgr.GetFieldIndexer().IndexField(ctx, kind.New(), generatorIndex, generatorNames); err != nil {
 			return fmt.Errorf("indexing each %s: %w", kind.Name, err)
 		}
-		tenants.Watches(kind.New(), handler.EnqueueRequestsFromMapFunc(r.tenantsConcernedBy), builder.WithPredicates(predicate.Funcs{UpdateFunc: needsPass}))
+		tenants.Watches(kind.New(), reconciler.Enqueue(r.tenantsConcernedBy), reconciler.Updates(needsReconcile))
 	}
 	watchRuleQuotas(tenants)
-	return errors.Join(tenants.Complete(r), r.setUpRejoining(mgr), r.setUpLedgers(mgr))
+	return errors.Join(tenants.Complete(r.WhenSynced(r.reconcile)), r.setUpRejoining(mgr), r.setUpLedgers(mgr))
 }
 
 // declared is one consistent reading of the model.
@@ -90,7 +79,8 @@ func (r *Reconciler) declaration(name string) *declared {
 		}
 		common := m.RoleBindings(tenant)
 		for _, namespace := range want.members {
-			if want.bindings[namespace] = common; len(m.RuleGrants(tenant)) > 0 {
+			want.bindings[namespace] = common
+			if len(m.RuleGrants(tenant)) > 0 {
 				want.bindings[namespace] = m.RoleBindingsIn(tenant, namespace)
 			}
 			want.rulesErrors[namespace] = m.RulesError(namespace)
@@ -106,28 +96,24 @@ func (r *Reconciler) declaration(name string) *declared {
 	})
 }
 
-// Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	if err := r.Model.WaitForSync(ctx); err != nil {
-		return reconcile.Result{}, err
-	}
+func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {
 	object := &v1beta2.Tenant{}
-	if err := r.Client.Get(ctx, req.NamespacedName, object); apierrors.IsNotFound(err) {
-		return reconciler.Result(r.clearLeftovers(ctx, req.Name))
+	if err := r.Client.Get(ctx, key, object); apierrors.IsNotFound(err) {
+		return r.clearLeftovers(ctx, key.Name)
 	} else if err != nil {
-		return reconcile.Result{}, err
+		return err
 	}
-	want := r.declaration(req.Name)
+	want := r.declaration(key.Name)
 	if want == nil || want.UID != object.UID || want.Generation != object.Generation {
-		// The model is a moment behind the cache, and will trigger a pass when it has caught up.
-		return reconcile.Result{}, nil
+		// The model is a moment behind the cache, and will trigger a reconcile when it has caught up.
+		return nil
 	}
-	return reconciler.Result(r.reconcile(ctx, object, want))
+	return r.sync(ctx, object, want)
 }
 
-func (r *Reconciler) reconcile(ctx context.Context, object *v1beta2.Tenant, want *declared) error {
+func (r *Reconciler) sync(ctx context.Context, object *v1beta2.Tenant, want *declared) error {
 	declarations := append(slices.Clone(want.tenantOwners), object.DeepCopy())
-	spaces, err := r.planSpaces(ctx, object, want)
+	namespaces, err := r.planNamespaces(ctx, object, want)
 	if err != nil {
 		return err
 	}
@@ -135,34 +121,29 @@ func (r *Reconciler) reconcile(ctx context.Context, object *v1beta2.Tenant, want
 	if quotasErr != nil && want.Terminating {
 		return quotasErr
 	}
-	if err := r.keepMetadata(ctx, object, want, spaces); err != nil {
+	if err := r.ensureMetadata(ctx, object, want, namespaces); err != nil {
 		return err
 	}
-	if err := reconciler.PatchStatus(ctx, r.Client, object, func() { announce(&object.Status, want, spaces) }); err != nil {
+	if err := reconciler.PatchStatus(ctx, r.Client, object, func() { announce(&object.Status, want, namespaces) }); err != nil {
 		return err
 	}
 
-	failure := errors.Join(r.syncSpaces(ctx, object, want, spaces), r.settleQuota(ctx, want, spaces), quotasErr)
-	if reconciler.LostRace(failure) && onlyRaces(spaces) {
-		return failure
-	}
-	outcome := errors.Join(want.Problems.ToAggregate(), failure, rulesFailure(spaces))
+	outcome := errors.Join(
+		reconciler.Invalid(want.Problems.ToAggregate()),
+		r.syncNamespaces(ctx, object, want, namespaces), r.settleQuota(ctx, want, namespaces), quotasErr,
+	)
 	if outcome == nil {
 		outcome = r.inForce(ctx, object, want, declarations)
 	}
-	if err := reconciler.PatchStatus(ctx, r.Client, object, func() { r.report(&object.Status, want, spaces, outcome) }); err != nil {
-		return err
-	}
-	// A bad spec is not retried: only an edit can mend it.
-	if reconciler.IsPending(outcome) {
+	if reconciler.LostRace(outcome) {
 		return outcome
 	}
-	return failure
+	return errors.Join(outcome, reconciler.PatchStatus(ctx, r.Client, object, func() { r.report(&object.Status, want, namespaces, outcome) }))
 }
 
-// keepMetadata keeps the name label, and the finalizer for as long as there are namespaces that would go with the Tenant.
-func (r *Reconciler) keepMetadata(ctx context.Context, object *v1beta2.Tenant, want *declared, spaces []*space) error {
-	occupied := slices.ContainsFunc(spaces, func(s *space) bool { return s.member && want.Outlasts(&s.namespace.ObjectMeta) })
+// ensureMetadata keeps the name label, and the finalizer for as long as there are namespaces that would go with the Tenant.
+func (r *Reconciler) ensureMetadata(ctx context.Context, object *v1beta2.Tenant, want *declared, namespaces []*namespaceState) error {
+	occupied := slices.ContainsFunc(namespaces, func(ns *namespaceState) bool { return ns.member && want.WaitsFor(&ns.namespace.ObjectMeta) })
 	if !occupied && want.Terminating {
 		// The model may not have a namespace that was created just before the deletion.
 		var labelled corev1.NamespaceList
@@ -170,7 +151,7 @@ func (r *Reconciler) keepMetadata(ctx context.Context, object *v1beta2.Tenant, w
 			return fmt.Errorf("listing the Tenant's namespaces: %w", err)
 		}
 		occupied = slices.ContainsFunc(labelled.Items, func(namespace corev1.Namespace) bool {
-			return tenancy.ReferenceOf(&namespace.ObjectMeta) == want.Reference() && want.Outlasts(&namespace.ObjectMeta)
+			return tenancy.ReferenceOf(&namespace.ObjectMeta) == want.Reference() && want.WaitsFor(&namespace.ObjectMeta)
 		})
 	}
 	return reconciler.Patch(ctx, r.Client, object, func() {
@@ -183,18 +164,19 @@ func (r *Reconciler) keepMetadata(ctx context.Context, object *v1beta2.Tenant, w
 	})
 }
 
-// settleQuota drops the claims of the namespaces that have arrived.
-func (r *Reconciler) settleQuota(ctx context.Context, want *declared, spaces []*space) error {
+// settleQuota drops the reservations of the namespaces that have arrived.
+func (r *Reconciler) settleQuota(ctx context.Context, want *declared, namespaces []*namespaceState) error {
 	limit := budget.NamespaceQuota(want.Tenant)
-	if limit == nil || !slices.ContainsFunc(spaces, func(s *space) bool { return s.member && len(s.status.Conditions) == 0 }) {
+	if limit == nil || !slices.ContainsFunc(namespaces, func(ns *namespaceState) bool { return ns.member && len(ns.status.Conditions) == 0 }) {
 		return nil
 	}
 	return r.Reservations.Settle(ctx, limit, nil, budget.NamespaceTargets)
 }
 
-// inForce says what a client that acted on Ready would still trip over.
+// inForce returns a PendingError until a client can rely on all that Ready promises.
 func (r *Reconciler) inForce(ctx context.Context, object *v1beta2.Tenant, want *declared, declarations []client.Object) error {
-	if meta.IsStatusConditionTrue(object.Status.Conditions, v1beta2.ReadyCondition) && equality.Semantic.DeepEqual(object.Status.Owners, want.ownerStatus()) {
+	ready := meta.IsStatusConditionTrue(object.Status.Conditions, v1beta2.ReadyCondition)
+	if ready && equality.Semantic.DeepEqual(object.Status.Owners, want.ownerStatus()) {
 		return nil
 	}
 	if !r.Replicas.HaveSeen(ctx, declarations...) {

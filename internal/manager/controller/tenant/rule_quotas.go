@@ -11,10 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
@@ -28,17 +24,13 @@ const errRuleQuotasBehind = reconciler.PendingError("Waiting for the GlobalResou
 // watchRuleQuotas goes by name, so that a Tenant also hears when a foreign object frees one.
 func watchRuleQuotas(tenants *builder.Builder) {
 	tenants.Watches(&v1beta2.GlobalResourceQuota{},
-		handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) (requests []reconcile.Request) {
-			for _, name := range desired.PossibleGenerators(object.GetName()) {
-				requests = append(requests, reconciler.Request(name))
-			}
-			return requests
+		reconciler.Enqueue(func(_ context.Context, object client.Object) []string {
+			return desired.PossibleGenerators(object.GetName())
 		}),
-		builder.WithPredicates(predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
-			old, updated := update.ObjectOld, update.ObjectNew
-			return old.GetGeneration() != updated.GetGeneration() || !maps.Equal(old.GetLabels(), updated.GetLabels()) ||
-				!equality.Semantic.DeepEqual(old.GetOwnerReferences(), updated.GetOwnerReferences())
-		}}))
+		reconciler.Updates(func(old, updated *v1beta2.GlobalResourceQuota) bool {
+			return old.Generation != updated.Generation || !maps.Equal(old.Labels, updated.Labels) ||
+				!equality.Semantic.DeepEqual(old.OwnerReferences, updated.OwnerReferences)
+		}))
 }
 
 // syncRuleQuotas keeps a GlobalResourceQuota for each quota in the Tenant's rules, and no other.
@@ -49,7 +41,7 @@ func (r *Reconciler) syncRuleQuotas(ctx context.Context, object *v1beta2.Tenant,
 	}
 	var failures []error
 	for _, item := range wanted {
-		if err := r.keepRuleQuota(ctx, want, item.GlobalResourceQuota); err != nil {
+		if err := r.ensureRuleQuota(ctx, want, item.GlobalResourceQuota); err != nil {
 			failures = append(failures, fmt.Errorf("%s: writing the GlobalResourceQuota %s: %w", item.Path, item.Name, err))
 		}
 	}
@@ -57,15 +49,16 @@ func (r *Reconciler) syncRuleQuotas(ctx context.Context, object *v1beta2.Tenant,
 	failures = append(failures, r.Client.List(ctx, &labelled, client.MatchingLabels{v1beta2.TenantObjectLabel: object.Name}))
 	for i := range labelled.Items {
 		stored := &labelled.Items[i]
-		if desired.GeneratedFor(stored) == object.Name && !slices.ContainsFunc(wanted, func(item desired.RuleQuota) bool { return item.Name == stored.Name }) {
+		isWanted := slices.ContainsFunc(wanted, func(item desired.RuleQuota) bool { return item.Name == stored.Name })
+		if desired.GeneratedFor(stored) == object.Name && !isWanted {
 			failures = append(failures, client.IgnoreNotFound(r.Client.Delete(ctx, stored, client.Preconditions{UID: &stored.UID})))
 		}
 	}
 	return errors.Join(failures...)
 }
 
-func (r *Reconciler) keepRuleQuota(ctx context.Context, want *declared, wanted *v1beta2.GlobalResourceQuota) error {
-	want.Own(&wanted.ObjectMeta)
+func (r *Reconciler) ensureRuleQuota(ctx context.Context, want *declared, wanted *v1beta2.GlobalResourceQuota) error {
+	want.SetOwner(&wanted.ObjectMeta)
 	stored := &v1beta2.GlobalResourceQuota{}
 	if err := r.Client.Get(ctx, client.ObjectKeyFromObject(wanted), stored); apierrors.IsNotFound(err) {
 		return r.Client.Create(ctx, wanted)
@@ -77,7 +70,7 @@ func (r *Reconciler) keepRuleQuota(ctx context.Context, want *declared, wanted *
 	}
 	return reconciler.Patch(ctx, r.Client, stored, func() {
 		stored.Labels, stored.OwnerReferences, stored.Spec = wanted.Labels, nil, wanted.Spec
-		want.Own(&stored.ObjectMeta)
+		want.SetOwner(&stored.ObjectMeta)
 	})
 }
 

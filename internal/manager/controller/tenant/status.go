@@ -1,7 +1,6 @@
 package tenant
 
 import (
-	"errors"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,41 +12,44 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
-const errNewGeneration = reconciler.PendingError("Applying this generation")
+const (
+	errNewGeneration = reconciler.PendingError("Applying this generation")
+	cordonEffect     = "tenant users can only read"
+)
 
-// announce prepares the status for a pass. Keys are recorded before they are put on a namespace, so
-// that none is forgotten there if the pass is cut short.
-func announce(status *v1beta2.TenantStatus, want *declared, spaces []*space) {
+// announce prepares the status for a reconcile. Keys are recorded before they are put on a namespace, so
+// that none is forgotten there if the reconcile is cut short.
+func announce(status *v1beta2.TenantStatus, want *declared, namespaces []*namespaceState) {
 	ready := meta.FindStatusCondition(status.Conditions, v1beta2.ReadyCondition)
-	// A new and empty Tenant claims nothing yet, and its pass is over at once.
-	if (ready == nil && len(spaces) > 0) || (ready != nil && ready.ObservedGeneration != want.Generation) {
+	// A new and empty Tenant claims nothing yet, and its reconcile is over at once.
+	if (ready == nil && len(namespaces) > 0) || (ready != nil && ready.ObservedGeneration != want.Generation) {
 		reconciler.SetCondition(&status.Conditions, reconciler.Ready(want.Generation, errNewGeneration))
 	}
-	for _, s := range spaces {
-		if !s.member || !s.needsMetadata() || want.Terminating {
+	for _, ns := range namespaces {
+		if !ns.member || !ns.needsMetadata() || want.Terminating {
 			continue
 		}
-		recorded := ptr.Deref(s.status.Metadata, v1beta2.Metadata{})
-		s.status.Metadata = unlessEmpty(v1beta2.Metadata{
-			Labels:      labels.Merge(recorded.Labels, s.managed.Labels),
-			Annotations: labels.Merge(recorded.Annotations, s.managed.Annotations),
+		recorded := ptr.Deref(ns.status.Metadata, v1beta2.Metadata{})
+		ns.status.Metadata = unlessEmpty(v1beta2.Metadata{
+			Labels:      labels.Merge(recorded.Labels, ns.managed.Labels),
+			Annotations: labels.Merge(recorded.Annotations, ns.managed.Annotations),
 		})
-		if i := slices.IndexFunc(status.Spaces, func(entry v1beta2.SpaceStatus) bool { return entry.Name == s.status.Name }); i >= 0 {
-			status.Spaces[i].Metadata = s.status.Metadata
+		if i := slices.IndexFunc(status.Spaces, func(entry v1beta2.SpaceStatus) bool { return entry.Name == ns.status.Name }); i >= 0 {
+			status.Spaces[i].Metadata = ns.status.Metadata
 		}
 	}
 }
 
-// report describes the Tenant after a pass.
-func (r *Reconciler) report(status *v1beta2.TenantStatus, want *declared, spaces []*space, outcome error) {
+// report describes the Tenant after a reconcile.
+func (r *Reconciler) report(status *v1beta2.TenantStatus, want *declared, namespaces []*namespaceState, outcome error) {
 	status.Namespaces, status.Spaces = nil, nil
-	for _, s := range spaces {
-		if s.member {
-			status.Namespaces = append(status.Namespaces, s.namespace.Name)
+	for _, ns := range namespaces {
+		if ns.member {
+			status.Namespaces = append(status.Namespaces, ns.namespace.Name)
 		}
 		// One that has left stays listed while its keys are still to be removed.
-		if s.member || s.metadataErr != nil {
-			status.Spaces = append(status.Spaces, r.spaceStatus(want, s))
+		if ns.member || ns.metadataErr != nil {
+			status.Spaces = append(status.Spaces, r.namespaceStatus(want, ns))
 		}
 	}
 	status.Size = int32(len(status.Namespaces))
@@ -63,24 +65,24 @@ func (r *Reconciler) report(status *v1beta2.TenantStatus, want *declared, spaces
 		status.State = v1beta2.TenantStateActive
 	}
 	reconciler.SetCondition(&status.Conditions, reconciler.Ready(want.Generation, outcome))
-	reconciler.SetCondition(&status.Conditions, cordoned(want.Generation, want.Spec.Cordoned))
+	reconciler.SetCondition(&status.Conditions, reconciler.Cordoned(want.Generation, want.Spec.Cordoned, cordonEffect))
 	if !reconciler.IsPending(outcome) {
 		status.ObservedGeneration = want.Generation
 	}
 }
 
-func (r *Reconciler) spaceStatus(want *declared, s *space) v1beta2.SpaceStatus {
-	status := s.status
-	if s.metadataErr == nil && !s.terminating() && !want.Terminating {
-		status.Metadata = unlessEmpty(s.managed)
+func (r *Reconciler) namespaceStatus(want *declared, ns *namespaceState) v1beta2.SpaceStatus {
+	status := ns.status
+	if ns.metadataErr == nil && !ns.terminating() && !want.Terminating {
+		status.Metadata = unlessEmpty(ns.managed)
 	}
-	ready := reconciler.Ready(0, errors.Join(s.err(), s.rulesErr))
-	if s.terminating() {
+	ready := reconciler.Ready(0, ns.err())
+	if ns.terminating() {
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, v1beta2.TerminatingReason, "the namespace is being deleted"
-		reconciler.SetCondition(&status.Conditions, r.Teardown(s.namespace.Name))
+		reconciler.SetCondition(&status.Conditions, r.Teardown(ns.namespace.Name))
 	}
 	reconciler.SetCondition(&status.Conditions, ready)
-	reconciler.SetCondition(&status.Conditions, cordoned(0, s.namespace.Labels[v1beta2.CordonedLabel] == "true"))
+	reconciler.SetCondition(&status.Conditions, reconciler.Cordoned(0, ns.namespace.Labels[v1beta2.CordonedLabel] == "true", cordonEffect))
 	return status
 }
 
@@ -90,17 +92,6 @@ func (d *declared) ownerStatus() []v1beta2.Owner {
 		owners = append(owners, *owner.DeepCopy())
 	}
 	return owners
-}
-
-func cordoned(generation int64, isCordoned bool) metav1.Condition {
-	condition := metav1.Condition{
-		Type: v1beta2.CordonedCondition, ObservedGeneration: generation,
-		Status: metav1.ConditionFalse, Reason: v1beta2.ActiveReason, Message: "not cordoned",
-	}
-	if isCordoned {
-		condition.Status, condition.Reason, condition.Message = metav1.ConditionTrue, v1beta2.CordonedReason, "tenant users can only read"
-	}
-	return condition
 }
 
 func unlessEmpty(metadata v1beta2.Metadata) *v1beta2.Metadata {

@@ -7,37 +7,29 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
-	"github.com/tenure-project/tenure/internal/manager/replicas"
+	"github.com/tenure-project/tenure/internal/manager/controller"
 )
 
 // Reconciler reconciles TenantOwners.
 type Reconciler struct {
-	Client   client.Client
-	Model    *cache.Model
-	Trigger  *reconciler.Trigger
-	Replicas *replicas.Set
+	controller.Env
+	Trigger *reconciler.Trigger
 }
 
 // SetUp adds the controller to the manager.
-func (r *Reconciler) SetUp(mgr manager.Manager) error {
-	return reconciler.Build(mgr).For(&v1beta2.TenantOwner{}).WatchesRawSource(r.Trigger).Complete(r)
+func (r *Reconciler) SetUp(_ context.Context, mgr manager.Manager) error {
+	return reconciler.Build(mgr).For(&v1beta2.TenantOwner{}).WatchesRawSource(r.Trigger).Complete(r.WhenSynced(r.reconcile))
 }
 
-// Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	if err := r.Model.WaitForSync(ctx); err != nil {
-		return reconcile.Result{}, err
-	}
+func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {
 	owner := &v1beta2.TenantOwner{}
-	if err := r.Client.Get(ctx, req.NamespacedName, owner); err != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+	if err := r.Client.Get(ctx, key, owner); err != nil {
+		return client.IgnoreNotFound(err)
 	}
 	var tenants []string
 	var current, bound bool
@@ -47,26 +39,19 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		tenants, bound = m.TenantsOwnedBy(owner.Spec.Subject), m.CanProvisionIfUser(owner.Spec.Subject)
 	})
 	if !current {
-		// The model is a moment behind the cache, and will trigger a pass when it has caught up.
-		return reconcile.Result{}, nil
+		// The model is a moment behind the cache, and will trigger a reconcile when it has caught up.
+		return nil
 	}
 
 	var outcome error
 	switch problems := tenancy.CheckTenantOwner(owner).Problems; {
 	case len(problems) > 0:
-		outcome = problems.ToAggregate()
+		outcome = reconciler.Invalid(problems.ToAggregate())
 	case owner.Status.ObservedGeneration == owner.Generation:
 	case !r.Replicas.HaveSeen(ctx, owner):
 		outcome = reconciler.ErrReplicasBehind
 	case !bound:
 		outcome = reconciler.PendingError("Waiting for the right to create namespaces")
 	}
-	err := reconciler.PatchStatus(ctx, r.Client, owner, func() {
-		owner.Status.Tenants = tenants
-		reconciler.Report(&owner.Status.ObservedStatus, owner.Generation, outcome)
-	})
-	if err == nil && reconciler.IsPending(outcome) {
-		err = outcome
-	}
-	return reconciler.Result(err)
+	return reconciler.Conclude(ctx, r.Client, owner, &owner.Status.ObservedStatus, outcome, func() { owner.Status.Tenants = tenants })
 }

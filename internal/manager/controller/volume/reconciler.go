@@ -10,26 +10,22 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/events"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/manager/controller"
 )
 
 const claimNamespaceIndex = "claimNamespace"
 
 // Reconciler reconciles the volumes that are claimed from one namespace. Its requests name namespaces.
 type Reconciler struct {
-	Client  client.Client
-	Model   *cache.Model
+	controller.Env
 	Trigger *reconciler.Trigger
-	Events  *events.Recorder
 }
 
 // SetUp adds the controller to the manager.
@@ -37,35 +33,26 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &corev1.PersistentVolume{}, claimNamespaceIndex, claimNamespace); err != nil {
 		return fmt.Errorf("indexing PersistentVolumes: %w", err)
 	}
-	toNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, volume client.Object) []reconcile.Request {
-		var requests []reconcile.Request
-		for _, namespace := range claimNamespace(volume) {
-			requests = append(requests, reconciler.Request(namespace))
-		}
-		return requests
-	})
-	return reconciler.Build(mgr).Named("volume").Watches(&corev1.PersistentVolume{}, toNamespace).WatchesRawSource(r.Trigger).Complete(r)
+	toNamespace := reconciler.Enqueue(func(_ context.Context, volume client.Object) []string { return claimNamespace(volume) })
+	return reconciler.Build(mgr).Named("volume").Watches(&corev1.PersistentVolume{}, toNamespace).WatchesRawSource(r.Trigger).
+		Complete(r.WhenSynced(r.reconcile))
 }
 
 func claimNamespace(object client.Object) []string {
-	if volume, typed := object.(*corev1.PersistentVolume); typed && volume.Spec.ClaimRef != nil && volume.Spec.ClaimRef.Namespace != "" {
-		return []string{volume.Spec.ClaimRef.Namespace}
+	if claim := object.(*corev1.PersistentVolume).Spec.ClaimRef; claim != nil && claim.Namespace != "" {
+		return []string{claim.Namespace}
 	}
 	return nil
 }
 
-// Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	if err := r.Model.WaitForSync(ctx); err != nil {
-		return reconcile.Result{}, err
-	}
-	tenant := model.Ask(r.Model, func(m *model.Model) *tenancy.Tenant { return m.TenantOf(req.Name) })
+func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {
+	tenant := r.TenantOf(key.Name)
 	if tenant == nil {
-		return reconcile.Result{}, nil
+		return nil
 	}
 	var volumes corev1.PersistentVolumeList
-	if err := r.Client.List(ctx, &volumes, client.MatchingFields{claimNamespaceIndex: req.Name}); err != nil {
-		return reconcile.Result{}, fmt.Errorf("listing PersistentVolumes: %w", err)
+	if err := r.Client.List(ctx, &volumes, client.MatchingFields{claimNamespaceIndex: key.Name}); err != nil {
+		return fmt.Errorf("listing PersistentVolumes: %w", err)
 	}
 	var failures []error
 	for i := range volumes.Items {
@@ -76,7 +63,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		}
 		failures = append(failures, r.label(ctx, volume, tenant))
 	}
-	return reconciler.Result(errors.Join(failures...))
+	return errors.Join(failures...)
 }
 
 // label warns when it takes a volume from another Tenant: Kubernetes binds a claim that selects nothing to any volume.
@@ -88,8 +75,8 @@ func (r *Reconciler) label(ctx context.Context, volume *corev1.PersistentVolume,
 		r.Events.Record(events.Event{
 			Type: corev1.EventTypeWarning, Action: "Relabelled", Reason: "CrossTenantReference", Tenant: tenant,
 			Regarding: corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolume", Name: volume.Name, UID: volume.UID},
-			Note: fmt.Sprintf("The volume was labelled for the Tenant %s, but the claim %s/%s of the Tenant %s has it; a claimRef or a class of its own reserves a volume",
-				previous, claim.Namespace, claim.Name, tenant.Name),
+			Note: fmt.Sprintf("The volume was labelled for the Tenant %s, but the claim %s/%s of the Tenant %s has it; "+
+				"a claimRef or a class of its own reserves a volume", previous, claim.Namespace, claim.Name, tenant.Name),
 		})
 	}
 	return err

@@ -45,9 +45,9 @@ func (v *vanishing) Patch(_ context.Context, name string, _ types.PatchType, bod
 	return &object, err
 }
 
-func TestASweepNamesEachUIDAndOutlastsAFailure(t *testing.T) {
+func TestABackfillNamesEachUIDAndOutlastsAFailure(t *testing.T) {
 	objects := &vanishing{names: []string{"deleted", "broken", "fine"}}
-	err := sweep{client: objects, managed: v1beta2.Metadata{Labels: map[string]string{"a": "b"}}}.run(t.Context(), metav1.ListOptions{})
+	err := updater{client: objects, managed: v1beta2.Metadata{Labels: map[string]string{"a": "b"}}}.run(t.Context(), metav1.ListOptions{})
 	if err == nil || !strings.Contains(err.Error(), `"broken": refused`) {
 		t.Errorf("got %v, want only the failure of the broken object", err)
 	}

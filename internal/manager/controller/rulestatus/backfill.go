@@ -19,7 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/metadata"
-	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
@@ -29,8 +28,8 @@ import (
 
 const pageSize = 500
 
-// sweep is the pass over the objects of one kind in one namespace.
-type sweep struct {
+// updater writes managed values to the objects of one kind in one namespace.
+type updater struct {
 	client             metadata.ResourceInterface
 	kind               metav1.TypeMeta
 	fieldManager       string
@@ -40,42 +39,30 @@ type sweep struct {
 // force writes the managed values and removes the abandoned keys. One failure holds nothing else back.
 func (r *Reconciler) force(ctx context.Context, status *v1beta2.RuleStatus, managed, abandoned rules.ManagedValues) error {
 	var failures []error
-	kinds := sets.KeySet(managed).Union(sets.KeySet(abandoned))
-	for _, kind := range slices.SortedFunc(maps.Keys(kinds), func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) }) {
+	kinds := sets.KeySet(managed).Union(sets.KeySet(abandoned)).UnsortedList()
+	slices.SortFunc(kinds, func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) })
+	for _, kind := range kinds {
 		resource, _, err := r.Discovery.Lookup(ctx, served.ByKind(kind))
 		failures = append(failures, err)
 		if !sets.New(resource.Verbs...).HasAll("list", "patch") {
 			continue
 		}
 		objects, options := r.Metadata.Resource(served.NameOf(resource)), metav1.ListOptions{Limit: pageSize}
-		s := sweep{
+		u := updater{
 			client: objects, fieldManager: fieldManagerOf(status), managed: managed[kind], abandoned: abandoned[kind],
 			kind: metav1.TypeMeta{APIVersion: served.NameOf(resource).GroupVersion().String(), Kind: kind.Kind},
 		}
 		switch {
 		case resource.Namespaced:
-			s.client = objects.Namespace(status.Namespace)
+			u.client = objects.Namespace(status.Namespace)
 		case kind == schema.GroupKind{Kind: "Namespace"}:
-			s.managed, s.abandoned = withoutMarks(s.managed), withoutMarks(s.abandoned)
 			options.FieldSelector = fields.OneTermEqualSelector("metadata.name", status.Namespace).String()
 		default:
 			continue
 		}
-		failures = append(failures, s.run(ctx, options))
+		failures = append(failures, u.run(ctx, options))
 	}
-	if err := errors.Join(failures...); err != nil {
-		// Not wrapped: a conflict among them must not pass for a race of the RuleStatus, and be retried without a pause.
-		return errors.New(err.Error())
-	}
-	return nil
-}
-
-// withoutMarks keeps a rule from moving a namespace: the manager's own writes meet no webhook.
-func withoutMarks(keys v1beta2.Metadata) v1beta2.Metadata {
-	kept := keys.DeepCopy()
-	delete(kept.Labels, v1beta2.TenantLabel)
-	delete(kept.Annotations, v1beta2.TenantUIDAnnotation)
-	return *kept
+	return errors.Join(failures...)
 }
 
 // fieldManagerOf must never change: it is how the values that Capsule applied are recognised.
@@ -85,32 +72,30 @@ func fieldManagerOf(status *v1beta2.RuleStatus) string {
 }
 
 // run names only its first failure, so that the status stays short.
-func (s sweep) run(ctx context.Context, options metav1.ListOptions) (failure error) {
+func (u updater) run(ctx context.Context, options metav1.ListOptions) (failure error) {
 	for {
-		page, err := s.client.List(ctx, options)
+		page, err := u.client.List(ctx, options)
 		if err != nil {
-			return fmt.Errorf("listing each %s: %w", s.kind.Kind, err)
+			return fmt.Errorf("listing each %s: %w", u.kind.Kind, err)
 		}
 		for i := range page.Items {
 			object := &page.Items[i].ObjectMeta
-			if err := s.update(ctx, object); err != nil && failure == nil && !isGone(err) {
-				failure = fmt.Errorf("%s %q: %w", s.kind.Kind, object.Name, err)
+			if err := u.update(ctx, object); err != nil && failure == nil && !isGone(err) {
+				failure = fmt.Errorf("%s %q: %w", u.kind.Kind, object.Name, err)
 			}
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
+		if page.Continue == "" {
 			return failure
 		}
+		options.Continue = page.Continue
 	}
 }
 
 // isGone covers an apply whose UID found no object. One that took its place has met admission.
 func isGone(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsConflict(err) }
 
-func (s sweep) update(ctx context.Context, object *metav1.ObjectMeta) error {
-	// The Tenant controller would undo any change to its own objects.
-	if object.Namespace != "" && tenancy.IsManaged(object) {
-		return nil
-	}
+func (u updater) update(ctx context.Context, object *metav1.ObjectMeta) error {
+	managed, abandoned := tenancy.Forcible(object, u.managed), tenancy.Forcible(object, u.abandoned)
 	var removal struct {
 		Metadata struct {
 			Labels      map[string]*string `json:"labels,omitempty"`
@@ -118,26 +103,26 @@ func (s sweep) update(ctx context.Context, object *metav1.ObjectMeta) error {
 		} `json:"metadata"`
 	}
 	keys := &removal.Metadata
-	keys.Labels, keys.Annotations = nullsFor(s.abandoned.Labels, object.Labels), nullsFor(s.abandoned.Annotations, object.Annotations)
+	keys.Labels, keys.Annotations = nullsFor(abandoned.Labels, object.Labels), nullsFor(abandoned.Annotations, object.Annotations)
 	if len(keys.Labels)+len(keys.Annotations) > 0 {
-		if err := patch(ctx, s, object.Name, types.MergePatchType, removal, nil); err != nil {
+		if err := patch(ctx, u, object.Name, types.MergePatchType, removal, nil); err != nil {
 			return err
 		}
 	}
-	if holds(object.Labels, s.managed.Labels) && holds(object.Annotations, s.managed.Annotations) {
+	if holds(object.Labels, managed.Labels) && holds(object.Annotations, managed.Annotations) {
 		return nil
 	}
 	// With a UID, an apply fails where it would have created the object.
-	applied := metav1.PartialObjectMetadata{TypeMeta: s.kind, ObjectMeta: metav1.ObjectMeta{
-		Namespace: object.Namespace, Name: object.Name, UID: object.UID, Labels: s.managed.Labels, Annotations: s.managed.Annotations,
+	applied := metav1.PartialObjectMetadata{TypeMeta: u.kind, ObjectMeta: metav1.ObjectMeta{
+		Namespace: object.Namespace, Name: object.Name, UID: object.UID, Labels: managed.Labels, Annotations: managed.Annotations,
 	}}
-	return patch(ctx, s, object.Name, types.ApplyPatchType, applied, ptr.To(true))
+	return patch(ctx, u, object.Name, types.ApplyPatchType, applied, new(true))
 }
 
-func patch[Body any](ctx context.Context, s sweep, name string, kind types.PatchType, body Body, force *bool) error {
+func patch[Body any](ctx context.Context, u updater, name string, kind types.PatchType, body Body, force *bool) error {
 	encoded, err := json.Marshal(body)
 	if err == nil {
-		_, err = s.client.Patch(ctx, name, kind, encoded, metav1.PatchOptions{FieldManager: s.fieldManager, Force: force})
+		_, err = u.client.Patch(ctx, name, kind, encoded, metav1.PatchOptions{FieldManager: u.fieldManager, Force: force})
 	}
 	return err
 }

@@ -1,0 +1,57 @@
+// Package controller holds what the manager's controllers, in its sub-packages, share.
+package controller
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/client-go/metadata"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/kube/events"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/manager/ledger"
+	"github.com/tenure-project/tenure/internal/manager/replicas"
+)
+
+// Env is what the controllers work with.
+type Env struct {
+	// Client reads from the cache, and sees its own writes there. Live has no cache.
+	Client, Live client.Client
+	Metadata     metadata.Interface
+	Discovery    *discovery.Discovery
+	Model        *cache.Model
+	Replicas     *replicas.Set
+	Reservations *ledger.Store
+	Events       *events.Recorder
+}
+
+// WhenSynced holds a controller back while the model is incomplete or stale.
+func (e Env) WhenSynced(reconcile reconciler.Func) reconciler.Func {
+	return func(ctx context.Context, key client.ObjectKey) error {
+		if err := e.Model.WaitForSync(ctx); err != nil {
+			return err
+		}
+		return reconcile(ctx, key)
+	}
+}
+
+// TenantOf returns the Tenant of a namespace, or nil.
+func (e Env) TenantOf(namespace string) *tenancy.Tenant {
+	return model.Ask(e.Model, func(m *model.Model) *tenancy.Tenant { return m.TenantOf(namespace) })
+}
+
+// ActiveMembers returns a Tenant, or nil, and those of its namespaces that are not terminating.
+func (e Env) ActiveMembers(name string) (tenant *tenancy.Tenant, namespaces []string) {
+	e.Model.Read(func(m *model.Model) {
+		tenant = m.Tenant(name)
+		if tenant != nil {
+			namespaces = slices.DeleteFunc(m.Members(tenant), func(member string) bool { return m.Namespace(member).DeletionTimestamp != nil })
+		}
+	})
+	return tenant, namespaces
+}

@@ -1,0 +1,167 @@
+package tenant
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
+)
+
+const parallelNamespaces = 8
+
+// namespaceState is the state of one namespace during a reconcile. It is a member, or it has left.
+type namespaceState struct {
+	namespace *corev1.Namespace
+	member    bool
+	// status is what the Tenant's status says of it so far.
+	status v1beta2.SpaceStatus
+	// wanted is its metadata as it should be, and managed the part of that which the Tenant asks for.
+	wanted  *metav1.ObjectMeta
+	managed v1beta2.Metadata
+	// stored are its generated objects, and generated those that it should have.
+	stored, generated desired.Objects
+
+	metadataErr, otherErr error
+	// rulesErr says why the rules cannot be rendered for it.
+	rulesErr error
+}
+
+func (ns *namespaceState) terminating() bool { return ns.namespace.DeletionTimestamp != nil }
+
+func (ns *namespaceState) needsMetadata() bool {
+	return !ns.terminating() && !equality.Semantic.DeepEqual(ns.wanted, &ns.namespace.ObjectMeta)
+}
+
+func (ns *namespaceState) err() error {
+	return errors.Join(ns.metadataErr, ns.otherErr, reconciler.Invalid(ns.rulesErr))
+}
+
+// planNamespaces finds the namespaces, sorted, and works out their metadata and objects. It writes nothing.
+func (r *Reconciler) planNamespaces(ctx context.Context, object *v1beta2.Tenant, want *declared) ([]*namespaceState, error) {
+	stored, err := r.inventory(ctx, want.Name, want.members)
+	if err != nil {
+		return nil, err
+	}
+	reported := map[string]v1beta2.SpaceStatus{}
+	for _, status := range object.Status.Spaces {
+		reported[status.Name] = *status.DeepCopy()
+	}
+
+	var namespaces []*namespaceState
+	for _, name := range sets.List(sets.New(want.members...).Union(sets.KeySet(reported)).Union(sets.KeySet(stored))) {
+		namespace := &corev1.Namespace{}
+		if err := r.Client.Get(ctx, client.ObjectKey{Name: name}, namespace); apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("reading the namespace %s: %w", name, err)
+		}
+		ns := &namespaceState{
+			namespace: namespace,
+			member:    tenancy.ReferenceOf(&namespace.ObjectMeta) == want.Reference(),
+			status:    v1beta2.SpaceStatus{Name: name, UID: namespace.UID},
+			wanted:    namespace.ObjectMeta.DeepCopy(),
+			stored:    stored[name],
+		}
+		if _, planned := want.bindings[name]; ns.member && !planned {
+			// It has just rejoined. Without its wanted RoleBindings, the stored ones would all be pruned.
+			return nil, errModelBehind
+		}
+		if !ns.member && namespace.Labels[v1beta2.TenantLabel] == want.Name {
+			// It has not left: it may be about to rejoin, with all that it holds.
+			continue
+		}
+		if status, known := reported[name]; known && (status.UID == namespace.UID || status.UID == "") {
+			ns.status.Conditions, ns.status.Metadata = status.Conditions, status.Metadata
+		}
+		if ns.member && !ns.terminating() {
+			ns.rulesErr = want.rulesErrors[name]
+		}
+		r.planMetadata(ns, want)
+		namespaces = append(namespaces, ns)
+	}
+	planGenerated(namespaces, want)
+	return namespaces, nil
+}
+
+func planGenerated(namespaces []*namespaceState, want *declared) {
+	members := slices.DeleteFunc(slices.Clone(namespaces), func(ns *namespaceState) bool { return !ns.member })
+	var quotas []desired.Object
+	for _, ns := range members {
+		quotas = append(quotas, ns.stored[desired.ResourceQuota]...)
+	}
+	generator := desired.NewGenerator(want.Tenant, quotas)
+	for _, ns := range members {
+		ns.generated = generator.ForNamespace(want.bindings[ns.namespace.Name], ns.stored[desired.ResourceQuota])
+	}
+}
+
+func (r *Reconciler) planMetadata(ns *namespaceState, want *declared) {
+	if ns.member {
+		want.SetMembership(ns.wanted)
+		ns.managed = want.ApplyMetadata(ns.wanted, ns.status.Metadata)
+		return
+	}
+	if ns.status.Metadata == nil {
+		return
+	}
+	tenancy.RemoveMetadata(ns.wanted, ns.status.Metadata)
+	r.Model.Read(func(m *model.Model) {
+		// Keys that its new Tenant asks for too must not be missing even for a moment.
+		if successor := m.Resolve(tenancy.ReferenceOf(ns.wanted)); successor != nil {
+			successor.ApplyMetadata(ns.wanted, nil)
+		}
+	})
+}
+
+// syncNamespaces carries out the plan. One failure holds nothing else back.
+func (r *Reconciler) syncNamespaces(ctx context.Context, object *v1beta2.Tenant, want *declared, namespaces []*namespaceState) error {
+	orphaning := slices.Contains(object.Finalizers, metav1.FinalizerOrphanDependents)
+	var group errgroup.Group
+	group.SetLimit(parallelNamespaces)
+	for _, ns := range namespaces {
+		group.Go(func() error {
+			switch {
+			case !want.Terminating || want.Retains:
+				ns.metadataErr = r.syncMetadata(ctx, ns)
+				ns.otherErr = r.syncGenerated(ctx, want, ns)
+			case ns.member && want.Deletes(&ns.namespace.ObjectMeta) && !ns.terminating() && !orphaning:
+				// The precondition spares a namespace that has been released meanwhile.
+				ns.otherErr = r.Client.Delete(ctx, ns.namespace, client.Preconditions{ResourceVersion: &ns.namespace.ResourceVersion})
+			}
+			return nil
+		})
+	}
+	failures := []error{group.Wait()}
+	for _, ns := range namespaces {
+		if err := ns.err(); err != nil {
+			failures = append(failures, fmt.Errorf("namespace %s: %w", ns.namespace.Name, err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (r *Reconciler) syncMetadata(ctx context.Context, ns *namespaceState) error {
+	if !ns.needsMetadata() {
+		return nil
+	}
+	patched := ns.namespace.DeepCopy()
+	if err := reconciler.Patch(ctx, r.Client, patched, func() { patched.ObjectMeta = *ns.wanted }); err != nil {
+		return err
+	}
+	ns.namespace = patched
+	return nil
+}
