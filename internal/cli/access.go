@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -45,36 +44,31 @@ func newAccessCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		w, err := from.load(cmd, "")
+		snap, err := from.load(cmd, "")
 		if err != nil {
 			return err
 		}
 		tenant := strings.Join(args, "")
-		if err := checkTenant(w, tenant); err != nil {
+		if err := checkTenant(snap, tenant); err != nil {
 			return err
 		}
-		answer := accessAnswer{query.ListHoldings(w, tenant, ignore), caveatsOf(w)}
+		answer := accessAnswer{query.ListHoldings(snap, tenant, ignore), caveatsOf(snap)}
 		if by.value == "subject" {
 			slices.SortStableFunc(answer.Roles, func(a, b query.RoleHolder) int { return tenancy.CompareSubjects(a.Subject, b.Subject) })
 			slices.SortStableFunc(answer.Grants, func(a, b query.GrantHolder) int { return tenancy.CompareSubjects(a.Subject, b.Subject) })
 		}
-		switch out := cmd.OutOrStdout(); format.value {
-		case "json":
-			return output.JSON(out, answer)
-		case "yaml":
-			return output.YAML(out, answer)
-		case "html":
+		if format.value == "html" {
 			defer answer.warn(cmd)
-			return matrix.Write(out, matrix.Report{
-				Holdings: answer.Holdings, Origin: from.describe(w), Gaps: answer.Gaps, Assumptions: answer.Assumptions,
+			return matrix.Write(cmd.OutOrStdout(), matrix.Report{
+				Holdings: answer.Holdings, Origin: from.describe(snap), Gaps: answer.Gaps, Assumptions: answer.Assumptions,
 			})
-		case "csv":
-			defer answer.warn(cmd)
-			return answer.printCSV(out)
-		default:
-			defer answer.warn(cmd)
-			return answer.printTables(out, by.value == "subject", format.value == "wide")
 		}
+		return printAnswer(cmd, format, answer, answer.caveats, func() string {
+			if format.value == "csv" {
+				return answer.csv()
+			}
+			return answer.tables(by.value == "subject", format.value == "wide")
+		})
 	}
 	return cmd
 }
@@ -99,7 +93,7 @@ func describeSources(sources ...query.Source) (kinds, declarations string) {
 	return strings.Join(slices.Compact(allKinds), ", "), strings.Join(all, ", ")
 }
 
-func (a accessAnswer) printTables(out io.Writer, bySubject, wide bool) error {
+func (a accessAnswer) tables(bySubject, wide bool) string {
 	arrange := func(tenant, what, kind, name, source, declaration string) []string {
 		cells := []string{tenant, what, kind, name, source}
 		if bySubject {
@@ -125,23 +119,16 @@ func (a accessAnswer) printTables(out io.Writer, bySubject, wide bool) error {
 			held.Source.Declaration)...)
 	}
 
-	var text strings.Builder
+	var tables []string
 	for _, table := range []output.Table{roles, grants} {
-		if len(table.Rows) == 0 {
-			continue
-		}
-		if text.Len() > 0 {
-			text.WriteString("\n")
-		}
-		if err := table.Text(&text); err != nil {
-			return err
+		if len(table.Rows) > 0 {
+			tables = append(tables, table.Text())
 		}
 	}
-	_, err := io.WriteString(out, cmp.Or(text.String(), "Nobody holds a role or a grant.\n"))
-	return err
+	return cmp.Or(strings.Join(tables, "\n"), "Nobody holds a role or a grant.\n")
 }
 
-func (a accessAnswer) printCSV(out io.Writer) error {
+func (a accessAnswer) csv() string {
 	table := output.Table{Header: []string{"tenant", "kind", "subject", "role", "grant", "source", "declaration", "note"}}
 	for _, held := range a.Roles {
 		kinds, declarations := describeSources(held.Sources...)
@@ -154,5 +141,5 @@ func (a accessAnswer) printCSV(out io.Writer) error {
 	for _, held := range a.Grants {
 		table.Add(held.Tenant, string(held.Subject.Kind), held.Subject.Name, "", held.Grant, held.Source.Kind, held.Source.Declaration, "")
 	}
-	return table.CSV(out)
+	return table.CSV()
 }

@@ -15,6 +15,13 @@ import (
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 )
 
+type checkAnswer struct {
+	check.Report
+	// Differences are nil if none were looked for.
+	Differences []check.Finding `json:"differences,omitzero"`
+	caveats
+}
+
 func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [-f PATH]...",
@@ -53,42 +60,25 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 	compare := cmd.Flags().Bool("migration", false,
 		"name the cluster's objects that Tenure treats differently from Capsule (default true where Capsule ran)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *compare && len(from.files) > 0 {
-			return errors.New("--migration is about a cluster, and cannot be combined with -f")
-		}
-		var (
-			report      check.Report
-			differences []check.Finding
-			w           *snapshot.Snapshot
-			err         error
-		)
+		var answer checkAnswer
+		var err error
 		switch {
+		case *compare && len(from.files) > 0:
+			return errors.New("--migration is about a cluster, and cannot be combined with -f")
 		case target.Namespace != "" && target.Tenant == "":
 			return errors.New("--namespace needs --tenant")
 		case len(from.files) > 0:
-			report, w, err = checkManifests(cmd, from, target)
+			answer, err = checkManifests(cmd, from, target)
 		case target.Tenant != "":
 			return errors.New("--tenant needs the manifests to check, with -f")
 		default:
-			w, err = from.cluster(cmd, "")
-			if err == nil {
-				report, differences = checkCluster(w, *compare || !cmd.Flags().Changed("migration") && migration.RanCapsule(w))
-			}
+			answer, err = checkCluster(cmd, from, *compare)
 		}
 		if err != nil {
 			return err
 		}
-		if format.value == "json" {
-			err = output.JSON(cmd.OutOrStdout(), struct {
-				check.Report
-				Differences []check.Finding `json:"differences,omitzero"`
-				caveats
-			}{report, differences, caveatsOf(w)})
-		} else {
-			err = writeFindings(cmd.OutOrStdout(), report, differences)
-			caveatsOf(w).warn(cmd)
-		}
-		if err == nil && report.Refused > 0 {
+		err = printAnswer(cmd, format, answer, answer.caveats, func() string { return answer.text(cmd.OutOrStdout()) })
+		if err == nil && answer.Refused > 0 {
 			return exitCode(1)
 		}
 		return err
@@ -96,39 +86,44 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 	return cmd
 }
 
-func checkCluster(w *snapshot.Snapshot, compare bool) (report check.Report, differences []check.Finding) {
-	if compare {
-		differences = migration.Differences(w, w.Read(migration.FurtherKind))
+func checkCluster(cmd *cobra.Command, from *source, compare bool) (checkAnswer, error) {
+	snap, err := from.cluster(cmd, "")
+	if err != nil {
+		return checkAnswer{}, err
 	}
-	return check.Cluster(w), differences
+	var differences []check.Finding
+	if compare || !cmd.Flags().Changed("migration") && migration.RanCapsule(snap) {
+		differences = migration.Differences(snap, snap.Read(migration.FurtherKind))
+	}
+	return checkAnswer{check.Cluster(snap), differences, caveatsOf(snap)}, nil
 }
 
-func checkManifests(cmd *cobra.Command, from *source, target check.Target) (report check.Report, w *snapshot.Snapshot, err error) {
+func checkManifests(cmd *cobra.Command, from *source, target check.Target) (checkAnswer, error) {
 	documents, err := manifests.Read(from.files, cmd.InOrStdin())
 	if err != nil {
-		return report, nil, err
+		return checkAnswer{}, err
 	}
 	objects := check.ObjectsOf(documents)
-	w = snapshot.FromManifests(objects, from.options())
+	snap := snapshot.FromManifests(objects, from.options())
 	switch {
 	case target.Tenant == "":
-	case w.Tenant(target.Tenant) != nil:
-		w = w.With(target.Namespaces(documents, w))
+	case snap.Tenant(target.Tenant) != nil:
+		snap = snap.With(target.Namespaces(documents, snap))
 	default:
 		cluster, err := from.cluster(cmd, target.Namespace)
 		if err != nil {
-			return report, nil, fmt.Errorf("the Tenant %q is not in the input, so it is looked for in the cluster: %w", target.Tenant, err)
+			return checkAnswer{}, fmt.Errorf("the Tenant %q is not in the input, so it is looked for in the cluster: %w", target.Tenant, err)
 		}
 		if err := checkTenant(cluster, target.Tenant); err != nil {
-			return report, nil, err
+			return checkAnswer{}, err
 		}
-		w = cluster.With(append(objects, target.Namespaces(documents, cluster.With(objects))...))
+		snap = cluster.With(append(objects, target.Namespaces(documents, cluster.With(objects))...))
 	}
-	return check.Manifests(documents, w, target), w, nil
+	return checkAnswer{Report: check.Manifests(documents, snap, target), caveats: caveatsOf(snap)}, nil
 }
 
-// writeFindings says nothing of differences if they are nil, since none were looked for.
-func writeFindings(out io.Writer, report check.Report, differences []check.Finding) error {
+// text has colours if out is a terminal.
+func (a checkAnswer) text(out io.Writer) string {
 	colours := map[check.Severity]output.Colour{check.Refused: output.Red, check.Warning: output.Yellow, migration.Differs: output.Yellow}
 	var text strings.Builder
 	list := func(findings []check.Finding) {
@@ -146,15 +141,13 @@ func writeFindings(out io.Writer, report check.Report, differences []check.Findi
 		}
 		return fmt.Sprintf("%d %s", count, noun)
 	}
-	list(report.Findings)
-	fmt.Fprintf(&text, "Checked %s: %s, %s\n", counted(report.Objects, "object"), counted(report.Refused, "refusal"),
-		counted(report.Warnings, "warning"))
-	if differences != nil {
+	list(a.Findings)
+	fmt.Fprintf(&text, "Checked %s: %s, %s\n", counted(a.Objects, "object"), counted(a.Refused, "refusal"), counted(a.Warnings, "warning"))
+	if a.Differences != nil {
 		text.WriteString("\n")
-		list(differences)
+		list(a.Differences)
 		fmt.Fprintf(&text, "Found %s from Capsule. docs/migrating.md has a row for each, and for those that no object shows.\n",
-			counted(len(differences), "difference"))
+			counted(len(a.Differences), "difference"))
 	}
-	_, err := io.WriteString(out, text.String())
-	return err
+	return text.String()
 }

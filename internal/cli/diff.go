@@ -40,14 +40,11 @@ access, 1 for a change, and 2 for an error.`,
 			return err
 		}
 		answer := diffAnswer{query.Diff(sides[0], sides[1]), caveatsOf(sides[:]...)}
-		switch out := cmd.OutOrStdout(); format.value {
-		case "json":
-			err = output.JSON(out, answer)
-		case "markdown":
-			err = answer.printMarkdown(out)
-		default:
-			err = answer.printText(out)
-			answer.warn(cmd)
+		if format.value == "markdown" {
+			// It has the caveats in its text.
+			_, err = io.WriteString(cmd.OutOrStdout(), answer.markdown())
+		} else {
+			err = printAnswer(cmd, format, answer, answer.caveats, func() string { return answer.text(cmd.OutOrStdout()) })
 		}
 		if err == nil && len(answer.Added)+len(answer.Removed) > 0 {
 			return exitCode(1)
@@ -78,13 +75,7 @@ func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*snaps
 	var errs [2]error
 	var both sync.WaitGroup
 	for i, path := range args {
-		both.Go(func() {
-			objects, err := readObjects(cmd, path)
-			errs[i] = err
-			if err == nil {
-				sides[i] = snapshot.FromManifests(objects, from.options())
-			}
-		})
+		both.Go(func() { sides[i], errs[i] = from.manifests(cmd, path) })
 	}
 	both.Wait()
 	return sides, errors.Join(errs[:]...)
@@ -93,16 +84,16 @@ func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*snaps
 // signedChange is a change with the side that it is on.
 type signedChange struct {
 	query.Change
-	sign   string
-	colour output.Colour
+	sign, word string
+	colour     output.Colour
 }
 
 func (a diffAnswer) merged() (changes []signedChange) {
 	for _, change := range a.Removed {
-		changes = append(changes, signedChange{change, "-", output.Red})
+		changes = append(changes, signedChange{change, "-", "removed", output.Red})
 	}
 	for _, change := range a.Added {
-		changes = append(changes, signedChange{change, "+", output.Green})
+		changes = append(changes, signedChange{change, "+", "added", output.Green})
 	}
 	slices.SortStableFunc(changes, func(a, b signedChange) int { return query.CompareFacts(a.Fact, b.Fact) })
 	return changes
@@ -135,7 +126,8 @@ func (a diffAnswer) summary() string {
 	return fmt.Sprintf("Access changes: %d added, %d removed.", len(a.Added), len(a.Removed))
 }
 
-func (a diffAnswer) printText(out io.Writer) error {
+// text has colours if out is a terminal.
+func (a diffAnswer) text(out io.Writer) string {
 	var text strings.Builder
 	heading := ""
 	for _, change := range a.merged() {
@@ -153,11 +145,10 @@ func (a diffAnswer) printText(out io.Writer) error {
 		}
 		text.WriteString("\n")
 	}
-	_, err := fmt.Fprintln(out, text.String()+a.summary())
-	return err
+	return text.String() + a.summary() + "\n"
 }
 
-func (a diffAnswer) printMarkdown(out io.Writer) error {
+func (a diffAnswer) markdown() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "**%s**\n", a.summary())
 	for _, gap := range a.Gaps {
@@ -166,18 +157,13 @@ func (a diffAnswer) printMarkdown(out io.Writer) error {
 	for _, assumption := range a.Assumptions {
 		fmt.Fprintf(&text, "\nNote: %s\n", output.Code(assumption))
 	}
-	table := output.Table{Header: []string{"Change", "Who", "Where", "Access", "Source"}}
-	for _, change := range a.merged() {
-		word := map[string]string{"+": "added", "-": "removed"}[change.sign]
-		where := cmp.Or(output.Code(change.where()), "cluster-wide")
-		table.Add(word, output.Code(change.who()), where, output.Code(change.Access), output.Code(change.Source))
-	}
-	if len(table.Rows) > 0 {
-		text.WriteString("\n")
-		if err := table.Markdown(&text); err != nil {
-			return err
+	for i, change := range a.merged() {
+		if i == 0 {
+			text.WriteString("\n| Change | Who | Where | Access | Source |\n| --- | --- | --- | --- | --- |\n")
 		}
+		where := cmp.Or(output.Code(change.where()), "cluster-wide")
+		fmt.Fprintf(&text, "| %s | %s | %s | %s | %s |\n",
+			change.word, output.Code(change.who()), where, output.Code(change.Access), output.Code(change.Source))
 	}
-	_, err := io.WriteString(out, text.String())
-	return err
+	return text.String()
 }

@@ -41,11 +41,7 @@ something could not be checked.`,
 			return err
 		}
 		report := doctor.Diagnose(facts)
-		if format.value == "json" {
-			err = output.JSON(cmd.OutOrStdout(), report)
-		} else {
-			err = writeDiagnosis(cmd.OutOrStdout(), report)
-		}
+		err = printAnswer(cmd, format, report, caveats{}, func() string { return diagnosisText(cmd.OutOrStdout(), report) })
 		switch {
 		case err != nil:
 			return err
@@ -59,7 +55,8 @@ something could not be checked.`,
 	return cmd
 }
 
-func writeDiagnosis(out io.Writer, report doctor.Report) error {
+// diagnosisText has colours if out is a terminal.
+func diagnosisText(out io.Writer, report doctor.Report) string {
 	colours := map[doctor.Severity]output.Colour{
 		doctor.Healthy: output.Green, doctor.Warning: output.Yellow, doctor.Unchecked: output.Yellow, doctor.Problem: output.Red,
 	}
@@ -73,6 +70,5 @@ func writeDiagnosis(out io.Writer, report doctor.Report) error {
 		text.WriteString("\n")
 	}
 	fmt.Fprintf(&text, "Problems: %d, warnings: %d, unchecked: %d\n", report.Problems, report.Warnings, report.Unchecked)
-	_, err := io.WriteString(out, text.String())
-	return err
+	return text.String()
 }

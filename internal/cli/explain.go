@@ -39,24 +39,16 @@ nearest if it is not. The exit status is 0 if it is allowed, 1 if it is not or t
 		if *name == "" {
 			return errors.New("--as must name the user to ask about")
 		}
-		w, question, err := flags.ask(cmd, args)
+		snap, question, err := flags.ask(cmd, args)
 		if err != nil {
 			return err
 		}
 		caller := query.Impersonated(*name, *groups)
 		answer := explainAnswer{
-			User: caller.Name, Groups: caller.Groups, Question: question.String(), Explanation: query.Explain(w, caller, question),
-			NetBird: query.Gates(w), caveats: caveatsOf(w),
+			User: caller.Name, Groups: caller.Groups, Question: question.String(), Explanation: query.Explain(snap, caller, question),
+			NetBird: query.Gates(snap), caveats: caveatsOf(snap),
 		}
-		switch out := cmd.OutOrStdout(); format.value {
-		case "json":
-			err = output.JSON(out, answer)
-		case "yaml":
-			err = output.YAML(out, answer)
-		default:
-			err = answer.print(out)
-			answer.warn(cmd)
-		}
+		err = printAnswer(cmd, format, answer, answer.caveats, func() string { return answer.text(cmd.OutOrStdout()) })
 		if err == nil && !answer.Allowed {
 			return exitCode(1)
 		}
@@ -65,7 +57,8 @@ nearest if it is not. The exit status is 0 if it is allowed, 1 if it is not or t
 	return cmd
 }
 
-func (a explainAnswer) print(out io.Writer) error {
+// text has colours if out is a terminal.
+func (a explainAnswer) text(out io.Writer) string {
 	verdict := map[query.Level]struct {
 		colour      output.Colour
 		word, modal string
@@ -98,6 +91,5 @@ func (a explainAnswer) print(out io.Writer) error {
 			fmt.Fprintln(&text, "  -", output.Safe(line))
 		}
 	}
-	_, err := io.WriteString(out, text.String())
-	return err
+	return text.String()
 }

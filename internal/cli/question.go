@@ -47,30 +47,30 @@ func newQuestionFlags(cmd *cobra.Command) *questionFlags {
 	return f
 }
 
-func (f *questionFlags) ask(cmd *cobra.Command, args []string) (w *snapshot.Snapshot, q query.Question, err error) {
-	w, err = f.load(cmd, f.namespace)
+func (f *questionFlags) ask(cmd *cobra.Command, args []string) (snap *snapshot.Snapshot, q query.Question, err error) {
+	snap, err = f.load(cmd, f.namespace)
 	if err != nil {
 		return nil, q, err
 	}
 	q = query.Question{Verb: args[0], Namespace: f.namespace, Tenant: f.tenant}
 	var resource string
 	resource, q.Subresource, _ = strings.Cut(args[1], "/")
-	q.Resource, err = w.ResourceFor(q.Verb, resource, f.namespace+f.tenant != "")
+	q.Resource, err = snap.ResourceFor(q.Verb, resource, f.namespace+f.tenant != "")
 	if err != nil {
 		return nil, q, err
 	}
-	if err := checkTenant(w, f.tenant); err != nil {
+	if err := checkTenant(snap, f.tenant); err != nil {
 		return nil, q, err
 	}
 	if len(args) == 3 {
 		q.Name = args[2]
 	}
-	w.Assumptions = append(w.Assumptions, q.Notes(w)...)
-	return w, q.WithObject(w), nil
+	snap.Assumptions = append(snap.Assumptions, q.Notes(snap)...)
+	return snap, q.WithObject(snap), nil
 }
 
-func checkTenant(w *snapshot.Snapshot, name string) error {
-	return checkTenantName(w.TenantNames(), len(w.Gaps) > 0 && w.Live(), name)
+func checkTenant(snap *snapshot.Snapshot, name string) error {
+	return checkTenantName(snap.TenantNames(), len(snap.Gaps) > 0 && snap.Live(), name)
 }
 
 // checkTenantName fails if a Tenant is not among those known.

@@ -1,14 +1,16 @@
-// Package cli defines the commands of the tenure binary, one to a file.
+// Package cli defines the commands of the tenure binary.
 package cli
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -64,21 +66,6 @@ func newRoot(program string) *cobra.Command {
 	return root
 }
 
-// untilSignalled lets a server shut down gracefully. Other commands have nothing to clean up, so a signal just ends them.
-func untilSignalled(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-		// Handling SIGHUP where it is ignored would defeat nohup.
-		if !signal.Ignored(syscall.SIGHUP) {
-			signals = append(signals, syscall.SIGHUP)
-		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
-		defer stop()
-		cmd.SetContext(ctx)
-		return run(cmd, args)
-	}
-}
-
 // exitStatus is an error that only sets the exit status, and is not printed.
 type exitStatus interface {
 	error
@@ -90,3 +77,27 @@ type exitCode int
 
 func (e exitCode) Error() string { return "exit status " + strconv.Itoa(int(e)) }
 func (e exitCode) ExitCode() int { return int(e) }
+
+type versionAnswer struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
+// version is the release, or for a build from a checkout what Go derives from the commit.
+func version() string {
+	build, _ := debug.ReadBuildInfo()
+	return cmp.Or(cmp.Or(build, &debug.BuildInfo{}).Main.Version, "(devel)")
+}
+
+func newVersionCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
+	format := newOutput(cmd, "text", "json")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		answer := versionAnswer{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+		return printAnswer(cmd, format, answer, caveats{}, func() string {
+			return fmt.Sprintf("tenure %s (%s, %s)\n", answer.Version, answer.Go, answer.Platform)
+		})
+	}
+	return cmd
+}

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure-project/tenure/internal/cli/check"
 	"github.com/tenure-project/tenure/internal/cli/manifests"
-	"github.com/tenure-project/tenure/internal/cli/output"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/proxy"
@@ -27,20 +27,17 @@ type source struct {
 	configuration string
 	features      proxy.Features
 	flags         *pflag.FlagSet
-	loading       *clientcmd.ClientConfigLoadingRules
-	overrides     clientcmd.ConfigOverrides
+	kubeconfig    clientcmd.ClientConfig
 }
 
 // newSource adds the flags to a command, and puts it in the group of questions. The flags
 // --namespace and --as are left to the command, since they are part of the question.
 func newSource(cmd *cobra.Command) *source {
-	s := &source{features: proxy.DefaultOptions().Features, loading: clientcmd.NewDefaultClientConfigLoadingRules()}
 	cmd.GroupID = questionGroup
-	flags := cmd.Flags()
-	s.flags = flags
+	flags, overrides := cmd.Flags(), &clientcmd.ConfigOverrides{}
+	s := &source{features: proxy.DefaultOptions().Features, flags: flags, kubeconfig: bindKubeconfig(flags, overrides)}
 	flags.StringArrayVarP(&s.files, "filename", "f", nil, `a manifest, a folder of them or "-", in place of a cluster; may be repeated`)
 	flags.StringVar(&s.configuration, "configuration-name", "", `the active CapsuleConfiguration (default "default", or the only one)`)
-	flags.StringVar(&s.loading.ExplicitPath, "kubeconfig", "", "the kubeconfig to use")
 	s.features.AddFlags(flags)
 
 	names := clientcmd.RecommendedConfigOverrideFlags("")
@@ -49,7 +46,7 @@ func newSource(cmd *cobra.Command) *source {
 	auth.Impersonate, auth.ImpersonateUID, auth.ImpersonateGroups = clientcmd.FlagInfo{}, clientcmd.FlagInfo{}, clientcmd.FlagInfo{}
 	auth.Username, auth.Password = clientcmd.FlagInfo{}, clientcmd.FlagInfo{}
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	clientcmd.BindOverrideFlags(&s.overrides, flags, names)
+	clientcmd.BindOverrideFlags(overrides, flags, names)
 	return s
 }
 
@@ -83,7 +80,11 @@ func (s *source) load(cmd *cobra.Command, namespace string) (*snapshot.Snapshot,
 	if len(s.files) == 0 {
 		return s.cluster(cmd, namespace)
 	}
-	objects, err := readObjects(cmd, s.files...)
+	return s.manifests(cmd, s.files...)
+}
+
+func (s *source) manifests(cmd *cobra.Command, paths ...string) (*snapshot.Snapshot, error) {
+	objects, err := readObjects(cmd, paths...)
 	if err != nil {
 		return nil, err
 	}
@@ -91,31 +92,24 @@ func (s *source) load(cmd *cobra.Command, namespace string) (*snapshot.Snapshot,
 }
 
 // describe says where a snapshot came from, for a report that is read elsewhere.
-func (s *source) describe(w *snapshot.Snapshot) string {
-	if w.Live() {
-		return fmt.Sprintf("the cluster at %s, on %s", w.Host(), time.Now().UTC().Format("2006-01-02 15:04 MST"))
+func (s *source) describe(snap *snapshot.Snapshot) string {
+	if snap.Live() {
+		return fmt.Sprintf("the cluster at %s, on %s", snap.Host(), time.Now().UTC().Format("2006-01-02 15:04 MST"))
 	}
 	return "the manifests in " + strings.Join(s.files, ", ")
 }
 
-func (s *source) connect() (clientcmd.ClientConfig, *rest.Config, error) {
-	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(s.loading, &s.overrides)
-	config, err := kubeconfig.ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, nil, errors.New("there is no kubeconfig; name one with --kubeconfig, or name manifests with -f")
-	} else if err != nil {
-		return nil, nil, fmt.Errorf("finding the cluster: %w", err)
-	}
-	return kubeconfig, config, nil
+func (s *source) restConfig() (*rest.Config, error) {
+	return loadKubeconfig(s.kubeconfig, "name one with --kubeconfig, or name manifests with -f")
 }
 
 func (s *source) cluster(cmd *cobra.Command, namespace string) (*snapshot.Snapshot, error) {
-	kubeconfig, config, err := s.connect()
+	config, err := s.restConfig()
 	if err != nil {
 		return nil, err
 	}
 	if namespace == "" {
-		namespace, _, err = kubeconfig.Namespace()
+		namespace, _, err = s.kubeconfig.Namespace()
 		if err != nil {
 			return nil, err
 		}
@@ -126,37 +120,37 @@ func (s *source) cluster(cmd *cobra.Command, namespace string) (*snapshot.Snapsh
 // readObjects fails on manifests that the API server would reject, since an answer about them would be a guess.
 func readObjects(cmd *cobra.Command, paths ...string) ([]client.Object, error) {
 	documents, err := manifests.Read(paths, cmd.InOrStdin())
-	objects, errs := make([]client.Object, len(documents)), []error{err}
-	for i, document := range documents {
-		objects[i], errs = document.Object, append(errs, document.Err())
+	errs := []error{err}
+	for _, document := range documents {
+		errs = append(errs, document.Err())
 	}
-	return objects, errors.Join(errs...)
+	return check.ObjectsOf(documents), errors.Join(errs...)
 }
 
-// caveats go with every answer that a program reads.
-type caveats struct {
-	// Partial says that something could not be read, and Gaps what.
-	Partial     bool     `json:"partial"`
-	Gaps        []string `json:"gaps,omitempty"`
-	Assumptions []string `json:"assumptions,omitempty"`
+// bindKubeconfig adds the flag --kubeconfig. The result reads the file only when it is asked.
+func bindKubeconfig(flags *pflag.FlagSet, overrides *clientcmd.ConfigOverrides) clientcmd.ClientConfig {
+	loading := clientcmd.NewDefaultClientConfigLoadingRules()
+	flags.StringVar(&loading.ExplicitPath, "kubeconfig", "", "the kubeconfig to use")
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, overrides)
 }
 
-func caveatsOf(snapshots ...*snapshot.Snapshot) (c caveats) {
-	for _, w := range snapshots {
-		c.Gaps, c.Assumptions = append(c.Gaps, w.Gaps...), append(c.Assumptions, w.Assumptions...)
+// loadKubeconfig returns a config without a rate limit or warnings. The advice is for one who has no kubeconfig.
+func loadKubeconfig(kubeconfig clientcmd.ClientConfig, advice string) (*rest.Config, error) {
+	config, err := kubeconfig.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("there is no kubeconfig; " + advice)
+	} else if err != nil {
+		return nil, fmt.Errorf("finding the cluster: %w", err)
 	}
-	c.Gaps = slices.Compact(slices.Sorted(slices.Values(c.Gaps)))
-	c.Assumptions = slices.Compact(slices.Sorted(slices.Values(c.Assumptions)))
-	c.Partial = len(c.Gaps) > 0
-	return c
+	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
+	return config, nil
 }
 
-// warn prints the caveats to standard error.
-func (c caveats) warn(cmd *cobra.Command) {
-	if c.Partial {
-		cmd.PrintErrln(output.Paint(cmd.ErrOrStderr(), output.Yellow, "This answer is partial: "+strings.Join(c.Gaps, "; ")))
-	}
-	for _, assumption := range c.Assumptions {
-		cmd.PrintErrln("Note:", output.Safe(assumption))
-	}
+// bindConnection puts a command in the maintenance group and adds the kubeconfig flags. The result loads the config.
+func bindConnection(cmd *cobra.Command) (connect func() (*rest.Config, error)) {
+	cmd.GroupID, cmd.Args, cmd.ValidArgsFunction = maintenanceGroup, cobra.NoArgs, cobra.NoFileCompletions
+	var overrides clientcmd.ConfigOverrides
+	cmd.Flags().StringVar(&overrides.CurrentContext, "context", "", "the kubeconfig's context to use")
+	kubeconfig := bindKubeconfig(cmd.Flags(), &overrides)
+	return func() (*rest.Config, error) { return loadKubeconfig(kubeconfig, "name one with --kubeconfig") }
 }

@@ -37,46 +37,37 @@ objects' status, so they lack writes in flight. For a pool, what is in use is wh
 	from, format := newSource(cmd), newOutput(cmd, "table", "json", "yaml")
 	cmd.Flag("filename").Hidden = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		objects, known, err := from.budgets(cmd)
+		if len(from.files) > 0 {
+			return errors.New("only a cluster knows what is in use, so this command takes no manifests")
+		}
+		config, err := from.restConfig()
+		if err != nil {
+			return err
+		}
+		objects, gaps, err := snapshot.ReadBudgets(cmd.Context(), config)
 		if err != nil {
 			return err
 		}
 		tenant := strings.Join(args, "")
-		if err := checkTenantName(tenantNames(objects), known.Partial, tenant); err != nil {
+		if err := checkTenantName(tenantNames(objects), len(gaps) > 0, tenant); err != nil {
 			return err
 		}
-		answer, out := usageAnswer{usage.Report(objects, tenant), known}, cmd.OutOrStdout()
-		switch format.value {
-		case "json":
-			return output.JSON(out, answer)
-		case "yaml":
-			return output.YAML(out, answer)
-		}
-		defer answer.warn(cmd)
-		if len(answer.Budgets) == 0 {
-			_, err := fmt.Fprintln(out, "No budget was found")
-			return err
-		}
-		table := output.Table{Header: []string{"Tenant", "Kind", "Name", "Resource", "Used", "Limit", "Usage"}}
-		for _, line := range answer.Budgets {
-			table.Add(line.Tenant, line.Kind, path.Join(line.Namespace, line.Name), string(line.Resource),
-				line.Used.String(), line.Limit.String(), bar(line))
-		}
-		return table.Text(out)
+		answer := usageAnswer{usage.Report(objects, tenant), caveats{Partial: len(gaps) > 0, Gaps: gaps}}
+		return printAnswer(cmd, format, answer, answer.caveats, answer.text)
 	}
 	return cmd
 }
 
-func (s *source) budgets(cmd *cobra.Command) ([]client.Object, caveats, error) {
-	if len(s.files) > 0 {
-		return nil, caveats{}, errors.New("only a cluster knows what is in use, so this command takes no manifests")
+func (a usageAnswer) text() string {
+	if len(a.Budgets) == 0 {
+		return "No budget was found\n"
 	}
-	_, config, err := s.connect()
-	if err != nil {
-		return nil, caveats{}, err
+	table := output.Table{Header: []string{"Tenant", "Kind", "Name", "Resource", "Used", "Limit", "Usage"}}
+	for _, line := range a.Budgets {
+		table.Add(line.Tenant, line.Kind, path.Join(line.Namespace, line.Name), string(line.Resource),
+			line.Used.String(), line.Limit.String(), bar(line))
 	}
-	objects, gaps, err := snapshot.ReadBudgets(cmd.Context(), config)
-	return objects, caveats{Partial: len(gaps) > 0, Gaps: gaps}, err
+	return table.Text()
 }
 
 func bar(line usage.Line) string {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -28,31 +27,27 @@ alone, since nothing in a cluster says which groups a user is in.`,
 	}
 	flags, format := newQuestionFlags(cmd), newOutput(cmd, "table", "json", "yaml", "csv")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		w, question, err := flags.ask(cmd, args)
+		snap, question, err := flags.ask(cmd, args)
 		if err != nil {
 			return err
 		}
-		answer, out := whoCanAnswer{question.String(), query.WhoCan(w, question), caveatsOf(w)}, cmd.OutOrStdout()
-		switch format.value {
-		case "json":
-			return output.JSON(out, answer)
-		case "yaml":
-			return output.YAML(out, answer)
-		}
-		defer answer.warn(cmd)
-		table := output.Table{Header: []string{"kind", "subject", "access", "namespace", "through", "limit"}}
-		for _, permit := range answer.Permits {
-			table.Add(string(permit.Subject.Kind), permit.Subject.Name, string(permit.Access),
-				cmp.Or(permit.Namespace, "*"), permit.Through, permit.Limit)
-		}
-		switch {
-		case format.value == "csv":
-			return table.CSV(out)
-		case len(table.Rows) == 0:
-			_, err := fmt.Fprintln(out, "Nobody was found who can", output.Safe(answer.Question))
-			return err
-		}
-		return table.Text(out)
+		answer := whoCanAnswer{question.String(), query.WhoCan(snap, question), caveatsOf(snap)}
+		return printAnswer(cmd, format, answer, answer.caveats, func() string { return answer.table(format.value == "csv") })
 	}
 	return cmd
+}
+
+func (a whoCanAnswer) table(asCSV bool) string {
+	table := output.Table{Header: []string{"kind", "subject", "access", "namespace", "through", "limit"}}
+	for _, permit := range a.Permits {
+		table.Add(string(permit.Subject.Kind), permit.Subject.Name, string(permit.Access),
+			cmp.Or(permit.Namespace, "*"), permit.Through, permit.Limit)
+	}
+	switch {
+	case asCSV:
+		return table.CSV()
+	case len(table.Rows) == 0:
+		return "Nobody was found who can " + output.Safe(a.Question) + "\n"
+	}
+	return table.Text()
 }

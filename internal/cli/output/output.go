@@ -3,6 +3,7 @@
 package output
 
 import (
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -96,23 +97,20 @@ type Table struct {
 // Add appends a row.
 func (t *Table) Add(cells ...string) { t.Rows = append(t.Rows, cells) }
 
-// Text writes aligned columns, with a dash for an empty cell.
-func (t *Table) Text(out io.Writer) error {
-	columns := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+// Text returns aligned columns, with a dash for an empty cell.
+func (t *Table) Text() string {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(columns, strings.ToUpper(strings.Join(t.Header, "\t")))
 	for _, row := range t.Rows {
-		fmt.Fprintln(columns, strings.Join(mapCells(row, func(cell string) string {
-			if cell == "" {
-				return "-"
-			}
-			return Safe(cell)
-		}), "\t"))
+		fmt.Fprintln(columns, strings.Join(mapCells(row, func(cell string) string { return cmp.Or(Safe(cell), "-") }), "\t"))
 	}
-	return columns.Flush()
+	_ = columns.Flush() // A Builder cannot fail.
+	return text.String()
 }
 
 // CSV puts an apostrophe before each cell that a spreadsheet would take for a formula.
-func (t *Table) CSV(out io.Writer) error {
+func (t *Table) CSV() string {
 	records := [][]string{t.Header}
 	for _, row := range t.Rows {
 		records = append(records, mapCells(row, func(cell string) string {
@@ -124,20 +122,12 @@ func (t *Table) CSV(out io.Writer) error {
 			return afterSemicolon.Replace(cell)
 		}))
 	}
-	return csv.NewWriter(out).WriteAll(records)
+	var text strings.Builder
+	_ = csv.NewWriter(&text).WriteAll(records) // A Builder cannot fail.
+	return text.String()
 }
 
 var afterSemicolon = strings.NewReplacer(";=", ";'=", ";+", ";'+", ";-", ";'-", ";@", ";'@")
-
-// Markdown writes a table whose cells must be Markdown already.
-func (t *Table) Markdown(out io.Writer) error {
-	var table strings.Builder
-	for _, row := range append([][]string{t.Header, mapCells(t.Header, func(string) string { return "---" })}, t.Rows...) {
-		table.WriteString("| " + strings.Join(row, " | ") + " |\n")
-	}
-	_, err := io.WriteString(out, table.String())
-	return err
-}
 
 // Code returns text as a code span for a table cell. Unlike escapes, that also stops links and mentions.
 func Code(text string) string {

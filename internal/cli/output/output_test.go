@@ -29,12 +29,8 @@ func TestCSVDisarmsFormulasAndNothingElse(t *testing.T) {
 		"=1+1": "'=1+1", "+1": "'+1", "\u00a0=1": "'\u00a0=1", "-1": "'-1", "@a": "'@a", "＝1": "'＝1", "\t=1": `\t=1`, "a;=1": "a;'=1",
 		"a=1": "a=1", "a@b.example": "a@b.example", `a,"b"`: `a,"b"`,
 	} {
-		var out strings.Builder
 		table := output.Table{Header: []string{"name"}, Rows: [][]string{{cell}}}
-		if err := table.CSV(&out); err != nil {
-			t.Fatal(err)
-		}
-		records, err := csv.NewReader(strings.NewReader(out.String())).ReadAll()
+		records, err := csv.NewReader(strings.NewReader(table.CSV())).ReadAll()
 		if err != nil || len(records) != 2 || records[1][0] != want {
 			t.Errorf("%q is read back as %q, %v; want %q", cell, records, err, want)
 		}
