@@ -70,7 +70,7 @@ func (f *questionFlags) ask(cmd *cobra.Command, args []string) (snap *snapshot.S
 }
 
 func checkTenant(snap *snapshot.Snapshot, name string) error {
-	return checkTenantName(snap.TenantNames(), len(snap.Gaps) > 0 && snap.Live(), name)
+	return checkTenantName(snap.TenantNames(), len(snap.Gaps) > 0 && snap.Live, name)
 }
 
 // checkTenantName fails if a Tenant is not among those known.

@@ -93,8 +93,8 @@ func (s *source) manifests(cmd *cobra.Command, paths ...string) (*snapshot.Snaps
 
 // describe says where a snapshot came from, for a report that is read elsewhere.
 func (s *source) describe(snap *snapshot.Snapshot) string {
-	if snap.Live() {
-		return fmt.Sprintf("the cluster at %s, on %s", snap.Host(), time.Now().UTC().Format("2006-01-02 15:04 MST"))
+	if snap.Live {
+		return fmt.Sprintf("the cluster at %s, on %s", snap.Host, time.Now().UTC().Format("2006-01-02 15:04 MST"))
 	}
 	return "the manifests in " + strings.Join(s.files, ", ")
 }

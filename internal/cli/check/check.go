@@ -42,49 +42,45 @@ func ObjectsOf(documents []manifests.Document) []client.Object {
 	return objects
 }
 
-// Manifests checks documents, in a world in which they have been applied.
-func Manifests(documents []manifests.Document, w *snapshot.Snapshot, target Target) Report {
-	c := newChecker(w, documents, false)
-	c.dryRun = &dryRun{Snapshot: w, target: target, ledgers: map[ledgerKey]quota.Ledger{}, now: time.Now(), declared: c.definitions}
-	return c.report()
+// Manifests checks documents, in a snapshot in which they have been applied.
+func Manifests(documents []manifests.Document, s *snapshot.Snapshot, target Target) Report {
+	return (&checker{Snapshot: s, documents: documents, target: target, ledgers: map[ledgerKey]quota.Ledger{}, now: time.Now()}).report()
 }
 
 // Cluster checks the objects of Tenure's own kinds that a cluster holds.
-func Cluster(w *snapshot.Snapshot) Report {
-	var documents []manifests.Document
-	for _, object := range w.OwnObjects() {
-		documents = append(documents, manifests.Document{Object: object})
+func Cluster(s *snapshot.Snapshot) Report {
+	c := &checker{Snapshot: s, stored: true}
+	for _, object := range s.OwnObjects() {
+		c.documents = append(c.documents, manifests.Document{Object: object})
 	}
-	return newChecker(w, documents, true).report()
+	return c.report()
 }
 
 type checker struct {
-	world     *snapshot.Snapshot
+	*snapshot.Snapshot
 	documents []manifests.Document
-	live      bool
+	// stored says that the documents are a cluster's objects. Otherwise they are manifests, and each gets a dry run.
+	stored bool
 	// definitions has the positions of each object among the documents. The last one counts.
 	definitions map[snapshot.Key][]int
-	roles       roleIndex
-	userGroups  []string
-	dryRun      *dryRun
-}
+	// userGroups are those whose members are tenant users.
+	userGroups []string
 
-func newChecker(w *snapshot.Snapshot, documents []manifests.Document, live bool) *checker {
-	c := &checker{
-		world: w, documents: documents, live: live, definitions: map[snapshot.Key][]int{},
-		roles: indexRoles(w, live), userGroups: userGroups(w),
-	}
-	for i, document := range documents {
-		key := w.PlaceOf(document.Object)
-		c.definitions[key] = append(c.definitions[key], i)
-	}
-	return c
+	target Target
+	// ledgers have the reservations of the dry runs that were admitted so far.
+	ledgers map[ledgerKey]quota.Ledger
+	now     time.Time
 }
 
 func (c *checker) report() Report {
+	c.definitions, c.userGroups = map[snapshot.Key][]int{}, userGroups(c.Snapshot)
+	for i, document := range c.documents {
+		key := c.PlaceOf(document.Object)
+		c.definitions[key] = append(c.definitions[key], i)
+	}
 	report := Report{Objects: len(c.documents), Findings: []Finding{}}
 	for i, document := range c.documents {
-		key, findings := c.world.PlaceOf(document.Object), c.examine(i)
+		key, findings := c.PlaceOf(document.Object), c.examine(i)
 		for j := range findings {
 			finding := &findings[j]
 			finding.File, finding.Line = document.File, cmp.Or(finding.Line, document.LineOf(finding.Field))
@@ -103,20 +99,21 @@ func (c *checker) report() Report {
 
 func (c *checker) examine(position int) []Finding {
 	document := c.documents[position]
-	object, key := document.Object, c.world.PlaceOf(document.Object)
-	findings := slices.Concat(unanchoredPatterns(object), c.outsideOwners(object), c.roles.unknown(object, key.Namespace))
+	object, key := document.Object, c.PlaceOf(document.Object)
+	findings := slices.Concat(unanchoredPatterns(object), c.outsideOwners(object), c.unknownRoles(object, key.Namespace))
 
 	places := c.definitions[key]
 	if earlier, _ := slices.BinarySearch(places, position); earlier > 0 && key.Name != "" {
 		replaced := c.documents[places[earlier-1]]
-		findings = append(findings, warning(Duplicate, "", fmt.Sprintf("is also defined at %s:%d; the one applied last counts", replaced.File, replaced.Line)))
+		message := fmt.Sprintf("is also defined at %s:%d; the one applied last counts", replaced.File, replaced.Line)
+		findings = append(findings, warning(Duplicate, "", message))
 	}
 	// The model holds only the definition that counts, and a cluster would store only one.
 	counts := position == places[len(places)-1] || key.Name == ""
-	if kind := model.KindOf(object); !c.live && counts {
-		findings = append(c.dryRun.create(document), findings...)
+	if kind := model.KindOf(object); !c.stored && counts {
+		findings = append(c.dryRun(document), findings...)
 	} else if kind != nil && kind.Check != nil {
-		findings = append(declarationFindings(document, kind.Check(object, c.world.Environment())), findings...)
+		findings = append(declarationFindings(document, kind.Check(object, c.Environment())), findings...)
 	}
 	if counts {
 		findings = append(findings, c.ineffectiveGrants(key, findings)...)
@@ -151,4 +148,72 @@ func enclosing(path string) []string {
 		paths = append(paths, path)
 	}
 	return paths
+}
+
+// Severity says whether a finding stops the object from being applied.
+type Severity string
+
+// The severities.
+const (
+	Refused Severity = "refused"
+	Warning Severity = "warning"
+)
+
+// Rule names what made a finding. The names are part of the JSON output, and do not change.
+type Rule string
+
+// The rules.
+const (
+	Schema            Rule = "schema"
+	UnknownField      Rule = "unknown-field"
+	Admission         Rule = "admission"
+	TenantRules       Rule = "tenant-rules"
+	UnknownTenant     Rule = "unknown-tenant"
+	IneffectiveGrant  Rule = "ineffective-grant"
+	UnanchoredPattern Rule = "unanchored-pattern"
+	OutsideOwner      Rule = "outside-owner"
+	UnconfirmedOwner  Rule = "unconfirmed-owner"
+	UnknownRole       Rule = "unknown-role"
+	Duplicate         Rule = "duplicate"
+)
+
+// Finding is one thing that is wrong with an object.
+type Finding struct {
+	Severity Severity `json:"severity"`
+	Rule     Rule     `json:"rule"`
+	// File and Line are absent for an object of a cluster.
+	File      string `json:"file,omitempty"`
+	Line      int    `json:"line,omitempty"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	Field     string `json:"field,omitempty"`
+	Message   string `json:"message"`
+	// detail is the Message of a violation, without who denies it.
+	detail string
+}
+
+// Place returns "file:line", or "" for an object of a cluster.
+func (f Finding) Place() string {
+	if f.File == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d", f.File, f.Line)
+}
+
+// Description names the object, the field and what is wrong.
+func (f Finding) Description() string {
+	object := strings.TrimSpace(f.Kind + " " + strings.TrimPrefix(f.Namespace+"/"+f.Name, "/"))
+	if f.Field == "" {
+		return object + ": " + f.Message
+	}
+	return object + ": " + f.Field + ": " + f.Message
+}
+
+func refusal(rule Rule, field, message string) Finding {
+	return Finding{Severity: Refused, Rule: rule, Field: field, Message: message}
+}
+
+func warning(rule Rule, field, message string) Finding {
+	return Finding{Severity: Warning, Rule: rule, Field: field, Message: message}
 }

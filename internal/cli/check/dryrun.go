@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
@@ -31,16 +30,6 @@ import (
 )
 
 const tenantLabelField = "metadata.labels[" + v1beta2.TenantLabel + "]"
-
-// dryRun puts each document to admission as a create. Those that are admitted fill the budgets, in their order.
-type dryRun struct {
-	*snapshot.Snapshot
-	target  Target
-	ledgers map[ledgerKey]quota.Ledger
-	now     time.Time
-	// declared has the positions of each object among the documents.
-	declared map[snapshot.Key][]int
-}
 
 type ledgerKey struct {
 	owner types.UID
@@ -74,45 +63,48 @@ func (t Target) Namespaces(documents []manifests.Document, s *snapshot.Snapshot)
 	return namespaces
 }
 
-// create returns what admission says of a document. No manifest says who will apply it, so without a target it is
-// refused only if an administrator's create would be, and what only an owner's would be denied for is a warning.
-func (d *dryRun) create(document manifests.Document) []Finding {
-	object, key := document.Object, d.PlaceOf(document.Object)
-	if key.Namespace != "" && d.target.Tenant != "" {
-		key.Namespace = d.target.namespaceFor(object)
+// dryRun returns what admission says of creating a document. Those that are admitted fill the budgets, in their order.
+// No manifest says who will apply it. So without a target Tenant, a document is refused only if an administrator would
+// be denied, and a denial that only an owner would get is a warning.
+func (c *checker) dryRun(document manifests.Document) []Finding {
+	object, key := document.Object, c.PlaceOf(document.Object)
+	if key.Namespace != "" && c.target.Tenant != "" {
+		key.Namespace = c.target.namespaceFor(object)
 	}
-	tenant := d.TenantOf(key.Namespace)
+	tenant := c.TenantOf(key.Namespace)
 	if _, isNamespace := object.(*corev1.Namespace); isNamespace {
-		name := cmp.Or(object.GetLabels()[v1beta2.TenantLabel], d.target.Tenant)
-		if tenant = d.Tenant(name); tenant == nil && name != "" {
+		name := cmp.Or(object.GetLabels()[v1beta2.TenantLabel], c.target.Tenant)
+		tenant = c.Tenant(name)
+		if tenant == nil && name != "" {
 			return []Finding{warning(UnknownTenant, tenantLabelField, fmt.Sprintf(
 				"the Tenant %q is not in the input; unless the cluster has it, the Namespace is refused", name))}
 		}
-	} else if key.Namespace != "" && d.target.Tenant != "" && tenant != d.Tenant(d.target.Tenant) {
-		return []Finding{refusal(TenantRules, "metadata.namespace", fmt.Sprintf("%q is not a namespace of the Tenant %q", key.Namespace, d.target.Tenant))}
+	} else if key.Namespace != "" && c.target.Tenant != "" && tenant != c.Tenant(c.target.Tenant) {
+		message := fmt.Sprintf("%q is not a namespace of the Tenant %q", key.Namespace, c.target.Tenant)
+		return []Finding{refusal(TenantRules, "metadata.namespace", message)}
 	}
 	if snapshot.IsGenerated(object) {
 		return nil
 	}
-	write, err := d.writeOf(document, key.Namespace, tenant)
+	write, err := c.writeOf(document, key.Namespace, tenant)
 	if err != nil {
 		return []Finding{refusal(Schema, "", err.Error())}
 	}
 	write.Caller = snapshot.Administrator
-	if tenant != nil && d.target.Tenant != "" {
+	if tenant != nil && c.target.Tenant != "" {
 		write.Caller = snapshot.Owner
 	}
-	decision := d.Admit(write)
-	findings := declarationFindings(document, d.knownKinds(decision.Findings))
+	decision := c.Admit(write)
+	findings := declarationFindings(document, c.knownKinds(decision.Findings))
 	// An invalid policy denies everything, and has a finding of its own.
-	if tenant != nil && len(tenant.Problems)+len(d.Configuration().Problems) > 0 {
+	if tenant != nil && len(tenant.Problems)+len(c.Configuration().Problems) > 0 {
 		return findings
 	}
-	d.reserve(decision.Result)
+	c.reserve(decision.Result)
 	findings = append(findings, tenantFindings(decision)...)
-	if tenant != nil && d.target.Tenant == "" {
+	if tenant != nil && c.target.Tenant == "" {
 		write.Caller = snapshot.Owner
-		for _, finding := range tenantFindings(d.Admit(write)) {
+		for _, finding := range tenantFindings(c.Admit(write)) {
 			if slices.Contains(findings, finding) {
 				continue
 			}
@@ -126,10 +118,10 @@ func (d *dryRun) create(document manifests.Document) []Finding {
 }
 
 // writeOf returns a document as the webhook would get it: in its namespace, and with the API server's defaults.
-func (d *dryRun) writeOf(document manifests.Document, namespace string, tenant *tenancy.Tenant) (snapshot.Write, error) {
+func (c *checker) writeOf(document manifests.Document, namespace string, tenant *tenancy.Tenant) (snapshot.Write, error) {
 	kind := document.Object.GetObjectKind().GroupVersionKind()
 	write := snapshot.Write{Namespace: namespace, New: document.JSON}
-	write.Resource, _ = d.Resources.Find(served.ByKind(kind.GroupKind()))
+	write.Resource, _ = c.Resources.Find(served.ByKind(kind.GroupKind()))
 	write.Resource.Version = kind.Version
 	if len(document.Problems) > 0 {
 		write.New = snapshot.Encode(document.Object)
@@ -142,7 +134,7 @@ func (d *dryRun) writeOf(document manifests.Document, namespace string, tenant *
 	object.SetNamespace(namespace)
 	policy.Default(object)
 	if pod, isPod := object.(*corev1.Pod); isPod {
-		defaultResources(pod, d.LimitRanges(namespace))
+		defaultResources(pod, c.LimitRanges(namespace))
 	}
 	if namespace == "" && tenant != nil {
 		object.SetLabels(labels.Merge(object.GetLabels(), snapshot.NewNamespace(object.GetName(), tenant.Name).Labels))
@@ -170,11 +162,11 @@ func defaultResources(pod *corev1.Pod, ranges []*corev1.LimitRange) {
 }
 
 // knownKinds makes a gap of a rule that names a group of which the manifests say nothing, since a cluster may well serve it.
-func (d *dryRun) knownKinds(findings tenancy.Findings) tenancy.Findings {
+func (c *checker) knownKinds(findings tenancy.Findings) tenancy.Findings {
 	findings.Problems = slices.DeleteFunc(findings.Problems, func(problem *field.Error) bool {
-		unknown := problem.Origin == rules.UnservedGroup && !d.HasCluster()
+		unknown := problem.Origin == rules.UnservedGroup && !c.HasCluster()
 		if unknown {
-			d.AddGap("a rule names the kind %q, which is refused unless the cluster serves it; add its CRD to the input", problem.BadValue)
+			c.AddGap("a rule names the kind %q, which is refused unless the cluster serves it; add its CRD to the input", problem.BadValue)
 		}
 		return unknown
 	})
@@ -182,29 +174,30 @@ func (d *dryRun) knownKinds(findings tenancy.Findings) tenancy.Findings {
 }
 
 // reserve keeps a reservation for each admitted document, in place of storing it.
-func (d *dryRun) reserve(result *admit.Result) {
+func (c *checker) reserve(result *admit.Result) {
 	var violations []policy.Violation
 	reserved := map[ledgerKey]quota.Ledger{}
 	for _, r := range result.Reservations {
 		key := ledgerKey{r.Owner.UID, r.Ref.String() + "/" + r.Ledger}
-		ledger, err := r.AddTo(d.ledgers[key], d.existingNamespaces(r), d.now)
-		if violations = append(violations, r.Violations(err)...); err == nil {
+		ledger, err := r.AddTo(c.ledgers[key], c.existingNamespaces(r), c.now)
+		violations = append(violations, r.Violations(err)...)
+		if err == nil {
 			reserved[key] = ledger
 		}
 	}
 	result.Reserved(violations)
 	if result.Allowed() {
-		maps.Copy(d.ledgers, reserved)
+		maps.Copy(c.ledgers, reserved)
 	}
 }
 
 // existingNamespaces returns, for the namespace quota, the members that the cluster has and no document replaces.
-func (d *dryRun) existingNamespaces(r budget.Reservation) []metav1.Object {
-	if !d.HasCluster() || len(r.Targets) != 1 || r.Targets[0].Resource() != budget.Namespaces {
+func (c *checker) existingNamespaces(r budget.Reservation) []metav1.Object {
+	if !c.HasCluster() || len(r.Targets) != 1 || r.Targets[0].Resource() != budget.Namespaces {
 		return nil
 	}
-	return slices.DeleteFunc(d.Counted(r.Scope, r.Targets), func(namespace metav1.Object) bool {
-		return namespace.GetResourceVersion() == "" || d.declared[snapshot.KeyOf(snapshot.NewNamespace(namespace.GetName(), ""))] != nil
+	return slices.DeleteFunc(c.Counted(r.Scope, r.Targets), func(namespace metav1.Object) bool {
+		return namespace.GetResourceVersion() == "" || c.definitions[snapshot.KeyOf(snapshot.NewNamespace(namespace.GetName(), ""))] != nil
 	})
 }
 

@@ -58,7 +58,8 @@ func (s source) lastLine() int { return s.from(len(bytes.TrimRight(s.text, " \t\
 // The YAML library gives the line of an error only as part of its text. It counts from 1 for
 // the errors of its scanner, and from 0 for those of its parser, which the last group matches.
 var yamlMessage = regexp.MustCompile(
-	`(?s)^(?:error converting YAML to JSON: )?(?:yaml: )?(?:line (\d+): )?((did not find expected (?:key|node content|'-' indicator|',' or|<document start>))?.*)$`)
+	`(?s)^(?:error converting YAML to JSON: )?(?:yaml: )?(?:line (\d+): )?` +
+		`((did not find expected (?:key|node content|'-' indicator|',' or|<document start>))?.*)$`)
 
 // syntaxError places an error in the part of a section that was still to be read.
 func (s source) syntaxError(rest source, err error) error {

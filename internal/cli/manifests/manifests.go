@@ -73,7 +73,7 @@ func (d Document) LineOf(path string) int {
 	if d.lines == nil {
 		return d.Line
 	}
-	return d.lines().lineOf(path)
+	return d.lines().at(path).line
 }
 
 // Read returns the objects in files, in folders and their subfolders, and for "-" in stdin.

@@ -95,7 +95,7 @@ func (s side) has(fact Fact) bool {
 	return holds
 }
 
-// denies also finds a namespace's cordon in that of its Tenant.
+// denies reports whether a declaration stops a fact, in its namespace or in the whole Tenant.
 func (s side) denies(fact Fact) bool {
 	_, here := s.denied[fact]
 	fact.Namespace = ""

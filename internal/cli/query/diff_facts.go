@@ -22,25 +22,25 @@ type side struct {
 	facts map[Fact]string
 	// denied are facts that hold unless a declaration stops them.
 	denied map[Fact]string
-	roles  map[seat]map[roleKey]string
+	roles  map[roleScope]map[roleKey]string
 }
 
-func collect(w *snapshot.Snapshot) side {
-	s := side{Snapshot: w, facts: map[Fact]string{}, denied: map[Fact]string{}, roles: map[seat]map[roleKey]string{}}
+func collect(snap *snapshot.Snapshot) side {
+	s := side{Snapshot: snap, facts: map[Fact]string{}, denied: map[Fact]string{}, roles: map[roleScope]map[roleKey]string{}}
 	s.collectStanding()
-	for _, name := range w.TenantNames() {
-		s.collectTenant(w.Tenant(name))
-		s.collectLimits(w.Tenant(name))
+	for _, name := range s.TenantNames() {
+		s.collectTenant(s.Tenant(name))
+		s.collectLimits(s.Tenant(name))
 	}
 	s.collectBindings()
 	s.collectNetwork()
-	if w.Settings.Proxy.Reflection {
+	if s.Settings.Proxy.Reflection {
 		s.collectReflection()
 	}
 	return s
 }
 
-func (s side) stand(subject v1beta2.Subject, tenant, standing, source string) {
+func (s side) addStanding(subject v1beta2.Subject, tenant, standing, source string) {
 	s.facts[Fact{Subject: canonical(subject), Tenant: tenant, Kind: standingKind, Access: standing}] = source
 }
 
@@ -48,23 +48,25 @@ func (s side) collectStanding() {
 	config := s.Configuration()
 	source := "CapsuleConfiguration/" + config.Name
 	for _, subject := range config.Spec.Administrators {
-		s.stand(subject, "", administration, source+" spec.administrators")
+		s.addStanding(subject, "", administration, source+" spec.administrators")
 	}
 	for _, subject := range slices.Concat(s.Users(), s.Provisioners()) {
 		if !s.has(Fact{Subject: subject, Kind: standingKind, Access: administration}) {
-			s.stand(subject, "", "tenant user, who may create namespaces in the Tenants that it owns", "")
+			s.addStanding(subject, "", "tenant user, who may create namespaces in the Tenants that it owns", "")
 		}
 	}
 	for _, name := range config.Spec.IgnoreUserWithGroups {
-		s.stand(v1beta2.Subject{Kind: v1beta2.GroupOwner, Name: name}, "", "exempt from the rules for tenant users", source+" spec.ignoreUserWithGroups")
+		group := v1beta2.Subject{Kind: v1beta2.GroupOwner, Name: name}
+		s.addStanding(group, "", "exempt from the rules for tenant users", source+" spec.ignoreUserWithGroups")
 	}
 	if pattern := config.Spec.ProtectedNamespaceRegex; pattern != "" {
-		s.denied[Fact{Kind: limitKind, Access: fmt.Sprintf("new namespaces whose names match %q", pattern)}] = source + " spec.protectedNamespaceRegex"
+		fact := Fact{Kind: limitKind, Access: fmt.Sprintf("new namespaces whose names match %q", pattern)}
+		s.denied[fact] = source + " spec.protectedNamespaceRegex"
 	}
 	for _, subject := range s.Holders() {
 		for _, grant := range s.GrantsOf(subject) {
 			if grant.Inherent() {
-				s.stand(subject, grant.Tenant, membership, "")
+				s.addStanding(subject, grant.Tenant, membership, "")
 			}
 		}
 	}
@@ -72,25 +74,26 @@ func (s side) collectStanding() {
 
 func (s side) collectTenant(tenant *tenancy.Tenant) {
 	for _, owner := range s.Owners(tenant.Name) {
-		s.stand(owner.Subject, tenant.Name, ownership, "")
+		s.addStanding(owner.Subject, tenant.Name, ownership, "")
 	}
 	for _, held := range holdersOf(s.Snapshot, tenant) {
 		for _, source := range held.Sources {
 			if !source.selected {
-				s.seat(seat{Subject: held.Subject, Tenant: tenant.Name}, roleKey{Name: held.Role}, source.Declaration)
+				s.addRole(roleScope{Subject: held.Subject, Tenant: tenant.Name}, roleKey{Name: held.Role}, source.Declaration)
 			}
 		}
 	}
 	s.collectSelectedRoles(tenant)
-	for _, namespace := range realNamespaces(s.Snapshot, tenant) {
-		s.facts[Fact{Tenant: tenant.Name, Kind: namespaceKind, Access: "the Tenant's roles in the namespace " + namespace}] = "Namespace/" + namespace
+	for _, namespace := range slices.DeleteFunc(s.Members(tenant), snapshot.IsPlaceholder) {
+		fact := Fact{Tenant: tenant.Name, Kind: namespaceKind, Access: "the Tenant's roles in the namespace " + namespace}
+		s.facts[fact] = "Namespace/" + namespace
 	}
 	if s.AllowsPromotion(tenant) {
-		s.stand(v1beta2.Subject{}, tenant.Name, "owners may promote ServiceAccounts to owners", "Tenant/"+tenant.Name+" spec.permissions")
+		s.addStanding(v1beta2.Subject{}, tenant.Name, "owners may promote ServiceAccounts to owners", "Tenant/"+tenant.Name+" spec.permissions")
 	}
 }
 
-// collectSelectedRoles seats the subjects of a rule with a selector in the namespaces that it picks, and in those that it will.
+// collectSelectedRoles adds the roles of a rule with a selector, in the namespaces that it selects now and in any that it would.
 func (s side) collectSelectedRoles(tenant *tenancy.Tenant) {
 	for _, grant := range s.RuleGrants(tenant) {
 		selector, err := policy.ParseSelector(grant.Selector)
@@ -103,8 +106,8 @@ func (s side) collectSelectedRoles(tenant *tenancy.Tenant) {
 		}
 		for _, subject := range grant.Subjects {
 			for _, namespace := range namespaces {
-				at := seat{Subject: tenancy.SubjectOf(subject, eachNamespace), Tenant: tenant.Name, Namespace: namespace}
-				s.seat(at, roleKey{Name: grant.ClusterRoleName}, "Tenant/"+tenant.Name+" "+grant.Path.String())
+				at := roleScope{Subject: tenancy.SubjectOf(subject, eachNamespace), Tenant: tenant.Name, Namespace: namespace}
+				s.addRole(at, roleKey{Name: grant.ClusterRoleName}, "Tenant/"+tenant.Name+" "+grant.Path.String())
 			}
 		}
 	}
@@ -114,15 +117,16 @@ func (s side) collectSelectedRoles(tenant *tenancy.Tenant) {
 func (s side) collectBindings() {
 	for _, subject := range s.BoundSubjects() {
 		for _, binding := range s.BindingsOf(subject) {
-			source, stored := bindingName(binding.NamespacedName), s.StoredBinding(binding.NamespacedName)
+			source, stored := bindingName(binding), s.StoredBinding(binding.NamespacedName)
 			if r, replicated := replicationOf(s.Snapshot, stored); replicated {
 				source = r
-				if tenant := s.TenantOf(binding.Namespace); tenant != nil && s.roles[seat{Subject: subject, Tenant: tenant.Name}][binding.Role] != "" {
+				tenant := s.TenantOf(binding.Namespace)
+				if tenant != nil && s.roles[roleScope{Subject: subject, Tenant: tenant.Name}][binding.Role] != "" {
 					continue
 				}
 			}
 			if !snapshot.IsGenerated(stored) {
-				s.seat(seat{Subject: subject, Namespace: binding.Namespace}, binding.Role, source)
+				s.addRole(roleScope{Subject: subject, Namespace: binding.Namespace}, binding.Role, source)
 			}
 		}
 	}
@@ -133,13 +137,15 @@ func (s side) collectReflection() {
 	for _, subject := range s.BoundSubjects() {
 		for _, binding := range s.BindingsOf(subject) {
 			tenant := s.TenantOf(binding.Namespace)
-			if binding.Namespace == "" || (tenant != nil && s.has(Fact{Subject: subject, Tenant: tenant.Name, Kind: standingKind, Access: membership})) {
+			member := tenant != nil && s.has(Fact{Subject: subject, Tenant: tenant.Name, Kind: standingKind, Access: membership})
+			if binding.Namespace == "" || member {
 				continue
 			}
 			fact := Fact{Subject: subject, Namespace: binding.Namespace, Kind: namespaceKind, Access: "sight of the namespace, by reflection"}
-			if s.facts[fact] = bindingName(binding.NamespacedName); binding.Reflected && tenant != nil {
+			s.facts[fact] = bindingName(binding)
+			if binding.Reflected && tenant != nil {
 				fact.Access = "lists across namespaces, by reflection of " + roleName(binding.Role)
-				s.facts[fact] = bindingName(binding.NamespacedName)
+				s.facts[fact] = bindingName(binding)
 			}
 		}
 	}

@@ -49,7 +49,7 @@ type altered struct{ here, there *metav1.ObjectMeta }
 func (s side) objectsBeyond(other side) (changes []Change) {
 	byKind := s.alteredObjects(other)
 	for _, found := range s.Resources.All() {
-		objects := byKind[schema.GroupKind{Group: found.Group, Kind: found.Kind}]
+		objects := byKind[served.KindOf(found).GroupKind()]
 		if len(objects) == 0 || found.Namespaced {
 			continue
 		}
@@ -78,7 +78,8 @@ func (s side) unseen(grant access.Grant, resource schema.GroupVersionResource, o
 		if theirs == nil {
 			theirs = s.GrantsOf(grant.Subject)
 		}
-		if object.there == nil || !slices.ContainsFunc(theirs, func(their access.Grant) bool { return their.Opens(resource, verb, object.there) }) {
+		opens := func(their access.Grant) bool { return their.Opens(resource, verb, object.there) }
+		if object.there == nil || !slices.ContainsFunc(theirs, opens) {
 			fact := Fact{Subject: grant.Subject, Kind: objectKind, Access: fmt.Sprintf("%s %s %q", verb, resource.GroupResource(), object.here.Name)}
 			changes = append(changes, Change{fact, grant.Origin()})
 		}

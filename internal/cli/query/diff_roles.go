@@ -17,18 +17,18 @@ import (
 
 type roleKey = types.NamespacedName
 
-// seat is where a subject holds roles: in a Tenant, in a namespace or, with neither, cluster-wide.
-type seat struct {
+// roleScope is where a subject holds roles: in a Tenant, in a namespace or, with neither, cluster-wide.
+type roleScope struct {
 	Subject           v1beta2.Subject
 	Tenant, Namespace string
 }
 
-func (at seat) change(kind, access, source string) Change {
+func (at roleScope) change(kind, access, source string) Change {
 	return Change{Fact{at.Subject, at.Tenant, at.Namespace, kind, access}, source}
 }
 
-// seat keeps the first source of a role.
-func (s side) seat(at seat, role roleKey, source string) {
+// addRole keeps the first source of a role.
+func (s side) addRole(at roleScope, role roleKey, source string) {
 	if s.roles[at] == nil {
 		s.roles[at] = map[roleKey]string{}
 	}
@@ -37,14 +37,14 @@ func (s side) seat(at seat, role roleKey, source string) {
 	}
 }
 
-// rolesAt returns the roles that count in a seat, those of wider ones included.
-func (s side) rolesAt(at seat) []roleKey {
-	seats := []seat{at, {Subject: at.Subject}, {Subject: at.Subject, Tenant: at.Tenant}}
+// rolesAt returns the roles that count in a scope, those of wider ones included.
+func (s side) rolesAt(at roleScope) []roleKey {
+	scopes := []roleScope{at, {Subject: at.Subject}, {Subject: at.Subject, Tenant: at.Tenant}}
 	if tenant := s.TenantOf(at.Namespace); tenant != nil {
-		seats = append(seats, seat{Subject: at.Subject, Tenant: tenant.Name})
+		scopes = append(scopes, roleScope{Subject: at.Subject, Tenant: tenant.Name})
 	}
 	var roles []roleKey
-	for _, wider := range seats {
+	for _, wider := range scopes {
 		roles = slices.AppendSeq(roles, maps.Keys(s.roles[wider]))
 	}
 	slices.SortFunc(roles, func(a, b roleKey) int { return strings.Compare(a.String(), b.String()) })
@@ -53,9 +53,9 @@ func (s side) rolesAt(at seat) []roleKey {
 
 // roleChanges are the roles and rules that one side has and the other lacks.
 type roleChanges struct {
-	effective map[seat][]Change
+	effective map[roleScope][]Change
 	// covered are roles that allow nothing new, such as view in place of admin.
-	covered map[seat][]Change
+	covered map[roleScope][]Change
 }
 
 // worthSaying includes a covered role only beside one that the opposite side has in its place.
@@ -73,25 +73,26 @@ func (c roleChanges) worthSaying(opposite roleChanges) (changes []Change) {
 
 // rolesBeyond compares by rules, so that renaming, splitting or repeating a role is no change.
 func (s side) rolesBeyond(other side) roleChanges {
-	changes := roleChanges{map[seat][]Change{}, map[seat][]Change{}}
+	changes := roleChanges{map[roleScope][]Change{}, map[roleScope][]Change{}}
 	uncovered := s.comparer(other)
 	for at, held := range s.roles {
 		theirs := other.rolesAt(at)
 		for role, source := range held {
-			switch shared := slices.Contains(theirs, role); {
-			case shared:
-				if source = roleName(role); !other.HasRole(role) {
-					source += ", whose rules are unknown on the other side"
+			name := roleName(role)
+			switch {
+			case slices.Contains(theirs, role):
+				if !other.HasRole(role) {
+					name += ", whose rules are unknown on the other side"
 				}
 				for _, rule := range uncovered(role, theirs) {
-					changes.effective[at] = append(changes.effective[at], at.change(ruleKind, rule, source))
+					changes.effective[at] = append(changes.effective[at], at.change(ruleKind, rule, name))
 				}
 			case !s.HasRole(role):
-				changes.effective[at] = append(changes.effective[at], at.change(roleKind, roleName(role), source+"; the role's rules are unknown"))
+				changes.effective[at] = append(changes.effective[at], at.change(roleKind, name, source+"; the role's rules are unknown"))
 			case len(uncovered(role, theirs)) > 0:
-				changes.effective[at] = append(changes.effective[at], at.change(roleKind, roleName(role), source))
+				changes.effective[at] = append(changes.effective[at], at.change(roleKind, name, source))
 			default:
-				changes.covered[at] = append(changes.covered[at], at.change(roleKind, roleName(role), source))
+				changes.covered[at] = append(changes.covered[at], at.change(roleKind, name, source))
 			}
 		}
 	}
@@ -99,7 +100,7 @@ func (s side) rolesBeyond(other side) roleChanges {
 }
 
 // comparer returns a function that words what a role of this side allows and some of the other do not.
-// It remembers its answers, since thousands of seats share a few roles.
+// It remembers its answers, since thousands of subjects share a few roles.
 func (s side) comparer(other side) func(roleKey, []roleKey) []string {
 	type comparison struct {
 		role   roleKey

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
@@ -29,29 +30,29 @@ type explainer struct {
 	caller   tenancy.Caller
 	bindings []access.Binding
 	Explanation
-	// denied says that admission refused, so that no right is missing.
+	// denied says that admission denies it, so that no right is missing.
 	denied bool
 	said   map[string]bool
 }
 
 // Explain says whether a caller may make a request through the proxy, and why.
-func Explain(w *snapshot.Snapshot, caller tenancy.Caller, q Question) Explanation {
-	e := decide(w, caller, q)
+func Explain(s *snapshot.Snapshot, caller tenancy.Caller, q Question) Explanation {
+	e := decide(s, caller, q)
 	if !e.Allowed && !e.denied {
 		e.NearestMiss = e.nearestMiss()
 	}
 	return e.Explanation
 }
 
-func decide(w *snapshot.Snapshot, caller tenancy.Caller, q Question) *explainer {
-	e := newAsker(w, q).explainer(caller)
-	e.because("%s", standingOf(w, caller))
-	if scope := q.scope(w); scope == nil {
+func decide(s *snapshot.Snapshot, caller tenancy.Caller, q Question) *explainer {
+	e := newAsker(s, q).explainer(caller)
+	e.because("%s is %s, and a member of %s", caller.Name, classNames[s.Classify(caller)], tenantsOf(s, caller))
+	if scope := q.scope(s); scope == nil {
 		e.Access = e.inCluster()
 	} else {
 		e.Access = e.inEach(scope)
 	}
-	if e.Access == None && len(w.Gaps) > 0 && w.Live() && !e.denied {
+	if e.Access == None && len(s.Gaps) > 0 && s.Live && !e.denied {
 		e.Access = Unknown
 		e.because("what could not be read may allow it")
 	}
@@ -69,20 +70,22 @@ func (e *explainer) because(format string, args ...any) {
 	}
 }
 
-func standingOf(w *snapshot.Snapshot, caller tenancy.Caller) string {
-	class := map[tenancy.Class]string{
-		tenancy.Outsider: "neither a tenant user nor an administrator", tenancy.TenantUser: "a tenant user", tenancy.Administrator: "an administrator",
-	}[w.Classify(caller)]
-	var tenants []string
-	for _, grant := range w.GrantsOf(caller.Subjects()...) {
-		if grant.Tenant != "" {
-			tenants = append(tenants, grant.Tenant)
-		}
+var classNames = map[tenancy.Class]string{
+	tenancy.Outsider:      "neither a tenant user nor an administrator",
+	tenancy.TenantUser:    "a tenant user",
+	tenancy.Administrator: "an administrator",
+}
+
+// tenantsOf words the Tenants of which a caller is a member.
+func tenantsOf(s *snapshot.Snapshot, caller tenancy.Caller) string {
+	tenants := sets.New[string]()
+	for _, grant := range s.GrantsOf(caller.Subjects()...) {
+		tenants.Insert(grant.Tenant)
 	}
-	if len(tenants) == 0 {
-		return fmt.Sprintf("%s is %s, and a member of no Tenant", caller.Name, class)
+	if names := sets.List(tenants.Delete("")); len(names) > 0 {
+		return policy.Enumerate(names)
 	}
-	return fmt.Sprintf("%s is %s, and a member of %s", caller.Name, class, policy.Enumerate(slices.Compact(slices.Sorted(slices.Values(tenants)))))
+	return "no Tenant"
 }
 
 func (e *explainer) inEach(namespaces []string) Level {
@@ -97,7 +100,8 @@ func (e *explainer) inEach(namespaces []string) Level {
 		if level != Full && e.aboutNamespaces() {
 			level = either(level, e.byProxy())
 		}
-		if levels = append(levels, level); level == Full || level == Filtered {
+		levels = append(levels, level)
+		if level == Full || level == Filtered {
 			e.Namespaces = append(e.Namespaces, namespace)
 		}
 	}
@@ -154,7 +158,11 @@ func (e *explainer) byOwnRights(namespace string) Level {
 		}
 	}
 	if level == None {
-		e.because("no binding allows it %s", where(namespace))
+		where := "cluster-wide"
+		if namespace != "" {
+			where = "in " + namespace
+		}
+		e.because("no binding allows it %s", where)
 		return None
 	}
 	result := e.admit(e.caller, namespace)
@@ -169,13 +177,6 @@ func (e *explainer) byOwnRights(namespace string) Level {
 	return level
 }
 
-func where(namespace string) string {
-	if namespace == "" {
-		return "cluster-wide"
-	}
-	return "in " + namespace
-}
-
 func (e *explainer) byProxy() Level {
 	if !e.reads() {
 		return None
@@ -184,8 +185,7 @@ func (e *explainer) byProxy() Level {
 		e.because("the proxy ignores this caller")
 		return None
 	}
-	_, filtered := e.Filters(e.caller, e.Resource, e.Verb)
-	switch {
+	switch _, filtered := e.Filters(e.caller, e.Resource, e.Verb); {
 	case !filtered:
 		return None
 	case e.Resource.Namespaced:
@@ -236,7 +236,7 @@ func (e *explainer) byGrants() Level {
 		for _, binding := range e.bindings {
 			if binding.Namespace != "" && (e.Name == "" || e.Name == binding.Namespace) {
 				level = Filtered
-				e.because("the proxy shows %s, since %s names %s", binding.Namespace, bindingName(binding.NamespacedName), binding.Subject)
+				e.because("the proxy shows %s, since %s names %s", binding.Namespace, bindingName(binding), binding.Subject)
 			}
 		}
 	}
@@ -246,30 +246,8 @@ func (e *explainer) byGrants() Level {
 	return level
 }
 
-// grantLevel is Unknown for an object whose labels would decide.
-func (a *asker) grantLevel(grant access.Grant) Level {
-	switch {
-	case a.Absent || !grant.Opens(a.resource(), a.Verb, a.Object):
-		return None
-	case a.Name == "" || a.Object != nil:
-		return Filtered
-	}
-	switch opens, decided := grant.OpensName(a.resource(), a.Verb, a.Name); {
-	case !decided:
-		return Unknown
-	case opens:
-		return Filtered
-	}
-	return None
-}
-
 func (e *explainer) alongWithNodes() Level {
-	nodes, err := e.ResourceNamed(access.Nodes.Resource, false)
-	if err != nil {
-		return Unknown
-	}
-	// Node metrics carry their node's labels.
-	ofNodes := newAsker(e.Snapshot, Question{Verb: e.Verb, Resource: nodes, Name: e.Name, Object: e.Object, Absent: e.Absent}).explainer(e.caller)
+	ofNodes := e.aboutNodes().explainer(e.caller)
 	level := ofNodes.inCluster()
 	e.because("node metrics are visible along with the node of the same name")
 	for _, reason := range ofNodes.Reasons {

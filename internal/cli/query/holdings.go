@@ -2,11 +2,20 @@ package query
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -50,20 +59,21 @@ type Holdings struct {
 }
 
 // ListHoldings returns the holdings in one Tenant, with the global grants of its subjects, or in all if that is "".
-func ListHoldings(w *snapshot.Snapshot, only string, ignore []v1beta2.OwnerKind) Holdings {
-	all := Holdings{Tenants: append([]string{}, w.TenantNames()...), Roles: []RoleHolder{}, Grants: []GrantHolder{}}
+func ListHoldings(s *snapshot.Snapshot, only string, ignore []v1beta2.OwnerKind) Holdings {
+	all := Holdings{Tenants: append([]string{}, s.TenantNames()...), Roles: []RoleHolder{}, Grants: []GrantHolder{}}
 	if only != "" {
 		all.Tenants = []string{only}
 	}
 	involved := map[v1beta2.Subject]bool{}
 	for _, name := range all.Tenants {
-		for _, held := range holdersOf(w, w.Tenant(name)) {
-			if involved[held.Subject] = true; !slices.Contains(ignore, held.Subject.Kind) {
+		for _, held := range holdersOf(s, s.Tenant(name)) {
+			involved[held.Subject] = true
+			if !slices.Contains(ignore, held.Subject.Kind) {
 				all.Roles = append(all.Roles, held)
 			}
 		}
 	}
-	for _, held := range grantHolders(w) {
+	for _, held := range grantHolders(s) {
 		involved[held.Subject] = involved[held.Subject] || held.Tenant == only
 		if !slices.Contains(ignore, held.Subject.Kind) && (only == "" || held.Tenant == only || (held.Tenant == "" && involved[held.Subject])) {
 			all.Grants = append(all.Grants, held)
@@ -80,26 +90,25 @@ func canonical(subject v1beta2.Subject) v1beta2.Subject {
 	return subject
 }
 
-func grantHolders(w *snapshot.Snapshot) []GrantHolder {
+func grantHolders(s *snapshot.Snapshot) []GrantHolder {
 	var holders []GrantHolder
-	resources := w.Resources
-	for _, subject := range w.Holders() {
-		inherent := map[string][]access.Entitlement{}
-		for _, grant := range w.GrantsOf(subject) {
+	for _, subject := range s.Holders() {
+		inherent, owned := map[string][]access.Entitlement{}, sets.New(s.TenantsOwnedBy(subject)...)
+		for _, grant := range s.GrantsOf(subject) {
 			if grant.Inherent() {
-				inherent[grant.Tenant] = append(inherent[grant.Tenant], grant.Entitlements(resources)...)
+				inherent[grant.Tenant] = append(inherent[grant.Tenant], grant.Entitlements(s.Resources)...)
 				continue
 			}
 			source := Source{Kind: "setting", Declaration: grant.Origin()}
-			if !grant.Delegated() && grant.Tenant != "" && isOwner(w, grant.Tenant, subject) {
+			if !grant.Delegated() && owned.Has(grant.Tenant) {
 				source.Kind = "owner"
 			}
-			for _, entitlement := range access.Beyond(grant.Entitlements(resources), inherent[grant.Tenant]) {
+			for _, entitlement := range access.Beyond(grant.Entitlements(s.Resources), inherent[grant.Tenant]) {
 				holders = append(holders, GrantHolder{Tenant: grant.Tenant, Subject: subject, Grant: entitlement.String(), Source: source})
 			}
 		}
 	}
-	holders = append(holders, bareMembers(w)...)
+	holders = append(holders, bareMembers(s)...)
 	// Global grants come last.
 	order := func(held GrantHolder) string { return cmp.Or(held.Tenant, "~") }
 	slices.SortStableFunc(holders, func(a, b GrantHolder) int {
@@ -109,15 +118,15 @@ func grantHolders(w *snapshot.Snapshot) []GrantHolder {
 }
 
 // bareMembers returns the members whom no role would show: those of a ProxySetting, and owners with no role.
-func bareMembers(w *snapshot.Snapshot) (members []GrantHolder) {
-	for _, d := range w.Declarations() {
+func bareMembers(s *snapshot.Snapshot) (members []GrantHolder) {
+	for _, d := range s.Declarations() {
 		if d.Source.Kind == access.SettingKind && !access.MatchesNoCaller(d.Subjects[0]) {
 			source := Source{Kind: "setting", Declaration: d.Source.String() + " " + d.Path}
-			members = append(members, GrantHolder{w.TenantOf(d.Source.Namespace).Name, d.Subjects[0], membership, source})
+			members = append(members, GrantHolder{s.TenantOf(d.Source.Namespace).Name, d.Subjects[0], membership, source})
 		}
 	}
-	for _, name := range w.TenantNames() {
-		for _, owner := range w.Owners(name) {
+	for _, name := range s.TenantNames() {
+		for _, owner := range s.Owners(name) {
 			if len(owner.ClusterRoles) == 0 && !access.MatchesNoCaller(owner.Subject) {
 				members = append(members, GrantHolder{name, owner.Subject, membership, Source{Kind: "owner", Declaration: "Tenant/" + name}})
 			}
@@ -128,13 +137,138 @@ func bareMembers(w *snapshot.Snapshot) (members []GrantHolder) {
 
 const membership = "list the Tenant and its namespaces"
 
-func isOwner(w *snapshot.Snapshot, tenant string, subject v1beta2.Subject) bool {
-	_, found := slices.BinarySearchFunc(w.Owners(tenant), subject, func(owner tenancy.Owner, wanted v1beta2.Subject) int {
-		return tenancy.CompareSubjects(owner.Subject, wanted)
-	})
-	return found
+// eachNamespace stands for the binding's own namespace, in the name of a ServiceAccount that gives none.
+const eachNamespace = "*"
+
+// roleHolders gathers the sources of each role and subject in one Tenant.
+type roleHolders struct {
+	*snapshot.Snapshot
+	tenant *tenancy.Tenant
+	found  map[holding][]Source
 }
 
-func realNamespaces(w *snapshot.Snapshot, tenant *tenancy.Tenant) []string {
-	return slices.DeleteFunc(w.Members(tenant), snapshot.IsPlaceholder)
+type holding struct {
+	role    string
+	subject v1beta2.Subject
+}
+
+// holdersOf returns a Tenant's holders, sorted by role and subject.
+func holdersOf(s *snapshot.Snapshot, tenant *tenancy.Tenant) (holders []RoleHolder) {
+	h := roleHolders{s, tenant, map[holding][]Source{}}
+	h.addOwners()
+	h.addBindings()
+	h.addReplicated()
+	for held, sources := range h.found {
+		holders = append(holders, RoleHolder{
+			Tenant: tenant.Name, Role: held.role, Subject: held.subject, Sources: sources,
+			RoleUnknown: !strings.Contains(held.role, "/") && !s.HasRole(types.NamespacedName{Name: held.role}),
+		})
+	}
+	slices.SortFunc(holders, func(a, b RoleHolder) int {
+		return cmp.Or(cmp.Compare(a.Role, b.Role), tenancy.CompareSubjects(a.Subject, b.Subject))
+	})
+	return holders
+}
+
+func (h roleHolders) add(subject v1beta2.Subject, source Source, roles ...string) {
+	for _, role := range roles {
+		if held := (holding{role, canonical(subject)}); !slices.Contains(h.found[held], source) {
+			h.found[held] = append(h.found[held], source)
+		}
+	}
+}
+
+// onlyIn narrows a source to some of the Tenant's namespaces.
+func (s Source) onlyIn(namespaces []string) Source {
+	return Source{s.Kind + " in selected namespaces", s.Declaration + " (now in: " + policy.Enumerate(namespaces) + ")", true}
+}
+
+func (h roleHolders) declared(kind, field string) Source {
+	return Source{Kind: kind, Declaration: "Tenant/" + h.tenant.Name + " " + field}
+}
+
+func (h roleHolders) addOwners() {
+	for i, owner := range h.tenant.Spec.Owners {
+		h.add(owner.Subject, h.declared("owner", fmt.Sprintf("spec.owners[%d]", i)), owner.ClusterRoles...)
+	}
+	config := h.Configuration()
+	for _, owner := range h.Owners(h.tenant.Name) {
+		for _, route := range owner.Routes {
+			switch route.Kind {
+			case tenancy.Promoted:
+				source := Source{Kind: "promotion", Declaration: "the label " + v1beta2.OwnerPromotionLabel}
+				h.add(owner.Subject, source, config.Spec.RBAC.PromotionClusterRoles...)
+			case tenancy.Administering:
+				source := Source{Kind: "administrator", Declaration: "CapsuleConfiguration/" + config.Name + " spec.administrators"}
+				h.add(owner.Subject, source, config.Spec.RBAC.AdministrationClusterRoles...)
+			case tenancy.Joined:
+				source := Source{Kind: "TenantOwner", Declaration: "TenantOwner/" + route.TenantOwner}
+				h.add(owner.Subject, source, h.TenantOwner(route.TenantOwner).Spec.ClusterRoles...)
+			case tenancy.Listed:
+			}
+		}
+	}
+}
+
+func (h roleHolders) addBindings() {
+	add := func(binding v1beta2.AdditionalRoleBinding, source Source) {
+		for _, subject := range binding.Subjects {
+			h.add(tenancy.SubjectOf(subject, eachNamespace), source, binding.ClusterRoleName)
+		}
+	}
+	for i, binding := range h.tenant.Spec.AdditionalRoleBindings {
+		add(binding, h.declared("additional binding", fmt.Sprintf("spec.additionalRoleBindings[%d]", i)))
+	}
+	for _, grant := range h.RuleGrants(h.tenant) {
+		source := h.declared("rule binding", grant.Path.String())
+		if grant.Promotion {
+			source.Kind = "rule promotion"
+		}
+		if !grant.Everywhere {
+			source = source.onlyIn(grant.Namespaces)
+		}
+		add(grant.AdditionalRoleBinding, source)
+	}
+}
+
+// addReplicated adds the RoleBindings that replications create. A Role, which is each namespace's own, is spelled Role/NAME.
+func (h roleHolders) addReplicated() {
+	type given struct {
+		holding
+		by string
+	}
+	places, members := map[given][]string{}, h.Members(h.tenant)
+	var order []given
+	for _, namespace := range members {
+		for _, name := range h.BindingsIn(namespace) {
+			binding := h.StoredBinding(types.NamespacedName{Namespace: namespace, Name: name}).(*rbacv1.RoleBinding)
+			by, replicated := replicationOf(h.Snapshot, binding)
+			for i := 0; replicated && i < len(binding.Subjects); i++ {
+				role := strings.TrimPrefix(binding.RoleRef.Kind+"/"+binding.RoleRef.Name, "ClusterRole/")
+				key := given{holding{role, tenancy.SubjectOf(binding.Subjects[i], eachNamespace)}, by}
+				order, places[key] = append(order, key), slices.Compact(append(places[key], namespace))
+			}
+		}
+	}
+	for _, key := range order {
+		source := Source{Kind: "replication", Declaration: key.by}
+		if len(places[key]) < len(members) || strings.Contains(key.role, "/") {
+			source = source.onlyIn(places[key])
+		}
+		h.add(key.subject, source, key.role)
+	}
+}
+
+// replicationOf names the replication that manages an object.
+func replicationOf(s *snapshot.Snapshot, object client.Object) (name string, replicated bool) {
+	if object.GetLabels()[v1beta2.ManagedByLabel] != v1beta2.ByReplications {
+		return "", false
+	}
+	for _, r := range s.Trackers(snapshot.KeyOf(object)) {
+		if r.Global != nil {
+			return replication.GlobalKind + "/" + r.Name, true
+		}
+		name = replication.LocalKind + "/" + r.Namespace + "/" + r.Name
+	}
+	return name, name != ""
 }

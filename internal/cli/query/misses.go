@@ -1,7 +1,6 @@
 package query
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -65,7 +64,7 @@ func (e *explainer) bindingMisses() (misses []miss) {
 			continue
 		}
 		if names := e.namesAllowed(binding.Role); len(names) > 0 {
-			misses = append(misses, miss{fmt.Sprintf("%s; it allows this only for the names %s", e.through(binding), policy.Enumerate(names)), otherNames})
+			misses = append(misses, miss{e.through(binding) + "; it allows this only for the names " + policy.Enumerate(names), otherNames})
 		}
 		verbs := slices.DeleteFunc(slices.Clone(usualVerbs), func(verb string) bool {
 			request := e.request()
@@ -73,7 +72,7 @@ func (e *explainer) bindingMisses() (misses []miss) {
 			return !e.RoleAllows(binding.Role, request)
 		})
 		if len(verbs) > 0 {
-			misses = append(misses, miss{fmt.Sprintf("%s; on this kind it allows only %s", e.through(binding), strings.Join(verbs, ", ")), otherVerb})
+			misses = append(misses, miss{e.through(binding) + "; on this kind it allows only " + strings.Join(verbs, ", "), otherVerb})
 		}
 	}
 	if len(elsewhere) > 0 {

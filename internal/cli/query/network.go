@@ -32,13 +32,13 @@ type Entrant struct {
 }
 
 // Gates returns every ClusterProxy, sorted.
-func Gates(w *snapshot.Snapshot) (gates []Gate) {
-	names := groupNames(snapshot.Stored[*netbird.Group](w))
+func Gates(s *snapshot.Snapshot) (gates []Gate) {
+	names := groupNames(snapshot.Stored[*netbird.Group](s))
 	var policies []management.Policy
-	for _, policy := range snapshot.Stored[*netbird.Policy](w) {
+	for _, policy := range snapshot.Stored[*netbird.Policy](s) {
 		policies = append(policies, names.policy(policy))
 	}
-	for _, proxy := range snapshot.Stored[*netbird.ClusterProxy](w) {
+	for _, proxy := range snapshot.Stored[*netbird.ClusterProxy](s) {
 		gate := Gate{ClusterProxy: proxy.Namespace + "/" + proxy.Name, ClusterName: proxy.Spec.ClusterName, Groups: []Entrant{}}
 		identity, own := proxy.Spec.Identity, names.resolve(proxy.Namespace, proxy.Spec.Groups)
 		passed := names.resolve(proxy.Namespace, identity.Groups)
@@ -59,7 +59,7 @@ func Gates(w *snapshot.Snapshot) (gates []Gate) {
 	return gates
 }
 
-// groupNames resolves references without asking NetBird. A group's name stands in for its id.
+// groupNames resolves references without asking NetBird. A group's name is used as its id.
 type groupNames []*netbird.Group
 
 // resolve leaves out a local reference to a Group that is not there.

@@ -9,13 +9,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 
-	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -47,15 +46,11 @@ type Question struct {
 	Absent bool
 }
 
-func (q Question) resource() schema.GroupVersionResource {
-	return schema.GroupVersionResource{Group: q.Resource.Group, Version: q.Resource.Version, Resource: q.Resource.Name}
-}
+func (q Question) resource() schema.GroupVersionResource { return served.NameOf(q.Resource) }
 
 func (q Question) aboutNamespaces() bool { return q.resource().GroupResource() == access.Namespaces }
 
-func (q Question) reads() bool {
-	return q.Subresource == "" && (q.Verb == access.Get || q.Verb == access.List || q.Verb == access.Watch)
-}
+func (q Question) reads() bool { return q.Subresource == "" && access.IsReadVerb(q.Verb) }
 
 // aboutOne reports whether the request's path names an object.
 func (q Question) aboutOne() bool {
@@ -79,7 +74,7 @@ func (q Question) request() access.Request {
 }
 
 // scope returns the namespaces that the question is about, or nil for the whole cluster.
-func (q Question) scope(w *snapshot.Snapshot) []string {
+func (q Question) scope(s *snapshot.Snapshot) []string {
 	switch {
 	case !q.placed():
 		return nil
@@ -88,19 +83,13 @@ func (q Question) scope(w *snapshot.Snapshot) []string {
 	case q.Namespace != "":
 		return []string{q.Namespace}
 	case q.Tenant != "":
-		return append([]string{}, w.Members(w.Tenant(q.Tenant))...)
+		return append([]string{}, s.Members(s.Tenant(q.Tenant))...)
 	}
 	return nil
 }
 
-// about returns the question for one namespace of its scope. If it is about namespaces, that one is its object.
-func (a *asker) about(namespace string) *asker {
-	if !a.aboutNamespaces() || a.Name != "" {
-		return a
-	}
-	q := a.Question
-	q.Name, q.Object = namespace, a.Model.Namespace(namespace)
-	return newAsker(a.Snapshot, q)
+func inScope(scope []string, namespace string) bool {
+	return scope == nil || slices.Contains(scope, namespace)
 }
 
 // String is a phrase such as `get secrets "db" in oil-production`.
@@ -136,83 +125,50 @@ func Impersonated(name string, groups []string) tenancy.Caller {
 	return tenancy.Caller{Name: name, Groups: groups}
 }
 
-// asker puts one question to a snapshot, for any number of callers.
-type asker struct {
-	*snapshot.Snapshot
-	Question
-	// allows holds each role's verdict, since thousands of bindings share a few roles.
-	allows map[types.NamespacedName]bool
-	// holders has the role holders of each Tenant that came up.
-	holders map[string][]RoleHolder
-}
+// Verbs are those that Kubernetes asks its authorizers about.
+var Verbs = slices.Concat(requestVerbs, []string{"impersonate", "bind", "escalate", "use", "approve", "sign", "attest", "*"})
 
-func newAsker(w *snapshot.Snapshot, q Question) *asker {
-	return &asker{Snapshot: w, Question: q, allows: map[types.NamespacedName]bool{}, holders: map[string][]RoleHolder{}}
-}
-
-func (a *asker) roleAllows(role types.NamespacedName) bool {
-	allows, judged := a.allows[role]
-	if !judged {
-		allows = a.RoleAllows(role, a.request())
-		a.allows[role] = allows
+var (
+	requestVerbs = slices.Concat([]string{access.Get, access.List, access.Watch}, writeVerbs)
+	subresources = []string{
+		"approval", "attach", "binding", "ephemeralcontainers", "eviction", "exec", "finalize", "finalizers", "log", "portforward", "proxy",
+		"resize", "scale", "status", "token",
 	}
-	return allows
+)
+
+// Notes names the parts of a question that may not mean what was meant.
+func (q Question) Notes(s *snapshot.Snapshot) (notes []string) {
+	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
+	switch {
+	case !slices.Contains(Verbs, q.Verb):
+		note("%q is no verb of Kubernetes, so only a role that names it or has * allows it", q.Verb)
+	case q.Subresource == "" && slices.Contains(requestVerbs, q.Verb) && !slices.Contains(q.Resource.Verbs, q.Verb):
+		note("the API server serves no %s of %s, whoever is allowed to", q.Verb, q.Resource.Name)
+	}
+	if q.Subresource != "" && !slices.Contains(subresources, q.Subresource) {
+		note("%q is taken for a subresource; the name of an object follows after a space", q.Subresource)
+	}
+	switch {
+	case q.Namespace == "":
+	case !q.placed():
+		note("this request is in no namespace, so --namespace has no effect")
+	case s.Namespace(q.Namespace) == nil && (!s.Live || len(s.Gaps) == 0):
+		note("there is no Namespace %s, so it is taken to be in no Tenant; --tenant asks about a Tenant's", q.Namespace)
+	}
+	return notes
 }
 
-// namesAllowed returns the only names for which a role allows a request that names no object, or another one.
-func (a *asker) namesAllowed(role types.NamespacedName) []string {
-	var names []string
-	request := a.request()
-	for _, rule := range a.RoleRules(role) {
-		for _, request.Name = range rule.ResourceNames {
-			if a.RoleAllows(role, request) && (a.Verb != "create" || a.Subresource != "") {
-				names = append(names, request.Name)
-			}
+// WithObject returns the question with what can be learned of the cluster-scoped object that it names.
+func (q Question) WithObject(s *snapshot.Snapshot) Question {
+	if q.aboutNamespaces() && q.aboutOne() && q.Name == "" {
+		q.Name, q.Namespace = q.Namespace, ""
+	}
+	if q.Name != "" && !q.Resource.Namespaced {
+		object, certain := s.Find(q.Resource, "", q.Name)
+		if object != nil {
+			q.Object = snapshot.MetadataOf(object)
 		}
+		q.Absent = certain && object == nil
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
-}
-
-func roleName(role types.NamespacedName) string {
-	if role.Namespace == "" {
-		return "ClusterRole/" + role.Name
-	}
-	return "Role/" + role.Namespace + "/" + role.Name
-}
-
-func bindingName(binding types.NamespacedName) string {
-	if binding.Namespace == "" {
-		return "ClusterRoleBinding/" + binding.Name
-	}
-	return "RoleBinding/" + binding.Namespace + "/" + binding.Name
-}
-
-// through names a binding with its role and, if the manager made it, the declaration behind it.
-func (a *asker) through(binding access.Binding) string {
-	text := bindingName(binding.NamespacedName) + " gives " + roleName(binding.Role)
-	tenant := a.TenantOf(binding.Namespace)
-	if by, replicated := replicationOf(a.Snapshot, a.StoredBinding(binding.NamespacedName)); replicated {
-		return text + ", by " + by
-	}
-	if tenant == nil || !strings.HasPrefix(binding.Name, tenancy.BindingPrefix) {
-		return text
-	}
-	if a.holders[tenant.Name] == nil {
-		a.holders[tenant.Name] = holdersOf(a.Snapshot, tenant)
-	}
-	var sources []string
-	for _, held := range a.holders[tenant.Name] {
-		if held.Subject.Kind == v1beta2.ServiceAccountOwner {
-			held.Subject.Name = strings.Replace(held.Subject.Name, ":"+eachNamespace+":", ":"+binding.Namespace+":", 1)
-		}
-		if held.Role == binding.Role.Name && held.Subject == binding.Subject {
-			for _, source := range held.Sources {
-				sources = append(sources, source.String())
-			}
-		}
-	}
-	if len(sources) == 0 {
-		return text
-	}
-	return text + ", by " + strings.Join(sources, " and ")
+	return q
 }

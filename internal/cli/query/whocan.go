@@ -30,19 +30,21 @@ const (
 )
 
 // WhoCan returns the permits of every subject, each taken alone: nothing says which groups a user is in.
-func WhoCan(w *snapshot.Snapshot, q Question) []Permit {
-	a, permits := newAsker(w, q), []Permit{}
-	scope, users := q.scope(w), findTenantUsers(w)
-	for _, subject := range slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(w.BoundSubjects(), w.Holders())), tenancy.CompareSubjects)) {
+func WhoCan(s *snapshot.Snapshot, q Question) []Permit {
+	a, permits := newAsker(s, q), []Permit{}
+	scope, users := q.scope(s), findTenantUsers(s)
+	subjects := slices.Concat(s.BoundSubjects(), s.Holders())
+	slices.SortFunc(subjects, tenancy.CompareSubjects)
+	for _, subject := range slices.Compact(subjects) {
 		own := a.rbacPermits(subject, scope, users)
 		permits = append(permits, own...)
 		settled := func(p Permit) bool {
 			return p.Access == Full && (p.Namespace == "" || (q.aboutNamespaces() && q.Name != ""))
 		}
-		switch caller := callerOf(subject); {
+		switch {
 		case q.needsOwnership() && !slices.ContainsFunc(own, func(p Permit) bool { return p.Access == Full }):
 			permits = append(permits, a.ownerPermits(subject, scope, users)...)
-		case q.reads() && !slices.ContainsFunc(own, settled) && !w.Settings.Proxy.Ignores(caller):
+		case q.reads() && !slices.ContainsFunc(own, settled) && !s.Settings.Proxy.Ignores(callerOf(subject)):
 			permits = append(permits, a.proxyPermits(subject, scope)...)
 		}
 	}
@@ -59,7 +61,7 @@ func callerOf(subject v1beta2.Subject) tenancy.Caller {
 
 func (a *asker) rbacPermits(subject v1beta2.Subject, scope []string, users tenantUsers) (permits []Permit) {
 	for _, binding := range a.BindingsOf(subject) {
-		if binding.Namespace != "" && (!a.placed() || (scope != nil && !slices.Contains(scope, binding.Namespace))) {
+		if binding.Namespace != "" && (!a.placed() || !inScope(scope, binding.Namespace)) {
 			continue
 		}
 		permit := Permit{Subject: subject, Access: Full, Namespace: binding.Namespace, Via: viaRBAC}
@@ -87,7 +89,7 @@ func (a *asker) proxyPermits(subject v1beta2.Subject, scope []string) (permits [
 	}
 	for _, grant := range a.GrantsOf(subject) {
 		if level := a.grantLevelIn(grant, scope); level != None {
-			permits = append(permits, Permit{Subject: subject, Access: level, Via: viaProxy, Through: grant.Origin(), Limit: grant.Condition(a.resource(), a.Verb)})
+			permits = append(permits, Permit{subject, level, "", viaProxy, grant.Origin(), grant.Condition(a.resource(), a.Verb)})
 		}
 	}
 	switch {
@@ -102,7 +104,7 @@ func (a *asker) proxyPermits(subject v1beta2.Subject, scope []string) (permits [
 // grantLevelIn narrows to a Tenant: to its namespaces if the question is about those, and else to the grants held through it or globally.
 func (a *asker) grantLevelIn(grant access.Grant, scope []string) Level {
 	if scope == nil {
-		if tenant := a.Tenant; tenant != "" && grant.Tenant != "" && grant.Tenant != tenant {
+		if a.Tenant != "" && grant.Tenant != "" && grant.Tenant != a.Tenant {
 			return None
 		}
 		return a.grantLevel(grant)
@@ -121,8 +123,8 @@ func (a *asker) reflectedPermits(subject v1beta2.Subject, scope []string) (permi
 		limit = "if it is also a tenant user or a member of a Tenant"
 	}
 	for _, binding := range a.BindingsOf(subject) {
-		if binding.Namespace != "" && (a.Name == "" || a.Name == binding.Namespace) && (scope == nil || slices.Contains(scope, binding.Namespace)) {
-			permits = append(permits, Permit{subject, Filtered, binding.Namespace, viaProxy, "reflection of " + bindingName(binding.NamespacedName), limit})
+		if binding.Namespace != "" && inScope(scope, binding.Namespace) && (a.Name == "" || a.Name == binding.Namespace) {
+			permits = append(permits, Permit{subject, Filtered, binding.Namespace, viaProxy, "reflection of " + bindingName(binding), limit})
 		}
 	}
 	return permits
@@ -130,19 +132,15 @@ func (a *asker) reflectedPermits(subject v1beta2.Subject, scope []string) (permi
 
 // nodePermits returns the permits for nodes, which open their metrics too.
 func (a *asker) nodePermits(subject v1beta2.Subject) []Permit {
-	q := a.Question
-	var err error
-	if q.Resource, err = a.ResourceNamed(access.Nodes.Resource, false); err != nil {
-		return nil
-	}
-	nodes := newAsker(a.Snapshot, q)
+	nodes := a.aboutNodes()
 	permits := nodes.proxyPermits(subject, nil)
 	if a.WorksInTenants(callerOf(subject)) {
 		permits = append(permits, nodes.rbacPermits(subject, nil, tenantUsers{})...)
 	}
 	for i := range permits {
 		permit := &permits[i]
-		if permit.Via, permit.Through = viaProxy, permit.Through+", for the nodes"; permit.Access == Full {
+		permit.Via, permit.Through = viaProxy, permit.Through+", for the nodes"
+		if permit.Access == Full {
 			permit.Access = Filtered
 		}
 	}
@@ -154,8 +152,7 @@ func (a *asker) acrossPermits(subject v1beta2.Subject, scope []string) []Permit 
 	if scope != nil {
 		return nil
 	}
-	caller := callerOf(subject)
-	candidates := a.Candidates(caller, a.resource().GroupResource())
+	candidates := a.Candidates(callerOf(subject), a.resource().GroupResource())
 	var namespaces []string
 	for _, binding := range a.BindingsOf(subject) {
 		if _, candidate := slices.BinarySearch(candidates, binding.Namespace); candidate && a.roleAllows(binding.Role) {
@@ -165,5 +162,6 @@ func (a *asker) acrossPermits(subject v1beta2.Subject, scope []string) []Permit 
 	if len(namespaces) == 0 {
 		return nil
 	}
-	return []Permit{{Subject: subject, Access: Filtered, Via: viaProxy, Through: "its tenant namespaces, in one " + access.List, Limit: policy.Enumerate(slices.Compact(namespaces))}}
+	limit := policy.Enumerate(slices.Compact(namespaces))
+	return []Permit{{Subject: subject, Access: Filtered, Via: viaProxy, Through: "its tenant namespaces, in one list", Limit: limit}}
 }

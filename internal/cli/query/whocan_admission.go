@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,8 +13,8 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// The webhooks judge a user by its groups too, and a group's members by their names. This file says
-// what becomes of a permit for each subject alone, and for the same subject as a tenant user.
+// Admission looks at a user's name and groups together, but a permit is for one subject. So this file tries each
+// subject alone, and then as a tenant user, and narrows the permit by what admission says.
 
 // tenantUsers has a group and a user that are declared tenant users. Each is "" if there is none.
 type tenantUsers struct {
@@ -22,18 +23,19 @@ type tenantUsers struct {
 	configuredGroup string
 }
 
-func findTenantUsers(w *snapshot.Snapshot) (found tenantUsers) {
-	// One that owns nothing lends nothing but its class.
+func findTenantUsers(s *snapshot.Snapshot) (found tenantUsers) {
+	// The one that owns the fewest Tenants is best, since it is only there to make a caller a tenant user.
 	fewest := map[v1beta2.OwnerKind]int{}
-	for _, subject := range w.Users() {
-		if subject.Kind == v1beta2.GroupOwner && found.configuredGroup == "" && w.IsConfiguredUser(callerOf(subject)) {
+	for _, subject := range s.Users() {
+		if subject.Kind == v1beta2.GroupOwner && found.configuredGroup == "" && s.IsConfiguredUser(callerOf(subject)) {
 			found.configuredGroup = subject.Name
 		}
-		owned := len(w.TenantsOwnedBy(subject))
-		if least, seen := fewest[subject.Kind]; (seen && least <= owned) || w.Classify(callerOf(subject)) != tenancy.TenantUser {
+		owned := len(s.TenantsOwnedBy(subject))
+		if least, seen := fewest[subject.Kind]; (seen && least <= owned) || s.Classify(callerOf(subject)) != tenancy.TenantUser {
 			continue
 		}
-		switch fewest[subject.Kind] = owned; subject.Kind {
+		fewest[subject.Kind] = owned
+		switch subject.Kind {
 		case v1beta2.GroupOwner:
 			found.group = subject.Name
 		case v1beta2.UserOwner:
@@ -70,7 +72,8 @@ func (a *asker) admitted(permit Permit, scope []string, users tenantUsers) (perm
 			permits = append(permits, left)
 		}
 	}
-	if len(permits) > 0 && len(permits) == len(scope) && !slices.ContainsFunc(permits, func(p Permit) bool { return p.Limit != permits[0].Limit }) {
+	differs := func(p Permit) bool { return p.Limit != permits[0].Limit }
+	if len(permits) > 0 && len(permits) == len(scope) && !slices.ContainsFunc(permits, differs) {
 		permits[0].Namespace = permit.Namespace
 		return permits[:1]
 	}
@@ -80,7 +83,7 @@ func (a *asker) admitted(permit Permit, scope []string, users tenantUsers) (perm
 func (a *asker) admittedIn(permit Permit, namespace string, users tenantUsers) (_ Permit, survives bool) {
 	caller := callerOf(permit.Subject)
 	var limit string
-	exempt := a.Configuration().Spec.IgnoreUserWithGroups
+	exempt, privileged := a.Configuration().Spec.IgnoreUserWithGroups, slices.Contains(caller.Groups, user.SystemPrivilegedGroup)
 	switch class := a.Classify(caller); {
 	case a.denies(caller, namespace):
 		caller.Groups = append(caller.Groups, exempt...)
@@ -90,15 +93,16 @@ func (a *asker) admittedIn(permit Permit, namespace string, users tenantUsers) (
 		limit = "only if it is also in a group that admission ignores: " + policy.Enumerate(exempt)
 	case class == tenancy.TenantUser && a.needsOwnership() && a.aboutOne() && a.Model.Namespace(namespace) == nil:
 		limit = confinedToOwned
-	case class == tenancy.Outsider && !slices.Contains(caller.Groups, user.SystemPrivilegedGroup) && a.denies(users.join(permit.Subject), namespace):
+	case class == tenancy.Outsider && !privileged && a.denies(users.join(permit.Subject), namespace):
 		limit = "unless it is also a tenant user, whom admission may refuse"
-	case users.configuredGroup != "" && !a.IsConfiguredUser(caller) && !slices.Contains(caller.Groups, user.SystemPrivilegedGroup) &&
+	case users.configuredGroup != "" && !a.IsConfiguredUser(caller) && !privileged &&
 		a.denies(tenantUsers{group: users.configuredGroup}.join(permit.Subject), namespace):
 		limit = "unless it is also in the group " + users.configuredGroup + ", which admission refuses"
 	default:
 		return permit, true
 	}
-	if permit.Limit = strings.TrimPrefix(permit.Limit+"; "+limit, "; "); permit.Access == Full {
+	permit.Limit = strings.TrimPrefix(permit.Limit+"; "+limit, "; ")
+	if permit.Access == Full {
 		permit.Access = Filtered
 	}
 	return permit, true
@@ -108,12 +112,10 @@ func (a *asker) admittedIn(permit Permit, namespace string, users tenantUsers) (
 // users, and admission asks for an owner, so neither subject can alone.
 func (a *asker) ownerPermits(subject v1beta2.Subject, scope []string, users tenantUsers) []Permit {
 	caller := users.join(subject)
+	namespace := cmp.Or(scope...)
 	var tenants []string
 	for _, name := range a.TenantsOwnedBy(subject) {
-		q, namespace := a.Question, ""
-		if len(scope) > 0 {
-			namespace = scope[0]
-		}
+		q := a.Question
 		if tenant := a.TenantOf(namespace); (q.Tenant != "" && q.Tenant != name) || (scope != nil && (tenant == nil || tenant.Name != name)) {
 			continue
 		}

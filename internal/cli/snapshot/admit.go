@@ -1,16 +1,12 @@
 package snapshot
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/internal/core/admit"
@@ -19,7 +15,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
-	"github.com/tenure-project/tenure/internal/kube/scheme"
+	"github.com/tenure-project/tenure/internal/manager/ledger"
 )
 
 // Write is a request that is put to admission and never stored.
@@ -83,8 +79,7 @@ func (s *Snapshot) mutated(caller tenancy.Caller, object client.Object) client.O
 func (s *Snapshot) decide(step admit.Step, cluster *lookups, write Write) *admit.Result {
 	resource := write.Resource
 	request := &admit.Request{
-		Kind:     schema.GroupVersionKind{Group: resource.Group, Version: resource.Version, Kind: resource.Kind},
-		Resource: schema.GroupResource{Group: resource.Group, Resource: resource.Name}, Version: resource.Version,
+		Kind: served.KindOf(resource), Resource: served.NameOf(resource).GroupResource(), Version: resource.Version,
 		Subresource: write.Subresource, Namespace: write.Namespace, OldJSON: write.Old, NewJSON: write.New,
 		User: authenticationv1.UserInfo{Username: write.Caller.Name, Groups: write.Caller.Groups}, Assumed: write.Caller.Assumed,
 		Cordoned: tenancy.IsCordoned(s.Namespace(write.Namespace)), Sketch: write.Sketch, DryRun: true, Time: time.Now(),
@@ -127,14 +122,15 @@ func (s *Snapshot) Counted(scope budget.Scope, targets []budget.Target) (objects
 		return objects
 	}
 	if s.cluster != nil {
-		objects, err := s.cluster.counted(scope, targets)
+		// This reads what the manager would.
+		objects, err := ledger.NewStore(s.cluster.client, model.ManagerSettings{}).Objects(s.cluster.ctx, scope, targets)
 		if err != nil {
 			s.AddGap("the usage of a quota is unknown: %v", err)
 		}
 		return objects
 	}
 	for _, target := range targets {
-		for _, object := range s.stored[schema.GroupKind{Group: target.Group, Kind: target.Kind}] {
+		for _, object := range s.stored[served.KindOf(target.APIResource).GroupKind()] {
 			switch {
 			case !scope.Covers(s.Namespace(object.GetNamespace())) || IsPlaceholder(object.GetName()):
 			case target.Form == budget.Unstructured:
@@ -145,27 +141,4 @@ func (s *Snapshot) Counted(scope budget.Scope, targets []budget.Target) (objects
 		}
 	}
 	return objects
-}
-
-// Encode takes only values that were decoded from JSON or are API types, so it cannot fail.
-func Encode[T any](value T) []byte {
-	encoded, _ := json.Marshal(value)
-	return encoded
-}
-
-var kinds = scheme.New()
-
-// decode returns a typed object if the kind is known, and else its metadata.
-func decode(kind schema.GroupVersionKind, encoded []byte) (client.Object, error) {
-	var object client.Object = &metav1.PartialObjectMetadata{}
-	if typed, err := kinds.New(kind); err == nil {
-		object = typed.(client.Object)
-	}
-	return object, utiljson.Unmarshal(encoded, object)
-}
-
-func toUnstructured(object client.Object) *unstructured.Unstructured {
-	whole := &unstructured.Unstructured{}
-	_ = utiljson.Unmarshal(Encode(object), &whole.Object)
-	return whole
 }

@@ -1,12 +1,17 @@
 package snapshot
 
 import (
+	"cmp"
+	"path"
+	"slices"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -55,30 +60,16 @@ func (l *lookups) Class(resource schema.GroupResource, name string) *metav1.Obje
 }
 
 func (l *lookups) PriorityClass(name string) *schedulingv1.PriorityClass {
-	switch object := l.find(policy.PriorityClasses, name).(type) {
-	case nil:
-		return nil
-	case *schedulingv1.PriorityClass:
-		return object
-	default:
-		return &schedulingv1.PriorityClass{ObjectMeta: *MetadataOf(object)}
-	}
+	return convert[schedulingv1.PriorityClass](l.find(policy.PriorityClasses, name))
 }
 
 func (l *lookups) Volume(name string) *corev1.PersistentVolume {
-	switch object := l.find(schema.GroupResource{Resource: "persistentvolumes"}, name).(type) {
-	case nil:
-		return nil
-	case *corev1.PersistentVolume:
-		return object
-	default:
-		return &corev1.PersistentVolume{ObjectMeta: *MetadataOf(object)}
-	}
+	return convert[corev1.PersistentVolume](l.find(corev1.Resource("persistentvolumes"), name))
 }
 
 // Namespace does not show the one that is being created, which a snapshot of manifests holds already.
 func (l *lookups) Namespace(name string) *corev1.Namespace {
-	if stored := l.Model.Namespace(name); stored != nil && (l.live || l.request.InNamespace()) {
+	if stored := l.Model.Namespace(name); stored != nil && (l.Live || l.request.InNamespace()) {
 		return &corev1.Namespace{ObjectMeta: *stored}
 	}
 	return nil
@@ -101,7 +92,7 @@ func (l *lookups) ResourcePools() (pools []v1beta2.ResourcePool) {
 }
 
 func (l *lookups) GlobalResourceQuota(name string) *v1beta2.GlobalResourceQuota {
-	quota, _ := l.get(Key{GroupKind: v1beta2.GroupVersion.WithKind(budget.GlobalKind).GroupKind(), Name: name}).(*v1beta2.GlobalResourceQuota)
+	quota, _ := l.get(Key{GroupKind: ownKind(budget.GlobalKind), Name: name}).(*v1beta2.GlobalResourceQuota)
 	return quota
 }
 
@@ -112,6 +103,54 @@ func (l *lookups) Used(b *budget.Budget, targets []budget.Target) corev1.Resourc
 
 // Allows knows RBAC alone. Whoever is assumed to apply a manifest is assumed to have the right.
 func (l *lookups) Allows(_ authenticationv1.UserInfo, attributes authorizationv1.ResourceAttributes) bool {
-	request := access.Request{Verb: attributes.Verb, Resource: schema.GroupResource{Group: attributes.Group, Resource: attributes.Resource}, Name: attributes.Name}
+	resource := schema.GroupResource{Group: attributes.Group, Resource: attributes.Resource}
+	request := access.Request{Verb: attributes.Verb, Resource: resource, Name: attributes.Name}
 	return l.request.Assumed != tenancy.Outsider || len(l.AllowedIn(l.request.Caller(), request, []string{attributes.Namespace})) > 0
+}
+
+// Find returns an object, or its metadata alone. If that is nil, certain says that there is no such object. One that
+// the cluster does not show is a gap.
+func (s *Snapshot) Find(resource metav1.APIResource, namespace, name string) (object client.Object, certain bool) {
+	key := Key{GroupKind: served.KindOf(resource).GroupKind(), Namespace: namespace, Name: name}
+	if stored := s.get(key); stored != nil {
+		return stored, true
+	}
+	kind := model.KindNamed(key.GroupKind)
+	switch {
+	case s.cluster == nil || !slices.Contains(resource.Verbs, access.Get):
+		return nil, false
+	case kind != nil && s.unread[kind] == "", len(content.IsPathSegmentName(namespace+name)) > 0:
+		return nil, true
+	}
+	s.mu.Lock()
+	object, known := s.fetched[key]
+	s.mu.Unlock()
+	if known {
+		return object, true
+	}
+	object, err := s.cluster.get(resource, namespace, name)
+	if apierrors.IsForbidden(err) {
+		s.AddGap("you may not read the %s %s", cmp.Or(resource.Kind, resource.Name), path.Join(namespace, name))
+	} else if err != nil {
+		s.AddGap("the %s %s could not be read: %v", cmp.Or(resource.Kind, resource.Name), path.Join(namespace, name), err)
+	} else {
+		s.mu.Lock()
+		s.fetched[key] = object
+		s.mu.Unlock()
+	}
+	return object, err == nil
+}
+
+// Fetch adds the cluster's version of each cluster-scoped object that was not read with the rest, so that a change of
+// its labels shows.
+func (s *Snapshot) Fetch(objects []client.Object) {
+	for _, object := range objects {
+		resource, isServed := s.Resources.Find(served.ByKind(KeyOf(object).GroupKind))
+		if !isServed || resource.Namespaced || model.KindOf(object) != nil {
+			continue
+		}
+		if stored, _ := s.Find(resource, "", object.GetName()); stored != nil {
+			s.Objects = append(s.Objects, stored)
+		}
+	}
 }

@@ -35,8 +35,8 @@ func FromManifests(objects []client.Object, options Options) *Snapshot {
 	return s
 }
 
-// With returns a live snapshot, or one of manifests, as it would be with the objects applied on top. Whatever the manager maintains is derived
-// anew, so With(nil) is what to compare it with.
+// With returns a live snapshot, or one of manifests, as it would be with the objects applied on top. Whatever the
+// manager maintains is derived anew, so With(nil) is what to compare it with.
 func (s *Snapshot) With(objects []client.Object) *Snapshot {
 	all := slices.Concat(s.Objects, objects)
 	if s.cluster == nil {
@@ -173,7 +173,8 @@ func (s *Snapshot) noteStrays() {
 		_, delegates := object.(*v1beta1.ProxySetting)
 		_, replicates := object.(*v1beta2.TenantResource)
 		_, isAccount := object.(*corev1.ServiceAccount)
-		promoted := isAccount && (object.GetLabels()[v1beta2.OwnerPromotionLabel] == "true" || object.GetLabels()[v1beta2.RulePromotionLabel] == "true")
+		labelled := object.GetLabels()
+		promoted := isAccount && (labelled[v1beta2.OwnerPromotionLabel] == "true" || labelled[v1beta2.RulePromotionLabel] == "true")
 		if !delegates && !replicates && !promoted {
 			continue
 		}

@@ -29,13 +29,7 @@ import (
 
 // replicate carries out the plan of every replication, global ones first, and reports whether that changed any object.
 func (s *Snapshot) replicate() (changed bool) {
-	var all []replication.Replication
-	for _, object := range Stored[*v1beta2.GlobalTenantResource](s) {
-		all = append(all, replication.Of(clone(object)))
-	}
-	for _, object := range Stored[*v1beta2.TenantResource](s) {
-		all = append(all, replication.Of(clone(object)))
-	}
+	all := slices.Concat(s.ofKind(ownKind(replication.GlobalKind)), s.ofKind(ownKind(replication.LocalKind)))
 	if len(all) == 0 {
 		return false
 	}
@@ -46,7 +40,8 @@ func (s *Snapshot) replicate() (changed bool) {
 		}
 	}
 	clear(s.trackers)
-	for _, r := range all {
+	for _, object := range all {
+		r := replication.Of(clone(object))
 		r.Status.ProcessedItems = inventories[r.String()]
 		identity, err := r.Identity(ptr.Deref(s.Configuration().Spec.Impersonation, v1beta2.ImpersonationConfiguration{}))
 		if r.Spec.Cordoned || err != nil {

@@ -37,8 +37,11 @@ type Snapshot struct {
 	Resources served.Resources
 	// Gaps say what could not be read or evaluated. With any, an answer is partial.
 	Gaps []string
-	// Assumptions say what stands in for something that the manifests lack.
+	// Assumptions say what was assumed in place of something that the manifests lack.
 	Assumptions []string
+	// Live says that the snapshot is a cluster as it is, with no manifests applied. Host is then the address of its server.
+	Live bool
+	Host string
 
 	options Options
 	// stored are the objects as a cluster holds them, with the built-in and the derived ones.
@@ -47,9 +50,8 @@ type Snapshot struct {
 	trackers map[Key][]replication.Replication
 	// unread says why some objects of a kind are missing. That is a gap once an answer needs the kind.
 	unread map[*model.Kind]string
-	// cluster is nil for manifests. live is false once manifests have been laid over it.
+	// cluster is nil for manifests.
 	cluster *connection
-	live    bool
 
 	// mu guards what questions add: Gaps, and the objects that were fetched for them.
 	mu      sync.Mutex
@@ -103,14 +105,8 @@ func (s *Snapshot) activeConfiguration(all []*v1beta2.CapsuleConfiguration) *v1b
 	return tenancy.DefaultConfiguration(name)
 }
 
-// Live reports whether the snapshot is a cluster as it is.
-func (s *Snapshot) Live() bool { return s.live }
-
-// HasCluster reports whether it was read from a cluster, with or without manifests laid over that.
+// HasCluster reports whether the snapshot was read from a cluster, with or without manifests laid over that.
 func (s *Snapshot) HasCluster() bool { return s.cluster != nil }
-
-// Host returns the address of a live snapshot's server.
-func (s *Snapshot) Host() string { return s.cluster.host }
 
 // Environment returns what the check of an object may know of the cluster.
 func (s *Snapshot) Environment() model.Environment {

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 
@@ -9,8 +10,10 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
@@ -19,6 +22,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
 // Key identifies an object.
@@ -28,6 +32,8 @@ type Key = replication.Key
 func KeyOf(object client.Object) Key {
 	return Key{GroupKind: object.GetObjectKind().GroupVersionKind().GroupKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
 }
+
+func ownKind(kind string) schema.GroupKind { return v1beta2.GroupVersion.WithKind(kind).GroupKind() }
 
 // All returns the objects of one type.
 func All[T client.Object](objects []client.Object) (typed []T) {
@@ -98,7 +104,7 @@ func (s *Snapshot) track(r replication.Replication) {
 	}
 }
 
-// Trackers returns the replications that keep an object.
+// Trackers returns the replications whose inventories list an object.
 func (s *Snapshot) Trackers(key Key) []replication.Replication {
 	s.need(isReplication)
 	return s.trackers[key]
@@ -133,4 +139,31 @@ func clone[T client.Object](object T) T { return object.DeepCopyObject().(T) }
 // MetadataOf returns an object's own metadata.
 func MetadataOf(object client.Object) *metav1.ObjectMeta {
 	return object.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
+}
+
+// Encode takes only values that were decoded from JSON or are API types, so it cannot fail.
+func Encode[T any](value T) []byte {
+	encoded, _ := json.Marshal(value)
+	return encoded
+}
+
+var kinds = scheme.New()
+
+// decode returns a typed object if the kind is known, and else its metadata.
+func decode(kind schema.GroupVersionKind, encoded []byte) (client.Object, error) {
+	var object client.Object = &metav1.PartialObjectMetadata{}
+	if typed, err := kinds.New(kind); err == nil {
+		object = typed.(client.Object)
+	}
+	return object, utiljson.Unmarshal(encoded, object)
+}
+
+// convert returns an object as another type, with the fields that both have. It returns nil for nil.
+func convert[T any](object client.Object) (converted *T) {
+	_ = utiljson.Unmarshal(Encode(object), &converted)
+	return converted
+}
+
+func toUnstructured(object client.Object) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: *convert[map[string]any](object)}
 }

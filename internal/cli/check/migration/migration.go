@@ -26,7 +26,7 @@ type Row struct {
 }
 
 // Detector reports the fields of one object that a difference concerns.
-type Detector func(w *snapshot.Snapshot, object client.Object, report reporter)
+type Detector func(s *snapshot.Snapshot, object client.Object, report reporter)
 
 type reporter func(path *field.Path, message string)
 
@@ -45,8 +45,8 @@ var Rows = []Row{
 	{"cordon", []Detector{on(cordonedTenant), on(cordonedNamespace)}},
 	{"deletion", nil},
 	{"class-lists", []Detector{on(classLists)}},
-	{"policy-reach", []Detector{on(policyReach)}},
-	{"rule-reach", []Detector{on(ruleReach)}},
+	{"policy-reach", []Detector{on(widerPolicies)}},
+	{"rule-reach", []Detector{on(widerRules)}},
 	{"templates", []Detector{withdrawnFunctions}},
 	{"limits", []Detector{on(sharedLimits), on(quotaOutsideTenants)}},
 	{"custom-quotas", []Detector{customQuota}},
@@ -65,19 +65,19 @@ var Rows = []Row{
 // FurtherKind is what the detectors need beyond a snapshot.
 var FurtherKind = &networkingv1.NetworkPolicy{}
 
-// RanCapsule reports whether a cluster has what only Capsule needs: its kind for reservations, or webhook entries in the configuration.
-func RanCapsule(w *snapshot.Snapshot) bool {
+// RanCapsule reports whether a cluster has what only Capsule needs: its kind for reservations, or webhooks in the configuration.
+func RanCapsule(s *snapshot.Snapshot) bool {
 	ledgers := served.ByKind(v1beta2.GroupVersion.WithKind("QuantityLedger").GroupKind())
-	return len(handWritten(&w.Configuration().Spec)) > 0 || w.Resources.Has(ledgers)
+	return len(handWritten(&s.Configuration().Spec)) > 0 || s.Resources.Has(ledgers)
 }
 
-// Differences looks at a world's objects and the further ones, row by row.
-func Differences(w *snapshot.Snapshot, further []client.Object) []check.Finding {
-	findings, objects := []check.Finding{}, slices.Concat(w.Objects, further)
+// Differences looks at a snapshot's objects and the further ones, row by row.
+func Differences(s *snapshot.Snapshot, further []client.Object) []check.Finding {
+	findings, objects := []check.Finding{}, slices.Concat(s.Objects, further)
 	for _, row := range Rows {
 		for _, detect := range row.Detectors {
 			for _, object := range objects {
-				detect(w, object, func(path *field.Path, message string) {
+				detect(s, object, func(path *field.Path, message string) {
 					key := snapshot.KeyOf(object)
 					finding := check.Finding{Severity: Differs, Rule: row.ID, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, Message: message}
 					if path != nil {
@@ -93,9 +93,9 @@ func Differences(w *snapshot.Snapshot, further []client.Object) []check.Finding 
 
 // on makes a detector of a function for one type.
 func on[T client.Object](detect func(*snapshot.Snapshot, T, reporter)) Detector {
-	return func(w *snapshot.Snapshot, object client.Object, report reporter) {
+	return func(s *snapshot.Snapshot, object client.Object, report reporter) {
 		if typed, is := object.(T); is {
-			detect(w, typed, report)
+			detect(s, typed, report)
 		}
 	}
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
-	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -60,7 +59,8 @@ func mentions(selector *metav1.LabelSelector, key string) bool {
 		return false
 	}
 	_, matched := selector.MatchLabels[key]
-	return matched || slices.ContainsFunc(selector.MatchExpressions, func(term metav1.LabelSelectorRequirement) bool { return term.Key == key })
+	hasKey := func(term metav1.LabelSelectorRequirement) bool { return term.Key == key }
+	return matched || slices.ContainsFunc(selector.MatchExpressions, hasKey)
 }
 
 func podSelectors(policy networkingv1.NetworkPolicySpec) []*metav1.LabelSelector {
@@ -88,23 +88,24 @@ func classLists(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 	byNameAlone("deviceClasses", ptr.Deref(tenant.Spec.DeviceClasses, v1beta2.ClassSelection{}))
 }
 
-func policyReach(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
+func widerPolicies(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
+	ingress := ptr.Deref(tenant.Spec.IngressOptions, v1beta2.IngressOptions{})
 	for _, row := range []struct {
-		field, reach string
+		field, extra string
 		set          bool
 	}{
 		{"containerRegistries", "image volumes", tenant.Spec.ContainerRegistries != nil},
 		{"storageClasses", "the storage class annotation", tenant.Spec.StorageClasses != nil},
-		{"ingressOptions.allowedClasses", "a class annotation beside the field", ptr.Deref(tenant.Spec.IngressOptions, v1beta2.IngressOptions{}).AllowedClasses != nil},
+		{"ingressOptions.allowedClasses", "a class annotation beside the field", ingress.AllowedClasses != nil},
 		{"deviceClasses", "every request of a claim", tenant.Spec.DeviceClasses != nil},
 	} {
 		if row.set {
-			report(spec.Child(row.field), "also judges "+row.reach)
+			report(spec.Child(row.field), "also judges "+row.extra)
 		}
 	}
 }
 
-func ruleReach(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
+func widerRules(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 	for i, rule := range tenant.Spec.Rules {
 		enforce, path := ptr.Deref(rule.Enforce, v1beta2.Enforcement{}), spec.Child("rules").Index(i).Child("enforce")
 		if enforce.Workloads != nil && enforce.Workloads.Resources != nil {
@@ -144,8 +145,4 @@ func withdrawnFunctions(_ *snapshot.Snapshot, object client.Object, report repor
 			calls(spec.Child("resources").Index(i).Child("generators").Index(j), generator.Template)
 		}
 	}
-}
-
-func entriesOf(object client.Object) []v1beta2.ReplicationEntry {
-	return ptr.Deref(replication.Of(object).Spec, v1beta2.ReplicationSpec{}).Resources
 }

@@ -14,20 +14,21 @@ import (
 	"github.com/tenure-project/tenure/internal/core/served"
 )
 
-func nodesByMembership(w *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
-	granted := func(owner v1beta2.OwnerSpec) bool {
-		return slices.ContainsFunc(owner.ProxySettings, func(grant v1beta2.ProxyKindGrant) bool {
+func nodesByMembership(s *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
+	lacksGrant := func(owner v1beta2.OwnerSpec) bool {
+		return !slices.ContainsFunc(owner.ProxySettings, func(grant v1beta2.ProxyKindGrant) bool {
 			return grant.Kind == v1beta2.NodesProxy && slices.Contains(grant.Operations, v1beta2.ListOperation)
 		})
 	}
-	if hasProxyKinds(w) && len(tenant.Spec.NodeSelector) == 0 && slices.ContainsFunc(tenant.Spec.Owners, func(owner v1beta2.OwnerSpec) bool { return !granted(owner) }) {
-		report(spec.Child("owners"), "with no nodeSelector, those without a grant of Nodes see none, unless the proxy has ProxyClusterScoped=false")
+	if hasProxyKinds(s) && len(tenant.Spec.NodeSelector) == 0 && slices.ContainsFunc(tenant.Spec.Owners, lacksGrant) {
+		report(spec.Child("owners"),
+			"with no nodeSelector, those without a grant of Nodes see none, unless the proxy has ProxyClusterScoped=false")
 	}
 }
 
 // hasProxyKinds is false on a cluster that never had capsule-proxy.
-func hasProxyKinds(w *snapshot.Snapshot) bool {
-	return w.Resources.Has(served.ByKind(v1beta1.GroupVersion.WithKind(access.SettingKind).GroupKind()))
+func hasProxyKinds(s *snapshot.Snapshot) bool {
+	return s.Resources.Has(served.ByKind(v1beta1.GroupVersion.WithKind(access.SettingKind).GroupKind()))
 }
 
 func globalGrants(_ *snapshot.Snapshot, settings *v1beta1.GlobalProxySettings, report reporter) {

@@ -29,17 +29,17 @@ func handWritten(config *v1beta2.CapsuleConfigurationSpec) (paths []*field.Path)
 	return paths
 }
 
-func handWrittenWebhooks(w *snapshot.Snapshot, config *v1beta2.CapsuleConfiguration, report reporter) {
-	if config.Name == w.Configuration().Name {
+func handWrittenWebhooks(s *snapshot.Snapshot, config *v1beta2.CapsuleConfiguration, report reporter) {
+	if config.Name == s.Configuration().Name {
 		for _, path := range handWritten(&config.Spec) {
 			report(path, "has no effect, so a hook that was narrowed or left out here applies in full")
 		}
 	}
 }
 
-func invalidValues(w *snapshot.Snapshot, object client.Object, report reporter) {
+func invalidValues(s *snapshot.Snapshot, object client.Object, report reporter) {
 	if kind := model.KindOf(object); kind != nil && kind.Check != nil {
-		for _, problem := range kind.Check(object, w.Environment()).Problems {
+		for _, problem := range kind.Check(object, s.Environment()).Problems {
 			report(field.NewPath(problem.Field), "could not be written anew: "+problem.ErrorBody())
 		}
 	}
@@ -53,12 +53,12 @@ func ownerMetadata(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter
 	}
 }
 
-func idlePromotion(w *snapshot.Snapshot, account *corev1.ServiceAccount, report reporter) {
-	tenant := w.TenantOf(account.Namespace)
-	if account.Labels[v1beta2.OwnerPromotionLabel] == "true" && (tenant == nil || !w.AllowsPromotion(tenant)) {
+func idlePromotion(s *snapshot.Snapshot, account *corev1.ServiceAccount, report reporter) {
+	tenant := s.TenantOf(account.Namespace)
+	if account.Labels[v1beta2.OwnerPromotionLabel] == "true" && (tenant == nil || !s.AllowsPromotion(tenant)) {
 		report(labelsPath.Key(v1beta2.OwnerPromotionLabel), "gives no right, since the account is not in a Tenant that allows promotion")
 	}
-	if account.Labels[v1beta2.RulePromotionLabel] == "true" && !w.Configuration().Spec.AllowServiceAccountPromotion {
+	if account.Labels[v1beta2.RulePromotionLabel] == "true" && !s.Configuration().Spec.AllowServiceAccountPromotion {
 		report(labelsPath.Key(v1beta2.RulePromotionLabel), "gives no right while allowServiceAccountPromotion is off")
 	}
 }
@@ -73,8 +73,8 @@ func promotionWithoutRoles(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report 
 	}
 }
 
-func strayNamespace(w *snapshot.Snapshot, namespace *corev1.Namespace, report reporter) {
-	if name, labelled := namespace.Labels[v1beta2.TenantLabel]; labelled && w.TenantOf(namespace.Name) == nil {
+func strayNamespace(s *snapshot.Snapshot, namespace *corev1.Namespace, report reporter) {
+	if name, labelled := namespace.Labels[v1beta2.TenantLabel]; labelled && s.TenantOf(namespace.Name) == nil {
 		report(labelsPath.Key(v1beta2.TenantLabel), fmt.Sprintf("names %q, but the namespace does not refer to a Tenant that exists", name))
 	}
 }
@@ -96,8 +96,8 @@ func namespaceMetadata(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report repo
 	}
 }
 
-func staleNodeSelector(w *snapshot.Snapshot, namespace *corev1.Namespace, report reporter) {
-	tenant := w.TenantOf(namespace.Name)
+func staleNodeSelector(s *snapshot.Snapshot, namespace *corev1.Namespace, report reporter) {
+	tenant := s.TenantOf(namespace.Name)
 	if tenant == nil || len(tenant.Spec.NodeSelector) == 0 {
 		return
 	}
@@ -116,8 +116,8 @@ func cordonedTenant(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporte
 	}
 }
 
-func cordonedNamespace(w *snapshot.Snapshot, namespace *corev1.Namespace, report reporter) {
-	if tenant := w.TenantOf(namespace.Name); tenant != nil && !tenant.Spec.Cordoned && namespace.Labels[v1beta2.CordonedLabel] == "true" {
+func cordonedNamespace(s *snapshot.Snapshot, namespace *corev1.Namespace, report reporter) {
+	if tenant := s.TenantOf(namespace.Name); tenant != nil && !tenant.Spec.Cordoned && namespace.Labels[v1beta2.CordonedLabel] == "true" {
 		report(labelsPath.Key(v1beta2.CordonedLabel), frozenFurther)
 	}
 }
