@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
@@ -14,9 +13,8 @@ import (
 // The context must be the one that is cancelled when shutdown begins.
 func (r *replica) addChecks(ctx context.Context, mgr ctrl.Manager) error {
 	return errors.Join(
-		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddHealthzCheck("reconcilers", func(*http.Request) error {
-			if !r.model.Synced() {
+			if !r.Model.Synced() {
 				// The API server may be unreachable, and a restart would not fix that.
 				return nil
 			}
@@ -24,18 +22,18 @@ func (r *replica) addChecks(ctx context.Context, mgr ctrl.Manager) error {
 		}),
 		mgr.AddHealthzCheck("handover", func(probe *http.Request) error {
 			// Ask for a restart only if another replica can answer the webhooks in the meantime.
-			if err := r.checkStalls(); err != nil && r.peers.OthersAlive(probe.Context()) {
+			if err := r.checkStalls(); err != nil && r.Replicas.OthersAlive(probe.Context()) {
 				return fmt.Errorf("another replica can take over: %w", err)
 			}
 			return nil
 		}),
 		mgr.AddReadyzCheck("serving", func(*http.Request) error { return ctx.Err() }),
 		mgr.AddReadyzCheck("webhooks", func(probe *http.Request) error {
-			_, err := r.webhooks.certificate(probe.Context())
+			_, err := r.certificate(probe.Context())
 			return err
 		}),
 		mgr.AddReadyzCheck("model", func(*http.Request) error {
-			if err := r.model.CheckSynced(); err != nil || r.peers.Joined() {
+			if err := r.Model.CheckSynced(); err != nil || r.Replicas.Joined() {
 				return err
 			}
 			return errors.New("the leader cannot know of this replica yet")

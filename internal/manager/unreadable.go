@@ -6,19 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"time"
 
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/kube/cache/sanitize"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
-
-const unreadableRetryDelay = time.Second
 
 // strictClient is the controllers' client. Get fails, with no retry, for an object that could only be partly
 // decoded, so that the objects generated from it are left unchanged. An object that is being deleted is still returned.
@@ -39,45 +36,21 @@ func (c strictClient) Get(ctx context.Context, key client.ObjectKey, object clie
 	return nil
 }
 
-// unreadableReporter sets Ready=False on the objects that could only be partly decoded.
-type unreadableReporter struct {
-	live     client.Client
-	invalid  *sanitize.InvalidObjects
-	notified chan struct{}
-}
-
-func newUnreadableReporter(live client.Client, invalid *sanitize.InvalidObjects) *unreadableReporter {
-	r := &unreadableReporter{live: live, invalid: invalid, notified: make(chan struct{}, 1)}
-	invalid.Changed = r.notify
-	return r
-}
-
-func (r *unreadableReporter) notify() {
-	select {
-	case r.notified <- struct{}{}:
-	default:
-	}
-}
-
-// Start runs on the leader only.
-func (r *unreadableReporter) Start(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-r.notified:
-		}
-		for _, object := range r.invalid.Objects() {
-			// A conflict needs no retry: the change that caused it sends another notification.
-			if err := r.report(ctx, object); err != nil && !reconciler.LostRace(err) && ctx.Err() == nil {
-				logr.FromContextOrDiscard(ctx).Error(err, "Could not report on an unreadable object", "name", client.ObjectKeyFromObject(object))
-				time.AfterFunc(unreadableRetryDelay, r.notify)
+// reportUnreadable adds a controller that sets Ready=False on the objects that could only be partly decoded.
+func (r *replica) reportUnreadable(mgr ctrl.Manager) error {
+	const name = "unreadable"
+	trigger := &reconciler.Trigger{}
+	r.Unreadable.Changed = func() { trigger.Add(name) }
+	return reconciler.Build(mgr).Named(name).WatchesRawSource(trigger).WatchesRawSource(reconciler.AtStart(name)).
+		Complete(reconciler.Func(func(ctx context.Context, _ client.ObjectKey) (outcome error) {
+			for _, object := range r.Unreadable.Objects() {
+				outcome = errors.Join(outcome, r.markUnreadable(ctx, object))
 			}
-		}
-	}
+			return outcome
+		}))
 }
 
-func (r *unreadableReporter) report(ctx context.Context, object client.Object) error {
+func (r *replica) markUnreadable(ctx context.Context, object client.Object) error {
 	var patch struct {
 		Metadata struct {
 			ResourceVersion string `json:"resourceVersion"`
@@ -102,5 +75,5 @@ func (r *unreadableReporter) report(ctx context.Context, object client.Object) e
 		return err
 	}
 	target := object.DeepCopyObject().(client.Object) //nolint:forcetypeassert // A copy has the type of its original.
-	return r.live.Status().Patch(ctx, target, client.RawPatch(types.MergePatchType, encoded))
+	return r.Live.Status().Patch(ctx, target, client.RawPatch(types.MergePatchType, encoded))
 }

@@ -14,23 +14,18 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
-	"github.com/tenure-project/tenure/internal/kube/scheme"
 	"github.com/tenure-project/tenure/internal/kube/serve"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/filter"
@@ -50,27 +45,28 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	}
 	config = serve.Config(config, "tenure-proxy")
 	config.Host = cmp.Or(options.APIServer, config.Host)
-	mapper, err := serve.Await(ctx, config, options.ProbeAddr, func(kind *model.Kind) bool { return kind.FollowedBy&model.Proxy != 0 })
-	if mapper == nil {
-		return err
+	settings := ctrl.Options{HealthProbeBindAddress: options.ProbeAddr}
+	settings.Metrics.BindAddress, settings.Cache.ByObject = options.MetricsAddr, cache.Selection(model.Proxy, options.ConfigurationName)
+	if options.Profiling {
+		settings.PprofBindAddress = profilingAddr
 	}
-	var cached serve.Cache
-	cached.Informers.Bound = options.MaxStaleness
-	mgr, err := ctrl.New(serve.ForOwnUse(config), managerOptions(ctx, mapper, &cached, options))
-	if err != nil {
-		return fmt.Errorf("setting up the proxy: %w", err)
+	var replica serve.Replica
+	replica.Informers.Bound = options.MaxStaleness
+	mgr, err := replica.NewManager(ctx, config, func(kind *model.Kind) bool { return kind.FollowedBy&model.Proxy != 0 }, settings)
+	if mgr == nil || err != nil {
+		return err
 	}
 	h, err := newHandler(ctx, mgr, config, options)
 	if err != nil {
 		return err
 	}
 
-	dropShared, sharedErr := serve.Register(prometheus.Labels{"component": "proxy"}, append(h.decider.Model.Series(), &cached.Unreadable)...)
+	dropShared, sharedErr := serve.Register(prometheus.Labels{"component": "proxy"}, append(h.decider.Model.Series(), &replica.Unreadable)...)
 	defer dropShared()
 	dropOwn, ownErr := serve.Register(nil, metrics.All()...)
 	defer dropOwn()
 	ready := func(*http.Request) error { return errors.Join(h.decider.Model.CheckSynced(), ctx.Err()) }
-	if err := errors.Join(sharedErr, ownErr, mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("serving", ready)); err != nil {
+	if err := errors.Join(sharedErr, ownErr, mgr.AddReadyzCheck("serving", ready)); err != nil {
 		return err
 	}
 	endpoints, err := newEndpoints(ctx, mgr, h, options)
@@ -87,25 +83,6 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return serve.Run(serving, "serving", options.ShutdownDelay, h.streams.await, endpoints...)
 	})
 	return group.Wait()
-}
-
-// managerOptions configures what runs the informers, probes and metrics. There is no leader.
-func managerOptions(ctx context.Context, mapper meta.RESTMapper, cached *serve.Cache, options Options) ctrl.Options {
-	selection := cache.Selection(model.Proxy, options.ConfigurationName)
-	settings := ctrl.Options{
-		Scheme:                 scheme.New(),
-		Logger:                 logr.FromContextOrDiscard(ctx),
-		BaseContext:            func() context.Context { return context.WithoutCancel(ctx) },
-		Cache:                  ctrlcache.Options{ByObject: selection, DefaultTransform: ctrlcache.TransformStripManagedFields()},
-		Metrics:                serve.Metrics(options.MetricsAddr),
-		MapperProvider:         func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil },
-		NewCache:               cached.New,
-		HealthProbeBindAddress: options.ProbeAddr,
-	}
-	if options.Profiling {
-		settings.PprofBindAddress = profilingAddr
-	}
-	return settings
 }
 
 // newHandler takes the config by which callers' requests are passed on.
@@ -166,5 +143,5 @@ func newDecider(ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interf
 		Model: state, Timeline: timeline, Discovery: resources, Metadata: metadataClient,
 		Reviewer: authz.NewReviewer(clients.AuthorizationV1(), timeline, options.DisableCaching),
 		Settings: settings,
-	}, errors.Join(mgr.Add(resources), mgr.Add(timeline), mgr.Add(reporter), report.Settings(ctx, mgr, options.ConfigurationName, settings))
+	}, errors.Join(mgr.Add(resources), mgr.Add(timeline), mgr.Add(reporter), report.Settings(mgr, options.ConfigurationName, settings))
 }

@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"github.com/tenure-project/tenure/internal/core/served"
@@ -64,7 +63,7 @@ func New(ctx context.Context, config *rest.Config, informers cache.Informers) (*
 	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
 	informer, err := informers.GetInformer(ctx, crd, cache.BlockUntilSynced(false))
 	if err == nil {
-		_, err = informer.AddEventHandler(OnAnyEvent(d.notify))
+		_, err = informer.AddEventHandler(onChange(func(_, _ *metav1.ObjectMeta) { notify(d.notified) }))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("watching CRDs: %w", err)
@@ -83,15 +82,6 @@ func Discover(config *rest.Config) ([]metav1.APIResource, error) {
 		return nil, err
 	}
 	return snapshot.All(), nil
-}
-
-// OnAnyEvent returns an informer handler that calls notify whatever happened.
-func OnAnyEvent(notify func()) toolscache.ResourceEventHandler {
-	return toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(any) { notify() },
-		UpdateFunc: func(_, _ any) { notify() },
-		DeleteFunc: func(any) { notify() },
-	}
 }
 
 // Snapshot returns the current snapshot.
@@ -128,13 +118,6 @@ func (d *Discovery) Start(ctx context.Context) error {
 		if err := d.Refresh(ctx); err != nil && ctx.Err() == nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Could not refresh discovery")
 		}
-	}
-}
-
-func (d *Discovery) notify() {
-	select {
-	case d.notified <- struct{}{}:
-	default:
 	}
 }
 

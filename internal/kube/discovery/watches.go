@@ -66,10 +66,7 @@ func (w *Watches) Need(tenant string, resources ...schema.GroupResource) {
 	if len(resources) == 0 {
 		delete(w.needs, tenant)
 	}
-	select {
-	case w.notified <- struct{}{}:
-	default:
-	}
+	notify(w.notified)
 }
 
 // Objects returns the objects in the namespaces, which must not be changed. A resource that the
@@ -166,11 +163,7 @@ func (w *Watches) start(ctx context.Context, resource schema.GroupResource, vers
 	byNamespace := toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}
 	name := resource.WithVersion(version)
 	started.informer = metadatainformer.NewFilteredMetadataInformer(w.client, name, "", 0, byNamespace, nil).Informer()
-	_, err := started.informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(item any) { w.hooks.Changed(resource, nil, metadataOf(item)) },
-		UpdateFunc: func(old, item any) { w.hooks.Changed(resource, metadataOf(old), metadataOf(item)) },
-		DeleteFunc: func(item any) { w.hooks.Changed(resource, metadataOf(item), nil) },
-	})
+	_, err := started.informer.AddEventHandler(onChange(func(old, updated *metav1.ObjectMeta) { w.hooks.Changed(resource, old, updated) }))
 	if err := errors.Join(err, started.informer.SetTransform(w.slim)); err != nil {
 		return err
 	}
@@ -198,6 +191,23 @@ func (w *Watches) slim(item any) (any, error) {
 	object.ManagedFields, object.OwnerReferences = nil, nil
 	w.hooks.Slim(object)
 	return item, nil
+}
+
+// onChange returns a handler for an informer of metadata. old is nil for a new object, and updated for one that is gone.
+func onChange(changed func(old, updated *metav1.ObjectMeta)) toolscache.ResourceEventHandler {
+	return toolscache.ResourceEventHandlerFuncs{
+		AddFunc:    func(item any) { changed(nil, metadataOf(item)) },
+		UpdateFunc: func(old, item any) { changed(metadataOf(old), metadataOf(item)) },
+		DeleteFunc: func(item any) { changed(metadataOf(item), nil) },
+	}
+}
+
+// notify does not block: one pending notice stands for any number.
+func notify(notified chan<- struct{}) {
+	select {
+	case notified <- struct{}{}:
+	default:
+	}
 }
 
 func metadataOf(item any) *metav1.ObjectMeta {

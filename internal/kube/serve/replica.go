@@ -6,43 +6,68 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/kube/cache/freshness"
 	"github.com/tenure-project/tenure/internal/kube/cache/sanitize"
+	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
-// ForOwnUse returns a copy of the config for Tenure's own clients and caches. It alters answers, so no caller's request may use it.
-func ForOwnUse(config *rest.Config) *rest.Config {
-	config = rest.CopyConfig(config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return sanitize.Transport(freshness.Transport(next)) })
-	return config
-}
-
-// Cache is what is known about a replica's cache.
-type Cache struct {
+// Replica is what is known about the cache of one process.
+type Replica struct {
 	Informers  freshness.Informers
 	Unreadable sanitize.InvalidObjects
 }
 
-// New is a cache.NewCacheFunc. The config must come from ForOwnUse.
-func (c *Cache) New(config *rest.Config, options cache.Options) (cache.Cache, error) {
+// NewManager waits until the wanted kinds are served, and returns what runs the informers, controllers, probes and
+// metrics. It returns nil if the context ends first. The manager's clients alter answers, so no caller's request may use them.
+func (r *Replica) NewManager(
+	ctx context.Context, config *rest.Config, wanted func(*model.Kind) bool, options manager.Options,
+) (manager.Manager, error) {
+	mapper, err := Await(ctx, config, options.HealthProbeBindAddress, wanted)
+	if mapper == nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return sanitize.Transport(freshness.Transport(next)) })
+	options.Scheme, options.Logger, options.NewCache = scheme.New(), logr.FromContextOrDiscard(ctx), r.newCache
+	options.BaseContext = func() context.Context { return context.WithoutCancel(ctx) }
+	options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil }
+	options.Cache.DefaultTransform = cache.TransformStripManagedFields()
+	// `tenure up` and the tests start several in one process.
+	options.Controller.SkipNameValidation = new(true)
+	// One failing series must not hide the others.
+	options.Metrics.HandlerOpts = append(options.Metrics.HandlerOpts, func(handler *promhttp.HandlerOpts) {
+		handler.ErrorHandling = promhttp.ContinueOnError
+	})
+	mgr, err := manager.New(config, options)
+	if err != nil {
+		return nil, err
+	}
+	return mgr, mgr.AddHealthzCheck("ping", healthz.Ping)
+}
+
+func (r *Replica) newCache(config *rest.Config, options cache.Options) (cache.Cache, error) {
 	options.NewInformer = func(
 		source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers,
 	) toolscache.SharedIndexInformer {
-		informer := c.Informers.New(source, kind, resync, indexers)
-		c.Unreadable.Follow(informer, kind)
+		informer := r.Informers.New(source, kind, resync, indexers)
+		r.Unreadable.Follow(informer, kind)
 		return informer
 	}
 	made, err := cache.New(config, options)
-	return modelFirst{made, c.Informers.SetsLoaded}, err
+	return modelFirst{made, r.Informers.SetsLoaded}, err
 }
 
 // modelFirst counts as synced once the model's kinds are. Any other kind holds up only those who read it.
@@ -55,14 +80,7 @@ func (m modelFirst) WaitForCacheSync(ctx context.Context) bool {
 	return toolscache.WaitForCacheSync(ctx.Done(), m.loaded)
 }
 
-// Metrics returns the options of a metrics endpoint on which one failing series does not hide the others.
-func Metrics(address string) metricsserver.Options {
-	return metricsserver.Options{BindAddress: address, HandlerOpts: []func(*promhttp.HandlerOpts){
-		func(options *promhttp.HandlerOpts) { options.ErrorHandling = promhttp.ContinueOnError },
-	}}
-}
-
-// Register adds series to that endpoint until unregister is called, which must be done even after an error.
+// Register adds series to the metrics endpoint until unregister is called, which must be done even after an error.
 func Register(labels prometheus.Labels, collectors ...prometheus.Collector) (unregister func(), err error) {
 	registry := prometheus.WrapRegistererWith(labels, metrics.Registry)
 	for _, collector := range collectors {

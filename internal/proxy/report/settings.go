@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,69 +13,52 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/access"
-	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
-const (
-	settingsRetry = 30 * time.Second
-	leavingLimit  = 2 * time.Second
-)
+const leavingLimit = 2 * time.Second
 
 // Settings keeps a replica's settings in the status of the configuration, for the commands to read. A replica that
 // starts empties the list, so that no crashed one lingers. Running ones only ever add their own, and so cannot fight.
-func Settings(ctx context.Context, mgr ctrl.Manager, name string, settings access.Settings) error {
-	own, changed := v1beta2.ProxyFlags(settings), make(chan struct{}, 1)
+func Settings(mgr ctrl.Manager, name string, settings access.Settings) error {
+	own, started := v1beta2.ProxyFlags(settings), false
 	isOwn := func(recorded v1beta2.ProxyFlags) bool { return equality.Semantic.DeepEqual(recorded, own) }
-	type list = []v1beta2.ProxyFlags
-	record := func(ctx context.Context, reader client.Reader, edit func(list) list) error {
+	record := func(ctx context.Context, reader client.Reader, edit func(*v1beta2.CapsuleConfigurationStatus)) error {
 		config := &v1beta2.CapsuleConfiguration{}
 		if err := reader.Get(ctx, client.ObjectKey{Name: name}, config); err != nil {
-			return err
+			return client.IgnoreNotFound(err)
 		}
-		return reconciler.PatchStatus(ctx, mgr.GetClient(), config, func() { config.Status.Proxies = edit(config.Status.Proxies) })
+		return reconciler.PatchStatus(ctx, mgr.GetClient(), config, func() { edit(&config.Status) })
 	}
-	join := func(recorded list) list {
-		if slices.ContainsFunc(recorded, isOwn) {
-			return recorded
-		}
-		return append(recorded, own)
-	}
-	leave := func(recorded list) list {
-		// The last item stays, so that a restart writes nothing.
-		if len(recorded) == 1 {
-			return recorded
-		}
-		return slices.DeleteFunc(recorded, isOwn)
-	}
-	run := func(ctx context.Context) error {
-		for edit := func(list) list { return list{own} }; ctx.Err() == nil; {
-			if err := record(ctx, mgr.GetClient(), edit); err == nil {
-				edit = join
-			} else if !reconciler.LostRace(err) && ctx.Err() == nil {
-				logr.FromContextOrDiscard(ctx).Error(err, "Could not record the proxy's settings, so the commands need them as flags")
+	join := func(ctx context.Context, _ client.ObjectKey) error {
+		err := record(ctx, mgr.GetClient(), func(status *v1beta2.CapsuleConfigurationStatus) {
+			if !started {
+				status.Proxies = nil
 			}
-			select {
-			case <-changed:
-			case <-time.After(settingsRetry):
-			case <-ctx.Done():
+			if !slices.ContainsFunc(status.Proxies, isOwn) {
+				status.Proxies = append(status.Proxies, own)
 			}
-		}
+		})
+		started = started || err == nil
+		return err
+	}
+	leave := func(ctx context.Context) error {
+		<-ctx.Done()
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leavingLimit)
 		defer cancel()
 		// After a failure, the commands say that the proxies disagree until another one starts.
-		_ = retry.RetryOnConflict(retry.DefaultRetry, func() error { return record(ctx, mgr.GetAPIReader(), leave) })
+		_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+			return record(ctx, mgr.GetAPIReader(), func(status *v1beta2.CapsuleConfigurationStatus) {
+				// The last item stays, so that a restart writes nothing.
+				if len(status.Proxies) > 1 {
+					status.Proxies = slices.DeleteFunc(status.Proxies, isOwn)
+				}
+			})
+		})
 		return nil
 	}
-	informer, err := mgr.GetCache().GetInformer(ctx, &v1beta2.CapsuleConfiguration{})
-	if err != nil {
-		return err
-	}
-	_, err = informer.AddEventHandler(discovery.OnAnyEvent(func() {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}))
-	return errors.Join(err, mgr.Add(ctrl.RunnableFunc(run)))
+	return errors.Join(
+		reconciler.Build(mgr).Named("proxy-settings").For(&v1beta2.CapsuleConfiguration{}).Complete(reconciler.Func(join)),
+		mgr.Add(ctrl.RunnableFunc(leave)),
+	)
 }
