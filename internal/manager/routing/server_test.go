@@ -42,10 +42,10 @@ func newServer(t *rapid.T, r routing.Routing, only *corev1.Namespace) *server {
 	must(t, store.Add(only))
 	s := &server{namespaces: namespace.Matcher{NamespaceLister: listers.NewNamespaceLister(store)}}
 	address := registration.WebhookClientConfig{URL: new("")}
-	for _, hook := range r.MutatingEntries(address) {
+	for _, hook := range r.MutatingWebhooks(address) {
 		s.mutating = append(s.mutating, webhook.NewMutatingWebhookAccessor(hook.Name, "", &hook))
 	}
-	for _, hook := range r.ValidatingEntries(address) {
+	for _, hook := range r.ValidatingWebhooks(address) {
 		s.validating = append(s.validating, webhook.NewValidatingWebhookAccessor(hook.Name, "", &hook))
 	}
 	return s

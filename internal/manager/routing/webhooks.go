@@ -65,8 +65,8 @@ type Routing struct {
 	Unlabelled bool
 }
 
-// MutatingEntries returns the mutating webhooks at an address.
-func (r Routing) MutatingEntries(address registration.WebhookClientConfig) []registration.MutatingWebhook {
+// MutatingWebhooks returns the mutating webhooks at an address.
+func (r Routing) MutatingWebhooks(address registration.WebhookClientConfig) []registration.MutatingWebhook {
 	var hooks []registration.MutatingWebhook
 	namespaces := webhook{name: "namespaces", path: MutatePath, rules: rules(writes, core, "namespaces"), unless: r.skippedOnNamespaces()}
 	for _, w := range slices.Concat([]webhook{namespaces}, r.kindMutations(false), r.contentMutations()) {
@@ -83,8 +83,8 @@ func (r Routing) MutatingEntries(address registration.WebhookClientConfig) []reg
 	return hooks
 }
 
-// ValidatingEntries returns the validating webhooks at an address.
-func (r Routing) ValidatingEntries(address registration.WebhookClientConfig) []registration.ValidatingWebhook {
+// ValidatingWebhooks returns the validating webhooks at an address.
+func (r Routing) ValidatingWebhooks(address registration.WebhookClientConfig) []registration.ValidatingWebhook {
 	webhooks := append([]webhook{{
 		name: "namespaces", path: ValidatePath, unless: r.skippedOnNamespaces(),
 		rules: rules(allWrites, core, "namespaces", "namespaces/status", "namespaces/finalize"),

@@ -75,11 +75,11 @@ func (r *Reconciler) publish(ctx context.Context, config *tenancy.Configuration,
 	mutators, validators := &registration.MutatingWebhookConfiguration{}, &registration.ValidatingWebhookConfiguration{}
 	return errors.Join(
 		r.ensureWebhooks(ctx, config, mutating, mutators, func() ([]byte, error) {
-			mutators.Webhooks = routes.MutatingEntries(trusting(mutating.Client, ca, first(mutators.Webhooks).ClientConfig.CABundle))
+			mutators.Webhooks = routes.MutatingWebhooks(trusting(mutating.Client, ca, first(mutators.Webhooks).ClientConfig.CABundle))
 			return json.Marshal(mutators.Webhooks)
 		}),
 		r.ensureWebhooks(ctx, config, validating, validators, func() ([]byte, error) {
-			validators.Webhooks = routes.ValidatingEntries(trusting(validating.Client, ca, first(validators.Webhooks).ClientConfig.CABundle))
+			validators.Webhooks = routes.ValidatingWebhooks(trusting(validating.Client, ca, first(validators.Webhooks).ClientConfig.CABundle))
 			return json.Marshal(validators.Webhooks)
 		}),
 	)
