@@ -30,7 +30,7 @@ func checkCertificates(e *checker) string {
 	known(e, "list Deployments", e.Deployments)
 	var valid []string
 	for _, configuration := range e.ownWebhooks() {
-		key, address := e.webhookSecret(configuration), configuration.Webhooks[0].Address
+		key, address := configuration.secret(), configuration.Webhooks[0].Address
 		pair, leaf := e.checkCertificate("The webhooks' certificate", key)
 		if leaf == nil {
 			continue

@@ -121,16 +121,10 @@ func (f *Facts) binding(name string) *rbacv1.ClusterRoleBinding {
 	return nil
 }
 
-// webhookSecret names the Secret from which the manager serves a configuration's webhooks.
-func (f *Facts) webhookSecret(configuration WebhookConfiguration) types.NamespacedName {
-	if namespace, name, found := strings.Cut(configuration.Annotations[install.CertificateAnnotation], "/"); found {
-		return types.NamespacedName{Namespace: namespace, Name: name}
-	}
-	name := "capsule-tls"
-	if active := f.Configuration.Value; active != nil && active.Spec.Overrides != nil {
-		name = active.Spec.Overrides.TLSSecretName
-	}
-	return types.NamespacedName{Namespace: f.Identity.Namespace, Name: name}
+// secret names the Secret from which the manager serves the webhooks.
+func (c WebhookConfiguration) secret() types.NamespacedName {
+	namespace, name, _ := strings.Cut(c.Annotations[install.CertificateAnnotation], "/")
+	return types.NamespacedName{Namespace: namespace, Name: name}
 }
 
 // proxySecret names the Secret that the chart mounts in the proxy, if it runs one.

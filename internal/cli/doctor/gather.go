@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	registration "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -152,7 +151,7 @@ func readWebhooks(ctx context.Context, c client.Reader) (all Fact[[]WebhookConfi
 func (f *Facts) readSecrets(ctx context.Context, c client.Reader) {
 	f.Secrets = map[types.NamespacedName]Fact[*corev1.Secret]{}
 	for _, configuration := range f.ownWebhooks() {
-		key := f.webhookSecret(configuration)
+		key := configuration.secret()
 		f.Secrets[key] = read[corev1.Secret](ctx, c, key)
 	}
 	if key, mounted := f.proxySecret(); mounted {
@@ -160,38 +159,14 @@ func (f *Facts) readSecrets(ctx context.Context, c client.Reader) {
 	}
 }
 
-const concurrentReviews = 8
-
-// readRights asks the API server, so that a permission counts whichever role gives it.
 func readRights(ctx context.Context, c client.Client, account install.Account, shipped []client.Object) Fact[Rights] {
 	object := read[corev1.ServiceAccount](ctx, c, types.NamespacedName(account))
 	if object.Value == nil {
 		return Fact[Rights]{Err: object.Err}
 	}
-	needed := neededRights(account, shipped)
-	questions := append(slices.Clone(needed), authorizationv1.ResourceAttributes{Verb: "*", Group: "*", Resource: "*"})
-	allowed := make([]bool, len(questions))
-	reviews, ctx := errgroup.WithContext(ctx)
-	reviews.SetLimit(concurrentReviews)
-	for i := range questions {
-		reviews.Go(func() error {
-			review := &authorizationv1.SubjectAccessReview{Spec: account.Review()}
-			review.Spec.ResourceAttributes = &questions[i]
-			err := c.Create(ctx, review)
-			allowed[i] = review.Status.Allowed
-			return err
-		})
-	}
-	if err := reviews.Wait(); err != nil {
-		return Fact[Rights]{Err: err}
-	}
-	rights := Rights{Exists: true, ClusterAdmin: allowed[len(needed)]}
-	for i, right := range needed {
-		if !allowed[i] {
-			rights.Missing = append(rights.Missing, right)
-		}
-	}
-	return Fact[Rights]{Value: rights}
+	missing, err := account.Lacks(ctx, c, neededRights(account, shipped)...)
+	limits, limitsErr := account.Lacks(ctx, c, install.Right{Verb: "*", Group: "*", Resource: "*"})
+	return Fact[Rights]{Value: Rights{Exists: true, Missing: missing, ClusterAdmin: len(limits) == 0}, Err: cmp.Or(err, limitsErr)}
 }
 
 // neededRights lists each permission that the shipped bindings give an account.

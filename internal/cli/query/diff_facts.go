@@ -41,7 +41,7 @@ func collect(snap *snapshot.Snapshot) side {
 }
 
 func (s side) addStanding(subject v1beta2.Subject, tenant, standing, source string) {
-	s.facts[Fact{Subject: canonical(subject), Tenant: tenant, Kind: standingKind, Access: standing}] = source
+	s.facts[Fact{Subject: tenancy.Canonical(subject), Tenant: tenant, Kind: standingKind, Access: standing}] = source
 }
 
 func (s side) collectStanding() {

@@ -65,7 +65,7 @@ func (s side) collectNamespaceLimits(tenant *tenancy.Tenant) {
 			caller.Assumed = tenancy.TenantUser
 			for fact, source := range s.namespaceLimits(tenant, caller) {
 				if forOwners[fact] == "" {
-					fact.Subject = canonical(subject)
+					fact.Subject = tenancy.Canonical(subject)
 					s.denied[fact] = source
 				}
 			}

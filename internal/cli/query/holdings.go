@@ -82,14 +82,6 @@ func ListHoldings(s *snapshot.Snapshot, only string, ignore []v1beta2.OwnerKind)
 	return all
 }
 
-// canonical gives a User with a ServiceAccount's name the kind ServiceAccount, as RBAC does.
-func canonical(subject v1beta2.Subject) v1beta2.Subject {
-	if subject.Kind == v1beta2.UserOwner {
-		return tenancy.Account(subject.Name)
-	}
-	return subject
-}
-
 func grantHolders(s *snapshot.Snapshot) []GrantHolder {
 	var holders []GrantHolder
 	for _, subject := range s.Holders() {
@@ -172,7 +164,7 @@ func holdersOf(s *snapshot.Snapshot, tenant *tenancy.Tenant) (holders []RoleHold
 
 func (h roleHolders) add(subject v1beta2.Subject, source Source, roles ...string) {
 	for _, role := range roles {
-		if held := (holding{role, canonical(subject)}); !slices.Contains(h.found[held], source) {
+		if held := (holding{role, tenancy.Canonical(subject)}); !slices.Contains(h.found[held], source) {
 			h.found[held] = append(h.found[held], source)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -26,6 +25,7 @@ import (
 	"github.com/tenure-project/tenure/examples"
 	"github.com/tenure-project/tenure/internal/kube/await"
 	"github.com/tenure-project/tenure/internal/kube/install/manifest"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
 // tenantUsersGroup is the group that the default configuration lists as users.
@@ -60,7 +60,10 @@ func (r *run) applyExamples(ctx context.Context) error {
 		}
 	}
 	for _, tenant := range newTenants {
-		err := await.Success(ctx, "Tenant "+tenant.Name, func(ctx context.Context) error { return checkReady(ctx, admin, tenant) })
+		err := await.Success(ctx, "Tenant "+tenant.Name, func(ctx context.Context) error {
+			err := admin.Get(ctx, client.ObjectKeyFromObject(tenant), tenant)
+			return cmp.Or(err, reconciler.CheckReady(tenant.Generation, tenant.Status.Conditions))
+		})
 		if err != nil {
 			return err
 		}
@@ -81,20 +84,6 @@ func exampleObjects() ([]client.Object, error) {
 		}
 	}
 	return manifest.Parse(bytes.Join(files, []byte("\n---\n")))
-}
-
-func checkReady(ctx context.Context, reader client.Reader, tenant *v1beta2.Tenant) error {
-	if err := reader.Get(ctx, client.ObjectKeyFromObject(tenant), tenant); err != nil {
-		return err
-	}
-	ready := meta.FindStatusCondition(tenant.Status.Conditions, v1beta2.ReadyCondition)
-	if ready == nil {
-		return errors.New("it has no status")
-	}
-	if ready.Status != metav1.ConditionTrue {
-		return fmt.Errorf("it is not Ready: %s", ready.Message)
-	}
-	return nil
 }
 
 // showViews makes real requests through the proxy. A refusal is shown and does not end the run,

@@ -4,17 +4,14 @@ import (
 	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/tenure-project/tenure/internal/core/desired"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
 // Object is a Kubernetes object of any kind.
-type Object interface {
-	metav1.Object
-	runtime.Object
-}
+type Object = desired.Object
 
 // Kind is one row of the table of Kinds.
 type Kind struct {

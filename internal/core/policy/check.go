@@ -127,21 +127,21 @@ func (cs Checks) Validate(r *Request) Outcome {
 			unchanged.New = r.Old
 			check.Validate(&unchanged, &stored)
 		}
-		all.Violations = append(all.Violations, newViolations(own.Violations, stored.Violations)...)
+		all.Violations = append(all.Violations, Added(own.Violations, stored.Violations, Violation.identity)...)
 		all.Audits, all.Warnings = append(all.Audits, own.Audits...), append(all.Warnings, own.Warnings...)
 	}
 	return all
 }
 
-// newViolations drops one found violation for each stored one with the same value, whatever its position in a list.
-func newViolations(found, stored []Violation) []Violation {
+// Added returns what was found, less one item for each stored one with the same identity.
+func Added[T any](found, stored []T, identity func(T) string) []T {
 	excused := map[string]int{}
-	for _, violation := range stored {
-		excused[violation.identity()]++
+	for _, item := range stored {
+		excused[identity(item)]++
 	}
-	return slices.DeleteFunc(found, func(violation Violation) bool {
-		excused[violation.identity()]--
-		return excused[violation.identity()] >= 0
+	return slices.DeleteFunc(slices.Clone(found), func(item T) bool {
+		excused[identity(item)]--
+		return excused[identity(item)] >= 0
 	})
 }
 

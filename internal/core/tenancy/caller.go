@@ -98,8 +98,8 @@ func Account(username string) v1beta2.Subject {
 	return v1beta2.Subject{Kind: v1beta2.UserOwner, Name: username}
 }
 
-// canonical gives a User with a ServiceAccount's name the kind ServiceAccount.
-func canonical(subject v1beta2.Subject) v1beta2.Subject {
+// Canonical gives a User with a ServiceAccount's name the kind ServiceAccount, as RBAC does.
+func Canonical(subject v1beta2.Subject) v1beta2.Subject {
 	if subject.Kind == v1beta2.UserOwner {
 		return Account(subject.Name)
 	}

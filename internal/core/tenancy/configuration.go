@@ -55,7 +55,7 @@ func CompileConfiguration(object *v1beta2.CapsuleConfiguration) *Configuration {
 
 	for i, user := range spec.Users {
 		CheckSubject(&c, specPath.Child("users").Index(i), user)
-		config.users.Insert(canonical(user))
+		config.users.Insert(Canonical(user))
 	}
 	for _, name := range spec.UserNames {
 		config.users.Insert(Account(name))

@@ -1,7 +1,6 @@
 package tenancy
 
 import (
-	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -22,16 +21,8 @@ type Findings policy.Compiler
 // NewSince returns the problems that an earlier version did not have, wherever in a list they
 // stood, so that a bad stored value never blocks an unrelated edit.
 func (f Findings) NewSince(earlier Findings) field.ErrorList {
-	identity := func(problem *field.Error) string {
+	return policy.Added(f.Problems, earlier.Problems, func(problem *field.Error) string {
 		return policy.WithoutIndexes(problem.Field) + problem.ErrorBody()
-	}
-	tolerated := map[string]int{}
-	for _, problem := range earlier.Problems {
-		tolerated[identity(problem)]++
-	}
-	return slices.DeleteFunc(slices.Clone(f.Problems), func(problem *field.Error) bool {
-		tolerated[identity(problem)]--
-		return tolerated[identity(problem)] >= 0
 	})
 }
 

@@ -170,16 +170,16 @@ func (m *Model) replaceTenantOwner(name string, owner *v1beta2.TenantOwner) {
 	if previous != nil {
 		delete(m.tenantOwners, name)
 		indexLabels(previous, m.labelled.Remove)
-		m.aggregated.Remove(canonical(previous.Spec.Subject), name)
-		change.Subjects = append(change.Subjects, canonical(previous.Spec.Subject))
+		m.aggregated.Remove(Canonical(previous.Spec.Subject), name)
+		change.Subjects = append(change.Subjects, Canonical(previous.Spec.Subject))
 	}
 	if owner != nil {
 		m.tenantOwners[name] = owner
 		indexLabels(owner, m.labelled.Add)
 		if owner.Spec.Aggregate == nil || *owner.Spec.Aggregate {
-			m.aggregated.Add(canonical(owner.Spec.Subject), name)
+			m.aggregated.Add(Canonical(owner.Spec.Subject), name)
 		}
-		change.Subjects = append(change.Subjects, canonical(owner.Spec.Subject))
+		change.Subjects = append(change.Subjects, Canonical(owner.Spec.Subject))
 	}
 	for _, tenant := range m.tenants {
 		if tenant.admits(previous) || tenant.admits(owner) {

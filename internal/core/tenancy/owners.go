@@ -56,7 +56,7 @@ func (m *Model) TenantOwnersOf(subjects []v1beta2.Subject) []string {
 	var names []string
 	wanted := sets.New(subjects...)
 	for name, owner := range m.tenantOwners {
-		if wanted.Has(owner.Spec.Subject) || wanted.Has(canonical(owner.Spec.Subject)) {
+		if wanted.Has(owner.Spec.Subject) || wanted.Has(Canonical(owner.Spec.Subject)) {
 			names = append(names, name)
 		}
 	}

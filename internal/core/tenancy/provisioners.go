@@ -52,7 +52,7 @@ func (m *Model) ProvisionerBinding() *rbacv1.ClusterRoleBinding {
 func (m *Model) Provisioners() []v1beta2.Subject {
 	subjects := sets.New(m.Users()...)
 	for _, administrator := range m.config.Spec.Administrators {
-		subjects.Insert(canonical(administrator))
+		subjects.Insert(Canonical(administrator))
 	}
 	for namespace := range m.accounts {
 		subjects.Insert(m.promotedIn(namespace)...)
@@ -78,7 +78,7 @@ func (m *Model) OwnersCanProvision(tenant *Tenant) bool {
 	awaited := m.config.users.UnsortedList()
 	for _, owner := range m.owners[tenant.Name] {
 		promoted := slices.Contains(owner.Routes, Route{Kind: Promoted})
-		if subject := canonical(owner.Subject); promoted || m.isDeclaredUser(subject) {
+		if subject := Canonical(owner.Subject); promoted || m.isDeclaredUser(subject) {
 			awaited = append(awaited, subject)
 		}
 	}
@@ -87,7 +87,7 @@ func (m *Model) OwnersCanProvision(tenant *Tenant) bool {
 
 // CanProvisionIfUser reports whether the provisioner binding has caught up with a subject.
 func (m *Model) CanProvisionIfUser(subject v1beta2.Subject) bool {
-	subject = canonical(subject)
+	subject = Canonical(subject)
 	return !m.isDeclaredUser(subject) || len(m.bound[subject]) > 0
 }
 
@@ -100,7 +100,7 @@ func (m *Model) mayPatchNamespaces(subject v1beta2.Subject) bool {
 // SubjectOf returns whom an RBAC subject names, in a binding in the given namespace.
 func SubjectOf(subject rbacv1.Subject, bindingNamespace string) v1beta2.Subject {
 	if subject.Kind != rbacv1.ServiceAccountKind {
-		return canonical(v1beta2.Subject{Kind: v1beta2.OwnerKind(subject.Kind), Name: subject.Name})
+		return Canonical(v1beta2.Subject{Kind: v1beta2.OwnerKind(subject.Kind), Name: subject.Name})
 	}
 	namespace := cmp.Or(subject.Namespace, bindingNamespace)
 	return v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: serviceaccount.MakeUsername(namespace, subject.Name)}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -15,24 +17,16 @@ const (
 
 // Success calls check until it returns nil. When the context ends, it returns the context's cause.
 func Success(ctx context.Context, what string, check func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
 	var lastFault error
-	for {
-		err := check(limited)
-		if err == nil {
-			return nil
-		}
-		if lastFault == nil || limited.Err() == nil {
+	err := wait.PollUntilContextTimeout(ctx, interval, timeout, true, func(ctx context.Context) (bool, error) {
+		err := check(ctx)
+		if lastFault == nil || ctx.Err() == nil {
 			lastFault = err
 		}
-		select {
-		case <-time.After(interval):
-		case <-limited.Done():
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			return fmt.Errorf("gave up waiting for %s after %s: %w", what, timeout, lastFault)
-		}
+		return err == nil, nil
+	})
+	if err == nil || ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
+	return fmt.Errorf("gave up waiting for %s after %s: %w", what, timeout, lastFault)
 }

@@ -87,6 +87,18 @@ func Discover(config *rest.Config) ([]metav1.APIResource, error) {
 // Snapshot returns the current snapshot.
 func (d *Discovery) Snapshot() *Snapshot { return d.current.Load() }
 
+// Follow calls changed at once, and then whenever the cluster serves other resources, until the context ends.
+func (d *Discovery) Follow(ctx context.Context, changed func()) {
+	for ctx.Err() == nil {
+		outdated := d.Snapshot().Outdated
+		changed()
+		select {
+		case <-outdated:
+		case <-ctx.Done():
+		}
+	}
+}
+
 // Lookup finds a resource. On a miss it asks the API server again, so a resource is found as soon as a
 // client could have discovered it.
 func (d *Discovery) Lookup(ctx context.Context, key served.Key) (resource metav1.APIResource, found bool, err error) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // tokenLifetime matches that of the certificates: nothing renews either during a run.
@@ -46,18 +48,40 @@ func (i Identity) Validate() error {
 // Account is a ServiceAccount.
 type Account struct{ Namespace, Name string }
 
+// Username returns the name that the account's requests have.
+func (a Account) Username() string { return serviceaccount.MakeUsername(a.Namespace, a.Name) }
+
+// Right is one verb on one resource.
+type Right = authorizationv1.ResourceAttributes
+
 // Manager returns the manager's account.
 func (i Identity) Manager() Account { return Account{i.Namespace, i.ServiceAccount} }
 
 // Proxy returns the proxy's account.
 func (i Identity) Proxy() Account { return Account{i.Namespace, i.ServiceAccount + "-proxy"} }
 
-// Review returns an access review of the account, without attributes.
-func (a Account) Review() authorizationv1.SubjectAccessReviewSpec {
-	return authorizationv1.SubjectAccessReviewSpec{
-		User:   serviceaccount.MakeUsername(a.Namespace, a.Name),
-		Groups: append(serviceaccount.MakeGroupNames(a.Namespace), user.AllAuthenticated),
+const concurrentReviews = 8
+
+// Lacks returns those of the rights that the account does not have. It asks the API server, so a right counts whichever role gives it.
+func (a Account) Lacks(ctx context.Context, c client.Writer, rights ...Right) (lacking []Right, _ error) {
+	reviews := make([]authorizationv1.SubjectAccessReview, len(rights))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(concurrentReviews)
+	for i, right := range rights {
+		reviews[i].Spec = authorizationv1.SubjectAccessReviewSpec{
+			User: a.Username(), Groups: append(serviceaccount.MakeGroupNames(a.Namespace), user.AllAuthenticated), ResourceAttributes: &right,
+		}
+		group.Go(func() error { return c.Create(ctx, &reviews[i]) })
 	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for i, right := range rights {
+		if !reviews[i].Status.Allowed {
+			lacking = append(lacking, right)
+		}
+	}
+	return lacking, nil
 }
 
 // AccountConfig returns a config with a new token of a ServiceAccount, and none of the administrator's credentials.

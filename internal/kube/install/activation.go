@@ -7,16 +7,15 @@ import (
 	"strings"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
 // Names shared by the manager, the installer and the doctor.
@@ -67,12 +66,8 @@ func (i *Installer) CheckActive(ctx context.Context, configurationName string) e
 	if err := i.Client.Get(ctx, client.ObjectKey{Name: configurationName}, &configuration); err != nil {
 		return err
 	}
-	ready := meta.FindStatusCondition(configuration.Status.Conditions, v1beta2.ReadyCondition)
-	if ready == nil || ready.ObservedGeneration != configuration.Generation {
-		return errors.New("the manager has not reported on its configuration")
-	}
-	if ready.Status != metav1.ConditionTrue {
-		return fmt.Errorf("the configuration is not Ready: %s", ready.Message)
+	if err := reconciler.CheckReady(configuration.Generation, configuration.Status.Conditions); err != nil {
+		return fmt.Errorf("the configuration: %w", err)
 	}
 	// Ready may be left over from an earlier run. The binding is created only once this run's webhooks answer.
 	var bindings rbacv1.ClusterRoleBindingList
@@ -96,15 +91,12 @@ func (i *Installer) CheckManagerRevoked(ctx context.Context) error {
 		return errors.New("the manager still has its rights, and would put everything back: " +
 			"run helm uninstall first, or delete the ClusterRoleBinding " + ManagerRole)
 	}
-	review := &authorizationv1.SubjectAccessReview{Spec: i.Manager().Review()}
-	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
-		Verb: "create", Group: rbacv1.GroupName, Resource: "clusterrolebindings",
-	}
-	if err := i.Client.Create(ctx, review); err != nil {
+	lacking, err := i.Manager().Lacks(ctx, i.Client, Right{Verb: "create", Group: rbacv1.GroupName, Resource: "clusterrolebindings"})
+	if err != nil {
 		return fmt.Errorf("asking what the manager may do: %w", err)
 	}
-	if review.Status.Allowed {
-		return fmt.Errorf("%s still has its rights, and would put everything back: delete the bindings that name it", review.Spec.User)
+	if len(lacking) == 0 {
+		return fmt.Errorf("%s still has its rights, and would put everything back: delete the bindings that name it", i.Manager().Username())
 	}
 	return nil
 }

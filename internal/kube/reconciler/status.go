@@ -3,6 +3,7 @@ package reconciler
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -36,6 +37,17 @@ func Ready(generation int64, outcome error) metav1.Condition {
 		ready.Status, ready.Reason = metav1.ConditionUnknown, v1beta2.ReconcilingReason
 	}
 	return ready
+}
+
+// CheckReady returns nil if the conditions say that a generation is Ready.
+func CheckReady(generation int64, conditions []metav1.Condition) error {
+	switch ready := meta.FindStatusCondition(conditions, v1beta2.ReadyCondition); {
+	case ready == nil || ready.ObservedGeneration != generation:
+		return errors.New("it has not been reconciled")
+	case ready.Status != metav1.ConditionTrue:
+		return fmt.Errorf("it is not Ready: %s", ready.Message)
+	}
+	return nil
 }
 
 // Report records an outcome in a status.

@@ -2,9 +2,12 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -43,6 +46,21 @@ func (e Env) WhenSynced(reconcile reconciler.Func) reconciler.Func {
 // TenantOf returns the Tenant of a namespace, or nil.
 func (e Env) TenantOf(namespace string) *tenancy.Tenant {
 	return model.Ask(e.Model, func(m *model.Model) *tenancy.Tenant { return m.TenantOf(namespace) })
+}
+
+// WatchContents returns watches of the objects in tenant namespaces, whose changes queue the Tenants that they matter to.
+func (e Env) WatchContents(
+	trigger *reconciler.Trigger, slim func(*metav1.ObjectMeta),
+	matters func(tenant *tenancy.Tenant, resource schema.GroupResource, old, updated *metav1.ObjectMeta) bool,
+) *discovery.Watches {
+	return discovery.NewWatches(e.Metadata, e.Discovery, discovery.WatchHooks{
+		Slim: slim, Loaded: trigger.Add,
+		Changed: func(resource schema.GroupResource, old, updated *metav1.ObjectMeta) {
+			if tenant := e.TenantOf(cmp.Or(old, updated).Namespace); tenant != nil && matters(tenant, resource, old, updated) {
+				trigger.Add(tenant.Name)
+			}
+		},
+	})
 }
 
 // ActiveMembers returns a Tenant, or nil, and those of its namespaces that are not terminating.

@@ -6,17 +6,14 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apiserver/pkg/authentication/serviceaccount"
-	"k8s.io/apiserver/pkg/authentication/user"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
+	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
@@ -78,26 +75,8 @@ func (a *account) reviewAccount(ctx context.Context, proxy *v1alpha1.ClusterProx
 	} else if err != nil {
 		return metav1.Condition{}, err
 	}
-	reviews := make([]authorizationv1.SubjectAccessReview, len(plan.ProxyRights))
-	var asking errgroup.Group
-	for i, right := range plan.ProxyRights {
-		reviews[i].Spec = authorizationv1.SubjectAccessReviewSpec{
-			User:               serviceaccount.MakeUsername(proxy.Namespace, name),
-			Groups:             append(serviceaccount.MakeGroupNames(proxy.Namespace), user.AllAuthenticated),
-			ResourceAttributes: &right,
-		}
-		asking.Go(func() error { return a.live.Create(ctx, &reviews[i]) })
-	}
-	if err := asking.Wait(); err != nil {
-		return metav1.Condition{}, err
-	}
-	var lacks []plan.Right
-	for i, right := range plan.ProxyRights {
-		if !reviews[i].Status.Allowed {
-			lacks = append(lacks, right)
-		}
-	}
-	return plan.Authorized(name, true, lacks), nil
+	lacks, err := install.Account{Namespace: proxy.Namespace, Name: name}.Lacks(ctx, a.live, plan.ProxyRights...)
+	return plan.Authorized(name, true, lacks), err
 }
 
 // checkReachability sets Reachable, and returns the groups that it resolved for that.

@@ -52,35 +52,26 @@ func (r *Reporter) Start(ctx context.Context) error {
 	if r.Model.WaitForSync(ctx) != nil {
 		return nil //nolint:nilerr // The context has ended.
 	}
-	go r.followDiscovery(ctx, r.Discovery.Snapshot())
+	go r.Discovery.Follow(ctx, func() {
+		for _, source := range model.Ask(r.Model, (*model.Model).Sources) {
+			r.Notice(source)
+		}
+	})
 	for {
 		source, stopped := r.queue.Get()
 		if stopped {
 			return nil
 		}
-		if err := r.report(ctx, source); err == nil {
+		err := r.report(ctx, source)
+		if err == nil {
 			r.queue.Forget(source)
 		} else {
 			r.queue.AddRateLimited(source)
-			if !reconciler.LostRace(err) && ctx.Err() == nil {
-				logr.FromContextOrDiscard(ctx).Error(err, "Could not report on grants", "source", source.String())
-			}
+		}
+		if err != nil && !reconciler.LostRace(err) && ctx.Err() == nil {
+			logr.FromContextOrDiscard(ctx).Error(err, "Could not report on grants", "source", source.String())
 		}
 		r.queue.Done(source)
-	}
-}
-
-func (r *Reporter) followDiscovery(ctx context.Context, served *discovery.Snapshot) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-served.Outdated:
-		}
-		served = r.Discovery.Snapshot()
-		for _, source := range model.Ask(r.Model, (*model.Model).Sources) {
-			r.Notice(source)
-		}
 	}
 }
 

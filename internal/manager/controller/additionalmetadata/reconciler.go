@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 	"github.com/tenure-project/tenure/internal/manager/controller"
@@ -37,34 +39,18 @@ type Reconciler struct {
 
 // SetUp adds the controller to the manager.
 func (r *Reconciler) SetUp(_ context.Context, mgr manager.Manager) error {
-	r.watches = discovery.NewWatches(r.Metadata, r.Discovery, discovery.WatchHooks{
-		Slim:    func(object *metav1.ObjectMeta) { delete(object.Annotations, corev1.LastAppliedConfigAnnotation) },
-		Changed: r.notice,
-		Loaded:  r.Trigger.Add,
-	})
-	if err := mgr.Add(r.watches); err != nil {
-		return err
-	}
-	return reconciler.Build(mgr).Named("stamp").
+	slim := func(object *metav1.ObjectMeta) { delete(object.Annotations, corev1.LastAppliedConfigAnnotation) }
+	r.watches = r.WatchContents(r.Trigger, slim, lacksMetadata)
+	return errors.Join(mgr.Add(r.watches), reconciler.Build(mgr).Named("stamp").
 		For(&v1beta2.Tenant{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(r.Trigger).
-		Complete(r.WhenSynced(r.reconcile))
+		Complete(r.WhenSynced(r.reconcile)))
 }
 
-// notice asks for a reconcile only for an object that lacks something.
-func (r *Reconciler) notice(resource schema.GroupResource, _, object *metav1.ObjectMeta) {
-	if object == nil {
-		return
-	}
-	tenant := r.TenantOf(object.Namespace)
-	if tenant == nil {
-		return
-	}
-	for _, additional := range desired.AdditionalMetadataOf(&tenant.Spec) {
-		if additional.Resource == resource && additional.MissingFrom(object) != nil {
-			r.Trigger.Add(tenant.Name)
-		}
-	}
+func lacksMetadata(tenant *tenancy.Tenant, resource schema.GroupResource, _, object *metav1.ObjectMeta) bool {
+	return object != nil && slices.ContainsFunc(desired.AdditionalMetadataOf(&tenant.Spec), func(additional desired.AdditionalMetadata) bool {
+		return additional.Resource == resource && additional.MissingFrom(object) != nil
+	})
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {

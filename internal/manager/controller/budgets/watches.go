@@ -76,17 +76,12 @@ func (c *Controllers) run(ctx context.Context) error {
 	for range releaseWorkers {
 		go c.release(ctx)
 	}
-	for {
-		outdated := c.Discovery.Snapshot().Outdated
+	c.Discovery.Follow(ctx, func() {
 		c.Trigger.Add(Everything)
 		c.RoutesChanged()
 		c.recountAll()
-		select {
-		case <-outdated:
-		case <-ctx.Done():
-			return nil
-		}
-	}
+	})
+	return nil
 }
 
 // release does not retry, since a reservation expires by itself.

@@ -3,8 +3,8 @@
 package count
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +17,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
 	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 	"github.com/tenure-project/tenure/internal/manager/controller"
@@ -32,31 +33,18 @@ type Reconciler struct {
 
 // SetUp adds the controller to the manager.
 func (r *Reconciler) SetUp(_ context.Context, mgr manager.Manager) error {
-	r.watches = discovery.NewWatches(r.Metadata, r.Discovery, discovery.WatchHooks{
-		Slim:    func(object *metav1.ObjectMeta) { object.Labels, object.Annotations = nil, nil },
-		Changed: r.notice,
-		Loaded:  r.Trigger.Add,
-	})
-	if err := mgr.Add(r.watches); err != nil {
-		return err
-	}
-	return reconciler.Build(mgr).Named("count").
+	r.watches = r.WatchContents(r.Trigger, func(object *metav1.ObjectMeta) { object.Labels, object.Annotations = nil, nil }, changesCount)
+	return errors.Join(mgr.Add(r.watches), reconciler.Build(mgr).Named("count").
 		For(&v1beta2.Tenant{}, builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
 		WatchesRawSource(r.Trigger).
-		Complete(r.WhenSynced(r.reconcile))
+		Complete(r.WhenSynced(r.reconcile)))
 }
 
 func counts(object *metav1.ObjectMeta) bool { return object != nil && object.DeletionTimestamp == nil }
 
-// notice asks for a reconcile only when a count has changed.
-func (r *Reconciler) notice(resource schema.GroupResource, old, updated *metav1.ObjectMeta) {
-	if counts(old) == counts(updated) {
-		return
-	}
-	tenant := r.TenantOf(cmp.Or(old, updated).Namespace)
-	if tenant != nil && slices.ContainsFunc(tenant.Counts, func(limit policy.ObjectCount) bool { return limit.Resource == resource }) {
-		r.Trigger.Add(tenant.Name)
-	}
+func changesCount(tenant *tenancy.Tenant, resource schema.GroupResource, old, updated *metav1.ObjectMeta) bool {
+	return counts(old) != counts(updated) &&
+		slices.ContainsFunc(tenant.Counts, func(limit policy.ObjectCount) bool { return limit.Resource == resource })
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {

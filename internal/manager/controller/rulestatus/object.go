@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -52,11 +51,6 @@ func abandonedBy(object *v1beta2.RuleStatus, managed rules.ManagedValues) rules.
 		}
 	}
 	return managed.Abandoned(pending, rules.ManagedIn(object.Spec))
-}
-
-func isReady(object *v1beta2.RuleStatus) bool {
-	return object.Status.ObservedGeneration == object.Generation &&
-		meta.IsStatusConditionTrue(object.Status.Conditions, v1beta2.ReadyCondition)
 }
 
 // reported returns a spec as the status repeats it.

@@ -119,7 +119,7 @@ func (r *Reconciler) converge(ctx context.Context, stored *v1beta2.RuleStatus, w
 		return err
 	}
 	abandoned := abandonedBy(stored, want.Managed)
-	if len(abandoned) == 0 && (len(want.Managed) == 0 || isReady(stored)) {
+	if len(abandoned) == 0 && (len(want.Managed) == 0 || reconciler.CheckReady(stored.Generation, stored.Status.Conditions) == nil) {
 		return r.report(ctx, stored, nil)
 	}
 	return r.backfill(ctx, stored, want, abandoned)

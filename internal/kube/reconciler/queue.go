@@ -10,8 +10,10 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlcontroller "sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -84,4 +86,22 @@ func Updates[T client.Object](matter func(old, updated T) bool) builder.Predicat
 	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return matter(e.ObjectOld.(T), e.ObjectNew.(T))
 	}})
+}
+
+// Every failed reconcile doubles the wait, even one that an event started, so a fault of seconds can reach the
+// longest. No event says that a fault has ended, and the libraries' own longest wait is 17 minutes.
+const (
+	firstRetry   = 5 * time.Millisecond
+	longestRetry = 30 * time.Second
+)
+
+// BackOff spaces the retries of one queue.
+func BackOff[Key comparable]() workqueue.TypedRateLimiter[Key] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[Key](firstRetry, longestRetry)
+}
+
+// Build begins a controller that retries by BackOff.
+func Build(mgr manager.Manager) *builder.Builder {
+	//nolint:forbidigo // This is its replacement.
+	return builder.ControllerManagedBy(mgr).WithOptions(ctrlcontroller.Options{RateLimiter: BackOff[reconcile.Request]()})
 }
