@@ -21,7 +21,7 @@ import (
 // Schema is one version of a CRD, compiled by the API server's own libraries.
 type Schema struct {
 	structural *structuralschema.Structural
-	validator  reusingValidator
+	validator  validation.SchemaValidator
 	// rules is nil if the schema has no CEL rule.
 	rules         *cel.Validator
 	ignoresStatus bool
@@ -37,13 +37,13 @@ func compile(version apiextensionsv1.CustomResourceDefinitionVersion) (*Schema, 
 	if err != nil {
 		return nil, err
 	}
-	_, openAPI, err := validation.NewSchemaValidator(&props)
+	validator, _, err := validation.NewSchemaValidator(&props)
 	if err != nil {
 		return nil, err
 	}
 	return &Schema{
 		structural:    structural,
-		validator:     newReusingValidator(openAPI),
+		validator:     validator,
 		rules:         cel.NewValidator(structural, true, celconfig.PerCallLimit),
 		ignoresStatus: version.Subresources != nil && version.Subresources.Status != nil,
 	}, nil

@@ -2,14 +2,10 @@ package validation
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/kube-openapi/pkg/validation/spec"
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -81,39 +77,6 @@ func TestPreservedProblems(t *testing.T) {
 		}
 		if got != want || err != nil {
 			t.Errorf("%s: got %v and %v, want a problem at %q", text, problems, err, want)
-		}
-	}
-}
-
-func TestReusingValidatorAgreesWithTheAPIServers(t *testing.T) {
-	var schema spec.Schema
-	if err := yaml.Unmarshal([]byte(rangeSchema), &schema); err != nil {
-		t.Fatal(err)
-	}
-	reusing, plain := newReusingValidator(&schema), validation.NewSchemaValidatorFromOpenAPI(&schema)
-	for text, valid := range map[string]bool{
-		`{"spec": {"to": 1, "size": "1Mi", "extra": {"free": null}}}`: true,
-		`{}`:           false,
-		`{"spec": []}`: false,
-		`{"spec": {"to": 10, "from": "x", "size": "much"}}`:                        false,
-		`{"spec": {"size": true, "extra": {"id": 1}}}`:                             false,
-		`{"spec": {"tags": ["c", "a", "a", "a", "a", "a", "a", "a", "a", null]}}`:  false,
-		`{"spec": {"byName": {"a.b": {}, "c": {"id": 1}}}}`:                        false,
-		`{"spec": {"a": 1, "b": 1, "c": 1, "d": 1, "e": 1, "f": 1, "g": "seven"}}`: false,
-	} {
-		var fields map[string]any
-		if err := json.Unmarshal([]byte(text), &fields); err != nil {
-			t.Fatal(err)
-		}
-		messages := func(validator validation.SchemaCreateValidator) (all []string) {
-			for _, err := range validation.ValidateCustomResource(nil, fields, validator) {
-				all = append(all, err.Error())
-			}
-			return slices.Sorted(slices.Values(all))
-		}
-		got := messages(reusing)
-		if diff := cmp.Diff(messages(plain), got); diff != "" || valid != (len(got) == 0) {
-			t.Errorf("%s: got %q\n%s", text, got, diff)
 		}
 	}
 }
