@@ -79,7 +79,7 @@ func (d Document) LineOf(path string) int {
 // Read returns the objects in files, in folders and their subfolders, and for "-" in stdin.
 // It fails on what cannot be read at all. An object that merely is invalid comes with an Err.
 func Read(paths []string, stdin io.Reader) ([]Document, error) {
-	r := reader{stdin: stdin, manifestsIn: map[string]int{}}
+	r := reader{stdin: stdin, manifestsIn: map[string]int{}, parser: parser{names: map[string]string{}}}
 	for _, path := range paths {
 		if err := r.readPath(path); err != nil {
 			return nil, err

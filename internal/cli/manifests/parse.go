@@ -46,7 +46,6 @@ var badSeparator = regexp.MustCompile(`(?m)^---[ \t]*[^\s#]`)
 
 // parse returns the documents of a file.
 func (p *parser) parse(text []byte) ([]parsed, error) {
-	p.names = map[string]string{}
 	// With a smaller buffer, the reader loses a last line that fills the buffer exactly.
 	reader := utilyaml.NewYAMLReader(bufio.NewReaderSize(bytes.NewReader(text), len(text)+1))
 	var documents []parsed
