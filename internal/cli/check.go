@@ -79,7 +79,7 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 		}
 		err = printAnswer(cmd, format, answer, answer.caveats, func() string { return answer.text(cmd.OutOrStdout()) })
 		if err == nil && answer.Refused > 0 {
-			return exitCode(1)
+			return output.ExitStatus(1)
 		}
 		return err
 	}

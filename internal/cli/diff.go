@@ -47,7 +47,7 @@ access, 1 for a change, and 2 for an error.`,
 			err = printAnswer(cmd, format, answer, answer.caveats, func() string { return answer.text(cmd.OutOrStdout()) })
 		}
 		if err == nil && len(answer.Added)+len(answer.Removed) > 0 {
-			return exitCode(1)
+			return output.ExitStatus(1)
 		}
 		return err
 	}

@@ -46,9 +46,9 @@ something could not be checked.`,
 		case err != nil:
 			return err
 		case report.Problems > 0:
-			return exitCode(1)
+			return output.ExitStatus(1)
 		case report.Unchecked > 0:
-			return exitCode(2)
+			return output.ExitStatus(2)
 		}
 		return nil
 	}

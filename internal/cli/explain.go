@@ -50,7 +50,7 @@ nearest if it is not. The exit status is 0 if it is allowed, 1 if it is not or t
 		}
 		err = printAnswer(cmd, format, answer, answer.caveats, func() string { return answer.text(cmd.OutOrStdout()) })
 		if err == nil && !answer.Allowed {
-			return exitCode(1)
+			return output.ExitStatus(1)
 		}
 		return err
 	}

@@ -3,13 +3,11 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,12 +24,8 @@ const (
 // Main runs the command line, and returns the process's exit status.
 func Main() int {
 	cmd, err := newRoot(filepath.Base(os.Args[0])).ExecuteC()
-	var status exitStatus
-	switch {
-	case err == nil:
-		return 0
-	case errors.As(err, &status) && error(status) == err: //nolint:errorlint // A wrapped one is a failure that must be shown.
-		return status.ExitCode()
+	if status, is := err.(output.ExitStatus); is || err == nil { //nolint:errorlint // A wrapped one is a failure that must be shown.
+		return int(status)
 	}
 	for line := range strings.Lines(err.Error()) {
 		cmd.PrintErrln(strings.TrimRight("tenure: "+output.Safe(strings.TrimSpace(line)), " "))
@@ -65,18 +59,6 @@ func newRoot(program string) *cobra.Command {
 	root.AddCommand(newVersionCommand())
 	return root
 }
-
-// exitStatus is an error that only sets the exit status, and is not printed.
-type exitStatus interface {
-	error
-	ExitCode() int
-}
-
-// exitCode is the exitStatus of an answer.
-type exitCode int
-
-func (e exitCode) Error() string { return "exit status " + strconv.Itoa(int(e)) }
-func (e exitCode) ExitCode() int { return int(e) }
 
 type versionAnswer struct {
 	Version  string `json:"version"`

@@ -16,33 +16,25 @@ import (
 	"github.com/tenure-project/tenure/internal/netbird/controller"
 )
 
-// Options configures a manager replica.
+// Options configures a manager replica. AddFlags says what each field means.
 type Options struct {
 	Features
 
 	ConfigurationName string
-	// Namespace and ServiceAccount are the manager's own identity.
-	Namespace      string
-	ServiceAccount string
+	Namespace         string
+	ServiceAccount    string
 
 	Installation configuration.Installation
 
-	LeaderElection bool
-	Workers        int
-	// CacheSyncTimeout is how long an informer's first sync may take before it counts as stalled.
-	// StallTimeout is the same for a running reconcile, or a work queue that makes no progress.
+	LeaderElection                 bool
+	Workers                        int
 	CacheSyncTimeout, StallTimeout time.Duration
-	// MaxStaleness is how long the model is trusted after its watches were last known to be current.
-	MaxStaleness time.Duration
-	// ShutdownDelay is how long a replica keeps answering after it starts to fail its readiness probe.
-	ShutdownDelay time.Duration
+	MaxStaleness                   time.Duration
+	ShutdownDelay                  time.Duration
 
 	WebhookHost string
 	WebhookPort int
-	// WebhookURL, when set, replaces the configured address of the webhooks, and makes the manager
-	// issue a certificate for it.
-	WebhookURL string
-	// MetricsAddr and ProbeAddr are disabled by "0".
+	WebhookURL  string
 	MetricsAddr string
 	ProbeAddr   string
 }

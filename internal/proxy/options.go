@@ -30,29 +30,23 @@ const (
 	forwardedMethod   = "XForwardedClientCert"
 )
 
-// Options configures a proxy replica.
+// Options configures a proxy replica. AddFlags says what each field means.
 type Options struct {
 	Features
 
 	ConfigurationName string
-	// Namespace is the proxy's own.
-	Namespace string
-	// APIServer replaces the address in the kubeconfig or the in-cluster settings.
-	APIServer string
+	Namespace         string
+	APIServer         string
 
-	ListenHost        string
-	ListenPort        int
-	TLS               bool
-	CertFile, KeyFile string
-	// ClientCAFile replaces the API server's CA for verifying client certificates.
-	ClientCAFile string
-	// MetricsAddr and ProbeAddr are switched off by "0".
+	ListenHost             string
+	ListenPort             int
+	TLS                    bool
+	CertFile, KeyFile      string
+	ClientCAFile           string
 	MetricsAddr, ProbeAddr string
 	Profiling              bool
-	// ShutdownDelay is how long a replica keeps serving after it has turned unready.
-	ShutdownDelay time.Duration
-	// MaxStaleness is how long the model is relied on after its watches were last confirmed.
-	MaxStaleness time.Duration
+	ShutdownDelay          time.Duration
+	MaxStaleness           time.Duration
 
 	AuthMethods                []string
 	ForwardedCertHeader        string
@@ -61,7 +55,6 @@ type Options struct {
 	ImpersonationGroups        string
 	IgnoredImpersonationGroups []string
 
-	// MaxReads and MaxWatches bound the elevated requests that one caller has open on one replica.
 	MaxReads, MaxWatches int
 
 	Overlay OverlayOptions

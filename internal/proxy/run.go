@@ -88,7 +88,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 // newHandler takes the config by which callers' requests are passed on.
 func newHandler(ctx context.Context, mgr ctrl.Manager, config *rest.Config, options Options) (h *handler, err error) {
 	h = &handler{log: mgr.GetLogger(), streams: &streams{}}
-	h.streams.stopping, h.streams.stop = context.WithCancel(context.Background())
+	h.streams.stopping, h.streams.stop = context.WithCancel(context.Background()) //nolint:gosec // Shutdown calls it.
 	if h.trusted, err = parseRanges(options.TrustedRanges); err != nil {
 		return nil, err
 	}

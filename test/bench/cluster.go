@@ -11,7 +11,6 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/process"
@@ -89,7 +88,7 @@ func (b *bench) startCluster(ctx context.Context, tenants int) (_ *cluster, err 
 		return nil, err
 	}
 	time.Sleep(newKindPeriod)
-	return c, kubeconfig.Write(c.path("admin.kubeconfig"), c.plane.Admin)
+	return c, sandbox.WriteKubeconfig(c.path("admin.kubeconfig"), c.plane.Admin)
 }
 
 // startTenure runs one manager and one proxy under the shipped roles, with no flags but addresses.
@@ -103,7 +102,7 @@ func (c *cluster) startTenure(ctx context.Context, binary string) error {
 	var webhookPort, proxyPort loopback.Port
 	serving := pki.Files(c.path("serving"))
 	err := errors.Join(
-		kubeconfig.Write(c.path("manager.kubeconfig"), managerConfig), kubeconfig.Write(c.path("proxy.kubeconfig"), proxyConfig),
+		sandbox.WriteKubeconfig(c.path("manager.kubeconfig"), managerConfig), sandbox.WriteKubeconfig(c.path("proxy.kubeconfig"), proxyConfig),
 		serving.Save(certificate), loopback.Assign(&webhookPort, &proxyPort),
 	)
 	if err != nil {

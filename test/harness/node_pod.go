@@ -19,7 +19,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/process"
 	"github.com/tenure-project/tenure/internal/kube/install"
@@ -200,7 +200,7 @@ func (p *Pod) launch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := kubeconfig.Write(p.path("kubeconfig"), config); err != nil {
+	if err := sandbox.WriteKubeconfig(p.path("kubeconfig"), config); err != nil {
 		return err
 	}
 

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 )
 
@@ -69,7 +69,7 @@ func (r *Relay) flagFor(t *testing.T, role string) string {
 	Must(t, err)
 	config.Host = r.port.HTTPS()
 	file := r.cluster.path(UniqueName("relay") + ".kubeconfig")
-	Must(t, kubeconfig.Write(file, config))
+	Must(t, sandbox.WriteKubeconfig(file, config))
 	return "--kubeconfig=" + file
 }
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/process"
 	"github.com/tenure-project/tenure/internal/kube/await"
@@ -212,7 +212,7 @@ func (c *Cluster) startManagers(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := kubeconfig.Write(c.path("manager.kubeconfig"), config); err != nil {
+	if err := sandbox.WriteKubeconfig(c.path("manager.kubeconfig"), config); err != nil {
 		return err
 	}
 	for range replicaCount {
@@ -250,7 +250,7 @@ func (c *Cluster) startProxies(ctx context.Context) error {
 		return err
 	}
 	if err := errors.Join(
-		kubeconfig.Write(c.path("proxy.kubeconfig"), config),
+		sandbox.WriteKubeconfig(c.path("proxy.kubeconfig"), config),
 		pki.Files(c.path("proxy")).Save(serving),
 		os.WriteFile(c.path("client-ca.crt"), c.ControlPlane.CA.Cert, 0o600),
 	); err != nil {

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
 	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
@@ -190,7 +190,7 @@ func (c *Cluster) newUser(subject v1beta2.Subject, config *rest.Config) (user *U
 	if err != nil {
 		return nil, err
 	}
-	return user, kubeconfig.Write(user.Kubeconfig, config)
+	return user, sandbox.WriteKubeconfig(user.Kubeconfig, config)
 }
 
 type warningRecorder struct {

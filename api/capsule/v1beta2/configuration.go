@@ -90,7 +90,7 @@ type NodeMetadata struct {
 type RulesConfiguration struct {
 	// Lets only administrators add, change or remove the namespace labels that a rule's namespaceSelector reads.
 	ReserveSelectorLabels bool `json:"reserveSelectorLabels,omitempty"`
-	// Judges an empty label or annotation like any other value, and no longer lets it satisfy "required".
+	// Validates an empty label or annotation like any other value, and no longer lets it satisfy "required".
 	JudgeEmptyValues bool `json:"judgeEmptyValues,omitempty"`
 }
 

@@ -8,12 +8,11 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/apiserver/pkg/authentication/serviceaccount"
-	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/cli/query"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/model"
@@ -37,13 +36,9 @@ func userGroups(s *snapshot.Snapshot) []string {
 // callerOf returns what is certain of every caller that a subject names.
 func callerOf(subject v1beta2.Subject) tenancy.Caller {
 	if subject.Kind == v1beta2.GroupOwner {
-		return tenancy.Caller{Groups: []string{subject.Name, user.AllAuthenticated}}
+		return query.Impersonated("", []string{subject.Name})
 	}
-	caller := tenancy.Caller{Name: subject.Name, Groups: []string{user.AllAuthenticated}}
-	if namespace, _, err := serviceaccount.SplitUsername(subject.Name); err == nil {
-		caller.Groups = append(caller.Groups, serviceaccount.MakeGroupNames(namespace)...)
-	}
-	return caller
+	return query.Impersonated(subject.Name, nil)
 }
 
 func (c *checker) outsideOwners(object client.Object) []Finding {
@@ -175,7 +170,7 @@ func (c *checker) ineffectiveGrants(key snapshot.Key, said []Finding) []Finding 
 		if slices.Contains(said, warning(Admission, found.Field, found.Detail)) {
 			continue
 		}
-		if !c.stored && found.Detail == access.NotServed {
+		if !c.stored && found.Unserved {
 			found.Detail += " that is built in or has its CRD in the input"
 		}
 		findings = append(findings, warning(IneffectiveGrant, found.Field, found.Detail))

@@ -87,12 +87,13 @@ func (p *parser) parseSection(section source) (documents []parsed, _ error) {
 			return nil, section.syntaxError(rest, err)
 		}
 		// The decoder does not say where a value was. But it returns a JSON object as written, and YAML takes all the rest.
-		document, start := parsed{source: rest}, bytes.IndexByte(rest.text, '{')
-		if start >= 0 && len(raw) > 0 && bytes.HasPrefix(bytes.TrimSpace(rest.text), raw) && raw[0] == '{' {
+		document := parsed{source: rest}
+		switch start := bytes.IndexByte(rest.text, '{'); {
+		case start >= 0 && len(raw) > 0 && bytes.HasPrefix(bytes.TrimSpace(rest.text), raw) && raw[0] == '{':
 			document.source, rest = source{raw, rest.from(start).line}, rest.from(start+len(raw))
-		} else if unread != nil {
+		case unread != nil:
 			return nil, rest.syntaxError(rest, unread)
-		} else {
+		default:
 			rest = rest.from(len(rest.text))
 		}
 		if err := document.decode(raw); err != nil {

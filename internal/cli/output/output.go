@@ -37,6 +37,11 @@ func Safe(text string) string {
 
 func unsafe(r rune) bool { return !unicode.IsGraphic(r) || r == unicode.ReplacementChar }
 
+// ExitStatus is an error that only sets the exit status, and is not printed.
+type ExitStatus int
+
+func (s ExitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
 // Colour is an ANSI colour.
 type Colour string
 

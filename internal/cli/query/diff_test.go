@@ -146,17 +146,20 @@ func TestDiffIsEmptyOnlyIfEveryAnswerStays(t *testing.T) {
 		for range 10 {
 			changed := mutate(t, random, s.All())
 			after := read(changed)
-			if total++; len(lines(query.Diff(before, after))) > 0 {
+			total++
+			if len(lines(query.Diff(before, after))) > 0 {
 				continue
 			}
-			if empty++; !maps.Equal(verdicts(t, s, after), want) {
+			empty++
+			if !maps.Equal(verdicts(t, s, after), want) {
 				expect(t, fmt.Sprintf("seed %d: answers under an empty diff", seed), verdicts(t, s, after), want)
 				expect(t, "the change", strings.Split(scenario.Manifests(t, changed...), "\n"), strings.Split(scenario.Manifests(t, s.All()...), "\n"))
 				return
 			}
 		}
 	}
-	if t.Logf("%d of %d changes gave an empty diff", empty, total); empty == 0 || empty == total {
+	t.Logf("%d of %d changes gave an empty diff", empty, total)
+	if empty == 0 || empty == total {
 		t.Error("want some changes with an effect, and some without")
 	}
 }

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	clientdiscovery "k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -122,15 +124,13 @@ type connection struct {
 }
 
 func connect(ctx context.Context, config *rest.Config, namespaces ...string) (*connection, error) {
-	config = rest.CopyConfig(config)
-	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
-	resources, err := discovery.Discover(config)
-	if err != nil {
+	objects, objectsErr := client.New(config, client.Options{Scheme: kinds})
+	groups, err := clientdiscovery.NewDiscoveryClientForConfig(config)
+	if err := cmp.Or(objectsErr, err); err != nil {
 		return nil, err
 	}
-	c := &connection{ctx: ctx, served: served.New(resources), namespaces: namespaces}
-	c.client, err = client.New(config, client.Options{Scheme: kinds})
-	return c, err
+	resources, err := discovery.Discover(groups, nil)
+	return &connection{ctx: ctx, client: objects, served: resources, namespaces: namespaces}, err
 }
 
 // read lists a kind as far as it may, and says in the gap if that is not all.

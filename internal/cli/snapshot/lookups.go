@@ -129,11 +129,12 @@ func (s *Snapshot) Find(resource metav1.APIResource, namespace, name string) (ob
 		return object, true
 	}
 	object, err := s.cluster.get(resource, namespace, name)
-	if apierrors.IsForbidden(err) {
-		s.AddGap("you may not read the %s %s", cmp.Or(resource.Kind, resource.Name), path.Join(namespace, name))
-	} else if err != nil {
-		s.AddGap("the %s %s could not be read: %v", cmp.Or(resource.Kind, resource.Name), path.Join(namespace, name), err)
-	} else {
+	switch named := cmp.Or(resource.Kind, resource.Name) + " " + path.Join(namespace, name); {
+	case apierrors.IsForbidden(err):
+		s.AddGap("you may not read the %s", named)
+	case err != nil:
+		s.AddGap("the %s could not be read: %v", named, err)
+	default:
 		s.mu.Lock()
 		s.fetched[key] = object
 		s.mu.Unlock()

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/tenure-project/tenure/internal/cli/output"
 )
 
 const (
@@ -15,14 +17,6 @@ const (
 	// signalStatusBase plus a signal's number is how shells report death by that signal.
 	signalStatusBase = 128
 )
-
-// exitStatus is the non-zero status of the command, which `up` exits with.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprintf("the command exited with status %d", int(s)) }
-
-// ExitCode returns the status.
-func (s exitStatus) ExitCode() int { return int(s) }
 
 func (r *run) runCommand(ctx context.Context) error {
 	program := r.Command[0]
@@ -45,10 +39,10 @@ func (r *run) runCommand(ctx context.Context) error {
 		return fmt.Errorf("running the command: %w", err)
 	}
 	if status, ok := command.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return exitStatus(signalStatusBase + int(status.Signal()))
+		return output.ExitStatus(signalStatusBase + int(status.Signal()))
 	}
 	if code := command.ProcessState.ExitCode(); code != 0 {
-		return exitStatus(code)
+		return output.ExitStatus(code)
 	}
 	return nil
 }

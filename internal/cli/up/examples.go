@@ -24,7 +24,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/examples"
 	"github.com/tenure-project/tenure/internal/kube/await"
-	"github.com/tenure-project/tenure/internal/kube/install/manifest"
+	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
@@ -50,7 +50,7 @@ func (r *run) applyExamples(ctx context.Context) error {
 	for _, object := range objects {
 		err := admin.Get(ctx, client.ObjectKeyFromObject(object), object)
 		if apierrors.IsNotFound(err) {
-			err = manifest.Apply(ctx, admin, object)
+			err = install.Apply(ctx, admin, object)
 			if tenant, ok := object.(*v1beta2.Tenant); ok {
 				newTenants = append(newTenants, tenant)
 			}
@@ -83,7 +83,7 @@ func exampleObjects() ([]client.Object, error) {
 			return nil, err
 		}
 	}
-	return manifest.Parse(bytes.Join(files, []byte("\n---\n")))
+	return install.Parse(bytes.Join(files, []byte("\n---\n")))
 }
 
 // showViews makes real requests through the proxy. A refusal is shown and does not end the run,

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
+	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/process"
 	"github.com/tenure-project/tenure/internal/kube/await"
@@ -86,7 +86,7 @@ func (r *run) accountConfig(ctx context.Context, name string, account install.Ac
 	if err != nil {
 		return nil, err
 	}
-	return config, kubeconfig.Write(r.folder.kubeconfig(name), config)
+	return config, sandbox.WriteKubeconfig(r.folder.kubeconfig(name), config)
 }
 
 // issueProxyCredentials uses the folder's own CA, because an existing cluster does not share its key.
@@ -113,8 +113,8 @@ func (r *run) issueProxyCredentials(ctx context.Context, serving pki.Files, clie
 		if err != nil {
 			return err
 		}
-		r.users[owner.name] = kubeconfig.ForCertificate(r.ProxyPort.HTTPS(), authority.Cert, pair)
-		if err := kubeconfig.Write(r.folder.kubeconfig(owner.name), r.users[owner.name]); err != nil {
+		r.users[owner.name] = sandbox.CertificateConfig(r.ProxyPort.HTTPS(), authority.Cert, pair)
+		if err := sandbox.WriteKubeconfig(r.folder.kubeconfig(owner.name), r.users[owner.name]); err != nil {
 			return err
 		}
 	}

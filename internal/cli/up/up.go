@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
+	"github.com/tenure-project/tenure/internal/cli/output"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/programs"
 	"github.com/tenure-project/tenure/internal/kube/install"
@@ -56,7 +56,7 @@ func Run(ctx context.Context, options Options, streams Streams) error {
 	r.fail = fail
 
 	err := r.serve(runCtx)
-	_, commandFailed := errors.AsType[exitStatus](err)
+	_, commandFailed := errors.AsType[output.ExitStatus](err)
 	switch {
 	case ctx.Err() == nil && runCtx.Err() != nil:
 		err = context.Cause(runCtx)
@@ -160,7 +160,7 @@ func (r *run) startControlPlane(ctx context.Context) error {
 		return nil
 	})
 	r.admin = controlPlane.Admin
-	return kubeconfig.Write(r.folder.kubeconfig("admin"), r.admin)
+	return sandbox.WriteKubeconfig(r.folder.kubeconfig("admin"), r.admin)
 }
 
 func (r *run) useControlPlane(ctx context.Context, existing *clientcmdapi.Config) error {

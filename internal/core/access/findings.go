@@ -11,9 +11,6 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// NotServed is the detail of the one finding that depends on which resources are served.
-const NotServed = "matches no served cluster-scoped resource"
-
 const switchedOff = "is switched off by the gate ProxyClusterScoped"
 
 // Findings warns of each entry of a source that allows less than it appears to, given the served resources.
@@ -39,8 +36,8 @@ func (m *Model) Findings(source Source, resources []metav1.APIResource) policy.W
 	findings := Warnings(declarations)
 	for _, d := range declarations {
 		warn := func(path string, grants []grant) {
-			if shortfall := m.shortfall(d, tenant, grants, resources); shortfall != "" {
-				findings = append(findings, policy.Warning{Field: path, Detail: shortfall, FieldIsSubject: true})
+			if shortfall, unserved := m.shortfall(d, tenant, grants, resources); shortfall != "" {
+				findings = append(findings, policy.Warning{Field: path, Detail: shortfall, FieldIsSubject: true, Unserved: unserved})
 			}
 		}
 		for i, declared := range d.ClusterResources {
@@ -57,9 +54,9 @@ func (m *Model) Findings(source Source, resources []metav1.APIResource) policy.W
 	return findings
 }
 
-func (m *Model) shortfall(d Declaration, tenant *tenancy.Tenant, grants []grant, resources []metav1.APIResource) string {
+func (m *Model) shortfall(d Declaration, tenant *tenancy.Tenant, grants []grant, resources []metav1.APIResource) (_ string, unserved bool) {
 	if len(grants) == 0 {
-		return switchedOff
+		return switchedOff, false
 	}
 	var delegable []grant
 	if m.confines(d) {
@@ -67,8 +64,8 @@ func (m *Model) shortfall(d Declaration, tenant *tenancy.Tenant, grants []grant,
 	}
 	matched := false
 	for _, inner := range grants {
-		if inner.filter.String() == (byClass{}).String() {
-			return "opens nothing: the Tenant has no policy for that kind of class"
+		if classes, is := inner.filter.(byClass); is && classes.class == nil {
+			return "opens nothing: the Tenant has no policy for that kind of class", false
 		}
 		for _, resource := range resources {
 			if resource.Namespaced || !inner.covers(served.NameOf(resource)) {
@@ -79,14 +76,14 @@ func (m *Model) shortfall(d Declaration, tenant *tenancy.Tenant, grants []grant,
 				return outer.covers(served.NameOf(resource)) && (outer.list || !inner.list) && implies(inner.filter, outer.filter)
 			}
 			if m.confines(d) && !slices.ContainsFunc(delegable, contains) {
-				return "is confined to the Tenant's own objects and to what its spec.owners open"
+				return "is confined to the Tenant's own objects and to what its spec.owners open", false
 			}
 		}
 	}
 	if !matched {
-		return NotServed
+		return "matches no served cluster-scoped resource", true
 	}
-	return ""
+	return "", false
 }
 
 // implies reports whether inner is provably no wider than outer.

@@ -12,8 +12,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// ReflectionLabel, when "true" on a RoleBinding in a tenant namespace, adds that namespace to its subjects' lists across all
-// namespaces.
+// ReflectionLabel with the value "true" on a RoleBinding in a tenant namespace adds that namespace to its subjects' lists.
 const ReflectionLabel = "reflection.proxy.projectcapsule.dev/enabled"
 
 // FilteredReason is the reason of an access review that is allowed only by way of the proxy.

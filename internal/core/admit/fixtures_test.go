@@ -265,34 +265,36 @@ type test struct {
 func run(t *testing.T, tests map[string]test) {
 	t.Helper()
 	for name, test := range tests {
-		t.Run(name, func(t *testing.T) {
-			result, mutated := test.send(t)
-			if got := result.Message(); (got == "") != (test.denied == "") || !strings.Contains(got, test.denied) {
-				t.Errorf("denied with %q, want %q", got, test.denied)
-			}
-			if got := strings.Join(result.WarningTexts(), "\n"); (got == "") != (test.warned == "") || !strings.Contains(got, test.warned) {
-				t.Errorf("warned of %q, want %q", got, test.warned)
-			}
-			if test.stored != "" {
-				wanted, err := yaml.YAMLToJSON([]byte(strings.Join(strings.Fields(test.stored), " ")))
-				must(t, err)
-				if merged, err := jsonpatch.MergePatch(mutated, wanted); err != nil || !jsonpatch.Equal(merged, mutated) {
-					t.Errorf("stored %s, want it to have %s (%v)", mutated, wanted, err)
-				}
-			}
-			var events, reserves []string
-			for _, event := range result.Events() {
-				events = append(events, event.Reason)
-			}
-			for _, r := range result.Reservations {
-				if r.Grows && result.Reserves() {
-					reserves = append(reserves, r.Title)
-				}
-			}
-			if test.events != nil && !slices.Equal(events, test.events) || test.reserves != nil && !slices.Equal(reserves, test.reserves) {
-				t.Errorf("got the events %q and the reservations %q, want %q and %q", events, reserves, test.events, test.reserves)
-			}
-		})
+		t.Run(name, test.check)
+	}
+}
+
+func (test test) check(t *testing.T) {
+	result, mutated := test.send(t)
+	if got := result.Message(); (got == "") != (test.denied == "") || !strings.Contains(got, test.denied) {
+		t.Errorf("denied with %q, want %q", got, test.denied)
+	}
+	if got := strings.Join(result.WarningTexts(), "\n"); (got == "") != (test.warned == "") || !strings.Contains(got, test.warned) {
+		t.Errorf("warned of %q, want %q", got, test.warned)
+	}
+	if test.stored != "" {
+		wanted, err := yaml.YAMLToJSON([]byte(strings.Join(strings.Fields(test.stored), " ")))
+		must(t, err)
+		if merged, err := jsonpatch.MergePatch(mutated, wanted); err != nil || !jsonpatch.Equal(merged, mutated) {
+			t.Errorf("stored %s, want it to have %s (%v)", mutated, wanted, err)
+		}
+	}
+	var events, reserves []string
+	for _, event := range result.Events() {
+		events = append(events, event.Reason)
+	}
+	for _, r := range result.Reservations {
+		if r.Grows && result.Reserves() {
+			reserves = append(reserves, r.Title)
+		}
+	}
+	if test.events != nil && !slices.Equal(events, test.events) || test.reserves != nil && !slices.Equal(reserves, test.reserves) {
+		t.Errorf("got the events %q and the reservations %q, want %q and %q", events, reserves, test.events, test.reserves)
 	}
 }
 

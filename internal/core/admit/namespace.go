@@ -18,11 +18,12 @@ func mutateNamespace(a *admission) {
 	}
 	resources := a.cluster.Served()
 	a.state.Read(func(m *model.Model) {
-		if a.Old != nil {
+		switch {
+		case a.Old != nil:
 			m.MutateNamespaceUpdate(a.caller, a.Old, a.New)
-		} else if m.RetainRestored(a.caller, &submitted) {
+		case m.RetainRestored(a.caller, &submitted):
 			*a.New = submitted.ObjectMeta
-		} else {
+		default:
 			// The API server generates names only after mutation, and the Tenant's metadata may contain the name.
 			submitted.Name = cmp.Or(submitted.Name, a.GeneratedName)
 			if m.MutateNamespaceCreate(a.caller, &submitted.ObjectMeta) {

@@ -1,9 +1,12 @@
 package desired
 
 import (
+	"maps"
+
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -56,14 +59,7 @@ func (s AdditionalMetadata) MissingFrom(object *metav1.ObjectMeta) *v1beta2.Meta
 }
 
 func differing(wanted, stored map[string]string) map[string]string {
-	var entries map[string]string
-	for key, value := range wanted {
-		if present, set := stored[key]; !set || present != value {
-			if entries == nil {
-				entries = map[string]string{}
-			}
-			entries[key] = value
-		}
-	}
+	entries := maps.Clone(wanted)
+	maps.DeleteFunc(entries, func(key, value string) bool { return labels.Set(stored).Has(key) && stored[key] == value })
 	return entries
 }

@@ -58,6 +58,8 @@ type Warning struct {
 	Detail string
 	// FieldIsSubject says that the two read as one sentence, as in "spec.userNames is deprecated".
 	FieldIsSubject bool
+	// Unserved says that it would not be given if the cluster served other resources.
+	Unserved bool
 }
 
 func (w Warning) String() string {

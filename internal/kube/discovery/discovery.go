@@ -71,19 +71,6 @@ func New(ctx context.Context, config *rest.Config, informers cache.Informers) (*
 	return d, nil
 }
 
-// Discover returns the served resources once, with the preferred version of each first.
-func Discover(config *rest.Config) ([]metav1.APIResource, error) {
-	client, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return nil, fmt.Errorf("making a discovery client: %w", err)
-	}
-	snapshot, err := (&Discovery{discovery: client}).discover(&Snapshot{})
-	if err != nil {
-		return nil, err
-	}
-	return snapshot.All(), nil
-}
-
 // Snapshot returns the current snapshot.
 func (d *Discovery) Snapshot() *Snapshot { return d.current.Load() }
 
@@ -149,23 +136,24 @@ func (d *Discovery) refresh(ctx context.Context, since time.Time) error {
 	time.Sleep(time.Until(d.refreshed.Add(minRefreshGap)))
 
 	began, previous := time.Now(), d.Snapshot()
-	next, err := d.discover(previous)
+	next, err := Discover(d.discovery, previous.All())
 	if err != nil {
 		return err
 	}
 	d.refreshed = began
-	if !sameResources(previous.Resources, next.Resources) {
-		d.current.Store(next)
+	if !sameResources(previous.Resources, next) {
+		d.current.Store(&Snapshot{Resources: next, Outdated: make(chan struct{})})
 		close(previous.Outdated)
 	}
 	return nil
 }
 
-func (d *Discovery) discover(previous *Snapshot) (*Snapshot, error) {
-	groups, lists, err := d.discovery.ServerGroupsAndResources()
+// Discover returns the served resources once, with the preferred version of each first.
+func Discover(client discovery.ServerResourcesInterface, previous []metav1.APIResource) (served.Resources, error) {
+	groups, lists, err := client.ServerGroupsAndResources()
 	partial := &discovery.ErrGroupDiscoveryFailed{}
 	if err != nil && !errors.As(err, &partial) {
-		return nil, fmt.Errorf("discovering resources: %w", err)
+		return served.Resources{}, fmt.Errorf("discovering resources: %w", err)
 	}
 	listed := map[string][]metav1.APIResource{}
 	for _, list := range lists {
@@ -182,12 +170,12 @@ func (d *Discovery) discover(previous *Snapshot) (*Snapshot, error) {
 		}
 	}
 	// A failing group keeps what was known of it, so that its callers get its error and not ours.
-	for _, resource := range previous.All() {
+	for _, resource := range previous {
 		if partial.Groups[served.NameOf(resource).GroupVersion()] != nil {
 			all = append(all, resource)
 		}
 	}
-	return &Snapshot{Resources: served.New(all), Outdated: make(chan struct{})}, nil
+	return served.New(all), nil
 }
 
 // sameResources ignores their order, which the API server does not keep.

@@ -21,7 +21,6 @@ import (
 	"github.com/tenure-project/tenure/charts"
 	"github.com/tenure-project/tenure/internal/core/validation"
 	"github.com/tenure-project/tenure/internal/kube/await"
-	"github.com/tenure-project/tenure/internal/kube/install/manifest"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
@@ -60,7 +59,7 @@ func (i *Installer) Install(ctx context.Context) error {
 	if err := i.ensureNamespace(ctx, i.Namespace); err != nil {
 		return err
 	}
-	if err := errors.Join(manifest.Apply(ctx, i.Client, crds...), manifest.Apply(ctx, i.Client, rbac...)); err != nil {
+	if err := errors.Join(Apply(ctx, i.Client, crds...), Apply(ctx, i.Client, rbac...)); err != nil {
 		return err
 	}
 	for _, crd := range crds {
@@ -109,7 +108,7 @@ func render[T any](name string, values T) ([]client.Object, error) {
 	if err := parsed.Execute(&rendered, values); err != nil {
 		return nil, err
 	}
-	return manifest.Parse(rendered.Bytes())
+	return Parse(rendered.Bytes())
 }
 
 // GrantNetBird gives the manager its NetBird rights for the namespaces, which it creates if need be.
@@ -130,5 +129,5 @@ func (i *Installer) GrantNetBird(ctx context.Context, namespaces []string) error
 			return err
 		}
 	}
-	return manifest.Apply(ctx, i.Client, bindings...)
+	return Apply(ctx, i.Client, bindings...)
 }

@@ -19,15 +19,14 @@ const maxVerbosity = 5
 
 // Options says what is logged, and how. The zero value logs JSON at the level info.
 type Options struct {
-	level       level
-	encoder     encoder
-	development bool
+	level                slog.Level
+	console, development bool
 }
 
 // AddFlags binds the options to the flags that Capsule's charts pass.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.Var(&o.level, "zap-log-level", fmt.Sprintf("debug, info, error, or a verbosity; more than %d adds nothing", maxVerbosity))
-	flags.Var(&o.encoder, "zap-encoder", "json or console")
+	flags.Func("zap-log-level", fmt.Sprintf("debug, info (default), error, or a verbosity of up to %d", maxVerbosity), o.setLevel)
+	flags.Func("zap-encoder", "json, the default, or console", o.setEncoder)
 	flags.BoolVar(&o.development, "zap-devel", false, "log in the console format, at the level debug or finer")
 	flags.String("zap-stacktrace-level", "", "accepted and without effect")
 	flags.String("zap-time-encoding", "", "accepted and without effect: times are RFC 3339")
@@ -35,13 +34,13 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 // Install returns a logger that writes to w, and makes the libraries use it.
 func Install(w io.Writer, options Options) logr.Logger {
-	threshold := slog.Level(options.level)
+	threshold := options.level
 	if options.development {
 		threshold = min(threshold, slog.LevelDebug)
 	}
 	settings := &slog.HandlerOptions{Level: threshold}
 	var handler slog.Handler = slog.NewJSONHandler(w, settings)
-	if options.development || options.encoder == "console" {
+	if options.development || options.console {
 		handler = slog.NewTextHandler(w, settings)
 	}
 	logger := logr.FromSlogHandler(handler)
@@ -50,35 +49,24 @@ func Install(w io.Writer, options Options) logr.Logger {
 	return logger
 }
 
-type level slog.Level
-
-func (l *level) Type() string   { return "level" }
-func (l *level) String() string { return slog.Level(*l).String() }
-
-func (l *level) Set(text string) error {
+func (o *Options) setLevel(text string) error {
 	named := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "error": slog.LevelError, "panic": slog.LevelError}
 	if threshold, known := named[strings.ToLower(text)]; known {
-		*l = level(threshold)
+		o.level = threshold
 		return nil
 	}
 	verbosity, err := strconv.Atoi(text)
 	if err != nil || verbosity < 0 {
 		return fmt.Errorf("%q is not debug, info, error or a number from 0 up", text)
 	}
-	*l = level(-min(verbosity, maxVerbosity))
+	o.level = slog.Level(-min(verbosity, maxVerbosity))
 	return nil
 }
 
-type encoder string
-
-func (e *encoder) Type() string   { return "format" }
-func (e *encoder) String() string { return string(*e) }
-
-func (e *encoder) Set(text string) error {
-	name := encoder(strings.ToLower(text))
-	if name != "json" && name != "console" {
+func (o *Options) setEncoder(text string) error {
+	o.console = strings.EqualFold(text, "console")
+	if !o.console && !strings.EqualFold(text, "json") {
 		return fmt.Errorf("%q is neither json nor console", text)
 	}
-	*e = name
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -75,15 +76,8 @@ func (p KeyPair) Serves(caPEM []byte, at time.Time, hosts ...string) bool {
 	options := x509.VerifyOptions{Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool(), CurrentTime: at}
 	options.Roots.AppendCertsFromPEM(caPEM)
 	options.Intermediates.AppendCertsFromPEM(p.Cert)
-	if _, err := pair.Leaf.Verify(options); err != nil {
-		return false
-	}
-	for _, host := range hosts {
-		if pair.Leaf.VerifyHostname(host) != nil {
-			return false
-		}
-	}
-	return true
+	_, err = pair.Leaf.Verify(options)
+	return err == nil && !slices.ContainsFunc(hosts, func(host string) bool { return pair.Leaf.VerifyHostname(host) != nil })
 }
 
 func (p KeyPair) issue(template *x509.Certificate, usage x509.ExtKeyUsage) (KeyPair, error) {

@@ -69,14 +69,11 @@ func (s *skeleton[T]) Reconcile(ctx context.Context, req reconcile.Request) (rec
 		return reconcile.Result{}, nil
 	}
 	if reconciler.LostRace(outcome) {
-		return resultOf(outcome, rc.recheck)
+		return resultOf(outcome, nil, rc.recheck)
 	}
 	rc.set(readyCondition(outcome, rc.warning))
 	object.Observed().ObservedGeneration = object.GetGeneration()
-	if err := rc.save(ctx); err != nil {
-		outcome = err
-	}
-	return resultOf(outcome, rc.recheck)
+	return resultOf(outcome, rc.save(ctx), rc.recheck)
 }
 
 func (s *skeleton[T]) maintain(ctx context.Context, rc *reconciliation[T]) error {
@@ -164,18 +161,21 @@ func failed(kind string, status metav1.ConditionStatus, err error) metav1.Condit
 	return metav1.Condition{Type: kind, Status: status, Reason: plan.ReasonOf(err), Message: strings.ReplaceAll(err.Error(), "\n", "; ")}
 }
 
-// resultOf says when to look again. Only a failed request backs off.
-func resultOf(outcome error, recheck time.Duration) (reconcile.Result, error) {
-	problem, isProblem := errors.AsType[*plan.Problem](outcome)
-	switch {
-	case outcome == nil, isProblem && problem.Reason == v1alpha1.NotHonouredReason:
-		return reconcile.Result{RequeueAfter: recheck}, nil
-	case isProblem:
-		return reconcile.Result{RequeueAfter: recheckProblem}, nil
-	case reconciler.LostRace(outcome):
-		return reconcile.Result{RequeueAfter: retryRace}, nil
+// resultOf says when to look again, given the outcome and the error of saving it. Only a failed request backs off.
+func resultOf(outcome, unsaved error, recheck time.Duration) (reconcile.Result, error) {
+	if problem, is := errors.AsType[*plan.Problem](outcome); is {
+		outcome = nil
+		if problem.Reason != v1alpha1.NotHonouredReason {
+			recheck = recheckProblem
+		}
 	}
-	return reconciler.Result(outcome)
+	switch err := errors.Join(outcome, unsaved); {
+	case reconciler.LostRace(err):
+		recheck = retryRace
+	case err != nil:
+		return reconciler.Result(err)
+	}
+	return reconcile.Result{RequeueAfter: recheck}, nil
 }
 
 func clone[T client.Object](object T) T {

@@ -30,9 +30,19 @@ func TestOutcomesAreSorted(t *testing.T) {
 		{errors.New("connection refused"), "APIError", backOff},
 		{apierrors.NewConflict(schema.GroupResource{}, "a", errors.New("changed")), "APIError", retryRace},
 	} {
-		result, err := resultOf(c.outcome, recheckReady)
+		result, err := resultOf(c.outcome, nil, recheckReady)
 		if reason := readyCondition(c.outcome, "").Reason; reason != c.reason || result.RequeueAfter != c.next || (err != nil) != (c.next == backOff) {
 			t.Errorf("%v: got %s, %+v and %v", c.outcome, reason, result, err)
 		}
+	}
+}
+
+func TestAConflictOnSavingHidesNoFault(t *testing.T) {
+	conflict, fault := apierrors.NewConflict(schema.GroupResource{}, "a", errors.New("changed")), &management.Error{Status: 429}
+	if result, err := resultOf(fault, conflict, recheckReady); !errors.Is(err, fault) || !result.IsZero() {
+		t.Errorf("after a fault: got %+v and %v, want it returned for a back-off", result, err)
+	}
+	if result, err := resultOf(&plan.Problem{Reason: "InUse"}, conflict, recheckReady); err != nil || result.RequeueAfter != retryRace {
+		t.Errorf("after a problem: got %+v and %v, want a quiet retry", result, err)
 	}
 }

@@ -25,7 +25,8 @@ type server struct {
 func (s *server) Peers(context.Context) ([]management.Peer, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.calls++; s.joined {
+	s.calls++
+	if s.joined {
 		return []management.Peer{ownPeer, s.account.peer}, s.failure
 	}
 	return []management.Peer{ownPeer}, s.failure

@@ -83,10 +83,9 @@ func read[Response any](ctx context.Context, c *Client, path string) (Response, 
 	return call[Response](ctx, c, http.MethodGet, path, nil)
 }
 
-func write[Response, Request any](ctx context.Context, c *Client, method, path string, request Request) (Response, error) {
+func write[Response, Request any](ctx context.Context, c *Client, method, path string, request Request) (none Response, _ error) {
 	body, err := json.Marshal(request)
 	if err != nil {
-		var none Response
 		return none, err
 	}
 	return call[Response](ctx, c, method, path, body)
@@ -97,8 +96,8 @@ func remove(ctx context.Context, c *Client, path string) error {
 	return err
 }
 
-func call[Response any](ctx context.Context, c *Client, method, path string, body []byte) (Response, error) {
-	var answer, none Response
+func call[Response any](ctx context.Context, c *Client, method, path string, body []byte) (none Response, _ error) {
+	var answer Response
 	content, err := c.do(ctx, method, path, body)
 	if err != nil {
 		return none, err

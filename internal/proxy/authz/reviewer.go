@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -67,27 +68,24 @@ func (r *Reviewer) AllowsNow(ctx context.Context, who *authn.Principal, action a
 func (r *Reviewer) AllowedIn(
 	ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes, namespaces []string,
 ) ([]string, error) {
-	results := make([]bool, len(namespaces))
+	allowed := make([]string, len(namespaces))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReviews)
 	for i, namespace := range namespaces {
 		there := action
 		there.Namespace = namespace
-		group.Go(func() (err error) {
-			results[i], err = r.Allows(ctx, who, there)
+		group.Go(func() error {
+			allows, err := r.Allows(ctx, who, there)
+			if allows {
+				allowed[i] = namespace
+			}
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	var allowed []string
-	for i, namespace := range namespaces {
-		if results[i] {
-			allowed = append(allowed, namespace)
-		}
-	}
-	return allowed, nil
+	return slices.DeleteFunc(allowed, func(namespace string) bool { return namespace == "" }), nil
 }
 
 // RBACDecides reports whether the model's copy of RBAC can replace access reviews. It cannot if another authorizer, such as a

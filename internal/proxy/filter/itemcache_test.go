@@ -23,7 +23,8 @@ func TestTheItemCacheStaysWithinItsLimits(t *testing.T) {
 			_, cached := s.get(cacheKey{key})
 			return cached
 		}
-		if s.put(cacheKey{0}, entryOf(t, maxEntryBytes)); has(0) {
+		s.put(cacheKey{0}, entryOf(t, maxEntryBytes))
+		if has(0) {
 			t.Error("an entry above the limit was kept")
 		}
 		const entries = 2 * maxCacheBytes / maxEntryBytes
@@ -35,7 +36,8 @@ func TestTheItemCacheStaysWithinItsLimits(t *testing.T) {
 			t.Errorf("want only the oldest entry dropped; the cache has %d with %d bytes", s.entries.Len(), s.bytes)
 		}
 		time.Sleep(cacheTTL)
-		if synctest.Wait(); has(entries-1) || s.bytes != 0 {
+		synctest.Wait()
+		if has(entries-1) || s.bytes != 0 {
 			t.Errorf("%d bytes outlive their time", s.bytes)
 		}
 	})
@@ -71,7 +73,8 @@ func TestConcurrentLoadsWaitForOneFillUntilTheirContextEnds(t *testing.T) {
 		}{{time.Second, time.Second, false}, {time.Hour, 10 * time.Second, true}} {
 			ctx, cancel := context.WithTimeout(t.Context(), step.patience)
 			_, cached := s.load(ctx, cacheKey{}, func(*cacheEntry) bool { panic("a second fill") })
-			if cancel(); cached != step.cached || time.Since(began) != step.ends {
+			cancel()
+			if cached != step.cached || time.Since(began) != step.ends {
 				t.Errorf("got cached %t after %s; want %+v", cached, time.Since(began), step)
 			}
 		}

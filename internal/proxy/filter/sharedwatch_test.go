@@ -193,7 +193,8 @@ func TestWhichWatchesAreShared(t *testing.T) {
 				j.write(eventAt(t, 2, "oil", 0))
 				j.subscribe(t, test.first, "oil", !test.unordered)
 				time.Sleep(test.silence)
-				if j.subscribe(t, test.second, "oil", !test.unordered); len(j.upstreams) != test.want {
+				j.subscribe(t, test.second, "oil", !test.unordered)
+				if len(j.upstreams) != test.want {
 					t.Errorf("%d upstream watches were opened, want %d", len(j.upstreams), test.want)
 				}
 			})

@@ -73,7 +73,8 @@ func FuzzJSONList(f *testing.F) {
 				object = member(item, "object")
 			}
 			name, _ := member(member(object, "metadata"), "name").(string)
-			if expectEqual(t, name, items[i].Name); !hidden(name) {
+			expectEqual(t, name, items[i].Name)
+if !hidden(name) {
 				visible = append(visible, item)
 			}
 		}

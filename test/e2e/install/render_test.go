@@ -16,7 +16,6 @@ import (
 
 	"github.com/tenure-project/tenure/internal/core/validation"
 	"github.com/tenure-project/tenure/internal/kube/install"
-	"github.com/tenure-project/tenure/internal/kube/install/manifest"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -45,7 +44,7 @@ func TestRenderingIsRepeatable(t *testing.T) {
 
 func TestChartAndUpInstallTheSame(t *testing.T) {
 	t.Parallel()
-	fromChart, err := manifest.Parse([]byte(rendered(t, "--show-only=templates/crds.yaml", "--show-only=templates/rbac.yaml")))
+	fromChart, err := install.Parse([]byte(rendered(t, "--show-only=templates/crds.yaml", "--show-only=templates/rbac.yaml")))
 	harness.Must(t, err)
 	var crds []client.Object
 	for _, crd := range validation.CRDs() {

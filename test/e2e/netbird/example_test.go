@@ -13,7 +13,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
-	"github.com/tenure-project/tenure/internal/kube/install/manifest"
+	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/netbird/management"
 	proxyprocess "github.com/tenure-project/tenure/internal/proxy"
 	"github.com/tenure-project/tenure/test/fakes/fakenetbird"
@@ -102,7 +102,7 @@ func TestTheExampleConvergesInAnyOrder(t *testing.T) {
 			f := newFixture(t)
 			renamed := strings.NewReplacer("developers", f.name+"-callers", "demo", f.name, "cluster-proxy",
 				f.name+"-account").Replace(string(text))
-			documents, err := manifest.Parse([]byte(renamed))
+			documents, err := install.Parse([]byte(renamed))
 			f.must(err)
 			for _, i := range order {
 				object := documents[i].(declared)

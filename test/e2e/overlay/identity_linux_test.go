@@ -153,8 +153,8 @@ func TestABlockedUserLosesOpenStreams(t *testing.T) {
 	for _, path := range streams {
 		var response *http.Response
 		harness.Eventually(t, func() (err error) {
-			response, err = n.laptop.client(laptopAddress).Get(n.config().Host + path)
-			if err != nil { //nolint:bodyclose // Closed below.
+			response, err = n.laptop.client(laptopAddress).Get(n.config().Host + path) //nolint:bodyclose // Closed below.
+			if err != nil {
 				return err
 			}
 			answer := response

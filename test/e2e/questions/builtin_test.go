@@ -55,9 +55,9 @@ func readBuiltin(t *testing.T) (builtin snapshot.Builtin) {
 	harness.Must(t, err)
 	builtin.Kubernetes = version.GitVersion
 
-	resources, err := discovery.Discover(cluster.ClusterAdmin.Config)
+	resources, err := discovery.Discover(cluster.ClusterAdmin.Clientset.Discovery(), nil)
 	harness.Must(t, err)
-	for _, resource := range resources {
+	for _, resource := range resources.All() {
 		if isTenureResource(resource) || !strings.Contains(resource.Group, ".") || strings.HasSuffix(resource.Group, ".k8s.io") {
 			resource.Categories, resource.StorageVersionHash = nil, ""
 			slices.Sort(resource.Verbs)

@@ -22,7 +22,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/programs"
@@ -66,7 +65,7 @@ func TestExistingControlPlane(t *testing.T) {
 	harness.Must(t, err)
 	t.Cleanup(controlPlane.Stop)
 	admin, adminFile := clientFor(t, controlPlane.Admin), filepath.Join(t.TempDir(), "kubeconfig")
-	harness.Must(t, kubeconfig.Write(adminFile, controlPlane.Admin))
+	harness.Must(t, sandbox.WriteKubeconfig(adminFile, controlPlane.Admin))
 	var port loopback.Port
 	harness.Must(t, loopback.Assign(&port))
 
@@ -101,7 +100,7 @@ func TestExistingControlPlane(t *testing.T) {
 	harness.Must(t, harness.Equal(whoIs(t, viaProxy), "alice"))
 	carol, err := controlPlane.CA.IssueClient("carol")
 	harness.Must(t, err)
-	harness.Must(t, harness.Equal(whoIs(t, kubeconfig.ForCertificate(viaProxy.Host, viaProxy.CAData, carol)), "carol"))
+	harness.Must(t, harness.Equal(whoIs(t, sandbox.CertificateConfig(viaProxy.Host, viaProxy.CAData, carol)), "carol"))
 
 	// The feature flag has reached the proxy, which filters for alice and forwards for bob.
 	harness.Must(t, harness.Equal(visibleNamespaces(t, dir, "alice"), nil))

@@ -952,7 +952,7 @@ spec:
                 description: Stricter readings of the rules of every Tenant.
                 properties:
                   judgeEmptyValues:
-                    description: Judges an empty label or annotation like any other
+                    description: Validates an empty label or annotation like any other
                       value, and no longer lets it satisfy "required".
                     type: boolean
                   reserveSelectorLabels:

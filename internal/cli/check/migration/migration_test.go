@@ -15,7 +15,7 @@ import (
 	"github.com/tenure-project/tenure/internal/cli/check/migration"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/served"
-	"github.com/tenure-project/tenure/internal/kube/install/manifest"
+	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
 func object(apiVersion, kind, metadata, rest string) string {
@@ -59,7 +59,7 @@ const (
 
 func parse(t *testing.T, text string) []client.Object {
 	t.Helper()
-	objects, err := manifest.Parse([]byte(strings.TrimPrefix(text, "---\n")))
+	objects, err := install.Parse([]byte(strings.TrimPrefix(text, "---\n")))
 	if err != nil {
 		t.Fatal(err)
 	}

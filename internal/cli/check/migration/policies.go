@@ -100,7 +100,7 @@ func widerPolicies(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter
 		{"deviceClasses", "every request of a claim", tenant.Spec.DeviceClasses != nil},
 	} {
 		if row.set {
-			report(spec.Child(row.field), "also judges "+row.extra)
+			report(spec.Child(row.field), "also checks "+row.extra)
 		}
 	}
 }
@@ -109,13 +109,13 @@ func widerRules(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 	for i, rule := range tenant.Spec.Rules {
 		enforce, path := ptr.Deref(rule.Enforce, v1beta2.Enforcement{}), spec.Child("rules").Index(i).Child("enforce")
 		if enforce.Workloads != nil && enforce.Workloads.Resources != nil {
-			report(path.Child("workloads", "resources"), "also judges the resizing of a Pod")
+			report(path.Child("workloads", "resources"), "also checks the resizing of a Pod")
 		}
 		if enforce.Services != nil && enforce.Services.NodePorts != nil {
-			report(path.Child("services", "nodePorts"), "judges every port that a Service names")
+			report(path.Child("services", "nodePorts"), "checks every port that a Service names")
 		}
 		if enforce.Ingress != nil {
-			report(path.Child("ingress"), "judges every version of its kinds")
+			report(path.Child("ingress"), "checks every version of its kinds")
 		}
 		for j, item := range enforce.Metadata {
 			if slices.ContainsFunc(item.APIGroups, func(group string) bool { return strings.Contains(group, "/") }) {

@@ -5,7 +5,6 @@ import (
 
 	"k8s.io/apiserver/pkg/authentication/user"
 
-	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 	"github.com/tenure-project/tenure/internal/kube/pki"
 )
@@ -62,7 +61,7 @@ func (c *ControlPlane) issueCredentials() error {
 	if err != nil {
 		return err
 	}
-	if err := kubeconfig.Write(c.path(controllerManagerKubeconfig), controllerManager); err != nil {
+	if err := WriteKubeconfig(c.path(controllerManagerKubeconfig), controllerManager); err != nil {
 		return err
 	}
 	c.Admin, err = c.ClientConfig("admin", user.SystemPrivilegedGroup)

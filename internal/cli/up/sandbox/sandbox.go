@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/tenure-project/tenure/internal/cli/up/kubeconfig"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/loopback"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/process"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox/programs"
@@ -189,7 +188,7 @@ func (c *ControlPlane) ClientConfig(user string, groups ...string) (*rest.Config
 	if err != nil {
 		return nil, err
 	}
-	return kubeconfig.ForCertificate(c.apiPort.HTTPS(), c.CA.Cert, pair), nil
+	return CertificateConfig(c.apiPort.HTTPS(), c.CA.Cert, pair), nil
 }
 
 func (c *ControlPlane) path(elements ...string) string {

@@ -66,7 +66,8 @@ func TestResourcesAreSet(t *testing.T) {
 		if want := create(t, "Pod.v1", c.want).New; !equality.Semantic.DeepEqual(creation.New, want) {
 			t.Errorf("%s (-want +got):\n%s", name, cmp.Diff(want, creation.New))
 		}
-		if checks.Mutate(update); !equality.Semantic.DeepEqual(update.New, update.Old) {
+		checks.Mutate(update)
+		if !equality.Semantic.DeepEqual(update.New, update.Old) {
 			t.Errorf("%s changed an update", name)
 		}
 	}

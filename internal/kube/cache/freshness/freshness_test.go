@@ -86,7 +86,8 @@ func follow(t *testing.T, s *server) *Set {
 	source := toolscache.NewListWatchFromClient(client.RESTClient(), "namespaces", "", fields.Everything())
 	informer, _ := (&Informers{Bound: DefaultBound}).New(source, &corev1.Namespace{}, 0, nil).(*Informer)
 	set := &Set{}
-	if set.Add(informer); !set.Stale() {
+	set.Add(informer)
+	if !set.Stale() {
 		t.Error("an informer that has not started counts as current")
 	}
 	go informer.RunWithContext(logr.NewContext(t.Context(), logr.Discard()))

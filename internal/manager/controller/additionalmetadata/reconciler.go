@@ -41,7 +41,7 @@ type Reconciler struct {
 func (r *Reconciler) SetUp(_ context.Context, mgr manager.Manager) error {
 	slim := func(object *metav1.ObjectMeta) { delete(object.Annotations, corev1.LastAppliedConfigAnnotation) }
 	r.watches = r.WatchContents(r.Trigger, slim, lacksMetadata)
-	return errors.Join(mgr.Add(r.watches), reconciler.Build(mgr).Named("stamp").
+	return errors.Join(mgr.Add(r.watches), reconciler.Build(mgr).Named("additional-metadata").
 		For(&v1beta2.Tenant{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(r.Trigger).
 		Complete(r.WhenSynced(r.reconcile)))

@@ -12,15 +12,11 @@ import (
 // Installation is what the chart tells the manager about the objects around it. It overrides the
 // configuration, so that one written for another installation can be used as it is.
 type Installation struct {
-	// WebhookService replaces the configured address of the webhooks.
 	WebhookService string
-	// WebhookSecret holds a certificate that somebody else keeps.
-	WebhookSecret string
-	// ProxySecret is where the manager keeps a certificate for ProxyHosts.
-	ProxySecret string
-	ProxyHosts  []string
-	// Spec holds fields of the configuration's spec, in YAML or JSON.
-	Spec string
+	WebhookSecret  string
+	ProxySecret    string
+	ProxyHosts     []string
+	Spec           string
 }
 
 // AddFlags binds the installation to flags.

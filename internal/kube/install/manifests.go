@@ -1,5 +1,4 @@
-// Package manifest reads and applies the YAML that ships inside the binary.
-package manifest
+package install
 
 import (
 	"bufio"
@@ -18,7 +17,7 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
-// Parse decodes YAML documents of known kinds. An unknown field is an error.
+// Parse decodes the YAML that ships inside the binary. An unknown field is an error.
 func Parse(content []byte) ([]client.Object, error) {
 	decoder := serializer.NewCodecFactory(scheme.New(), serializer.EnableStrict).UniversalDeserializer()
 	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(content)))

@@ -1,5 +1,4 @@
-// Package kubeconfig writes kubeconfig files that hold their credentials, so that they can be moved.
-package kubeconfig
+package sandbox
 
 import (
 	"k8s.io/client-go/rest"
@@ -9,9 +8,9 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/pki"
 )
 
-// ForCertificate returns the config of a client that presents a certificate to the server at url.
+// CertificateConfig returns the config of a client that presents a certificate to the server at url.
 // It has no client-side rate limit.
-func ForCertificate(url string, serverCA []byte, client pki.KeyPair) *rest.Config {
+func CertificateConfig(url string, serverCA []byte, client pki.KeyPair) *rest.Config {
 	return &rest.Config{
 		Host:            url,
 		TLSClientConfig: rest.TLSClientConfig{CAData: serverCA, CertData: client.Cert, KeyData: client.Key},
@@ -19,8 +18,8 @@ func ForCertificate(url string, serverCA []byte, client pki.KeyPair) *rest.Confi
 	}
 }
 
-// Write saves the server, and the certificate or token, of a config. Only this user can read the file.
-func Write(path string, config *rest.Config) error {
+// WriteKubeconfig saves the server, and the certificate or token, of a config, in a file that only this user can read.
+func WriteKubeconfig(path string, config *rest.Config) error {
 	const name = "tenure"
 	return clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{name: {
