@@ -48,7 +48,7 @@ func TestValuesAreThoseOfKubectlsDecoder(t *testing.T) {
 		"{\"a\": 1}\nb: 2\n",
 	} {
 		t.Run(text, func(t *testing.T) {
-			documents, err := new(parser).parse([]byte(text))
+			documents, err := (&parser{names: map[string]string{}}).parse([]byte(text))
 			var got []any
 			for _, document := range documents {
 				if document.value != nil {
