@@ -98,14 +98,11 @@ func ParseSelector(selector *metav1.LabelSelector) (labels.Selector, error) {
 }
 
 func describeSelector(selector *metav1.LabelSelector) string {
-	text := labels.Set(selector.MatchLabels).String()
+	terms := []string{labels.Set(selector.MatchLabels).String()}
 	for _, term := range selector.MatchExpressions {
-		if text != "" {
-			text += ","
-		}
-		text += fmt.Sprintf("%s %s %v", term.Key, term.Operator, term.Values)
+		terms = append(terms, fmt.Sprintf("%s %s %v", term.Key, term.Operator, term.Values))
 	}
-	return text
+	return strings.TrimPrefix(strings.Join(terms, ","), ",")
 }
 
 // anchored reports whether every alternative of a valid pattern spans the whole value.

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -65,13 +66,9 @@ func defaultPod(pod *corev1.Pod) {
 		for i := range containers {
 			container := &containers[i]
 			container.ImagePullPolicy = cmp.Or(container.ImagePullPolicy, defaultPullPolicy(container.Image))
-			for name, limit := range container.Resources.Limits {
-				if container.Resources.Requests == nil {
-					container.Resources.Requests = corev1.ResourceList{}
-				}
-				if _, requested := container.Resources.Requests[name]; !requested {
-					container.Resources.Requests[name] = limit.DeepCopy()
-				}
+			if requests := container.Resources.Limits.DeepCopy(); len(requests) > 0 {
+				maps.Copy(requests, container.Resources.Requests)
+				container.Resources.Requests = requests
 			}
 		}
 	}
