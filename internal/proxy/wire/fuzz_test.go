@@ -74,7 +74,7 @@ func FuzzJSONList(f *testing.F) {
 			}
 			name, _ := member(member(object, "metadata"), "name").(string)
 			expectEqual(t, name, items[i].Name)
-if !hidden(name) {
+			if !hidden(name) {
 				visible = append(visible, item)
 			}
 		}
