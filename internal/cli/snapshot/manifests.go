@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -111,6 +112,15 @@ func (s *Snapshot) build(stored, applied []client.Object) {
 	for _, object := range applied {
 		object = withKind(clone(object))
 		key := s.PlaceOf(object)
+		// The API server completes a generateName, and stores nothing that has no name.
+		for n, prefix := 1, object.GetGenerateName(); object.GetName() == "" && prefix != ""; n++ {
+			if key.Name = fmt.Sprintf("%s%05d", prefix, n); !fresh.Has(key) {
+				object.SetName(key.Name)
+			}
+		}
+		if key.Name == "" {
+			continue
+		}
 		object.SetNamespace(key.Namespace)
 		asApplied(object, latest[key])
 		latest[key] = object
