@@ -45,7 +45,7 @@ func TestEachObjectWithAGeneratedNameCounts(t *testing.T) {
 
 // The model is made for what an API server has validated, and check feeds it whatever was typed.
 func TestADamagedObjectGetsAnAnswer(t *testing.T) {
-	drawn, random := generated.Draw(1, ""), rand.New(rand.NewPCG(1, 0)) //nolint:gosec // It must be repeatable.
+	drawn, random := generated.Draw(1, ""), rand.New(rand.NewPCG(1, 0))
 	intact := generated.Read(t, generated.Manifests(t, drawn.All()...))
 	before := snapshot.FromManifests(intact, options())
 	for _, victim := range generated.Read(t, generated.Manifests(t, append(drawn.All(), drawn.ClusterCandidates()...)...)) {
