@@ -62,7 +62,10 @@ func causesOf(outcome error) (found causes) {
 	case PendingError:
 		return pending
 	case interface{ Unwrap() error }:
-		return causesOf(err.Unwrap())
+		// Some errors, such as a failed DNS look-up, can wrap another but do not.
+		if inner := err.Unwrap(); inner != nil {
+			return causesOf(inner)
+		}
 	case interface{ Unwrap() []error }:
 		for _, part := range err.Unwrap() {
 			found |= causesOf(part)

@@ -3,6 +3,8 @@ package reconciler_test
 import (
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"testing"
 	"time"
 
@@ -28,6 +30,7 @@ func TestARealErrorIsNeverHiddenByWhatItIsJoinedWith(t *testing.T) {
 		"a conflict between field managers": apierrors.NewApplyConflict(
 			[]metav1.StatusCause{{Type: metav1.CauseTypeFieldManagerConflict}}, "conflict with kubectl"),
 		"a resource that is not served": apierrors.NewNotFound(schema.GroupResource{Resource: "widgets"}, ""),
+		"a wrapper with nothing inside": &url.Error{Op: "Get", Err: &net.OpError{Op: "dial", Err: &net.DNSError{Err: "no such host"}}},
 	} {
 		if result, err := reconciler.Result(outcome); err == nil || result.RequeueAfter != time.Duration(0) {
 			t.Errorf("%s: got %+v and %v, want the error, so that it is logged and backs off", name, result, err)
