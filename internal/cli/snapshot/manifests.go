@@ -47,7 +47,7 @@ func (s *Snapshot) With(objects []client.Object) *Snapshot {
 	next := newSnapshot(withRecordedSettings(s.Objects, all), s.options, s.cluster, s.unread)
 	next.Resources = resourcesOf(s.Resources.All(), objects)
 	next.need(isReplication)
-	next.Gaps = append(next.Gaps, s.Gaps...)
+	next.Gaps, next.trackers = append(next.Gaps, s.Gaps...), maps.Clone(s.trackers)
 	next.build(s.declared(objects), objects)
 	return next
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	rbacvalidation "k8s.io/component-helpers/auth/rbac/validation"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -44,15 +42,20 @@ func (s *Snapshot) replicate() (changed bool) {
 		r := replication.Of(clone(object))
 		r.Status.ProcessedItems = inventories[r.String()]
 		identity, err := r.Identity(ptr.Deref(s.Configuration().Spec.Impersonation, v1beta2.ImpersonationConfiguration{}))
-		if r.Spec.Cordoned || err != nil {
-			continue
+		switch {
+		case r.Spec.Cordoned && s.cluster == nil:
+			s.AddGap("the %s is cordoned, and keeps whatever it wrote before", r)
+		case r.Spec.Cordoned:
+		case err != nil:
+			s.AddGap("the %s could not be evaluated: %v", r, err)
+		default:
+			job := &replicationJob{
+				Snapshot: s, subject: r, caller: tenancy.Caller{Name: identity.Username, Groups: identity.Groups},
+				kinds: map[schema.GroupVersionResource]schema.GroupVersionKind{},
+			}
+			r.Status.ServiceAccount = identity.Account
+			changed = job.run(tenants) || changed
 		}
-		job := &replicationJob{
-			Snapshot: s, subject: r, caller: tenancy.Caller{Name: identity.Username, Groups: identity.Groups},
-			kinds: map[schema.GroupVersionResource]schema.GroupVersionKind{},
-		}
-		r.Status.ServiceAccount = identity.Account
-		changed = job.run(tenants) || changed
 		s.track(r)
 	}
 	return changed
@@ -109,6 +112,9 @@ func (j *replicationJob) run(tenants []replication.Tenant) (changed bool) {
 		found := replication.Existing{Others: j.trackers[task.Key]}
 		if stored := j.get(task.Key); stored != nil {
 			found.Object = MetadataOf(stored)
+			if len(task.Wanted) == 0 && model.KindOf(stored) != nil {
+				j.AddGap("the %s no longer writes the %s %q, which may stay", r, task.Key.Kind, task.Key.Name)
+			}
 		}
 		created, err := r.CheckOwnership(task, found)
 		if err != nil || len(task.Wanted) == 0 {
@@ -146,6 +152,13 @@ func (j *replicationJob) apply(task *replication.Task) (client.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	if known := model.KindNamed(kind.GroupKind()); known != nil && known.Version != kind.Version {
+		j.AddGap("the %s writes a %s as %s, and only %s is evaluated", j.subject, kind.Kind, kind.GroupVersion(), known.Version)
+		return nil, errors.New("its version is not evaluated")
+	}
+	if j.mayConflict(stored, object) {
+		j.AddGap("the %s adopts the %s %q and changes values that another field manager may own", j.subject, kind.Kind, task.Key.Name)
+	}
 	asApplied(object, stored)
 	resource, _ := j.Resource(kind)
 	if err := j.authorize(resource, object); err != nil {
@@ -158,67 +171,22 @@ func (j *replicationJob) apply(task *replication.Task) (client.Object, error) {
 	return decode(kind, decision.Object)
 }
 
-// authorize asks what the API server would of the replication's identity: the verbs, and no escalation.
-func (j *replicationJob) authorize(resource metav1.APIResource, object client.Object) error {
-	if j.cluster == nil && j.caller.Name == tenancy.Replicator {
-		// The chart gives it every right.
-		return nil
+// mayConflict reports whether an apply without force overwrites a value of an object that no replication has written yet.
+func (j *replicationJob) mayConflict(stored, merged client.Object) bool {
+	if stored == nil || model.KindOf(stored) == nil || j.subject.Spec.Settings.Force ||
+		stored.GetLabels()[v1beta2.ManagedByLabel] == v1beta2.ByReplications {
+		return false
 	}
-	var held []rbacv1.PolicyRule
-	for _, binding := range j.BindingsOf(j.caller.Subjects()...) {
-		if binding.Namespace != "" && binding.Namespace != object.GetNamespace() {
-			continue
-		}
-		if !j.KnowsRole(binding.Role) {
-			j.AddGap("the %s acts with the role %s, whose rules are unknown", j.subject, binding.Role.Name)
-			return nil
-		}
-		held = append(held, j.RoleRules(binding.Role)...)
-	}
-	has := func(rules ...rbacv1.PolicyRule) bool {
-		covered, _ := rbacvalidation.Covers(held, rules)
-		return covered
-	}
-	may := func(group, resource, name string, verbs ...string) bool {
-		return has(rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: []string{name}, Verbs: verbs})
-	}
-	binds := func(reference rbacv1.RoleRef) bool {
-		role := types.NamespacedName{Name: reference.Name}
-		if reference.Kind == "Role" {
-			role.Namespace = object.GetNamespace()
-		}
-		return may(rbacv1.GroupName, strings.ToLower(reference.Kind)+"s", role.Name, "bind") || j.roleExists(role) && has(j.RoleRules(role)...)
-	}
-	allowed := may(resource.Group, resource.Name, object.GetName(), "get", "create", "patch")
-	switch typed := object.(type) {
-	case *rbacv1.RoleBinding:
-		allowed = allowed && binds(typed.RoleRef)
-	case *rbacv1.ClusterRoleBinding:
-		allowed = allowed && binds(typed.RoleRef)
-	case *rbacv1.Role:
-		allowed = allowed && (may(resource.Group, resource.Name, typed.Name, "escalate") || has(typed.Rules...))
-	case *rbacv1.ClusterRole:
-		allowed = allowed && (may(resource.Group, resource.Name, typed.Name, "escalate") || has(typed.Rules...))
-	}
-	if !allowed {
-		return fmt.Errorf("RBAC does not let %s", j.caller.Name)
-	}
-	return nil
-}
-
-// roleExists matters to one who lacks the verb bind, since the API server then compares with the role's rules.
-func (j *replicationJob) roleExists(role types.NamespacedName) bool {
-	if j.KnowsRole(role) || j.plannedRoles.Has(role) {
-		return j.HasRole(role)
-	}
-	j.AddGap("the %s binds the role %s, whose rules are unknown", j.subject, role.Name)
-	return true
+	kept, _ := jsonpatch.MergePatch(Encode(merged), Encode(stored))
+	return !jsonpatch.Equal(kept, Encode(merged))
 }
 
 // Resource implements replication.Cluster. Among manifests, an unknown kind is taken to be served and namespaced.
 func (j *replicationJob) Resource(kind schema.GroupVersionKind) (metav1.APIResource, bool) {
 	resource, isServed := j.Resources.Find(served.ByKind(kind.GroupKind()))
-	if !isServed && j.cluster == nil {
+	if j.cluster != nil {
+		resource, isServed = j.Resources.Find(served.ByVersionedKind(kind))
+	} else if !isServed {
 		resource, isServed = guessResource(kind, true), true
 	}
 	resource.Version = kind.Version
