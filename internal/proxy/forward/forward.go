@@ -130,6 +130,9 @@ func Until(end context.Context, r *http.Request) (*http.Request, Inspector) {
 	return r.WithContext(ctx), func(response *http.Response) error {
 		if response.StatusCode == http.StatusOK {
 			response.Body = cleanEnd{response.Body, ctx.Err}
+		}
+		// This includes the upgrade to a WebSocket.
+		if response.StatusCode < http.StatusBadRequest {
 			context.AfterFunc(end, cancel)
 		}
 		return nil

@@ -7,12 +7,15 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/gorilla/websocket"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
 
 	"github.com/tenure-project/tenure/test/harness"
 )
@@ -33,15 +36,24 @@ func startWatch(t *testing.T, user *harness.User, collection string) *openWatch 
 	t.Cleanup(func() { _ = response.Body.Close() })
 	harness.Must(t, harness.Equal(response.StatusCode, http.StatusOK))
 
-	w := &openWatch{names: make(chan string, 1000), body: response.Body}
+	decoder := json.NewDecoder(response.Body)
+	w := follow(func(event *watchEvent) error { return decoder.Decode(event) })
+	w.body = response.Body
+	return w
+}
+
+type watchEvent struct {
+	Type   watch.EventType
+	Object metav1.PartialObjectMetadata
+}
+
+func follow(next func(*watchEvent) error) *openWatch {
+	w := &openWatch{names: make(chan string, 1000)}
 	go func() {
 		defer close(w.names)
-		for decoder := json.NewDecoder(response.Body); ; {
-			var event struct {
-				Type   watch.EventType
-				Object metav1.PartialObjectMetadata
-			}
-			w.end = decoder.Decode(&event)
+		for {
+			var event watchEvent
+			w.end = next(&event)
 			if w.end != nil {
 				return
 			}
@@ -104,6 +116,25 @@ func TestForwardedWatchEndsWithTheRights(t *testing.T) {
 	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.Owners[0].Name = harness.UniqueName("successor") })
 	_ = ofOwner.awaitEnd(t)
 	wantDelivery(t, team, ofBystander)
+}
+
+func TestForwardedWebSocketWatchEndsWithTheRights(t *testing.T) {
+	t.Parallel()
+	team := cluster.NewTeam(t)
+	viewer := cluster.TenantUser(t)
+	binding := bind(t, team, viewer, "view")
+	config := proxied(t, viewer).Config
+	security, err := rest.TLSConfigFor(config)
+	harness.Must(t, err)
+	address := strings.Replace(config.Host, "https", "wss", 1) + configMapsPath(team) + "?watch=true"
+	socket, response, err := (&websocket.Dialer{TLSClientConfig: security}).DialContext(t.Context(), address, http.Header{"Origin": {config.Host}})
+	harness.Must(t, err)
+	t.Cleanup(func() { _, _ = response.Body.Close(), socket.Close() })
+
+	w := follow(func(event *watchEvent) error { return socket.ReadJSON(event) })
+	wantDelivery(t, team, w)
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), binding))
+	_ = w.awaitEnd(t)
 }
 
 func TestWatchEndsWithTheCredential(t *testing.T) {
