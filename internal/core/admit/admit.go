@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"gomodules.xyz/jsonpatch/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/policy/rules"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
@@ -142,7 +144,9 @@ func validateDeclaration(a *admission) {
 	a.result.Findings.Warnings = findings.Warnings
 	if len(findings.Problems) > 0 {
 		a.reject(findings.NewSince(check(a.OldJSON))...)
-		a.result.Unserved = true
+		a.result.Unserved = slices.ContainsFunc(a.result.Findings.Problems, func(problem *field.Error) bool {
+			return problem.Origin == rules.UnservedKind || problem.Origin == rules.UnservedGroup
+		})
 	}
 }
 

@@ -28,6 +28,7 @@ func TestTenants(t *testing.T) {
 			user: admin, new: tenant(`rules: [{namespaceSelector: {matchLabels: {env: dev}}}]`), warned: "reads labels that owners can change",
 		},
 		"deletion can be prevented": {user: admin, old: tenant(`preventDeletion: true`), denied: "spec.preventDeletion is true"},
+		"even by the manager":       {user: manager, old: tenant(`preventDeletion: true`), denied: "spec.preventDeletion is true"},
 		"and is otherwise admitted": {user: admin, old: tenant(``)},
 		"a cordon is recorded":      {user: admin, old: tenant(``), new: tenant(`cordoned: true`), events: []string{tenancy.ReasonCordoned}},
 		"unless it is denied": {
@@ -89,4 +90,16 @@ func TestReplications(t *testing.T) {
 		"an account needs the right": {new: `TenantResource oil-a/r {spec: {serviceAccount: {name: closed}}}`, denied: "may not impersonate"},
 		"and is admitted with it":    {new: `TenantResource oil-a/r {spec: {serviceAccount: {name: open}}}`},
 	})
+}
+
+func TestOnlyARuleAboutAnUnknownKindAsksForFreshDiscovery(t *testing.T) {
+	for object, want := range map[string]bool{
+		`CapsuleConfiguration default {spec: {protectedNamespaceRegex: "("}}`:                                    false,
+		tenant(`rules: [{enforce: {metadata: [{apiGroups: [example.com], kinds: [Gadget], labels: {a: {}}}]}}]`): true,
+		tenant(`rules: [{enforce: {metadata: [{apiGroups: [example.org], kinds: [Gadget], labels: {a: {}}}]}}]`): true,
+	} {
+		if result, _ := (test{user: admin, new: object}).send(t); result.Allowed() || result.Unserved != want {
+			t.Errorf("%s: denied with %q and Unserved is %t, want a denial and %t", object, result.Message(), result.Unserved, want)
+		}
+	}
 }

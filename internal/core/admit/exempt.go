@@ -30,13 +30,22 @@ func (a *admission) exempt(p phase) bool {
 	case a.InNamespace():
 		return byManager && (a.Old != nil || tenancy.IsManaged(a.New) || slices.Contains(policy.Events, a.Resource)) || emptiesNamespace
 	case byManager:
-		// It checks that the webhooks answer with a dry run that creates a namespace.
-		return a.Resource != budget.Namespaces || a.Old != nil
+		return !a.validatesManager()
 	case p == validating && a.changesReplicated() && (!emptiesNamespace || a.Resource != budget.Namespaces):
 		// Replicated objects have a webhook of their own, which skips nobody else.
 		return false
 	}
 	return a.exemptComponent()
+}
+
+// validatesManager covers the dry run by which the manager checks that the webhooks answer, and the writes that only a
+// replication under its account would make.
+func (a *admission) validatesManager() bool {
+	kind := model.KindNamed(a.Kind.GroupKind())
+	if kind == nil || kind.Check == nil {
+		return a.Resource == budget.Namespaces && a.Old == nil
+	}
+	return !kind.Webhook.Generated && (a.Old == nil || a.New == nil && kind.Webhook.ValidatesDeletes)
 }
 
 // exemptComponent covers the writes of cluster-scoped objects by Kubernetes itself, which must work while Tenure is down.

@@ -29,6 +29,9 @@ func planReservations(a *admission) {
 	}
 	kind, writes := a.kindWritten(), map[budget.Form]budget.Write{}
 	for _, b := range budgets {
+		if kind.Empty() && b.IsCustom() {
+			a.denyUnserved(b, fmt.Errorf("the kind of %s is not among those served", a.Resource))
+		}
 		form, reads := b.Evaluator.Reads(a.Resource, kind.GroupKind())
 		if !reads || a.Subresource == scale && form != budget.Unstructured {
 			continue
@@ -83,9 +86,13 @@ func (a *admission) charge(r budget.Reservation, kind schema.GroupVersionKind) {
 		if fault == nil {
 			a.result.Reservations = append(a.result.Reservations, r)
 		} else if r.Grows {
-			a.result.Violations, a.result.Unserved = append(a.result.Violations, r.UsageUnknown(fault)...), true
+			a.denyUnserved(r.Budget, fault)
 		}
 	}
+}
+
+func (a *admission) denyUnserved(b *budget.Budget, fault error) {
+	a.result.Violations, a.result.Unserved = append(a.result.Violations, b.UsageUnknown(fault)...), true
 }
 
 // kindWritten returns the kind of the stored object, which for the scale subresource is not that of the request.

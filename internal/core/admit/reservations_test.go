@@ -80,6 +80,8 @@ func TestSharedQuotas(t *testing.T) {
 	}
 	tooMany := scaled("4")
 	tooMany.denied = "1 over the limit of 3"
+	undiscovered := scaled("4")
+	undiscovered.change, undiscovered.denied = func(r *admit.Request) { r.Version = "v2" }, "does not know its usage"
 	run(t, map[string]test{
 		"room":              {cluster: []string{pods}, new: `Pod oil-a/p {}`, reserves: []string{`the GlobalResourceQuota "q"`}},
 		"no room":           {cluster: []string{pods, `Pod oil-a/one {}`}, new: `Pod oil-a/p {}`, denied: "exceeded quota"},
@@ -94,6 +96,7 @@ func TestSharedQuotas(t *testing.T) {
 		},
 		"scaling within a custom quota": scaled("3"),
 		"scaling beyond it":             tooMany,
+		"or in an unknown version":      undiscovered,
 		"one that only reports": {
 			cluster: []string{replicas, running}, settings: model.ManagerSettings{CustomQuotasReportOnly: true},
 			new: `Deployment oil-a/e {spec: {replicas: 9}}`, reserves: none,

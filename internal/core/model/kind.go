@@ -42,6 +42,8 @@ type Webhook struct {
 	Mutates, ValidatesDeletes bool
 	// SkipsCollector lets the garbage collector remove finalizers and owner references while the manager is down.
 	SkipsCollector bool
+	// Generated is for a cluster-scoped kind that the manager creates. Of the others, only its updates skip admission.
+	Generated bool
 	// FailOpen is for a kind that only draws warnings, or that must stay repairable while the manager is down.
 	FailOpen bool
 }

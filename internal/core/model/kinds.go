@@ -18,8 +18,10 @@ import (
 // replicas and the commands all follow from it. A model that is fed in this order derives each Tenant only once.
 var Kinds = []*Kind{
 	row[*v1beta2.CapsuleConfiguration]{
-		Traits: Traits{Resource: "capsuleconfigurations", FollowedBy: Manager | Proxy, Awaited: true, Webhook: Webhook{FailOpen: true}},
-		set:    (*Model).SetConfiguration,
+		Traits: Traits{
+			Resource: "capsuleconfigurations", FollowedBy: Manager | Proxy, Awaited: true, Webhook: Webhook{Generated: true, FailOpen: true},
+		},
+		set: (*Model).SetConfiguration,
 		// A deleted configuration stays in force until the manager has made a new one.
 		remove: func(*Model, *v1beta2.CapsuleConfiguration) {},
 		check: alone(func(config *v1beta2.CapsuleConfiguration) tenancy.Findings {
@@ -84,7 +86,8 @@ var Kinds = []*Kind{
 		set:    (*Model).SetClusterRoleBinding,
 	}.in(rbacv1.SchemeGroupVersion),
 
-	budgetKind(budget.GlobalKind, budget.CompileGlobal, Traits{Resource: "globalresourcequotas", Webhook: Webhook{ValidatesDeletes: true}}),
+	budgetKind(budget.GlobalKind, budget.CompileGlobal,
+		Traits{Resource: "globalresourcequotas", Webhook: Webhook{Generated: true, ValidatesDeletes: true}}),
 	budgetKind(budget.GlobalCustomKind, budget.CompileGlobalCustom, Traits{Resource: "globalcustomquotas"}),
 	budgetKind(budget.CustomKind, budget.CompileCustom, Traits{Resource: "customquotas", Namespaced: true}),
 	row[*v1beta2.ResourcePool]{

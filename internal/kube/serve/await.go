@@ -23,7 +23,9 @@ import (
 
 const (
 	attemptLimit = 5 * time.Second
-	attemptGap   = 500 * time.Millisecond
+	// discoveryLimit holds for as long as the mapper is used.
+	discoveryLimit = time.Minute
+	attemptGap     = 500 * time.Millisecond
 	// logEvery counts attempts.
 	logEvery = 20
 )
@@ -46,7 +48,7 @@ func Config(config *rest.Config, userAgent string) *rest.Config {
 // is waited out.
 func Await(ctx context.Context, config *rest.Config, probeAddr string, wanted func(*model.Kind) bool) (meta.RESTMapper, error) {
 	config = rest.CopyConfig(config)
-	config.Timeout = attemptLimit
+	config.Timeout = discoveryLimit
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
@@ -57,7 +59,7 @@ func Await(ctx context.Context, config *rest.Config, probeAddr string, wanted fu
 		return nil, err
 	}
 	attempt := func() error {
-		err := core.RESTClient().Get().Resource("namespaces").Name(metav1.NamespaceDefault).MaxRetries(0).Do(ctx).Error()
+		err := core.RESTClient().Get().Resource("namespaces").Name(metav1.NamespaceDefault).MaxRetries(0).Timeout(attemptLimit).Do(ctx).Error()
 		err = client.IgnoreNotFound(err)
 		for _, kind := range model.Kinds {
 			if err == nil && wanted(kind) {

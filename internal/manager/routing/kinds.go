@@ -60,13 +60,15 @@ func (r Routing) kindValidations(namespaced bool) (webhooks []webhook) {
 }
 
 func (r Routing) kindWebhook(kind *model.Kind, path string, operations []registration.OperationType) webhook {
-	// The manager's writes of cluster-scoped objects include the first configuration, which it makes before it can answer.
-	unless := byUser(r.Manager)
+	const isUpdate = "request.operation == 'UPDATE'"
+	unless := both(byUser(r.Manager), isUpdate)
 	if kind.Namespaced {
 		unless = r.housekeeping()
+	} else if kind.Webhook.Generated {
+		unless = byUser(r.Manager)
 	}
 	if kind.Webhook.SkipsCollector {
-		unless = either(unless, both(byUser(tenancy.GarbageCollector, tenancy.ControllerManager), "request.operation == 'UPDATE'"))
+		unless = either(unless, both(byUser(tenancy.GarbageCollector, tenancy.ControllerManager), isUpdate))
 	}
 	return webhook{name: kind.Resource, path: path, rules: rules(operations, kind.GroupVersion(), kind.Resource), unless: unless}
 }

@@ -115,31 +115,31 @@ func (k kindPatterns) named() (kinds []schema.GroupKind, complete bool) {
 	return kinds, complete
 }
 
-// UnservedGroup is the Origin of a problem about a kind whose whole API group is not served.
-const UnservedGroup = "unservedGroup"
+// The Origin of a problem from Unserved says whether only the kind is at fault, or its whole API group is not served.
+const UnservedKind, UnservedGroup = "unservedKind", "unservedGroup"
 
 // Unserved returns a problem for each pair of group and kind in a block's metadata that names
 // nothing which rules can cover. path is that of the rule.
-func Unserved(path *field.Path, enforce *v1beta2.Enforcement, served []metav1.APIResource) field.ErrorList {
+func Unserved(path *field.Path, enforce *v1beta2.Enforcement, served []metav1.APIResource) (problems field.ErrorList) {
 	if enforce == nil {
 		return nil
 	}
-	var c policy.Compiler
 	for i, item := range enforce.Metadata {
 		path := path.Child("enforce", "metadata").Index(i)
 		patterns := compileKinds(&policy.Compiler{}, path, item)
 		for j, kind := range patterns.kinds {
 			for _, group := range patterns.groups {
 				if fault := servingFault(group, kind, served); fault != "" {
-					c.Invalid(path.Child("kinds").Index(j), kind.text, fault)
-					if !slices.ContainsFunc(served, func(resource metav1.APIResource) bool { return resource.Group == group.group.text }) {
-						c.Problems[len(c.Problems)-1].Origin = UnservedGroup
+					origin := UnservedGroup
+					if slices.ContainsFunc(served, func(resource metav1.APIResource) bool { return resource.Group == group.group.text }) {
+						origin = UnservedKind
 					}
+					problems = append(problems, field.Invalid(path.Child("kinds").Index(j), kind.text, fault).WithOrigin(origin))
 				}
 			}
 		}
 	}
-	return c.Problems
+	return problems
 }
 
 func servingFault(group groupPattern, kind glob, served []metav1.APIResource) string {

@@ -83,19 +83,14 @@ func (all metadataRules) validate(request *policy.Request, outcome *policy.Outco
 		return
 	}
 	for _, f := range metadataFields {
-		values := f.own.Without(request, f.get(request.New))
-		maps.DeleteFunc(values, func(key, _ string) bool { return f.own.Unruled(key) })
+		present := maps.Clone(f.get(request.New))
+		maps.DeleteFunc(present, func(key, _ string) bool { return f.own.Unruled(key) })
+		values := f.own.Without(request, present)
 		own := slices.DeleteFunc(slices.Clone(keys), func(k keyRule) bool { return k.field != f })
 		for _, key := range slices.Sorted(maps.Keys(values)) {
 			all.validateValue(f, own, key, values[key], outcome)
 		}
-		// A required key that is on the object, but not among the values, is one that Tenure sets.
-		missing := slices.DeleteFunc(own, func(k keyRule) bool {
-			_, present := f.get(request.New)[k.source]
-			_, validated := values[k.source]
-			return present && !validated
-		})
-		all.validatePresence(f, missing, values, outcome)
+		all.validatePresence(f, own, present, outcome)
 	}
 }
 

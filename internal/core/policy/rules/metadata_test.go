@@ -116,3 +116,15 @@ func TestMetadataIsSet(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeyThatTenureSetsCountsAsPresent(t *testing.T) {
+	const author = `{metadata: {annotations: {` + v1beta2.AuthorAnnotation + `: alice}}}`
+	requiring := func(key string) string {
+		return enforce("allow", `metadata: [{apiGroups: [capsule.clastix.io], kinds: [TenantResource], annotations: {"`+key+`": {required: true}}}]`)
+	}
+	runRows(t, "TenantResource.v1beta2.capsule.clastix.io", map[string]row{
+		"for its name":  {rules: requiring(v1beta2.AuthorAnnotation), object: author},
+		"for a pattern": {rules: requiring("*/author"), object: author},
+		"for no other":  {rules: requiring("*/team"), object: author, denied: says("a key that matches this pattern is required")},
+	})
+}
