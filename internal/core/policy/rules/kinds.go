@@ -116,7 +116,10 @@ func (k kindPatterns) named() (kinds []schema.GroupKind, complete bool) {
 }
 
 // The Origin of a problem from Unserved says whether only the kind is at fault, or its whole API group is not served.
-const UnservedKind, UnservedGroup = "unservedKind", "unservedGroup"
+const (
+	UnservedKind  = "unservedKind"
+	UnservedGroup = "unservedGroup"
+)
 
 // Unserved returns a problem for each pair of group and kind in a block's metadata that names
 // nothing which rules can cover. path is that of the rule.

@@ -108,7 +108,7 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 
 	r.adopted = r.adopted || model.Ask(r.Model, allLabelled)
 	unguarded, unconverted := r.guardNamespaces(ctx, want.Configuration), r.ensureConversion(ctx)
-	if unguarded == nil && object.Status.ObservedGeneration != object.Generation && !r.Replicas.HaveSeen(ctx, object) {
+	if unguarded == nil && reconciler.CheckReady(object.Generation, object.Status.Conditions) != nil && !r.Replicas.HaveSeen(ctx, object) {
 		unguarded = reconciler.ErrReplicasBehind
 	}
 	// No step holds back a later one, so revoking waits for nothing. Only granting waits for the webhooks.
