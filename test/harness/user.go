@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"maps"
+	"net/http"
 	"os"
 	"os/exec"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gorilla/websocket"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
@@ -210,4 +212,18 @@ func (w *warningRecorder) take() []string {
 	texts := slices.Clone(w.texts)
 	w.texts = nil
 	return texts
+}
+
+// DialWebSocket opens a WebSocket with the user's certificate, until the test ends.
+func (u *User) DialWebSocket(t *testing.T, target, accept string) *websocket.Conn {
+	t.Helper()
+	security, err := rest.TLSConfigFor(u.Config)
+	Must(t, err)
+	dialer := websocket.Dialer{TLSClientConfig: security}
+	address := strings.Replace(u.Config.Host, "https", "wss", 1) + target
+	socket, response, err := dialer.DialContext(t.Context(), address, http.Header{"Accept": {accept}, "Origin": {u.Config.Host}})
+	Must(t, err)
+	defer response.Body.Close()
+	t.Cleanup(func() { _ = socket.Close() })
+	return socket
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -96,26 +95,24 @@ func (c *checker) unknownRoles(object client.Object, namespace string) (findings
 		}
 	}
 	for _, use := range rolesUsedBy(object) {
-		role := types.NamespacedName{Name: use.name}
-		if use.kind == "Role" {
-			role.Namespace = namespace
-		}
-		if use.name != "" && !known(role) {
-			findings = append(findings, warning(UnknownRole, use.path.String(), fmt.Sprintf("the %s %q %s", use.kind, use.name, absence)))
+		if use.Name != "" && !known(access.RoleOf(use.RoleRef, namespace)) {
+			findings = append(findings, warning(UnknownRole, use.path.String(), fmt.Sprintf("the %s %q %s", use.Kind, use.Name, absence)))
 		}
 	}
 	return findings
 }
 
 type roleUse struct {
-	path       *field.Path
-	kind, name string
+	path *field.Path
+	rbacv1.RoleRef
 }
 
 func rolesUsedBy(object client.Object) []roleUse {
 	var uses []roleUse
 	spec, reference := field.NewPath("spec"), field.NewPath("roleRef", "name")
-	use := func(path *field.Path, name string) { uses = append(uses, roleUse{path, "ClusterRole", name}) }
+	use := func(path *field.Path, name string) {
+		uses = append(uses, roleUse{path, rbacv1.RoleRef{Kind: "ClusterRole", Name: name}})
+	}
 	useAll := func(path *field.Path, names []string) {
 		for i, name := range names {
 			use(path.Index(i), name)
@@ -148,7 +145,7 @@ func rolesUsedBy(object client.Object) []roleUse {
 	case *rbacv1.RoleBinding:
 		// The Tenant that a generated binding comes from has the finding.
 		if !snapshot.IsGenerated(typed) {
-			uses = append(uses, roleUse{reference, typed.RoleRef.Kind, typed.RoleRef.Name})
+			uses = append(uses, roleUse{reference, typed.RoleRef})
 		}
 	case *rbacv1.ClusterRoleBinding:
 		use(reference, typed.RoleRef.Name)

@@ -113,10 +113,9 @@ func (s *Snapshot) build(stored, applied []client.Object) {
 		object = withKind(clone(object))
 		key := s.PlaceOf(object)
 		// The API server completes a generateName, and stores nothing that has no name.
-		for n, prefix := 1, object.GetGenerateName(); object.GetName() == "" && prefix != ""; n++ {
-			if key.Name = fmt.Sprintf("%s%05d", prefix, n); !fresh.Has(key) {
-				object.SetName(key.Name)
-			}
+		if prefix := object.GetGenerateName(); key.Name == "" && prefix != "" {
+			key.Name = freeName(key, prefix, fresh)
+			object.SetName(key.Name)
 		}
 		if key.Name == "" {
 			continue
@@ -139,6 +138,16 @@ func (s *Snapshot) build(stored, applied []client.Object) {
 	s.reconcile()
 	s.DeriveGrants()
 	s.noteStrays()
+}
+
+// freeName completes a generateName with the first number that no object of that kind and namespace has taken.
+func freeName(key Key, prefix string, taken sets.Set[Key]) string {
+	for n := 1; ; n++ {
+		key.Name = fmt.Sprintf("%s%05d", prefix, n)
+		if !taken.Has(key) {
+			return key.Name
+		}
+	}
 }
 
 // asApplied gives a manifest what the API server would keep or fill in. stored may be nil.

@@ -177,16 +177,19 @@ func (j *replicationJob) mayConflict(stored, merged client.Object) bool {
 		stored.GetLabels()[v1beta2.ManagedByLabel] == v1beta2.ByReplications {
 		return false
 	}
-	kept, _ := jsonpatch.MergePatch(Encode(merged), Encode(stored))
-	return !jsonpatch.Equal(kept, Encode(merged))
+	wanted := Encode(merged)
+	kept, _ := jsonpatch.MergePatch(wanted, Encode(stored))
+	return !jsonpatch.Equal(kept, wanted)
 }
 
 // Resource implements replication.Cluster. Among manifests, an unknown kind is taken to be served and namespaced.
 func (j *replicationJob) Resource(kind schema.GroupVersionKind) (metav1.APIResource, bool) {
-	resource, isServed := j.Resources.Find(served.ByKind(kind.GroupKind()))
-	if j.cluster != nil {
-		resource, isServed = j.Resources.Find(served.ByVersionedKind(kind))
-	} else if !isServed {
+	key := served.ByVersionedKind(kind)
+	if j.cluster == nil {
+		key = served.ByKind(kind.GroupKind())
+	}
+	resource, isServed := j.Resources.Find(key)
+	if !isServed && j.cluster == nil {
 		resource, isServed = guessResource(kind, true), true
 	}
 	resource.Version = kind.Version

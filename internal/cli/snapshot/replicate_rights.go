@@ -10,6 +10,7 @@ import (
 	rbacvalidation "k8s.io/component-helpers/auth/rbac/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -38,10 +39,7 @@ func (j *replicationJob) authorize(resource metav1.APIResource, object client.Ob
 		return has(rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: []string{name}, Verbs: verbs})
 	}
 	binds := func(reference rbacv1.RoleRef) bool {
-		role := types.NamespacedName{Name: reference.Name}
-		if reference.Kind == "Role" {
-			role.Namespace = object.GetNamespace()
-		}
+		role := access.RoleOf(reference, object.GetNamespace())
 		return may(rbacv1.GroupName, strings.ToLower(reference.Kind)+"s", role.Name, "bind") || j.roleExists(role) && has(j.RoleRules(role)...)
 	}
 	allowed := may(resource.Group, resource.Name, object.GetName(), "get", "create", "patch")

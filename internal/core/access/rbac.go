@@ -87,16 +87,21 @@ func (m *Model) replaceRole(object *metav1.ObjectMeta, rules []rbacv1.PolicyRule
 	}
 }
 
+// RoleOf returns the role that a binding in a namespace refers to. A ClusterRole has no namespace.
+func RoleOf(reference rbacv1.RoleRef, namespace string) types.NamespacedName {
+	if reference.Kind != "Role" {
+		namespace = ""
+	}
+	return types.NamespacedName{Namespace: namespace, Name: reference.Name}
+}
+
 func (m *Model) replaceBinding(object *metav1.ObjectMeta, reference rbacv1.RoleRef, subjects []rbacv1.Subject) {
 	next := &binding{
 		namespace: object.Namespace,
 		name:      object.Name,
-		role:      types.NamespacedName{Name: reference.Name},
+		role:      RoleOf(reference, object.Namespace),
 		subjects:  map[v1beta2.Subject]string{},
 		reflected: object.Labels[ReflectionLabel] == "true",
-	}
-	if reference.Kind == "Role" {
-		next.role.Namespace = object.Namespace
 	}
 	for _, subject := range subjects {
 		next.subjects[tenancy.SubjectOf(subject, object.Namespace)] = object.ResourceVersion

@@ -43,6 +43,7 @@ var (
 )
 
 const (
+	isUpdate       = "request.operation == 'UPDATE'"
 	isDelete       = "request.operation == 'DELETE'"
 	hasSubresource = "has(request.subResource) && request.subResource != ''"
 )

@@ -60,7 +60,6 @@ func (r Routing) kindValidations(namespaced bool) (webhooks []webhook) {
 }
 
 func (r Routing) kindWebhook(kind *model.Kind, path string, operations []registration.OperationType) webhook {
-	const isUpdate = "request.operation == 'UPDATE'"
 	unless := both(byUser(r.Manager), isUpdate)
 	if kind.Namespaced {
 		unless = r.housekeeping()

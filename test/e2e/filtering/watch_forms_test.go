@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"io"
 	"maps"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/gorilla/websocket"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/rest"
 
 	"github.com/tenure-project/tenure/test/harness"
 )
@@ -110,14 +108,7 @@ func (c *collection) checkWebSockets(t *testing.T) {
 
 func openWebSocket(t *testing.T, user *harness.User, r request) frames {
 	t.Helper()
-	security, err := rest.TLSConfigFor(user.Config)
-	harness.Must(t, err)
-	dialer := websocket.Dialer{TLSClientConfig: security}
-	address := strings.Replace(user.Config.Host, "https", "wss", 1) + r.target
-	socket, response, err := dialer.DialContext(t.Context(), address, http.Header{"Accept": {r.accept}, "Origin": {user.Config.Host}})
-	harness.Must(t, err)
-	defer response.Body.Close()
-	t.Cleanup(func() { _ = socket.Close() })
+	socket := user.DialWebSocket(t, r.target, r.accept)
 	harness.Must(t, socket.SetReadDeadline(time.Now().Add(testTimeout)))
 	return func() ([]byte, bool) {
 		messageType, message, err := socket.ReadMessage()

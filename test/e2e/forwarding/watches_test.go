@@ -7,15 +7,12 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/gorilla/websocket"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/rest"
 
 	"github.com/tenure-project/tenure/test/harness"
 )
@@ -123,13 +120,7 @@ func TestForwardedWebSocketWatchEndsWithTheRights(t *testing.T) {
 	team := cluster.NewTeam(t)
 	viewer := cluster.TenantUser(t)
 	binding := bind(t, team, viewer, "view")
-	config := proxied(t, viewer).Config
-	security, err := rest.TLSConfigFor(config)
-	harness.Must(t, err)
-	address := strings.Replace(config.Host, "https", "wss", 1) + configMapsPath(team) + "?watch=true"
-	socket, response, err := (&websocket.Dialer{TLSClientConfig: security}).DialContext(t.Context(), address, http.Header{"Origin": {config.Host}})
-	harness.Must(t, err)
-	t.Cleanup(func() { _, _ = response.Body.Close(), socket.Close() })
+	socket := proxied(t, viewer).DialWebSocket(t, configMapsPath(team)+"?watch=true", "application/json")
 
 	w := follow(func(event *watchEvent) error { return socket.ReadJSON(event) })
 	wantDelivery(t, team, w)
