@@ -23,6 +23,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
 // replicate carries out the plan of every replication, global ones first, and reports whether that changed any object.
@@ -96,6 +97,9 @@ func (j *replicationJob) run(tenants []replication.Tenant) (changed bool) {
 		selected, _ := r.Selects(tenant)
 		return !selected || r.Global == nil && (home == nil || home.Name != tenant.Name)
 	})
+	if err := r.Blocked(j.dependency); err != nil {
+		j.AddGap("the %s may not run: %v", r, err)
+	}
 	plan := r.Plan(targets, j)
 	if len(plan.Failures) > 0 {
 		j.AddGap("the %s could not be evaluated: %v", r, plan.Failures[0])
@@ -133,6 +137,21 @@ func (j *replicationJob) run(tenants []replication.Tenant) (changed bool) {
 	}
 	r.Status.ProcessedItems = inventory
 	return changed
+}
+
+// dependency finds a replication that this one waits for, and takes it to become Ready.
+func (j *replicationJob) dependency(name string) (_ replication.Replication, found bool) {
+	key := Key{GroupKind: ownKind(replication.LocalKind), Namespace: j.subject.Namespace, Name: name}
+	if j.subject.Global != nil {
+		key.Kind = replication.GlobalKind
+	}
+	stored := j.get(key)
+	if stored == nil {
+		return replication.Replication{}, false
+	}
+	dependency := replication.Of(clone(stored))
+	reconciler.Report(&dependency.Status.ObservedStatus, dependency.Generation, nil)
+	return dependency, true
 }
 
 // apply returns the object with the task's items merged into it, if RBAC and admission let the replication write that.

@@ -5,14 +5,12 @@ import (
 	"testing"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/manager/replicas"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -48,10 +46,7 @@ func TestConfigurationStatusListsUsersAndTenants(t *testing.T) {
 func TestANewUserWaitsForEveryReplicaEvenIfTheConfigurationFails(t *testing.T) {
 	// This restores the spec afterwards.
 	cluster.Configure(t, func(*v1beta2.CapsuleConfigurationSpec) {})
-	lagging := &coordinationv1.Lease{ObjectMeta: harness.NamedIn(harness.Namespace, "lagging")}
-	lagging.Labels = map[string]string{replicas.Label: "true"}
-	lagging.Annotations = map[string]string{"tenure-project.github.io/seen": `{"CapsuleConfiguration": "1", "TenantOwner": "999999999"}`}
-	cluster.Create(t, lagging)
+	lagging := cluster.AddLaggingReplica(t)
 
 	// Only the manager's own account can store an invalid configuration while the webhooks answer.
 	manager := cluster.ClusterAdmin.With(t, func(config *rest.Config) { config.Impersonate.UserName = harness.ManagerUsername })
@@ -60,12 +55,7 @@ func TestANewUserWaitsForEveryReplicaEvenIfTheConfigurationFails(t *testing.T) {
 		configuration.Spec.ProtectedNamespaceRegex, configuration.Spec.Users = "(", append(configuration.Spec.Users, newcomer)
 	}))
 	cluster.AwaitReady(t, configuration, &configuration.Status.ObservedStatus, metav1.ConditionFalse, "protectedNamespaceRegex")
-	for range 2 {
-		harness.Must(t, cluster.ClusterAdmin.Edit(t, lagging, func() { lagging.Spec.RenewTime = new(metav1.NowMicro()) }))
-		reconciles := cluster.Reconciles(t, "capsuleconfiguration")
-		harness.Must(t, manager.Edit(t, configuration, func() { configuration.Labels = map[string]string{"edit": harness.UniqueName("a")} }))
-		cluster.AwaitReconciles(t, "capsuleconfiguration", reconciles+1)
-	}
+	lagging.AwaitReconciles(t, "capsuleconfiguration", configuration)
 	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(configuration.Spec.RBAC.Provisioner)}
 	bound := func() bool {
 		return slices.ContainsFunc(binding.Subjects, func(subject rbacv1.Subject) bool { return subject.Name == newcomer.Name })
@@ -73,7 +63,7 @@ func TestANewUserWaitsForEveryReplicaEvenIfTheConfigurationFails(t *testing.T) {
 	harness.Must(t, cluster.Refresh(t, binding))
 	harness.WantEqual(t, bound(), false)
 
-	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), lagging))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), lagging.Lease))
 	harness.AwaitValue(t, &cluster, binding, bound, true)
 }
 

@@ -101,7 +101,7 @@ func (c *Controllers) Routed(ctx context.Context, budgets []*budget.Budget) erro
 
 // inForce returns a PendingError until a new generation is enforced on every write.
 func (c *Controllers) inForce(ctx context.Context, object client.Object, status *v1beta2.ObservedStatus, declared *budget.Declared) error {
-	if status.ObservedGeneration == object.GetGeneration() {
+	if reconciler.CheckReady(object.GetGeneration(), status.Conditions) == nil {
 		return nil
 	}
 	if !c.Replicas.HaveSeen(ctx, object) {
