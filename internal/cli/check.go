@@ -17,6 +17,8 @@ import (
 
 type checkAnswer struct {
 	check.Report
+	// Notes say what isolation means for what is there already.
+	Notes []check.Finding `json:"notes,omitempty"`
 	// Differences are nil if none were looked for.
 	Differences []check.Finding `json:"differences,omitzero"`
 	caveats
@@ -93,9 +95,10 @@ func checkCluster(cmd *cobra.Command, from *source, compare bool) (checkAnswer, 
 	}
 	var differences []check.Finding
 	if compare || !cmd.Flags().Changed("migration") && migration.RanCapsule(snap) {
-		differences = migration.Differences(snap, snap.Read(migration.FurtherKind))
+		further, _ := snap.Read(migration.FurtherKind)
+		differences = migration.Differences(snap, further)
 	}
-	return checkAnswer{check.Cluster(snap), differences, caveatsOf(snap)}, nil
+	return checkAnswer{check.Cluster(snap), check.Notes(snap), differences, caveatsOf(snap)}, nil
 }
 
 func checkManifests(cmd *cobra.Command, from *source, target check.Target) (checkAnswer, error) {
@@ -119,12 +122,19 @@ func checkManifests(cmd *cobra.Command, from *source, target check.Target) (chec
 		}
 		snap = cluster.With(append(objects, target.Namespaces(documents, cluster.With(objects))...))
 	}
-	return checkAnswer{Report: check.Manifests(documents, snap, target), caveats: caveatsOf(snap)}, nil
+	answer := checkAnswer{Report: check.Manifests(documents, snap, target)}
+	if target.Tenant == "" {
+		answer.Notes = check.Notes(snap)
+	}
+	answer.caveats = caveatsOf(snap)
+	return answer, nil
 }
 
 // text has colours if out is a terminal.
 func (a checkAnswer) text(out io.Writer) string {
-	colours := map[check.Severity]output.Colour{check.Refused: output.Red, check.Warning: output.Yellow, migration.Differs: output.Yellow}
+	colours := map[check.Severity]output.Colour{
+		check.Refused: output.Red, check.Warning: output.Yellow, check.Note: output.Yellow, migration.Differs: output.Yellow,
+	}
 	var text strings.Builder
 	list := func(findings []check.Finding) {
 		for _, finding := range findings {
@@ -142,6 +152,7 @@ func (a checkAnswer) text(out io.Writer) string {
 		return fmt.Sprintf("%d %s", count, noun)
 	}
 	list(a.Findings)
+	list(a.Notes)
 	fmt.Fprintf(&text, "Checked %s: %s, %s\n", counted(a.Objects, "object"), counted(a.Refused, "refusal"), counted(a.Warnings, "warning"))
 	if a.Differences != nil {
 		text.WriteString("\n")

@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
@@ -21,6 +23,8 @@ import (
 	"github.com/tenure-project/tenure/internal/manager/controller/budgets"
 	"github.com/tenure-project/tenure/internal/manager/controller/configuration"
 	"github.com/tenure-project/tenure/internal/manager/controller/count"
+	"github.com/tenure-project/tenure/internal/manager/controller/hold"
+	"github.com/tenure-project/tenure/internal/manager/controller/isolation"
 	"github.com/tenure-project/tenure/internal/manager/controller/pool"
 	"github.com/tenure-project/tenure/internal/manager/controller/replication"
 	"github.com/tenure-project/tenure/internal/manager/controller/rulestatus"
@@ -46,6 +50,14 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	if err != nil {
 		return err
 	}
+	dynamicClient, err := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
 	resources, err := discovery.New(ctx, mgr.GetConfig(), mgr.GetCache())
 	if err != nil {
 		return err
@@ -67,12 +79,13 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	classes := discovery.NewClasses(metadataClient, resources, func() {
 		triggers.tenants.Add(model.Ask(state, (*model.Model).TenantNames)...)
 	})
+	hostnames := discovery.NewHostnames(dynamicClient, resources)
 	quotas := &budgets.Controllers{
 		Env: env, Trigger: &triggers.budgets, RoutesChanged: func() { triggers.configuration.Add(options.ConfigurationName) },
 	}
 	teardowns := &teardown.Reconciler{Env: env, Force: options.ForceNamespaceCleanup, Progressed: triggers.tenants.Add}
 	configurations := &configuration.Reconciler{
-		Env: env, Trigger: &triggers.configuration, Metered: quotas.Routes,
+		Env: env, Trigger: &triggers.configuration, Metered: quotas.Routes, Core: core.RESTClient(),
 		Name: options.ConfigurationName, Settings: options.settings(), WebhookURL: options.WebhookURL, Installation: options.Installation,
 	}
 	for _, c := range []interface {
@@ -81,7 +94,10 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 		configurations, teardowns, quotas,
 		&tenant.Reconciler{Env: env, Trigger: &triggers.tenants, Classes: classes, Teardown: teardowns.Condition, Routed: quotas.Routed},
 		&tenantowner.Reconciler{Env: env, Trigger: &triggers.tenantOwners},
-		&volume.Reconciler{Env: env, Trigger: &triggers.volumes},
+		&isolation.Reconciler{Env: env, Trigger: &triggers.isolation, Hostnames: hostnames},
+		&hold.Reconciler{Env: env, Namespace: options.Namespace},
+		&volume.Labeller{Env: env, Trigger: &triggers.volumes},
+		&volume.Matcher{Env: env, Trigger: &triggers.freeVolumes},
 		&additionalmetadata.Reconciler{Env: env, Trigger: &triggers.additionalMetadata},
 		&count.Reconciler{Env: env, Trigger: &triggers.counts},
 		&rulestatus.Reconciler{Env: env, Trigger: &triggers.rules},
@@ -100,7 +116,7 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	server := ctrlwebhook.NewServer(ctrlwebhook.Options{})
 	webhooks := &webhook.Webhooks{
 		Model: state, Live: live, Reservations: env.Reservations, Events: env.Events,
-		Cached: mgr.GetCache(), Classes: classes, Discovery: resources,
+		Cached: mgr.GetCache(), Classes: classes, HostnameIndex: hostnames, Discovery: resources,
 	}
 	webhooks.Register(server)
 
@@ -109,7 +125,7 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	r.watchdog.Unloaded = func() []string { return r.Informers.Unloaded(options.CacheSyncTimeout) }
 
 	return errors.Join(
-		mgr.Add(resources), mgr.Add(env.Replicas), mgr.Add(env.Events), mgr.Add(classes),
+		mgr.Add(resources), mgr.Add(env.Replicas), mgr.Add(env.Events), mgr.Add(classes), mgr.Add(hostnames),
 		netbird.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
 		mgr.Add(onLeader(&metrics.Collector{Cache: mgr.GetCache(), SharedQuotas: tenant.SharedQuotas})),
 		mgr.Add(&r.watchdog), r.reportUnreadable(mgr), r.addChecks(ctx, mgr),

@@ -24,7 +24,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/core/model"
@@ -33,6 +32,7 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/serve"
 	"github.com/tenure-project/tenure/internal/manager/controller"
 	"github.com/tenure-project/tenure/internal/manager/controller/tenant"
+	"github.com/tenure-project/tenure/internal/manager/controller/volume"
 	"github.com/tenure-project/tenure/internal/manager/stall"
 )
 
@@ -106,6 +106,7 @@ func (r *replica) newManager(ctx context.Context, config *rest.Config, options O
 	selection := cache.Selection(model.Manager, options.ConfigurationName)
 	ownNamespace := ctrlcache.ByObject{Namespaces: map[string]ctrlcache.Config{options.Namespace: {}}}
 	selection[&corev1.Secret{}], selection[&coordinationv1.Lease{}] = ownNamespace, ownNamespace
+	selection[&corev1.PersistentVolumeClaim{}] = cache.Trimming(volume.TrimClaim)
 
 	// Unlike the default lock, this one records no events, so a restart writes only Leases.
 	host, hostErr := os.Hostname()
@@ -116,7 +117,7 @@ func (r *replica) newManager(ctx context.Context, config *rest.Config, options O
 		return nil, err
 	}
 	wanted := func(kind *model.Kind) bool {
-		return kind.FollowedBy != model.Proxy && (kind.Group != v1alpha1.GroupVersion.Group || options.NetBird.Enabled())
+		return kind.Group != v1alpha1.GroupVersion.Group || options.NetBird.Enabled()
 	}
 	return r.NewManager(ctx, config, wanted, ctrl.Options{
 		Cache:     ctrlcache.Options{ByObject: selection},
@@ -127,7 +128,7 @@ func (r *replica) newManager(ctx context.Context, config *rest.Config, options O
 		LeaderElectionID:                    install.LeaderLease,
 		LeaderElectionResourceLockInterface: lock,
 		LeaderElectionReleaseOnCancel:       true,
-		Metrics:                             metricsserver.Options{BindAddress: options.MetricsAddr},
+		Metrics:                             options.Metrics.Server(),
 		HealthProbeBindAddress:              options.ProbeAddr,
 		Controller: ctrlconfig.Controller{
 			MaxConcurrentReconciles: options.Workers,

@@ -19,6 +19,7 @@ type triggers struct {
 	configurationName                             string
 	configuration, tenants, tenantOwners, volumes reconciler.Trigger
 	additionalMetadata, counts, budgets, rules    reconciler.Trigger
+	isolation, freeVolumes                        reconciler.Trigger
 }
 
 func newTriggers(configurationName string) *triggers {
@@ -42,12 +43,14 @@ func followModel(ctx context.Context, informers ctrlcache.Informers, options Opt
 		t.tenants.Add(change.Tenants...)
 		t.additionalMetadata.Add(change.Tenants...)
 		t.counts.Add(change.Tenants...)
+		t.isolation.Add(change.Tenants...)
 		t.budgets.Add(cmp.Or(change.Namespace, budgets.Everything))
 		if len(change.Subjects) > 0 {
 			t.tenantOwners.Add(m.TenantOwnersOf(change.Subjects)...)
 		}
 		if change.Moved != "" {
 			t.volumes.Add(change.Moved)
+			t.freeVolumes.Add(change.Tenants...)
 		}
 	})
 	m.ObserveRules(t.rules.Add)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/kube/cache/freshness"
+	"github.com/tenure-project/tenure/internal/kube/serve"
 	"github.com/tenure-project/tenure/internal/manager/controller/configuration"
 	"github.com/tenure-project/tenure/internal/netbird/controller"
 )
@@ -35,7 +36,7 @@ type Options struct {
 	WebhookHost string
 	WebhookPort int
 	WebhookURL  string
-	MetricsAddr string
+	Metrics     serve.MetricsOptions
 	ProbeAddr   string
 }
 
@@ -61,7 +62,7 @@ func DefaultOptions() Options {
 		StallTimeout:      5 * time.Minute,
 		MaxStaleness:      freshness.DefaultBound,
 		WebhookPort:       9443,
-		MetricsAddr:       ":8080",
+		Metrics:           serve.DefaultMetricsOptions(),
 		ProbeAddr:         ":10080",
 	}
 }
@@ -101,7 +102,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&o.WebhookPort, "webhook-port", o.WebhookPort, "the port to serve webhooks on")
 	flags.StringVar(&o.WebhookURL, "webhook-url", o.WebhookURL,
 		"the https URL at which the API server reaches the webhooks, for a manager outside the cluster")
-	flags.StringVar(&o.MetricsAddr, "metrics-addr", o.MetricsAddr, `the address of /metrics, or "0" for none`)
+	o.Metrics.AddFlags(flags)
 	flags.StringVar(&o.ProbeAddr, "probe-addr", o.ProbeAddr, `the address of /healthz and /readyz, or "0" for none`)
 }
 
@@ -109,6 +110,7 @@ func (o *Options) settings() model.ManagerSettings {
 	return model.ManagerSettings{
 		Namespace: o.Namespace, ServiceAccount: o.ServiceAccount,
 		RetainNamespaces: o.RetainNamespaces, LabelObjects: o.LabelObjects, CustomQuotasReportOnly: o.CustomQuotasReportOnly,
+		NetBirdNamespaces: o.NetBird.Namespaces,
 	}
 }
 

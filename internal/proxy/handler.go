@@ -28,11 +28,8 @@ const (
 	maxHeaderBytes = 256 << 10
 )
 
-var (
-	requestInfos = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
-	// streamingSubresources have no natural end.
-	streamingSubresources = sets.New("attach", "exec", "log", "portforward", "proxy")
-)
+// streamingSubresources have no natural end.
+var streamingSubresources = sets.New("attach", "exec", "log", "portforward", "proxy")
 
 // handler is the pipeline that every request takes.
 type handler struct {
@@ -56,7 +53,7 @@ type call struct {
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The error is for a path that names no resource, which the API server will refuse.
-	info, _ := requestInfos.NewRequestInfo(r)
+	info, _ := authn.RequestInfos.NewRequestInfo(r)
 	response := metrics.Observe(w, routeOf(info))
 	if r.URL.Path == healthPath {
 		_, _ = io.WriteString(response, "ok")

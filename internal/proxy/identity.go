@@ -2,15 +2,21 @@ package proxy
 
 import (
 	"context"
-	"crypto/x509"
+	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"regexp"
 	"strings"
+	"sync/atomic"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	x509request "k8s.io/apiserver/pkg/authentication/request/x509"
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
 	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenure-project/tenure/internal/proxy/authn"
@@ -20,19 +26,22 @@ import (
 // This file turns the flags about identity into an authenticator.
 
 func newAuthenticator(
-	mgr ctrl.Manager, clients kubernetes.Interface, reviewer *authz.Reviewer, options Options,
+	ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interface, reviewer *authz.Reviewer, options Options,
 ) (*authn.Authenticator, error) {
 	impersonation, err := newImpersonation(options)
 	if err != nil {
 		return nil, err
 	}
-	impersonation.Allows = reviewer.Allows
+	impersonation.Allows, impersonation.AllowsPath = reviewer.Allows, reviewer.AllowsPath
+	if impersonation.Constrained, err = followConstraints(ctx, mgr, clients); err != nil {
+		return nil, err
+	}
 	if impersonation.Unreviewed {
 		mgr.GetLogger().Info("Warning: SkipImpersonationReview is on, so any authenticated caller can become anyone")
 	}
 	authenticator := &authn.Authenticator{Impersonation: impersonation}
 	for _, name := range options.AuthMethods {
-		method, err := newMethod(name, mgr, clients, options)
+		method, err := newMethod(ctx, name, mgr, clients, options)
 		if err != nil {
 			return nil, err
 		}
@@ -41,12 +50,12 @@ func newAuthenticator(
 	return authenticator, nil
 }
 
-func newMethod(name string, mgr ctrl.Manager, clients kubernetes.Interface, options Options) (authn.Method, error) {
+func newMethod(ctx context.Context, name string, mgr ctrl.Manager, clients kubernetes.Interface, options Options) (authn.Method, error) {
 	switch name {
 	case tokenMethod:
 		return authn.BearerToken(clients.AuthenticationV1().TokenReviews()), nil
 	case certificateMethod:
-		authority, err := clientAuthority(mgr, options.ClientCAFile)
+		authority, err := clientAuthority(ctx, mgr, clients, options.ClientCAFile)
 		return authn.TLSCertificate(authority), err
 	case forwardedMethod:
 		authority, err := forwardedAuthority(mgr, options)
@@ -56,22 +65,27 @@ func newMethod(name string, mgr ctrl.Manager, clients kubernetes.Interface, opti
 		name, certificateMethod, tokenMethod, forwardedMethod)
 }
 
-// clientAuthority falls back to the CA by which the proxy trusts the API server.
-func clientAuthority(mgr ctrl.Manager, file string) (x509request.VerifyOptionFunc, error) {
-	config := mgr.GetConfig()
-	switch {
-	case file != "":
+// clientAuthority falls back to the CA that the API server publishes for its own clients. The one that signed its serving
+// certificate may be any other, even a public one.
+func clientAuthority(ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interface, file string) (x509request.VerifyOptionFunc, error) {
+	if file != "" {
 		return reloadedAuthority(mgr, "--client-ca-file", file)
-	case len(config.CAData) > 0:
-		content, err := dynamiccertificates.NewStaticCAContent("client-ca", config.CAData)
-		if err != nil {
-			return nil, fmt.Errorf("reading the API server's CA: %w", err)
-		}
-		return content.VerifyOptions, nil
-	case config.CAFile == "":
-		return func() (x509.VerifyOptions, bool) { return x509.VerifyOptions{}, false }, nil
 	}
-	return reloadedAuthority(mgr, "the API server's CA", config.CAFile)
+	const name, key = "extension-apiserver-authentication", "client-ca-file"
+	content, err := dynamiccertificates.NewDynamicCAFromConfigMapController("client-ca", metav1.NamespaceSystem, name, key, clients)
+	if err != nil {
+		return nil, err
+	}
+	published, err := clients.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
+	if client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("reading the API server's client CA: %w", err)
+	}
+	return content.VerifyOptions, errors.Join(keepRunning(mgr, content), mgr.AddReadyzCheck("client-ca", func(*http.Request) error {
+		if _, loaded := content.VerifyOptions(); !loaded && published.Data[key] != "" {
+			return errors.New("the API server's client CA has not been loaded yet")
+		}
+		return nil
+	}))
 }
 
 // forwardedAuthority returns nil if no CA is configured, since the gateway's need not be the API server's.
@@ -80,7 +94,7 @@ func forwardedAuthority(mgr ctrl.Manager, options Options) (x509request.VerifyOp
 	case options.ForwardedCertCAFile != "":
 		return reloadedAuthority(mgr, "--xfcc-ca-file", options.ForwardedCertCAFile)
 	case options.ClientCAFile != "":
-		return clientAuthority(mgr, options.ClientCAFile)
+		return reloadedAuthority(mgr, "--client-ca-file", options.ClientCAFile)
 	}
 	return nil, nil
 }
@@ -90,8 +104,36 @@ func reloadedAuthority(mgr ctrl.Manager, source, file string) (x509request.Verif
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", source, err)
 	}
-	return content.VerifyOptions, mgr.Add(ctrl.RunnableFunc(func(ctx context.Context) error {
+	return content.VerifyOptions, keepRunning(mgr, content)
+}
+
+func keepRunning(mgr ctrl.Manager, content dynamiccertificates.ControllerRunner) error {
+	return mgr.Add(ctrl.RunnableFunc(func(ctx context.Context) error {
 		content.Run(ctx, 1)
+		return nil
+	}))
+}
+
+// versionRecheck is how soon the proxy notices an upgrade of the API server.
+const versionRecheck = 5 * time.Minute
+
+// followConstraints returns a function that tells whether the API server honours constrained impersonation.
+func followConstraints(ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interface) (func() bool, error) {
+	var honoured atomic.Bool
+	ask := func(context.Context) error {
+		info, err := clients.Discovery().ServerVersion()
+		if err != nil {
+			return fmt.Errorf("asking for the API server's version: %w", err)
+		}
+		honoured.Store(authn.HonoursConstraints(info))
+		return nil
+	}
+	if err := ask(ctx); err != nil {
+		return nil, err
+	}
+	return honoured.Load, mgr.Add(ctrl.RunnableFunc(func(ctx context.Context) error {
+		// The last answer stands while there is no new one.
+		wait.UntilWithContext(ctx, func(ctx context.Context) { _ = ask(ctx) }, versionRecheck)
 		return nil
 	}))
 }

@@ -21,7 +21,7 @@ const rightsWaitLimit = 5 * time.Second
 // mayCreateNamespace is also true of a patch, since a server-side apply is one.
 func mayCreateNamespace(c call) bool {
 	return c.info.IsResourceRequest && c.info.APIGroup == "" && c.info.Resource == access.Namespaces.Resource && c.info.Subresource == "" &&
-		(c.info.Verb == "create" || c.info.Verb == "patch") && !c.r.URL.Query().Has("dryRun")
+		(c.info.Verb == "create" || c.info.Verb == "patch")
 }
 
 // createNamespace holds the answer until the owner's rights exist, because installers write to a new namespace at once.
@@ -30,8 +30,16 @@ func (h *handler) createNamespace(c call) error {
 		return h.forward(c, nil)
 	}
 	c.r.Header.Del("Accept-Encoding")
-	return h.forward(c, func(response *http.Response) error {
-		if response.StatusCode != http.StatusCreated {
+	if isApply(c) && h.decider.LendsPatch(c.r.Context(), c.who.Principal, c.info.Name) {
+		return h.applyAbsentNamespace(c)
+	}
+	return h.forward(c, h.awaitingRights(c))
+}
+
+// awaitingRights returns what holds back the answer to a request that created a namespace.
+func (h *handler) awaitingRights(c call) forward.Inspector {
+	return func(response *http.Response) error {
+		if response.StatusCode != http.StatusCreated || c.r.URL.Query().Has("dryRun") {
 			return nil
 		}
 		body, err := forward.Peek(response)
@@ -49,7 +57,7 @@ func (h *handler) createNamespace(c call) error {
 				"the first requests may be refused", rightsWaitLimit)
 		}
 		return nil
-	})
+	}
 }
 
 func metadataOf(body []byte, contentType string) (meta *metav1.ObjectMeta, err error) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/kube/cache/freshness"
+	"github.com/tenure-project/tenure/internal/kube/serve"
 )
 
 // The feature gates, named as in capsule-proxy.
@@ -38,15 +39,16 @@ type Options struct {
 	Namespace         string
 	APIServer         string
 
-	ListenHost             string
-	ListenPort             int
-	TLS                    bool
-	CertFile, KeyFile      string
-	ClientCAFile           string
-	MetricsAddr, ProbeAddr string
-	Profiling              bool
-	ShutdownDelay          time.Duration
-	MaxStaleness           time.Duration
+	ListenHost        string
+	ListenPort        int
+	TLS               bool
+	CertFile, KeyFile string
+	ClientCAFile      string
+	Metrics           serve.MetricsOptions
+	ProbeAddr         string
+	Profiling         bool
+	ShutdownDelay     time.Duration
+	MaxStaleness      time.Duration
 
 	AuthMethods                []string
 	ForwardedCertHeader        string
@@ -83,7 +85,7 @@ func DefaultOptions() Options {
 		Namespace:           os.Getenv("NAMESPACE"),
 		ListenPort:          9001,
 		TLS:                 true,
-		MetricsAddr:         ":8080",
+		Metrics:             serve.DefaultMetricsOptions(),
 		ProbeAddr:           ":8081",
 		AuthMethods:         []string{certificateMethod, tokenMethod},
 		ForwardedCertHeader: "X-Forwarded-Client-Cert",
@@ -121,8 +123,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.CertFile, "ssl-cert-path", o.CertFile, "the serving certificate; reloaded when it changes")
 	flags.StringVar(&o.KeyFile, "ssl-key-path", o.KeyFile, "the serving certificate's key")
 	flags.StringVar(&o.ClientCAFile, "client-ca-file", o.ClientCAFile,
-		"the CA of client certificates; reloaded when it changes (default the API server's CA)")
-	flags.StringVar(&o.MetricsAddr, "metrics-addr", o.MetricsAddr, `the address of /metrics, or "0" for none`)
+		"the CA of client certificates; reloaded when it changes (default the one that the API server publishes)")
+	o.Metrics.AddFlags(flags)
 	flags.StringVar(&o.ProbeAddr, "probe-addr", o.ProbeAddr, `the address of /healthz and /readyz, or "0" for none`)
 	flags.BoolVar(&o.Profiling, "enable-pprof", o.Profiling, "serve profiles on port 8082")
 	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay", o.ShutdownDelay,

@@ -3,8 +3,8 @@
 //
 // Every request takes the same steps: authenticate (authn), decide (authz), and then either forward
 // with the caller's own rights (forward) or read with the proxy's and filter (filter). Only get,
-// list and watch are ever elevated, and an elevated request is rebuilt from what was authorized. Each
-// step returns an error in place of writing one, so a refusal always ends the request.
+// list, watch and the apply of an absent namespace are ever elevated, and an elevated request is rebuilt from what was
+// authorized. Each step returns an error in place of writing one, so a refusal always ends the request.
 package proxy
 
 import (
@@ -46,7 +46,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	config = serve.Config(config, "tenure-proxy")
 	config.Host = cmp.Or(options.APIServer, config.Host)
 	settings := ctrl.Options{HealthProbeBindAddress: options.ProbeAddr}
-	settings.Metrics.BindAddress, settings.Cache.ByObject = options.MetricsAddr, cache.Selection(model.Proxy, options.ConfigurationName)
+	settings.Metrics, settings.Cache.ByObject = options.Metrics.Server(), cache.Selection(model.Proxy, options.ConfigurationName)
 	if options.Profiling {
 		settings.PprofBindAddress = profilingAddr
 	}
@@ -102,7 +102,7 @@ func newHandler(ctx context.Context, mgr ctrl.Manager, config *rest.Config, opti
 	if h.decider, err = newDecider(ctx, mgr, clients, options); err != nil {
 		return nil, err
 	}
-	if h.authenticator, err = newAuthenticator(mgr, clients, h.decider.Reviewer, options); err != nil {
+	if h.authenticator, err = newAuthenticator(ctx, mgr, clients, h.decider.Reviewer, options); err != nil {
 		return nil, err
 	}
 	headers := forward.Headers{ForwardedCert: options.ForwardedCertHeader, TrustedPeers: len(h.trusted) > 0}

@@ -62,6 +62,7 @@ func (c *cluster) createDirectly(name string, stored *v1beta2.Tenant) []call {
 		c.api.create(admin, pathIn(v1beta2.GroupVersion.String(), name, "rulestatuses"),
 			&v1beta2.RuleStatus{TypeMeta: typed("RuleStatus"), ObjectMeta: generated("rules")}),
 	}
+	calls = append(calls, c.bind(name, generated("editors"), stored.Spec.Owners[0].Name, tenancy.EditorRole))
 	for _, owner := range stored.Spec.Owners {
 		for _, role := range owner.ClusterRoles {
 			calls = append(calls, c.bind(name, generated(owner.Name+"-"+role), owner.Name, role))

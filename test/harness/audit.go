@@ -58,12 +58,13 @@ func (c *Cluster) AuditLog(t *testing.T) []auditv1.Event {
 	return slices.Clone(c.audit.events)
 }
 
-// ManagerWrites returns the managers' writes in the AuditLog, failed ones included. It leaves out dry runs, and the Leases by
-// which replicas show that they are alive.
+// ManagerWrites returns the managers' writes in the AuditLog, failed ones included. It leaves out dry runs, reviews, and the
+// Leases by which replicas show that they are alive.
 func (c *Cluster) ManagerWrites(t *testing.T) []auditv1.Event {
 	t.Helper()
 	return slices.DeleteFunc(c.AuditLog(t), func(request auditv1.Event) bool {
 		return request.User.Username != ManagerUsername || request.ObjectRef == nil || request.ObjectRef.Resource == "leases" ||
+			strings.HasSuffix(request.ObjectRef.Resource, "reviews") ||
 			slices.Contains([]string{"get", "list", "watch"}, request.Verb) || strings.Contains(request.RequestURI, "dryRun=All")
 	})
 }

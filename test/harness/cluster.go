@@ -62,6 +62,7 @@ type Cluster struct {
 	binary    string
 	programs  programs.Set
 	installer *install.Installer
+	scraper   string
 	audit     auditTrail
 	stops     []func()
 }
@@ -128,7 +129,7 @@ func (c *Cluster) start(ctx context.Context, options Options) error {
 	if err := c.startControlPlane(ctx, options.APIServerArgs, installTenure); err != nil {
 		return err
 	}
-	if err := c.configure(ctx); err != nil {
+	if err := errors.Join(c.configure(ctx), c.addScraper(ctx)); err != nil {
 		return err
 	}
 	if err := c.startManagers(ctx, options); err != nil {

@@ -1,10 +1,17 @@
 package harness
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
 // ManagerMetrics joins the text of /metrics of all managers, since only the leader reports on objects.
@@ -43,4 +50,23 @@ func SumMetric(t *testing.T, text, metric string, labels ...string) (sum float64
 		}
 	}
 	return sum
+}
+
+// addScraper makes the account whose token reads the replicas' metrics.
+func (c *Cluster) addScraper(ctx context.Context) error {
+	account := install.Account{Namespace: Namespace, Name: "scraper"}
+	if err := errors.Join(
+		c.ClusterAdmin.Create(ctx, &corev1.ServiceAccount{ObjectMeta: NamedIn(account.Namespace, account.Name)}),
+		c.ClusterAdmin.Create(ctx, &rbacv1.ClusterRoleBinding{
+			ObjectMeta: Named(account.Name), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "tenure-metrics-reader"},
+			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}},
+		}),
+	); err != nil {
+		return err
+	}
+	config, err := c.installer.AccountConfig(ctx, account)
+	if err == nil {
+		c.scraper = config.BearerToken
+	}
+	return err
 }

@@ -32,7 +32,9 @@ type Replica struct {
 	// extraFlags are those of the present start alone.
 	extraFlags []string
 	logPath    string
-	process    *process.Process
+	// scraper is a token that may read metrics.
+	scraper string
+	process *process.Process
 }
 
 // StartProxy runs a further proxy until the test ends. The flags override the usual ones.
@@ -131,14 +133,20 @@ func (r *Replica) Log(t *testing.T) string {
 // Metrics returns the text of /metrics.
 func (r *Replica) Metrics(t *testing.T) string {
 	t.Helper()
-	text, err := fetch(t.Context(), r.MetricsPort, "/metrics")
+	text, err := fetch(t.Context(), r.MetricsPort, "/metrics", r.scraper)
 	Must(t, err)
 	return text
 }
 
+// MetricsAs asks for /metrics with a token, and returns an error with any answer but 200.
+func (r *Replica) MetricsAs(ctx context.Context, token string) error {
+	_, err := fetch(ctx, r.MetricsPort, "/metrics", token)
+	return err
+}
+
 // Metric returns the value of a series, spelled with its labels as /metrics has it.
 func (r *Replica) Metric(ctx context.Context, series string) (float64, error) {
-	text, err := fetch(ctx, r.MetricsPort, "/metrics")
+	text, err := fetch(ctx, r.MetricsPort, "/metrics", r.scraper)
 	for line := range strings.Lines(text) {
 		if value, found := strings.CutPrefix(line, series+" "); found {
 			return strconv.ParseFloat(strings.TrimSpace(value), 64)
@@ -149,15 +157,16 @@ func (r *Replica) Metric(ctx context.Context, series string) (float64, error) {
 
 // Probe returns nil if a path of the probe port answers 200, and otherwise an error with the answer.
 func (r *Replica) Probe(ctx context.Context, path string) error {
-	_, err := fetch(ctx, r.ProbePort, path)
+	_, err := fetch(ctx, r.ProbePort, path, "")
 	return err
 }
 
-func fetch(ctx context.Context, port loopback.Port, path string) (string, error) {
+func fetch(ctx context.Context, port loopback.Port, path, token string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+port.Address()+path, nil)
 	if err != nil {
 		return "", err
 	}
+	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return "", err
@@ -184,7 +193,7 @@ func (r *Replica) awaitReady(ctx context.Context) error {
 }
 
 func (c *Cluster) newReplica(role string) (*Replica, error) {
-	r := &Replica{logPath: c.path(UniqueName(role) + ".log")}
+	r := &Replica{logPath: c.path(UniqueName(role) + ".log"), scraper: c.scraper}
 	err := loopback.Assign(&r.Port, &r.MetricsPort, &r.ProbePort)
 	r.commandLine = []string{
 		c.binary, role, "--kubeconfig", c.path(role + ".kubeconfig"), "--namespace", Namespace,

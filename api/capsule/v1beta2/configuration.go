@@ -42,6 +42,9 @@ type CapsuleConfigurationSpec struct {
 	IgnoreUserWithGroups []string `json:"ignoreUserWithGroups,omitempty"`
 	// Subjects that own every Tenant, may move namespaces between them, and may edit generated objects.
 	Administrators []Subject `json:"administrators,omitempty"`
+	// Tenant users that create namespaces by server-side apply directly at the API server. That takes the right to patch every
+	// namespace, which lets them read any Namespace object. Clients of the proxy do not need it.
+	NamespaceAppliers []Subject `json:"namespaceAppliers,omitempty"`
 	// Lets owners promote ServiceAccounts, in the Tenants that allow it too.
 	// +kubebuilder:default=false
 	AllowServiceAccountPromotion bool `json:"allowServiceAccountPromotion,omitempty"`
@@ -86,17 +89,17 @@ type NodeMetadata struct {
 	ForbiddenAnnotations *DenyList `json:"forbiddenAnnotations,omitempty"`
 }
 
-// RulesConfiguration holds stricter readings of rules. Each is off unless set.
+// RulesConfiguration holds stricter readings of rules.
 type RulesConfiguration struct {
-	// Lets only administrators add, change or remove the namespace labels that a rule's namespaceSelector reads.
+	// Lets only administrators set the namespace labels that a rule's namespaceSelector reads, even on a new namespace.
 	ReserveSelectorLabels bool `json:"reserveSelectorLabels,omitempty"`
-	// Validates an empty label or annotation like any other value, and no longer lets it satisfy "required".
+	// Accepted and without effect: an empty label or annotation is always validated.
 	JudgeEmptyValues bool `json:"judgeEmptyValues,omitempty"`
 }
 
 // RBACConfiguration names ClusterRoles.
 type RBACConfiguration struct {
-	// The ClusterRole, and its binding, that lets tenant users create and patch namespaces.
+	// The ClusterRole, and its binding, that lets tenant users create namespaces.
 	// +kubebuilder:default=capsule-namespace-provisioner
 	Provisioner string `json:"provisioner,omitempty"`
 	// The ClusterRole that lets its holder delete the namespace in which it is bound.
@@ -162,6 +165,8 @@ type CapsuleConfigurationStatus struct {
 	Users []Subject `json:"users,omitempty"`
 	// The names of all Tenants, sorted.
 	Tenants []string `json:"tenants,omitempty"`
+	// The Pod Security level that the API server enforces in a namespace without a label. Tenure never sets a lower one by itself.
+	DefaultPodSecurity PodSecurityLevel `json:"defaultPodSecurity,omitempty"`
 	// The flags of the leading manager that change answers. The commands read them.
 	Manager *ManagerSettings `json:"manager,omitempty"`
 	// The same for the running proxies, with one item if they agree. That of the one that started last comes first.
@@ -180,6 +185,8 @@ type ManagerSettings struct {
 	LabelObjects bool `json:"labelObjects,omitempty"`
 	// Custom quotas deny nothing.
 	CustomQuotasReportOnly bool `json:"customQuotasReportOnly,omitempty"`
+	// The namespaces in which NetBird objects are honoured. No tenant user may create one of them.
+	NetBirdNamespaces []string `json:"netBirdNamespaces,omitempty"`
 }
 
 // GrantMode names the only spelling of a grant that counts, ProxySettings or ClusterResources, or is empty for both.

@@ -47,7 +47,9 @@ type TenantSpec struct {
 	AdditionalRoleBindings []AdditionalRoleBinding `json:"additionalRoleBindings,omitempty"`
 	// How many namespaces the Tenant may have, and what metadata they carry.
 	NamespaceOptions *NamespaceOptions `json:"namespaceOptions,omitempty"`
-	// Labels of the nodes that the Tenant's Pods run on and its owners see. Scheduling needs the API server's PodNodeSelector plugin.
+	// Exceptions to the Tenant's isolation, which holds without any setting.
+	Isolation *Isolation `json:"isolation,omitempty"`
+	// Labels of the nodes that the Tenant's Pods run on and its owners see. They are merged into each Pod's nodeSelector.
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
 	// Whether namespace names must start with "<tenant>-". When unset, the configuration decides.
 	ForceTenantPrefix *bool `json:"forceTenantPrefix,omitempty"`
@@ -69,7 +71,7 @@ type TenantSpec struct {
 	ContainerRegistries *AllowList `json:"containerRegistries,omitempty"`
 	// Pull policies that containers may use. Empty allows all.
 	ImagePullPolicies []ImagePullPolicy `json:"imagePullPolicies,omitempty"`
-	// PriorityClasses that Pods may use. Absent allows all.
+	// PriorityClasses that Pods may use. Absent allows all but system-*.
 	PriorityClasses *ClassPolicy `json:"priorityClasses,omitempty"`
 	// RuntimeClasses that Pods may use. Absent allows all.
 	RuntimeClasses *ClassPolicy `json:"runtimeClasses,omitempty"`
@@ -159,8 +161,8 @@ type SelectedMetadata struct {
 
 // RequiredMetadata maps required keys to patterns for their values.
 type RequiredMetadata struct {
-	// Label keys, each with an unanchored regular expression for its value. An empty one accepts any value.
+	// Label keys, each with an unanchored regular expression for its value. An empty one accepts any value that is not empty.
 	Labels map[string]string `json:"labels,omitempty"`
-	// Annotation keys, each with an unanchored regular expression for its value. An empty one accepts any value.
+	// Annotation keys, each with an unanchored regular expression for its value. An empty one accepts any value that is not empty.
 	Annotations map[string]string `json:"annotations,omitempty"`
 }

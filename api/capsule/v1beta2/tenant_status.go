@@ -9,7 +9,7 @@ import (
 type TenantStatus struct {
 	// The generation that was last fully processed, successfully or not.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Ready is True once the observed generation is in force on every replica. Cordoned follows the spec.
+	// Ready is True once the observed generation is in force on every replica. Cordoned follows the spec. Isolated is False while a namespace waits for spec.isolation.
 	// +required
 	// +listType=map
 	// +listMapKey=type

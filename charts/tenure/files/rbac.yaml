@@ -68,15 +68,23 @@ rules:
   resourceNames: [tenants.capsule.clastix.io]
   verbs: [patch]
 # It keeps namespace metadata and deletes a Tenant's namespaces. It must also hold
-# create, patch and delete to hand them out in the provisioner and deleter roles.
+# create, patch and delete to hand them out in the provisioner, editor and deleter roles.
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get, list, watch, create, patch, delete]
+# Only as a dry run, which shows the API server's default Pod Security level.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [create]
+# Whether a Pod's nodeName is within its Tenant's nodeSelector.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get]
 # Promotion.
 - apiGroups: [""]
   resources: [serviceaccounts]
   verbs: [list, watch]
-# Volumes are labelled with their Tenant.
+# Volumes are labelled with their Tenant, and the free ones reserved for it.
 - apiGroups: [""]
   resources: [persistentvolumes]
   verbs: [get, list, watch, patch]
@@ -94,7 +102,7 @@ rules:
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
   verbs: [list, watch, patch]
-# Owners' bindings, and the provisioner and deleter roles.
+# Owners' bindings, and the provisioner, editor and deleter roles.
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [rolebindings, clusterroles, clusterrolebindings]
   verbs: [get, list, watch, create, update, delete]
@@ -106,6 +114,10 @@ rules:
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   verbs: [get, list, watch, create, update, delete]
+# And the admission policy that holds while it is down.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+  verbs: [get, list, watch, create, update]
 # Class policies, status.classes, and noticing kinds that are installed later.
 - apiGroups: [storage.k8s.io, networking.k8s.io, scheduling.k8s.io, node.k8s.io, gateway.networking.k8s.io, resource.k8s.io, apiextensions.k8s.io]
   resources: [storageclasses, ingressclasses, priorityclasses, runtimeclasses, gatewayclasses, deviceclasses, customresourcedefinitions]
@@ -128,7 +140,11 @@ rules:
 - apiGroups: [authentication.k8s.io]
   resources: ["*"]
   verbs: [impersonate]
-# Whether an author may impersonate the ServiceAccount that it names.
+# Who asks for metrics.
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+# What a caller's rights are, where admission or the metrics depend on them.
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
@@ -137,7 +153,7 @@ rules:
   resources: [secrets]
   verbs: [get]
 # Tenants may name any kind, and their namespaces may hold any.
-#   list, watch: counts and budgets, and finding what holds a deleted namespace.
+#   list, watch: counts and budgets, hostnames, who refers to a namespace, what runs in an adopted one, and what holds a deleted one.
 #   patch:       a rule's managed labels and annotations, and the finalizers that hold a deleted namespace.
 #   delete:      clearing that namespace, with --force-namespace-cleanup.
 - apiGroups: ["*"]
@@ -176,6 +192,15 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenure-r
 subjects:
 - {apiGroup: rbac.authorization.k8s.io, kind: User, name: "system:tenure:replicator"}
 ---
+# Lets a scraper read the metrics of the manager and of the proxy.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenure-metrics-reader
+rules:
+- nonResourceURLs: [/metrics]
+  verbs: [get]
+---
 # Bound to nobody. Name it among an owner's clusterRoles to let them write TenantResources.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -192,7 +217,7 @@ metadata:
   name: tenure-manager
   namespace: "{{ .Namespace }}"
 rules:
-# Leader election, and each replica's report of what it has seen.
+# Leader election, each replica's report of what it has seen, and the names of deleted namespaces.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, list, watch, create, update, delete]

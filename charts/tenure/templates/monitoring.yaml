@@ -10,7 +10,36 @@ spec:
     matchLabels:
       app.kubernetes.io/name: tenure
   endpoints:
-  - {port: metrics, interval: {{ .interval }}}
+  - port: metrics
+    interval: {{ .interval }}
+    authorization:
+      credentials: {name: tenure-metrics, key: token}
+---
+# Scrapes are plain HTTP, so their token is one that may read metrics and nothing else.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "tenure.metadata" (list $ "monitoring" "tenure-metrics") | nindent 2 }}
+automountServiceAccountToken: false
+---
+# Kubernetes fills in the token.
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/service-account-token
+metadata:
+  {{- include "tenure.metadata" (list $ "monitoring" "tenure-metrics") | nindent 2 }}
+  annotations:
+    kubernetes.io/service-account.name: tenure-metrics
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tenure-metrics
+  labels:
+    {{- include "tenure.labels" (list $ "monitoring") | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenure-metrics-reader}
+subjects:
+- {kind: ServiceAccount, name: tenure-metrics, namespace: {{ $.Release.Namespace | quote }}}
 {{- end }}
 {{- end }}
 

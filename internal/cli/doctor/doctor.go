@@ -72,6 +72,8 @@ const (
 	RightsMissing  Rule = "rights-missing"
 	RightsExcess   Rule = "rights-excess"
 
+	ReplicatorRights Rule = "replicator-rights"
+
 	RivalRunning  Rule = "rival-running"
 	RivalWebhooks Rule = "rival-webhooks"
 	RivalLeader   Rule = "rival-leader"
@@ -87,7 +89,7 @@ type check struct {
 func Diagnose(facts *Facts) (report Report) {
 	checks := []check{
 		{"crds", checkCRDs}, {"workloads", checkWorkloads}, {"configuration", checkConfiguration}, {"webhooks", checkWebhooks},
-		{"certificates", checkCertificates}, {"rbac", checkRBAC}, {"rivals", checkRivals},
+		{"certificates", checkCertificates}, {"rbac", checkRBAC}, {"replications", checkReplications}, {"rivals", checkRivals},
 	}
 	if facts.notInstalled() {
 		checks = []check{{"installation", reportAbsence}, {"rivals", checkRivals}}

@@ -163,7 +163,7 @@ func TestEachAccountNeedsItsOwnRights(t *testing.T) {
 	for right, want := range map[authorizationv1.ResourceAttributes][2]bool{
 		{Verb: "create", Resource: "secrets", Namespace: home}:                                        {true, true},
 		{Verb: "create", Resource: "secrets"}:                                                         {false, false},
-		{Verb: "create", Group: "authentication.k8s.io", Resource: "tokenreviews"}:                    {false, true},
+		{Verb: "create", Group: "authorization.k8s.io", Resource: "selfsubjectrulesreviews"}:          {false, true},
 		{Verb: "patch", Group: "capsule.clastix.io", Resource: "tenantowners", Subresource: "status"}: {true, false},
 		{Verb: "create", Group: "*", Resource: "*"}:                                                   {false, false},
 	} {

@@ -40,10 +40,11 @@ type Facts struct {
 	CRDs          Fact[map[string]*apiextensionsv1.CustomResourceDefinition]
 	Configuration Fact[*v1beta2.CapsuleConfiguration]
 	// Webhooks, Deployments and Bindings are all that the cluster has. Leases are those named like the leader's.
-	Webhooks    Fact[[]WebhookConfiguration]
-	Deployments Fact[[]appsv1.Deployment]
-	Bindings    Fact[[]rbacv1.ClusterRoleBinding]
-	Leases      Fact[[]coordinationv1.Lease]
+	Webhooks        Fact[[]WebhookConfiguration]
+	Deployments     Fact[[]appsv1.Deployment]
+	Bindings        Fact[[]rbacv1.ClusterRoleBinding]
+	Leases          Fact[[]coordinationv1.Lease]
+	TenantResources Fact[[]v1beta2.TenantResource]
 	// Probe is the outcome of install.Probe.
 	Probe          error
 	Secrets        map[types.NamespacedName]Fact[*corev1.Secret]

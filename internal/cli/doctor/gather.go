@@ -61,6 +61,11 @@ func Gather(ctx context.Context, config *rest.Config, target Target) (*Facts, er
 	f.Leases.Err = c.List(ctx, &leases, client.MatchingFields{"metadata.name": install.LeaderLease})
 	f.Deployments.Value, f.Bindings.Value, f.Leases.Value = deployments.Items, bindings.Items, leases.Items
 
+	var replications v1beta2.TenantResourceList
+	if err := c.List(ctx, &replications); !meta.IsNoMatchError(err) {
+		f.TenantResources = Fact[[]v1beta2.TenantResource]{replications.Items, err}
+	}
+
 	f.locate(target)
 	if err := f.Identity.Validate(); err != nil {
 		return nil, err

@@ -68,18 +68,22 @@ func (e *checker) checkProvisionerBinding(guarded bool) {
 		return
 	}
 	i := slices.IndexFunc(bindings, func(binding rbacv1.ClusterRoleBinding) bool {
-		return binding.Labels[v1beta2.CreatedByLabel] == tenancy.CreatedByRBAC
+		return binding.Labels[v1beta2.CreatedByLabel] == tenancy.CreatedByRBAC && binding.Name != tenancy.EditorRole
 	})
-	switch {
-	case i < 0 && guarded:
+	if i < 0 && guarded {
 		e.report(Problem, BindingMissing, "There is no provisioner binding, so tenant users cannot create namespaces",
 			"The manager makes it once the webhooks answer. "+e.readLog())
-	// Until a takeover is complete, Capsule's webhooks guard it.
-	case i >= 0 && !guarded && len(bindings[i].Subjects) > 0 && len(e.rivalWebhooks()) == 0:
-		e.report(Problem, UnguardedBinding,
-			fmt.Sprintf("The ClusterRoleBinding %s lets tenant users patch every namespace, and no webhook confines them",
-				bindings[i].Name),
-			"Delete it now; the manager makes it again once the webhooks answer: kubectl delete clusterrolebinding "+bindings[i].Name)
+	}
+	// Until a takeover is complete, Capsule's webhooks guard them.
+	if guarded || len(e.rivalWebhooks()) > 0 {
+		return
+	}
+	for _, binding := range bindings {
+		if binding.Labels[v1beta2.CreatedByLabel] == tenancy.CreatedByRBAC && len(binding.Subjects) > 0 {
+			e.report(Problem, UnguardedBinding,
+				fmt.Sprintf("The ClusterRoleBinding %s gives tenant users rights on all namespaces, and no webhook confines them", binding.Name),
+				"Delete it now; the manager makes it again once the webhooks answer: kubectl delete clusterrolebinding "+binding.Name)
+		}
 	}
 }
 

@@ -55,6 +55,9 @@ func (s side) collectStanding() {
 			s.addStanding(subject, "", "tenant user, who may create namespaces in the Tenants that it owns", "")
 		}
 	}
+	for _, subject := range config.Spec.NamespaceAppliers {
+		s.addStanding(subject, "", "namespace applier, who can read every Namespace", source+" spec.namespaceAppliers")
+	}
 	for _, name := range config.Spec.IgnoreUserWithGroups {
 		group := v1beta2.Subject{Kind: v1beta2.GroupOwner, Name: name}
 		s.addStanding(group, "", "exempt from the rules for tenant users", source+" spec.ignoreUserWithGroups")

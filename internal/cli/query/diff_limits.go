@@ -95,8 +95,8 @@ func (s side) namespaceLimits(tenant *tenancy.Tenant, caller tenancy.Caller) map
 			fact.Kind, fact.Access, source = cordonKind, uncordoned, self+" spec.cordoned"
 		case tenancy.ReasonOverprovisioned:
 			fact.Access, source = "room for another namespace", self+" "+violation.Field
-		case "":
-			// Protected names are a fact of the configuration, and the rest passes.
+		case "", tenancy.ReasonReservedName:
+			// Protected and reserved names are a fact of the configuration, and the rest passes.
 			continue
 		default:
 			fact.Access = fmt.Sprintf("new namespaces without %s, which %s", violation.Field, violation.Detail)

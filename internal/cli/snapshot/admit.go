@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/admit"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -38,14 +39,17 @@ type Decision struct {
 	Assumed []string
 }
 
-// Admit mutates and validates a write, as the API server would have the webhook do.
+// Admit mutates and validates a write, as the API server and the webhook would.
 func (s *Snapshot) Admit(write Write) Decision {
 	s.need(func(kind *model.Kind) bool { return kind.FollowedBy&model.Manager != 0 })
 	mutation, mutated := s.mutate(write)
 	write.New = mutated
 	cluster := &lookups{Snapshot: s}
 	result := s.decide(admit.Validate, cluster, write)
-	result.Violations = append(result.Violations, mutation.Violations...)
+	builtin := s.decide(admit.Builtin, cluster, write)
+	result.Violations = slices.Concat(builtin.Violations, result.Violations, mutation.Violations)
+	result.PodViolations, result.Requirements = append(builtin.PodViolations, result.PodViolations...), append(builtin.Requirements, result.Requirements...)
+	result.Warnings = append(result.Warnings, mutation.Warnings...)
 	return Decision{Result: result, Object: mutated, Assumed: cluster.assumed}
 }
 
@@ -63,10 +67,14 @@ func (s *Snapshot) mutate(write Write) (*admit.Result, []byte) {
 	return result, mutated
 }
 
-// mutated returns a new object as admission would complete it.
-func (s *Snapshot) mutated(caller tenancy.Caller, object client.Object) client.Object {
+// mutated returns an object as admission would complete it. It is taken to be new, unless it replaces a TenantResource.
+func (s *Snapshot) mutated(caller tenancy.Caller, replaced *v1beta2.TenantResource, object client.Object) client.Object {
 	resource, _ := s.Resources.Find(served.ByKind(KeyOf(object).GroupKind))
-	result, encoded := s.mutate(Write{Caller: caller, Resource: resource, Namespace: object.GetNamespace(), New: Encode(object)})
+	write := Write{Caller: caller, Resource: resource, Namespace: object.GetNamespace(), New: Encode(object)}
+	if replaced != nil {
+		write.Old = Encode(replaced)
+	}
+	result, encoded := s.mutate(write)
 	if len(result.Patch) > 0 {
 		if mutated, err := decode(object.GetObjectKind().GroupVersionKind(), encoded); err == nil {
 			return mutated

@@ -25,6 +25,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/hostname"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/served"
@@ -78,7 +79,7 @@ func (s *Snapshot) OwnObjects() []client.Object {
 }
 
 // Read returns a live snapshot's objects of a kind that is not among model.Kinds. What cannot be read becomes a gap.
-func (s *Snapshot) Read(kind client.Object) []client.Object {
+func (s *Snapshot) Read(kind client.Object) (_ []client.Object, whole bool) {
 	objects, gap, err := s.cluster.read(kind)
 	if err != nil {
 		gap = err.Error()
@@ -86,7 +87,24 @@ func (s *Snapshot) Read(kind client.Object) []client.Object {
 	if gap != "" {
 		s.AddGap("%s", gap)
 	}
-	return objects
+	return objects, gap == ""
+}
+
+func (s *Snapshot) readHostnames() (uses []hostname.Use) {
+	for _, kind := range hostname.Kinds {
+		resource, isServed := s.cluster.served.Find(served.ByKind(kind.GroupKind))
+		if !isServed {
+			continue
+		}
+		objects, err := s.cluster.query(replication.Query{Resource: served.NameOf(resource)}, nil)
+		if level, _ := s.cluster.may(access.List, resource, "", ""); err != nil || level != inFull {
+			s.AddGap("not all %s could be read, so a hostname may be in use outside the Tenant", resource.Name)
+		}
+		for i := range objects {
+			uses = append(uses, hostname.UsesOf(served.KindOf(resource), Encode(&objects[i]))...)
+		}
+	}
+	return uses
 }
 
 // ReadBudgets reads a cluster's Tenants and every kind that limits them. What the config may not read becomes a gap.

@@ -15,11 +15,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/admit"
+	"github.com/tenure-project/tenure/internal/core/hostname"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/quota"
@@ -27,6 +29,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/quota/pool"
 	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/manager/ledger"
 )
 
 // lookups is the admit.Cluster of one request.
@@ -52,7 +55,7 @@ func (l *lookups) find(name schema.GroupResource, objectName string) client.Obje
 	return object
 }
 
-func (l *lookups) Class(resource schema.GroupResource, name string) *metav1.ObjectMeta {
+func (l *lookups) Metadata(resource schema.GroupResource, name string) *metav1.ObjectMeta {
 	if object := l.find(resource, name); object != nil {
 		return MetadataOf(object)
 	}
@@ -101,9 +104,28 @@ func (l *lookups) Used(b *budget.Budget, targets []budget.Target) corev1.Resourc
 	return quota.Ledger{}.Used(stored)
 }
 
+// Hostnames returns those of a cluster. Manifests reserve theirs, in order.
+func (l *lookups) Hostnames(host string) []hostname.Use {
+	if l.cluster == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(l.hostnames()), func(use hostname.Use) bool { return !hostname.Overlaps(host, use.Text) })
+}
+
+func (l *lookups) Hold(name string) tenancy.Hold {
+	if l.cluster == nil || l.request.Sketch || len(validation.IsDNS1123Label(name)) > 0 {
+		return tenancy.Hold{}
+	}
+	hold, err := ledger.ReadHold(l.cluster.ctx, l.cluster.client, l.Settings.Manager.Namespace, name)
+	if err != nil {
+		l.AddGap("whether the name %s is held back after a deletion is unknown: %v", name, err)
+	}
+	return hold
+}
+
 // Allows knows RBAC alone. Whoever is assumed to apply a manifest is assumed to have the right.
 func (l *lookups) Allows(_ authenticationv1.UserInfo, attributes authorizationv1.ResourceAttributes) bool {
-	resource := schema.GroupResource{Group: attributes.Group, Resource: attributes.Resource}
+	resource := schema.GroupResource{Group: attributes.Group, Resource: path.Join(attributes.Resource, attributes.Subresource)}
 	request := access.Request{Verb: attributes.Verb, Resource: resource, Name: attributes.Name}
 	return l.request.Assumed != tenancy.Outsider || len(l.AllowedIn(l.request.Caller(), request, []string{attributes.Namespace})) > 0
 }

@@ -108,7 +108,7 @@ func (s *Snapshot) build(stored, applied []client.Object) {
 	for _, object := range stored {
 		latest[KeyOf(object)] = object
 	}
-	fresh := sets.New[Key]()
+	before, fresh := maps.Clone(latest), sets.New[Key]()
 	for _, object := range applied {
 		object = withKind(clone(object))
 		key := s.PlaceOf(object)
@@ -130,7 +130,9 @@ func (s *Snapshot) build(stored, applied []client.Object) {
 		case IsGenerated(object) && (key.Namespace == "" || s.TenantOf(key.Namespace) != nil):
 			// A saved copy of a cluster has these. The manager would prune those that are no longer wanted.
 		case fresh.Has(key):
-			s.put(s.mutated(Administrator, object))
+			// The author of a TenantResource depends on what the write changes.
+			replaced, _ := before[key].(*v1beta2.TenantResource)
+			s.put(s.mutated(Administrator, replaced, object))
 		default:
 			s.put(object)
 		}
@@ -166,6 +168,9 @@ func asApplied(object, stored client.Object) {
 	if namespace, is := object.(*corev1.Namespace); is {
 		namespace.OwnerReferences, namespace.Spec.Finalizers = nil, nil
 		delete(namespace.Annotations, v1beta2.TenantUIDAnnotation)
+		if stored != nil && stored.GetLabels()[v1beta2.TenantLabel] == namespace.Labels[v1beta2.TenantLabel] {
+			tenancy.CopyIsolation(MetadataOf(stored), &namespace.ObjectMeta)
+		}
 		metav1.SetMetaDataLabel(&namespace.ObjectMeta, corev1.LabelMetadataName, namespace.Name)
 	}
 }

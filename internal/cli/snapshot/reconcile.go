@@ -48,7 +48,7 @@ func (s *Snapshot) reconcileNamespaces() {
 	}
 	for name := range empty {
 		placeholder := NewNamespace(name+anyNamespace, name)
-		s.reconcileNamespace(s.Tenant(name), s.mutated(Administrator, placeholder).(*corev1.Namespace))
+		s.reconcileNamespace(s.Tenant(name), s.mutated(Administrator, nil, placeholder).(*corev1.Namespace))
 	}
 }
 
@@ -82,6 +82,7 @@ func (s *Snapshot) reconcileNamespace(tenant *tenancy.Tenant, namespace *corev1.
 			setMetadata(namespace, ofRules)
 		}
 		own = tenant.ApplyMetadata(&namespace.ObjectMeta, &own)
+		s.ApplyIsolation(tenant, &namespace.ObjectMeta)
 		if !s.put(namespace) {
 			return
 		}
@@ -109,7 +110,9 @@ func (s *Snapshot) generate() {
 	for _, role := range s.Configuration().Roles() {
 		s.put(role)
 	}
-	s.put(s.ProvisionerBinding())
+	for _, binding := range s.ClusterBindings() {
+		s.put(binding)
+	}
 	for _, name := range s.TenantNames() {
 		tenant := s.Tenant(name)
 		for _, item := range desired.RuleQuotas(tenant.Object()) {

@@ -16,6 +16,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	netbird "github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/hostname"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/served"
@@ -53,6 +54,9 @@ type Snapshot struct {
 	// cluster is nil for manifests.
 	cluster *connection
 
+	// hostnames reads those of the cluster, when first asked.
+	hostnames func() []hostname.Use
+
 	// mu guards what questions add: Gaps, and the objects that were fetched for them.
 	mu      sync.Mutex
 	fetched map[Key]client.Object
@@ -64,13 +68,16 @@ func newSnapshot(objects []client.Object, options Options, from *connection, unr
 		Objects: objects, options: options, cluster: from, unread: unread, fetched: map[Key]client.Object{},
 		stored: map[schema.GroupKind]map[types.NamespacedName]client.Object{}, trackers: map[Key][]replication.Replication{},
 	}
+	s.hostnames = sync.OnceValue(s.readHostnames)
 	s.need(func(kind *model.Kind) bool { return kind.FollowedBy&model.Proxy != 0 })
 	for _, kind := range model.Kinds {
 		if kind.Group == netbird.GroupVersion.Group && unread[kind] != "" && len(s.Gaps) == 0 {
 			s.Assumptions = append(s.Assumptions, unread[kind]+", so what is said of NetBird may be incomplete")
 		}
 	}
-	config := s.activeConfiguration(All[*v1beta2.CapsuleConfiguration](objects))
+	config := clone(s.activeConfiguration(All[*v1beta2.CapsuleConfiguration](objects)))
+	// Until a manager has recorded another, it is that of a stock API server.
+	config.Status.DefaultPodSecurity = cmp.Or(config.Status.DefaultPodSecurity, v1beta2.PodSecurityPrivileged)
 	settings, agreed := model.RecordedSettings(config)
 	if options.Override != nil {
 		options.Override(&settings.Proxy)

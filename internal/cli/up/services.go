@@ -51,7 +51,7 @@ func (o *Options) managerOptions(webhookPort, probePort loopback.Port) manager.O
 	options.Features = o.Manager
 	options.Namespace, options.ServiceAccount = o.Namespace, o.ServiceAccount
 	options.WebhookHost, options.WebhookPort, options.WebhookURL = loopback.Host, int(webhookPort), webhookPort.HTTPS()
-	options.MetricsAddr, options.ProbeAddr = disabledAddress, probePort.Address()
+	options.Metrics.Addr, options.ProbeAddr = disabledAddress, probePort.Address()
 	return options
 }
 
@@ -74,7 +74,7 @@ func (r *run) startProxy(ctx context.Context) error {
 	options.Namespace = r.Namespace
 	options.ListenHost, options.ListenPort = loopback.Host, int(r.ProxyPort)
 	options.CertFile, options.KeyFile, options.ClientCAFile = serving.Cert(), serving.Key(), clientCAFile
-	options.MetricsAddr, options.ProbeAddr = disabledAddress, probePort.Address()
+	options.Metrics.Addr, options.ProbeAddr = disabledAddress, probePort.Address()
 
 	r.launch(ctx, "proxy", func(ctx context.Context) error { return proxy.Run(ctx, config, options) })
 	return await.Success(ctx, "the proxy", probePort.CheckReady)

@@ -30,6 +30,16 @@ func (m *Model) BoundSubjects() []v1beta2.Subject {
 	return slices.SortedFunc(maps.Keys(m.rbac.bySubject), tenancy.CompareSubjects)
 }
 
+// BoundSubjectsOf returns those that are a namespace's ServiceAccounts, or their group.
+func (m *Model) BoundSubjectsOf(namespace string) (subjects []v1beta2.Subject) {
+	for subject := range m.rbac.bySubject {
+		if tenancy.HomeOf(subject) == namespace {
+			subjects = append(subjects, subject)
+		}
+	}
+	return subjects
+}
+
 // BindingsOf returns the bindings that name the subjects, cluster-wide ones first.
 func (m *Model) BindingsOf(subjects ...v1beta2.Subject) []Binding {
 	var bindings []Binding
@@ -48,6 +58,33 @@ func (m *Model) BindingsOf(subjects ...v1beta2.Subject) []Binding {
 // BindingsIn returns the names of a namespace's RoleBindings that have subjects, sorted.
 func (m *Model) BindingsIn(namespace string) []string {
 	return slices.Sorted(maps.Keys(m.rbac.bindings[namespace]))
+}
+
+// BindingsInside returns those of a namespace, for each of their subjects, sorted.
+func (m *Model) BindingsInside(namespace string) (bindings []Binding) {
+	for _, name := range m.BindingsIn(namespace) {
+		bound := m.rbac.bindings[namespace][name]
+		for _, subject := range slices.SortedFunc(maps.Keys(bound.subjects), tenancy.CompareSubjects) {
+			bindings = append(bindings, Binding{types.NamespacedName{Namespace: namespace, Name: name}, subject, bound.role, bound.reflected})
+		}
+	}
+	return bindings
+}
+
+// OwnersCanEdit reports whether every tenant namespace has the binding by which its owners may patch it.
+func (m *Model) OwnersCanEdit() bool {
+	for _, name := range m.TenantNames() {
+		tenant := m.Tenant(name)
+		for binding, wanted := range m.RoleBindings(tenant) {
+			lacks := func(namespace string) bool {
+				return m.rbac.bindings[namespace][binding] == nil && m.Namespace(namespace).DeletionTimestamp == nil
+			}
+			if wanted.RoleRef.Name == tenancy.EditorRole && !tenant.Terminating && slices.ContainsFunc(m.Members(tenant), lacks) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // RoleRules returns the rules of a role.

@@ -105,6 +105,7 @@ func (m *Model) SetGlobalSettings(settings *v1beta1.GlobalProxySettings) {
 		}
 	}
 	source := Source{Kind: GlobalSettingsKind, Name: settings.Name}
+	m.noteSubjects(source, declarations)
 	m.replaceHoldings(source, given)
 	m.observer(source)
 }
@@ -112,18 +113,31 @@ func (m *Model) SetGlobalSettings(settings *v1beta1.GlobalProxySettings) {
 // RemoveGlobalSettings forgets a GlobalProxySettings.
 func (m *Model) RemoveGlobalSettings(settings *v1beta1.GlobalProxySettings) {
 	delete(m.globals, settings.Name)
-	m.replaceHoldings(Source{Kind: GlobalSettingsKind, Name: settings.Name}, nil)
+	source := Source{Kind: GlobalSettingsKind, Name: settings.Name}
+	m.noteSubjects(source, nil)
+	m.replaceHoldings(source, nil)
+}
+
+func (m *Model) noteSubjects(source Source, declarations []Declaration) {
+	var subjects []v1beta2.Subject
+	for _, declaration := range declarations {
+		subjects = append(subjects, declaration.Subjects...)
+	}
+	m.SetReferences(tenancy.Referrer(source), subjects)
 }
 
 // SetProxySetting adds or replaces a ProxySetting.
 func (m *Model) SetProxySetting(setting *v1beta1.ProxySetting) {
-	m.proxySettings.Put(setting.Namespace, setting.Name, SettingDeclarations(setting))
+	declarations := SettingDeclarations(setting)
+	m.proxySettings.Put(setting.Namespace, setting.Name, declarations)
+	m.noteSubjects(Source{Kind: SettingKind, Namespace: setting.Namespace, Name: setting.Name}, declarations)
 	m.settingsChanged(setting.Namespace)
 }
 
 // RemoveProxySetting forgets a ProxySetting.
 func (m *Model) RemoveProxySetting(setting *v1beta1.ProxySetting) {
 	m.proxySettings.Delete(setting.Namespace, setting.Name)
+	m.noteSubjects(Source{Kind: SettingKind, Namespace: setting.Namespace, Name: setting.Name}, nil)
 	m.settingsChanged(setting.Namespace)
 }
 

@@ -108,6 +108,7 @@ func (m *Model) replaceBinding(object *metav1.ObjectMeta, reference rbacv1.RoleR
 	}
 
 	changed := sets.KeySet(next.subjects)
+	m.noteReferences(object, changed.UnsortedList())
 	if previous := m.rbac.bindings[object.Namespace][object.Name]; previous != nil {
 		m.rbac.bindings.Delete(object.Namespace, object.Name)
 		m.rbac.byRole.Remove(previous.role, previous)
@@ -131,6 +132,18 @@ func (m *Model) replaceBinding(object *metav1.ObjectMeta, reference rbacv1.RoleR
 	for subject := range changed {
 		m.revisions.touch(subject, m.extentOf(next))
 	}
+}
+
+// noteReferences leaves out the manager's own ClusterRoleBindings, which follow from declarations that count by themselves.
+func (m *Model) noteReferences(binding *metav1.ObjectMeta, subjects []v1beta2.Subject) {
+	from := tenancy.Referrer{Kind: "RoleBinding", Namespace: binding.Namespace, Name: binding.Name}
+	if binding.Namespace == "" {
+		from.Kind = "ClusterRoleBinding"
+		if binding.Labels[v1beta2.CreatedByLabel] == tenancy.CreatedByRBAC {
+			subjects = nil
+		}
+	}
+	m.SetReferences(from, subjects)
 }
 
 func (m *Model) touchBinding(bound *binding) {

@@ -9,11 +9,14 @@ import (
 	"slices"
 
 	"gomodules.xyz/jsonpatch/v2"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/isolation"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
@@ -21,7 +24,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// Step is Mutate or Validate.
+// Step is Mutate, Builtin or Validate.
 type Step func(model.Reader, Cluster, *Request) (*Result, error)
 
 // handler is what is particular to one resource. Either function may be nil.
@@ -29,15 +32,17 @@ type handler struct{ mutate, validate func(*admission) }
 
 // handlers run before what holds for every object: a Tenant's checks, the Check in model.Kinds, and budgets.
 var handlers = map[schema.GroupResource]handler{
-	budget.Namespaces:           {mutateNamespace, validateNamespace},
-	{Resource: "nodes"}:         {validate: validateNode},
-	own("tenants"):              {mutateTenant, typed(validateTenant)},
-	own("globalresourcequotas"): {validate: typed(validateGlobalQuota)},
-	own("globalcustomquotas"):   {validate: typed(validateCustomQuota)},
-	own("customquotas"):         {validate: typed(validateCustomQuota)},
-	own("resourcepools"):        {typed(mutatePool), typed(validatePool)},
-	own("resourcepoolclaims"):   {typed(mutateClaim), typed(validateClaim)},
-	own("tenantresources"):      {typed(recordAuthor), typed(validateAuthor)},
+	budget.Namespaces:               {mutateNamespace, validateNamespace},
+	{Resource: "nodes"}:             {validate: validateNode},
+	{Resource: "persistentvolumes"}: {mutate: typed(mutateVolume)},
+	rbacv1.Resource("rolebindings"): {validate: typed(validateBinding)},
+	own("tenants"):                  {mutateTenant, typed(validateTenant)},
+	own("globalresourcequotas"):     {validate: typed(validateGlobalQuota)},
+	own("globalcustomquotas"):       {validate: typed(validateCustomQuota)},
+	own("customquotas"):             {validate: typed(validateCustomQuota)},
+	own("resourcepools"):            {typed(mutatePool), typed(validatePool)},
+	own("resourcepoolclaims"):       {typed(mutateClaim), typed(validateClaim)},
+	own("tenantresources"):          {typed(recordAuthor), typed(validateAuthor)},
 }
 
 func own(resource string) schema.GroupResource {
@@ -84,6 +89,17 @@ func Mutate(state model.Reader, cluster Cluster, request *Request) (_ *Result, e
 	return a.result, errors.Join(beforeErr, afterErr, err)
 }
 
+// Builtin returns what the API server itself denies in a tenant namespace, between Mutate and Validate. Only the commands need it.
+func Builtin(state model.Reader, cluster Cluster, request *Request) (*Result, error) {
+	a := newAdmission(state, cluster, request)
+	if _, checked, tenant := a.checks(); tenant != nil && a.New != nil {
+		a.validateBy(tenant, checked, model.Ask(state, func(m *model.Model) policy.Checks {
+			return isolation.Builtin(m.Namespace(a.Namespace), m.Configuration().DefaultLevel)
+		}))
+	}
+	return a.result, nil
+}
+
 // Validate returns every ground to deny a request, and the reservations that it needs.
 func Validate(state model.Reader, cluster Cluster, request *Request) (*Result, error) {
 	a := newAdmission(state, cluster, request)
@@ -103,7 +119,7 @@ func Validate(state model.Reader, cluster Cluster, request *Request) (*Result, e
 	return a.result, nil
 }
 
-// typed gives a step the stored and the submitted object of one of Tenure's kinds. Each is nil if the request has none.
+// typed gives a step the stored and the submitted object with their own type. Each is nil if the request has none.
 func typed[T any, Pointer interface {
 	*T
 	metav1.Object
@@ -156,6 +172,38 @@ func (a *admission) add(verdict tenancy.Verdict) {
 	r.Tenant, r.Concealed = verdict.Tenant, verdict.Concealed
 	r.Violations, r.Audits = append(r.Violations, verdict.Violations...), append(r.Audits, verdict.Audits...)
 	r.Warnings = append(r.Warnings, verdict.Warnings...)
+}
+
+// ask adds a verdict of the model. An outsider is first taken to be confined, and its rights are looked up only if that denies it.
+func (a *admission) ask(question func(*model.Model, tenancy.Caller) tenancy.Verdict) {
+	var doubtful bool
+	verdict := model.Ask(a.state, func(m *model.Model) tenancy.Verdict {
+		doubtful = m.Classify(a.caller) == tenancy.Outsider && m.Confines(a.caller)
+		return question(m, a.caller)
+	})
+	if doubtful && !verdict.Allowed() && a.allowedClusterWide() {
+		a.caller.ClusterWide = true
+		verdict = model.Ask(a.state, func(m *model.Model) tenancy.Verdict { return question(m, a.caller) })
+	}
+	a.add(verdict)
+}
+
+// allowedClusterWide reports whether the caller could make the request in any namespace. Admission is not told its verb.
+func (a *admission) allowedClusterWide() bool {
+	verbs, name := []string{"patch", "update"}, a.Object().Name
+	switch {
+	case a.Old == nil && a.Subresource == "":
+		verbs, name = []string{"create"}, ""
+	case a.Old == nil:
+		verbs = []string{"create"}
+	case a.New == nil:
+		verbs = []string{"delete", "deletecollection"}
+	}
+	return slices.ContainsFunc(verbs, func(verb string) bool {
+		return a.cluster.Allows(a.User, authorizationv1.ResourceAttributes{
+			Verb: verb, Group: a.Resource.Group, Resource: a.Resource.Resource, Subresource: a.Subresource, Name: name,
+		})
+	})
 }
 
 func (a *admission) deny(field, format string, args ...any) {

@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"gomodules.xyz/jsonpatch/v2"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -38,7 +40,9 @@ func mutateContent(a *admission) {
 	if tenant == nil {
 		return
 	}
-	checks.Mutate(request)
+	if violations := checks.Mutate(request); len(violations) > 0 {
+		a.add(tenancy.Verdict{Tenant: tenant, Violations: violations})
+	}
 	if model.Ask(a.state, func(m *model.Model) bool { return m.Settings.Manager.LabelObjects }) && a.Subresource == "" {
 		a.New.Labels = labels.Merge(a.New.Labels, tenant.Labels())
 	}
@@ -49,14 +53,25 @@ func validateContent(a *admission) {
 		return
 	}
 	write := tenancy.Write{
-		Caller: a.caller, Resource: a.Resource, Subresource: a.Subresource, Namespace: a.Namespace, Cordoned: a.Cordoned,
+		Resource: a.Resource, Subresource: a.Subresource, Namespace: a.Namespace, Cordoned: a.Cordoned,
 		Old: a.Old, New: a.New, OnlyReleases: a.collectorReleases(),
 	}
-	a.add(model.Ask(a.state, func(m *model.Model) tenancy.Verdict { return m.ValidateWrite(write) }))
+	a.ask(func(m *model.Model, caller tenancy.Caller) tenancy.Verdict {
+		write.Caller = caller
+		return m.ValidateWrite(write)
+	})
 	checks, request, tenant := a.checks()
-	if tenant == nil || a.New == nil {
+	if tenant == nil {
 		return
 	}
+	var outcome policy.Outcome
+	if a.New != nil {
+		outcome = a.validateBy(tenant, request, checks)
+	}
+	a.validateHostnames(tenant, outcome.AllowedHostnames)
+}
+
+func (a *admission) validateBy(tenant *tenancy.Tenant, request *policy.Request, checks policy.Checks) policy.Outcome {
 	outcome := checks.Validate(request)
 	verdict := tenancy.Verdict{Tenant: tenant, Audits: outcome.Audits, Warnings: outcome.Warnings}
 	for _, violation := range outcome.Violations {
@@ -69,6 +84,15 @@ func validateContent(a *admission) {
 	a.add(verdict)
 	if !request.Releasing {
 		a.result.PodViolations = checks.ValidatePodTemplate(request)
+	}
+	return outcome
+}
+
+func validateBinding(a *admission, old, updated *rbacv1.RoleBinding) {
+	if updated != nil {
+		a.ask(func(m *model.Model, caller tenancy.Caller) tenancy.Verdict {
+			return m.ValidateBinding(caller, a.Namespace, ptr.Deref(old, rbacv1.RoleBinding{}).Subjects, updated.Subjects)
+		})
 	}
 }
 

@@ -25,7 +25,7 @@ func TestTenants(t *testing.T) {
 		},
 		"a stored problem is excused": {user: admin, old: misspelt, new: misspelt},
 		"owners can choose their rules": {
-			user: admin, new: tenant(`rules: [{namespaceSelector: {matchLabels: {env: dev}}}]`), warned: "reads labels that owners can change",
+			user: admin, new: tenant(`rules: [{namespaceSelector: {matchLabels: {env: dev}}}]`), warned: "reads labels that owners set on a new namespace",
 		},
 		"deletion can be prevented": {user: admin, old: tenant(`preventDeletion: true`), denied: "spec.preventDeletion is true"},
 		"even by the manager":       {user: manager, old: tenant(`preventDeletion: true`), denied: "spec.preventDeletion is true"},

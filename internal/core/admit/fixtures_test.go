@@ -14,6 +14,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -25,6 +26,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/admit"
+	"github.com/tenure-project/tenure/internal/core/hostname"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/quota"
@@ -37,10 +39,21 @@ import (
 // base is in every cluster: alice owns oil, bob owns gas, and each Tenant has one namespace. A later object replaces
 // an earlier one of its name, and the UID of each is its name.
 var base = []string{
-	`CapsuleConfiguration default {spec: {users: [{kind: Group, name: tenants}], administrators: [{kind: User, name: admin}]}}`,
+	configuration(``),
 	tenant(``),
 	`Tenant gas {spec: {owners: [{kind: User, name: bob}]}}`,
 	member("oil-a", "oil", ``), member("gas-a", "gas", ``), `Namespace plain {}`,
+}
+
+// configuration spells the active one, with more fields of its spec.
+func configuration(spec string) string {
+	return `CapsuleConfiguration default {status: {defaultPodSecurity: "privileged"},
+		spec: {users: [{kind: Group, name: tenants}], administrators: [{kind: User, name: admin}], ` + spec + `}}`
+}
+
+// onServerWith spells it on an API server with another default Pod Security level.
+func onServerWith(level string) string {
+	return strings.Replace(configuration(``), "privileged", level, 1)
 }
 
 // tenant spells the Tenant oil, with more fields of its spec.
@@ -54,12 +67,13 @@ func member(name, tenant, labels string) string {
 		ownerReferences: [{apiVersion: capsule.clastix.io/v1beta2, kind: Tenant, name: %[2]s, uid: %[2]s}]}}`, name, tenant, labels)
 }
 
-// The callers. An outsider is anyone whom the configuration does not name.
+// The callers. An outsider is anyone whom the configuration does not name: olga has every right, and gus only a RoleBinding.
 var (
 	alice     = authenticationv1.UserInfo{Username: "alice", Groups: []string{"tenants"}}
 	bob       = authenticationv1.UserInfo{Username: "bob", Groups: []string{"tenants"}}
 	admin     = authenticationv1.UserInfo{Username: "admin"}
 	outsider  = authenticationv1.UserInfo{Username: "olga"}
+	guest     = authenticationv1.UserInfo{Username: "gus"}
 	manager   = authenticationv1.UserInfo{Username: "system:serviceaccount:tenure-system:tenure"}
 	collector = authenticationv1.UserInfo{Username: tenancy.GarbageCollector, Groups: []string{tenancy.KubeSystemAccounts}}
 )
@@ -77,10 +91,12 @@ var resources = func() served.Resources {
 	for namespaced, kinds := range map[bool]string{
 		true: "Pod.v1. Service.v1. ConfigMap.v1. Secret.v1. Event.v1. PersistentVolumeClaim.v1. ResourceQuota.v1. Deployment.v1.apps " +
 			"Ingress.v1.networking.k8s.io Widget.v1.example.com Gateway.v1.gateway.networking.k8s.io " +
-			"ResourceClaim.v1.resource.k8s.io ResourceClaimTemplate.v1.resource.k8s.io",
+			"ResourceClaim.v1.resource.k8s.io ResourceClaimTemplate.v1.resource.k8s.io Lease.v1.coordination.k8s.io " +
+			"HTTPRoute.v1.gateway.networking.k8s.io GRPCRoute.v1.gateway.networking.k8s.io TLSRoute.v1.gateway.networking.k8s.io " +
+			"ListenerSet.v1.gateway.networking.k8s.io Route.v1.route.openshift.io",
 		false: "Node.v1. PersistentVolume.v1. StorageClass.v1.storage.k8s.io PriorityClass.v1.scheduling.k8s.io " +
 			"RuntimeClass.v1.node.k8s.io IngressClass.v1.networking.k8s.io GatewayClass.v1.gateway.networking.k8s.io " +
-			"DeviceClass.v1.resource.k8s.io",
+			"DeviceClass.v1.resource.k8s.io CustomResourceDefinition.v1.apiextensions.k8s.io",
 	} {
 		for spelled := range strings.FieldsSeq(kinds) {
 			kind, _ := schema.ParseKindArg(spelled)
@@ -168,7 +184,7 @@ func named[T any](c *cluster, kind, name string) *T {
 
 func (c *cluster) Served() served.Resources { return resources }
 
-func (c *cluster) Class(name schema.GroupResource, className string) *metav1.ObjectMeta {
+func (c *cluster) Metadata(name schema.GroupResource, className string) *metav1.ObjectMeta {
 	resource, _ := resources.Find(served.ByResource(name))
 	if class := named[metav1.PartialObjectMetadata](c, resource.Kind, className); class != nil {
 		return &class.ObjectMeta
@@ -221,9 +237,21 @@ func (c *cluster) Trackers(key replication.Key) (trackers []replication.Replicat
 	return trackers
 }
 
-// Allows lets everyone impersonate the account "open", and nothing else.
-func (c *cluster) Allows(_ authenticationv1.UserInfo, attributes authorizationv1.ResourceAttributes) bool {
-	return attributes.Name == "open"
+// Allows lets olga and the administrator do anything, and everyone impersonate the account "open" and list all but Secrets.
+func (c *cluster) Allows(user authenticationv1.UserInfo, attributes authorizationv1.ResourceAttributes) bool {
+	return user.Username == outsider.Username || user.Username == admin.Username || attributes.Name == "open" ||
+		attributes.Verb == "list" && attributes.Resource != "secrets"
+}
+
+func (c *cluster) Hostnames(host string) (uses []hostname.Use) {
+	for _, o := range c.objects {
+		uses = append(uses, hostname.UsesOf(o.GroupVersionKind(), o.json())...)
+	}
+	return slices.DeleteFunc(uses, func(use hostname.Use) bool { return !hostname.Overlaps(host, use.Text) })
+}
+
+func (c *cluster) Hold(name string) tenancy.Hold {
+	return tenancy.Hold{Lease: named[coordinationv1.Lease](c, "Lease", tenancy.HoldPrefix+name)}
 }
 
 func (c *cluster) counted(scope budget.Scope, targets []budget.Target) (objects []metav1.Object) {
@@ -304,7 +332,7 @@ func (test test) send(t *testing.T) (_ *admit.Result, mutated []byte) {
 	request := &admit.Request{
 		Kind: o.GroupVersionKind(), Resource: served.NameOf(o.resource).GroupResource(), Version: o.resource.Version,
 		Subresource: test.subresource, Namespace: o.GetNamespace(), User: test.user, GeneratedName: o.GetGenerateName() + "xxxxx",
-		Cordoned: tenancy.IsCordoned(c.state.Namespace(o.GetNamespace())),
+		Cordoned: tenancy.IsCordoned(c.state.Namespace(o.GetNamespace())), Time: time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC),
 	}
 	if test.user.Username == "" {
 		request.User = alice
@@ -321,6 +349,10 @@ func (test test) send(t *testing.T) (_ *admit.Result, mutated []byte) {
 	must(t, request.Decode())
 	result, err := admit.Mutate(c.state, c, request)
 	must(t, err)
+	if !result.Allowed() {
+		return result, request.NewJSON
+	}
+	warnings := result.Warnings
 	if len(result.Patch) > 0 {
 		encoded, _ := json.Marshal(result.Patch)
 		patch, err := jsonpatch.DecodePatch(encoded)
@@ -328,8 +360,14 @@ func (test test) send(t *testing.T) (_ *admit.Result, mutated []byte) {
 		request.NewJSON, err = patch.Apply(request.NewJSON)
 		must(t, errors.Join(err, request.Decode()))
 	}
+	builtin, err := admit.Builtin(c.state, c, request)
+	must(t, err)
+	if !builtin.Allowed() || len(builtin.PodViolations) > 0 {
+		return builtin, request.NewJSON
+	}
 	result, err = admit.Validate(c.state, c, request)
 	must(t, err)
+	result.Warnings = append(warnings, result.Warnings...)
 	var violations []policy.Violation
 	for _, r := range result.Reservations {
 		if r.Grows {

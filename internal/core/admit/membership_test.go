@@ -33,12 +33,6 @@ func joined(tenant string) string {
 
 const unassigned = `{metadata: {labels: null, ownerReferences: null}}`
 
-// configuration returns the base's configuration with more fields of its spec.
-func configuration(spec string) string {
-	return `CapsuleConfiguration default {spec: {users: [{kind: Group, name: tenants}], administrators: [{kind: User, name: admin}], ` +
-		spec + `}}`
-}
-
 func tenantUser(name string, groups ...string) authenticationv1.UserInfo {
 	return authenticationv1.UserInfo{Username: name, Groups: append(groups, "tenants")}
 }
@@ -72,7 +66,7 @@ func TestAssignmentAmongSeveralTenants(t *testing.T) {
 		"by prefix":                  {cluster: two, new: `Namespace oil-web {}`, stored: joined("oil")},
 		"a prefix ends at a dash":    {cluster: two, new: `Namespace oil-europe {}`, stored: joined("oil")},
 		"the longest prefix wins":    {cluster: two, new: `Namespace oil-eu-web {}`, stored: joined("oil-eu")},
-		"a label wins over a prefix": {cluster: two, new: labelledFor("oil-eu-web", "oil"), stored: joined("oil")},
+		"a label wins over a prefix": {cluster: two, new: labelledFor("oil-eu-web", "oil"), stored: joined("oil"), denied: "is another Tenant's"},
 		"neither is ambiguous":       {cluster: two, new: `Namespace web {}`, denied: "owns several Tenants (oil, oil-eu)"},
 		"owning one twice is not": {
 			cluster: twice, user: tenantUser("alice", "devs", "devs"), new: `Namespace web {}`, stored: joined("oil"),

@@ -5,15 +5,21 @@ import (
 	"maps"
 	"slices"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
 	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/quota/custom"
 	"github.com/tenure-project/tenure/internal/core/quota/pool"
+	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -21,8 +27,28 @@ import (
 
 // validateCustomQuota takes both kinds of custom quota, which agree in the fields that it reads.
 func validateCustomQuota(a *admission, old, updated *v1beta2.CustomQuota) {
-	if old != nil && updated != nil {
+	if updated == nil || a.Sketch {
+		return
+	}
+	if old != nil {
 		a.reject(budget.ValidateCustomEdit(&old.Spec, &updated.Spec, old.Status.Usage)...)
+	}
+	if old != nil && equality.Semantic.DeepEqual(old.Spec.Sources, updated.Spec.Sources) &&
+		equality.Semantic.DeepEqual(old.Spec.ScopeSelectors, updated.Spec.ScopeSelectors) {
+		return
+	}
+	// The status shows each object's name and amount, and a selector can ask anything about it.
+	for _, kind := range custom.Compile(&policy.Compiler{}, &updated.Spec).Kinds() {
+		resource, _ := meta.UnsafeGuessKindToResource(kind)
+		if found, isServed := a.cluster.Served().Find(served.ByKind(kind.GroupKind())); isServed {
+			resource = served.NameOf(found)
+		}
+		list := authorizationv1.ResourceAttributes{Verb: "list", Group: resource.Group, Resource: resource.Resource, Namespace: a.Namespace}
+		if kind.Kind != "" && !a.cluster.Allows(a.User, list) {
+			a.reject(field.Forbidden(field.NewPath("spec", "sources"), fmt.Sprintf(
+				"%q may not list %s, and so may not measure them: the quota's status would show what they hold", a.User.Username,
+				resource.GroupResource())))
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/replication"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
 // protectReplicated keeps everyone but its replication from changing a replicated object.
@@ -30,8 +31,14 @@ func protectReplicated(a *admission) {
 	}
 }
 
+func (a *admission) writer() replication.Writer {
+	return replication.Writer{UserInfo: a.User, Administrator: a.class() == tenancy.Administrator, ClusterAdmin: func() bool {
+		return a.Assumed == tenancy.Outsider && a.cluster.Allows(a.User, authorizationv1.ResourceAttributes{Verb: "*", Group: "*", Resource: "*"})
+	}}
+}
+
 func recordAuthor(a *admission, old, updated *v1beta2.TenantResource) {
-	authorship, err := replication.AuthorshipOf(old, updated, a.User, a.class())
+	authorship, err := replication.AuthorshipOf(old, updated, a.writer())
 	delete(a.New.Annotations, v1beta2.AuthorAnnotation)
 	if authorship.Record != nil {
 		metav1.SetMetaDataAnnotation(a.New, v1beta2.AuthorAnnotation, *authorship.Record)
@@ -43,13 +50,13 @@ func validateAuthor(a *admission, old, updated *v1beta2.TenantResource) {
 	if updated == nil || a.Sketch {
 		return
 	}
-	authorship, err := replication.AuthorshipOf(old, updated, a.User, a.class())
+	authorship, err := replication.AuthorshipOf(old, updated, a.writer())
 	switch account := updated.Spec.ServiceAccount; {
 	case err != nil:
 		a.err = err
 	case !authorship.RecordedIn(updated):
 		a.deny("metadata.annotations["+v1beta2.AuthorAnnotation+"]",
-			"must name whoever last changed the spec, but another webhook has altered one of them")
+			"must name whoever last changed the items, but another webhook has altered one of them")
 	case authorship.Taken && account != nil && !a.cluster.Allows(a.User, authorizationv1.ResourceAttributes{
 		Verb: "impersonate", Resource: "serviceaccounts", Namespace: a.Namespace, Name: account.Name,
 	}):

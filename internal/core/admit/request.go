@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/hostname"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/replication"
@@ -138,6 +139,10 @@ type Cluster interface {
 	Used(*budget.Budget, []budget.Target) corev1.ResourceList
 	// Trackers returns the replications whose inventories list an object.
 	Trackers(replication.Key) []replication.Replication
+	// Hostnames returns the stored uses that a hostname overlaps.
+	Hostnames(host string) []hostname.Use
+	// Hold returns that on the name of a namespace.
+	Hold(name string) tenancy.Hold
 	// Allows asks the API server's authorizers.
 	Allows(authenticationv1.UserInfo, authorizationv1.ResourceAttributes) bool
 }

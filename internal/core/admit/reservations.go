@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/internal/core/model"
@@ -128,9 +131,31 @@ func (a *admission) scaledWrite(kind schema.GroupVersionKind) (budget.Write, err
 	if stored == nil {
 		return budget.Write{}, fmt.Errorf("the %s %q is gone", kind.Kind, wanted.Name)
 	}
+	path, err := a.replicasPath()
+	if err != nil {
+		return budget.Write{}, err
+	}
 	updated := stored.DeepCopy()
-	err := unstructured.SetNestedField(updated.Object, int64(wanted.Spec.Replicas), "spec", "replicas")
-	return budget.Write{Old: stored, New: updated}, err
+	return budget.Write{Old: stored, New: updated}, unstructured.SetNestedField(updated.Object, int64(wanted.Spec.Replicas), path...)
+}
+
+// replicasPath returns the field that the scale subresource writes. A CRD chooses its own.
+func (a *admission) replicasPath() ([]string, error) {
+	var crd apiextensionsv1.CustomResourceDefinition
+	if strings.Contains(a.Resource.Group, ".") {
+		stored := a.cluster.Object(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"), "", a.Resource.String())
+		if stored != nil {
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &crd); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, version := range crd.Spec.Versions {
+		if version.Name == a.Version && version.Subresources != nil && version.Subresources.Scale != nil {
+			return strings.Split(strings.TrimPrefix(version.Subresources.Scale.SpecReplicasPath, "."), "."), nil
+		}
+	}
+	return []string{"spec", "replicas"}, nil
 }
 
 // predictNativeQuotas finds the denials that the namespace's ResourceQuotas have in store for a write that would reserve.

@@ -42,7 +42,9 @@ func TestObjectCounts(t *testing.T) {
 }
 
 func TestHostnames(t *testing.T) {
-	scope := func(name string) string { return tenant(`ingressOptions: {hostnameCollisionScope: ` + name + `}`) }
+	scope := func(name string) string {
+		return tenant(`isolation: {allow: [SharedHostnames]}, ingressOptions: {hostnameCollisionScope: ` + name + `}`)
+	}
 	ingress := func(place, path string) string {
 		return `Ingress ` + place + ` {spec: {rules: [{host: a.example, http: {paths: [{path: ` + path + `}]}}]}}`
 	}

@@ -23,6 +23,8 @@ type Result struct {
 	Patch []jsonpatch.Operation
 	// Reservations must be made, or tried if Reserves is false, and the outcome given to Reserved.
 	Reservations []budget.Reservation
+	// HoldsName says that the name of the deleted Namespace must be held back, if the request is admitted.
+	HoldsName bool
 	// PodViolations are what the Pods of a workload's template would be denied for. They deny nothing themselves.
 	PodViolations []policy.Violation
 	// Requirements are the violations of a Sketch that another object might not have. They deny nothing.

@@ -110,7 +110,6 @@ func TestTheStricterSettingsOfRules(t *testing.T) {
 	)
 	with := func(labels string) string { return member("oil-a", "oil", labels) }
 	run(t, map[string]test{
-		"by default an empty value passes":   {cluster: lax, new: empty, warned: "is empty"},
 		"by default an owner selects rules":  {cluster: lax, new: production},
 		"an empty value":                     {cluster: strict, new: empty, denied: "is required, with a value"},
 		"a value":                            {cluster: strict, new: `ConfigMap oil-a/c {metadata: {labels: {team: a}}}`},

@@ -48,7 +48,33 @@ func NetworkPolicies(tenant *tenancy.Tenant) []Object {
 		defaultNetworkPolicy(&object.Spec)
 		objects = append(objects, object)
 	}
+	if isolating := isolatingPolicy(tenant); isolating != nil {
+		objects = append(objects, isolating)
+	}
 	return objects
+}
+
+// isolatingPolicy returns the NetworkPolicy of spec.isolation.network, or nil. Namespaces of no Tenant get in, since
+// ingress controllers and monitoring run there.
+func isolatingPolicy(tenant *tenancy.Tenant) *networkingv1.NetworkPolicy {
+	var own networkingv1.NetworkPolicyPeer
+	switch ptr.Deref(tenant.Spec.Isolation, v1beta2.Isolation{}).Network {
+	case v1beta2.NetworkIsolationTenant:
+		own.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{v1beta2.TenantLabel: tenant.Name}}
+	case v1beta2.NetworkIsolationNamespace:
+		own.PodSelector = &metav1.LabelSelector{}
+	default:
+		return nil
+	}
+	platform := networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{
+		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1beta2.TenantLabel, Operator: metav1.LabelSelectorOpDoesNotExist}},
+	}}
+	object := &networkingv1.NetworkPolicy{ObjectMeta: itemMetadata(tenant, NetworkPolicy, 0), Spec: networkingv1.NetworkPolicySpec{
+		PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
+		Ingress:     []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{own, platform}}},
+	}}
+	object.Name, object.Labels[NetworkPolicy.Label] = "tenure-isolation", "isolation"
+	return object
 }
 
 func defaultNetworkPolicy(spec *networkingv1.NetworkPolicySpec) {

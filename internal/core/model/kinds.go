@@ -41,7 +41,7 @@ var Kinds = []*Kind{
 		set:    (*Model).SetTenantOwner, remove: (*Model).RemoveTenantOwner, check: alone(tenancy.CheckTenantOwner),
 	}.in(v1beta2.GroupVersion),
 	row[*v1beta1.ProxySetting]{
-		Traits: Traits{Resource: "proxysettings", Namespaced: true, FollowedBy: Proxy, Webhook: Webhook{FailOpen: true}},
+		Traits: Traits{Resource: "proxysettings", Namespaced: true, FollowedBy: Manager | Proxy, Webhook: Webhook{FailOpen: true}},
 		set:    (*Model).SetProxySetting, remove: (*Model).RemoveProxySetting,
 		check: alone(func(setting *v1beta1.ProxySetting) tenancy.Findings {
 			return tenancy.Findings{Warnings: access.Warnings(access.SettingDeclarations(setting))}
@@ -62,7 +62,7 @@ var Kinds = []*Kind{
 		},
 	}.in(v1beta2.GroupVersion),
 	row[*v1beta1.GlobalProxySettings]{
-		Traits: Traits{Resource: "globalproxysettings", FollowedBy: Proxy, Webhook: Webhook{FailOpen: true}},
+		Traits: Traits{Resource: "globalproxysettings", FollowedBy: Manager | Proxy, Webhook: Webhook{FailOpen: true}},
 		set:    (*Model).SetGlobalSettings, remove: (*Model).RemoveGlobalSettings,
 		check: alone(func(settings *v1beta1.GlobalProxySettings) tenancy.Findings {
 			return tenancy.Findings{Warnings: access.Warnings(access.GlobalDeclarations(settings))}
@@ -70,15 +70,15 @@ var Kinds = []*Kind{
 	}.in(v1beta1.GroupVersion),
 
 	row[*rbacv1.Role]{
-		Traits: Traits{Resource: "roles", Namespaced: true, FollowedBy: Proxy},
+		Traits: Traits{Resource: "roles", Namespaced: true, FollowedBy: Manager | Proxy},
 		set:    (*Model).SetRole,
 	}.in(rbacv1.SchemeGroupVersion),
 	row[*rbacv1.ClusterRole]{
-		Traits: Traits{Resource: "clusterroles", FollowedBy: Proxy},
+		Traits: Traits{Resource: "clusterroles", FollowedBy: Manager | Proxy},
 		set:    (*Model).SetClusterRole,
 	}.in(rbacv1.SchemeGroupVersion),
 	row[*rbacv1.RoleBinding]{
-		Traits: Traits{Resource: "rolebindings", Namespaced: true, FollowedBy: Proxy},
+		Traits: Traits{Resource: "rolebindings", Namespaced: true, FollowedBy: Manager | Proxy},
 		set:    (*Model).SetRoleBinding,
 	}.in(rbacv1.SchemeGroupVersion),
 	row[*rbacv1.ClusterRoleBinding]{
@@ -91,7 +91,8 @@ var Kinds = []*Kind{
 	budgetKind(budget.GlobalCustomKind, budget.CompileGlobalCustom, Traits{Resource: "globalcustomquotas"}),
 	budgetKind(budget.CustomKind, budget.CompileCustom, Traits{Resource: "customquotas", Namespaced: true}),
 	row[*v1beta2.ResourcePool]{
-		Traits: Traits{Resource: "resourcepools", Webhook: Webhook{Mutates: true}},
+		Traits: Traits{Resource: "resourcepools", FollowedBy: Manager, Webhook: Webhook{Mutates: true}},
+		set:    func(m *Model, object *v1beta2.ResourcePool) { m.Budgets.SetPool(object.Name, pool.Selectors(object)) },
 		check:  alone(pool.Check),
 	}.in(v1beta2.GroupVersion),
 	row[*v1beta2.ResourcePoolClaim]{

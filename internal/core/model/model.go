@@ -52,6 +52,7 @@ func New(program Program, settings Settings) *Model {
 	if settings.Manager.RetainNamespaces {
 		tenants.RetainNamespaces()
 	}
+	tenants.ReserveNames(settings.Manager.NetBirdNamespaces...)
 	m := &Model{Model: access.NewModel(tenants, settings.Proxy), Settings: settings}
 	if program&Proxy != 0 {
 		m.DeriveGrants()
@@ -73,6 +74,13 @@ func (m *Model) Read(read func(*Model)) { read(m) }
 func Ask[Answer any](reader Reader, question func(*Model) Answer) (answer Answer) {
 	reader.Read(func(m *Model) { answer = question(m) })
 	return answer
+}
+
+// TenantNames returns a function that gives the Tenant of a namespace by name, also while that Tenant is absent, or "".
+func TenantNames(reader Reader) func(namespace string) string {
+	return func(namespace string) string {
+		return Ask(reader, func(m *Model) string { return tenancy.ReferenceOf(m.Namespace(namespace)).Name })
+	}
 }
 
 // RecordedSettings returns the settings that the servers have recorded in a configuration, or else those of a standard

@@ -41,18 +41,21 @@ type Requester struct {
 
 // Cluster looks up the objects that a request names. Each method returns nil if there is none.
 type Cluster interface {
-	Class(resource schema.GroupResource, name string) *metav1.ObjectMeta
+	// Metadata is for classes and Nodes.
+	Metadata(resource schema.GroupResource, name string) *metav1.ObjectMeta
 	PriorityClass(name string) *schedulingv1.PriorityClass
 	Volume(name string) *corev1.PersistentVolume
 }
 
-// Check is one compiled policy. Either function may be nil.
+// Check is one compiled policy. Any of its functions may be nil.
 type Check struct {
 	// Kinds are those whose requests it needs, and it is called for no other. Without any, it needs every request.
 	// The Tenant's WebhookScope follows from them.
 	Kinds []schema.GroupKind
 	// Mutate changes Request.New.
 	Mutate func(*Request)
+	// ValidateSubmitted runs with Mutate, for what can no longer be told once the API server has completed the object.
+	ValidateSubmitted func(*Request, *Outcome)
 	// Validate looks at Request.New alone, unless what it validates is a transition.
 	Validate func(*Request, *Outcome)
 	// RechecksStored denies an update even for a violation that the stored object already had, unless the update is Releasing.
@@ -77,6 +80,8 @@ type Outcome struct {
 	// Audits are recorded as events, and deny nothing.
 	Audits   []Violation
 	Warnings Warnings
+	// AllowedHostnames are those that an allow list of the Tenant has, which it may therefore share with others.
+	AllowedHostnames []string
 }
 
 // Deny adds a violation.
@@ -104,13 +109,18 @@ func ValuesOf(path string, texts []string) []Value {
 // Checks all have to pass.
 type Checks []Check
 
-// Mutate applies each check's defaults, in order.
-func (cs Checks) Mutate(r *Request) {
+// Mutate applies each check's defaults, in order. It returns the violations of the object as it was submitted.
+func (cs Checks) Mutate(r *Request) []Violation {
+	var outcome Outcome
 	for _, check := range cs {
+		if check.ValidateSubmitted != nil && check.needs(r) {
+			check.ValidateSubmitted(r, &outcome)
+		}
 		if check.Mutate != nil && check.needs(r) {
 			check.Mutate(r)
 		}
 	}
+	return outcome.Violations
 }
 
 // Validate gathers every violation. An update is denied only for those that it adds, unless the check is RechecksStored.
@@ -129,6 +139,7 @@ func (cs Checks) Validate(r *Request) Outcome {
 		}
 		all.Violations = append(all.Violations, Added(own.Violations, stored.Violations, Violation.identity)...)
 		all.Audits, all.Warnings = append(all.Audits, own.Audits...), append(all.Warnings, own.Warnings...)
+		all.AllowedHostnames = append(all.AllowedHostnames, own.AllowedHostnames...)
 	}
 	return all
 }

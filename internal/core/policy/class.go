@@ -161,7 +161,7 @@ func (c *Class) IsClusterDefault(r *Request, name, annotation string) bool {
 	if name == "" || name == c.Default {
 		return false
 	}
-	class := r.Cluster.Class(c.kind.Resource, name)
+	class := r.Cluster.Metadata(c.kind.Resource, name)
 	return class != nil && class.Annotations[annotation] == "true"
 }
 
@@ -172,7 +172,7 @@ func (c *Class) WhyDenied(r *Request, name string) string {
 		return ""
 	}
 	if name != "" && (byName || c.selector != nil) {
-		switch class := r.Cluster.Class(c.kind.Resource, name); {
+		switch class := r.Cluster.Metadata(c.kind.Resource, name); {
 		case class != nil && c.Allows(name, class.Labels):
 			return ""
 		case class == nil && byName:

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -58,6 +59,12 @@ func (p Pattern) Allows(value string) bool {
 	return p.compiled != nil && p.compiled.MatchString(value)
 }
 
+// Spells reports whether the source of a pattern has the value as a word, as ^(dev|prod)$ has prod and ^[a-z]+$ has not.
+func Spells(source, value string) bool {
+	words := strings.FieldsFunc(strings.ReplaceAll(source, `\`, ""), func(r rune) bool { return strings.ContainsRune(`^$()|?:/"`, r) })
+	return slices.Contains(words, value)
+}
+
 // Forbids reports a match. An absent pattern forbids nothing, and an invalid one everything.
 func (p Pattern) Forbids(value string) bool {
 	return p.Source != "" && (p.compiled == nil || p.compiled.MatchString(value))
@@ -95,6 +102,18 @@ func ParseSelector(selector *metav1.LabelSelector) (labels.Selector, error) {
 		return nil, err
 	}
 	return expressions.Add(terms...), nil
+}
+
+// KeysOf returns the label keys that the selectors read, sorted.
+func KeysOf(selectors ...labels.Selector) []string {
+	keys := sets.New[string]()
+	for _, selector := range selectors {
+		terms, _ := selector.Requirements()
+		for _, term := range terms {
+			keys.Insert(term.Key())
+		}
+	}
+	return sets.List(keys)
 }
 
 func describeSelector(selector *metav1.LabelSelector) string {

@@ -34,7 +34,7 @@ func guarded[T any, Pointer interface {
 	return GuardedKind{schema.GroupKind{Group: group, Kind: kind}, resource, defaulted, func() metav1.Object { return Pointer(new(T)) }}
 }
 
-// GuardedKinds are validated in every tenant namespace, in every version.
+// GuardedKinds are validated in every version, and but for Pods in every tenant namespace.
 var GuardedKinds = []GuardedKind{
 	guarded[corev1.Pod]("", "Pod", "pods", false),
 	guarded[corev1.Service]("", "Service", "services", true),
@@ -112,15 +112,6 @@ type deviceSpec struct {
 
 type deviceRequest struct {
 	DeviceClassName string `json:"deviceClassName,omitempty"`
-}
-
-// HostsOf returns the host of each rule of an Ingress.
-func HostsOf(ingress *networkingv1.Ingress) []Value {
-	hosts := make([]Value, len(ingress.Spec.Rules))
-	for i, rule := range ingress.Spec.Rules {
-		hosts[i] = Value{Field: fmt.Sprintf("spec.rules[%d].host", i), Text: rule.Host}
-	}
-	return hosts
 }
 
 // Image is a container's image, or that of a volume.

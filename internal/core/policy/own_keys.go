@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	psa "k8s.io/pod-security-admission/api"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
@@ -17,6 +18,8 @@ type OwnKeys map[string]OwnKey
 type OwnKey struct {
 	// NotReplicated says that a replication leaves the key out of its copies.
 	NotReplicated bool
+	// OnlyDefault says that a rule which requires the key still decides on the value that Tenure set.
+	OnlyDefault bool
 	// unruled says that rules neither validate nor require the key, on any object.
 	unruled bool
 	// set reports whether this value, on the object of this request, is Tenure's doing. No rule or list then denies it.
@@ -33,10 +36,13 @@ var OwnLabels = OwnKeys{
 	v1beta2.ManagedByLabel:         {unruled: true, set: byReplication, NotReplicated: true},
 	v1beta2.CreatedByLabel:         {unruled: true, set: byReplication, NotReplicated: true},
 	"capsule.clastix.io/resources": {unruled: true, NotReplicated: true},
+	psa.EnforceLevelLabel:          {set: isIsolationLevel, OnlyDefault: true},
 
 	corev1.LabelMetadataName:         unruled,
 	v1beta2.TenantLabel:              unruled,
 	v1beta2.CordonedLabel:            unruled,
+	v1beta2.IsolatedLabel:            unruled,
+	v1beta2.SystemPriorityLabel:      unruled,
 	v1beta2.JudgedLabel:              unruled,
 	v1beta2.MutatedLabel:             unruled,
 	v1beta2.CustomResourcesLabel:     unruled,
@@ -60,6 +66,8 @@ var OwnAnnotations = OwnKeys{
 	v1beta2.NodeSelectorAnnotation: {set: func(r *Request, value string) bool { return value != "" && value == r.NodeSelector }},
 
 	v1beta2.TenantUIDAnnotation:         unruled,
+	v1beta2.NotIsolatedAnnotation:       unruled,
+	v1beta2.SharedHostnamesAnnotation:   unruled,
 	v1beta2.ReleaseAnnotation:           unruled,
 	v1beta2.RequestedAtAnnotation:       unruled,
 	v1beta2.ObjectCountAnnotationPrefix: unruled,
@@ -83,6 +91,10 @@ var tenantResourceKind = schema.GroupKind{Group: v1beta2.GroupVersion.Group, Kin
 
 func isBudgeted(r *Request, value string) bool {
 	return r.Kind.GroupKind() == NamespaceKind && value == "true"
+}
+
+func isIsolationLevel(r *Request, value string) bool {
+	return r.Kind.GroupKind() == NamespaceKind && r.New != nil && value == r.New.GetLabels()[v1beta2.IsolatedLabel]
 }
 
 func namesTenant(r *Request, value string) bool { return value != "" && value == r.Tenant }

@@ -16,7 +16,7 @@ var (
 
 // WebhookScope says which writes in a Tenant's namespaces must reach the webhooks, beyond those for GuardedKinds.
 type WebhookScope struct {
-	// ValidatesPods makes Pod templates worth a warning.
+	// ValidatesPods also makes Pod templates worth a warning.
 	ValidatesPods, MutatesPods bool
 	ValidatesAll, MutatesAll   bool
 }
@@ -34,7 +34,7 @@ func (cs Checks) WebhookScope() (scope WebhookScope) {
 		if check.Validate != nil {
 			scope.ValidatesPods, scope.ValidatesAll = scope.ValidatesPods || pods, scope.ValidatesAll || unguarded
 		}
-		if check.Mutate != nil {
+		if check.Mutate != nil || check.ValidateSubmitted != nil {
 			scope.MutatesPods, scope.MutatesAll = scope.MutatesPods || pods, scope.MutatesAll || unguarded || undefaulted
 		}
 	}

@@ -42,6 +42,22 @@ type Workload struct {
 	} `json:"spec,omitzero"`
 }
 
+// pod returns a Pod that the workload would create, or nil, with the path of its template.
+func (w *Workload) pod() (_ *corev1.Pod, path string) {
+	template, path := w.Spec.Template, "spec.template."
+	if template == nil {
+		template, path = w.Spec.JobTemplate.Spec.Template, "spec.jobTemplate.spec.template."
+	}
+	if template == nil {
+		return nil, ""
+	}
+	template = template.DeepCopy()
+	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	pod.Namespace = w.Namespace
+	Default(pod)
+	return pod, path
+}
+
 // ValidatePodTemplate returns what the Pods of a workload would be denied for, by the fields of its template.
 // It cannot know what other webhooks, a LimitRange or the cluster's default priority will add.
 func (cs Checks) ValidatePodTemplate(r *Request) []Violation {
@@ -49,18 +65,10 @@ func (cs Checks) ValidatePodTemplate(r *Request) []Violation {
 	if !is {
 		return nil
 	}
-	template, path := workload.Spec.Template, "spec.template."
-	if template == nil {
-		template, path = workload.Spec.JobTemplate.Spec.Template, "spec.jobTemplate.spec.template."
-	}
-	if template == nil {
+	pod, path := workload.pod()
+	if pod == nil {
 		return nil
 	}
-	template = template.DeepCopy()
-	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	pod.Namespace = workload.Namespace
-	Default(pod)
-
 	creation := &Request{Kind: PodKind.WithVersion("v1"), New: pod, Tenant: r.Tenant, Cluster: r.Cluster, Requester: Requester{
 		Name:   serviceaccount.MakeUsername(metav1.NamespaceSystem, WorkloadKinds[r.Kind.GroupKind()].controller),
 		Groups: append(serviceaccount.MakeGroupNames(metav1.NamespaceSystem), user.AllAuthenticated),

@@ -2,6 +2,7 @@ package replication_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -34,12 +35,13 @@ func TestIdentity(t *testing.T) {
 		{replication.Of(authored(byAnn, "")), defaults, "system:serviceaccount:a:t"},
 		{subject: replication.Of(authored(byAnn, "")), want: "ann"},
 		{subject: replication.Of(authored("{}", ""))},
+		{subject: replication.Of(authored(replication.ByOwners, ""))},
 		{subject: local(""), want: tenancy.Replicator},
 		{global(`serviceAccount: {namespace: m, name: s}`), defaults, "system:serviceaccount:m:s"},
 		{global(""), defaults, "system:serviceaccount:n:g"},
 		{subject: global(""), want: tenancy.Replicator},
 	} {
-		got, err := c.subject.Identity(c.config)
+		got, err := c.subject.Identity(c.config, nil)
 		if got.Username != c.want || (err != nil) != (c.want == "") {
 			t.Errorf("got %+v and %v, want %q", got, err, c.want)
 		}
@@ -50,25 +52,56 @@ func TestIdentity(t *testing.T) {
 	}
 }
 
+func TestWithoutAnAuthorItActsAsAnOwner(t *testing.T) {
+	owner := func(kind v1beta2.OwnerKind, name string, route tenancy.RouteKind, roles ...string) tenancy.Owner {
+		return tenancy.Owner{Owner: v1beta2.Owner{Subject: v1beta2.Subject{Kind: kind, Name: name}, ClusterRoles: roles}, Routes: []tenancy.Route{{Kind: route}}}
+	}
+	administrator, viewers := owner("Group", "platform", tenancy.Administering, "admin"), owner("Group", "viewers", tenancy.Listed, "view")
+	for want, owners := range map[string][]tenancy.Owner{
+		"":                         {administrator},
+		"ann system:authenticated": {administrator, viewers, owner("User", "ann", tenancy.Listed, "admin")},
+		"system:tenure:owner viewers system:authenticated":                                               {viewers},
+		"system:serviceaccount:a:s system:serviceaccounts system:serviceaccounts:a system:authenticated": {owner("ServiceAccount", "system:serviceaccount:a:s", tenancy.Joined, "edit")},
+	} {
+		got, err := replication.Of(authored(replication.ByOwners, "")).Identity(v1beta2.ImpersonationConfiguration{}, owners)
+		spelled := strings.TrimSuffix(strings.Join(append([]string{got.Username}, got.Groups...), " "), " "+tenancy.TenantReplications)
+		if spelled != want || (err != nil) != (want == "") {
+			t.Errorf("got %q and %v, want %q", spelled, err, want)
+		}
+	}
+}
+
 func TestAuthorship(t *testing.T) {
-	const changed, paused = `settings: {adopt: true}`, `cordoned: true`
+	const changed, paused, resynced, byOwners = `settings: {adopt: true}`, `cordoned: true`, `resyncPeriod: 5s`, replication.ByOwners
+	const tenant, clusterAdmin, administrator = 0, 1, 2
 	for name, c := range map[string]struct {
 		old, updated *v1beta2.TenantResource
-		class        tenancy.Class
+		writer       int
 		want         string
 	}{
-		"a creator cannot choose":       {nil, authored(byAnn, ""), tenancy.TenantUser, byBob},
-		"an outsider is recorded":       {nil, authored("", ""), tenancy.Outsider, byBob},
-		"a change of spec":              {authored(byAnn, ""), authored(byAnn, changed), tenancy.TenantUser, byBob},
-		"removing the record":           {authored(byAnn, ""), authored("", ""), tenancy.TenantUser, byAnn},
-		"adding a record":               {authored("", ""), authored(byAnn, ""), tenancy.TenantUser, ""},
-		"a pause":                       {authored(byAnn, ""), authored(byAnn, paused), tenancy.Outsider, byAnn},
-		"resuming one without author":   {authored("", paused), authored("", ""), tenancy.TenantUser, byBob},
-		"an administrator creates":      {nil, authored("", ""), tenancy.Administrator, ""},
-		"an administrator edits":        {authored(byAnn, ""), authored("", changed), tenancy.Administrator, byAnn},
-		"an administrator restores one": {nil, authored(byAnn, ""), tenancy.Administrator, byAnn},
+		"a creator cannot choose":              {nil, authored(byAnn, ""), tenant, byBob},
+		"a change of the items":                {authored(byAnn, ""), authored(byAnn, changed), tenant, byBob},
+		"a change of the period":               {authored(byAnn, ""), authored(byAnn, resynced), tenant, byAnn},
+		"removing the record":                  {authored(byAnn, ""), authored("", ""), tenant, byAnn},
+		"adding a record":                      {authored("", ""), authored(byAnn, ""), tenant, ""},
+		"a pause":                              {authored(byAnn, ""), authored(byAnn, paused), tenant, byAnn},
+		"resuming a stored one":                {authored("", paused), authored("", ""), tenant, ""},
+		"new items in a stored one":            {authored("", ""), authored("", changed), tenant, byBob},
+		"a cluster admin creates":              {nil, authored("", ""), clusterAdmin, byBob},
+		"a cluster admin restores one":         {nil, authored(byAnn, ""), clusterAdmin, byAnn},
+		"a cluster admin sets the period":      {authored(byAnn, ""), authored(byAnn, resynced), clusterAdmin, byAnn},
+		"a cluster admin edits items":          {authored(byAnn, ""), authored(byAnn, changed), clusterAdmin, byAnn},
+		"a cluster admin edits a stored one":   {authored("", ""), authored("", changed), clusterAdmin, byOwners},
+		"an administrator creates":             {nil, authored("", ""), administrator, byOwners},
+		"an administrator edits":               {authored(byAnn, ""), authored("", changed), administrator, byAnn},
+		"an administrator restores one":        {nil, authored(byAnn, ""), administrator, byAnn},
+		"an administrator pauses a stored one": {authored("", ""), authored("", paused), administrator, ""},
+		"an administrator edits a stored one":  {authored("", ""), authored("", changed), administrator, byOwners},
 	} {
-		got, err := replication.AuthorshipOf(c.old, c.updated, authenticationv1.UserInfo{Username: "bob", Groups: []string{tenancy.GlobalReplications}}, c.class)
+		got, err := replication.AuthorshipOf(c.old, c.updated, replication.Writer{
+			UserInfo:      authenticationv1.UserInfo{Username: "bob", Groups: []string{tenancy.GlobalReplications}},
+			Administrator: c.writer == administrator, ClusterAdmin: func() bool { return c.writer == clusterAdmin },
+		})
 		if err != nil || ptr.Deref(got.Record, "") != c.want || got.Taken != (c.want == byBob) || !got.RecordedIn(authored(c.want, "")) || got.RecordedIn(authored("x", "")) {
 			t.Errorf("%s: got %q and %v", name, ptr.Deref(got.Record, ""), err)
 		}

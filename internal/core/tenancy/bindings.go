@@ -33,10 +33,24 @@ func (m *Model) RoleBindings(tenant *Tenant) map[string]*rbacv1.RoleBinding {
 			})
 		}
 	}
+	if editors := m.editors(tenant); len(editors) > 0 {
+		tenant.addBinding(bindings, v1beta2.AdditionalRoleBinding{ClusterRoleName: EditorRole, Subjects: editors})
+	}
 	for _, declared := range tenant.Spec.AdditionalRoleBindings {
 		tenant.addBinding(bindings, declared)
 	}
 	return bindings
+}
+
+// editors are the owners, less those who are that only as administrators and so may patch every namespace anyway.
+func (m *Model) editors(tenant *Tenant) []rbacv1.Subject {
+	var subjects []v1beta2.Subject
+	for _, owner := range m.owners[tenant.Name] {
+		if slices.ContainsFunc(owner.Routes, func(route Route) bool { return route.Kind != Administering }) {
+			subjects = append(subjects, owner.Subject)
+		}
+	}
+	return rbacSubjects(subjects)
 }
 
 // addBinding replaces an earlier binding of the same role and subjects.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
@@ -17,6 +18,8 @@ type Caller struct {
 	// Assumed makes the caller an administrator, or a tenant user who owns every Tenant. It is for the commands, which
 	// do not know who will apply a manifest. No real caller has it.
 	Assumed Class
+	// ClusterWide says that the caller's cluster-wide rights are known to allow the request.
+	ClusterWide bool
 }
 
 // Class says how tenancy treats a caller.
@@ -51,10 +54,20 @@ func (m *Model) Classify(caller Caller) Class {
 	case slices.Contains(caller.Groups, KubeSystemAccounts):
 		return Outsider
 	case m.TenantOf(caller.Home()) != nil, m.awaitsTenant(m.namespaces[caller.Home()]),
-		slices.ContainsFunc(caller.Subjects(), m.mayPatchNamespaces):
+		slices.ContainsFunc(caller.Subjects(), m.mayProvision):
 		return TenantUser
 	}
 	return Outsider
+}
+
+// Confines reports whether the cordon and the rules for tenant users bind a caller. An owner can give anyone a role in
+// their namespaces, so being unknown to Tenure is not enough to be exempt.
+func (m *Model) Confines(caller Caller) bool {
+	if class := m.Classify(caller); class != Outsider {
+		return class == TenantUser
+	}
+	return !caller.ClusterWide && !caller.isKubernetes() && !caller.inAny(m.config.Spec.IgnoreUserWithGroups) &&
+		!caller.inAny([]string{user.SystemPrivilegedGroup, GlobalReplications})
 }
 
 // Is reports whether the subject names the caller or one of its groups.

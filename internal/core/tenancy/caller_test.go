@@ -59,7 +59,7 @@ func TestNobodyIsTheManagerOfAModelThatHasNone(t *testing.T) {
 func TestARemovedUserStaysBoundUntilItsRightsAreGone(t *testing.T) {
 	model := usualModel()
 	binding := &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: "provisioner"}, Subjects: []rbacv1.Subject{tenancy.RBACSubject(group("users"))},
+		ObjectMeta: metav1.ObjectMeta{Name: tenancy.DefaultProvisionerRole}, Subjects: []rbacv1.Subject{tenancy.RBACSubject(group("users"))},
 	}
 	model.SetProvisionerBinding(binding)
 	expectEqual(t, "ready, with somebody else's binding", false, model.OwnersCanProvision(model.Tenant("oil")))

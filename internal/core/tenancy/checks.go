@@ -24,8 +24,16 @@ func (m *Model) ChecksIn(namespace string) (policy.Checks, *Tenant) {
 	case m.namespaceRules[namespace] != nil:
 		return m.namespaceRules[namespace].checks(), tenant
 	default:
-		return tenant.checks, tenant
+		return tenant.checksIn(m.namespaces[namespace]), tenant
 	}
+}
+
+// checksIn leaves out the checks of rules.
+func (t *Tenant) checksIn(namespace *metav1.ObjectMeta) policy.Checks {
+	if IsIsolated(namespace) {
+		return slices.Concat(t.checks, t.IsolatingChecks)
+	}
+	return t.checks
 }
 
 // denyAll is for a namespace whose policies are not known. Its objects can still be deleted.

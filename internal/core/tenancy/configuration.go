@@ -23,6 +23,8 @@ const (
 type Configuration struct {
 	metav1.ObjectMeta
 	Spec v1beta2.CapsuleConfigurationSpec
+	// DefaultLevel is the API server's Pod Security level for a namespace without a label, or "" until the manager has found it.
+	DefaultLevel v1beta2.PodSecurityLevel
 	Findings
 
 	users     sets.Set[v1beta2.Subject]
@@ -47,15 +49,20 @@ func CompileConfiguration(object *v1beta2.CapsuleConfiguration) *Configuration {
 	var c policy.Compiler
 	spec := withDefaults(object.Spec)
 	config := &Configuration{
-		ObjectMeta: object.ObjectMeta,
-		Spec:       spec,
-		users:      sets.New[v1beta2.Subject](),
-		protected:  c.Pattern(specPath.Child("protectedNamespaceRegex"), spec.ProtectedNamespaceRegex),
+		ObjectMeta:   object.ObjectMeta,
+		Spec:         spec,
+		DefaultLevel: object.Status.DefaultPodSecurity,
+		users:        sets.New[v1beta2.Subject](),
+		protected:    c.Pattern(specPath.Child("protectedNamespaceRegex"), spec.ProtectedNamespaceRegex),
 	}
 
 	for i, user := range spec.Users {
 		CheckSubject(&c, specPath.Child("users").Index(i), user)
 		config.users.Insert(Canonical(user))
+	}
+	for i, applier := range spec.NamespaceAppliers {
+		CheckSubject(&c, specPath.Child("namespaceAppliers").Index(i), applier)
+		config.users.Insert(Canonical(applier))
 	}
 	for _, name := range spec.UserNames {
 		config.users.Insert(Account(name))
@@ -120,6 +127,12 @@ func checkRBAC(c *policy.Compiler, rbac *v1beta2.RBACConfiguration) {
 	checkRole(c, path.Child("deleter"), rbac.Deleter)
 	checkRoles(c, path.Child("administrationClusterRoles"), rbac.AdministrationClusterRoles)
 	checkRoles(c, path.Child("promotionClusterRoles"), rbac.PromotionClusterRoles)
+	if rbac.Provisioner == EditorRole {
+		c.Invalid(path.Child("provisioner"), rbac.Provisioner, "is the name of a role of Tenure's own")
+	}
+	if rbac.Deleter == EditorRole {
+		c.Invalid(path.Child("deleter"), rbac.Deleter, "is the name of a role of Tenure's own")
+	}
 	if rbac.Deleter == rbac.Provisioner {
 		c.Invalid(path.Child("deleter"), rbac.Deleter, "must differ from spec.rbac.provisioner, which is bound cluster-wide")
 	}

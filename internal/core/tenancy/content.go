@@ -1,11 +1,15 @@
 package tenancy
 
 import (
+	"fmt"
 	"maps"
+	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -39,9 +43,9 @@ func (m *Model) ValidateWrite(write Write) Verdict {
 	verdict := Verdict{Tenant: m.TenantOf(write.Namespace)}
 	class := m.Classify(write.Caller)
 
-	if write.Cordoned && class == TenantUser && verdict.Tenant != nil && !exemptFromCordon.Has(write.Resource) {
-		verdict.deny(noEvent, "", "the namespace %q is cordoned (label %s), so tenant users cannot change anything in it",
-			write.Namespace, v1beta2.CordonedLabel)
+	if write.Cordoned && m.Confines(write.Caller) && verdict.Tenant != nil && !exemptFromCordon.Has(write.Resource) {
+		verdict.deny(noEvent, "", "the namespace %q is cordoned (label %s), so %s cannot change anything in it",
+			write.Namespace, v1beta2.CordonedLabel, confinedName[class])
 	}
 	m.checkRetained(&verdict, class, write)
 	if write.Subresource != "" {
@@ -55,6 +59,27 @@ func (m *Model) ValidateWrite(write Write) Verdict {
 	}
 	return verdict
 }
+
+var confinedName = map[Class]string{TenantUser: "tenant users", Outsider: "callers without cluster-wide rights"}
+
+// ValidateBinding validates the subjects that a write adds to a RoleBinding.
+func (m *Model) ValidateBinding(caller Caller, namespace string, old, updated []rbacv1.Subject) Verdict {
+	verdict := Verdict{Tenant: m.TenantOf(namespace)}
+	if verdict.Tenant == nil || !m.Confines(caller) {
+		return verdict
+	}
+	for i, subject := range updated {
+		named := func(stored rbacv1.Subject) bool { return stored.Kind == subject.Kind && stored.Name == subject.Name }
+		if slices.ContainsFunc(Unauthenticated, named) && !slices.ContainsFunc(old, named) {
+			verdict.deny(ReasonForbiddenSubject, fmt.Sprintf("subjects[%d]", i),
+				"%q is anyone who can reach the API server, with no credential; only an administrator may bind it", subject.Name)
+		}
+	}
+	return verdict
+}
+
+// Unauthenticated are the subjects that name callers without a credential.
+var Unauthenticated = []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user.Anonymous}, {Kind: rbacv1.GroupKind, Name: user.AllUnauthenticated}}
 
 // Events keep flowing under a cordon, and an access review only looks like a write.
 var exemptFromCordon = sets.New(policy.Events...).Insert(

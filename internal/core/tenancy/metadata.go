@@ -132,6 +132,8 @@ func (t *Tenant) ApplyMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.M
 		kept.Labels[v1beta2.BudgetedLabel] = value
 	}
 
+	keepIsolation(kept, namespace, recorded)
+
 	var managed, result v1beta2.Metadata
 	apply := func(items sets.Set[int]) {
 		managed, result = t.managedMetadata(namespace.Name, items), newMetadata()
@@ -183,6 +185,7 @@ func (t *Tenant) managedMetadata(namespace string, items sets.Set[int]) v1beta2.
 	overlay(managed, names.expandAll(t.metadata.additional), t.metadata.derived)
 	remove(managed, new(t.identityLabels(namespace)))
 	delete(managed.Annotations, v1beta2.TenantUIDAnnotation)
+	remove(managed, &isolationKeys)
 	return managed
 }
 

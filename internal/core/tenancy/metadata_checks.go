@@ -1,9 +1,12 @@
 package tenancy
 
 import (
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	psa "k8s.io/pod-security-admission/api"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -26,10 +29,14 @@ func compileRequired(c *policy.Compiler, path *field.Path, patterns map[string]s
 }
 
 // checkNamespaceMetadata validates a write to a member namespace. old is nil on create.
-func (t *Tenant) checkNamespaceMetadata(verdict *Verdict, class Class, old, updated *metav1.ObjectMeta) {
+func (t *Tenant) checkNamespaceMetadata(verdict *Verdict, confined bool, old, updated *metav1.ObjectMeta) {
 	rules, before := &t.metadata, metadataOf(old)
-	if class == TenantUser {
+	if confined {
 		managed := t.ApplyMetadata(updated.DeepCopy(), nil)
+		for key := range isolationKeys.Labels {
+			managed.Labels[key] = updated.Labels[key]
+		}
+		managed.Labels[psa.EnforceLevelLabel] = updated.Labels[v1beta2.IsolatedLabel]
 		overlay(managed, t.identityLabels(updated.Name))
 		managed.Annotations[v1beta2.TenantUIDAnnotation] = string(t.UID)
 		request := &policy.Request{Kind: policy.NamespaceKind.WithVersion("v1")}
@@ -74,6 +81,8 @@ func (r keyRules) checkRequired(verdict *Verdict, before, after map[string]strin
 		switch value, present := after[key]; {
 		case !present && pattern.Source == "":
 			verdict.deny(r.reason, r.path(key), "is required, with any value")
+		case present && value == "" && !strings.Contains(pattern.Source, "^$"):
+			verdict.deny(r.reason, r.path(key), "is required, and may not be empty")
 		case !present:
 			verdict.deny(r.reason, r.path(key), "is required, with a value matching %q", pattern.Source)
 		case pattern.Source != "" && !pattern.Allows(value):

@@ -36,6 +36,10 @@ type Model struct {
 	owners      map[string][]Owner                // Tenant name to its owner set
 	labelled    Relation[label, string]           // label to the TenantOwners that have it
 
+	reserved  sets.Set[string]           // names of namespaces
+	referrers Relation[string, Referrer] // namespace to the objects that name its ServiceAccounts
+	referred  Relation[Referrer, string] // the reverse
+
 	ruleContexts   map[string]ruleContext         // by Tenant name
 	ruleGrants     map[string]func() []RuleGrant  // by Tenant name
 	namespaceRules map[string]*namespaceRules     // by namespace, if its Tenant has rules
@@ -74,6 +78,8 @@ func NewModel(manager string) *Model {
 		owners:       map[string][]Owner{},
 		labelled:     Relation[label, string]{},
 
+		reserved: sets.New[string](), referrers: Relation[string, Referrer]{}, referred: Relation[Referrer, string]{},
+
 		ruleContexts:   map[string]ruleContext{},
 		ruleGrants:     map[string]func() []RuleGrant{},
 		namespaceRules: map[string]*namespaceRules{},
@@ -89,7 +95,8 @@ func (m *Model) Observe(observer func(Change)) { m.observers = append(m.observer
 func (m *Model) SetConfiguration(object *v1beta2.CapsuleConfiguration) {
 	previous := m.config
 	m.config = CompileConfiguration(object)
-	if previous.UID != object.UID || previous.Generation != object.Generation || !equality.Semantic.DeepEqual(previous.Spec, m.config.Spec) {
+	if previous.UID != object.UID || previous.Generation != object.Generation || previous.DefaultLevel != m.config.DefaultLevel ||
+		!equality.Semantic.DeepEqual(previous.Spec, m.config.Spec) {
 		m.changed(Change{Tenants: m.TenantNames(), Configuration: true})
 	}
 }
@@ -101,12 +108,14 @@ func (m *Model) SetTenant(object *v1beta2.Tenant) {
 	}
 	tenant := CompileTenant(object)
 	tenant.Retains, m.tenants[object.Name] = m.retains, tenant
+	m.SetReferences(Referrer{Kind: tenantKind, Name: object.Name}, subjectsOf(&object.Spec))
 	m.changed(Change{Tenants: []string{object.Name}})
 }
 
 // RemoveTenant forgets a Tenant.
 func (m *Model) RemoveTenant(object *v1beta2.Tenant) {
 	delete(m.tenants, object.Name)
+	m.SetReferences(Referrer{Kind: tenantKind, Name: object.Name}, nil)
 	m.changed(Change{Tenants: []string{object.Name}})
 }
 
@@ -168,6 +177,7 @@ func (m *Model) replaceTenantOwner(name string, owner *v1beta2.TenantOwner) {
 
 	var change Change
 	if previous != nil {
+		m.SetReferences(Referrer{Kind: tenantOwnerKind, Name: name}, nil)
 		delete(m.tenantOwners, name)
 		indexLabels(previous, m.labelled.Remove)
 		m.aggregated.Remove(Canonical(previous.Spec.Subject), name)
@@ -175,6 +185,7 @@ func (m *Model) replaceTenantOwner(name string, owner *v1beta2.TenantOwner) {
 	}
 	if owner != nil {
 		m.tenantOwners[name] = owner
+		m.SetReferences(Referrer{Kind: tenantOwnerKind, Name: name}, []v1beta2.Subject{owner.Spec.Subject})
 		indexLabels(owner, m.labelled.Add)
 		if owner.Spec.Aggregate == nil || *owner.Spec.Aggregate {
 			m.aggregated.Add(Canonical(owner.Spec.Subject), name)

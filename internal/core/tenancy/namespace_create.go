@@ -27,10 +27,12 @@ func (m *Model) MutateNamespaceCreate(caller Caller, namespace *metav1.ObjectMet
 	}
 	verdict.Tenant.membershipFor(namespace.Name).applyTo(namespace)
 	m.completeMetadata(caller, verdict.Tenant, nil, namespace)
+	m.isolateNew(caller, verdict.Tenant, namespace)
 	return true
 }
 
-// ValidateNamespaceCreate validates a new namespace on everything but the namespace quota, which needs a reservation.
+// ValidateNamespaceCreate validates a new namespace on everything but the namespace quota, which needs a reservation,
+// and on whom its name is reserved for.
 func (m *Model) ValidateNamespaceCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict {
 	asked := membershipOf(namespace)
 	if asked.retained() && m.mayRetain(caller, asked) {
@@ -48,9 +50,7 @@ func (m *Model) ValidateNamespaceCreate(caller Caller, namespace *metav1.ObjectM
 		return verdict
 	}
 
-	class := m.Classify(caller)
 	tenant.checkAcceptsNamespaces(&verdict)
-	tenant.checkCordon(&verdict, class)
 	if prefix := tenant.Name + "-"; m.ForcesPrefix(tenant) && !strings.HasPrefix(namespace.Name, prefix) {
 		verdict.deny(noEvent, nameField, "%q must start with the prefix %q", namespace.Name, prefix)
 	}
@@ -58,8 +58,7 @@ func (m *Model) ValidateNamespaceCreate(caller Caller, namespace *metav1.ObjectM
 		verdict.deny(noEvent, nameField, "%q is protected; choose a name that does not match protectedNamespaceRegex %q",
 			namespace.Name, protected.Source)
 	}
-	tenant.checkNamespaceMetadata(&verdict, class, nil, namespace)
-	m.checkNamespaceRules(&verdict, caller, nil, namespace)
+	m.checkNamespace(&verdict, caller, nil, namespace)
 	return verdict
 }
 
@@ -126,8 +125,8 @@ func (t *Tenant) checkAcceptsNamespaces(verdict *Verdict) {
 	}
 }
 
-func (t *Tenant) checkCordon(verdict *Verdict, class Class) {
-	if t.Spec.Cordoned && class == TenantUser {
+func (t *Tenant) checkCordon(verdict *Verdict, confined bool) {
+	if t.Spec.Cordoned && confined {
 		verdict.deny(ReasonCordoned, "", "the Tenant is cordoned (spec.cordoned), so its namespaces cannot be created, changed or deleted")
 	}
 }

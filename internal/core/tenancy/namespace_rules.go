@@ -1,11 +1,9 @@
 package tenancy
 
 import (
-	"fmt"
-	"maps"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -14,7 +12,7 @@ import (
 
 // A Namespace is validated by the rules that its new labels select. In this file, old is nil on create.
 
-func (m *Model) namespaceRequest(caller Caller, tenant *Tenant, old, updated *metav1.ObjectMeta) (policy.Checks, *policy.Request) {
+func (m *Model) namespaceRequest(caller Caller, tenant *Tenant, old, updated *metav1.ObjectMeta) *policy.Request {
 	request := &policy.Request{
 		Kind: policy.NamespaceKind.WithVersion("v1"), New: updated, Requester: m.RequesterOf(caller, tenant),
 		NodeSelector: tenant.metadata.derived.Annotations[v1beta2.NodeSelectorAnnotation],
@@ -26,60 +24,42 @@ func (m *Model) namespaceRequest(caller Caller, tenant *Tenant, old, updated *me
 		request.Old = old
 		request.Releasing = ReferenceOf(old) == tenant.Reference() && (sameMetadata(old, updated) || sameMetadata(completed, updated))
 	}
-	effective, err := tenant.rules.For(updated, m.ruleContexts[tenant.Name].Context)
+	return request
+}
+
+func (m *Model) namespaceRulesOf(tenant *Tenant, namespace *metav1.ObjectMeta) rules.Effective {
+	effective, err := tenant.rules.For(namespace, m.ruleContexts[tenant.Name].Context)
 	if err != nil {
-		effective = rules.Unavailable(err)
+		return rules.Unavailable(err)
 	}
-	return effective.Checks, request
+	return effective
 }
 
 // completeMetadata gives a member namespace the Tenant's own metadata, and then that of its rules.
 func (m *Model) completeMetadata(caller Caller, tenant *Tenant, old, updated *metav1.ObjectMeta) {
 	tenant.ApplyMetadata(updated, nil)
-	checks, request := m.namespaceRequest(caller, tenant, old, updated)
 	membership := membershipOf(updated)
-	checks.Mutate(request)
+	m.namespaceRulesOf(tenant, updated).Checks.Mutate(m.namespaceRequest(caller, tenant, old, updated))
 	membership.applyTo(updated)
 }
 
-func (m *Model) checkNamespaceRules(verdict *Verdict, caller Caller, old, updated *metav1.ObjectMeta) {
-	checks, request := m.namespaceRequest(caller, verdict.Tenant, old, updated)
-	outcome := checks.Validate(request)
+// checkNamespace validates the metadata of a namespace of the verdict's Tenant.
+func (m *Model) checkNamespace(verdict *Verdict, caller Caller, old, updated *metav1.ObjectMeta) {
+	tenant, before, confined := verdict.Tenant, metadataOf(old), m.Confines(caller)
+	tenant.checkCordon(verdict, confined && (old == nil || old.DeletionTimestamp == nil))
+	tenant.checkNamespaceMetadata(verdict, confined, old, updated)
+
+	outcome := m.namespaceRulesOf(tenant, updated).Checks.Validate(m.namespaceRequest(caller, tenant, old, updated))
 	verdict.Violations, verdict.Audits, verdict.Warnings = append(verdict.Violations, outcome.Violations...), outcome.Audits, outcome.Warnings
-	if m.config.Spec.Rules.ReserveSelectorLabels && m.Classify(caller) != Administrator {
-		m.checkSelectorLabels(verdict, caller, old, updated)
-	}
-}
+	m.checkSelectorLabels(verdict, caller, old, updated)
 
-// checkSelectorLabels lets a label that selects rules change only to what Tenure itself would write.
-func (m *Model) checkSelectorLabels(verdict *Verdict, caller Caller, old, updated *metav1.ObjectMeta) {
-	tenant, stored, changed := verdict.Tenant, metadataOf(old).Labels, sets.New[string]()
-	for i := range tenant.Spec.Rules {
-		changed.Insert(tenant.rules.SelectorKeys(i)...)
-	}
-	maps.DeleteFunc(changed, func(key string, _ sets.Empty) bool { return sameEntry(stored, updated.Labels, key) })
-	if len(changed) == 0 {
-		return
-	}
-
-	untouched := updated.DeepCopy()
-	for key := range changed {
-		if value, had := stored[key]; had {
-			metav1.SetMetaDataLabel(untouched, key, value)
-		} else {
-			delete(untouched.Labels, key)
-		}
-	}
-	m.completeMetadata(caller, tenant, old, untouched)
-	for _, key := range sets.List(changed) {
-		if sameEntry(untouched.Labels, updated.Labels, key) {
-			continue
-		}
-		accepted := "leave it unset"
-		if value, set := untouched.Labels[key]; set {
-			accepted = fmt.Sprintf("leave it %q", value)
-		}
-		verdict.deny(ReasonForbiddenLabel, tenant.metadata.labels.path(key),
-			"selects rules, so only an administrator of the CapsuleConfiguration may change it; %s", accepted)
+	own := sync.OnceValue(func() v1beta2.Metadata { return m.without(caller, tenant, old, updated, nodeRightsKeys) })
+	tenant.checkIsolationRecord(verdict, old, updated)
+	m.checkPodSecurity(verdict, caller, old, updated, own)
+	if confined {
+		tenant.metadata.labels.checkHostKeys(verdict, hostLabels, before.Labels, updated.Labels,
+			func() map[string]string { return own().Labels })
+		tenant.metadata.annotations.checkHostKeys(verdict, hostAnnotations, before.Annotations, updated.Annotations,
+			func() map[string]string { return own().Annotations })
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
-// Tenant users hold patch on every namespace, so that server-side apply can create one. The rules
-// in this file are therefore all that stands between them and the namespaces of others.
+// RBAC lets owners patch only their own namespaces. The configuration's namespaceAppliers may patch any, so the rules in this
+// file are all that stands between them and the namespaces of others.
 
 // MutateNamespaceUpdate completes the membership and the managed metadata of an updated namespace. It
 // never denies: ValidateNamespaceUpdate does that, on the final object.
@@ -28,6 +28,7 @@ func (m *Model) MutateNamespaceUpdate(caller Caller, old, updated *metav1.Object
 		}
 	case Outsider:
 	}
+	m.carryIsolation(old, updated)
 }
 
 // completeMove fills in the membership that an administrator leaves out.
@@ -76,6 +77,8 @@ func (m *Model) ValidateNamespaceUpdate(caller Caller, subresource string, old, 
 			verdict.deny(ReasonNamespacePatch, tenantField,
 				"the label, the Tenant reference and the UID annotation cannot change while a namespace is terminating or being finalized")
 		}
+	case m.awaitsTenant(old) && m.Confines(caller):
+		denyRetained(&verdict, old)
 	case class == Administrator && m.awaitsTenant(old) && asked.equal(stored):
 	case class == Administrator:
 		verdict = m.validateMove(tenant, stored, asked)
@@ -90,13 +93,11 @@ func (m *Model) ValidateNamespaceUpdate(caller Caller, subresource string, old, 
 				"owner reference and the UID annotation as they are")
 	}
 
-	// Deletion must always be able to finish, but finalize is no way around the metadata rules.
-	if tenant == nil || !verdict.Allowed() || terminating || (finalizing && sameMetadata(old, updated)) {
-		return verdict
+	// Deletion must always be able to finish, but it is no way around the metadata rules: Pods may still run.
+	ends := (terminating || finalizing) && sameMetadata(old, updated) || terminating && !m.Confines(caller)
+	if tenant != nil && verdict.Allowed() && !ends {
+		m.checkNamespace(&verdict, caller, old, updated)
 	}
-	tenant.checkCordon(&verdict, class)
-	tenant.checkNamespaceMetadata(&verdict, class, old, updated)
-	m.checkNamespaceRules(&verdict, caller, old, updated)
 	return verdict
 }
 
@@ -108,10 +109,10 @@ func (m *Model) ValidateNamespaceDelete(caller Caller, namespace *metav1.ObjectM
 	case namespace.DeletionTimestamp != nil || class == Administrator:
 	case !stored.consistent() && (m.tenants[stored.label] != nil || m.referencesLiveTenant(namespace)):
 		denyInconsistent(&verdict)
-	case class == TenantUser && m.awaitsTenant(namespace):
+	case m.Confines(caller) && m.awaitsTenant(namespace):
 		denyRetained(&verdict, namespace)
 	case verdict.Tenant != nil:
-		verdict.Tenant.checkCordon(&verdict, class)
+		verdict.Tenant.checkCordon(&verdict, m.Confines(caller))
 	}
 	return verdict
 }

@@ -40,6 +40,14 @@ const (
 // Owners returns a Tenant's owner set, sorted by kind and name.
 func (m *Model) Owners(tenant string) []Owner { return m.owners[tenant] }
 
+// OwnersIn returns the Owners of a namespace's Tenant.
+func (m *Model) OwnersIn(namespace string) []Owner {
+	if tenant := m.TenantOf(namespace); tenant != nil {
+		return m.owners[tenant.Name]
+	}
+	return nil
+}
+
 // TenantsOwnedBy returns the names of the Tenants whose owner set has the subject, sorted.
 func (m *Model) TenantsOwnedBy(subject v1beta2.Subject) []string { return sets.List(m.owned[subject]) }
 

@@ -83,9 +83,10 @@ func TestRoleBindingsKeepTheirNamesAndSurviveAMalformedOne(t *testing.T) {
 			},
 		}
 	})
-	const ofAlice = "capsule:managed:f93a4d3523f699fb"
+	const ofAlice, ofEditors = "capsule:managed:f93a4d3523f699fb", "capsule:managed:589d0dc0ea84c5d8"
 	bindings := model.RoleBindings(model.Tenant("oil"))
-	expectEqual(t, "names", []string{"capsule:managed:3cd8635d3604bfdc", ofAlice}, slices.Sorted(maps.Keys(bindings)))
+	expectEqual(t, "names", []string{"capsule:managed:3cd8635d3604bfdc", ofEditors, ofAlice}, slices.Sorted(maps.Keys(bindings)))
+	expectEqual(t, "editors", 2, len(bindings[ofEditors].Subjects))
 	expectEqual(t, "labels", []string{"1", v1beta2.ManagedByController},
 		[]string{bindings[ofAlice].Labels["a"], bindings[ofAlice].Labels[v1beta2.ManagedByLabel]})
 }

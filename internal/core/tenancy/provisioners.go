@@ -16,16 +16,25 @@ import (
 // CreatedByRBAC is the value of v1beta2.CreatedByLabel on the roles and the binding that the manager maintains.
 const CreatedByRBAC = "rbac-controller"
 
-// Roles returns the provisioner role and, unless the two have one name, the deleter role.
+const (
+	// EditorRole has patch on namespaces. Owners get it in their own, and the appliers in all.
+	EditorRole = "tenure-namespace-editor"
+	// ProxyAppliers is the group that the proxy adds to a caller, for the server-side apply of a namespace that does not exist.
+	ProxyAppliers = "system:tenure:namespace-appliers"
+)
+
+// Roles returns the provisioner role, the editor role and, unless it has the provisioner's name, the deleter role.
 func (c *Configuration) Roles() []*rbacv1.ClusterRole {
-	role := func(name string, verbs ...string) *rbacv1.ClusterRole {
-		rule := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: verbs}
+	role := func(name, verb string) *rbacv1.ClusterRole {
+		rule := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{verb}}
 		return &rbacv1.ClusterRole{ObjectMeta: createdByRBAC(name), Rules: []rbacv1.PolicyRule{rule}}
 	}
 	names := c.Spec.RBAC
-	// Server-side apply creates a namespace with patch.
-	roles := []*rbacv1.ClusterRole{role(names.Provisioner, "create", "patch")}
-	if names.Deleter != names.Provisioner {
+	roles := []*rbacv1.ClusterRole{role(names.Provisioner, "create")}
+	if names.Provisioner != EditorRole {
+		roles = append(roles, role(EditorRole, "patch"))
+	}
+	if names.Deleter != names.Provisioner && names.Deleter != EditorRole {
 		roles = append(roles, role(names.Deleter, "delete"))
 	}
 	return roles
@@ -35,16 +44,36 @@ func createdByRBAC(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: name, Labels: map[string]string{v1beta2.CreatedByLabel: CreatedByRBAC}}
 }
 
-// ProvisionerBinding returns the binding that gives the provisioner role to the Provisioners.
-func (m *Model) ProvisionerBinding() *rbacv1.ClusterRoleBinding {
-	name := m.config.Spec.RBAC.Provisioner
-	binding := &rbacv1.ClusterRoleBinding{
-		ObjectMeta: createdByRBAC(name), RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name},
+// ClusterBindings returns the binding of the provisioner role to the Provisioners, and that of the editor role to those who
+// may patch every namespace. A server-side apply needs that right even to create one.
+func (m *Model) ClusterBindings() []*rbacv1.ClusterRoleBinding {
+	binding := func(name string, subjects []v1beta2.Subject) *rbacv1.ClusterRoleBinding {
+		return &rbacv1.ClusterRoleBinding{
+			ObjectMeta: createdByRBAC(name), RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name},
+			Subjects: rbacSubjects(subjects),
+		}
 	}
-	for _, subject := range m.Provisioners() {
-		binding.Subjects = append(binding.Subjects, RBACSubject(subject))
+	spec := &m.config.Spec
+	bindings := []*rbacv1.ClusterRoleBinding{binding(spec.RBAC.Provisioner, m.Provisioners())}
+	if spec.RBAC.Provisioner == EditorRole {
+		return bindings
 	}
-	return binding
+	proxy := []v1beta2.Subject{{Kind: v1beta2.GroupOwner, Name: ProxyAppliers}}
+	return append(bindings, binding(EditorRole, slices.Concat(proxy, spec.Administrators, spec.NamespaceAppliers)))
+}
+
+// rbacSubjects spells the well-formed subjects as RBAC does, sorted and each once.
+func rbacSubjects(subjects []v1beta2.Subject) (spelled []rbacv1.Subject) {
+	unique := sets.New[v1beta2.Subject]()
+	for _, subject := range subjects {
+		if wellFormed(subject) {
+			unique.Insert(Canonical(subject))
+		}
+	}
+	for _, subject := range slices.SortedFunc(maps.Keys(unique), CompareSubjects) {
+		spelled = append(spelled, RBACSubject(subject))
+	}
+	return spelled
 }
 
 // Provisioners returns everyone who should be able to create namespaces, sorted: tenant users,
@@ -61,7 +90,7 @@ func (m *Model) Provisioners() []v1beta2.Subject {
 	return slices.SortedFunc(maps.Keys(subjects), CompareSubjects)
 }
 
-// SetProvisionerBinding notes who holds the provisioner role at present. Other bindings are ignored.
+// SetProvisionerBinding notes who is in the ClusterBindings at present. Other bindings are ignored.
 func (m *Model) SetProvisionerBinding(binding *rbacv1.ClusterRoleBinding) {
 	for subject := range m.bound {
 		m.bound.Remove(subject, binding.Name)
@@ -82,18 +111,22 @@ func (m *Model) OwnersCanProvision(tenant *Tenant) bool {
 			awaited = append(awaited, subject)
 		}
 	}
-	return !slices.ContainsFunc(awaited, func(subject v1beta2.Subject) bool { return wellFormed(subject) && len(m.bound[subject]) == 0 })
+	return !slices.ContainsFunc(awaited, func(subject v1beta2.Subject) bool { return wellFormed(subject) && !m.provisions(subject) })
+}
+
+func (m *Model) provisions(subject v1beta2.Subject) bool {
+	return m.bound[subject].Has(m.config.Spec.RBAC.Provisioner)
 }
 
 // CanProvisionIfUser reports whether the provisioner binding has caught up with a subject.
 func (m *Model) CanProvisionIfUser(subject v1beta2.Subject) bool {
 	subject = Canonical(subject)
-	return !m.isDeclaredUser(subject) || len(m.bound[subject]) > 0
+	return !m.isDeclaredUser(subject) || m.provisions(subject)
 }
 
-// mayPatchNamespaces keeps a removed user under the rules until the binding has dropped it too.
-// In between it would be an outsider with the right to patch every namespace.
-func (m *Model) mayPatchNamespaces(subject v1beta2.Subject) bool {
+// mayProvision keeps a removed user under the rules until the bindings have dropped it too. In between it would be an
+// outsider with cluster-wide rights on namespaces.
+func (m *Model) mayProvision(subject v1beta2.Subject) bool {
 	return m.isDeclaredUser(subject) || len(m.bound[subject]) > 0
 }
 

@@ -91,7 +91,7 @@ func (m *Model) checkRetained(verdict *Verdict, class Class, write Write) {
 	}
 	ends := write.New == nil || write.New.DeletionTimestamp != nil && write.Old != nil && write.Old.DeletionTimestamp != nil ||
 		write.Subresource == "eviction"
-	if class == TenantUser && namespace.DeletionTimestamp == nil || !ends && !write.Caller.isKubernetes() {
+	if m.Confines(write.Caller) && namespace.DeletionTimestamp == nil || !ends && !write.Caller.isKubernetes() {
 		denyRetained(verdict, namespace)
 	}
 }

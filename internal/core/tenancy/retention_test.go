@@ -232,7 +232,7 @@ func TestAGeneratedObjectNamesItsTenantOnlyUnderTheManagedLabel(t *testing.T) {
 	for model, references := range map[*tenancy.Model]int{usualModel(): 1, retainingModel(): 0} {
 		oil := model.Tenant("oil")
 		bindings := model.RoleBindings(oil)
-		expectEqual(t, "bindings", 2, len(bindings))
+		expectEqual(t, "bindings", 3, len(bindings))
 		for binding := range maps.Values(bindings) {
 			expectEqual(t, "references", references, len(binding.OwnerReferences))
 			expectEqual(t, "generator", oil.Reference(), tenancy.GeneratorOf(binding))

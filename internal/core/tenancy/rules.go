@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	psa "k8s.io/pod-security-admission/api"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -47,6 +48,11 @@ func Forcible(object *metav1.ObjectMeta, keys v1beta2.Metadata) v1beta2.Metadata
 		keys = *keys.DeepCopy()
 		delete(keys.Labels, v1beta2.TenantLabel)
 		delete(keys.Annotations, v1beta2.TenantUIDAnnotation)
+		remove(keys, &isolationKeys)
+		if IsIsolated(object) {
+			// Isolate sets a rule's level too, and leaves no moment without one.
+			delete(keys.Labels, psa.EnforceLevelLabel)
+		}
 	case IsManaged(object):
 		return v1beta2.Metadata{}
 	}
@@ -104,19 +110,19 @@ func (m *Model) SetRuleStatus(object *v1beta2.RuleStatus) {
 
 // refreshRules derives the rules of a Tenant's namespaces anew, if anything that they depend on has changed.
 func (m *Model) refreshRules(name string) {
-	tenant, previous, settings := m.tenants[name], m.ruleContexts[name], m.config.Spec.Rules
+	tenant, previous := m.tenants[name], m.ruleContexts[name]
 	var owners []v1beta2.Owner
 	if tenant != nil && tenant.rules.MayRead("tenant", "rbac") {
 		for _, owner := range m.owners[name] {
 			owners = append(owners, owner.Owner)
 		}
 	}
-	if previous.tenant == tenant && previous.Settings == settings && equality.Semantic.DeepEqual(previous.owners, owners) {
+	if previous.tenant == tenant && equality.Semantic.DeepEqual(previous.owners, owners) {
 		return
 	}
 	delete(m.ruleContexts, name)
 	if tenant != nil {
-		m.ruleContexts[name] = ruleContext{rules.NewContext(tenant.object, owners, settings), tenant, owners}
+		m.ruleContexts[name] = ruleContext{rules.NewContext(tenant.object, owners), tenant, owners}
 	}
 	for namespace := range m.referencing[name] {
 		m.deriveRules(namespace)
@@ -133,17 +139,17 @@ func (m *Model) deriveRules(name string) {
 }
 
 func (m *Model) setRules(name string, rendered func() (rules.Effective, error)) {
-	tenant, recorded, settings := m.TenantOf(name), m.ruleStatuses[name], m.config.Spec.Rules
+	tenant, recorded, own := m.TenantOf(name), m.ruleStatuses[name], m.TenantOf(name).checksIn(m.namespaces[name])
 	m.namespaceRules[name] = &namespaceRules{rendered: rendered, checks: sync.OnceValue(func() policy.Checks {
 		effective, err := rendered()
 		switch {
 		case err == nil:
 		case recorded != nil && GeneratorOf(recorded) == tenant.Reference():
-			effective = rules.Load(recorded.Spec, settings)
+			effective = rules.Load(recorded.Spec)
 		default:
 			effective = rules.Unavailable(err)
 		}
-		return slices.Concat(tenant.checks, effective.Checks)
+		return slices.Concat(own, effective.Checks)
 	})}
 }
 
@@ -183,10 +189,10 @@ func (t *Tenant) CheckRulesIn(config *Configuration, served []metav1.APIResource
 	var c policy.Compiler
 	for i, rule := range t.Spec.Rules {
 		c.Problems = append(c.Problems, rules.Unserved(rules.Path.Index(i), rule.Enforce, served)...)
-		if loose := slices.DeleteFunc(t.rules.SelectorKeys(i), t.pins); len(loose) > 0 && !config.Spec.Rules.ReserveSelectorLabels {
+		if loose := slices.DeleteFunc(policy.KeysOf(t.rules.Selector(i)), t.pins); len(loose) > 0 && !config.Spec.Rules.ReserveSelectorLabels {
 			c.Warn(rules.Path.Index(i).Child("namespaceSelector"),
-				"reads labels that owners can change, and so choose their rules: "+policy.Enumerate(loose)+
-					"; pin them, or set spec.rules.reserveSelectorLabels in the CapsuleConfiguration")
+				"reads labels that owners set on a new namespace, and so choose their rules: "+policy.Enumerate(loose)+
+					"; unless that is meant, pin them, or set spec.rules.reserveSelectorLabels in the CapsuleConfiguration")
 		}
 	}
 	return Findings(c)

@@ -19,6 +19,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/policy/classic"
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
+	"github.com/tenure-project/tenure/internal/core/quota/native"
 )
 
 // Tenant is a compiled Tenant. It is immutable.
@@ -34,6 +35,8 @@ type Tenant struct {
 	Classes map[schema.GroupResource]*policy.Class
 	// Counts are the limits on objects in its annotations.
 	Counts []policy.ObjectCount
+	// IsolatingChecks hold only in its isolated namespaces.
+	IsolatingChecks policy.Checks
 	// WebhookScope says which writes its checks need to see.
 	WebhookScope policy.WebhookScope
 	Findings
@@ -62,8 +65,11 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 		rules:       rules.Compile(&c, object),
 		permissions: compilePermissions(&c, spec.Rules),
 	}
-	tenant.checks = classic.Compile(&c, object, tenant.Classes)
-	tenant.WebhookScope = slices.Concat(tenant.checks, tenant.rules.Checks()).WebhookScope()
+	tenant.checks, tenant.IsolatingChecks = classic.Compile(&c, object, tenant.Classes), classic.Isolating(spec)
+	tenant.WebhookScope = slices.Concat(tenant.checks, tenant.IsolatingChecks, tenant.rules.Checks()).WebhookScope()
+	if sharesPodQuota(spec.ResourceQuotas) {
+		tenant.WebhookScope.ValidatesPods = true
+	}
 	if len(tenant.Counts) > 0 {
 		tenant.WebhookScope.ValidatesAll = true
 	}
@@ -91,6 +97,21 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 
 	tenant.Findings = Findings(c)
 	return tenant
+}
+
+// sharesPodQuota reports whether Pods must reserve their share of a quota that the Tenant's namespaces have together.
+func sharesPodQuota(quotas *v1beta2.ResourceQuotas) bool {
+	if quotas == nil || quotas.Scope == v1beta2.ResourceQuotaScopeNamespace {
+		return false
+	}
+	for _, item := range quotas.Items {
+		for name := range item.Hard {
+			if resource, known := native.UsedBy(name); known && resource == native.Pods {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // checkObjectMetadata records metadata that would make every Pod or Service invalid.

@@ -16,6 +16,8 @@ const (
 	ReasonForbiddenAnnotation   = "ForbiddenAnnotation"
 	ReasonForbiddenNodeSelector = "ForbiddenNodeSelectorUpdate"
 	ReasonAdmissionFailed       = "AdmissionFailed"
+	ReasonForbiddenSubject      = "ForbiddenSubject"
+	ReasonReservedName          = "ReservedNamespaceName"
 	ReasonPromotionDenied       = "ReasonPromotionDenied"
 
 	noEvent = ""

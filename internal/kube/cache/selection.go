@@ -17,13 +17,13 @@ import (
 func Selection(program model.Program, configuration string) map[client.Object]cache.ByObject {
 	selection := map[client.Object]cache.ByObject{
 		&v1beta2.CapsuleConfiguration{}: {Field: fields.OneTermEqualSelector("metadata.name", configuration)},
-		&corev1.ServiceAccount{}:        trimming(trimAccount),
+		&corev1.ServiceAccount{}:        Trimming(trimAccount),
 	}
 	if program == model.Proxy {
-		selection[&rbacv1.RoleBinding{}] = trimming(func(binding *rbacv1.RoleBinding) {
+		selection[&rbacv1.RoleBinding{}] = Trimming(func(binding *rbacv1.RoleBinding) {
 			trimMetadata(&binding.ObjectMeta, binding.Labels[access.ReflectionLabel] != "")
 		})
-		selection[&v1beta2.Tenant{}] = trimming(func(tenant *v1beta2.Tenant) {
+		selection[&v1beta2.Tenant{}] = Trimming(func(tenant *v1beta2.Tenant) {
 			tenant.ManagedFields, tenant.Status = nil, v1beta2.TenantStatus{Conditions: tenant.Status.Conditions}
 		})
 	}
@@ -44,8 +44,8 @@ func trimMetadata(object *metav1.ObjectMeta, keepLabels bool) {
 	*object = trimmed
 }
 
-// trimming changes each object of a kind before it is cached. It replaces the cache's default transform.
-func trimming[T client.Object](trim func(T)) cache.ByObject {
+// Trimming changes each object of a kind before it is cached. It replaces the cache's default transform.
+func Trimming[T client.Object](trim func(T)) cache.ByObject {
 	return cache.ByObject{Transform: func(object any) (any, error) {
 		if typed, is := object.(T); is {
 			trim(typed)

@@ -26,6 +26,8 @@ type WatchHooks struct {
 	Loaded func(tenants ...string)
 	// ClusterScoped has such resources watched too.
 	ClusterScoped bool
+	// Inform, if set, makes the informers in place of Slim and Changed, for a user that needs more than metadata.
+	Inform func(metav1.APIResource) (toolscache.SharedIndexInformer, error)
 }
 
 // Watches caches the metadata of a resource only while someone needs it and the cluster serves it.
@@ -91,6 +93,24 @@ func (w *Watches) Objects(resource schema.GroupResource, namespaces []string) (o
 	return objects, true
 }
 
+// Indexed returns the items of all watched resources that are under a key of an index, which Inform gave the informers.
+func (w *Watches) Indexed(index, key string) (items []any, loaded bool) {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	for _, running := range w.running {
+		if running.informer == nil {
+			continue
+		}
+		if !running.informer.HasSynced() {
+			return nil, false
+		}
+		// Only an unknown index is an error.
+		found, _ := running.informer.GetIndexer().ByIndex(index, key)
+		items = append(items, found...)
+	}
+	return items, len(w.running) > 0
+}
+
 // Cached returns a cluster-scoped object, or nil if it does not exist or has not arrived yet.
 func (w *Watches) Cached(resource schema.GroupResource, name string) *metav1.ObjectMeta {
 	w.mu.RLock()
@@ -143,7 +163,8 @@ func (w *Watches) adjust(ctx context.Context, available served.Resources) error 
 	}
 	for resource, version := range versions {
 		if w.running[resource] == nil {
-			if err := w.start(ctx, resource, version); err != nil {
+			found, _ := available.Find(served.ByResource(resource))
+			if err := w.start(ctx, resource, version, found); err != nil {
 				return err
 			}
 		}
@@ -151,7 +172,7 @@ func (w *Watches) adjust(ctx context.Context, available served.Resources) error 
 	return nil
 }
 
-func (w *Watches) start(ctx context.Context, resource schema.GroupResource, version string) error {
+func (w *Watches) start(ctx context.Context, resource schema.GroupResource, version string, found metav1.APIResource) (err error) {
 	started := &watch{version: version}
 	ctx, started.stop = context.WithCancel(ctx)
 	w.running[resource] = started
@@ -160,11 +181,11 @@ func (w *Watches) start(ctx context.Context, resource schema.GroupResource, vers
 		return nil
 	}
 
-	byNamespace := toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}
-	name := resource.WithVersion(version)
-	started.informer = metadatainformer.NewFilteredMetadataInformer(w.client, name, "", 0, byNamespace, nil).Informer()
-	_, err := started.informer.AddEventHandler(onChange(func(old, updated *metav1.ObjectMeta) { w.hooks.Changed(resource, old, updated) }))
-	if err := errors.Join(err, started.informer.SetTransform(w.slim)); err != nil {
+	inform := w.hooks.Inform
+	if inform == nil {
+		inform = w.informOfMetadata
+	}
+	if started.informer, err = inform(found); err != nil {
 		return err
 	}
 	go started.informer.RunWithContext(ctx)
@@ -174,6 +195,13 @@ func (w *Watches) start(ctx context.Context, resource schema.GroupResource, vers
 		}
 	}()
 	return nil
+}
+
+func (w *Watches) informOfMetadata(resource metav1.APIResource) (toolscache.SharedIndexInformer, error) {
+	name, byNamespace := served.NameOf(resource), toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}
+	informer := metadatainformer.NewFilteredMetadataInformer(w.client, name, "", 0, byNamespace, nil).Informer()
+	_, err := informer.AddEventHandler(onChange(func(old, updated *metav1.ObjectMeta) { w.hooks.Changed(name.GroupResource(), old, updated) }))
+	return informer, errors.Join(err, informer.SetTransform(w.slim))
 }
 
 func (w *Watches) announce(resource schema.GroupResource) {

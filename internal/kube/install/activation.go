@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/isolation"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
@@ -118,8 +119,8 @@ func (i *Installer) CheckWebhooksOwned(ctx context.Context) error {
 	return nil
 }
 
-// Deactivate leaves the cluster safe and usable without a manager, which must have stopped. The provisioner binding lets tenant
-// users patch every namespace and only the webhooks restrict that, so they stay until the binding is gone.
+// Deactivate leaves the cluster safe and usable without a manager, which must have stopped. Only the webhooks restrict
+// the rights that the manager's bindings give on all namespaces, so they stay until those are gone.
 func (i *Installer) Deactivate(ctx context.Context) error {
 	if err := i.Client.DeleteAllOf(ctx, &rbacv1.ClusterRoleBinding{}, provisionerBinding); err != nil {
 		return fmt.Errorf("removing the provisioner binding: %w", err)
@@ -138,6 +139,13 @@ func (i *Installer) Deactivate(ctx context.Context) error {
 		i.Client.DeleteAllOf(ctx, &admissionregistrationv1.ValidatingWebhookConfiguration{}, webhookConfigurations),
 	); err != nil {
 		return fmt.Errorf("removing the webhook configurations: %w", err)
+	}
+	named := metav1.ObjectMeta{Name: isolation.PolicyName}
+	if err := errors.Join(
+		client.IgnoreNotFound(i.Client.Delete(ctx, &admissionregistrationv1.ValidatingAdmissionPolicyBinding{ObjectMeta: named})),
+		client.IgnoreNotFound(i.Client.Delete(ctx, &admissionregistrationv1.ValidatingAdmissionPolicy{ObjectMeta: named})),
+	); err != nil {
+		return fmt.Errorf("removing the admission policy: %w", err)
 	}
 	return nil
 }

@@ -36,10 +36,23 @@ func (s *Store) Reserve(ctx context.Context, reservations []budget.Reservation, 
 	}
 	for _, r := range reservations {
 		if r.Shrinks && !r.Grows {
-			logFailure(ctx, s.Settle(ctx, r.Budget, r.Namespace, r.Targets), r)
+			logFailure(ctx, s.giveBack(ctx, r), r)
 		}
 	}
 	return nil, nil
+}
+
+// giveBack frees at once what a write no longer takes.
+func (s *Store) giveBack(ctx context.Context, r budget.Reservation) error {
+	if r.Hostnames == nil {
+		return s.Settle(ctx, r.Budget, r.Namespace, r.Targets)
+	}
+	return s.update(ctx, s.objectOf(r.Budget, nil), func(ledger quota.Ledger, _ reader) (quota.Ledger, error) {
+		if _, reserved := ledger[r.Key()]; !reserved {
+			return nil, nil
+		}
+		return r.Hostnames.Release(ledger, time.Now()), nil
+	})
 }
 
 func (s *Store) try(ctx context.Context, reservations []budget.Reservation) (all []policy.Violation, _ error) {

@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	registration "k8s.io/api/admissionregistration/v1"
-	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/admit"
+	"github.com/tenure-project/tenure/internal/core/hostname"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
@@ -20,8 +21,7 @@ import (
 // labels, so the webhooks first divide the namespaces by selector, and then the requests in each group.
 
 var (
-	pods      = schema.GroupResource{Resource: "pods"}
-	ingresses = schema.GroupResource{Group: networkingv1.GroupName, Resource: "ingresses"}
+	pods = schema.GroupResource{Resource: "pods"}
 
 	inTenant    = requirement(v1beta2.TenantLabel, metav1.LabelSelectorOpExists)
 	cordoned    = requirement(v1beta2.CordonedLabel, metav1.LabelSelectorOpIn, "true", v1beta2.CordonedWhileRetained)
@@ -37,9 +37,11 @@ var (
 	// isManaged is what the webhook "managed" takes, and the others therefore leave.
 	isManaged = either(labelIs("object", v1beta2.ManagedByLabel, v1beta2.ManagedByController),
 		labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ManagedByController), isReplicated)
-	promotes = either(hasLabel("object", v1beta2.OwnerPromotionLabel), hasLabel("object", v1beta2.RulePromotionLabel))
-	bySystem = either(inGroup(tenancy.KubeSystemAccounts), inGroup(user.NodesGroup), byUser(user.KubeControllerManager, user.KubeScheduler))
-	isEvent  = onResources(policy.Events...)
+	promotes             = either(hasLabel("object", v1beta2.OwnerPromotionLabel), hasLabel("object", v1beta2.RulePromotionLabel))
+	bySystem             = either(inGroup(tenancy.KubeSystemAccounts), inGroup(user.NodesGroup), byUser(user.KubeControllerManager, user.KubeScheduler))
+	isEvent              = onResources(policy.Events...)
+	bindsUnauthenticated = "has(object.subjects) && object.subjects.exists(s, has(s.name) && s.name in " +
+		listOf([]string{user.Anonymous, user.AllUnauthenticated}) + ")"
 )
 
 const (
@@ -56,7 +58,10 @@ func (r Routing) housekeeping() string {
 }
 
 func (r Routing) contentValidations() []webhook {
-	var guarded, podSubresources, workloads []schema.GroupResource
+	var guarded, podSubresources, workloads, hostnames []schema.GroupResource
+	for _, kind := range hostname.Kinds {
+		hostnames = append(hostnames, schema.GroupResource{Group: kind.Group, Resource: kind.Resource})
+	}
 	for _, kind := range policy.GuardedKinds {
 		guarded = append(guarded, schema.GroupResource{Group: kind.Group, Resource: kind.Resource})
 	}
@@ -102,7 +107,17 @@ func (r Routing) contentValidations() []webhook {
 		},
 		{
 			name: "guarded", path: ValidatePath, namespaces: ordinary,
-			rules: inAnyVersion(writes, slices.Concat(guarded, podSubresources)...), unless: either(housekeeping, takenAsManaged),
+			rules:  inAnyVersion(writes, slices.DeleteFunc(guarded, func(resource schema.GroupResource) bool { return resource == pods })...),
+			unless: either(housekeeping, takenAsManaged),
+		},
+		{
+			// What every Tenant asks of a Pod, the API server enforces by itself.
+			name: "pods", path: ValidatePath, namespaces: selector(notCordoned, validatedPods),
+			rules: inAnyVersion(writes, append(podSubresources, pods)...), unless: either(housekeeping, takenAsManaged),
+		},
+		{
+			name: "bindings", path: ValidatePath, namespaces: ordinary,
+			rules: rules(writes, rbacv1.SchemeGroupVersion, "rolebindings"), unless: either(isManaged, "!("+bindsUnauthenticated+")"),
 		},
 		{
 			name: "promotions", path: ValidatePath, namespaces: ordinary,
@@ -115,7 +130,7 @@ func (r Routing) contentValidations() []webhook {
 		},
 		{
 			name: "hostnames", path: ValidatePath, namespaces: ordinary, failOpen: true,
-			rules: inAnyVersion([]registration.OperationType{registration.Delete}, ingresses), unless: either(housekeeping, isManaged),
+			rules: inAnyVersion([]registration.OperationType{registration.Delete}, hostnames...), unless: either(housekeeping, isManaged),
 		},
 	}...)
 }

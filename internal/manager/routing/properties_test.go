@@ -9,6 +9,7 @@ import (
 
 	registration "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/admit"
+	"github.com/tenure-project/tenure/internal/core/hostname"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/replication"
@@ -43,6 +45,7 @@ func TestEveryRequestThatAdmissionActsOnMeetsOneWebhook(t *testing.T) {
 	})
 	// Without this, the generators could stop producing denials and the property would hold of nothing.
 	for name := range strings.SplitSeq("mutating all,mutating defaults,mutating labels,mutating namespaces,mutating pods,mutating tenants,"+
+		"mutating volumes,validating bindings,validating pods,"+
 		"validating all,validating cordoned,validating cordoned-all,validating guarded,validating managed,validating metered,"+
 		"validating metered-cluster,validating namespaces,validating nodes,validating promotions,validating replicated,"+
 		"validating tenants,validating resourcepoolclaims", ",") {
@@ -57,7 +60,7 @@ func (c *cluster) checkMutation(t *rapid.T, r *admit.Request) string {
 	hook := c.server.called(t, c.server.mutating, r)
 	result, err := admit.Mutate(c.model, c, r)
 	must(t, err)
-	if len(result.Patch) == 0 {
+	if len(result.Patch) == 0 && result.Allowed() {
 		return ""
 	}
 	if hook == nil {
@@ -123,9 +126,11 @@ var callers = []authenticationv1.UserInfo{
 // bodies has, by kind, fields that the policies below deny or change, or that are invalid in themselves.
 var bodies = map[string]string{
 	"Pod":                   `{spec: {containers: [{name: a, image: nginx, resources: {requests: {cpu: 1}}}]}}`,
-	"Service":               `{spec: {type: NodePort}}`,
+	"Service":               `{spec: {type: NodePort, externalIPs: [192.0.2.1]}}`,
 	"PersistentVolumeClaim": `{spec: {volumeName: foreign}}`,
 	"Ingress":               `{spec: {rules: [{host: "*.example", http: {paths: [{path: /}]}}]}}`,
+	"PersistentVolume":      `{spec: {claimRef: {namespace: a, name: a, uid: a}}}`,
+	"RoleBinding":           `{subjects: [{kind: User, name: "system:anonymous"}]}`,
 	"HTTPRoute":             `{spec: {hostnames: [a.example]}}`,
 	"Deployment":            `{spec: {replicas: 2, template: {spec: {containers: [{name: a, image: nginx}]}}}}`,
 	"Tenant":                `{spec: {preventDeletion: true, owners: [{kind: ServiceAccount, name: a}]}}`,
@@ -141,6 +146,7 @@ var tenantSpecs = []string{
 	`{spec: {cordoned: true}}`,
 	`{spec: {containerRegistries: {allowed: [quay.io]}}}`,
 	`{spec: {runtimeClasses: {default: a}}}`,
+	`{spec: {nodeSelector: {a: b}}}`,
 	`{spec: {podOptions: {additionalMetadata: {labels: {a: b}}}}}`,
 	`{spec: {serviceOptions: {allowedServices: {nodePort: false}, additionalMetadata: {labels: {a: b}}}}}`,
 	`{spec: {gatewayOptions: {allowedClasses: {default: a}}, ingressOptions: {hostnameCollisionScope: Tenant}}}`,
@@ -164,6 +170,7 @@ var objectLabels = []labels.Set{
 	{},
 	{"forbidden": "x"},
 	{v1beta2.TenantLabel: "oil"},
+	{v1beta2.TenantLabel: "gas"},
 	{v1beta2.OwnerPromotionLabel: "true"},
 	{v1beta2.RulePromotionLabel: "true"},
 	{v1beta2.ManagedByLabel: v1beta2.ManagedByController},
@@ -241,6 +248,9 @@ func drawCluster(t *rapid.T) *cluster {
 	if !oneIn(t, 6, "in no Tenant") {
 		namespace.OwnerReferences = []metav1.OwnerReference{m.Tenant("oil").OwnerReference()}
 		m.Tenant("oil").ApplyMetadata(&namespace.ObjectMeta, nil)
+		if !oneIn(t, 4, "waits") {
+			m.Isolate(m.Tenant("oil"), &namespace.ObjectMeta)
+		}
 	}
 	if m.Budgets.NeedsLabel(&namespace.ObjectMeta, resources) {
 		metav1.SetMetaDataLabel(&namespace.ObjectMeta, v1beta2.BudgetedLabel, "true")
@@ -296,14 +306,21 @@ func (c *cluster) drawRequest(t *rapid.T, resource metav1.APIResource) *admit.Re
 	return r
 }
 
-func (c *cluster) Served() served.Resources                                { return resources }
-func (c *cluster) Class(schema.GroupResource, string) *metav1.ObjectMeta   { return nil }
-func (c *cluster) PriorityClass(string) *schedulingv1.PriorityClass        { return nil }
-func (c *cluster) Volume(string) *corev1.PersistentVolume                  { return nil }
-func (c *cluster) Namespace(string) *corev1.Namespace                      { return nil }
-func (c *cluster) ResourceQuotas(string) []corev1.ResourceQuota            { return nil }
-func (c *cluster) ResourcePools() []v1beta2.ResourcePool                   { return nil }
-func (c *cluster) GlobalResourceQuota(string) *v1beta2.GlobalResourceQuota { return nil }
+func (c *cluster) Served() served.Resources                                 { return resources }
+func (c *cluster) Metadata(schema.GroupResource, string) *metav1.ObjectMeta { return nil }
+func (c *cluster) PriorityClass(string) *schedulingv1.PriorityClass         { return nil }
+func (c *cluster) Volume(string) *corev1.PersistentVolume                   { return nil }
+func (c *cluster) Namespace(string) *corev1.Namespace                       { return nil }
+func (c *cluster) ResourceQuotas(string) []corev1.ResourceQuota             { return nil }
+func (c *cluster) ResourcePools() []v1beta2.ResourcePool                    { return nil }
+func (c *cluster) GlobalResourceQuota(string) *v1beta2.GlobalResourceQuota  { return nil }
+
+func (c *cluster) Hostnames(string) []hostname.Use { return nil }
+func (c *cluster) Hold(string) tenancy.Hold        { return tenancy.Hold{} }
+
+func (c *cluster) Allows(authenticationv1.UserInfo, authorizationv1.ResourceAttributes) bool {
+	return false
+}
 
 func (c *cluster) Object(schema.GroupVersionKind, string, string) *unstructured.Unstructured {
 	return c.stored

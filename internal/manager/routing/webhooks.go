@@ -69,7 +69,7 @@ type Routing struct {
 func (r Routing) MutatingWebhooks(address registration.WebhookClientConfig) []registration.MutatingWebhook {
 	var hooks []registration.MutatingWebhook
 	namespaces := webhook{name: "namespaces", path: MutatePath, rules: rules(writes, core, "namespaces"), unless: r.skippedOnNamespaces()}
-	for _, w := range slices.Concat([]webhook{namespaces}, r.kindMutations(false), r.contentMutations()) {
+	for _, w := range slices.Concat([]webhook{namespaces, r.volumes()}, r.kindMutations(false), r.contentMutations()) {
 		hook := r.widened(w).at(address)
 		hooks = append(hooks, registration.MutatingWebhook{
 			Name: hook.Name, ClientConfig: hook.ClientConfig, Rules: hook.Rules,
@@ -81,6 +81,19 @@ func (r Routing) MutatingWebhooks(address registration.WebhookClientConfig) []re
 		})
 	}
 	return hooks
+}
+
+// volumes takes the writes that free a Tenant's volume, or bind it.
+func (r Routing) volumes() webhook {
+	claimUID := func(object string) string {
+		return fmt.Sprintf("(has(%[1]s.spec) && has(%[1]s.spec.claimRef) && has(%[1]s.spec.claimRef.uid) ? %[1]s.spec.claimRef.uid : '')", object)
+	}
+	sameClaim := both("has(object.spec) && has(object.spec.claimRef)",
+		either("oldObject == null", claimUID("object")+" == ''", claimUID("object")+" == "+claimUID("oldObject")))
+	return webhook{
+		name: "volumes", path: MutatePath, rules: rules(writes, core, "persistentvolumes"), labels: selector(inTenant),
+		unless: either(byUser(r.Manager, user.APIServerUser), inGroup(user.NodesGroup), "!("+hasLabel("object", v1beta2.TenantLabel)+")", sameClaim),
+	}
 }
 
 // ValidatingWebhooks returns the validating webhooks at an address.
@@ -128,7 +141,7 @@ func (r Routing) widened(w webhook) webhook {
 	return w
 }
 
-// skippedOnNamespaces selects by caller, never by namespace, since tenant users may patch every namespace.
+// skippedOnNamespaces selects by caller, never by namespace, since some tenant users may patch every namespace.
 // The manager's creates are not skipped: it checks that the webhooks answer with a dry run of one.
 func (r Routing) skippedOnNamespaces() string {
 	namesTenant := func(object string) string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -16,13 +17,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/hostname"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/served"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
+	"github.com/tenure-project/tenure/internal/kube/serve"
 )
 
-// lookups is the admit.Cluster of one request. It reads classes and volumes from the caches, and the rest live.
+// lookups is the admit.Cluster of one request. It reads classes, volumes and hostnames from the caches, and the rest live.
 type lookups struct {
 	*Webhooks
 	ctx context.Context //nolint:containedctx // admit is pure, and so takes none.
@@ -42,13 +46,13 @@ func (l *lookups) fail(doing string, err error) {
 
 func (l *lookups) Served() served.Resources { return l.Discovery.Snapshot().Resources }
 
-func (l *lookups) Class(resource schema.GroupResource, name string) *metav1.ObjectMeta {
+func (l *lookups) Metadata(resource schema.GroupResource, name string) *metav1.ObjectMeta {
 	if class := l.Classes.Cached(resource, name); class != nil && !l.live {
 		l.usedCache = true
 		return class
 	}
 	found, known, err := l.Discovery.Lookup(l.ctx, served.ByResource(resource))
-	l.fail("discovering the classes", err)
+	l.fail("discovering "+resource.String(), err)
 	class := &metav1.PartialObjectMetadata{}
 	class.SetGroupVersionKind(served.KindOf(found))
 	if !known || get(l, name, class) == nil {
@@ -128,13 +132,39 @@ func (l *lookups) Trackers(key replication.Key) []replication.Replication {
 	return trackers
 }
 
-func (l *lookups) Allows(user authenticationv1.UserInfo, attributes authorizationv1.ResourceAttributes) bool {
-	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{}, ResourceAttributes: &attributes,
-	}}
-	for key, values := range user.Extra {
-		review.Spec.Extra[key] = authorizationv1.ExtraValue(values)
+// maxConfirmed bounds the reads that confirm one denial.
+const maxConfirmed = 8
+
+func (l *lookups) Hostnames(host string) []hostname.Use {
+	uses, err := l.HostnameIndex.Overlapping(l.ctx, host)
+	l.fail("looking up "+host, err)
+	l.usedCache = l.usedCache || len(uses) > 0
+	if !l.live || len(uses) > maxConfirmed {
+		return uses
 	}
+	return slices.DeleteFunc(uses, func(use hostname.Use) bool {
+		stored := l.Object(use.Kind, use.Object.Namespace, use.Object.Name)
+		if stored == nil {
+			return true
+		}
+		encoded, err := stored.MarshalJSON()
+		l.fail("encoding a "+use.Kind.Kind, err)
+		return !slices.ContainsFunc(hostname.UsesOf(use.Kind, encoded), func(now hostname.Use) bool { return now.Text == use.Text })
+	})
+}
+
+func (l *lookups) Hold(name string) tenancy.Hold {
+	if len(content.IsPathSegmentName(name)) > 0 {
+		return tenancy.Hold{}
+	}
+	hold, err := l.Reservations.Hold(l.ctx, name)
+	l.fail("reading the hold on the name", err)
+	return hold
+}
+
+func (l *lookups) Allows(user authenticationv1.UserInfo, attributes authorizationv1.ResourceAttributes) bool {
+	review := serve.AccessReview(user)
+	review.Spec.ResourceAttributes = &attributes
 	l.fail("reviewing the right to "+attributes.Verb, l.Live.Create(l.ctx, review))
 	return review.Status.Allowed
 }

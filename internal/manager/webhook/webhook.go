@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,13 +40,14 @@ import (
 // Webhooks answers admission requests.
 type Webhooks struct {
 	Model *cache.Model
-	// Live passes over the caches, which are Cached, Classes and Discovery.
-	Live         client.Client
-	Cached       client.Reader
-	Classes      *discovery.Classes
-	Discovery    *discovery.Discovery
-	Reservations *ledger.Store
-	Events       *events.Recorder
+	// Live passes over the caches, which are Cached, Classes, HostnameIndex and Discovery.
+	Live          client.Client
+	Cached        client.Reader
+	Classes       *discovery.Classes
+	HostnameIndex *discovery.Hostnames
+	Discovery     *discovery.Discovery
+	Reservations  *ledger.Store
+	Events        *events.Recorder
 }
 
 // Register serves the webhooks at the paths that the routing names.
@@ -94,6 +96,12 @@ func (w *Webhooks) answer(ctx context.Context, path string, raw admission.Reques
 		return admission.Response{}, err
 	}
 	result.Reserved(violations)
+	if result.HoldsName && result.Allowed() {
+		// A deletion must not wait for this. The controller tries again.
+		if err := w.Reservations.BeginHold(ctx, request.Old); err != nil {
+			logr.FromContextOrDiscard(ctx).Error(err, "Could not hold back the name of a namespace")
+		}
+	}
 	w.record(raw, request, result)
 	response := admission.Patched("", result.Patch...)
 	if !result.Allowed() {
@@ -106,7 +114,7 @@ func failure(cause apierrors.APIStatus) admission.Response {
 	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: new(cause.Status())}}
 }
 
-// decide confirms a denial that rests on a cache, since the class, the volume or the kind may have changed a moment
+// decide confirms a denial that rests on a cache, since the class, the volume, the route or the kind may have changed a moment
 // ago, or the namespace may have begun to terminate.
 func (w *Webhooks) decide(ctx context.Context, request *admit.Request, step admit.Step) (*admit.Result, error) {
 	cluster := &lookups{Webhooks: w, ctx: ctx}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,6 +37,13 @@ type Identity struct {
 
 // Impersonated reports whether the sender impersonates the caller.
 func (i *Identity) Impersonated() bool { return i.Impersonation != nil }
+
+// InGroup returns the caller with one more group, for the proxy to impersonate. It fails if headers cannot carry the caller.
+func (i *Identity) InGroup(group string) (_ *Identity, possible bool) {
+	info := i.DefaultInfo
+	info.Groups = append(slices.Clip(info.Groups), group)
+	return &Identity{Principal: newPrincipal(info, i.Expires), Credential: Credential{Sender: i.Sender}}, i.fitsHeaders()
+}
 
 // Authenticator identifies requests.
 type Authenticator struct {

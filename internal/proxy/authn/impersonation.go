@@ -1,18 +1,23 @@
 package authn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/filters/impersonation"
@@ -27,6 +32,10 @@ const ImpersonationPrefix = "Impersonate-"
 type Impersonation struct {
 	// Allows runs an access review for the sender.
 	Allows func(context.Context, *Principal, authorizationv1.ResourceAttributes) (bool, error)
+	// AllowsPath does so for a request that is about no resource.
+	AllowsPath func(context.Context, *Principal, authorizationv1.NonResourceAttributes) (bool, error)
+	// Constrained, if set, reports whether the API server also lets a sender impersonate for some requests only.
+	Constrained func() bool
 	// Unreviewed lets any sender impersonate anyone.
 	Unreviewed bool
 	// Groups, if set, limits the requested groups. IgnoredGroups then removes some.
@@ -44,21 +53,14 @@ func (i *Impersonation) apply(r *http.Request, who *Identity) error {
 		return apierrors.NewBadRequest("impersonating a group, a UID or extras needs a user too")
 	}
 
-	// The API server's own filter knows which rights each header needs, and which groups follow.
-	var caller user.Info
-	denial := errors.New("the impersonation headers were not understood")
-	accept := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { caller, _ = request.UserFrom(r.Context()) })
-	review := authorizer.AuthorizerFunc(func(ctx context.Context, wanted authorizer.Attributes) (authorizer.Decision, string, error) {
-		denial = i.review(ctx, who.Sender, wanted)
-		if denial != nil {
-			return authorizer.DecisionDeny, "", denial
+	// The unconstrained right comes first, since most senders have that and its denial is the one to show.
+	caller, denial := i.try(r, who.Sender, requested, impersonation.WithImpersonation)
+	if apierrors.IsForbidden(denial) && i.Constrained != nil && i.Constrained() {
+		if constrained, err := i.try(r, who.Sender, requested, impersonation.WithConstrainedImpersonation); !apierrors.IsForbidden(err) {
+			caller, denial = constrained, err
 		}
-		return authorizer.DecisionAllow, "", nil
-	})
-	probe := r.WithContext(request.WithUser(r.Context(), who.Sender))
-	probe.Header = requested.Clone()
-	impersonation.WithImpersonation(accept, review, scheme.Codecs).ServeHTTP(discard{}, probe)
-	if caller == nil {
+	}
+	if denial != nil {
 		return denial
 	}
 
@@ -69,6 +71,43 @@ func (i *Impersonation) apply(r *http.Request, who *Identity) error {
 		who.Token = ""
 	}
 	return nil
+}
+
+// filter is one of the API server's own, which know the rights that each header needs and the groups that follow.
+type filter func(http.Handler, authorizer.UnconditionalAuthorizer, runtime.NegotiatedSerializer) http.Handler
+
+func (i *Impersonation) try(r *http.Request, sender *Principal, requested http.Header, with filter) (caller user.Info, _ error) {
+	var denial error = apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("the impersonation headers are not acceptable"))
+	accept := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { caller, _ = request.UserFrom(r.Context()) })
+	review := authorizer.AuthorizerFunc(func(ctx context.Context, wanted authorizer.Attributes) (authorizer.Decision, string, error) {
+		err := i.review(ctx, sender, wanted)
+		if err == nil {
+			return authorizer.DecisionAllow, "", nil
+		}
+		// A review that failed takes precedence, because it might have allowed the request.
+		if apierrors.IsForbidden(denial) {
+			denial = err
+		}
+		return authorizer.DecisionDeny, "", err
+	})
+	// The error is for a path that names no resource.
+	info, _ := RequestInfos.NewRequestInfo(r)
+	probe := r.WithContext(request.WithRequestInfo(request.WithUser(r.Context(), sender), info))
+	probe.Header = requested.Clone()
+	with(accept, review, scheme.Codecs).ServeHTTP(discard{}, probe)
+	if caller == nil {
+		return nil, denial
+	}
+	return caller, nil
+}
+
+// RequestInfos reads a request as the API server does.
+var RequestInfos = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+
+// HonoursConstraints reports whether an API server of that version has constrained impersonation on by default.
+func HonoursConstraints(info *version.Info) bool {
+	minor, _ := strconv.Atoi(strings.TrimSuffix(cmp.Or(info.EmulationMinor, info.Minor), "+"))
+	return minor >= 36
 }
 
 // requested returns the impersonation headers that count, or nil.
@@ -107,6 +146,13 @@ func (i *Impersonation) drops(group string) bool {
 func (i *Impersonation) review(ctx context.Context, sender *Principal, wanted authorizer.Attributes) error {
 	if i.Unreviewed {
 		return nil
+	}
+	if !wanted.IsResourceRequest() {
+		allowed, err := i.AllowsPath(ctx, sender, authorizationv1.NonResourceAttributes{Verb: wanted.GetVerb(), Path: wanted.GetPath()})
+		if allowed || err != nil {
+			return err
+		}
+		return apierrors.NewForbidden(schema.GroupResource{}, "", fmt.Errorf("%q cannot %s %q", sender.Name, wanted.GetVerb(), wanted.GetPath()))
 	}
 	right := authorizationv1.ResourceAttributes{
 		Verb: wanted.GetVerb(), Group: wanted.GetAPIGroup(), Version: wanted.GetAPIVersion(),

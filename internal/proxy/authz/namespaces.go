@@ -8,11 +8,13 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/served"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 )
 
@@ -24,12 +26,24 @@ func (d *Decider) FindsNothing(ctx context.Context, who *authn.Principal, read R
 	if !read.InNamespace() || read.Verb == access.Watch || !d.WorksInTenants(who) {
 		return metav1.APIResource{}, false
 	}
-	_, err := d.Metadata.Resource(access.Namespaces.WithVersion("v1")).Get(ctx, read.Namespace, metav1.GetOptions{})
-	if !apierrors.IsNotFound(err) {
+	if !d.NamespaceAbsent(ctx, read.Namespace) {
 		return metav1.APIResource{}, false
 	}
 	resource, found, _ := d.Discovery.Lookup(ctx, served.ByVersionedResource(read.Resource))
 	return resource, found && resource.Namespaced
+}
+
+// NamespaceAbsent reports whether the API server says, now, that there is no such namespace.
+func (d *Decider) NamespaceAbsent(ctx context.Context, name string) bool {
+	_, err := d.Metadata.Resource(access.Namespaces.WithVersion("v1")).Get(ctx, name, metav1.GetOptions{})
+	return apierrors.IsNotFound(err)
+}
+
+// LendsPatch reports whether the proxy lends a caller the right to patch that a server-side apply needs to create a namespace.
+// The API server still asks for the caller's own right to create one, and admission decides as for any other create.
+func (d *Decider) LendsPatch(ctx context.Context, who *authn.Principal, name string) bool {
+	return model.Ask(d.Model, func(m *model.Model) bool { return m.Classify(who.Caller()) == tenancy.TenantUser }) &&
+		len(validation.IsDNS1123Label(name)) == 0 && d.NamespaceAbsent(ctx, name)
 }
 
 // AwaitRights returns once the API server honours the roles that a caller's Tenant gives it in a new namespace.

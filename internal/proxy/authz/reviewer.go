@@ -64,6 +64,11 @@ func (r *Reviewer) AllowsNow(ctx context.Context, who *authn.Principal, action a
 	return r.review(ctx, who, action)
 }
 
+// AllowsPath is AllowsNow for a request that is about no resource.
+func (r *Reviewer) AllowsPath(ctx context.Context, who *authn.Principal, action authorizationv1.NonResourceAttributes) (bool, error) {
+	return r.ask(ctx, who, authorizationv1.SubjectAccessReviewSpec{NonResourceAttributes: &action})
+}
+
 // AllowedIn returns those of the namespaces in which the action is allowed.
 func (r *Reviewer) AllowedIn(
 	ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes, namespaces []string,
@@ -132,9 +137,11 @@ func (r *Reviewer) cached(ctx context.Context, key string, ask func(context.Cont
 
 func (r *Reviewer) review(ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes) (bool, error) {
 	metrics.CacheMisses.WithLabelValues("access").Inc()
-	spec := authorizationv1.SubjectAccessReviewSpec{
-		ResourceAttributes: &action, User: who.Name, UID: who.UID, Groups: who.Groups, Extra: map[string]authorizationv1.ExtraValue{},
-	}
+	return r.ask(ctx, who, authorizationv1.SubjectAccessReviewSpec{ResourceAttributes: &action})
+}
+
+func (r *Reviewer) ask(ctx context.Context, who *authn.Principal, spec authorizationv1.SubjectAccessReviewSpec) (bool, error) {
+	spec.User, spec.UID, spec.Groups, spec.Extra = who.Name, who.UID, who.Groups, map[string]authorizationv1.ExtraValue{}
 	for key, values := range who.Extra {
 		spec.Extra[key] = values
 	}

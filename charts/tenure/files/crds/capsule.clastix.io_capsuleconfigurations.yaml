@@ -855,6 +855,30 @@ spec:
                       name none.
                     type: string
                 type: object
+              namespaceAppliers:
+                description: |-
+                  Tenant users that create namespaces by server-side apply directly at the API server. That takes the right to patch every
+                  namespace, which lets them read any Namespace object. Clients of the proxy do not need it.
+                items:
+                  description: Subject names a user, a group or a ServiceAccount.
+                  properties:
+                    kind:
+                      description: Whether the name is that of a User, a Group or
+                        a ServiceAccount.
+                      enum:
+                      - User
+                      - Group
+                      - ServiceAccount
+                      type: string
+                    name:
+                      description: The exact, case-sensitive name. Write a ServiceAccount
+                        as system:serviceaccount:<namespace>:<name>.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
               nodeMetadata:
                 description: Node metadata that tenant users may not change.
                 properties:
@@ -945,19 +969,19 @@ spec:
                   provisioner:
                     default: capsule-namespace-provisioner
                     description: The ClusterRole, and its binding, that lets tenant
-                      users create and patch namespaces.
+                      users create namespaces.
                     type: string
                 type: object
               rules:
                 description: Stricter readings of the rules of every Tenant.
                 properties:
                   judgeEmptyValues:
-                    description: Validates an empty label or annotation like any other
-                      value, and no longer lets it satisfy "required".
+                    description: 'Accepted and without effect: an empty label or annotation
+                      is always validated.'
                     type: boolean
                   reserveSelectorLabels:
-                    description: Lets only administrators add, change or remove the
-                      namespace labels that a rule's namespaceSelector reads.
+                    description: Lets only administrators set the namespace labels
+                      that a rule's namespaceSelector reads, even on a new namespace.
                     type: boolean
                 type: object
               userGroups:
@@ -1061,6 +1085,14 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              defaultPodSecurity:
+                description: The Pod Security level that the API server enforces in
+                  a namespace without a label. Tenure never sets a lower one by itself.
+                enum:
+                - privileged
+                - baseline
+                - restricted
+                type: string
               manager:
                 description: The flags of the leading manager that change answers.
                   The commands read them.
@@ -1075,6 +1107,12 @@ spec:
                   namespace:
                     description: The namespace of the manager's ServiceAccount.
                     type: string
+                  netBirdNamespaces:
+                    description: The namespaces in which NetBird objects are honoured.
+                      No tenant user may create one of them.
+                    items:
+                      type: string
+                    type: array
                   retainNamespaces:
                     description: A Tenant's namespaces outlive it.
                     type: boolean

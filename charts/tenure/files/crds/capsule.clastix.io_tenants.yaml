@@ -1085,7 +1085,8 @@ spec:
                     type: object
                   conditions:
                     description: Ready is True once the observed generation is in
-                      force on every replica. Cordoned follows the spec.
+                      force on every replica. Cordoned follows the spec. Isolated
+                      is False while a namespace waits for spec.isolation.
                     items:
                       description: Condition contains details for one aspect of the
                         current state of this API Resource.
@@ -1749,6 +1750,41 @@ spec:
                     - Disabled
                     type: string
                 type: object
+              isolation:
+                description: Exceptions to the Tenant's isolation, which holds without
+                  any setting.
+                properties:
+                  allow:
+                    description: What is admitted although it can affect others.
+                    items:
+                      description: IsolationException lifts one default restriction.
+                      enum:
+                      - ExternalIPs
+                      - SystemPriorityClasses
+                      - SharedHostnames
+                      - SelectorLabels
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
+                  network:
+                    description: |-
+                      Which tenant namespaces may connect to the Tenant's Pods: any (None, the default), the Tenant's, or only the Pod's own.
+                      Namespaces of no Tenant always may.
+                    enum:
+                    - None
+                    - Tenant
+                    - Namespace
+                    type: string
+                  podSecurity:
+                    description: |-
+                      The Pod Security level that every namespace enforces at least. The default is baseline. A stricter default of the cluster
+                      still holds, and a level that the Tenant's metadata or rules set wins over both.
+                    enum:
+                    - privileged
+                    - baseline
+                    - restricted
+                    type: string
+                type: object
               limitRanges:
                 description: LimitRanges kept in every namespace.
                 properties:
@@ -1965,13 +2001,15 @@ spec:
                         additionalProperties:
                           type: string
                         description: Annotation keys, each with an unanchored regular
-                          expression for its value. An empty one accepts any value.
+                          expression for its value. An empty one accepts any value
+                          that is not empty.
                         type: object
                       labels:
                         additionalProperties:
                           type: string
                         description: Label keys, each with an unanchored regular expression
-                          for its value. An empty one accepts any value.
+                          for its value. An empty one accepts any value that is not
+                          empty.
                         type: object
                     type: object
                 type: object
@@ -2457,8 +2495,7 @@ spec:
                 additionalProperties:
                   type: string
                 description: Labels of the nodes that the Tenant's Pods run on and
-                  its owners see. Scheduling needs the API server's PodNodeSelector
-                  plugin.
+                  its owners see. They are merged into each Pod's nodeSelector.
                 type: object
               owners:
                 description: Who may create namespaces in the Tenant and holds roles
@@ -2712,7 +2749,8 @@ spec:
                 description: Refuses the deletion of the Tenant, whoever asks.
                 type: boolean
               priorityClasses:
-                description: PriorityClasses that Pods may use. Absent allows all.
+                description: PriorityClasses that Pods may use. Absent allows all
+                  but system-*.
                 properties:
                   allowed:
                     description: Values that are accepted, compared exactly.
@@ -3726,7 +3764,8 @@ spec:
                 type: object
               conditions:
                 description: Ready is True once the observed generation is in force
-                  on every replica. Cordoned follows the spec.
+                  on every replica. Cordoned follows the spec. Isolated is False while
+                  a namespace waits for spec.isolation.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

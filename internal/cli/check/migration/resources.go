@@ -64,7 +64,8 @@ func waitingClaim(_ *snapshot.Snapshot, claim *v1beta2.ResourcePoolClaim, report
 // authorless names the TenantResources whose rights nobody was seen to hold.
 func authorless(s *snapshot.Snapshot, resource *v1beta2.TenantResource, report reporter) {
 	const remedy = "; review it, and give it a spec.serviceAccount"
-	identity, err := replication.Of(resource).Identity(ptr.Deref(s.Configuration().Spec.Impersonation, v1beta2.ImpersonationConfiguration{}))
+	settings := ptr.Deref(s.Configuration().Spec.Impersonation, v1beta2.ImpersonationConfiguration{})
+	identity, err := replication.Of(resource).Identity(settings, s.OwnersIn(resource.Namespace))
 	switch {
 	case err != nil:
 		report(nil, "cannot run: "+err.Error())

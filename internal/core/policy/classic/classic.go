@@ -29,7 +29,7 @@ var compilers = []func(source) policy.Checks{
 	ifRestricted(policy.StorageClasses, storageClasses), volumeOwnership,
 	ifRestricted(policy.IngressClasses, ingressClasses), hostnames, wildcards, ifRestricted(policy.GatewayClasses, gatewayClasses),
 	ifRestricted(policy.DeviceClasses, deviceClasses),
-	serviceTypes, serviceMetadata, externalIPs,
+	serviceTypes, chosenNodePorts, serviceMetadata, externalIPs,
 }
 
 // Compile returns a Tenant's checks, given its compiled classes.

@@ -20,7 +20,7 @@ import (
 // cluster has the same classes of every kind: plain, gold with the label tier=gold, and standard, its default.
 type cluster struct{}
 
-func (cluster) Class(_ schema.GroupResource, name string) *metav1.ObjectMeta {
+func (cluster) Metadata(_ schema.GroupResource, name string) *metav1.ObjectMeta {
 	return map[string]*metav1.ObjectMeta{
 		"plain": {}, "gold": {Labels: map[string]string{"tier": "gold"}},
 		"standard": {Annotations: map[string]string{

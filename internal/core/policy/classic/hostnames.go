@@ -2,6 +2,7 @@ package classic
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -18,26 +19,30 @@ func hostnames(s source) policy.Checks {
 	accepted := fmt.Sprintf("%s allows %s", path, allowed)
 
 	return policy.Checks{policy.Validating(func(_ *policy.Request, ingress *networkingv1.Ingress, outcome *policy.Outcome) {
-		for _, host := range policy.HostsOf(ingress) {
-			if host.Text == "" {
-				outcome.Deny("IngressHostnameEmpty", host, "is required; "+accepted)
-			} else if !allowed.Allows(host.Text) {
+		for _, host := range slices.Concat(policy.HostsOf(ingress), policy.TLSHostsOf(ingress)) {
+			switch {
+			case host.Text == "":
+			case allowed.Allows(host.Text):
+				outcome.AllowedHostnames = append(outcome.AllowedHostnames, host.Text)
+			default:
 				outcome.Deny("IngressHostnameNotValid", host, fmt.Sprintf("%q is not allowed; %s", host.Text, accepted))
 			}
 		}
-		// Existing manifests rely on these two being admitted.
-		if len(ingress.Spec.Rules) == 0 {
-			outcome.Warn("", "the Ingress has no rule, so it may receive any host, although "+accepted)
+		if slices.Contains(s.IngressOptions.AllowedHostnames.Allowed, anyHost) {
+			return
 		}
-		for i, tls := range ingress.Spec.TLS {
-			for _, host := range policy.ValuesOf(fmt.Sprintf("spec.tls[%d].hosts", i), tls.Hosts) {
-				if !allowed.Allows(host.Text) {
-					outcome.Warn(host.Field, fmt.Sprintf("%q would not be allowed in a rule; %s", host.Text, accepted))
-				}
+		for _, path := range policy.CatchAllsOf(ingress) {
+			detail := "is required; "
+			if path == "spec.defaultBackend" {
+				detail = "would answer for any host, so give the backend a rule; "
 			}
+			outcome.Deny("IngressHostnameEmpty", policy.Value{Field: path}, detail+accepted)
 		}
 	})}
 }
+
+// anyHost, among the allowed hostnames, admits an Ingress that answers for hosts that it does not name.
+const anyHost = "*"
 
 // wildcards holds even for a Tenant without ingressOptions.
 func wildcards(s source) policy.Checks {

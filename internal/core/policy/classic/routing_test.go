@@ -32,8 +32,8 @@ func TestHostnames(t *testing.T) {
 			denied: []string{"IngressHostnameNotValid spec.rules[0].host", "IngressHostnameEmpty spec.rules[1].host"},
 		},
 		"a stored host moves": {spec: listed, old: "spec: {rules: [{host: c.io}]}", object: "spec: {rules: [{host: a.io}, {host: c.io}]}"},
-		"a TLS host warns":    {spec: listed, object: "spec: {rules: [{host: a.io}], tls: [{hosts: [c.io]}]}", says: "spec.tls[0].hosts[0]"},
-		"no rule warns":       {spec: listed, object: "{}", says: "no rule"},
+		"a TLS host":          {spec: listed, object: "spec: {rules: [{host: a.io}], tls: [{hosts: [c.io]}]}", denied: []string{"IngressHostnameNotValid spec.tls[0].hosts[0]"}},
+		"no rule":             {spec: listed, object: "spec: {defaultBackend: {}}", denied: []string{"IngressHostnameEmpty spec.defaultBackend"}},
 		"a wildcard":          {object: `spec: {rules: [{host: "*.b.io"}]}`, denied: []string{"WildcardDenied spec.rules[0].host"}},
 	})
 }

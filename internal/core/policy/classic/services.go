@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -36,6 +37,48 @@ func serviceTypes(s source) policy.Checks {
 	})}
 }
 
+// chosenNodePorts covers a LoadBalancer, which gets node ports whether or not it names them.
+func chosenNodePorts(s source) policy.Checks {
+	if s.ServiceOptions == nil || s.ServiceOptions.AllowedServices == nil || ptr.Deref(s.ServiceOptions.AllowedServices.NodePort, true) {
+		return nil
+	}
+	return policy.Checks{{Kinds: policy.KindsOf[*corev1.Service](), ValidateSubmitted: func(r *policy.Request, outcome *policy.Outcome) {
+		service := r.New.(*corev1.Service)
+		if service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+			return
+		}
+		var stored []policy.Value
+		if old, updated := r.Old.(*corev1.Service); updated {
+			stored = nodePortsOf(old)
+		}
+		for _, port := range nodePortsOf(service) {
+			if !slices.ContainsFunc(stored, func(had policy.Value) bool { return had.Text == port.Text }) {
+				outcome.Deny("ForbiddenNodePort", port,
+					port.Text+" may not be chosen, since spec.serviceOptions.allowedServices has nodePort: false; leave it out")
+			}
+		}
+	}}}
+}
+
+func nodePortsOf(service *corev1.Service) (ports []policy.Value) {
+	add := func(path string, port int32) {
+		if port > 0 {
+			ports = append(ports, policy.Value{Field: path, Text: strconv.Itoa(int(port))})
+		}
+	}
+	for i, port := range service.Spec.Ports {
+		add(fmt.Sprintf("spec.ports[%d].nodePort", i), port.NodePort)
+	}
+	add("spec.healthCheckNodePort", service.Spec.HealthCheckNodePort)
+	return ports
+}
+
+const externalIPReason = "ForbiddenExternalServiceIP"
+
+func externalIPsOf(service *corev1.Service) []policy.Value {
+	return policy.ValuesOf("spec.externalIPs", service.Spec.ExternalIPs)
+}
+
 func externalIPs(s source) policy.Checks {
 	if s.ServiceOptions == nil || s.ServiceOptions.ExternalIPs == nil {
 		return nil
@@ -52,10 +95,7 @@ func externalIPs(s source) policy.Checks {
 		networks, spelled = append(networks, network), append(spelled, entry)
 	}
 
-	addressesOf := func(service *corev1.Service) []policy.Value {
-		return policy.ValuesOf("spec.externalIPs", service.Spec.ExternalIPs)
-	}
-	return policy.Checks{policy.Each("ForbiddenExternalServiceIP", addressesOf, func(_ *policy.Request, text string) string {
+	return policy.Checks{policy.Each(externalIPReason, externalIPsOf, func(_ *policy.Request, text string) string {
 		// An address that does not parse is in no network.
 		address, _ := netip.ParseAddr(text)
 		if slices.ContainsFunc(networks, func(network netip.Prefix) bool { return network.Contains(address.Unmap()) }) {

@@ -3,7 +3,6 @@ package rules_test
 import (
 	"testing"
 
-	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
@@ -42,7 +41,7 @@ func TestMatchers(t *testing.T) {
 		`{exact: [other], exp: ^b}`: true, isOther + `, ` + isBatch: true,
 		`{exact: [other], exp: ^b, negate: true}`: false, `{exact: [batch], exp: ^x, negate: true}`: false, `{exact: [other], exp: ^x, negate: true}`: true,
 	} {
-		outcome := effective(t, scheduling("deny", matchers), v1beta2.RulesConfiguration{}).Checks.Validate(create(t, "Pod.v1", batchPod))
+		outcome := effective(t, scheduling("deny", matchers)).Checks.Validate(create(t, "Pod.v1", batchPod))
 		if len(outcome.Violations) > 0 != matches {
 			t.Errorf("%s gave %v, want a hit: %t", matchers, outcome.Violations, matches)
 		}
@@ -66,7 +65,7 @@ func TestAudience(t *testing.T) {
 		`{kind: Custom, name: TenantOwner}`:                         {Owner: true},
 		`{kind: User, name: bob}, {kind: Custom, name: Controller}`: {Controller: true},
 	} {
-		checks := effective(t, `{audience: [`+audience+`], enforce: {action: allow, workloads: {schedulers: [`+isOther+`]}}}`, v1beta2.RulesConfiguration{}).Checks
+		checks := effective(t, `{audience: [`+audience+`], enforce: {action: allow, workloads: {schedulers: [`+isOther+`]}}}`).Checks
 		request := create(t, "Pod.v1", batchPod)
 		request.Requester = bound
 		row{denied: says("batch")}.expect(t, checks.Validate(request))
@@ -79,7 +78,7 @@ func TestAudience(t *testing.T) {
 }
 
 func TestAnUpdateAnswersForTheWholeObjectUnlessItReleases(t *testing.T) {
-	checks := effective(t, scheduling("deny", isBatch), v1beta2.RulesConfiguration{}).Checks
+	checks := effective(t, scheduling("deny", isBatch)).Checks
 	request := create(t, "Pod.v1", batchPod)
 	request.Old = request.New
 	row{denied: says("batch")}.expect(t, checks.Validate(request))
@@ -91,8 +90,7 @@ func TestAnUpdateAnswersForTheWholeObjectUnlessItReleases(t *testing.T) {
 
 func TestEveryViolationIsReportedInOrder(t *testing.T) {
 	checks := effective(t, enforce("allow", `metadata: [{kinds: [Pod], labels: {team: {required: true}}}], workloads: {
-		targets: [pod/containers], registries: [`+isOther+`], qosClasses: [Guaranteed], schedulers: [`+isOther+`], resources: {limits: {cpu: {policy: Remove}}}}`),
-		v1beta2.RulesConfiguration{}).Checks
+		targets: [pod/containers], registries: [`+isOther+`], qosClasses: [Guaranteed], schedulers: [`+isOther+`], resources: {limits: {cpu: {policy: Remove}}}}`)).Checks
 	for subresource, want := range map[string][]string{
 		"":                    says("ForbiddenMetadata", "ForbiddenPodResources", "ForbiddenScheduler", "ForbiddenQoSClass", "containers[0]", "containers[1]"),
 		"ephemeralcontainers": says("ForbiddenScheduler", "ForbiddenQoSClass", "containers[0]", "containers[1]"),

@@ -38,10 +38,10 @@ func compile(t *testing.T, list string) (*rules.Set, policy.Compiler) {
 var production = &metav1.ObjectMeta{Name: "oil-a", Labels: map[string]string{"env": "prod"}}
 
 // effective returns the rules of the namespace production.
-func effective(t *testing.T, list string, settings v1beta2.RulesConfiguration) rules.Effective {
+func effective(t *testing.T, list string) rules.Effective {
 	t.Helper()
 	set, _ := compile(t, list)
-	found, err := set.For(production, rules.NewContext(tenantWith(t, list), nil, settings))
+	found, err := set.For(production, rules.NewContext(tenantWith(t, list), nil))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,7 +74,7 @@ func runRows(t *testing.T, kind string, rows map[string]row) {
 	t.Helper()
 	for name, r := range rows {
 		t.Run(name, func(t *testing.T) {
-			r.expect(t, effective(t, r.rules, v1beta2.RulesConfiguration{}).Checks.Validate(create(t, kind, r.object)))
+			r.expect(t, effective(t, r.rules).Checks.Validate(create(t, kind, r.object)))
 		})
 	}
 }

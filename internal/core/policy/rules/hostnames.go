@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -49,8 +50,21 @@ func validateHostnames(request *policy.Request, eval evaluator) {
 		if value.Text == "" {
 			eval.missing(value.Field)
 		}
-		eval.decide(value)
+		if decided := eval.decide(value); decided.deciding != nil && !decided.denied {
+			eval.outcome.AllowedHostnames = append(eval.outcome.AllowedHostnames, value.Text)
+		}
 	}
+	if ingress, is := request.New.(*networkingv1.Ingress); is && len(ingress.Spec.Rules)+len(ingress.Spec.TLS) > 0 && gainsDefaultBackend(request) {
+		eval.unreadable(policy.Value{Field: "spec.defaultBackend"}, "would answer for any host, so give the backend a rule")
+	}
+}
+
+func gainsDefaultBackend(request *policy.Request) bool {
+	has := func(object metav1.Object) bool {
+		ingress, is := object.(*networkingv1.Ingress)
+		return is && ingress.Spec.DefaultBackend != nil
+	}
+	return has(request.New) && !has(request.Old)
 }
 
 // orMissing gives an empty value to a list that should have had one.

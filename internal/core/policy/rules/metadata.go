@@ -11,14 +11,10 @@ import (
 )
 
 // metadataRules is the metadata items of all rules, in order.
-type metadataRules struct {
-	items         []metadataItem
-	validateEmpty bool
-}
+type metadataRules []metadataItem
 
-// metadataChecks returns one check that sets keys and one that validates them, since the two may need different kinds.
-func metadataChecks(rules []*rule, validateEmpty bool) (checks policy.Checks) {
-	all := metadataRules{metadataItemsOf(rules), validateEmpty}
+// checks returns one check that sets keys and one that validates them, since the two may need different kinds.
+func (all metadataRules) checks() (checks policy.Checks) {
 	if kinds, needed := all.kindsWith(keyRule.writes); needed {
 		checks = append(checks, policy.Check{Kinds: kinds, Mutate: all.mutate})
 	}
@@ -30,7 +26,7 @@ func metadataChecks(rules []*rule, validateEmpty bool) (checks policy.Checks) {
 
 // kindsWith returns the kinds of the items that have such a key. A wildcard or a template makes that nil, for every kind.
 func (all metadataRules) kindsWith(wanted func(keyRule) bool) (kinds []schema.GroupKind, needed bool) {
-	for _, item := range all.items {
+	for _, item := range all {
 		if !slices.ContainsFunc(item.keys, wanted) {
 			continue
 		}
@@ -45,7 +41,7 @@ func (all metadataRules) kindsWith(wanted func(keyRule) bool) (kinds []schema.Gr
 
 // keysFor returns what the rules say about a request, in order.
 func (all metadataRules) keysFor(request *policy.Request) (keys []keyRule) {
-	for _, item := range all.items {
+	for _, item := range all {
 		if request.Subresource == "" && item.rule.binds(request.Requester) && item.cover(request.Kind) {
 			keys = append(keys, item.keys...)
 		}
@@ -87,11 +83,30 @@ func (all metadataRules) validate(request *policy.Request, outcome *policy.Outco
 		maps.DeleteFunc(present, func(key, _ string) bool { return f.own.Unruled(key) })
 		values := f.own.Without(request, present)
 		own := slices.DeleteFunc(slices.Clone(keys), func(k keyRule) bool { return k.field != f })
-		for _, key := range slices.Sorted(maps.Keys(values)) {
-			all.validateValue(f, own, key, values[key], outcome)
+		// An empty value that is stored already passes, so that its object can still be edited.
+		storedEmpty := func(key string) bool {
+			if request.Old == nil || present[key] != "" {
+				return false
+			}
+			value, stored := f.get(request.Old)[key]
+			return stored && value == ""
 		}
-		all.validatePresence(f, own, present, outcome)
+		for _, key := range slices.Sorted(maps.Keys(present)) {
+			eval, required := evaluatorFor(f, own, key, outcome)
+			if _, foreign := values[key]; (foreign || required && f.own[key].OnlyDefault) && !storedEmpty(key) {
+				eval.decideEvenEmpty(policy.Value{Field: f.path(key), Text: present[key]})
+			}
+		}
+		maps.DeleteFunc(present, func(key, value string) bool { return value == "" && !storedEmpty(key) && !listsEmpty(own, key) })
+		validatePresence(f, own, present, outcome)
 	}
+}
+
+// listsEmpty reports whether an allow rule names the empty string among a key's exact values.
+func listsEmpty(keys []keyRule, key string) bool {
+	return slices.ContainsFunc(keys, func(k keyRule) bool {
+		return k.action == allow && k.matches(key) && slices.ContainsFunc(k.entries, func(e entry) bool { return e.text == `""` })
+	})
 }
 
 // evaluatorFor gathers the patterns that match a key, and says whether one of them is required.
@@ -109,42 +124,30 @@ func evaluatorFor(f *metadataField, keys []keyRule, key string, outcome *policy.
 	return eval, required
 }
 
-func (all metadataRules) validateValue(f *metadataField, keys []keyRule, key, text string, outcome *policy.Outcome) {
-	eval, required := evaluatorFor(f, keys, key, outcome)
-	switch value := (policy.Value{Field: f.path(key), Text: text}); {
-	case text != "" || all.validateEmpty:
-		eval.decideEvenEmpty(value)
-	case required || decide(eval.ruleMatches, text).denied:
-		eval.outcome.Warn(value.Field, "is empty, and passes the rules only because empty values are not validated")
-	}
-}
-
-func (all metadataRules) validatePresence(f *metadataField, keys []keyRule, values map[string]string, outcome *policy.Outcome) {
+func validatePresence(f *metadataField, keys []keyRule, values map[string]string, outcome *policy.Outcome) {
 	var reported []string
+	present := slices.Collect(maps.Keys(values))
 	for _, k := range keys {
-		if !k.required || f.own.Unruled(k.source) || slices.Contains(reported, k.source) || all.satisfied(k, values) {
+		if !k.required || f.own.Unruled(k.source) || slices.Contains(reported, k.source) || slices.ContainsFunc(present, k.matches) {
 			continue
 		}
 		reported = append(reported, k.source)
 		eval, _ := evaluatorFor(f, keys, k.source, outcome)
-		detail := "is required"
+		detail := "is required, with a value"
 		if k.pattern != nil {
-			detail = "a key that matches this pattern is required"
-		}
-		if all.validateEmpty {
-			detail += ", with a value"
+			detail = "a key that matches this pattern is required, with a value"
 		}
 		eval.deny(policy.Value{Field: f.path(k.source)}, detail+eval.accepted("allowed"))
 	}
 }
 
-func (all metadataRules) satisfied(k keyRule, values map[string]string) bool {
-	for key, value := range values {
-		if k.matches(key) && (value != "" || !all.validateEmpty) {
-			return true
-		}
-	}
-	return false
+func (all metadataRules) offers(request *policy.Request, key, value string) bool {
+	is := func(written *string) bool { return written != nil && *written == value }
+	spells := func(e entry) bool { return e.matches(value) && policy.Spells(e.text, value) }
+	return slices.ContainsFunc(all.keysFor(request), func(k keyRule) bool {
+		return k.field == labelsField && k.matches(key) &&
+			(is(k.initial) || is(k.managed) || k.action == allow && slices.ContainsFunc(k.entries, spells))
+	})
 }
 
 // isGenerated trusts the managed-by label only if an administrator or the manager sets it, or if it is already stored.

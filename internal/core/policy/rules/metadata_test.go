@@ -38,7 +38,7 @@ func TestWhichKindsAnItemCovers(t *testing.T) {
 		{`"*"`, `Event`, "Event.v1.events.k8s.io", false},
 	} {
 		rule := enforce("allow", `metadata: [{apiGroups: [`+c.groups+`], kinds: [`+c.kinds+`], labels: {team: {required: true}}}]`)
-		if outcome := effective(t, rule, v1beta2.RulesConfiguration{}).Checks.Validate(create(t, c.kind, `{}`)); len(outcome.Violations) > 0 != c.covered {
+		if outcome := effective(t, rule).Checks.Validate(create(t, c.kind, `{}`)); len(outcome.Violations) > 0 != c.covered {
 			t.Errorf("%+v gave %v", c, outcome.Violations)
 		}
 	}
@@ -49,10 +49,10 @@ func TestMetadataIsJudged(t *testing.T) {
 	runRows(t, "ConfigMap.v1", map[string]row{
 		"a listed value":      {rules: required, object: labelled(`team: a, free: x`)},
 		"another value":       {rules: required, object: labelled(`team: b`), denied: says(`ForbiddenMetadata metadata.labels[team]: the label value "b" is not allowed (allowed: "a")`)},
-		"absent":              {rules: required + required + labelling("allow", `team: {}`), object: `{metadata: {annotations: {team: a}}}`, denied: says(`is required (allowed: "a")`)},
+		"absent":              {rules: required + required + labelling("allow", `team: {}`), object: `{metadata: {annotations: {team: a}}}`, denied: says(`is required, with a value (allowed: "a")`)},
 		"required by a deny":  {rules: labelling("deny", `team: {required: true}`), object: `{}`},
-		"empty":               {rules: required, object: labelled(`team: ""`), warned: says("metadata.labels[team]: is empty")},
-		"empty and denied":    {rules: labelling("deny", `team: `+anyValue), object: labelled(`team: ""`), warned: says("is empty")},
+		"empty":               {rules: required, object: labelled(`team: ""`), denied: says(`"" is not allowed`, "metadata.labels[team]: is required, with a value")},
+		"empty and denied":    {rules: labelling("deny", `team: `+anyValue), object: labelled(`team: ""`), denied: says(`the label value "" is denied`)},
 		"no values":           {rules: labelling("allow", `"*": {}`) + labelling("deny", `"*": {}`), object: labelled(`team: b, empty: ""`)},
 		"a literal key":       {rules: labelling("deny", `a.b: `+anyValue), object: labelled(`a.b: x, a-b: x`), denied: says("[a.b]")},
 		"a star":              {rules: labelling("deny", `"a/*": `+anyValue), object: labelled(`a/b: x, ba/b: x`), denied: says("[a/b]")},
@@ -73,13 +73,13 @@ func TestMetadataIsJudged(t *testing.T) {
 	})
 }
 
-func TestEmptyValuesCanBeJudged(t *testing.T) {
-	checks := effective(t, labelling("allow", `a: {required: true}, b: {values: [{exact: [x]}]}, c: {values: [{exact: [""]}]}`), v1beta2.RulesConfiguration{JudgeEmptyValues: true}).Checks
+func TestEmptyValuesAreValidated(t *testing.T) {
+	checks := effective(t, labelling("allow", `a: {required: true}, b: {values: [{exact: [x]}]}, c: {values: [{exact: [""]}]}`)).Checks
 	row{denied: says(`[b]: the label value ""`, "[a]: is required, with a value")}.expect(t, checks.Validate(create(t, "ConfigMap.v1", labelled(`a: "", b: "", c: ""`))))
 }
 
 func TestWhoseGeneratedObjectsAreSkipped(t *testing.T) {
-	checks := effective(t, labelling("allow", `team: {required: true}`), v1beta2.RulesConfiguration{}).Checks
+	checks := effective(t, labelling("allow", `team: {required: true}`)).Checks
 	for _, c := range []struct {
 		maker, stored string
 		requester     policy.Requester
@@ -99,7 +99,7 @@ func TestWhoseGeneratedObjectsAreSkipped(t *testing.T) {
 
 func TestMetadataIsSet(t *testing.T) {
 	checks := effective(t, labelling("audit", `a: {default: "1"}, b: {managed: "1"}, c: {managed: "1"}`)+labelling("deny", `a: {default: "2"}, b: {default: "2"}, c: {managed: "2"}`)+
-		`{audience: [{kind: User, name: bob}], enforce: {metadata: [{kinds: [ConfigMap], labels: {d: {managed: "1"}}}]}}`, v1beta2.RulesConfiguration{}).Checks
+		`{audience: [{kind: User, name: bob}], enforce: {metadata: [{kinds: [ConfigMap], labels: {d: {managed: "1"}}}]}}`).Checks
 	for name, c := range map[string]struct{ released, asked, want string }{
 		"nothing":             {"", ``, "a=2,b=1,c=2"},
 		"everything":          {"", `a: "", b: x, c: x, d: x`, "a=,b=1,c=2,d=x"},

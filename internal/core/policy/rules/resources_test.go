@@ -5,8 +5,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/equality"
-
-	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
 func sizing(action, resources string) string {
@@ -59,7 +57,7 @@ func TestResourcesAreSet(t *testing.T) {
 			`{spec: {resources: {}, containers: [{resources: {requests: {cpu: 2}}}]}}`,
 		},
 	} {
-		checks := effective(t, c.rules, v1beta2.RulesConfiguration{}).Checks
+		checks := effective(t, c.rules).Checks
 		creation, update := create(t, "Pod.v1", c.pod), create(t, "Pod.v1", c.pod)
 		update.Old = create(t, "Pod.v1", c.pod).New
 		checks.Mutate(creation)

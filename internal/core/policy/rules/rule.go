@@ -59,11 +59,18 @@ type Effective struct {
 	Checks policy.Checks
 	// Managed is what every existing object should carry.
 	Managed ManagedValues
+
+	metadata metadataRules
+}
+
+// Offers reports whether the rules write a value for a label of the request's object, or spell it out in an allow list.
+func (e Effective) Offers(request *policy.Request, key, value string) bool {
+	return e.metadata.offers(request, key, value)
 }
 
 // Load compiles rules that have been selected and rendered before. An invalid part fails closed.
-func Load(bodies []v1beta2.RuleBody, settings v1beta2.RulesConfiguration) Effective {
-	return assemble(compileBodies(&policy.Compiler{}, bodies), settings)
+func Load(bodies []v1beta2.RuleBody) Effective {
+	return assemble(compileBodies(&policy.Compiler{}, bodies))
 }
 
 // CheckBodies records what is wrong with the spec of a RuleStatus.
@@ -87,12 +94,12 @@ func compileBodies(c *policy.Compiler, bodies []v1beta2.RuleBody) []*rule {
 	return rules
 }
 
-func assemble(rules []*rule, settings v1beta2.RulesConfiguration) Effective {
-	effective := Effective{Managed: managedBy(rules)}
+func assemble(rules []*rule) Effective {
+	effective := Effective{Managed: managedBy(rules), metadata: metadataItemsOf(rules)}
 	for _, r := range rules {
 		effective.Bodies = append(effective.Bodies, r.body)
 	}
-	effective.Checks = append(metadataChecks(rules, settings.JudgeEmptyValues), resourceChecks(rules)...)
+	effective.Checks = append(effective.metadata.checks(), resourceChecks(rules)...)
 	for _, f := range ruleFields {
 		effective.Checks = append(effective.Checks, f.checks(rules)...)
 	}

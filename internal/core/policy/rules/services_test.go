@@ -3,7 +3,6 @@ package rules_test
 import (
 	"testing"
 
-	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
@@ -72,7 +71,7 @@ func TestNodePortsThatTheServerPicks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			request := create(t, "Service.v1", r.object)
 			policy.Default(request.New)
-			r.expect(t, effective(t, r.rules, v1beta2.RulesConfiguration{}).Checks.Validate(request))
+			r.expect(t, effective(t, r.rules).Checks.Validate(request))
 		})
 	}
 }

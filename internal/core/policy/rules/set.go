@@ -8,7 +8,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -61,14 +60,16 @@ func (s *Set) Selects(index int, namespace *metav1.ObjectMeta) bool {
 // SelectsAll reports whether the rule at that index applies to every namespace, whatever its labels.
 func (s *Set) SelectsAll(index int) bool { return s.declared[index].selector.Empty() }
 
-// SelectorKeys returns the label keys that the selector of the rule at that index reads, sorted.
-func (s *Set) SelectorKeys(index int) []string {
-	keys := sets.New[string]()
-	requirements, _ := s.declared[index].selector.Requirements()
-	for _, requirement := range requirements {
-		keys.Insert(requirement.Key())
-	}
-	return sets.List(keys)
+// Selector returns that of the rule at an index.
+func (s *Set) Selector(index int) labels.Selector { return s.declared[index].selector }
+
+// Writes reports whether any rule has a default or a managed value for a label.
+func (s *Set) Writes(label string) bool {
+	return slices.ContainsFunc(s.declared, func(d declared) bool {
+		return d.rule != nil && slices.ContainsFunc(d.rule.metadata, func(item metadataItem) bool {
+			return slices.ContainsFunc(item.keys, func(k keyRule) bool { return k.field == labelsField && k.source == label && k.writes() })
+		})
+	})
 }
 
 // For selects and renders the rules of a namespace. Only rules with templates are compiled again.
@@ -87,7 +88,7 @@ func (s *Set) For(namespace *metav1.ObjectMeta, context Context) (Effective, err
 		}
 		selected = append(selected, r)
 	}
-	return assemble(selected, context.Settings), nil
+	return assemble(selected), nil
 }
 
 // Checks returns the checks of all rules, unselected and unrendered. They need every request that those of any namespace do.
@@ -98,7 +99,7 @@ func (s *Set) Checks() policy.Checks {
 			all = append(all, d.rule)
 		}
 	}
-	return assemble(all, v1beta2.RulesConfiguration{}).Checks
+	return assemble(all).Checks
 }
 
 // MayRead reports whether any template can depend on the part of the context at that path.

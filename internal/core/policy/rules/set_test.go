@@ -16,7 +16,7 @@ import (
 
 func TestSelection(t *testing.T) {
 	found := effective(t, `{namespaceSelector: {}, enforce: {action: allow}}, {permissions: {}}, {namespaceSelector: {matchLabels: {env: dev}}, enforce: {action: allow}},
-		{namespaceSelector: {matchLabels: {env: prod}}, enforce: {}, quota: [{name: a}]}, {enforce: {action: audit}}`, v1beta2.RulesConfiguration{})
+		{namespaceSelector: {matchLabels: {env: prod}}, enforce: {}, quota: [{name: a}]}, {enforce: {action: audit}}`)
 	want := read(t, `[{enforce: {action: allow}}, {enforce: {action: deny}}, {enforce: {action: audit}}]`, &[]v1beta2.RuleBody{})
 	if difference := cmp.Diff(*want, found.Bodies); difference != "" {
 		t.Errorf("(-want +got):\n%s", difference)
@@ -56,7 +56,7 @@ func TestTemplates(t *testing.T) {
 		tenant := tenantWith(t, scheduling("allow", `{exact: ['`+text+`']}`))
 		read(t, `{status: {size: 4}, spec: {additionalRoleBindings: [{clusterRoleName: edit, subjects: [{kind: User, name: alice}, {kind: Group, name: ops},
 			{kind: ServiceAccount, namespace: a, name: ci}, {kind: ServiceAccount, namespace: b, name: ci}]}]}}`, tenant)
-		found, err := rules.Compile(&policy.Compiler{}, tenant).For(namespace, rules.NewContext(tenant, owners, v1beta2.RulesConfiguration{}))
+		found, err := rules.Compile(&policy.Compiler{}, tenant).For(namespace, rules.NewContext(tenant, owners))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -71,7 +71,7 @@ func TestEveryStringIsRendered(t *testing.T) {
 		workloads: {registries: [{exact: [T], exp: T, policy: [T]}], qosClasses: [T], schedulers: [{exp: T}]},
 		services: {externalNames: {hostnames: [{exp: T}]}}, ingress: {types: [Route], hostnames: [{exp: T}]},
 		metadata: [{apiGroups: [T], kinds: [T], labels: {T: {values: [{exp: T}]}}, annotations: {a: {default: T, managed: T}}}]}}`
-	found := effective(t, strings.ReplaceAll(rule, "T", `"{{ .tenant.metadata.name }}"`), v1beta2.RulesConfiguration{})
+	found := effective(t, strings.ReplaceAll(rule, "T", `"{{ .tenant.metadata.name }}"`))
 	want := read(t, strings.ReplaceAll(rule, "T", "oil"), &v1beta2.RuleBody{})
 	if difference := cmp.Diff(*want, found.Bodies[0]); difference != "" {
 		t.Errorf("(-want +got):\n%s", difference)
@@ -95,7 +95,7 @@ func TestRulesThatCannotBeRendered(t *testing.T) {
 		`{namespaceSelector: {matchLabels: {"not a key": a}}, enforce: {}}`:                  "spec.rules[0].namespaceSelector",
 	} {
 		set, _ := compile(t, list)
-		if _, err := set.For(production, rules.NewContext(tenantWith(t, list), nil, v1beta2.RulesConfiguration{})); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := set.For(production, rules.NewContext(tenantWith(t, list), nil)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s gave %v, want %q", list, err, want)
 		}
 	}
@@ -119,7 +119,7 @@ func TestManagedValuesMustSettle(t *testing.T) {
 		managing("", `env: {managed: "{{ .namespace.metadata.labels.env }}x"}`):              false,
 	} {
 		set, _ := compile(t, list)
-		if err := set.CheckSettles(production, rules.NewContext(tenantWith(t, list), nil, v1beta2.RulesConfiguration{})); (err == nil) != settles {
+		if err := set.CheckSettles(production, rules.NewContext(tenantWith(t, list), nil)); (err == nil) != settles {
 			t.Errorf("%s gave %v", list, err)
 		}
 	}

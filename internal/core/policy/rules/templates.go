@@ -19,13 +19,12 @@ import (
 
 // Context is all that a namespace's rules depend on, besides the namespace.
 type Context struct {
-	Settings v1beta2.RulesConfiguration
-	tenant   func() (map[string]any, error)
+	tenant func() (map[string]any, error)
 }
 
 // NewContext returns the context of a Tenant with that owner set. It does no work until a template needs it.
-func NewContext(tenant *v1beta2.Tenant, owners []v1beta2.Owner, settings v1beta2.RulesConfiguration) Context {
-	return Context{Settings: settings, tenant: sync.OnceValues(func() (map[string]any, error) {
+func NewContext(tenant *v1beta2.Tenant, owners []v1beta2.Owner) Context {
+	return Context{tenant: sync.OnceValues(func() (map[string]any, error) {
 		shown := *tenant
 		shown.TypeMeta = metav1.TypeMeta{APIVersion: v1beta2.GroupVersion.String(), Kind: "Tenant"}
 		shown.ObjectMeta = trimmed(tenant.ObjectMeta)

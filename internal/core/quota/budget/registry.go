@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -23,6 +24,8 @@ type Registry struct {
 	exempt   []string
 	declared map[Ref]*Declared
 	homes    tenancy.Nested[home, Ref, *Declared]
+	// pools has the selectors of each ResourcePool.
+	pools map[string][]labels.Selector
 }
 
 // home is the namespace or Tenant that a scope cannot reach beyond. The zero value is the cluster.
@@ -42,7 +45,7 @@ func NewRegistry(model *tenancy.Model, ownNamespace string) *Registry {
 	return &Registry{
 		observer: func() {},
 		model:    model, exempt: []string{metav1.NamespaceSystem, ownNamespace},
-		declared: map[Ref]*Declared{}, homes: tenancy.Nested[home, Ref, *Declared]{},
+		declared: map[Ref]*Declared{}, homes: tenancy.Nested[home, Ref, *Declared]{}, pools: map[string][]labels.Selector{},
 	}
 }
 
@@ -117,7 +120,7 @@ func (r *Registry) NeedsLabel(namespace *metav1.ObjectMeta, resources served.Res
 	})
 }
 
-// needsRouting is false for a Tenant's own limits on Pods, Services and claims, whose writes reach the webhook anyway.
+// needsRouting is false for a Tenant's own limits on Pods, Services and claims, which are within its WebhookScope.
 func (b *Budget) needsRouting() bool {
 	evaluator, isNative := b.Evaluator.(nativeEvaluator)
 	return b.Ref.Kind != TenantKind || !isNative || evaluator.form != Typed

@@ -7,8 +7,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/tenure-project/tenure/internal/core/hostname"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/quota"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
 var (
@@ -28,13 +30,31 @@ type Reservation struct {
 	Namespace *metav1.ObjectMeta
 	// Targets are the resources whose stored objects count.
 	Targets []Target
+	// Hostnames is set in place of the Write and the Targets, for the budget that has no evaluator and no limits.
+	Hostnames *hostname.Claim
+}
+
+// ReserveHostnames returns the reservation that keeps simultaneous writes of two Tenants from taking one hostname.
+func ReserveHostnames(config *tenancy.Configuration, claim *hostname.Claim) Reservation {
+	return Reservation{
+		Budget: &Budget{Title: "the hostnames", Owner: config.OwnerReference(), Ledger: "hostnames"},
+		Charge: Charge{Grows: len(claim.Added) > 0, Shrinks: len(claim.Dropped) > 0}, Hostnames: claim,
+	}
 }
 
 // Key returns the name of the reservation in its ledger.
-func (r Reservation) Key() string { return r.Evaluator.Key(r.Write.New) }
+func (r Reservation) Key() string {
+	if r.Hostnames != nil {
+		return r.Hostnames.Key()
+	}
+	return r.Evaluator.Key(r.Write.New)
+}
 
 // AddTo returns the ledger with the reservation, given the stored objects of its targets in its scope.
 func (r Reservation) AddTo(ledger quota.Ledger, objects []metav1.Object, now time.Time) (quota.Ledger, error) {
+	if r.Hostnames != nil {
+		return r.Hostnames.AddTo(ledger, now)
+	}
 	stored, fault := r.Evaluator.Tally(objects, now)
 	if fault != nil && !r.Repairs {
 		return nil, ErrUnmeasurable
@@ -53,6 +73,9 @@ func (r Reservation) AddTo(ledger quota.Ledger, objects []metav1.Object, now tim
 func (r Reservation) Violations(err error) []policy.Violation {
 	if exceeded, is := errors.AsType[*quota.ExceededError](err); is {
 		return r.Evaluator.Exceeded(r, exceeded)
+	}
+	if denied, is := errors.AsType[hostname.DeniedError](err); is {
+		return denied
 	}
 	if errors.Is(err, ErrUnmeasurable) {
 		return r.UsageUnknown(err)

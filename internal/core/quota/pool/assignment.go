@@ -66,13 +66,7 @@ func Members(pool *v1beta2.ResourcePool, namespaces ...corev1.Namespace) (member
 	if pool.DeletionTimestamp != nil {
 		return nil
 	}
-	var selectors []labels.Selector
-	for _, declared := range pool.Spec.Selectors {
-		// Check reports an invalid one, and Allocate then makes no plan.
-		if selector, err := metav1.LabelSelectorAsSelector(&declared); err == nil && !isEmpty(declared) {
-			selectors = append(selectors, selector)
-		}
-	}
+	selectors := Selectors(pool)
 	for i := range namespaces {
 		namespace := &namespaces[i]
 		matches := func(selector labels.Selector) bool { return selector.Matches(labels.Set(namespace.Labels)) }
@@ -82,6 +76,17 @@ func Members(pool *v1beta2.ResourcePool, namespaces ...corev1.Namespace) (member
 	}
 	slices.Sort(members)
 	return members
+}
+
+// Selectors returns those of a pool's selectors that can match a namespace.
+func Selectors(pool *v1beta2.ResourcePool) (selectors []labels.Selector) {
+	for _, declared := range pool.Spec.Selectors {
+		// Check reports an invalid one, and Allocate then makes no plan.
+		if selector, err := metav1.LabelSelectorAsSelector(&declared); err == nil && !isEmpty(declared) {
+			selectors = append(selectors, selector)
+		}
+	}
+	return selectors
 }
 
 func isEmpty(selector metav1.LabelSelector) bool {

@@ -1,10 +1,12 @@
 package configuration
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,23 +15,46 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
-// ensureRBAC writes the provisioner and deleter roles and the provisioner binding. Unless mayGrant, the binding only shrinks.
+// handOverLimit is how long the provisioner role keeps a patch right that it has, for owners to get their own.
+const handOverLimit = 5 * time.Minute
+
+const errHandOver = reconciler.PendingError(
+	"Waiting for owners to get patch on their own namespaces, before the provisioner role loses it on all")
+
+// ensureRBAC writes the roles about namespaces, and their cluster-wide bindings. Unless mayGrant, those only shrink.
 func (r *Reconciler) ensureRBAC(ctx context.Context, want declared, mayGrant bool) error {
-	names := want.Spec.RBAC
-	var err error
+	var err, pending error
+	var roles, bindings []string
 	for _, role := range want.Roles() {
-		err = errors.Join(err, r.ensureRole(ctx, role))
+		if role.Name == want.Spec.RBAC.Provisioner && r.handsOver(ctx, role.Name) {
+			role.Rules[0].Verbs, pending = append(role.Rules[0].Verbs, "patch"), errHandOver
+		}
+		roles, err = append(roles, role.Name), errors.Join(err, r.ensureRole(ctx, role))
 	}
 	// A role that could not be written may be someone else's, with any rights at all.
-	err = errors.Join(err, r.ensureBinding(ctx, want, mayGrant && err == nil))
-	return errors.Join(err,
-		r.prune(ctx, &rbacv1.ClusterRoleBindingList{}, tenancy.CreatedByRBAC, names.Provisioner),
-		r.prune(ctx, &rbacv1.ClusterRoleList{}, tenancy.CreatedByRBAC, names.Provisioner, names.Deleter),
+	mayGrant = mayGrant && err == nil
+	for _, binding := range want.bindings {
+		bindings, err = append(bindings, binding.Name), errors.Join(err, r.ensureBinding(ctx, want, binding, mayGrant))
+	}
+	return errors.Join(err, pending,
+		r.prune(ctx, &rbacv1.ClusterRoleBindingList{}, tenancy.CreatedByRBAC, bindings...),
+		r.prune(ctx, &rbacv1.ClusterRoleList{}, tenancy.CreatedByRBAC, roles...),
 	)
+}
+
+// handsOver reports whether some owners still depend on the patch right in a provisioner role that was found with one, as
+// Capsule's has. No Tenant can put its removal off for long.
+func (r *Reconciler) handsOver(ctx context.Context, name string) bool {
+	r.began = cmp.Or(r.began, time.Now())
+	var stored rbacv1.ClusterRole
+	return time.Since(r.began) < handOverLimit && r.Client.Get(ctx, client.ObjectKey{Name: name}, &stored) == nil &&
+		slices.ContainsFunc(stored.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Verbs, "patch") }) &&
+		!model.Ask(r.Model, (*model.Model).OwnersCanEdit)
 }
 
 func (r *Reconciler) ensureRole(ctx context.Context, wanted *rbacv1.ClusterRole) error {
@@ -44,8 +69,8 @@ func (r *Reconciler) ensureRole(ctx context.Context, wanted *rbacv1.ClusterRole)
 	return nil
 }
 
-func (r *Reconciler) ensureBinding(ctx context.Context, want declared, mayGrant bool) error {
-	name, role, subjects := want.provisioners.Name, want.provisioners.RoleRef, want.provisioners.Subjects
+func (r *Reconciler) ensureBinding(ctx context.Context, want declared, wanted *rbacv1.ClusterRoleBinding, mayGrant bool) error {
+	name, role, subjects := wanted.Name, wanted.RoleRef, wanted.Subjects
 	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	if err := r.Client.Get(ctx, client.ObjectKeyFromObject(binding), binding); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading the ClusterRoleBinding %s: %w", name, err)
@@ -70,7 +95,7 @@ func (r *Reconciler) ensureBinding(ctx context.Context, want declared, mayGrant 
 	}
 
 	_, err := controllerutil.CreateOrUpdate(ctx, r.Client, binding, func() error {
-		binding.Labels = labels.Merge(binding.Labels, want.provisioners.Labels)
+		binding.Labels = labels.Merge(binding.Labels, wanted.Labels)
 		// The webhook configurations go with the configuration, so the right that they guard must too.
 		binding.OwnerReferences = []metav1.OwnerReference{want.OwnerReference()}
 		binding.RoleRef, binding.Subjects = role, subjects

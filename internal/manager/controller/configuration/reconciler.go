@@ -1,6 +1,6 @@
 // Package configuration ensures what the CapsuleConfiguration implies: the webhook certificate, the
-// webhook configurations, the conversion of Tenants and the right to create namespaces, in that order. That
-// right includes patch on every namespace, so nobody gets it before the webhooks are seen to guard them.
+// webhook configurations, the admission policy, the conversion of Tenants and the right to create namespaces, in that order.
+// Nobody gets that right before the webhooks are seen to guard it.
 package configuration
 
 import (
@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -30,16 +31,20 @@ import (
 	"github.com/tenure-project/tenure/internal/manager/controller"
 )
 
-// No event tells that the certificate is about to expire, or that the last namespace has been adopted.
+// No event tells that the certificate is about to expire, that the API server's default Pod Security level has changed, or that
+// the last namespace has been adopted.
 const (
-	certificateRecheck = reconciler.RecheckError(time.Hour)
-	adoptionRecheck    = reconciler.RecheckError(time.Second)
+	periodicRecheck = reconciler.RecheckError(levelLifetime)
+	adoptionRecheck = reconciler.RecheckError(time.Second)
 )
 
 // Reconciler reconciles the active configuration.
 type Reconciler struct {
 	controller.Env
 	Trigger *reconciler.Trigger
+
+	// Core is for the one request whose warnings matter.
+	Core rest.Interface
 
 	// Name is the active configuration's.
 	Name     string
@@ -54,7 +59,12 @@ type Reconciler struct {
 	// guarded says that the webhooks have answered since they were last written.
 	guarded bool
 	// adopted says that every tenant namespace has been seen with its routing labels.
-	adopted    bool
+	adopted bool
+	// policyInForce says that the admission policy has denied a probe since it was last written.
+	policyInForce bool
+	level         probedLevel
+	// began is the time of the first reconcile.
+	began      time.Time
 	spec       specApplier
 	conversion writtenConversion
 }
@@ -70,6 +80,8 @@ func (r *Reconciler) SetUp(_ context.Context, mgr manager.Manager) error {
 		Watches(&corev1.Secret{}, active).
 		Watches(&registration.MutatingWebhookConfiguration{}, active).
 		Watches(&registration.ValidatingWebhookConfiguration{}, active).
+		Watches(&registration.ValidatingAdmissionPolicy{}, active).
+		Watches(&registration.ValidatingAdmissionPolicyBinding{}, active).
 		Watches(&rbacv1.ClusterRole{}, active).
 		Watches(&rbacv1.ClusterRoleBinding{}, active).
 		WatchesMetadata(crdMetadata(), active, builder.WithPredicates(predicate.NewPredicateFuncs(func(crd client.Object) bool {
@@ -82,7 +94,7 @@ func (r *Reconciler) SetUp(_ context.Context, mgr manager.Manager) error {
 type declared struct {
 	*tenancy.Configuration
 	users        []v1beta2.Subject
-	provisioners *rbacv1.ClusterRoleBinding
+	bindings     []*rbacv1.ClusterRoleBinding
 	tenants      []string
 	tenantOwners []client.Object
 }
@@ -95,7 +107,7 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 		return err
 	}
 	want := model.Ask(r.Model, func(m *model.Model) declared {
-		want := declared{Configuration: m.Configuration(), users: m.Users(), provisioners: m.ProvisionerBinding(), tenants: m.TenantNames()}
+		want := declared{Configuration: m.Configuration(), users: m.Users(), bindings: m.ClusterBindings(), tenants: m.TenantNames()}
 		for _, owner := range m.TenantOwners() {
 			want.tenantOwners = append(want.tenantOwners, owner)
 		}
@@ -108,20 +120,24 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 
 	r.adopted = r.adopted || model.Ask(r.Model, allLabelled)
 	unguarded, unconverted := r.guardNamespaces(ctx, want.Configuration), r.ensureConversion(ctx)
+	unisolated := r.ensurePolicy(ctx, unguarded == nil)
+	level, unprobed := r.defaultLevel(ctx, object.Status.DefaultPodSecurity)
 	if unguarded == nil && reconciler.CheckReady(object.Generation, object.Status.Conditions) != nil && !r.Replicas.HaveSeen(ctx, object) {
 		unguarded = reconciler.ErrReplicasBehind
 	}
 	// No step holds back a later one, so revoking waits for nothing. Only granting waits for the webhooks.
 	outcome := errors.Join(
-		reconciler.Invalid(want.Problems.ToAggregate()), unguarded, unconverted, r.ensureRBAC(ctx, want, unguarded == nil),
+		reconciler.Invalid(want.Problems.ToAggregate()), unguarded, unconverted, unisolated, unprobed,
+		r.ensureRBAC(ctx, want, unguarded == nil),
 		r.spec.ensure(ctx, r.Client, object, r.Installation.Spec), r.ensureProxyCertificate(ctx),
 	)
-	recheck := certificateRecheck
+	recheck := periodicRecheck
 	if !r.adopted {
 		recheck = adoptionRecheck
 	}
 	return errors.Join(reconciler.Conclude(ctx, r.Client, object, &object.Status.ObservedStatus, outcome, func() {
 		object.Status.Users, object.Status.Tenants, object.Status.Manager = want.users, want.tenants, new(v1beta2.ManagerSettings(r.Settings))
+		object.Status.DefaultPodSecurity = level
 	}), recheck)
 }
 

@@ -15,7 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/replication"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
@@ -120,7 +122,8 @@ func (rc *reconciliation) prepare(ctx context.Context) (err error) {
 		return fmt.Errorf("reading the configuration: %w", err)
 	}
 	settings := ptr.Deref(config.Spec.Impersonation, v1beta2.ImpersonationConfiguration{})
-	if rc.identity, err = rc.subject.Identity(settings); err != nil {
+	owners := model.Ask(rc.Model, func(m *model.Model) []tenancy.Owner { return m.OwnersIn(rc.subject.Namespace) })
+	if rc.identity, err = rc.subject.Identity(settings, owners); err != nil {
 		return err
 	}
 	if rc.actor, err = rc.impersonate(ctx, rc.identity, settings); err != nil {

@@ -12,10 +12,10 @@ import (
 )
 
 // errAccessWithheld is no failure of its own, and so does not turn a lost race into one.
-const errAccessWithheld = reconciler.PendingError("nobody gets a role here until its limits exist")
+const errAccessWithheld = reconciler.PendingError("nobody gets a role here until its limits exist and its isolation is settled")
 
 // syncGenerated makes a namespace's generated objects the wanted ones. A failure holds back nothing
-// but the first RoleBindings, which must not open a namespace that lacks a limit.
+// but the first RoleBindings, which must not open a namespace that lacks a limit or is still to be isolated.
 func (r *Reconciler) syncGenerated(ctx context.Context, want *declared, ns *namespaceState) error {
 	var failures []error
 	for _, kind := range desired.Limits {
@@ -24,7 +24,7 @@ func (r *Reconciler) syncGenerated(ctx context.Context, want *declared, ns *name
 	opened := slices.ContainsFunc(ns.stored[desired.RoleBinding], func(binding desired.Object) bool {
 		return tenancy.GeneratorOf(binding) == want.Reference()
 	})
-	if opened || errors.Join(failures...) == nil {
+	if opened || errors.Join(failures...) == nil && !tenancy.Unassessed(&ns.namespace.ObjectMeta) {
 		failures = append(failures, r.ensureAll(ctx, desired.RoleBinding, ns))
 	} else {
 		failures = append(failures, errAccessWithheld)

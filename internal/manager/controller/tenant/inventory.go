@@ -10,8 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/selection"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
@@ -21,9 +24,9 @@ import (
 
 const generatorIndex = "generator"
 
-// SelectGenerated narrows a cache to the objects that carry the label of their generated kind.
+// SelectGenerated narrows a cache to the limits that carry the label of their generated kind. The model needs every RoleBinding.
 func SelectGenerated(byObject map[client.Object]cache.ByObject) error {
-	for _, kind := range desired.Kinds {
+	for _, kind := range desired.Limits {
 		labelled, err := labels.NewRequirement(kind.Label, selection.Exists, nil)
 		if err != nil {
 			return err
@@ -93,10 +96,20 @@ func SharedQuotas(ctx context.Context, cached client.Reader, tenant *v1beta2.Ten
 	return desired.SharedQuotas(tenant.Name, tenant.Spec.ResourceQuotas, stored), err
 }
 
-// listCached returns the cache's own objects, which must not be changed.
+// labelledAs passes the events of the objects that carry the label of their generated kind, or did until now.
+func labelledAs(kind *desired.Kind) builder.Predicates {
+	has := func(object client.Object) bool { return labels.Set(object.GetLabels()).Has(kind.Label) }
+	passes := predicate.NewPredicateFuncs(has)
+	passes.UpdateFunc = func(e event.UpdateEvent) bool {
+		return (has(e.ObjectOld) || has(e.ObjectNew)) && needsReconcile(e.ObjectOld, e.ObjectNew)
+	}
+	return builder.WithPredicates(passes)
+}
+
+// listCached returns those with the label of the kind. They are the cache's own objects, which must not be changed.
 func listCached(ctx context.Context, cached client.Reader, kind *desired.Kind, options ...client.ListOption) ([]desired.Object, error) {
 	list := kind.NewList()
-	if err := cached.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
+	if err := cached.List(ctx, list, append(options, client.HasLabels{kind.Label}, client.UnsafeDisableDeepCopy)...); err != nil {
 		return nil, fmt.Errorf("listing each %s: %w", kind.Name, err)
 	}
 	var items []desired.Object

@@ -113,6 +113,7 @@ func (r *Reconciler) planMetadata(ns *namespaceState, want *declared) {
 	if ns.member {
 		want.SetMembership(ns.wanted)
 		ns.managed = want.ApplyMetadata(ns.wanted, ns.status.Metadata)
+		r.Model.Read(func(m *model.Model) { m.ApplyIsolation(want.Tenant, ns.wanted) })
 		return
 	}
 	if ns.status.Metadata == nil {
@@ -123,6 +124,7 @@ func (r *Reconciler) planMetadata(ns *namespaceState, want *declared) {
 		// Keys that its new Tenant asks for too must not be missing even for a moment.
 		if successor := m.Resolve(tenancy.ReferenceOf(ns.wanted)); successor != nil {
 			successor.ApplyMetadata(ns.wanted, nil)
+			m.ApplyIsolation(successor, ns.wanted)
 		}
 	})
 }

@@ -49,7 +49,7 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 		if err := mgr.GetFieldIndexer().IndexField(ctx, kind.New(), generatorIndex, generatorNames); err != nil {
 			return fmt.Errorf("indexing each %s: %w", kind.Name, err)
 		}
-		tenants.Watches(kind.New(), reconciler.Enqueue(r.tenantsConcernedBy), reconciler.Updates(needsReconcile))
+		tenants.Watches(kind.New(), reconciler.Enqueue(r.tenantsConcernedBy), labelledAs(kind))
 	}
 	watchRuleQuotas(tenants)
 	return errors.Join(tenants.Complete(r.WhenSynced(r.reconcile)), r.setUpRejoining(mgr), r.setUpLedgers(mgr))

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
@@ -43,8 +44,10 @@ func announce(status *v1beta2.TenantStatus, want *declared, namespaces []*namesp
 // report describes the Tenant after a reconcile.
 func (r *Reconciler) report(status *v1beta2.TenantStatus, want *declared, namespaces []*namespaceState, outcome error) {
 	status.Namespaces, status.Spaces = nil, nil
+	var members []*metav1.ObjectMeta
 	for _, ns := range namespaces {
 		if ns.member {
+			members = append(members, &ns.namespace.ObjectMeta)
 			status.Namespaces = append(status.Namespaces, ns.namespace.Name)
 		}
 		// One that has left stays listed while its keys are still to be removed.
@@ -66,6 +69,7 @@ func (r *Reconciler) report(status *v1beta2.TenantStatus, want *declared, namesp
 	}
 	reconciler.SetCondition(&status.Conditions, reconciler.Ready(want.Generation, outcome))
 	reconciler.SetCondition(&status.Conditions, reconciler.Cordoned(want.Generation, want.Spec.Cordoned, cordonEffect))
+	reconciler.SetCondition(&status.Conditions, tenancy.IsolatedCondition(want.Tenant, members))
 	if !reconciler.IsPending(outcome) {
 		status.ObservedGeneration = want.Generation
 	}
