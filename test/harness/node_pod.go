@@ -56,8 +56,8 @@ func (p *Pod) Starts() int { return int(p.starts.Load()) }
 func (p *Pod) Port(name string) loopback.Port { return p.resolve(intstr.FromString(name)) }
 
 // Get returns the body of a plain HTTP answer from a named port, and an error unless its status is 200.
-func (p *Pod) Get(ctx context.Context, port, path string) (string, error) {
-	return fetch(ctx, p.Port(port), path)
+func (p *Pod) Get(ctx context.Context, port, path, token string) (string, error) {
+	return fetch(ctx, p.Port(port), path, token)
 }
 
 // Log returns all that the container has written.
@@ -96,7 +96,7 @@ func (p *Pod) sync(ctx context.Context) error {
 
 	phase, ready := corev1.PodRunning, !p.exited()
 	if probe := p.container().ReadinessProbe; ready && probe != nil {
-		_, err := p.Get(ctx, probe.HTTPGet.Port.String(), probe.HTTPGet.Path)
+		_, err := p.Get(ctx, probe.HTTPGet.Port.String(), probe.HTTPGet.Path, "")
 		if err == nil {
 			p.lastPassed = time.Now()
 		}

@@ -15,6 +15,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/pki"
 )
@@ -244,4 +245,16 @@ func TestWhatCannotBeReadIsNeverHealthy(t *testing.T) {
 			t.Errorf("want %s unchecked, and no other finding: %+v", want, report)
 		}
 	}
+}
+
+func TestATenantResourceWithoutAnAuthor(t *testing.T) {
+	stored := func(annotations map[string]string) func(*Facts) {
+		return func(f *Facts) {
+			f.TenantResources.Value = []v1beta2.TenantResource{{ObjectMeta: metav1.ObjectMeta{Namespace: "oil", Name: "old", Annotations: annotations}}}
+		}
+	}
+	diagnose(t, []diagnosis{
+		{"none recorded", stored(nil), "warning replicator-rights", "oil/old"},
+		{"its owners", stored(map[string]string{v1beta2.AuthorAnnotation: "owners"}), "", "acts as its author"},
+	})
 }

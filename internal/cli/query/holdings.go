@@ -179,9 +179,12 @@ func (h roleHolders) declared(kind, field string) Source {
 	return Source{Kind: kind, Declaration: "Tenant/" + h.tenant.Name + " " + field}
 }
 
+// withEditor adds the role that an owner has whatever its list says.
+func withEditor(roles []string) []string { return append(slices.Clone(roles), tenancy.EditorRole) }
+
 func (h roleHolders) addOwners() {
 	for i, owner := range h.tenant.Spec.Owners {
-		h.add(owner.Subject, h.declared("owner", fmt.Sprintf("spec.owners[%d]", i)), owner.ClusterRoles...)
+		h.add(owner.Subject, h.declared("owner", fmt.Sprintf("spec.owners[%d]", i)), withEditor(owner.ClusterRoles)...)
 	}
 	config := h.Configuration()
 	for _, owner := range h.Owners(h.tenant.Name) {
@@ -189,13 +192,13 @@ func (h roleHolders) addOwners() {
 			switch route.Kind {
 			case tenancy.Promoted:
 				source := Source{Kind: "promotion", Declaration: "the label " + v1beta2.OwnerPromotionLabel}
-				h.add(owner.Subject, source, config.Spec.RBAC.PromotionClusterRoles...)
+				h.add(owner.Subject, source, withEditor(config.Spec.RBAC.PromotionClusterRoles)...)
 			case tenancy.Administering:
 				source := Source{Kind: "administrator", Declaration: "CapsuleConfiguration/" + config.Name + " spec.administrators"}
 				h.add(owner.Subject, source, config.Spec.RBAC.AdministrationClusterRoles...)
 			case tenancy.Joined:
 				source := Source{Kind: "TenantOwner", Declaration: "TenantOwner/" + route.TenantOwner}
-				h.add(owner.Subject, source, h.TenantOwner(route.TenantOwner).Spec.ClusterRoles...)
+				h.add(owner.Subject, source, withEditor(h.TenantOwner(route.TenantOwner).Spec.ClusterRoles)...)
 			case tenancy.Listed:
 			}
 		}

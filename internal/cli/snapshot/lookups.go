@@ -113,7 +113,10 @@ func (l *lookups) Hostnames(host string) []hostname.Use {
 }
 
 func (l *lookups) Hold(name string) tenancy.Hold {
-	if l.cluster == nil || l.request.Sketch || len(validation.IsDNS1123Label(name)) > 0 {
+	// One that only a manifest has gets its name for a UID.
+	stored := l.Model.Namespace(name)
+	exists := stored != nil && string(stored.UID) != name
+	if l.cluster == nil || l.request.Sketch || len(validation.IsDNS1123Label(name)) > 0 || exists {
 		return tenancy.Hold{}
 	}
 	hold, err := ledger.ReadHold(l.cluster.ctx, l.cluster.client, l.Settings.Manager.Namespace, name)

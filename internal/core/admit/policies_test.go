@@ -200,7 +200,7 @@ func TestIngressHostnames(t *testing.T) {
 		"a listed wildcard is no glob":  {spec: allowing, new: of("oil.io", "www.oil.io"), reasons: reason, says: "spec.rules[1].host"},
 		"a wildcard must match as well": {spec: allowing, new: of("*.apps.io"), reasons: reason, says: "*.apps.io"},
 		"no host":                       {spec: allowing, new: of(""), reasons: "IngressHostnameEmpty", says: "spec.rules[0].host"},
-		"no rule":                       {spec: allowing, new: `{spec: {defaultBackend: {}}}`, denied: "would answer for any host"},
+		"no rule":                       {spec: allowing, new: `{spec: {defaultBackend: {}}}`, reasons: "IngressHostnameEmpty", says: "for any host"},
 		"every violation at once": {
 			spec: `ingressOptions: {allowedHostnames: {}, allowedClasses: {}}`, new: of("*.oil.io"),
 			reasons: "MissingIngressClass " + reason + " WildcardDenied", says: "spec.ingressClassName",

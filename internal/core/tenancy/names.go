@@ -94,7 +94,7 @@ func (m *Model) WhyReserved(tenant *Tenant, name string) string {
 	case strings.HasPrefix(name, "kube-"), strings.HasPrefix(name+"-", "openshift-"):
 		return "names that start with kube- or openshift- are the cluster's own"
 	case m.reserved.Has(name), slices.Contains(own, name):
-		return "it is a namespace of Tenure or of NetBird"
+		return "Tenure or NetBird uses it"
 	case topLevelDomains.Has(name):
 		return "it is a top-level domain, so its Services would take other Pods' traffic to that domain"
 	case prefixed != "" && prefixed != tenant.Name:

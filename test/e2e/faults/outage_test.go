@@ -51,7 +51,7 @@ func TestClusterRestartsWithEveryReplicaDown(t *testing.T) {
 	for _, err := range []error{
 		team.Owner.Create(t.Context(), harness.NewNamespace(nil)),
 		team.Owner.Create(t.Context(), newService(team.Namespace.Name)),
-		team.Owner.Patch(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(metav1.NamespaceSystem)}, label),
+		team.Owner.Patch(t.Context(), team.Namespace, label),
 		admin.Patch(t.Context(), node, label),
 		admin.Create(t.Context(), harness.NewTenant(team.Owner.Subject)),
 	} {

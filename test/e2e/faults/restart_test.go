@@ -61,6 +61,8 @@ func TestInformersSurviveARestartAndCompaction(t *testing.T) {
 		replica.Stop()
 	}
 
+	// A scraper that has passed once keeps passing while nobody can review its token.
+	awaitMetric(t, cluster.Proxies[0], proxyIsStale, 0)
 	cluster.ControlPlane.KillAPIServer()
 	// These start while the API server is away, and must wait for it.
 	for _, replica := range late {

@@ -5,8 +5,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/test/harness"
 )
@@ -32,8 +30,7 @@ func TestStallShowsWhileAdmissionAnswers(t *testing.T) {
 	harness.Must(t, errors.Join(leader.Probe(t.Context(), liveness), leader.Probe(t.Context(), "/readyz")))
 	harness.Must(t, harness.Failed(leader.Probe(t.Context(), "/healthz"), "reconcilers"))
 	harness.Must(t, team.Owner.Create(t.Context(), newService(team.Namespace.Name)))
-	harness.Must(t, harness.Denied(team.Owner.Patch(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named(metav1.NamespaceSystem)},
-		client.RawPatch(client.Merge.Type(), []byte(`{"metadata":{"labels":{"mine":"true"}}}`)))))
+	harness.Must(t, harness.Denied(team.Owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named("kube-mine")})))
 
 	// The reconcile now fails, again and again.
 	release()

@@ -94,7 +94,10 @@ func TestListsLongerThanAnUpstreamPage(t *testing.T) {
 		})
 	}
 	// The small Tenant's crowded namespace sorts among the large one's.
-	crowded := small.owner.CreateNamespace(t, large.namespaces[1]).Name
+	crowded := harness.UniqueName(large.namespaces[1])
+	harness.Must(t, cluster.Administrator.Create(t.Context(),
+		&corev1.Namespace{ObjectMeta: harness.Labelled(crowded, map[string]string{harness.TenantLabel: small.tenant.Name})}))
+	cluster.AwaitTenant(t, small.tenant, crowded)
 	ofSmall := []string{leases.create(t, small.namespaces[0], nil)}
 	for range 520 {
 		ofSmall = append(ofSmall, leases.create(t, crowded, nil))

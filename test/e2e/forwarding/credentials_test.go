@@ -3,6 +3,7 @@ package forwarding
 import (
 	"encoding/base64"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -73,9 +74,12 @@ func TestTokens(t *testing.T) {
 
 func TestCertificates(t *testing.T) {
 	t.Parallel()
-	// Without a client CA of its own, the proxy trusts the API server's.
-	visitor := anonymous(t, cluster.StartProxy(t, "--client-ca-file="))
-	authority := cluster.ControlPlane.CA
+	// Without a client CA of its own, the proxy trusts the one that the API server does, and not the bundle by which it knows that server.
+	authority, forServers := cluster.ControlPlane.CA, newAuthority(t)
+	account := cluster.ServiceAccount(t, harness.Namespace, harness.ServiceAccount+"-proxy").With(t, func(config *rest.Config) {
+		config.CAData = slices.Concat(config.CAData, forServers.Cert)
+	})
+	visitor := anonymous(t, cluster.StartProxy(t, "--client-ca-file=", "--kubeconfig="+account.Kubeconfig))
 
 	t.Run("admits one of the cluster's authority", func(t *testing.T) {
 		pair := issue(t, authority, "erin", "testers", "writers")
@@ -86,10 +90,11 @@ func TestCertificates(t *testing.T) {
 	serving, err := authority.IssueServer("erin")
 	harness.Must(t, err)
 	for name, pair := range map[string]pki.KeyPair{
-		"of another authority": issue(t, newAuthority(t), "erin"),
-		"meant for a server":   serving,
-		"that has expired":     issueChanged(t, authority, expired),
-		"without a name":       issueChanged(t, authority, nameless),
+		"of another authority":  issue(t, newAuthority(t), "erin"),
+		"of the serving bundle": issue(t, forServers, "erin"),
+		"meant for a server":    serving,
+		"that has expired":      issueChanged(t, authority, expired),
+		"without a name":        issueChanged(t, authority, nameless),
 	} {
 		t.Run("rejects one "+name, func(t *testing.T) {
 			wantRejected(t, withCertificate(t, visitor, pair), nil, http.StatusUnauthorized)

@@ -2,6 +2,7 @@ package forwarding
 
 import (
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -165,4 +166,30 @@ func TestSkipImpersonationReview(t *testing.T) {
 		wantRejected(t, proxied(t, sender), header, http.StatusForbidden)
 	}
 	wantRejected(t, anonymous(t, proxy), header, http.StatusUnauthorized)
+}
+
+// Before Kubernetes 1.36 the API server refuses all of these, and so must the proxy.
+func TestConstrainedImpersonationIsAnsweredAsByTheAPIServer(t *testing.T) {
+	t.Parallel()
+	version, err := cluster.ClusterAdmin.Clientset.Discovery().ServerVersion()
+	harness.Must(t, err)
+	allowed := http.StatusForbidden
+	if minor, _ := strconv.Atoi(version.Minor); minor >= 36 {
+		allowed = http.StatusOK
+	}
+	team := cluster.NewTeam(t)
+	for _, direct := range impersonators(t, mayImpersonate("", "users", "nobody"),
+		rbacv1.PolicyRule{
+			Verbs: []string{"impersonate:user-info"}, APIGroups: []string{authenticationv1.GroupName}, Resources: []string{"users"},
+			ResourceNames: []string{team.Owner.Subject.Name},
+		},
+		rbacv1.PolicyRule{Verbs: []string{"impersonate-on:user-info:list"}, APIGroups: []string{""}, Resources: []string{"configmaps"}},
+	) {
+		for _, sender := range []*harness.User{direct, proxied(t, direct)} {
+			asOwner := http.Header{asUser: {team.Owner.Subject.Name}}
+			get(configMapsPath(team), asOwner).as(t, sender).want(t, allowed)
+			get("/api/v1/namespaces/"+team.Namespace.Name+"/secrets", asOwner).as(t, sender).wantStatus(t, http.StatusForbidden)
+			get(configMapsPath(team), http.Header{asUser: {"administrator"}}).as(t, sender).wantStatus(t, http.StatusForbidden)
+		}
+	}
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -77,4 +79,20 @@ func TestMetrics(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestMetricsNeedACredential(t *testing.T) {
+	t.Parallel()
+	scraper, robot := cluster.ServiceAccount(t, "default", harness.UniqueName("scraper")), cluster.ServiceAccount(t, "default", "default")
+	cluster.Create(t, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: harness.Named(harness.UniqueName("scraper")), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "tenure-metrics-reader"},
+		Subjects: []rbacv1.Subject{harness.RBACSubject(scraper.Subject)},
+	})
+	for _, replica := range []*harness.Replica{cluster.Managers[0], cluster.Proxies[0]} {
+		for token, status := range map[string]string{"": "401", "invalid": "401", robot.Config.BearerToken: "403"} {
+			harness.Must(t, harness.Failed(replica.MetricsAs(t.Context(), token), status))
+		}
+		harness.Eventually(t, func() error { return replica.MetricsAs(t.Context(), scraper.Config.BearerToken) })
+	}
+	harness.Must(t, cluster.StartProxy(t, "--public-metrics").MetricsAs(t.Context(), ""))
 }

@@ -101,3 +101,30 @@ func TestReadsInAMissingNamespace(t *testing.T) {
 		list.as(t, owner).wantStatus(t, http.StatusForbidden)
 	})
 }
+
+func TestApplyingANamespace(t *testing.T) {
+	t.Parallel()
+	own, neighbour := cluster.NewEmptyTeam(t), cluster.NewTeam(t)
+	owner, name := proxied(t, own.Owner), harness.UniqueName("applied")
+	apply := func(name string, labels map[string]string) error {
+		return owner.Apply(t.Context(), applycorev1.Namespace(name).WithLabels(labels), client.FieldOwner("pipeline"))
+	}
+
+	harness.Must(t, apply(name, map[string]string{"kept": "1", "dropped": "1"}))
+	harness.Must(t, apply(name, map[string]string{"kept": "2"}))
+	stored := &corev1.Namespace{ObjectMeta: harness.Named(name)}
+	harness.Must(t, cluster.Refresh(t, stored))
+	harness.WantEqual(t, []string{stored.Labels["kept"], stored.Labels["dropped"], stored.Labels[harness.TenantLabel]}, []string{"2", "", own.Tenant.Name})
+	harness.WantDenied(t, apply("kube-applied", nil), "is reserved")
+
+	// An invalid apply would quote the stored object.
+	harness.Must(t, neighbour.Owner.SetLabel(t, neighbour.Namespace, "private", "of-the-neighbour"))
+	for _, labels := range []map[string]string{nil, {"private": "mine"}, {"not valid": "!"}} {
+		err := apply(neighbour.Namespace.Name, labels)
+		harness.Must(t, harness.Failed(err, `cannot patch resource "namespaces"`))
+		harness.WantLacks(t, err.Error(), "of-the-neighbour")
+	}
+	stranger := proxied(t, cluster.User(t, harness.UniqueName("stranger")))
+	err := stranger.Apply(t.Context(), applycorev1.Namespace(harness.UniqueName("applied")), client.FieldOwner("pipeline"))
+	harness.WantEqual(t, apierrors.IsForbidden(err), true)
+}

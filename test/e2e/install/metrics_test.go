@@ -33,13 +33,15 @@ func scrape(t *testing.T) map[string]string {
 	t.Helper()
 	var services corev1.ServiceList
 	harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &services, client.MatchingLabels{"app.kubernetes.io/name": "tenure"}))
-	jobs := map[string]string{}
+	jobs, token := map[string]string{}, string(secret(t, "tenure-metrics").Data["token"])
 	for _, service := range services.Items {
 		for _, pod := range slices.Concat(cluster.Pods("manager"), cluster.Pods("proxy")) {
 			if port := service.Spec.Ports[0]; port.Name == "metrics" &&
 				labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
-				samples, err := pod.Get(t.Context(), port.TargetPort.String(), "/metrics")
+				samples, err := pod.Get(t.Context(), port.TargetPort.String(), "/metrics", token)
 				harness.Must(t, err)
+				_, err = pod.Get(t.Context(), port.TargetPort.String(), "/metrics", "")
+				harness.Must(t, harness.Failed(err, "401"))
 				jobs[service.Name] += "\nup 1\n" + samples
 			}
 		}

@@ -33,11 +33,11 @@ func TestRelease(t *testing.T) {
 		t.Run("follows the manual to a tenant", testManual) &&
 		t.Run("keeps the accounts apart", testAccounts) &&
 		t.Run("keeps the values in the configuration", testConfiguration) &&
-		t.Run("alerts and dashboard use real metrics", r.testMetrics) &&
 		t.Run("renews certificates with no restart", r.testRenewal) &&
 		t.Run("doctor finds it healthy, if it may look", r.testHealthy) &&
 		t.Run("doctor finds what is broken", testBroken) &&
 		t.Run("upgrades to every option", r.testUpgrade) &&
+		t.Run("alerts and dashboard use real metrics", r.testMetrics) &&
 		t.Run("serves the certificates of another issuer", r.testOtherIssuer) &&
 		t.Run("upgrades CRDs as Helm 3 does", testClientSideUpgrade) &&
 		t.Run("uninstalls safely", r.testUninstall)
@@ -57,7 +57,7 @@ func testFirstInstall(t *testing.T) {
 				t.Errorf("%s started %d times:\n%s", pod.Name, pod.Starts(), pod.Log(t))
 			}
 			probe := pod.Spec.Containers[0].LivenessProbe.HTTPGet
-			_, err := pod.Get(t.Context(), probe.Port.String(), probe.Path)
+			_, err := pod.Get(t.Context(), probe.Port.String(), probe.Path, "")
 			harness.Must(t, err)
 		}
 		lax := &corev1.Pod{ObjectMeta: harness.NamedIn(harness.Namespace, "lax"), Spec: *pods[0].Spec.DeepCopy()}
@@ -110,7 +110,7 @@ func (r *release) patchSystem(t *testing.T) error {
 // isConfined wants a verdict of the webhooks, which shows that they answer.
 func (r *release) isConfined(t *testing.T) error {
 	t.Helper()
-	return harness.Denied(r.patchSystem(t))
+	return harness.Denied(r.owner.Create(t.Context(), &corev1.Namespace{ObjectMeta: harness.Named("kube-taken")}))
 }
 
 func testAccounts(t *testing.T) {
@@ -118,8 +118,8 @@ func testAccounts(t *testing.T) {
 	proxy := cluster.ServiceAccount(t, harness.Namespace, cluster.Pods("proxy")[0].Spec.ServiceAccountName)
 	for right, want := range map[authorizationv1.ResourceAttributes][]bool{
 		{Verb: "patch", Resource: "namespaces"}:                                            {true, false},
-		{Verb: "create", Group: "authentication.k8s.io", Resource: "tokenreviews"}:         {false, true},
-		{Verb: "create", Resource: "pods", Namespace: harness.Namespace}:                   {false, false},
+		{Verb: "create", Group: "authentication.k8s.io", Resource: "tokenreviews"}:         {true, true},
+		{Verb: "create", Resource: "pods", Subresource: "exec"}:                            {false, false},
 		{Verb: "create", Group: "apps", Resource: "deployments", Namespace: "kube-system"}: {false, false},
 	} {
 		if got := []bool{manager.May(t, right), proxy.May(t, right)}; !slices.Equal(got, want) {

@@ -38,7 +38,8 @@ func TestRenderingIsRepeatable(t *testing.T) {
 	t.Parallel()
 	first := rendered(t, everything)
 	harness.Must(t, harness.Equal(rendered(t, everything), first))
-	unwanted := regexp.MustCompile(`(?m)^kind: (Secret|CapsuleConfiguration|\w+WebhookConfiguration)$`)
+	// The one Secret is an empty one that Kubernetes fills.
+	unwanted := regexp.MustCompile(`(?m)^kind: (Secret\n[^t].*|CapsuleConfiguration|\w+WebhookConfiguration)$`)
 	harness.Must(t, harness.Equal(unwanted.FindString(first), ""))
 }
 

@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	registration "k8s.io/api/admissionregistration/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -91,7 +93,9 @@ func restoreWhileDown(t *testing.T, retained bool) map[string]func(*testing.T) {
 	inWithObjects, inAhead := withObjects.restoreNamespace(t), ahead.restoreNamespace(t)
 	withObjects.recreate(t)
 
-	// Nothing guards the namespaces now, and every tenant user may patch them.
+	// Nothing guards the namespaces now, and this owner may patch them all, as a namespace applier may.
+	cluster.GrantClusterWide(t, bare.Owner.Subject, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"patch"}})
+	bare.Owner.AwaitAccess(t, authorizationv1.ResourceAttributes{Verb: "patch", Resource: "namespaces"})
 	foreign := []*corev1.Namespace{
 		{ObjectMeta: harness.Named(metav1.NamespaceSystem)}, cluster.ClusterAdmin.CreateNamespace(t, "monitoring"),
 	}

@@ -30,9 +30,9 @@ func TestLifecycle(t *testing.T) {
 	kept, doomed := newTeam(t, everyKind), newTeam(t)
 	var ownedObjects []client.Object
 	harness.Eventually(t, func() error {
-		// The namespace, three RoleBindings and one of each other kind.
+		// The namespace, four RoleBindings and one of each other kind.
 		ownedObjects = kept.ownedObjects(t)
-		return harness.Equal(len(ownedObjects), 9)
+		return harness.Equal(len(ownedObjects), 10)
 	})
 	ledgers := kept.ledgers(t)
 	harness.Must(t, harness.Equal(len(ledgers), 1))

@@ -141,10 +141,10 @@ func TestANewNamespaceGetsEachObjectOnceAndItsLimitsFirst(t *testing.T) {
 	for range 2 {
 		cluster.EditTenant(t, m.Tenant, func() { m.Tenant.Spec.PreventDeletion = !m.Tenant.Spec.PreventDeletion })
 	}
-	// The owner has two roles, and the configuration's administrator one.
+	// The owner has three roles, and the configuration's administrator one.
 	want := []string{
 		"create limitranges", "create networkpolicies", "create resourcequotas", "create rolebindings", "create rolebindings",
-		"create rolebindings",
+		"create rolebindings", "create rolebindings",
 	}
 	harness.Consistently(t, func() error {
 		return harness.Equal(slices.DeleteFunc(writesIn(t, m.Namespace.Name), func(write string) bool {
@@ -177,7 +177,7 @@ func TestAFailingLimitHoldsBackOnlyTheFirstRoles(t *testing.T) {
 		harness.Must(t, cluster.Refresh(t, &networkingv1.NetworkPolicy{ObjectMeta: generatedMeta(m, 1)}))
 		harness.Must(t, cluster.Refresh(t, &corev1.ResourceQuota{ObjectMeta: generatedMeta(m, 0)}))
 	}
-	harness.WantEqual(t, []int{bindingsOf(older), bindingsOf(fresh)}, []int{4, 0})
+	harness.WantEqual(t, []int{bindingsOf(older), bindingsOf(fresh)}, []int{5, 0})
 	setSpec(t, older, `{`+others+`}`)
-	harness.WantEqual(t, bindingsOf(fresh), 4)
+	harness.WantEqual(t, bindingsOf(fresh), 5)
 }

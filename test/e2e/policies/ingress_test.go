@@ -18,7 +18,10 @@ var backend = harness.Parse[*networkingv1.IngressBackend](`service: {name: web, 
 
 // ingress has a rule for each route, which is a host and, unless the rule has no http, a path.
 func ingress(routes ...string) *networkingv1.Ingress {
-	object := &networkingv1.Ingress{Spec: networkingv1.IngressSpec{DefaultBackend: backend.DeepCopy()}}
+	object := &networkingv1.Ingress{}
+	if len(routes) == 0 {
+		object.Spec.DefaultBackend = backend.DeepCopy()
+	}
 	for _, route := range routes {
 		host, path, hasPath := strings.Cut(route, "/")
 		rule := networkingv1.IngressRule{Host: host}
@@ -76,17 +79,22 @@ func TestHostnames(t *testing.T) {
 
 	secured := ingress("oil.io")
 	secured.Spec.TLS = []networkingv1.IngressTLS{{Hosts: []string{"oil.io", "gas.io"}}}
+	m.WantDenied(t, secured, "IngressHostnameNotValid", "spec.tls[0].hosts[1]", "gas.io")
+	secured.Spec.TLS[0].Hosts = []string{"oil.io"}
 	harness.WantAdmitted(t, m, secured)
-	harness.WantWarned(t, m.Owner, "spec.tls[0].hosts[1]", "gas.io")
+
+	m.WantDenied(t, ingress(), "IngressHostnameEmpty", "spec.defaultBackend", "any host")
+	setSpec(t, m, `{ingressOptions: {allowedHostnames: {allowed: [oil.io, "*"]}}}`)
+	harness.WantAdmitted(t, m, ingress())
 }
 
 func collidingIn(scope string) string {
-	return `{ingressOptions: {hostnameCollisionScope: ` + scope + `}}`
+	return `{isolation: {allow: [SharedHostnames]}, ingressOptions: {hostnameCollisionScope: ` + scope + `}}`
 }
 
 func TestCollisionScopes(t *testing.T) {
 	t.Parallel()
-	m, neighbour := newTeam(t, `{}`), newTeam(t, `{}`)
+	m, neighbour := newTeam(t, `{}`), newTeam(t, collidingIn("Disabled"))
 	harness.MustCreate(t, m, ingress("namespace.scopes.io/"))
 	harness.MustCreate(t, m.InNewNamespace(t, nil), ingress("tenant.scopes.io/"))
 	harness.MustCreate(t, neighbour, ingress("cluster.scopes.io/"))

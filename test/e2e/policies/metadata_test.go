@@ -113,8 +113,8 @@ func TestLabelObjectsAndOutage(t *testing.T) {
 	outage := func() {
 		harness.WantAdmitted(t, plain, pod(`{}`))
 		harness.WantEqual(t, harness.WantAdmitted(t, m, &corev1.ConfigMap{}).Labels, nil)
-		for _, object := range []client.Object{pod(`{}`), service(`{}`), claim(`{}`), ingress()} {
-			harness.Must(t, harness.Contains(fmt.Sprint(m.Create(t, object)), "failed calling webhook"))
+		for _, object := range []client.Object{service(`{}`), claim(`{}`), ingress()} {
+			harness.WantContains(t, fmt.Sprint(m.Create(t, object)), "failed calling webhook")
 		}
 	}
 	cluster.RestartManagers(t, func() {
@@ -128,7 +128,7 @@ func TestLabelObjectsAndOutage(t *testing.T) {
 	cluster.AwaitLabel(t, volume, harness.TenantLabel, m.Tenant.Name)
 
 	awaitCalls(t, m, &corev1.ConfigMap{}, calls{Mutating: 1})
-	awaitCalls(t, m, pod(`{}`), calls{Mutating: 1, Validating: 1})
+	awaitCalls(t, m, pod(`{}`), calls{Mutating: 1})
 	forged := &corev1.Secret{ObjectMeta: harness.Labelled("", pairs{"projectcapsule.dev/tenant": "gas"})}
 	for _, object := range []client.Object{forged, pod(`{}`), service(`{}`), claim(`{}`)} {
 		harness.WantEqual(t, harness.WantAdmitted(t, m, object).GetLabels(), tenantLabels)

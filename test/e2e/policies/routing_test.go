@@ -36,7 +36,7 @@ func awaitCalls(t *testing.T, m harness.Team, object client.Object, want calls) 
 // It runs alone, so that the calls that are counted are its own.
 func TestARequestMeetsOnlyTheCallsThatItNeeds(t *testing.T) {
 	m := newTeam(t, `{}`)
-	awaitCalls(t, m, pod(`{}`), calls{Validating: 1})
+	awaitCalls(t, m, pod(`{}`), calls{})
 	awaitCalls(t, m, deploymentOf(goodImage), calls{})
 
 	setSpec(t, m, `{containerRegistries: {allowed: [quay.io]}, podOptions: {additionalMetadata: {labels: {a: b}}}}`)

@@ -21,3 +21,14 @@ func TestServiceTypes(t *testing.T) {
 	harness.WantAdmitted(t, m, service(`type: LoadBalancer`))
 	m.WantDenied(t, service(`type: NodePort`), "ForbiddenNodePort", "spec.type", "NodePort", "ClusterIP")
 }
+
+func TestAChosenNodePort(t *testing.T) {
+	t.Parallel()
+	m, balanced := newTeam(t, `{serviceOptions: {allowedServices: {nodePort: false}}}`), service(`type: LoadBalancer`)
+	balanced.Spec.Ports[0].NodePort = 31999
+	m.WantDenied(t, balanced, "ForbiddenNodePort", "spec.ports[0].nodePort", "31999")
+
+	// One that the API server picked stays through an update.
+	stored := harness.MustCreate(t, m, service(`type: LoadBalancer`))
+	harness.Must(t, m.Owner.Touch(t, stored))
+}

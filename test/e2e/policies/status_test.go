@@ -30,14 +30,14 @@ func TestTheBindingsAndPromotionsOfRulesAreCreatedAndReported(t *testing.T) {
 	}
 	promotions := func() []v1beta2.PromotionStatus { return m.Tenant.Status.Promotions }
 	namespace := m.Namespace
-	harness.Must(t, m.Owner.Edit(t, namespace, func() { namespace.Labels["stage"] = "test" }))
+	harness.Must(t, cluster.Administrator.SetLabel(t, namespace, "stage", "test"))
 	harness.MustCreate(t, m, &corev1.ServiceAccount{ObjectMeta: harness.Labelled("robot", pairs{"projectcapsule.dev/promote": "true"})})
 
 	harness.AwaitValue(t, &cluster, m.Tenant, promotions, harness.Parse[[]v1beta2.PromotionStatus](
 		`[{kind: ServiceAccount, name: "system:serviceaccount:`+m.Namespace.Name+`:robot", clusterRoles: [edit],
 			targets: [`+m.Namespace.Name+`]}]`))
-	owners := map[string]bool{"admin": true, "capsule-namespace-deleter": true}
-	harness.WantEqual(t, rolesIn(m), map[string]bool{"admin": true, "capsule-namespace-deleter": true, "view": true, "edit": true})
+	owners := map[string]bool{"admin": true, "capsule-namespace-deleter": true, "tenure-namespace-editor": true}
+	harness.WantEqual(t, rolesIn(m), map[string]bool{"admin": true, "capsule-namespace-deleter": true, "tenure-namespace-editor": true, "view": true, "edit": true})
 	harness.WantEqual(t, rolesIn(other), owners)
 
 	harness.Must(t, m.Owner.Edit(t, namespace, func() { delete(namespace.Labels, "stage") }))

@@ -80,28 +80,44 @@ func TestAClaimSelectsOnlyItsTenantsVolumes(t *testing.T) {
 	cluster.AwaitGone(t, bound)
 }
 
-func TestAVolumeGoesToTheTenantThatBindsIt(t *testing.T) {
-	t.Parallel()
-	m, neighbour := newTeam(t, `{}`), cluster.NewEmptyTeam(t)
-	free, orphaned, taken := newVolume(nil), newVolume(pairs{harness.TenantLabel: "gone"}),
-		newVolume(pairs{harness.TenantLabel: neighbour.Tenant.Name})
-	var claims []*corev1.PersistentVolumeClaim
-	for _, volume := range []*corev1.PersistentVolume{free, orphaned, taken} {
-		cluster.Create(t, volume)
-		harness.AwaitValue(t, &cluster, volume, func() corev1.PersistentVolumePhase { return volume.Status.Phase }, corev1.VolumeAvailable)
-		claims = append(claims, harness.MustCreate(t, m, claim(`storageClassName: `+volume.Name)))
-		cluster.AwaitLabel(t, volume, harness.TenantLabel, m.Tenant.Name)
-	}
-	cluster.AwaitEvent(t, taken, "Warning Relabelled CrossTenantReference")
-	harness.WantEqual(t, cluster.EventsAbout(t, free), nil)
-	harness.WantEqual(t, cluster.EventsAbout(t, orphaned), nil)
+func awaitPhase(t *testing.T, volume *corev1.PersistentVolume, phase corev1.PersistentVolumePhase) {
+	t.Helper()
+	harness.AwaitValue(t, &cluster, volume, func() corev1.PersistentVolumePhase { return volume.Status.Phase }, phase)
+}
 
+func TestAVolumeStaysWithTheTenantThatBindsIt(t *testing.T) {
+	t.Parallel()
+	m, neighbour, volume := newTeam(t, `{}`), newTeam(t, `{}`), newVolume(nil)
+	cluster.Create(t, &storagev1.StorageClass{ObjectMeta: harness.Named(volume.Name), Provisioner: "example.com/disk"}, volume)
+	awaitPhase(t, volume, corev1.VolumeAvailable)
+	first := harness.MustCreate(t, m, claim(`storageClassName: `+volume.Name))
+	awaitBound(t, first)
+	cluster.AwaitLabel(t, volume, harness.TenantLabel, m.Tenant.Name)
 	// The binder's own update was never denied.
-	awaitBound(t, claims[0])
-	harness.WantEqual(t, cluster.EventsAbout(t, claims[0]), nil)
-	harness.Must(t, m.Owner.Delete(t.Context(), claims[0]))
-	harness.AwaitValue(t, &cluster, free, func() corev1.PersistentVolumePhase { return free.Status.Phase }, corev1.VolumeReleased)
-	harness.WantEqual(t, free.Labels[harness.TenantLabel], m.Tenant.Name)
+	harness.WantEqual(t, cluster.EventsAbout(t, first), nil)
+	harness.Must(t, m.Owner.Delete(t.Context(), first))
+	awaitPhase(t, volume, corev1.VolumeReleased)
+
+	// This is how an administrator makes a retained volume usable again. The neighbour's claim is already waiting.
+	foreign := harness.MustCreate(t, neighbour, claim(`storageClassName: `+volume.Name))
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, volume, func() { volume.Spec.ClaimRef = nil }))
+	awaitPhase(t, volume, corev1.VolumeAvailable)
+	later := harness.MustCreate(t, neighbour, claim(`storageClassName: `+volume.Name))
+	for _, waiting := range []*corev1.PersistentVolumeClaim{foreign, later} {
+		// The annotation hands the claim to its provisioner, which would refuse a selector.
+		harness.AwaitValue(t, &cluster, waiting,
+			func() string { return waiting.Annotations["volume.kubernetes.io/storage-provisioner"] }, "example.com/disk")
+		harness.WantEqual(t, waiting.Spec.Selector, nil)
+		harness.WantEqual(t, waiting.Spec.VolumeName, "")
+	}
+
+	own := harness.MustCreate(t, m, claim(`storageClassName: `+volume.Name))
+	awaitBound(t, own)
+	harness.WantEqual(t, own.Spec.VolumeName, volume.Name)
+	cluster.AwaitLabel(t, volume, harness.TenantLabel, m.Tenant.Name)
+
+	neighbour.Adopt(t, m.Namespace)
+	cluster.AwaitLabel(t, volume, harness.TenantLabel, neighbour.Tenant.Name)
 }
 
 func TestTheSelectorOfAnOlderClaimIsLeftAlone(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 func TestATightenedPolicyValidatesOnlyWhatAnUpdateAdds(t *testing.T) {
 	t.Parallel()
-	m := newTeam(t, `{ingressOptions: {allowWildcardHostnames: true}}`)
+	m := newTeam(t, `{isolation: {allow: [ExternalIPs]}, ingressOptions: {allowWildcardHostnames: true}}`)
 	oldPod, oldService := podOf("old.io/a:1"), service(`{type: NodePort, externalIPs: [192.0.2.1]}`)
 	oldIngress, twin := ingress("*.old.io/"), ingress("*.old.io/")
 	oldService.Labels, oldIngress.Spec.IngressClassName = pairs{"exposed": "yes"}, new("old")

@@ -121,7 +121,12 @@ func TestTheManualsExample(t *testing.T) {
 	f.must(cluster.Refresh(t, f.pool))
 	f.must(harness.Equal(harness.FormatResources(f.pool.Status.Allocation.Available), "requests.cpu=6 requests.memory=24Gi"))
 
-	team := cluster.NewEmptyTeam(t).InNewNamespace(t, pairs{"example.com/department": "energy"})
+	team := cluster.NewTeam(t)
+	f.must(harness.Denied(team.Owner.SetLabel(t, team.Namespace, "example.com/department", "energy"), "ResourcePool", "does not offer"))
+	cluster.EditTenant(t, team.Tenant, func() {
+		harness.WithSpec(`namespaceOptions: {additionalMetadata: {labels: {example.com/department: energy}}}`)(team.Tenant)
+	})
+	f.awaitQuota(team.Namespace.Name, "requests.cpu=0 requests.memory=0")
 	owner, namespace := team.Owner, team.Namespace
 	claim := newClaim(namespace.Name, "", "requests.cpu=6")
 	f.must(harness.Contains(fmt.Sprint(owner.Create(t.Context(), claim)), `cannot create resource "resourcepoolclaims"`))

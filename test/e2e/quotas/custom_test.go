@@ -8,9 +8,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -136,4 +140,40 @@ func TestANamespaceThatABudgetDeniesTakesNoSlotOfItsTenant(t *testing.T) {
 	harness.WantDenied(t, create(scarce), custom.Name)
 	harness.Must(t, create(nil))
 	harness.WantDenied(t, create(nil), "namespace quota is exceeded")
+}
+
+func TestScalingIsChargedByThePathOfTheCRD(t *testing.T) {
+	t.Parallel()
+	admin, members := cluster.ClusterAdmin, newScope(t, 1)
+	crd := cluster.CreateCRD(t, schema.GroupKind{Group: "example.com", Kind: "Fleet"}, "fleets", apiextensionsv1.NamespaceScoped)
+	harness.Must(t, admin.Edit(t, crd, func() {
+		crd.Spec.Versions[0].Subresources = harness.Parse[*apiextensionsv1.CustomResourceSubresources](
+			`scale: {specReplicasPath: .spec.pool.size, statusReplicasPath: .status.size}`)
+	}))
+	custom := members.custom(t, limitOn("3", "example.com/v1", "Fleet", v1beta2.QuotaReading{Path: ".spec.pool.size"}))
+	cluster.Create(t, harness.Parse[*unstructured.Unstructured](
+		`{apiVersion: example.com/v1, kind: Fleet, metadata: {name: web, namespace: `+members.namespaces[0]+`}, spec: {pool: {size: 1}}}`))
+	scale := func(replicas string) error {
+		if output, err := admin.Kubectl(t, "scale", "fleets.v1.example.com/web", "-n", members.namespaces[0], "--replicas", replicas); err != nil {
+			return errors.New(output)
+		}
+		return nil
+	}
+	harness.Eventually(t, func() error { return scale("3") })
+	harness.Must(t, harness.Failed(scale("50"), custom.Name, "over the limit of 3"))
+}
+
+func TestAnAuthorMeasuresOnlyWhatTheyMayRead(t *testing.T) {
+	t.Parallel()
+	members, author := newScope(t, 1), cluster.User(t, harness.UniqueName("author"))
+	cluster.Bind(t, members.namespaces[0], author.Subject, "view")
+	cluster.GrantClusterWide(t, author.Subject,
+		rbacv1.PolicyRule{APIGroups: []string{v1beta2.GroupVersion.Group}, Resources: []string{"customquotas"}, Verbs: []string{"create"}})
+	create := func(kind string) error {
+		return author.Create(t.Context(), &v1beta2.CustomQuota{
+			ObjectMeta: harness.NamedIn(members.namespaces[0], harness.UniqueName("custom")), Spec: limitOn("9", "v1", kind, counted),
+		})
+	}
+	harness.Eventually(t, func() error { return create("ConfigMap") })
+	harness.Must(t, harness.Failed(create("Secret"), "may not list secrets"))
 }

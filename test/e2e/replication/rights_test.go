@@ -2,9 +2,11 @@ package replication
 
 import (
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/kube/pki"
@@ -77,13 +79,19 @@ func TestAReplicationHasItsAuthorsRights(t *testing.T) {
 	harness.Must(t, cluster.Gone(t, binding))
 	remove(t, object)
 
-	// One without an author works until a tenant changes it.
+	// A cluster admin's edit lends the items nothing.
+	object = m.createLocal(t, `resources: [{rawItems: [`+adminBinding+`]}]`)
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, object, func() { object.Spec.ResyncPeriod = &metav1.Duration{Duration: time.Hour} }))
+	awaitFailure(t, object, "forbidden", m.Owner.Subject.Name)
+	remove(t, object)
+
+	// One without an author acts as an owner.
 	object = m.newLocal(t, `resources: [{rawItems: [`+adminBinding+`]}]`)
 	harness.Must(t, cluster.Administrator.Create(t.Context(), object))
-	awaitReady(t, object)
-	harness.Must(t, cluster.Refresh(t, binding))
-	setEntries(t, m.Owner, object, `[{rawItems: [{apiVersion: v1, kind: ResourceQuota, metadata: {name: more}}]}]`)
 	awaitFailure(t, object, "forbidden", m.Owner.Subject.Name)
+	harness.Must(t, cluster.Gone(t, binding))
+	setEntries(t, cluster.Administrator, object, `[{rawItems: [`+rawMap("as-owner", "")+`]}]`)
+	awaitReady(t, object)
 }
 
 func TestReplicatedObjectsMeetTheTenantsPolicies(t *testing.T) {

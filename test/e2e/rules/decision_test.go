@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -25,6 +26,10 @@ func TestSelectionFollowsLabels(t *testing.T) {
 	harness.Must(t, outside.Owner.Create(t.Context(), outside.Namespace))
 	harness.Must(t, outside.DryRun(t, externalName("a")))
 
+	harness.WantDenied(t, loose.Owner.RemoveLabel(t, strict.Namespace, "env"), "metadata.labels[env]", "fixed", "SelectorLabels")
+	cluster.EditTenant(t, loose.Tenant, func() {
+		loose.Tenant.Spec.Isolation = &v1beta2.Isolation{Allow: []v1beta2.IsolationException{v1beta2.AllowSelectorLabels}}
+	})
 	harness.Must(t, loose.Owner.SetLabel(t, loose.Namespace, "env", "prod"))
 	harness.Must(t, loose.Owner.RemoveLabel(t, strict.Namespace, "env"))
 	cluster.AwaitOnEachManager(t, func() error { return harness.Denied(loose.DryRun(t, externalName("a"))) })

@@ -62,7 +62,7 @@ func TestAFailedReconcileIsRetriedAndForgetsNoRemoval(t *testing.T) {
 	const roles = "apiGroups: [rbac.authorization.k8s.io], kinds: [Role]"
 	team := newTeam(t, metadataRule(roles, `a: {managed: "1"}`))
 	awaitRuleStatus(t, team, 1, succeeded)
-	role := &rbacv1.Role{Rules: harness.Parse[[]rbacv1.PolicyRule](`[{apiGroups: [""], resources: [pods], verbs: [create]}]`)}
+	role := &rbacv1.Role{Rules: harness.Parse[[]rbacv1.PolicyRule](`[{apiGroups: [""], resources: [services], verbs: [create]}]`)}
 	harness.Must(t, team.Create(t, role))
 	harness.WantEqual(t, role.Labels, pairs{"a": "1"})
 

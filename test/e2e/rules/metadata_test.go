@@ -25,8 +25,7 @@ func TestLabelsAndAnnotations(t *testing.T) {
 	harness.WantEqual(t, settings.Labels, want)
 	team.WantDenied(t, newLabelledMap(pairs{"stage": "test"}), "ForbiddenMetadata",
 		`metadata.labels[stage]: the label value "test" is not allowed (allowed: "dev", "prod")`)
-	harness.Must(t, team.DryRun(t, newLabelledMap(pairs{"stage": ""})))
-	harness.WantWarned(t, team.Owner, "metadata.labels[stage]: is empty")
+	harness.WantDenied(t, team.DryRun(t, newLabelledMap(pairs{"stage": ""})), "metadata.labels[stage]: is required, with a value")
 
 	internal := func(object client.Object) client.Object {
 		object.SetAnnotations(pairs{"internal.example.com/key": "x"})
@@ -81,8 +80,8 @@ func TestNamespacesMeetTheRulesThatTheyWouldHave(t *testing.T) {
 	harness.Must(t, cluster.Administrator.Create(t.Context(), moved))
 	harness.Must(t, cluster.Administrator.SetLabel(t, moved, harness.TenantLabel, team.Tenant.Name))
 	harness.WantEqual(t, moved.Labels["own"], "first")
-	harness.WantDenied(t, team.Owner.SetLabel(t, moved, "touched", "yes"), "pager")
+	harness.Eventually(t, func() error { return harness.Denied(team.Owner.SetLabel(t, moved, "touched", "yes"), "pager") })
 	harness.Must(t, cluster.Administrator.Delete(t.Context(), moved))
-	harness.Must(t, team.Owner.SetLabel(t, moved, "own", "other"))
+	harness.Must(t, cluster.Administrator.SetLabel(t, moved, "own", "other"))
 	harness.WantEqual(t, moved.Labels["own"], "other")
 }

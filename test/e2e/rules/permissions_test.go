@@ -37,7 +37,7 @@ func TestBindings(t *testing.T) {
 
 	harness.Must(t, cluster.Administrator.SetLabel(t, binding, "extra", "x"))
 	cluster.AwaitLabel(t, binding, "extra", "")
-	harness.Must(t, team.Owner.RemoveLabel(t, team.Namespace, "env"))
+	harness.Must(t, cluster.Administrator.RemoveLabel(t, team.Namespace, "env"))
 	cluster.AwaitGone(t, binding)
 }
 

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/isolation"
 	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/test/harness"
@@ -30,12 +31,19 @@ func testAdoption(t *testing.T, owner *harness.User) {
 	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Named(tenantCRD)}
 	harness.Must(t, cluster.Refresh(t, crd))
 	harness.Must(t, harness.Equal(crd.Annotations["cert-manager.io/inject-ca-from"], ""))
-	// No object was duplicated under another name.
+	// No object was duplicated under another name. Only isolation needs new ones.
 	twins := slices.DeleteFunc(managerRequests(t), func(event auditv1.Event) bool {
 		return event.Verb != "create" || event.ResponseStatus.Code >= 300 || event.ObjectRef.Resource == "events" ||
-			event.ObjectRef.Namespace == home || event.ObjectRef.Resource == "subjectaccessreviews"
+			event.ObjectRef.Namespace == home || event.ObjectRef.Resource == "subjectaccessreviews" || isForIsolation(t, event.ObjectRef)
 	})
 	harness.Must(t, harness.Equal(twins, nil))
+}
+
+func isForIsolation(t *testing.T, object *auditv1.ObjectReference) bool {
+	t.Helper()
+	binding := &rbacv1.RoleBinding{ObjectMeta: harness.NamedIn(object.Namespace, object.Name)}
+	return object.Name == tenancy.EditorRole || object.Name == isolation.PolicyName ||
+		object.Resource == "rolebindings" && cluster.Refresh(t, binding) == nil && binding.RoleRef.Name == tenancy.EditorRole
 }
 
 func adoptedTenant(t *testing.T) {
@@ -50,7 +58,7 @@ func adoptedTenant(t *testing.T) {
 		harness.Must(t, harness.Equal([]string{labels["department"], labels["floor"], labels["set-by"]}, []string{"energy", "", "alice"}))
 		var stored rbacv1.RoleBindingList
 		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &stored, client.InNamespace(name)))
-		harness.Must(t, harness.Equal(len(stored.Items), len(bindings)))
+		harness.Must(t, harness.Equal(len(stored.Items), len(bindings)+1))
 	}
 }
 

@@ -3,10 +3,12 @@ package tenancy
 import (
 	"testing"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -41,8 +43,7 @@ func TestForcedPrefixAppliesToGeneratedNames(t *testing.T) {
 	harness.WantEqual(t, generated.Labels[nameLabel], generated.Name)
 }
 
-func TestServiceAccountOwnerCreatesByServerSideApply(t *testing.T) {
-	t.Parallel()
+func TestANamespaceApplierCreatesByServerSideApply(t *testing.T) {
 	robot := cluster.ServiceAccount(t, cluster.ClusterAdmin.CreateNamespace(t, "ci").Name, "flux")
 	tenant := cluster.CreateTenant(t, robot.Subject, withQuota(1))
 	createTenantOwner(t, robot.Subject, nil)
@@ -50,6 +51,14 @@ func TestServiceAccountOwnerCreatesByServerSideApply(t *testing.T) {
 
 	namespace := harness.NewNamespace(nil)
 	manifest := "{apiVersion: v1, kind: Namespace, metadata: {name: " + namespace.Name + "}}"
+	output, _ := robot.KubectlApply(t, manifest, "--server-side")
+	harness.WantContains(t, output, `cannot patch resource "namespaces"`)
+
+	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) {
+		spec.NamespaceAppliers = []v1beta2.Subject{robot.Subject}
+	})
+	robot.AwaitAccess(t, authorizationv1.ResourceAttributes{Verb: "patch", Resource: "namespaces"})
+	harness.WantDenied(t, robot.Touch(t, namespaceNamed(metav1.NamespaceSystem)), metav1.NamespaceSystem)
 	for _, dryRun := range []string{"server", "server", "none", "none"} {
 		if output, err := robot.KubectlApply(t, manifest, "--server-side", "--dry-run="+dryRun); err != nil {
 			t.Fatalf("--dry-run=%s: %s", dryRun, output)

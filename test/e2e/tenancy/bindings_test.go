@@ -24,7 +24,7 @@ const (
 
 var alice = v1beta2.Subject{Kind: v1beta2.UserOwner, Name: "alice"}
 
-// awaitGrants waits until a namespace's generated bindings are exactly these, each "role subject...".
+// awaitGrants waits until a namespace's generated bindings are exactly these, each "role subject...", and the editor role's.
 func awaitGrants(t *testing.T, namespace string, want ...string) {
 	t.Helper()
 	slices.Sort(want)
@@ -34,6 +34,9 @@ func awaitGrants(t *testing.T, namespace string, want ...string) {
 		var got []string
 		for _, binding := range bindings.Items {
 			grant := binding.RoleRef.Name
+			if grant == editorRole {
+				continue
+			}
 			for _, subject := range binding.Subjects {
 				grant += " " + subject.Name
 			}
@@ -66,6 +69,12 @@ func TestOwnerWorksInTheirNamespacesOnly(t *testing.T) {
 	harness.Must(t, ours.Owner.Create(t.Context(), harness.NewConfigMap(ours.Namespace.Name)))
 	harness.WantEqual(t, apierrors.IsForbidden(ours.Owner.Create(t.Context(), harness.NewConfigMap(theirs.Namespace.Name))), true)
 	harness.WantEqual(t, apierrors.IsForbidden(ours.Owner.Delete(t.Context(), theirs.Namespace)), true)
+	// The API server's 422 would quote the object.
+	for _, name := range []string{theirs.Namespace.Name, metav1.NamespaceSystem} {
+		err := ours.Owner.Patch(t.Context(), namespaceNamed(name), client.RawPatch(client.Merge.Type(), []byte(`{"spec": 1}`)))
+		harness.Must(t, harness.Failed(err, `cannot patch resource "namespaces"`))
+	}
+	harness.Must(t, ours.Owner.Touch(t, ours.Namespace))
 	harness.Must(t, ours.Owner.Delete(t.Context(), ours.Namespace))
 }
 
@@ -241,7 +250,7 @@ func TestProvisionerRBACIsMaintained(t *testing.T) {
 		return []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: verbs}}
 	}
 	for name, rules := range map[string][]rbacv1.PolicyRule{
-		provisionerRole: onNamespaces("create", "patch"), deleterRole: onNamespaces("delete"),
+		provisionerRole: onNamespaces("create"), editorRole: onNamespaces("patch"), deleterRole: onNamespaces("delete"),
 	} {
 		role := &rbacv1.ClusterRole{ObjectMeta: harness.Named(name)}
 		harness.Must(t, cluster.ClusterAdmin.Edit(t, role, func() { role.Rules = onNamespaces("get") }))

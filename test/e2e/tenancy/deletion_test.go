@@ -52,7 +52,7 @@ func TestDeletingATenantTakesItsNamespaces(t *testing.T) {
 	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)), "being deleted")
 	harness.WantDenied(t, cluster.Administrator.SetLabel(t, plain, harness.TenantLabel, tenant.Name), "being deleted")
 
-	removeFinalizers(t, team.Owner, held)
+	removeFinalizers(t, cluster.Administrator, held)
 	cluster.AwaitGone(t, tenant)
 	harness.Must(t, cluster.Refresh(t, plain))
 	harness.WantEqual(t, plain.DeletionTimestamp, nil)

@@ -72,6 +72,8 @@ func TestADeniedCordonIsNotRecorded(t *testing.T) {
 func TestEventsGoToTheConfiguredNamespace(t *testing.T) {
 	audit := cluster.ClusterAdmin.CreateNamespace(t, "audit")
 	cluster.Configure(t, func(spec *v1beta2.CapsuleConfigurationSpec) { spec.Events.Namespace = audit.Name })
-	harness.WantDenied(t, cluster.TenantUser(t).Touch(t, audit))
+	user := cluster.TenantUser(t)
+	grantOnNamespaces(t, user)
+	harness.WantDenied(t, user.Touch(t, audit))
 	harness.WantEqual(t, cluster.AwaitEvent(t, audit, "Warning ValidationDenied ReasonNamespacePatch").Namespace, audit.Name)
 }

@@ -9,6 +9,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -24,6 +25,7 @@ const (
 	nameLabel       = "kubernetes.io/metadata.name"
 	provisionerRole = "capsule-namespace-provisioner"
 	deleterRole     = "capsule-namespace-deleter"
+	editorRole      = "tenure-namespace-editor"
 )
 
 type pairs = map[string]string
@@ -52,6 +54,14 @@ func namespaceNamed(name string) *corev1.Namespace {
 
 func referenceTo(tenant *v1beta2.Tenant) metav1.OwnerReference {
 	return metav1.OwnerReference{APIVersion: "capsule.clastix.io/v1beta2", Kind: "Tenant", Name: tenant.Name, UID: tenant.UID}
+}
+
+// isolated adds the labels of a namespace under the default isolation.
+func isolated(own pairs) pairs {
+	return labels.Merge(own, pairs{
+		"pod-security.kubernetes.io/enforce": "baseline", "tenure-project.github.io/isolated": "baseline",
+		"tenure-project.github.io/system-priority-classes": "denied",
+	})
 }
 
 func labelOf(tenant *v1beta2.Tenant) pairs { return pairs{harness.TenantLabel: tenant.Name} }

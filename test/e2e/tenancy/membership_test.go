@@ -211,6 +211,8 @@ func TestAdministratorAddsMovesAndReleases(t *testing.T) {
 func TestTerminatingNamespaceKeepsItsTenant(t *testing.T) {
 	t.Parallel()
 	team := cluster.NewTeam(t)
+	// Her RoleBindings go with the namespace's other contents.
+	grantOnNamespaces(t, team.Owner)
 	terminate(t, team.Namespace)
 	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.Cordoned = true })
 

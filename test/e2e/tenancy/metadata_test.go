@@ -26,6 +26,7 @@ func TestManagedMetadataIsThereFromTheStart(t *testing.T) {
 		}
 		allowed := v1beta2.AllowList{Allowed: []string{"b", "a"}, AllowedRegex: "^c"}
 		tenant.Spec.NodeSelector = pairs{"zone": "b", "pool": "a"}
+		tenant.Spec.Isolation = &v1beta2.Isolation{Allow: []v1beta2.IsolationException{v1beta2.AllowSelectorLabels}}
 		tenant.Spec.ContainerRegistries = &v1beta2.AllowList{Allowed: allowed.Allowed}
 		tenant.Spec.StorageClasses = &v1beta2.ClassPolicy{ClassSelection: v1beta2.ClassSelection{AllowList: allowed}}
 		tenant.Spec.IngressOptions = &v1beta2.IngressOptions{AllowedClasses: tenant.Spec.StorageClasses}
@@ -51,6 +52,7 @@ func TestManagedMetadataIsThereFromTheStart(t *testing.T) {
 		Labels: pairs{
 			"team": tenant.Name, "first": "single", "second": "one", "third": "two", namespace.Name: "key",
 			"projectcapsule.dev/custom-resources": "true", "tenure.capsule.clastix.io/judged": "all",
+			"tenure.capsule.clastix.io/mutated": "pods",
 		},
 		Annotations: pairs{
 			"home":                                          tenant.Name + "/" + namespace.Name,
@@ -63,7 +65,7 @@ func TestManagedMetadataIsThereFromTheStart(t *testing.T) {
 			"capsule.clastix.io/forbidden-namespace-labels": "a,b",
 		},
 	}
-	labels := recorded.DeepCopy().Labels
+	labels := isolated(recorded.Labels)
 	labels["own"], labels[harness.TenantLabel], labels[nameLabel] = "kept", tenant.Name, namespace.Name
 	harness.WantEqual(t, namespace.Labels, labels)
 	harness.WantEqual(t, namespace.Annotations, recorded.Annotations)
@@ -97,7 +99,7 @@ func TestManagedMetadataIsRepairedAndRemoved(t *testing.T) {
 	})
 	harness.Must(t, cluster.Refresh(t, namespace))
 	harness.WantEqual(t, namespace.Labels,
-		pairs{"level": "1", "own": "kept", harness.TenantLabel: team.Tenant.Name, nameLabel: namespace.Name})
+		isolated(pairs{"level": "1", "own": "kept", harness.TenantLabel: team.Tenant.Name, nameLabel: namespace.Name}))
 	harness.WantEqual(t, namespace.Annotations, nil)
 }
 
@@ -109,7 +111,7 @@ func TestManagedMetadataOnly(t *testing.T) {
 	}))
 	namespace := team.Namespace
 	exact := func(name string) pairs {
-		return pairs{"tier": "gold", harness.TenantLabel: team.Tenant.Name, nameLabel: name}
+		return isolated(pairs{"tier": "gold", harness.TenantLabel: team.Tenant.Name, nameLabel: name})
 	}
 	harness.Must(t, cluster.Administrator.SetLabel(t, namespace, "reserved", "yes"))
 	harness.Must(t, setAnnotation(t, team.Owner, namespace, "own", "yes"))
@@ -161,8 +163,6 @@ func TestNodeSelectorBecomesAnAnnotationAndFollowsEdits(t *testing.T) {
 	team := cluster.NewTeam(t, func(tenant *v1beta2.Tenant) { tenant.Spec.NodeSelector = pairs{"pool": "a"} })
 	namespace := team.Namespace
 	harness.WantEqual(t, namespace.Annotations[nodeSelectorAnnotation], "pool=a")
-	// Only the PodNodeSelector plugin reads the annotation, and a stock API server does not run it.
-	harness.WantEqual(t, harness.MustCreate(t, team, harness.NewPod("", "")).Spec.NodeSelector, nil)
 
 	harness.Must(t, setAnnotation(t, team.Owner, namespace, nodeSelectorAnnotation, "pool=b"))
 	harness.WantEqual(t, namespace.Annotations[nodeSelectorAnnotation], "pool=a")

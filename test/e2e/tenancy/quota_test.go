@@ -30,7 +30,7 @@ func TestFullQuota(t *testing.T) {
 	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)), "quota", "2")
 	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil), client.DryRunAll), "quota")
 	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), harness.NewNamespace(labelOf(team.Tenant))), "quota")
-	for _, taken := range []string{second.Name, "default"} {
+	for _, taken := range []string{second.Name, cluster.ClusterAdmin.CreateNamespace(t, "plain").Name} {
 		if err := team.Owner.Create(t.Context(), namespaceNamed(taken)); !apierrors.IsAlreadyExists(err) {
 			t.Errorf("creating %s again gave %v, want the API server's conflict", taken, err)
 		}
@@ -38,7 +38,7 @@ func TestFullQuota(t *testing.T) {
 
 	terminate(t, second)
 	harness.WantDenied(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)), "quota")
-	removeFinalizers(t, team.Owner, second)
+	removeFinalizers(t, cluster.Administrator, second)
 	cluster.AwaitGone(t, second)
 	harness.AwaitValue(t, &cluster, team.Tenant, func() int32 { return team.Tenant.Status.Size }, 1)
 	harness.Must(t, team.Owner.Create(t.Context(), harness.NewNamespace(nil)))

@@ -101,12 +101,14 @@ func TestVolumesAreLabelledWithTheirTenant(t *testing.T) {
 		return volume
 	}
 	plain := cluster.ClusterAdmin.CreateNamespace(t, "plain")
-	outside := claimedFrom(plain.Name, nil)
-	for _, labels := range []pairs{nil, {harness.TenantLabel: ""}, {harness.TenantLabel: "another"}} {
+	outside, foreign := claimedFrom(plain.Name, nil), claimedFrom(team.Namespace.Name, pairs{harness.TenantLabel: "another"})
+	for _, labels := range []pairs{nil, {harness.TenantLabel: ""}} {
 		cluster.AwaitLabel(t, claimedFrom(team.Namespace.Name, labels), harness.TenantLabel, team.Tenant.Name)
 	}
 	harness.Must(t, cluster.Refresh(t, outside))
 	harness.WantEqual(t, outside.Labels, nil)
+	harness.Must(t, cluster.Refresh(t, foreign))
+	harness.WantEqual(t, foreign.Labels[harness.TenantLabel], "another")
 
 	harness.Must(t, cluster.Administrator.SetLabel(t, plain, harness.TenantLabel, team.Tenant.Name))
 	cluster.AwaitLabel(t, outside, harness.TenantLabel, team.Tenant.Name)

@@ -36,10 +36,10 @@ func TestANamespaceCostsTheSameWritesInASmallTenantAndALargeOne(t *testing.T) {
 				}
 			}
 			slices.Sort(seen)
-			// The owner has two roles, and the administrator one.
+			// The owner has three roles, and the administrator one.
 			return harness.Equal(seen, []string{
-				"create rolebindings", "create rolebindings", "create rolebindings", "create rulestatuses", "patch rulestatuses",
-				"patch tenants",
+				"create rolebindings", "create rolebindings", "create rolebindings", "create rolebindings", "create rulestatuses",
+				"patch rulestatuses", "patch tenants",
 			})
 		}
 		harness.Eventually(t, writes)

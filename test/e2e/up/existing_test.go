@@ -69,7 +69,7 @@ func TestExistingControlPlane(t *testing.T) {
 	var port loopback.Port
 	harness.Must(t, loopback.Assign(&port))
 
-	// The counts of provisioner bindings, mutating and validating webhook configurations.
+	// The counts of bindings on namespaces, mutating and validating webhook configurations.
 	activeParts := func() []int {
 		var bindings rbacv1.ClusterRoleBindingList
 		var mutating admissionregistrationv1.MutatingWebhookConfigurationList
@@ -86,7 +86,7 @@ func TestExistingControlPlane(t *testing.T) {
 	s := start(t, dir, append(flags, "--ignored-username=bob")...)
 
 	harness.Must(t, harness.Equal(processesOf(t, dir), nil))
-	harness.Must(t, harness.Equal(activeParts(), []int{1, 1, 1}))
+	harness.Must(t, harness.Equal(activeParts(), []int{2, 1, 1}))
 	harness.Must(t, harness.Equal(whoIs(t, configOf(t, dir, "admin")), "admin"))
 	harness.Must(t, harness.Equal(whoIs(t, configOf(t, dir, "manager")), "system:serviceaccount:platform:operator"))
 	harness.Must(t, harness.Equal(whoIs(t, configOf(t, dir, "proxy")), "system:serviceaccount:platform:operator-proxy"))
