@@ -135,7 +135,7 @@ netbird:
   proxyArgs: []
 
 monitoring:
-  # These two need the Prometheus operator's CRDs.
+  # These two need the Prometheus operator's CRDs. The ServiceMonitor comes with a token that may read metrics.
   serviceMonitor:
     enabled: false
     labels: {}

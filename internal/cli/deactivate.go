@@ -14,8 +14,8 @@ func newDeactivateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "deactivate",
 		Short: "Remove the provisioner binding and the webhooks that a manager left behind",
-		Long: `Delete the provisioner binding, and then the webhook configurations that guard it. Tenants, their
-namespaces and their owners' bindings stay. helm uninstall runs this by itself.
+		Long: `Delete the cluster-wide bindings on namespaces, and then the webhook configurations that guard them and
+the admission policy. Tenants, their namespaces and their owners' bindings stay. helm uninstall runs this by itself.
 
 It changes nothing while the manager still has its rights, or while the webhooks are Capsule's.`,
 	}

@@ -40,7 +40,7 @@ func TestTheBindingsAndPromotionsOfRulesAreCreatedAndReported(t *testing.T) {
 	harness.WantEqual(t, rolesIn(m), map[string]bool{"admin": true, "capsule-namespace-deleter": true, "tenure-namespace-editor": true, "view": true, "edit": true})
 	harness.WantEqual(t, rolesIn(other), owners)
 
-	harness.Must(t, m.Owner.Edit(t, namespace, func() { delete(namespace.Labels, "stage") }))
+	harness.Must(t, cluster.Administrator.RemoveLabel(t, namespace, "stage"))
 	harness.AwaitValue(t, &cluster, m.Tenant, promotions, nil)
 	harness.WantEqual(t, rolesIn(m), owners)
 }

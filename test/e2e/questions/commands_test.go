@@ -141,7 +141,7 @@ func TestDiffSaysThatNetBirdCouldNotBeRead(t *testing.T) {
 	t.Parallel()
 	manifests := scenario.Manifests(t, &corev1.Namespace{ObjectMeta: harness.Named(metav1.NamespaceDefault)})
 	a := ask(t, newAuditor(t), manifests, 0, "diff", "-f", "-")
-	harness.WantEqual(t, a.Partial, false)
+	harness.WantEqual(t, a.Gaps, nil)
 	harness.WantContains(t, strings.Join(a.Assumptions, "\n"), "what is said of NetBird may be incomplete")
 	harness.WantEqual(t, ask(t, cluster.ClusterAdmin, manifests, 0, "diff", "-f", "-").Assumptions, nil)
 }

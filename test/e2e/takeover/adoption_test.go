@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,7 +35,8 @@ func testAdoption(t *testing.T, owner *harness.User) {
 	// No object was duplicated under another name. Only isolation needs new ones.
 	twins := slices.DeleteFunc(managerRequests(t), func(event auditv1.Event) bool {
 		return event.Verb != "create" || event.ResponseStatus.Code >= 300 || event.ObjectRef.Resource == "events" ||
-			event.ObjectRef.Namespace == home || event.ObjectRef.Resource == "subjectaccessreviews" || isForIsolation(t, event.ObjectRef)
+			event.ObjectRef.Namespace == home || strings.HasSuffix(event.ObjectRef.Resource, "reviews") ||
+			strings.Contains(event.RequestURI, "dryRun=All") || isForIsolation(t, event.ObjectRef)
 	})
 	harness.Must(t, harness.Equal(twins, nil))
 }

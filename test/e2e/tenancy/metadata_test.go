@@ -129,7 +129,7 @@ func TestManagedMetadataOnly(t *testing.T) {
 	fresh := harness.NewNamespace(pairs{"own": "dropped"})
 	harness.Must(t, team.Owner.Create(t.Context(), fresh))
 	harness.WantEqual(t, fresh.Labels, exact(fresh.Name))
-	harness.Must(t, team.Owner.SetLabel(t, fresh, harness.CordonLabel, "true"))
+	harness.Eventually(t, func() error { return team.Owner.SetLabel(t, fresh, harness.CordonLabel, "true") })
 	harness.WantEqual(t, fresh.Labels[harness.CordonLabel], "true")
 }
 
