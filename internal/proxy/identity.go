@@ -67,7 +67,9 @@ func newMethod(ctx context.Context, name string, mgr ctrl.Manager, clients kuber
 
 // clientAuthority falls back to the CA that the API server publishes for its own clients. The one that signed its serving
 // certificate may be any other, even a public one.
-func clientAuthority(ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interface, file string) (x509request.VerifyOptionFunc, error) {
+func clientAuthority(
+	ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interface, file string,
+) (x509request.VerifyOptionFunc, error) {
 	if file != "" {
 		return reloadedAuthority(mgr, "--client-ca-file", file)
 	}

@@ -48,7 +48,8 @@ func (s *Snapshot) Admit(write Write) Decision {
 	result := s.decide(admit.Validate, cluster, write)
 	builtin := s.decide(admit.Builtin, cluster, write)
 	result.Violations = slices.Concat(builtin.Violations, result.Violations, mutation.Violations)
-	result.PodViolations, result.Requirements = append(builtin.PodViolations, result.PodViolations...), append(builtin.Requirements, result.Requirements...)
+	result.PodViolations = append(builtin.PodViolations, result.PodViolations...)
+	result.Requirements = append(builtin.Requirements, result.Requirements...)
 	result.Warnings = append(result.Warnings, mutation.Warnings...)
 	return Decision{Result: result, Object: mutated, Assumed: cluster.assumed}
 }

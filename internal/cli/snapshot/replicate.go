@@ -42,7 +42,8 @@ func (s *Snapshot) replicate() (changed bool) {
 	for _, object := range all {
 		r := replication.Of(clone(object))
 		r.Status.ProcessedItems = inventories[r.String()]
-		identity, err := r.Identity(ptr.Deref(s.Configuration().Spec.Impersonation, v1beta2.ImpersonationConfiguration{}), s.OwnersIn(r.Namespace))
+		settings := ptr.Deref(s.Configuration().Spec.Impersonation, v1beta2.ImpersonationConfiguration{})
+		identity, err := r.Identity(settings, s.OwnersIn(r.Namespace))
 		switch {
 		case r.Spec.Cordoned && s.cluster == nil:
 			s.AddGap("the %s is cordoned, and keeps whatever it wrote before", r)

@@ -119,7 +119,8 @@ func (a *admission) validateName() {
 		return
 	}
 	// Installers create their namespace each time, and go on if the API server says that it exists.
-	if stored := a.cluster.Namespace(name); stored == nil || stored.DeletionTimestamp != nil || stored.Labels[v1beta2.TenantLabel] != tenant.Name {
+	stored := a.cluster.Namespace(name)
+	if stored == nil || stored.DeletionTimestamp != nil || stored.Labels[v1beta2.TenantLabel] != tenant.Name {
 		a.result.Violations = append(a.result.Violations, policy.Violation{
 			Reason: tenancy.ReasonReservedName, Field: "metadata.name", Detail: fmt.Sprintf("%q is reserved: %s; %s", name, why, advice),
 		})

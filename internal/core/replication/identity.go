@@ -23,7 +23,7 @@ type Identity struct {
 	Account *v1beta2.AccountReference
 }
 
-// ByOwners, in place of an author, makes a TenantResource act as an owner of its Tenant.
+// ByOwners takes the place of an author, and makes a TenantResource act as an owner of its Tenant.
 const ByOwners = "owners"
 
 // Identity returns the first of: the account in the spec, the one in the configuration, a TenantResource's author or one of

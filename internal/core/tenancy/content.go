@@ -79,7 +79,9 @@ func (m *Model) ValidateBinding(caller Caller, namespace string, old, updated []
 }
 
 // Unauthenticated are the subjects that name callers without a credential.
-var Unauthenticated = []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user.Anonymous}, {Kind: rbacv1.GroupKind, Name: user.AllUnauthenticated}}
+var Unauthenticated = []rbacv1.Subject{
+	{Kind: rbacv1.UserKind, Name: user.Anonymous}, {Kind: rbacv1.GroupKind, Name: user.AllUnauthenticated},
+}
 
 // Events keep flowing under a cordon, and an access review only looks like a write.
 var exemptFromCordon = sets.New(policy.Events...).Insert(

@@ -86,8 +86,8 @@ func (m *Model) checkPodSecurity(verdict *Verdict, caller Caller, old, updated *
 	})
 	if !m.Confines(caller) {
 		if level := after[psa.EnforceLevelLabel]; changed(psa.EnforceLevelLabel) && IsIsolated(updated) && looser(level, least()) {
-			verdict.Warnings = append(verdict.Warnings, policy.Warning{Field: tenant.metadata.labels.path(psa.EnforceLevelLabel), Detail: fmt.Sprintf(
-				"will be set back to %q; to lower it, set spec.isolation.podSecurity or the namespace metadata of the Tenant", least())})
+			detail := fmt.Sprintf("will be set back to %q; to lower it, set spec.isolation.podSecurity or the Tenant's namespace metadata", least())
+			verdict.Warnings = append(verdict.Warnings, policy.Warning{Field: tenant.metadata.labels.path(psa.EnforceLevelLabel), Detail: detail})
 		}
 		return
 	}

@@ -51,7 +51,8 @@ func ProbePodSecurity(ctx context.Context, core rest.Interface, namespace *corev
 	}
 	// The API server tells of an exemption when it is asked to label the namespace, unless the label only relaxes the default at
 	// the same version. No cluster has this one.
-	label := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q, %q: "v1.1"}}}`, psa.EnforceLevelLabel, psa.LevelBaseline, psa.EnforceVersionLabel)
+	label := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q, %q: "v1.1"}}}`,
+		psa.EnforceLevelLabel, psa.LevelBaseline, psa.EnforceVersionLabel)
 	for _, warning := range dryRun(core.Patch(types.MergePatchType).Resource("namespaces").Name(namespace.Name).Body(label)).Warnings() {
 		if strings.Contains(warning.Text, "exempt from Pod Security") {
 			return "", ErrOwnLevel

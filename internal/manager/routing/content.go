@@ -37,8 +37,9 @@ var (
 	// isManaged is what the webhook "managed" takes, and the others therefore leave.
 	isManaged = either(labelIs("object", v1beta2.ManagedByLabel, v1beta2.ManagedByController),
 		labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ManagedByController), isReplicated)
-	promotes             = either(hasLabel("object", v1beta2.OwnerPromotionLabel), hasLabel("object", v1beta2.RulePromotionLabel))
-	bySystem             = either(inGroup(tenancy.KubeSystemAccounts), inGroup(user.NodesGroup), byUser(user.KubeControllerManager, user.KubeScheduler))
+	promotes = either(hasLabel("object", v1beta2.OwnerPromotionLabel), hasLabel("object", v1beta2.RulePromotionLabel))
+	bySystem = either(inGroup(tenancy.KubeSystemAccounts), inGroup(user.NodesGroup),
+		byUser(user.KubeControllerManager, user.KubeScheduler))
 	isEvent              = onResources(policy.Events...)
 	bindsUnauthenticated = "has(object.subjects) && object.subjects.exists(s, has(s.name) && s.name in " +
 		listOf([]string{user.Anonymous, user.AllUnauthenticated}) + ")"

@@ -92,7 +92,8 @@ func (r Routing) volumes() webhook {
 		either("oldObject == null", claimUID("object")+" == ''", claimUID("object")+" == "+claimUID("oldObject")))
 	return webhook{
 		name: "volumes", path: MutatePath, rules: rules(writes, core, "persistentvolumes"), labels: selector(inTenant),
-		unless: either(byUser(r.Manager, user.APIServerUser), inGroup(user.NodesGroup), "!("+hasLabel("object", v1beta2.TenantLabel)+")", sameClaim),
+		unless: either(byUser(r.Manager, user.APIServerUser), inGroup(user.NodesGroup),
+			"!("+hasLabel("object", v1beta2.TenantLabel)+")", sameClaim),
 	}
 }
 

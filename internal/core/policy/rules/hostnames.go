@@ -54,7 +54,8 @@ func validateHostnames(request *policy.Request, eval evaluator) {
 			eval.outcome.AllowedHostnames = append(eval.outcome.AllowedHostnames, value.Text)
 		}
 	}
-	if ingress, is := request.New.(*networkingv1.Ingress); is && len(ingress.Spec.Rules)+len(ingress.Spec.TLS) > 0 && gainsDefaultBackend(request) {
+	ingress, is := request.New.(*networkingv1.Ingress)
+	if is && len(ingress.Spec.Rules)+len(ingress.Spec.TLS) > 0 && gainsDefaultBackend(request) {
 		eval.unreadable(policy.Value{Field: "spec.defaultBackend"}, "would answer for any host, so give the backend a rule")
 	}
 }

@@ -74,7 +74,8 @@ func (r *Reconciler) assess(ctx context.Context, tenant *tenancy.Tenant, name st
 		return nil
 	}
 	cluster := &nodes{ctx: ctx, reader: r.Metadata}
-	obstacle, err := assessment.Obstacle(cluster, func(kind schema.GroupVersionKind) ([]metav1.Object, error) { return r.list(ctx, kind, name) })
+	list := func(kind schema.GroupVersionKind) ([]metav1.Object, error) { return r.list(ctx, kind, name) }
+	obstacle, err := assessment.Obstacle(cluster, list)
 	if err := errors.Join(err, cluster.err); err != nil {
 		return err
 	}

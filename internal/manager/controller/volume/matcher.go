@@ -40,7 +40,9 @@ func (r *Matcher) SetUp(ctx context.Context, mgr manager.Manager) error {
 	}
 	tenantOf := model.TenantNames(r.Model)
 	return reconciler.Build(mgr).Named("free-volumes").WatchesRawSource(r.Trigger).
-		Watches(&corev1.PersistentVolume{}, reconciler.Enqueue(func(_ context.Context, object client.Object) []string { return tenantIfFree(object) })).
+		Watches(&corev1.PersistentVolume{}, reconciler.Enqueue(func(_ context.Context, object client.Object) []string {
+			return tenantIfFree(object)
+		})).
 		Watches(&corev1.PersistentVolumeClaim{}, reconciler.Enqueue(func(_ context.Context, claim client.Object) []string {
 			return []string{tenantOf(claim.GetNamespace())}
 		})).
