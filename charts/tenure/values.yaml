@@ -14,6 +14,11 @@ crds:
   # The CRDs are upgraded with the release, and stay when it is removed.
   install: true
 
+uninstall:
+  # helm uninstall stops while Tenants have namespaces, since their owners would keep their roles with no policy.
+  # To let it go on, set this by helm upgrade beforehand.
+  allowWithTenants: false
+
 configuration:
   # The active CapsuleConfiguration.
   name: default
@@ -38,10 +43,10 @@ manager:
   replicas: 2
   # A firewall between the control plane and the nodes must let this port through.
   webhookPort: 9443
-  # Remove the finalizers that still hold a tenant namespace 10 seconds after its deletion.
-  forceNamespaceCleanup: true
-  # Keep the namespaces of a Tenant that is deleted.
-  retainNamespaces: false
+  # In a deleted tenant namespace, remove the finalizers that still hold an object 5 minutes after its deletion.
+  forceNamespaceCleanup: false
+  # Keep the namespaces of a deleted Tenant, unless its spec.deletionPolicy says otherwise.
+  retainNamespaces: true
   # Label every object in a tenant namespace with its Tenant, at the cost of a webhook call for each write.
   labelObjects: false
   # Count custom quotas, but let them refuse nothing.

@@ -15,7 +15,8 @@ func newDeactivateCommand() *cobra.Command {
 		Use:   "deactivate",
 		Short: "Remove the provisioner binding and the webhooks that a manager left behind",
 		Long: `Delete the cluster-wide bindings on namespaces, and then the webhook configurations that guard them and
-the admission policy. Tenants, their namespaces and their owners' bindings stay. helm uninstall runs this by itself.
+the admission policies. Tenants, their namespaces and their owners' bindings stay, and the Tenants stop
+saying Ready. helm uninstall runs this by itself.
 
 It changes nothing while the manager still has its rights, or while the webhooks are Capsule's.`,
 	}
@@ -23,6 +24,7 @@ It changes nothing while the manager still has its rights, or while the webhooks
 	cmd.Flags().StringVarP(&identity.Namespace, "namespace", "n", identity.Namespace, "the manager's namespace")
 	cmd.Flags().StringVar(&identity.ServiceAccount, "service-account", identity.ServiceAccount, "the manager's ServiceAccount")
 	timeout := cmd.Flags().Duration("wait", 0, "how long to wait for the manager to lose its rights")
+	onlyCheck := cmd.Flags().Bool("check-unused", false, "change nothing, and fail if any Tenant has a namespace")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, err := connect()
 		if err != nil {
@@ -31,6 +33,13 @@ It changes nothing while the manager still has its rights, or while the webhooks
 		installer, err := install.New(config, identity)
 		if err != nil {
 			return err
+		}
+		if *onlyCheck {
+			if err := installer.CheckUnused(cmd.Context()); err != nil {
+				return fmt.Errorf("%w\nTo keep the release: helm rollback to its latest revision. To go on: after that, "+
+					"helm upgrade --reuse-values --set uninstall.allowWithTenants=true", err)
+			}
+			return nil
 		}
 		if err := retryFor(cmd.Context(), *timeout, installer.CheckManagerRevoked); err != nil {
 			return err

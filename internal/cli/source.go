@@ -18,6 +18,7 @@ import (
 	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/kube/cache/sanitize"
 	"github.com/tenure-project/tenure/internal/proxy"
 )
 
@@ -143,6 +144,8 @@ func loadKubeconfig(kubeconfig clientcmd.ClientConfig, advice string) (*rest.Con
 		return nil, fmt.Errorf("finding the cluster: %w", err)
 	}
 	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
+	// As for the servers, one object that cannot be decoded must not hide the others.
+	config.Wrap(sanitize.Transport)
 	return config, nil
 }
 

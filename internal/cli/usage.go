@@ -52,7 +52,7 @@ objects' status, so they lack writes in flight. For a pool, what is in use is wh
 		if err := checkTenantName(tenantNames(objects), len(gaps) > 0, tenant); err != nil {
 			return err
 		}
-		answer := usageAnswer{usage.Report(objects, tenant), caveats{Partial: len(gaps) > 0, Gaps: gaps}}
+		answer := usageAnswer{usage.Report(objects, tenant), caveats{Partial: len(gaps) > 0, Gaps: gaps, Assumptions: snapshot.Invalid(objects)}}
 		return printAnswer(cmd, format, answer, answer.caveats, answer.text)
 	}
 	return cmd

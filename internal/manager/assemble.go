@@ -83,7 +83,9 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	quotas := &budgets.Controllers{
 		Env: env, Trigger: &triggers.budgets, RoutesChanged: func() { triggers.configuration.Add(options.ConfigurationName) },
 	}
-	teardowns := &teardown.Reconciler{Env: env, Force: options.ForceNamespaceCleanup, Progressed: triggers.tenants.Add}
+	teardowns := &teardown.Reconciler{
+		Env: env, Force: options.ForceNamespaceCleanup, Grace: options.ForceNamespaceCleanupAfter, Progressed: triggers.tenants.Add,
+	}
 	configurations := &configuration.Reconciler{
 		Env: env, Trigger: &triggers.configuration, Metered: quotas.Routes, Core: core.RESTClient(),
 		Name: options.ConfigurationName, Settings: options.settings(), WebhookURL: options.WebhookURL, Installation: options.Installation,
@@ -92,7 +94,10 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 		SetUp(context.Context, ctrl.Manager) error
 	}{
 		configurations, teardowns, quotas,
-		&tenant.Reconciler{Env: env, Trigger: &triggers.tenants, Classes: classes, Teardown: teardowns.Condition, Routed: quotas.Routed},
+		&tenant.Reconciler{
+			Env: env, Trigger: &triggers.tenants, Revocations: &triggers.revocations,
+			Classes: classes, Teardown: teardowns.Condition, Routed: quotas.Routed,
+		},
 		&tenantowner.Reconciler{Env: env, Trigger: &triggers.tenantOwners},
 		&isolation.Reconciler{Env: env, Trigger: &triggers.isolation, Hostnames: hostnames},
 		&hold.Reconciler{Env: env, Namespace: options.Namespace},
@@ -120,7 +125,7 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	}
 	webhooks.Register(server)
 
-	r.Env, r.webhooks, r.certificate = env, server.WebhookMux(), configurations.Certificate
+	r.Env, r.webhooks, r.configurations = env, server.WebhookMux(), configurations
 	r.watchdog.Metrics, r.watchdog.Timeout = ctrlmetrics.Registry, options.StallTimeout
 	r.watchdog.Unloaded = func() []string { return r.Informers.Unloaded(options.CacheSyncTimeout) }
 

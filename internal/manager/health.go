@@ -29,8 +29,8 @@ func (r *replica) addChecks(ctx context.Context, mgr ctrl.Manager) error {
 		}),
 		mgr.AddReadyzCheck("serving", func(*http.Request) error { return ctx.Err() }),
 		mgr.AddReadyzCheck("webhooks", func(probe *http.Request) error {
-			_, err := r.certificate(probe.Context())
-			return err
+			_, err := r.configurations.Certificate(probe.Context())
+			return errors.Join(err, r.configurations.CheckPublished(probe.Context()))
 		}),
 		mgr.AddReadyzCheck("model", func(*http.Request) error {
 			if err := r.Model.CheckSynced(); err != nil || r.Replicas.Joined() {

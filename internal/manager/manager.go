@@ -31,6 +31,7 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/serve"
 	"github.com/tenure-project/tenure/internal/manager/controller"
+	"github.com/tenure-project/tenure/internal/manager/controller/configuration"
 	"github.com/tenure-project/tenure/internal/manager/controller/tenant"
 	"github.com/tenure-project/tenure/internal/manager/controller/volume"
 	"github.com/tenure-project/tenure/internal/manager/stall"
@@ -43,9 +44,9 @@ const renewDeadline = 10 * time.Second
 type replica struct {
 	serve.Replica
 	controller.Env
-	watchdog    stall.Watchdog
-	webhooks    http.Handler
-	certificate func(context.Context) (*tls.Certificate, error)
+	watchdog       stall.Watchdog
+	webhooks       http.Handler
+	configurations *configuration.Reconciler
 }
 
 // Run runs one replica until the context ends.
@@ -80,7 +81,7 @@ func (r *replica) run(ctx context.Context, mgr ctrl.Manager, options Options) er
 		return fmt.Errorf("serving the webhooks: %w", err)
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-		return r.certificate(hello.Context())
+		return r.configurations.Certificate(hello.Context())
 	}}
 	endpoint := serve.NewEndpoint(ctx, listener, config, r.webhooks, slog.LevelInfo)
 

@@ -19,7 +19,7 @@ type triggers struct {
 	configurationName                             string
 	configuration, tenants, tenantOwners, volumes reconciler.Trigger
 	additionalMetadata, counts, budgets, rules    reconciler.Trigger
-	isolation, freeVolumes                        reconciler.Trigger
+	isolation, freeVolumes, revocations           reconciler.Trigger
 }
 
 func newTriggers(configurationName string) *triggers {
@@ -28,6 +28,8 @@ func newTriggers(configurationName string) *triggers {
 		configuration:      reconciler.Trigger{Delay: 50 * time.Millisecond},
 		additionalMetadata: reconciler.Trigger{Delay: 50 * time.Millisecond},
 		budgets:            reconciler.Trigger{Delay: 50 * time.Millisecond},
+		// This gives the Tenant's own controller the time to get there first.
+		revocations: reconciler.Trigger{Delay: 500 * time.Millisecond},
 		// Each published count is a write to the Tenant, which every replica and proxy then reads.
 		counts: reconciler.Trigger{Delay: 250 * time.Millisecond},
 	}
@@ -41,6 +43,7 @@ func followModel(ctx context.Context, informers ctrlcache.Informers, options Opt
 			t.configuration.Add(t.configurationName)
 		}
 		t.tenants.Add(change.Tenants...)
+		t.revocations.Add(change.Tenants...)
 		t.additionalMetadata.Add(change.Tenants...)
 		t.counts.Add(change.Tenants...)
 		t.isolation.Add(change.Tenants...)
@@ -50,6 +53,8 @@ func followModel(ctx context.Context, informers ctrlcache.Informers, options Opt
 		}
 		if change.Moved != "" {
 			t.volumes.Add(change.Moved)
+		}
+		if change.Moved != "" || change.Namespace == "" {
 			t.freeVolumes.Add(change.Tenants...)
 		}
 	})

@@ -42,10 +42,12 @@ type Options struct {
 
 // Features are the flags that change behaviour, shared by `tenure manager` and `tenure up`.
 type Features struct {
-	ForceNamespaceCleanup bool
-	LabelObjects          bool
-	RetainNamespaces      bool
-	NetBird               controller.Options
+	ForceNamespaceCleanup      bool
+	ForceNamespaceCleanupAfter time.Duration
+
+	LabelObjects     bool
+	RetainNamespaces bool
+	NetBird          controller.Options
 
 	CustomQuotasReportOnly bool
 }
@@ -53,7 +55,7 @@ type Features struct {
 // DefaultOptions returns the options of a manager started without flags.
 func DefaultOptions() Options {
 	return Options{
-		Features:          Features{ForceNamespaceCleanup: true, NetBird: controller.DefaultOptions()},
+		Features:          Features{RetainNamespaces: true, ForceNamespaceCleanupAfter: 5 * time.Minute, NetBird: controller.DefaultOptions()},
 		ConfigurationName: "default",
 		Namespace:         os.Getenv("NAMESPACE"),
 		ServiceAccount:    cmp.Or(os.Getenv("SERVICE_ACCOUNT"), "tenure"),
@@ -72,9 +74,11 @@ func (f *Features) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.LabelObjects, "label-objects", f.LabelObjects,
 		"label every object that is written in a tenant namespace with its Tenant; costs a webhook call for each")
 	flags.BoolVar(&f.ForceNamespaceCleanup, "force-namespace-cleanup", f.ForceNamespaceCleanup,
-		"remove the finalizers that still hold a tenant namespace 10 seconds after its deletion, once it has no Pods")
+		"remove the finalizers of objects that hold a deleted tenant namespace, once it has no Pods")
+	flags.DurationVar(&f.ForceNamespaceCleanupAfter, "force-namespace-cleanup-after", f.ForceNamespaceCleanupAfter,
+		"how long after an object's own deletion its finalizers are removed")
 	flags.BoolVar(&f.RetainNamespaces, "retain-namespaces", f.RetainNamespaces,
-		"keep the namespaces of a Tenant that is deleted; they rejoin a new Tenant of its name")
+		"keep the namespaces of a deleted Tenant that has no spec.deletionPolicy")
 	flags.BoolVar(&f.CustomQuotasReportOnly, "custom-quotas-report-only", f.CustomQuotasReportOnly,
 		"count CustomQuotas and GlobalCustomQuotas, but let them refuse nothing")
 	f.NetBird.AddFlags(flags)
@@ -120,6 +124,9 @@ func (o *Options) validate() error {
 	}
 	if o.Workers < 1 {
 		return fmt.Errorf("--workers is %d; it must be at least 1", o.Workers)
+	}
+	if o.ForceNamespaceCleanupAfter < time.Second {
+		return fmt.Errorf("--force-namespace-cleanup-after is %s; it must be at least 1s", o.ForceNamespaceCleanupAfter)
 	}
 	if o.StallTimeout < time.Second {
 		return fmt.Errorf("--stall-timeout is %s; it must be at least 1s", o.StallTimeout)

@@ -2,17 +2,13 @@ package manager
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/kube/cache/sanitize"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
@@ -44,36 +40,8 @@ func (r *replica) reportUnreadable(mgr ctrl.Manager) error {
 	return reconciler.Build(mgr).Named(name).WatchesRawSource(trigger).WatchesRawSource(reconciler.AtStart(name)).
 		Complete(reconciler.Func(func(ctx context.Context, _ client.ObjectKey) (outcome error) {
 			for _, object := range r.Unreadable.Objects() {
-				outcome = errors.Join(outcome, r.markUnreadable(ctx, object))
+				outcome = errors.Join(outcome, reconciler.MarkFailed(ctx, r.Live, object, errors.New(sanitize.Problem(object))))
 			}
 			return outcome
 		}))
-}
-
-func (r *replica) markUnreadable(ctx context.Context, object client.Object) error {
-	var patch struct {
-		Metadata struct {
-			ResourceVersion string `json:"resourceVersion"`
-		} `json:"metadata"`
-		Status struct {
-			v1beta2.ObservedStatus
-			// Some kinds require status.size. The API server prunes it from the others.
-			Size int32 `json:"size"`
-		} `json:"status"`
-	}
-	encoded, err := json.Marshal(object)
-	if err := errors.Join(err, json.Unmarshal(encoded, &patch)); err != nil {
-		return err
-	}
-	status := &patch.Status.ObservedStatus
-	before := status.DeepCopy()
-	reconciler.Report(status, object.GetGeneration(), errors.New(sanitize.Problem(object)))
-	if reflect.DeepEqual(before, status) {
-		return nil
-	}
-	if encoded, err = json.Marshal(patch); err != nil {
-		return err
-	}
-	target := object.DeepCopyObject().(client.Object) //nolint:forcetypeassert // A copy has the type of its original.
-	return r.Live.Status().Patch(ctx, target, client.RawPatch(types.MergePatchType, encoded))
 }

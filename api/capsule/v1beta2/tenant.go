@@ -59,6 +59,8 @@ type TenantSpec struct {
 	// Refuses the deletion of the Tenant, whoever asks.
 	// +kubebuilder:default=false
 	PreventDeletion bool `json:"preventDeletion,omitempty"`
+	// What becomes of the namespaces when the Tenant is deleted. When unset they are retained, unless the manager has --retain-namespaces=false.
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 
 	// ResourceQuotas kept in every namespace.
 	ResourceQuotas *ResourceQuotas `json:"resourceQuotas,omitempty"`
@@ -93,6 +95,16 @@ type TenantSpec struct {
 	// Free-form values for templates, kept as written.
 	Data *apiextensionsv1.JSON `json:"data,omitempty"`
 }
+
+// DeletionPolicy says what becomes of a deleted Tenant's namespaces.
+// +kubebuilder:validation:Enum=Retain;Delete
+type DeletionPolicy string
+
+// The deletion policies.
+const (
+	DeletionPolicyRetain DeletionPolicy = "Retain"
+	DeletionPolicyDelete DeletionPolicy = "Delete"
+)
 
 // OwnerSpec is an owner as a Tenant declares it.
 type OwnerSpec struct {

@@ -9,7 +9,7 @@ import (
 type TenantStatus struct {
 	// The generation that was last fully processed, successfully or not.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Ready is True once the observed generation is in force on every replica. Cordoned follows the spec. Isolated is False while a namespace waits for spec.isolation.
+	// Ready is True once the observed generation is in force on every replica. Cordoned follows the spec. Isolated is False while a namespace waits for spec.isolation. Inherited is False while namespaces of an earlier Tenant of this name are withheld.
 	// +required
 	// +listType=map
 	// +listMapKey=type
@@ -31,6 +31,8 @@ type TenantStatus struct {
 	Promotions []PromotionStatus `json:"promotions,omitempty"`
 	// The existing classes that the Tenant may use.
 	Classes ClassesStatus `json:"classes,omitzero"`
+	// The fields of this status that were cut short, so that the Tenant can be stored.
+	Truncated []string `json:"truncated,omitempty"`
 }
 
 // TenantState sums up a Tenant in one word.
@@ -56,7 +58,7 @@ type SpaceStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions"`
-	// The metadata that the Tenant put on the namespace. A key that is no longer wanted is removed from it.
+	// The metadata that the Tenant put on the namespace. It is left out where the status would be large.
 	Metadata *Metadata `json:"metadata,omitempty"`
 	// Unused; kept so that stored objects load.
 	Enforce *SpaceEnforcement `json:"enforce,omitempty"`

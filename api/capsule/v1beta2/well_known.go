@@ -82,4 +82,18 @@ const (
 	TenantUIDAnnotation = "tenure.capsule.clastix.io/tenant-uid"
 	// CordonedWhileRetained is the value of CordonedLabel on a namespace whose Tenant is absent.
 	CordonedWhileRetained = "retained"
+	// RetainedSinceAnnotation holds the time at which the manager found the Tenant of such a namespace absent.
+	RetainedSinceAnnotation = "tenure-project.github.io/retained-since"
+	// OwnersAnnotation records, on a namespace, a volume or a TenantOwner, its Tenant and that Tenant's own spec.owners.
+	OwnersAnnotation = "tenure-project.github.io/owners"
+	// InheritAnnotation, set to "true" on a Tenant, gives it what an earlier Tenant of its name had, whoever owned that.
+	InheritAnnotation = "tenure-project.github.io/inherit"
+	// InheritedCondition is False while namespaces of an earlier Tenant of that name are withheld, and is otherwise absent.
+	InheritedCondition = "Inherited"
+	// NoOwnerInCommonReason is its reason.
+	NoOwnerInCommonReason = "NoOwnerInCommon"
+	// ManagedKeysAnnotation lists the labels and annotations that a Tenant has put on an object, so that they can be taken off again.
+	ManagedKeysAnnotation = "tenure-project.github.io/managed-keys"
+	// PruneDataAnnotation, set to "true" on a replication, lets it delete the kinds of object whose deletion destroys data.
+	PruneDataAnnotation = "tenure-project.github.io/prune-data"
 )

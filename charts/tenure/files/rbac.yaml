@@ -114,7 +114,7 @@ rules:
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   verbs: [get, list, watch, create, update, delete]
-# And the admission policy that holds while it is down.
+# And the admission policies that hold while it is down.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
   verbs: [get, list, watch, create, update]
@@ -154,11 +154,10 @@ rules:
   verbs: [get]
 # Tenants may name any kind, and their namespaces may hold any.
 #   list, watch: counts and budgets, hostnames, who refers to a namespace, what runs in an adopted one, and what holds a deleted one.
-#   patch:       a rule's managed labels and annotations, and the finalizers that hold a deleted namespace.
-#   delete:      clearing that namespace, with --force-namespace-cleanup.
+#   patch:       a rule's managed labels and annotations, the record on a TenantOwner, and the finalizers that hold a deleted namespace.
 - apiGroups: ["*"]
   resources: ["*"]
-  verbs: [list, watch, patch, delete]
+  verbs: [list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -36,8 +36,20 @@ rules:
   verbs: [list, deletecollection]
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-  resourceNames: [tenure-system-priority-classes]
+  resourceNames: [tenure-system-priority-classes, tenure-owner-references]
   verbs: [delete]
+# The manager's leader election, so that the next one need not wait.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [42c733ea.clastix.capsule.io]
+  verbs: [delete]
+# These must stop saying Ready.
+- apiGroups: [capsule.clastix.io]
+  resources: [capsuleconfigurations, tenants]
+  verbs: [get, list]
+- apiGroups: [capsule.clastix.io]
+  resources: [capsuleconfigurations/status, tenants/status]
+  verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -15,6 +15,7 @@ import (
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota"
+	"github.com/tenure-project/tenure/internal/kube/cache/sanitize"
 )
 
 // Report is the result of a check.
@@ -51,7 +52,12 @@ func Manifests(documents []manifests.Document, s *snapshot.Snapshot, target Targ
 func Cluster(s *snapshot.Snapshot) Report {
 	c := &checker{Snapshot: s, stored: true}
 	for _, object := range s.OwnObjects() {
-		c.documents = append(c.documents, manifests.Document{Object: object})
+		document := manifests.Document{Object: object}
+		if problem := sanitize.Problem(object); problem != "" {
+			field, detail, _ := strings.Cut(strings.TrimPrefix(problem, "["), ": ")
+			document.Problems = []manifests.Problem{{Field: field, Detail: strings.TrimSuffix(detail, "]")}}
+		}
+		c.documents = append(c.documents, document)
 	}
 	return c.report()
 }

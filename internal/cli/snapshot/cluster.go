@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -29,6 +30,8 @@ import (
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/served"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/cache/sanitize"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 )
 
@@ -66,7 +69,24 @@ func FromCluster(ctx context.Context, config *rest.Config, options Options, name
 		}
 	}
 	s.DeriveGrants()
+	s.Assumptions = append(s.Assumptions, Invalid(s.Objects)...)
 	return s, nil
+}
+
+// Invalid names the stored objects that admission would not have let in, and says how they count.
+func Invalid(objects []client.Object) (notes []string) {
+	for _, object := range objects {
+		key := KeyOf(object)
+		name := key.Kind + " " + path.Join(key.Namespace, key.Name)
+		if problem := sanitize.Problem(object); problem != "" {
+			notes = append(notes, fmt.Sprintf("the %s has a value that cannot be read, and counts as zero: %s", name, problem))
+		} else if tenant, is := object.(*v1beta2.Tenant); is {
+			if problems := tenancy.CompileTenant(tenant).Problems; len(problems) > 0 {
+				notes = append(notes, fmt.Sprintf("the %s is invalid, so what it would allow there does not count: %v", name, problems[0]))
+			}
+		}
+	}
+	return notes
 }
 
 // OwnObjects returns the objects of the kinds that admission checks, less those that Tenure generates.

@@ -112,6 +112,8 @@ func (l *lookups) Hostnames(host string) []hostname.Use {
 	return slices.DeleteFunc(slices.Clone(l.hostnames()), func(use hostname.Use) bool { return !hostname.Overlaps(host, use.Text) })
 }
 
+func (l *lookups) Tenants() []string { return l.TenantNames() }
+
 func (l *lookups) Hold(name string) tenancy.Hold {
 	// One that only a manifest has gets its name for a UID.
 	stored := l.Model.Namespace(name)

@@ -156,13 +156,16 @@ func freeName(key Key, prefix string, taken sets.Set[Key]) string {
 func asApplied(object, stored client.Object) {
 	// A saved copy of a cluster has UIDs that mean nothing here.
 	object.SetUID(types.UID(object.GetName()))
+	delete(object.GetAnnotations(), v1beta2.OwnersAnnotation)
 	if stored != nil {
 		object.SetUID(stored.GetUID())
 		if tenant, labelled := stored.GetLabels()[v1beta2.TenantLabel]; labelled {
 			object.SetLabels(labels.Merge(labels.Set{v1beta2.TenantLabel: tenant}, object.GetLabels()))
 		}
-		if author, recorded := stored.GetAnnotations()[v1beta2.AuthorAnnotation]; recorded {
-			object.SetAnnotations(labels.Merge(labels.Set{v1beta2.AuthorAnnotation: author}, object.GetAnnotations()))
+		for _, key := range []string{v1beta2.AuthorAnnotation, v1beta2.OwnersAnnotation} {
+			if value, recorded := stored.GetAnnotations()[key]; recorded {
+				object.SetAnnotations(labels.Merge(labels.Set{key: value}, object.GetAnnotations()))
+			}
 		}
 	}
 	if namespace, is := object.(*corev1.Namespace); is {

@@ -41,7 +41,7 @@ func (s *Snapshot) reconcile() {
 func (s *Snapshot) reconcileNamespaces() {
 	empty := sets.New(s.TenantNames()...)
 	for _, namespace := range Stored[*corev1.Namespace](s) {
-		if tenant := s.Tenant(namespace.Labels[v1beta2.TenantLabel]); tenant != nil {
+		if tenant := s.Tenant(namespace.Labels[v1beta2.TenantLabel]); tenant != nil && tenant.Heir.MayHave(namespace) {
 			empty.Delete(tenant.Name)
 			s.reconcileNamespace(tenant, namespace)
 		}

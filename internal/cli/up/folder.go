@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -38,6 +40,9 @@ func openFolder(dir string) (*folder, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("--dir: %w", err)
 	}
+	if err := checkOwned(dir); err != nil {
+		return nil, err
+	}
 	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
 	locked, err := f.lock.TryLock()
 	if err != nil {
@@ -51,6 +56,30 @@ func openFolder(dir string) (*folder, error) {
 	}
 	return f, nil
 }
+
+// checkOwned refuses a folder with files of someone else's, since a run overwrites and deletes those that have its own names.
+func checkOwned(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return fmt.Errorf("--dir: %w", err)
+	}
+	format, _ := os.ReadFile(filepath.Join(dir, formatFile))
+	if _, err := strconv.Atoi(strings.TrimSpace(string(format))); err == nil {
+		return nil
+	}
+	// A first run takes its lock, which is empty, before it writes the format.
+	lock, err := os.Lstat(filepath.Join(dir, lockFile))
+	locked := err == nil && lock.Size() == 0
+	for _, entry := range entries {
+		if name := entry.Name(); !slices.Contains(harmless, name) && (name != lockFile || !locked) {
+			return fmt.Errorf("the folder %s holds %q, and `tenure up` did not make it; choose a new or an empty one with --dir", dir, name)
+		}
+	}
+	return nil
+}
+
+// harmless are found in folders that their owner would call empty.
+var harmless = []string{".DS_Store", ".gitignore", ".gitkeep", "lost+found"}
 
 func (f *folder) initialize() error {
 	format, err := os.ReadFile(f.path(formatFile))

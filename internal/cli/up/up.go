@@ -149,7 +149,7 @@ func (r *run) startControlPlane(ctx context.Context) error {
 	fmt.Fprintln(r.report, "Starting etcd, kube-apiserver and kube-controller-manager...")
 	controlPlane, err := sandbox.Start(ctx, sandbox.Options{
 		Dir: r.folder.path("control-plane"), Programs: found, OnCrash: r.fail,
-		// A Tenant's nodeSelector needs the first plugin. Hardened clusters run the second.
+		// Hardened clusters run these, so Tenure must work with them.
 		APIServerArgs: []string{"--enable-admission-plugins=PodNodeSelector,OwnerReferencesPermissionEnforcement"},
 	})
 	if err != nil {
@@ -178,6 +178,11 @@ func (r *run) install(ctx context.Context) (err error) {
 	r.installer, err = install.New(r.admin, r.Identity)
 	if err != nil {
 		return err
+	}
+	if r.Kubeconfig != "" {
+		if err := checkVacant(ctx, r.installer.Client); err != nil {
+			return fmt.Errorf("--kubeconfig %s: %w; `tenure up` would replace its webhooks and its roles", r.Kubeconfig, err)
+		}
 	}
 	// A run that was killed leaves webhooks that point at a dead port.
 	if err := r.installer.Deactivate(ctx); err != nil {

@@ -39,6 +39,24 @@ func TestFolderOfAnotherFormatIsRefused(t *testing.T) {
 	}
 }
 
+func TestOnlyAnEmptyFolderOrItsOwnIsUsed(t *testing.T) {
+	for files, owned := range map[string]bool{
+		"": true, ".gitignore": true, "lock=": true, "format=1 notes=a": true,
+		"admin.kubeconfig=a": false, "ready=a": false, "lock=a": false, "format=a": false,
+	} {
+		dir := t.TempDir()
+		for file := range strings.FieldsSeq(files) {
+			name, content, _ := strings.Cut(file, "=")
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := checkOwned(dir); (err == nil) != owned || err != nil && !strings.Contains(err.Error(), "did not make it") {
+			t.Errorf("%q: %v", files, err)
+		}
+	}
+}
+
 func TestSuggestedPathsSurviveTheShell(t *testing.T) {
 	for path, want := range map[string]string{
 		".tenure/alice.kubeconfig": ".tenure/alice.kubeconfig",

@@ -11,6 +11,7 @@ import (
 	"gomodules.xyz/jsonpatch/v2"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -32,17 +33,19 @@ type handler struct{ mutate, validate func(*admission) }
 
 // handlers run before what holds for every object: a Tenant's checks, the Check in model.Kinds, and budgets.
 var handlers = map[schema.GroupResource]handler{
-	budget.Namespaces:               {mutateNamespace, validateNamespace},
-	{Resource: "nodes"}:             {validate: validateNode},
-	{Resource: "persistentvolumes"}: {mutate: typed(mutateVolume)},
-	rbacv1.Resource("rolebindings"): {validate: typed(validateBinding)},
-	own("tenants"):                  {mutateTenant, typed(validateTenant)},
-	own("globalresourcequotas"):     {validate: typed(validateGlobalQuota)},
-	own("globalcustomquotas"):       {validate: typed(validateCustomQuota)},
-	own("customquotas"):             {validate: typed(validateCustomQuota)},
-	own("resourcepools"):            {typed(mutatePool), typed(validatePool)},
-	own("resourcepoolclaims"):       {typed(mutateClaim), typed(validateClaim)},
-	own("tenantresources"):          {typed(recordAuthor), typed(validateAuthor)},
+	budget.Namespaces:                                     {mutateNamespace, validateNamespace},
+	{Resource: "nodes"}:                                   {validate: validateNode},
+	{Resource: "persistentvolumes"}:                       {mutate: typed(mutateVolume)},
+	rbacv1.Resource("rolebindings"):                       {validate: typed(validateBinding)},
+	apiextensionsv1.Resource("customresourcedefinitions"): {validate: validateDefinition},
+
+	own("tenants"):              {mutateTenant, typed(validateTenant)},
+	own("globalresourcequotas"): {validate: typed(validateGlobalQuota)},
+	own("globalcustomquotas"):   {validate: typed(validateCustomQuota)},
+	own("customquotas"):         {validate: typed(validateCustomQuota)},
+	own("resourcepools"):        {typed(mutatePool), typed(validatePool)},
+	own("resourcepoolclaims"):   {typed(mutateClaim), typed(validateClaim)},
+	own("tenantresources"):      {typed(recordAuthor), typed(validateAuthor)},
 }
 
 func own(resource string) schema.GroupResource {
@@ -82,6 +85,9 @@ func Mutate(state model.Reader, cluster Cluster, request *Request) (_ *Result, e
 		return nil, a.err
 	}
 	mutateContent(a)
+	if tenancy.Replaces(a.Old, a.New) && slices.Contains(a.Old.Finalizers, v1beta2.Finalizer) && len(a.New.Finalizers) == 0 {
+		a.New.Finalizers = []string{v1beta2.Finalizer}
+	}
 	before, beforeErr := json.Marshal(request.newObject)
 	after, afterErr := json.Marshal(a.newObject)
 	patch, err := jsonpatch.CreatePatch(before, after)

@@ -43,6 +43,7 @@ func mutateContent(a *admission) {
 	if violations := checks.Mutate(request); len(violations) > 0 {
 		a.add(tenancy.Verdict{Tenant: tenant, Violations: violations})
 	}
+	checks.KeepCreated(request)
 	if model.Ask(a.state, func(m *model.Model) bool { return m.Settings.Manager.LabelObjects }) && a.Subresource == "" {
 		a.New.Labels = labels.Merge(a.New.Labels, tenant.Labels())
 	}

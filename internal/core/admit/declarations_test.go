@@ -29,7 +29,7 @@ func TestTenants(t *testing.T) {
 		},
 		"deletion can be prevented": {user: admin, old: tenant(`preventDeletion: true`), denied: "spec.preventDeletion is true"},
 		"even by the manager":       {user: manager, old: tenant(`preventDeletion: true`), denied: "spec.preventDeletion is true"},
-		"and is otherwise admitted": {user: admin, old: tenant(``)},
+		"and is otherwise admitted": {user: admin, old: tenant(``), warned: "will be deleted"},
 		"a cordon is recorded":      {user: admin, old: tenant(``), new: tenant(`cordoned: true`), events: []string{tenancy.ReasonCordoned}},
 		"unless it is denied": {
 			user: admin, old: tenant(``), new: tenant(`cordoned: true, nodeSelector: {"a b": c}`), denied: "is invalid", events: []string{},

@@ -182,6 +182,8 @@ func named[T any](c *cluster, kind, name string) *T {
 	return nil
 }
 
+func (c *cluster) Tenants() []string { return c.state.TenantNames() }
+
 func (c *cluster) Served() served.Resources { return resources }
 
 func (c *cluster) Metadata(name schema.GroupResource, className string) *metav1.ObjectMeta {

@@ -39,10 +39,10 @@ func TestReservedNames(t *testing.T) {
 		"a longer prefix":     {cluster: with(`Tenant oil-sea {}`), new: `Namespace oil-sea-web {}`, denied: `the prefix "oil-sea-"`},
 		"her own, the longer": {cluster: with(`Tenant gas-oil {spec: {owners: [{kind: User, name: alice}]}}`), new: `Namespace gas-oil-web {}`},
 		"a generated name":    {new: `Namespace gas-xxxxx {metadata: {generateName: gas-}}`, denied: "another Tenant's"},
-		"NetBird's":           {settings: model.ManagerSettings{NetBirdNamespaces: []string{"vpn"}}, new: `Namespace vpn {}`, denied: "a namespace of Tenure or of NetBird"},
+		"NetBird's":           {settings: model.ManagerSettings{NetBirdNamespaces: []string{"vpn"}}, new: `Namespace vpn {}`, denied: "Tenure or NetBird uses it"},
 	}
 	for name, why := range map[string]string{
-		"kube-x": "the cluster's own", "openshift-x": "the cluster's own", "tenure-system": "a namespace of Tenure",
+		"kube-x": "the cluster's own", "openshift-x": "the cluster's own", "tenure-system": "Tenure or NetBird uses it",
 		"com": "top-level domain", "io": "top-level domain", "de": "top-level domain", "svc": "top-level domain", "internal": "top-level domain",
 		"dev": "", "app": "", "prod": "", "qa": "", "kubernetes": "", "gasoline": "",
 	} {

@@ -100,7 +100,7 @@ func TestIsolationSurvivesUpdates(t *testing.T) {
 		"loosening":              {old: isolated, new: loosened, denied: "may only tighten"},
 		"back to the floor":      {old: tightened, new: isolated, denied: `at least "restricted"`},
 		"dropping every label":   {old: tightened, new: oil(``), stored: hasLabels(isolatedAt("baseline", "restricted"))},
-		"through a subresource":  {old: isolated, new: oil(enforce + `: baseline`), subresource: "status", denied: "only Tenure changes it"},
+		"through a subresource":  {old: isolated, new: oil(enforce + `: baseline`), subresource: "status", denied: "is Tenure's own record"},
 		"while it is deleted":    {old: deleting(isolated), new: deleting(loosened), denied: "may only tighten"},
 		"lowering the warnings":  {old: oil(baseline + `pod-security.kubernetes.io/warn: restricted`), new: isolated, denied: "warn]: would be"},
 		"a later version":        {old: oil(baseline + enforce + `-version: v1.25`), new: oil(baseline + enforce + `-version: v1.30`)},

@@ -26,13 +26,15 @@ func mutateNamespace(a *admission) {
 		switch {
 		case a.Old != nil:
 			m.MutateNamespaceUpdate(a.caller, a.Old, a.New)
-		case m.RetainRestored(a.caller, &submitted):
+		case m.RetainRestored(a.caller, &submitted, a.Time):
 			*a.New = submitted.ObjectMeta
 		default:
 			// The API server generates names only after mutation, and the Tenant's metadata may contain the name.
 			submitted.Name = cmp.Or(submitted.Name, a.GeneratedName)
 			if m.MutateNamespaceCreate(a.caller, &submitted.ObjectMeta) {
 				*a.New = submitted.ObjectMeta
+			} else {
+				a.New.Annotations = submitted.Annotations
 			}
 		}
 		// This puts the namespace under its budgets from its first moment.
@@ -113,7 +115,7 @@ func (a *admission) validateName() {
 	})
 	advice := "choose another name, or ask an administrator to create it"
 	if why == "" {
-		why, advice = a.cluster.Hold(name).WhyHeld(tenant.Name, a.Time), "choose another name, or wait"
+		why, advice = a.cluster.Hold(name).WhyHeld(tenant, a.Time), "choose another name, or wait"
 	}
 	if why == "" {
 		return

@@ -156,7 +156,7 @@ func mutateClaim(a *admission, old, claim *v1beta2.ResourcePoolClaim) {
 	switch {
 	// Without spec.claim the schema denies the object, and there may be no spec to patch.
 	case claim.Spec.Pool != "" || claim.Spec.Claim == nil:
-	case pool.InUse(old):
+	case pool.InUse(old), tenancy.Replaces(a.Old, a.New) && old.Spec.Pool != "":
 		a.patch("add", "/spec/pool", old.Spec.Pool)
 	default:
 		if namespace := a.cluster.Namespace(a.Namespace); namespace != nil {

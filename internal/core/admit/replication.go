@@ -22,6 +22,10 @@ func protectReplicated(a *admission) {
 		FinalizerOnly: a.collectorReleases() ||
 			a.onlyChangesOwnership() && equality.Semantic.DeepEqual(a.Old.OwnerReferences, a.New.OwnerReferences),
 	}
+	write.Adopts = a.New != nil && !equality.Semantic.DeepEqual(a.Old.OwnerReferences, a.New.OwnerReferences)
+	write.Exempt = func() bool {
+		return !model.Ask(a.state, func(m *model.Model) bool { return m.Confines(a.caller) }) || a.class() == tenancy.Outsider && a.allowedClusterWide()
+	}
 	if a.InNamespace() {
 		namespace := model.Ask(a.state, func(m *model.Model) *metav1.ObjectMeta { return m.Namespace(a.Namespace) })
 		write.Deleting = write.Deleting || namespace == nil || namespace.DeletionTimestamp != nil

@@ -141,6 +141,8 @@ type Cluster interface {
 	Trackers(replication.Key) []replication.Replication
 	// Hostnames returns the stored uses that a hostname overlaps.
 	Hostnames(host string) []hostname.Use
+	// Tenants returns the names of those that are stored now.
+	Tenants() []string
 	// Hold returns that on the name of a namespace.
 	Hold(name string) tenancy.Hold
 	// Allows asks the API server's authorizers.

@@ -31,6 +31,8 @@ type Result struct {
 	Requirements []policy.Violation
 	// Unserved says that a denial may come of a kind that was installed a moment ago.
 	Unserved bool
+	// Unsettled says that the manager is about to change what the result rests on, so that it is worth asking again.
+	Unsettled bool
 
 	request *Request
 	// nativeDenials are what the namespace's ResourceQuotas will say after the webhook has answered.

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/conversion"
+	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/core/validation"
@@ -17,6 +20,13 @@ import (
 
 func mutateTenant(a *admission) {
 	tenancy.LabelTenant(a.New)
+	if tenancy.Replaces(a.Old, a.New) {
+		for key, count := range a.Old.Annotations {
+			if strings.HasPrefix(key, v1beta2.UsedCountAnnotationPrefix) {
+				metav1.SetMetaDataAnnotation(a.New, key, count)
+			}
+		}
+	}
 	if a.SentVersion == v1beta1.GroupVersion.Version {
 		typed(restoreTenant)(a)
 	}
@@ -49,7 +59,11 @@ func restoreTenant(a *admission, stored, submitted *v1beta2.Tenant) {
 func validateTenant(a *admission, old, updated *v1beta2.Tenant) {
 	switch {
 	case updated == nil:
-		a.add(tenancy.ValidateTenantDelete(old))
+		a.add(model.Ask(a.state, func(m *model.Model) tenancy.Verdict {
+			verdict, settled := m.ValidateTenantDelete(old)
+			a.result.Unsettled = !settled
+			return verdict
+		}))
 		return
 	case old == nil && a.SentVersion == v1beta1.GroupVersion.Version:
 		// The API server does not apply the schema of v1beta2 here. An update cannot change the fields that only that covers.
@@ -67,4 +81,23 @@ func validateTenant(a *admission, old, updated *v1beta2.Tenant) {
 		a.result.Tenant, a.result.notices = tenancy.CompileTenant(updated), append(a.result.notices, event)
 	}
 	validateRuleQuotas(a, old, updated)
+	if old == nil && !a.Sketch {
+		tenant := tenancy.CompileTenant(updated)
+		if withheld := model.Ask(a.state, func(m *model.Model) []string { return m.Withheld(tenant) }); len(withheld) > 0 {
+			a.result.Warnings = append(a.result.Warnings, policy.Warning{Detail: tenancy.WhyWithheld(withheld)})
+		}
+	}
+}
+
+// TenantCRD is the name of the Tenant kind's definition.
+const TenantCRD = "tenants.capsule.clastix.io"
+
+// validateDefinition keeps the deletion of the CRD from deleting every Tenant, which no other webhook would be asked about.
+func validateDefinition(a *admission) {
+	if a.New != nil || a.Old.Name != TenantCRD || a.Old.DeletionTimestamp != nil {
+		return
+	}
+	if names := a.cluster.Tenants(); len(names) > 0 {
+		a.deny("", "deleting this CRD would delete %d Tenant(s): %s; delete them first", len(names), policy.Enumerate(names))
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/quota"
 )
 
@@ -38,7 +39,9 @@ func RuleQuotas(tenant *v1beta2.Tenant) (quotas []RuleQuota) {
 
 func ruleQuota(tenant *v1beta2.Tenant, rule v1beta2.Rule, item v1beta2.RuleQuota) *v1beta2.GlobalResourceQuota {
 	selector := &metav1.LabelSelector{}
-	if declared := rule.NamespaceSelector.DeepCopy(); declared != nil {
+	// With an invalid selector, the limit holds for the whole Tenant.
+	_, invalid := policy.ParseSelector(rule.NamespaceSelector)
+	if declared := rule.NamespaceSelector.DeepCopy(); declared != nil && invalid == nil {
 		selector.MatchLabels, selector.MatchExpressions = declared.MatchLabels, append(selector.MatchExpressions, declared.MatchExpressions...)
 	}
 	return &v1beta2.GlobalResourceQuota{

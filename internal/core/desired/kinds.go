@@ -5,15 +5,19 @@ package desired
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/quota"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
@@ -102,12 +106,54 @@ var Kinds = append(slices.Clone(Limits), RoleBinding)
 // bring it. Unless that is complete, the object must then be deleted and created anew.
 func (k *Kind) Repair(stored, wanted Object) (repaired Object, complete bool) {
 	repaired = Copy(stored)
-	repaired.SetLabels(maps.Clone(wanted.GetLabels()))
-	repaired.SetAnnotations(maps.Clone(wanted.GetAnnotations()))
-	repaired.SetOwnerReferences(slices.Clone(wanted.GetOwnerReferences()))
-	// A finalizer would let the object outlive its removal from the Tenant.
-	repaired.SetFinalizers(nil)
-	return repaired, k.fill(repaired, Copy(wanted))
+	complete = k.fill(repaired, Copy(wanted))
+	// Tenant users may have written one that is not managed yet, and a finalizer would let it outlive its removal.
+	if !complete || stored.GetLabels()[v1beta2.ManagedByLabel] != v1beta2.ManagedByController {
+		repaired.SetFinalizers(nil)
+		repaired.SetOwnerReferences(nil)
+	}
+	MergeMetadata(repaired, wanted)
+	return repaired, complete
+}
+
+// MergeMetadata gives a generated object the wanted labels, annotations and owner, and leaves it those of other writers.
+func MergeMetadata(stored, wanted metav1.Object) {
+	managed, own := tenancy.ManagedKeys(stored), func(key string) bool {
+		return policy.OwnAnnotations.Unruled(key) || strings.HasPrefix(key, usedPrefix) || strings.HasPrefix(key, hardPrefix)
+	}
+	merge := func(stored, wanted, managed labels.Set, own func(string) bool) map[string]string {
+		others := maps.Clone(stored)
+		maps.DeleteFunc(others, func(key, _ string) bool { return managed.Has(key) || own(key) })
+		return labels.Merge(others, wanted)
+	}
+	stored.SetLabels(merge(stored.GetLabels(), wanted.GetLabels(), managed.Labels, policy.OwnLabels.Unruled))
+	stored.SetAnnotations(merge(stored.GetAnnotations(), wanted.GetAnnotations(), managed.Annotations, own))
+	others := slices.DeleteFunc(slices.Clone(stored.GetOwnerReferences()), func(owner metav1.OwnerReference) bool {
+		return strings.HasPrefix(owner.APIVersion, v1beta2.GroupVersion.Group+"/") || ptr.Deref(owner.Controller, false)
+	})
+	stored.SetOwnerReferences(append(others, wanted.GetOwnerReferences()...))
+}
+
+// StillBound returns the subjects of a stored RoleBinding that some wanted one gives the same role.
+func StillBound(stored *rbacv1.RoleBinding, wanted map[string]*rbacv1.RoleBinding) []rbacv1.Subject {
+	if same := wanted[stored.Name]; same != nil && same.RoleRef == stored.RoleRef && slices.Equal(same.Subjects, stored.Subjects) {
+		return stored.Subjects
+	}
+	return slices.DeleteFunc(slices.Clone(stored.Subjects), func(subject rbacv1.Subject) bool {
+		for _, binding := range wanted {
+			if binding.RoleRef == stored.RoleRef && slices.Contains(binding.Subjects, subject) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// OwnAccounts returns the subjects of a RoleBinding that are ServiceAccounts of its namespace.
+func OwnAccounts(stored *rbacv1.RoleBinding) []rbacv1.Subject {
+	return slices.DeleteFunc(slices.Clone(stored.Subjects), func(subject rbacv1.Subject) bool {
+		return tenancy.HomeOf(tenancy.SubjectOf(subject, stored.Namespace)) != stored.Namespace
+	})
 }
 
 // Copy returns a deep copy.

@@ -10,6 +10,7 @@ import (
 )
 
 func TestRepair(t *testing.T) {
+	const managed = "projectcapsule.dev/managed-by: controller"
 	quota := func(text string) desired.Object { return parse[corev1.ResourceQuota](t, text) }
 	binding := func(text string) desired.Object { return parse[rbacv1.RoleBinding](t, text) }
 	for name, c := range map[string]struct {
@@ -17,11 +18,22 @@ func TestRepair(t *testing.T) {
 		stored, wanted, repaired desired.Object
 		complete                 bool
 	}{
-		"identity and status stay, and the rest is replaced": {
+		"other writers keep their metadata": {
 			desired.ResourceQuota,
-			quota(`{metadata: {uid: u, labels: {old: a}, annotations: {old: a}, finalizers: [a/b]}, spec: {hard: {pods: 9}}, status: {used: {pods: 1}}}`),
+			quota(`metadata: {labels: {` + managed + `, theirs: a}, annotations: {theirs: a}, finalizers: [a/b], ownerReferences: [{name: theirs}]}`),
+			quota(`metadata: {labels: {` + managed + `, new: a}}`),
+			quota(`metadata: {labels: {` + managed + `, new: a, theirs: a}, annotations: {theirs: a}, finalizers: [a/b], ownerReferences: [{name: theirs}]}`), true,
+		},
+		"what Tenure had set goes": {
+			desired.RoleBinding,
+			binding(`metadata: {labels: {` + managed + `, old: a}, annotations: {old: a, tenure-project.github.io/managed-keys: '{"labels":["old"],"annotations":["old"]}'}}`),
+			binding(`metadata: {labels: {` + managed + `}}`), binding(`metadata: {labels: {` + managed + `}, annotations: {}}`), true,
+		},
+		"one that is taken over keeps its identity and status, and nothing that could hold or delete it": {
+			desired.ResourceQuota,
+			quota(`{metadata: {uid: u, annotations: {}, finalizers: [a/b], ownerReferences: [{name: hers}]}, spec: {hard: {pods: 9}}, status: {used: {pods: 1}}}`),
 			quota(`{metadata: {labels: {new: a}, ownerReferences: [{name: oil}]}, spec: {hard: {cpu: 2}}}`),
-			quota(`{metadata: {uid: u, labels: {new: a}, ownerReferences: [{name: oil}]}, spec: {hard: {cpu: 2}}, status: {used: {pods: 1}}}`), true,
+			quota(`{metadata: {uid: u, labels: {new: a}, annotations: {}, ownerReferences: [{name: oil}]}, spec: {hard: {cpu: 2}}, status: {used: {pods: 1}}}`), true,
 		},
 		"scopes can be reordered": {
 			desired.ResourceQuota, quota(`spec: {scopes: [A, B]}`), quota(`spec: {scopes: [B, A]}`), quota(`spec: {scopes: [B, A]}`), true,
@@ -45,4 +57,22 @@ func TestRepair(t *testing.T) {
 			equal(t, c.stored, before)
 		})
 	}
+}
+
+func TestWhoKeepsAStoredBinding(t *testing.T) {
+	binding := func(name, role, subjects string) *rbacv1.RoleBinding {
+		return parse[rbacv1.RoleBinding](t, `{metadata: {namespace: web, name: `+name+`}, roleRef: {name: `+role+`}, subjects: [`+subjects+`]}`)
+	}
+	const ann, own, foreign = `{kind: User, name: ann},`, `{kind: ServiceAccount, namespace: web, name: a},`, `{kind: ServiceAccount, namespace: ci, name: a},`
+	stored := binding("b", "admin", ann+own+foreign)
+	for _, c := range []struct {
+		wanted *rbacv1.RoleBinding
+		kept   string
+	}{
+		{stored, ann + own + foreign}, {binding("b", "admin", ann), ann}, {binding("renamed", "admin", own), own}, {binding("b", "view", ann), ""},
+	} {
+		kept := desired.StillBound(stored, map[string]*rbacv1.RoleBinding{c.wanted.Name: c.wanted})
+		equal(t, kept, binding("b", "admin", c.kept).Subjects)
+	}
+	equal(t, desired.OwnAccounts(stored), binding("b", "admin", own).Subjects)
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
-// PolicyName is that of the ValidatingAdmissionPolicy and of its binding.
+// PolicyName is that of the ValidatingAdmissionPolicy on priority classes, and of its binding.
 const PolicyName = "tenure-system-priority-classes"
 
 // ProbePrefix is the generateName of a Namespace that the policy denies, so that a dry run shows that it is in force.
@@ -38,9 +38,42 @@ var podValidation = registration.Validation{
 	Message: priorityDetail, Reason: new(metav1.StatusReasonForbidden),
 }
 
-// Policy returns the ValidatingAdmissionPolicy, with the API server's defaults spelled out so that the stored one compares equal.
-func Policy() registration.ValidatingAdmissionPolicySpec {
-	selected := labelled()
+// Policies returns the ValidatingAdmissionPolicies, with the API server's defaults spelled out so that the stored ones compare equal.
+func Policies() []registration.ValidatingAdmissionPolicy {
+	return []registration.ValidatingAdmissionPolicy{
+		{ObjectMeta: metav1.ObjectMeta{Name: "tenure-owner-references"}, Spec: ownersPolicy()},
+		{ObjectMeta: metav1.ObjectMeta{Name: PolicyName}, Spec: priorityPolicy()},
+	}
+}
+
+// ownersPolicy keeps whoever may only update an object from giving it an owner, and so having the garbage collector delete it.
+func ownersPolicy() registration.ValidatingAdmissionPolicySpec {
+	selected := inNamespaces(&metav1.LabelSelector{
+		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1beta2.TenantLabel, Operator: metav1.LabelSelectorOpExists}},
+	})
+	selected.ResourceRules = []registration.NamedRuleWithOperations{{RuleWithOperations: registration.RuleWithOperations{
+		Operations: []registration.OperationType{registration.Update},
+		Rule: registration.Rule{
+			APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{"*"}, Scope: new(registration.NamespacedScope),
+		},
+	}}}
+	// An authorizer check takes over a third of an expression's budget, so there is room for only two.
+	const inEveryNamespace = "authorizer.group(request.resource.group).resource(request.resource.resource)"
+	return registration.ValidatingAdmissionPolicySpec{
+		MatchConstraints: selected, FailurePolicy: new(registration.Fail),
+		Validations: []registration.Validation{{
+			Expression: "!has(object.metadata.ownerReferences) || has(oldObject.metadata.ownerReferences) && " +
+				"object.metadata.ownerReferences.all(r, oldObject.metadata.ownerReferences.exists(o, " +
+				"o.uid == r.uid && o.name == r.name && o.kind == r.kind)) || authorizer.requestResource.check('delete').allowed() || " +
+				inEveryNamespace + ".check('patch').allowed()",
+			Message: "metadata.ownerReferences: the garbage collector deletes an object with its owner, so only who may delete it may add one",
+			Reason:  new(metav1.StatusReasonForbidden),
+		}},
+	}
+}
+
+func priorityPolicy() registration.ValidatingAdmissionPolicySpec {
+	selected := inNamespaces(&metav1.LabelSelector{MatchLabels: map[string]string{v1beta2.SystemPriorityLabel: v1beta2.SystemPriorityDenied}})
 	selected.ResourceRules = []registration.NamedRuleWithOperations{{RuleWithOperations: registration.RuleWithOperations{
 		Operations: []registration.OperationType{registration.Create},
 		Rule: registration.Rule{
@@ -59,21 +92,16 @@ func Policy() registration.ValidatingAdmissionPolicySpec {
 	}
 }
 
-// PolicyBinding returns the binding that puts the Policy in force.
-func PolicyBinding() registration.ValidatingAdmissionPolicyBindingSpec {
-	return registration.ValidatingAdmissionPolicyBindingSpec{
-		PolicyName: PolicyName, ValidationActions: []registration.ValidationAction{registration.Deny},
-	}
+// BindingOf returns the binding that puts one of the Policies in force.
+func BindingOf(name string) registration.ValidatingAdmissionPolicyBindingSpec {
+	return registration.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ValidationActions: []registration.ValidationAction{registration.Deny}}
 }
 
-func labelled() *registration.MatchResources {
-	return &registration.MatchResources{
-		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{v1beta2.SystemPriorityLabel: v1beta2.SystemPriorityDenied}},
-		ObjectSelector:    &metav1.LabelSelector{}, MatchPolicy: new(registration.Equivalent),
-	}
+func inNamespaces(selector *metav1.LabelSelector) *registration.MatchResources {
+	return &registration.MatchResources{NamespaceSelector: selector, ObjectSelector: &metav1.LabelSelector{}, MatchPolicy: new(registration.Equivalent)}
 }
 
-// Builtin returns checks that deny what the API server does in a namespace: by Pod Security, and by the Policy.
+// Builtin returns checks that deny what the API server does in a namespace: by Pod Security, and by the policy on priority classes.
 func Builtin(namespace *metav1.ObjectMeta, clusterLevel v1beta2.PodSecurityLevel) policy.Checks {
 	fallback := psa.LevelVersion{Level: psa.Level(cmp.Or(clusterLevel, v1beta2.PodSecurityPrivileged)), Version: psa.LatestVersion()}
 	// Kubernetes, too, goes on with a strict reading of an invalid label.

@@ -76,17 +76,17 @@ func Ask[Answer any](reader Reader, question func(*Model) Answer) (answer Answer
 	return answer
 }
 
-// TenantNames returns a function that gives the Tenant of a namespace by name, also while that Tenant is absent, or "".
+// TenantNames returns HolderOf as a function of its own.
 func TenantNames(reader Reader) func(namespace string) string {
 	return func(namespace string) string {
-		return Ask(reader, func(m *Model) string { return tenancy.ReferenceOf(m.Namespace(namespace)).Name })
+		return Ask(reader, func(m *Model) string { return m.HolderOf(namespace) })
 	}
 }
 
 // RecordedSettings returns the settings that the servers have recorded in a configuration, or else those of a standard
 // installation. If the proxies have not agreed, they are those of the one that started last.
 func RecordedSettings(config *v1beta2.CapsuleConfiguration) (settings Settings, agreed bool) {
-	standard := v1beta2.ManagerSettings{Namespace: "tenure-system", ServiceAccount: "tenure"}
+	standard := v1beta2.ManagerSettings{Namespace: "tenure-system", ServiceAccount: "tenure", RetainNamespaces: true}
 	settings.Manager = ManagerSettings(ptr.Deref(config.Status.Manager, standard))
 	if recorded := config.Status.Proxies; len(recorded) > 0 {
 		settings.Proxy = access.Settings(recorded[0])

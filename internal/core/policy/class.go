@@ -157,12 +157,12 @@ func (c *Class) String() string {
 }
 
 // IsClusterDefault reports whether a class is one that Kubernetes may have filled in, which the Tenant's default replaces.
-func (c *Class) IsClusterDefault(r *Request, name, annotation string) bool {
+func (c *Class) IsClusterDefault(r *Request, name string, annotations ...string) bool {
 	if name == "" || name == c.Default {
 		return false
 	}
 	class := r.Cluster.Metadata(c.kind.Resource, name)
-	return class != nil && class.Annotations[annotation] == "true"
+	return class != nil && slices.ContainsFunc(annotations, func(key string) bool { return class.Annotations[key] == "true" })
 }
 
 // WhyDenied says why a class may not be used, or is "". It looks the class up only if its name does not settle that.

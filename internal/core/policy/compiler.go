@@ -83,6 +83,12 @@ func (c *Compiler) Selector(path *field.Path, selector *metav1.LabelSelector) la
 	return compiled
 }
 
+// IsValid reports whether a result of Selector came of a valid one.
+func IsValid(selector labels.Selector) bool {
+	_, selectable := selector.Requirements()
+	return selectable
+}
+
 // ParseSelector is metav1.LabelSelectorAsSelector, except that it takes matchLabels in sorted order. The original
 // reports a random one of several bad labels, and a message that varies would rewrite a status for ever.
 func ParseSelector(selector *metav1.LabelSelector) (labels.Selector, error) {

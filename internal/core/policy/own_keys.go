@@ -66,6 +66,9 @@ var OwnAnnotations = OwnKeys{
 	v1beta2.NodeSelectorAnnotation: {set: func(r *Request, value string) bool { return value != "" && value == r.NodeSelector }},
 
 	v1beta2.TenantUIDAnnotation:         unruled,
+	v1beta2.OwnersAnnotation:            unruled,
+	v1beta2.RetainedSinceAnnotation:     unruled,
+	v1beta2.ManagedKeysAnnotation:       unruled,
 	v1beta2.NotIsolatedAnnotation:       unruled,
 	v1beta2.SharedHostnamesAnnotation:   unruled,
 	v1beta2.ReleaseAnnotation:           unruled,

@@ -110,9 +110,11 @@ func TestAuthorship(t *testing.T) {
 
 func TestProtectedWrite(t *testing.T) {
 	made := item("", true)
-	claim := made
-	claim.Kind = "PersistentVolumeClaim"
-	byLocal, byGlobal := tracking(local(""), made, claim), tracking(global(""), made)
+	failed := made
+	failed.Status.Status = metav1.ConditionFalse
+	failing, yes := []replication.Replication{tracking(local(""), failed)}, func() bool { return true }
+	collector := tenancy.Caller{Name: tenancy.GarbageCollector, Groups: []string{tenancy.KubeSystemAccounts}}
+	byLocal, byGlobal := tracking(local(""), made), tracking(global(""), made)
 	byLocal.Status.ServiceAccount = &v1beta2.AccountReference{Namespace: "a", Name: "s"}
 	one, both := []replication.Replication{byLocal}, []replication.Replication{byLocal, byGlobal}
 	account, scheduler := tenancy.Caller{Name: "system:serviceaccount:a:s"}, tenancy.Caller{Name: "system:kube-scheduler"}
@@ -122,19 +124,24 @@ func TestProtectedWrite(t *testing.T) {
 		trackers []replication.Replication
 		refusal  string
 	}{
-		"a stranger":                  {replication.ProtectedWrite{}, one, "TenantResource a/local"},
-		"untracked":                   {},
-		"adopted":                     {trackers: []replication.Replication{tracking(local(""), item("", false))}},
-		"its account":                 {replication.ProtectedWrite{Caller: account}, one, ""},
-		"its account, outranked":      {replication.ProtectedWrite{Caller: account}, both, "GlobalTenantResource global"},
-		"a tenant's pass":             {replication.ProtectedWrite{Caller: forTenant}, one, ""},
-		"a tenant's pass, outranked":  {replication.ProtectedWrite{Caller: forTenant}, both, "global"},
-		"a global pass":               {replication.ProtectedWrite{Caller: forAll}, both, ""},
-		"finalizers":                  {replication.ProtectedWrite{FinalizerOnly: true}, both, ""},
-		"a delete, terminating":       {replication.ProtectedWrite{Delete: true, Deleting: true}, both, ""},
-		"an update, terminating":      {replication.ProtectedWrite{Deleting: true}, one, "local"},
-		"the scheduler, a claim":      {replication.ProtectedWrite{Caller: scheduler, Object: replication.KeyOf(claim)}, one, ""},
-		"the scheduler, another kind": {replication.ProtectedWrite{Caller: scheduler}, one, "local"},
+		"a stranger":                      {replication.ProtectedWrite{}, one, "TenantResource a/local"},
+		"untracked":                       {},
+		"adopted":                         {trackers: []replication.Replication{tracking(local(""), item("", false))}},
+		"its account":                     {replication.ProtectedWrite{Caller: account}, one, ""},
+		"its account, outranked":          {replication.ProtectedWrite{Caller: account}, both, "GlobalTenantResource global"},
+		"a tenant's pass":                 {replication.ProtectedWrite{Caller: forTenant}, one, ""},
+		"a tenant's pass, outranked":      {replication.ProtectedWrite{Caller: forTenant}, both, "global"},
+		"a global pass":                   {replication.ProtectedWrite{Caller: forAll}, both, ""},
+		"finalizers":                      {replication.ProtectedWrite{FinalizerOnly: true}, both, ""},
+		"a delete, terminating":           {replication.ProtectedWrite{Delete: true, Deleting: true}, both, ""},
+		"an update, terminating":          {replication.ProtectedWrite{Deleting: true}, one, "local"},
+		"Kubernetes updates it":           {replication.ProtectedWrite{Caller: scheduler}, one, ""},
+		"Kubernetes adopts it":            {replication.ProtectedWrite{Caller: scheduler, Adopts: true}, one, "local"},
+		"Kubernetes deletes it":           {replication.ProtectedWrite{Caller: scheduler, Delete: true}, one, ""},
+		"the garbage collector does":      {replication.ProtectedWrite{Caller: collector, Delete: true, Exempt: yes}, failing, "local"},
+		"an administrator, a sound copy":  {replication.ProtectedWrite{Delete: true, Exempt: yes}, one, "local"},
+		"an administrator, a failing one": {replication.ProtectedWrite{Delete: true, Exempt: yes}, failing, ""},
+		"an owner, a failing one":         {replication.ProtectedWrite{Delete: true, Exempt: func() bool { return false }}, failing, "local"},
 	} {
 		if c.write.Object.Name == "" {
 			c.write.Object = replication.KeyOf(made)

@@ -90,7 +90,7 @@ func (r Replication) OwnedManifest(item Item) *unstructured.Unstructured {
 	manifest, ownership := item.Manifest.DeepCopy(), labels.Set{v1beta2.ManagedByLabel: v1beta2.ByReplications}
 	if item.Status.Created {
 		ownership[v1beta2.CreatedByLabel] = v1beta2.ByReplications
-		if r.Global != nil {
+		if r.Global != nil && !r.Spares(KeyOf(item.ProcessedItem)) {
 			owner := metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: GlobalKind, Name: r.Name, UID: r.UID}
 			manifest.SetOwnerReferences([]metav1.OwnerReference{owner})
 		}
@@ -108,6 +108,14 @@ func (r Replication) ConflictsOnlyWithItself(task *Task, conflicts []metav1.Stat
 		return conflict.Type != metav1.CauseTypeFieldManagerConflict || !strings.HasPrefix(manager, r.managerPrefix()) ||
 			slices.ContainsFunc(task.Wanted, func(item Item) bool { return r.FieldManager(item.ItemID) == manager })
 	})
+}
+
+// dataKinds are those whose deletion destroys what no manifest can bring back.
+var dataKinds = []string{"Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition.apiextensions.k8s.io"}
+
+// Spares reports whether the replication never deletes such an object, since nobody asked for exactly that.
+func (r Replication) Spares(key Key) bool {
+	return slices.Contains(dataKinds, key.GroupKind.String()) && r.Annotations[v1beta2.PruneDataAnnotation] != "true"
 }
 
 // Pruning is what becomes of an object's stale items. The zero value only forgets them.
@@ -128,7 +136,8 @@ func (r Replication) PlanPruning(task *Task, found Existing, handover bool) Prun
 	stays := len(task.Wanted)+len(task.Frozen) > 0
 	shared := slices.ContainsFunc(found.Others, func(other Replication) bool { return other.wants(task.Key, object) })
 	made := slices.ContainsFunc(task.Stale, func(item v1beta2.ProcessedItem) bool { return r.made(object, item) })
-	if r.Prunes() && made && !stays && !shared {
+	prunes := r.Prunes() && !(made && r.Spares(task.Key))
+	if prunes && made && !stays && !shared {
 		return Pruning{Delete: true}
 	}
 
@@ -140,7 +149,7 @@ func (r Replication) PlanPruning(task *Task, found Existing, handover bool) Prun
 	}
 	leaves := !stays && (made || len(written) > 0)
 	pruning := Pruning{RemoveOwner: leaves, RemoveLabel: leaves && !shared}
-	if r.Prunes() || handover {
+	if prunes || handover {
 		pruning.RemoveFields = written
 	}
 	return pruning

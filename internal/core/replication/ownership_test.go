@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"pgregory.net/rapid"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -132,4 +133,47 @@ func TestAnEditDeletesExactlyWhatItNoLongerNames(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestDataIsPrunedOnlyOnRequest(t *testing.T) {
+	for kind, spared := range map[string]bool{"PersistentVolumeClaim": true, "Namespace": true, "PersistentVolume": true, "Secret": false} {
+		for _, asked := range []string{"", "false", "true"} {
+			subject, stale := global(""), item("replica", true)
+			subject.Annotations, stale.Kind = pairs{v1beta2.PruneDataAnnotation: asked}, kind
+			task := &replication.Task{Key: replication.KeyOf(stale), Stale: []v1beta2.ProcessedItem{stale}}
+			got := subject.PlanPruning(task, replication.Existing{Object: stored(madeByUs, subject.FieldManager(stale.ItemID))}, false)
+			owners := subject.OwnedManifest(replication.Item{ProcessedItem: stale, Manifest: &unstructured.Unstructured{}}).GetOwnerReferences()
+			if deletes := !spared || asked == "true"; got.Delete != deletes || len(got.RemoveFields) > 0 || (len(owners) > 0) != deletes {
+				t.Errorf("a %s under %q gets %+v, and the owners %v", kind, asked, got, owners)
+			}
+		}
+	}
+}
+
+func TestOnlyWhatLosesNothingIsRecreated(t *testing.T) {
+	writtenBy := func(manager, fields string) replication.Existing {
+		return replication.Existing{Object: &metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{{Manager: manager, FieldsV1: metav1.NewFieldsV1(fields)}}}}
+	}
+	own := writtenBy(local("").FieldManager(item("", true).ItemID), `{"f:data":{}}`)
+	for name, c := range map[string]struct {
+		group, kind string
+		adopted     bool
+		found       replication.Existing
+		want        bool
+	}{
+		"a binding":                   {group: "rbac.authorization.k8s.io", kind: "RoleBinding", found: own, want: true},
+		"a Secret":                    {kind: "Secret", found: own, want: true},
+		"one with a stranger's label": {kind: "Secret", found: writtenBy("other", `{"f:metadata":{}}`), want: true},
+		"one with a stranger's data":  {kind: "Secret", found: writtenBy("other", `{"f:data":{}}`)},
+		"an adopted one":              {kind: "ConfigMap", adopted: true, found: own},
+		"one that another one shares": {kind: "ConfigMap", found: replication.Existing{Object: own.Object, Others: []replication.Replication{global("")}}},
+		"a claim":                     {kind: "PersistentVolumeClaim", found: own},
+	} {
+		wanted := item("", !c.adopted)
+		wanted.Group, wanted.Kind = c.group, c.kind
+		task := &replication.Task{Key: replication.KeyOf(wanted), Wanted: []replication.Item{{ProcessedItem: wanted}}}
+		if got := local("").MayRecreate(task, c.found); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
 }

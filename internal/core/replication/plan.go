@@ -94,6 +94,14 @@ type site struct {
 	seen sets.Set[v1beta2.ItemID]
 }
 
+// Freeze keeps the items of a target as they are.
+func (p *Plan) Freeze(target Target) {
+	if p.frozen == nil {
+		p.frozen = sets.New[Target]()
+	}
+	p.frozen.Insert(target)
+}
+
 // Plan evaluates the entries for the Tenants that the replication serves.
 func (r Replication) Plan(tenants []Tenant, cluster Cluster) Plan {
 	p := &planner{Replication: r, cluster: cluster, created: sets.New[Key](), templates: map[string]*templating.Template{}}

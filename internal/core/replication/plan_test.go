@@ -96,10 +96,11 @@ func TestFailuresNameTargetAndCauseButNoContent(t *testing.T) {
 
 func TestACopysMetadata(t *testing.T) {
 	source := clusterOf(`namespace: a, name: x, uid: u, resourceVersion: "7", finalizers: [f], ownerReferences: [{name: o}],
-      labels: {share: "1", own: old, stays: "1", projectcapsule.dev/managed-by: controller}, annotations: {kubectl.kubernetes.io/last-applied-configuration: s}`)
+      labels: {share: "1", own: old, stays: "1", projectcapsule.dev/managed-by: controller, app.kubernetes.io/instance: i, kustomize.toolkit.fluxcd.io/name: f},
+      annotations: {kubectl.kubernetes.io/last-applied-configuration: s, argocd.argoproj.io/tracking-id: a, meta.helm.sh/release-name: h}`)
 	plan := local(entry(`namespacedItems: [{apiVersion: v1, kind: ConfigMap, selector: {matchLabels: {share: "1"}}}],
       additionalMetadata: {labels: {own: new, capsule.clastix.io/managed-by: gas}, annotations: {"{{tenant.name}}": "{{namespace}}"}}`)).Plan(oil(), source)
-	want := parse[map[string]any](`{namespace: b, name: x, finalizers: [f], labels: {own: new, stays: "1"}, annotations: {oil: b}}`)
+	want := parse[map[string]any](`{namespace: b, name: x, labels: {own: new, stays: "1"}, annotations: {oil: b}}`)
 	if difference := cmp.Diff(*want, plan.Items[0].Manifest.Object["metadata"]); difference != "" {
 		t.Error(difference)
 	}

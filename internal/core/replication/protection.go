@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
-	"k8s.io/apiserver/pkg/authentication/user"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
-
-// volumeBinders complete a PersistentVolumeClaim by updating it. Denying them would leave it Pending for ever.
-var volumeBinders = []string{"system:serviceaccount:kube-system:persistent-volume-binder", user.KubeControllerManager, user.KubeScheduler}
 
 // ProtectedWrite is an update or delete of an object that is labelled as created by a replication.
 type ProtectedWrite struct {
@@ -22,16 +20,26 @@ type ProtectedWrite struct {
 	Deleting bool
 	// FinalizerOnly says that an update changes only finalizers, or is the garbage collector's removal of owners.
 	FinalizerOnly bool
+	// Adopts says that an update changes the owner references.
+	Adopts bool
+	// Exempt is asked only if it matters. It says that the caller is an administrator, or has cluster-wide rights.
+	Exempt func() bool
 }
 
 // Validate returns why the write is denied, or nil. trackers are the replications that list the object.
 func (w ProtectedWrite) Validate(trackers []Replication) error {
-	binds := w.Object.GroupKind.String() == "PersistentVolumeClaim" && slices.Contains(volumeBinders, w.Caller.Name)
-	if w.Delete && w.Deleting || !w.Delete && (w.FinalizerOnly || binds) {
+	// A tenant user can make a controller adopt an object, and make the garbage collector delete it.
+	byKubernetes := w.Caller.IsKubernetes() && !w.Adopts && (!w.Delete || !w.Caller.IsGarbageCollector())
+	if byKubernetes || w.Delete && w.Deleting || !w.Delete && w.FinalizerOnly {
 		return nil
 	}
 	creators := creatorsOf(w.Object, trackers)
 	if len(creators) == 0 || slices.ContainsFunc(creators, w.actsFor) {
+		return nil
+	}
+	failing := func(item v1beta2.ProcessedItem) bool { return item.Status.Status == metav1.ConditionFalse }
+	if w.Delete && !w.Caller.IsGarbageCollector() && creators[0].Tracks(w.Object, failing) && w.Exempt() {
+		// The replication cannot repair it in place, and will make it anew.
 		return nil
 	}
 	return fmt.Errorf("%s is kept by the %s; change that or its source instead", w.Object, creators[0])

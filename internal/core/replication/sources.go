@@ -108,21 +108,8 @@ func (s site) copies(reference *v1beta2.SourceReference) (copies []*unstructured
 	}
 	for _, source := range sources {
 		if !atHome[source.GetName()] {
-			copies = append(copies, withoutSelectedLabels(&source, reference.Selector))
+			copies = append(copies, copyOf(&source, reference.Selector))
 		}
 	}
 	return copies, nil
-}
-
-func withoutSelectedLabels(source *unstructured.Unstructured, selector *metav1.LabelSelector) *unstructured.Unstructured {
-	copied := source.DeepCopy()
-	if selector != nil {
-		for key := range selector.MatchLabels {
-			unstructured.RemoveNestedField(copied.Object, "metadata", "labels", key)
-		}
-		for _, term := range selector.MatchExpressions {
-			unstructured.RemoveNestedField(copied.Object, "metadata", "labels", term.Key)
-		}
-	}
-	return copied
 }

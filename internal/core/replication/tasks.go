@@ -15,7 +15,7 @@ type Task struct {
 	Wanted []Item
 	// Stale items are tracked and no longer wanted.
 	Stale []v1beta2.ProcessedItem
-	// Frozen items belong to a target that could not be evaluated, or to a Tenant that is being deleted.
+	// Frozen items belong to a target that could not be evaluated, or to a Tenant that is absent or being deleted.
 	Frozen []v1beta2.ProcessedItem
 }
 

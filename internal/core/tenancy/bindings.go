@@ -113,6 +113,7 @@ func (t *Tenant) roleBinding(declared v1beta2.AdditionalRoleBinding) *rbacv1.Rol
 		Subjects: subjects,
 	}
 	t.SetOwner(&binding.ObjectMeta)
+	RecordManagedKeys(&binding.ObjectMeta, declared.Metadata)
 	return binding
 }
 

@@ -66,7 +66,7 @@ func (m *Model) Confines(caller Caller) bool {
 	if class := m.Classify(caller); class != Outsider {
 		return class == TenantUser
 	}
-	return !caller.ClusterWide && !caller.isKubernetes() && !caller.inAny(m.config.Spec.IgnoreUserWithGroups) &&
+	return !caller.ClusterWide && !caller.IsKubernetes() && !caller.inAny(m.config.Spec.IgnoreUserWithGroups) &&
 		!caller.inAny([]string{user.SystemPrivilegedGroup, GlobalReplications})
 }
 

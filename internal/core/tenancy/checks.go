@@ -16,7 +16,7 @@ import (
 func (m *Model) ChecksIn(namespace string) (policy.Checks, *Tenant) {
 	reference := ReferenceOf(m.namespaces[namespace])
 	switch tenant := m.tenants[reference.Name]; {
-	case tenant == nil:
+	case tenant == nil || m.awaitsTenant(m.namespaces[namespace]):
 		return nil, nil
 	case tenant.UID != reference.UID:
 		return denyAll(fmt.Sprintf("the namespace %q belongs to an earlier Tenant of this name; if it does not rejoin in a moment, an "+

@@ -48,6 +48,9 @@ func (m *Model) ValidateWrite(write Write) Verdict {
 			write.Namespace, v1beta2.CordonedLabel, confinedName[class])
 	}
 	m.checkRetained(&verdict, class, write)
+	if write.Cordoned && m.followsOtherNamespace(write) {
+		verdict.deny(noEvent, "", "the namespace %q is cordoned, so the end of another one deletes nothing in it", write.Namespace)
+	}
 	if write.Subresource != "" {
 		return verdict
 	}
@@ -58,6 +61,14 @@ func (m *Model) ValidateWrite(write Write) Verdict {
 		m.checkPromotion(&verdict, write)
 	}
 	return verdict
+}
+
+// followsOtherNamespace reports whether the garbage collector deletes an object for the one kind of owner that a tenant user can
+// delete from outside its namespace.
+func (m *Model) followsOtherNamespace(write Write) bool {
+	namespace := m.namespaces[write.Namespace]
+	return write.New == nil && write.Caller.IsGarbageCollector() && namespace != nil && namespace.DeletionTimestamp == nil &&
+		slices.ContainsFunc(write.Old.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == policy.NamespaceKind.Kind })
 }
 
 var confinedName = map[Class]string{TenantUser: "tenant users", Outsider: "callers without cluster-wide rights"}

@@ -7,6 +7,8 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
 
 // Until etcd is compacted, whoever may list a namespace can read what an earlier one of its name held, by asking for an exact
@@ -35,6 +37,7 @@ func (h Hold) Begin(namespace *metav1.ObjectMeta, now time.Time) {
 		tenant = ""
 	}
 	metav1.SetMetaDataAnnotation(&h.ObjectMeta, heldUID, string(namespace.UID))
+	restoreKeys(namespace, &h.ObjectMeta, v1beta2.Metadata{Annotations: map[string]string{v1beta2.OwnersAnnotation: ""}})
 	h.Spec = coordinationv1.LeaseSpec{HolderIdentity: &tenant, LeaseDurationSeconds: new(int32(HoldTime / time.Second))}
 }
 
@@ -56,8 +59,8 @@ func (h Hold) Remaining(now time.Time) time.Duration {
 func (h Hold) isFor(tenant string) bool { return ptr.Deref(h.Spec.HolderIdentity, "") == tenant }
 
 // WhyHeld says why the name may not be used in a Tenant, or is "". The Lease may be nil.
-func (h Hold) WhyHeld(tenant string, now time.Time) string {
-	if h.Lease == nil || h.isFor(tenant) || h.Remaining(now) <= 0 {
+func (h Hold) WhyHeld(tenant *Tenant, now time.Time) string {
+	if h.Lease == nil || h.isFor(tenant.Name) && tenant.Heir.MayHave(h.Lease) || h.Remaining(now) <= 0 {
 		return ""
 	}
 	return fmt.Sprintf("a namespace of that name outside the Tenant was deleted, and its objects can still be read; "+

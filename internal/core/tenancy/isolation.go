@@ -121,11 +121,11 @@ func (m *Model) carryIsolation(old, updated *metav1.ObjectMeta) {
 // CopyIsolation gives a namespace the record of an earlier version of it.
 func CopyIsolation(old, updated *metav1.ObjectMeta) { restoreKeys(old, updated, isolationKeys) }
 
-// keepIsolation adds to the kept metadata what not even managedMetadataOnly may take off a namespace.
-func keepIsolation(kept v1beta2.Metadata, namespace *metav1.ObjectMeta, recorded *v1beta2.Metadata) {
+// keepRecords adds to the kept metadata what not even managedMetadataOnly may take off a namespace.
+func keepRecords(kept v1beta2.Metadata, namespace *metav1.ObjectMeta, recorded *v1beta2.Metadata) {
 	target := &metav1.ObjectMeta{Labels: kept.Labels, Annotations: kept.Annotations}
-	CopyIsolation(namespace, target)
-	if IsIsolated(namespace) || recorded == nil || recorded.Labels[psa.EnforceLevelLabel] == "" {
+	restoreKeys(namespace, target, ownKeys)
+	if IsIsolated(namespace) || recorded == nil || !labels.Set(recorded.Labels).Has(psa.EnforceLevelLabel) {
 		restoreKeys(namespace, target, levelKey)
 	}
 }
@@ -140,25 +140,6 @@ func restoreKeys(old, updated *metav1.ObjectMeta, keys v1beta2.Metadata) {
 	for key := range keys.Annotations {
 		if value, had := old.Annotations[key]; had {
 			metav1.SetMetaDataAnnotation(updated, key, value)
-		}
-	}
-}
-
-// checkIsolationRecord covers the updates that meet no mutation, and webhooks that run after it. old is nil on create.
-func (t *Tenant) checkIsolationRecord(verdict *Verdict, old, updated *metav1.ObjectMeta) {
-	if old == nil {
-		// A new namespace that lacks the record opens to nobody until it has been assessed.
-		return
-	}
-	const detail = "records the namespace's isolation, and only Tenure changes it; see spec.isolation of the Tenant"
-	for _, key := range sortedKeys(isolationKeys.Labels) {
-		if !sameEntry(old.Labels, updated.Labels, key) {
-			verdict.deny(ReasonForbiddenLabel, t.metadata.labels.path(key), detail)
-		}
-	}
-	for _, key := range sortedKeys(isolationKeys.Annotations) {
-		if !sameEntry(old.Annotations, updated.Annotations, key) {
-			verdict.deny(ReasonForbiddenAnnotation, t.metadata.annotations.path(key), detail)
 		}
 	}
 }

@@ -45,7 +45,7 @@ func TestAHoldLastsFromWhenTheNamespaceIsGone(t *testing.T) {
 	start, hold := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), tenancy.Hold{Lease: &coordinationv1.Lease{}}
 	heldFrom := func(minutes int) (tenants []string) {
 		for _, name := range []string{"gas", "oil"} {
-			if hold.WhyHeld(name, start.Add(time.Duration(minutes)*time.Minute)) != "" {
+			if hold.WhyHeld(tenancy.CompileTenant(tenant(name)), start.Add(time.Duration(minutes)*time.Minute)) != "" {
 				tenants = append(tenants, name)
 			}
 		}

@@ -132,7 +132,7 @@ func (t *Tenant) ApplyMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.M
 		kept.Labels[v1beta2.BudgetedLabel] = value
 	}
 
-	keepIsolation(kept, namespace, recorded)
+	keepRecords(kept, namespace, recorded)
 
 	var managed, result v1beta2.Metadata
 	apply := func(items sets.Set[int]) {
@@ -185,7 +185,7 @@ func (t *Tenant) managedMetadata(namespace string, items sets.Set[int]) v1beta2.
 	overlay(managed, names.expandAll(t.metadata.additional), t.metadata.derived)
 	remove(managed, new(t.identityLabels(namespace)))
 	delete(managed.Annotations, v1beta2.TenantUIDAnnotation)
-	remove(managed, &isolationKeys)
+	remove(managed, &ownKeys)
 	return managed
 }
 

@@ -36,6 +36,9 @@ func (t *Tenant) checkNamespaceMetadata(verdict *Verdict, confined bool, old, up
 		for key := range isolationKeys.Labels {
 			managed.Labels[key] = updated.Labels[key]
 		}
+		for key := range recordKeys.Annotations {
+			managed.Annotations[key] = updated.Annotations[key]
+		}
 		managed.Labels[psa.EnforceLevelLabel] = updated.Labels[v1beta2.IsolatedLabel]
 		overlay(managed, t.identityLabels(updated.Name))
 		managed.Annotations[v1beta2.TenantUIDAnnotation] = string(t.UID)

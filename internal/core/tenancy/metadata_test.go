@@ -69,6 +69,7 @@ func TestAnnotationsMirrorTheTenant(t *testing.T) {
 			ClassSelection: v1beta2.ClassSelection{AllowList: v1beta2.AllowList{AllowedRegex: "^ssd$"}},
 		}
 	}), alice, plain)
+	tenancy.CopyRecords(plain, result)
 	expectEqual(t, "annotations", entries(
 		v1beta2.NodeSelectorAnnotation+"=arch=arm64,pool=oil", "capsule.clastix.io/allowed-registries=b.io,a.io",
 		"capsule.clastix.io/storage-classes-regexp=^ssd$",

@@ -107,7 +107,7 @@ func (m *Model) SetTenant(object *v1beta2.Tenant) {
 		return
 	}
 	tenant := CompileTenant(object)
-	tenant.Retains, m.tenants[object.Name] = m.retains, tenant
+	tenant.Retains, m.tenants[object.Name] = m.retainsFor(&object.Spec), tenant
 	m.SetReferences(Referrer{Kind: tenantKind, Name: object.Name}, subjectsOf(&object.Spec))
 	m.changed(Change{Tenants: []string{object.Name}})
 }
@@ -170,7 +170,8 @@ func (m *Model) RemoveTenantOwner(object *v1beta2.TenantOwner) {
 
 func (m *Model) replaceTenantOwner(name string, owner *v1beta2.TenantOwner) {
 	previous := m.tenantOwners[name]
-	if previous != nil && owner != nil && maps.Equal(previous.Labels, owner.Labels) && equality.Semantic.DeepEqual(previous.Spec, owner.Spec) {
+	if previous != nil && owner != nil && maps.Equal(previous.Labels, owner.Labels) && equality.Semantic.DeepEqual(previous.Spec, owner.Spec) &&
+		sameEntry(previous.Annotations, owner.Annotations, v1beta2.OwnersAnnotation) {
 		m.tenantOwners[name] = owner
 		return
 	}

@@ -21,13 +21,19 @@ const (
 // MutateNamespaceCreate puts a new namespace, which must have its name, in the Tenant that it is meant for. It
 // changes nothing when there is none, and never denies: ValidateNamespaceCreate does that, on the final object.
 func (m *Model) MutateNamespaceCreate(caller Caller, namespace *metav1.ObjectMeta) (assigned bool) {
+	// Only an administrator, who may be restoring the namespace, can submit records.
+	if m.Classify(caller) != Administrator {
+		remove(metadataOf(namespace), &recordKeys)
+	}
 	verdict := m.chooseTenant(caller, namespace)
 	if verdict.Tenant == nil || !verdict.Allowed() {
 		return false
 	}
+	remove(metadataOf(namespace), ManagedKeys(namespace))
 	verdict.Tenant.membershipFor(namespace.Name).applyTo(namespace)
 	m.completeMetadata(caller, verdict.Tenant, nil, namespace)
 	m.isolateNew(caller, verdict.Tenant, namespace)
+	verdict.Tenant.record(namespace, verdict.Tenant.ApplyMetadata(namespace.DeepCopy(), nil))
 	return true
 }
 
@@ -35,9 +41,12 @@ func (m *Model) MutateNamespaceCreate(caller Caller, namespace *metav1.ObjectMet
 // and on whom its name is reserved for.
 func (m *Model) ValidateNamespaceCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict {
 	asked := membershipOf(namespace)
-	if asked.retained() && m.mayRetain(caller, asked) {
+	if asked.retained() && m.mayRetain(caller, namespace) {
 		// Without a warning, the namespace would be labelled yet silently outside its Tenant.
 		detail := fmt.Sprintf("the Tenant %q does not exist; the namespace is frozen until it does, and then joins it", asked.label)
+		if m.withholds(namespace) {
+			detail = "the namespace is frozen: " + WhyWithheld([]string{namespace.Name})
+		}
 		return Verdict{Warnings: policy.Warnings{{Detail: detail}}}
 	}
 	verdict := m.chooseTenant(caller, namespace)

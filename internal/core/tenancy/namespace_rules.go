@@ -1,6 +1,8 @@
 package tenancy
 
 import (
+	"fmt"
+	"slices"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,12 +56,28 @@ func (m *Model) checkNamespace(verdict *Verdict, caller Caller, old, updated *me
 	m.checkSelectorLabels(verdict, caller, old, updated)
 
 	own := sync.OnceValue(func() v1beta2.Metadata { return m.without(caller, tenant, old, updated, nodeRightsKeys) })
-	tenant.checkIsolationRecord(verdict, old, updated)
+	tenant.checkRecords(verdict, old, updated)
 	m.checkPodSecurity(verdict, caller, old, updated, own)
 	if confined {
+		checkOwnerReferences(verdict, old, updated)
 		tenant.metadata.labels.checkHostKeys(verdict, hostLabels, before.Labels, updated.Labels,
 			func() map[string]string { return own().Labels })
 		tenant.metadata.annotations.checkHostKeys(verdict, hostAnnotations, before.Annotations, updated.Annotations,
 			func() map[string]string { return own().Annotations })
+	}
+}
+
+// checkOwnerReferences keeps a namespace from the garbage collector, which would delete it with its owner, whatever the rights of
+// whoever named that owner are by then.
+func checkOwnerReferences(verdict *Verdict, old, updated *metav1.ObjectMeta) {
+	for i, reference := range updated.OwnerReferences {
+		stored := old != nil && slices.ContainsFunc(old.OwnerReferences, func(had metav1.OwnerReference) bool {
+			return had.UID == reference.UID && had.APIVersion == reference.APIVersion && had.Kind == reference.Kind && had.Name == reference.Name
+		})
+		if !stored && !isTenantReference(reference) {
+			verdict.deny(ReasonNamespacePatch, fmt.Sprintf("%s[%d]", referencesField, i),
+				"would have the garbage collector delete the namespace along with the %s %q; only an administrator may add that",
+				reference.Kind, reference.Name)
+		}
 	}
 }

@@ -17,6 +17,8 @@ func (m *Model) MutateNamespaceUpdate(caller Caller, old, updated *metav1.Object
 	if old.DeletionTimestamp != nil {
 		return
 	}
+	replaced := Replaces(old, updated) && restoreReplaced(old, updated)
+	CopyRecords(old, updated)
 	switch m.Classify(caller) {
 	case Administrator:
 		m.completeMove(caller, old, updated)
@@ -27,23 +29,47 @@ func (m *Model) MutateNamespaceUpdate(caller Caller, old, updated *metav1.Object
 			m.completeMetadata(caller, tenant, old, updated)
 		}
 	case Outsider:
+		if tenant := m.Resolve(ReferenceOf(old)); tenant != nil && replaced {
+			m.completeMetadata(caller, tenant, old, updated)
+		}
 	}
 	m.carryIsolation(old, updated)
+	if tenant := m.Resolve(ReferenceOf(updated)); tenant != nil && ReferenceOf(old) != tenant.Reference() {
+		tenant.Heir.Record(updated)
+	}
+}
+
+// Replaces reports whether an update sends a whole manifest, as kubectl replace does, and not a change to the stored object.
+// It is for mutation: after that, the API server fills in what tells them apart.
+func Replaces(old, updated *metav1.ObjectMeta) bool {
+	return old != nil && updated != nil && !old.CreationTimestamp.IsZero() && updated.CreationTimestamp.IsZero() && updated.UID == ""
+}
+
+// restoreReplaced puts back what Tenure had added to a manifest, unless that now names another Tenant.
+func restoreReplaced(old, updated *metav1.ObjectMeta) (restored bool) {
+	stored, asked := membershipOf(old), membershipOf(updated)
+	if stored.reference().Name == "" || !asked.absent() && !asked.keepsPartOf(stored) || asked.labelled && asked.label != stored.label {
+		return false
+	}
+	stored.applyTo(updated)
+	keys := ManagedKeys(old)
+	if old.Labels[v1beta2.CordonedLabel] == v1beta2.CordonedWhileRetained {
+		keys.Labels[v1beta2.CordonedLabel] = ""
+	}
+	restoreKeys(old, updated, *keys)
+	return true
 }
 
 // completeMove fills in the membership that an administrator leaves out.
 func (m *Model) completeMove(caller Caller, old, updated *metav1.ObjectMeta) {
 	stored, asked := membershipOf(old), membershipOf(updated)
-	switch {
-	case asked.uid == stored.uid && !stored.retained():
-		// The annotation was ignored so far, and must not start to count by accident.
+	if asked.uid == stored.uid && (!stored.retained() || asked.absent()) {
+		// The annotation goes with the label. One that was ignored so far must not start to count by accident.
 		delete(updated.Annotations, v1beta2.TenantUIDAnnotation)
-	case asked.uid == stored.uid && asked.absent():
-		stored.applyTo(updated)
 	}
 	target := m.targetOf(membershipOf(updated))
 	switch tenant := target.Tenant; {
-	case tenant == nil || !target.Allowed():
+	case tenant == nil || !target.Allowed() || tenant.Name == stored.label && m.withholds(old):
 		if asked.uid == "" && len(asked.references) == 0 && asked.label == stored.label && m.awaitsTenant(old) {
 			stored.applyTo(updated)
 		}
@@ -79,7 +105,7 @@ func (m *Model) ValidateNamespaceUpdate(caller Caller, subresource string, old, 
 		}
 	case m.awaitsTenant(old) && m.Confines(caller):
 		denyRetained(&verdict, old)
-	case class == Administrator && m.awaitsTenant(old) && asked.equal(stored):
+	case class == Administrator && (m.awaitsTenant(old) || m.withholds(old)) && asked.equal(stored):
 	case class == Administrator:
 		verdict = m.validateMove(tenant, stored, asked)
 		if verdict.Tenant != tenant {

@@ -3,15 +3,21 @@ package tenancy
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/succession"
 )
 
 // A Tenant that is restored or made anew has a new UID, so its namespaces must find it by name.
@@ -19,23 +25,80 @@ import (
 // unknownUID stands in the annotation of a namespace whose backup named no UID.
 const unknownUID = "unknown"
 
-// RetainRestored lets an administrator restore a namespace ahead of its Tenant: it is retained until that
-// comes. Only a copy of a stored namespace is retained, so that a mistyped name is still denied.
-func (m *Model) RetainRestored(caller Caller, namespace *corev1.Namespace) (retained bool) {
-	asked := membershipOf(&namespace.ObjectMeta)
-	copied := len(asked.references) > 0 || asked.uid != "" || slices.Contains(namespace.Spec.Finalizers, corev1.FinalizerKubernetes)
-	if !copied || !m.mayRetain(caller, asked) || builtInNamespaces.Has(namespace.Name) || (len(asked.references) > 0 && !asked.consistent()) {
+// RetainRestored lets an administrator restore a namespace ahead of its Tenant, or beside an unrelated one of that name: it is
+// retained until it can rejoin. Only a copy of a stored namespace is retained, so that a mistyped name is still denied.
+func (m *Model) RetainRestored(caller Caller, namespace *corev1.Namespace, now time.Time) (retained bool) {
+	object := &namespace.ObjectMeta
+	asked := membershipOf(object)
+	copied := len(asked.references) > 0 || asked.uid != "" || slices.Contains(namespace.Spec.Finalizers, corev1.FinalizerKubernetes) ||
+		metav1.HasAnnotation(*object, v1beta2.OwnersAnnotation)
+	if !copied || !m.mayRetain(caller, object) || builtInNamespaces.Has(object.Name) || (len(asked.references) > 0 && !asked.consistent()) {
 		return false
 	}
-	waiting := membership{labelled: true, label: asked.label, uid: cmp.Or(asked.reference().UID, unknownUID)}
 	// The garbage collector would act on a reference at once.
-	waiting.applyTo(&namespace.ObjectMeta)
-	CordonIfRetained(&namespace.ObjectMeta)
+	asked.retain(object)
+	Freeze(object, now)
 	return true
 }
 
-func (m *Model) mayRetain(caller Caller, asked membership) bool {
-	return m.Classify(caller) == Administrator && m.tenants[asked.label] == nil && len(validation.IsDNS1123Subdomain(asked.label)) == 0
+func (m *Model) mayRetain(caller Caller, namespace *metav1.ObjectMeta) bool {
+	name := namespace.Labels[v1beta2.TenantLabel]
+	return m.Classify(caller) == Administrator && len(validation.IsDNS1123Subdomain(name)) == 0 && (m.tenants[name] == nil || m.withholds(namespace))
+}
+
+func (k membership) retain(namespace *metav1.ObjectMeta) {
+	membership{labelled: true, label: k.label, uid: cmp.Or(k.reference().UID, unknownUID)}.applyTo(namespace)
+}
+
+// RetainOrphan retains a namespace that has lost its owner reference, as by a deletion with --cascade=orphan.
+func RetainOrphan(namespace *metav1.ObjectMeta) {
+	if found := membershipOf(namespace); found.label != "" && len(found.references) == 0 && !builtInNamespaces.Has(namespace.Name) {
+		found.retain(namespace)
+	}
+}
+
+// RecordAdmins gives a namespace from before the record of its owners the nearest thing: those who are admin by its generated bindings.
+func RecordAdmins(namespace *metav1.ObjectMeta, generated []*rbacv1.RoleBinding) {
+	if len(generated) == 0 || metav1.HasAnnotation(*namespace, v1beta2.OwnersAnnotation) {
+		return
+	}
+	var admins []v1beta2.Subject
+	for _, binding := range generated {
+		if role := binding.RoleRef.Name; len(binding.Subjects) == 1 && (role == "admin" || role == "cluster-admin") {
+			admins = append(admins, SubjectOf(binding.Subjects[0], namespace.Name))
+		}
+	}
+	succession.Known(namespace.Labels[v1beta2.TenantLabel], "", admins).Record(namespace)
+}
+
+// withholds reports whether a namespace was an earlier Tenant's, and does not pass to the one that has the name now.
+func (m *Model) withholds(namespace *metav1.ObjectMeta) bool {
+	tenant := m.tenants[metadataOf(namespace).Labels[v1beta2.TenantLabel]]
+	return tenant != nil && ReferenceOf(namespace) != tenant.Reference() && !tenant.Heir.MayHave(namespace)
+}
+
+// Withheld returns the namespaces of an earlier Tenant of that name that do not pass to this one, sorted.
+func (m *Model) Withheld(tenant *Tenant) []string {
+	return slices.DeleteFunc(sets.List(m.referencing[tenant.Name]), func(name string) bool {
+		namespace := m.namespaces[name]
+		return namespace.DeletionTimestamp != nil || ReferenceOf(namespace) == tenant.Reference() || tenant.Heir.MayHave(namespace)
+	})
+}
+
+// WhyWithheld says that for some namespaces, and what to do.
+func WhyWithheld(namespaces []string) string {
+	return fmt.Sprintf("an earlier Tenant of this name, with no owner in common, had %s; to pass on what it had, %s",
+		policy.Enumerate(namespaces), succession.Advice)
+}
+
+// HolderOf tells apart the Tenants of namespaces, also while those are absent. It is the Tenant's name, unless that has gone to
+// another team, and "" for a namespace of none.
+func (m *Model) HolderOf(name string) string {
+	reference := ReferenceOf(m.namespaces[name])
+	if reference.Name != "" && m.withholds(m.namespaces[name]) {
+		return reference.Name + "@" + string(reference.UID)
+	}
+	return reference.Name
 }
 
 // MayRejoin says whether a namespace that is in no Tenant may join the one that its label names.
@@ -45,7 +108,7 @@ func (m *Model) mayRetain(caller Caller, asked membership) bool {
 func (m *Model) MayRejoin(namespace *metav1.ObjectMeta, hasGeneratedObjects bool) bool {
 	found := membershipOf(namespace)
 	switch {
-	case namespace.DeletionTimestamp != nil || found.label == "":
+	case namespace.DeletionTimestamp != nil || found.label == "" || m.withholds(namespace):
 		return false
 	case len(found.references) > 0:
 		return found.consistent()

@@ -1,20 +1,64 @@
 package tenancy
 
 import (
+	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
 // The garbage collector deletes whatever has an owner reference to a deleted Tenant. So an object that is to outlive
 // its Tenant names it in an annotation instead.
 
-// RetainNamespaces makes the model use the annotation. Call it before the first Tenant is set.
+// RetainNamespaces makes that the default for Tenants without a deletionPolicy. Call it before the first Tenant is set.
 func (m *Model) RetainNamespaces() { m.retains = true }
+
+func (m *Model) retainsFor(spec *v1beta2.TenantSpec) bool {
+	return spec.DeletionPolicy == v1beta2.DeletionPolicyRetain || spec.DeletionPolicy == "" && m.retains
+}
+
+// ValidateTenantDelete validates the deletion of a Tenant, whoever asks, and warns what becomes of its namespaces. Unless settled,
+// the manager has yet to bring some of them in line with a new policy.
+func (m *Model) ValidateTenantDelete(object *v1beta2.Tenant) (verdict Verdict, settled bool) {
+	verdict.Tenant = CompileTenant(object)
+	if object.Spec.PreventDeletion {
+		verdict.deny(noEvent, "", "spec.preventDeletion is true; set it to false before deleting the Tenant")
+	}
+	if !verdict.Allowed() || object.DeletionTimestamp != nil {
+		return verdict, true
+	}
+	var kept, deleted []string
+	for _, name := range m.Members(verdict.Tenant) {
+		switch namespace := m.namespaces[name]; {
+		case namespace.DeletionTimestamp != nil || builtInNamespaces.Has(name):
+		case membershipOf(namespace).retained():
+			kept = append(kept, name)
+		default:
+			deleted = append(deleted, name)
+		}
+	}
+	retains := m.retainsFor(&object.Spec)
+	warn := func(names []string, fate string) {
+		if len(names) > 0 {
+			verdict.Warnings = append(verdict.Warnings,
+				policy.Warning{Detail: fmt.Sprintf("%d namespace(s) of the Tenant %q %s: %s", len(names), object.Name, fate, policy.Enumerate(names))})
+		}
+	}
+	if retains && len(deleted) > 0 {
+		verdict.deny(noEvent, "", "the garbage collector could still delete %s; wait until the Tenant is Ready, or set spec.deletionPolicy to Delete",
+			policy.Enumerate(deleted))
+		return verdict, false
+	}
+	warn(kept, "will be kept, and frozen until a Tenant of this name with an owner in common exists")
+	warn(deleted, "will be deleted with all their contents, unless you orphan them")
+	return verdict, retains || len(kept) == 0
+}
 
 // SetMembership gives a namespace the Tenant's membership, in the form that this replica wants.
 func (t *Tenant) SetMembership(namespace *metav1.ObjectMeta) {
@@ -54,7 +98,7 @@ func (t *Tenant) WaitsFor(member *metav1.ObjectMeta) bool {
 	return !t.Terminating || t.Deletes(member)
 }
 
-// Deletes reports whether deleting the Tenant deletes one of its namespaces. If the flag and the namespace disagree on
+// Deletes reports whether deleting the Tenant deletes one of its namespaces. If the policy and the namespace disagree on
 // retention, the namespace stays.
 func (t *Tenant) Deletes(member *metav1.ObjectMeta) bool {
 	return !t.Retains && !membershipOf(member).retained()
@@ -66,14 +110,33 @@ func (m *Model) awaitsTenant(namespace *metav1.ObjectMeta) bool {
 	return found.retained() && m.Resolve(found.reference()) == nil
 }
 
-// CordonIfRetained is for a namespace that has no Tenant. The cordon label sends its writes to checkRetained.
-func CordonIfRetained(namespace *metav1.ObjectMeta) {
-	switch {
-	case !membershipOf(namespace).retained():
+// Freeze is for a namespace that has no Tenant. If it is retained, the cordon label sends its writes to checkRetained.
+func Freeze(namespace *metav1.ObjectMeta, now time.Time) {
+	if !membershipOf(namespace).retained() {
 		liftRetentionCordon(namespace.Labels)
-	case namespace.Labels[v1beta2.CordonedLabel] != "true":
+		return
+	}
+	if namespace.Labels[v1beta2.CordonedLabel] != "true" {
 		metav1.SetMetaDataLabel(namespace, v1beta2.CordonedLabel, v1beta2.CordonedWhileRetained)
 	}
+	if retainedSince(namespace).IsZero() {
+		metav1.SetMetaDataAnnotation(namespace, v1beta2.RetainedSinceAnnotation, now.UTC().Format(time.RFC3339))
+	}
+}
+
+// accessGrace is how long a Tenant's roles outlast it. That bridges a replacement or a restore.
+const accessGrace = 10 * time.Minute
+
+// AccessEnds returns when a frozen namespace loses its generated RoleBindings, and false for any other.
+func AccessEnds(namespace *metav1.ObjectMeta) (_ time.Time, frozen bool) {
+	since := retainedSince(namespace)
+	return since.Add(accessGrace), !since.IsZero() && membershipOf(namespace).retained()
+}
+
+func retainedSince(namespace *metav1.ObjectMeta) time.Time {
+	// It is zero if there is none.
+	since, _ := time.Parse(time.RFC3339, namespace.Annotations[v1beta2.RetainedSinceAnnotation])
+	return since
 }
 
 func liftRetentionCordon(labels map[string]string) {
@@ -91,19 +154,18 @@ func (m *Model) checkRetained(verdict *Verdict, class Class, write Write) {
 	}
 	ends := write.New == nil || write.New.DeletionTimestamp != nil && write.Old != nil && write.Old.DeletionTimestamp != nil ||
 		write.Subresource == "eviction"
-	if m.Confines(write.Caller) && namespace.DeletionTimestamp == nil || !ends && !write.Caller.isKubernetes() {
+	if m.Confines(write.Caller) && namespace.DeletionTimestamp == nil || !ends && !write.Caller.IsKubernetes() {
 		denyRetained(verdict, namespace)
 	}
 }
 
 func denyRetained(verdict *Verdict, namespace *metav1.ObjectMeta) {
-	verdict.deny(noEvent, "",
-		"the namespace %q is retained for the Tenant %q, and frozen until an administrator brings that back or releases it",
-		namespace.Name, namespace.Labels[v1beta2.TenantLabel])
+	verdict.deny(noEvent, "", "the namespace %q is retained for the Tenant %q, and frozen until an administrator brings that back "+
+		"with an owner in common, or moves or releases the namespace", namespace.Name, namespace.Labels[v1beta2.TenantLabel])
 }
 
-// isKubernetes reports whether the caller is one of the cluster's own components.
-func (c Caller) isKubernetes() bool {
+// IsKubernetes reports whether the caller is one of the cluster's own components.
+func (c Caller) IsKubernetes() bool {
 	return c.inAny([]string{KubeSystemAccounts, user.NodesGroup}) ||
 		slices.Contains([]string{user.APIServerUser, user.KubeControllerManager, user.KubeScheduler}, c.Name)
 }

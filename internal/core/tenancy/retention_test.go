@@ -286,7 +286,7 @@ func TestWritesWhileTheTenantIsAbsent(t *testing.T) {
 func TestTheCordonOfARetainedNamespaceLeavesAnotherAlone(t *testing.T) {
 	for before, want := range map[string][2]string{"false": {v1beta2.CordonedWhileRetained, ""}, "true": {"true", "true"}} {
 		result := labelled(keptInOil, v1beta2.CordonedLabel+"="+before)
-		tenancy.CordonIfRetained(result)
+		tenancy.Freeze(result, time.Now())
 		absent := result.Labels[v1beta2.CordonedLabel]
 		usualModel().Tenant("oil").ApplyMetadata(result, nil)
 		expectEqual(t, before, want, [2]string{absent, result.Labels[v1beta2.CordonedLabel]})
@@ -311,7 +311,7 @@ func TestRestoringANamespaceAheadOfItsTenant(t *testing.T) {
 		"by a user":             {caller: alice, asked: keptForCoal},
 	} {
 		model, result := usualModel(), &corev1.Namespace{ObjectMeta: *c.asked.DeepCopy(), Spec: c.spec}
-		expectEqual(t, name+": held", c.want != nil, model.RetainRestored(c.caller, result))
+		expectEqual(t, name+": held", c.want != nil, model.RetainRestored(c.caller, result, time.Now()))
 		if c.want != nil {
 			verdict := model.ValidateNamespaceCreate(c.caller, &result.ObjectMeta)
 			expectVerdict(t, name, "", verdict)
@@ -359,4 +359,19 @@ func TestWhichNamespacesRejoin(t *testing.T) {
 	} {
 		expectEqual(t, name, c.rejoins, model.MayRejoin(c.namespace, c.hasGeneratedObjects))
 	}
+}
+
+func TestAccessEndsTenMinutesAfterTheFirstFreeze(t *testing.T) {
+	result, start := keptForCoal.DeepCopy(), time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	_, frozen := tenancy.AccessEnds(result)
+	expectEqual(t, "before", false, frozen)
+	tenancy.Freeze(result, start)
+	tenancy.Freeze(result, start.Add(time.Hour))
+	end, frozen := tenancy.AccessEnds(result)
+	expectEqual(t, "after", true, frozen && end.Equal(start.Add(10*time.Minute)))
+
+	model := retainingModel()
+	model.Maintain(model.Tenant("oil"), result, nil)
+	_, frozen = tenancy.AccessEnds(result)
+	expectEqual(t, "rejoined", false, frozen)
 }

@@ -48,7 +48,7 @@ func Forcible(object *metav1.ObjectMeta, keys v1beta2.Metadata) v1beta2.Metadata
 		keys = *keys.DeepCopy()
 		delete(keys.Labels, v1beta2.TenantLabel)
 		delete(keys.Annotations, v1beta2.TenantUIDAnnotation)
-		remove(keys, &isolationKeys)
+		remove(keys, &ownKeys)
 		if IsIsolated(object) {
 			// Isolate sets a rule's level too, and leaves no moment without one.
 			delete(keys.Labels, psa.EnforceLevelLabel)

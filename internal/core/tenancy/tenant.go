@@ -20,6 +20,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy/classic"
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
 	"github.com/tenure-project/tenure/internal/core/quota/native"
+	"github.com/tenure-project/tenure/internal/core/succession"
 )
 
 // Tenant is a compiled Tenant. It is immutable.
@@ -31,6 +32,8 @@ type Tenant struct {
 	Spec        v1beta2.TenantSpec
 	// Retains says that its namespaces are to outlive it.
 	Retains bool
+	// Heir says what it gets of an earlier Tenant of its name.
+	Heir succession.Heir
 	// Classes holds the class policies that the Tenant declares.
 	Classes map[schema.GroupResource]*policy.Class
 	// Counts are the limits on objects in its annotations.
@@ -59,6 +62,7 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 		Generation:  object.Generation,
 		Terminating: object.DeletionTimestamp != nil,
 		Spec:        object.Spec,
+		Heir:        succession.Of(object),
 		Classes:     c.Classes(spec),
 		Counts:      c.ObjectCounts(object.Annotations),
 		object:      object,
@@ -150,15 +154,6 @@ func (t *Tenant) NamespaceQuota() (limit int64, limited bool) {
 	return 0, false
 }
 
-// ValidateTenantDelete validates the deletion of a Tenant, whoever asks.
-func ValidateTenantDelete(object *v1beta2.Tenant) Verdict {
-	verdict := Verdict{Tenant: CompileTenant(object)}
-	if object.Spec.PreventDeletion {
-		verdict.deny(noEvent, "", "spec.preventDeletion is true; set it to false before deleting the Tenant")
-	}
-	return verdict
-}
-
 // declares reports whether the object differs from the compiled one only in ways that do not matter.
 func (t *Tenant) declares(object *v1beta2.Tenant) bool {
 	return t.UID == object.UID && t.Generation == object.Generation && t.Terminating == (object.DeletionTimestamp != nil) &&
@@ -178,8 +173,13 @@ func (t *Tenant) admits(owner *v1beta2.TenantOwner) bool {
 	if owner == nil || len(owner.Labels) == 0 {
 		return false
 	}
-	return owner.Labels[v1beta2.TenantObjectLabel] == t.Name ||
+	return t.IsNamedBy(owner) ||
 		slices.ContainsFunc(t.matchOwners, func(selector labels.Selector) bool { return selector.Matches(labels.Set(owner.Labels)) })
+}
+
+// IsNamedBy reports whether the label of a TenantOwner means this Tenant, and not an earlier one of its name.
+func (t *Tenant) IsNamedBy(owner *v1beta2.TenantOwner) bool {
+	return owner.Labels[v1beta2.TenantObjectLabel] == t.Name && t.Heir.MayHave(owner)
 }
 
 // allowsPromotion is false without a permissions block, and true by default within one.

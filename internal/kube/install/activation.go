@@ -1,20 +1,27 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/admit"
 	"github.com/tenure-project/tenure/internal/core/isolation"
+	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
@@ -25,7 +32,7 @@ const (
 	ManagerRole = "tenure-manager"
 	// LeaderLease is Capsule's too, so that in one namespace the two never reconcile at once.
 	LeaderLease = "42c733ea.clastix.capsule.io"
-	TenantCRD   = "tenants.capsule.clastix.io"
+	TenantCRD   = admit.TenantCRD
 	// WebhookCreator is the value of v1beta2.CreatedByLabel on both webhook configurations.
 	WebhookCreator = "controller"
 	// WebhookSuffix ends the name of each of Tenure's webhooks.
@@ -70,7 +77,7 @@ func (i *Installer) CheckActive(ctx context.Context, configurationName string) e
 	if err := reconciler.CheckReady(configuration.Generation, configuration.Status.Conditions); err != nil {
 		return fmt.Errorf("the configuration: %w", err)
 	}
-	// Ready may be left over from an earlier run. The binding is created only once this run's webhooks answer.
+	// Ready may be left over from a run that was killed. The binding is created only once this run's webhooks answer.
 	var bindings rbacv1.ClusterRoleBindingList
 	if err := i.Client.List(ctx, &bindings, provisionerBinding); err != nil {
 		return err
@@ -140,12 +147,55 @@ func (i *Installer) Deactivate(ctx context.Context) error {
 	); err != nil {
 		return fmt.Errorf("removing the webhook configurations: %w", err)
 	}
-	named := metav1.ObjectMeta{Name: isolation.PolicyName}
-	if err := errors.Join(
-		client.IgnoreNotFound(i.Client.Delete(ctx, &admissionregistrationv1.ValidatingAdmissionPolicyBinding{ObjectMeta: named})),
-		client.IgnoreNotFound(i.Client.Delete(ctx, &admissionregistrationv1.ValidatingAdmissionPolicy{ObjectMeta: named})),
-	); err != nil {
-		return fmt.Errorf("removing the admission policy: %w", err)
+	for _, published := range isolation.Policies() {
+		binding := &admissionregistrationv1.ValidatingAdmissionPolicyBinding{ObjectMeta: published.ObjectMeta}
+		err := errors.Join(client.IgnoreNotFound(i.Client.Delete(ctx, binding)), client.IgnoreNotFound(i.Client.Delete(ctx, &published)))
+		if err != nil {
+			return fmt.Errorf("removing the admission policy %s: %w", published.Name, err)
+		}
+	}
+	// A manager that has lost its rights could not release its Lease, and the next would wait for that.
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: i.Namespace, Name: LeaderLease}}
+	return errors.Join(client.IgnoreNotFound(i.Client.Delete(ctx, lease)),
+		i.markInactive(ctx, &v1beta2.CapsuleConfigurationList{}), i.markInactive(ctx, &v1beta2.TenantList{}))
+}
+
+var errInactive = errors.New("no manager runs and the webhooks are removed, so nothing is enforced")
+
+// markInactive keeps objects from saying Ready until a new manager has put them in force again.
+func (i *Installer) markInactive(ctx context.Context, list client.ObjectList) error {
+	if err := i.Client.List(ctx, list); meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("looking for what says Ready: %w", err)
+	}
+	return meta.EachListItem(list, func(item runtime.Object) error {
+		return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+			object := item.(client.Object)
+			err := reconciler.MarkFailed(ctx, i.Client, object, errInactive)
+			if apierrors.IsConflict(err) {
+				err = cmp.Or(i.Client.Get(ctx, client.ObjectKeyFromObject(object), object), err)
+			}
+			return client.IgnoreNotFound(err)
+		})
+	})
+}
+
+// CheckUnused fails while Tenants have namespaces, whose owners would keep their roles with no policy.
+func (i *Installer) CheckUnused(ctx context.Context) error {
+	var namespaces corev1.NamespaceList
+	if err := i.Client.List(ctx, &namespaces, client.HasLabels{v1beta2.TenantLabel}); err != nil {
+		return fmt.Errorf("looking for tenant namespaces: %w", err)
+	}
+	var names []string
+	for _, namespace := range namespaces.Items {
+		if namespace.DeletionTimestamp == nil && tenancy.ReferenceOf(&namespace.ObjectMeta).Name != "" {
+			names = append(names, namespace.Name)
+		}
+	}
+	if len(names) > 0 {
+		return fmt.Errorf("without Tenure, their owners would keep their roles, and meet no policy, in the tenant namespaces %s",
+			policy.Enumerate(names))
 	}
 	return nil
 }

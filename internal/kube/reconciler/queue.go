@@ -105,3 +105,10 @@ func Build(mgr manager.Manager) *builder.Builder {
 	//nolint:forbidigo // This is its replacement.
 	return builder.ControllerManagedBy(mgr).WithOptions(ctrlcontroller.Options{RateLimiter: BackOff[reconcile.Request]()})
 }
+
+// InitialList passes only the objects that are there when a controller starts.
+var InitialList = builder.WithPredicates(predicate.Funcs{
+	CreateFunc: func(created event.CreateEvent) bool { return created.IsInInitialList },
+	UpdateFunc: func(event.UpdateEvent) bool { return false },
+	DeleteFunc: func(event.DeleteEvent) bool { return false },
+})

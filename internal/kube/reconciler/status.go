@@ -2,13 +2,16 @@ package reconciler
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -88,23 +91,61 @@ func Cordoned(generation int64, cordoned bool, effect string) metav1.Condition {
 
 // Patch applies change to the object and saves the difference, if there is one.
 func Patch(ctx context.Context, c client.Writer, object client.Object, change func()) error {
-	return save(object, change, func(patch client.Patch) error { return c.Patch(ctx, object, patch) })
+	return save(object, change, func(_ client.Object, patch client.Patch) error { return c.Patch(ctx, object, patch) })
 }
 
-// PatchStatus is Patch for the status subresource. An object that could not be read whole keeps the status that says so.
+// PatchStatus is Patch for the status subresource. An object that could not be read whole keeps the status that says so. If the
+// new status is refused, the stored one must not go on saying Ready.
 func PatchStatus(ctx context.Context, c client.StatusClient, object client.Object, change func()) error {
 	if sanitize.Problem(object) != "" {
 		change()
 		return nil
 	}
-	return save(object, change, func(patch client.Patch) error { return c.Status().Patch(ctx, object, patch) })
+	return save(object, change, func(stored client.Object, patch client.Patch) error {
+		err := c.Status().Patch(ctx, object, patch)
+		if answer, refused := errors.AsType[*apierrors.StatusError](err); refused && !isRace(answer) {
+			return errors.Join(err, MarkFailed(ctx, c, stored, errStatusRefused))
+		}
+		return err
+	})
 }
 
-func save(object client.Object, change func(), write func(client.Patch) error) error {
+// errStatusRefused quotes no cause, since a message that varies would make each retry cause the next.
+var errStatusRefused = errors.New("the API server refuses the new status, so this one is out of date; the manager's log has the cause")
+
+// MarkFailed sets Ready=False on an object of any of Tenure's kinds, and writes nothing else.
+func MarkFailed(ctx context.Context, c client.StatusClient, object client.Object, cause error) error {
+	var patch struct {
+		Metadata struct {
+			ResourceVersion string `json:"resourceVersion"`
+		} `json:"metadata"`
+		Status struct {
+			v1beta2.ObservedStatus
+			// Some kinds require status.size. The API server prunes it from the others.
+			Size int32 `json:"size"`
+		} `json:"status"`
+	}
+	encoded, err := json.Marshal(object)
+	if err := errors.Join(err, json.Unmarshal(encoded, &patch)); err != nil {
+		return err
+	}
+	status := &patch.Status.ObservedStatus
+	before := status.DeepCopy()
+	Report(status, object.GetGeneration(), cause)
+	if equality.Semantic.DeepEqual(before, status) {
+		return nil
+	}
+	if encoded, err = json.Marshal(patch); err != nil {
+		return err
+	}
+	return c.Status().Patch(ctx, object.DeepCopyObject().(client.Object), client.RawPatch(types.MergePatchType, encoded))
+}
+
+func save(object client.Object, change func(), write func(stored client.Object, patch client.Patch) error) error {
 	before := object.DeepCopyObject().(client.Object) //nolint:forcetypeassert // A copy has the type of its original.
 	change()
 	if equality.Semantic.DeepEqual(before, object) {
 		return nil
 	}
-	return write(client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return write(before, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// setOwner names a ledger's owner. Under retention, a Tenant is named as on all else that it generates.
+// setOwner names a ledger's owner. Under retention a Tenant is named by an annotation, and Tidy does the garbage collector's work.
 func (s *Store) setOwner(ledger *metav1.ObjectMeta, owner metav1.OwnerReference) {
 	ledger.OwnerReferences = []metav1.OwnerReference{owner}
 	delete(ledger.Labels, v1beta2.TenantObjectLabel)

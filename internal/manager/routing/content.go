@@ -83,7 +83,9 @@ func (r Routing) contentValidations() []webhook {
 	isGuarded := both(onResources(guarded...),
 		either("!("+hasSubresource+")", "request.subResource in "+listOf(policy.GuardedPodSubresources)))
 	// A cordon does not stop Kubernetes' own controllers, so of their writes only those count that other policies are about.
-	hasPolicy := either(isManaged, promotes, both(isGuarded, "!("+isDelete+")"),
+	ownedByNamespace := both(isDelete, "oldObject != null && has(oldObject.metadata) && has(oldObject.metadata.ownerReferences) && "+
+		"oldObject.metadata.ownerReferences.exists(r, has(r.kind) && r.kind == 'Namespace')")
+	hasPolicy := either(isManaged, promotes, ownedByNamespace, both(isGuarded, "!("+isDelete+")"),
 		both(onResources(namespacedResources(validated)...), "!("+hasSubresource+")"))
 	ordinary := selector(notCordoned, notValidatedAll, inTenant)
 	return append(r.kindValidations(true), []webhook{
@@ -146,20 +148,21 @@ func (r Routing) contentMutations() []webhook {
 
 	// The manager writes its own objects whole, and would undo a change at once.
 	skipped, ordinary := either(r.housekeeping(), isEvent), selector(notMutatedAll, inTenant)
-	webhooks := append(r.kindMutations(true),
-		webhook{name: "all", path: MutatePath, namespaces: selector(mutatedAll), rules: inAnyVersion(writes, everything), unless: skipped})
+	webhooks := []webhook{{name: "all", namespaces: selector(mutatedAll), rules: inAnyVersion(writes, everything), unless: skipped}}
 	if r.LabelObjects {
 		defaulted = append(defaulted, pods)
 		webhooks = append(webhooks, webhook{
-			name: "labels", path: MutatePath, namespaces: ordinary, rules: inAnyVersion(writes, everything), failOpen: true,
+			name: "labels", namespaces: ordinary, rules: inAnyVersion(writes, everything), failOpen: true,
 			unless: either(skipped, onResources(slices.Concat(defaulted, namespacedResources(mutated))...)),
 		})
 	} else {
-		webhooks = append(webhooks,
-			webhook{name: "pods", path: MutatePath, namespaces: selector(mutatedPods), rules: inAnyVersion(writes, pods), unless: skipped})
+		webhooks = append(webhooks, webhook{name: "pods", namespaces: selector(mutatedPods), rules: inAnyVersion(writes, pods), unless: skipped})
 	}
-	return append(webhooks,
-		webhook{name: "defaults", path: MutatePath, namespaces: ordinary, rules: inAnyVersion(writes, defaulted...), unless: skipped})
+	webhooks = append(webhooks, webhook{name: "defaults", namespaces: ordinary, rules: inAnyVersion(writes, defaulted...), unless: skipped})
+	for i := range webhooks {
+		webhooks[i].path, webhooks[i].reinvoked = MutatePath, true
+	}
+	return append(r.kindMutations(true), webhooks...)
 }
 
 var everything = schema.GroupResource{Group: "*", Resource: "*"}

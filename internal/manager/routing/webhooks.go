@@ -51,6 +51,8 @@ type webhook struct {
 	unless string
 	// failOpen is for webhooks that only warn, or whose object must stay repairable.
 	failOpen bool
+	// reinvoked is for mutations that a plugin of the API server may undo, as LimitRanger does when it runs again.
+	reinvoked bool
 }
 
 // Routing is what the webhooks depend on.
@@ -70,20 +72,23 @@ func (r Routing) MutatingWebhooks(address registration.WebhookClientConfig) []re
 	var hooks []registration.MutatingWebhook
 	namespaces := webhook{name: "namespaces", path: MutatePath, rules: rules(writes, core, "namespaces"), unless: r.skippedOnNamespaces()}
 	for _, w := range slices.Concat([]webhook{namespaces, r.volumes()}, r.kindMutations(false), r.contentMutations()) {
-		hook := r.widened(w).at(address)
+		hook, reinvocation := r.widened(w).at(address), registration.NeverReinvocationPolicy
+		if w.reinvoked {
+			reinvocation = registration.IfNeededReinvocationPolicy
+		}
 		hooks = append(hooks, registration.MutatingWebhook{
 			Name: hook.Name, ClientConfig: hook.ClientConfig, Rules: hook.Rules,
 			FailurePolicy: hook.FailurePolicy, MatchPolicy: hook.MatchPolicy, MatchConditions: hook.MatchConditions,
 			NamespaceSelector: hook.NamespaceSelector, ObjectSelector: hook.ObjectSelector,
 			TimeoutSeconds: hook.TimeoutSeconds, AdmissionReviewVersions: hook.AdmissionReviewVersions,
 			SideEffects:        new(registration.SideEffectClassNone),
-			ReinvocationPolicy: new(registration.NeverReinvocationPolicy),
+			ReinvocationPolicy: &reinvocation,
 		})
 	}
 	return hooks
 }
 
-// volumes takes the writes that free a Tenant's volume, or bind it.
+// volumes takes the writes that free a Tenant's volume, bind it, or replace it by a manifest.
 func (r Routing) volumes() webhook {
 	claimUID := func(object string) string {
 		return fmt.Sprintf("(has(%[1]s.spec) && has(%[1]s.spec.claimRef) && has(%[1]s.spec.claimRef.uid) ? %[1]s.spec.claimRef.uid : '')", object)
@@ -93,7 +98,7 @@ func (r Routing) volumes() webhook {
 	return webhook{
 		name: "volumes", path: MutatePath, rules: rules(writes, core, "persistentvolumes"), labels: selector(inTenant),
 		unless: either(byUser(r.Manager, user.APIServerUser), inGroup(user.NodesGroup),
-			"!("+hasLabel("object", v1beta2.TenantLabel)+")", sameClaim),
+			both("oldObject == null || has(object.metadata.uid)", either("!("+hasLabel("object", v1beta2.TenantLabel)+")", sameClaim))),
 	}
 }
 
@@ -102,6 +107,9 @@ func (r Routing) ValidatingWebhooks(address registration.WebhookClientConfig) []
 	webhooks := append([]webhook{{
 		name: "namespaces", path: ValidatePath, unless: r.skippedOnNamespaces(),
 		rules: rules(allWrites, core, "namespaces", "namespaces/status", "namespaces/finalize"),
+	}, {
+		name: "definitions", path: ValidatePath, unless: fmt.Sprintf("oldObject == null || oldObject.metadata.name != %q", install.TenantCRD),
+		rules: rules([]registration.OperationType{registration.Delete}, apiextensionsv1.SchemeGroupVersion, "customresourcedefinitions"),
 	}}, r.kindValidations(false)...)
 	if r.GuardsNodes {
 		webhooks = append(webhooks, webhook{

@@ -168,3 +168,13 @@ func (l *lookups) Allows(user authenticationv1.UserInfo, attributes authorizatio
 	l.fail("reviewing the right to "+attributes.Verb, l.Live.Create(l.ctx, review))
 	return review.Status.Allowed
 }
+
+func (l *lookups) Tenants() (names []string) {
+	var tenants metav1.PartialObjectMetadataList
+	tenants.SetGroupVersionKind(v1beta2.GroupVersion.WithKind("TenantList"))
+	l.fail("listing the Tenants", l.Live.List(l.ctx, &tenants))
+	for i := range tenants.Items {
+		names = append(names, tenants.Items[i].Name)
+	}
+	return names
+}

@@ -114,11 +114,18 @@ func failure(cause apierrors.APIStatus) admission.Response {
 	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: new(cause.Status())}}
 }
 
+// A request waits this long for the manager to carry out an edit that came just before it.
+const settleTimeout, settlePause = 5 * time.Second, 50 * time.Millisecond
+
 // decide confirms a denial that rests on a cache, since the class, the volume, the route or the kind may have changed a moment
 // ago, or the namespace may have begun to terminate.
 func (w *Webhooks) decide(ctx context.Context, request *admit.Request, step admit.Step) (*admit.Result, error) {
 	cluster := &lookups{Webhooks: w, ctx: ctx}
 	result, err := step(w.Model, cluster, request)
+	for began := time.Now(); err == nil && result.Unsettled && time.Since(began) < settleTimeout; {
+		time.Sleep(settlePause)
+		result, err = step(w.Model, cluster, request)
+	}
 	if err := cmp.Or(cluster.failure, err); err != nil || result.Allowed() {
 		return result, err
 	}

@@ -30,7 +30,7 @@ var invalidObjects = []struct{ kind, spec, mentions string }{
 	{"Tenant", anOwner + `, containerRegistries: {allowedRegex: "("}`, "allowedRegex"},
 	{"Tenant", anOwner + `, permissions: {matchOwners: [` + badSelector + `]}`, "matchOwners"},
 	{"Tenant", anOwner + `, rules: [{enforce: {action: allow, services: {externalNames: {hostnames: [{exact: ["{{ .a"]}]}}}}]`, "rules[0]"},
-	{"GlobalResourceQuota", `namespaceSelectors: [` + badSelector + `], quota: {hard: {pods: 0}}`, "namespaceSelectors"},
+	{"GlobalResourceQuota", `namespaceSelectors: [` + badSelector + `], quota: {hard: {replicationcontrollers: 0}}`, "namespaceSelectors"},
 	{"CustomQuota", `limit: 1, sources: [{apiVersion: v1, kind: Pod, cel: "object.("}]`, "cel"},
 	{"GlobalTenantResource", `tenantSelector: ` + badSelector + `, resources: [{generators: [{template: "{{ .a"}]}]`, "tenantSelector"},
 	{"GlobalProxySettings", `rules: [{subjects: [{kind: Group, name: ` + harness.UsersGroup + `}], clusterResources: [` +
@@ -48,6 +48,7 @@ func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
 	healthy, damaged := cluster.NewTeam(t), cluster.NewTeam(t, func(tenant *v1beta2.Tenant) {
 		tenant.Spec.ResourceQuotas = podLimit(9)
 	})
+	revoked := cluster.NewTeam(t)
 	setLimit := func(limit string) error {
 		patch := fmt.Sprintf(`{"spec":{"resourceQuotas":{"items":[{"hard":{"pods":%q}}]}}}`, limit)
 		return cluster.ClusterAdmin.Patch(t.Context(), untyped("Tenant", damaged.Tenant.Name),
@@ -65,6 +66,8 @@ func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
 			cluster.ClusterAdmin.DeleteAllOf(t.Context(), &registration.ValidatingWebhookConfiguration{}),
 		))
 		harness.Eventually(t, func() error { return setLimit("1e1.5") })
+		harness.Must(t, cluster.ClusterAdmin.Patch(t.Context(), untyped("Tenant", revoked.Tenant.Name), client.RawPatch(client.Merge.Type(),
+			[]byte(`{"spec": {"owners": null, "cordoned": true, "resourceQuotas": {"items": [{"hard": {"pods": "1e1.5"}}]}}}`))))
 		for _, invalid := range invalidObjects {
 			object := untyped(invalid.kind, harness.UniqueName("invalid"))
 			object.SetNamespace(scratch.Name)
@@ -80,6 +83,18 @@ func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
 		awaitFailure(t, object, invalidObjects[i].mentions)
 	}
 	awaitFailure(t, untyped("Tenant", damaged.Tenant.Name), "hard.pods")
+	awaitRevoked(t, revoked)
+	stored = append(stored, untyped("Tenant", revoked.Tenant.Name))
+
+	// The commands name the objects, and answer.
+	for _, command := range []string{"who-can get secrets -n " + healthy.Namespace.Name, "usage", "check",
+		"explain get secrets -n " + healthy.Namespace.Name + " --as " + healthy.Owner.Subject.Name} {
+		output, err := cluster.ClusterAdmin.Tenure(t, strings.Fields(command)...)
+		harness.WantContains(t, output, damaged.Tenant.Name, stored[1].GetName())
+		if command != "check" {
+			harness.Must(t, err)
+		}
+	}
 
 	// Everyone else is served as ever.
 	harness.Eventually(t, func() error { return harness.Denied(setLimit("2e1.5"), "2e1.5") })
@@ -98,11 +113,11 @@ func TestInvalidStoredObjectsAffectOnlyThemselves(t *testing.T) {
 			owner = owner.Via(t, proxy)
 			harness.Eventually(t, func() error { return owner.Sees(t, want...) })
 		}
-		awaitMetric(t, proxy, `tenure_unreadable_objects{component="proxy",kind="Tenant"}`, 3)
+		awaitMetric(t, proxy, `tenure_unreadable_objects{component="proxy",kind="Tenant"}`, 4)
 	}
 	for _, manager := range cluster.Managers {
 		harness.Must(t, errors.Join(manager.Probe(t.Context(), "/healthz"), manager.Probe(t.Context(), "/readyz")))
-		awaitMetric(t, manager, `tenure_unreadable_objects{component="manager",kind="Tenant"}`, 3)
+		awaitMetric(t, manager, `tenure_unreadable_objects{component="manager",kind="Tenant"}`, 4)
 		awaitMetric(t, manager, `tenure_model_panics_total{component="manager"}`, 0)
 	}
 

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -50,6 +51,8 @@ func (r *release) testUninstall(t *testing.T) {
 	validatingGone := deletionOf(t, &registration.ValidatingWebhookConfigurationList{}, validating)
 
 	cluster.UninstallChart(t)
+	harness.Must(t, cluster.Refresh(t, r.tenant))
+	harness.WantContains(t, meta.FindStatusCondition(r.tenant.Status.Conditions, "Ready").String(), "Status:False", "nothing is enforced")
 	if first, later := bindingGone(), min(mutatingGone(), validatingGone()); first > later {
 		t.Errorf("the binding went at revision %d, after a webhook configuration at %d", first, later)
 	}

@@ -27,7 +27,8 @@ func TestMain(m *testing.M) { cluster.Run(m, harness.Options{LoneManager: true})
 // Spelled out, because backups hold these exact strings.
 const (
 	uidAnnotation = "tenure.capsule.clastix.io/tenant-uid"
-	retain        = "--retain-namespaces"
+	retainedSince = "tenure-project.github.io/retained-since"
+	inherit       = "tenure-project.github.io/inherit"
 )
 
 type pairs = map[string]string

@@ -82,11 +82,16 @@ func restoresWhileUp(retained bool) map[string]func(*testing.T) {
 	return steps
 }
 
-// restoreWhileDown removes the webhooks, as in a new cluster, and returns the checks for when Tenure is back.
-func restoreWhileDown(t *testing.T, retained bool) map[string]func(*testing.T) {
+func removeWebhooks(t *testing.T) {
 	t.Helper()
 	harness.Must(t, cluster.ClusterAdmin.DeleteAllOf(t.Context(), &registration.ValidatingWebhookConfiguration{}))
 	harness.Must(t, cluster.ClusterAdmin.DeleteAllOf(t.Context(), &registration.MutatingWebhookConfiguration{}))
+}
+
+// restoreWhileDown removes the webhooks, as in a new cluster, and returns the checks for when Tenure is back.
+func restoreWhileDown(t *testing.T, retained bool) map[string]func(*testing.T) {
+	t.Helper()
+	removeWebhooks(t)
 	bare, withObjects, ahead := backedUp(t, "the label alone"), backedUp(t, "the label alone"), backedUp(t, "an old annotation")
 	bare.recreate(t)
 	harness.Eventually(t, func() error { return cluster.Administrator.Create(t.Context(), bare.Namespace) })

@@ -25,9 +25,9 @@ import (
 	"github.com/tenure-project/tenure/test/harness"
 )
 
-// TestLifecycle is one story, since each switch of the flag costs a restart.
+// TestLifecycle is one story, since each switch of the flags costs a restart.
 func TestLifecycle(t *testing.T) {
-	kept, doomed := newTeam(t, everyKind), newTeam(t)
+	kept, doomed, exempt := newTeam(t, everyKind), newTeam(t), newTeam(t, harness.WithSpec(`deletionPolicy: Retain`))
 	var ownedObjects []client.Object
 	harness.Eventually(t, func() error {
 		// The namespace, four RoleBindings and one of each other kind.
@@ -36,71 +36,65 @@ func TestLifecycle(t *testing.T) {
 	})
 	ledgers := kept.ledgers(t)
 	harness.Must(t, harness.Equal(len(ledgers), 1))
-	awaitMembership(t, kept.Tenant, false, ownedObjects...)
-	runParallel(t, "by default", restoresWhileUp(false))
+	awaitMembership(t, kept.Tenant, true, ownedObjects...)
 
 	var checks map[string]func(*testing.T)
+	cluster.RestartManagers(t, func() { checks = restoreWhileDown(t, false) },
+		"--retain-namespaces=false", "--force-namespace-cleanup", "--force-namespace-cleanup-after="+forceAfter.String())
+	awaitMembership(t, kept.Tenant, false, ownedObjects...)
+	awaitWebhooks(t, kept.Tenant)
+	maps.Copy(checks, restoresWhileUp(false))
+	checks["finalizers are forced"], checks["an orphan is frozen"] = finalizersAreForced, orphanIsFrozen
+	checks["namespaces go with their Tenant, unless it retains them"] = func(t *testing.T) {
+		awaitMembership(t, doomed.Tenant, false, doomed.Namespace)
+		harness.Must(t, errors.Join(cluster.ClusterAdmin.Delete(t.Context(), doomed.Tenant), cluster.ClusterAdmin.Delete(t.Context(), exempt.Tenant)))
+		exempt.awaitFrozen(t)
+		cluster.AwaitGone(t, doomed.Namespace)
+		awaitMembership(t, exempt.Tenant, true, exempt.Namespace)
+	}
+	runParallel(t, "without retention", checks)
+
 	cluster.RestartManagers(t, func() {
 		checks = restoreWhileDown(t, true)
 		// With no webhook in place, an owner can do this.
 		harness.Must(t, kept.Owner.Edit(t, kept.Namespace, func() {
 			kept.Namespace.Annotations = pairs{uidAnnotation: string(doomed.Tenant.UID)}
 		}))
-	}, retain)
+	}, "--force-namespace-cleanup-after=1s")
 	awaitMembership(t, kept.Tenant, true, slices.Concat(ownedObjects, ledgers)...)
 	awaitWebhooks(t, kept.Tenant)
 	maps.Copy(checks, restoresWhileUp(true))
 	checks["the membership is protected"], checks["the proxy lists and watches"] = membershipIsProtected, proxyListsAndWatches
 	checks["while the Tenant is absent"], checks["released or deleted for good"] = whileAbsent, releasedOrDeleted
+	checks["finalizers are respected"] = finalizersAreRespected
 	runParallel(t, "retained", checks)
 
-	// The CRD goes and returns twice: without a manager, and then under one.
+	// The CRD goes and returns twice: with nothing to guard it, and then under a manager.
 	var crd *apiextensionsv1.CustomResourceDefinition
 	cluster.RestartManagers(t, func() {
+		removeWebhooks(t)
 		crd = deleteCRD(t)
 		restoreCRD(t, crd)
-	}, retain)
+	})
 	kept.awaitFrozen(t)
 	kept.recreate(t)
 	kept.awaitRejoined(t)
+	harness.Must(t, harness.Denied(cluster.Administrator.Delete(t.Context(), crd), "would delete 1 Tenant(s): "+kept.Tenant.Name))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), kept.Tenant))
 	crd = deleteCRD(t)
 	kept.awaitFrozen(t)
 	restoreCRD(t, crd)
 	kept.recreate(t)
-	doomed.recreate(t)
 	kept.awaitRejoined(t)
 	awaitMembership(t, kept.Tenant, true, ownedObjects...)
 	cluster.AwaitGone(t, ledgers...)
-
-	clear(checks)
-	for _, policy := range []metav1.DeletionPropagation{
-		metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan,
-	} {
-		checks[string(policy)] = func(t *testing.T) { survives(t, policy) }
-	}
-	runParallel(t, "deleted", checks)
-
-	cluster.RestartManagers(t, func() { checks = restoreWhileDown(t, false) })
-	awaitMembership(t, kept.Tenant, false, ownedObjects...)
-	awaitWebhooks(t, kept.Tenant)
-	checks["namespaces go with their Tenant again"] = func(t *testing.T) {
-		awaitMembership(t, doomed.Tenant, false, doomed.Namespace)
-		harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), doomed.Tenant))
-		harness.Eventually(t, func() error {
-			if err := cluster.Refresh(t, doomed.Namespace); err != nil || doomed.Namespace.DeletionTimestamp != nil {
-				return client.IgnoreNotFound(err)
-			}
-			return errors.New("the namespace is not being deleted")
-		})
-	}
-	runParallel(t, "switched off", checks)
 }
 
 func deleteCRD(t *testing.T) *apiextensionsv1.CustomResourceDefinition {
 	t.Helper()
 	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Named("tenants.capsule.clastix.io")}
 	harness.Must(t, cluster.Refresh(t, crd))
-	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), crd))
+	harness.Eventually(t, func() error { return cluster.ClusterAdmin.Delete(t.Context(), crd) })
 	cluster.AwaitGone(t, crd)
 	return crd
 }
@@ -112,16 +106,42 @@ func restoreCRD(t *testing.T, crd *apiextensionsv1.CustomResourceDefinition) {
 	harness.Eventually(t, func() error { return cluster.ClusterAdmin.List(t.Context(), &v1beta2.TenantList{}) })
 }
 
-func survives(t *testing.T, policy metav1.DeletionPropagation) {
-	m := newTeam(t, everyKind)
-	ownedObjects, ledgers := m.ownedObjects(t), m.ledgers(t)
-	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), m.Tenant, client.PropagationPolicy(policy)))
-	cluster.AwaitGone(t, m.Tenant)
+func TestNamespacesSurviveEveryKindOfDeletion(t *testing.T) {
+	t.Parallel()
+	for _, policy := range []metav1.DeletionPropagation{
+		metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan,
+	} {
+		t.Run(string(policy), func(t *testing.T) {
+			t.Parallel()
+			m, admin := newTeam(t, everyKind), cluster.User(t, harness.UniqueName("admin"), "system:masters")
+			ownedObjects, ledgers := m.ownedObjects(t), m.ledgers(t)
+			harness.Must(t, admin.Delete(t.Context(), m.Tenant, client.PropagationPolicy(policy)))
+			harness.WantWarned(t, admin, "will be kept", m.Namespace.Name)
+			cluster.AwaitGone(t, m.Tenant)
+			m.awaitFrozen(t)
+			cluster.AwaitGone(t, ledgers...)
+			m.recreate(t)
+			m.awaitRejoined(t)
+			awaitMembership(t, m.Tenant, true, ownedObjects...)
+		})
+	}
+}
+
+func TestANewPolicyHoldsForTheVeryNextRequest(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, harness.WithSpec(`deletionPolicy: Delete`))
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, m.Tenant, func() { m.Tenant.Spec.DeletionPolicy = "" }))
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), m.Tenant))
 	m.awaitFrozen(t)
-	cluster.AwaitGone(t, ledgers...)
+	awaitMembership(t, m.Tenant, true, m.Namespace)
+}
+
+func orphanIsFrozen(t *testing.T) {
+	m := newTeam(t)
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), m.Tenant, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+	m.awaitFrozen(t)
 	m.recreate(t)
 	m.awaitRejoined(t)
-	awaitMembership(t, m.Tenant, true, ownedObjects...)
 }
 
 func whileAbsent(t *testing.T) {
@@ -160,12 +180,8 @@ func releasedOrDeleted(t *testing.T) {
 	m.awaitFrozen(t)
 	harness.Must(t, cluster.Administrator.Delete(t.Context(), m.Namespace, client.DryRunAll))
 
-	release := func() {
-		delete(m.Namespace.Labels, harness.TenantLabel)
-		delete(m.Namespace.Annotations, uidAnnotation)
-	}
-	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Edit(t, m.Namespace, release), "only an administrator"))
-	harness.Must(t, cluster.Administrator.Edit(t, m.Namespace, release))
+	harness.Must(t, harness.Denied(cluster.ClusterAdmin.RemoveLabel(t, m.Namespace, harness.TenantLabel), "only an administrator"))
+	harness.Must(t, cluster.Administrator.RemoveLabel(t, m.Namespace, harness.TenantLabel))
 	cluster.AwaitGone(t, ownedObjects[1:]...)
 	cluster.AwaitLabel(t, m.Namespace, harness.CordonLabel, "")
 }

@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"errors"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -127,4 +128,17 @@ func TestTheSelectorOfAnOlderClaimIsLeftAlone(t *testing.T) {
 	m := cluster.NewEmptyTeam(t).Adopt(t, plain.Namespace)
 	harness.Must(t, m.Owner.Edit(t, older, func() { older.Labels = pairs{"still": "editable"} }))
 	harness.WantEqual(t, older.Spec.Selector, &metav1.LabelSelector{MatchLabels: pairs{"disk": "ssd"}})
+}
+
+func TestAVolumeAndThenItsClaimAreRestored(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, `{}`)
+	admitted := harness.Race(t, 20, func(int) error {
+		volume := newVolume(nil)
+		volume.Spec.ClaimRef = &corev1.ObjectReference{Namespace: m.Namespace.Name, Name: volume.Name}
+		restored := claimOf(volume)
+		restored.Name = volume.Name
+		return errors.Join(cluster.ClusterAdmin.Create(t.Context(), volume), m.Create(t, restored))
+	})
+	harness.WantEqual(t, admitted, 20)
 }

@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
-	"github.com/tenure-project/tenure/internal/core/isolation"
 	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/test/harness"
@@ -44,7 +43,7 @@ func testAdoption(t *testing.T, owner *harness.User) {
 func isForIsolation(t *testing.T, object *auditv1.ObjectReference) bool {
 	t.Helper()
 	binding := &rbacv1.RoleBinding{ObjectMeta: harness.NamedIn(object.Namespace, object.Name)}
-	return object.Name == tenancy.EditorRole || object.Name == isolation.PolicyName ||
+	return object.Name == tenancy.EditorRole || strings.HasPrefix(object.Resource, "validatingadmissionpolic") ||
 		object.Resource == "rolebindings" && cluster.Refresh(t, binding) == nil && binding.RoleRef.Name == tenancy.EditorRole
 }
 
@@ -52,10 +51,10 @@ func adoptedTenant(t *testing.T) {
 	t.Helper()
 	tenant := &v1beta2.Tenant{ObjectMeta: harness.Named("solar")}
 	cluster.AwaitTenant(t, tenant, "solar-system", "solar-web")
-	harness.Must(t, harness.Equal(tenant.Finalizers, []string{v1beta2.Finalizer}))
 	for _, name := range tenant.Status.Namespaces {
 		namespace := &corev1.Namespace{ObjectMeta: harness.Named(name)}
 		harness.Must(t, cluster.Refresh(t, namespace))
+		harness.Must(t, harness.Equal(namespace.OwnerReferences, nil))
 		labels := namespace.Labels
 		harness.Must(t, harness.Equal([]string{labels["department"], labels["floor"], labels["set-by"]}, []string{"energy", "", "alice"}))
 		var stored rbacv1.RoleBindingList

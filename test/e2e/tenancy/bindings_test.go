@@ -151,9 +151,11 @@ func TestBindingsAreRepaired(t *testing.T) {
 
 	harness.Must(t, cluster.Administrator.Edit(t, binding, func() {
 		binding.Subjects[0].Name = "mallory"
-		binding.Labels["stray"], binding.Labels[harness.TenantLabel] = "yes", team.Tenant.Name
+		binding.Labels["theirs"], binding.Labels[harness.TenantLabel] = "yes", team.Tenant.Name
 	}))
+	original.Labels["theirs"] = "yes"
 	awaitOriginal()
+	delete(original.Labels, "theirs")
 	harness.Must(t, cluster.Administrator.Edit(t, binding, func() { binding.Labels, binding.OwnerReferences = nil, nil }))
 	awaitOriginal()
 	harness.Must(t, cluster.Administrator.Delete(t.Context(), binding))

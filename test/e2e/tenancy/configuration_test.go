@@ -133,7 +133,7 @@ func TestConfigurationNamesTheWebhookConfiguration(t *testing.T) {
 	published := validatingWebhooks(t)
 	harness.WantEqual(t, len(published), 1)
 	harness.WantEqual(t, published[0].Name+" "+published[0].Labels["team"], "renamed platform")
-	harness.WantEqual(t, published[0].OwnerReferences[0].Kind, "CapsuleConfiguration")
+	harness.WantEqual(t, published[0].OwnerReferences, nil)
 	harness.WantEqual(t, published[0].Annotations["projectcapsule.dev/admission-state-hash"] != "", true)
 	awaitWebhooksLoaded(t)
 }

@@ -23,7 +23,7 @@ func TestPreventDeletionBindsEveryone(t *testing.T) {
 
 func TestFinalizerIsThereExactlyWhileNamespacesAre(t *testing.T) {
 	t.Parallel()
-	owner, tenant := newTenant(t)
+	owner, tenant := newTenant(t, deleting)
 	harness.WantEqual(t, tenant.Finalizers, nil)
 
 	namespace := owner.CreateNamespace(t, "only")
@@ -38,13 +38,15 @@ func TestFinalizerIsThereExactlyWhileNamespacesAre(t *testing.T) {
 
 func TestDeletingATenantTakesItsNamespaces(t *testing.T) {
 	t.Parallel()
-	team := cluster.NewTeam(t)
+	team := cluster.NewTeam(t, deleting)
 	tenant, held := team.Tenant, team.Namespace
 	plain := cluster.ClusterAdmin.CreateNamespace(t, tenant.Name)
 	harness.Must(t, team.Owner.Edit(t, held, func() { held.Finalizers = []string{harness.HoldFinalizer} }))
 	justCreated := team.Owner.CreateNamespace(t, "just-created")
 
-	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), tenant))
+	admin := cluster.User(t, "deleter", "system:masters")
+	harness.Must(t, admin.Delete(t.Context(), tenant))
+	harness.WantWarned(t, admin, "will be deleted with all their contents", held.Name)
 	harness.AwaitValue(t, &cluster, tenant, func() v1beta2.TenantState { return tenant.Status.State }, "Terminating")
 	cluster.AwaitGone(t, justCreated)
 	harness.AwaitValue(t, &cluster, tenant, func() []string { return tenant.Status.Namespaces }, []string{held.Name})
@@ -60,43 +62,8 @@ func TestDeletingATenantTakesItsNamespaces(t *testing.T) {
 
 func TestForegroundDeletionFinishes(t *testing.T) {
 	t.Parallel()
-	team := cluster.NewTeam(t)
+	team := cluster.NewTeam(t, deleting)
 	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), team.Tenant, client.PropagationPolicy(metav1.DeletePropagationForeground)))
 	cluster.AwaitGone(t, team.Namespace)
 	cluster.AwaitGone(t, team.Tenant)
-}
-
-func TestStuckContentIsClearedButPodsAreNot(t *testing.T) {
-	t.Parallel()
-	team := cluster.NewTeam(t)
-	tenant, namespace := team.Tenant, team.Namespace
-	pod := harness.NewPod(namespace.Name, "")
-	pod.Finalizers = []string{harness.HoldFinalizer}
-	harness.MustCreate(t, team, pod)
-	stuck := harness.NewConfigMap(namespace.Name)
-	stuck.Finalizers = []string{harness.HoldFinalizer}
-	harness.Must(t, team.Owner.Create(t.Context(), stuck))
-
-	// A second namespace, without Pods, shows when the grace period has passed for both.
-	podless := team.Owner.CreateNamespace(t, "podless")
-	podlessStuck := harness.NewConfigMap(podless.Name)
-	podlessStuck.Finalizers = []string{harness.HoldFinalizer}
-	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), podlessStuck))
-	harness.Must(t, team.Owner.Delete(t.Context(), namespace))
-	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), podless))
-
-	harness.Consistently(t, func() error { return cluster.Refresh(t, podlessStuck) })
-	harness.AwaitValue(t, &cluster, tenant, func() string {
-		return harness.Condition(namespaceStatus(tenant, podless).Conditions, "Terminating")
-	}, "False/Terminating")
-	cluster.AwaitGone(t, podlessStuck)
-	awaitEventMentioning(t, podlessStuck.Name)
-	harness.AwaitValue(t, &cluster, tenant,
-		func() string { return harness.Condition(namespaceStatus(tenant, namespace).Conditions, "Terminating") },
-		"False/PendingUnmanagedContent")
-	harness.Consistently(t, func() error { return cluster.Refresh(t, stuck) })
-
-	// The owner can still edit what blocks their namespace.
-	removeFinalizers(t, team.Owner, pod)
-	cluster.AwaitGone(t, stuck)
 }

@@ -23,6 +23,7 @@ func TestMain(m *testing.M) { cluster.Run(m, harness.Options{WithoutProxies: tru
 // Spelled out, because other programs depend on these exact strings.
 const (
 	nameLabel       = "kubernetes.io/metadata.name"
+	uidAnnotation   = "tenure.capsule.clastix.io/tenant-uid"
 	provisionerRole = "capsule-namespace-provisioner"
 	deleterRole     = "capsule-namespace-deleter"
 	editorRole      = "tenure-namespace-editor"
@@ -39,6 +40,9 @@ func newTenant(t *testing.T, changes ...func(*v1beta2.Tenant)) (*harness.User, *
 func withNamespaceOptions(options v1beta2.NamespaceOptions) func(*v1beta2.Tenant) {
 	return func(tenant *v1beta2.Tenant) { tenant.Spec.NamespaceOptions = &options }
 }
+
+// deleting makes the Tenant the owner of its namespaces.
+func deleting(tenant *v1beta2.Tenant) { tenant.Spec.DeletionPolicy = v1beta2.DeletionPolicyDelete }
 
 func withQuota(quota int32) func(*v1beta2.Tenant) {
 	return withNamespaceOptions(v1beta2.NamespaceOptions{Quota: &quota})
@@ -89,7 +93,12 @@ func grantOnNamespaces(t *testing.T, user *harness.User, resources ...string) {
 func wantMember(t *testing.T, namespace *corev1.Namespace, tenant *v1beta2.Tenant) {
 	t.Helper()
 	harness.WantEqual(t, namespace.Labels[harness.TenantLabel], tenant.Name)
-	harness.WantEqual(t, namespace.OwnerReferences, []metav1.OwnerReference{referenceTo(tenant)})
+	if tenant.Spec.DeletionPolicy == v1beta2.DeletionPolicyDelete {
+		harness.WantEqual(t, namespace.OwnerReferences, []metav1.OwnerReference{referenceTo(tenant)})
+	} else {
+		harness.WantEqual(t, namespace.OwnerReferences, nil)
+		harness.WantEqual(t, namespace.Annotations[uidAnnotation], string(tenant.UID))
+	}
 }
 
 func wantPlain(t *testing.T, namespace *corev1.Namespace) {

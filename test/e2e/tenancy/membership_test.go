@@ -80,6 +80,7 @@ func moveTo(tenant *v1beta2.Tenant) func(*corev1.Namespace) {
 
 func detach(namespace *corev1.Namespace) {
 	delete(namespace.Labels, harness.TenantLabel)
+	delete(namespace.Annotations, uidAnnotation)
 	namespace.OwnerReferences = nil
 }
 
@@ -133,8 +134,8 @@ func TestOwnerCannotLoosenTheirOwnNamespace(t *testing.T) {
 	grantOnNamespaces(t, team.Owner, "namespaces/status", "namespaces/finalize")
 
 	for name, change := range map[string]func(*corev1.Namespace){
-		"label removed":     func(n *corev1.Namespace) { delete(n.Labels, harness.TenantLabel) },
-		"reference removed": func(n *corev1.Namespace) { n.OwnerReferences = nil },
+		"label removed": func(n *corev1.Namespace) { delete(n.Labels, harness.TenantLabel) },
+		"UID removed":   func(n *corev1.Namespace) { delete(n.Annotations, uidAnnotation) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			harness.Must(t, send(t, "update", team.Owner, team.Namespace, change))
@@ -170,7 +171,7 @@ func TestOutsiderEditsButCannotAssign(t *testing.T) {
 func TestAdministratorAddsMovesAndReleases(t *testing.T) {
 	t.Parallel()
 	administrator := cluster.Administrator
-	first := cluster.NewTeam(t, withNamespaceOptions(v1beta2.NamespaceOptions{
+	first := cluster.NewTeam(t, deleting, withNamespaceOptions(v1beta2.NamespaceOptions{
 		AdditionalMetadata: &v1beta2.Metadata{Labels: pairs{"from": "first"}, Annotations: pairs{"from": "first"}},
 	}))
 	// A move skips all four of these checks.
@@ -202,9 +203,10 @@ func TestAdministratorAddsMovesAndReleases(t *testing.T) {
 	harness.AwaitValue(t, &cluster, namespace, func() string { return namespace.Labels["from"] + namespace.Annotations["from"] }, "")
 	cluster.AwaitTenant(t, second.Tenant, namespace.Name)
 
-	harness.Must(t, send(t, "update", administrator, namespace, detach))
+	harness.Must(t, administrator.RemoveLabel(t, namespace, harness.TenantLabel))
 	awaitGrants(t, namespace.Name)
 	harness.AwaitValue(t, &cluster, namespace, func() pairs { return namespace.Labels }, pairs{nameLabel: namespace.Name})
+	harness.AwaitValue(t, &cluster, namespace, func() pairs { return namespace.Annotations }, nil)
 	harness.AwaitValue(t, &cluster, second.Tenant, func() int32 { return second.Tenant.Status.Size }, 1)
 }
 

@@ -3,6 +3,7 @@ package up
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -108,8 +109,14 @@ func TestExistingControlPlane(t *testing.T) {
 		true))
 
 	// The start has cleaned up once already.
-	inOrder := []string{"clusterrolebindings", "mutatingwebhookconfigurations", "validatingwebhookconfigurations"}
-	harness.Must(t, harness.Equal(deletions(), inOrder))
+	inOrder := deletions()
+	harness.Must(t, harness.Equal(inOrder[:3], []string{"clusterrolebindings", "mutatingwebhookconfigurations", "validatingwebhookconfigurations"}))
+
+	// A second run leaves the first alone, and any run leaves alone a folder that is not its own.
+	wantFailure(t, upCommand(t.TempDir(), "--kubeconfig", adminFile), "another Tenure or Capsule manages this cluster")
+	wantFailure(t, upCommand(filepath.Dir(adminFile)), `holds "kubeconfig"`, "did not make it")
+	files, err := os.ReadDir(filepath.Dir(adminFile))
+	harness.Must(t, errors.Join(err, harness.Equal(len(files), 1), harness.Equal(deletions(), inOrder)))
 	harness.Must(t, s.command.Process.Signal(syscall.SIGTERM))
 	harness.Must(t, harness.Equal(s.wait(t), 0))
 	harness.Must(t, harness.Equal(activeParts(), []int{0, 0, 0}))

@@ -2,6 +2,7 @@ package up
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,7 +44,7 @@ func checkAdmissionPlugins(t *testing.T, dir string) {
 	}
 	global := &v1beta2.GlobalResourceQuota{ObjectMeta: harness.Named("gas-shared")}
 	for object, owner := range map[client.Object]string{
-		global: "Tenant",
+		global: "",
 		claim:  "ResourcePool",
 		&corev1.ResourceQuota{ObjectMeta: harness.NamedIn(namespace, "capsule-pool-spare")}: "ResourcePool",
 		&corev1.ConfigMap{ObjectMeta: harness.NamedIn(namespace, "replicated")}:             "GlobalTenantResource",
@@ -52,7 +53,7 @@ func checkAdmissionPlugins(t *testing.T, dir string) {
 			if err := admin.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
 				return err
 			}
-			return harness.Equal(ownerKinds(object), []string{owner})
+			return harness.Equal(strings.Join(ownerKinds(object), ""), owner)
 		})
 	}
 	harness.Eventually(t, func() error {

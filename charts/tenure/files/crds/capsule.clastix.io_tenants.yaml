@@ -1086,7 +1086,9 @@ spec:
                   conditions:
                     description: Ready is True once the observed generation is in
                       force on every replica. Cordoned follows the spec. Isolated
-                      is False while a namespace waits for spec.isolation.
+                      is False while a namespace waits for spec.isolation. Inherited
+                      is False while namespaces of an earlier Tenant of this name
+                      are withheld.
                     items:
                       description: Condition contains details for one aspect of the
                         current state of this API Resource.
@@ -1331,7 +1333,7 @@ spec:
                           type: object
                         metadata:
                           description: The metadata that the Tenant put on the namespace.
-                            A key that is no longer wanted is removed from it.
+                            It is left out where the status would be large.
                           properties:
                             annotations:
                               additionalProperties:
@@ -1364,6 +1366,12 @@ spec:
                     - Active
                     - Terminating
                     type: string
+                  truncated:
+                    description: The fields of this status that were cut short, so
+                      that the Tenant can be stored.
+                    items:
+                      type: string
+                    type: array
                 required:
                 - conditions
                 - size
@@ -1528,6 +1536,13 @@ spec:
               data:
                 description: Free-form values for templates, kept as written.
                 x-kubernetes-preserve-unknown-fields: true
+              deletionPolicy:
+                description: What becomes of the namespaces when the Tenant is deleted.
+                  When unset they are retained, unless the manager has --retain-namespaces=false.
+                enum:
+                - Retain
+                - Delete
+                type: string
               deviceClasses:
                 description: DeviceClasses that resource claims may use. Absent allows
                   all.
@@ -3765,7 +3780,8 @@ spec:
               conditions:
                 description: Ready is True once the observed generation is in force
                   on every replica. Cordoned follows the spec. Isolated is False while
-                  a namespace waits for spec.isolation.
+                  a namespace waits for spec.isolation. Inherited is False while namespaces
+                  of an earlier Tenant of this name are withheld.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -4008,7 +4024,7 @@ spec:
                       type: object
                     metadata:
                       description: The metadata that the Tenant put on the namespace.
-                        A key that is no longer wanted is removed from it.
+                        It is left out where the status would be large.
                       properties:
                         annotations:
                           additionalProperties:
@@ -4041,6 +4057,12 @@ spec:
                 - Active
                 - Terminating
                 type: string
+              truncated:
+                description: The fields of this status that were cut short, so that
+                  the Tenant can be stored.
+                items:
+                  type: string
+                type: array
             required:
             - conditions
             - size

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/succession"
 )
 
 var specPath = field.NewPath("spec")
@@ -19,6 +20,7 @@ type source struct {
 	*policy.Compiler
 	*v1beta2.TenantSpec
 	tenant  string
+	heir    succession.Heir
 	classes map[schema.GroupResource]*policy.Class
 }
 
@@ -34,8 +36,9 @@ var compilers = []func(source) policy.Checks{
 
 // Compile returns a Tenant's checks, given its compiled classes.
 func Compile(c *policy.Compiler, tenant *v1beta2.Tenant, classes map[schema.GroupResource]*policy.Class) (checks policy.Checks) {
+	from := source{c, &tenant.Spec, tenant.Name, succession.Of(tenant), classes}
 	for _, compile := range compilers {
-		checks = append(checks, compile(source{c, &tenant.Spec, tenant.Name, classes})...)
+		checks = append(checks, compile(from)...)
 	}
 	return checks
 }

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -14,12 +13,15 @@ import (
 
 type claim = corev1.PersistentVolumeClaim
 
+// defaultStorageClass has the annotations that make a class the cluster's default.
+var defaultStorageClass = []string{"storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"}
+
 func storageClasses(class *policy.Class) policy.Checks {
 	return onCreate(
 		policy.Mutating(func(r *policy.Request, claim *claim) {
-			// An empty name asks for static binding, and stays.
-			name := claim.Spec.StorageClassName
-			if class.Default != "" && (name == nil || class.IsClusterDefault(r, *name, "storageclass.kubernetes.io/is-default-class")) {
+			// An empty name asks for static binding, and stays. Kubernetes takes the annotation before the field.
+			name, annotated := claim.Spec.StorageClassName, metav1.HasAnnotation(claim.ObjectMeta, corev1.BetaStorageClassAnnotation)
+			if class.Default != "" && !annotated && (name == nil || class.IsClusterDefault(r, *name, defaultStorageClass...)) {
 				claim.Spec.StorageClassName = new(class.Default)
 			}
 		}),
@@ -29,7 +31,7 @@ func storageClasses(class *policy.Class) policy.Checks {
 					outcome.Deny("ForbiddenStorageClass", value, detail)
 				}
 			}
-			if claim.Spec.StorageClassName == nil {
+			if len(storageClassesOf(claim)) == 0 {
 				outcome.Deny("MissingStorageClass", policy.Value{Field: "spec.storageClassName"}, "is required; "+class.Accepted())
 			}
 		}),
@@ -51,9 +53,8 @@ func storageClassesOf(claim *claim) (values []policy.Value) {
 func volumeOwnership(s source) policy.Checks {
 	const reason = "CrossTenantReference"
 	own := metav1.LabelSelectorRequirement{Key: v1beta2.TenantLabel, Operator: metav1.LabelSelectorOpIn, Values: []string{s.tenant}}
-	aboutTenant := func(term metav1.LabelSelectorRequirement) bool { return term.Key == own.Key }
 	isOwn := func(term metav1.LabelSelectorRequirement) bool {
-		return aboutTenant(term) && term.Operator == own.Operator && slices.Equal(term.Values, own.Values)
+		return term.Key == own.Key && term.Operator == own.Operator && slices.Equal(term.Values, own.Values)
 	}
 
 	checks := onCreate(
@@ -62,9 +63,8 @@ func volumeOwnership(s source) policy.Checks {
 				// A selector would rule out dynamic provisioning.
 				return
 			}
-			selector := ptr.Deref(claim.Spec.Selector, metav1.LabelSelector{})
-			delete(selector.MatchLabels, own.Key)
-			selector.MatchExpressions = append(slices.DeleteFunc(selector.MatchExpressions, aboutTenant), *own.DeepCopy())
+			selector := policy.WithoutTenantTerms(claim.Spec.Selector)
+			selector.MatchExpressions = append(selector.MatchExpressions, *own.DeepCopy())
 			claim.Spec.Selector = &selector
 		}),
 		policy.Validating(func(_ *policy.Request, claim *claim, outcome *policy.Outcome) {
@@ -79,7 +79,7 @@ func volumeOwnership(s source) policy.Checks {
 		if stored, updated := r.Old.(*corev1.PersistentVolumeClaim); name == "" || (updated && stored.Spec.VolumeName == name) {
 			return
 		}
-		if volume := r.Cluster.Volume(name); volume == nil || !mayBind(volume, claim, s.tenant) {
+		if volume := r.Cluster.Volume(name); volume == nil || !s.mayBind(volume, claim) {
 			// An absent volume gets the same message as another Tenant's, so that the message reveals nothing.
 			outcome.Deny(reason, policy.Value{Field: "spec.volumeName", Text: name},
 				fmt.Sprintf("%q is not a volume of this Tenant; an administrator hands one over with the label %s=%s", name, own.Key,
@@ -88,11 +88,11 @@ func volumeOwnership(s source) policy.Checks {
 	}))
 }
 
-// mayBind also accepts the binder's own update, which can come before the volume has been labelled.
-func mayBind(volume *corev1.PersistentVolume, claim *claim, tenant string) bool {
+// mayBind also accepts a volume that is reserved for the claim, which is about to be labelled.
+func (s source) mayBind(volume *corev1.PersistentVolume, claim *claim) bool {
 	if owner := volume.Labels[v1beta2.TenantLabel]; owner != "" {
-		return owner == tenant
+		return owner == s.tenant && s.heir.MayHave(volume)
 	}
-	bound := volume.Spec.ClaimRef
-	return bound != nil && bound.UID != "" && bound.UID == claim.UID && bound.Namespace == claim.Namespace && bound.Name == claim.Name
+	reserved := volume.Spec.ClaimRef
+	return reserved != nil && reserved.Namespace == claim.Namespace && reserved.Name == claim.Name
 }

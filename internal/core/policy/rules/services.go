@@ -79,6 +79,13 @@ func validateAddresses(service *corev1.Service, eval evaluator) {
 		values = append(values, policy.Value{Field: "spec.loadBalancerIP", Text: service.Spec.LoadBalancerIP})
 	}
 	values = append(values, policy.ValuesOf("spec.loadBalancerSourceRanges", service.Spec.LoadBalancerSourceRanges)...)
+	if len(service.Spec.LoadBalancerSourceRanges) == 0 {
+		// Kubernetes then reads the annotation.
+		const key = corev1.AnnotationLoadBalancerSourceRangesKey
+		for network := range strings.FieldsSeq(strings.ReplaceAll(service.Annotations[key], ",", " ")) {
+			values = append(values, policy.Value{Field: "metadata.annotations[" + key + "]", Text: network})
+		}
+	}
 	if len(values) == 0 {
 		eval.unreadable(policy.Value{Field: "spec.loadBalancerIP"},
 			"the load-balancer address is missing; set it or spec.loadBalancerSourceRanges")

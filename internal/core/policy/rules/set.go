@@ -29,7 +29,7 @@ type declared struct {
 	templates templates
 	// pinned is what the rule manages on Namespaces, if it binds everyone.
 	pinned v1beta2.Metadata
-	// broken is why the rule cannot be selected or rendered for any namespace.
+	// broken is why the rule cannot be rendered for any namespace.
 	broken error
 }
 
@@ -37,12 +37,12 @@ type declared struct {
 func Compile(c *policy.Compiler, tenant *v1beta2.Tenant) *Set {
 	set, quotas := &Set{}, quotaChecker{tenant: tenant.Name}
 	for i, written := range tenant.Spec.Rules {
-		d, problems := declared{path: Path.Index(i)}, len(c.Problems)
-		body := v1beta2.RuleBody{Audience: written.Audience, Enforce: written.Enforce}
+		d, body := declared{path: Path.Index(i)}, v1beta2.RuleBody{Audience: written.Audience, Enforce: written.Enforce}
 		d.selector = c.Selector(d.path.Child("namespaceSelector"), written.NamespaceSelector)
-		d.templates = parseTemplates(c, d.path, body)
-		d.broken = c.Problems[problems:].ToAggregate()
-		d.rule = compileRule(c, d.path, body)
+		d.compile(c, body)
+		if !policy.IsValid(d.selector) {
+			d.compile(&policy.Compiler{}, onlyDenials(body))
+		}
 		if d.rule != nil && len(body.Audience) == 0 {
 			d.pinned = managedBy([]*rule{d.rule})[policy.NamespaceKind]
 		}
@@ -50,6 +50,31 @@ func Compile(c *policy.Compiler, tenant *v1beta2.Tenant) *Set {
 		set.declared = append(set.declared, d)
 	}
 	return set
+}
+
+func (d *declared) compile(c *policy.Compiler, body v1beta2.RuleBody) {
+	problems := len(c.Problems)
+	d.templates = parseTemplates(c, d.path, body)
+	d.broken = c.Problems[problems:].ToAggregate()
+	d.rule = compileRule(c, d.path, body)
+}
+
+// onlyDenials returns the part of a rule that holds in the whole Tenant while its selector is invalid. An allow does not, and
+// neither does a label that the rule writes, which may open something.
+func onlyDenials(body v1beta2.RuleBody) v1beta2.RuleBody {
+	if body.Enforce == nil || body.Enforce.Action == allow {
+		return v1beta2.RuleBody{}
+	}
+	body = *body.DeepCopy()
+	for _, item := range body.Enforce.Metadata {
+		for _, keys := range []map[string]v1beta2.MetadataValueRule{item.Labels, item.Annotations} {
+			for key, values := range keys {
+				values.Default, values.Managed = nil, nil
+				keys[key] = values
+			}
+		}
+	}
+	return body
 }
 
 // Selects reports whether the rule at that index applies to a namespace.
@@ -77,9 +102,7 @@ func (s *Set) For(namespace *metav1.ObjectMeta, context Context) (Effective, err
 	var selected []*rule
 	data := context.dataFor(namespace)
 	for i, d := range s.declared {
-		// An invalid selector selects nothing, which for a restriction would be failing open.
-		_, selectable := d.selector.Requirements()
-		if d.rule == nil || (selectable && !s.Selects(i, namespace)) {
+		if d.rule == nil || policy.IsValid(d.selector) && !s.Selects(i, namespace) {
 			continue
 		}
 		r, err := d.render(data)

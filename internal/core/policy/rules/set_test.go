@@ -92,7 +92,7 @@ func TestRulesThatCannotBeRendered(t *testing.T) {
 		scheduling("deny", `{exp: '{{ b64dec "KA==" }}'}`):                                   "missing closing )",
 		scheduling("deny", `{exp: '{{ "" }}'}`):                                              "give exact, exp or both",
 		scheduling("deny", `{exact: ["{{"]}`):                                                "unclosed action",
-		`{namespaceSelector: {matchLabels: {"not a key": a}}, enforce: {}}`:                  "spec.rules[0].namespaceSelector",
+		`{namespaceSelector: {matchLabels: {"not a key": a}}, enforce: {}}`:                  "<nil>",
 	} {
 		set, _ := compile(t, list)
 		if _, err := set.For(production, rules.NewContext(tenantWith(t, list), nil)); !strings.Contains(fmt.Sprint(err), want) {

@@ -7,7 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -111,8 +113,18 @@ func CompileGlobalCustom(object *v1beta2.GlobalCustomQuota) *Declared {
 }
 
 func compileCustom(c *policy.Compiler, kind string, object *metav1.ObjectMeta, spec *v1beta2.CustomQuotaSpec, scope Scope) *Declared {
+	earlier := len(c.Problems)
+	formula := custom.Compile(c, spec)
+	if len(c.Problems) > earlier && kind == GlobalCustomKind {
+		if scope.Everywhere {
+			scope = Scope{Selectors: []labels.Selector{labels.Everything()}}
+		}
+		for i, selector := range scope.Selectors {
+			scope.Selectors[i] = inTenants(selector)
+		}
+	}
 	d, whole := declare(kind, object, scope)
-	whole.Evaluator = CustomEvaluator{formula: custom.Compile(c, spec), namespacedOnly: kind == CustomKind}
+	whole.Evaluator = CustomEvaluator{formula: formula, namespacedOnly: kind == CustomKind}
 	whole.Limits = corev1.ResourceList{Amount: spec.Limit}
 	d.Budgets, d.Findings = []*Budget{&whole}, tenancy.Findings(*c)
 	return d
@@ -141,7 +153,18 @@ func selecting(c *policy.Compiler, selectors []metav1.LabelSelector) (scope Scop
 		if len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
 			c.Warn(at, "has no terms, and so selects every namespace")
 		}
-		scope.Selectors = append(scope.Selectors, c.Selector(at, selector))
+		compiled := c.Selector(at, selector)
+		if !policy.IsValid(compiled) {
+			compiled = inTenants(labels.Everything())
+		}
+		scope.Selectors = append(scope.Selectors, compiled)
 	}
 	return scope
+}
+
+// inTenants narrows a selector to tenant namespaces. A quota with an invalid selector holds in all of those, but must not stop the
+// cluster's own.
+func inTenants(selector labels.Selector) labels.Selector {
+	labelled, _ := labels.NewRequirement(v1beta2.TenantLabel, selection.Exists, nil) // The key is valid.
+	return selector.Add(*labelled)
 }

@@ -110,7 +110,10 @@ func (f *Formula) covers(object *unstructured.Unstructured) bool {
 		return false
 	}
 	return len(f.scopes) == 0 ||
-		slices.ContainsFunc(f.scopes, func(scope labels.Selector) bool { return scope.Matches(labels.Set(object.GetLabels())) })
+		slices.ContainsFunc(f.scopes, func(scope labels.Selector) bool {
+			// A limit with an invalid selector must not be lifted.
+			return !policy.IsValid(scope) || scope.Matches(labels.Set(object.GetLabels()))
+		})
 }
 
 func (s *source) apply(total *resource.Quantity, amount resource.Quantity) {

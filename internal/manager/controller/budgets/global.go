@@ -47,10 +47,6 @@ func (c *Controllers) reconcileGlobal(ctx context.Context, key client.ObjectKey)
 	if err != nil {
 		return err
 	}
-	if len(declared.Problems) > 0 {
-		// An invalid selector matches nothing, and acting on that would lift the limits.
-		return reconciler.Conclude(ctx, c.Client, object, status, reconciler.Invalid(declared.Problems.ToAggregate()), nil)
-	}
 	selected, selectErr := c.namespacesIn(ctx, declared.Scope)
 	stored, err := c.copies.Stored(ctx, desired.GlobalCopyName(object.Name))
 	if err := errors.Join(selectErr, err); err != nil {
@@ -64,7 +60,7 @@ func (c *Controllers) reconcileGlobal(ctx context.Context, key client.ObjectKey)
 			delete(stored, namespace.Name)
 		}
 	}
-	outcome := c.copies.Sync(ctx, plan.Copies, stored).Err()
+	outcome := errors.Join(reconciler.Invalid(declared.Problems.ToAggregate()), c.copies.Sync(ctx, plan.Copies, stored).Err())
 	if reconciler.LostRace(outcome) {
 		return outcome
 	}

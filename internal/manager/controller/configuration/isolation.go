@@ -26,10 +26,8 @@ import (
 
 // This file has what the isolation of every Tenant needs of the API server.
 
-// ensurePolicy publishes the admission policy, and returns nil once it is seen to deny. The probe needs the webhooks to answer.
-func (r *Reconciler) ensurePolicy(ctx context.Context, mayProbe bool) error {
-	policy := &registration.ValidatingAdmissionPolicy{ObjectMeta: metav1.ObjectMeta{Name: isolation.PolicyName}}
-	binding := &registration.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: isolation.PolicyName}}
+// ensurePolicies publishes the admission policies, and returns nil once the last is seen to deny. That needs the webhooks to answer.
+func (r *Reconciler) ensurePolicies(ctx context.Context, mayProbe bool) error {
 	write := func(object client.Object, setSpec func()) error {
 		result, err := controllerutil.CreateOrUpdate(ctx, r.Client, object, func() error {
 			setSpec()
@@ -38,10 +36,14 @@ func (r *Reconciler) ensurePolicy(ctx context.Context, mayProbe bool) error {
 		r.policyInForce = r.policyInForce && result == controllerutil.OperationResultNone
 		return err
 	}
-	if err := errors.Join(
-		write(policy, func() { policy.Spec = isolation.Policy() }), write(binding, func() { binding.Spec = isolation.PolicyBinding() }),
-	); err != nil {
-		return fmt.Errorf("publishing the admission policy %s: %w", isolation.PolicyName, err)
+	for _, wanted := range isolation.Policies() {
+		policy := &registration.ValidatingAdmissionPolicy{ObjectMeta: metav1.ObjectMeta{Name: wanted.Name}}
+		binding := &registration.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: wanted.Name}}
+		if err := errors.Join(
+			write(policy, func() { policy.Spec = wanted.Spec }), write(binding, func() { binding.Spec = isolation.BindingOf(wanted.Name) }),
+		); err != nil {
+			return fmt.Errorf("publishing the admission policy %s: %w", wanted.Name, err)
+		}
 	}
 	if r.policyInForce || !mayProbe {
 		return nil

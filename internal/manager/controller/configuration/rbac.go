@@ -96,8 +96,7 @@ func (r *Reconciler) ensureBinding(ctx context.Context, want declared, wanted *r
 
 	_, err := controllerutil.CreateOrUpdate(ctx, r.Client, binding, func() error {
 		binding.Labels = labels.Merge(binding.Labels, wanted.Labels)
-		// The webhook configurations go with the configuration, so the right that they guard must too.
-		binding.OwnerReferences = []metav1.OwnerReference{want.OwnerReference()}
+		disown(binding)
 		binding.RoleRef, binding.Subjects = role, subjects
 		return nil
 	})

@@ -4,10 +4,12 @@
 package configuration
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	registration "k8s.io/api/admissionregistration/v1"
@@ -58,6 +60,10 @@ type Reconciler struct {
 
 	// guarded says that the webhooks have answered since they were last written.
 	guarded bool
+	// published says that they have existed since this replica started.
+	published atomic.Bool
+	// missedSince is when the configuration was found to be deleted.
+	missedSince time.Time
 	// adopted says that every tenant namespace has been seen with its routing labels.
 	adopted bool
 	// policyInForce says that the admission policy has denied a probe since it was last written.
@@ -102,10 +108,11 @@ type declared struct {
 func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {
 	object := &v1beta2.CapsuleConfiguration{}
 	if err := r.Client.Get(ctx, key, object); apierrors.IsNotFound(err) {
-		return r.spec.create(ctx, r.Client, r.Name, r.Installation.Spec)
+		return r.replaceMissing(ctx)
 	} else if err != nil {
 		return err
 	}
+	r.missedSince = time.Time{}
 	want := model.Ask(r.Model, func(m *model.Model) declared {
 		want := declared{Configuration: m.Configuration(), users: m.Users(), bindings: m.ClusterBindings(), tenants: m.TenantNames()}
 		for _, owner := range m.TenantOwners() {
@@ -120,7 +127,7 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 
 	r.adopted = r.adopted || model.Ask(r.Model, allLabelled)
 	unguarded, unconverted := r.guardNamespaces(ctx, want.Configuration), r.ensureConversion(ctx)
-	unisolated := r.ensurePolicy(ctx, unguarded == nil)
+	unisolated := r.ensurePolicies(ctx, unguarded == nil)
 	level, unprobed := r.defaultLevel(ctx, object.Status.DefaultPodSecurity)
 	if unguarded == nil && reconciler.CheckReady(object.Generation, object.Status.Conditions) != nil && !r.Replicas.HaveSeen(ctx, object) {
 		unguarded = reconciler.ErrReplicasBehind
@@ -139,6 +146,19 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 		object.Status.Users, object.Status.Tenants, object.Status.Manager = want.users, want.tenants, new(v1beta2.ManagerSettings(r.Settings))
 		object.Status.DefaultPodSecurity = level
 	}), recheck)
+}
+
+// replaceGrace lets kubectl replace --force, or a restore, bring a configuration back before the default one takes its name.
+const replaceGrace = 5 * time.Second
+
+// replaceMissing creates the configuration. One that was deleted stays in force meanwhile.
+func (r *Reconciler) replaceMissing(ctx context.Context) error {
+	r.missedSince = cmp.Or(r.missedSince, time.Now())
+	deleted := model.Ask(r.Model, func(m *model.Model) bool { return m.Configuration().UID != "" })
+	if left := replaceGrace - time.Since(r.missedSince); deleted && left > 0 {
+		return reconciler.RecheckError(left)
+	}
+	return r.spec.create(ctx, r.Client, r.Name, r.Installation.Spec)
 }
 
 // allLabelled reports whether every tenant namespace has the labels that route writes. Until then, every write in a

@@ -109,7 +109,7 @@ func (r *Reconciler) ensureWebhooks(
 	object.SetName(declared.Name)
 	result, err := controllerutil.CreateOrUpdate(ctx, r.Client, object, func() error {
 		entries, err := setEntries()
-		object.SetOwnerReferences([]metav1.OwnerReference{config.OwnerReference()})
+		disown(object)
 		object.SetLabels(labels.Merge(labels.Merge(object.GetLabels(), declared.Labels),
 			labels.Set{v1beta2.CreatedByLabel: install.WebhookCreator}))
 		secret, _ := r.certificateSecret(config)
@@ -127,6 +127,30 @@ func (r *Reconciler) ensureWebhooks(
 	if result != controllerutil.OperationResultNone {
 		r.guarded = false
 	}
+	return nil
+}
+
+// disown lets an object outlive the configuration, which owns it where Capsule or an earlier release made it.
+func disown(object client.Object) {
+	object.SetOwnerReferences(slices.DeleteFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
+		return owner.Kind == "CapsuleConfiguration"
+	}))
+}
+
+// CheckPublished returns nil once the webhooks have been published. Until then the replicas are unready, so that an installation
+// does not report success while nothing is enforced. It cannot wait for them to answer, which takes a ready replica.
+func (r *Reconciler) CheckPublished(ctx context.Context) error {
+	if r.published.Load() {
+		return nil
+	}
+	var published registration.ValidatingWebhookConfigurationList
+	if err := r.Live.List(ctx, &published, client.MatchingLabels{v1beta2.CreatedByLabel: install.WebhookCreator}); err != nil {
+		return err
+	}
+	if routing.ConversionBeside(published.Items) == nil {
+		return errors.New("the leader has yet to publish the webhooks")
+	}
+	r.published.Store(true)
 	return nil
 }
 

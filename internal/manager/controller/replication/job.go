@@ -91,7 +91,7 @@ func (j *job) inspect(ctx context.Context, thorough bool) {
 func (j *job) takeDigest(ctx context.Context) error {
 	hash := sha256.New()
 	// A namespace that was made anew has lost its objects.
-	fmt.Fprintln(hash, j.rc.namespace(ctx, j.Key.Namespace).UID, j.rc.identity.Username)
+	fmt.Fprintln(hash, j.rc.namespace(ctx, j.Key.Namespace).UID, j.rc.identity.Username, j.rc.subject.Spares(j.Key))
 	for _, item := range j.Wanted {
 		fmt.Fprintln(hash, item.ItemID)
 		if err := json.NewEncoder(hash).Encode(item.Manifest); err != nil {

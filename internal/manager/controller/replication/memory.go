@@ -25,6 +25,8 @@ type memory struct {
 	// checked is when every object was last read. Reconciles in between look only at what has changed.
 	checked time.Time
 	retry   time.Duration
+	// absentSince is when each Tenant that still has items was first missed.
+	absentSince map[string]time.Time
 }
 
 // receipt says that an object had all of its items at some version.
@@ -73,7 +75,9 @@ func (m *memory) next(period time.Duration, failed bool) time.Duration {
 		return m.retry
 	}
 	m.retry = 0
-	if period <= 0 {
+	if period <= 0 && len(m.absentSince) > 0 {
+		return absenceGrace
+	} else if period <= 0 {
 		return 0
 	}
 	return max(limit-time.Since(m.checked), firstRetry)

@@ -11,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,6 +37,8 @@ type reconciliation struct {
 	identity replication.Identity
 	actor    *actor
 	tenants  []replication.Tenant
+	// unselected has the UIDs of the other Tenants, from the same reading.
+	unselected map[string]types.UID
 	// selected has the names of the Tenants that are not being deleted. It is nil until they are known.
 	selected []string
 	// inventory is what the status is to list.
@@ -93,6 +96,7 @@ func (rc *reconciliation) run(ctx context.Context, period time.Duration) error {
 			reconciliation: rc, ctx: work, answers: map[replication.Query]answer{}, kinds: map[schema.GroupVersionKind]metav1.APIResource{},
 		}
 		plan = rc.subject.Plan(rc.tenants, cluster)
+		rc.freezeAbsent(ctx, &plan)
 		rc.sources.settle(rc.name, slices.Collect(maps.Keys(cluster.answers))...)
 	}
 	thorough := rc.memory.checked.IsZero() || rc.memory.resyncDue(period) ||
@@ -132,7 +136,7 @@ func (rc *reconciliation) prepare(ctx context.Context) (err error) {
 	if rc.deleting() && rc.subject.Global != nil {
 		return nil
 	}
-	if rc.tenants, err = rc.served(ctx, rc.subject); err != nil || rc.deleting() {
+	if rc.tenants, rc.unselected, err = rc.served(ctx, rc.subject); err != nil || rc.deleting() {
 		return err
 	}
 	rc.selected = []string{}

@@ -106,12 +106,14 @@ func (r *Reconciler) forDependency(ctx context.Context, dependency client.Object
 }
 
 func (r *Reconciler) forNamespace(ctx context.Context, namespace client.Object) []reconcile.Request {
-	// Outside the scope Namespace, an item may be waiting for any namespace.
+	tenant, err := r.tenantOf(ctx, namespace)
+	waits := tenant == nil && namespace.GetLabels()[v1beta2.TenantLabel] != ""
+	// Outside the scope Namespace, an item may be waiting for any namespace. One that waits for its Tenant may be anyone's.
 	requests := append(r.requests(ctx, &v1beta2.TenantResourceList{}, namespace.GetName(), always),
 		r.requests(ctx, &v1beta2.GlobalTenantResourceList{}, "", func(global replication.Replication) bool {
-			return global.Scope != v1beta2.ReplicationScopeNamespace
+			return global.Scope != v1beta2.ReplicationScopeNamespace || waits
 		})...)
-	if tenant, err := r.tenantOf(ctx, namespace); err == nil && tenant != nil {
+	if err == nil && tenant != nil {
 		requests = append(requests, r.forTenant(ctx, tenant)...)
 	}
 	return requests

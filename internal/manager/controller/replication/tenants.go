@@ -5,8 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -16,8 +19,10 @@ import (
 
 // This file reads the cache and not the model, since templates see whole objects.
 
-// served returns the Tenants of a replication, sorted. They must not be changed.
-func (r *Reconciler) served(ctx context.Context, subject replication.Replication) (served []replication.Tenant, err error) {
+// served returns the Tenants of a replication, sorted, and the UIDs of those that it does not select. They must not be changed.
+func (r *Reconciler) served(
+	ctx context.Context, subject replication.Replication,
+) (served []replication.Tenant, unselected map[string]types.UID, err error) {
 	var tenants v1beta2.TenantList
 	if subject.Global != nil {
 		err = r.Client.List(ctx, &tenants, client.UnsafeDisableDeepCopy)
@@ -27,22 +32,59 @@ func (r *Reconciler) served(ctx context.Context, subject replication.Replication
 		err = lookupErr
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading Tenants: %w", err)
+		return nil, nil, fmt.Errorf("reading Tenants: %w", err)
 	}
+	unselected = map[string]types.UID{}
 	for i := range tenants.Items {
 		tenant := replication.Tenant{Tenant: &tenants.Items[i]}
 		if selected, err := subject.Selects(tenant); err != nil {
-			return nil, err
+			return nil, nil, err
 		} else if !selected {
+			unselected[tenant.Name] = tenant.UID
 			continue
 		}
 		if tenant.Namespaces, err = r.members(ctx, tenant); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		served = append(served, tenant)
 	}
 	slices.SortFunc(served, func(a, b replication.Tenant) int { return cmp.Compare(a.Name, b.Name) })
-	return served, nil
+	return served, unselected, nil
+}
+
+// absenceGrace is how long the items for a Tenant as a whole outlast it, once no namespace waits for it.
+const absenceGrace = 10 * time.Minute
+
+// freezeAbsent keeps what was made for a Tenant that is absent, or for a namespace that has yet to rejoin its Tenant.
+func (rc *reconciliation) freezeAbsent(ctx context.Context, plan *replication.Plan) {
+	present, members := sets.KeySet(rc.unselected), sets.New[replication.Target]()
+	for _, tenant := range rc.tenants {
+		present.Insert(tenant.Name)
+		for i := range tenant.Namespaces {
+			members.Insert(replication.Target{Tenant: tenant.Name, Namespace: tenant.Namespaces[i].Name})
+		}
+	}
+	absentSince := map[string]time.Time{}
+	for _, item := range rc.inventory {
+		target := replication.Target{Tenant: item.Tenant, Namespace: item.Namespace}
+		if rc.subject.Scope == v1beta2.ReplicationScopeTenant && !present.Has(item.Tenant) {
+			absentSince[item.Tenant] = cmp.Or(rc.memory.absentSince[item.Tenant], time.Now())
+		} else if rc.subject.Scope == v1beta2.ReplicationScopeNamespace && !members.Has(target) {
+			namespace := rc.namespace(ctx, item.Namespace)
+			uid, deselected := rc.unselected[item.Tenant]
+			if namespace.Labels[v1beta2.TenantLabel] == item.Tenant && (!deselected || referenceOf(namespace).UID != uid) {
+				plan.Freeze(target)
+			}
+		}
+	}
+	for name, since := range absentSince {
+		var waiting corev1.NamespaceList
+		err := rc.Client.List(ctx, &waiting, client.MatchingFields{byTenant: name}, client.UnsafeDisableDeepCopy)
+		if err != nil || len(waiting.Items) > 0 || time.Since(since) < absenceGrace {
+			plan.Freeze(replication.Target{Tenant: name})
+		}
+	}
+	rc.memory.absentSince = absentSince
 }
 
 // tenantOf returns nil for a namespace that belongs to no Tenant.

@@ -3,9 +3,11 @@ package replication
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -31,8 +33,8 @@ func (j *job) carryOut(ctx context.Context) {
 	if j.applies {
 		for i := range j.Wanted {
 			handover = handover || j.Wanted[i].Status.LastApply.IsZero()
-			j.applyItem(ctx, &j.Wanted[i])
 		}
+		j.applyAll(ctx)
 	}
 	if slices.ContainsFunc(j.Wanted, func(item replication.Item) bool { return item.Status.Status != metav1.ConditionTrue }) {
 		if j.prunes {
@@ -51,6 +53,55 @@ func (j *job) carryOut(ctx context.Context) {
 	if j.applies {
 		j.receipt = receipt{digest: j.digest, resourceVersion: j.found.Object.ResourceVersion}
 	}
+}
+
+// applyAll starts afresh if only a new object can be what an item wants, and nothing is lost by that.
+func (j *job) applyAll(ctx context.Context) {
+	recreated := false
+	for i := 0; i < len(j.Wanted); i++ {
+		item := &j.Wanted[i]
+		err := j.applyItem(ctx, item)
+		switch immutable := err != nil && (replication.OnlyImmutable(causesOf(err)) || j.bindsOtherRole(ctx, item)); {
+		case immutable && !recreated && j.rc.subject.MayRecreate(j.Task, j.found):
+			if err := j.delete(ctx); err != nil {
+				fail(&item.ProcessedItem, fmt.Errorf("deleting it, to make it anew: %w", err))
+				continue
+			}
+			j.found.Object, recreated, i = nil, true, -1
+		case immutable:
+			fail(&item.ProcessedItem, err)
+			item.Status.Message = "it cannot be changed in place, so an administrator must delete this copy: " + item.Status.Message
+		case err != nil:
+			fail(&item.ProcessedItem, err)
+		}
+	}
+}
+
+// bindsOtherRole does not go by the error, which is another if the replication may not bind the new role. The old one must go even then.
+func (j *job) bindsOtherRole(ctx context.Context, item *replication.Item) bool {
+	if !j.Key.IsBinding() || j.found.Object == nil {
+		return false
+	}
+	key, namespaced, clusterWide := client.ObjectKey{Namespace: j.Key.Namespace, Name: j.Key.Name}, &rbacv1.RoleBinding{}, &rbacv1.ClusterRoleBinding{}
+	if key.Namespace == "" {
+		return j.rc.Client.Get(ctx, key, clusterWide) == nil && replication.BindsOtherRole(item.Manifest, clusterWide.RoleRef)
+	}
+	return j.rc.Client.Get(ctx, key, namespaced) == nil && replication.BindsOtherRole(item.Manifest, namespaced.RoleRef)
+}
+
+// delete depends on the version that was inspected. A binding first loses its finalizers, by which its subjects could keep it in force.
+func (j *job) delete(ctx context.Context) error {
+	resource, err := j.resource(ctx, "")
+	if err == nil && j.Key.IsBinding() && len(j.found.Object.Finalizers) > 0 {
+		err = j.patchMetadata(ctx, metadataPatch{Finalizers: &[]string{}})
+	}
+	if err != nil {
+		return err
+	}
+	return resource.Delete(ctx, j.Key.Name, metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: &j.found.Object.UID, ResourceVersion: &j.found.Object.ResourceVersion},
+		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
+	})
 }
 
 func (j *job) wrote(item v1beta2.ProcessedItem) bool {
@@ -76,7 +127,7 @@ func (j *job) resource(ctx context.Context, version string) (_ metadata.Resource
 	return j.rc.locate(ctx, as, j.Key, version)
 }
 
-func (j *job) applyItem(ctx context.Context, item *replication.Item) {
+func (j *job) applyItem(ctx context.Context, item *replication.Item) error {
 	subject, manifest := j.rc.subject, j.rc.subject.OwnedManifest(*item)
 	// Ownership was checked only for the object that was seen, or for there being none.
 	if j.found.Object == nil {
@@ -94,8 +145,7 @@ func (j *job) applyItem(ctx context.Context, item *replication.Item) {
 		}
 	}
 	if err != nil {
-		fail(&item.ProcessedItem, err)
-		return
+		return err
 	}
 	item.Status.Status, item.Status.Message = metav1.ConditionTrue, ""
 	item.Status.LastApply, _ = subject.LastApply(j.found.Object, item.ItemID)
@@ -103,6 +153,7 @@ func (j *job) applyItem(ctx context.Context, item *replication.Item) {
 		// An apply that only shares fields has no time of its own.
 		item.Status.LastApply = j.found.Object.CreationTimestamp
 	}
+	return nil
 }
 
 func (j *job) apply(ctx context.Context, item v1beta2.ItemID, manifest *unstructured.Unstructured, force bool) error {
@@ -133,14 +184,7 @@ func (j *job) prune(ctx context.Context, handover bool) error {
 	}
 	pruning := j.rc.subject.PlanPruning(j.Task, j.found, handover)
 	if pruning.Delete {
-		resource, err := j.resource(ctx, "")
-		if err != nil {
-			return err
-		}
-		return resource.Delete(ctx, j.Key.Name, metav1.DeleteOptions{
-			Preconditions:     &metav1.Preconditions{UID: &j.found.Object.UID, ResourceVersion: &j.found.Object.ResourceVersion},
-			PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
-		})
+		return j.delete(ctx)
 	}
 	// The label and the owner go first: once the fields are withdrawn, nothing shows that they were ours to remove.
 	if err := j.release(ctx, pruning); err != nil {
@@ -174,6 +218,7 @@ type metadataPatch struct {
 	ResourceVersion string                   `json:"resourceVersion"`
 	Labels          map[string]*string       `json:"labels,omitempty"`
 	OwnerReferences *[]metav1.OwnerReference `json:"ownerReferences,omitempty"`
+	Finalizers      *[]string                `json:"finalizers,omitempty"`
 }
 
 func (j *job) release(ctx context.Context, pruning replication.Pruning) error {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/desired"
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
@@ -18,12 +19,12 @@ const removalsAnnotation = "tenure.capsule.clastix.io/pending-removals"
 
 // declare makes the object what the rules say, and remembers the keys that it stops managing.
 func declare(object *v1beta2.RuleStatus, want *tenancy.NamespaceRules) {
-	object.OwnerReferences = nil
-	want.Tenant.SetOwner(&object.ObjectMeta)
-	object.Labels = map[string]string{
+	wanted := &metav1.ObjectMeta{Labels: map[string]string{
 		v1beta2.ManagedByLabel: v1beta2.ManagedByController, v1beta2.TenantObjectLabel: want.Tenant.Name,
 		v1beta2.NameLabel: v1beta2.ManagedRuleStatusName,
-	}
+	}}
+	want.Tenant.SetOwner(wanted)
+	desired.MergeMetadata(object, wanted)
 	if equality.Semantic.DeepEqual(object.Spec, want.Bodies) {
 		return
 	}

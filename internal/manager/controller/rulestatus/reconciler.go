@@ -7,12 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -38,15 +35,10 @@ type Reconciler struct {
 // SetUp adds the controller to the manager.
 func (r *Reconciler) SetUp(_ context.Context, mgr manager.Manager) error {
 	// The trigger tells of all that happens later.
-	atStart := predicate.Funcs{
-		CreateFunc: func(created event.CreateEvent) bool { return created.IsInInitialList },
-		UpdateFunc: func(event.UpdateEvent) bool { return false },
-		DeleteFunc: func(event.DeleteEvent) bool { return false },
-	}
 	return reconciler.Build(mgr).
 		Named("rulestatus").
 		Watches(&v1beta2.RuleStatus{}, handler.EnqueueRequestsFromMapFunc(requestFor)).
-		Watches(&corev1.Namespace{}, &handler.EnqueueRequestForObject{}, builder.WithPredicates(atStart)).
+		Watches(&corev1.Namespace{}, &handler.EnqueueRequestForObject{}, reconciler.InitialList).
 		WatchesRawSource(r.Trigger).
 		Complete(r.WhenSynced(r.reconcile))
 }

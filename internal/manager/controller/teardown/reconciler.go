@@ -32,8 +32,8 @@ import (
 
 const (
 	holdFinalizer = "tenure-project.github.io/owner-access"
-	// grace is how long the controllers behind finalizers get before those are removed.
-	grace = 10 * time.Second
+	// settling is how long Kubernetes takes to empty a namespace that nothing holds.
+	settling = 10 * time.Second
 
 	minPoll, maxPoll = time.Second, 30 * time.Second
 )
@@ -41,8 +41,9 @@ const (
 // Reconciler reconciles terminating namespaces.
 type Reconciler struct {
 	controller.Env
-	// Force removes the finalizers that still hold a namespace without Pods after the grace.
+	// Force removes the finalizers of an object in a namespace without Pods, once the object has been deleted for the Grace.
 	Force bool
+	Grace time.Duration
 	// Progressed is told the Tenant of a namespace whose Condition has changed.
 	Progressed func(tenants ...string)
 
@@ -100,14 +101,14 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 
 	age := time.Since(namespace.DeletionTimestamp.Time)
 	left, err := r.remainsOf(ctx, namespace.Name)
-	if r.Force && age >= grace && !left.pods {
+	if r.Force && !left.pods {
 		err = errors.Join(err, r.clear(ctx, namespace, tenant, left.held))
 	}
 	r.note(namespace.Name, tenant, progressOf(left, err))
 
 	poll := min(max(age/4, minPoll), maxPoll)
 	if !left.pods && len(left.held) == 0 {
-		wanted, poll = nil, max(poll, grace-age)
+		wanted, poll = nil, max(poll, settling-age)
 	}
 	return cmp.Or[error](r.hold(ctx, namespace.Name, wanted), reconciler.RecheckError(poll))
 }

@@ -95,19 +95,16 @@ func (r *Reconciler) heldObjects(ctx context.Context, resource schema.GroupVersi
 	return held, nil
 }
 
-// clear deletes the objects and removes their finalizers, which orphans whatever those guard.
+// clear removes the finalizers that have had their time, which orphans whatever those guard.
 func (r *Reconciler) clear(ctx context.Context, namespace *corev1.Namespace, tenant *tenancy.Tenant, held []heldObject) error {
 	var failures []error
 	for _, object := range held {
+		if object.DeletionTimestamp == nil || time.Since(object.DeletionTimestamp.Time) < r.Grace {
+			continue
+		}
+		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"finalizers":null}}`, object.UID)
 		objects := r.Metadata.Resource(object.resource).Namespace(namespace.Name)
-		var err error
-		if object.DeletionTimestamp == nil {
-			err = objects.Delete(ctx, object.Name, *metav1.NewPreconditionDeleteOptions(string(object.UID)))
-		}
-		if err == nil {
-			patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"finalizers":null}}`, object.UID)
-			_, err = objects.Patch(ctx, object.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-		}
+		_, err := objects.Patch(ctx, object.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		described := fmt.Sprintf("%s %q", object.resource.GroupResource(), object.Name)
 		if err == nil {
 			// A terminating namespace accepts no events, so they regard the namespace itself.

@@ -62,7 +62,9 @@ func needsReconcile(old, updated client.Object) bool {
 }
 
 // inventory returns, by namespace, the generated objects in the Tenant's namespaces and those that it left elsewhere.
-func (r *Reconciler) inventory(ctx context.Context, tenant string, members []string) (map[string]desired.Objects, error) {
+func (r *Reconciler) inventory(
+	ctx context.Context, tenant string, members []string, kinds ...*desired.Kind,
+) (map[string]desired.Objects, error) {
 	found := map[string]desired.Objects{}
 	in := func(namespace string) desired.Objects {
 		if found[namespace] == nil {
@@ -70,7 +72,7 @@ func (r *Reconciler) inventory(ctx context.Context, tenant string, members []str
 		}
 		return found[namespace]
 	}
-	for _, kind := range desired.Kinds {
+	for _, kind := range kinds {
 		own, err := listCached(ctx, r.Client, kind, client.MatchingFields{generatorIndex: tenant})
 		if err != nil {
 			return nil, err

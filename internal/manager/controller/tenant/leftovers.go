@@ -29,7 +29,7 @@ const tidyDelay = time.Second
 
 // clearLeftovers deletes what an absent Tenant generated, but for the namespaces that still wait for it.
 func (r *Reconciler) clearLeftovers(ctx context.Context, tenant string) error {
-	stored, err := r.inventory(ctx, tenant, nil)
+	stored, err := r.inventory(ctx, tenant, nil, desired.Kinds...)
 	failures := []error{err}
 	for name, generated := range stored {
 		namespace := &corev1.Namespace{}

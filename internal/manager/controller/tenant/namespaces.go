@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -52,7 +51,7 @@ func (ns *namespaceState) err() error {
 
 // planNamespaces finds the namespaces, sorted, and works out their metadata and objects. It writes nothing.
 func (r *Reconciler) planNamespaces(ctx context.Context, object *v1beta2.Tenant, want *declared) ([]*namespaceState, error) {
-	stored, err := r.inventory(ctx, want.Name, want.members)
+	stored, err := r.inventory(ctx, want.Name, want.members, desired.Kinds...)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +61,7 @@ func (r *Reconciler) planNamespaces(ctx context.Context, object *v1beta2.Tenant,
 	}
 
 	var namespaces []*namespaceState
-	for _, name := range sets.List(sets.New(want.members...).Union(sets.KeySet(reported)).Union(sets.KeySet(stored))) {
+	for _, name := range sets.List(sets.KeySet(stored).Insert(want.members...)) {
 		namespace := &corev1.Namespace{}
 		if err := r.Client.Get(ctx, client.ObjectKey{Name: name}, namespace); apierrors.IsNotFound(err) {
 			continue
@@ -90,7 +89,9 @@ func (r *Reconciler) planNamespaces(ctx context.Context, object *v1beta2.Tenant,
 		if ns.member && !ns.terminating() {
 			ns.rulesErr = want.rulesErrors[name]
 		}
-		r.planMetadata(ns, want)
+		if ns.member {
+			r.Model.Read(func(m *model.Model) { ns.managed = m.Maintain(want.Tenant, ns.wanted, ns.status.Metadata) })
+		}
 		namespaces = append(namespaces, ns)
 	}
 	planGenerated(namespaces, want)
@@ -109,51 +110,23 @@ func planGenerated(namespaces []*namespaceState, want *declared) {
 	}
 }
 
-func (r *Reconciler) planMetadata(ns *namespaceState, want *declared) {
-	if ns.member {
-		want.SetMembership(ns.wanted)
-		ns.managed = want.ApplyMetadata(ns.wanted, ns.status.Metadata)
-		r.Model.Read(func(m *model.Model) { m.ApplyIsolation(want.Tenant, ns.wanted) })
-		return
-	}
-	if ns.status.Metadata == nil {
-		return
-	}
-	tenancy.RemoveMetadata(ns.wanted, ns.status.Metadata)
-	r.Model.Read(func(m *model.Model) {
-		// Keys that its new Tenant asks for too must not be missing even for a moment.
-		if successor := m.Resolve(tenancy.ReferenceOf(ns.wanted)); successor != nil {
-			successor.ApplyMetadata(ns.wanted, nil)
-			m.ApplyIsolation(successor, ns.wanted)
-		}
-	})
-}
-
 // syncNamespaces carries out the plan. One failure holds nothing else back.
 func (r *Reconciler) syncNamespaces(ctx context.Context, object *v1beta2.Tenant, want *declared, namespaces []*namespaceState) error {
 	orphaning := slices.Contains(object.Finalizers, metav1.FinalizerOrphanDependents)
-	var group errgroup.Group
-	group.SetLimit(parallelNamespaces)
-	for _, ns := range namespaces {
-		group.Go(func() error {
-			switch {
-			case !want.Terminating || want.Retains:
-				ns.metadataErr = r.syncMetadata(ctx, ns)
-				ns.otherErr = r.syncGenerated(ctx, want, ns)
-			case ns.member && want.Deletes(&ns.namespace.ObjectMeta) && !ns.terminating() && !orphaning:
-				// The precondition spares a namespace that has been released meanwhile.
-				ns.otherErr = r.Client.Delete(ctx, ns.namespace, client.Preconditions{ResourceVersion: &ns.namespace.ResourceVersion})
-			}
-			return nil
-		})
-	}
-	failures := []error{group.Wait()}
-	for _, ns := range namespaces {
-		if err := ns.err(); err != nil {
-			failures = append(failures, fmt.Errorf("namespace %s: %w", ns.namespace.Name, err))
+	return inParallel(namespaces, func(ns *namespaceState) error {
+		switch {
+		case !want.Terminating || want.Retains:
+			ns.metadataErr = r.syncMetadata(ctx, ns)
+			ns.otherErr = r.syncGenerated(ctx, want, ns)
+		case ns.member && want.Deletes(&ns.namespace.ObjectMeta) && !ns.terminating() && !orphaning:
+			// The precondition spares a namespace that has been released meanwhile.
+			ns.otherErr = r.Client.Delete(ctx, ns.namespace, client.Preconditions{ResourceVersion: &ns.namespace.ResourceVersion})
 		}
-	}
-	return errors.Join(failures...)
+		if err := ns.err(); err != nil {
+			return fmt.Errorf("namespace %s: %w", ns.namespace.Name, err)
+		}
+		return nil
+	})
 }
 
 func (r *Reconciler) syncMetadata(ctx context.Context, ns *namespaceState) error {

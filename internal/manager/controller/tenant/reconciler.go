@@ -34,7 +34,9 @@ const errProvisionersBehind = reconciler.PendingError(
 // Reconciler reconciles Tenants.
 type Reconciler struct {
 	controller.Env
-	Trigger *reconciler.Trigger
+	// Trigger and Revocations both take the Tenants that the model's changes concern.
+	Trigger, Revocations *reconciler.Trigger
+
 	Classes *discovery.Classes
 	// Teardown returns the Terminating condition of a namespace that is being deleted.
 	Teardown func(namespace string) metav1.Condition
@@ -52,7 +54,7 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 		tenants.Watches(kind.New(), reconciler.Enqueue(r.tenantsConcernedBy), labelledAs(kind))
 	}
 	watchRuleQuotas(tenants)
-	return errors.Join(tenants.Complete(r.WhenSynced(r.reconcile)), r.setUpRejoining(mgr), r.setUpLedgers(mgr))
+	return errors.Join(tenants.Complete(r.WhenSynced(r.reconcile)), r.setUpRevocation(mgr), r.setUpRejoining(mgr), r.setUpLedgers(mgr))
 }
 
 // declared is one consistent reading of the model.
@@ -61,7 +63,9 @@ type declared struct {
 	owners       []tenancy.Owner
 	tenantOwners []client.Object
 	members      []string
-	promotions   []v1beta2.PromotionStatus
+	// withheld are the namespaces of an earlier Tenant of its name that do not pass to it.
+	withheld   []string
+	promotions []v1beta2.PromotionStatus
 	// bindings and rulesErrors are by namespace.
 	bindings    map[string]map[string]*rbacv1.RoleBinding
 	rulesErrors map[string]error
@@ -75,6 +79,7 @@ func (r *Reconciler) declaration(name string) *declared {
 		}
 		want := &declared{
 			Tenant: tenant, owners: m.Owners(name), members: m.Members(tenant), promotions: m.Promotions(tenant),
+			withheld: m.Withheld(tenant),
 			bindings: map[string]map[string]*rbacv1.RoleBinding{}, rulesErrors: map[string]error{},
 		}
 		common := m.RoleBindings(tenant)
@@ -117,20 +122,15 @@ func (r *Reconciler) sync(ctx context.Context, object *v1beta2.Tenant, want *dec
 	if err != nil {
 		return err
 	}
-	quotasErr := r.syncRuleQuotas(ctx, object, want)
-	if quotasErr != nil && want.Terminating {
-		return quotasErr
+	// No step holds back a later one, except that a deleted Tenant stays until its rule quotas are settled.
+	outcome := r.syncRuleQuotas(ctx, object, want)
+	if outcome == nil || !want.Terminating {
+		outcome = errors.Join(outcome, r.ensureMetadata(ctx, object, want, namespaces))
 	}
-	if err := r.ensureMetadata(ctx, object, want, namespaces); err != nil {
-		return err
-	}
-	if err := reconciler.PatchStatus(ctx, r.Client, object, func() { announce(&object.Status, want, namespaces) }); err != nil {
-		return err
-	}
-
-	outcome := errors.Join(
-		reconciler.Invalid(want.Problems.ToAggregate()),
-		r.syncNamespaces(ctx, object, want, namespaces), r.settleQuota(ctx, want, namespaces), quotasErr,
+	outcome = errors.Join(
+		reconciler.Invalid(want.Problems.ToAggregate()), outcome,
+		reconciler.PatchStatus(ctx, r.Client, object, func() { announce(&object.Status, want, namespaces) }),
+		r.syncNamespaces(ctx, object, want, namespaces), r.settleQuota(ctx, want, namespaces), r.recordOnOwners(ctx, want),
 	)
 	if outcome == nil {
 		outcome = r.inForce(ctx, object, want, declarations)
@@ -138,7 +138,10 @@ func (r *Reconciler) sync(ctx context.Context, object *v1beta2.Tenant, want *dec
 	if reconciler.LostRace(outcome) {
 		return outcome
 	}
-	return errors.Join(outcome, reconciler.PatchStatus(ctx, r.Client, object, func() { r.report(&object.Status, want, namespaces, outcome) }))
+	return errors.Join(outcome, reconciler.PatchStatus(ctx, r.Client, object, func() {
+		r.report(&object.Status, want, namespaces, outcome)
+		desired.BoundStatus(object)
+	}))
 }
 
 // ensureMetadata keeps the name label, and the finalizer for as long as there are namespaces that would go with the Tenant.
@@ -162,6 +165,16 @@ func (r *Reconciler) ensureMetadata(ctx context.Context, object *v1beta2.Tenant,
 			controllerutil.AddFinalizer(object, v1beta2.Finalizer)
 		}
 	})
+}
+
+// recordOnOwners notes on the TenantOwners that name the Tenant in their label which Tenant of that name they mean.
+func (r *Reconciler) recordOnOwners(ctx context.Context, want *declared) (err error) {
+	for _, joined := range want.tenantOwners {
+		if owner := joined.(*v1beta2.TenantOwner).DeepCopy(); want.IsNamedBy(owner) {
+			err = errors.Join(err, reconciler.Patch(ctx, r.Client, owner, func() { want.Heir.Record(&owner.ObjectMeta) }))
+		}
+	}
+	return err
 }
 
 // settleQuota drops the reservations of the namespaces that have arrived.

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -69,8 +70,8 @@ func (r *Reconciler) ensureRuleQuota(ctx context.Context, want *declared, wanted
 		return errors.New("one of that name exists and is not this Tenant's; delete it or rename the quota")
 	}
 	return reconciler.Patch(ctx, r.Client, stored, func() {
-		stored.Labels, stored.OwnerReferences, stored.Spec = wanted.Labels, nil, wanted.Spec
-		want.SetOwner(&stored.ObjectMeta)
+		stored.Spec = wanted.Spec
+		desired.MergeMetadata(stored, wanted)
 	})
 }
 
@@ -83,6 +84,9 @@ func (r *Reconciler) budgetsInForce(ctx context.Context, object *v1beta2.Tenant,
 		var stored v1beta2.GlobalResourceQuota
 		if r.Client.Get(ctx, client.ObjectKey{Name: item.Name}, &stored) != nil || stored.Status.ObservedGeneration != stored.Generation {
 			return errRuleQuotasBehind
+		}
+		if ready := meta.FindStatusCondition(stored.Status.Conditions, v1beta2.ReadyCondition); ready != nil && ready.Reason == v1beta2.FailedReason {
+			return fmt.Errorf("%s: the GlobalResourceQuota %s has failed: %s", item.Path, item.Name, ready.Message)
 		}
 	}
 	return r.Routed(ctx, budget.OfTenant(want.Tenant))

@@ -1,12 +1,8 @@
 package tenant
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
@@ -18,26 +14,12 @@ const (
 	cordonEffect     = "tenant users can only read"
 )
 
-// announce prepares the status for a reconcile. Keys are recorded before they are put on a namespace, so
-// that none is forgotten there if the reconcile is cut short.
+// announce takes Ready back while a new generation is being applied.
 func announce(status *v1beta2.TenantStatus, want *declared, namespaces []*namespaceState) {
 	ready := meta.FindStatusCondition(status.Conditions, v1beta2.ReadyCondition)
 	// A new and empty Tenant claims nothing yet, and its reconcile is over at once.
 	if (ready == nil && len(namespaces) > 0) || (ready != nil && ready.ObservedGeneration != want.Generation) {
 		reconciler.SetCondition(&status.Conditions, reconciler.Ready(want.Generation, errNewGeneration))
-	}
-	for _, ns := range namespaces {
-		if !ns.member || !ns.needsMetadata() || want.Terminating {
-			continue
-		}
-		recorded := ptr.Deref(ns.status.Metadata, v1beta2.Metadata{})
-		ns.status.Metadata = unlessEmpty(v1beta2.Metadata{
-			Labels:      labels.Merge(recorded.Labels, ns.managed.Labels),
-			Annotations: labels.Merge(recorded.Annotations, ns.managed.Annotations),
-		})
-		if i := slices.IndexFunc(status.Spaces, func(entry v1beta2.SpaceStatus) bool { return entry.Name == ns.status.Name }); i >= 0 {
-			status.Spaces[i].Metadata = ns.status.Metadata
-		}
 	}
 }
 
@@ -49,9 +31,6 @@ func (r *Reconciler) report(status *v1beta2.TenantStatus, want *declared, namesp
 		if ns.member {
 			members = append(members, &ns.namespace.ObjectMeta)
 			status.Namespaces = append(status.Namespaces, ns.namespace.Name)
-		}
-		// One that has left stays listed while its keys are still to be removed.
-		if ns.member || ns.metadataErr != nil {
 			status.Spaces = append(status.Spaces, r.namespaceStatus(want, ns))
 		}
 	}
@@ -70,6 +49,14 @@ func (r *Reconciler) report(status *v1beta2.TenantStatus, want *declared, namesp
 	reconciler.SetCondition(&status.Conditions, reconciler.Ready(want.Generation, outcome))
 	reconciler.SetCondition(&status.Conditions, reconciler.Cordoned(want.Generation, want.Spec.Cordoned, cordonEffect))
 	reconciler.SetCondition(&status.Conditions, tenancy.IsolatedCondition(want.Tenant, members))
+	if len(want.withheld) == 0 {
+		meta.RemoveStatusCondition(&status.Conditions, v1beta2.InheritedCondition)
+	} else {
+		reconciler.SetCondition(&status.Conditions, metav1.Condition{
+			Type: v1beta2.InheritedCondition, ObservedGeneration: want.Generation,
+			Status: metav1.ConditionFalse, Reason: v1beta2.NoOwnerInCommonReason, Message: tenancy.WhyWithheld(want.withheld),
+		})
+	}
 	if !reconciler.IsPending(outcome) {
 		status.ObservedGeneration = want.Generation
 	}

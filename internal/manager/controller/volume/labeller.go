@@ -59,8 +59,10 @@ func (r *Labeller) reconcile(ctx context.Context, key client.ObjectKey) error {
 		if volume.InCare(stored) || volume.TenantOf(stored) != "" && !r.inUse(ctx, stored) {
 			continue
 		}
-		failures = append(failures,
-			reconciler.Patch(ctx, r.Client, stored, func() { metav1.SetMetaDataLabel(&stored.ObjectMeta, v1beta2.TenantLabel, tenant.Name) }))
+		failures = append(failures, reconciler.Patch(ctx, r.Client, stored, func() {
+			metav1.SetMetaDataLabel(&stored.ObjectMeta, v1beta2.TenantLabel, tenant.Name)
+			tenant.Heir.Record(&stored.ObjectMeta)
+		}))
 	}
 	return errors.Join(failures...)
 }

@@ -12,7 +12,7 @@ manager:
   shutdownDelaySeconds: 1
   labelObjects: true
   customQuotasReportOnly: true
-  forceNamespaceCleanup: false
+  forceNamespaceCleanup: true
   extraArgs: [--workers=3]
   extraEnv: [{name: GOMAXPROCS, value: "2"}]
   podLabels: {team: platform}

@@ -10,3 +10,4 @@ manager:
   - --cache-sync-timeout=4m
 proxy:
   enabled: false
+uninstall: {allowWithTenants: true}
