@@ -23,6 +23,7 @@ import (
 const (
 	TenantLabel    = "capsule.clastix.io/tenant"
 	CordonLabel    = "projectcapsule.dev/cordoned"
+	UIDAnnotation  = "tenure.capsule.clastix.io/tenant-uid"
 	ManagedByLabel = "projectcapsule.dev/managed-by"
 )
 
@@ -33,6 +34,15 @@ var lastSerial atomic.Int64
 
 // UniqueName returns the prefix with a number that no other name has. Names of one prefix sort by age.
 func UniqueName(prefix string) string { return fmt.Sprintf("%s-%04d", prefix, lastSerial.Add(1)) }
+
+// WithoutRecords returns a copy of some annotations without those in which Tenure keeps its own records.
+func WithoutRecords(annotations map[string]string) map[string]string {
+	rest := maps.Clone(annotations)
+	for _, key := range []string{UIDAnnotation, "tenure-project.github.io/owners", "tenure-project.github.io/managed-keys"} {
+		delete(rest, key)
+	}
+	return rest
+}
 
 // Named returns the metadata of a cluster-scoped object.
 func Named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }

@@ -73,9 +73,7 @@ func (m Team) InNewNamespace(t *testing.T, labels map[string]string) Team {
 // Adopt has the administrator move a namespace into the Tenant, and returns the team in it once it is Ready.
 func (m Team) Adopt(t *testing.T, namespace *corev1.Namespace) Team {
 	t.Helper()
-	Must(t, m.cluster.Administrator.Edit(t, namespace, func() {
-		namespace.Labels[TenantLabel], namespace.OwnerReferences = m.Tenant.Name, nil
-	}))
+	Must(t, m.cluster.Administrator.SetLabel(t, namespace, TenantLabel, m.Tenant.Name))
 	m.cluster.AwaitTenant(t, m.Tenant, namespace.Name)
 	m.Namespace = namespace
 	return m

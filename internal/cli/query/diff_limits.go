@@ -13,11 +13,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-const (
-	uncordoned = "writes by tenant users, which a cordon stops"
-	// unusedName is that of a trial namespace.
-	unusedName = "xxxxx"
-)
+const uncordoned = "writes by tenant users, which a cordon stops"
 
 // collectLimits finds what admission denies in a Tenant by trying it: deleting the Tenant, creating namespaces, and writing in them.
 func (s side) collectLimits(tenant *tenancy.Tenant) {
@@ -27,7 +23,8 @@ func (s side) collectLimits(tenant *tenancy.Tenant) {
 	}
 	tenants, _ := s.Resources.Find(served.ByKind(model.KindOf(tenant.Object()).GroupKind()))
 	tenants.Version = v1beta2.GroupVersion.Version
-	if !s.Admit(snapshot.Write{Caller: snapshot.Administrator, Resource: tenants, Old: snapshot.Encode(tenant.Object())}).Allowed() {
+	deletion := s.Admit(snapshot.Write{Caller: snapshot.Administrator, Resource: tenants, Old: snapshot.Encode(tenant.Object())})
+	if !deletion.Allowed() && !deletion.Unsettled {
 		deny(limitKind, "", "deleting the Tenant", self+" spec.preventDeletion")
 	}
 	s.collectNamespaceLimits(tenant)
@@ -88,7 +85,7 @@ func (s side) collectNamespaceLimits(tenant *tenancy.Tenant) {
 // namespaceLimits returns what admission has against a caller's bare Namespace, each with its source.
 func (s side) namespaceLimits(tenant *tenancy.Tenant, caller tenancy.Caller) map[Fact]string {
 	self, limits := "Tenant/"+tenant.Name, map[Fact]string{}
-	for _, violation := range createNamespace(s.Snapshot, caller, tenant.Name+"-"+unusedName, tenant.Name).Violations {
+	for _, violation := range createNamespace(s.Snapshot, caller, tenant.Name+"-"+snapshot.UnusedName, tenant.Name).Violations {
 		fact, source := Fact{Tenant: tenant.Name, Kind: limitKind}, self
 		switch violation.Reason {
 		case tenancy.ReasonCordoned:

@@ -19,6 +19,9 @@ import (
 	"github.com/tenure-project/tenure/internal/manager/ledger"
 )
 
+// UnusedName ends a name that is made up, such as that of a trial namespace.
+const UnusedName = "xxxxx"
+
 // Write is a request that is put to admission and never stored.
 type Write struct {
 	Caller                 tenancy.Caller
@@ -96,7 +99,7 @@ func (s *Snapshot) decide(step admit.Step, cluster *lookups, write Write) *admit
 	result, err := &admit.Result{}, request.Decode()
 	if err == nil {
 		if request.New != nil {
-			request.GeneratedName = request.New.GenerateName + "xxxxx"
+			request.GeneratedName = request.New.GenerateName + UnusedName
 		}
 		cluster.request = request
 		result, err = step(s.Model, cluster, request)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -118,7 +119,7 @@ func (l *lookups) Hold(name string) tenancy.Hold {
 	// One that only a manifest has gets its name for a UID.
 	stored := l.Model.Namespace(name)
 	exists := stored != nil && string(stored.UID) != name
-	if l.cluster == nil || l.request.Sketch || len(validation.IsDNS1123Label(name)) > 0 || exists {
+	if l.cluster == nil || l.request.Sketch || len(validation.IsDNS1123Label(name)) > 0 || exists || strings.HasSuffix(name, UnusedName) {
 		return tenancy.Hold{}
 	}
 	hold, err := ledger.ReadHold(l.cluster.ctx, l.cluster.client, l.Settings.Manager.Namespace, name)

@@ -63,7 +63,7 @@ func restoreReplaced(old, updated *metav1.ObjectMeta) (restored bool) {
 // completeMove fills in the membership that an administrator leaves out.
 func (m *Model) completeMove(caller Caller, old, updated *metav1.ObjectMeta) {
 	stored, asked := membershipOf(old), membershipOf(updated)
-	if asked.uid == stored.uid && (!stored.retained() || asked.absent()) {
+	if asked.uid == stored.uid && (!stored.retained() || asked.label != stored.label) {
 		// The annotation goes with the label. One that was ignored so far must not start to count by accident.
 		delete(updated.Annotations, v1beta2.TenantUIDAnnotation)
 	}

@@ -166,11 +166,12 @@ func TestUpdatingARetainedNamespace(t *testing.T) {
 		"an administrator adds":               {caller: admin, old: plain, asked: labelOnly, want: keptInOil},
 		"an administrator adds, past a plant": {caller: admin, old: annotated(plain, "gas"), asked: annotated(labelOnly, "gas"), want: keptInOil},
 		"an administrator converts nothing":   {caller: admin, old: inOil, asked: labelled(inOil, "a=1"), want: inOil},
-		"an administrator drops the label":    {caller: admin, old: keptInOil, asked: annotated(plain, "oil"), want: keptInOil},
+		"an administrator drops the label":    {caller: admin, old: keptInOil, asked: annotated(plain, "oil"), want: plain},
 		"an administrator drops the UID":      {caller: admin, old: keptInOil, asked: labelOnly, want: keptInOil},
 		"an administrator moves":              {caller: admin, old: keptInOil, asked: namespace("web", "gas"), want: keptInGas},
-		"an administrator half moves": {
-			caller: admin, old: keptInOil, asked: annotated(keptInGas, "oil"), refusal: "leave the annotation out",
+		"an administrator changes the label":  {caller: admin, old: keptInOil, asked: annotated(keptInGas, "oil"), want: keptInGas},
+		"an administrator names a wrong UID": {
+			caller: admin, old: keptInOil, asked: annotated(keptInGas, "coal"), refusal: "leave the annotation out",
 		},
 		"an administrator releases":    {caller: admin, old: keptInOil, asked: plain, want: plain},
 		"a release, past a plant":      {caller: admin, old: planted, asked: annotated(plain, "gas"), want: plain},

@@ -175,7 +175,9 @@ func hasPodLimit(t *testing.T, namespace string, want int64) error {
 	err := cluster.ClusterAdmin.List(t.Context(), &quotas, client.InNamespace(namespace))
 	var limits []int64
 	for _, quota := range quotas.Items {
-		limits = append(limits, quota.Spec.Hard.Pods().Value())
+		if limit, limited := quota.Spec.Hard[corev1.ResourcePods]; limited {
+			limits = append(limits, limit.Value())
+		}
 	}
 	return errors.Join(err, harness.Equal(limits, []int64{want}))
 }

@@ -59,6 +59,10 @@ func TestRevocationWhileAnotherWebhookHangs(t *testing.T) {
 	}))
 	harness.Eventually(t, reached)
 	revoke(t, m, func() {})
+	// Other Tenants are served as well, before the webhook's 30 seconds are up.
+	cluster.NewTeam(t)
+	harness.Must(t, cluster.Refresh(t, m.Tenant))
+	harness.WantEqual(t, m.Tenant.Status.ObservedGeneration, 1)
 	release()
 	removeWebhook(t, m.Namespace.Name)
 }

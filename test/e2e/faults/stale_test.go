@@ -39,6 +39,10 @@ func TestProxyWithAHungWatchReturns503(t *testing.T) {
 
 	// 410 makes the client list again, on whichever replica it goes to.
 	last := <-events.ResultChan()
+	if last.Type == watch.Modified {
+		// The namespace records its owners.
+		last = <-events.ResultChan()
+	}
 	if last.Type != watch.Error || !apierrors.IsResourceExpired(apierrors.FromObject(last.Object)) {
 		t.Fatalf("the watch went on with %v", last)
 	}

@@ -26,7 +26,7 @@ import (
 var account = httptest.NewServer(fakenetbird.New())
 
 func allOptions(more ...string) []string {
-	return append([]string{everything, "--set=netbird.managementURL=" + account.URL}, more...)
+	return append([]string{everything, "--set=uninstall.allowWithTenants=true", "--set=netbird.managementURL=" + account.URL}, more...)
 }
 
 // prepareOptions brings what the options need. The kinds of cert-manager and of Prometheus get no schema and no controller.

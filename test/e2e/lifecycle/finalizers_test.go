@@ -58,7 +58,7 @@ func finalizersAreRespected(t *testing.T) {
 	backup := held(t, m, &corev1.ConfigMap{})
 	harness.Must(t, m.Owner.Delete(t.Context(), backup))
 	harness.Must(t, m.Owner.Delete(t.Context(), m.Namespace))
-	m.awaitBlocked(t, "PendingUnmanagedContent")
+	m.awaitBlocked(t, "PendingUnmanagedContent", "the finalizers of configmaps/"+backup.Name)
 	harness.Consistently(t, func() error { return cluster.Refresh(t, backup) })
 	harness.Must(t, m.Owner.Edit(t, backup, func() { backup.Finalizers = nil }))
 	cluster.AwaitGone(t, m.Namespace)

@@ -26,7 +26,6 @@ func TestMain(m *testing.M) { cluster.Run(m, harness.Options{LoneManager: true})
 
 // Spelled out, because backups hold these exact strings.
 const (
-	uidAnnotation = "tenure.capsule.clastix.io/tenant-uid"
 	retainedSince = "tenure-project.github.io/retained-since"
 	inherit       = "tenure-project.github.io/inherit"
 )
@@ -99,7 +98,7 @@ func (m *team) ledgers(t *testing.T) (ledgers []client.Object) {
 // belongsTo returns an error unless the object names the Tenant in exactly one way: by annotation if retained, else by owner reference.
 func belongsTo(object client.Object, tenant *v1beta2.Tenant, retained bool) error {
 	type membership struct{ References, Annotation types.UID }
-	got, want := membership{Annotation: types.UID(object.GetAnnotations()[uidAnnotation])}, membership{References: tenant.UID}
+	got, want := membership{Annotation: types.UID(object.GetAnnotations()[harness.UIDAnnotation])}, membership{References: tenant.UID}
 	for _, reference := range object.GetOwnerReferences() {
 		got.References += reference.UID
 	}

@@ -21,7 +21,7 @@ const oldUID = "00000000-0000-4000-8000-000000000001"
 // backups are the forms in which a tool may bring a namespace back.
 var backups = map[string]func(*corev1.Namespace){
 	"the label alone":   func(*corev1.Namespace) {},
-	"an old annotation": func(n *corev1.Namespace) { n.Annotations = pairs{uidAnnotation: oldUID} },
+	"an old annotation": func(n *corev1.Namespace) { n.Annotations = pairs{harness.UIDAnnotation: oldUID} },
 	"an old reference":  func(n *corev1.Namespace) { n.OwnerReferences = referenceTo(n.Labels[harness.TenantLabel], oldUID) },
 }
 
@@ -109,7 +109,7 @@ func restoreWhileDown(t *testing.T, retained bool) map[string]func(*testing.T) {
 		before := client.MergeFrom(namespace.DeepCopy())
 		namespace.Labels[harness.TenantLabel] = bare.Tenant.Name
 		if namespace.Name == metav1.NamespaceSystem {
-			namespace.Annotations = pairs{uidAnnotation: string(bare.Tenant.UID)}
+			namespace.Annotations = pairs{harness.UIDAnnotation: string(bare.Tenant.UID)}
 		}
 		harness.Must(t, bare.Owner.Patch(t.Context(), namespace, before, client.FieldOwner("kubectl-label")))
 	}

@@ -58,7 +58,7 @@ func TestLifecycle(t *testing.T) {
 		checks = restoreWhileDown(t, true)
 		// With no webhook in place, an owner can do this.
 		harness.Must(t, kept.Owner.Edit(t, kept.Namespace, func() {
-			kept.Namespace.Annotations = pairs{uidAnnotation: string(doomed.Tenant.UID)}
+			kept.Namespace.Annotations = pairs{harness.UIDAnnotation: string(doomed.Tenant.UID)}
 		}))
 	}, "--force-namespace-cleanup-after=1s")
 	awaitMembership(t, kept.Tenant, true, slices.Concat(ownedObjects, ledgers)...)
@@ -189,14 +189,14 @@ func releasedOrDeleted(t *testing.T) {
 func membershipIsProtected(t *testing.T) {
 	m := newTeam(t, func(tenant *v1beta2.Tenant) {
 		tenant.Spec.NamespaceOptions = &v1beta2.NamespaceOptions{
-			ManagedMetadataOnly: true, AdditionalMetadata: &v1beta2.Metadata{Annotations: pairs{uidAnnotation: oldUID}},
+			ManagedMetadataOnly: true, AdditionalMetadata: &v1beta2.Metadata{Annotations: pairs{harness.UIDAnnotation: oldUID}},
 		}
 	})
 	cluster.EditTenant(t, m.Tenant, func() {
 		m.Tenant.Spec.Rules = []v1beta2.Rule{{Enforce: &v1beta2.Enforcement{Metadata: []v1beta2.MetadataRule{{
 			Kinds:       []string{"Namespace"},
 			Labels:      map[string]v1beta2.MetadataValueRule{harness.TenantLabel: {Managed: new("other")}, "ruled": {Managed: new("yes")}},
-			Annotations: map[string]v1beta2.MetadataValueRule{uidAnnotation: {Managed: new(oldUID)}},
+			Annotations: map[string]v1beta2.MetadataValueRule{harness.UIDAnnotation: {Managed: new(oldUID)}},
 		}}}}}
 	})
 	cluster.AwaitLabel(t, m.Namespace, "ruled", "yes")
@@ -208,7 +208,7 @@ func membershipIsProtected(t *testing.T) {
 	})
 	edited := func(uid string) *corev1.Namespace {
 		changed := m.Namespace.DeepCopy()
-		changed.ResourceVersion, changed.Annotations[uidAnnotation] = "", uid
+		changed.ResourceVersion, changed.Annotations[harness.UIDAnnotation] = "", uid
 		return changed
 	}
 	for _, subresource := range []string{"status", "finalize"} {
@@ -228,7 +228,7 @@ func membershipIsProtected(t *testing.T) {
 		fmt.Sprintf(`{apiVersion: capsule.clastix.io/v1beta2, kind: GlobalTenantResource, metadata: {name: %[1]s},
   spec: {tenantSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}, settings: {adopt: true, force: true},
   resources: [{rawItems: [{apiVersion: v1, kind: Namespace,
-  metadata: {name: %s, annotations: {%s: %q}}}]}]}}`, m.Tenant.Name, m.Namespace.Name, uidAnnotation, oldUID), "--server-side")
+  metadata: {name: %s, annotations: {%s: %q}}}]}]}}`, m.Tenant.Name, m.Namespace.Name, harness.UIDAnnotation, oldUID), "--server-side")
 	harness.Must(t, err)
 	replication.Name = m.Tenant.Name
 	harness.Eventually(t, func() error {

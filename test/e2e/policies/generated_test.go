@@ -67,8 +67,8 @@ func TestGeneratedObjectsAreProtectedRepairedAndPruned(t *testing.T) {
 			"capsule.clastix.io/managed-by": m.Tenant.Name,
 		}
 		harness.WantEqual(t, object.GetLabels(), wantLabels)
-		harness.WantEqual(t, object.GetAnnotations(), nil)
-		harness.WantEqual(t, metav1.IsControlledBy(object, m.Tenant), true)
+		harness.WantEqual(t, object.GetAnnotations(), pairs{harness.UIDAnnotation: string(m.Tenant.UID)})
+		harness.WantEqual(t, object.GetOwnerReferences(), nil)
 
 		harness.WantDenied(t, cluster.ClusterAdmin.Delete(t.Context(), object), "managed-by")
 		harness.WantDenied(t, cluster.ClusterAdmin.Edit(t, object, func() { object.SetLabels(nil) }), "managed-by")

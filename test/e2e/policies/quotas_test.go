@@ -28,7 +28,7 @@ func awaitQuota(t *testing.T, m harness.Team, hard string, annotations pairs) *c
 		}
 		return errors.Join(
 			harness.Equal(quota.Spec.Hard, want), harness.Equal(quota.Status.Hard, want),
-			harness.Equal(len(quota.Status.Used), len(want)), harness.Equal(quota.Annotations, annotations))
+			harness.Equal(len(quota.Status.Used), len(want)), harness.Equal(harness.WithoutRecords(quota.Annotations), annotations))
 	})
 	return quota
 }

@@ -75,7 +75,7 @@ func TestAFailedReconcileIsRetriedAndForgetsNoRemoval(t *testing.T) {
 
 	harness.Must(t, cluster.ClusterAdmin.Edit(t, role, func() { role.Rules = nil }))
 	harness.AwaitValue(t, &cluster, role, func() pairs { return role.Labels }, nil)
-	harness.WantEqual(t, awaitRuleStatus(t, team, 0, succeeded).Annotations, nil)
+	harness.WantEqual(t, harness.WithoutRecords(awaitRuleStatus(t, team, 0, succeeded).Annotations), nil)
 }
 
 func TestManagedValuesThatUndoThemselvesAreNotApplied(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -28,8 +27,8 @@ func TestBindings(t *testing.T) {
 		"projectcapsule.dev/tenant": team.Tenant.Name, "capsule.clastix.io/managed-by": team.Tenant.Name,
 		harness.ManagedByLabel: "controller", "capsule.clastix.io/role-binding": hash,
 	})
-	harness.WantEqual(t, binding.Annotations, pairs{"note": "{{ .a }}"})
-	harness.WantEqual(t, metav1.GetControllerOf(binding).UID, team.Tenant.UID)
+	harness.WantEqual(t, harness.WithoutRecords(binding.Annotations), pairs{"note": "{{ .a }}"})
+	harness.WantEqual(t, binding.Annotations[harness.UIDAnnotation], string(team.Tenant.UID))
 
 	auditor := cluster.User(t, "auditor", "auditors")
 	harness.Eventually(t, func() error { return listPods(t, auditor, team) })

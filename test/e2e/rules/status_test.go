@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/test/harness"
 )
@@ -38,7 +36,7 @@ func TestTheManagedRuleStatus(t *testing.T) {
 	spec := harness.Parse[[]v1beta2.RuleBody](`[{` + audience + `, enforce: {action: deny, metadata: [{apiGroups: ["", v1], ` + keys +
 		`}, {` + keys + `}]}}]`)
 	harness.WantEqual(t, status.Labels, labels)
-	harness.WantEqual(t, metav1.GetControllerOf(status).UID, team.Tenant.UID)
+	harness.WantEqual(t, status.Annotations[harness.UIDAnnotation], string(team.Tenant.UID))
 	harness.WantEqual(t, status.Spec, spec)
 	harness.WantEqual(t, status.Status.Rules,
 		harness.Parse[[]v1beta2.RuleBody](`[{`+audience+`,

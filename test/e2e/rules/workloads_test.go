@@ -81,7 +81,7 @@ func TestPodLevelResources(t *testing.T) {
 func TestARemovedLimitStaysRemovedBesideALimitRange(t *testing.T) {
 	t.Parallel()
 	team := newTeam(t, `[{enforce: {action: allow, workloads: {resources: {limits: {cpu: {policy: Remove}}}}}}]`)
-	harness.MustCreate(t, team, harness.Parse[*corev1.LimitRange](`spec: {limits: [{type: Container, default: {cpu: 1, memory: 1Gi}}]}`))
+	harness.MustCreate(t, team.As(cluster.ClusterAdmin), harness.Parse[*corev1.LimitRange](`spec: {limits: [{type: Container, default: {cpu: 1, memory: 1Gi}}]}`))
 	harness.Eventually(t, func() error {
 		pod := harness.WantAdmitted(t, team, newPod(`containers: [{name: app, image: app}]`))
 		return harness.Equal(harness.FormatResources(pod.Spec.Containers[0].Resources.Limits), "memory=1Gi")

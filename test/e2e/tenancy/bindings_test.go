@@ -92,12 +92,12 @@ func TestBindingsHaveCompatibleNamesAndMetadata(t *testing.T) {
 	harness.Must(t, cluster.Refresh(t, binding))
 	harness.WantEqual(t, binding.RoleRef, rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "admin"})
 	harness.WantEqual(t, binding.Subjects, []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: "User", Name: "alice"}})
-	harness.WantEqual(t, binding.Annotations, pairs{"note": "b"})
+	harness.WantEqual(t, harness.WithoutRecords(binding.Annotations), pairs{"note": "b"})
 	harness.WantEqual(t, binding.Labels, pairs{
 		"team": "a", bindingLabel: aliceHash, harness.ManagedByLabel: "controller",
 		"projectcapsule.dev/tenant": team.Tenant.Name, "capsule.clastix.io/managed-by": team.Tenant.Name,
 	})
-	harness.WantEqual(t, metav1.IsControlledBy(binding, team.Tenant), true)
+	harness.WantEqual(t, binding.Annotations[harness.UIDAnnotation], string(team.Tenant.UID))
 
 	binding = bindingOf(team.Namespace, robotHash)
 	harness.Must(t, cluster.Refresh(t, binding))

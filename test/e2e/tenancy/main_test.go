@@ -23,7 +23,6 @@ func TestMain(m *testing.M) { cluster.Run(m, harness.Options{WithoutProxies: tru
 // Spelled out, because other programs depend on these exact strings.
 const (
 	nameLabel       = "kubernetes.io/metadata.name"
-	uidAnnotation   = "tenure.capsule.clastix.io/tenant-uid"
 	provisionerRole = "capsule-namespace-provisioner"
 	deleterRole     = "capsule-namespace-deleter"
 	editorRole      = "tenure-namespace-editor"
@@ -97,7 +96,7 @@ func wantMember(t *testing.T, namespace *corev1.Namespace, tenant *v1beta2.Tenan
 		harness.WantEqual(t, namespace.OwnerReferences, []metav1.OwnerReference{referenceTo(tenant)})
 	} else {
 		harness.WantEqual(t, namespace.OwnerReferences, nil)
-		harness.WantEqual(t, namespace.Annotations[uidAnnotation], string(tenant.UID))
+		harness.WantEqual(t, namespace.Annotations[harness.UIDAnnotation], string(tenant.UID))
 	}
 }
 

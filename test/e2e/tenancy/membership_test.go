@@ -75,12 +75,13 @@ func moveTo(tenant *v1beta2.Tenant) func(*corev1.Namespace) {
 	return func(namespace *corev1.Namespace) {
 		namespace.Labels[harness.TenantLabel] = tenant.Name
 		namespace.OwnerReferences = []metav1.OwnerReference{referenceTo(tenant)}
+		delete(namespace.Annotations, harness.UIDAnnotation)
 	}
 }
 
 func detach(namespace *corev1.Namespace) {
 	delete(namespace.Labels, harness.TenantLabel)
-	delete(namespace.Annotations, uidAnnotation)
+	delete(namespace.Annotations, harness.UIDAnnotation)
 	namespace.OwnerReferences = nil
 }
 
@@ -135,7 +136,7 @@ func TestOwnerCannotLoosenTheirOwnNamespace(t *testing.T) {
 
 	for name, change := range map[string]func(*corev1.Namespace){
 		"label removed": func(n *corev1.Namespace) { delete(n.Labels, harness.TenantLabel) },
-		"UID removed":   func(n *corev1.Namespace) { delete(n.Annotations, uidAnnotation) },
+		"UID removed":   func(n *corev1.Namespace) { delete(n.Annotations, harness.UIDAnnotation) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			harness.Must(t, send(t, "update", team.Owner, team.Namespace, change))

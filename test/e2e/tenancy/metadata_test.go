@@ -68,7 +68,7 @@ func TestManagedMetadataIsThereFromTheStart(t *testing.T) {
 	labels := isolated(recorded.Labels)
 	labels["own"], labels[harness.TenantLabel], labels[nameLabel] = "kept", tenant.Name, namespace.Name
 	harness.WantEqual(t, namespace.Labels, labels)
-	harness.WantEqual(t, namespace.Annotations, recorded.Annotations)
+	harness.WantEqual(t, harness.WithoutRecords(namespace.Annotations), recorded.Annotations)
 	cluster.AwaitTenant(t, tenant, namespace.Name)
 	harness.WantEqual(t, namespaceStatus(tenant, namespace).Metadata, &recorded)
 
@@ -100,7 +100,7 @@ func TestManagedMetadataIsRepairedAndRemoved(t *testing.T) {
 	harness.Must(t, cluster.Refresh(t, namespace))
 	harness.WantEqual(t, namespace.Labels,
 		isolated(pairs{"level": "1", "own": "kept", harness.TenantLabel: team.Tenant.Name, nameLabel: namespace.Name}))
-	harness.WantEqual(t, namespace.Annotations, nil)
+	harness.WantEqual(t, harness.WithoutRecords(namespace.Annotations), nil)
 }
 
 func TestManagedMetadataOnly(t *testing.T) {
@@ -119,7 +119,7 @@ func TestManagedMetadataOnly(t *testing.T) {
 	cluster.EditTenant(t, team.Tenant, func() { team.Tenant.Spec.NamespaceOptions.ManagedMetadataOnly = true })
 	harness.Must(t, cluster.Refresh(t, namespace))
 	harness.WantEqual(t, namespace.Labels, exact(namespace.Name))
-	harness.WantEqual(t, namespace.Annotations, nil)
+	harness.WantEqual(t, harness.WithoutRecords(namespace.Annotations), nil)
 
 	harness.Must(t, team.Owner.Touch(t, namespace))
 	harness.WantEqual(t, namespace.Labels, exact(namespace.Name))
@@ -167,7 +167,7 @@ func TestNodeSelectorBecomesAnAnnotationAndFollowsEdits(t *testing.T) {
 	harness.Must(t, setAnnotation(t, team.Owner, namespace, nodeSelectorAnnotation, "pool=b"))
 	harness.WantEqual(t, namespace.Annotations[nodeSelectorAnnotation], "pool=a")
 	harness.WantDenied(t, setAnnotation(t, cluster.ClusterAdmin, namespace, nodeSelectorAnnotation, "pool=b"), nodeSelectorAnnotation)
-	harness.WantDenied(t, cluster.ClusterAdmin.Edit(t, namespace, func() { namespace.Annotations = nil }), nodeSelectorAnnotation)
+	harness.WantDenied(t, cluster.ClusterAdmin.Edit(t, namespace, func() { delete(namespace.Annotations, nodeSelectorAnnotation) }), nodeSelectorAnnotation)
 	cluster.AwaitEvent(t, namespace, "Warning ValidationDenied ForbiddenNodeSelectorUpdate")
 
 	for want, selector := range map[string]pairs{"pool=c": {"pool": "c"}, "": nil} {

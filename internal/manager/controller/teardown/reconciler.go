@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,6 +26,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 	"github.com/tenure-project/tenure/internal/manager/controller"
@@ -152,6 +154,13 @@ func progressOf(left remains, err error) metav1.Condition {
 		condition.Reason, condition.Message = v1beta2.FailedReason, err.Error()
 	case left.pods:
 		condition.Reason, condition.Message = v1beta2.PendingUnmanagedContentReason, "waiting for the Pods to end"
+	case len(left.held) > 0:
+		var held []string
+		for _, object := range left.held {
+			held = append(held, fmt.Sprintf("%s/%s", object.resource.GroupResource(), object.Name))
+		}
+		slices.Sort(held)
+		condition.Reason, condition.Message = v1beta2.PendingUnmanagedContentReason, "waiting for the finalizers of "+policy.Enumerate(held)
 	}
 	return condition
 }

@@ -3,6 +3,7 @@ package tenant
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -82,8 +83,7 @@ func (r *Reconciler) inventory(
 			stored[kind] = append(stored[kind], object)
 		}
 		for _, namespace := range members {
-			// The list above has already waited for this replica's own writes.
-			in(namespace)[kind], err = listCached(ctx, r.Client, kind, client.InNamespace(namespace), client.DisableReadYourWritesConsistency)
+			in(namespace)[kind], err = listCached(ctx, r.Client, kind, client.InNamespace(namespace))
 			if err != nil {
 				return nil, err
 			}
@@ -108,14 +108,25 @@ func labelledAs(kind *desired.Kind) builder.Predicates {
 	return builder.WithPredicates(passes)
 }
 
-// listCached returns those with the label of the kind. They are the cache's own objects, which must not be changed.
-func listCached(ctx context.Context, cached client.Reader, kind *desired.Kind, options ...client.ListOption) ([]desired.Object, error) {
+// awaitOwnWrites gives the cache a second to show the generated objects that this replica has written. It waits for all writes of
+// a kind, so without a limit, one that hangs in another product's webhook would stop every Tenant. A stale list costs a failed write.
+func (r *Reconciler) awaitOwnWrites(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	for _, kind := range desired.Kinds {
+		_ = r.Client.List(ctx, kind.NewList(), client.MatchingFields{generatorIndex: ""})
+	}
+}
+
+// listCached returns those with the label of the kind, at once. They are the cache's own objects, which must not be changed.
+func listCached(ctx context.Context, cached client.Reader, kind *desired.Kind, selected client.ListOption) ([]desired.Object, error) {
 	list := kind.NewList()
-	if err := cached.List(ctx, list, append(options, client.HasLabels{kind.Label}, client.UnsafeDisableDeepCopy)...); err != nil {
+	err := cached.List(ctx, list, selected, client.HasLabels{kind.Label}, client.UnsafeDisableDeepCopy, client.DisableReadYourWritesConsistency)
+	if err != nil {
 		return nil, fmt.Errorf("listing each %s: %w", kind.Name, err)
 	}
 	var items []desired.Object
-	err := meta.EachListItem(list, func(item runtime.Object) error {
+	err = meta.EachListItem(list, func(item runtime.Object) error {
 		items = append(items, item.(desired.Object))
 		return nil
 	})

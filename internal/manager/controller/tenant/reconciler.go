@@ -102,6 +102,8 @@ func (r *Reconciler) declaration(name string) *declared {
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {
+	// This comes first: with a declaration from before the wait, the reconcile would put back what has been revoked meanwhile.
+	r.awaitOwnWrites(ctx)
 	object := &v1beta2.Tenant{}
 	if err := r.Client.Get(ctx, key, object); apierrors.IsNotFound(err) {
 		return r.clearLeftovers(ctx, key.Name)

@@ -23,7 +23,8 @@ import (
 )
 
 // This file has a controller that only takes roles away and cordons. The Tenant's own controller usually has done that already,
-// but it can be held up: by a write that fails or hangs, by a value that cannot be read, or by other Tenants.
+// but it can be held up: by a write that fails or hangs, by a value that cannot be read, or by other Tenants. For the same
+// reason, this one does not wait for the cache to show the manager's own writes.
 
 func (r *Reconciler) setUpRevocation(mgr manager.Manager) error {
 	later := reconciler.Enqueue(func(ctx context.Context, binding client.Object) []string {
@@ -69,7 +70,7 @@ func inParallel[T any](items []T, step func(T) error) error {
 // restrict falls back to the labels alone, since an owner can fill a namespace's annotations to their limit.
 func (r *Reconciler) restrict(ctx context.Context, want *declared, name string) error {
 	namespace := &corev1.Namespace{}
-	err := r.Client.Get(ctx, client.ObjectKey{Name: name}, namespace)
+	err := r.Client.Get(ctx, client.ObjectKey{Name: name}, namespace, client.DisableReadYourWritesConsistency)
 	if err != nil || namespace.DeletionTimestamp != nil || tenancy.ReferenceOf(&namespace.ObjectMeta) != want.Reference() {
 		return client.IgnoreNotFound(err)
 	}

@@ -8,4 +8,3 @@ manager: {shutdownDelaySeconds: 1}
 proxy:
   shutdownDelaySeconds: 1
   hosts: [tenure.example.com, 192.0.2.7]
-uninstall: {allowWithTenants: true}
