@@ -86,7 +86,7 @@ const (
 	RetainedSinceAnnotation = "tenure-project.github.io/retained-since"
 	// OwnersAnnotation records, on a namespace, a volume or a TenantOwner, its Tenant and that Tenant's own spec.owners.
 	OwnersAnnotation = "tenure-project.github.io/owners"
-	// InheritAnnotation, set to "true" on a Tenant, gives it what an earlier Tenant of its name had, whoever owned that.
+	// InheritAnnotation with "true" on a Tenant gives it what an earlier Tenant of its name had, whoever owned that.
 	InheritAnnotation = "tenure-project.github.io/inherit"
 	// InheritedCondition is False while namespaces of an earlier Tenant of that name are withheld, and is otherwise absent.
 	InheritedCondition = "Inherited"
@@ -94,6 +94,6 @@ const (
 	NoOwnerInCommonReason = "NoOwnerInCommon"
 	// ManagedKeysAnnotation lists the labels and annotations that a Tenant has put on an object, so that they can be taken off again.
 	ManagedKeysAnnotation = "tenure-project.github.io/managed-keys"
-	// PruneDataAnnotation, set to "true" on a replication, lets it delete the kinds of object whose deletion destroys data.
+	// PruneDataAnnotation with "true" on a replication lets it delete the kinds of object whose deletion destroys data.
 	PruneDataAnnotation = "tenure-project.github.io/prune-data"
 )

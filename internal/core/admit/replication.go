@@ -24,7 +24,8 @@ func protectReplicated(a *admission) {
 	}
 	write.Adopts = a.New != nil && !equality.Semantic.DeepEqual(a.Old.OwnerReferences, a.New.OwnerReferences)
 	write.Exempt = func() bool {
-		return !model.Ask(a.state, func(m *model.Model) bool { return m.Confines(a.caller) }) || a.class() == tenancy.Outsider && a.allowedClusterWide()
+		confined := model.Ask(a.state, func(m *model.Model) bool { return m.Confines(a.caller) })
+		return !confined || a.class() == tenancy.Outsider && a.allowedClusterWide()
 	}
 	if a.InNamespace() {
 		namespace := model.Ask(a.state, func(m *model.Model) *metav1.ObjectMeta { return m.Namespace(a.Namespace) })

@@ -94,11 +94,15 @@ func priorityPolicy() registration.ValidatingAdmissionPolicySpec {
 
 // BindingOf returns the binding that puts one of the Policies in force.
 func BindingOf(name string) registration.ValidatingAdmissionPolicyBindingSpec {
-	return registration.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ValidationActions: []registration.ValidationAction{registration.Deny}}
+	return registration.ValidatingAdmissionPolicyBindingSpec{
+		PolicyName: name, ValidationActions: []registration.ValidationAction{registration.Deny},
+	}
 }
 
 func inNamespaces(selector *metav1.LabelSelector) *registration.MatchResources {
-	return &registration.MatchResources{NamespaceSelector: selector, ObjectSelector: &metav1.LabelSelector{}, MatchPolicy: new(registration.Equivalent)}
+	return &registration.MatchResources{
+		NamespaceSelector: selector, ObjectSelector: &metav1.LabelSelector{}, MatchPolicy: new(registration.Equivalent),
+	}
 }
 
 // Builtin returns checks that deny what the API server does in a namespace: by Pod Security, and by the policy on priority classes.

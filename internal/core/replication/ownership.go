@@ -136,7 +136,7 @@ func (r Replication) PlanPruning(task *Task, found Existing, handover bool) Prun
 	stays := len(task.Wanted)+len(task.Frozen) > 0
 	shared := slices.ContainsFunc(found.Others, func(other Replication) bool { return other.wants(task.Key, object) })
 	made := slices.ContainsFunc(task.Stale, func(item v1beta2.ProcessedItem) bool { return r.made(object, item) })
-	prunes := r.Prunes() && !(made && r.Spares(task.Key))
+	prunes := r.Prunes() && (!made || !r.Spares(task.Key))
 	if prunes && made && !stays && !shared {
 		return Pruning{Delete: true}
 	}

@@ -170,8 +170,8 @@ func (m *Model) RemoveTenantOwner(object *v1beta2.TenantOwner) {
 
 func (m *Model) replaceTenantOwner(name string, owner *v1beta2.TenantOwner) {
 	previous := m.tenantOwners[name]
-	if previous != nil && owner != nil && maps.Equal(previous.Labels, owner.Labels) && equality.Semantic.DeepEqual(previous.Spec, owner.Spec) &&
-		sameEntry(previous.Annotations, owner.Annotations, v1beta2.OwnersAnnotation) {
+	if previous != nil && owner != nil && maps.Equal(previous.Labels, owner.Labels) &&
+		equality.Semantic.DeepEqual(previous.Spec, owner.Spec) && sameEntry(previous.Annotations, owner.Annotations, v1beta2.OwnersAnnotation) {
 		m.tenantOwners[name] = owner
 		return
 	}

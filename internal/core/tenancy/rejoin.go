@@ -43,7 +43,8 @@ func (m *Model) RetainRestored(caller Caller, namespace *corev1.Namespace, now t
 
 func (m *Model) mayRetain(caller Caller, namespace *metav1.ObjectMeta) bool {
 	name := namespace.Labels[v1beta2.TenantLabel]
-	return m.Classify(caller) == Administrator && len(validation.IsDNS1123Subdomain(name)) == 0 && (m.tenants[name] == nil || m.withholds(namespace))
+	return m.Classify(caller) == Administrator && len(validation.IsDNS1123Subdomain(name)) == 0 &&
+		(m.tenants[name] == nil || m.withholds(namespace))
 }
 
 func (k membership) retain(namespace *metav1.ObjectMeta) {

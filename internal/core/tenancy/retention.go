@@ -51,8 +51,8 @@ func (m *Model) ValidateTenantDelete(object *v1beta2.Tenant) (verdict Verdict, s
 		}
 	}
 	if retains && len(deleted) > 0 {
-		verdict.deny(noEvent, "", "the garbage collector could still delete %s; wait until the Tenant is Ready, or set spec.deletionPolicy to Delete",
-			policy.Enumerate(deleted))
+		verdict.deny(noEvent, "", "the garbage collector could still delete %s; wait until the Tenant is Ready, "+
+			"or set spec.deletionPolicy to Delete", policy.Enumerate(deleted))
 		return verdict, false
 	}
 	warn(kept, "will be kept, and frozen until a Tenant of this name with an owner in common exists")

@@ -78,18 +78,16 @@ func choose(random *rand.Rand, manifest string) string {
 func content(t *testing.T, output string) map[string]string {
 	t.Helper()
 	found := map[string]string{}
-	for decoder := json.NewDecoder(strings.NewReader(output[strings.Index(output, "{"):])); decoder.More(); {
-		var list unstructured.UnstructuredList
-		harness.Must(t, decoder.Decode(&list))
-		for _, object := range list.Items {
-			delete(object.Object, "status")
-			for _, field := range []string{"resourceVersion", "finalizers", "ownerReferences"} {
-				unstructured.RemoveNestedField(object.Object, "metadata", field)
-			}
-			encoded, err := json.Marshal(object.Object)
-			harness.Must(t, err)
-			found[object.GetKind()+" "+object.GetName()] = string(encoded)
+	var list unstructured.UnstructuredList
+	harness.Must(t, json.Unmarshal([]byte(output), &list))
+	for _, object := range list.Items {
+		delete(object.Object, "status")
+		for _, field := range []string{"resourceVersion", "finalizers", "ownerReferences"} {
+			unstructured.RemoveNestedField(object.Object, "metadata", field)
 		}
+		encoded, err := json.Marshal(object.Object)
+		harness.Must(t, err)
+		found[object.GetKind()+" "+object.GetName()] = string(encoded)
 	}
 	return found
 }

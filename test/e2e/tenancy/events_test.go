@@ -2,29 +2,14 @@ package tenancy
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"testing"
 
-	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/test/harness"
 )
-
-func awaitEventMentioning(t *testing.T, name string) {
-	t.Helper()
-	harness.Eventually(t, func() error {
-		var events eventsv1.EventList
-		harness.Must(t, cluster.ClusterAdmin.List(t.Context(), &events))
-		if !slices.ContainsFunc(events.Items, func(event eventsv1.Event) bool { return strings.Contains(event.Note, name) }) {
-			return fmt.Errorf("no event mentions %s", name)
-		}
-		return nil
-	})
-}
 
 func TestEventSaysWhoDidWhatInWhichTenant(t *testing.T) {
 	t.Parallel()

@@ -82,7 +82,8 @@ func (j *job) bindsOtherRole(ctx context.Context, item *replication.Item) bool {
 	if !j.Key.IsBinding() || j.found.Object == nil {
 		return false
 	}
-	key, namespaced, clusterWide := client.ObjectKey{Namespace: j.Key.Namespace, Name: j.Key.Name}, &rbacv1.RoleBinding{}, &rbacv1.ClusterRoleBinding{}
+	key := client.ObjectKey{Namespace: j.Key.Namespace, Name: j.Key.Name}
+	namespaced, clusterWide := &rbacv1.RoleBinding{}, &rbacv1.ClusterRoleBinding{}
 	if key.Namespace == "" {
 		return j.rc.Client.Get(ctx, key, clusterWide) == nil && replication.BindsOtherRole(item.Manifest, clusterWide.RoleRef)
 	}

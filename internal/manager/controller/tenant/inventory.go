@@ -121,7 +121,8 @@ func (r *Reconciler) awaitOwnWrites(ctx context.Context) {
 // listCached returns those with the label of the kind, at once. They are the cache's own objects, which must not be changed.
 func listCached(ctx context.Context, cached client.Reader, kind *desired.Kind, selected client.ListOption) ([]desired.Object, error) {
 	list := kind.NewList()
-	err := cached.List(ctx, list, selected, client.HasLabels{kind.Label}, client.UnsafeDisableDeepCopy, client.DisableReadYourWritesConsistency)
+	err := cached.List(ctx, list, selected, client.HasLabels{kind.Label},
+		client.UnsafeDisableDeepCopy, client.DisableReadYourWritesConsistency)
 	if err != nil {
 		return nil, fmt.Errorf("listing each %s: %w", kind.Name, err)
 	}

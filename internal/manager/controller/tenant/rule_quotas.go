@@ -85,7 +85,8 @@ func (r *Reconciler) budgetsInForce(ctx context.Context, object *v1beta2.Tenant,
 		if r.Client.Get(ctx, client.ObjectKey{Name: item.Name}, &stored) != nil || stored.Status.ObservedGeneration != stored.Generation {
 			return errRuleQuotasBehind
 		}
-		if ready := meta.FindStatusCondition(stored.Status.Conditions, v1beta2.ReadyCondition); ready != nil && ready.Reason == v1beta2.FailedReason {
+		ready := meta.FindStatusCondition(stored.Status.Conditions, v1beta2.ReadyCondition)
+		if ready != nil && ready.Reason == v1beta2.FailedReason {
 			return fmt.Errorf("%s: the GlobalResourceQuota %s has failed: %s", item.Path, item.Name, ready.Message)
 		}
 	}
