@@ -133,6 +133,10 @@ func (c *checker) writeOf(document manifests.Document, namespace string, tenant 
 	before := snapshot.Encode(object)
 	object.SetNamespace(namespace)
 	policy.Default(object)
+	if _, isTenant := document.Object.(*v1beta2.Tenant); isTenant && c.Tenant(object.GetName()) != nil {
+		// The snapshot has this Tenant already, and its namespaces are not an earlier one's.
+		object.SetUID(c.Tenant(object.GetName()).UID)
+	}
 	if pod, isPod := object.(*corev1.Pod); isPod {
 		defaultResources(pod, c.LimitRanges(namespace))
 	}

@@ -258,3 +258,13 @@ func TestATenantResourceWithoutAnAuthor(t *testing.T) {
 		{"its owners", stored(map[string]string{v1beta2.AuthorAnnotation: "owners"}), "", "acts as its author"},
 	})
 }
+
+func TestTheWebhooksNameTheConfiguration(t *testing.T) {
+	facts := healthy()
+	facts.Webhooks.Value[0].Annotations[install.ConfigurationAnnotation] = "main"
+	for given, want := range map[string]string{"": "main", "other": "other"} {
+		if facts.locate(Target{ConfigurationName: given}); facts.ConfigurationName != want {
+			t.Errorf("with %q, got %q", given, facts.ConfigurationName)
+		}
+	}
+}

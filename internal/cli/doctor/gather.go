@@ -80,15 +80,15 @@ func Gather(ctx context.Context, config *rest.Config, target Target) (*Facts, er
 	return f, nil
 }
 
-// locate takes the manager's identity from its binding, and the configuration from the webhooks that it owns.
+// locate takes the manager's identity from its binding, and the configuration from its webhooks.
 func (f *Facts) locate(target Target) {
 	found, configuration := install.DefaultIdentity(), "default"
 	binding := f.binding(install.ManagerRole)
 	if binding != nil && len(binding.Subjects) > 0 && binding.Subjects[0].Kind == rbacv1.ServiceAccountKind {
 		found = install.Identity{Namespace: binding.Subjects[0].Namespace, ServiceAccount: binding.Subjects[0].Name}
 	}
-	if own := f.ownWebhooks(); len(own) > 0 && len(own[0].OwnerReferences) > 0 {
-		configuration = own[0].OwnerReferences[0].Name
+	if own := f.ownWebhooks(); len(own) > 0 {
+		configuration = cmp.Or(own[0].Annotations[install.ConfigurationAnnotation], configuration)
 	}
 	f.Identity = install.Identity{
 		Namespace: cmp.Or(target.Namespace, found.Namespace), ServiceAccount: cmp.Or(target.ServiceAccount, found.ServiceAccount),

@@ -72,7 +72,7 @@ func checkConfiguration(e *checker) string {
 		e.report(Problem, ConfigurationNotReady, name+" has not been reconciled since its last change", e.readLog())
 	case ready.Status != metav1.ConditionTrue:
 		e.report(Problem, ConfigurationNotReady, name+" is not Ready: "+ready.Message,
-			"Fix what the message names; the manager keeps trying")
+			"Fix what the message names. "+e.readLog())
 	}
 	return name + " is Ready"
 }

@@ -39,6 +39,8 @@ const (
 	WebhookSuffix = ".tenure.capsule.clastix.io"
 	// CertificateAnnotation on a webhook configuration names the Secret of its certificate, as namespace/name.
 	CertificateAnnotation = "tenure-project.github.io/certificate"
+	// ConfigurationAnnotation on a webhook configuration names the active CapsuleConfiguration.
+	ConfigurationAnnotation = "tenure-project.github.io/configuration"
 )
 
 // probeTenant is a valid label value but not a valid Tenant name.

@@ -31,7 +31,12 @@ func TestWatchesFollowMembership(t *testing.T) {
 	secretEvents.expect(t, watch.Added, otherSecret)
 
 	cluster.EditTenant(t, other.tenant, func() { other.tenant.Spec.Owners = other.tenant.Spec.Owners[:1] })
-	namespaceEvents.expect(t, watch.Deleted, other.namespaces...)
+	// A namespace records its Tenant's owners, so both edits have changed it.
+	last := namespaceEvents.next(t)
+	for last.change == watch.Modified && keyOf(&last) == other.namespaces[0] {
+		last = namespaceEvents.next(t)
+	}
+	harness.WantEqual(t, []string{string(last.change), keyOf(&last)}, []string{string(watch.Deleted), other.namespaces[0]})
 	secretEvents.expect(t, watch.Deleted, otherSecret)
 
 	namespaces.touch(t, other.namespaces[0])

@@ -97,12 +97,12 @@ func testLeftovers(t *testing.T, binding *rbacv1.ClusterRoleBinding, webhooks ..
 	binding.Finalizers = []string{"example.com/hold"}
 	restore(binding)
 	awaitDiagnosis(t, 1, doctor.CRDOutdated, doctor.NoReplica, doctor.AccountMissing, doctor.WebhooksMissing, doctor.UnguardedBinding,
-		doctor.Unreadable)
+		doctor.ConfigurationNotReady, doctor.Unreadable)
 	for _, object := range webhooks {
 		restore(object)
 	}
 	report := awaitDiagnosis(t, 1, doctor.CRDOutdated, doctor.NoReplica, doctor.AccountMissing, doctor.WebhooksSilent,
-		doctor.CertificateExpiring)
+		doctor.ConfigurationNotReady, doctor.CertificateExpiring)
 	harness.Must(t, harness.Contains(finding(report, doctor.WebhooksSilent).Fix, "tenure deactivate"))
 
 	output, err := cluster.ClusterAdmin.Tenure(t, "deactivate")

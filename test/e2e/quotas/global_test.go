@@ -146,6 +146,10 @@ func TestRulesGenerateGlobalQuotas(t *testing.T) {
 	generated = &v1beta2.GlobalResourceQuota{ObjectMeta: harness.Named(tenant.Name + "-renamed")}
 	harness.Must(t, cluster.Refresh(t, generated))
 	harness.Must(t, admin.Delete(ctx, tenant))
+	cluster.AwaitGone(t, tenant)
+	// It limits the retained namespace for as long as that lasts.
+	harness.Must(t, cluster.Refresh(t, generated))
+	harness.Must(t, cluster.Administrator.Delete(ctx, &corev1.Namespace{ObjectMeta: harness.Named(members.namespaces[0])}))
 	cluster.AwaitGone(t, generated)
 	harness.Must(t, cluster.Refresh(t, handMade))
 }

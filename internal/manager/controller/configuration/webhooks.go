@@ -113,8 +113,10 @@ func (r *Reconciler) ensureWebhooks(
 		object.SetLabels(labels.Merge(labels.Merge(object.GetLabels(), declared.Labels),
 			labels.Set{v1beta2.CreatedByLabel: install.WebhookCreator}))
 		secret, _ := r.certificateSecret(config)
-		annotations := labels.Merge(labels.Merge(object.GetAnnotations(), declared.Annotations),
-			labels.Set{hashAnnotation: fmt.Sprintf("%x", sha256.Sum256(entries)), install.CertificateAnnotation: secret.String()})
+		annotations := labels.Merge(labels.Merge(object.GetAnnotations(), declared.Annotations), labels.Set{
+			hashAnnotation:                fmt.Sprintf("%x", sha256.Sum256(entries)),
+			install.CertificateAnnotation: secret.String(), install.ConfigurationAnnotation: r.Name,
+		})
 		if r.Installation.WebhookService != "" {
 			dropInjection(annotations)
 		}
