@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 15m
-  build-tags: [soak]
+  build-tags: [soak, node]
 
 formatters:
   enable: [gofmt, goimports]

@@ -28,25 +28,21 @@ jobs:
       with:
         go-version: 1.26.x
         cache: false
-    - uses: docker/setup-buildx-action@v3
-    - uses: docker/login-action@v3
-      with:
-        registry: ghcr.io
-        username: ${{ github.actor }}
-        password: ${{ secrets.GITHUB_TOKEN }}
-    - name: Publish the image
-      uses: docker/build-push-action@v6
-      with:
-        context: .
-        platforms: linux/amd64,linux/arm64
-        tags: ghcr.io/${{ github.repository }}:${{ github.ref_name }}
-        push: true
-    # Helm uses Docker's login.
-    - name: Publish the chart
+    # A fork publishes under its own name, and its chart points there.
+    - name: Publish the image and the chart
+      env:
+        TOKEN: ${{ secrets.GITHUB_TOKEN }}
       run: |
         helm=$(go tool -C tools/helm -n helm)
-        "$helm" package charts/tenure --version "${GITHUB_REF_NAME#v}" --app-version "$GITHUB_REF_NAME" --destination "$RUNNER_TEMP"
-        "$helm" push "$RUNNER_TEMP/tenure-${GITHUB_REF_NAME#v}.tgz" "oci://ghcr.io/$GITHUB_REPOSITORY_OWNER/charts"
+        repository=ghcr.io/${GITHUB_REPOSITORY,,}
+        export HELM_REGISTRY_CONFIG=$RUNNER_TEMP/config.json DOCKER_CONFIG=$RUNNER_TEMP
+        "$helm" registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+        make image PUSH=true REPOSITORY="$repository" TAG="$GITHUB_REF_NAME" PLATFORMS=linux/amd64,linux/arm64 \
+          SOURCE_URL="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+        cp -R charts/tenure "$RUNNER_TEMP/chart"
+        sed -i "s|^  repository: \"\"|  repository: $repository|" "$RUNNER_TEMP/chart/values.yaml"
+        "$helm" package "$RUNNER_TEMP/chart" --version "${GITHUB_REF_NAME#v}" --app-version "$GITHUB_REF_NAME" --destination "$RUNNER_TEMP"
+        "$helm" push "$RUNNER_TEMP/tenure-${GITHUB_REF_NAME#v}.tgz" "oci://ghcr.io/${GITHUB_REPOSITORY_OWNER,,}/charts"
     - name: Publish the archives
       uses: goreleaser/goreleaser-action@v6
       with:

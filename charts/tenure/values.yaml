@@ -1,7 +1,8 @@
 # A cluster takes one release of this chart, so its objects have fixed names. The guide is docs/install.md.
 
 image:
-  repository: ghcr.io/tenure-project/tenure
+  # Required: where you pushed the image with `make image`. A released chart has that of its own release.
+  repository: ""
   # Empty means the chart's appVersion.
   tag: ""
   # A digest, sha256:..., takes the place of the tag.
@@ -11,7 +12,7 @@ image:
   pullSecrets: []
 
 crds:
-  # The CRDs are upgraded with the release, and stay when it is removed.
+  # The CRDs are upgraded with the release, and stay when it is removed. Those of netbird.io come with netbird.enabled.
   install: true
 
 uninstall:
@@ -48,6 +49,7 @@ manager:
   # Keep the namespaces of a deleted Tenant, unless its spec.deletionPolicy says otherwise.
   retainNamespaces: true
   # Label every object in a tenant namespace with its Tenant, at the cost of a webhook call for each write.
+  # The manager does so by itself beside capsule-proxy.
   labelObjects: false
   # Count custom quotas, but let them refuse nothing.
   customQuotasReportOnly: false

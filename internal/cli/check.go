@@ -93,12 +93,20 @@ func checkCluster(cmd *cobra.Command, from *source, compare bool) (checkAnswer, 
 	if err != nil {
 		return checkAnswer{}, err
 	}
+	report := check.Cluster(snap)
 	var differences []check.Finding
 	if compare || !cmd.Flags().Changed("migration") && migration.RanCapsule(snap) {
 		further, _ := snap.Read(migration.FurtherKind)
 		differences = migration.Differences(snap, further)
+		lost, err := snap.LostFields()
+		if err != nil && compare {
+			return checkAnswer{}, err
+		} else if err != nil {
+			snap.AddGap("the cluster may store fields that Tenure lacks: %v", err)
+		}
+		report.Add(migration.Lost(lost)...)
 	}
-	return checkAnswer{check.Cluster(snap), check.Notes(snap), differences, caveatsOf(snap)}, nil
+	return checkAnswer{report, check.Notes(snap), differences, caveatsOf(snap)}, nil
 }
 
 func checkManifests(cmd *cobra.Command, from *source, target check.Target) (checkAnswer, error) {

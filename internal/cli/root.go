@@ -54,7 +54,7 @@ func newRoot(program string) *cobra.Command {
 		root.AddCommand(server)
 	}
 	root.AddGroup(&cobra.Group{ID: maintenanceGroup, Title: "Maintain an installation:"})
-	root.AddCommand(newDoctorCommand(), newDeactivateCommand())
+	root.AddCommand(newDoctorCommand(), newPreflightCommand(), newDeactivateCommand())
 	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newUsageCommand(), newCheckCommand())
 	root.AddCommand(newVersionCommand())
 	return root

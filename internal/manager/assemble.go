@@ -89,6 +89,7 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	configurations := &configuration.Reconciler{
 		Env: env, Trigger: &triggers.configuration, Metered: quotas.Routes, Core: core.RESTClient(),
 		Name: options.ConfigurationName, Settings: options.settings(), WebhookURL: options.WebhookURL, Installation: options.Installation,
+		CapsuleProxyRuns: r.capsuleProxy != "", CapsuleIsBack: r.capsuleIsBack,
 	}
 	for _, c := range []interface {
 		SetUp(context.Context, ctrl.Manager) error

@@ -47,6 +47,10 @@ type replica struct {
 	watchdog       stall.Watchdog
 	webhooks       http.Handler
 	configurations *configuration.Reconciler
+	// capsuleProxy names that program's workload, if there was one at the start.
+	capsuleProxy string
+	// capsuleIsBack gets the finding that ends this replica.
+	capsuleIsBack chan error
 }
 
 // Run runs one replica until the context ends.
@@ -54,11 +58,15 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := options.validate(); err != nil {
 		return err
 	}
-	r := &replica{}
-	r.Informers.Bound = options.MaxStaleness
+	r := &replica{capsuleIsBack: make(chan error, 1)}
+	r.Informers.Bound, r.Precondition = options.MaxStaleness, r.checkCapsule
 	mgr, err := r.newManager(ctx, serve.Config(config, "tenure-manager"), options)
 	if mgr == nil || err != nil {
 		return err
+	}
+	if r.capsuleProxy != "" {
+		mgr.GetLogger().Info("Labelling objects with their Tenant, since capsule-proxy lists by those labels", "found", r.capsuleProxy)
+		options.LabelObjects = true
 	}
 	if err := r.assemble(ctx, mgr, options); err != nil {
 		return fmt.Errorf("setting up the manager: %w", err)
@@ -71,6 +79,15 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return fmt.Errorf("registering metrics: %w", err)
 	}
 	return r.run(ctx, mgr, options)
+}
+
+// checkCapsule keeps a replica from starting while Capsule runs, since the two would undo each other's writes.
+func (r *replica) checkCapsule(ctx context.Context, live client.Reader) (err error) {
+	if err := install.CheckCapsuleStopped(ctx, live); err != nil {
+		return err
+	}
+	r.capsuleProxy, err = install.FindCapsuleProxy(ctx, live)
+	return err
 }
 
 // run keeps the model current, and the lead, until the last webhook call has been answered. controller-runtime's own
@@ -96,6 +113,9 @@ func (r *replica) run(ctx context.Context, mgr ctrl.Manager, options Options) er
 	case err := <-ended:
 		// A replica that has lost the lead must not linger, since its controllers may still be writing.
 		return errors.Join(err, listener.Close())
+	case err := <-r.capsuleIsBack:
+		stopFollowing()
+		return errors.Join(fmt.Errorf("stopping, to stand by after a restart: %w", err), listener.Close(), <-ended)
 	case err := <-served:
 		stopFollowing()
 		return errors.Join(err, <-ended)

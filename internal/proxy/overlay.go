@@ -39,7 +39,7 @@ type OverlayOptions struct {
 
 func defaultOverlayOptions() OverlayOptions {
 	// The stock client knows no other port.
-	return OverlayOptions{Naming: directory.Naming{Prefix: "netbird:"}, Port: 443, Refresh: 30 * time.Second}
+	return OverlayOptions{Naming: directory.Naming{Prefix: "netbird:"}, Port: 443, Refresh: directory.DefaultRefresh}
 }
 
 func (o *OverlayOptions) addFlags(flags *pflag.FlagSet) {
@@ -48,7 +48,7 @@ func (o *OverlayOptions) addFlags(flags *pflag.FlagSet) {
 	flags.Uint16Var(&o.Port, "netbird-port", o.Port, "the port on that interface")
 	flags.StringVar(&o.ManagementURL, "netbird-management-url", o.ManagementURL, "the NetBird management server")
 	flags.StringVar(&o.TokenFile, "netbird-token-file", o.TokenFile, "a file with a read-only token for that server; reread at each call")
-	flags.DurationVar(&o.Refresh, "netbird-refresh", o.Refresh, "how often to read the peers and users")
+	flags.DurationVar(&o.Refresh, "netbird-refresh", o.Refresh, "how often to read the peers")
 	flags.StringVar(&o.Prefix, "netbird-prefix", o.Prefix, "what goes before the name of each NetBird user and group")
 	flags.Func("netbird-username", "name users by their id (the default) or their email", func(source string) error {
 		o.ByEmail = source == "email"
@@ -91,6 +91,7 @@ func overlayEndpoint(ctx context.Context, mgr ctrl.Manager, shared *handler, opt
 	}
 	listener := overlay.NewListener(overlay.Interface(options.Interface), options.Port)
 	peers := directory.New(account, options.Naming, options.Refresh, listener.Address)
+	listener.Ready = peers.Ready
 
 	h := *shared
 	h.trusted = nil
@@ -100,13 +101,17 @@ func overlayEndpoint(ctx context.Context, mgr ctrl.Manager, shared *handler, opt
 	servePeer := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A peer speaks for itself alone, whatever ranges the other endpoint trusts.
 		r.Header.Del("X-Forwarded-For")
+		if peers.Ready() != nil && r.Header.Get("Upgrade") == "" {
+			// The port is closed, so the client's next connection goes to another replica.
+			w.Header().Set("Connection", "close")
+		}
 		h.ServeHTTP(w, r)
 	})
 	ready := func(*http.Request) error {
-		if !listener.Address().IsValid() {
-			return fmt.Errorf("not bound to %s", options.Interface)
+		if err := peers.Ready(); err != nil || listener.Bound() {
+			return err
 		}
-		return peers.Ready()
+		return fmt.Errorf("not bound to %s", options.Interface)
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{certificate}}
 	err = errors.Join(mgr.Add(listener), mgr.Add(peers), mgr.AddReadyzCheck("overlay", ready))

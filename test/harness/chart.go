@@ -16,8 +16,11 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
-// Release is the name under which the chart is installed.
-const Release = "tenure"
+// The chart is installed as Release, with an image in Repository. Nothing is ever pulled from there.
+const (
+	Release    = "tenure"
+	Repository = "registry.invalid/tenure"
+)
 
 // ChartCluster is a cluster without Tenure, for tests that install the chart. A fake node
 // runs the chart's Pods as local processes, and a fake network carries calls to Services. Managers and
@@ -28,8 +31,8 @@ const Release = "tenure"
 //	func TestMain(m *testing.M) { cluster.Run(m) }
 type ChartCluster struct {
 	Cluster
-	// Chart is the folder of the chart in this checkout.
-	Chart string
+	// Checkout is the top folder of this checkout, and Chart that of its chart.
+	Checkout, Chart string
 	// Namespace is the release's. Unless it is set before Run, it is the usual one.
 	Namespace string
 
@@ -37,29 +40,33 @@ type ChartCluster struct {
 }
 
 // Run starts the cluster, runs the tests, and exits. Call it from TestMain.
-func (c *ChartCluster) Run(m *testing.M) { c.run(m, c.startEmpty) }
+func (c *ChartCluster) Run(m *testing.M) { c.run(m, c.startWithFakeNode) }
 
-func (c *ChartCluster) startEmpty(ctx context.Context) error {
-	module, err := goOutput("env", "GOMOD")
-	if err != nil {
-		return err
-	}
-	c.Namespace = cmp.Or(c.Namespace, Namespace)
-	c.Chart = filepath.Join(filepath.Dir(module), "charts", "tenure")
+func (c *ChartCluster) startWithFakeNode(ctx context.Context) error {
 	c.node = &node{cluster: &c.Cluster}
 	egressArg, err := c.node.serveEgress()
 	if err != nil {
 		return err
 	}
-	if err := c.startControlPlane(ctx, []string{egressArg}, nil); err != nil {
-		return err
-	}
-	c.installer, err = install.New(c.ControlPlane.Admin, install.Identity{Namespace: c.Namespace, ServiceAccount: ServiceAccount})
-	if err != nil {
+	if err := c.startEmpty(ctx, egressArg); err != nil {
 		return err
 	}
 	c.stops = append(c.stops, c.node.start(ctx))
 	return nil
+}
+
+func (c *ChartCluster) startEmpty(ctx context.Context, apiServerArgs ...string) error {
+	module, err := goOutput("env", "GOMOD")
+	if err != nil {
+		return err
+	}
+	c.Namespace, c.Checkout = cmp.Or(c.Namespace, Namespace), filepath.Dir(module)
+	c.Chart = filepath.Join(c.Checkout, "charts", "tenure")
+	if err := c.startControlPlane(ctx, apiServerArgs, nil); err != nil {
+		return err
+	}
+	c.installer, err = install.New(c.ControlPlane.Admin, install.Identity{Namespace: c.Namespace, ServiceAccount: ServiceAccount})
+	return err
 }
 
 // InstallChart runs `helm upgrade --install --wait` with further arguments, and waits until the configuration is in force.
@@ -75,6 +82,7 @@ func (c *ChartCluster) InstallChart(t *testing.T, args ...string) {
 func (c *ChartCluster) TryChart(t *testing.T, chart string, args ...string) (string, error) {
 	t.Helper()
 	usual := []string{"upgrade", "--install", Release, chart, "--namespace", c.Namespace, "--create-namespace", "--wait", "--timeout=3m"}
+	usual = append(usual, "--set=image.repository="+Repository)
 	return c.ClusterAdmin.Helm(t, append(usual, args...)...)
 }
 

@@ -103,7 +103,7 @@ func (c *Cluster) startControlPlane(ctx context.Context, args []string, prepare 
 		return err
 	}
 	c.ControlPlane, err = sandbox.Start(ctx, sandbox.Options{
-		Dir: c.path("control-plane"), Programs: c.programs, Disposable: true,
+		Dir: c.path("control-plane"), Programs: c.programs, Disposable: true, Hosts: []string{apiServiceIP},
 		APIServerArgs: append(auditArgs, args...), Prepare: prepare,
 	})
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -28,4 +29,25 @@ func (u *User) Shell(t *testing.T, dir, script string) (string, error) {
 	)
 	output, err := command.CombinedOutput()
 	return string(output), err
+}
+
+// MustShell is Shell, and ends the test if a command fails.
+func (u *User) MustShell(t *testing.T, dir, script string) string {
+	t.Helper()
+	output, err := u.Shell(t, dir, script)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return output
+}
+
+// InstallSteps returns the commands of the numbered steps in docs/install.md. The fourth has no block of its own.
+func InstallSteps(t *testing.T) (build, install, tenant, kubeconfig string) {
+	t.Helper()
+	var steps []string
+	for _, block := range regexp.MustCompile("(?s)\n   ```sh(\n.*?)   ```").FindAllStringSubmatch(DocsPage(t, "install.md"), -1) {
+		steps = append(steps, strings.ReplaceAll(block[1], "\n   ", "\n"))
+	}
+	Must(t, Equal(len(steps), 4))
+	return steps[0], steps[1], steps[2], steps[3]
 }

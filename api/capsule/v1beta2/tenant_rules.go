@@ -128,6 +128,8 @@ type ServiceRules struct {
 	Types []corev1.ServiceType `json:"types,omitempty"`
 	// Checks on ExternalName Services.
 	ExternalNames *ExternalNameRules `json:"externalNames,omitempty"`
+	// Checks on the external IPs of Services of any type.
+	ExternalIPs *ExternalIPRules `json:"externalIPs,omitempty"`
 	// Checks on LoadBalancer Services.
 	LoadBalancers *LoadBalancerRules `json:"loadBalancers,omitempty"`
 	// Checks on node ports.
@@ -138,6 +140,12 @@ type ServiceRules struct {
 type ExternalNameRules struct {
 	// Matchers for spec.externalName.
 	Hostnames []Matcher `json:"hostnames,omitempty"`
+}
+
+// ExternalIPRules checks spec.externalIPs.
+type ExternalIPRules struct {
+	// Networks that each address is matched against. A deny rule with none refuses every address.
+	CIDRs []string `json:"cidrs,omitempty"`
 }
 
 // LoadBalancerRules checks the addresses of LoadBalancer Services.

@@ -95,7 +95,7 @@ type Identity struct {
 	// The web origins, such as https://console.example.com, whose pages may call the proxy. All others are refused.
 	// +kubebuilder:validation:items:Pattern=`^[a-z][-+.a-z0-9]*://[^/,"\s]+$`
 	AllowedOrigins []string `json:"allowedOrigins,omitempty"`
-	// How often each replica rereads peers and users, from 5s to 1m: 30s unless given.
+	// How often each replica rereads the peers, from 5s to 1m: 40s unless given.
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('5s') && duration(self) <= duration('1m')",message="refresh must be from 5s to 1m"
 	Refresh string `json:"refresh,omitempty"`

@@ -3,7 +3,7 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // SetupKey makes a reusable NetBird setup key, and keeps it in the Secret setup-key-NAME under setup-key.
-// A key that expires, is revoked or loses its Secret is replaced.
+// A key that is about to expire, is revoked or loses its Secret is replaced.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status

@@ -12,13 +12,15 @@ const (
 	PolicyFinalizer   = "finalizers.netbird.io/policy"
 )
 
-// The conditions. Every kind has Ready, and a ClusterProxy has all three.
+// The conditions. Every kind has Ready, and a ClusterProxy has all four.
 const (
 	ReadyCondition = "Ready"
 	// ReachableCondition says whether a NetBird policy lets anyone connect to the proxy.
 	ReachableCondition = "Reachable"
 	// AuthorizedCondition says whether the proxy's ServiceAccount has the rights that it needs.
 	AuthorizedCondition = "Authorized"
+	// ExclusiveCondition says whether the proxy's own peers are the only ones that claim the cluster's DNS label.
+	ExclusiveCondition = "Exclusive"
 )
 
 // The reasons of Ready.
@@ -56,6 +58,12 @@ const (
 	GrantedReason          = "Granted"
 	MissingRightsReason    = "MissingRights"
 	NoServiceAccountReason = "NoServiceAccount"
+)
+
+// The reasons of Exclusive. While it is Unknown, it has one of Ready's.
+const (
+	UnclaimedReason       = "Unclaimed"
+	ClaimedByOthersReason = "ClaimedByOthers"
 )
 
 // ObservedStatus is the part of the status that every kind has.

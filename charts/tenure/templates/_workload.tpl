@@ -121,3 +121,28 @@ spec:
   ports:
   - {name: metrics, port: 8080, targetPort: metrics, protocol: TCP}
 {{- end }}
+
+{{/* The annotations of a Helm hook. It takes a list: the events, and the weight. */}}
+{{- define "tenure.hook" -}}
+annotations:
+  helm.sh/hook: {{ first . }}
+  helm.sh/hook-weight: {{ last . | quote }}
+  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+  helm.sh/hook-output-log-policy: hook-failed
+{{- end }}
+
+{{/* The Pod of a hook's Job, up to its arguments. It takes a list: the root, the component, and the ServiceAccount. */}}
+{{- define "tenure.job" -}}
+{{- $root := first . -}}
+template:
+  metadata:
+    labels:
+      {{- merge (include "tenure.labels" (slice . 0 2) | fromYaml) $root.Values.manager.podLabels | toYaml | nindent 6 }}
+  spec:
+    {{- include "tenure.pod" (list $root "manager") | nindent 4 }}
+    serviceAccountName: {{ last . }}
+    restartPolicy: Never
+    containers:
+    - name: {{ index . 1 }}
+      {{- include "tenure.container" (list $root "manager") | nindent 6 }}
+{{- end }}

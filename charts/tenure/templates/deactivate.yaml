@@ -2,18 +2,12 @@
 The manager makes the provisioner binding and the webhook configurations, so Helm would leave them behind.
 This Job removes them, in that order, once the release is gone. Until then the webhooks fail closed.
 */}}
-{{- define "tenure.hook" -}}
-annotations:
-  helm.sh/hook: post-delete
-  helm.sh/hook-weight: {{ quote . }}
-  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-{{- end }}
 {{- $component := list . "deactivate" }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "tenure.metadata" (append $component "tenure-deactivate") | nindent 2 }}
-  {{- include "tenure.hook" 0 | nindent 2 }}
+  {{- include "tenure.hook" (list "post-delete" 0) | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -21,7 +15,7 @@ metadata:
   name: tenure-deactivate
   labels:
     {{- include "tenure.labels" $component | nindent 4 }}
-  {{- include "tenure.hook" 0 | nindent 2 }}
+  {{- include "tenure.hook" (list "post-delete" 0) | nindent 2 }}
 rules:
 # Whether the manager could still put them back.
 - apiGroups: [authorization.k8s.io]
@@ -57,7 +51,7 @@ metadata:
   name: tenure-deactivate
   labels:
     {{- include "tenure.labels" $component | nindent 4 }}
-  {{- include "tenure.hook" 1 | nindent 2 }}
+  {{- include "tenure.hook" (list "post-delete" 1) | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenure-deactivate}
 subjects:
 - {kind: ServiceAccount, name: tenure-deactivate, namespace: {{ .Release.Namespace | quote }}}
@@ -66,18 +60,8 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   {{- include "tenure.metadata" (append $component "tenure-deactivate") | nindent 2 }}
-  {{- include "tenure.hook" 2 | nindent 2 }}
+  {{- include "tenure.hook" (list "post-delete" 2) | nindent 2 }}
 spec:
   backoffLimit: 2
-  template:
-    metadata:
-      labels:
-        {{- merge (include "tenure.labels" $component | fromYaml) .Values.manager.podLabels | toYaml | nindent 8 }}
-    spec:
-      {{- include "tenure.pod" (list . "manager") | nindent 6 }}
-      serviceAccountName: tenure-deactivate
-      restartPolicy: Never
-      containers:
-      - name: deactivate
-        {{- include "tenure.container" (list . "manager") | nindent 8 }}
+  {{- include "tenure.job" (append $component "tenure-deactivate") | nindent 2 }}
         args: [deactivate, --namespace=$(NAMESPACE), --service-account=tenure, --wait=1m]

@@ -28,6 +28,18 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 }
 
+// Add appends findings, and counts them.
+func (r *Report) Add(findings ...Finding) {
+	for _, finding := range findings {
+		if finding.Severity == Refused {
+			r.Refused++
+		} else {
+			r.Warnings++
+		}
+	}
+	r.Findings = append(r.Findings, findings...)
+}
+
 // Target says where documents are applied.
 type Target struct {
 	// Tenant, if set, gets every namespaced object, from one of its owners. Namespace is for those that name none.
@@ -51,7 +63,7 @@ func Manifests(documents []manifests.Document, s *snapshot.Snapshot, target Targ
 // Cluster checks the objects of Tenure's own kinds that a cluster holds.
 func Cluster(s *snapshot.Snapshot) Report {
 	c := &checker{Snapshot: s, stored: true}
-	for _, object := range s.OwnObjects() {
+	for _, object := range slices.Concat(s.OwnObjects(), clusterProxies(s)) {
 		document := manifests.Document{Object: object}
 		if problem := sanitize.Problem(object); problem != "" {
 			field, detail, _ := strings.Cut(strings.TrimPrefix(problem, "["), ": ")
@@ -91,14 +103,9 @@ func (c *checker) report() Report {
 			finding := &findings[j]
 			finding.File, finding.Line = document.File, cmp.Or(finding.Line, document.LineOf(finding.Field))
 			finding.Kind, finding.Namespace, finding.Name = key.Kind, key.Namespace, key.Name
-			if finding.Severity == Refused {
-				report.Refused++
-			} else {
-				report.Warnings++
-			}
 		}
 		slices.SortStableFunc(findings, func(a, b Finding) int { return a.Line - b.Line })
-		report.Findings = append(report.Findings, findings...)
+		report.Add(findings...)
 	}
 	return report
 }
@@ -106,7 +113,8 @@ func (c *checker) report() Report {
 func (c *checker) examine(position int) []Finding {
 	document := c.documents[position]
 	object, key := document.Object, c.PlaceOf(document.Object)
-	findings := slices.Concat(unanchoredPatterns(object), c.outsideOwners(object), c.unknownRoles(object, key.Namespace))
+	findings := slices.Concat(unanchoredPatterns(object), c.outsideOwners(object), c.unknownRoles(object, key.Namespace),
+		c.unusableProxy(object, key.Namespace))
 
 	places := c.definitions[key]
 	if earlier, _ := slices.BinarySearch(places, position); earlier > 0 && key.Name != "" {
@@ -180,6 +188,7 @@ const (
 	OutsideOwner      Rule = "outside-owner"
 	UnconfirmedOwner  Rule = "unconfirmed-owner"
 	UnknownRole       Rule = "unknown-role"
+	UnusableProxy     Rule = "unusable-proxy"
 	Duplicate         Rule = "duplicate"
 )
 

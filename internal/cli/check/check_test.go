@@ -249,3 +249,24 @@ func TestClusterChecksEveryOwnKind(t *testing.T) {
 		t.Errorf("got %+v, want the quota refused", report)
 	}
 }
+
+func TestAClusterProxyThatWasWrittenForTheOperator(t *testing.T) {
+	binding := func(role, subject string) string {
+		return object(rbac, "ClusterRoleBinding", "name: "+role, "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "+role+"}, subjects: ["+subject+"]")
+	}
+	proxy := func(more string) string {
+		return object("netbird.io/v1alpha1", "ClusterProxy", "name: p, namespace: nb", "spec: {clusterName: a, serviceAccountName: proxy, "+more+"}")
+	}
+	const account, warns = "{kind: ServiceAccount, namespace: nb, name: proxy}", "warning unusable-proxy ClusterProxy nb/p: "
+	impersonator := object(rbac, "ClusterRole", "name: impersonator", `rules: [{apiGroups: [""], resources: [users, groups], verbs: [impersonate]}]`)
+	enough := object(rbac, "ClusterRole", "name: enough", `rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch, create, impersonate]}]`) +
+		binding("enough", account)
+	bare, open := binding("view", "{kind: Group, name: admins}"), namespace("name: nb, labels: {pod-security.kubernetes.io/enforce: privileged}")
+	runAll(t,
+		when("as the operator's example has it", namespace("name: nb")+impersonator+binding("impersonator", account)+bare+proxy(""),
+			warns+"spec.serviceAccountName: the ServiceAccount proxy may not get *.*, list *.*, watch *.*, create subjectaccessreviews",
+			warns+"metadata.namespace: NetBird's client needs NET_ADMIN", warns+`spec.identity.prefix: callers' names and groups start with "netbird:"`),
+		when("fixed", open+enough+bare+proxy(`identity: {prefix: ""}`)),
+		when("with the prefix in its bindings", open+enough+binding("view", "{kind: Group, name: 'netbird:admins'}")+proxy("")),
+	)
+}

@@ -9,9 +9,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	netbird "github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/core/policy"
-	"github.com/tenure-project/tenure/internal/core/validation"
+	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
 func checkCRDs(e *checker) string {
@@ -20,15 +19,12 @@ func checkCRDs(e *checker) string {
 		return ""
 	}
 	var missing, different []string
-	severity := Warning
-	for _, want := range validation.CRDs() {
+	wanted := install.CRDs(e.usesNetBird())
+	for _, want := range wanted {
 		crd := installed[want.Name]
 		switch {
 		case crd == nil:
 			missing = append(missing, want.Name)
-			if want.Spec.Group != netbird.GroupVersion.Group || e.usesNetBird() {
-				severity = Problem
-			}
 		case crd.DeletionTimestamp != nil:
 			e.report(Problem, CRDNotServed, fmt.Sprintf("The CRD %s is being deleted, with all its objects", crd.Name),
 				fmt.Sprintf("Save what is left with `kubectl get %s -A -o yaml`. Once it is gone: %s", crd.Name, e.reinstall()))
@@ -44,13 +40,13 @@ func checkCRDs(e *checker) string {
 		}
 	}
 	if len(missing) > 0 {
-		e.report(severity, CRDMissing, "These CRDs are missing: "+policy.Enumerate(missing), e.reinstall())
+		e.report(Problem, CRDMissing, "These CRDs are missing: "+policy.Enumerate(missing), e.reinstall())
 	}
 	if len(different) > 0 {
 		e.report(Warning, CRDDiffers, "These CRDs have every field, but are not those of this version: "+policy.Enumerate(different),
 			"If the installation is newer, use its tenure. Otherwise: "+e.reinstall())
 	}
-	return fmt.Sprintf("All %d CRDs are those of this version", len(validation.CRDs()))
+	return fmt.Sprintf("All %d CRDs are those of this version", len(wanted))
 }
 
 // lacks returns the versions that a CRD does not serve, and the fields that the API server would drop.

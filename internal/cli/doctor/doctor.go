@@ -91,7 +91,9 @@ func Diagnose(facts *Facts) (report Report) {
 		{"crds", checkCRDs}, {"workloads", checkWorkloads}, {"configuration", checkConfiguration}, {"webhooks", checkWebhooks},
 		{"certificates", checkCertificates}, {"rbac", checkRBAC}, {"replications", checkReplications}, {"rivals", checkRivals},
 	}
-	if facts.notInstalled() {
+	if facts.beforeMigration() {
+		checks = []check{{"installation", reportCapsule}}
+	} else if facts.notInstalled() {
 		checks = []check{{"installation", reportAbsence}, {"rivals", checkRivals}}
 	}
 	for _, check := range checks {
@@ -113,6 +115,12 @@ func Diagnose(facts *Facts) (report Report) {
 func reportAbsence(e *checker) string {
 	e.report(Problem, NotInstalled, "Tenure is not installed: the cluster has neither its CRDs nor its webhooks",
 		"Install the chart, or choose another cluster with --context")
+	return ""
+}
+
+func reportCapsule(e *checker) string {
+	e.report(Problem, NotInstalled, "Tenure is not installed, and Capsule runs this cluster",
+		"Follow docs/migrating.md from its first step. Leave Capsule running until then, since writes in Tenants need one of the two")
 	return ""
 }
 

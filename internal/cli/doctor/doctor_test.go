@@ -8,12 +8,14 @@ import (
 	"testing/synctest"
 	"time"
 
+	registration "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/kube/install"
@@ -62,16 +64,17 @@ func TestInstallations(t *testing.T) {
 }
 
 func TestCRDs(t *testing.T) {
-	const groups = "groups.netbird.io"
+	const groups, owners = "groups.netbird.io", "tenantowners.capsule.clastix.io"
 	diagnose(t, []diagnosis{
 		{"missing", func(f *Facts) { delete(f.CRDs.Value, install.TenantCRD) }, "problem crd-missing", install.TenantCRD},
-		{"missing and unused", func(f *Facts) { delete(f.CRDs.Value, groups) }, "warning crd-missing", groups},
+		{"missing and unused", func(f *Facts) { delete(f.CRDs.Value, groups) }, "", "All 13 CRDs"},
+		{"the operator's, while NetBird is off", func(f *Facts) { f.CRDs.Value[groups].Spec.Versions = nil }, "", ""},
 		{"missing and used", func(f *Facts) { delete(f.CRDs.Value, groups); withNetBird(f) }, "problem crd-missing", groups},
-		{"being deleted", func(f *Facts) { f.CRDs.Value[groups].DeletionTimestamp = &metav1.Time{} }, "problem crd-not-served",
+		{"being deleted", func(f *Facts) { f.CRDs.Value[owners].DeletionTimestamp = &metav1.Time{} }, "problem crd-not-served",
 			"being deleted"},
-		{"not established", func(f *Facts) { f.CRDs.Value[groups].Status.Conditions = nil }, "problem crd-not-served", "not established"},
-		{"a version not served", func(f *Facts) { f.CRDs.Value[groups].Spec.Versions[0].Served = false }, "problem crd-outdated",
-			"the version v1alpha1"},
+		{"not established", func(f *Facts) { f.CRDs.Value[owners].Status.Conditions = nil }, "problem crd-not-served", "not established"},
+		{"a version not served", func(f *Facts) { f.CRDs.Value[owners].Spec.Versions[0].Served = false }, "problem crd-outdated",
+			"the version v1beta2"},
 		{"a field lacking", func(f *Facts) { delete(specOf(f)["selectors"].Items.Schema.Properties, "matchLabels") },
 			"problem crd-outdated", "spec.selectors[].matchLabels"},
 		{"a further field", func(f *Facts) { specOf(f)["newer"] = apiextensionsv1.JSONSchemaProps{} }, "warning crd-differs",
@@ -195,12 +198,26 @@ func TestRivals(t *testing.T) {
 	}
 	capsule, operator := deployment("a", "controller", "ghcr.io/projectcapsule/capsule:v0.14.0"),
 		deployment("a", "b", "netbirdio/kubernetes-operator")
+	operatorWebhook := func(served bool) func(*Facts) {
+		return func(f *Facts) {
+			hooked("mpod-v1.netbird.io")(f)
+			webhook := &f.Webhooks.Value[len(f.Webhooks.Value)-1].Webhooks[0]
+			webhook.Address.Service = &registration.ServiceReference{Namespace: "netbird", Name: "webhooks"}
+			f.Served = map[types.NamespacedName]Fact[bool]{webhook.service(): {Value: served}}
+		}
+	}
 	stopped := *capsule.DeepCopy()
 	stopped.Spec.Replicas, stopped.Status = new(int32(0)), appsv1.DeploymentStatus{}
 	diagnose(t, []diagnosis{
 		{"Capsule", beside(capsule), "problem rival-running", "kubectl -n a scale deployment controller --replicas 0"},
 		{"Capsule from a mirror", beside(deployment("a", "capsule", "mirror.example.com:5000/capsule@sha256:ab")), "problem rival-running",
 			""},
+		{"Capsule before a migration", func(f *Facts) {
+			f.Webhooks.Value, f.Deployments.Value = nil, nil
+			beside(capsule, hooked("namespaces.projectcapsule.dev"))(f)
+		}, "problem not-installed", "Leave Capsule running"},
+		{"the webhook of an operator that runs", operatorWebhook(true), "", ""},
+		{"the webhook of one that is retired", operatorWebhook(false), "problem rival-webhooks", "every new Pod"},
 		{"Capsule scaled to zero", beside(stopped), "", ""},
 		{"its proxy, which reconciles nothing", beside(deployment("a", "capsule-proxy", "ghcr.io/projectcapsule/capsule-proxy:v1")), "",
 			""},

@@ -45,6 +45,8 @@ type Facts struct {
 	Bindings        Fact[[]rbacv1.ClusterRoleBinding]
 	Leases          Fact[[]coordinationv1.Lease]
 	TenantResources Fact[[]v1beta2.TenantResource]
+	// Served says, of the Services behind the webhooks of NetBird's operator, whether each has a ready endpoint.
+	Served map[types.NamespacedName]Fact[bool]
 	// Probe is the outcome of install.Probe.
 	Probe          error
 	Secrets        map[types.NamespacedName]Fact[*corev1.Secret]
@@ -63,6 +65,16 @@ type Webhook struct {
 	Name    string
 	Address registration.WebhookClientConfig
 }
+
+// service names the webhook's Service, and is empty if it has a URL.
+func (w Webhook) service() types.NamespacedName {
+	if w.Address.Service == nil {
+		return types.NamespacedName{}
+	}
+	return types.NamespacedName{Namespace: w.Address.Service.Namespace, Name: w.Address.Service.Name}
+}
+
+func (w Webhook) isNetBirds() bool { return strings.HasSuffix(w.Name, ".netbird.io") }
 
 // Rights compares an account's permissions with those of its shipped roles.
 type Rights struct {
@@ -95,6 +107,13 @@ func (f *Facts) runsOutsideCluster() bool {
 func (f *Facts) notInstalled() bool {
 	return f.CRDs.Err == nil && len(f.CRDs.Value) == 0 && f.Webhooks.Err == nil && len(f.ownWebhooks()) == 0 &&
 		f.deployment("manager") == nil
+}
+
+// beforeMigration reports whether Capsule has the cluster, and no manager is there to take it over.
+func (f *Facts) beforeMigration() bool {
+	runsCapsule := func(deployment appsv1.Deployment) bool { return f.rivalIn(&deployment) == capsule }
+	return f.Webhooks.Err == nil && f.Deployments.Err == nil && len(f.ownWebhooks()) == 0 && f.deployment("manager") == nil &&
+		(len(f.rivalWebhooks()) > 0 || slices.ContainsFunc(f.Deployments.Value, runsCapsule))
 }
 
 // uninstalled reports whether the manager has lost its role, as after `helm uninstall`.

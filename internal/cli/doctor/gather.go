@@ -13,6 +13,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	rbacvalidation "k8s.io/component-helpers/auth/rbac/validation"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -72,6 +74,7 @@ func Gather(ctx context.Context, config *rest.Config, target Target) (*Facts, er
 	}
 	f.Configuration = read[v1beta2.CapsuleConfiguration](ctx, c, types.NamespacedName{Name: f.ConfigurationName})
 	f.readSecrets(ctx, c)
+	f.readEndpoints(ctx, c)
 	roles, err := install.RBAC(f.Identity)
 	if err != nil {
 		return nil, err
@@ -162,6 +165,23 @@ func (f *Facts) readSecrets(ctx context.Context, c client.Reader) {
 	if key, mounted := f.proxySecret(); mounted {
 		f.Secrets[key] = read[corev1.Secret](ctx, c, key)
 	}
+}
+
+func (f *Facts) readEndpoints(ctx context.Context, c client.Reader) {
+	f.Served = map[types.NamespacedName]Fact[bool]{}
+	for _, configuration := range f.Webhooks.Value {
+		for _, webhook := range configuration.Webhooks {
+			if service := webhook.service(); webhook.isNetBirds() && service.Name != "" {
+				var list discoveryv1.EndpointSliceList
+				err := c.List(ctx, &list, client.InNamespace(service.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: service.Name})
+				f.Served[service] = Fact[bool]{slices.ContainsFunc(list.Items, hasReadyEndpoint), err}
+			}
+		}
+	}
+}
+
+func hasReadyEndpoint(slice discoveryv1.EndpointSlice) bool {
+	return slices.ContainsFunc(slice.Endpoints, func(endpoint discoveryv1.Endpoint) bool { return ptr.Deref(endpoint.Conditions.Ready, true) })
 }
 
 func readRights(ctx context.Context, c client.Client, account install.Account, shipped []client.Object) Fact[Rights] {

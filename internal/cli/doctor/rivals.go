@@ -17,16 +17,26 @@ import (
 // maxLeaseAge covers several renewals, and some skew of this machine's clock.
 const maxLeaseAge = time.Minute
 
+// The programs that act on the same objects as Tenure.
+const (
+	capsule         = "Capsule"
+	netBirdOperator = "NetBird's operator"
+)
+
 func checkRivals(e *checker) string {
 	deployments, _ := known(e, "list Deployments", e.Deployments)
 	for _, deployment := range deployments {
 		if rival := e.rivalIn(&deployment); rival != "" {
+			before := map[string]string{
+				capsule: "Once the Pods of Tenure's manager are Running", netBirdOperator: "Delete its webhook configurations first. Then",
+			}
 			e.report(Problem, RivalRunning, fmt.Sprintf("%s runs as the Deployment %s/%s, and acts on the same objects",
 				rival, deployment.Namespace, deployment.Name),
-				fmt.Sprintf("Stop it, as docs/migrating.md says: kubectl -n %s scale deployment %s --replicas 0",
-					deployment.Namespace, deployment.Name))
+				fmt.Sprintf("%s, stop it as docs/migrating.md says: kubectl -n %s scale deployment %s --replicas 0",
+					before[rival], deployment.Namespace, deployment.Name))
 		}
 	}
+	e.checkOperatorWebhooks()
 	known(e, "list the webhook configurations", e.Webhooks)
 	for _, configuration := range e.rivalWebhooks() {
 		e.report(Problem, RivalWebhooks, fmt.Sprintf("The %s %s still has webhooks of Capsule's", configuration.Kind, configuration.Name),
@@ -46,6 +56,23 @@ func checkRivals(e *checker) string {
 	return "No other controller of these objects was found"
 }
 
+// checkOperatorWebhooks finds those that NetBird's operator has left behind. They fail closed, and one of them takes every Pod.
+func (e *checker) checkOperatorWebhooks() {
+	for _, configuration := range e.Webhooks.Value {
+		for _, webhook := range configuration.Webhooks {
+			fact, asked := e.Served[webhook.service()]
+			if !asked || !webhook.isNetBirds() {
+				continue
+			}
+			if served, ok := known(e, "list the endpoints of NetBird's operator", fact); ok && !served {
+				e.report(Problem, RivalWebhooks, fmt.Sprintf("The %s %s has webhooks of NetBird's operator, which does not answer, "+
+					"so the writes that they match fail; that can be every new Pod", configuration.Kind, configuration.Name),
+					fmt.Sprintf("Start the operator, or if it is retired: kubectl delete %s %s", strings.ToLower(configuration.Kind), configuration.Name))
+			}
+		}
+	}
+}
+
 // rivalIn names the competing controller that a Deployment runs, if any. It ignores an image's registry, which may be a mirror.
 func (f *Facts) rivalIn(deployment *appsv1.Deployment) string {
 	if ptr.Deref(deployment.Spec.Replicas, 1) == 0 && deployment.Status.Replicas == 0 {
@@ -62,19 +89,16 @@ func (f *Facts) rivalIn(deployment *appsv1.Deployment) string {
 	}
 	switch {
 	case runs([]string{"projectcapsule", "clastix"}, "capsule"):
-		return "Capsule"
+		return capsule
 	case f.usesNetBird() && runs([]string{"netbirdio"}, "netbird-operator", "kubernetes-operator"):
-		return "NetBird's operator"
+		return netBirdOperator
 	}
 	return ""
 }
 
 func (f *Facts) rivalWebhooks() []WebhookConfiguration {
 	return slices.DeleteFunc(slices.Clone(f.Webhooks.Value), func(configuration WebhookConfiguration) bool {
-		return !slices.ContainsFunc(configuration.Webhooks, func(webhook Webhook) bool {
-			return !webhook.isOwn() &&
-				(strings.HasSuffix(webhook.Name, ".projectcapsule.dev") || strings.HasSuffix(webhook.Name, ".capsule.clastix.io"))
-		})
+		return !slices.ContainsFunc(configuration.Webhooks, func(webhook Webhook) bool { return install.IsCapsuleWebhook(webhook.Name) })
 	})
 }
 

@@ -33,6 +33,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache/sanitize"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
 // FromCluster reads a cluster. What the config may not read becomes a gap. Where a namespaced kind cannot be read
@@ -108,6 +109,11 @@ func (s *Snapshot) Read(kind client.Object) (_ []client.Object, whole bool) {
 		s.AddGap("%s", gap)
 	}
 	return objects, gap == ""
+}
+
+// LostFields returns the fields that a live snapshot's cluster stores and Tenure lacks.
+func (s *Snapshot) LostFields() ([]install.LostField, error) {
+	return install.LostFields(s.cluster.ctx, s.cluster.client, install.CRDs(true))
 }
 
 func (s *Snapshot) readHostnames() (uses []hostname.Use) {

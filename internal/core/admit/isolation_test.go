@@ -124,6 +124,8 @@ func TestWorkloadsOfAnIsolatedNamespace(t *testing.T) {
 		return `Pod oil-a/p {spec: {containers: [{name: a, image: a}], ` + spec + `}}`
 	}
 	const external = `Service oil-a/s {spec: {externalIPs: [192.0.2.1]}}`
+	const network = `services: {externalIPs: {cidrs: [192.0.2.0/24]}}`
+	ruled := func(rules string) string { return tenant(`rules: [` + rules + `]`) }
 	pooled := with(isolated, tenant(`nodeSelector: {pool: oil}`), `Node in {metadata: {labels: {pool: oil}}}`, `Node out {metadata: {labels: {pool: gas}}}`)
 	run(t, map[string]test{
 		"a plain Pod":       {cluster: with(isolated), new: pod(``)},
@@ -136,6 +138,10 @@ func TestWorkloadsOfAnIsolatedNamespace(t *testing.T) {
 		"an external IP":     {cluster: with(isolated), new: external, denied: `"192.0.2.1" would take the cluster's traffic`, events: []string{"ForbiddenExternalServiceIP"}},
 		"by exception":       {cluster: with(isolated, tenant(`isolation: {allow: [ExternalIPs]}`)), new: external},
 		"by a policy":        {cluster: with(isolated, tenant(`serviceOptions: {externalIPs: {allowed: [192.0.2.0/24]}}`)), new: external},
+		"by an allow rule":   {cluster: with(isolated, ruled(`{enforce: {action: allow, `+network+`}}`)), new: external},
+		"one for others":     {cluster: with(isolated, ruled(`{audience: [{kind: User, name: nobody}], enforce: {action: allow, `+network+`}}`)), new: external, denied: "would take"},
+		"an audit rule":      {cluster: with(isolated, ruled(`{enforce: {action: audit, `+network+`}}`)), new: external, denied: "would take"},
+		"past a later deny":  {cluster: with(isolated, ruled(`{enforce: {action: allow, `+network+`}}, {enforce: {services: {externalIPs: {}}}}`)), new: external, denied: "for every address"},
 		"a stored one":       {cluster: with(isolated), old: external, new: external},
 		"one while it waits": {new: external},
 

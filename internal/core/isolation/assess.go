@@ -43,9 +43,13 @@ type Assessment struct {
 func NewAssessment(m *access.Model, tenant *tenancy.Tenant, name string) Assessment {
 	isolated := m.Namespace(name).DeepCopy()
 	m.Isolate(tenant, isolated)
-	return Assessment{
-		tenant: tenant.Name, checks: slices.Concat(tenant.IsolatingChecks, Builtin(isolated, "")), podCreator: podCreator(m, name),
-	}
+	// The Tenant's policies hold already, so all that counts of them is what they allow.
+	policies, _ := m.ChecksIn(name)
+	exceptions := policy.Validating(func(r *policy.Request, _ *corev1.Service, outcome *policy.Outcome) {
+		outcome.Allowed = policies.Validate(r).Allowed
+	})
+	checks := slices.Concat(tenant.IsolatingChecks, Builtin(isolated, ""), policy.Checks{exceptions})
+	return Assessment{tenant: tenant.Name, checks: checks, podCreator: podCreator(m, name)}
 }
 
 // maxCause keeps the causes of several namespaces within one condition.

@@ -52,6 +52,7 @@ func TestWhatKeepsANamespaceFromBeingIsolated(t *testing.T) {
 		"a system priority":          {kind: "DaemonSet", object: fmt.Sprintf(template, `priorityClassName: system-node-critical`), want: "a system-* priority class"},
 		"under a policy for it":      {tenant: `priorityClasses: {allowedRegex: ^system-}`, kind: "DaemonSet", object: fmt.Sprintf(template, `priorityClassName: system-node-critical`)},
 		"an external IP":             {kind: "Service", object: `{spec: {externalIPs: [192.0.2.1]}}`, want: "spec.externalIPs[0]"},
+		"one that a rule allows":     {tenant: `rules: [{enforce: {action: allow, services: {externalIPs: {cidrs: [192.0.2.1]}}}}]`, kind: "Service", object: `{spec: {externalIPs: [192.0.2.1]}}`},
 		"a conflicting selector":     {tenant: `nodeSelector: {pool: oil}`, kind: "Job", object: fmt.Sprintf(template, `nodeSelector: {pool: gas}`), want: "spec.nodeSelector[pool]"},
 		"a Pod on another node":      {tenant: `nodeSelector: {pool: oil}`, kind: "Pod", object: `{spec: {nodeName: out}}`, want: `"out" is not among the nodes`},
 		"one that has ended":         {tenant: `nodeSelector: {pool: oil}`, kind: "Pod", object: `{spec: {nodeName: out}, status: {phase: Succeeded}}`},

@@ -62,6 +62,8 @@ type Check struct {
 	RechecksStored bool
 	// CreateOnly skips updates, for fields that cannot change.
 	CreateOnly bool
+	// Fallback marks a default restriction, which does not hold for a value that another check has Allowed.
+	Fallback bool
 }
 
 // For narrows a check to some of its kinds.
@@ -82,6 +84,8 @@ type Outcome struct {
 	Warnings Warnings
 	// AllowedHostnames are those that an allow list of the Tenant has, which it may therefore share with others.
 	AllowedHostnames []string
+	// Allowed are the values that an allow rule names.
+	Allowed []Value
 }
 
 // Deny adds a violation.
@@ -126,6 +130,7 @@ func (cs Checks) Mutate(r *Request) []Violation {
 // Validate gathers every violation. An update is denied only for those that it adds, unless the check is RechecksStored.
 func (cs Checks) Validate(r *Request) Outcome {
 	var all Outcome
+	var fallbacks []Violation
 	for _, check := range cs {
 		if check.Validate == nil || !check.needs(r) {
 			continue
@@ -137,10 +142,17 @@ func (cs Checks) Validate(r *Request) Outcome {
 			unchanged.New = r.Old
 			check.Validate(&unchanged, &stored)
 		}
-		all.Violations = append(all.Violations, Added(own.Violations, stored.Violations, Violation.identity)...)
+		if added := Added(own.Violations, stored.Violations, Violation.identity); check.Fallback {
+			fallbacks = append(fallbacks, added...)
+		} else {
+			all.Violations = append(all.Violations, added...)
+		}
 		all.Audits, all.Warnings = append(all.Audits, own.Audits...), append(all.Warnings, own.Warnings...)
-		all.AllowedHostnames = append(all.AllowedHostnames, own.AllowedHostnames...)
+		all.AllowedHostnames, all.Allowed = append(all.AllowedHostnames, own.AllowedHostnames...), append(all.Allowed, own.Allowed...)
 	}
+	all.Violations = append(all.Violations, slices.DeleteFunc(fallbacks, func(violation Violation) bool {
+		return slices.Contains(all.Allowed, Value{violation.Field, violation.Value})
+	})...)
 	return all
 }
 

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -163,6 +164,17 @@ func (k Key) String() string {
 // Tracks reports whether the inventory has an item for the object that meets the condition.
 func (r Replication) Tracks(key Key, condition func(v1beta2.ProcessedItem) bool) bool {
 	return slices.ContainsFunc(r.Status.ProcessedItems, func(item v1beta2.ProcessedItem) bool { return KeyOf(item) == key && condition(item) })
+}
+
+// ClusterScopedKinds returns the kinds of the cluster-scoped objects that the replication has created.
+func (r Replication) ClusterScopedKinds() sets.Set[schema.GroupKind] {
+	kinds := sets.New[schema.GroupKind]()
+	for _, item := range r.Status.ProcessedItems {
+		if item.Status.ClusterScoped && isCreated(item) {
+			kinds.Insert(KeyOf(item).GroupKind)
+		}
+	}
+	return kinds
 }
 
 func isCreated(item v1beta2.ProcessedItem) bool { return item.Status.Created }

@@ -24,7 +24,11 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
-const chartFiles = "tenure/files/"
+const (
+	chartFiles = "tenure/files/"
+	// pageSize is for lists that grow with the cluster.
+	pageSize = 500
+)
 
 // Installer acts on one cluster, as its administrator.
 type Installer struct {
@@ -48,6 +52,9 @@ func New(admin *rest.Config, identity Identity) (*Installer, error) {
 
 // Install applies the CRDs, the namespace and the RBAC, and returns once the new kinds are served.
 func (i *Installer) Install(ctx context.Context) error {
+	if err := CheckNothingLost(ctx, i.Client, validation.CRDs()); err != nil {
+		return err
+	}
 	var crds []client.Object
 	for _, crd := range validation.CRDs() {
 		crds = append(crds, crd.DeepCopy())

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
 const (
@@ -42,11 +43,16 @@ func Config(config *rest.Config, userAgent string) *rest.Config {
 	return config
 }
 
+// Precondition says why a replica may not start yet.
+type Precondition func(context.Context, client.Reader) error
+
 // Await returns a mapper that knows the wanted kinds, once the API server answers and serves them, or nil if the context
 // ends first. Meanwhile the probes say alive and unready: a replica that exited would be restarted ever more slowly, and
 // come back minutes after the API server. One that has just started refuses even those who have rights, so every failure
-// is waited out.
-func Await(ctx context.Context, config *rest.Config, probeAddr string, wanted func(*model.Kind) bool) (meta.RESTMapper, error) {
+// is waited out. So is that of the precondition, which may be nil.
+func Await(
+	ctx context.Context, config *rest.Config, probeAddr string, wanted func(*model.Kind) bool, precondition Precondition,
+) (meta.RESTMapper, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = discoveryLimit
 	httpClient, err := rest.HTTPClientFor(config)
@@ -56,6 +62,10 @@ func Await(ctx context.Context, config *rest.Config, probeAddr string, wanted fu
 	core, coreErr := corev1client.NewForConfigAndClient(config, httpClient)
 	mapper, err := apiutil.NewDynamicRESTMapper(config, httpClient)
 	if err := errors.Join(coreErr, err); err != nil {
+		return nil, err
+	}
+	live, err := client.New(config, client.Options{Scheme: scheme.New(), Mapper: mapper, HTTPClient: httpClient})
+	if err != nil {
 		return nil, err
 	}
 	attempt := func() error {
@@ -74,12 +84,15 @@ func Await(ctx context.Context, config *rest.Config, probeAddr string, wanted fu
 	}
 	defer stop()
 	for attempts := 0; ; attempts++ {
-		err := attempt()
+		message, err := "Waiting for the API server, and for it to serve Tenure's CRDs", attempt()
+		if err == nil && precondition != nil {
+			message, err = "Standing by", precondition(ctx, live)
+		}
 		if err == nil {
 			return mapper, nil
 		}
 		if attempts%logEvery == 0 {
-			logr.FromContextOrDiscard(ctx).Error(err, "Waiting for the API server, and for it to serve Tenure's CRDs")
+			logr.FromContextOrDiscard(ctx).Error(err, message)
 		}
 		select {
 		case <-ctx.Done():
@@ -99,7 +112,7 @@ func serveProbes(ctx context.Context, address string) (stop func(), err error) {
 	}
 	server := &http.Server{ReadHeaderTimeout: attemptLimit, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasPrefix(r.URL.Path, "/healthz") {
-			http.Error(w, "waiting for the API server", http.StatusServiceUnavailable)
+			http.Error(w, "waiting to start; the log says why", http.StatusServiceUnavailable)
 		}
 	})}
 	go func() { _ = server.Serve(listener) }()

@@ -38,7 +38,7 @@ func TestAwaitOutlastsRefusalsAndMissingKinds(t *testing.T) {
 	}))
 	defer server.Close()
 
-	mapper, err := serve.Await(t.Context(), &rest.Config{Host: server.URL}, "0", func(kind *model.Kind) bool { return kind == tenants })
+	mapper, err := serve.Await(t.Context(), &rest.Config{Host: server.URL}, "0", func(kind *model.Kind) bool { return kind == tenants }, nil)
 	if err != nil || attempts.Load() != 3 {
 		t.Fatalf("got %v after %d attempts, want a mapper after 3", err, attempts.Load())
 	}

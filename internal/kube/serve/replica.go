@@ -28,6 +28,8 @@ import (
 type Replica struct {
 	Informers  freshness.Informers
 	Unreadable sanitize.InvalidObjects
+	// Precondition, if set, holds NewManager back.
+	Precondition Precondition
 }
 
 // NewManager waits until the wanted kinds are served, and returns what runs the informers, controllers, probes and
@@ -35,7 +37,7 @@ type Replica struct {
 func (r *Replica) NewManager(
 	ctx context.Context, config *rest.Config, wanted func(*model.Kind) bool, options manager.Options,
 ) (manager.Manager, error) {
-	mapper, err := Await(ctx, config, options.HealthProbeBindAddress, wanted)
+	mapper, err := Await(ctx, config, options.HealthProbeBindAddress, wanted, r.Precondition)
 	if mapper == nil {
 		return nil, err
 	}

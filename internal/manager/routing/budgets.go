@@ -89,7 +89,7 @@ func narrowed(wide metav1.LabelSelector, term metav1.LabelSelectorRequirement) m
 }
 
 // meteredRules takes sorted targets, and returns rules with one resource each. A custom quota's paths
-// fit one version, so its rule names that, and the API server converts any other.
+// fit one version, so its rule names that, and the API server converts any other. A cluster-scoped rule has no wildcard either.
 func meteredRules(targets []budget.Target) (all []registration.RuleWithOperations) {
 	for i, target := range targets {
 		version, scope := target.Version, registration.ClusterScope
@@ -97,7 +97,9 @@ func meteredRules(targets []budget.Target) (all []registration.RuleWithOperation
 			if i > 0 && targets[i-1].Resource() == target.Resource() {
 				continue
 			}
-			version = "*"
+			if target.Namespaced {
+				version = "*"
+			}
 		}
 		if target.Namespaced {
 			scope = registration.NamespacedScope

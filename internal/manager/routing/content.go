@@ -152,7 +152,7 @@ func (r Routing) contentMutations() []webhook {
 	if r.LabelObjects {
 		defaulted = append(defaulted, pods)
 		webhooks = append(webhooks, webhook{
-			name: "labels", namespaces: ordinary, rules: inAnyVersion(writes, everything), failOpen: true,
+			name: "labels", namespaces: ordinary, rules: inAnyVersion(writes, everything), failOpen: !r.LabelsNeeded,
 			unless: either(skipped, onResources(slices.Concat(defaulted, namespacedResources(mutated))...)),
 		})
 	} else {

@@ -105,6 +105,20 @@ func TestWebhookNamesAreDistinct(t *testing.T) {
 	})
 }
 
+func TestNoRuleOnClusterScopedResourcesHasAWildcard(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawCluster(t).server
+		for _, hook := range slices.Concat(s.mutating, s.validating) {
+			for _, rule := range hook.GetRules() {
+				names := strings.Join(slices.Concat(rule.APIGroups, rule.APIVersions, rule.Resources), " ")
+				if *rule.Scope != registration.NamespacedScope && strings.Contains(names, "*") {
+					t.Fatalf("%s has the rule %s, with the scope %s", hook.GetName(), names, *rule.Scope)
+				}
+			}
+		}
+	})
+}
+
 const manager = "system:serviceaccount:tenure-system:tenure"
 
 var callers = []authenticationv1.UserInfo{
@@ -218,6 +232,12 @@ func drawCluster(t *rapid.T) *cluster {
 	r := routing.Routing{
 		Manager: manager, LabelObjects: oneIn(t, 4, "--label-objects"), GuardsNodes: oneIn(t, 2, "nodeMetadata"),
 		Unlabelled: oneIn(t, 6, "unlabelled"),
+	}
+	// Trackers says that every object is replicated.
+	for _, resource := range resources.All() {
+		if !resource.Namespaced {
+			r.Replicated = append(r.Replicated, served.NameOf(resource))
+		}
 	}
 	m := model.New(model.Manager, model.Settings{
 		Manager: model.ManagerSettings{Namespace: "tenure-system", ServiceAccount: "tenure", LabelObjects: r.LabelObjects},

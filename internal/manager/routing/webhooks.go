@@ -61,6 +61,10 @@ type Routing struct {
 	Manager string
 	// LabelObjects is the manager's flag. GuardsNodes says that the configuration has nodeMetadata.
 	LabelObjects, GuardsNodes bool
+	// LabelsNeeded refuses a write that cannot be labelled, since capsule-proxy would hide the object.
+	LabelsNeeded bool
+	// Replicated are the cluster-scoped resources of which a replication has made objects.
+	Replicated []schema.GroupVersionResource
 	// Metered are the resources whose writes count against some budget, sorted.
 	Metered []budget.Target
 	// Unlabelled says that some tenant namespaces lack their routing labels, so every write in one goes to the webhooks.
@@ -119,7 +123,7 @@ func (r Routing) ValidatingWebhooks(address registration.WebhookClientConfig) []
 	}
 	webhooks = r.withBudgets(webhooks, r.contentValidations())
 	var hooks []registration.ValidatingWebhook
-	for _, w := range append(webhooks, r.clusterReplicated(webhooks)) {
+	for _, w := range append(webhooks, r.clusterReplicated(webhooks)...) {
 		hooks = append(hooks, r.widened(w).at(address))
 	}
 	return hooks
@@ -214,35 +218,6 @@ func selector(requirements ...metav1.LabelSelectorRequirement) metav1.LabelSelec
 
 func requirement(key string, operator metav1.LabelSelectorOperator, values ...string) metav1.LabelSelectorRequirement {
 	return metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: values}
-}
-
-// isReplicated is an update or delete of an object that a replication made and maintains.
-var isReplicated = both(labelIs("oldObject", v1beta2.CreatedByLabel, v1beta2.ByReplications),
-	labelIs("oldObject", v1beta2.ManagedByLabel, v1beta2.ByReplications))
-
-// clusterReplicated returns the webhook that protects cluster-scoped replicated objects, in the requests that no other webhook takes.
-func (r Routing) clusterReplicated(others []webhook) webhook {
-	endsNamespace := both(byUser(admit.NamespaceController), both(isDelete, onResources(budget.Namespaces)))
-	taken := []string{byUser(r.Manager), endsNamespace, "!" + isReplicated}
-	for _, other := range others {
-		if len(other.namespaces.MatchExpressions) > 0 {
-			continue
-		}
-		for _, rule := range other.rules {
-			var operations []string
-			for _, operation := range rule.Operations {
-				operations = append(operations, string(operation))
-			}
-			resource := schema.GroupResource{Group: rule.APIGroups[0], Resource: rule.Resources[0]}
-			taken = append(taken, both(both(onResources(resource), "request.operation in "+listOf(operations)), "!("+other.unless+")"))
-		}
-	}
-	all := inAnyVersion([]registration.OperationType{registration.Update, registration.Delete}, everything)
-	all[0].Scope = new(registration.ClusterScope)
-	return webhook{
-		name: "replicated", path: ValidatePath, rules: all, unless: either(taken...),
-		labels: selector(requirement(v1beta2.CreatedByLabel, metav1.LabelSelectorOpIn, v1beta2.ByReplications)),
-	}
 }
 
 // ConversionBeside returns the Tenant CRD's conversion at the address of Tenure's webhook for Tenants, or nil if there is none.

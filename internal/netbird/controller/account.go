@@ -26,6 +26,8 @@ type account struct {
 	remote   *management.Client
 	// reader has the token that proxies get.
 	reader *management.Client
+	// acceptedToken is the last such token that was seen to work and to be read-only. Only the ClusterProxies' one worker uses it.
+	acceptedToken string
 }
 
 // groupsFor returns what the references of an object in the namespace resolve against.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/kube/install"
+	"github.com/tenure-project/tenure/internal/netbird/management"
 	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
@@ -37,6 +38,7 @@ func (a *account) convergeClusterProxy(ctx context.Context, rc *reconciliation[*
 		rc.set(failed(v1alpha1.ReachableCondition, metav1.ConditionUnknown, err))
 		return err
 	}
+	a.checkExclusive(ctx, rc, groupIDs)
 	identityArgs, err := plan.IdentityArgs(proxy.Spec.Identity, groups)
 	if err := cmp.Or(err, plan.CheckKeyReady(key, groupIDs)); err != nil {
 		return err
@@ -97,14 +99,42 @@ func (a *account) checkReachability(
 	return groups, joined, nil
 }
 
-// shareToken gives the proxy the read-only token, once NetBird has accepted it.
+// checkExclusive sets Exclusive. It holds nothing back, since the proxy is no worse off for running.
+func (a *account) checkExclusive(ctx context.Context, rc *reconciliation[*v1alpha1.ClusterProxy], groupIDs []string) {
+	peers, err := a.remote.Peers(ctx)
+	exclusive := plan.Exclusive(rc.object, groupIDs, peers)
+	if err != nil {
+		exclusive = failed(v1alpha1.ExclusiveCondition, metav1.ConditionUnknown, err)
+	}
+	if rc.set(exclusive); exclusive.Status != metav1.ConditionTrue {
+		rc.warning, rc.recheck = exclusive.Message, recheckProblem
+	}
+}
+
+// checkToken asks NetBird only about a token that it has not accepted before, since the proxies need that token's whole rate.
+func (a *account) checkToken(ctx context.Context, token string) error {
+	if token == a.acceptedToken {
+		return nil
+	}
+	users, err := a.reader.Users(ctx)
+	if err != nil {
+		return fmt.Errorf("trying the token of --netbird-proxy-token-file: %w", err)
+	}
+	if err := management.CheckReadOnly(users); err != nil {
+		return &plan.Problem{Reason: v1alpha1.UnauthorizedReason, Message: "--netbird-proxy-token-file: " + err.Error()}
+	}
+	a.acceptedToken = token
+	return nil
+}
+
+// shareToken gives the proxy the read-only token.
 func (a *account) shareToken(ctx context.Context, proxy *v1alpha1.ClusterProxy) error {
 	token, err := a.options.proxyToken()
 	if err != nil {
 		return &plan.Problem{Reason: v1alpha1.UnauthorizedReason, Message: err.Error()}
 	}
-	if _, err := a.reader.Users(ctx); err != nil {
-		return fmt.Errorf("trying the token of --netbird-proxy-token-file: %w", err)
+	if err := a.checkToken(ctx, token); err != nil {
+		return err
 	}
 	secret := &corev1.Secret{ObjectMeta: childOf(proxy)}
 	return a.ensure(ctx, proxy, secret, func() { secret.Data = map[string][]byte{plan.TokenField: []byte(token)} })

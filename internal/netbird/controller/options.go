@@ -3,7 +3,6 @@ package controller
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -25,16 +24,8 @@ type Options struct {
 
 // DefaultOptions returns the options of a manager started without flags.
 func DefaultOptions() Options {
-	return Options{ProxyImage: "ghcr.io/tenure-project/tenure:" + releaseTag(), ClientImage: "ghcr.io/netbirdio/netbird:0.77.1"}
-}
-
-func releaseTag() string {
-	if build, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(build.Main.Version, "v") {
-		// An image tag cannot have a suffix such as +dirty.
-		version, _, _ := strings.Cut(build.Main.Version, "+")
-		return version
-	}
-	return "dev"
+	// No image of Tenure is published, and nobody can own this name. The chart passes its own.
+	return Options{ProxyImage: "registry.invalid/set-netbird-proxy-image", ClientImage: "ghcr.io/netbirdio/netbird:0.77.1"}
 }
 
 // AddFlags binds the options to flags, with the present values as defaults.

@@ -13,8 +13,8 @@ import (
 	"github.com/tenure-project/tenure/internal/netbird/plan"
 )
 
-// expiryMargin allows for NetBird's clock being behind ours.
-const expiryMargin = 5 * time.Second
+// leastKeyAge keeps a tiny duration, or a clock that is off, from making keys without a pause.
+const leastKeyAge = 5 * time.Second
 
 func (a *account) convergeSetupKey(ctx context.Context, rc *reconciliation[*v1alpha1.SetupKey]) error {
 	key := rc.object
@@ -35,7 +35,7 @@ func (a *account) convergeSetupKey(ctx context.Context, rc *reconciliation[*v1al
 		return err
 	}
 
-	step, err := plan.NextKeyStep(recorded, string(secret.Data[plan.KeyField]), groupIDs)
+	step, err := plan.NextKeyStep(key, recorded, string(secret.Data[plan.KeyField]), groupIDs, time.Now())
 	switch step {
 	case plan.ReplaceKey:
 		recorded, err = a.replaceKey(ctx, rc, secret, recorded, groupIDs)
@@ -49,7 +49,7 @@ func (a *account) convergeSetupKey(ctx context.Context, rc *reconciliation[*v1al
 	key.Status.AutoGroupIDs, key.Status.ExpiresAt = groupIDs, nil
 	if !recorded.Expires.IsZero() {
 		key.Status.ExpiresAt = new(metav1.NewTime(recorded.Expires.Truncate(time.Second)))
-		rc.recheck = min(rc.recheck, max(time.Until(recorded.Expires), 0)+expiryMargin)
+		rc.recheck = min(rc.recheck, max(time.Until(plan.RenewalOf(key, recorded)), leastKeyAge))
 	}
 	return nil
 }

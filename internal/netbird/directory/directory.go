@@ -6,26 +6,32 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/netip"
 	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/netbird/management"
+)
+
+// Where NetBird's rate limit is on, a token gets 6 calls a minute. Three replicas make 5.1 at these intervals.
+const (
+	// DefaultRefresh is the interval for the peers.
+	DefaultRefresh = 40 * time.Second
+	// usersRefresh can be long, since the peers of a blocked user show an expired login.
+	usersRefresh = 5 * time.Minute
 )
 
 const (
 	// MaxRefresh leaves room for one failed refresh before the snapshot is too old.
 	MaxRefresh = maxAge / 2
 
-	maxAge = 2 * time.Minute
+	maxAge      = 2 * time.Minute
+	maxUsersAge = 30 * time.Minute
 	// minRefresh is the shortest interval between refreshes caused by unknown addresses, and the first back-off.
-	minRefresh   = 5 * time.Second
-	maxBackOff   = time.Minute
-	fetchTimeout = 10 * time.Second
+	minRefresh = 5 * time.Second
 	// addressPoll is how often to check whether the proxy has an overlay address yet.
 	addressPoll = 250 * time.Millisecond
 )
@@ -45,7 +51,6 @@ type Account interface {
 
 // Directory maps overlay addresses to callers.
 type Directory struct {
-	account  Account
 	naming   Naming
 	interval time.Duration
 	// own returns the proxy's overlay address, which is not valid while it has none.
@@ -55,8 +60,10 @@ type Directory struct {
 	failing atomic.Bool
 	// refreshing is a lock whose wait can be cancelled. It guards the fields below.
 	refreshing chan struct{}
-	attempted  time.Time
-	backOff    time.Duration
+	peers      list[management.Peer]
+	users      list[management.User]
+	// refused are the users whom the list of users refused when it was taken, although they had a peer that was logged in.
+	refused sets.Set[string]
 }
 
 type timedSnapshot struct {
@@ -66,7 +73,15 @@ type timedSnapshot struct {
 
 // New returns a directory that Start refreshes at that interval.
 func New(account Account, naming Naming, interval time.Duration, own func() netip.Addr) *Directory {
-	d := &Directory{account: account, naming: naming, interval: interval, own: own, refreshing: make(chan struct{}, 1)}
+	d := &Directory{naming: naming, interval: interval, own: own, refreshing: make(chan struct{}, 1)}
+	d.peers = list[management.Peer]{name: "peers", read: func(ctx context.Context) ([]management.Peer, error) {
+		peers, err := account.Peers(ctx)
+		return peers, cmp.Or(err, checkComplete(peers, own()))
+	}}
+	d.users = list[management.User]{name: "users", read: func(ctx context.Context) ([]management.User, error) {
+		users, err := account.Users(ctx)
+		return users, cmp.Or(err, management.CheckReadOnly(users))
+	}}
 	d.current.Store(&timedSnapshot{})
 	return d
 }
@@ -105,7 +120,7 @@ func (d *Directory) Identify(ctx context.Context, address netip.Addr) (tenancy.C
 		return tenancy.Caller{}, err
 	}
 	switch found, known := d.current.Load().snapshot[address]; {
-	case !known && d.failing.Load():
+	case !known && d.failing.Load(), found.unsettled:
 		return tenancy.Caller{}, ErrUnavailable
 	case !known:
 		return tenancy.Caller{}, ErrUnknown
@@ -116,8 +131,7 @@ func (d *Directory) Identify(ctx context.Context, address netip.Addr) (tenancy.C
 	}
 }
 
-// refresh takes a snapshot unless the last attempt is too recent, and returns when the next is due.
-// After a failure the back-off takes the place of the gap.
+// refresh takes the lists that are due, and returns when the next is. gap is the least time since the last list of peers.
 func (d *Directory) refresh(ctx context.Context, gap time.Duration) time.Time {
 	select {
 	case d.refreshing <- struct{}{}:
@@ -125,36 +139,35 @@ func (d *Directory) refresh(ctx context.Context, gap time.Duration) time.Time {
 	case <-ctx.Done():
 		return time.Now()
 	}
-	due := func() time.Time { return d.attempted.Add(cmp.Or(d.backOff, gap)) }
-	if time.Now().Before(due()) {
-		return due()
+	// Peers come first, so that a new peer's user is in the second list.
+	retriesUsers := d.peers.backOff == 0 && d.users.backOff > 0 && !time.Now().Before(d.users.due(0))
+	changed := d.peers.refresh(ctx, gap)
+	d.failing.Store(d.peers.backOff > 0)
+	if !changed && !retriesUsers {
+		return d.next(gap)
 	}
-
-	d.attempted = time.Now()
-	// One caller's cancellation must not fail the refresh for the others.
-	taken, err := d.fetch(context.WithoutCancel(ctx))
-	d.failing.Store(err != nil)
-	if err != nil {
-		d.backOff = min(max(minRefresh, 2*d.backOff), maxBackOff)
-		logr.FromContextOrDiscard(ctx).Error(err, "Could not refresh the NetBird peers", "retryIn", d.backOff.String())
-		return due()
+	usersGap := usersRefresh
+	if len(d.unsettled()) > 0 {
+		usersGap = 0
 	}
-	d.backOff = 0
-	d.current.Store(&timedSnapshot{taken, d.attempted})
-	return due()
+	if d.users.refresh(ctx, usersGap) {
+		d.refused = refusedUsers(d.peers.items, d.users.items)
+	}
+	if time.Since(d.users.taken) <= maxUsersAge {
+		d.current.Store(&timedSnapshot{newSnapshot(d.peers.items, d.users.items, d.unsettled(), d.naming), d.peers.taken})
+	}
+	return d.next(gap)
 }
 
-func (d *Directory) fetch(ctx context.Context) (snapshot, error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
-	// List peers first, so that a new peer's user is in the second list.
-	peers, err := d.account.Peers(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("listing peers: %w", err)
+// next retries a failed list of users by itself. Otherwise that list is taken along with the peers.
+func (d *Directory) next(gap time.Duration) time.Time {
+	if d.peers.backOff == 0 && d.users.backOff > 0 && d.users.due(0).Before(d.peers.due(gap)) {
+		return d.users.due(0)
 	}
-	users, err := d.account.Users(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("listing users: %w", err)
-	}
-	return newSnapshot(peers, users, d.own(), d.naming)
+	return d.peers.due(gap)
+}
+
+// unsettled returns the users who may have been added, approved or unblocked since the list of users was taken.
+func (d *Directory) unsettled() sets.Set[string] {
+	return refusedUsers(d.peers.items, d.users.items).Difference(d.refused)
 }

@@ -19,7 +19,9 @@ type server struct {
 	account account
 	joined  bool
 	failure error
-	calls   int
+	// usersFailure is for the list of users alone.
+	usersFailure error
+	calls        int
 }
 
 func (s *server) Peers(context.Context) ([]management.Peer, error) {
@@ -35,7 +37,7 @@ func (s *server) Peers(context.Context) ([]management.Peer, error) {
 func (s *server) Users(context.Context) ([]management.User, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return []management.User{s.account.user}, nil
+	return []management.User{s.account.user}, s.usersFailure
 }
 
 func (s *server) change(change func()) {
@@ -80,10 +82,46 @@ func TestABlockShowsAtTheNextRefresh(t *testing.T) {
 		expect(0, ErrUnknown, 1)
 		s.change(func() { s.joined = true })
 		expect(interval, nil, 2)
-		s.change(func() { s.account.user.IsBlocked = true })
+		s.change(func() { s.account.user.IsBlocked, s.account.peer.LoginExpired = true, true })
 		expect(interval-time.Second, nil, 2)
-		expect(time.Second, BarredError("the peer's user is blocked"), 3)
+		expect(time.Second, BarredError("the peer's login has expired, or its user is blocked; run netbird up"), 3)
+		expect(usersRefresh, BarredError("the peer's user is blocked"), 13)
+		s.change(func() { s.account = usualAccount() })
+		expect(interval, nil, 14)
 	})
+}
+
+func TestGoodPeersAreKeptWhileTheUsersFail(t *testing.T) {
+	running(t, func(_ *testing.T, s *server, expect func(time.Duration, error, int)) {
+		expect(0, ErrUnknown, 1)
+		s.change(func() { s.joined, s.usersFailure = true, &management.Error{Status: 429} })
+		expect(maxUsersAge, nil, 61)
+		expect(maxAge+interval, ErrUnavailable, 66)
+		s.change(func() { s.usersFailure = nil })
+		expect(maxBackOff, nil, 68)
+	})
+}
+
+func TestANewUserIsNotBarredByAnOldList(t *testing.T) {
+	running(t, func(_ *testing.T, s *server, expect func(time.Duration, error, int)) {
+		expect(0, ErrUnknown, 1)
+		s.change(func() { s.joined, s.account.peer.UserID, s.usersFailure = true, "new", &management.Error{Status: 429} })
+		expect(interval, ErrUnavailable, 2)
+		s.change(func() { s.usersFailure = nil })
+		expect(minRefresh, BarredError("the peer's user is not in the account"), 2)
+		s.change(func() { s.account.peer.UserID, s.account.user.ID = "newer", "newer" })
+		expect(interval, nil, 3)
+	})
+}
+
+func TestATokenThatMayWriteIsRefused(t *testing.T) {
+	for role, want := range map[string]error{"auditor": nil, "user": nil, "admin": ErrUnavailable, "owner": ErrUnavailable, "network_admin": ErrUnavailable} {
+		s := &server{account: usualAccount(), joined: true}
+		s.account.user.Role, s.account.user.IsCurrent = role, true
+		if _, err := New(s, prefixed, interval, func() netip.Addr { return own }).Identify(t.Context(), laptop); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", role, err, want)
+		}
+	}
 }
 
 func TestAnOutageBacksOffAndThenRefuses(t *testing.T) {

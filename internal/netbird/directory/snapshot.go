@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/netbird/management"
 )
@@ -52,36 +54,62 @@ type snapshot map[netip.Addr]decision
 type decision struct {
 	caller tenancy.Caller
 	barred BarredError
+	// unsettled says that the list of users is too old to bar the peer.
+	unsettled bool
 }
 
-// newSnapshot decides on all peers. The server answers 200 with a partial list if the token has too few rights, and omits groups
-// if it fails to read them. Checking for the proxy's own peer and its groups detects both.
-func newSnapshot(peers []management.Peer, users []management.User, own netip.Addr, naming Naming) (snapshot, error) {
+// checkComplete looks for the proxy's own peer and its groups. The server answers 200 with a partial list if the token has
+// too few rights, and omits groups if it fails to read them.
+func checkComplete(peers []management.Peer, own netip.Addr) error {
+	for _, peer := range peers {
+		if address, err := netip.ParseAddr(peer.IP); err == nil && address.Unmap() == own && len(peer.Groups) > 0 {
+			return nil
+		}
+	}
+	return errors.New("the list of peers lacks the proxy's own, or its groups; the token must be a service user's or an auditor's")
+}
+
+// refusedUsers returns the users of logged-in peers who are absent from the list, blocked or unapproved.
+func refusedUsers(peers []management.Peer, users []management.User) sets.Set[string] {
+	refused := sets.New[string]()
+	for _, peer := range peers {
+		if peer.UserID != "" && !peer.LoginExpired {
+			refused.Insert(peer.UserID)
+		}
+	}
+	for _, user := range users {
+		if !isBlocked(user) && !user.PendingApproval {
+			refused.Delete(user.ID)
+		}
+	}
+	return refused
+}
+
+func isBlocked(user management.User) bool { return user.IsBlocked || user.Status == "blocked" }
+
+// newSnapshot decides on all peers.
+func newSnapshot(peers []management.Peer, users []management.User, unsettled sets.Set[string], naming Naming) snapshot {
 	index := userIndex{byID: map[string]management.User{}, emails: map[string]int{}}
 	for _, user := range users {
 		index.byID[user.ID] = user
 		index.emails[strings.ToLower(user.Email)]++
 	}
 
-	decisions, complete := snapshot{}, false
+	decisions := snapshot{}
 	for _, peer := range peers {
 		address, err := netip.ParseAddr(peer.IP)
 		if err != nil {
 			continue
 		}
 		address = address.Unmap()
-		complete = complete || (address == own && len(peer.Groups) > 0)
 		if _, taken := decisions[address]; taken {
 			decisions[address] = decision{barred: "several peers have this address"}
 			continue
 		}
 		name, barred := naming.nameOf(peer, index)
-		decisions[address] = decision{tenancy.Caller{Name: name, Groups: naming.groupsOf(peer)}, barred}
+		decisions[address] = decision{tenancy.Caller{Name: name, Groups: naming.groupsOf(peer)}, barred, unsettled.Has(peer.UserID)}
 	}
-	if !complete {
-		return nil, errors.New("the list of peers lacks the proxy's own, or its groups; the token must be a service user's or an auditor's")
-	}
-	return decisions, nil
+	return decisions
 }
 
 type userIndex struct {
@@ -97,10 +125,10 @@ func (n Naming) nameOf(peer management.Peer, index userIndex) (string, BarredErr
 		name = n.Prefix + user.Email
 	}
 	switch {
-	case peer.UserID != "" && (user.IsBlocked || user.Status == "blocked"):
+	case peer.UserID != "" && isBlocked(user):
 		return "", "the peer's user is blocked"
 	case peer.LoginExpired:
-		return "", "the peer's login has expired; run netbird up"
+		return "", "the peer's login has expired, or its user is blocked; run netbird up"
 	case peer.ApprovalRequired:
 		return "", "the peer awaits approval"
 	case peer.UserID == "":

@@ -37,12 +37,8 @@ func usualAccount() account {
 	}
 }
 
-func (a account) decision(t rapid.TB) decision {
-	decisions, err := newSnapshot([]management.Peer{ownPeer, a.peer}, append(a.others, a.user), own, a.naming)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return decisions[laptop]
+func (a account) decision() decision {
+	return newSnapshot([]management.Peer{ownPeer, a.peer}, append(a.others, a.user), nil, a.naming)[laptop]
 }
 
 func TestNames(t *testing.T) {
@@ -70,7 +66,7 @@ func TestNames(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a := usualAccount()
 			test.change(&a)
-			got := a.decision(t)
+			got := a.decision()
 			if difference := cmp.Diff(test.want, got.caller); difference != "" || got.barred != "" {
 				t.Errorf("barred %q, (-want +got):\n%s", got.barred, difference)
 			}
@@ -102,7 +98,7 @@ func TestWhoIsBarred(t *testing.T) {
 		for i, change := range changes {
 			a := usualAccount()
 			change(&a)
-			if got := a.decision(t); !strings.Contains(string(got.barred), want) || got.caller.Name != "" {
+			if got := a.decision(); !strings.Contains(string(got.barred), want) || got.caller.Name != "" {
 				t.Errorf("%s, case %d: got %+v", want, i, got)
 			}
 		}
@@ -118,7 +114,7 @@ func TestNoNameBecomesASystemName(t *testing.T) {
 		a := usualAccount()
 		a.naming = Naming{Prefix: text.Draw(t, "prefix"), ByEmail: true}
 		a.user.Email, a.peer.Groups = text.Draw(t, "user"), []management.GroupRef{{Name: text.Draw(t, "group")}, {Name: target}}
-		caller := a.decision(t).caller
+		caller := a.decision().caller
 		for _, name := range append(caller.Groups, caller.Name) {
 			if strings.HasPrefix(strings.TrimSpace(name), "system:") {
 				t.Fatalf("got %q", name)
@@ -129,9 +125,9 @@ func TestNoNameBecomesASystemName(t *testing.T) {
 
 func TestAnAddressThatTwoPeersHaveNamesNeither(t *testing.T) {
 	a := usualAccount()
-	decisions, err := newSnapshot([]management.Peer{ownPeer, a.peer, a.peer}, []management.User{a.user}, own, prefixed)
-	if err != nil || decisions[laptop].barred == "" {
-		t.Errorf("got %+v, %v", decisions[laptop], err)
+	decisions := newSnapshot([]management.Peer{ownPeer, a.peer, a.peer}, []management.User{a.user}, nil, prefixed)
+	if decisions[laptop].barred == "" {
+		t.Errorf("got %+v", decisions[laptop])
 	}
 }
 
@@ -139,7 +135,7 @@ func TestAPartialListIsNoSnapshot(t *testing.T) {
 	groupless := ownPeer
 	groupless.Groups = nil
 	for name, peers := range map[string][]management.Peer{"without the proxy": {usualAccount().peer}, "without groups": {groupless}} {
-		if _, err := newSnapshot(peers, nil, own, prefixed); err == nil {
+		if checkComplete(peers, own) == nil {
 			t.Errorf("a list %s was accepted", name)
 		}
 	}

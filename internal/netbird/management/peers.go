@@ -2,6 +2,7 @@ package management
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 )
 
@@ -16,6 +17,8 @@ type Peer struct {
 	Groups           []GroupRef `json:"groups"`
 	LoginExpired     bool       `json:"login_expired"`
 	ApprovalRequired bool       `json:"approval_required"`
+	// ExtraDNSLabels have the account's domain appended.
+	ExtraDNSLabels []string `json:"extra_dns_labels"`
 }
 
 // User is a person or a service user.
@@ -26,6 +29,19 @@ type User struct {
 	Status          string `json:"status"`
 	IsBlocked       bool   `json:"is_blocked"`
 	PendingApproval bool   `json:"pending_approval"`
+	Role            string `json:"role"`
+	// IsCurrent marks the user whose token asked.
+	IsCurrent bool `json:"is_current"`
+}
+
+// CheckReadOnly fails if the token that listed the users may write.
+func CheckReadOnly(users []User) error {
+	for _, user := range users {
+		if user.IsCurrent && user.Role != "auditor" && user.Role != "user" {
+			return fmt.Errorf("the token's user has the role %q, which may write; use a service user with the role auditor", user.Role)
+		}
+	}
+	return nil
 }
 
 // Peers lists the peers. An ordinary user's token gets only that user's, without an error.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/utils/ptr"
 )
 
 // pollInterval is how often the interface is checked. It appears only after registration, and a reconnect can recreate it.
@@ -41,9 +42,14 @@ type Device interface {
 
 // Listener is a net.Listener that rebinds when its device changes, and accepts nothing while it is not bound.
 type Listener struct {
+	// Ready, if set, keeps the port closed while it fails. NetBird's DNS ignores readiness, and a client
+	// tries the next address only after a refused connection.
+	Ready func() error
+
 	device Device
 	port   uint16
 
+	address  atomic.Pointer[netip.Addr]
 	bound    atomic.Pointer[Attachment]
 	accepted chan net.Conn
 	closed   chan struct{}
@@ -65,7 +71,7 @@ func (l *Listener) Start(ctx context.Context) error {
 			lastError = ""
 		} else if err.Error() != lastError {
 			lastError = err.Error()
-			logr.FromContextOrDiscard(ctx).Info("Waiting for the overlay interface", "cause", lastError)
+			logr.FromContextOrDiscard(ctx).Info("Not listening on the overlay", "cause", lastError)
 		}
 		if !l.pause(ctx, nil) {
 			return nil
@@ -75,7 +81,7 @@ func (l *Listener) Start(ctx context.Context) error {
 
 // serveAttachment binds to the device as it is now, and returns when that changes.
 func (l *Listener) serveAttachment(ctx context.Context) error {
-	attachment, err := l.device.Attachment()
+	attachment, err := l.look()
 	if err != nil {
 		return err
 	}
@@ -94,13 +100,23 @@ func (l *Listener) serveAttachment(ctx context.Context) error {
 		l.acceptFrom(socket)
 	}()
 	for l.pause(ctx, failed) {
-		now, err := l.device.Attachment()
+		now, err := l.look()
 		if err != nil || now.Index != attachment.Index || now.Prefix != attachment.Prefix {
 			return err
 		}
 		l.bound.Store(&now)
 	}
 	return nil
+}
+
+// look notes the device's address, and fails unless the port is to be open.
+func (l *Listener) look() (Attachment, error) {
+	attachment, err := l.device.Attachment()
+	l.address.Store(new(attachment.Prefix.Addr()))
+	if err == nil && l.Ready != nil {
+		err = l.Ready()
+	}
+	return attachment, err
 }
 
 // pause reports whether to go on after the next interval.
@@ -134,13 +150,11 @@ func (l *Listener) acceptFrom(socket net.Listener) {
 	}
 }
 
-// Address returns the address that is listened on. It is not valid while there is none.
-func (l *Listener) Address() netip.Addr {
-	if attachment := l.bound.Load(); attachment != nil {
-		return attachment.Prefix.Addr()
-	}
-	return netip.Addr{}
-}
+// Address returns the device's address. It is not valid while there is none.
+func (l *Listener) Address() netip.Addr { return ptr.Deref(l.address.Load(), netip.Addr{}) }
+
+// Bound reports whether the port is open.
+func (l *Listener) Bound() bool { return l.bound.Load() != nil }
 
 // Accept implements net.Listener.
 func (l *Listener) Accept() (net.Conn, error) {

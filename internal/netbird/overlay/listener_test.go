@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -63,6 +64,13 @@ func TestTheListenerFollowsItsDevice(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := &device{}
 		listener := NewListener(d, 443)
+		var stale atomic.Bool
+		listener.Ready = func() error {
+			if stale.Load() {
+				return errors.New("stale")
+			}
+			return nil
+		}
 		go func() { _ = listener.Start(t.Context()) }()
 		first, second := netip.MustParsePrefix("100.64.0.1/16"), netip.MustParsePrefix("100.64.0.2/16")
 
@@ -70,6 +78,7 @@ func TestTheListenerFollowsItsDevice(t *testing.T) {
 			what       string
 			attachment Attachment
 			unbindable bool
+			stale      bool
 			want       netip.Addr
 			sockets    int
 		}{
@@ -78,15 +87,18 @@ func TestTheListenerFollowsItsDevice(t *testing.T) {
 			{what: "appears", attachment: Attachment{Index: 3, Prefix: first}, want: first.Addr(), sockets: 1},
 			{what: "is made anew", attachment: Attachment{Index: 4, Prefix: first}, want: first.Addr(), sockets: 2},
 			{what: "gets another address", attachment: Attachment{Index: 4, Prefix: second}, want: second.Addr(), sockets: 3},
-			{what: "goes", sockets: 3},
+			{what: "has a stale directory", attachment: Attachment{Index: 4, Prefix: second}, stale: true, sockets: 3},
+			{what: "has a fresh one", attachment: Attachment{Index: 4, Prefix: second}, want: second.Addr(), sockets: 4},
+			{what: "goes", sockets: 4},
 		} {
 			d.mu.Lock()
 			d.attachment, d.unbindable = step.attachment, step.unbindable
 			d.mu.Unlock()
+			stale.Store(step.stale)
 			time.Sleep(4 * pollInterval)
 			synctest.Wait()
 
-			if listener.Address() != step.want || len(d.sockets) != step.sockets {
+			if listener.Address() != step.attachment.Prefix.Addr() || listener.Bound() != step.want.IsValid() || len(d.sockets) != step.sockets {
 				t.Errorf("%s: bound to %s after %d sockets", step.what, listener.Address(), len(d.sockets))
 			}
 			for i, s := range d.sockets {
@@ -96,7 +108,7 @@ func TestTheListenerFollowsItsDevice(t *testing.T) {
 					open = false
 				default:
 				}
-				if current := step.want.IsValid() && i == len(d.sockets)-1; open != current {
+				if current := s.address.Addr() == step.want && i == len(d.sockets)-1; open != current {
 					t.Errorf("%s: socket %d is open: %t", step.what, i, open)
 				}
 			}

@@ -23,9 +23,9 @@ const TokenField = "api-key"
 func ChildName(proxy *v1alpha1.ClusterProxy) string { return "clusterproxy-" + proxy.Name }
 
 // DNSLabel returns the name by which the stock client recognises a cluster.
-func DNSLabel(proxy *v1alpha1.ClusterProxy) string {
-	return proxy.Spec.ClusterName + ".netbird-kubeapi-proxy"
-}
+func DNSLabel(proxy *v1alpha1.ClusterProxy) string { return proxy.Spec.ClusterName + dnsSuffix }
+
+const dnsSuffix = ".netbird-kubeapi-proxy"
 
 // CheckClusterName rejects a name that another proxy has. The proxy that already holds the name wins, then the older one.
 func CheckClusterName(proxy *v1alpha1.ClusterProxy, all []v1alpha1.ClusterProxy) error {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -100,18 +101,24 @@ func (w Workload) clientContainer(proxy *v1alpha1.ClusterProxy, key *v1alpha1.Se
 			{Name: "NB_DAEMON_ADDR", Value: "unix:///var/run/netbird/netbird.sock"},
 			{Name: "NB_DISABLE_SSH_CONFIG", Value: "true"},
 		},
-		Resources:     requests("50m", "64Mi"),
-		StartupProbe:  probe(check("startup"), 60),
-		LivenessProbe: probe(check("live"), 6),
-		// A peer that merely goes offline stays in DNS for minutes. The pause lets open requests finish.
+		Resources:    requests("50m", "64Mi"),
+		StartupProbe: probe(check("startup"), 60),
+		// NetBird deletes a peer that was offline for ten minutes. Only this check then fails, and only a restart enrols it again.
+		LivenessProbe: probe(check("ready"), 6),
 		Lifecycle: &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{
-			Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "sleep 5; netbird deregister"}},
+			Exec: &corev1.ExecAction{Command: []string{"sh", "-c", LeaveScript(proxyPort)}},
 		}},
 		SecurityContext: security,
 		VolumeMounts: []corev1.VolumeMount{
 			{Name: stateVolume, MountPath: "/var/lib/netbird"}, {Name: socketVolume, MountPath: "/var/run/netbird"},
 		},
 	}
+}
+
+// LeaveScript takes the peer out of NetBird's DNS as soon as nothing listens on a port. One that merely goes offline
+// stays there for minutes. In /proc/net/tcp, the state 0A is that of a listener.
+func LeaveScript(port int) string {
+	return fmt.Sprintf("while grep -q ':%04X 00000000:0000 0A' /proc/net/tcp; do sleep 0.1; done; netbird deregister", port)
 }
 
 // probe sets every number, because Repair would treat a zero as the desired value and not as unset.

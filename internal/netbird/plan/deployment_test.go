@@ -40,6 +40,8 @@ func TestThePodsRunTheProxyBesideTheClient(t *testing.T) {
 		equal(t, unsafe, env[unsafe], "")
 	}
 	equal(t, "sidecar", *client.RestartPolicy, corev1.ContainerRestartPolicyAlways)
+	equal(t, "liveness", client.LivenessProbe.Exec.Command, []string{"netbird", "status", "--check", "ready"})
+	equal(t, "leaving", client.Lifecycle.PreStop.Exec.Command, []string{"sh", "-c", LeaveScript(443)})
 	equal(t, "sysctls", pod.SecurityContext.Sysctls, []corev1.Sysctl{{Name: "net.ipv4.ip_unprivileged_port_start", Value: "0"}})
 }
 

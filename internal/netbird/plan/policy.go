@@ -58,7 +58,9 @@ func DesiredPolicy(policy *v1alpha1.Policy, groups Groups) (management.PolicyReq
 }
 
 // PolicyUpdate returns the request that makes a remote policy the desired one, and whether it differs at all.
+// Posture checks are kept, since a Policy cannot declare them and they only narrow an accepting policy.
 func PolicyUpdate(desired management.PolicyRequest, remote management.Policy) (update management.PolicyRequest, differs bool) {
+	desired.PostureChecks = remote.PostureChecks
 	update = desired
 	update.Rules = slices.Clone(desired.Rules)
 	if len(remote.Rules) > 0 {

@@ -33,17 +33,16 @@ func TestWhatCountsAsDrift(t *testing.T) {
 	fails(t, "stored as sent", CheckStored(desired, storedPolicy()), "")
 
 	for name, edit := range map[string]func(*management.Policy, *management.Rule){
-		"name":            func(p *management.Policy, _ *management.Rule) { p.Name = "x" },
-		"description":     func(p *management.Policy, _ *management.Rule) { p.Description = "Why." },
-		"disabled":        func(p *management.Policy, _ *management.Rule) { p.Enabled = false },
-		"a posture check": func(p *management.Policy, _ *management.Rule) { p.PostureChecks = []string{"x"} },
-		"a further rule":  func(p *management.Policy, r *management.Rule) { p.Rules = append(p.Rules, *r) },
-		"no rule":         func(p *management.Policy, _ *management.Rule) { p.Rules = nil },
-		"rule disabled":   func(_ *management.Policy, r *management.Rule) { r.Enabled = false },
-		"action":          func(_ *management.Policy, r *management.Rule) { r.Action = "drop" },
-		"protocol":        func(_ *management.Policy, r *management.Rule) { r.Protocol = "udp" },
-		"both ways":       func(_ *management.Policy, r *management.Rule) { r.Bidirectional = true },
-		"every port":      func(_ *management.Policy, r *management.Rule) { r.Ports = nil },
+		"name":           func(p *management.Policy, _ *management.Rule) { p.Name = "x" },
+		"description":    func(p *management.Policy, _ *management.Rule) { p.Description = "Why." },
+		"disabled":       func(p *management.Policy, _ *management.Rule) { p.Enabled = false },
+		"a further rule": func(p *management.Policy, r *management.Rule) { p.Rules = append(p.Rules, *r) },
+		"no rule":        func(p *management.Policy, _ *management.Rule) { p.Rules = nil },
+		"rule disabled":  func(_ *management.Policy, r *management.Rule) { r.Enabled = false },
+		"action":         func(_ *management.Policy, r *management.Rule) { r.Action = "drop" },
+		"protocol":       func(_ *management.Policy, r *management.Rule) { r.Protocol = "udp" },
+		"both ways":      func(_ *management.Policy, r *management.Rule) { r.Bidirectional = true },
+		"every port":     func(_ *management.Policy, r *management.Rule) { r.Ports = nil },
 		"a range": func(_ *management.Policy, r *management.Rule) {
 			r.PortRanges = []management.PortRange{{Start: 1, End: 2}}
 		},
@@ -57,6 +56,18 @@ func TestWhatCountsAsDrift(t *testing.T) {
 		equal(t, name, len(update.Rules), 1)
 		fails(t, name, CheckStored(desired, remote), "Dependency")
 	}
+}
+
+func TestAPostureCheckIsKept(t *testing.T) {
+	desired, err := DesiredPolicy(declaredPolicy(), groups)
+	fails(t, "resolving", err, "")
+	remote := storedPolicy()
+	remote.PostureChecks = []string{"managed-device"}
+	_, differs := PolicyUpdate(desired, remote)
+	equal(t, "drift", differs, false)
+	desired.Name = "renamed"
+	update, _ := PolicyUpdate(desired, remote)
+	equal(t, "after an edit", update.PostureChecks, remote.PostureChecks)
 }
 
 func TestOwnPolicies(t *testing.T) {

@@ -57,9 +57,21 @@ func OwnKeys(key *v1alpha1.SetupKey, remote []management.SetupKey) (recorded *ma
 	return recorded, duplicates
 }
 
+// RenewalOf returns when to replace a key that expires: with a fifth of the object's duration left. It is zero for never.
+func RenewalOf(key *v1alpha1.SetupKey, recorded *management.SetupKey) time.Time {
+	if recorded == nil || recorded.Expires.IsZero() {
+		return time.Time{}
+	}
+	// DesiredKey reports a duration that does not parse.
+	lifetime, _ := time.ParseDuration(key.Spec.Duration)
+	return recorded.Expires.Add(-lifetime / 5)
+}
+
 // NextKeyStep compares the recorded key, which may be nil, with the value in the Secret and the wanted groups.
-func NextKeyStep(recorded *management.SetupKey, stored string, groups []string) (KeyStep, error) {
-	switch {
+func NextKeyStep(key *v1alpha1.SetupKey, recorded *management.SetupKey, stored string, groups []string, now time.Time) (KeyStep, error) {
+	switch renewal := RenewalOf(key, recorded); {
+	case !renewal.IsZero() && !now.Before(renewal):
+		return ReplaceKey, nil
 	case recorded == nil, recorded.State == management.KeyExpired, recorded.State == management.KeyRevoked,
 		len(stored) <= management.KeyPrefixLength, !strings.HasPrefix(recorded.Key, stored[:management.KeyPrefixLength]):
 		return ReplaceKey, nil

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"testing"
+	"time"
 
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/netbird/management"
@@ -33,6 +34,12 @@ func TestNextKeyStep(t *testing.T) {
 	remote := func(state management.KeyState, groups ...string) *management.SetupKey {
 		return &management.SetupKey{ID: "k", Key: "ABCDE****", State: state, AutoGroups: groups}
 	}
+	key, now := &v1alpha1.SetupKey{Spec: v1alpha1.SetupKeySpec{Duration: "10h"}}, time.Unix(1e9, 0)
+	expiring := func(left time.Duration) *management.SetupKey {
+		recorded := remote("valid", "1", "2")
+		recorded.Expires = now.Add(left)
+		return recorded
+	}
 	for name, c := range map[string]struct {
 		recorded *management.SetupKey
 		stored   string
@@ -43,13 +50,15 @@ func TestNextKeyStep(t *testing.T) {
 		"other groups":    {remote("valid", "1"), stored, RegroupKey, ""},
 		"missing":         {nil, stored, ReplaceKey, ""},
 		"expired":         {remote("expired"), stored, ReplaceKey, ""},
+		"not due yet":     {expiring(2*time.Hour + time.Second), stored, KeepKey, ""},
+		"due":             {expiring(2 * time.Hour), stored, ReplaceKey, ""},
 		"revoked":         {remote("revoked"), stored, ReplaceKey, ""},
 		"overused":        {remote("overused"), stored, KeepKey, "Unavailable: the key k is overused"},
 		"no Secret":       {remote("valid"), "", ReplaceKey, ""},
 		"a short value":   {remote("valid"), "ABC", ReplaceKey, ""},
 		"another's value": {remote("valid"), "ABCDF123-0000", ReplaceKey, ""},
 	} {
-		step, err := NextKeyStep(c.recorded, c.stored, []string{"1", "2"})
+		step, err := NextKeyStep(key, c.recorded, c.stored, []string{"1", "2"}, now)
 		equal(t, name, step, c.step)
 		fails(t, name, err, c.fault)
 	}

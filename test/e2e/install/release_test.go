@@ -48,6 +48,8 @@ func testFirstInstall(t *testing.T) {
 	namespace.Labels = map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}
 	harness.Must(t, cluster.ClusterAdmin.Create(t.Context(), namespace))
 	cluster.InstallChart(t, usualValues)
+	// Their groups.netbird.io would also make `kubectl auth can-i impersonate groups` ask about the wrong resource.
+	harness.WantLacks(t, cluster.ClusterAdmin.MustShell(t, t.TempDir(), "kubectl get crds -o name"), "netbird.io")
 
 	for _, component := range []string{"manager", "proxy"} {
 		pods := cluster.AwaitPods(t, component, 2)

@@ -22,7 +22,7 @@ import (
 func template(t *testing.T, args ...string) (string, error) {
 	t.Helper()
 	return cluster.ClusterAdmin.Helm(t,
-		append([]string{"template", harness.Release, cluster.Chart, "--namespace", harness.Namespace}, args...)...)
+		append([]string{"template", harness.Release, cluster.Chart, "--namespace", harness.Namespace, "--set=image.repository=" + harness.Repository}, args...)...)
 }
 
 func rendered(t *testing.T, args ...string) string {
@@ -48,7 +48,7 @@ func TestChartAndUpInstallTheSame(t *testing.T) {
 	fromChart, err := install.Parse([]byte(rendered(t, "--show-only=templates/crds.yaml", "--show-only=templates/rbac.yaml")))
 	harness.Must(t, err)
 	var crds []client.Object
-	for _, crd := range validation.CRDs() {
+	for _, crd := range install.CRDs(false) {
 		crds = append(crds, crd.DeepCopy())
 	}
 	rbac, err := install.RBAC(install.DefaultIdentity())
@@ -81,7 +81,7 @@ func TestOptions(t *testing.T) {
 		set         string
 		want, never []string
 	}{
-		{"image.pullPolicy=Always", []string{`image: "ghcr.io/tenure-project/tenure:dev"`, "--shutdown-delay=5s"},
+		{"image.pullPolicy=Always", []string{`image: "registry.invalid/tenure:dev"`, "--shutdown-delay=5s"},
 			[]string{
 				"cert-manager.io", "monitoring.coreos.com", "tenure-dashboard", "--netbird", "tenure-customquotas",
 				"\nkind: CustomResourceDefinition",
@@ -134,6 +134,10 @@ func TestBadValuesAreNamed(t *testing.T) {
 	output, err = template(t, "--set=certificates.certManager.enabled=true,certificates.certManager.proxyIssuerRef.name=public")
 	harness.Must(t, harness.Equal(exitStatus(t, err), 1))
 	harness.Must(t, harness.Contains(output, "needs proxy.hosts"))
+
+	output, err = cluster.ClusterAdmin.Helm(t, "template", harness.Release, cluster.Chart)
+	harness.Must(t, harness.Equal(exitStatus(t, err), 1))
+	harness.Must(t, harness.Contains(output, "image.repository is required"))
 }
 
 func TestSchemaHasEveryFieldOfTheConfiguration(t *testing.T) {

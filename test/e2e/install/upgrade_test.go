@@ -135,7 +135,9 @@ func (r *release) testUpgrade(t *testing.T) {
 }
 
 func testClientSideUpgrade(t *testing.T) {
-	upgrade(t, otherChart(t, "runtimeClasses"), allOptions("--server-side=false")...)
+	upgrade(t, otherChart(t, "runtimeClasses"), allOptions("--server-side=false", "--set=netbird.enabled=false")...)
+	// Switching NetBird off deletes neither its CRDs nor their objects.
+	harness.Must(t, cluster.Refresh(t, &netbird.Group{ObjectMeta: harness.NamedIn("netbird", "developers")}))
 	report := awaitDiagnosis(t, 1, doctor.CRDOutdated, doctor.CertificateExpiring)
 	harness.Must(t, harness.Contains(finding(report, doctor.CRDOutdated).Message, "tenants.capsule.clastix.io lacks spec.runtimeClasses"))
 }

@@ -68,6 +68,7 @@ func TestAProxyGetsOnlyAWorkingReadOnlyToken(t *testing.T) {
 
 	for token, complaint := range map[string]string{
 		"": "is empty", fakenetbird.WriteToken: "the token that may write", "nbp_wrong": "401",
+		fakenetbird.OtherAdminToken: `the role "admin"`,
 	} {
 		setToken(token)
 		f.triggerReconcile(proxy)
@@ -75,6 +76,21 @@ func TestAProxyGetsOnlyAWorkingReadOnlyToken(t *testing.T) {
 		f.must(cluster.Refresh(t, secret))
 		f.must(harness.Equal(string(secret.Data["api-key"]), fakenetbird.ReadToken))
 	}
+}
+
+func TestAnotherPeerThatClaimsTheClustersNameIsReported(t *testing.T) {
+	t.Parallel()
+	if os.Getenv("TENURE_NETBIRD_URL") != "" {
+		t.Skip("Only a client can add a peer to a real account.")
+	}
+	f := newFixture(t)
+	proxy := f.proxy()
+	f.create(f.serviceAccount(), f.binding(), proxy)
+	f.await(proxy, "Exclusive=True Unclaimed")
+	fake.SetPeer(management.Peer{ID: f.name, IP: "100.64.0.9", UserID: "someone", ExtraDNSLabels: []string{proxy.Status.DNSLabel}})
+	defer fake.RemovePeer(f.name)
+	f.triggerReconcile(proxy)
+	f.await(proxy, "Exclusive=False ClaimedByOthers", f.name+" at 100.64.0.9")
 }
 
 func TestOnlyListedNamespacesWithoutATenantAreHonoured(t *testing.T) {

@@ -3,6 +3,7 @@ package netbird
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -41,10 +42,11 @@ func TestNothingIsWrittenWithoutADifference(t *testing.T) {
 	}
 	f.triggerReconcile(a, b, key, policy, proxy)
 	f.eventually(func() error {
-		return harness.Contains(strings.Join(since(), ","), "GET groups", "GET setup-keys", "GET policies", "GET users")
+		return harness.Contains(strings.Join(since(), ","), "GET groups", "GET setup-keys", "GET policies", "GET peers")
 	})
 	harness.Consistently(t, func() error {
-		return errors.Join(harness.Equal(writesAmong(since()), nil), harness.Equal(managerWrites(), nil))
+		return errors.Join(harness.Equal(writesAmong(since()), nil), harness.Equal(managerWrites(), nil),
+			harness.Equal(slices.Contains(since(), "GET users"), false))
 	})
 
 	log := cluster.Managers[0].Log(t)
@@ -96,8 +98,11 @@ func TestAnEditedPolicyIsOverwritten(t *testing.T) {
 
 	edited := declared.Request()
 	edited.Description, edited.Rules[0].Bidirectional, edited.Rules[0].PortRanges = "the marker is gone too", true, nil
-	_, err := f.netbird.UpdatePolicy(f.ctx(), declared.ID, edited)
+	edited.PostureChecks = []string{fakenetbird.PostureCheckID}
+	stored, err := f.netbird.UpdatePolicy(f.ctx(), declared.ID, edited)
 	f.must(err)
+	// An administrator's posture check stays. A real account has none of that id, and drops it.
+	declared.PostureChecks = stored.PostureChecks
 	f.triggerReconcile(policy)
 	f.eventually(func() error { return harness.Equal(f.remotePolicy(declared.ID), declared) })
 }
@@ -135,6 +140,22 @@ func TestAKeyIsRegroupedOrReplaced(t *testing.T) {
 			}
 			return harness.Equal(f.inNetBird(), sorted(group.Status.GroupID, key.Status.SetupKeyID))
 		})
+	}
+}
+
+func TestAKeyIsReplacedBeforeItExpires(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	key := f.key()
+	key.Spec.Duration = "0.25m"
+	f.create(key)
+	f.awaitReady(key)
+	first := key.Status.DeepCopy()
+	f.eventually(func() error {
+		return errors.Join(f.checkKeyStored(key), harness.Equal(key.Status.ExpiresAt.Equal(first.ExpiresAt), false))
+	})
+	if made := key.Status.ExpiresAt.Add(-15 * time.Second); !made.Before(first.ExpiresAt.Time) {
+		t.Errorf("the second key was made at %v, and the first expired at %v", made, first.ExpiresAt)
 	}
 }
 

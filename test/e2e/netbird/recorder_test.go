@@ -34,6 +34,7 @@ func newRecorder(to account) (*recorder, error) {
 	}
 	// The manager has only the fake's tokens, so a failed run keeps no real one in its folder.
 	tokens := map[string]string{"Token " + fakenetbird.WriteToken: to.token, "Token " + fakenetbird.ReadToken: to.proxyToken}
+	tokens["Token "+fakenetbird.OtherAdminToken] = to.token
 	rec := &recorder{forward: &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(address)
 		if token, known := tokens[r.In.Header.Get("Authorization")]; known {

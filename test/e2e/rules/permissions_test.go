@@ -35,7 +35,10 @@ func TestBindings(t *testing.T) {
 	harness.WantEqual(t, apierrors.IsForbidden(listPods(t, auditor, other)), true)
 
 	harness.Must(t, cluster.Administrator.SetLabel(t, binding, "extra", "x"))
-	cluster.AwaitLabel(t, binding, "extra", "")
+	harness.Must(t, cluster.Administrator.Edit(t, binding, func() { binding.Annotations["note"] = "edited" }))
+	harness.AwaitValue(t, &cluster, binding, func() pairs {
+		return pairs{"note": binding.Annotations["note"], "extra": binding.Labels["extra"]}
+	}, pairs{"note": "{{ .a }}", "extra": "x"})
 	harness.Must(t, cluster.Administrator.RemoveLabel(t, team.Namespace, "env"))
 	cluster.AwaitGone(t, binding)
 }

@@ -12,9 +12,7 @@ import (
 
 	registration "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/yaml"
@@ -23,10 +21,8 @@ import (
 	"github.com/tenure-project/tenure/test/harness"
 )
 
-const leaseName = "42c733ea.clastix.capsule.io"
-
-// fakeCapsule plays Capsule's controller while its Deployment wants a replica: it holds the Lease if it can, and on
-// getting it publishes its webhook configurations. It answers no webhook, so they deny whatever they match.
+// fakeCapsule plays Capsule's controller with leader election off: while its Deployment wants a replica, it keeps its
+// webhook configurations in place. It answers no webhook, so they deny whatever they match.
 type fakeCapsule struct {
 	leftovers *leftovers
 	entries   struct {
@@ -42,7 +38,6 @@ func startCapsule(t *testing.T, l *leftovers) {
 	for _, object := range []client.Object{
 		&registration.MutatingWebhookConfiguration{ObjectMeta: harness.Named(webhooksName)},
 		&registration.ValidatingWebhookConfiguration{ObjectMeta: harness.Named(webhooksName)},
-		&coordinationv1.Lease{ObjectMeta: harness.NamedIn(home, leaseName)},
 	} {
 		harness.Must(t, cluster.Refresh(t, object))
 		l.objects = append(l.objects, object)
@@ -74,22 +69,8 @@ func (s *fakeCapsule) act(ctx context.Context) error {
 		&deployment); err != nil {
 		return err
 	}
-	running, acquired := *deployment.Spec.Replicas > 0, false
-	lease := &coordinationv1.Lease{ObjectMeta: harness.NamedIn(home, leaseName)}
-	_, err := controllerutil.CreateOrUpdate(ctx, cluster.ClusterAdmin, lease, func() error {
-		switch holder := ptr.Deref(lease.Spec.HolderIdentity, ""); {
-		case running && (holder == "" || holder == "capsule"):
-			acquired = holder == ""
-			lease.Spec = coordinationv1.LeaseSpec{
-				HolderIdentity: new("capsule"), LeaseDurationSeconds: new(int32(15)), RenewTime: new(metav1.NowMicro()),
-			}
-		case holder == "capsule":
-			lease.Spec.HolderIdentity = new("")
-		}
+	if *deployment.Spec.Replicas == 0 {
 		return nil
-	})
-	if err != nil || !acquired {
-		return err
 	}
 	mutating, validating := &registration.MutatingWebhookConfiguration{}, &registration.ValidatingWebhookConfiguration{}
 	return errors.Join(publish(ctx, s, mutating, &mutating.Webhooks, s.entries.Mutating),

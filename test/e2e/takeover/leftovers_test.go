@@ -36,7 +36,7 @@ func (l *leftovers) create(t *testing.T, object client.Object) {
 	l.objects = append(l.objects, object)
 }
 
-// reconstruct makes all but the Lease and the webhook configurations, which fakeCapsule maintains.
+// reconstruct makes all but the webhook configurations, which fakeCapsule maintains.
 func reconstruct(t *testing.T) *leftovers {
 	t.Helper()
 	ca, err := pki.NewAuthority("capsule")
@@ -45,7 +45,7 @@ func reconstruct(t *testing.T) *leftovers {
 	harness.Must(t, err)
 	l := &leftovers{ca: ca.Cert}
 	l.create(t, &corev1.Namespace{ObjectMeta: harness.Named(home)})
-	l.create(t, &corev1.Secret{
+	cluster.Create(t, &corev1.Secret{
 		ObjectMeta: harness.NamedIn(home, "capsule-tls"),
 		Data:       map[string][]byte{"ca.crt": ca.Cert, "tls.crt": serving.Cert, "tls.key": serving.Key},
 	})
@@ -78,11 +78,20 @@ func (l *leftovers) createCRDs(t *testing.T) {
 	}}
 	for _, shipped := range validation.CRDs() {
 		crd := shipped.DeepCopy()
+		crd.Labels = map[string]string{"app.kubernetes.io/instance": "capsule"}
+		if crd.Spec.Names.Kind == "TenantOwner" {
+			// A later Capsule could have such fields.
+			fields := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties
+			fields["newer"] = apiextensionsv1.JSONSchemaProps{Type: "string"}
+			fields["defaulted"] = apiextensionsv1.JSONSchemaProps{Type: "boolean", Default: &apiextensionsv1.JSON{Raw: []byte("false")}}
+		}
 		if crd.Name == tenantCRD {
 			old := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
 			old.XValidations = nil
 			delete(old.Properties, "preserved")
 			delete(old.Properties["status"].Properties, "preserved")
+		}
+		if crd.Name == tenantCRD || crd.Spec.Names.Kind == "CapsuleConfiguration" {
 			crd.Annotations["cert-manager.io/inject-ca-from"] = home + "/capsule-webhook-cert"
 			crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.WebhookConverter,
 				Webhook: &apiextensionsv1.WebhookConversion{

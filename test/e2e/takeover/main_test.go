@@ -28,6 +28,7 @@ const (
 	installBeside
 	stopCapsule
 	retireCapsule
+	retireOperator
 	goBack
 	stepCount
 )
@@ -51,7 +52,7 @@ func openManual(t *testing.T) *manual {
 
 func (m *manual) follow(t *testing.T, step step) string {
 	t.Helper()
-	return succeeded(t)(cluster.ClusterAdmin.Shell(t, m.dir, m.blocks[step]))
+	return cluster.ClusterAdmin.MustShell(t, m.dir, m.blocks[step])
 }
 
 // succeeded returns a function that ends the test unless a command succeeded, and returns its output.

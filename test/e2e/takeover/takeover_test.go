@@ -10,10 +10,8 @@ import (
 	"time"
 
 	registration "k8s.io/api/admissionregistration/v1"
-	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -49,14 +48,17 @@ func TestTakeover(t *testing.T) {
 	}
 
 	stage(t.Run("check names what would change", func(t *testing.T) { testSurvey(t, page.follow(t, survey)) }))
-	stage(t.Run("Tenure waits while Capsule holds the Lease", func(t *testing.T) {
+	stage(t.Run("a field that Tenure lacks stops the install", func(t *testing.T) { testNewerField(t, page) }))
+	stage(t.Run("Tenure stands by while Capsule runs", func(t *testing.T) {
 		page.follow(t, installBeside)
 		testStandby(t)
 	}))
 	stage(t.Run("a namespace is guarded before it is labelled", func(t *testing.T) {
 		page.follow(t, stopCapsule)
 		awaitTenure(t)
+		harness.WantEqual(t, webhookWrites(t, time.Time{})[:2], []string{"validatingwebhookconfigurations", "mutatingwebhookconfigurations"})
 		testUnlabelled(t, alice)
+		testLabelsForCapsuleProxy(t, alice)
 	}))
 	stage(t.Run("everything is adopted", func(t *testing.T) {
 		testAdoption(t, alice)
@@ -69,20 +71,23 @@ func TestTakeover(t *testing.T) {
 		left.assertKept(t)
 	}))
 	stage(t.Run("the way back", func(t *testing.T) {
-		page.follow(t, goBack)
-		harness.Eventually(t, func() error { return servedBy(t, "capsule-webhook-service") })
+		testWayBack(t, page)
 		left.assertKept(t)
 	}))
-	stage(t.Run("Capsule is retired", func(t *testing.T) {
+	stage(t.Run("Tenure gives way to a Capsule that comes back", func(t *testing.T) {
 		page.follow(t, installBeside)
+		page.follow(t, stopCapsule)
+		awaitTenure(t)
+		testGivingWay(t)
+	}))
+	stage(t.Run("Capsule is retired", func(t *testing.T) {
 		page.follow(t, stopCapsule)
 		awaitTenure(t)
 		page.follow(t, retireCapsule)
 		left.assertKept(t)
-		harness.Must(t, cluster.Gone(t, &appsv1.Deployment{ObjectMeta: harness.NamedIn(home, "capsule-controller-manager")}))
-		harness.Must(t, cluster.Gone(t, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named("capsule-manager-rolebinding")}))
-		harness.Must(t, harness.Equal(succeeded(t)(cluster.ClusterAdmin.Helm(t, "list", "--short", "--namespace", home)), "tenure\n"))
+		testRetired(t)
 	}))
+	stage(t.Run("NetBird's operator is retired", func(t *testing.T) { testOperator(t, page) }))
 	leave()
 	stage(t.Run("v1beta1", testV1beta1))
 	stage(t.Run("the conversion follows its CA", testConversionIsKept))
@@ -157,7 +162,7 @@ func managerRequests(t *testing.T) []auditv1.Event {
 
 // inOwnRecords reports whether a request is for the Lease in which a replica records what it has seen.
 func inOwnRecords(event auditv1.Event) bool {
-	return event.ObjectRef.Resource == "leases" && event.ObjectRef.Namespace == home && event.ObjectRef.Name != leaseName
+	return event.ObjectRef.Resource == "leases" && event.ObjectRef.Namespace == home && event.ObjectRef.Name != install.LeaderLease
 }
 
 func testSurvey(t *testing.T, report string) {
@@ -177,25 +182,6 @@ func testSurvey(t *testing.T, report string) {
 	harness.Must(t, harness.Equal(quiet, before))
 	harness.Must(t, harness.Contains(succeeded(t)(cluster.ClusterAdmin.Tenure(t, "check", "-o", "json")), `"differences": [`,
 		`"rule": "custom-quotas"`))
-}
-
-func testStandby(t *testing.T) {
-	t.Helper()
-	harness.Eventually(t, func() error {
-		// One of the two replicas has then come back for it.
-		if tries := slices.DeleteFunc(managerRequests(t), func(event auditv1.Event) bool {
-			return event.ObjectRef.Name != leaseName
-		}); len(tries) < 3 {
-			return fmt.Errorf("the replicas have asked for the Lease %d times", len(tries))
-		}
-		return nil
-	})
-	for _, event := range managerRequests(t) {
-		if !slices.Contains([]string{"get", "list", "watch"}, event.Verb) && !inOwnRecords(event) {
-			t.Errorf("Tenure sent %s %s", event.Verb, event.RequestURI)
-		}
-	}
-	harness.Must(t, servedBy(t, "capsule-webhook-service"))
 }
 
 func testUnlabelled(t *testing.T, owner *harness.User) {

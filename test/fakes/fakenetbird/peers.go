@@ -74,7 +74,6 @@ type peerAnswer struct {
 	CreatedAt                   time.Time `json:"created_at"`
 	DNSLabel                    string    `json:"dns_label"`
 	Ephemeral                   bool      `json:"ephemeral"`
-	ExtraDNSLabels              []string  `json:"extra_dns_labels"`
 	GeonameID                   int       `json:"geoname_id"`
 	Hostname                    string    `json:"hostname"`
 	InactivityExpirationEnabled bool      `json:"inactivity_expiration_enabled"`
@@ -103,7 +102,12 @@ func (s *Server) listPeers(c call) ([]peerAnswer, *apiError) {
 
 func (s *Server) describePeer(peer management.Peer) peerAnswer {
 	peer.LoginExpired = peer.LoginExpired || s.users[peer.UserID].IsBlocked
-	answer := peerAnswer{Peer: peer, Hostname: peer.Name, DNSLabel: peer.Name + ".netbird.selfhosted", ExtraDNSLabels: []string{}}
+	const domain = ".netbird.selfhosted"
+	answer := peerAnswer{Peer: peer, Hostname: peer.Name, DNSLabel: peer.Name + domain}
+	answer.ExtraDNSLabels = []string{}
+	for _, label := range peer.ExtraDNSLabels {
+		answer.ExtraDNSLabels = append(answer.ExtraDNSLabels, label+domain)
+	}
 	for id, g := range s.groups {
 		if !s.groupsLost && slices.Contains(g.peers, peer.ID) {
 			answer.Groups = append(answer.Groups, s.summarize(id))
@@ -120,16 +124,22 @@ func like(filter string) *regexp.Regexp {
 type userAnswer struct {
 	management.User
 	Name       string   `json:"name"`
-	Role       string   `json:"role"`
 	AutoGroups []string `json:"auto_groups"`
 }
 
 func (s *Server) listUsers(c call) ([]userAnswer, *apiError) {
 	answer := []userAnswer{}
+	add := func(user management.User, current bool) {
+		user.Role, user.IsCurrent = cmp.Or(user.Role, "user"), current
+		answer = append(answer, userAnswer{User: user, Name: user.ID, AutoGroups: []string{}})
+	}
 	for _, user := range s.users {
 		if c.userID == "" || c.userID == user.ID {
-			answer = append(answer, userAnswer{User: user, Name: user.ID, Role: "user", AutoGroups: []string{}})
+			add(user, c.userID == user.ID)
 		}
+	}
+	if user, isService := tokenUsers[c.token]; isService {
+		add(user, true)
 	}
 	return answer, nil
 }

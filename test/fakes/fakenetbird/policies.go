@@ -92,8 +92,11 @@ func (s *Server) savePolicy(c call, id string) (policyAnswer, *apiError) {
 		}
 		rule.Sources, rule.Destinations = slices.DeleteFunc(rule.Sources, unknown), slices.DeleteFunc(rule.Destinations, unknown)
 	}
-	// This account has no posture checks, so all are unknown.
-	policy.PostureChecks = nil
+	if slices.Contains(policy.PostureChecks, PostureCheckID) {
+		policy.PostureChecks = []string{PostureCheckID}
+	} else {
+		policy.PostureChecks = nil
+	}
 	answer := s.describePolicy(id, policy)
 	policy.Rules = policy.Rules[:1]
 	s.policies[id] = policy

@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/tenure-project/tenure/internal/netbird/management"
 )
@@ -21,13 +24,24 @@ const (
 	// ReadToken belongs to a service user, who may read everything and write nothing.
 	ReadToken = "nbp_standInRead"
 
+	// OtherAdminToken belongs to a second administrator.
+	OtherAdminToken = "nbp_standInOtherAdmin"
+
 	userTokenPrefix = "nbp_standInUser_"
 )
+
+// tokenUsers are the service users behind the tokens. Each shows only in its own list of users.
+var tokenUsers = map[string]management.User{
+	WriteToken:      {ID: "service-write", Status: "active", Role: "admin"},
+	OtherAdminToken: {ID: "service-other", Status: "active", Role: "admin"},
+	ReadToken:       {ID: "service-read", Status: "active", Role: "auditor"},
+}
 
 // The objects that a new account has.
 const (
 	AllGroupID      = "group-all"
 	DefaultPolicyID = "policy-default"
+	PostureCheckID  = "posture-check"
 )
 
 // UserToken returns the token of an ordinary user, who sees only their own entries.
@@ -51,6 +65,8 @@ type Server struct {
 	groupsLost bool
 	requests   int
 	mismatches []string
+	// limits has each token's, and is nil while the rate is not limited.
+	limits map[string]*rate.Limiter
 }
 
 // New returns a new account: the group All, and the policy Default that lets everyone reach everyone.
@@ -95,6 +111,19 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // Fail makes every request fail with the status, until it is called with 0.
 func (s *Server) Fail(status int) { s.change(func() { s.failure = status }) }
 
+// LimitRate turns on the limit of a self-hosted server: for each token, 6 calls a minute after a burst of 500, with no Retry-After.
+func (s *Server) LimitRate() { s.change(func() { s.limits = map[string]*rate.Limiter{} }) }
+
+func (s *Server) withinLimit(token string) bool {
+	if s.limits == nil {
+		return true
+	}
+	if s.limits[token] == nil {
+		s.limits[token] = rate.NewLimiter(rate.Every(time.Minute/6), 500)
+	}
+	return s.limits[token].Allow()
+}
+
 // Requests counts the requests so far, failed ones included.
 func (s *Server) Requests() int {
 	s.mu.Lock()
@@ -123,7 +152,8 @@ func (s *Server) newID(kind string) string {
 // call is an authenticated request.
 type call struct {
 	*http.Request
-	body []byte
+	body  []byte
+	token string
 	// userID is set for an ordinary user.
 	userID string
 }
@@ -197,10 +227,13 @@ func (s *Server) authorize(c *call) *apiError {
 	kind, token, _ := strings.Cut(c.Header.Get("Authorization"), " ")
 	userID, isUser := strings.CutPrefix(token, userTokenPrefix)
 	user, known := s.users[userID]
+	c.token = token
 	switch {
 	case kind != "Token" && kind != "Bearer":
 		return newError(http.StatusUnauthorized, "no valid authentication provided")
-	case token == WriteToken, token == ReadToken && c.Method == http.MethodGet:
+	case !s.withinLimit(token):
+		return newError(http.StatusTooManyRequests, "too many requests")
+	case token == WriteToken, token == OtherAdminToken, token == ReadToken && c.Method == http.MethodGet:
 		return nil
 	case token != ReadToken && (!isUser || !known):
 		return newError(http.StatusUnauthorized, "token invalid")

@@ -3098,6 +3098,17 @@ spec:
                         services:
                           description: Checks on Services.
                           properties:
+                            externalIPs:
+                              description: Checks on the external IPs of Services
+                                of any type.
+                              properties:
+                                cidrs:
+                                  description: Networks that each address is matched
+                                    against. A deny rule with none refuses every address.
+                                  items:
+                                    type: string
+                                  type: array
+                              type: object
                             externalNames:
                               description: Checks on ExternalName Services.
                               properties:

@@ -174,8 +174,8 @@ spec:
                     - message: 'no NetBird name may become a system: name'
                       rule: '!self.startsWith(''system:'')'
                   refresh:
-                    description: 'How often each replica rereads peers and users,
-                      from 5s to 1m: 30s unless given.'
+                    description: 'How often each replica rereads the peers, from 5s
+                      to 1m: 40s unless given.'
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:

@@ -26,7 +26,7 @@ spec:
       openAPIV3Schema:
         description: |-
           SetupKey makes a reusable NetBird setup key, and keeps it in the Secret setup-key-NAME under setup-key.
-          A key that expires, is revoked or loses its Secret is replaced.
+          A key that is about to expire, is revoked or loses its Secret is replaced.
         properties:
           apiVersion:
             description: |-

@@ -9,9 +9,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	netbird "github.com/tenure-project/tenure/api/netbird/v1alpha1"
 	"github.com/tenure-project/tenure/internal/cli/check"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/served"
+	"github.com/tenure-project/tenure/internal/kube/install"
 )
 
 // Differs is the severity of these findings, which are neither refusals nor warnings.
@@ -87,6 +89,21 @@ func Differences(s *snapshot.Snapshot, further []client.Object) []check.Finding 
 				})
 			}
 		}
+	}
+	return findings
+}
+
+// Lost returns a finding for each stored field that Tenure lacks. Those of NetBird's kinds are safe while NetBird is off.
+func Lost(fields []install.LostField) (findings []check.Finding) {
+	for _, lost := range fields {
+		finding := check.Finding{
+			Severity: check.Refused, Rule: check.UnknownField, Kind: lost.Kind, Namespace: lost.Namespace, Name: lost.Name, Field: lost.Field,
+			Message: "is stored, but Tenure lacks it, and its CRD would drop it; remove it before you install",
+		}
+		if lost.Group == netbird.GroupVersion.Group {
+			finding.Severity, finding.Message = check.Warning, finding.Message+" with netbird.enabled"
+		}
+		findings = append(findings, finding)
 	}
 	return findings
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -23,7 +24,7 @@ func objectLabels(_ *snapshot.Snapshot, object client.Object, report reporter) {
 	selects := func(path *field.Path, selectors ...*metav1.LabelSelector) {
 		for _, key := range []string{v1beta2.TenantObjectLabel, v1beta2.ManagedByTenantLabel} {
 			if slices.ContainsFunc(selectors, func(selector *metav1.LabelSelector) bool { return mentions(selector, key) }) {
-				report(path, fmt.Sprintf("selects by the label %s, which new objects get only with --label-objects", key))
+				report(path, fmt.Sprintf("selects by the label %s, which new objects get only with --label-objects, or beside capsule-proxy", key))
 			}
 		}
 	}
@@ -108,13 +109,13 @@ func widerPolicies(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter
 func widerRules(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 	for i, rule := range tenant.Spec.Rules {
 		enforce, path := ptr.Deref(rule.Enforce, v1beta2.Enforcement{}), spec.Child("rules").Index(i).Child("enforce")
-		if enforce.Workloads != nil && enforce.Workloads.Resources != nil {
+		if enforce.Workloads != nil && saysAnything(enforce.Workloads.Resources) {
 			report(path.Child("workloads", "resources"), "also checks the resizing of a Pod")
 		}
-		if enforce.Services != nil && enforce.Services.NodePorts != nil {
+		if enforce.Services != nil && saysAnything(enforce.Services.NodePorts) {
 			report(path.Child("services", "nodePorts"), "checks every port that a Service names")
 		}
-		if enforce.Ingress != nil {
+		if saysAnything(enforce.Ingress) {
 			report(path.Child("ingress"), "checks every version of its kinds")
 		}
 		for j, item := range enforce.Metadata {
@@ -123,6 +124,11 @@ func widerRules(_ *snapshot.Snapshot, tenant *v1beta2.Tenant, report reporter) {
 			}
 		}
 	}
+}
+
+// saysAnything is false for a block that is absent or empty. Capsule's own writes leave empty ones.
+func saysAnything[Block any](block *Block) bool {
+	return block != nil && !equality.Semantic.DeepEqual(block, new(Block))
 }
 
 var withdrawnCall = regexp.MustCompile(`\{\{[^}]*\b(expandenv|getHostByName)\b`)

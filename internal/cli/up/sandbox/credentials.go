@@ -48,7 +48,7 @@ func (c *ControlPlane) issueCredentials() error {
 		}
 	}
 	if err := errors.Join(
-		saveAs(apiServerServing)(c.CA.IssueServer(loopback.Host, "localhost")),
+		saveAs(apiServerServing)(c.CA.IssueServer(append([]string{loopback.Host, "localhost"}, c.options.Hosts...)...)),
 		saveAs(kubeletClient)(c.CA.IssueClient("kube-apiserver-kubelet-client")),
 		saveAs(etcdServing)(authorities[etcdCA].IssueServer(loopback.Host)),
 		saveAs(etcdClient)(authorities[etcdCA].IssueClient("kube-apiserver")),

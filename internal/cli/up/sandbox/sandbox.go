@@ -35,6 +35,8 @@ type Options struct {
 	Programs programs.Set
 	// APIServerArgs are added to the API server's arguments.
 	APIServerArgs []string
+	// Hosts are further names and addresses for the API server's certificate.
+	Hosts []string
 	// Prepare, if set, runs before the controller manager starts. Its garbage collector and its quotas
 	// take half a minute to learn of a kind that is installed later.
 	Prepare func(ctx context.Context, admin *rest.Config) error

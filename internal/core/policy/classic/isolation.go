@@ -29,10 +29,12 @@ func noExternalIPs(spec *v1beta2.TenantSpec) policy.Checks {
 	if Excepts(spec, v1beta2.AllowExternalIPs) || spec.ServiceOptions != nil && spec.ServiceOptions.ExternalIPs != nil {
 		return nil
 	}
-	return policy.Checks{policy.Each(externalIPReason, externalIPsOf, func(_ *policy.Request, address string) string {
-		return fmt.Sprintf("%q would take the cluster's traffic to that address; it needs spec.serviceOptions.externalIPs, or %s in "+
-			"spec.isolation.allow", address, v1beta2.AllowExternalIPs)
-	})}
+	check := policy.Each(externalIPReason, externalIPsOf, func(_ *policy.Request, address string) string {
+		return fmt.Sprintf("%q would take the cluster's traffic to that address; it needs an allow rule, spec.serviceOptions.externalIPs, "+
+			"or %s in spec.isolation.allow", address, v1beta2.AllowExternalIPs)
+	})
+	check.Fallback = true
+	return policy.Checks{check}
 }
 
 func nodeSelector(wanted labels.Set) policy.Checks {

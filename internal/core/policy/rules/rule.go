@@ -14,7 +14,9 @@ import (
 )
 
 // ruleFields are those for which a rule has one list, in the order in which they report.
-var ruleFields = []*ruleField{schedulers, qosClasses, registries, serviceTypes, loadBalancers, externalNames, nodePorts, hostnames}
+var ruleFields = []*ruleField{
+	schedulers, qosClasses, registries, serviceTypes, externalIPs, loadBalancers, externalNames, nodePorts, hostnames,
+}
 
 // rule is one compiled audience and enforce block.
 type rule struct {

@@ -44,18 +44,45 @@ func servicesOf(enforce *v1beta2.Enforcement) v1beta2.ServiceRules {
 
 var loadBalancers = &ruleField{
 	noun: "load-balancer address", reason: "ForbiddenLoadBalancerCIDR", kinds: policy.KindsOf[*corev1.Service](),
-	entries: networkEntries, validate: onObject(validateAddresses),
+	entries: func(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
+		listed := ptr.Deref(servicesOf(enforce).LoadBalancers, v1beta2.LoadBalancerRules{}).CIDRs
+		return networkEntries(c, path.Child("services", "loadBalancers", "cidrs"), listed, enforce.Action)
+	},
+	validate: onObject(validateAddresses),
+}
+
+var externalIPs = &ruleField{
+	noun: "external IP", reason: "ForbiddenExternalServiceIP", kinds: policy.KindsOf[*corev1.Service](),
+	entries: func(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
+		declared := servicesOf(enforce).ExternalIPs
+		switch {
+		case declared == nil:
+			return nil
+		case len(declared.CIDRs) == 0 && enforce.Action == deny:
+			return []entry{{text: "for every address", matches: func(string) bool { return true }}}
+		}
+		return networkEntries(c, path.Child("services", "externalIPs", "cidrs"), declared.CIDRs, enforce.Action)
+	},
+	validate: onObject(func(service *corev1.Service, eval evaluator) {
+		for _, value := range policy.ValuesOf("spec.externalIPs", service.Spec.ExternalIPs) {
+			if !policy.ParseNetwork(value.Text).IsValid() {
+				eval.unreadable(value, fmt.Sprintf("%q is not an IP address", value.Text))
+			} else if decided := eval.decide(value); decided.deciding != nil && !decided.denied {
+				eval.outcome.Allowed = append(eval.outcome.Allowed, value)
+			}
+		}
+	}),
 }
 
 const notANetwork = "is neither an IP address nor a network such as 10.0.0.0/8"
 
-func networkEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enforcement) []entry {
+func networkEntries(c *policy.Compiler, path *field.Path, networks []string, action v1beta2.RuleAction) []entry {
 	var entries []entry
-	for i, text := range ptr.Deref(servicesOf(enforce).LoadBalancers, v1beta2.LoadBalancerRules{}).CIDRs {
+	for i, text := range networks {
 		listed := policy.ParseNetwork(text)
 		if !listed.IsValid() {
-			c.Invalid(path.Child("services", "loadBalancers", "cidrs").Index(i), text, notANetwork)
-			entries = append(entries, invalidEntry(text, enforce.Action))
+			c.Invalid(path.Index(i), text, notANetwork)
+			entries = append(entries, invalidEntry(text, action))
 			continue
 		}
 		entries = append(entries, entry{

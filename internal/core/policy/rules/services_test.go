@@ -39,6 +39,23 @@ func TestLoadBalancerAddresses(t *testing.T) {
 	})
 }
 
+func TestExternalIPs(t *testing.T) {
+	networks := func(action, block string) string { return enforce(action, `services: {externalIPs: `+block+`}`) }
+	const listed, one = `{cidrs: [10.0.0.0/8, "2001:db8::1"]}`, `{spec: {externalIPs: [10.1.2.3]}}`
+	runRows(t, "Service.v1", map[string]row{
+		"inside":             {rules: networks("allow", listed), object: `{spec: {type: NodePort, externalIPs: [10.1.2.3, "2001:db8::1"]}}`},
+		"outside":            {rules: networks("allow", listed), object: `{spec: {externalIPs: [10.1.2.3, 11.0.0.1]}}`, denied: says(`ForbiddenExternalServiceIP spec.externalIPs[1]: the external IP "11.0.0.1" is not allowed`)},
+		"denied":             {rules: networks("deny", listed), object: `{spec: {externalIPs: ["::ffff:10.0.0.1"]}}`, denied: says("denied by the entry 10.0.0.0/8")},
+		"beside a deny":      {rules: networks("deny", listed), object: `{spec: {externalIPs: [11.0.0.1]}}`},
+		"malformed":          {rules: networks("deny", listed), object: `{spec: {externalIPs: [010.0.0.1]}}`, denied: says("not an IP address")},
+		"audited":            {rules: networks("audit", listed), object: one, audited: says("10.0.0.0/8")},
+		"an empty deny":      {rules: networks("deny", `{cidrs: []}`), object: one, denied: says("for every address")},
+		"a deny of no list":  {rules: networks("deny", `{}`), object: one, denied: says("for every address")},
+		"no address to deny": {rules: networks("deny", `{}`), object: `{}`},
+		"an empty allow":     {rules: networks("allow", `{}`), object: one},
+	})
+}
+
 func TestNodePorts(t *testing.T) {
 	ranges := func(action string) string {
 		return enforce(action, `services: {nodePorts: {ports: [{from: 30000, to: 30009}]}}`)

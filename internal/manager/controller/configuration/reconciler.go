@@ -27,6 +27,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
@@ -57,6 +58,10 @@ type Reconciler struct {
 	Installation Installation
 	// Metered returns the resources whose writes some budget needs to see.
 	Metered func() []budget.Target
+	// CapsuleProxyRuns says that no object may be stored without the labels of its Tenant.
+	CapsuleProxyRuns bool
+	// CapsuleIsBack is told if a running Capsule has published its webhooks again.
+	CapsuleIsBack chan<- error
 
 	// guarded says that the webhooks have answered since they were last written.
 	guarded bool
@@ -88,6 +93,9 @@ func (r *Reconciler) SetUp(_ context.Context, mgr manager.Manager) error {
 		Watches(&registration.ValidatingWebhookConfiguration{}, active).
 		Watches(&registration.ValidatingAdmissionPolicy{}, active).
 		Watches(&registration.ValidatingAdmissionPolicyBinding{}, active).
+		Watches(&v1beta2.GlobalTenantResource{}, active, reconciler.Updates(func(old, updated *v1beta2.GlobalTenantResource) bool {
+			return !replication.Of(old).ClusterScopedKinds().Equal(replication.Of(updated).ClusterScopedKinds())
+		})).
 		Watches(&rbacv1.ClusterRole{}, active).
 		Watches(&rbacv1.ClusterRoleBinding{}, active).
 		WatchesMetadata(crdMetadata(), active, builder.WithPredicates(predicate.NewPredicateFuncs(func(crd client.Object) bool {
@@ -126,7 +134,15 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 	}
 
 	r.adopted = r.adopted || model.Ask(r.Model, allLabelled)
-	unguarded, unconverted := r.guardNamespaces(ctx, want.Configuration), r.ensureConversion(ctx)
+	unguarded := r.guardNamespaces(ctx, want.Configuration)
+	if errors.Is(unguarded, install.ErrCapsuleRuns) {
+		select {
+		case r.CapsuleIsBack <- unguarded:
+		default:
+		}
+		return unguarded
+	}
+	unconverted := r.ensureConversion(ctx)
 	unisolated := r.ensurePolicies(ctx, unguarded == nil)
 	level, unprobed := r.defaultLevel(ctx, object.Status.DefaultPodSecurity)
 	if unguarded == nil && reconciler.CheckReady(object.Generation, object.Status.Conditions) != nil && !r.Replicas.HaveSeen(ctx, object) {

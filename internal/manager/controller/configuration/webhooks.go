@@ -20,6 +20,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/install"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 	"github.com/tenure-project/tenure/internal/manager/routing"
@@ -68,21 +69,40 @@ func (r *Reconciler) publish(ctx context.Context, config *tenancy.Configuration,
 	if err != nil {
 		return err
 	}
-	routes := routing.Routing{
-		Manager: r.Settings.Username(), LabelObjects: r.Settings.LabelObjects, GuardsNodes: config.Spec.NodeMetadata != nil,
-		Metered: r.Metered(), Unlabelled: !r.adopted,
+	replications, err := cache.Replications(ctx, r.Client, &v1beta2.GlobalTenantResourceList{}, client.InNamespace(""))
+	if err != nil {
+		return err
 	}
+	routes := routing.Routing{
+		Manager: r.Settings.Username(), LabelObjects: r.Settings.LabelObjects, LabelsNeeded: r.CapsuleProxyRuns,
+		GuardsNodes: config.Spec.NodeMetadata != nil, Metered: r.Metered(), Unlabelled: !r.adopted,
+		Replicated: routing.ReplicatedResources(r.Discovery.Snapshot().Resources, replications...),
+	}
+	// Capsule confines tenant users to their namespaces in a mutating webhook, and Tenure in a validating one. So Tenure's
+	// mutating webhooks must never stand beside Capsule's validating ones.
 	mutators, validators := &registration.MutatingWebhookConfiguration{}, &registration.ValidatingWebhookConfiguration{}
-	return errors.Join(
-		r.ensureWebhooks(ctx, config, mutating, mutators, func() ([]byte, error) {
-			mutators.Webhooks = routes.MutatingWebhooks(trusting(mutating.Client, ca, first(mutators.Webhooks).ClientConfig.CABundle))
-			return json.Marshal(mutators.Webhooks)
-		}),
-		r.ensureWebhooks(ctx, config, validating, validators, func() ([]byte, error) {
-			validators.Webhooks = routes.ValidatingWebhooks(trusting(validating.Client, ca, first(validators.Webhooks).ClientConfig.CABundle))
-			return json.Marshal(validators.Webhooks)
-		}),
-	)
+	if err := r.ensureWebhooks(ctx, config, validating, validators, func() ([]byte, error) {
+		stored := first(validators.Webhooks)
+		validators.Webhooks = routes.ValidatingWebhooks(trusting(validating.Client, ca, stored.ClientConfig.CABundle))
+		entries, err := json.Marshal(validators.Webhooks)
+		return entries, cmp.Or(err, r.mayReplace(ctx, stored.Name))
+	}); err != nil {
+		return err
+	}
+	return r.ensureWebhooks(ctx, config, mutating, mutators, func() ([]byte, error) {
+		stored := first(mutators.Webhooks)
+		mutators.Webhooks = routes.MutatingWebhooks(trusting(mutating.Client, ca, stored.ClientConfig.CABundle))
+		entries, err := json.Marshal(mutators.Webhooks)
+		return entries, cmp.Or(err, r.mayReplace(ctx, stored.Name))
+	})
+}
+
+// mayReplace fails if a stored webhook is another program's, and Capsule runs.
+func (r *Reconciler) mayReplace(ctx context.Context, stored string) error {
+	if stored == "" || strings.HasSuffix(stored, install.WebhookSuffix) {
+		return nil
+	}
+	return install.CheckCapsuleStopped(ctx, r.Live)
 }
 
 func first[T any](items []T) (item T) {

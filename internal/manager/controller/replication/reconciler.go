@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -20,6 +21,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/replication"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
+	"github.com/tenure-project/tenure/internal/manager/routing"
 )
 
 // workTime leaves a reconcile that cannot finish the time to save what it did. The next one goes on from there.
@@ -116,7 +118,28 @@ func (rc *reconciliation) run(ctx context.Context, period time.Duration) error {
 	if thorough {
 		rc.memory.checked = time.Now()
 	}
-	return summarize(plan.Failures, jobs)
+	if err := summarize(plan.Failures, jobs); err != nil || rc.deleting() {
+		return err
+	}
+	return rc.checkProtected(ctx)
+}
+
+// checkProtected holds Ready back until the webhooks name each cluster-scoped kind in the inventory.
+func (rc *reconciliation) checkProtected(ctx context.Context) error {
+	resources := routing.ReplicatedResources(rc.Discovery.Snapshot().Resources, rc.subject)
+	if len(resources) == 0 {
+		return nil
+	}
+	var published registration.ValidatingWebhookConfigurationList
+	if err := rc.Client.List(ctx, &published, client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("listing the webhook configurations: %w", err)
+	}
+	for _, resource := range resources {
+		if !routing.Protects(published.Items, resource) {
+			return reconciler.PendingError("Waiting for the webhooks to protect the replicated " + resource.Resource)
+		}
+	}
+	return nil
 }
 
 // prepare finds out as whom and for whom the reconcile works, and whether it may.

@@ -1,3 +1,4 @@
+image: {repository: registry.invalid/tenure}
 manager:
   shutdownDelaySeconds: 0
   # What Capsule's chart passes, where Tenure's does not.
@@ -9,5 +10,6 @@ manager:
   - --client-connection-burst=300
   - --cache-sync-timeout=4m
 proxy:
-  enabled: false
+  replicas: 1
+  shutdownDelaySeconds: 0
 uninstall: {allowWithTenants: true}

@@ -51,3 +51,18 @@ spec:
     spec:
       serviceAccountName: capsule
       containers: [{name: manager, image: capsule.invalid/none}]
+---
+{{- $proxy := "{app.kubernetes.io/name: capsule-proxy, app.kubernetes.io/instance: capsule}" }}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: capsule-proxy, labels: {{ $proxy }}}
+spec:
+  selector: {matchLabels: {{ $proxy }}}
+  template:
+    metadata: {labels: {{ $proxy }}}
+    spec:
+      containers: [{name: proxy, image: capsule.invalid/none}]
+{{- range list "v1 ConfigMap" "v1 Secret" "rbac.authorization.k8s.io/v1 Role" }}
+---
+{apiVersion: {{ splitList " " . | first }}, kind: {{ splitList " " . | last }}, metadata: {name: capsule-extra, labels: {{ $labels }}}}
+{{- end }}
