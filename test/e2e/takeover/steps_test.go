@@ -149,5 +149,7 @@ func testOperator(t *testing.T, page *manual) {
 	shell(t, "kubectl create -f testdata/operator.yaml")
 	harness.WantContains(t, failing(t, ".", "tenure doctor"), "kubectl delete mutatingwebhookconfiguration netbird-operator-mpod-webhook")
 	harness.WantContains(t, page.follow(t, retireOperator), "Problems: 0")
-	harness.Eventually(t, func() error { return cluster.ClusterAdmin.Create(t.Context(), harness.NewPod("default", ""), client.DryRunAll) })
+	harness.Eventually(t, func() error {
+		return cluster.ClusterAdmin.Create(t.Context(), harness.NewPod("default", ""), client.DryRunAll)
+	})
 }

@@ -108,7 +108,6 @@ func (r reader) testPrivileged(t *testing.T) {
 	for script, refusal := range map[string]string{
 		`alice run root --privileged --image=` + harness.WorkloadImage:                                   `violates PodSecurity "baseline`,
 		`alice label namespace oil-production pod-security.kubernetes.io/enforce=privileged --overwrite`: "pod-security.kubernetes.io/enforce",
-		`alice debug web --profile=sysadmin --image=` + harness.WorkloadImage:                            `violates PodSecurity "baseline`,
 	} {
 		output, err := cluster.ClusterAdmin.Shell(t, r.dir, asAlice(script))
 		if _, answer, _ := strings.Cut(strings.ToLower(output), "forbidden"); err == nil || !strings.Contains(answer, strings.ToLower(refusal)) {

@@ -6,12 +6,15 @@ package upgrade
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -51,19 +54,21 @@ kubectl -n web rollout status deployment/web --timeout=2m`)
 	before := identities()
 
 	ctx, stop := context.WithCancel(t.Context())
-	failures := make(chan error)
-	go func() { failures <- keepWriting(ctx, t, owner) }()
+	var writing sync.WaitGroup
+	writing.Go(func() { keepWriting(ctx, t, owner) })
+	t.Cleanup(writing.Wait)
 	roll(cluster.Checkout, "new")
 	harness.Eventually(t, func() error {
 		harness.Must(t, cluster.Refresh(t, tenant))
-		return harness.Contains(harness.Condition(tenant.Status.Conditions, v1beta2.IsolatedCondition), "False", `agents: the Deployment "agent"`)
+		isolated := ptr.Deref(meta.FindStatusCondition(tenant.Status.Conditions, v1beta2.IsolatedCondition), metav1.Condition{})
+		return harness.Contains(isolated.Reason+isolated.Message, v1beta2.WouldBreakReason, `agents: the Deployment "agent"`)
 	})
 	harness.Eventually(t, func() error {
 		var pods corev1.PodList
 		return errors.Join(cluster.ClusterAdmin.List(t.Context(), &pods, client.InNamespace(harness.Namespace)), harness.Equal(len(pods.Items), 4))
 	})
 	stop()
-	harness.Must(t, <-failures)
+	writing.Wait()
 	harness.WantEqual(t, identities(), before)
 
 	for name, level := range map[string]string{"web": "baseline", "agents": ""} {
@@ -77,18 +82,17 @@ kubectl -n agents rollout status deployment/agent --timeout=2m`)
 }
 
 // keepWriting wants every write that needs a webhook answered, and answered rightly.
-func keepWriting(ctx context.Context, t *testing.T, owner *harness.User) error {
-	var failures []error
+func keepWriting(ctx context.Context, t *testing.T, owner *harness.User) {
+	t.Helper()
 	rounds := 0
 	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 		allowed, foreign := harness.NewPod("web", ""), harness.NewPod("web", "")
 		allowed.Spec.Containers[0].Image = harness.WorkloadImage
-		if err := errors.Join(owner.Create(t.Context(), allowed, client.DryRunAll),
-			harness.Denied(owner.Create(t.Context(), foreign, client.DryRunAll), "containerRegistries")); err != nil {
-			failures = append(failures, fmt.Errorf("at %s: %w", time.Now().Format(time.TimeOnly), err))
+		if err := errors.Join(owner.Create(ctx, allowed, client.DryRunAll),
+			harness.Denied(owner.Create(ctx, foreign, client.DryRunAll), "containerRegistries")); err != nil && ctx.Err() == nil {
+			t.Errorf("at %s: %v", time.Now().Format(time.TimeOnly), err)
 		}
 		rounds++
 	}
-	t.Logf("%d of %d rounds of writes failed", len(failures), rounds)
-	return errors.Join(failures...)
+	t.Logf("%d rounds of writes", rounds)
 }
