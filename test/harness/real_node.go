@@ -24,8 +24,9 @@ import (
 )
 
 const (
-	// Registry is reachable only inside the node's network. WorkloadImage is in it, and runs test/node/workload.
-	Registry      = "localhost:5000"
+	// Registry is reachable only inside the node's network.
+	Registry = "localhost:5000"
+	// WorkloadImage runs test/node/workload.
 	WorkloadImage = Registry + "/workload:1"
 
 	nodeName     = "node"

@@ -280,7 +280,8 @@ func TestTheWebhooksNameTheConfiguration(t *testing.T) {
 	facts := healthy()
 	facts.Webhooks.Value[0].Annotations[install.ConfigurationAnnotation] = "main"
 	for given, want := range map[string]string{"": "main", "other": "other"} {
-		if facts.locate(Target{ConfigurationName: given}); facts.ConfigurationName != want {
+		facts.locate(Target{ConfigurationName: given})
+		if facts.ConfigurationName != want {
 			t.Errorf("with %q, got %q", given, facts.ConfigurationName)
 		}
 	}

@@ -97,7 +97,8 @@ func runningBehind(ctx context.Context, c client.Reader, address registration.We
 	}
 	selector := labels.SelectorFromSet(services.Items[0].Spec.Selector)
 	if err := errors.Join(
-		c.List(ctx, &deployments, home), c.List(ctx, &daemonSets, home), c.List(ctx, &pods, home, client.MatchingLabelsSelector{Selector: selector}),
+		c.List(ctx, &deployments, home), c.List(ctx, &daemonSets, home),
+		c.List(ctx, &pods, home, client.MatchingLabelsSelector{Selector: selector}),
 	); err != nil {
 		return "", err
 	}

@@ -56,7 +56,8 @@ func LostFields(ctx context.Context, c client.Reader, crds []*apiextensionsv1.Cu
 }
 
 func lostFieldsOf(
-	ctx context.Context, c client.Reader, crd *apiextensionsv1.CustomResourceDefinition, stored apiextensionsv1.CustomResourceDefinitionVersion,
+	ctx context.Context, c client.Reader, crd *apiextensionsv1.CustomResourceDefinition,
+	stored apiextensionsv1.CustomResourceDefinitionVersion,
 ) (lost []LostField, _ error) {
 	kind := schema.GroupVersionKind{Group: crd.Spec.Group, Version: stored.Name, Kind: crd.Spec.Names.Kind}
 	own := validation.SchemaOf(kind)

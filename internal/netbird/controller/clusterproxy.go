@@ -106,7 +106,8 @@ func (a *account) checkExclusive(ctx context.Context, rc *reconciliation[*v1alph
 	if err != nil {
 		exclusive = failed(v1alpha1.ExclusiveCondition, metav1.ConditionUnknown, err)
 	}
-	if rc.set(exclusive); exclusive.Status != metav1.ConditionTrue {
+	rc.set(exclusive)
+	if exclusive.Status != metav1.ConditionTrue {
 		rc.warning, rc.recheck = exclusive.Message, recheckProblem
 	}
 }

@@ -24,7 +24,8 @@ type inProcess struct {
 func get[Item any](a *inProcess, path string) (items []Item, _ error) {
 	request, answer := httptest.NewRequest(http.MethodGet, path, nil), httptest.NewRecorder()
 	request.Header.Set("Authorization", "Token "+fakenetbird.ReadToken)
-	if a.ServeHTTP(answer, request); answer.Code != http.StatusOK {
+	a.ServeHTTP(answer, request)
+	if answer.Code != http.StatusOK {
 		a.limited.Add(1)
 		return nil, &management.Error{Status: answer.Code}
 	}

@@ -46,6 +46,10 @@ func TestTheInstallPage(t *testing.T) {
 		t.Fatalf("want only oil-production at the end of:\n%s", output)
 	}
 
+	// kubectl's port-forward ends when one of its connections is reset, as those of exec can be.
+	cluster.ClusterAdmin.MustShell(t, r.dir, asAlice(`alice config set-cluster tenure --tls-server-name=localhost --server=https://$(
+kubectl -n tenure-system get endpointslices -l kubernetes.io/service-name=tenure-proxy -o 'jsonpath={.items[0].endpoints[0].addresses[0]}'):9001`))
+
 	_ = t.Run("no container has restarted", testNoRestart) &&
 		t.Run("exec, logs and port-forward pass the proxy", r.testStreams) &&
 		t.Run("a privileged Pod is refused", r.testPrivileged) &&
