@@ -140,8 +140,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 		"keep only the impersonated groups that match")
 	flags.StringSliceVar(&o.IgnoredImpersonationGroups, "ignored-impersonation-group", o.IgnoredImpersonationGroups,
 		"drop the impersonated groups that match any of these expressions")
-	flags.IntVar(&o.MaxReads, "max-reads-per-caller", o.MaxReads, "filtered gets and lists that one caller may have in flight")
-	flags.IntVar(&o.MaxWatches, "max-watches-per-caller", o.MaxWatches, "filtered watches that one caller may have open")
+	flags.IntVar(&o.MaxReads, "max-reads-per-caller", o.MaxReads, "filtered gets and lists that the callers of one Tenant may have in flight")
+	flags.IntVar(&o.MaxWatches, "max-watches-per-caller", o.MaxWatches, "filtered watches that the callers of one Tenant may have open")
 
 	const noEffect = "accepted and without effect"
 	flags.Duration("rolebindings-resync-period", 10*time.Hour, noEffect)

@@ -179,7 +179,7 @@ func (m *Model) tenancyChanged(change tenancy.Change) {
 		m.revisions.touchEveryone()
 	}
 	for _, subject := range change.Subjects {
-		m.revisions.touch(subject, everyView)
+		m.touch(subject, everyView)
 	}
 	for _, name := range change.Tenants {
 		m.refreshTenant(name)
@@ -191,7 +191,7 @@ func (m *Model) tenancyChanged(change tenancy.Change) {
 	m.membershipChanged(change.Moved)
 	for _, name := range change.Tenants {
 		for member := range m.bySource[Source{Kind: TenantKind, Name: name}] {
-			m.revisions.touch(member, namespacedViews)
+			m.touch(member, namespacedViews)
 		}
 	}
 }
@@ -202,6 +202,7 @@ func (m *Model) followIncarnation(name string) {
 	m.lastSeen[name] = after
 	if after == nil {
 		delete(m.lastSeen, name)
+		delete(m.revisions.inTenant, name)
 	}
 	if before != nil && after != nil && before.UID == after.UID {
 		return
@@ -221,7 +222,7 @@ func (m *Model) membershipChanged(namespace string) {
 	for _, source := range m.settingsIn(namespace) {
 		m.observer(source)
 	}
-	m.revisions.touch(accountsIn(namespace), everyView)
+	m.touch(accountsIn(namespace), everyView)
 	for _, binding := range m.rbac.bindings[namespace] {
 		m.touchBinding(binding)
 	}
@@ -268,13 +269,13 @@ func (m *Model) replaceHoldings(source Source, given holdings) {
 	for subject := range previous {
 		if given[subject] == nil {
 			m.bySubject.Delete(subject, source)
-			m.revisions.touch(subject, everyView)
+			m.touch(subject, everyView)
 		}
 	}
 	for subject, grants := range given {
 		m.bySubject.Put(subject, source, grants)
 		if !slices.EqualFunc(previous[subject], grants, grant.equal) {
-			m.revisions.touch(subject, everyView)
+			m.touch(subject, everyView)
 		}
 	}
 	m.bySource[source] = given

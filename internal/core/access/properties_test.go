@@ -38,7 +38,7 @@ type answers struct {
 		Shown                                   map[string][]string
 		Fingerprints                            map[string]string
 	}
-	Candidates, AllowedIn []string
+	Candidates, Listed, AllowedIn []string
 }
 
 func answersOf(model *access.Model) []answers {
@@ -53,6 +53,7 @@ func answersOf(model *access.Model) []answers {
 			cluster.Shown[read], cluster.Fingerprints[read] = shownBy(view, samples), view.Fingerprint()
 		}
 		all[i].Candidates, all[i].AllowedIn = model.Candidates(caller, pods), model.AllowedIn(caller, listPods, namespaceNames)
+		all[i].Listed = model.AllowedIn(caller, listPods, all[i].Candidates)
 	}
 	return all
 }
@@ -89,7 +90,10 @@ func TestWhoeverGetsAnotherAnswerGetsAnotherRevision(t *testing.T) {
 				if c.RevisionOf(caller, false) <= latest && !reflect.DeepEqual(before[i].Cluster, after[i].Cluster) {
 					expectEqual(t, caller.Name+" kept its revision, but not its cluster-wide answers", before[i], after[i])
 				}
-				if c.RevisionOf(caller, true) <= latest && !reflect.DeepEqual(before[i], after[i]) {
+				if c.RevisionOf(caller, true) <= latest && !slices.Equal(before[i].Listed, after[i].Listed) {
+					expectEqual(t, caller.Name+" kept its revision, but not its view across namespaces", before[i], after[i])
+				}
+				if c.RightsRevisionOf(caller) <= latest && !reflect.DeepEqual(before[i], after[i]) {
 					expectEqual(t, caller.Name+" kept its revision, but not its answers", before[i], after[i])
 				}
 			}

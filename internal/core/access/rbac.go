@@ -130,7 +130,7 @@ func (m *Model) replaceBinding(object *metav1.ObjectMeta, reference rbacv1.RoleR
 		}
 	}
 	for subject := range changed {
-		m.revisions.touch(subject, m.extentOf(next))
+		m.touchBound(subject, next)
 	}
 }
 
@@ -148,15 +148,8 @@ func (m *Model) noteReferences(binding *metav1.ObjectMeta, subjects []v1beta2.Su
 
 func (m *Model) touchBinding(bound *binding) {
 	for subject := range bound.subjects {
-		m.revisions.touch(subject, m.extentOf(bound))
+		m.touchBound(subject, bound)
 	}
-}
-
-func (m *Model) extentOf(bound *binding) extent {
-	if bound.namespace == "" || m.settings.Reflection {
-		return everyView
-	}
-	return namespacedViews
 }
 
 func (r *rbac) bindingsOf(caller tenancy.Caller) []*binding {

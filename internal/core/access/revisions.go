@@ -1,14 +1,17 @@
 package access
 
 import (
+	"maps"
+	"slices"
+
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// Beyond this many subjects the map is cleared, which counts as a change for everyone.
-const maxTouchedSubjects = 100_000
+// A record forgets its older half beyond this many subjects.
+const maxTouchedSubjects, maxTouchedInTenant = 100_000, 10_000
 
 // Revision counts the changes of one Model that may have altered somebody's view or rights.
 type Revision uint64
@@ -21,30 +24,71 @@ const (
 	namespacedViews extent = false
 )
 
-// revisions remembers the last change for each subject, whether or not it has made a request.
-type revisions struct {
-	latest, everyone Revision
-	subjects         map[v1beta2.Subject]lastChanges
+// record remembers the last change for each subject, whether or not it has made a request.
+type record struct {
+	// everyone is the last change that concerned everyone, or of which it is forgotten whom it concerned.
+	everyone Revision
+	subjects map[v1beta2.Subject]Revision
 }
 
-type lastChanges struct{ cluster, namespaced Revision }
+func (r *record) touch(subject v1beta2.Subject, revision Revision, limit int) {
+	if r.subjects == nil {
+		r.subjects = map[v1beta2.Subject]Revision{}
+	}
+	if _, known := r.subjects[subject]; !known && len(r.subjects) >= limit {
+		r.everyone = slices.Sorted(maps.Values(r.subjects))[len(r.subjects)/2]
+		maps.DeleteFunc(r.subjects, func(_ v1beta2.Subject, last Revision) bool { return last <= r.everyone })
+	}
+	r.subjects[subject] = revision
+}
+
+func (r *record) lastOf(subjects []v1beta2.Subject) Revision {
+	last := r.everyone
+	for _, subject := range subjects {
+		last = max(last, r.subjects[subject])
+	}
+	return last
+}
+
+// revisions keeps what owners can write apart, so that it moves no view of another Tenant's callers.
+type revisions struct {
+	latest                Revision
+	everyView, namespaced record
+	// roleBindings has the changes of all of them, and inTenant those in each Tenant's namespaces.
+	roleBindings record
+	inTenant     map[string]*record
+}
 
 func (r *revisions) touchEveryone() {
-	r.latest++
-	r.everyone, r.subjects = r.latest, map[v1beta2.Subject]lastChanges{}
+	latest := r.latest + 1
+	*r = revisions{latest: latest, everyView: record{everyone: latest}, inTenant: map[string]*record{}}
 }
 
-func (r *revisions) touch(subject v1beta2.Subject, affected extent) {
-	if len(r.subjects) >= maxTouchedSubjects {
-		r.touchEveryone()
-	}
-	r.latest++
-	last := r.subjects[subject]
-	last.namespaced = r.latest
+func (m *Model) touch(subject v1beta2.Subject, affected extent) {
+	changes := &m.revisions.namespaced
 	if affected == everyView {
-		last.cluster = r.latest
+		changes = &m.revisions.everyView
 	}
-	r.subjects[subject] = last
+	m.revisions.latest++
+	// Those who hold a grant are in memory anyway.
+	changes.touch(subject, m.revisions.latest, maxTouchedSubjects+2*len(m.bySubject))
+}
+
+// touchBound notes that a binding gives a subject something else than before.
+func (m *Model) touchBound(subject v1beta2.Subject, bound *binding) {
+	if bound.namespace == "" || m.settings.Reflection {
+		m.touch(subject, everyView)
+		return
+	}
+	r := &m.revisions
+	r.latest++
+	r.roleBindings.touch(subject, r.latest, maxTouchedSubjects)
+	if tenant := m.TenantOf(bound.namespace); tenant != nil {
+		if r.inTenant[tenant.Name] == nil {
+			r.inTenant[tenant.Name] = &record{}
+		}
+		r.inTenant[tenant.Name].touch(subject, r.latest, maxTouchedInTenant)
+	}
 }
 
 func accountsIn(namespace string) v1beta2.Subject {
@@ -55,20 +99,26 @@ func accountsIn(namespace string) v1beta2.Subject {
 func (m *Model) Latest() Revision { return m.revisions.latest }
 
 // RevisionOf returns the revision of the last change that may have altered the caller's views of cluster-scoped resources. With
-// namespaced, any of its views and rights count.
+// namespaced, its views across namespaces count too.
 func (m *Model) RevisionOf(caller tenancy.Caller, namespaced bool) Revision {
-	latest := m.revisions.everyone
 	subjects := caller.Subjects()
 	if home := caller.Home(); home != "" {
 		// An impersonated ServiceAccount may lack this group, but its namespace still makes it a tenant user.
 		subjects = append(subjects, accountsIn(home))
 	}
-	for _, subject := range subjects {
-		last := m.revisions.subjects[subject]
-		latest = max(latest, last.cluster)
-		if namespaced {
-			latest = max(latest, last.namespaced)
+	latest := m.revisions.everyView.lastOf(subjects)
+	if !namespaced {
+		return latest
+	}
+	for _, source := range m.sourcesOf(caller) {
+		if changes := m.revisions.inTenant[source.Name]; changes != nil && source.Kind == TenantKind {
+			latest = max(latest, changes.lastOf(subjects))
 		}
 	}
-	return latest
+	return max(latest, m.revisions.namespaced.lastOf(subjects))
+}
+
+// RightsRevisionOf is RevisionOf for all of the caller's views and for its rights in any namespace.
+func (m *Model) RightsRevisionOf(caller tenancy.Caller) Revision {
+	return max(m.RevisionOf(caller, true), m.revisions.roleBindings.lastOf(caller.Subjects()))
 }

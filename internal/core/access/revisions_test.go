@@ -28,13 +28,15 @@ func TestARevisionMovesOnlyForThoseConcerned(t *testing.T) {
 		"the same role again":          {object: reader(rule("list", "pods"))},
 		"the same configuration again": {object: configuration(group("users"))},
 		"a new namespace":              {object: namespace("oil-b", "oil"), namespaced: true},
-		"a RoleBinding":                {object: binding("oil-b", group("users")), namespaced: true},
+		"a RoleBinding":                {object: binding("oil-a", group("users")), namespaced: true},
+		"a RoleBinding of a neighbour": {object: binding("gas-z", group("users"))},
+		"a RoleBinding outside":        {object: binding("plain", group("users"))},
 		"a bound role":                 {object: reader(), namespaced: true},
 		"a ClusterRoleBinding":         {clusterBinding(group("users")), true, true},
 		"a grant":                      {oil(entries(entry("a=2"))), true, true},
 		"the configuration":            {configuration(), true, true},
 	} {
-		model := modelOf(access.Settings{}, oil(entries(entry("a=1"))), tenant("gas"), namespace("oil-a", "oil"),
+		model := modelOf(access.Settings{}, oil(entries(entry("a=1"))), tenant("gas"), namespace("oil-a", "oil"), namespace("gas-z", "gas"),
 			reader(rule("list", "pods")), binding("oil-a", subjectOf(alice)))
 		before := model.Latest()
 		set(model, c.object)
@@ -60,18 +62,31 @@ func TestAnAccountsRevisionFollowsItsNamespaceIntoAndOutOfATenant(t *testing.T) 
 	}
 }
 
-func TestForgettingWhoWasTouchedConcernsEveryone(t *testing.T) {
-	subjects := make([]v1beta2.Subject, 100_000)
+func groups(count int) []v1beta2.Subject {
+	subjects := make([]v1beta2.Subject, count)
 	for i := range subjects {
 		subjects[i] = group(strconv.Itoa(i))
 	}
-	model := modelOf(access.Settings{})
+	return subjects
+}
+
+func TestVeryManySubjectsInOneTenantMoveNoViewOfAnother(t *testing.T) {
+	model := modelOf(access.Settings{}, oil(entries()), tenant("gas", owner(subjectOf(bob), entries())), namespace("gas-a", "gas"))
 	before := model.Latest()
-	set(model, clusterBinding(subjects...))
-	expectEqual(t, "while all are remembered", before, model.RevisionOf(alice, false))
-	before = model.Latest()
-	set(model, binding("oil-a", subjectOf(bob)))
-	if model.RevisionOf(alice, false) <= before {
-		t.Error("the record grew beyond its bound, or was dropped unnoticed")
+	set(model, binding("gas-a", groups(210_000)...))
+	expectEqual(t, "the neighbour's view", false, model.RevisionOf(alice, true) > before)
+	expectEqual(t, "its own, of which it is forgotten", true, model.RevisionOf(bob, true) > before)
+	expectEqual(t, "the neighbour's rights, likewise", true, model.RightsRevisionOf(alice) > before)
+}
+
+func TestTheOlderChangesAreForgottenFirst(t *testing.T) {
+	model := modelOf(access.Settings{})
+	start := model.Latest()
+	set(model, clusterBinding(groups(100_000)...))
+	expectEqual(t, "while all are remembered", start, model.RevisionOf(alice, false))
+	recent := model.Latest()
+	set(model, clusterBinding(append(groups(100_000), subjectOf(bob))...))
+	if forgotten := model.RevisionOf(alice, false); forgotten <= start || forgotten >= recent {
+		t.Errorf("got the revision %d, want one between %d and %d", forgotten, start, recent)
 	}
 }

@@ -51,6 +51,24 @@ func (m *Model) OwnersIn(namespace string) []Owner {
 // TenantsOwnedBy returns the names of the Tenants whose owner set has the subject, sorted.
 func (m *Model) TenantsOwnedBy(subject v1beta2.Subject) []string { return sets.List(m.owned[subject]) }
 
+// SoleTenantOf returns the Tenant that a ServiceAccount lives in, or else the only one that a caller owns, or "". Nothing that an
+// owner can write makes another Tenant's caller count for theirs.
+func (m *Model) SoleTenantOf(caller Caller) string {
+	if home := m.TenantOf(caller.Home()); home != nil {
+		return home.Name
+	}
+	var sole string
+	for _, subject := range caller.Subjects() {
+		for name := range m.owned[subject] {
+			if sole != "" && sole != name {
+				return ""
+			}
+			sole = name
+		}
+	}
+	return sole
+}
+
 // TenantOwner returns the TenantOwner of that name, or nil.
 func (m *Model) TenantOwner(name string) *v1beta2.TenantOwner { return m.tenantOwners[name] }
 

@@ -65,6 +65,14 @@ func (d *Decider) WorksInTenants(who *authn.Principal) bool {
 	return !d.Ignores(who) && model.Ask(d.Model, func(m *model.Model) bool { return m.WorksInTenants(who.Caller()) })
 }
 
+// ShareOf names whose share of the proxy a caller's reads take.
+func (d *Decider) ShareOf(who *authn.Principal) string {
+	if tenant := model.Ask(d.Model, func(m *model.Model) string { return m.SoleTenantOf(who.Caller()) }); tenant != "" {
+		return "the Tenant " + tenant
+	}
+	return "the caller " + who.Name
+}
+
 // RevisionOf returns the revision of the last change that may have altered a caller's view of a resource.
 func (d *Decider) RevisionOf(who *authn.Principal, resource metav1.APIResource) access.Revision {
 	return model.Ask(d.Model, func(m *model.Model) access.Revision { return m.RevisionOf(who.Caller(), resource.Namespaced) })

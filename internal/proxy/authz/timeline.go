@@ -153,7 +153,7 @@ func (t *Timeline) Follow(ctx context.Context, caller tenancy.Caller) <-chan str
 }
 
 func (t *Timeline) stateOf(caller tenancy.Caller) callerState {
-	revision := model.Ask(t.model, func(m *model.Model) access.Revision { return m.RevisionOf(caller, true) })
+	revision := model.Ask(t.model, func(m *model.Model) access.Revision { return m.RightsRevisionOf(caller) })
 	return callerState{revision, t.Settled(revision)}
 }
 

@@ -16,6 +16,8 @@ import (
 const (
 	// gzipThreshold is the same as the API server's.
 	gzipThreshold = 128 << 10
+	// compressorBytes is the size of gzip's tables.
+	compressorBytes = 1 << 20
 	// A client that reads nothing for this long is disconnected.
 	writeTimeout = 15 * time.Second
 )
@@ -43,12 +45,14 @@ type body struct {
 	// out is set once the headers are sent.
 	out        io.Writer
 	compressor *compressor
+	// compression must be released.
+	compression hold
 }
 
 func (r *read) newBody() *body {
 	buffered, _ := buffers.Get().(*bytes.Buffer)
 	buffered.Reset()
-	return &body{read: r, buffered: buffered}
+	return &body{read: r, buffered: buffered, compression: hold{share: r.share}}
 }
 
 func (b *body) Write(content []byte) (int, error) {
@@ -56,7 +60,7 @@ func (b *body) Write(content []byte) (int, error) {
 		return b.buffered.Write(content)
 	}
 	if b.out == nil {
-		b.begin(acceptsGzip(b.request.Header))
+		b.begin(acceptsGzip(b.request.Header) && b.compression.try(compressorBytes))
 	}
 	if _, err := b.buffered.WriteTo(b.out); err != nil {
 		return 0, err
@@ -81,7 +85,7 @@ func (b *body) Close() error {
 
 func (b *body) begin(compress bool) {
 	setHeaders(b.w, b.format.MediaType)
-	b.out = deadlineWriter{b.w}
+	b.out, b.begun = deadlineWriter{b.w}, true
 	if compress {
 		b.w.Header().Set("Content-Encoding", "gzip")
 		b.w.Header().Add("Vary", "Accept-Encoding")

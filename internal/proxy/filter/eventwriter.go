@@ -26,6 +26,7 @@ type eventWriter interface {
 
 // openWriter sends the headers. gone is called if a WebSocket client disconnects.
 func (r *read) openWriter(gone context.CancelFunc) (eventWriter, error) {
+	r.begun = true
 	if websocket.IsWebSocketUpgrade(r.request) {
 		return r.openWebSocket(gone)
 	}

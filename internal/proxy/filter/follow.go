@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	// errResubscribe means that the subscriber fell behind, or filters for an outdated view.
+	// errResubscribe means that the subscriber filters for an outdated view.
 	errResubscribe = errors.New("the subscriber must be replaced")
 	// errEnded ends a watch without an error event. The client resumes, as it would if it had lost the API server itself.
 	errEnded = errors.New("the watch has ended")
@@ -50,7 +50,7 @@ func (s *stream) follow(ctx context.Context, viewChanges <-chan struct{}) error 
 func (s *stream) subscribe(ctx context.Context, current bool) (*subscriber, error) {
 	// The stream's context enforces the timeout.
 	query := without(s.query, timeoutParameters...)
-	key, sub := watchKey{s.Path(""), s.format.Accept(false), query.Encode()}, newSubscriber(s.position, s.eventFilter())
+	key, sub := watchKey{s.Path(""), s.format.Accept(false), query.Encode()}, newSubscriber(s.share, s.position, s.eventFilter())
 	if s.sharedWatches.join(key, sub) {
 		return sub, nil
 	}
@@ -67,7 +67,12 @@ func (s *stream) subscribe(ctx context.Context, current bool) (*subscriber, erro
 		return nil, cmp.Or(err, ctx.Err())
 	}
 	context.AfterFunc(upstream, func() { _ = body.Close() })
-	s.sharedWatches.start(source, sub, current, s.format.Codec().NewEventReader(eofReader{body}))
+	events := &meter{Reader: eofReader{body}, afford: func(bytes int) error { return s.sharedWatches.afford(upstream, source, bytes) }}
+	next := s.format.Codec().NewEventReader(events)
+	s.sharedWatches.start(source, sub, current, func() (wire.Event, error) {
+		events.read = 0
+		return next()
+	})
 	return sub, nil
 }
 
@@ -110,7 +115,7 @@ func (s *stream) consume(ctx context.Context, sub *subscriber, viewChanges <-cha
 		case <-sub.ready:
 			err = s.deliver(ctx, s.sharedWatches.take(sub))
 		case <-viewChanges:
-			// Handle the view change even if the batch asks to resubscribe.
+			// The view may have changed again since a change that the batch brought to light.
 			if err = s.deliver(ctx, s.sharedWatches.take(sub)); err == nil || errors.Is(err, errResubscribe) {
 				err = cmp.Or(s.decideAgain(ctx), err)
 			}
@@ -122,6 +127,7 @@ func (s *stream) consume(ctx context.Context, sub *subscriber, viewChanges <-cha
 }
 
 func (s *stream) deliver(ctx context.Context, taken batch) error {
+	defer s.share.unpin(taken.events)
 	// Resync before passing the version from which other replicas assume that the client has the new view.
 	if revision := s.latestRevision(); revision != s.revision && s.decider.Timeline.Precedes(revision, parseVersion(taken.position)) {
 		if err := s.decideAgain(ctx); err != nil {
@@ -140,8 +146,8 @@ func (s *stream) deliver(ctx context.Context, taken batch) error {
 // outcome is nil if more will come.
 func (b batch) outcome() error {
 	switch {
-	case b.fellBehind:
-		return errResubscribe
+	case errors.Is(b.err, errFellBehind):
+		return b.err
 	case errors.Is(b.err, wire.ErrMalformed) && !errors.Is(b.err, io.ErrUnexpectedEOF):
 		return b.err
 	case b.err != nil:
@@ -152,6 +158,7 @@ func (b batch) outcome() error {
 
 // finalBookmark ends a timed-out watch with a bookmark, so that the client's next watch can join the shared one at once.
 func (s *stream) finalBookmark(ctx context.Context, taken batch) error {
+	defer s.share.unpin(taken.events)
 	if !errors.Is(ctx.Err(), context.DeadlineExceeded) || !s.options.AllowWatchBookmarks || len(taken.events) > 0 || s.outdated() {
 		return nil
 	}
@@ -194,11 +201,11 @@ func (s *stream) handle(ctx context.Context, event change) error {
 	s.track(item, shows && event.Type != watch.Deleted)
 	switch {
 	case had && shows:
-		return s.send(event.Type, item, "")
+		return s.send(ctx, event.Type, item, "")
 	case had:
 		return s.sendRemoval(ctx, item.Meta.Name, event.previous)
 	case shows && event.Type != watch.Deleted:
-		return s.send(watch.Added, item, "")
+		return s.send(ctx, watch.Added, item, "")
 	}
 	return nil
 }
@@ -209,7 +216,7 @@ func (s *stream) sendRemoval(ctx context.Context, name, visibleAt string) error 
 	scan.query = narrowed(scan.query, fieldsParameter, named(name))
 	_, err := scan.run(ctx, func(item *wire.Item) error {
 		found = true
-		return s.send(watch.Deleted, item, s.position)
+		return s.send(ctx, watch.Deleted, item, s.position)
 	})
 	if err != nil || !found {
 		return errViewChanged

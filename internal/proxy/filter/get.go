@@ -16,8 +16,10 @@ func (r *read) get(ctx context.Context) error {
 		return notFound
 	}
 	var object []byte
+	held := &hold{share: r.share}
+	defer held.release()
 	err := r.tryFormats(func() (err error) {
-		object, err = r.visibleObject(ctx)
+		object, err = r.visibleObject(ctx, held)
 		return err
 	})
 	if apierrors.IsBadRequest(err) || apierrors.IsNotAcceptable(err) {
@@ -35,6 +37,7 @@ func (r *read) get(ctx context.Context) error {
 		return err
 	}
 	out := r.newBody()
+	defer out.compression.release()
 	if _, err := out.Write(object); err != nil {
 		return err
 	}
@@ -42,13 +45,13 @@ func (r *read) get(ctx context.Context) error {
 }
 
 // visibleObject returns the same bytes that it checked, or nil if the object is hidden.
-func (r *read) visibleObject(ctx context.Context) ([]byte, error) {
+func (r *read) visibleObject(ctx context.Context, held *hold) ([]byte, error) {
 	body, err := r.fetch(ctx, r.Path("")+"/"+r.Name, r.query, false)
 	if err != nil {
 		return nil, err
 	}
 	defer body.Close()
-	content, err := io.ReadAll(io.LimitReader(body, wire.MaxItemBytes))
+	content, err := io.ReadAll(io.LimitReader(r.metered(ctx, body, held), wire.MaxItemBytes))
 	if err != nil {
 		return nil, err
 	}

@@ -46,15 +46,24 @@ func (r *read) writePage(ctx context.Context, from cursor) error {
 		scan.chunk = max(minChunk, min(limit, maxChunk)+1)
 	}
 	out := r.newBody()
-	writer := r.format.Codec().NewListWriter(out)
+	defer out.compression.release()
+	writer, unsent := r.format.Codec().NewListWriter(out), &hold{share: r.share}
+	defer unsent.release()
 	var count int64
 	var last string
-	more, err := scan.runCached(ctx, func(item *wire.Item) error {
+	more, err := scan.run(ctx, func(item *wire.Item) error {
 		if scan.chunk > 0 && count == limit {
 			return errStop
 		}
 		count, last = count+1, item.Key()
-		return writer.Add(&scan.envelope, item)
+		if err := writer.Add(&scan.envelope, item); err != nil {
+			return err
+		}
+		// This does not wait: of lists that grow side by side, some must give way for any to finish.
+		if !unsent.try(writer.Buffered()) {
+			return r.share.errFull()
+		}
+		return nil
 	})
 	if err != nil {
 		return err

@@ -47,6 +47,9 @@ type read struct {
 	w       http.ResponseWriter
 	request *http.Request
 	who     *authn.Identity
+	share   share
+	// begun is set once the headers are sent.
+	begun bool
 
 	resource metav1.APIResource
 	view     access.View
@@ -70,7 +73,7 @@ func (s *Server) newRead(
 ) (*read, error) {
 	r := &read{
 		Server: s, Read: asked, w: w, request: request, who: who, auditID: uuid.NewString(),
-		resource: decision.Resource, query: without(request.URL.Query(), "pretty"),
+		resource: decision.Resource, query: without(request.URL.Query(), "pretty"), share: share{s.budget, s.decider.ShareOf(who.Principal)},
 	}
 	r.adopt(decision)
 	if r.Verb != access.Get {

@@ -45,9 +45,9 @@ func (s *stream) resync(ctx context.Context, decision authz.Decision) error {
 		s.track(item, shows)
 		switch {
 		case shows && !had:
-			return s.send(watch.Added, item, "")
+			return s.send(ctx, watch.Added, item, "")
 		case had && !shows:
-			return s.send(watch.Deleted, item, s.position)
+			return s.send(ctx, watch.Deleted, item, s.position)
 		}
 		return nil
 	}); err != nil {

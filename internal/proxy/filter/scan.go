@@ -50,8 +50,6 @@ type scan struct {
 	at cursor
 	// chunk is the size of upstream pages, or 0 to take each segment whole.
 	chunk int64
-	// objects is the cluster-wide count, or 0 until count has run.
-	objects int64
 	// envelope is the first page's. It is complete once run has returned.
 	envelope wire.Envelope
 	pages    int
@@ -81,10 +79,12 @@ func (s *scan) runSegments(ctx context.Context, segments []string, visit func(*w
 		s.at.Page = ""
 	}
 	firstPages := make([]pendingPage, len(segments))
-	ahead := 1
+	ahead, windows := 1, &hold{share: s.share}
+	defer windows.release()
+	parallel := windows.try((min(len(segments), parallelSegments) - 1) * windowBytes)
 	for i, segment := range segments {
 		// Once an answer has fixed the version, the next segments can be asked for at once.
-		for ; (i > 0 || s.at.Version != "") && ahead < min(len(segments), i+parallelSegments); ahead++ {
+		for ; parallel && (i > 0 || s.at.Version != "") && ahead < min(len(segments), i+parallelSegments); ahead++ {
 			firstPages[ahead] = s.prefetch(ctx, segments[ahead])
 		}
 		s.at.Segment = segment
@@ -135,7 +135,7 @@ func (s *scan) runSegment(ctx context.Context, prefetched pendingPage, visit fun
 		if err != nil {
 			return false, err
 		}
-		next, more, err := s.runPage(body, visit)
+		next, more, err := s.runPage(ctx, body, visit)
 		if more || err != nil {
 			return more, err
 		}
@@ -150,13 +150,13 @@ func (s *scan) runSegment(ctx context.Context, prefetched pendingPage, visit fun
 }
 
 // runPage reads a page to its end even when the visitor has had enough, since the version may come last.
-func (s *scan) runPage(body io.ReadCloser, visit func(*wire.Item) error) (next string, more bool, err error) {
+func (s *scan) runPage(ctx context.Context, body io.ReadCloser, visit func(*wire.Item) error) (next string, more bool, err error) {
 	envelope := &s.envelope
 	s.pages++
 	if s.pages > 1 {
 		envelope = &wire.Envelope{}
 	}
-	err = scanList(s.format, body, envelope, func(item *wire.Item) error {
+	err = s.scanList(ctx, body, envelope, func(item *wire.Item) error {
 		if more || !s.view.Shows(&item.Meta) || (s.at.After != "" && item.Key() <= s.at.After) {
 			return nil
 		}
@@ -183,12 +183,9 @@ func (r *read) awaitVersion(ctx context.Context) error {
 	return err
 }
 
-// Measured costs. The unit is one object read in full.
-const (
-	requestCost = 40
-	// This many objects cost one unit if only their metadata is read, or if a selector drops most of them.
-	perMetadata, perSelected = 5, 10
-)
+// requestCost is how many objects the API server sends, and the proxy reads, in the time of one more request. A selector does not
+// change that: the proxy cannot know how much it drops.
+const requestCost = 40
 
 var wholeCluster = []string{metav1.NamespaceAll}
 
@@ -208,31 +205,23 @@ func (s *scan) plan(ctx context.Context) ([]string, error) {
 	case len(namespaces) <= parallelSegments, s.at.Segment != "":
 		return namespaces, nil
 	}
-	if err := s.count(ctx); err != nil || s.scanCost() < int64(len(namespaces))*requestCost {
-		return wholeCluster, err
+	if s.count(ctx) < int64(len(namespaces))*requestCost {
+		return wholeCluster, ctx.Err()
 	}
 	return namespaces, nil
 }
 
-func (s *scan) scanCost() int64 {
-	if s.query.Has(labelsParameter) || s.query.Has(fieldsParameter) {
-		return s.objects / perSelected
-	}
-	return s.objects
-}
-
-// count asks once how many objects the cluster has. If the server does not say, the plan is a cluster-wide list.
-func (s *scan) count(ctx context.Context) error {
-	if s.objects > 0 || !s.versioned() {
-		return nil
+// count returns how many objects the cluster has, or 0 if the server does not say. An error recurs in the scan, which decides what
+// the caller may be told.
+func (s *scan) count(ctx context.Context) int64 {
+	if !s.versioned() {
+		return 0
 	}
 	// Any version will do, but the API server ignores the limit with "0".
 	anyVersion := metav1.ListOptions{Limit: 1, ResourceVersion: "1", ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
 	first, err := s.decider.Metadata.Resource(s.Resource).List(ctx, anyVersion)
-	s.objects = 1
-	if err == nil {
-		s.objects += ptr.Deref(first.RemainingItemCount, 0)
+	if err != nil {
+		return 0
 	}
-	// Other errors recur in the scan, which decides what the caller may be told.
-	return ctx.Err()
+	return ptr.Deref(first.RemainingItemCount, 0)
 }

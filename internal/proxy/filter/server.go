@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"sync"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,7 +22,7 @@ type Options struct {
 	Decider *authz.Decider
 	// TokenKey seals continue tokens. Replicas that share it can continue each other's lists.
 	TokenKey []byte
-	// MaxReads and MaxWatches bound what one caller has open.
+	// MaxReads and MaxWatches bound what the callers of one Tenant have open.
 	MaxReads, MaxWatches int
 	// Audit receives a record of each read.
 	Audit logr.Logger
@@ -31,14 +30,15 @@ type Options struct {
 
 // Server answers filtered reads.
 type Server struct {
-	decider        *authz.Decider
-	upstream       upstream
-	tokens         *sealer
-	history        *history
-	sharedWatches  sharedWatches
-	cache          *itemCache
-	reads, watches *limiter
-	audit          logr.Logger
+	decider              *authz.Decider
+	upstream             upstream
+	tokens               *sealer
+	history              *history
+	sharedWatches        sharedWatches
+	cache                *itemCache
+	budget               *budget
+	maxReads, maxWatches int
+	audit                logr.Logger
 }
 
 // New returns a server that reads with the config's credential.
@@ -54,26 +54,25 @@ func New(config *rest.Config, options Options) (*Server, error) {
 	return &Server{
 		decider: options.Decider, upstream: upstream, tokens: tokens, history: newHistory(options.Decider), audit: options.Audit,
 		sharedWatches: sharedWatches{shared: map[watchKey]*upstreamWatch{}}, cache: newItemCache(),
-		reads: newLimiter("filtered gets and lists", options.MaxReads), watches: newLimiter("filtered watches", options.MaxWatches),
+		budget: newBudget(), maxReads: options.MaxReads, maxWatches: options.MaxWatches,
 	}, nil
 }
 
 // Serve answers a read through the decision's view. The caller must send a returned error to the client.
 func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision) (err error) {
-	limit := s.reads
-	if asked.Verb == access.Watch {
-		limit = s.watches
-	}
-	release, err := limit.acquire(who.Name)
-	if err != nil {
-		return err
-	}
-	defer release()
-
 	read, err := s.newRead(w, r, who, asked, decision)
 	if err != nil {
 		return err
 	}
+	what, limit := "filtered gets and lists", s.maxReads
+	if asked.Verb == access.Watch {
+		what, limit = "filtered watches", s.maxWatches
+	}
+	leave, err := read.share.enter(what, limit)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	defer func() {
 		// A prefetch can outlive the request, and must then leave its headers alone.
 		read.relayed.Do(func() {})
@@ -148,35 +147,4 @@ func without(query url.Values, names ...string) url.Values {
 		delete(rest, name)
 	}
 	return rest
-}
-
-// limiter bounds each caller's open requests. API Priority and Fairness sees all of the proxy's reads as one flow, so it cannot
-// keep one caller from crowding out the others.
-type limiter struct {
-	what  string
-	limit int
-
-	mu   sync.Mutex
-	open map[string]int
-}
-
-func newLimiter(what string, limit int) *limiter {
-	return &limiter{what: what, limit: limit, open: map[string]int{}}
-}
-
-func (l *limiter) acquire(caller string) (release func(), err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.open[caller] >= l.limit {
-		return nil, apierrors.NewTooManyRequests(fmt.Sprintf("a caller may have %d %s open at once", l.limit, l.what), 1)
-	}
-	l.open[caller]++
-	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.open[caller]--
-		if l.open[caller] == 0 {
-			delete(l.open, caller)
-		}
-	}, nil
 }

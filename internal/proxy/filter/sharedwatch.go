@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/tenure-project/tenure/internal/proxy/wire"
@@ -12,10 +13,15 @@ import (
 
 const (
 	// A subscriber with this much queued is dropped from a shared watch, so that it does not delay the others.
-	maxQueuedBytes = 1 << 20
+	maxQueuedBytes = queueBytes / 2
+	// A watch with one subscriber waits while that has this much queued.
+	loneQueuedBytes = 128 << 10
 	// The API server sends a bookmark each minute. A watch that is silent for longer may be hung, and takes no new subscribers.
 	maxSilence = 2 * time.Minute
 )
+
+var errFellBehind = apierrors.NewResourceExpired(
+	"this watch has fallen too far behind, or the watches of its Tenant take all of its share of the proxy; list again")
 
 // sharedWatches lets the filtered watches of one collection share an upstream watch, so that the API server sends each change
 // once. A client that is behind the shared watch gets its own until it has caught up.
@@ -38,10 +44,13 @@ type upstreamWatch struct {
 	// room is signalled when a subscriber joins, leaves or is drained.
 	room *sync.Cond
 	stop context.CancelFunc
+	// reading pays for the event that is being read. Only the goroutine that reads uses it.
+	reading hold
 }
 
 // subscriber queues the events that one client's watch wants.
 type subscriber struct {
+	share share
 	wants func(wire.Event) bool
 	// ready receives when there is something to take.
 	ready chan struct{}
@@ -54,14 +63,13 @@ type subscriber struct {
 	bytes    int
 }
 
-// batch is what a subscriber has queued.
+// batch is what a subscriber has queued. Whoever takes it must unpin its events.
 type batch struct {
 	events []change
 	// position is the version up to which no wanted event is missing.
 	position string
-	// fellBehind means that the subscriber was dropped for being slow. err is why its source ended.
-	fellBehind bool
-	err        error
+	// err is why no more will come.
+	err error
 }
 
 // change is an event, with the version that the collection had before it.
@@ -70,8 +78,8 @@ type change struct {
 	previous string
 }
 
-func newSubscriber(position string, wants func(wire.Event) bool) *subscriber {
-	return &subscriber{wants: wants, ready: make(chan struct{}, 1), waiting: batch{position: position}}
+func newSubscriber(share share, position string, wants func(wire.Event) bool) *subscriber {
+	return &subscriber{share: share, wants: wants, ready: make(chan struct{}, 1), waiting: batch{position: position}}
 }
 
 // join adds a subscriber to the shared watch, unless that is already past the subscriber's position.
@@ -101,19 +109,21 @@ func (ws *sharedWatches) start(w *upstreamWatch, sub *subscriber, current bool, 
 	w.position, w.lastEvent, w.room = parseVersion(sub.waiting.position), time.Now(), sync.NewCond(&ws.mu)
 	w.subscribers, sub.source = map[*subscriber]struct{}{sub: {}}, w
 	if current {
-		ws.share(w)
+		ws.offer(w)
 	}
 	go func() {
 		event, err := next()
 		for ; err == nil; event, err = next() {
 			ws.dispatch(w, event)
+			w.reading.release()
 		}
+		w.reading.release()
 		ws.end(w, err)
 	}()
 }
 
-// share makes a watch the shared one, or moves its subscribers to the shared one.
-func (ws *sharedWatches) share(w *upstreamWatch) {
+// offer makes a watch the shared one, or moves its subscribers to the shared one.
+func (ws *sharedWatches) offer(w *upstreamWatch) {
 	switch shared := ws.joinable(w.key); {
 	case !w.ordered, len(w.subscribers) == 0, shared == w:
 	case shared == nil:
@@ -169,9 +179,8 @@ func (ws *sharedWatches) dispatch(w *upstreamWatch, event wire.Event) {
 			continue
 		}
 		if event.Type == watch.Bookmark || sub.wants(event) {
-			if sub.bytes >= maxQueuedBytes {
-				sub.waiting.fellBehind = true
-				ws.detach(sub)
+			if sub.bytes >= maxQueuedBytes || !sub.share.pin(event.Item) {
+				ws.drop(sub)
 				continue
 			}
 			sub.bytes += event.Item.Size()
@@ -179,13 +188,13 @@ func (ws *sharedWatches) dispatch(w *upstreamWatch, event wire.Event) {
 		}
 		sub.waiting.position = version
 	}
-	ws.share(w)
+	ws.offer(w)
 }
 
 // blockedBySubscriber reports whether the only subscriber is full. Nobody else is delayed by waiting for it.
 func (w *upstreamWatch) blockedBySubscriber() bool {
 	for sub := range w.subscribers {
-		return len(w.subscribers) == 1 && sub.bytes >= maxQueuedBytes
+		return len(w.subscribers) == 1 && sub.bytes >= loneQueuedBytes
 	}
 	return false
 }
@@ -227,5 +236,5 @@ func (ws *sharedWatches) take(sub *subscriber) batch {
 func (ws *sharedWatches) leave(sub *subscriber) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	ws.detach(sub)
+	ws.discard(sub)
 }

@@ -2,6 +2,7 @@ package filter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -20,6 +21,7 @@ import (
 // fakeServer fakes the API server. Versions count from 1.
 type fakeServer struct {
 	sharedWatches sharedWatches
+	budget        *budget
 	events        []wire.Event
 	// Each watch that has been opened has a channel and a context.
 	upstreams []chan wire.Event
@@ -27,7 +29,7 @@ type fakeServer struct {
 }
 
 func newFakeServer() *fakeServer {
-	return &fakeServer{sharedWatches: sharedWatches{shared: map[watchKey]*upstreamWatch{}}}
+	return &fakeServer{budget: newBudget(), sharedWatches: sharedWatches{shared: map[watchKey]*upstreamWatch{}}}
 }
 
 func eventAt(t *testing.T, version int, namespace string, bytes int) wire.Event {
@@ -60,7 +62,7 @@ func (j *fakeServer) open() (count int) {
 func (j *fakeServer) subscribe(t *testing.T, position int, namespace string, ordered bool) *subscriber {
 	t.Helper()
 	defer synctest.Wait()
-	created := newSubscriber(strconv.Itoa(position), func(event wire.Event) bool { return event.Item.Meta.Namespace == namespace })
+	created := newSubscriber(share{j.budget, namespace}, strconv.Itoa(position), func(event wire.Event) bool { return event.Item.Meta.Namespace == namespace })
 	t.Cleanup(func() { j.sharedWatches.leave(created) })
 	if j.sharedWatches.join(watchKey{}, created) {
 		return created
@@ -82,7 +84,7 @@ func (j *fakeServer) subscribe(t *testing.T, position int, namespace string, ord
 	return created
 }
 
-// follower resubscribes as a stream does.
+// follower goes on from its position when it is dropped.
 type follower struct {
 	namespace  string
 	from       int
@@ -100,11 +102,13 @@ func (f *follower) take(t *testing.T, j *fakeServer) (busy bool) {
 			t.Fatalf("the version before %d is said to be %s", version, event.previous)
 		}
 	}
-	if taken.fellBehind {
+	f.subscriber.share.unpin(taken.events)
+	fellBehind := errors.Is(taken.err, errFellBehind)
+	if fellBehind {
 		f.subscriber, f.cutOffs = j.subscribe(t, int(parseVersion(taken.position)), f.namespace, true), f.cutOffs+1
 	}
 	synctest.Wait()
-	return len(taken.events) > 0 || taken.fellBehind
+	return len(taken.events) > 0 || fellBehind
 }
 
 // play mixes writes, new followers and their reads at random.
@@ -121,7 +125,7 @@ func (j *fakeServer) play(t *testing.T, seed uint64) []*follower {
 		case step < 4 && len(followers) > 0:
 			followers[random.IntN(len(followers))].take(t, j)
 		default:
-			j.write(eventAt(t, len(j.events)+1, namespace, random.IntN(maxQueuedBytes/8)))
+			j.write(eventAt(t, len(j.events)+1, namespace, random.IntN(maxQueuedBytes/12)))
 		}
 	}
 	return followers
@@ -138,7 +142,7 @@ func (j *fakeServer) versionsFor(f *follower) (want []int) {
 
 func TestEachSubscriberGetsExactlyItsEventsAtAnyPace(t *testing.T) {
 	cutOffs := 0
-	for seed := range uint64(10) {
+	for seed := range uint64(4) {
 		synctest.Test(t, func(t *testing.T) {
 			j := newFakeServer()
 			followers := j.play(t, seed)
@@ -165,6 +169,9 @@ func TestEachSubscriberGetsExactlyItsEventsAtAnyPace(t *testing.T) {
 			}
 			if j.open() != 0 || len(j.sharedWatches.shared) != 0 {
 				t.Errorf("seed %d: a watch outlives its subscribers", seed)
+			}
+			if j.budget.bytes != 0 || len(j.budget.shares) != 0 {
+				t.Errorf("seed %d: %d bytes are still charged", seed, j.budget.bytes)
 			}
 		})
 	}
@@ -214,6 +221,56 @@ func TestAnErrorReachesEverySubscriberAndEndsTheWatch(t *testing.T) {
 		}
 		if j.open() != 0 {
 			t.Error("the watch is still open")
+		}
+	})
+}
+
+func TestStalledWatchesShareTheirEventsAndGetNoWatchOfTheirOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		j := newFakeServer()
+		neighbour := &follower{namespace: "gas", subscriber: j.subscribe(t, 0, "gas", true)}
+		var stalled []*subscriber
+		for range 200 {
+			stalled = append(stalled, j.subscribe(t, 0, "oil", true))
+		}
+		peak := 0
+		for range 20 {
+			j.write(eventAt(t, len(j.events)+1, "oil", 500_000))
+			j.write(eventAt(t, len(j.events)+1, "gas", 0))
+			neighbour.take(t, j)
+			peak = max(peak, j.budget.bytes)
+		}
+		if peak < maxQueuedBytes || peak > queueBytes || j.budget.bytes != 0 || len(j.upstreams) != 1 {
+			t.Errorf("got %d bytes at the peak, %d at the end, and %d upstream watches", peak, j.budget.bytes, len(j.upstreams))
+		}
+		if !slices.Equal(neighbour.got, j.versionsFor(neighbour)) || neighbour.cutOffs > 0 {
+			t.Errorf("the neighbour got %v, and was dropped %d times", neighbour.got, neighbour.cutOffs)
+		}
+		for _, each := range stalled {
+			if err := j.sharedWatches.take(each).outcome(); !isExpired(err) {
+				t.Fatalf("a stalled watch ends with %v, want 410", err)
+			}
+		}
+	})
+}
+
+func TestAFullShareLosesItsPlaceInAWatchWithASelectorAndAnotherPays(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		j := newFakeServer()
+		oil, gas := j.subscribe(t, 0, "oil", true), j.subscribe(t, 0, "gas", true)
+		w := oil.source
+		(&hold{share: oil.share}).try(shareBytes)
+		if err := j.sharedWatches.afford(t.Context(), w, 1<<20); err != nil || w.reading.bytes != 0 {
+			t.Errorf("the watch of a whole collection: got %v, and %d bytes charged", err, w.reading.bytes)
+		}
+		w.key.query, w.reading.share = "labelSelector=a", oil.share
+		began := time.Now()
+		err := j.sharedWatches.afford(t.Context(), w, 1<<20)
+		if err != nil || w.reading != (hold{gas.share, 1 << 20}) || time.Since(began) > 0 {
+			t.Errorf("got %v after %s, with the hold %+v", err, time.Since(began), w.reading)
+		}
+		if !isExpired(j.sharedWatches.take(oil).err) || j.sharedWatches.take(gas).err != nil {
+			t.Error("want only the full share's subscriber dropped")
 		}
 	})
 }

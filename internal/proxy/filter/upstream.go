@@ -16,16 +16,18 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apiserver/pkg/apis/audit"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 
 	"github.com/tenure-project/tenure/internal/proxy/metrics"
 	"github.com/tenure-project/tenure/internal/proxy/reply"
 	"github.com/tenure-project/tenure/internal/proxy/wire"
 )
 
-const maxStatusBytes = 1 << 20
+const maxStatusBytes, windowBytes = 1 << 20, 64 << 10
 
 // relayedHeaders are the only API server headers that reach the client.
 var relayedHeaders = []string{"Warning", "X-Kubernetes-Pf-Flowschema-Uid", "X-Kubernetes-Pf-Prioritylevel-Uid"}
@@ -41,10 +43,27 @@ func newUpstream(config *rest.Config) (upstream, error) {
 	config = rest.CopyConfig(config)
 	config.DisableCompression = true
 	server, _, serverErr := rest.DefaultServerUrlFor(config)
-	shared, sharedErr := rest.TransportFor(config)
+	narrow := rest.CopyConfig(config)
+	// client-go reuses a transport for equal settings, and the window must not reach forwarded requests.
+	narrow.NextProtos = []string{"h2"}
+	narrow.WrapTransport = transport.Wrappers(narrowWindow, config.WrapTransport)
+	shared, sharedErr := rest.TransportFor(narrow)
 	config.NextProtos = []string{"http/1.1"}
 	own, err := rest.TransportFor(config)
 	return upstream{server: server, watches: shared, reads: newConnectionPool(own, shared)}, cmp.Or(serverErr, sharedErr, err)
+}
+
+// narrowWindow bounds what the API server may send ahead of a reader. Go's default is 4 MiB for each request.
+func narrowWindow(outer http.RoundTripper) http.RoundTripper {
+	switch inner := outer.(type) {
+	case *http.Transport:
+		if inner.HTTP2 == nil {
+			inner.HTTP2 = &http.HTTP2Config{MaxReceiveBufferPerStream: windowBytes}
+		}
+	case utilnet.RoundTripperWrapper:
+		narrowWindow(inner.WrappedRoundTripper())
+	}
+	return outer
 }
 
 // fetch makes a GET with the proxy's rights, and copies none of the client's headers. It returns the body of a 200 in the current
@@ -61,11 +80,11 @@ func (r *read) fetchAs(ctx context.Context, format wire.Format, path string, que
 	request.Header.Set(audit.HeaderAuditID, r.auditID)
 
 	metrics.UpstreamRequests.WithLabelValues("filtered").Inc()
-	transport := r.upstream.reads
+	route := r.upstream.reads
 	if query.Has(watchParameter) {
-		transport = r.upstream.watches
+		route = r.upstream.watches
 	}
-	response, err := transport.RoundTrip(request.WithContext(ctx))
+	response, err := route.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
@@ -84,13 +103,21 @@ func (r *read) fetchAs(ctx context.Context, format wire.Format, path string, que
 var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
 
 // scanList reads a body to its end, and closes it.
-func scanList(format wire.Format, body io.ReadCloser, envelope *wire.Envelope, visit func(*wire.Item) error) error {
+func (r *read) scanList(ctx context.Context, body io.ReadCloser, envelope *wire.Envelope, visit func(*wire.Item) error) error {
 	defer body.Close()
 	buffered, _ := readers.Get().(*bufio.Reader)
 	defer readers.Put(buffered)
 	defer buffered.Reset(nil)
 	buffered.Reset(body)
-	return format.Codec().ScanList(buffered, envelope, visit)
+	// The decoder keeps its buffer, so the largest item is charged until the end.
+	largest := &hold{share: r.share}
+	defer largest.release()
+	items := r.metered(ctx, buffered, largest)
+	err := r.format.Codec().ScanList(items, envelope, func(item *wire.Item) error {
+		items.read = 0
+		return visit(item)
+	})
+	return cmp.Or(items.refusal, err)
 }
 
 func (r *read) relay(header http.Header) {

@@ -118,7 +118,7 @@ func (s *stream) begin(ctx context.Context) error {
 	_, err := scan.run(ctx, func(item *wire.Item) error {
 		s.track(item, true)
 		if sendInitial {
-			return s.send(watch.Added, item, "")
+			return s.send(ctx, watch.Added, item, "")
 		}
 		return nil
 	})
@@ -175,7 +175,14 @@ func (s *stream) emit(encode func() ([]byte, error)) error {
 	return s.writer.send(event)
 }
 
-func (s *stream) send(kind watch.EventType, item *wire.Item, version string) error {
+func (s *stream) send(ctx context.Context, kind watch.EventType, item *wire.Item, version string) error {
+	if item.Size() > smallObjectBytes {
+		encoded := &hold{share: s.share}
+		defer encoded.release()
+		if err := s.await(ctx, encoded, item.Size()); err != nil {
+			return err
+		}
+	}
 	return s.emit(func() ([]byte, error) { return s.encoder.Change(kind, item, version) })
 }
 
@@ -200,6 +207,10 @@ func (s *stream) finish(ctx context.Context, failure error) error {
 		return failure
 	}
 
+	if apierrors.IsTooManyRequests(failure) {
+		// After a 429 a client would resume, though it may have only a part of the initial events.
+		failure = errFellBehind
+	}
 	if failure != nil && ctx.Err() == nil {
 		if !reply.IsRefusal(failure) {
 			s.audit.Info("A filtered watch failed", "auditID", s.auditID, "cause", failure.Error())

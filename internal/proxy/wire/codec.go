@@ -43,6 +43,9 @@ type field struct {
 
 func (e *Envelope) itemKind() string { return strings.TrimSuffix(e.kind, "List") }
 
+// A watch lasts long, so its reader gives up a buffer that an event has grown beyond this.
+const maxIdleBuffer = 32 << 10
+
 // Event is one event of a watch. An ERROR has a Status in place of an Item.
 type Event struct {
 	Type   watch.EventType
@@ -77,6 +80,8 @@ type Codec interface {
 // ListWriter writes a list item by item.
 type ListWriter interface {
 	Add(envelope *Envelope, item *Item) error
+	// Buffered is the size of the items that have been added but cannot be written yet.
+	Buffered() int
 	// Finish ends the list with the envelope's resource version and the given continue token.
 	Finish(envelope *Envelope, next string) error
 }

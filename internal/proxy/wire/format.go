@@ -41,9 +41,6 @@ type Format struct {
 	BareRows bool
 }
 
-// BinaryMetadata is the cheapest format of a list.
-var BinaryMetadata = Format{MediaType: runtime.ContentTypeProtobuf, as: asMetadata, version: "v1"}
-
 // JSON is the format that every resource offers.
 var JSON = Format{MediaType: runtime.ContentTypeJSON}
 
@@ -87,9 +84,6 @@ func (f Format) Binary() bool { return f.MediaType == runtime.ContentTypeProtobu
 
 // Table reports whether the format is a Table.
 func (f Format) Table() bool { return f.as == asTable }
-
-// Whole reports whether the format has full objects.
-func (f Format) Whole() bool { return f.as == "" }
 
 // Accept returns the header that asks the API server for this format. YAML is made from JSON.
 func (f Format) Accept(list bool) string {

@@ -66,7 +66,8 @@ func TestNegotiate(t *testing.T) {
 func TestWhatIsAskedUpstreamAndHowAWatchIsLabelled(t *testing.T) {
 	yamlTable := wire.Negotiate(yamlType+tableV1, true, false)[0]
 	expectEqual(t, jsonType+tableV1, yamlTable.Accept(true))
-	expectEqual(t, []string{protobufType + metadataList, protobufType + metadata}, []string{wire.BinaryMetadata.Accept(true), wire.BinaryMetadata.Accept(false)})
+	names := wire.Negotiate(protobufType+metadataList, true, false)[0]
+	expectEqual(t, []string{protobufType + metadataList, protobufType + metadata}, []string{names.Accept(true), names.Accept(false)})
 	expectEqual(t, []string{jsonType, protobufType + ";stream=watch"}, []string{wire.JSON.StreamType(), protobuf.StreamType()})
 
 	for contentType, want := range map[string][]bool{

@@ -65,7 +65,8 @@ func parseItem(raw []byte, row bool) (*Item, error) {
 
 func (jsonCodec) ScanList(body io.Reader, envelope *Envelope, visit func(*Item) error) error {
 	envelope.reset()
-	decoder, listed := boundedDecoder(body), false
+	used, _ := streamDecoders.Get().(*jsontext.Decoder)
+	decoder, listed := boundedDecoder(body, used), false
 	defer streamDecoders.Put(decoder)
 	err := members(decoder, func(name string) error {
 		if name == "items" || name == "rows" {

@@ -14,13 +14,17 @@ import (
 )
 
 func (jsonCodec) NewEventReader(body io.Reader) func() (Event, error) {
-	decoder := boundedDecoder(body)
+	decoder := boundedDecoder(body, new(jsontext.Decoder))
 	return func() (Event, error) {
 		value, err := decoder.ReadValue()
 		if errors.Is(err, io.EOF) {
 			return Event{}, io.EOF
 		} else if err != nil {
 			return Event{}, malformed(err)
+		}
+		if len(value) > maxIdleBuffer {
+			body = io.MultiReader(bytes.NewReader(bytes.Clone(decoder.UnreadBuffer())), body)
+			decoder = boundedDecoder(body, new(jsontext.Decoder))
 		}
 		frame, err := fieldsOf(value)
 		if err != nil {

@@ -20,6 +20,8 @@ func (c jsonCodec) NewListWriter(out io.Writer) ListWriter {
 	return &jsonListWriter{jsonCodec: c, out: out, written: sets.New[string]()}
 }
 
+func (*jsonListWriter) Buffered() int { return 0 }
+
 func itemsName(envelope *Envelope) string {
 	if envelope.table {
 		return "rows"

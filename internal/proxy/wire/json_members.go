@@ -101,12 +101,10 @@ func decoderOf(value []byte) *jsontext.Decoder {
 	return decoder
 }
 
-// boundedDecoder fails on a value larger than MaxItemBytes without buffering the rest. It may go back to streamDecoders.
-func boundedDecoder(body io.Reader) *jsontext.Decoder {
-	window := &readAhead{body: body}
-	window.decoder, _ = streamDecoders.Get().(*jsontext.Decoder)
-	window.decoder.Reset(window, lenient)
-	return window.decoder
+// boundedDecoder fails on a value larger than MaxItemBytes without buffering the rest.
+func boundedDecoder(body io.Reader, decoder *jsontext.Decoder) *jsontext.Decoder {
+	decoder.Reset(&readAhead{body: body, decoder: decoder}, lenient)
+	return decoder
 }
 
 // readAhead lets a decoder read at most MaxItemBytes past the last value that it returned.

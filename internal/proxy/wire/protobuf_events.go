@@ -33,6 +33,9 @@ func (protobufCodec) NewEventReader(body io.Reader) func() (Event, error) {
 		if err != nil {
 			return Event{}, err
 		}
+		if len(content) > maxIdleBuffer {
+			stream.buffer = nil
+		}
 		var frame metav1.WatchEvent
 		if err := frame.Unmarshal(content); err != nil {
 			return Event{}, malformed(err)

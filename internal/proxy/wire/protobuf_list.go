@@ -169,20 +169,25 @@ func (e *Envelope) setProtobufMetadata(content []byte) error {
 }
 
 type protobufListWriter struct {
-	out   io.Writer
-	items []byte
+	out io.Writer
+	// items are kept apart, since one buffer would be copied each time that it grows.
+	items [][]byte
+	size  int
 }
 
 func (protobufCodec) NewListWriter(out io.Writer) ListWriter { return &protobufListWriter{out: out} }
 
 func (w *protobufListWriter) Add(envelope *Envelope, item *Item) error {
-	if len(w.items)+len(item.raw) > MaxProtobufListBytes {
+	if w.size+len(item.raw) > MaxProtobufListBytes {
 		return ErrListTooLarge
 	}
 	_, listItems := envelope.fieldNumbers()
-	w.items = appendBytes(w.items, listItems, item.raw)
+	encoded := appendBytes(nil, listItems, item.raw)
+	w.items, w.size = append(w.items, encoded), w.size+len(encoded)
 	return nil
 }
+
+func (w *protobufListWriter) Buffered() int { return w.size }
 
 func (w *protobufListWriter) Finish(envelope *Envelope, next string) error {
 	join := func(fields []field) (joined []byte) {
@@ -195,7 +200,8 @@ func (w *protobufListWriter) Finish(envelope *Envelope, next string) error {
 	metadata := appendBytes(join(envelope.metadata), listResourceVersion, []byte(envelope.ResourceVersion))
 	metadata = appendBytes(nil, listMetadata, appendBytes(metadata, listContinue, []byte(next)))
 	rest := join(envelope.fields)
-	for _, part := range [][]byte{header(envelope.apiVersion, envelope.kind, len(metadata)+len(w.items)+len(rest)), metadata, w.items, rest} {
+	start := header(envelope.apiVersion, envelope.kind, len(metadata)+w.size+len(rest))
+	for _, part := range slices.Concat([][]byte{start, metadata}, w.items, [][]byte{rest}) {
 		if _, err := w.out.Write(part); err != nil {
 			return err
 		}

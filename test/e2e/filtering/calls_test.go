@@ -1,7 +1,6 @@
 package filtering
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -54,29 +53,9 @@ func TestUpstreamCalls(t *testing.T) {
 		revisions.create(t, few.namespaces[1], nil)
 	}
 	t.Run("a large one is not", func(t *testing.T) {
-		harness.WantEqual(t, listing(many.owner, "?limit=500"), append([]string{count}, many.namespaces...))
-	})
-	t.Run("a repeated list reads only the namespaces that have changed", func(t *testing.T) {
-		agrees := func(want ...string) {
-			t.Helper()
-			type items struct{ Items []json.RawMessage }
-			var direct, filtered items
-			harness.WantEqual(t, scopesOf(upstreamCalls(t, func() {
-				filtered = decode[items](t, get(t, many.owner.User, revisions.all()).body)
-			}), "list"), append([]string{count, scan}, want...))
-			for _, namespace := range many.namespaces {
-				direct.Items = append(direct.Items, decode[items](t, get(t, many.owner.direct, revisions.in(namespace)).body).Items...)
-			}
-			harness.WantEqual(t, filtered, direct)
+		for _, query := range []string{"", "?limit=500", "?labelSelector=!absent"} {
+			harness.WantEqual(t, listing(many.owner, query), append([]string{count}, many.namespaces...))
 		}
-		// The first such list also finds out whether the resource's versions can be trusted.
-		mustList(t, many.owner.User, revisions.all())
-		agrees(metav1.NamespacePublic)
-		revisions.touch(t, ofMany[1])
-		revisions.remove(t, ofMany[2])
-		revisions.create(t, many.namespaces[0], nil)
-		agrees(many.namespaces[0], many.namespaces[2])
-		agrees(metav1.NamespacePublic)
 	})
 
 	t.Run("watches share one upstream", func(t *testing.T) {
