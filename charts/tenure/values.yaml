@@ -59,9 +59,10 @@ manager:
   extraEnv: []
   extraVolumes: []
   extraVolumeMounts: []
-  # Memory grows with the cluster: see docs/performance.md.
+  # Memory grows with the cluster: see docs/performance.md. GOMEMLIMIT follows the limit, unless extraEnv sets it.
   resources:
     requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 2Gi}
   # How long a replica keeps serving after it was told to stop, while its Service notices.
   shutdownDelaySeconds: 5
   disruptionBudget: true
@@ -98,6 +99,7 @@ proxy:
   extraVolumeMounts: []
   resources:
     requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
   shutdownDelaySeconds: 5
   disruptionBudget: true
   podLabels: {}

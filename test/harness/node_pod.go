@@ -208,11 +208,14 @@ func (p *Pod) launch(ctx context.Context) error {
 	command.Env = []string{"KUBECONFIG=" + p.path("kubeconfig")}
 	references := map[string]string{"$$": "$"}
 	for _, variable := range p.container().Env {
-		if source := variable.ValueFrom; source != nil {
-			if source.FieldRef == nil || source.FieldRef.FieldPath != "metadata.namespace" {
-				return fmt.Errorf("the fake cannot supply the variable %s", variable.Name)
-			}
+		switch source := variable.ValueFrom; {
+		case source == nil:
+		case source.FieldRef != nil && source.FieldRef.FieldPath == "metadata.namespace":
 			variable.Value = p.Namespace
+		case source.ResourceFieldRef != nil && source.ResourceFieldRef.Resource == "limits.memory":
+			variable.Value = fmt.Sprint(p.container().Resources.Limits.Memory().Value())
+		default:
+			return fmt.Errorf("the fake cannot supply the variable %s", variable.Name)
 		}
 		references["$("+variable.Name+")"] = variable.Value
 		command.Env = append(command.Env, variable.Name+"="+variable.Value)

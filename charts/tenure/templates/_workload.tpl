@@ -73,6 +73,12 @@ resources:
 env:
 - name: NAMESPACE
   valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.namespace}}
+{{- $names := list }}
+{{- range $values.extraEnv }}{{ $names = append $names .name }}{{ end }}
+{{- if and (dig "limits" "memory" "" ($values.resources | default dict)) (not (has "GOMEMLIMIT" $names)) }}
+- name: GOMEMLIMIT
+  valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
+{{- end }}
 {{- with $values.extraEnv }}
 {{ toYaml . }}
 {{- end }}

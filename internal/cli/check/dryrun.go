@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -183,7 +184,7 @@ func (c *checker) reserve(result *admit.Result) {
 	reserved := map[ledgerKey]quota.Ledger{}
 	for _, r := range result.Reservations {
 		key := ledgerKey{r.Owner.UID, r.Ref.String() + "/" + r.Ledger}
-		ledger, err := r.AddTo(c.ledgers[key], c.existingNamespaces(r), c.now)
+		ledger, err := r.AddTo(context.Background(), c.ledgers[key], c.existingNamespaces(r), c.now)
 		violations = append(violations, r.Violations(err)...)
 		if err == nil {
 			reserved[key] = ledger

@@ -63,34 +63,49 @@ func Paint(out io.Writer, colour Colour, text string) string {
 
 // JSON writes a value, indented. It also escapes the unsafe characters that JSON leaves as they are.
 func JSON[T any](out io.Writer, value T) error {
-	var encoded, safe strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	safe.Grow(encoded.Len())
-	for _, r := range encoded.String() {
-		if r == '\n' || !unsafe(r) {
-			safe.WriteRune(r)
-			continue
-		}
+	text, err := escapedJSON(value, func(r rune) (escaped string) {
 		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&safe, `\u%04x`, unit)
+			escaped += fmt.Sprintf(`\u%04x`, unit)
 		}
+		return escaped
+	})
+	if err == nil {
+		_, err = io.WriteString(out, text)
 	}
-	_, err := io.WriteString(out, safe.String())
 	return err
 }
 
 // YAML writes a value with the field names of its JSON.
 func YAML[T any](out io.Writer, value T) error {
-	encoded, err := yaml.Marshal(value)
+	// A YAML parser refuses both raw control characters and JSON's surrogate pairs.
+	text, err := escapedJSON(value, func(r rune) string { return fmt.Sprintf(`\U%08x`, r) })
+	if err != nil {
+		return err
+	}
+	encoded, err := yaml.JSONToYAML([]byte(text))
 	if err == nil {
 		_, err = out.Write(encoded)
 	}
 	return err
+}
+
+func escapedJSON[T any](value T, escape func(rune) string) (string, error) {
+	var encoded, safe strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return "", err
+	}
+	safe.Grow(encoded.Len())
+	for _, r := range encoded.String() {
+		if r == '\n' || !unsafe(r) {
+			safe.WriteRune(r)
+		} else {
+			safe.WriteString(escape(r))
+		}
+	}
+	return safe.String(), nil
 }
 
 // Table is rows of text under a header.

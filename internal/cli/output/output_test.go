@@ -7,6 +7,8 @@ import (
 	"testing"
 	"unicode"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/tenure-project/tenure/internal/cli/output"
 )
 
@@ -66,4 +68,18 @@ func FuzzJSONKeepsANameAndShowsOnlyText(f *testing.F) {
 			t.Errorf("%q has more than text", out.String())
 		}
 	})
+}
+
+func TestYAMLCarriesAnyName(t *testing.T) {
+	for _, name := range []string{"a\x01b", "a\x7fb", "a\u0085b", "a\u009bb", "a\u202eb", "a\ufffeb", "a\U000e0001b", "a\U0001f600b", "yes"} {
+		var out strings.Builder
+		var got map[string]string
+		err := output.YAML(&out, map[string]string{"name": name})
+		if err == nil {
+			err = yaml.Unmarshal([]byte(out.String()), &got)
+		}
+		if err != nil || got["name"] != name || strings.ContainsFunc(strings.TrimSpace(out.String()), unicode.IsControl) {
+			t.Errorf("%q: got %q and %v", name, out.String(), err)
+		}
+	}
 }

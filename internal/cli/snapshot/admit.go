@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -117,7 +118,7 @@ func (s *Snapshot) AdmitBesideStored(write Write) *admit.Result {
 	var violations []policy.Violation
 	for _, r := range decision.Reservations {
 		if r.Grows {
-			_, err := r.AddTo(nil, s.Counted(r.Scope, r.Targets), time.Now())
+			_, err := r.AddTo(context.Background(), nil, s.Counted(r.Scope, r.Targets), time.Now())
 			violations = append(violations, r.Violations(err)...)
 		}
 	}

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"context"
 	"path"
 	"slices"
 	"strings"
@@ -101,7 +102,7 @@ func (l *lookups) GlobalResourceQuota(name string) *v1beta2.GlobalResourceQuota 
 }
 
 func (l *lookups) Used(b *budget.Budget, targets []budget.Target) corev1.ResourceList {
-	stored, _ := b.Evaluator.Tally(l.Counted(b.Scope, targets), time.Now())
+	stored, _ := b.Evaluator.Tally(context.Background(), l.Counted(b.Scope, targets), time.Now())
 	return quota.Ledger{}.Used(stored)
 }
 

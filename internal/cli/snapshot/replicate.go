@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -101,7 +102,7 @@ func (j *replicationJob) run(tenants []replication.Tenant) (changed bool) {
 	if err := r.Blocked(j.dependency); err != nil {
 		j.AddGap("the %s may not run: %v", r, err)
 	}
-	plan := r.Plan(targets, j)
+	plan := r.Plan(context.Background(), targets, j)
 	if len(plan.Failures) > 0 {
 		j.AddGap("the %s could not be evaluated: %v", r, plan.Failures[0])
 	}
@@ -218,7 +219,7 @@ func (j *replicationJob) Resource(kind schema.GroupVersionKind) (metav1.APIResou
 }
 
 // Read implements replication.Cluster. The content of a plain copy bears on no answer, so a named one is taken to exist.
-func (j *replicationJob) Read(query replication.Query) (objects []unstructured.Unstructured, _ error) {
+func (j *replicationJob) Read(query replication.Query, _ int) (objects []unstructured.Unstructured, _ error) {
 	selector, err := labels.Parse(query.Selector)
 	if err != nil {
 		return nil, err

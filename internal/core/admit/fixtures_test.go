@@ -2,6 +2,7 @@ package admit_test
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -223,7 +224,7 @@ func (c *cluster) GlobalResourceQuota(name string) *v1beta2.GlobalResourceQuota 
 }
 
 func (c *cluster) Used(b *budget.Budget, targets []budget.Target) corev1.ResourceList {
-	stored, _ := b.Evaluator.Tally(c.counted(b.Scope, targets), time.Time{})
+	stored, _ := b.Evaluator.Tally(context.Background(), c.counted(b.Scope, targets), time.Time{})
 	return quota.Ledger{}.Used(stored)
 }
 
@@ -373,7 +374,7 @@ func (test test) send(t *testing.T) (_ *admit.Result, mutated []byte) {
 	var violations []policy.Violation
 	for _, r := range result.Reservations {
 		if r.Grows {
-			_, err := r.AddTo(nil, c.counted(r.Scope, r.Targets), time.Time{})
+			_, err := r.AddTo(context.Background(), nil, c.counted(r.Scope, r.Targets), time.Time{})
 			violations = append(violations, r.Violations(err)...)
 		}
 	}

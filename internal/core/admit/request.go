@@ -3,6 +3,7 @@ package admit
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -47,6 +48,8 @@ type Request struct {
 	Sketch bool
 	DryRun bool
 	Time   time.Time
+	// Context, if set, ends the measuring of a custom quota.
+	Context context.Context //nolint:containedctx // As in http.Request.
 	// GeneratedName is a fresh name for an object that has only a generateName.
 	GeneratedName string
 

@@ -1,6 +1,8 @@
 package admit
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -78,7 +80,7 @@ func (a *admission) budgets() (budgets []*budget.Budget, namespace *metav1.Objec
 
 func (a *admission) charge(r budget.Reservation, kind schema.GroupVersionKind) {
 	var fault error
-	r.Charge, fault = r.Evaluator.Charge(r.Write, a.Time)
+	r.Charge, fault = r.Evaluator.Charge(cmp.Or(a.Context, context.Background()), r.Write, a.Time)
 	switch {
 	case fault != nil && a.Sketch:
 		a.result.Requirements = append(a.result.Requirements, policy.Violation{Detail: fmt.Sprintf("%s must be able to measure it", r.Title)})

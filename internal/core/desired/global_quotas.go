@@ -113,7 +113,7 @@ func PlanGlobal(global *v1beta2.GlobalResourceQuota, selected []*metav1.ObjectMe
 		if namespace.DeletionTimestamp != nil {
 			continue
 		}
-		plan.Copies[namespace.Name] = globalCopy(global, namespace.Name, shared.Hard(reported[i]))
+		plan.Copies[namespace.Name] = globalCopy(global, namespace.Name, hardOf(shared, reported[i]))
 		plan.Status.Namespaces = append(plan.Status.Namespaces, namespace.Name)
 		if !sets.KeySet(reported[i]).IsSuperset(sets.KeySet(limits)) {
 			plan.Unmeasured = append(plan.Unmeasured, namespace.Name)

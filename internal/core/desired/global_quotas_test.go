@@ -25,7 +25,7 @@ func TestAGlobalQuotaCountsATerminatingNamespaceAsLastSeen(t *testing.T) {
 	got := slices.Concat([]string{
 		plan.Copies["new"].Name, plan.Copies["busy"].Spec.Hard.Pods().String(), plan.Copies["new"].Spec.Hard.Pods().String(), plan.Status.Total.Used.Pods().String(),
 	}, plan.Status.Namespaces, plan.Unmeasured)
-	if want := []string{"capsule-global-quota-e381dd15cf5f3a7c24e3", "7", "5", "5", "busy", "new", "new"}; !slices.Equal(got, want) {
+	if want := []string{"capsule-global-quota-e381dd15cf5f3a7c24e3", "10", "10", "5", "busy", "new", "new"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

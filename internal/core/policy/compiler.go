@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/weight"
 )
 
 // Compiler turns declarations into matchers, and gathers what is wrong with them.
@@ -24,6 +25,8 @@ type Compiler struct {
 	Problems field.ErrorList
 	// Warnings are about declarations that are valid but probably not meant.
 	Warnings Warnings
+	// patternWeight is by how much the patterns so far exceed what their length allows.
+	patternWeight int
 }
 
 // Invalid records a problem.
@@ -47,11 +50,31 @@ func (c *Compiler) Pattern(path *field.Path, source string) Pattern {
 	if source == "" {
 		return Pattern{}
 	}
-	compiled, err := regexp.Compile(source)
+	compiled, err := c.Regexp(source)
 	if err != nil {
-		c.Invalid(path, source, err.Error())
+		c.Invalid(path, source[:min(len(source), maxQuotedPattern)], err.Error())
 	}
 	return Pattern{Source: source, compiled: compiled}
+}
+
+const (
+	// The patterns of one object may weigh this much, and weightPerByte for each byte of theirs.
+	maxPatternWeight, weightPerByte = 20_000, 4
+	maxQuotedPattern                = 1024
+)
+
+var errPatternsTooLarge = fmt.Errorf("the patterns are too large: one may have %d KiB, and the repetitions such as {1,63} in all of "+
+	"them may add about %d characters; use + or *", weight.MaxPatternBytes>>10, maxPatternWeight/2)
+
+// Regexp is regexp.Compile with a limit on size.
+func (c *Compiler) Regexp(source string) (*regexp.Regexp, error) {
+	if c.patternWeight <= maxPatternWeight {
+		c.patternWeight += max(0, weight.OfPattern(source)-weightPerByte*len(source))
+	}
+	if c.patternWeight > maxPatternWeight {
+		return nil, errPatternsTooLarge
+	}
+	return regexp.Compile(source)
 }
 
 // Allows reports a match. An absent or invalid pattern allows nothing.

@@ -23,12 +23,20 @@ import (
 const (
 	// ReservationLifetime outlasts the 34 seconds after which the API server abandons a write.
 	ReservationLifetime = 40 * time.Second
-	// MaxReservations bounds a ledger's size.
-	MaxReservations = 2048
+	// MaxReservations bounds a ledger's size. No Tenant, and no namespace, can take all of it.
+	MaxReservations, MaxInTenant, MaxInNamespace = 2048, 1024, 512
 )
 
-// ErrTooManyReservations means that MaxReservations writes are in flight. The request may be retried.
-var ErrTooManyReservations = fmt.Errorf("%d admitted writes are still waiting to be seen; try again shortly", MaxReservations)
+// ErrTooManyReservations means that too many writes are in flight. The request may be retried.
+var ErrTooManyReservations = fmt.Errorf("too many admitted writes are still waiting to be seen: at most %d in a namespace, %d in a "+
+	"Tenant and %d under one budget; try again shortly", MaxInNamespace, MaxInTenant, MaxReservations)
+
+// Origin says who has made a reservation. Any part may be empty.
+type Origin struct {
+	Namespace  string    `json:"namespace,omitempty"`
+	Tenant     string    `json:"tenant,omitempty"`
+	Controller types.UID `json:"controller,omitempty"`
+}
 
 // Usage is what one object takes from a budget.
 type Usage struct {
@@ -37,6 +45,8 @@ type Usage struct {
 	// Version is the stored object's resource version, where the budget tracks that. In a reservation it is
 	// the version that the write replaces: once another is stored, the write has landed or never will.
 	Version string `json:"version,omitempty"`
+	// Origin is set in a reservation only.
+	Origin `json:",inline"`
 }
 
 // Stored is the usage of the objects that exist, by key. Two objects with one key cannot exist
@@ -78,7 +88,7 @@ func (l Ledger) Reserve(key string, usage Usage, limits corev1.ResourceList, sto
 		}
 		return nil, err
 	}
-	if _, renewed := open[key]; !renewed && len(open) >= MaxReservations {
+	if _, renewed := open[key]; !renewed && open.full(usage.Origin) {
 		return nil, ErrTooManyReservations
 	}
 
@@ -90,6 +100,22 @@ func (l Ledger) Reserve(key string, usage Usage, limits corev1.ResourceList, sto
 	}
 	open[key] = Entry{Usage: usage, Expires: now.Add(ReservationLifetime)}
 	return open, nil
+}
+
+// Count returns how many reservations are of some origins.
+func (l Ledger) Count(matches func(Origin) bool) (count int) {
+	for _, reservation := range l {
+		if matches(reservation.Origin) {
+			count++
+		}
+	}
+	return count
+}
+
+func (l Ledger) full(of Origin) bool {
+	return len(l) >= MaxReservations ||
+		of.Tenant != "" && l.Count(func(other Origin) bool { return other.Tenant == of.Tenant }) >= MaxInTenant ||
+		of.Namespace != "" && l.Count(func(other Origin) bool { return other.Namespace == of.Namespace }) >= MaxInNamespace
 }
 
 // Increase returns the amounts that have grown, and by how much.
@@ -117,13 +143,20 @@ func Fit(increase, used, limits corev1.ResourceList) error {
 // Used returns what is stored and reserved together.
 func (l Ledger) Used(stored Stored) corev1.ResourceList {
 	total := corev1.ResourceList{}
+	add := func(amounts corev1.ResourceList) {
+		for name, amount := range amounts {
+			sum := total[name]
+			sum.Add(amount)
+			total[name] = sum
+		}
+	}
 	for key, object := range stored {
-		total = apiquota.Add(total, apiquota.Max(object.Amounts, l[key].Amounts))
+		if _, reserved := l[key]; !reserved {
+			add(object.Amounts)
+		}
 	}
 	for key, reservation := range l {
-		if _, counted := stored[key]; !counted {
-			total = apiquota.Add(total, reservation.Amounts)
-		}
+		add(apiquota.Max(stored[key].Amounts, reservation.Amounts))
 	}
 	return total
 }

@@ -87,3 +87,32 @@ func TestNoOrderOfEventsOvershoots(t *testing.T) {
 		})
 	})
 }
+
+func TestNoNamespaceOrTenantCanFillALedger(t *testing.T) {
+	ledger := quota.Ledger{}
+	reserve := func(key, tenant, namespace string) error {
+		_, err := ledger.Reserve(key, quota.Usage{Origin: quota.Origin{Tenant: tenant, Namespace: namespace}}, nil, nil, start)
+		return err
+	}
+	for _, c := range []struct {
+		tenant, namespace string
+		room              int
+	}{
+		{"oil", "oil-a", quota.MaxInNamespace}, {"oil", "oil-b", quota.MaxInNamespace}, {"oil", "oil-c", 0},
+		{"gas", "gas-a", quota.MaxInNamespace}, {"", "plain", quota.MaxInNamespace}, {"sun", "sun-a", 0},
+	} {
+		for i := range c.room {
+			if i == c.room-1 && reserve("last", c.tenant, c.namespace) != nil {
+				t.Fatalf("%s is refused too early", c.namespace)
+			}
+			origin := quota.Origin{Tenant: c.tenant, Namespace: c.namespace}
+			ledger[c.namespace+strconv.Itoa(i)] = quota.Entry{Usage: quota.Usage{Origin: origin}, Expires: start.Add(time.Second)}
+		}
+		if err := reserve("more", c.tenant, c.namespace); !errors.Is(err, quota.ErrTooManyReservations) {
+			t.Errorf("%s: got %v", c.namespace, err)
+		}
+	}
+	if err := reserve("oil-a0", "oil", "oil-a"); err != nil {
+		t.Errorf("a renewal: %v", err)
+	}
+}

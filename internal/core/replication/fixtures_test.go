@@ -59,7 +59,7 @@ func (cluster) Resource(kind schema.GroupVersionKind) (metav1.APIResource, bool)
 		kind.Version == "v1" && (kind.Kind == "ConfigMap" || kind.Kind == "Node")
 }
 
-func (c cluster) Read(query replication.Query) (found []unstructured.Unstructured, err error) {
+func (c cluster) Read(query replication.Query, _ int) (found []unstructured.Unstructured, err error) {
 	selector, err := labels.Parse(query.Selector)
 	for _, object := range c {
 		if (query.AllNamespaces || query.Namespace == object.GetNamespace()) && (query.Name == "" || query.Name == object.GetName()) &&

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/templating"
+	"github.com/tenure-project/tenure/internal/core/weight"
 )
 
 // printedValue matches the errors of text/template that end in a value, which may be a secret.
@@ -73,9 +74,12 @@ func (p *planner) generate(generator v1beta2.Generator, data map[string]any) ([]
 		}
 		p.templates[generator.Template] = parsed
 	}
-	text, err := p.templates[generator.Template].RenderWith(data, cmp.Or(generator.MissingKey, "zero"))
+	text, err := p.templates[generator.Template].RenderWith(p.ctx, data, cmp.Or(generator.MissingKey, "zero"))
 	if err != nil {
 		return nil, errors.New(printedValue.ReplaceAllString(err.Error(), "$1 that value"))
+	}
+	if output := weight.OfYAML(text); output.Values > maxOutputValues || output.TextBytes > maxOutputBytes {
+		return nil, errOutputTooLarge
 	}
 	return decodeStream(text)
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/weight"
 )
 
 func (s site) addCopies(reference *v1beta2.SourceReference) error {
@@ -43,7 +44,7 @@ func (s site) addGenerated(generator v1beta2.Generator, data map[string]any, ori
 // add is the one way into a plan, so its checks hold for every kind of item.
 func (s site) add(manifest *unstructured.Unstructured, origin string) error {
 	resource, err := s.itemResource(manifest.GetAPIVersion(), manifest.GetKind())
-	if err != nil {
+	if err := cmp.Or(err, s.ctx.Err()); err != nil {
 		return err
 	}
 	if manifest, err = prepared(manifest, s.extra); err != nil {
@@ -71,12 +72,8 @@ func (s site) add(manifest *unstructured.Unstructured, origin string) error {
 		return nil
 	}
 	s.seen.Insert(inAnyVersion(item.ItemID))
-	encoded, err := manifest.MarshalJSON()
-	if err != nil {
-		return err
-	}
-	s.bytes += len(encoded)
-	if s.bytes > maxPlanBytes || len(s.plan.Items) == MaxItems {
+	s.bytes += weight.OfValue(manifest.Object)
+	if s.bytes > maxGlobalPlanBytes || s.bytes > maxPlanBytes && s.Global == nil || len(s.plan.Items) == MaxItems {
 		return errTooMuch
 	}
 	s.plan.Items = append(s.plan.Items, item)

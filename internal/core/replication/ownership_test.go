@@ -115,11 +115,11 @@ func TestAnEditDeletesExactlyWhatItNoLongerNames(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		first, second := layouts.Draw(t, "before"), layouts.Draw(t, "after")
 		after := spell(second)
-		for _, item := range spell(first).Plan(oil(), cluster{}).Items {
+		for _, item := range spell(first).Plan(t.Context(), oil(), cluster{}).Items {
 			item.Status.Created = true
 			after.Status.ProcessedItems = append(after.Status.ProcessedItems, item.ProcessedItem)
 		}
-		tasks := after.Tasks(after.Plan(oil(), cluster{}), everywhere)
+		tasks := after.Tasks(after.Plan(t.Context(), oil(), cluster{}), everywhere)
 		if names := slices.Compact(slices.Sorted(slices.Values(slices.Concat(append(first, second...)...)))); len(tasks) != 2*len(names) {
 			t.Fatalf("%d tasks for %v in two namespaces", len(tasks), names)
 		}

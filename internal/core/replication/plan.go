@@ -2,6 +2,8 @@ package replication
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -19,15 +21,30 @@ import (
 const (
 	// MaxItems keeps the inventory within what the API server stores in one object.
 	MaxItems = 4000
-	// maxPlanBytes bounds the manifests that one reconcile holds in memory.
-	maxPlanBytes = 64 << 20
+	// These bound the manifests that one reconcile holds, by their weight in memory. Only administrators write global ones.
+	maxPlanBytes, maxGlobalPlanBytes = 64 << 20, 256 << 20
+	// maxReadBytes bounds the objects that are read for one target.
+	maxReadBytes = 48 << 20
+	// maxOutputValues and maxOutputBytes bound the output of one generator, with its aliases expanded.
+	maxOutputValues, maxOutputBytes = 100_000, 4 << 20
 
 	copyOrigin = "replica"
 	// noTenant stands for the Tenant under the scope None.
 	noTenant = "None"
 )
 
-var errTooMuch = fmt.Errorf("a replication can have at most %d items, of %d MiB together; split it", MaxItems, maxPlanBytes>>20)
+// limitError would cost as much to reach again, so it stands for the Tenant's remaining targets too.
+type limitError struct{ error }
+
+var (
+	errTooMuch = limitError{fmt.Errorf("a replication can have at most %d items, which take %d MiB in memory, or %d if it is global; split it",
+		MaxItems, maxPlanBytes>>20, maxGlobalPlanBytes>>20)}
+	errOutputTooLarge = limitError{fmt.Errorf("the output has more than %d values, or its aliases expand to more than %d MiB",
+		maxOutputValues, maxOutputBytes>>20)}
+	// ErrReadsTooMuch is for a Cluster to return.
+	ErrReadsTooMuch error = limitError{fmt.Errorf("the objects that are read for one target take more than %d MiB in memory; select fewer",
+		maxReadBytes>>20)}
+)
 
 // Tenant is a Tenant that a replication serves.
 type Tenant struct {
@@ -71,6 +88,7 @@ type Plan struct {
 
 type planner struct {
 	Replication
+	ctx     context.Context //nolint:containedctx // A planner lasts for one call.
 	cluster Cluster
 	// members are the namespaces of the Tenant at hand.
 	members   sets.Set[string]
@@ -79,6 +97,10 @@ type planner struct {
 
 	plan  Plan
 	bytes int
+	// read is the weight of the answers for the target at hand.
+	read int
+	// overrun is the failure of the Tenant at hand that a limit caused.
+	overrun error
 }
 
 // site plans the items of one target.
@@ -102,9 +124,9 @@ func (p *Plan) Freeze(target Target) {
 	p.frozen.Insert(target)
 }
 
-// Plan evaluates the entries for the Tenants that the replication serves.
-func (r Replication) Plan(tenants []Tenant, cluster Cluster) Plan {
-	p := &planner{Replication: r, cluster: cluster, created: sets.New[Key](), templates: map[string]*templating.Template{}}
+// Plan evaluates the entries for the Tenants that the replication serves. Once the context has ended, each target fails.
+func (r Replication) Plan(ctx context.Context, tenants []Tenant, cluster Cluster) Plan {
+	p := &planner{Replication: r, ctx: ctx, cluster: cluster, created: sets.New[Key](), templates: map[string]*templating.Template{}}
 	p.plan.frozen = sets.New[Target]()
 	for _, item := range r.Status.ProcessedItems {
 		if item.Status.Created {
@@ -115,6 +137,7 @@ func (r Replication) Plan(tenants []Tenant, cluster Cluster) Plan {
 		tenants = []Tenant{{Tenant: &v1beta2.Tenant{ObjectMeta: metav1.ObjectMeta{Name: noTenant}}}}
 	}
 	for _, tenant := range tenants {
+		p.overrun = nil
 		if r.Scope != v1beta2.ReplicationScopeNamespace {
 			p.visit(tenant.Tenant, nil)
 			continue
@@ -141,12 +164,21 @@ func (p *planner) visit(tenant *v1beta2.Tenant, namespace *corev1.Namespace) {
 		p.plan.frozen.Insert(at.target)
 		return
 	}
+	if p.overrun != nil {
+		p.plan.frozen.Insert(at.target)
+		p.plan.Failures = append(p.plan.Failures, fmt.Errorf("%s: left as it is, since %w", at.target, p.overrun))
+		return
+	}
 	items, bytes := len(p.plan.Items), p.bytes
+	p.read = 0
 	for e := range p.Spec.Resources {
 		if err := at.evaluate(e); err != nil {
 			p.plan.Items, p.bytes = slices.Delete(p.plan.Items, items, len(p.plan.Items)), bytes
 			p.plan.frozen.Insert(at.target)
 			p.plan.Failures = append(p.plan.Failures, fmt.Errorf("%s: spec.resources[%d].%w", at.target, e, err))
+			if _, overrun := errors.AsType[limitError](err); overrun {
+				p.overrun = fmt.Errorf("the %s has passed a limit", at.target)
+			}
 			return
 		}
 	}

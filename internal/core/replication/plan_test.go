@@ -1,8 +1,10 @@
 package replication_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,7 +60,7 @@ func TestPlan(t *testing.T) {
 			tracking(local(entry(`namespacedItems: [{`+maps+`, namespace: b, selector: {matchLabels: {`+v1beta2.CreatedByLabel+`: replications}}}]`)), item("replica", true)), "",
 		},
 	} {
-		plan := c.subject.Plan(oil(), append(clusterOf(`namespace: b, name: x, labels: {` + v1beta2.CreatedByLabel + `: replications}`)[:len(c.subject.Status.ProcessedItems)], sources...))
+		plan := c.subject.Plan(t.Context(), oil(), append(clusterOf(`namespace: b, name: x, labels: {` + v1beta2.CreatedByLabel + `: replications}`)[:len(c.subject.Status.ProcessedItems)], sources...))
 		var got []string
 		for _, item := range plan.Items {
 			value, _, _ := unstructured.NestedString(item.Manifest.Object, "data", "v")
@@ -84,10 +86,14 @@ func TestFailuresNameTargetAndCauseButNoContent(t *testing.T) {
 		"document 1 of the output: it is not valid":                          local(entry(generator("a: *hunter2"))),
 		"it is not an object":                                                local(entry(generator("hunter2"))),
 		"range can't iterate over":                                           local(entry(generator(`{{ $s := print "hun" "ter2" }}{{ range $s }}{{ end }}`))),
+		"more than 100000 values":                                            local(entry(generator(`a: [{{ repeat 50000 "{a: 1}," }}]`))),
+		"aliases expand to more":                                             local(entry(generator(`{a: &a {{ repeat 500000 "x" }}, b: [{{ repeat 10 "*a," }}]}`))),
+		"which take 64 MiB": local(entry(onlyB + `generators: [` + strings.Repeat(
+			`{template: '{apiVersion: v1, kind: ConfigMap, metadata: {name: x}, a: [{{ repeat 30000 "{a: 1}," }}]}'},`, 10) + `]`)),
 		"at most 4000 items": global(`scope: None, ` + entry(generator(
 			"{{ range 4001 }}\n---\n{apiVersion: v1, kind: Node, metadata: {name: x}}{{ end }}"))),
 	} {
-		plan := subject.Plan(oil(), cluster{})
+		plan := subject.Plan(t.Context(), oil(), cluster{})
 		if err := errors.Join(plan.Failures...); !says(err, want) || says(err, "hunter2") || len(plan.Items) > 0 {
 			t.Errorf("got %v and %d items, want %q", err, len(plan.Items), want)
 		}
@@ -99,7 +105,7 @@ func TestACopysMetadata(t *testing.T) {
       labels: {share: "1", own: old, stays: "1", projectcapsule.dev/managed-by: controller, app.kubernetes.io/instance: i, kustomize.toolkit.fluxcd.io/name: f},
       annotations: {kubectl.kubernetes.io/last-applied-configuration: s, argocd.argoproj.io/tracking-id: a, meta.helm.sh/release-name: h}`)
 	plan := local(entry(`namespacedItems: [{apiVersion: v1, kind: ConfigMap, selector: {matchLabels: {share: "1"}}}],
-      additionalMetadata: {labels: {own: new, capsule.clastix.io/managed-by: gas}, annotations: {"{{tenant.name}}": "{{namespace}}"}}`)).Plan(oil(), source)
+      additionalMetadata: {labels: {own: new, capsule.clastix.io/managed-by: gas}, annotations: {"{{tenant.name}}": "{{namespace}}"}}`)).Plan(t.Context(), oil(), source)
 	want := parse[map[string]any](`{namespace: b, name: x, labels: {own: new, stays: "1"}, annotations: {oil: b}}`)
 	if difference := cmp.Diff(*want, plan.Items[0].Manifest.Object["metadata"]); difference != "" {
 		t.Error(difference)
@@ -126,7 +132,7 @@ func TestWhatBecomesOfATrackedItem(t *testing.T) {
 		if c.change != nil {
 			c.change(&tenants[0])
 		}
-		for _, task := range subject.Tasks(subject.Plan(tenants, cluster{}), func(string) bool { return !c.gone }) {
+		for _, task := range subject.Tasks(subject.Plan(t.Context(), tenants, cluster{}), func(string) bool { return !c.gone }) {
 			got += fmt.Sprint(len(task.Wanted), len(task.Stale), len(task.Frozen))
 		}
 		if got != c.want {
@@ -146,6 +152,35 @@ func TestCheck(t *testing.T) {
 	} {
 		if got := replication.Check(global(spec).Global); [2]int{len(got.Problems), len(got.Warnings)} != want {
 			t.Errorf("%s: got %+v, want %v problems and warnings", spec, got, want)
+		}
+	}
+}
+
+func TestWhatIsReadForOneTargetIsBounded(t *testing.T) {
+	subject, megabyte := local(entry(`context: {resources: [{apiVersion: v1, kind: ConfigMap, namespace: a}]}, `+generator(""))), strings.Repeat("x", 1<<20)
+	for count, want := range map[int][]string{40: nil, 50: {"more than 48 MiB", "left as it is, since the namespace a has passed a limit"}} {
+		sources := clusterOf(slices.Repeat([]string{"namespace: a, name: x"}, count)...)
+		for _, source := range sources {
+			source.Object["data"] = megabyte
+		}
+		failures := subject.Plan(t.Context(), oil(), sources).Failures
+		if !slices.EqualFunc(failures, want, says) {
+			t.Errorf("%d MiB: got %v, want %q", count, failures, want)
+		}
+	}
+}
+
+func TestAPlanEndsWithItsContextAndPrunesNothing(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, items := range []string{generator(`{{ genPrivateKey "dsa" }}`), `rawItems: [` + rawMap("x", "") + `]`} {
+		subject := tracking(local(entry(items)), item("0/raw-0", true))
+		plan := subject.Plan(ctx, oil(), cluster{})
+		if !says(errors.Join(plan.Failures...), "context canceled") || len(plan.Items) > 0 {
+			t.Errorf("got %v and %d items", plan.Failures, len(plan.Items))
+		}
+		if tasks := subject.Tasks(plan, everywhere); len(tasks) != 1 || len(tasks[0].Stale) > 0 {
+			t.Errorf("got the tasks %+v", tasks)
 		}
 	}
 }

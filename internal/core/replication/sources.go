@@ -12,14 +12,16 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/weight"
 )
 
 // Cluster answers what a plan needs to know, with the rights of the replication's identity.
 type Cluster interface {
 	// Resource finds the resource that serves a kind.
 	Resource(schema.GroupVersionKind) (resource metav1.APIResource, served bool)
-	// Read returns the objects that match, which must not be changed. A missing one is no error.
-	Read(Query) ([]unstructured.Unstructured, error)
+	// Read returns the objects that match, which must not be changed. A missing one is no error. It may give up with
+	// ErrReadsTooMuch once they weigh more than room.
+	Read(query Query, room int) ([]unstructured.Unstructured, error)
 }
 
 // Query asks for objects. An empty Namespace, Name or Selector matches all.
@@ -71,7 +73,7 @@ func (p *planner) load(reference *v1beta2.SourceReference, query Query) ([]unstr
 		query.Selector = selector.String()
 	}
 
-	objects, err := p.cluster.Read(query)
+	objects, err := p.readWithinLimit(query)
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +83,18 @@ func (p *planner) load(reference *v1beta2.SourceReference, query Query) ([]unstr
 	return slices.SortedFunc(slices.Values(objects), func(a, b unstructured.Unstructured) int {
 		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
 	}), nil
+}
+
+// readWithinLimit counts a repeated answer too, since each use makes a copy.
+func (p *planner) readWithinLimit(query Query) ([]unstructured.Unstructured, error) {
+	objects, err := p.cluster.Read(query, maxReadBytes-p.read)
+	for i := range objects {
+		p.read += weight.OfValue(objects[i].Object)
+	}
+	if p.read > maxReadBytes {
+		return nil, ErrReadsTooMuch
+	}
+	return objects, cmp.Or(err, p.ctx.Err())
 }
 
 // copies returns what one reference yields for the target.

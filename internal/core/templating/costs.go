@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tenure-project/tenure/internal/core/weight"
 )
 
 // cost estimates, before a call, the work of a function that can turn a small input into a large output. An
@@ -95,4 +97,19 @@ func nesting(arguments []any) float64 {
 }
 
 // slow allows a handful of calls that make keys or stretch passwords.
-func slow([]any) float64 { return maxWork / 8 }
+func slow([]any) float64 { return slowWork }
+
+const slowWork = maxWork / 8
+
+// matching is for a function whose first argument is a regular expression.
+func matching(arguments []any) float64 {
+	const perInstruction = 40
+	return product(arguments) + perInstruction*float64(weight.OfPattern(argument[string](arguments, 0)))
+}
+
+// parsing is for YAML, whose aliases and small values decode to far more than their text.
+func parsing(arguments []any) float64 {
+	const perValue = 256
+	document := weight.OfYAML(argument[string](arguments, 0))
+	return float64(document.Values)*perValue + float64(document.TextBytes)
+}

@@ -56,12 +56,13 @@ var allowList = []struct {
 		floor ceil round add addf add1 add1f sub subf mul mulf div divf mod min minf max maxf biggest
 		base64Encode b64enc base64Decode b64dec base32Encode b32enc base32Decode b32dec decryptAES
 		fromJSON fromJson mustFromJson fromJsonArray toJSON toJson mustToJson toPrettyJSON toPrettyJson mustToPrettyJson
-		toRawJSON toRawJson mustToRawJson fromYAML fromYaml mustFromYaml fromYamlArray toYAML toYaml mustToYaml toIndentYAML toToml
+		toRawJSON toRawJson mustToRawJson toYAML toYaml mustToYaml toIndentYAML toToml
 		sha1Sum sha1sum sha256Sum sha256sum sha512Sum sha512sum adler32Sum adler32sum md5Sum md5sum deterministicUUID
 		pathBase base pathDir dir pathExt ext pathClean clean pathIsAbs isAbs osBase osDir osExt osClean osIsAbs
 		semver semverCompare urlParse urlJoin`},
-	{Repeatable, product, `join wrapWith trimAll trimall without mustWithout escape unescape
-		regexFind mustRegexFind regexFindAll mustRegexFindAll regexMatch mustRegexMatch regexSplit mustRegexSplit
+	{Repeatable, product, `join wrapWith trimAll trimall without mustWithout escape unescape`},
+	{Repeatable, parsing, "fromYAML fromYaml mustFromYaml fromYamlArray"},
+	{Repeatable, matching, `regexFind mustRegexFind regexFindAll mustRegexFindAll regexMatch mustRegexMatch regexSplit mustRegexSplit
 		regexReplaceAll mustRegexReplaceAll regexReplaceAllLiteral mustRegexReplaceAllLiteral
 		regexFindGroups regexFindAllGroups regexFindNamed regexFindAllNamed`},
 	{Repeatable, formatting, "printf"},

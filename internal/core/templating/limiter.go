@@ -1,6 +1,7 @@
 package templating
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"strings"
@@ -35,13 +36,16 @@ var (
 
 // limiter holds the output of one rendering, and what it has used so far.
 type limiter struct {
+	ctx      context.Context //nolint:containedctx // text/template passes none.
 	output   strings.Builder
 	steps    int
 	work     float64
 	deadline time.Time
 }
 
-func newLimiter() *limiter { return &limiter{deadline: time.Now().Add(maxTime)} }
+func newLimiter(ctx context.Context) *limiter {
+	return &limiter{ctx: ctx, deadline: time.Now().Add(maxTime)}
+}
 
 // Write implements io.Writer.
 func (l *limiter) Write(text []byte) (int, error) {
@@ -65,7 +69,7 @@ func (l *limiter) step(work float64) error {
 	case l.steps%stepsPerClockCheck == 0 && time.Now().After(l.deadline):
 		return errTooSlow
 	}
-	return nil
+	return l.ctx.Err()
 }
 
 func (l *limiter) handle(value any) error {
@@ -101,13 +105,49 @@ func (l *limiter) guard(f function) any {
 			}
 		}
 		must(l.handle(arguments))
+		var work float64
 		if f.cost != nil {
-			must(l.step(f.cost(arguments)))
+			work = f.cost(arguments)
+			must(l.step(work))
 		}
-		results := call(in)
+		var results []reflect.Value
+		if work >= slowWork {
+			must(l.detach(func() { results = call(in) }))
+		} else {
+			results = call(in)
+		}
 		must(l.handle(results[0].Interface()))
 		return results
 	}).Interface()
+}
+
+// detached bounds the slow calls of a process, those that nobody waits for any more included.
+var detached = make(chan struct{}, 4)
+
+// detach waits for a call only until the context ends. The making of a key takes seconds, and cannot be interrupted.
+func (l *limiter) detach(call func()) error {
+	select {
+	case detached <- struct{}{}:
+	case <-l.ctx.Done():
+		return l.ctx.Err()
+	}
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			<-detached
+			if cause := recover(); cause != nil {
+				done <- fmt.Errorf("%v", cause)
+			}
+			close(done)
+		}()
+		call()
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-l.ctx.Done():
+		return l.ctx.Err()
+	}
 }
 
 // sizeOf gives up just past maxBytes, so it also ends on a value that contains itself.

@@ -3,6 +3,7 @@
 package templating
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -49,14 +50,16 @@ func Parse(text string, set Set) (*Template, error) {
 }
 
 // Render executes the template. A missing map key is an error, and the data is never changed.
-func (t *Template) Render(data map[string]any) (string, error) { return t.RenderWith(data, "error") }
+func (t *Template) Render(data map[string]any) (string, error) {
+	return t.RenderWith(context.Background(), data, "error")
+}
 
-// RenderWith is Render with a value for the option missingkey of text/template.
-func (t *Template) RenderWith(data map[string]any, missingKey string) (string, error) {
+// RenderWith is Render with a value for the option missingkey of text/template. It ends with the context.
+func (t *Template) RenderWith(ctx context.Context, data map[string]any, missingKey string) (string, error) {
 	if !slices.Contains([]string{"invalid", "zero", "error"}, missingKey) {
 		return "", fmt.Errorf("missingKey is %q; it must be invalid, zero or error", missingKey)
 	}
-	run := newLimiter()
+	run := newLimiter(ctx)
 	functions, input := template.FuncMap{printGuard: run.printable}, any(data)
 	for name := range t.calls {
 		functions[name] = run.guard(library()[name])

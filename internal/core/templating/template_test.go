@@ -1,6 +1,7 @@
 package templating
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -136,7 +137,7 @@ func TestLimits(t *testing.T) {
 
 func TestTheClockEndsWhatCountingMisses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		run := newLimiter()
+		run := newLimiter(t.Context())
 		time.Sleep(2 * maxTime)
 		var err error
 		for err == nil {
@@ -177,6 +178,38 @@ func TestOutline(t *testing.T) {
 		}
 		if reads, quotes := parsed.MayRead("team", "size"), parsed.QuotesForRegexp(); reads != want.readsSize || quotes != want.quotes {
 			t.Errorf("%s reads the size: %t, quotes: %t; want %+v", text, reads, quotes, want)
+		}
+	}
+}
+
+func TestACallThatCannotBeInterruptedIsLeftBehind(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	run, release := newLimiter(ctx), make(chan struct{})
+	defer close(release)
+	if err := run.detach(func() { panic("of the function") }); err == nil || err.Error() != "of the function" {
+		t.Errorf("a panic gives %v", err)
+	}
+	if err := run.detach(func() { cancel(); <-release }); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	if _, err := run.Write(nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("the next step gives %v", err)
+	}
+}
+
+func TestSmallTextsThatExpandAreRefusedBeforeTheyDo(t *testing.T) {
+	for text, want := range map[string]error{
+		`{{ regexMatch (repeat 1000 "a{1000}") "" }}`:                                              errTooMuch,
+		`{{ regexMatch "a{1000}" "" }}`:                                                            nil,
+		`{{ printf "a: &a %s\nb: [%s]" (repeat 500000 "x") (repeat 100 "*a,") | fromYaml | len }}`: errTooMuch,
+		`{{ "a: &a x\nb: [*a, *a]" | fromYaml | len }}`:                                            nil,
+	} {
+		parsed, err := Parse(text, All)
+		if err == nil {
+			_, err = parsed.Render(nil)
+		}
+		if !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", text, err, want)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
@@ -72,4 +73,16 @@ func (e Env) ActiveMembers(name string) (tenant *tenancy.Tenant, namespaces []st
 		}
 	})
 	return tenant, namespaces
+}
+
+// TurnOf returns whose turn an object takes in a fair queue: that of its Tenant, or else of its namespace. A cluster-scoped one,
+// which only administrators write, has a turn of its own.
+func (e Env) TurnOf(request reconcile.Request) string {
+	if request.Namespace == "" {
+		return "object " + request.Name
+	}
+	if tenant := e.TenantOf(request.Namespace); tenant != nil {
+		return "Tenant " + tenant.Name
+	}
+	return "namespace " + request.Namespace
 }

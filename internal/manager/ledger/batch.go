@@ -34,15 +34,15 @@ type reader func(budget.Scope, []budget.Target) ([]metav1.Object, error)
 
 type job struct {
 	change change
-	// abandoned fails once nobody waits for the outcome.
-	abandoned func() error
+	// abandoned is closed once nobody waits for the outcome.
+	abandoned <-chan struct{}
 	outcome   error
 	done      chan struct{}
 }
 
 // update applies a change to a ledger, and retries conflicts until the context ends.
 func (s *Store) update(ctx context.Context, empty *corev1.ConfigMap, apply change) error {
-	name, j := empty.Name, &job{change: apply, abandoned: ctx.Err, done: make(chan struct{})}
+	name, j := empty.Name, &job{change: apply, abandoned: ctx.Done(), done: make(chan struct{})}
 	s.mu.Lock()
 	if _, worked := s.waiting[name]; !worked {
 		go s.work(context.WithoutCancel(ctx), empty)
@@ -60,7 +60,7 @@ func (s *Store) update(ctx context.Context, empty *corev1.ConfigMap, apply chang
 
 func (s *Store) work(ctx context.Context, empty *corev1.ConfigMap) {
 	for batch := s.take(empty.Name, nil); len(batch) > 0; batch = s.take(empty.Name, batch) {
-		err := s.attempt(ctx, empty, batch)
+		err := s.attempt(ctx, empty, slices.Clone(batch))
 		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 			time.Sleep(rand.N(maxRetryPause)) //nolint:gosec // Jitter needs no secrecy.
 			continue
@@ -79,7 +79,7 @@ func (s *Store) work(ctx context.Context, empty *corev1.ConfigMap) {
 func (s *Store) take(name string, retried []*job) []*job {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	batch := slices.DeleteFunc(append(retried, s.waiting[name]...), func(j *job) bool { return j.abandoned() != nil })
+	batch := slices.DeleteFunc(append(retried, s.waiting[name]...), (*job).isAbandoned)
 	s.waiting[name] = nil
 	if len(batch) == 0 {
 		delete(s.waiting, name)
@@ -87,9 +87,29 @@ func (s *Store) take(name string, retried []*job) []*job {
 	return batch
 }
 
+func (j *job) isAbandoned() bool {
+	select {
+	case <-j.abandoned:
+		return true
+	default:
+		return false
+	}
+}
+
+// attempt ends early if all of its jobs are abandoned.
 func (s *Store) attempt(ctx context.Context, empty *corev1.ConfigMap, batch []*job) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
+	go func() {
+		defer cancel()
+		for _, j := range batch {
+			select {
+			case <-j.abandoned:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
 	object := empty.DeepCopy()
 	if err := s.live.Get(ctx, client.ObjectKeyFromObject(object), object); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading the ledger: %w", err)

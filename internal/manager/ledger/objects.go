@@ -6,10 +6,12 @@ import (
 	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,8 +21,9 @@ import (
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 )
 
-// Up to this many namespaces are listed one by one. For more, the whole cluster is.
-const maxSeparateNamespaces = 16
+// Namespaces are listed one by one, so that the cost does not depend on what others hold. Only a selector that reaches beyond one
+// Tenant and covers more than maxSeparateNamespaces takes one list of the whole cluster.
+const maxSeparateNamespaces, parallelLists = 256, 8
 
 // Objects reads the targets' objects in a scope. It passes over the caches, which could lack an object whose
 // reservation another replica has already dropped.
@@ -32,26 +35,38 @@ func (s *Store) Objects(ctx context.Context, scope budget.Scope, targets []budge
 	for _, target := range targets {
 		places := slices.Sorted(maps.Keys(covered))
 		switch {
-		case scope.Everywhere || len(places) > maxSeparateNamespaces && target.Namespaced:
+		case scope.Everywhere || len(places) > maxSeparateNamespaces && target.Namespaced && !scope.WithinTenant():
 			places = []string{metav1.NamespaceAll}
 		case target.Resource() == budget.Namespaces && target.Form == budget.Metadata:
 			objects, places = slices.AppendSeq(objects, maps.Values(covered)), nil
 		case !target.Namespaced:
 			places = nil
 		}
-		for _, place := range places {
-			items, err := s.list(ctx, target, place)
-			if err != nil {
-				return nil, fmt.Errorf("listing %s: %w", target.Resource(), err)
-			}
-			for _, item := range items {
-				if object, typed := item.(metav1.Object); typed && (scope.Everywhere || covered[object.GetNamespace()] != nil) {
-					objects = append(objects, object)
-				}
+		items, err := s.listEach(ctx, target, places)
+		if err != nil {
+			return nil, fmt.Errorf("listing %s: %w", target.Resource(), err)
+		}
+		for _, item := range items {
+			if object, typed := item.(metav1.Object); typed && (scope.Everywhere || covered[object.GetNamespace()] != nil) {
+				objects = append(objects, object)
 			}
 		}
 	}
 	return objects, nil
+}
+
+func (s *Store) listEach(ctx context.Context, target budget.Target, namespaces []string) ([]runtime.Object, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelLists)
+	lists := make([][]runtime.Object, len(namespaces))
+	for i, namespace := range namespaces {
+		group.Go(func() (err error) {
+			lists[i], err = s.list(ctx, target, namespace)
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(lists...), err
 }
 
 func (s *Store) list(ctx context.Context, target budget.Target, namespace string) ([]runtime.Object, error) {
@@ -68,7 +83,11 @@ func (s *Store) list(ctx context.Context, target budget.Target, namespace string
 		list = typed.(client.ObjectList)
 	}
 	list.GetObjectKind().SetGroupVersionKind(kind)
-	if err := s.live.List(ctx, list, client.InNamespace(namespace)); err != nil {
+	options := &client.ListOptions{Namespace: namespace}
+	if target.Only != "" {
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, target.Only)
+	}
+	if err := s.live.List(ctx, list, options); err != nil {
 		return nil, err
 	}
 	return meta.ExtractList(list)

@@ -59,7 +59,7 @@ func (s *Store) try(ctx context.Context, reservations []budget.Reservation) (all
 	for _, r := range reservations {
 		violations, err := violationsOf(r, s.update(ctx, s.objectOf(r.Budget, r.Namespace),
 			func(ledger quota.Ledger, read reader) (quota.Ledger, error) {
-				_, err := with(r, ledger, read)
+				_, err := with(ctx, r, ledger, read)
 				return nil, err
 			}))
 		if err != nil {
@@ -75,7 +75,7 @@ func (s *Store) add(ctx context.Context, r budget.Reservation) (undo change, _ e
 	var replaced, made quota.Entry
 	key := r.Key()
 	err := s.update(ctx, s.objectOf(r.Budget, r.Namespace), func(ledger quota.Ledger, read reader) (quota.Ledger, error) {
-		next, err := with(r, ledger, read)
+		next, err := with(ctx, r, ledger, read)
 		replaced, made = ledger[key], next[key]
 		return next, err
 	})
@@ -93,12 +93,16 @@ func (s *Store) add(ctx context.Context, r budget.Reservation) (undo change, _ e
 	}, err
 }
 
-func with(r budget.Reservation, ledger quota.Ledger, read reader) (quota.Ledger, error) {
+func with(ctx context.Context, r budget.Reservation, ledger quota.Ledger, read reader) (quota.Ledger, error) {
 	objects, err := read(r.Scope, r.Targets)
 	if err != nil {
 		return nil, err
 	}
-	return r.AddTo(ledger, objects, time.Now())
+	next, err := r.AddTo(ctx, ledger, objects, time.Now())
+	if err == nil {
+		err = r.CheckController(next, objects, read)
+	}
+	return next, err
 }
 
 // violationsOf keeps an error that is not the write's fault.

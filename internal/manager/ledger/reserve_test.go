@@ -46,7 +46,7 @@ func creating(name string, tenants ...*tenancy.Tenant) (reservations []budget.Re
 	for _, tenant := range tenants {
 		r := budget.Reservation{Budget: budget.NamespaceQuota(tenant), Targets: budget.NamespaceTargets}
 		r.Write.New = namespaceOf(tenant, name)
-		r.Charge, _ = r.Evaluator.Charge(r.Write, time.Now())
+		r.Charge, _ = r.Evaluator.Charge(context.Background(), r.Write, time.Now())
 		reservations = append(reservations, r)
 	}
 	return reservations
@@ -157,4 +157,45 @@ func TestAStoredLedgerStillCounts(t *testing.T) {
 	oil, store := limited("oil", 1), ledger.NewStore(newClient(interceptor.Funcs{}, stored), settings)
 	expect(t, store, creating("b", oil), false, 1)
 	expect(t, store, creating("a", oil), false, 0)
+}
+
+func TestATenantsNamespacesAreListedOneByOneHoweverMany(t *testing.T) {
+	oil, namespaces := limited("oil", 1), []client.Object{}
+	for i := range 300 {
+		namespaces = append(namespaces, namespaceOf(oil, fmt.Sprint("oil-", i)))
+	}
+	var inOne, inAll atomic.Int32
+	store := ledger.NewStore(newClient(interceptor.Funcs{
+		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+			if _, isPods := list.(*corev1.PodList); !isPods {
+				return c.List(ctx, list, options...)
+			} else if new(client.ListOptions).ApplyOptions(options).Namespace == "" {
+				inAll.Add(1)
+			} else {
+				inOne.Add(1)
+			}
+			return nil
+		},
+	}, namespaces...), settings)
+	pods := budget.Target{APIResource: metav1.APIResource{Version: "v1", Name: "pods", Kind: "Pod", Namespaced: true}, Form: budget.Typed}
+	if _, err := store.Objects(t.Context(), budget.Scope{Tenant: oil.Reference()}, []budget.Target{pods}); err != nil || inAll.Load() > 0 || inOne.Load() != 300 {
+		t.Errorf("got %v after %d lists of the cluster and %d of a namespace", err, inAll.Load(), inOne.Load())
+	}
+}
+
+func TestTheWorkOnALedgerEndsWhenItsCallersHaveLeft(t *testing.T) {
+	ctx, leave := context.WithCancel(t.Context())
+	ended := make(chan error)
+	store := ledger.NewStore(newClient(interceptor.Funcs{
+		List: func(work context.Context, _ client.WithWatch, _ client.ObjectList, _ ...client.ListOption) error {
+			leave()
+			<-work.Done()
+			ended <- work.Err()
+			return work.Err()
+		},
+	}), settings)
+	_, err := store.Reserve(ctx, creating("a", limited("oil", 1)), false)
+	if cause := <-ended; !errors.Is(err, context.Canceled) || !errors.Is(cause, context.Canceled) {
+		t.Errorf("the caller got %v, and the work ended with %v", err, cause)
+	}
 }

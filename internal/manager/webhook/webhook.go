@@ -27,6 +27,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/admit"
 	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/quota"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
@@ -73,7 +74,7 @@ func (w *Webhooks) answer(ctx context.Context, path string, raw admission.Reques
 	if err != nil {
 		return admission.Response{}, err
 	}
-	request.Cordoned = path == routing.CordonedPath
+	request.Context, request.Cordoned = ctx, path == routing.CordonedPath
 	step := admit.Validate
 	if path == routing.MutatePath {
 		step = admit.Mutate
@@ -92,6 +93,9 @@ func (w *Webhooks) answer(ctx context.Context, path string, raw admission.Reques
 	switch taken := errors.Is(err, budget.ErrNameTaken); {
 	case taken && result.Allowed():
 		return failure(apierrors.NewAlreadyExists(request.Resource, request.New.Name)), nil
+	case errors.Is(err, quota.ErrTooManyReservations):
+		// With a time to retry after, the API server's clients would wait and say nothing.
+		return failure(apierrors.NewTooManyRequests(err.Error(), 0)), nil
 	case !taken && err != nil:
 		return admission.Response{}, err
 	}

@@ -68,7 +68,7 @@ func TestInformersSurviveARestartAndCompaction(t *testing.T) {
 	for _, replica := range late {
 		replica.Launch(t)
 		harness.Eventually(t, func() error { return replica.Probe(t.Context(), liveness) })
-		harness.Must(t, harness.Failed(replica.Probe(t.Context(), "/readyz"), "waiting for the API server"))
+		harness.Must(t, harness.Failed(replica.Probe(t.Context(), "/readyz"), "waiting to start"))
 	}
 	cluster.CompactEtcd(t, secrets[1].ResourceVersion)
 	awaitMetric(t, cluster.Proxies[0], proxyIsStale, 1)

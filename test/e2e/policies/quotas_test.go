@@ -13,10 +13,7 @@ import (
 	"github.com/tenure-project/tenure/test/harness"
 )
 
-const (
-	usedAnnotation = "quota.capsule.clastix.io/used-"
-	hardAnnotation = "quota.capsule.clastix.io/hard-"
-)
+const hardAnnotation = "quota.capsule.clastix.io/hard-"
 
 // awaitQuota waits until Kubernetes enforces these limits in the team's namespace.
 func awaitQuota(t *testing.T, m harness.Team, hard string, annotations pairs) *corev1.ResourceQuota {
@@ -63,40 +60,46 @@ func TestAQuotaOfNamespaceScope(t *testing.T) {
 
 func TestAQuotaOfTenantScope(t *testing.T) {
 	t.Parallel()
-	totals := func(used, limit string) pairs {
-		return pairs{usedAnnotation + "pods": used, hardAnnotation + "pods": limit}
+	const limits = `{pods: 3, count/secrets: 9}`
+	annotations := pairs{hardAnnotation + "pods": "3", hardAnnotation + "count_secrets": "9"}
+	first := newTeam(t, `{resourceQuotas: {items: [{hard: `+limits+`}]}}`)
+	second, idle := first.InNewNamespace(t, nil), first.InNewNamespace(t, nil)
+	for _, m := range []harness.Team{first, second, idle} {
+		awaitQuota(t, m, limits, annotations)
 	}
-	withSecrets := func(annotations pairs) pairs {
-		annotations[usedAnnotation+"count_secrets"], annotations[hardAnnotation+"count_secrets"] = "0", "9"
-		return annotations
-	}
-	first := newTeam(t, `{resourceQuotas: {items: [{hard: {pods: 3, count/secrets: 9}}]}}`)
-	second := first.InNewNamespace(t, nil)
-	awaitQuota(t, first, `{pods: 3, count/secrets: 9}`, withSecrets(totals("0", "3")))
+	untouched := awaitQuota(t, idle, limits, annotations).ResourceVersion
 
 	harness.MustCreate(t, first, pod(`{}`))
 	harness.MustCreate(t, first, pod(`{}`))
-	awaitQuota(t, second, `{pods: 1, count/secrets: 9}`, withSecrets(totals("2", "3")))
-	awaitQuota(t, first, `{pods: 3, count/secrets: 9}`, withSecrets(totals("2", "3")))
 	last := harness.MustCreate(t, second, pod(`{}`))
-	awaitQuota(t, first, `{pods: 2, count/secrets: 9}`, withSecrets(totals("3", "3")))
 	awaitFull(t, first)
-
 	third := first.InNewNamespace(t, nil)
-	awaitQuota(t, third, `{pods: 0, count/secrets: 9}`, withSecrets(totals("3", "3")))
+	awaitQuota(t, third, limits, annotations)
 	// It was stored with these limits from the start.
 	harness.WantEqual(t, slices.Contains(writesIn(t, third.Namespace.Name), "update resourcequotas"), false)
 	awaitFull(t, third)
-	harness.Must(t, harness.Contains(cluster.ManagerMetrics(t),
-		`capsule_tenant_resource_usage{resource="pods",resourcequotaindex="0",tenant="`+first.Tenant.Name+`"} 3`,
-		`capsule_tenant_resource_limit{resource="count/secrets",resourcequotaindex="0",tenant="`+first.Tenant.Name+`"} 9`))
+	harness.Eventually(t, func() error {
+		return harness.Contains(cluster.ManagerMetrics(t),
+			`capsule_tenant_resource_usage{resource="pods",resourcequotaindex="0",tenant="`+first.Tenant.Name+`"} 3`,
+			`capsule_tenant_resource_limit{resource="count/secrets",resourcequotaindex="0",tenant="`+first.Tenant.Name+`"} 9`)
+	})
+	// A Pod costs no write in the Tenant's other namespaces.
+	harness.WantEqual(t, awaitQuota(t, idle, limits, annotations).ResourceVersion, untouched)
 
+	fits := func(count int) {
+		t.Helper()
+		for range count {
+			harness.Eventually(t, func() error { return third.Create(t, pod(`{}`)) })
+		}
+		awaitFull(t, third)
+	}
 	setSpec(t, first, `{resourceQuotas: {items: [{hard: {pods: 4}}]}}`)
-	awaitQuota(t, third, `pods: 1`, totals("3", "4"))
+	awaitQuota(t, third, `pods: 4`, pairs{hardAnnotation + "pods": "4"})
+	fits(1)
 	harness.Must(t, second.Owner.Delete(t.Context(), last))
-	awaitQuota(t, third, `pods: 2`, totals("2", "4"))
+	fits(1)
 	cluster.NewEmptyTeam(t).Adopt(t, first.Namespace)
-	awaitQuota(t, third, `pods: 4`, totals("0", "4"))
+	fits(2)
 
 	setSpec(t, first, `{resourceQuotas: {scope: Namespace, items: [{hard: {pods: 4}}]}}`)
 	awaitQuota(t, third, `pods: 4`, nil)
@@ -112,16 +115,12 @@ func TestAnIdleTenantCausesNoWrites(t *testing.T) {
 		podOptions: {additionalMetadata: {labels: {a: ""}}}, serviceOptions: {additionalMetadata: {labels: {a: ""}, annotations: {b: c}}}}`,
 		withLimits(pairs{limitPrefix + "pods._v1": "5"}))
 	sibling := m.InNewNamespace(t, nil)
-	totals := pairs{
-		usedAnnotation + "pods": "0", hardAnnotation + "pods": "3", usedAnnotation + "requests.memory": "0",
-		hardAnnotation + "requests.memory": "1536Mi",
-	}
+	totals := pairs{hardAnnotation + "pods": "3", hardAnnotation + "requests.memory": "1536Mi"}
 	awaitQuota(t, m, `{requests.memory: 1536Mi, pods: 3}`, totals)
 	harness.MustCreate(t, m, pod(`containers: [{name: a, image: a, resources: {requests: {memory: 512Mi}}}]`))
 	awaitMetadata(t, sliceOf(t, harness.MustCreate(t, m, service(`selector: {app: none}`))), pairs{"a": ""}, pairs{"b": "c"})
-	totals[usedAnnotation+"pods"], totals[usedAnnotation+"requests.memory"] = "1", "512Mi"
 	awaitQuota(t, m, `{requests.memory: 1536Mi, pods: 3}`, totals)
-	awaitQuota(t, sibling, `{requests.memory: 1Gi, pods: 2}`, totals)
+	awaitQuota(t, sibling, `{requests.memory: 1536Mi, pods: 3}`, totals)
 	awaitCounts(t, m, pairs{"pods._v1": "1"})
 
 	cluster.WantNoWrites(t, func() {

@@ -52,6 +52,8 @@ func TestTheManagedRuleStatus(t *testing.T) {
 	}))
 	harness.Must(t, team.DryRun(t, newService("")))
 	harness.AwaitValue(t, &cluster, status, func() []v1beta2.RuleBody { return status.Spec }, spec)
+	// Another writer's label stays.
+	labels["extra"] = "x"
 	harness.WantEqual(t, status.Labels, labels)
 	earlier := status.UID
 	harness.Must(t, cluster.Administrator.Delete(t.Context(), status))

@@ -122,7 +122,7 @@ func (r *rule) compileKey(c *policy.Compiler, path *field.Path, f *metadataField
 	}
 
 	var err error
-	k.pattern, err = keyPattern(key)
+	k.pattern, err = keyPattern(c, key)
 	if err != nil {
 		c.Invalid(path, key, "is neither a key nor a pattern: "+err.Error())
 	}
@@ -133,10 +133,10 @@ func (r *rule) compileKey(c *policy.Compiler, path *field.Path, f *metadataField
 }
 
 // keyPattern spans the whole key, and reads a * that follows no dot as any run of characters.
-func keyPattern(key string) (*regexp.Regexp, error) {
+func keyPattern(c *policy.Compiler, key string) (*regexp.Regexp, error) {
 	source := strings.ReplaceAll(strings.ReplaceAll(key, ".*", "*"), "*", ".*")
 	// Compile it alone first: "a)|(b" would otherwise pass by closing the group around it.
-	if _, err := regexp.Compile(source); err != nil {
+	if _, err := c.Regexp(source); err != nil {
 		return nil, err
 	}
 	return regexp.Compile("^(?:" + source + ")$")

@@ -76,6 +76,9 @@ func (s Scope) Covers(namespace *metav1.ObjectMeta) bool {
 	return slices.ContainsFunc(s.Selectors, func(selector labels.Selector) bool { return selector.Matches(labels.Set(namespace.Labels)) })
 }
 
+// WithinTenant reports whether the scope cannot reach beyond one Tenant or namespace.
+func (s Scope) WithinTenant() bool { return s.Tenant.Name != "" || homeOf(s) != home{} }
+
 // ofTenant returns what the budgets in a Tenant's own declaration have in common.
 func ofTenant(tenant *tenancy.Tenant, field, ledger string) *Budget {
 	return &Budget{

@@ -96,12 +96,12 @@ func TestACustomMeter(t *testing.T) {
 		{old: "a: 1", updated: "a: 2", refused: true},
 		{old: "b: 0", updated: "a: 1, b: 0", grows: true},
 	} {
-		if charge, err := meter.Charge(budget.Write{Old: object(c.old), New: object(c.updated)}, time.Time{}); charge.Grows != c.grows ||
+		if charge, err := meter.Charge(t.Context(), budget.Write{Old: object(c.old), New: object(c.updated)}, time.Time{}); charge.Grows != c.grows ||
 			(err != nil) != c.refused {
 			t.Errorf("%+v: got %+v, %v", c, charge, err)
 		}
 	}
-	stored, err := meter.Tally([]metav1.Object{object("metadata: {name: a}, a: 5, b: 0"), object("metadata: {name: b}, a: 0, b: 2")},
+	stored, err := meter.Tally(t.Context(), []metav1.Object{object("metadata: {name: a}, a: 5, b: 0"), object("metadata: {name: b}, a: 0, b: 2")},
 		time.Time{})
 	if used := (quota.Ledger{}).Used(stored)[budget.Amount]; err != nil || used.Value() != 3 {
 		t.Errorf("one object's subtraction left %s, %v", &used, err)

@@ -2,6 +2,7 @@ package budget
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -72,12 +73,12 @@ func (c counter) Targets(resources served.Resources) ([]Target, error) {
 	return c.oneResource.Targets(resources)
 }
 
-func (c counter) Charge(write Write, _ time.Time) (Charge, error) {
+func (c counter) Charge(_ context.Context, write Write, _ time.Time) (Charge, error) {
 	return Charge{Amounts: count(c.unit, 1), Grows: write.Old == nil, Shrinks: write.New == nil}, nil
 }
 
 // Tally passes over objects that are being deleted. A namespace counts until it is gone, since it may still hold much.
-func (c counter) Tally(objects []metav1.Object, _ time.Time) (quota.Stored, error) {
+func (c counter) Tally(_ context.Context, objects []metav1.Object, _ time.Time) (quota.Stored, error) {
 	stored := quota.Stored{}
 	for _, object := range objects {
 		if object.GetDeletionTimestamp() == nil || c.resource == Namespaces {

@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,7 +47,7 @@ func (e CustomEvaluator) Targets(resources served.Resources) (targets []Target, 
 		case e.namespacedOnly && !found.Namespaced:
 			err = errors.Join(err, fmt.Errorf("a %s is not namespaced, so only a %s can limit it", kind.Kind, GlobalCustomKind))
 		default:
-			targets = append(targets, Target{found, Unstructured})
+			targets = append(targets, Target{APIResource: found, Form: Unstructured})
 		}
 	}
 	return targets, err
@@ -58,12 +59,16 @@ func (CustomEvaluator) Key(object metav1.Object) string {
 }
 
 // Charge implements Evaluator.
-func (e CustomEvaluator) Charge(write Write, _ time.Time) (Charge, error) {
+func (e CustomEvaluator) Charge(ctx context.Context, write Write, _ time.Time) (Charge, error) {
 	var before custom.Share
 	if write.Old != nil {
-		before = e.Count(write.Old).Shares[0]
+		// If the context ends, the next call says so.
+		before, _ = e.formula.Measure(ctx, contentOf(write.Old))
 	}
-	after := e.Count(write.New).Shares[0]
+	after, err := e.formula.Measure(ctx, contentOf(write.New))
+	if err != nil {
+		return Charge{}, err
+	}
 	grows := after.Amount.Cmp(before.Amount) > 0
 	// An object that is older than the quota may stay unmeasurable, so that it can still be labelled and finalized.
 	if after.Fault != nil && (before.Fault == nil || grows) {
@@ -72,18 +77,22 @@ func (e CustomEvaluator) Charge(write Write, _ time.Time) (Charge, error) {
 	return Charge{Amounts: corev1.ResourceList{Amount: after.Amount}, Grows: grows, Repairs: before.Fault != nil}, nil
 }
 
-// Count runs the sources over the objects.
-func (e CustomEvaluator) Count(objects ...metav1.Object) custom.Count {
+// Count runs the sources over all stored objects. It fails only if the context ends.
+func (e CustomEvaluator) Count(ctx context.Context, objects []metav1.Object) (custom.Count, error) {
 	contents := make([]*unstructured.Unstructured, len(objects))
 	for i, object := range objects {
 		contents[i] = contentOf(object)
 	}
-	return e.formula.Count(contents...)
+	return e.formula.Count(ctx, contents...)
 }
 
 // Tally implements Evaluator.
-func (e CustomEvaluator) Tally(objects []metav1.Object, _ time.Time) (quota.Stored, error) {
-	count, stored := e.Count(objects...), quota.Stored{}
+func (e CustomEvaluator) Tally(ctx context.Context, objects []metav1.Object, _ time.Time) (quota.Stored, error) {
+	count, err := e.Count(ctx, objects)
+	if err != nil {
+		return nil, err
+	}
+	stored := quota.Stored{}
 	for _, share := range count.Shares {
 		stored[e.Key(share.Object)] = usageOf(share.Object, corev1.ResourceList{Amount: share.Amount})
 	}

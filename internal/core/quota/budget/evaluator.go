@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,6 +32,8 @@ const (
 type Target struct {
 	metav1.APIResource
 	Form Form
+	// Only, if set, is the name of the one object to read.
+	Only string
 }
 
 // Resource returns the target's group and plural.
@@ -63,9 +66,9 @@ type Evaluator interface {
 	// Key tells the objects of a ledger apart.
 	Key(object metav1.Object) string
 	// Charge fails if the write must be denied whatever the usage.
-	Charge(write Write, now time.Time) (Charge, error)
-	// Tally measures the stored objects. With an error, it still returns what could be measured.
-	Tally(objects []metav1.Object, now time.Time) (quota.Stored, error)
+	Charge(ctx context.Context, write Write, now time.Time) (Charge, error)
+	// Tally measures the stored objects. With an error, it still returns what could be measured, unless the context has ended.
+	Tally(ctx context.Context, objects []metav1.Object, now time.Time) (quota.Stored, error)
 	// Exceeded words a reservation that does not fit.
 	Exceeded(Reservation, *quota.ExceededError) []policy.Violation
 }
@@ -85,7 +88,7 @@ func (o oneResource) Targets(resources served.Resources) ([]Target, error) {
 	if !known || !found.Namespaced {
 		return nil, fmt.Errorf("the cluster serves no namespaced resource %s", o.resource)
 	}
-	return []Target{{found, o.form}}, nil
+	return []Target{{APIResource: found, Form: o.form}}, nil
 }
 
 func (oneResource) Key(object metav1.Object) string {
@@ -130,7 +133,7 @@ type nativeEvaluator struct {
 	spec *corev1.ResourceQuotaSpec
 }
 
-func (e nativeEvaluator) Charge(write Write, now time.Time) (Charge, error) {
+func (e nativeEvaluator) Charge(_ context.Context, write Write, now time.Time) (Charge, error) {
 	// On other updates, this would wedge the Pods that are older than the quota.
 	if pod, isPod := write.New.(*corev1.Pod); isPod && (write.Old == nil || write.Resizes) {
 		if missing := native.MissingRequirements(e.spec, pod); len(missing) > 0 {
@@ -141,7 +144,7 @@ func (e nativeEvaluator) Charge(write Write, now time.Time) (Charge, error) {
 	return Charge{Amounts: amounts, Grows: len(quota.Increase(native.Charge(e.spec, e.resource, write.Old, now), amounts)) > 0}, nil
 }
 
-func (e nativeEvaluator) Tally(objects []metav1.Object, now time.Time) (quota.Stored, error) {
+func (e nativeEvaluator) Tally(_ context.Context, objects []metav1.Object, now time.Time) (quota.Stored, error) {
 	stored := quota.Stored{}
 	for _, object := range objects {
 		stored[e.Key(object)] = usageOf(object, native.Charge(e.spec, e.resource, object, now))

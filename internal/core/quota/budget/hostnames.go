@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -73,13 +74,13 @@ func routesOf(object metav1.Object) (routes map[corev1.ResourceName]route, amoun
 // route is a host and a path, with the field that first has them.
 type route struct{ host, path, field string }
 
-func (routeEvaluator) Charge(write Write, _ time.Time) (Charge, error) {
+func (routeEvaluator) Charge(_ context.Context, write Write, _ time.Time) (Charge, error) {
 	_, before := routesOf(write.Old)
 	_, after := routesOf(write.New)
 	return Charge{Amounts: after, Grows: len(quota.Increase(before, after)) > 0, Shrinks: len(quota.Increase(after, before)) > 0}, nil
 }
 
-func (e routeEvaluator) Tally(objects []metav1.Object, _ time.Time) (quota.Stored, error) {
+func (e routeEvaluator) Tally(_ context.Context, objects []metav1.Object, _ time.Time) (quota.Stored, error) {
 	stored := quota.Stored{}
 	for _, object := range objects {
 		_, amounts := routesOf(object)

@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -51,11 +52,14 @@ func (r Reservation) Key() string {
 }
 
 // AddTo returns the ledger with the reservation, given the stored objects of its targets in its scope.
-func (r Reservation) AddTo(ledger quota.Ledger, objects []metav1.Object, now time.Time) (quota.Ledger, error) {
+func (r Reservation) AddTo(ctx context.Context, ledger quota.Ledger, objects []metav1.Object, now time.Time) (quota.Ledger, error) {
 	if r.Hostnames != nil {
 		return r.Hostnames.AddTo(ledger, now)
 	}
-	stored, fault := r.Evaluator.Tally(objects, now)
+	stored, fault := r.Evaluator.Tally(ctx, objects, now)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	if fault != nil && !r.Repairs {
 		return nil, ErrUnmeasurable
 	}
@@ -66,7 +70,7 @@ func (r Reservation) AddTo(ledger quota.Ledger, objects []metav1.Object, now tim
 	if limits == nil {
 		limits = r.Amounts
 	}
-	return ledger.Reserve(r.Key(), quota.Usage{UID: r.Write.New.GetUID(), Amounts: r.Amounts}, limits, stored, now)
+	return ledger.Reserve(r.Key(), quota.Usage{UID: r.Write.New.GetUID(), Amounts: r.Amounts, Origin: r.origin()}, limits, stored, now)
 }
 
 // Violations words an error of AddTo. It returns none for an error that is not the write's fault.
@@ -76,6 +80,9 @@ func (r Reservation) Violations(err error) []policy.Violation {
 	}
 	if denied, is := errors.AsType[hostname.DeniedError](err); is {
 		return denied
+	}
+	if errors.Is(err, ErrRetriedTooSoon) {
+		return []policy.Violation{{Detail: fmt.Sprintf("%s has no more room for this Pod's controller: %v", r.Title, err)}}
 	}
 	if errors.Is(err, ErrUnmeasurable) {
 		return r.UsageUnknown(err)

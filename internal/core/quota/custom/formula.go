@@ -4,14 +4,17 @@ package custom
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -22,6 +25,10 @@ import (
 type Formula struct {
 	sources []source
 	scopes  []labels.Selector
+
+	mu sync.Mutex
+	// measured has the objects of the last count.
+	measured map[objectVersion]*measurement
 }
 
 // Compile compiles a spec, valid or not.
@@ -67,26 +74,87 @@ type Count struct {
 	Shares []Share
 }
 
-// Count runs the sources in order. Within one source the order of the objects makes no difference,
-// since its amounts all go the same way.
-func (f *Formula) Count(objects ...*unstructured.Unstructured) Count {
+type objectVersion struct {
+	uid     types.UID
+	version string
+}
+
+// measurement is what the sources have read from one object so far.
+type measurement struct {
+	mu       sync.Mutex
+	readings []reading
+}
+
+type reading struct {
+	amount  resource.Quantity
+	matches bool
+	fault   error
+}
+
+// Measure returns the share of an object that may not be stored. It fails only if the context ends.
+func (f *Formula) Measure(ctx context.Context, object *unstructured.Unstructured) (Share, error) {
+	count, err := f.count(ctx, []*unstructured.Unstructured{object}, []*measurement{{}})
+	if err != nil {
+		return Share{}, err
+	}
+	return count.Shares[0], nil
+}
+
+// Count takes all stored objects of a scope, and measures those whose version it has not seen. It fails only if the context ends.
+func (f *Formula) Count(ctx context.Context, objects ...*unstructured.Unstructured) (Count, error) {
+	measurements, measured := make([]*measurement, len(objects)), make(map[objectVersion]*measurement, len(objects))
+	f.mu.Lock()
+	for i, object := range objects {
+		id := objectVersion{object.GetUID(), object.GetResourceVersion()}
+		measurements[i] = cmp.Or(f.measured[id], &measurement{})
+		if id.uid != "" && id.version != "" {
+			measured[id] = measurements[i]
+		}
+	}
+	f.measured = measured
+	f.mu.Unlock()
+	return f.count(ctx, objects, measurements)
+}
+
+// count runs the sources in order. Within one source the order of the objects makes no difference, since its amounts all go the
+// same way.
+func (f *Formula) count(ctx context.Context, objects []*unstructured.Unstructured, measurements []*measurement) (Count, error) {
 	count := Count{Shares: make([]Share, len(objects))}
 	for i, object := range objects {
 		count.Shares[i].Object = object
 	}
-	for _, s := range f.sources {
+	for n, s := range f.sources {
 		for i := range count.Shares {
 			share := &count.Shares[i]
 			if !f.covers(share.Object) {
 				continue
 			}
-			amount, matches, err := s.amount(share.Object)
-			share.Matches, share.Fault = share.Matches || matches, cmp.Or(share.Fault, err)
-			s.apply(&share.Amount, amount)
-			s.apply(&count.Total, amount)
+			read := measurements[i].reading(ctx, n, &s, share.Object)
+			if err := ctx.Err(); err != nil {
+				return Count{}, err
+			}
+			share.Matches, share.Fault = share.Matches || read.matches, cmp.Or(share.Fault, read.fault)
+			s.apply(&share.Amount, read.amount)
+			s.apply(&count.Total, read.amount)
 		}
 	}
-	return count
+	return count, nil
+}
+
+// reading returns that of the nth source. It is void if the context has ended.
+func (m *measurement) reading(ctx context.Context, n int, s *source, object *unstructured.Unstructured) (read reading) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if n == len(m.readings) {
+		read.amount, read.matches, read.fault = s.amount(ctx, object)
+		if ctx.Err() != nil {
+			return reading{}
+		}
+		m.readings = append(m.readings, read)
+	}
+	read = m.readings[n]
+	read.amount = read.amount.DeepCopy()
+	return read
 }
 
 // Fault names one of the objects that could not be read, and the same one whatever their order.

@@ -1,6 +1,8 @@
 package custom_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -69,7 +71,7 @@ func TestWhatASourceReads(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", source, err)
 		}
-		count := formula.Count(object)
+		count := countOf(t, formula, object)
 		if fault := count.Fault(); fault == nil && count.Total.String() != want {
 			t.Errorf("%s: got %s, want %s", source, &count.Total, want)
 		} else if fault != nil && (len(want) < 6 || !strings.Contains(fault.Error(), want) || strings.Contains(fault.Error(), "hidden")) {
@@ -94,7 +96,7 @@ func TestBadSpecsAreNamed(t *testing.T) {
 		if text := fmt.Sprint(err); !strings.Contains(text, want) || !strings.Contains(text, "must be above zero") {
 			t.Errorf("%s: got %v, want %s", source, err, want)
 		}
-		if strings.Contains(source, "Thing") && formula.Count(thing(t, "a: 1")).Fault() == nil {
+		if strings.Contains(source, "Thing") && countOf(t, formula, thing(t, "a: 1")).Fault() == nil {
 			t.Errorf("%s measures an object", source)
 		}
 	}
@@ -108,7 +110,7 @@ func TestObjectsOutsideTheScopeOrOnTheirWayOutDoNotCount(t *testing.T) {
 		`labels: {a: b}, deletionTimestamp: "2030-01-01T00:00:00Z"`:                  false,
 		`labels: {a: b}, deletionTimestamp: "2030-01-01T00:00:00Z", finalizers: [f]`: true,
 	} {
-		if got := formula.Count(thing(t, "metadata: {"+metadata+"}")).Shares[0].Matches; got != want {
+		if got := countOf(t, formula, thing(t, "metadata: {"+metadata+"}")).Shares[0].Matches; got != want {
 			t.Errorf("%s: got %v", metadata, got)
 		}
 	}
@@ -123,9 +125,42 @@ func TestAnObjectAddsAtMostItsShare(t *testing.T) {
 		for range rapid.IntRange(1, 5).Draw(t, "objects") {
 			objects = append(objects, thing(t, fmt.Sprintf("a: %d, b: %d", rapid.IntRange(-2, 9).Draw(t, "a"), rapid.IntRange(-2, 9).Draw(t, "b"))))
 		}
-		all, others := formula.Count(objects...), formula.Count(objects[1:]...)
+		all, others := countOf(t, formula, objects...), countOf(t, formula, objects[1:]...)
 		if total := all.Total.Value(); total < 0 || total > others.Total.Value()+all.Shares[0].Amount.Value() {
 			t.Fatalf("a share of %s took the total from %s to %d", &all.Shares[0].Amount, &others.Total, total)
 		}
 	})
+}
+
+func countOf(t rapid.TB, formula *custom.Formula, objects ...*unstructured.Unstructured) custom.Count {
+	t.Helper()
+	count, err := formula.Count(context.Background(), objects...)
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	return count
+}
+
+func TestEachVersionOfAnObjectIsMeasuredOnce(t *testing.T) {
+	formula, err := compile(t, `limit: 9, sources: [{kind: Thing, path: .size}]`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Only a second measurement could see the other size.
+	at := func(version, size string) *unstructured.Unstructured {
+		return thing(t, `metadata: {uid: u, resourceVersion: "`+version+`"}, size: `+size)
+	}
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := formula.Count(ended, at("1", "7")); !errors.Is(err, context.Canceled) {
+		t.Errorf("after the context has ended: got %v", err)
+	}
+	for _, step := range [][3]string{{"1", "1", "1"}, {"1", "2", "1"}, {"2", "3", "3"}, {"", "4", "4"}, {"", "5", "5"}, {"2", "6", "6"}} {
+		if got := countOf(t, formula, at(step[0], step[1])).Total; got.String() != step[2] {
+			t.Errorf("%v: got %s", step, &got)
+		}
+	}
+	if written, err := formula.Measure(t.Context(), at("2", "8")); err != nil || written.Amount.String() != "8" {
+		t.Errorf("an update, which still has the old version: got %s and %v", &written.Amount, err)
+	}
 }

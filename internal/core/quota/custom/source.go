@@ -2,6 +2,7 @@ package custom
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -102,14 +103,14 @@ func report(c *policy.Compiler, at *field.Path, value string, err error) {
 }
 
 // amount returns what the source reads from an object, in which negative values count as zero.
-func (s *source) amount(object *unstructured.Unstructured) (sum resource.Quantity, matches bool, err error) {
+func (s *source) amount(ctx context.Context, object *unstructured.Unstructured) (sum resource.Quantity, matches bool, err error) {
 	if object.GroupVersionKind().GroupKind() != s.kind.GroupKind() {
 		return sum, false, nil
 	}
 	if s.broken != nil {
 		return sum, false, s.broken
 	}
-	if matches, err = s.selects(object); !matches || err != nil {
+	if matches, err = s.selects(ctx, object); !matches || err != nil {
 		return sum, false, err
 	}
 	amounts, err := s.read(object)
@@ -121,17 +122,20 @@ func (s *source) amount(object *unstructured.Unstructured) (sum resource.Quantit
 	return sum, err == nil, err
 }
 
-func (s *source) selects(object *unstructured.Unstructured) (bool, error) {
+func (s *source) selects(ctx context.Context, object *unstructured.Unstructured) (bool, error) {
 	for _, tests := range s.selectors {
-		if holds, err := all(tests, object); holds || err != nil {
+		if holds, err := all(ctx, tests, object); holds || err != nil {
 			return holds, err
 		}
 	}
 	return len(s.selectors) == 0, nil
 }
 
-func all(tests []test, object *unstructured.Unstructured) (bool, error) {
+func all(ctx context.Context, tests []test, object *unstructured.Unstructured) (bool, error) {
 	for _, test := range tests {
+		if err := ctx.Err(); err != nil {
+			return false, err
+		}
 		if holds, err := test(object); !holds || err != nil {
 			return false, err
 		}

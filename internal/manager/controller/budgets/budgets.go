@@ -46,6 +46,7 @@ type Controllers struct {
 	cache            client.Reader
 	copies           *controller.QuotaCopies
 	globals, customs reconciler.Trigger
+	counting         reconciler.Running
 	watches          *discovery.Watches
 	watched          atomic.Pointer[[]budget.Target]
 	departures       workqueue.TypedInterface[departure]

@@ -1,9 +1,11 @@
 package budgets
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,6 +23,9 @@ import (
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
+
+// countTime leaves a count that cannot finish the time to say so. The next one goes on from there.
+const countTime = 90 * time.Second
 
 // customQuota is a CustomQuota or a GlobalCustomQuota.
 type customQuota struct {
@@ -45,7 +50,8 @@ func emptyCustomQuota(namespace string) customQuota {
 func (c *Controllers) setUpCustom(mgr manager.Manager) error {
 	edited := builder.WithPredicates(predicate.Or[client.Object](
 		predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
-	return reconciler.Build(mgr).For(&v1beta2.CustomQuota{}, edited).
+	return reconciler.BuildFair(mgr, c.TurnOf).For(&v1beta2.CustomQuota{}, edited).
+		Watches(&v1beta2.CustomQuota{}, c.counting.Interrupter()).Watches(&v1beta2.GlobalCustomQuota{}, c.counting.Interrupter()).
 		Watches(&v1beta2.GlobalCustomQuota{}, &handler.EnqueueRequestForObject{}, edited).
 		Watches(&corev1.Namespace{}, c.coveringOfKind(budget.GlobalCustomKind), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(&c.customs).
@@ -53,6 +59,10 @@ func (c *Controllers) setUpCustom(mgr manager.Manager) error {
 }
 
 func (c *Controllers) reconcileCustom(ctx context.Context, key client.ObjectKey) error {
+	current, done := c.counting.Begin(ctx, key)
+	defer done()
+	work, cancel := context.WithTimeout(current, countTime)
+	defer cancel()
 	q := emptyCustomQuota(key.Namespace)
 	if err := c.Client.Get(ctx, key, q.object); apierrors.IsNotFound(err) {
 		return c.forgetLedger(ctx, budget.Ref{Kind: q.kind, NamespacedName: key})
@@ -65,12 +75,17 @@ func (c *Controllers) reconcileCustom(ctx context.Context, key client.ObjectKey)
 	}
 	evaluator := declared.Budgets[0].Evaluator.(budget.CustomEvaluator)
 	targets, unserved := evaluator.Targets(c.Discovery.Snapshot().Resources)
-	objects, unread := c.Reservations.Objects(ctx, declared.Scope, targets)
+	objects, unread := c.Reservations.Objects(work, declared.Scope, targets)
 	covered, err := c.coveredNames(ctx, declared.Scope)
 	if err != nil {
 		return err
 	}
-	count := evaluator.Count(objects...)
+	count, uncounted := evaluator.Count(work, objects)
+	if current.Err() != nil {
+		// The edit has queued the next reconcile.
+		return nil //nolint:nilerr // See above.
+	}
+	unread = cmp.Or(unread, uncounted)
 
 	outcome := unread
 	if outcome == nil {

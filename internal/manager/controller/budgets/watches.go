@@ -10,12 +10,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
+	"github.com/tenure-project/tenure/internal/kube/reconciler"
 )
 
 const releaseWorkers = 4
@@ -29,7 +30,9 @@ type departure struct {
 
 // setUpWatches follows the counted objects. A webhook could see their deletions too, but would then stand in their way.
 func (c *Controllers) setUpWatches(mgr manager.Manager) error {
-	c.departures = workqueue.NewTyped[departure]()
+	c.departures = reconciler.NewFairQueue("", func(gone departure) string {
+		return c.TurnOf(reconcile.Request{NamespacedName: gone.budget.Ref.NamespacedName})
+	})
 	c.watches = discovery.NewWatches(c.Metadata, c.Discovery, discovery.WatchHooks{
 		Slim:          func(object *metav1.ObjectMeta) { object.Labels, object.Annotations = nil, nil },
 		Changed:       c.notice,

@@ -136,11 +136,13 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 	r.adopted = r.adopted || model.Ask(r.Model, allLabelled)
 	unguarded := r.guardNamespaces(ctx, want.Configuration)
 	if errors.Is(unguarded, install.ErrCapsuleRuns) {
+		// Whoever waits for the next takeover must not find this one's status.
+		unsaved := reconciler.PatchStatus(ctx, r.Client, object, func() { object.Status.Manager = nil })
 		select {
 		case r.CapsuleIsBack <- unguarded:
 		default:
 		}
-		return unguarded
+		return errors.Join(unguarded, unsaved)
 	}
 	unconverted := r.ensureConversion(ctx)
 	unisolated := r.ensurePolicies(ctx, unguarded == nil)

@@ -7,10 +7,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
@@ -24,6 +21,7 @@ import (
 
 // actor makes requests as a replication's identity.
 type actor struct {
+	rest     rest.Interface
 	whole    dynamic.Interface
 	metadata metadata.Interface
 }
@@ -42,12 +40,12 @@ func (r *Reconciler) impersonate(
 			return nil, err
 		}
 	}
-	whole, wholeErr := dynamic.NewForConfig(config)
+	whole, wholeErr := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
 	partial, partialErr := metadata.NewForConfig(config)
 	if err := cmp.Or(wholeErr, partialErr); err != nil {
 		return nil, fmt.Errorf("connecting as %s: %w", identity.Username, err)
 	}
-	return &actor{whole: whole, metadata: partial}, nil
+	return &actor{rest: whole, whole: dynamic.New(whole), metadata: partial}, nil
 }
 
 func (r *Reconciler) redirect(ctx context.Context, config *rest.Config, settings v1beta2.ImpersonationConfiguration) error {
@@ -72,29 +70,6 @@ func (r *Reconciler) redirect(ctx context.Context, config *rest.Config, settings
 	return nil
 }
 
-// reader is the replication.Cluster of one reconcile. It asks each question once.
-type reader struct {
-	*reconciliation
-	ctx     context.Context //nolint:containedctx // Plans are pure, and so take none.
-	answers map[replication.Query]answer
-	kinds   map[schema.GroupVersionKind]metav1.APIResource
-}
-
-type answer struct {
-	objects []unstructured.Unstructured
-	err     error
-}
-
-func (r *reader) Resource(kind schema.GroupVersionKind) (metav1.APIResource, bool) {
-	resource, asked := r.kinds[kind]
-	if !asked && kind.Version != "" {
-		// If discovery fails, the kind counts as not served, and its targets keep what they have.
-		resource, _ = r.discover(r.ctx, kind)
-		r.kinds[kind] = resource
-	}
-	return resource, resource.Name != ""
-}
-
 var errNotServed = errors.New("the cluster does not serve the kind")
 
 // discover asks the API server again, once a reconcile, before it calls a kind unknown.
@@ -116,38 +91,4 @@ func (rc *reconciliation) locate(ctx context.Context, as *actor, key replication
 		return nil, errNotServed
 	}
 	return as.metadata.Resource(served.NameOf(resource)).Namespace(key.Namespace), nil
-}
-
-func (r *reader) Read(query replication.Query) ([]unstructured.Unstructured, error) {
-	known, asked := r.answers[query]
-	if !asked {
-		if err := r.sources.follow(r.name, query); err != nil {
-			return nil, err
-		}
-		known.objects, known.err = r.actor.read(r.ctx, query)
-		r.answers[query] = known
-	}
-	return known.objects, known.err
-}
-
-func (a *actor) read(ctx context.Context, query replication.Query) ([]unstructured.Unstructured, error) {
-	resource := a.whole.Resource(query.Resource).Namespace(query.Namespace)
-	if query.Name != "" && !query.AllNamespaces {
-		object, err := resource.Get(ctx, query.Name, metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
-			return nil, nil
-		} else if err != nil {
-			return nil, err
-		}
-		return []unstructured.Unstructured{*object}, nil
-	}
-	options := metav1.ListOptions{LabelSelector: query.Selector}
-	if query.Name != "" {
-		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", query.Name).String()
-	}
-	list, err := resource.List(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	return list.Items, nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -27,6 +26,9 @@ import (
 // workTime leaves a reconcile that cannot finish the time to save what it did. The next one goes on from there.
 const workTime = 90 * time.Second
 
+// errOutdated ends a reconcile that has written nothing. The edit has queued the next.
+var errOutdated = errors.New("the replication has changed")
+
 // reconciliation is the state of one reconcile of one replication.
 type reconciliation struct {
 	*Reconciler
@@ -35,6 +37,8 @@ type reconciliation struct {
 	subject replication.Replication
 	memory  *memory
 	began   time.Time
+	// current ends when the object is edited or deleted.
+	current context.Context //nolint:containedctx // It is state of this reconcile.
 
 	identity replication.Identity
 	actor    *actor
@@ -56,6 +60,9 @@ func emptyObject(key client.ObjectKey) client.Object {
 
 func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error {
 	rc := &reconciliation{began: time.Now(), Reconciler: r, name: key.String(), object: emptyObject(key)}
+	var done func()
+	rc.current, done = r.running.Begin(ctx, key)
+	defer done()
 	if err := r.Client.Get(ctx, key, rc.object); err != nil {
 		r.sources.settle(rc.name)
 		r.memories.forget(rc.name)
@@ -66,6 +73,9 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 	period := ptr.Deref(rc.subject.Spec.ResyncPeriod, metav1.Duration{}).Duration
 
 	outcome := rc.run(ctx, period)
+	if errors.Is(outcome, errOutdated) {
+		return nil
+	}
 	if unsaved, is := errors.AsType[unsavedError](outcome); is && reconciler.LostRace(unsaved.error) {
 		return unsaved.error
 	}
@@ -89,7 +99,7 @@ func (rc *reconciliation) run(ctx context.Context, period time.Duration) error {
 	if err := rc.prepare(ctx); err != nil {
 		return err
 	}
-	work, cancel := context.WithTimeout(ctx, workTime)
+	work, cancel := context.WithTimeout(rc.current, workTime)
 	defer cancel()
 
 	var plan replication.Plan
@@ -97,15 +107,18 @@ func (rc *reconciliation) run(ctx context.Context, period time.Duration) error {
 		cluster := &reader{
 			reconciliation: rc, ctx: work, answers: map[replication.Query]answer{}, kinds: map[schema.GroupVersionKind]metav1.APIResource{},
 		}
-		plan = rc.subject.Plan(rc.tenants, cluster)
+		plan = rc.subject.Plan(work, rc.tenants, cluster)
 		rc.freezeAbsent(ctx, &plan)
-		rc.sources.settle(rc.name, slices.Collect(maps.Keys(cluster.answers))...)
+		rc.sources.settle(rc.name, cluster.asked...)
 	}
 	thorough := rc.memory.checked.IsZero() || rc.memory.resyncDue(period) ||
 		rc.subject.Annotations[v1beta2.RequestedAtAnnotation] != "" || rc.subject.Status.ObservedGeneration != rc.subject.Generation
 	jobs := rc.jobs(ctx, plan)
 
 	rc.forEach(jobs, func(j *job) { j.inspect(work, thorough) })
+	if rc.current.Err() != nil {
+		return errOutdated
+	}
 	if err := rc.announce(ctx); err != nil {
 		return unsavedError{err}
 	}

@@ -40,13 +40,15 @@ type Reconciler struct {
 	// Account is the manager's own.
 	Account v1beta2.AccountReference
 
+	cached   client.Reader
 	sources  *sources
 	memories memories
+	running  reconciler.Running
 }
 
 // SetUp adds the controller to the manager.
 func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
-	r.sources = newSources(r.Metadata, r.Discovery)
+	r.cached, r.sources = mgr.GetCache(), newSources(r.Metadata, r.Discovery)
 	if err := errors.Join(
 		mgr.Add(r.sources.watches),
 		cache.IndexInventories(ctx, mgr.GetFieldIndexer()),
@@ -58,7 +60,7 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 	}
 
 	each := handler.EnqueueRequestsFromMapFunc
-	build := reconciler.Build(mgr).Named("replication").
+	build := reconciler.BuildFair(mgr, r.turnOf).Named("replication").
 		WatchesRawSource(&r.sources.trigger).
 		Watches(&corev1.Namespace{}, each(r.forNamespace)).
 		Watches(&v1beta2.Tenant{}, each(r.forTenant), reconciler.Updates(tenantChanged)).
@@ -66,7 +68,7 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 			return !equality.Semantic.DeepEqual(old.Spec.Impersonation, updated.Spec.Impersonation)
 		}))
 	for _, kind := range []client.Object{&v1beta2.TenantResource{}, &v1beta2.GlobalTenantResource{}} {
-		build.Watches(kind, &handler.EnqueueRequestForObject{}, reconciler.Updates(func(old, updated client.Object) bool {
+		build.Watches(kind, r.running.Interrupter()).Watches(kind, &handler.EnqueueRequestForObject{}, reconciler.Updates(func(old, updated client.Object) bool {
 			return old.GetUID() != updated.GetUID() || old.GetGeneration() != updated.GetGeneration() ||
 				!maps.Equal(old.GetAnnotations(), updated.GetAnnotations())
 		})).Watches(kind, each(r.forDependency), reconciler.Updates(func(old, updated client.Object) bool {
@@ -74,6 +76,16 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 		}))
 	}
 	return build.Complete(reconciler.Func(r.reconcile))
+}
+
+// turnOf lets a deletion pass its Tenant's other replications, one of which may take long.
+func (r *Reconciler) turnOf(request reconcile.Request) string {
+	object := emptyObject(request.NamespacedName)
+	// An object that is not in the cache is gone.
+	if r.cached.Get(context.Background(), request.NamespacedName, object) != nil || object.GetDeletionTimestamp() != nil {
+		return r.TurnOf(request) + " deleting"
+	}
+	return r.TurnOf(request)
 }
 
 func tenantChanged(old, updated *v1beta2.Tenant) bool {

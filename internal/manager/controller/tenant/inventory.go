@@ -51,10 +51,10 @@ func (r *Reconciler) tenantsConcernedBy(_ context.Context, object client.Object)
 	return generatorNames(object)
 }
 
-// needsReconcile spares the Tenant a reconcile for each Pod that comes or goes under a quota that is not shared.
+// needsReconcile spares the Tenant a reconcile for each Pod that comes or goes.
 func needsReconcile(old, updated client.Object) bool {
 	quota, isQuota := updated.(*corev1.ResourceQuota)
-	if !isQuota || desired.IsShared(quota) {
+	if !isQuota || desired.FollowsUsage(quota) {
 		return true
 	}
 	rest := *quota
