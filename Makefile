@@ -50,7 +50,7 @@ test-node: control-plane helm
 	test/node/prepare bin/node
 	TENURE_NODE_TOOLS=$(abspath bin/node) go test -tags node -exec $(abspath test/node/isolate) -p 1 -count 1 -timeout 30m -v ./test/node/...
 
-# See docs/performance.md. For ten times the size: make bench BENCH='-tenants 1000 -scale'
+# See docs/performance.md. For ten times the size: make bench BENCH='-tenants 1000 -scale'. For a noisy Tenant: BENCH='-loads .'
 bench: control-plane
 	go run ./test/bench $(BENCH)
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -147,8 +148,22 @@ func (c *cluster) startService(ctx context.Context, binary, role string, flags .
 	return s, s.awaitReady(ctx)
 }
 
+// timeRestart stops both servers, and returns how long they take to be ready again.
+func (c *cluster) timeRestart(ctx context.Context) (time.Duration, error) {
+	c.managerProcess.process.Stop(stopGrace)
+	c.proxyProcess.process.Stop(stopGrace)
+	began := time.Now()
+	if err := errors.Join(c.managerProcess.launch(), c.proxyProcess.launch()); err != nil {
+		return 0, err
+	}
+	c.sampleMemory()
+	err := errors.Join(c.managerProcess.awaitReady(ctx), c.proxyProcess.awaitReady(ctx))
+	return time.Since(began), err
+}
+
 func (s *service) launch() (err error) {
 	s.command = exec.Command(s.commandLine[0], s.commandLine[1:]...)
+	s.command.Env = append(os.Environ(), fmt.Sprintf("GOMEMLIMIT=%.0fMiB", memoryLimits[slices.Index([]string{"manager", "proxy"}, s.commandLine[1])]))
 	s.process, err = process.Start(s.command, s.log)
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -24,6 +25,8 @@ import (
 type bench struct {
 	tenants, calls int
 	scale, hold    bool
+	// only selects the loads of a noisy Tenant. With it, nothing else is measured.
+	only *regexp.Regexp
 
 	dir, binary string
 	programs    programs.Set
@@ -36,6 +39,10 @@ func main() {
 	flag.IntVar(&b.calls, "calls", 500, "calls behind each median; the widest list gets a tenth")
 	flag.BoolVar(&b.scale, "scale", false, "also compare with a cluster of the usual size, restart, idle, and hold 2,000 watches")
 	flag.BoolVar(&b.hold, "hold", false, "keep the cluster afterwards until interrupted, for profiling")
+	flag.Func("loads", "measure only the loads of a noisy Tenant whose names match; . for all", func(pattern string) (err error) {
+		b.only, err = regexp.Compile(pattern)
+		return err
+	})
 	floorDir := flag.String(floorFlag, "", "internal: be the proxy and the webhook that do nothing")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
@@ -78,6 +85,9 @@ func (b *bench) run(ctx context.Context) (err error) {
 }
 
 func (b *bench) measure(ctx context.Context) error {
+	if b.only != nil {
+		return b.measureLoads(ctx)
+	}
 	directly, err := b.timeDirectProvisioning(ctx)
 	if err != nil {
 		return err
@@ -93,6 +103,9 @@ func (b *bench) measure(ctx context.Context) error {
 	}
 	if err == nil && b.scale {
 		err = b.measureScale(ctx, c)
+	}
+	if err == nil {
+		err = b.measureLast(ctx, c)
 	}
 	err = errors.Join(err, b.report.print(os.Stdout))
 	if err == nil && b.hold {

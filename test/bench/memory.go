@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -55,10 +56,27 @@ func (m *memorySampler) sample() (memory, error) {
 		}
 		if err := errors.Join(err, raise(&m.peaks.own[i], "RssAnon"), raise(&m.peaks.program, "RssFile"),
 			raise(&m.peaks.resident[i], "VmHWM")); err != nil {
-			return m.peaks, fmt.Errorf("reading the memory of a process, which needs Linux: %w", err)
+			return m.peaks, fmt.Errorf("reading the memory of a process, which needs Linux, and that it has not passed its cap: %w", err)
+		}
+		if m.peaks.resident[i] > memoryLimits[i] {
+			// As the kernel would, under the chart's limit.
+			return m.peaks, errors.Join(fmt.Errorf("a process has passed its cap of %.0f MiB", memoryLimits[i]), syscall.Kill(pid, syscall.SIGKILL))
 		}
 	}
 	return m.peaks, nil
+}
+
+// processorSeconds returns the time that a process has run for.
+func (m *memorySampler) processorSeconds(process int) (float64, error) {
+	const skippedFields, ticksPerSecond = 11, 100
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", m.pids[process]))
+	if err != nil {
+		return 0, err
+	}
+	var user, system float64
+	_, afterName, _ := strings.Cut(string(stat), ") ")
+	_, err = fmt.Sscan(strings.Join(strings.Fields(afterName)[skippedFields:], " "), &user, &system)
+	return (user + system) / ticksPerSecond, err
 }
 
 func (b *bench) reportMemory(name string, limit target, c *cluster) error {

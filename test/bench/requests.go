@@ -41,16 +41,18 @@ func (c *cluster) lists(small int) []comparison {
 		}
 	}
 	const perTenant = namespacesPerTenant * (configMapsEach + 1)
-	widest := list("List across 100 namespaces", atMost(1.8), wide, configMapsPath, teamLabel+" in ("+strings.Join(wideTeams, ",")+")",
+	widest := list("List across 100 namespaces", atMost(1.6), wide, configMapsPath, teamLabel+" in ("+strings.Join(wideTeams, ",")+")",
 		wideTenants*perTenant)
-	plain := widest.varied("The same without gzip", func(c *call) { c.uncompressed = true })
+	plain := widest.varied("The same without a selector", func(*call) {})
+	// Every ConfigMap has the label.
+	widest.tenure = c.proxy.list(wide, configMapsPath, teamLabel)
 	table := widest.varied("The same as a Table, as for kubectl", func(c *call) {
 		c.accept = "application/json;as=Table;g=meta.k8s.io;v=v1"
 	})
 	return []comparison{
 		list("List own namespaces", atMost(1.5), ownerName(small), namespacesPath, v1beta2.TenantLabel+"="+tenantName(small),
 			namespacesPerTenant),
-		list("List across 5 namespaces", atMost(1.2), ownerName(small), configMapsPath, teamLabel+"="+tenantName(small), perTenant),
+		list("List across 5 namespaces", atMost(1), ownerName(small), configMapsPath, teamLabel+"="+tenantName(small), perTenant),
 		widest, plain, table,
 	}
 }
@@ -78,7 +80,7 @@ func (c *cluster) creates(small int) []comparison {
 	configMap := newConfigMap("new", tenantName(small))
 	return []comparison{
 		{
-			name: "Create a Pod", target: atMost(2),
+			name: "Create a Pod", target: atMost(1.75),
 			direct: c.createPod(owner, plainNamespace, image), tenure: c.createPod(owner, inside, image),
 			floor: new(c.createPod(owner, floorNamespace, image)),
 		},
@@ -126,22 +128,38 @@ func (b *bench) measureRequests(ctx context.Context, c *cluster) error {
 	if err := b.compare(ctx, get); err != nil {
 		return err
 	}
-	rates, err := throughputs(ctx, get.direct, get.tenure, *get.floor)
-	if err != nil {
+	lists := c.lists(small)
+	if err := errors.Join(b.compareRates(ctx, get, atLeast(0.6)), b.compareRates(ctx, lists[2], atLeast(0.65))); err != nil {
 		return err
 	}
-	b.report.add(row{
-		"Forwarded get, throughput", rates[1] / rates[0], rates[2] / rates[0], atLeast(0.55),
-		fmt.Sprintf("%.0f against %.0f a second", rates[1], rates[0]),
-	})
-
-	lists := c.lists(small)
 	for _, next := range append(lists, c.creates(small)...) {
 		if err := b.compare(ctx, next); err != nil {
 			return err
 		}
 	}
 	return b.countReviews(ctx, c, lists[1].tenure)
+}
+
+func (b *bench) compareRates(ctx context.Context, what comparison, limit target) error {
+	rates, err := throughputs(ctx, what.direct, what.tenure, *what.floor)
+	if err == nil {
+		b.report.add(row{
+			what.name + ", throughput", rates[1] / rates[0], rates[2] / rates[0], limit, fmt.Sprintf("%.0f against %.0f a second", rates[1], rates[0]),
+		})
+	}
+	return err
+}
+
+// measureLast has what changes the Tenants that the other figures count on.
+func (b *bench) measureLast(ctx context.Context, c *cluster) error {
+	owner := ownerName(c.smallTenant())
+	if err := c.createBareTenant(ctx); err != nil {
+		return err
+	}
+	return errors.Join(b.compare(ctx, comparison{
+		name: "Create a Pod in a bare Tenant", target: atMost(1.2),
+		direct: c.createPod(owner, plainNamespace, "app"), tenure: c.createPod(owner, bareNamespace, "app"),
+	}), b.measureReplicas(ctx, c))
 }
 
 func (b *bench) compare(ctx context.Context, what comparison) error {
@@ -203,13 +221,13 @@ func (b *bench) countReviews(ctx context.Context, c *cluster, list call) error {
 func (b *bench) reportProvisioning(c *cluster, directly time.Duration) error {
 	namespaces := c.tenants * namespacesPerTenant
 	b.report.add(row{
-		name: "Writes per namespace", value: c.writes / float64(namespaces), target: atMost(15),
+		name: "Writes per namespace", value: c.writes / float64(namespaces), target: atMost(13),
 		detail: fmt.Sprintf("%.0f for %d", c.writes, namespaces),
 	})
 	b.report.add(compared("Provisioning", atMost(2), c.provisioning, directly))
 	limit := atMost(150)
 	if c.tenants > usualTenants {
-		limit = atMost(500)
+		limit = atMost(400)
 	}
 	return b.reportMemory("Peak memory, MiB", limit, c)
 }

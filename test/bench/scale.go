@@ -84,16 +84,8 @@ func (b *bench) compareGroups(ctx context.Context, c *cluster) error {
 func (b *bench) measureRestart(ctx context.Context, c *cluster) error {
 	log.Print("Restarting the manager and the proxy")
 	var took time.Duration
-	writes, err := c.countWrites(ctx, func() error {
-		c.managerProcess.process.Stop(stopGrace)
-		c.proxyProcess.process.Stop(stopGrace)
-		began := time.Now()
-		if err := errors.Join(c.managerProcess.launch(), c.proxyProcess.launch()); err != nil {
-			return err
-		}
-		c.sampleMemory()
-		err := errors.Join(c.managerProcess.awaitReady(ctx), c.proxyProcess.awaitReady(ctx))
-		took = time.Since(began)
+	writes, err := c.countWrites(ctx, func() (err error) {
+		took, err = c.timeRestart(ctx)
 		time.Sleep(afterRestart)
 		return err
 	})

@@ -26,8 +26,8 @@ type call struct {
 	user, method, path string
 	body               []byte
 	// accept is JSON unless set.
-	accept       string
-	uncompressed bool
+	accept      string
+	contentType string
 }
 
 func (c *cluster) newServer(address string) (*server, error) {
@@ -47,11 +47,13 @@ func (s *server) list(user, path, selector string) call {
 func (s *server) create(user, path string, object runtime.Object) call {
 	// The API's types always encode.
 	body, _ := json.Marshal(object)
-	return call{server: s, user: user, method: http.MethodPost, path: path, body: body}
+	return call{server: s, user: user, method: http.MethodPost, path: path, body: body, contentType: runtime.ContentTypeJSON}
 }
 
 func (s *server) patch(path, mergePatch string) call {
-	return call{server: s, user: admin, method: http.MethodPatch, path: path, body: []byte(mergePatch)}
+	return call{
+		server: s, user: admin, method: http.MethodPatch, path: path, body: []byte(mergePatch), contentType: "application/merge-patch+json",
+	}
 }
 
 // open returns the body of a successful answer.
@@ -62,14 +64,8 @@ func (c call) open(ctx context.Context) (io.ReadCloser, error) {
 	}
 	request.Header.Set("Authorization", "Bearer "+c.server.secret+c.user)
 	request.Header.Set("Accept", cmp.Or(c.accept, runtime.ContentTypeJSON))
-	switch c.method {
-	case http.MethodPost:
-		request.Header.Set("Content-Type", runtime.ContentTypeJSON)
-	case http.MethodPatch:
-		request.Header.Set("Content-Type", "application/merge-patch+json")
-	}
-	if c.uncompressed {
-		request.Header.Set("Accept-Encoding", "identity")
+	if c.contentType != "" {
+		request.Header.Set("Content-Type", c.contentType)
 	}
 	response, err := c.server.transport.RoundTrip(request)
 	if err != nil {

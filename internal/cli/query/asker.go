@@ -24,12 +24,14 @@ type asker struct {
 	Question
 	// allows holds each role's verdict, since thousands of bindings share a few roles.
 	allows map[types.NamespacedName]bool
-	// holders has the role holders of each Tenant that came up.
-	holders map[string][]RoleHolder
+	// holders has the role holders of each Tenant that came up, by subject.
+	holders map[string]map[v1beta2.Subject][]RoleHolder
 }
 
 func newAsker(s *snapshot.Snapshot, q Question) *asker {
-	return &asker{Snapshot: s, Question: q, allows: map[types.NamespacedName]bool{}, holders: map[string][]RoleHolder{}}
+	return &asker{
+		Snapshot: s, Question: q, allows: map[types.NamespacedName]bool{}, holders: map[string]map[v1beta2.Subject][]RoleHolder{},
+	}
 }
 
 // about returns the question for one namespace of its scope. If it is about namespaces, that one is its object.
@@ -97,14 +99,19 @@ func (a *asker) through(binding access.Binding) string {
 		return text
 	}
 	if a.holders[tenant.Name] == nil {
-		a.holders[tenant.Name] = holdersOf(a.Snapshot, tenant)
+		a.holders[tenant.Name] = map[v1beta2.Subject][]RoleHolder{}
+		for _, held := range holdersOf(a.Snapshot, tenant) {
+			a.holders[tenant.Name][held.Subject] = append(a.holders[tenant.Name][held.Subject], held)
+		}
+	}
+	holders, inEach := a.holders[tenant.Name][binding.Subject], binding.Subject
+	inEach.Name = strings.Replace(inEach.Name, ":"+binding.Namespace+":", ":"+eachNamespace+":", 1)
+	if inEach.Kind == v1beta2.ServiceAccountOwner && inEach != binding.Subject {
+		holders = slices.Concat(a.holders[tenant.Name][inEach], holders)
 	}
 	var sources []string
-	for _, held := range a.holders[tenant.Name] {
-		if held.Subject.Kind == v1beta2.ServiceAccountOwner {
-			held.Subject.Name = strings.Replace(held.Subject.Name, ":"+eachNamespace+":", ":"+binding.Namespace+":", 1)
-		}
-		if held.Role == binding.Role.Name && held.Subject == binding.Subject {
+	for _, held := range holders {
+		if held.Role == binding.Role.Name {
 			for _, source := range held.Sources {
 				sources = append(sources, source.Declaration)
 			}

@@ -80,10 +80,8 @@ func (t *Tenant) Labels() map[string]string {
 
 func (t *Tenant) metadataOfOwner(subject v1beta2.Subject) v1beta2.Metadata {
 	merged := newMetadata()
-	for _, owner := range t.Spec.Owners {
-		if owner.Subject == subject {
-			overlay(merged, owner.Metadata)
-		}
+	for _, declared := range t.ownerMetadata[subject] {
+		overlay(merged, declared)
 	}
 	return merged
 }

@@ -50,6 +50,8 @@ type Tenant struct {
 	permissions []permissions
 	matchOwners []labels.Selector
 	metadata    metadataRules
+	// ownerMetadata has that of each entry of a subject in spec.owners.
+	ownerMetadata map[v1beta2.Subject][]v1beta2.Metadata
 }
 
 // CompileTenant compiles a Tenant, valid or not.
@@ -80,7 +82,9 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 
 	// The name becomes a label value on the Tenant and on each of its namespaces.
 	reportFaults(&c, field.NewPath("metadata", "name"), object.Name, validation.IsValidLabelValue(object.Name))
+	tenant.ownerMetadata = map[v1beta2.Subject][]v1beta2.Metadata{}
 	for i, owner := range spec.Owners {
+		tenant.ownerMetadata[owner.Subject] = append(tenant.ownerMetadata[owner.Subject], owner.Metadata)
 		path := specPath.Child("owners").Index(i)
 		checkOwner(&c, path, owner.Owner)
 		checkMetadata(&c, path, owner.Metadata, verbatim)

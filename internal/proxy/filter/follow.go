@@ -20,6 +20,8 @@ var (
 	errEnded = errors.New("the watch has ended")
 )
 
+const maxSelectorWatches = 512
+
 // follow streams changes of the collection and of the view until either side ends the watch.
 func (s *stream) follow(ctx context.Context, viewChanges <-chan struct{}) error {
 	sub, err := s.subscribe(ctx, !s.resumes())
@@ -55,11 +57,20 @@ func (s *stream) subscribe(ctx context.Context, current bool) (*subscriber, erro
 		return sub, nil
 	}
 
+	// Both the API server and the proxy keep buffers for each such watch.
+	leave := func() {}
+	if key.query != "" {
+		var err error
+		if leave, err = s.share.enter("watches with different selectors", maxSelectorWatches); err != nil {
+			return nil, err
+		}
+	}
 	query.Set(watchParameter, "true")
 	query.Set(versionParameter, s.position)
 	// Bookmarks keep the position recent enough to list at.
 	query.Set(bookmarkParameter, "true")
 	upstream, stop := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(upstream, leave)
 	source, opened := &upstreamWatch{key: key, ordered: s.history.sharesCounter(ctx, s.read), stop: stop}, context.AfterFunc(ctx, stop)
 	body, err := s.fetch(upstream, key.path, query, false)
 	if !opened() || err != nil {
@@ -67,7 +78,9 @@ func (s *stream) subscribe(ctx context.Context, current bool) (*subscriber, erro
 		return nil, cmp.Or(err, ctx.Err())
 	}
 	context.AfterFunc(upstream, func() { _ = body.Close() })
-	events := &meter{Reader: eofReader{body}, afford: func(bytes int) error { return s.sharedWatches.afford(upstream, source, bytes) }}
+	events := &meter{Reader: eofReader{body}, afford: func(bytes int) error {
+		return s.sharedWatches.afford(upstream, source, bytes*copiesPerEvent)
+	}}
 	next := s.format.Codec().NewEventReader(events)
 	s.sharedWatches.start(source, sub, current, func() (wire.Event, error) {
 		events.read = 0

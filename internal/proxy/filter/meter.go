@@ -9,8 +9,8 @@ import (
 const (
 	// An object up to this size is not charged. The limits on open requests bound those.
 	smallObjectBytes = 32 << 10
-	// A larger one costs its size this many times, since buffers grow by doubling and are copied.
-	copiesPerObject = 2
+	// A larger one costs its size this many times, since buffers grow by doubling. An event is then copied out.
+	copiesPerObject, copiesPerEvent = 2, 3
 	// A request waits this long for room in its share. Once its answer has begun, it outlasts those that have stalled.
 	patience, patienceOnceBegun = 5 * time.Second, writeTimeout + 5*time.Second
 )
@@ -27,7 +27,7 @@ type meter struct {
 
 func (m *meter) Read(into []byte) (int, error) {
 	if m.read > smallObjectBytes {
-		if m.refusal = m.afford(m.read * copiesPerObject); m.refusal != nil {
+		if m.refusal = m.afford(m.read); m.refusal != nil {
 			return 0, m.refusal
 		}
 	}
@@ -38,7 +38,7 @@ func (m *meter) Read(into []byte) (int, error) {
 
 // metered returns a meter that waits for room in a hold.
 func (r *read) metered(ctx context.Context, body io.Reader, h *hold) *meter {
-	return &meter{Reader: body, afford: func(bytes int) error { return r.await(ctx, h, bytes) }}
+	return &meter{Reader: body, afford: func(bytes int) error { return r.await(ctx, h, bytes*copiesPerObject) }}
 }
 
 func (r *read) await(ctx context.Context, h *hold, bytes int) error {

@@ -179,7 +179,7 @@ func (s *stream) send(ctx context.Context, kind watch.EventType, item *wire.Item
 	if item.Size() > smallObjectBytes {
 		encoded := &hold{share: s.share}
 		defer encoded.release()
-		if err := s.await(ctx, encoded, item.Size()); err != nil {
+		if err := s.await(ctx, encoded, item.Size()*copiesPerObject); err != nil {
 			return err
 		}
 	}
