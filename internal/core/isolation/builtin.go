@@ -61,13 +61,13 @@ func ownersPolicy() registration.ValidatingAdmissionPolicySpec {
 	const inEveryNamespace = "authorizer.group(request.resource.group).resource(request.resource.resource)"
 	return registration.ValidatingAdmissionPolicySpec{
 		MatchConstraints: selected, FailurePolicy: new(registration.Fail),
+		MatchConditions: onlyIf("has(object.metadata.ownerReferences) && !(has(oldObject.metadata.ownerReferences) && " +
+			"object.metadata.ownerReferences.all(r, oldObject.metadata.ownerReferences.exists(o, " +
+			"o.uid == r.uid && o.name == r.name && o.kind == r.kind)))"),
 		Validations: []registration.Validation{{
-			Expression: "!has(object.metadata.ownerReferences) || has(oldObject.metadata.ownerReferences) && " +
-				"object.metadata.ownerReferences.all(r, oldObject.metadata.ownerReferences.exists(o, " +
-				"o.uid == r.uid && o.name == r.name && o.kind == r.kind)) || authorizer.requestResource.check('delete').allowed() || " +
-				inEveryNamespace + ".check('patch').allowed()",
-			Message: "metadata.ownerReferences: the garbage collector deletes an object with its owner, so only who may delete it may add one",
-			Reason:  new(metav1.StatusReasonForbidden),
+			Expression: "authorizer.requestResource.check('delete').allowed() || " + inEveryNamespace + ".check('patch').allowed()",
+			Message:    "metadata.ownerReferences: the garbage collector deletes an object with its owner, so only who may delete it may add one",
+			Reason:     new(metav1.StatusReasonForbidden),
 		}},
 	}
 }
@@ -85,11 +85,17 @@ func priorityPolicy() registration.ValidatingAdmissionPolicySpec {
 	pods.MessageExpression = strings.ReplaceAll(pods.MessageExpression, " object.", " dyn(object).")
 	return registration.ValidatingAdmissionPolicySpec{
 		MatchConstraints: selected, FailurePolicy: new(registration.Fail),
+		MatchConditions: onlyIf("request.kind.kind != 'Pod' || !(" + pods.Expression + ")"),
 		Validations: []registration.Validation{pods, {
 			Expression: fmt.Sprintf("!has(object.metadata.generateName) || object.metadata.generateName != '%s'", ProbePrefix),
 			Message:    "the policy is in force", Reason: new(metav1.StatusReasonForbidden),
 		}},
 	}
+}
+
+// onlyIf spares most writes the validations, for which the API server converts the object three more times.
+func onlyIf(expression string) []registration.MatchCondition {
+	return []registration.MatchCondition{{Name: "may-be-denied", Expression: expression}}
 }
 
 // BindingOf returns the binding that puts one of the Policies in force.

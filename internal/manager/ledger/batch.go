@@ -10,11 +10,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/internal/core/quota"
-	"github.com/tenure-project/tenure/internal/core/quota/budget"
 )
 
 // The requests that wait for one ledger share one read and one write of it, so a burst takes a few
@@ -28,9 +26,6 @@ const (
 
 // change returns the ledger to write, or nil for none. It may be called again after a conflict.
 type change func(quota.Ledger, reader) (quota.Ledger, error)
-
-// reader returns stored objects, as of the reading of the ledger or later.
-type reader func(budget.Scope, []budget.Target) ([]metav1.Object, error)
 
 type job struct {
 	change change
@@ -152,20 +147,4 @@ func (j *job) run(ledger quota.Ledger, read reader) (_ quota.Ledger, err error) 
 		}
 	}()
 	return j.change(ledger, read)
-}
-
-// newReader shares each reading within one attempt, whose ledger was read before it.
-func (s *Store) newReader(ctx context.Context) reader {
-	known := map[string][]metav1.Object{}
-	return func(scope budget.Scope, targets []budget.Target) ([]metav1.Object, error) {
-		key := fmt.Sprint(scope, targets)
-		if objects, found := known[key]; found {
-			return objects, nil
-		}
-		objects, err := s.Objects(ctx, scope, targets)
-		if err == nil {
-			known[key] = objects
-		}
-		return objects, err
-	}
 }

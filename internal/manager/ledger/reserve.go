@@ -94,15 +94,18 @@ func (s *Store) add(ctx context.Context, r budget.Reservation) (undo change, _ e
 }
 
 func with(ctx context.Context, r budget.Reservation, ledger quota.Ledger, read reader) (quota.Ledger, error) {
-	objects, err := read(r.Scope, r.Targets)
+	if r.Hostnames != nil {
+		return r.Hostnames.AddTo(ledger, time.Now())
+	}
+	tally, err := read.tally(ctx, r.Budget, r.Targets)
 	if err != nil {
 		return nil, err
 	}
-	next, err := r.AddTo(ctx, ledger, objects, time.Now())
-	if err == nil {
-		err = r.CheckController(next, objects, read)
+	next, err := r.AddToTallied(ledger, tally, time.Now())
+	if err != nil {
+		return nil, err
 	}
-	return next, err
+	return next, r.CheckController(next, read.objects)
 }
 
 // violationsOf keeps an error that is not the write's fault.

@@ -54,8 +54,8 @@ func (s *Store) Settle(ctx context.Context, b *budget.Budget, namespace *metav1.
 		if len(ledger) == 0 {
 			return nil, nil
 		}
-		stored, err := tally(ctx, read, b, targets)
-		if open := ledger.Settle(stored, time.Now()); err == nil && len(open) < len(ledger) {
+		tally, err := read.tally(ctx, b, targets)
+		if open := ledger.Settle(tally.Stored, time.Now()); err == nil && len(open) < len(ledger) {
 			return open, nil
 		}
 		return nil, err
@@ -78,24 +78,14 @@ func (s *Store) Release(ctx context.Context, b *budget.Budget, namespace *metav1
 func (s *Store) Used(ctx context.Context, b *budget.Budget, targets []budget.Target) (corev1.ResourceList, error) {
 	var used corev1.ResourceList
 	err := s.update(ctx, s.objectOf(b, nil), func(ledger quota.Ledger, read reader) (quota.Ledger, error) {
-		stored, err := tally(ctx, read, b, targets)
-		used = ledger.Settle(stored, time.Now()).Used(stored)
+		tally, err := read.tally(ctx, b, targets)
+		used = ledger.Settle(tally.Stored, time.Now()).Used(tally.Stored)
 		return nil, err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return used, nil
-}
-
-// tally counts an object that cannot be measured as nothing.
-func tally(ctx context.Context, read reader, b *budget.Budget, targets []budget.Target) (quota.Stored, error) {
-	objects, err := read(b.Scope, targets)
-	if err != nil {
-		return nil, err
-	}
-	stored, _ := b.Evaluator.Tally(ctx, objects, time.Now())
-	return stored, ctx.Err()
 }
 
 // Forget deletes the ledger of a budget that has gone before the ledger's owner.

@@ -21,7 +21,7 @@ func tooMany(t *testing.T, answer reply) {
 	}
 }
 
-func TestLimitsPerCaller(t *testing.T) {
+func TestLimitsPerTenant(t *testing.T) {
 	t.Parallel()
 	proxy := cluster.StartProxy(t, "--max-watches-per-caller=2", "--max-reads-per-caller=1")
 	team := newTeam(t, 1)
@@ -34,6 +34,9 @@ func TestLimitsPerCaller(t *testing.T) {
 		first := openWatch(t, owner, request{target: target})
 		openWatch(t, owner, request{target: secrets.all() + "?watch=true"})
 		tooMany(t, get(t, owner, target))
+		// The limit is the Tenant's, however many accounts its owner makes.
+		account := cluster.ServiceAccount(t, team.namespaces[0], "another").Via(t, proxy)
+		tooMany(t, get(t, account, target))
 
 		openWatch(t, other, request{target: target})
 		openWatch(t, owner, request{target: forwarded + "?watch=true"})

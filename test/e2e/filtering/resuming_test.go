@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"testing"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/tenure-project/tenure/test/harness"
@@ -140,4 +141,23 @@ func TestResumingAcrossAChangeOfOwnRightsIsGone(t *testing.T) {
 	for _, replica := range user.replicas {
 		expectGone(t, replica, resuming(gadgets, full))
 	}
+}
+
+func TestANeighboursRoleBindingDoesNotEndAResume(t *testing.T) {
+	t.Parallel()
+	noisy, team := newTeam(t, 1), newTeam(t, 1)
+	key := secrets.create(t, team.namespaces[0], nil)
+	team.owner.awaitView(t, secrets.all(), key)
+	team.owner.awaitSettled(t, secrets, key)
+	before := mustList(t, team.owner.User, secrets.all()).ResourceVersion
+
+	harness.Must(t, noisy.owner.direct.Create(t.Context(), &rbacv1.RoleBinding{
+		ObjectMeta: harness.NamedIn(noisy.namespaces[0], "neighbour"), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "edit"},
+		Subjects: []rbacv1.Subject{{Kind: string(team.owner.Subject.Kind), Name: team.owner.Subject.Name}},
+	}))
+	// Once a later change of RBAC has reached the proxies, so has this one.
+	later := newTeam(t, 1)
+	later.owner.awaitView(t, secrets.all(), secrets.create(t, later.namespaces[0], nil))
+	secrets.touch(t, key)
+	watchFrom(t, team.owner.User, secrets, before).expect(t, watch.Modified, key)
 }

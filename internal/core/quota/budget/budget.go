@@ -3,6 +3,7 @@
 package budget
 
 import (
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,6 +41,8 @@ type Budget struct {
 	// Owner and Ledger identify its ledger. Owner is empty if that is the namespace of the Ref.
 	Owner  metav1.OwnerReference
 	Ledger string
+	// Version tells apart the declarations that one ledger has had.
+	Version string
 
 	Scope     Scope
 	Evaluator Evaluator
@@ -83,6 +86,10 @@ func (s Scope) WithinTenant() bool { return s.Tenant.Name != "" || homeOf(s) != 
 func ofTenant(tenant *tenancy.Tenant, field, ledger string) *Budget {
 	return &Budget{
 		Ref: RefOf(TenantKind, tenant.Object()), Title: "the Tenant's " + field,
-		Owner: tenant.OwnerReference(), Ledger: ledger, Scope: Scope{Tenant: tenant.Reference()},
+		Owner: tenant.OwnerReference(), Ledger: ledger, Scope: Scope{Tenant: tenant.Reference()}, Version: versionOf(tenant.Object()),
 	}
+}
+
+func versionOf(object metav1.Object) string {
+	return fmt.Sprint(object.GetUID(), "/", object.GetGeneration())
 }

@@ -133,7 +133,7 @@ func compileCustom(c *policy.Compiler, kind string, object *metav1.ObjectMeta, s
 // declare returns what all of an object's budgets have in common.
 func declare(kind string, object *metav1.ObjectMeta, scope Scope) (*Declared, Budget) {
 	ref := RefOf(kind, object)
-	whole := Budget{Ref: ref, Title: fmt.Sprintf("the %s %q", kind, ref.Name), Ledger: LedgerOf(ref), Scope: scope}
+	whole := Budget{Ref: ref, Title: fmt.Sprintf("the %s %q", kind, ref.Name), Ledger: LedgerOf(ref), Version: versionOf(object), Scope: scope}
 	if kind != CustomKind {
 		whole.Owner = metav1.OwnerReference{APIVersion: v1beta2.GroupVersion.String(), Kind: kind, Name: object.Name, UID: object.UID}
 	}

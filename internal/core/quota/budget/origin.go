@@ -46,9 +46,9 @@ func (r Reservation) controller() *metav1.OwnerReference {
 	return nil
 }
 
-// CheckController takes the result of AddTo and the same objects, and may return ErrRetriedTooSoon. It reads the controller only if
-// that has other reservations.
-func (r Reservation) CheckController(ledger quota.Ledger, objects []metav1.Object, read func(Scope, []Target) ([]metav1.Object, error)) error {
+// CheckController takes the result of AddTo, and may return ErrRetriedTooSoon. It reads only if the controller has other
+// reservations, and must then get the same objects as AddTo.
+func (r Reservation) CheckController(ledger quota.Ledger, read func(Scope, []Target) ([]metav1.Object, error)) error {
 	owner := r.controller()
 	if owner == nil {
 		return nil
@@ -64,6 +64,10 @@ func (r Reservation) CheckController(ledger quota.Ledger, objects []metav1.Objec
 		Form:        Unstructured, Only: owner.Name,
 	}})
 	if err != nil || len(found) == 0 {
+		return err
+	}
+	objects, err := read(r.Scope, r.Targets)
+	if err != nil {
 		return err
 	}
 	for _, object := range objects {

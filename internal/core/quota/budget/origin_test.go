@@ -34,7 +34,10 @@ func TestAControllerReservesOnlyThePodsThatItLacks(t *testing.T) {
 		"a Job":                    {owner: job, spec: "parallelism: 3", want: 3},
 		"a kind that is not known": {owner: "apiVersion: example.com/v1, kind: ReplicaSet", spec: "replicas: 1", want: 10},
 	} {
-		read := func(budget.Scope, []budget.Target) ([]metav1.Object, error) {
+		read := func(_ budget.Scope, targets []budget.Target) ([]metav1.Object, error) {
+			if targets == nil {
+				return c.stored, nil
+			}
 			return []metav1.Object{parse[unstructured.Unstructured](t, c.owner+", spec: {"+c.spec+"}")}, nil
 		}
 		var ledger quota.Ledger
@@ -43,7 +46,7 @@ func TestAControllerReservesOnlyThePodsThatItLacks(t *testing.T) {
 			r.Write.New = pod(fmt.Sprint("try", i), c.owner, "")
 			r.Charge, _ = r.Evaluator.Charge(t.Context(), r.Write, time.Time{})
 			next, err := r.AddTo(t.Context(), ledger, c.stored, time.Time{})
-			if err = errors.Join(err, r.CheckController(next, c.stored, read)); err == nil {
+			if err = errors.Join(err, r.CheckController(next, read)); err == nil {
 				ledger = next
 			} else if !errors.Is(err, budget.ErrRetriedTooSoon) || len(r.Violations(err)) != 1 {
 				t.Errorf("%s: %v", name, err)

@@ -56,13 +56,32 @@ func (r Reservation) AddTo(ctx context.Context, ledger quota.Ledger, objects []m
 	if r.Hostnames != nil {
 		return r.Hostnames.AddTo(ledger, now)
 	}
-	stored, fault := r.Evaluator.Tally(ctx, objects, now)
-	if err := ctx.Err(); err != nil {
+	tally, err := r.Tally(ctx, objects, now)
+	if err != nil {
 		return nil, err
 	}
-	if fault != nil && !r.Repairs {
+	return r.AddToTallied(ledger, tally, now)
+}
+
+// Tally is what the stored objects take from a budget. Reservations of one Version of it can share that.
+type Tally struct {
+	quota.Stored
+	// Partial says that some object could not be measured.
+	Partial bool
+}
+
+// Tally fails only if the context ends.
+func (b *Budget) Tally(ctx context.Context, objects []metav1.Object, now time.Time) (Tally, error) {
+	stored, fault := b.Evaluator.Tally(ctx, objects, now)
+	return Tally{stored, fault != nil}, ctx.Err()
+}
+
+// AddToTallied is AddTo for a budget that has an evaluator.
+func (r Reservation) AddToTallied(ledger quota.Ledger, tally Tally, now time.Time) (quota.Ledger, error) {
+	if tally.Partial && !r.Repairs {
 		return nil, ErrUnmeasurable
 	}
+	stored := tally.Stored
 	if _, taken := stored[r.Key()]; taken && r.Write.Old == nil {
 		return nil, ErrNameTaken
 	}
