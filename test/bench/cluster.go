@@ -163,7 +163,8 @@ func (c *cluster) timeRestart(ctx context.Context) (time.Duration, error) {
 
 func (s *service) launch() (err error) {
 	s.command = exec.Command(s.commandLine[0], s.commandLine[1:]...)
-	s.command.Env = append(os.Environ(), fmt.Sprintf("GOMEMLIMIT=%.0fMiB", memoryLimits[slices.Index([]string{"manager", "proxy"}, s.commandLine[1])]))
+	limit := memoryLimits[slices.Index([]string{"manager", "proxy"}, s.commandLine[1])]
+	s.command.Env = append(os.Environ(), fmt.Sprintf("GOMEMLIMIT=%.0fMiB", limit))
 	s.process, err = process.Start(s.command, s.log)
 	return err
 }

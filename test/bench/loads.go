@@ -75,7 +75,8 @@ func (c *cluster) applyIn(ctx context.Context, namespace, kind, name, spec strin
 }
 
 func (b *bench) measureLoads(ctx context.Context) error {
-	loads := slices.DeleteFunc(slices.Concat(proxyLoads, quotaLoads, replicationLoads), func(l load) bool { return !b.only.MatchString(l.name) })
+	loads := slices.Concat(proxyLoads, quotaLoads, replicationLoads)
+	loads = slices.DeleteFunc(loads, func(l load) bool { return !b.only.MatchString(l.name) })
 	for _, size := range []int{1, 10} {
 		if err := b.measureLoadsAt(ctx, loads, size); err != nil {
 			return errors.Join(err, b.report.print(os.Stdout))
@@ -107,7 +108,8 @@ func (b *bench) measureLoadsAt(ctx context.Context, loads []load, size int) erro
 
 func (c *cluster) createTeam(ctx context.Context, tenant, namespaces int) error {
 	name := tenantName(tenant)
-	if err := errors.Join(c.api.create(admin, tenantsPath, newTenant(name, ownerName(tenant))).do(ctx), c.awaitTenant(ctx, name, 0)); err != nil {
+	err := c.api.create(admin, tenantsPath, newTenant(name, ownerName(tenant))).do(ctx)
+	if err := errors.Join(err, c.awaitTenant(ctx, name, 0)); err != nil {
 		return err
 	}
 	var calls []call

@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-const secretsPath = "/api/v1/secrets"
+const secretsPath = "/api/v1/secrets" //nolint:gosec // It is no credential.
 
 var proxyLoads = []load{
 	{name: "200 stalled watches", process: proxy, growth: atMost(100), serve: listAsNeighbour, run: stallWatches("")},

@@ -46,7 +46,8 @@ func (b *bench) measureReplicas(ctx context.Context, c *cluster) error {
 	tenant := c.tenants - 1
 	if err := errors.Join(
 		c.api.patch(tenantsPath+"/"+tenantName(tenant), `{"spec":{"resourceQuotas":{"items":[`+hard+`]}}}`).do(ctx),
-		c.apply(ctx, pathIn("v1", plainNamespace, "resourcequotas"), "own", "{apiVersion: v1, kind: ResourceQuota, metadata: {name: own}, spec: "+hard+"}"),
+		c.apply(ctx, pathIn("v1", plainNamespace, "resourcequotas"), "own",
+			"{apiVersion: v1, kind: ResourceQuota, metadata: {name: own}, spec: "+hard+"}"),
 		c.awaitTenant(ctx, tenantName(tenant), namespacesPerTenant),
 	); err != nil {
 		return err

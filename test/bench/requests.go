@@ -144,7 +144,8 @@ func (b *bench) compareRates(ctx context.Context, what comparison, limit target)
 	rates, err := throughputs(ctx, what.direct, what.tenure, *what.floor)
 	if err == nil {
 		b.report.add(row{
-			what.name + ", throughput", rates[1] / rates[0], rates[2] / rates[0], limit, fmt.Sprintf("%.0f against %.0f a second", rates[1], rates[0]),
+			what.name + ", throughput", rates[1] / rates[0], rates[2] / rates[0], limit,
+			fmt.Sprintf("%.0f against %.0f a second", rates[1], rates[0]),
 		})
 	}
 	return err

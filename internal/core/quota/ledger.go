@@ -23,8 +23,12 @@ import (
 const (
 	// ReservationLifetime outlasts the 34 seconds after which the API server abandons a write.
 	ReservationLifetime = 40 * time.Second
-	// MaxReservations bounds a ledger's size. No Tenant, and no namespace, can take all of it.
-	MaxReservations, MaxInTenant, MaxInNamespace = 2048, 1024, 512
+	// MaxReservations bounds a ledger's size.
+	MaxReservations = 2048
+	// MaxInTenant leaves room for other Tenants.
+	MaxInTenant = MaxReservations / 2
+	// MaxInNamespace leaves room for the Tenant's other namespaces.
+	MaxInNamespace = MaxInTenant / 2
 )
 
 // ErrTooManyReservations means that too many writes are in flight. The request may be retried.

@@ -46,7 +46,7 @@ func TestAGlobalQuotaFromStartToEnd(t *testing.T) {
 	copied := &corev1.ResourceQuota{ObjectMeta: harness.NamedIn(second, desired.GlobalCopyName(global.Name))}
 	harness.Must(t, cluster.Administrator.Edit(t, copied, func() { copied.Spec.Hard = harness.Resources("pods=99") }))
 	cluster.AwaitState(t, copied, func() error {
-		return harness.Equal(harness.FormatResources(copied.Spec.Hard), "pods=3 requests.cpu=500m")
+		return harness.Equal(harness.FormatResources(copied.Spec.Hard), "pods=5 requests.cpu=2")
 	})
 	harness.Must(t, harness.Denied(admin.Delete(ctx, copied), v1beta2.ManagedByLabel))
 

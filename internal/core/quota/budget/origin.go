@@ -40,7 +40,8 @@ func (r Reservation) controller() *metav1.OwnerReference {
 	if r.Write.Old != nil || r.Write.New == nil || r.Write.New.GetGenerateName() == "" || r.Namespace == nil {
 		return nil
 	}
-	if owner := metav1.GetControllerOfNoCopy(r.Write.New); owner != nil && podControllers[[2]string{owner.APIVersion, owner.Kind}].field != "" {
+	owner := metav1.GetControllerOfNoCopy(r.Write.New)
+	if owner != nil && podControllers[[2]string{owner.APIVersion, owner.Kind}].field != "" {
 		return owner
 	}
 	return nil

@@ -124,12 +124,12 @@ func (f *Formula) count(ctx context.Context, objects []*unstructured.Unstructure
 		count.Shares[i].Object = object
 	}
 	for n, s := range f.sources {
-		for i := range count.Shares {
+		for i, measured := range measurements {
 			share := &count.Shares[i]
 			if !f.covers(share.Object) {
 				continue
 			}
-			read := measurements[i].reading(ctx, n, &s, share.Object)
+			read := measured.reading(ctx, n, &s, share.Object)
 			if err := ctx.Err(); err != nil {
 				return Count{}, err
 			}

@@ -83,7 +83,7 @@ func (c *Controllers) reconcileCustom(ctx context.Context, key client.ObjectKey)
 	count, uncounted := evaluator.Count(work, objects)
 	if current.Err() != nil {
 		// The edit has queued the next reconcile.
-		return nil //nolint:nilerr // See above.
+		return nil
 	}
 	unread = cmp.Or(unread, uncounted)
 

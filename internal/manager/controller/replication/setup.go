@@ -68,7 +68,8 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 			return !equality.Semantic.DeepEqual(old.Spec.Impersonation, updated.Spec.Impersonation)
 		}))
 	for _, kind := range []client.Object{&v1beta2.TenantResource{}, &v1beta2.GlobalTenantResource{}} {
-		build.Watches(kind, r.running.Interrupter()).Watches(kind, &handler.EnqueueRequestForObject{}, reconciler.Updates(func(old, updated client.Object) bool {
+		build.Watches(kind, r.running.Interrupter())
+		build.Watches(kind, &handler.EnqueueRequestForObject{}, reconciler.Updates(func(old, updated client.Object) bool {
 			return old.GetUID() != updated.GetUID() || old.GetGeneration() != updated.GetGeneration() ||
 				!maps.Equal(old.GetAnnotations(), updated.GetAnnotations())
 		})).Watches(kind, each(r.forDependency), reconciler.Updates(func(old, updated client.Object) bool {
