@@ -63,6 +63,14 @@ func (n *node) runPod(ctx context.Context, pod *Pod, deleted <-chan struct{}) {
 		defer n.lock.Unlock()
 		n.pods = slices.DeleteFunc(n.pods, func(other *Pod) bool { return other == pod })
 	}()
+	// A Pod that no scheduler has bound would vanish at once, while its process still drains.
+	setFinalizers := func(list string) {
+		patch := client.RawPatch(types.StrategicMergePatchType, []byte(`{"metadata":{"`+list+`":["example.com/running"]}}`))
+		// It fails if the Pod or the API server is gone.
+		_ = n.cluster.ClusterAdmin.Patch(ctx, &corev1.Pod{ObjectMeta: NamedIn(pod.Namespace, pod.Name)}, patch)
+	}
+	setFinalizers("finalizers")
+	defer setFinalizers("$deleteFromPrimitiveList/finalizers")
 	var lastFault string
 	for {
 		if err := pod.sync(ctx); client.IgnoreNotFound(err) != nil && ctx.Err() == nil && err.Error() != lastFault {
