@@ -82,8 +82,8 @@ func (c *Controllers) reconcileCustom(ctx context.Context, key client.ObjectKey)
 	}
 	count, uncounted := evaluator.Count(work, objects)
 	if current.Err() != nil {
-		// The edit has queued the next reconcile.
-		return nil
+		// An edit has queued the next reconcile, unless this one has run out of time.
+		return ctx.Err()
 	}
 	unread = cmp.Or(unread, uncounted)
 

@@ -74,7 +74,8 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 
 	outcome := rc.run(ctx, period)
 	if errors.Is(outcome, errOutdated) {
-		return nil
+		// The whole reconcile may have run out of time instead.
+		return ctx.Err()
 	}
 	if unsaved, is := errors.AsType[unsavedError](outcome); is && reconciler.LostRace(unsaved.error) {
 		return unsaved.error
