@@ -58,7 +58,8 @@ func assemble(binary, architecture, source string) (v1.Image, error) {
 	if source != "" {
 		config.Config.Labels["org.opencontainers.image.source"] = source
 	}
-	image, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), config)
+	blank := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	image, err := mutate.ConfigFile(blank, config)
 	if err != nil {
 		return nil, err
 	}
