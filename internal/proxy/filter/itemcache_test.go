@@ -23,6 +23,11 @@ func TestTheItemCacheStaysWithinItsLimits(t *testing.T) {
 			_, cached := s.get(cacheKey{key})
 			return cached
 		}
+		size := func() int {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			return s.bytes
+		}
 		s.put(cacheKey{0}, entryOf(t, maxEntryBytes))
 		if has(0) {
 			t.Error("an entry above the limit was kept")
@@ -32,13 +37,13 @@ func TestTheItemCacheStaysWithinItsLimits(t *testing.T) {
 		for key := range byte(entries) {
 			s.put(cacheKey{key}, &cacheEntry{items: half.items, bytes: half.bytes})
 		}
-		if has(0) || !has(1) || !has(entries-1) || s.bytes > maxCacheBytes {
-			t.Errorf("want only the oldest entry dropped; the cache has %d with %d bytes", s.entries.Len(), s.bytes)
+		if has(0) || !has(1) || !has(entries-1) || size() > maxCacheBytes {
+			t.Errorf("want only the oldest entry dropped; the cache has %d with %d bytes", s.entries.Len(), size())
 		}
 		time.Sleep(cacheTTL)
 		synctest.Wait()
-		if has(entries-1) || s.bytes != 0 {
-			t.Errorf("%d bytes outlive their time", s.bytes)
+		if has(entries-1) || size() != 0 {
+			t.Errorf("%d bytes outlive their time", size())
 		}
 	})
 }
