@@ -57,16 +57,10 @@ func (m *Model) SoleTenantOf(caller Caller) string {
 	if home := m.TenantOf(caller.Home()); home != nil {
 		return home.Name
 	}
-	var sole string
-	for _, subject := range caller.Subjects() {
-		for name := range m.owned[subject] {
-			if sole != "" && sole != name {
-				return ""
-			}
-			sole = name
-		}
+	if owned := m.ownedTenants(caller); len(owned) == 1 {
+		return owned[0]
 	}
-	return sole
+	return ""
 }
 
 // TenantOwner returns the TenantOwner of that name, or nil.

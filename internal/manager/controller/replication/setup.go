@@ -83,7 +83,8 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 func (r *Reconciler) turnOf(request reconcile.Request) string {
 	object := emptyObject(request.NamespacedName)
 	// An object that is not in the cache is gone.
-	if r.cached.Get(context.Background(), request.NamespacedName, object) != nil || object.GetDeletionTimestamp() != nil {
+	err := r.cached.Get(context.Background(), request.NamespacedName, object, client.UnsafeDisableDeepCopy)
+	if err != nil || object.GetDeletionTimestamp() != nil {
 		return r.TurnOf(request) + " deleting"
 	}
 	return r.TurnOf(request)
