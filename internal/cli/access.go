@@ -6,12 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+
+	"github.com/tenure-project/tenure/internal/core/policy"
+
 	"github.com/spf13/cobra"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/output"
-	"github.com/tenure-project/tenure/internal/cli/output/matrix"
+	"github.com/tenure-project/tenure/internal/cli/output/page"
 	"github.com/tenure-project/tenure/internal/cli/query"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
@@ -26,15 +30,18 @@ type accessAnswer struct {
 func newAccessCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "access [TENANT]",
-		Short: "List who holds which role in which Tenant, and which cluster-wide grants",
+		Short: "List who holds which role in which namespaces, and which cluster-wide grants",
 		Example: `  tenure access
   tenure access oil --by subject --ignore-kind ServiceAccount -o wide
+  tenure access --subject alice --subject Group:developers
   tenure access -f manifests/ -o html > access.html`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	from, format := newSource(cmd), newOutput(cmd, "table", "wide", "json", "yaml", "csv", "html")
 	by := newChoice(cmd, "by", "", "what to group by", "role", "subject")
+	subjects := cmd.Flags().StringArray("subject", nil,
+		"list only what this user, group or ServiceAccount holds, as NAME or KIND:NAME; repeat it for a person's groups")
 	ignored := cmd.Flags().StringSlice("ignore-kind", nil, "leave out the subjects of these kinds: "+strings.Join(subjectKinds, ", "))
 	utilruntime.Must(cmd.RegisterFlagCompletionFunc("ignore-kind",
 		cobra.FixedCompletions(subjectKinds, cobra.ShellCompDirectiveNoFileComp)))
@@ -52,14 +59,14 @@ func newAccessCommand() *cobra.Command {
 		if err := checkTenant(snap, tenant); err != nil {
 			return err
 		}
-		answer := accessAnswer{query.ListHoldings(snap, tenant, ignore), caveatsOf(snap)}
+		answer := accessAnswer{query.ListHoldings(snap, query.Selection{Tenant: tenant, Ignore: ignore, Callers: parseSubjects(*subjects)}), caveatsOf(snap)}
 		if by.value == "subject" {
 			slices.SortStableFunc(answer.Roles, func(a, b query.RoleHolder) int { return tenancy.CompareSubjects(a.Subject, b.Subject) })
 			slices.SortStableFunc(answer.Grants, func(a, b query.GrantHolder) int { return tenancy.CompareSubjects(a.Subject, b.Subject) })
 		}
 		if format.value == "html" {
 			defer answer.warn(cmd)
-			return matrix.Write(cmd.OutOrStdout(), matrix.Report{
+			return page.Write(cmd.OutOrStdout(), page.Report{
 				Holdings: answer.Holdings, Origin: from.describe(snap), Gaps: answer.Gaps, Assumptions: answer.Assumptions,
 			})
 		}
@@ -71,6 +78,26 @@ func newAccessCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// parseSubjects takes a name without a kind for both a user's and a group's.
+func parseSubjects(spelled []string) (callers []tenancy.Caller) {
+	for _, text := range spelled {
+		kind, name, _ := strings.Cut(strings.Replace(text, "/", ":", 1), ":")
+		rest := text[len(text)-len(name):]
+		switch strings.ToLower(kind) {
+		case "user":
+			callers = append(callers, query.Impersonated(rest, nil))
+		case "group":
+			callers = append(callers, tenancy.Caller{Groups: []string{rest}})
+		case "serviceaccount":
+			account := strings.TrimPrefix(strings.Replace(rest, "/", ":", 1), serviceaccount.ServiceAccountUsernamePrefix)
+			callers = append(callers, query.Impersonated(serviceaccount.ServiceAccountUsernamePrefix+account, nil))
+		default:
+			callers = append(callers, query.Impersonated(text, nil), tenancy.Caller{Groups: []string{text}})
+		}
+	}
+	return callers
 }
 
 func parseKinds(names []string) ([]v1beta2.OwnerKind, error) {
@@ -94,31 +121,38 @@ func describeSources(sources ...query.Source) (kinds, declarations string) {
 }
 
 func (a accessAnswer) tables(bySubject, wide bool) string {
-	arrange := func(tenant, what, kind, name, source, declaration string) []string {
-		cells := []string{tenant, what, kind, name, source}
+	arrange := func(tenant, what, kind, name, source, declaration string, more ...string) []string {
+		cells := []string{tenant, what, kind, name}
 		if bySubject {
-			cells = []string{kind, name, tenant, what, source}
+			cells = []string{kind, name, tenant, what}
 		}
+		cells = append(append(cells, more...), source)
 		if wide {
 			cells = append(cells, declaration)
 		}
 		return cells
 	}
-	roles := output.Table{Header: arrange("Tenant", "Role", "Kind", "Subject", "Source", "Declared in")}
+	roles := output.Table{Header: arrange("Tenant", "Role", "Kind", "Subject", "Source", "Declared in", "Namespaces")}
 	for _, held := range a.Roles {
-		role := held.Role
+		role, where := held.Role, policy.Enumerate(held.Namespaces)
 		if held.RoleUnknown {
 			role += " (unknown)"
 		}
+		if held.Everywhere {
+			where = "all"
+		}
 		kinds, declarations := describeSources(held.Sources...)
-		roles.Add(arrange(held.Tenant, role, string(held.Subject.Kind), held.Subject.Name, kinds, declarations)...)
+		roles.Add(arrange(held.Tenant, role, string(held.Subject.Kind), held.Subject.Name, kinds, declarations, where)...)
+	}
+	for _, held := range a.Bindings {
+		roles.Add(arrange("", held.Role, string(held.Subject.Kind), held.Subject.Name, held.Source.Kind, held.Source.Declaration,
+			cmp.Or(held.Namespace, "cluster-wide"))...)
 	}
 	grants := output.Table{Header: arrange("Tenant", "Cluster-wide grant", "Kind", "Subject", "Source", "Declared in")}
 	for _, held := range a.Grants {
 		grants.Add(arrange(held.Tenant, held.Grant, string(held.Subject.Kind), held.Subject.Name, held.Source.Kind,
 			held.Source.Declaration)...)
 	}
-
 	var tables []string
 	for _, table := range []output.Table{roles, grants} {
 		if len(table.Rows) > 0 {
@@ -129,17 +163,22 @@ func (a accessAnswer) tables(bySubject, wide bool) string {
 }
 
 func (a accessAnswer) csv() string {
-	table := output.Table{Header: []string{"tenant", "kind", "subject", "role", "grant", "source", "declaration", "note"}}
+	table := output.Table{Header: []string{"tenant", "kind", "subject", "role", "grant", "source", "declaration", "note", "namespaces"}}
 	for _, held := range a.Roles {
 		kinds, declarations := describeSources(held.Sources...)
 		note := ""
 		if held.RoleUnknown {
 			note = "the role is unknown"
 		}
-		table.Add(held.Tenant, string(held.Subject.Kind), held.Subject.Name, held.Role, "", kinds, declarations, note)
+		table.Add(held.Tenant, string(held.Subject.Kind), held.Subject.Name, held.Role, "", kinds, declarations, note,
+			strings.Join(held.Namespaces, " "))
+	}
+	for _, held := range a.Bindings {
+		table.Add("", string(held.Subject.Kind), held.Subject.Name, held.Role, "", held.Source.Kind, held.Source.Declaration, "",
+			cmp.Or(held.Namespace, "*"))
 	}
 	for _, held := range a.Grants {
-		table.Add(held.Tenant, string(held.Subject.Kind), held.Subject.Name, "", held.Grant, held.Source.Kind, held.Source.Declaration, "")
+		table.Add(held.Tenant, string(held.Subject.Kind), held.Subject.Name, "", held.Grant, held.Source.Kind, held.Source.Declaration, "", "")
 	}
 	return table.CSV()
 }

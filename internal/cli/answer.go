@@ -81,3 +81,47 @@ func (c caveats) warn(cmd *cobra.Command) {
 		cmd.PrintErrln("Note:", output.Safe(assumption))
 	}
 }
+
+// ciFormats are those of the commands that gate a change.
+var ciFormats = []string{"text", "json", "markdown", "sarif", "github"}
+
+// gateAnswer is an answer in those formats.
+type gateAnswer interface {
+	text(out io.Writer) string
+	markdown() string
+	annotations() []output.Annotation
+}
+
+// printGate is printAnswer for the ciFormats. Each has the caveats, so that none can pass for more than it is.
+func printGate[T gateAnswer](cmd *cobra.Command, format *choice, answer T, notes caveats) error {
+	out := cmd.OutOrStdout()
+	switch format.value {
+	case "markdown":
+		var text strings.Builder
+		for _, gap := range notes.Gaps {
+			fmt.Fprintf(&text, "\nThis answer is partial: %s\n", output.Code(gap))
+		}
+		for _, assumption := range notes.Assumptions {
+			fmt.Fprintf(&text, "\nNote: %s\n", output.Code(assumption))
+		}
+		_, err := io.WriteString(out, answer.markdown()+text.String())
+		return err
+	case "sarif", "github":
+		annotations := answer.annotations()
+		for _, gap := range notes.Gaps {
+			annotations = append(annotations, output.Annotation{Level: output.Warning, Rule: "partial", Message: "This answer is partial: " + gap})
+		}
+		if format.value == "sarif" {
+			return output.SARIF(out, annotations)
+		}
+		return output.GitHub(out, annotations)
+	}
+	return printAnswer(cmd, format, answer, notes, func() string { return answer.text(out) })
+}
+
+func counted(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", count, noun)
+}

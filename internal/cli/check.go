@@ -3,8 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
-	"strings"
+	"slices"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 
 	"github.com/spf13/cobra"
 
@@ -17,8 +18,6 @@ import (
 
 type checkAnswer struct {
 	check.Report
-	// Notes say what isolation means for what is there already.
-	Notes []check.Finding `json:"notes,omitempty"`
 	// Differences are nil if none were looked for.
 	Differences []check.Finding `json:"differences,omitzero"`
 	caveats
@@ -30,9 +29,10 @@ func newCheckCommand() *cobra.Command {
 		Short: "Find what admission would refuse or warn of, and grants that cannot work",
 		Long: `Check manifests, or without -f the objects in a cluster, with the functions that admission uses.
 
+In a cluster it also finds workloads that would not restart, quotas over their limit, and what is not Ready.
 The exit status is 0 if there are at most warnings, 1 if something would be refused, and 2 after an error.`,
 		Example: `  # Check a folder before it is merged
-  tenure check -f clusters/production
+  tenure check -k clusters/production --strict
 
   # Ask what a Tenant would refuse of an application
   tenure check -f app.yaml --tenant oil
@@ -53,23 +53,24 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	from, format := newSource(cmd), newOutput(cmd, "text", "json")
+	from, format := newSource(cmd), newOutput(cmd, ciFormats...)
 	var target check.Target
 	cmd.Flags().StringVar(&target.Tenant, "tenant", "",
 		"check the manifests as if an owner of this Tenant applied them; the Tenant may be among them or in the cluster")
 	cmd.Flags().StringVarP(&target.Namespace, "namespace", "n", "",
 		"with --tenant, the namespace of the objects that name none (default a new one)")
+	strict := cmd.Flags().Bool("strict", false, "also exit with 1 for a warning or a partial answer")
 	compare := cmd.Flags().Bool("migration", false,
 		"name the cluster's objects that Tenure treats differently from Capsule (default true where Capsule ran)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var answer checkAnswer
 		var err error
 		switch {
-		case *compare && len(from.files) > 0:
+		case *compare && from.hasManifests():
 			return errors.New("--migration is about a cluster, and cannot be combined with -f")
 		case target.Namespace != "" && target.Tenant == "":
 			return errors.New("--namespace needs --tenant")
-		case len(from.files) > 0:
+		case from.hasManifests():
 			answer, err = checkManifests(cmd, from, target)
 		case target.Tenant != "":
 			return errors.New("--tenant needs the manifests to check, with -f")
@@ -79,8 +80,8 @@ The exit status is 0 if there are at most warnings, 1 if something would be refu
 		if err != nil {
 			return err
 		}
-		err = printAnswer(cmd, format, answer, answer.caveats, func() string { return answer.text(cmd.OutOrStdout()) })
-		if err == nil && answer.Refused > 0 {
+		err = printGate(cmd, format, answer, answer.caveats)
+		if err == nil && (answer.Refused > 0 || *strict && (answer.Warnings > 0 || answer.Partial)) {
 			return output.ExitStatus(1)
 		}
 		return err
@@ -106,67 +107,66 @@ func checkCluster(cmd *cobra.Command, from *source, compare bool) (checkAnswer, 
 		}
 		report.Add(migration.Lost(lost)...)
 	}
-	return checkAnswer{report, check.Notes(snap), differences, caveatsOf(snap)}, nil
+	report.Add(slices.Concat(check.Unready(snap), check.Notes(snap))...)
+	snap.Fetch(nil)
+	today := snap.With(nil)
+	report.Add(check.Impact(nil, today)...)
+	return checkAnswer{report, differences, caveatsOf(snap, today)}, nil
 }
 
+// checkManifests checks each root that is an alternative to others by itself, and says what they share once.
 func checkManifests(cmd *cobra.Command, from *source, target check.Target) (checkAnswer, error) {
-	documents, err := manifests.Read(from.files, cmd.InOrStdin())
+	input, err := from.read(cmd)
 	if err != nil {
 		return checkAnswer{}, err
 	}
-	objects := check.ObjectsOf(documents)
-	snap := snapshot.FromManifests(objects, from.options())
-	switch {
-	case target.Tenant == "":
-	case snap.Tenant(target.Tenant) != nil:
-		snap = snap.With(target.Namespaces(documents, snap))
-	default:
-		cluster, err := from.cluster(cmd, target.Namespace)
+	answer := checkAnswer{Report: check.Report{Objects: len(input.Documents), Findings: []check.Finding{}}}
+	var snapshots []*snapshot.Snapshot
+	said, alternatives := map[check.Finding]bool{}, manifests.Alternatives(input)
+	for _, root := range orOnlyOne(alternatives) {
+		part := input.Only(root, alternatives)
+		snap, err := snapshotFor(cmd, from, part, &target)
 		if err != nil {
-			return checkAnswer{}, fmt.Errorf("the Tenant %q is not in the input, so it is looked for in the cluster: %w", target.Tenant, err)
-		}
-		if err := checkTenant(cluster, target.Tenant); err != nil {
 			return checkAnswer{}, err
 		}
-		snap = cluster.With(append(objects, target.Namespaces(documents, cluster.With(objects))...))
+		report := check.Manifests(part.Documents, snap, target)
+		if target.Tenant == "" {
+			report.Add(check.Notes(snap)...)
+		}
+		answer.Add(slices.DeleteFunc(report.All(), func(finding check.Finding) bool { return said[finding] })...)
+		for _, finding := range report.All() {
+			said[finding] = true
+		}
+		snapshots = append(snapshots, snap)
 	}
-	answer := checkAnswer{Report: check.Manifests(documents, snap, target)}
-	if target.Tenant == "" {
-		answer.Notes = check.Notes(snap)
-	}
-	answer.caveats = caveatsOf(snap)
+	answer.caveats = caveatsOf(snapshots...)
 	return answer, nil
 }
 
-// text has colours if out is a terminal.
-func (a checkAnswer) text(out io.Writer) string {
-	colours := map[check.Severity]output.Colour{
-		check.Refused: output.Red, check.Warning: output.Yellow, check.Note: output.Yellow, migration.Differs: output.Yellow,
+// orOnlyOne returns the alternatives, or else one root that stands for the whole input.
+func orOnlyOne(alternatives []string) []string {
+	if len(alternatives) == 0 {
+		return []string{""}
 	}
-	var text strings.Builder
-	list := func(findings []check.Finding) {
-		for _, finding := range findings {
-			if place := finding.Place(); place != "" {
-				text.WriteString(output.Safe(place) + ": ")
-			}
-			severity := output.Paint(out, colours[finding.Severity], string(finding.Severity))
-			fmt.Fprintf(&text, "%s: %s [%s]\n", severity, output.Safe(finding.Description()), finding.Rule)
+	return alternatives
+}
+
+// snapshotFor applies the input, to the cluster if only that has the target's Tenant.
+func snapshotFor(cmd *cobra.Command, from *source, input manifests.Input, target *check.Target) (*snapshot.Snapshot, error) {
+	if target.Tenant == "" {
+		return from.snapshotOf(input), nil
+	}
+	objects := input.Objects()
+	base := snapshot.FromManifests(nil, from.options())
+	if !slices.ContainsFunc(snapshot.All[*v1beta2.Tenant](objects), func(tenant *v1beta2.Tenant) bool { return tenant.Name == target.Tenant }) {
+		var err error
+		if base, err = from.cluster(cmd, target.Namespace); err != nil {
+			return nil, fmt.Errorf("the Tenant %q is not in the input, so it is looked for in the cluster: %w", target.Tenant, err)
+		}
+		if err := checkTenant(base, target.Tenant); err != nil {
+			return nil, err
 		}
 	}
-	counted := func(count int, noun string) string {
-		if count != 1 {
-			noun += "s"
-		}
-		return fmt.Sprintf("%d %s", count, noun)
-	}
-	list(a.Findings)
-	list(a.Notes)
-	fmt.Fprintf(&text, "Checked %s: %s, %s\n", counted(a.Objects, "object"), counted(a.Refused, "refusal"), counted(a.Warnings, "warning"))
-	if a.Differences != nil {
-		text.WriteString("\n")
-		list(a.Differences)
-		fmt.Fprintf(&text, "Found %s from Capsule. docs/migrating.md has a row for each, and for those that no object shows.\n",
-			counted(len(a.Differences), "difference"))
-	}
-	return text.String()
+	base.AddResources(objects)
+	return withSkipped(base.With(append(objects, target.Place(input.Documents, base)...)), input), nil
 }

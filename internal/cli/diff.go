@@ -3,50 +3,82 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"io"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenure-project/tenure/internal/cli/check"
+	"github.com/tenure-project/tenure/internal/cli/effects"
+	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/cli/output"
 	"github.com/tenure-project/tenure/internal/cli/query"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 )
 
 type diffAnswer struct {
-	query.Difference
+	Effects []rootedEffect `json:"effects"`
+	Added   []rootedChange `json:"added"`
+	Removed []rootedChange `json:"removed"`
+	// Impact is what the change means for a cluster's present objects.
+	Impact []check.Finding `json:"impact,omitempty"`
 	caveats
+
+	// documents are those of the new side, for the lines of annotations.
+	documents []manifests.Document
 }
+
+// A Root is set where each of several kustomizations is compared by itself.
+type (
+	rootedEffect struct {
+		effects.Effect
+
+		Root string `json:"root,omitempty"`
+	}
+	rootedChange struct {
+		query.Change
+
+		Root string `json:"root,omitempty"`
+	}
+)
+
+const failOnLoosening = "loosening"
 
 func newDiffCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "diff (OLD NEW | -f NEW)",
-		Short: "Show the access that a change of manifests adds and removes",
-		Long: `Compare two files or folders, or the cluster with what it would be once NEW is applied.
-Reordering or respelling the same access is no change. The exit status is 0 for no change of
-access, 1 for a change, and 2 for an error.`,
-		Example: `  tenure diff main/tenants branch/tenants -o markdown
+		Use:   "diff (OLD NEW | -f NEW | -k NEW)",
+		Short: "Show all that a change of manifests would do",
+		Long: `Compare two files or folders, or the cluster with what it would be once NEW is applied. It shows what would be
+deleted, frozen or moved, which limits become looser or tighter, and who gains or loses access. Against a cluster
+it also shows the impact on what runs there, and only reads. Reordering or respelling is no change.
+The exit status is 0 for no change, 1 for a change or a partial answer, and 2 for an error.`,
+		Example: `  tenure diff main/tenants branch/tenants -o markdown --fail-on loosening
   git show main:tenants.yaml | tenure diff - tenants.yaml
-  tenure diff -f tenants/`,
+  tenure diff -k clusters/production`,
 	}
-	from, format := newSource(cmd), newOutput(cmd, "text", "markdown", "json")
-	cmd.Flags().Lookup("filename").Usage = `a manifest, a folder of them or "-", to compare with the cluster; may be repeated`
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		sides, err := loadSides(cmd, from, args)
+	from, format := newSource(cmd), newOutput(cmd, ciFormats...)
+	cmd.Flag("filename").Usage = `a manifest, a folder of them or "-", to compare with the cluster; may be repeated`
+	cmd.Flag("kustomize").Usage = "a folder with a kustomization, to compare with the cluster"
+	failOn := newChoice(cmd, "fail-on", "", "the changes that give exit status 1, all or those that may loosen, destroy or break",
+		"any", failOnLoosening)
+	allowPartial := cmd.Flags().Bool("allow-partial", false, "let a partial answer exit with 0")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		answer := &diffAnswer{Effects: []rootedEffect{}, Added: []rootedChange{}, Removed: []rootedChange{}}
+		switch {
+		case len(args) == 0 && from.hasManifests():
+			err = answer.compareWithCluster(cmd, from)
+		case len(args) != 2 || from.hasManifests():
+			err = errors.New("want either OLD NEW, each a file or folder, or -f NEW to compare with the cluster")
+		case args[0] == "-" && args[1] == "-":
+			err = errors.New("only one side can be standard input")
+		default:
+			err = answer.compareManifests(cmd, from, args[0], args[1])
+		}
 		if err != nil {
 			return err
 		}
-		answer := diffAnswer{query.Diff(sides[0], sides[1]), caveatsOf(sides[:]...)}
-		if format.value == "markdown" {
-			// It has the caveats in its text.
-			_, err = io.WriteString(cmd.OutOrStdout(), answer.markdown())
-		} else {
-			err = printAnswer(cmd, format, answer, answer.caveats, func() string { return answer.text(cmd.OutOrStdout()) })
-		}
-		if err == nil && len(answer.Added)+len(answer.Removed) > 0 {
+		err = printGate(cmd, format, answer, answer.caveats)
+		if err == nil && (answer.risky() || answer.Partial && !*allowPartial || failOn.value != failOnLoosening && !answer.empty()) {
 			return output.ExitStatus(1)
 		}
 		return err
@@ -54,116 +86,84 @@ access, 1 for a change, and 2 for an error.`,
 	return cmd
 }
 
-func loadSides(cmd *cobra.Command, from *source, args []string) (sides [2]*snapshot.Snapshot, err error) {
-	switch {
-	case len(args) == 0 && len(from.files) > 0:
-		objects, err := readObjects(cmd, from.files...)
-		if err != nil {
-			return sides, err
-		}
-		cluster, err := from.cluster(cmd, "")
-		if err != nil {
-			return sides, err
-		}
-		cluster.Fetch(objects)
-		return [2]*snapshot.Snapshot{cluster.With(nil), cluster.With(objects)}, nil
-	case len(args) != 2 || len(from.files) > 0:
-		return sides, errors.New("want either OLD NEW, each a file or folder, or -f NEW to compare with the cluster")
-	case args[0] == "-" && args[1] == "-":
-		return sides, errors.New("only one side can be standard input")
+func (a *diffAnswer) empty() bool {
+	return len(a.Effects)+len(a.Added)+len(a.Removed)+len(a.Impact) == 0
+}
+
+func (a *diffAnswer) risky() bool {
+	return len(a.Added)+len(a.Impact) > 0 || slices.ContainsFunc(a.Effects, rootedEffect.Risky)
+}
+
+func (a *diffAnswer) compare(root string, before, after *snapshot.Snapshot) {
+	access := query.Diff(before, after)
+	for _, effect := range effects.Between(before, after, access) {
+		a.Effects = append(a.Effects, rootedEffect{effect, root})
 	}
+	for _, change := range access.Added {
+		a.Added = append(a.Added, rootedChange{change, root})
+	}
+	for _, change := range access.Removed {
+		a.Removed = append(a.Removed, rootedChange{change, root})
+	}
+}
+
+func (a *diffAnswer) compareWithCluster(cmd *cobra.Command, from *source) error {
+	input, err := from.read(cmd)
+	if err := cmp.Or(err, checkValid(input)); err != nil {
+		return err
+	}
+	cluster, err := from.cluster(cmd, "")
+	if err != nil {
+		return err
+	}
+	cluster.Fetch(input.Objects())
+	before, after := cluster.With(nil), withSkipped(cluster.With(input.Objects()), input)
+	a.compare("", before, after)
+	refused := slices.DeleteFunc(check.Manifests(input.Documents, after, check.Target{}).Findings, func(finding check.Finding) bool {
+		return finding.Severity != check.Refused
+	})
+	a.Impact = slices.DeleteFunc(append(refused, check.Impact(before, after)...), func(finding check.Finding) bool { return finding.Reason != "" })
+	a.documents, a.caveats = input.Documents, caveatsOf(before, after)
+	return nil
+}
+
+func (a *diffAnswer) compareManifests(cmd *cobra.Command, from *source, paths ...string) error {
+	var inputs [2]manifests.Input
+	err := onBothSides(func(i int) (err error) {
+		inputs[i], err = from.read(cmd, paths[i])
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var all []*snapshot.Snapshot
+	alternatives := manifests.Alternatives(inputs[:]...)
+	for _, root := range orOnlyOne(alternatives) {
+		var sides [2]*snapshot.Snapshot
+		err := onBothSides(func(i int) error {
+			part := inputs[i].Only(root, alternatives)
+			sides[i] = from.snapshotOf(part)
+			return checkValid(part)
+		})
+		if err != nil {
+			return err
+		}
+		if root == "" && len(alternatives) > 0 {
+			root = "the files outside any kustomization"
+		}
+		a.compare(root, sides[0], sides[1])
+		all = append(all, sides[:]...)
+	}
+	a.documents, a.caveats = inputs[1].Documents, caveatsOf(all...)
+	return nil
+}
+
+func onBothSides(work func(side int) error) error {
 	var errs [2]error
 	var both sync.WaitGroup
-	for i, path := range args {
-		both.Go(func() { sides[i], errs[i] = from.manifests(cmd, path) })
+	for i := range errs {
+		both.Go(func() { errs[i] = work(i) })
 	}
 	both.Wait()
-	return sides, errors.Join(errs[:]...)
-}
-
-// signedChange is a change with the side that it is on.
-type signedChange struct {
-	query.Change
-	sign, word string
-	colour     output.Colour
-}
-
-func (a diffAnswer) merged() (changes []signedChange) {
-	for _, change := range a.Removed {
-		changes = append(changes, signedChange{change, "-", "removed", output.Red})
-	}
-	for _, change := range a.Added {
-		changes = append(changes, signedChange{change, "+", "added", output.Green})
-	}
-	slices.SortStableFunc(changes, func(a, b signedChange) int { return query.CompareFacts(a.Fact, b.Fact) })
-	return changes
-}
-
-func (c signedChange) who() string {
-	switch {
-	case c.Subject.Kind != "":
-		return c.Subject.String()
-	case c.Tenant != "":
-		return "Everyone in the Tenant " + c.Tenant
-	}
-	return "Everyone in any Tenant"
-}
-
-func (c signedChange) where() string {
-	switch {
-	case c.Namespace != "":
-		return "namespace " + c.Namespace
-	case c.Tenant != "":
-		return "Tenant " + c.Tenant
-	}
-	return ""
-}
-
-func (a diffAnswer) summary() string {
-	if len(a.Added)+len(a.Removed) == 0 {
-		return "No change of access."
-	}
-	return fmt.Sprintf("Access changes: %d added, %d removed.", len(a.Added), len(a.Removed))
-}
-
-// text has colours if out is a terminal.
-func (a diffAnswer) text(out io.Writer) string {
-	var text strings.Builder
-	heading := ""
-	for _, change := range a.merged() {
-		if change.who() != heading {
-			heading = change.who()
-			fmt.Fprintln(&text, output.Safe(heading))
-		}
-		line := change.sign + " " + change.Access
-		if change.Namespace != "" || (change.Tenant != "" && change.Subject.Kind != "") {
-			line += " in " + change.where()
-		}
-		text.WriteString("  " + output.Paint(out, change.colour, line))
-		if change.Source != "" {
-			text.WriteString("  (" + output.Safe(change.Source) + ")")
-		}
-		text.WriteString("\n")
-	}
-	return text.String() + a.summary() + "\n"
-}
-
-func (a diffAnswer) markdown() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "**%s**\n", a.summary())
-	for _, gap := range a.Gaps {
-		fmt.Fprintf(&text, "\nThis answer is partial: %s\n", output.Code(gap))
-	}
-	for _, assumption := range a.Assumptions {
-		fmt.Fprintf(&text, "\nNote: %s\n", output.Code(assumption))
-	}
-	for i, change := range a.merged() {
-		if i == 0 {
-			text.WriteString("\n| Change | Who | Where | Access | Source |\n| --- | --- | --- | --- | --- |\n")
-		}
-		where := cmp.Or(output.Code(change.where()), "cluster-wide")
-		fmt.Fprintf(&text, "| %s | %s | %s | %s | %s |\n",
-			change.word, output.Code(change.who()), where, output.Code(change.Access), output.Code(change.Source))
-	}
-	return text.String()
+	return errors.Join(errs[:]...)
 }

@@ -24,7 +24,7 @@ type explainAnswer struct {
 
 func newExplainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain --as USER [--as-group GROUP] VERB RESOURCE[/SUBRESOURCE] [NAME]",
+		Use:   "explain --as USER [--as-group GROUP] VERB (TYPE [NAME] | TYPE/NAME | /PATH)",
 		Short: "Say whether a user can make a request, and why",
 		Long: `Say whether a request through the proxy is allowed, with the chain of reasons, and what comes
 nearest if it is not. The exit status is 0 if it is allowed, 1 if it is not or that is unknown, and

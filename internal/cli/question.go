@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,13 +16,14 @@ import (
 // questionFlags turn VERB RESOURCE [NAME] and the flags around them into a question.
 type questionFlags struct {
 	*source
-	namespace, tenant string
+	spelled query.Spelled
 }
 
 func newQuestionFlags(cmd *cobra.Command) *questionFlags {
 	f := &questionFlags{source: newSource(cmd)}
-	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "ask about this namespace (default all)")
-	cmd.Flags().StringVar(&f.tenant, "tenant", "", "ask about the namespaces of this Tenant")
+	cmd.Flags().StringVarP(&f.spelled.Namespace, "namespace", "n", "", "ask about this namespace (default all)")
+	cmd.Flags().StringVar(&f.spelled.Tenant, "tenant", "", "ask about the namespaces of this Tenant")
+	cmd.Flags().StringVar(&f.spelled.Subresource, "subresource", "", "a subresource, such as exec or log")
 	cmd.MarkFlagsMutuallyExclusive("namespace", "tenant")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) < 2 || len(args) > 3 {
@@ -48,22 +49,14 @@ func newQuestionFlags(cmd *cobra.Command) *questionFlags {
 }
 
 func (f *questionFlags) ask(cmd *cobra.Command, args []string) (snap *snapshot.Snapshot, q query.Question, err error) {
-	snap, err = f.load(cmd, f.namespace)
+	snap, err = f.load(cmd, f.spelled.Namespace)
 	if err != nil {
 		return nil, q, err
 	}
-	q = query.Question{Verb: args[0], Namespace: f.namespace, Tenant: f.tenant}
-	var resource string
-	resource, q.Subresource, _ = strings.Cut(args[1], "/")
-	q.Resource, err = snap.ResourceFor(q.Verb, resource, f.namespace+f.tenant != "")
-	if err != nil {
+	f.spelled.Verb, f.spelled.Target, f.spelled.Name = args[0], args[1], cmp.Or(args[2:]...)
+	q, err = f.spelled.Parse(snap)
+	if err := cmp.Or(err, checkTenant(snap, q.Tenant)); err != nil {
 		return nil, q, err
-	}
-	if err := checkTenant(snap, f.tenant); err != nil {
-		return nil, q, err
-	}
-	if len(args) == 3 {
-		q.Name = args[2]
 	}
 	snap.Assumptions = append(snap.Assumptions, q.Notes(snap)...)
 	return snap, q.WithObject(snap), nil

@@ -23,6 +23,10 @@ const (
 
 // Main runs the command line, and returns the process's exit status.
 func Main() int {
+	// A question allocates much and is soon over. The servers set their own.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
 	cmd, err := newRoot(filepath.Base(os.Args[0])).ExecuteC()
 	if status, is := err.(output.ExitStatus); is || err == nil { //nolint:errorlint // A wrapped one is a failure that must be shown.
 		return int(status)

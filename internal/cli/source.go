@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,9 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/internal/cli/check"
 	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
@@ -24,7 +23,7 @@ import (
 
 // source holds the flags that say what a question is about: manifests, or else a cluster.
 type source struct {
-	files         []string
+	paths         manifests.Paths
 	configuration string
 	features      proxy.Features
 	flags         *pflag.FlagSet
@@ -37,7 +36,10 @@ func newSource(cmd *cobra.Command) *source {
 	cmd.GroupID = questionGroup
 	flags, overrides := cmd.Flags(), &clientcmd.ConfigOverrides{}
 	s := &source{features: proxy.DefaultOptions().Features, flags: flags, kubeconfig: bindKubeconfig(flags, overrides)}
-	flags.StringArrayVarP(&s.files, "filename", "f", nil, `a manifest, a folder of them or "-", in place of a cluster; may be repeated`)
+	flags.StringArrayVarP(&s.paths.Files, "filename", "f", nil, `a manifest, a folder of them or "-", in place of a cluster; may be repeated`)
+	flags.StringArrayVarP(&s.paths.Kustomizations, "kustomize", "k", nil, "a folder with a kustomization, in place of a cluster")
+	flags.StringArrayVar(&s.paths.Exclude, "exclude", nil,
+		"leave out the files, folders, remote bases and charts that match this pattern, such as 'charts' or '*.enc.yaml'; may be repeated")
 	flags.StringVar(&s.configuration, "configuration-name", "", `the active CapsuleConfiguration (default "default", or the only one)`)
 	s.features.AddFlags(flags)
 
@@ -78,18 +80,41 @@ var proxyFlags = map[string]func(*access.Settings, proxy.Features){
 
 // load returns a snapshot of the manifests, or else of the cluster. namespace is the one that the question is about, or "".
 func (s *source) load(cmd *cobra.Command, namespace string) (*snapshot.Snapshot, error) {
-	if len(s.files) == 0 {
+	if !s.hasManifests() {
 		return s.cluster(cmd, namespace)
 	}
-	return s.manifests(cmd, s.files...)
-}
-
-func (s *source) manifests(cmd *cobra.Command, paths ...string) (*snapshot.Snapshot, error) {
-	objects, err := readObjects(cmd, paths...)
-	if err != nil {
+	input, err := s.read(cmd)
+	if err := cmp.Or(err, checkValid(input)); err != nil {
 		return nil, err
 	}
-	return snapshot.FromManifests(objects, s.options()), nil
+	return s.snapshotOf(input), nil
+}
+
+func (s *source) hasManifests() bool { return len(s.paths.Files)+len(s.paths.Kustomizations) > 0 }
+
+// hideManifests is for a command that only a cluster can answer.
+func (s *source) hideManifests() {
+	for _, name := range []string{"filename", "kustomize", "exclude"} {
+		s.flags.Lookup(name).Hidden = true
+	}
+}
+
+// read returns what the flags name or, if there are any, the files.
+func (s *source) read(cmd *cobra.Command, files ...string) (manifests.Input, error) {
+	paths := s.paths
+	if paths.Stdin = cmd.InOrStdin(); len(files) > 0 {
+		paths.Files = files
+	}
+	return manifests.Read(paths)
+}
+
+func (s *source) snapshotOf(input manifests.Input) *snapshot.Snapshot {
+	return withSkipped(snapshot.FromManifests(input.Objects(), s.options()), input)
+}
+
+func withSkipped(snap *snapshot.Snapshot, input manifests.Input) *snapshot.Snapshot {
+	snap.Gaps, snap.Assumptions = append(snap.Gaps, input.Gaps...), append(snap.Assumptions, input.Notes...)
+	return snap
 }
 
 // describe says where a snapshot came from, for a report that is read elsewhere.
@@ -97,7 +122,7 @@ func (s *source) describe(snap *snapshot.Snapshot) string {
 	if snap.Live {
 		return fmt.Sprintf("the cluster at %s, on %s", snap.Host, time.Now().UTC().Format("2006-01-02 15:04 MST"))
 	}
-	return "the manifests in " + strings.Join(s.files, ", ")
+	return "the manifests in " + strings.Join(slices.Concat(s.paths.Files, s.paths.Kustomizations), ", ")
 }
 
 func (s *source) restConfig() (*rest.Config, error) {
@@ -118,14 +143,13 @@ func (s *source) cluster(cmd *cobra.Command, namespace string) (*snapshot.Snapsh
 	return snapshot.FromCluster(cmd.Context(), config, s.options(), namespace)
 }
 
-// readObjects fails on manifests that the API server would reject, since an answer about them would be a guess.
-func readObjects(cmd *cobra.Command, paths ...string) ([]client.Object, error) {
-	documents, err := manifests.Read(paths, cmd.InOrStdin())
-	errs := []error{err}
-	for _, document := range documents {
+// checkValid fails on manifests that the API server would reject or that contradict each other, since an answer would be a guess.
+func checkValid(input manifests.Input) error {
+	var errs []error
+	for _, document := range input.Documents {
 		errs = append(errs, document.Err())
 	}
-	return check.ObjectsOf(documents), errors.Join(errs...)
+	return cmp.Or(errors.Join(errs...), input.CheckUnambiguous())
 }
 
 // bindKubeconfig adds the flag --kubeconfig. The result reads the file only when it is asked.

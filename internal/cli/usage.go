@@ -35,9 +35,9 @@ objects' status, so they lack writes in flight. For a pool, what is in use is wh
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	from, format := newSource(cmd), newOutput(cmd, "table", "json", "yaml")
-	cmd.Flag("filename").Hidden = true
+	from.hideManifests()
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(from.files) > 0 {
+		if from.hasManifests() {
 			return errors.New("only a cluster knows what is in use, so this command takes no manifests")
 		}
 		config, err := from.restConfig()

@@ -17,7 +17,7 @@ type whoCanAnswer struct {
 
 func newWhoCanCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "who-can VERB RESOURCE[/SUBRESOURCE] [NAME]",
+		Use:   "who-can VERB (TYPE [NAME] | TYPE/NAME | /PATH)",
 		Short: "List who can make a request, with the binding or grant behind each",
 		Long: `List the subjects that can make a request, through RBAC or through the proxy. Each is taken
 alone, since nothing in a cluster says which groups a user is in.`,

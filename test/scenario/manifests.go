@@ -72,15 +72,14 @@ func Manifests(tb testing.TB, objects ...client.Object) string {
 }
 
 // Read returns the objects of valid manifests, as the commands read them.
-func Read(tb testing.TB, text string) (objects []client.Object) {
+func Read(tb testing.TB, text string) []client.Object {
 	tb.Helper()
-	documents, err := manifests.Read([]string{"-"}, strings.NewReader(text))
-	for _, document := range documents {
-		objects = append(objects, document.Object)
+	input, err := manifests.Read(manifests.Paths{Files: []string{"-"}, Stdin: strings.NewReader(text)})
+	for _, document := range input.Documents {
 		err = errors.Join(err, document.Err())
 	}
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return objects
+	return input.Objects()
 }

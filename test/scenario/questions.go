@@ -40,14 +40,12 @@ func (s *Scenario) Questions() (questions []string) {
 // Ask reads "VERB RESOURCE[/SUBRESOURCE] [NAME] [-n NAMESPACE | --tenant TENANT]".
 func Ask(tb testing.TB, snap *snapshot.Snapshot, text string) query.Question {
 	tb.Helper()
-	var q query.Question
-	text, q.Namespace, _ = strings.Cut(text, " -n ")
-	text, q.Tenant, _ = strings.Cut(text, " --tenant ")
-	q.Verb, text, _ = strings.Cut(text, " ")
-	text, q.Name, _ = strings.Cut(text, " ")
-	text, q.Subresource, _ = strings.Cut(text, "/")
-	var err error
-	q.Resource, err = snap.ResourceFor(q.Verb, text, q.Namespace != "")
+	var spelled query.Spelled
+	text, spelled.Namespace, _ = strings.Cut(text, " -n ")
+	text, spelled.Tenant, _ = strings.Cut(text, " --tenant ")
+	spelled.Verb, text, _ = strings.Cut(text, " ")
+	spelled.Target, spelled.Name, _ = strings.Cut(text, " ")
+	q, err := spelled.Parse(snap)
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -94,6 +94,8 @@ const (
 	NoOwnerInCommonReason = "NoOwnerInCommon"
 	// ManagedKeysAnnotation lists the labels and annotations that a Tenant has put on an object, so that they can be taken off again.
 	ManagedKeysAnnotation = "tenure-project.github.io/managed-keys"
+	// AcceptAnnotationPrefix, followed by a rule of tenure check, accepts that rule's findings on an object. The value is the reason.
+	AcceptAnnotationPrefix = "accept.tenure-project.github.io/"
 	// PruneDataAnnotation with "true" on a replication lets it delete the kinds of object whose deletion destroys data.
 	PruneDataAnnotation = "tenure-project.github.io/prune-data"
 )

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/model"
@@ -26,38 +24,36 @@ type Report struct {
 	Warnings int `json:"warnings"`
 	// Findings are in the order of the objects, and within one by line.
 	Findings []Finding `json:"findings"`
+	// Notes and Accepted are not counted.
+	Notes    []Finding `json:"notes,omitempty"`
+	Accepted []Finding `json:"accepted,omitempty"`
 }
 
-// Add appends findings, and counts them.
+// Add sorts findings into the lists, and counts them.
 func (r *Report) Add(findings ...Finding) {
 	for _, finding := range findings {
-		if finding.Severity == Refused {
-			r.Refused++
-		} else {
-			r.Warnings++
+		switch {
+		case finding.Reason != "":
+			r.Accepted = append(r.Accepted, finding)
+		case finding.Severity == Note:
+			r.Notes = append(r.Notes, finding)
+		case finding.Severity == Refused:
+			r.Refused, r.Findings = r.Refused+1, append(r.Findings, finding)
+		default:
+			r.Warnings, r.Findings = r.Warnings+1, append(r.Findings, finding)
 		}
 	}
-	r.Findings = append(r.Findings, findings...)
 }
 
-// Target says where documents are applied.
-type Target struct {
-	// Tenant, if set, gets every namespaced object, from one of its owners. Namespace is for those that name none.
-	Tenant, Namespace string
-}
-
-// ObjectsOf returns the objects of documents, whatever their problems.
-func ObjectsOf(documents []manifests.Document) []client.Object {
-	objects := make([]client.Object, len(documents))
-	for i, document := range documents {
-		objects[i] = document.Object
-	}
-	return objects
-}
+// All returns the findings of every list.
+func (r *Report) All() []Finding { return slices.Concat(r.Findings, r.Notes, r.Accepted) }
 
 // Manifests checks documents, in a snapshot in which they have been applied.
 func Manifests(documents []manifests.Document, s *snapshot.Snapshot, target Target) Report {
-	return (&checker{Snapshot: s, documents: documents, target: target, ledgers: map[ledgerKey]quota.Ledger{}, now: time.Now()}).report()
+	c := &checker{
+		Snapshot: s, documents: documents, target: target, ledgers: map[ledgerKey]quota.Ledger{}, now: time.Now(), contents: s.Contents(),
+	}
+	return c.report()
 }
 
 // Cluster checks the objects of Tenure's own kinds that a cluster holds.
@@ -86,8 +82,9 @@ type checker struct {
 
 	target Target
 	// ledgers have the reservations of the dry runs that were admitted so far.
-	ledgers map[ledgerKey]quota.Ledger
-	now     time.Time
+	ledgers  map[ledgerKey]quota.Ledger
+	now      time.Time
+	contents map[string][]snapshot.Content
 }
 
 func (c *checker) report() Report {
@@ -99,10 +96,9 @@ func (c *checker) report() Report {
 	report := Report{Objects: len(c.documents), Findings: []Finding{}}
 	for i, document := range c.documents {
 		key, findings := c.PlaceOf(document.Object), c.examine(i)
-		for j := range findings {
-			finding := &findings[j]
-			finding.File, finding.Line = document.File, cmp.Or(finding.Line, document.LineOf(finding.Field))
-			finding.Kind, finding.Namespace, finding.Name = key.Kind, key.Namespace, key.Name
+		for j, finding := range findings {
+			finding.File, finding.Line = document.Locate(cmp.Or(finding.pointer, finding.Field))
+			findings[j] = finding.about(key, document.Object)
 		}
 		slices.SortStableFunc(findings, func(a, b Finding) int { return a.Line - b.Line })
 		report.Add(findings...)
@@ -118,16 +114,20 @@ func (c *checker) examine(position int) []Finding {
 
 	places := c.definitions[key]
 	if earlier, _ := slices.BinarySearch(places, position); earlier > 0 && key.Name != "" {
-		replaced := c.documents[places[earlier-1]]
-		message := fmt.Sprintf("is also defined at %s:%d; the one applied last counts", replaced.File, replaced.Line)
-		findings = append(findings, warning(Duplicate, "", message))
+		switch replaced := c.documents[places[earlier-1]]; {
+		case replaced.Differs(document):
+			findings = append(findings, warning(Duplicate, "", fmt.Sprintf("is defined differently at %s:%d, and the one applied last counts; "+
+				"check only the folder that you apply, or leave one out with --exclude", replaced.File, replaced.Line)))
+		case replaced.Root == document.Root:
+			findings = append(findings, warning(Duplicate, "", fmt.Sprintf("is also defined at %s:%d", replaced.File, replaced.Line)))
+		}
 	}
 	// The model holds only the definition that counts, and a cluster would store only one.
 	counts := position == places[len(places)-1] || key.Name == ""
 	if kind := model.KindOf(object); !c.stored && counts {
 		findings = append(c.dryRun(document), findings...)
 	} else if kind != nil && kind.Check != nil {
-		findings = append(declarationFindings(document, kind.Check(object, c.Environment())), findings...)
+		findings = append(declarationFindings(kind.Check(object, c.Environment())), findings...)
 	}
 	if counts {
 		findings = append(findings, c.ineffectiveGrants(key, findings)...)
@@ -162,73 +162,4 @@ func enclosing(path string) []string {
 		paths = append(paths, path)
 	}
 	return paths
-}
-
-// Severity says whether a finding stops the object from being applied.
-type Severity string
-
-// The severities.
-const (
-	Refused Severity = "refused"
-	Warning Severity = "warning"
-)
-
-// Rule names what made a finding. The names are part of the JSON output, and do not change.
-type Rule string
-
-// The rules.
-const (
-	Schema            Rule = "schema"
-	UnknownField      Rule = "unknown-field"
-	Admission         Rule = "admission"
-	TenantRules       Rule = "tenant-rules"
-	UnknownTenant     Rule = "unknown-tenant"
-	IneffectiveGrant  Rule = "ineffective-grant"
-	UnanchoredPattern Rule = "unanchored-pattern"
-	OutsideOwner      Rule = "outside-owner"
-	UnconfirmedOwner  Rule = "unconfirmed-owner"
-	UnknownRole       Rule = "unknown-role"
-	UnusableProxy     Rule = "unusable-proxy"
-	Duplicate         Rule = "duplicate"
-)
-
-// Finding is one thing that is wrong with an object.
-type Finding struct {
-	Severity Severity `json:"severity"`
-	Rule     Rule     `json:"rule"`
-	// File and Line are absent for an object of a cluster.
-	File      string `json:"file,omitempty"`
-	Line      int    `json:"line,omitempty"`
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-	Field     string `json:"field,omitempty"`
-	Message   string `json:"message"`
-	// detail is the Message of a violation, without who denies it.
-	detail string
-}
-
-// Place returns "file:line", or "" for an object of a cluster.
-func (f Finding) Place() string {
-	if f.File == "" {
-		return ""
-	}
-	return fmt.Sprintf("%s:%d", f.File, f.Line)
-}
-
-// Description names the object, the field and what is wrong.
-func (f Finding) Description() string {
-	object := strings.TrimSpace(f.Kind + " " + strings.TrimPrefix(f.Namespace+"/"+f.Name, "/"))
-	if f.Field == "" {
-		return object + ": " + f.Message
-	}
-	return object + ": " + f.Field + ": " + f.Message
-}
-
-func refusal(rule Rule, field, message string) Finding {
-	return Finding{Severity: Refused, Rule: rule, Field: field, Message: message}
-}
-
-func warning(rule Rule, field, message string) Finding {
-	return Finding{Severity: Warning, Rule: rule, Field: field, Message: message}
 }

@@ -47,27 +47,27 @@ func options() snapshot.Options {
 
 func run(t *testing.T, text string) (check.Report, *snapshot.Snapshot) {
 	t.Helper()
-	documents, err := manifests.Read([]string{"-"}, strings.NewReader(text))
+	input, err := manifests.Read(manifests.Paths{Files: []string{"-"}, Stdin: strings.NewReader(text)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := snapshot.FromManifests(check.ObjectsOf(documents), options())
-	return check.Manifests(documents, w, check.Target{}), w
+	w := snapshot.FromManifests(input.Objects(), options())
+	return check.Manifests(input.Documents, w, check.Target{}), w
 }
 
 // wantFindings compares the start of each finding.
 func wantFindings(t *testing.T, report check.Report, want ...string) {
 	t.Helper()
 	var got []string
-	matches, refused := len(report.Findings) == len(want), 0
-	for i, finding := range report.Findings {
+	matches, refused := len(report.All()) == len(want), 0
+	for i, finding := range report.All() {
 		got = append(got, fmt.Sprintf("%s %s %s", finding.Severity, finding.Rule, finding.Description()))
 		matches = matches && strings.HasPrefix(got[i], want[i])
 		if finding.Severity == check.Refused {
 			refused++
 		}
 	}
-	if !matches || report.Refused != refused || report.Warnings != len(got)-refused {
+	if !matches || report.Refused != refused || report.Warnings != len(report.Findings)-refused {
 		t.Errorf("got %d refusals and %d warnings:\n%s\nwant:\n%s", report.Refused, report.Warnings, strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }
@@ -104,10 +104,9 @@ func TestSchemaAndAdmission(t *testing.T) {
 }
 
 func TestPatterns(t *testing.T) {
-	const deprecated = "warning admission Tenant oil: spec.namespaceOptions.requiredMetadata: is deprecated"
 	runAll(t,
-		when("anchored", tenant("namespaceOptions: {requiredMetadata: {labels: {env: '^(dev|prod)$', any: ''}}}"), deprecated),
-		when("half anchored", tenant("namespaceOptions: {requiredMetadata: {annotations: {a.b/env: '^dev|prod$'}}}"), deprecated,
+		when("anchored", tenant("namespaceOptions: {requiredMetadata: {labels: {env: '^(dev|prod)$', any: ''}}}")),
+		when("half anchored", tenant("namespaceOptions: {requiredMetadata: {annotations: {a.b/env: '^dev|prod$'}}}"),
 			`warning unanchored-pattern Tenant oil: spec.namespaceOptions.requiredMetadata.annotations[a.b/env]: "^dev|prod$" is not anchored`),
 		when("in an allow list", tenant("ingressOptions: {allowedHostnames: {allowedRegex: example.com}}"),
 			`warning admission Tenant oil: spec.ingressOptions.allowedHostnames.allowedRegex: "example.com" is not anchored`),
@@ -138,7 +137,7 @@ func TestGrants(t *testing.T) {
 func TestOwners(t *testing.T) {
 	const (
 		outside     = "warning outside-owner Tenant oil: spec.owners[0]: "
-		unconfirmed = "warning unconfirmed-owner Tenant oil: spec.owners[0]: "
+		unconfirmed = "note unconfirmed-owner Tenant oil: spec.owners[0]: "
 		robot       = "system:serviceaccount:ci:robot"
 	)
 	staff, alice := config("users: [{kind: Group, name: staff}]"), owner("User", "alice")
@@ -150,7 +149,7 @@ func TestOwners(t *testing.T) {
 		when("as anyone authenticated", config("users: [{kind: Group, name: 'system:authenticated'}]")+alice),
 		when("as an administrator", config("administrators: [{kind: User, name: alice}]")+alice),
 		when("through a TenantOwner", staff+tenantOwner("")+alice),
-		when("a TenantOwner that does not aggregate", staff+tenantOwner(", aggregate: false"), "warning unconfirmed-owner TenantOwner alice: spec: "),
+		when("a TenantOwner that does not aggregate", staff+tenantOwner(", aggregate: false"), "note unconfirmed-owner TenantOwner alice: spec: "),
 		when("perhaps through a group", staff+alice,
 			unconfirmed+`User "alice" is not declared a tenant user; it is one only if its credentials carry one of the groups staff`),
 		when("no group could do", config("users: [{kind: User, name: bob}]")+alice, outside+`User "alice" is not a tenant user`),
@@ -188,7 +187,7 @@ func TestRoles(t *testing.T) {
 func TestDuplicates(t *testing.T) {
 	account := func(metadata string) string { return object("v1", "ServiceAccount", metadata, "") }
 	runAll(t,
-		when("twice", tenant("")+tenant("cordoned: true"), "warning duplicate Tenant oil: is also defined at <stdin>:2;"),
+		when("twice", tenant("")+tenant("cordoned: true"), "warning duplicate Tenant oil: is defined differently at <stdin>:2,"),
 		when("with and without its namespace", account("name: a")+account("name: a, namespace: default"), "warning duplicate ServiceAccount default/a"),
 		when("in two namespaces", account("name: a")+account("name: a, namespace: other")),
 		when("of two kinds", tenant("")+namespace("name: oil")),
@@ -198,8 +197,7 @@ func TestDuplicates(t *testing.T) {
 
 func TestNamespacesAndTheirContent(t *testing.T) {
 	const (
-		refused    = `refused tenant-rules Namespace dev: `
-		deprecated = "warning admission Tenant oil: spec.namespaceOptions."
+		refused = `refused tenant-rules Namespace dev: `
 	)
 	dev, quota := namespace("name: dev, "+inOil), tenant("namespaceOptions: {quota: 1}")
 	promoted := object("v1", "ServiceAccount", "name: a, namespace: dev, labels: {owner.projectcapsule.dev/promote: 'true'}", "")
@@ -211,15 +209,15 @@ func TestNamespacesAndTheirContent(t *testing.T) {
 		when("without the prefix", dev+tenant("forceTenantPrefix: true"), refused+`metadata.name: tenant "oil": "dev" must start with the prefix "oil-"`),
 		when("protected", config("protectedNamespaceRegex: ^dev$")+tenant("")+dev, refused+`metadata.name: tenant "oil": "dev" is protected`),
 		when("under an invalid rule", config("protectedNamespaceRegex: (")+tenant("")+dev, "refused admission CapsuleConfiguration"),
-		when("without a required label", tenant("namespaceOptions: {requiredMetadata: {labels: {env: ''}}}")+dev, deprecated, refused+"metadata.labels[env]"),
+		when("without a required label", tenant("namespaceOptions: {requiredMetadata: {labels: {env: ''}}}")+dev, refused+"metadata.labels[env]"),
 		when("with a forbidden label", tenant("namespaceOptions: {forbiddenLabels: {denied: [a]}}")+namespace("name: dev, labels: {a: b, capsule.clastix.io/tenant: oil}"),
-			deprecated, `warning tenant-rules Namespace dev: metadata.labels[a]: tenant "oil" refuses this from a tenant user`),
+			`note tenant-rules Namespace dev: metadata.labels[a]: tenant "oil" refuses this from a tenant user`),
 		when("within the quota", quota+dev),
 		when("counted once", quota+dev+dev, "warning duplicate"),
 		when("past the quota", quota+namespace("name: first, "+inOil)+dev,
 			refused+`spec.namespaceOptions.quota: tenant "oil": the namespace quota is exceeded (namespaces: 1 of 1 in use`),
 		when("cordoned", tenant("cordoned: true")+dev+object("v1", "ConfigMap", "name: a, namespace: dev", ""),
-			"warning tenant-rules Namespace dev: ", "warning tenant-rules ConfigMap dev/a: "),
+			"warning tenant-rules ConfigMap dev/a: ", "note tenant-rules Namespace dev: "),
 		when("promotion that is on", config("allowServiceAccountPromotion: true")+tenant("permissions: {}")+dev+promoted),
 		when("promotion that is off", tenant("permissions: {}")+dev+promoted, "refused tenant-rules ServiceAccount dev/a: metadata.labels[owner.projectcapsule.dev/promote]"),
 	)

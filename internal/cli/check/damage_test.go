@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tenure-project/tenure/internal/cli/effects"
+
 	"github.com/tenure-project/tenure/internal/cli/check"
 	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/cli/query"
@@ -55,15 +57,15 @@ func TestADamagedObjectGetsAnAnswer(t *testing.T) {
 				t.Fatal(err)
 			}
 			text := string(snapshot.Encode(damage(random, fields)))
-			documents, err := manifests.Read([]string{"-"}, strings.NewReader(text))
+			input, err := manifests.Read(manifests.Paths{Files: []string{"-"}, Stdin: strings.NewReader(text)})
 			if err != nil {
 				continue
 			}
-			after := snapshot.FromManifests(slices.Concat(intact, check.ObjectsOf(documents)), options())
-			if report := check.Manifests(documents, after, check.Target{}); documents[0].Err() == nil {
-				query.Diff(before, after)
+			after := snapshot.FromManifests(slices.Concat(intact, input.Objects()), options())
+			if report := check.Manifests(input.Documents, after, check.Target{}); input.Documents[0].Err() == nil {
+				effects.Between(before, after, query.Diff(before, after))
 			} else if report.Refused == 0 {
-				t.Errorf("%s is not refused, despite %v", text, documents[0].Err())
+				t.Errorf("%s is not refused, despite %v", text, input.Documents[0].Err())
 			}
 		}
 	}

@@ -13,15 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/manifests"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/admit"
-	"github.com/tenure-project/tenure/internal/core/desired"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
 	"github.com/tenure-project/tenure/internal/core/quota"
@@ -37,41 +34,11 @@ type ledgerKey struct {
 	ref   string
 }
 
-// namespaceFor returns where a namespaced document goes if there is a target Tenant.
-func (t Target) namespaceFor(object client.Object) string {
-	return cmp.Or(object.GetNamespace(), t.Namespace, t.Tenant+"-new")
-}
-
-// Namespaces returns what must be applied with the documents, so that each has a namespace in the target Tenant.
-func (t Target) Namespaces(documents []manifests.Document, s *snapshot.Snapshot) (namespaces []client.Object) {
-	names := sets.New[string]()
-	for _, document := range documents {
-		if _, isNamespace := document.Object.(*corev1.Namespace); isNamespace {
-			names.Insert(document.Object.GetName())
-		} else if s.PlaceOf(document.Object).Namespace != "" {
-			names.Insert(t.namespaceFor(document.Object))
-		}
-	}
-	for _, name := range sets.List(names.Delete("")) {
-		namespace := snapshot.NewNamespace(name, t.Tenant)
-		if stored := s.Namespace(name); stored != nil {
-			namespace.Labels, namespace.Annotations = labels.Merge(namespace.Labels, stored.Labels), stored.Annotations
-		}
-		if s.TenantOf(name) == nil {
-			namespaces = append(namespaces, namespace)
-		}
-	}
-	return namespaces
-}
-
 // dryRun returns what admission says of creating a document. Those that are admitted fill the budgets, in their order.
 // No manifest says who will apply it. So without a target Tenant, a document is refused only if an administrator would
 // be denied, and a denial that only an owner would get is a warning.
 func (c *checker) dryRun(document manifests.Document) []Finding {
 	object, key := document.Object, c.PlaceOf(document.Object)
-	if key.Namespace != "" && c.target.Tenant != "" {
-		key.Namespace = c.target.namespaceFor(object)
-	}
 	tenant := c.TenantOf(key.Namespace)
 	if _, isNamespace := object.(*corev1.Namespace); isNamespace {
 		name := cmp.Or(object.GetLabels()[v1beta2.TenantLabel], c.target.Tenant)
@@ -81,8 +48,7 @@ func (c *checker) dryRun(document manifests.Document) []Finding {
 				"the Tenant %q is not in the input; unless the cluster has it, the Namespace is refused", name))}
 		}
 	} else if key.Namespace != "" && c.target.Tenant != "" && tenant != c.Tenant(c.target.Tenant) {
-		message := fmt.Sprintf("%q is not a namespace of the Tenant %q", key.Namespace, c.target.Tenant)
-		return []Finding{refusal(TenantRules, "metadata.namespace", message)}
+		return []Finding{c.outsideTarget(key.Namespace)}
 	}
 	if snapshot.IsGenerated(object) {
 		return nil
@@ -91,12 +57,12 @@ func (c *checker) dryRun(document manifests.Document) []Finding {
 	if err != nil {
 		return []Finding{refusal(Schema, "", err.Error())}
 	}
-	write.Caller = snapshot.Administrator
+	write.Caller, write.Old = snapshot.Administrator, c.storedVersion(key, &write)
 	if tenant != nil && c.target.Tenant != "" {
 		write.Caller = snapshot.Owner
 	}
 	decision := c.Admit(write)
-	findings := declarationFindings(document, c.knownKinds(decision.Findings))
+	findings := append(c.ownerRights(document, write.Resource), declarationFindings(c.knownKinds(decision.Findings))...)
 	// An invalid policy denies everything, and has a finding of its own.
 	if tenant != nil && len(tenant.Problems)+len(c.Configuration().Problems) > 0 {
 		return findings
@@ -104,18 +70,43 @@ func (c *checker) dryRun(document manifests.Document) []Finding {
 	c.reserve(decision.Result)
 	findings = append(findings, tenantFindings(decision)...)
 	if tenant != nil && c.target.Tenant == "" {
-		write.Caller = snapshot.Owner
-		for _, finding := range tenantFindings(c.Admit(write)) {
-			if slices.Contains(findings, finding) {
-				continue
-			}
-			if finding.Severity == Refused {
-				finding = warning(TenantRules, finding.Field, fmt.Sprintf("tenant %q refuses this from a tenant user: %s", tenant.Name, finding.detail))
-			}
-			findings = append(findings, finding)
-		}
+		findings = append(findings, c.asOwner(write, tenant, findings)...)
 	}
 	return findings
+}
+
+// asOwner returns what only a tenant user would hear. The Namespaces of a repository are usually applied by an administrator.
+func (c *checker) asOwner(write snapshot.Write, tenant *tenancy.Tenant, said []Finding) (findings []Finding) {
+	write.Caller = snapshot.Owner
+	for _, finding := range tenantFindings(c.Admit(write)) {
+		if slices.Contains(said, finding) {
+			continue
+		}
+		if finding.Severity == Refused {
+			finding = warning(TenantRules, finding.Field, fmt.Sprintf("tenant %q refuses this from a tenant user: %s", tenant.Name, finding.detail))
+		}
+		if write.Namespace == "" {
+			finding.Severity = Note
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+// storedVersion returns what the write replaces, if anything, and completes the write as an apply would.
+func (c *checker) storedVersion(key snapshot.Key, write *snapshot.Write) []byte {
+	stored := c.Previous(key)
+	if _, isNamespace := stored.(*corev1.Namespace); isNamespace || key.Kind == "Namespace" && c.target.existing.Has(key.Name) {
+		if stored == nil {
+			stored = &corev1.Namespace{ObjectMeta: *c.Namespace(key.Name)}
+		}
+		// Both are JSON objects.
+		write.New, _ = jsonpatch.MergePatch(snapshot.Encode(stored), write.New)
+	}
+	if stored == nil {
+		return nil
+	}
+	return snapshot.Encode(stored)
 }
 
 // writeOf returns a document as the webhook would get it: in its namespace, and with the API server's defaults.
@@ -139,7 +130,7 @@ func (c *checker) writeOf(document manifests.Document, namespace string, tenant 
 		object.SetUID(c.Tenant(object.GetName()).UID)
 	}
 	if pod, isPod := object.(*corev1.Pod); isPod {
-		defaultResources(pod, c.LimitRanges(namespace))
+		defaultResources(pod, snapshot.Among[*corev1.LimitRange](c.contents[namespace]))
 	}
 	if namespace == "" && tenant != nil {
 		object.SetLabels(labels.Merge(object.GetLabels(), snapshot.NewNamespace(object.GetName(), tenant.Name).Labels))
@@ -149,21 +140,6 @@ func (c *checker) writeOf(document manifests.Document, namespace string, tenant 
 		write.New, err = jsonpatch.MergePatch(write.New, patch)
 	}
 	return write, err
-}
-
-// defaultResources does what the API server's LimitRanger does before any webhook.
-func defaultResources(pod *corev1.Pod, ranges []*corev1.LimitRange) {
-	for _, limitRange := range ranges {
-		for _, limit := range limitRange.Spec.Limits {
-			for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-				for i := 0; limit.Type == corev1.LimitTypeContainer && i < len(containers); i++ {
-					resources := &containers[i].Resources
-					resources.Limits = desired.Overlaid(limit.Max, limit.Default, resources.Limits)
-					resources.Requests = desired.Overlaid(limit.Min, limit.Max, limit.Default, limit.DefaultRequest, resources.Requests)
-				}
-			}
-		}
-	}
 }
 
 // knownKinds makes a gap of a rule that names a group of which the manifests say nothing, since a cluster may well serve it.
@@ -206,17 +182,21 @@ func (c *checker) existingNamespaces(r budget.Reservation) []metav1.Object {
 	})
 }
 
-func declarationFindings(document manifests.Document, found tenancy.Findings) (findings []Finding) {
+func declarationFindings(found tenancy.Findings) (findings []Finding) {
 	for _, problem := range found.Problems {
 		finding := refusal(Admission, problem.Field, problem.ErrorBody())
 		if value, isText := problem.BadValue.(string); isText {
 			// A bad key is reported on its map.
-			finding.Line = document.LineOf(problem.Field + "[" + value + "]")
+			finding.pointer = problem.Field + "[" + value + "]"
 		}
 		findings = append(findings, finding)
 	}
 	for _, said := range found.Warnings {
-		findings = append(findings, warning(Admission, said.Field, said.Detail))
+		finding := warning(Admission, said.Field, said.Detail)
+		if said.Advice {
+			finding.Severity = Note
+		}
+		findings = append(findings, finding)
 	}
 	return findings
 }

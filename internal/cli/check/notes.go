@@ -19,10 +19,7 @@ import (
 
 // This file finds what isolation means for a cluster that was set up without it. Nothing here is wrong with any object.
 
-// Note is the severity of these findings, which are neither refusals nor warnings.
-const Note Severity = "note"
-
-// Their rules.
+// The rules of these notes.
 const (
 	Isolates           Rule = "isolates"
 	IsolationWaits     Rule = "isolation-waits"

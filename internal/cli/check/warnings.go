@@ -62,7 +62,12 @@ func (c *checker) outsideOwner(path string, owner v1beta2.Subject) []Finding {
 		return nil
 	}
 	say := func(rule Rule, format string, args ...any) []Finding {
-		return []Finding{warning(rule, path, fmt.Sprintf("%s %q ", owner.Kind, owner.Name)+fmt.Sprintf(format, args...))}
+		message := fmt.Sprintf("%s %q ", owner.Kind, owner.Name) + fmt.Sprintf(format, args...)
+		if rule == UnconfirmedOwner {
+			// That is how it is wherever an identity provider gives the groups.
+			return []Finding{note(rule, path, message)}
+		}
+		return []Finding{warning(rule, path, message)}
 	}
 	const consequence, undeclared = "so it cannot create namespaces in a Tenant", "is not declared a tenant user; "
 	ignored := slices.IndexFunc(caller.Groups, func(group string) bool {
@@ -190,7 +195,7 @@ func unanchored(path *field.Path, patterns map[string]string) []Finding {
 	var findings []Finding
 	for _, key := range slices.Sorted(maps.Keys(patterns)) {
 		var asAllowList policy.Compiler
-		asAllowList.AllowList(field.NewPath("spec"), &v1beta2.AllowList{AllowedRegex: patterns[key]})
+		asAllowList.WarnIfUnanchored(path, patterns[key], false)
 		for _, found := range asAllowList.Warnings {
 			findings = append(findings, warning(UnanchoredPattern, path.Key(key).String(), found.Detail))
 		}

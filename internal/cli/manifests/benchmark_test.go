@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/tenure-project/tenure/internal/cli/manifests"
 )
 
 const benchmarkTenant = `---
@@ -42,7 +40,7 @@ func BenchmarkReadTenants(b *testing.B) {
 			b.SetBytes(int64(text.Len()))
 			b.ReportAllocs()
 			for b.Loop() {
-				documents, err := manifests.Read([]string{"-"}, strings.NewReader(text.String()))
+				documents, err := read(text.String())
 				if err != nil || len(documents) != count || documents[count-1].Err() != nil {
 					b.Fatalf("read %d of %d Tenants, or an invalid one: %v", len(documents), count, err)
 				}

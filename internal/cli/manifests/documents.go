@@ -19,11 +19,18 @@ const kustomizeGroup = "kustomize.config.k8s.io"
 
 // readDocuments adds the objects of one file, and returns how many of its documents are manifests.
 // A document without a type is an error beside manifests, or if it looks like an object. Otherwise the file is not a manifest.
-func (r *reader) readDocuments(file string, text []byte) (int, error) {
+func (r *reader) readDocuments(file string, text []byte) (manifests int, _ error) {
 	documents, err := r.parser.parse(text)
-	if err != nil {
-		return 0, err
+	if err == nil {
+		manifests, err = r.addDocuments(file, documents)
 	}
+	if err != nil {
+		return 0, fmt.Errorf("%s:%w", file, err)
+	}
+	return manifests, nil
+}
+
+func (r *reader) addDocuments(file string, documents []parsed) (int, error) {
 	manifests := 0
 	var untyped error
 	for _, document := range documents {
@@ -32,6 +39,8 @@ func (r *reader) readDocuments(file string, text []byte) (int, error) {
 		metadata, _ := fields["metadata"].(object)
 		declared, line := typeOf(fields), document.firstLine()
 		switch {
+		case r.skipsEncrypted(file, fields):
+			manifests++
 		case document.value == nil, isToolConfiguration(declared, fields):
 		case hasType(fields):
 			manifests++
@@ -95,14 +104,19 @@ func (r *reader) add(document Document, fields object) error {
 	declared := typeOf(fields)
 	_, err := schema.ParseGroupVersion(declared.APIVersion)
 	if err != nil {
-		return errorAt(document.LineOf("apiVersion"), "apiVersion %q is not of the form group/version", declared.APIVersion)
+		return errorAt(document.lineOf("apiVersion"), "apiVersion %q is not of the form group/version", declared.APIVersion)
 	}
 	if isList(declared, fields) {
 		return r.addItems(document, declared, fields)
 	}
+	if r.skipsForeign(document.File, declared) {
+		return nil
+	}
 	document.Object, document.Problems = decode(declared.GroupVersionKind(), fields)
 	document.JSON, err = json.Marshal(fields)
-	r.documents = append(r.documents, document)
+	if !r.skipsUnsubstituted(document) {
+		r.Documents = append(r.Documents, document)
+	}
 	return err
 }
 
@@ -110,7 +124,7 @@ func (r *reader) addItems(list Document, declared metav1.TypeMeta, fields object
 	value, hasItems := fields["items"]
 	items, isArray := value.([]any)
 	if !hasItems || !isArray && value != nil {
-		return errorAt(list.LineOf("items"), "a %s needs a list of items", declared.Kind)
+		return errorAt(list.lineOf("items"), "a %s needs a list of items", declared.Kind)
 	}
 	for i, value := range items {
 		lines := list.lines().at(fmt.Sprintf("items[%d]", i))
@@ -122,7 +136,7 @@ func (r *reader) addItems(list Document, declared metav1.TypeMeta, fields object
 		if !hasType(item) {
 			return errorAt(lines.line, "%s", missingType(typeOf(item)))
 		}
-		if err := r.add(Document{File: list.File, Line: lines.line, lines: func() *lineTree { return lines }}, item); err != nil {
+		if err := r.add(Document{File: list.File, Root: list.Root, Line: lines.line, lines: func() *lineTree { return lines }}, item); err != nil {
 			return err
 		}
 	}

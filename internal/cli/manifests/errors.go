@@ -12,9 +12,13 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
-// errorAt returns an error at a line of the file being read. The caller puts the file's name before it.
+// lineError is a fault at a line of the file being read. The caller puts the file's name before it.
+type lineError string
+
+func (e lineError) Error() string { return string(e) }
+
 func errorAt(line int, format string, args ...any) error {
-	return fmt.Errorf("%d: %s", line, fmt.Sprintf(format, args...))
+	return lineError(fmt.Sprintf("%d: %s", line, fmt.Sprintf(format, args...)))
 }
 
 const missingSeparator = "; is a --- missing between two documents?"

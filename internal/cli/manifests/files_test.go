@@ -25,17 +25,16 @@ func TestPaths(t *testing.T) {
 		{"links", files{"d/a.yaml": namespace("a"), "d/loop": "-> .", "d/self": "-> self", "d/more": "-> ../e", "e/b.yaml": namespace("b")},
 			"d", "d/a.yaml d/more/b.yaml", ""},
 		{"other files", files{
-			"d/a.yaml":             namespace("a"),
-			"d/README.md":          namespace("readme"),
-			"d/a.yaml.orig":        namespace("backup"),
-			"d/.git/b.yaml":        namespace("hidden"),
-			"d/._a.yaml":           "\x00\x05",
-			"d/values.yaml":        "kind: Deployment\nreplicas: 2\n",
-			"d/Chart.yaml":         "apiVersion: v2\nname: tenants\n",
-			"d/kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [a.yaml]\n",
-			"d/kubeconfig.yaml":    "apiVersion: v1\nkind: Config\nclusters: []\n",
-			"d/patch.json":         `[{"op": "remove", "path": "/spec"}]`,
-			"d/empty.yaml":         "",
+			"d/a.yaml":          namespace("a"),
+			"d/README.md":       namespace("readme"),
+			"d/a.yaml.orig":     namespace("backup"),
+			"d/.git/b.yaml":     namespace("hidden"),
+			"d/._a.yaml":        "\x00\x05",
+			"d/values.yaml":     "kind: Deployment\nreplicas: 2\n",
+			"d/Chart.yaml":      "apiVersion: v2\nname: tenants\n",
+			"d/kubeconfig.yaml": "apiVersion: v1\nkind: Config\nclusters: []\n",
+			"d/patch.json":      `[{"op": "remove", "path": "/spec"}]`,
+			"d/empty.yaml":      "",
 		}, "d", "d/a.yaml", ""},
 		{"an empty folder", files{"d/.gitkeep": ""}, "d", "", ""},
 		{"an empty List", files{"d/a.yaml": "{apiVersion: v1, kind: List, items: []}"}, "d d/a.yaml", "", ""},
@@ -46,17 +45,19 @@ func TestPaths(t *testing.T) {
 		{"a named file without manifests", files{"values.yaml": "replicas: 2\n"}, "values.yaml", "", "values.yaml: no manifest found"},
 		{"a named file that is broken", files{"values.yaml": "a: 1\na: 2\n"}, "values.yaml", "", "values.yaml:2: duplicate key"},
 		{"a broken manifest in a folder", files{"d/a.yaml": namespace("a") + "spec: [\n"}, "d", "", "d/a.yaml:4: invalid YAML"},
-		{"any broken file in a folder", files{"d/a.yaml": namespace("a"), "d/b.yaml": "a: [\n"}, "d", "", "d/b.yaml:1: invalid YAML"},
+		{"another broken file in a folder", files{"d/a.yaml": namespace("a"), "d/b.yaml": "a: [\n"}, "d", "d/a.yaml", ""},
+		{"an alias bomb in a folder", files{"d/b.yaml": aliasBomb(20)}, "d", "", "d/b.yaml:1: aliases expand"},
+		{"an alias bomb in a kustomization", files{"d/b.yaml": aliasBomb(20), "d/kustomization.yaml": "resources: [b.yaml]"}, "d", "", "d/b.yaml:1: aliases expand"},
 		{"a built-in kind without metadata", files{"d/a.yaml": "{apiVersion: v1, kind: Pod, metdata: {}}"}, "d", "d/a.yaml", ""},
 		{"half a manifest in a folder", files{"d/a.yaml": "kind: Tenant\nspec: {}\n", "d/b.yaml": namespace("b")}, "d", "",
 			"d/a.yaml:1: the object of kind \"Tenant\" has no apiVersion"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			enter(t, test.files)
-			documents, err := manifests.Read(strings.Fields(test.paths), strings.NewReader(namespace("piped")))
+			input, err := manifests.Read(manifests.Paths{Files: strings.Fields(test.paths), Stdin: strings.NewReader(namespace("piped"))})
 			wantError(t, err, test.fault)
 			var got []string
-			for _, document := range documents {
+			for _, document := range input.Documents {
 				got = append(got, document.File)
 			}
 			if strings.Join(got, " ") != test.want {
@@ -118,6 +119,6 @@ func TestLimitOnAllFiles(t *testing.T) {
 	}
 	enter(t, files)
 	// The error names the last file, so those before it were within the limit.
-	_, err := manifests.Read([]string{"d", "one-more.yaml"}, nil)
+	_, err := manifests.Read(manifests.Paths{Files: []string{"d", "one-more.yaml"}})
 	wantError(t, err, "one-more.yaml: the files together are larger than the limit of 128 MiB")
 }

@@ -22,7 +22,8 @@ func namespace(name string) string {
 }
 
 func read(text string) ([]manifests.Document, error) {
-	return manifests.Read([]string{"-"}, strings.NewReader(text))
+	input, err := manifests.Read(manifests.Paths{Files: []string{"-"}, Stdin: strings.NewReader(text)})
+	return input.Documents, err
 }
 
 func readOne(t *testing.T, text string) manifests.Document {

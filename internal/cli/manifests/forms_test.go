@@ -200,7 +200,7 @@ spec:
 		"spec.owners[2]":         14,
 		"spec.ownership":         12,
 	} {
-		if got := document.LineOf(path); got != want {
+		if got := lineOf(document, path); got != want {
 			t.Errorf("%q is on line %d, want %d", path, got, want)
 		}
 	}
@@ -209,16 +209,21 @@ spec:
 	if err != nil {
 		t.Fatal(err)
 	}
-	if second := documents[1]; second.File != manifests.Stdin || second.Line != 3 || second.LineOf("spec.owners[0].name") != 7 {
+	if second := documents[1]; second.File != manifests.Stdin || second.Line != 3 || lineOf(second, "spec.owners[0].name") != 7 {
 		t.Errorf("the second JSON object is at %s:%d, its owner's name on line %d", second.File, second.Line,
-			second.LineOf("spec.owners[0].name"))
+			lineOf(second, "spec.owners[0].name"))
 	}
 
 	documents, err = read(crlf(oil + "---\n\n# A list\napiVersion: v1\nkind: List\nitems:\n- " + strings.ReplaceAll(gas, "\n", "\n  ")))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if item := documents[1]; item.Line != 15 || item.LineOf("spec.owners[0].name") != 22 {
-		t.Errorf("the item is on line %d, and its owner's name on line %d", item.Line, item.LineOf("spec.owners[0].name"))
+	if item := documents[1]; item.Line != 15 || lineOf(item, "spec.owners[0].name") != 22 {
+		t.Errorf("the item is on line %d, and its owner's name on line %d", item.Line, lineOf(item, "spec.owners[0].name"))
 	}
+}
+
+func lineOf(document manifests.Document, path string) int {
+	_, line := document.Locate(path)
+	return line
 }

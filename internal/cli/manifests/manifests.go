@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -34,11 +37,16 @@ type Document struct {
 	JSON []byte
 	File string
 	Line int
+	// Root is the folder of the kustomization that was rendered, relative to the one path that was named, or "".
+	Root string
 	// Problems are the reasons why the API server would reject the document, before any webhook sees it.
 	Problems []Problem
 
 	// lines is called only when a line is asked for, since it parses the document again.
 	lines func() *lineTree
+	// With Kustomize, rendered is the tree of the result, and patches are the files that may have changed it.
+	rendered func() *lineTree
+	patches  *[]sourceFile
 }
 
 // Problem is one error in a document.
@@ -63,27 +71,74 @@ func (d Document) Err() error {
 	var errs []error
 	for _, problem := range d.Problems {
 		kind := d.Object.GetObjectKind().GroupVersionKind().Kind
-		errs = append(errs, fmt.Errorf("%s:%d: %s %q: %s", d.File, d.LineOf(problem.Field), kind, d.Object.GetName(), problem))
+		file, line := d.Locate(problem.Field)
+		errs = append(errs, fmt.Errorf("%s:%d: %s %q: %s", file, line, kind, d.Object.GetName(), problem))
 	}
 	return errors.Join(errs...)
 }
 
-// LineOf returns the line of a field, or of the nearest enclosing one that is written down.
-func (d Document) LineOf(path string) int {
+// Locate returns the file and line of a field, or of the nearest enclosing one that is written down.
+func (d Document) Locate(path string) (file string, line int) {
+	if file, line, found := d.patched(path); found {
+		return file, line
+	}
+	return d.File, d.lineOf(path)
+}
+
+func (d Document) lineOf(path string) int {
 	if d.lines == nil {
 		return d.Line
 	}
 	return d.lines().at(path).line
 }
 
-// Read returns the objects in files, in folders and their subfolders, and for "-" in stdin.
-// It fails on what cannot be read at all. An object that merely is invalid comes with an Err.
-func Read(paths []string, stdin io.Reader) ([]Document, error) {
-	r := reader{stdin: stdin, manifestsIn: map[string]int{}, parser: parser{names: map[string]string{}}}
-	for _, path := range paths {
-		if err := r.readPath(path); err != nil {
-			return nil, err
+// Input is what Read has found.
+type Input struct {
+	Documents []Document
+	// Notes name what was skipped and bears on no answer. Gaps name what was skipped and may.
+	Notes, Gaps []string
+}
+
+// Objects returns those of the documents, whatever their problems.
+func (in Input) Objects() []client.Object {
+	objects := make([]client.Object, len(in.Documents))
+	for i, document := range in.Documents {
+		objects[i] = document.Object
+	}
+	return objects
+}
+
+// Paths say what to read.
+type Paths struct {
+	// Files are files, folders, and "-" for Stdin. Each of the Kustomizations is a folder that must have one.
+	Files, Kustomizations []string
+	// Exclude has patterns for what to leave out of folders and kustomizations.
+	Exclude []string
+	Stdin   io.Reader
+}
+
+// Read fails on what cannot be read at all. An object that merely is invalid comes with an Err.
+func Read(paths Paths) (Input, error) {
+	r := reader{
+		stdin: paths.Stdin, excluded: compileExclusions(paths.Exclude), manifestsIn: map[string]int{}, rendered: sets.New[string](),
+		parser: parser{names: map[string]string{}},
+	}
+	for _, folder := range paths.Kustomizations {
+		if kustomizationIn(folder) == "" {
+			return Input{}, fmt.Errorf("%s: not a folder with a kustomization.yaml", folder)
 		}
 	}
-	return r.documents, nil
+	all := slices.Concat(paths.Files, paths.Kustomizations)
+	for _, named := range all {
+		before := len(r.Documents)
+		if err := r.readPath(named); err != nil {
+			return Input{}, err
+		}
+		for i := before; i < len(r.Documents) && len(all) > 1; i++ {
+			if document := &r.Documents[i]; document.Root != "" {
+				document.Root = filepath.Join(named, document.Root)
+			}
+		}
+	}
+	return r.Input, nil
 }

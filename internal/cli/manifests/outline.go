@@ -90,9 +90,9 @@ func (p *parser) check(s source, root *yaml.Node) error {
 	}
 	switch whole := measure(root, nil); {
 	case p.aliasBytes > MaxAliasBytes:
-		return errorAt(s.firstLine(), "aliases expand to more than the limit of %d MiB", MaxAliasBytes>>20)
+		return fmt.Errorf("%d: aliases expand to more than the limit of %d MiB", s.firstLine(), MaxAliasBytes>>20)
 	case whole.depth > MaxDepth:
-		return errorAt(s.firstLine(), "the document is nested deeper than the limit of %d levels", MaxDepth)
+		return fmt.Errorf("%d: the document is nested deeper than the limit of %d levels", s.firstLine(), MaxDepth)
 	}
 	return repeated
 }
@@ -122,6 +122,9 @@ type lineTree struct {
 	// line is 0 for a node that is only the first part of a key with dots.
 	line     int
 	children map[string]*lineTree
+	// value is that of a scalar. present is set in a result of at, if the field is written down.
+	value   string
+	present bool
 }
 
 // segments splits a path such as spec.owners[0].labels[a.b/c]. A key with dots gives several.
@@ -139,6 +142,8 @@ func (s source) lines() *lineTree {
 
 func (t *lineTree) add(node *yaml.Node, offset int) {
 	switch node.Kind {
+	case yaml.ScalarNode:
+		t.value = node.Value
 	case yaml.AliasNode:
 		t.add(node.Alias, offset)
 	case yaml.SequenceNode:
@@ -185,5 +190,5 @@ func (t *lineTree) at(path string) *lineTree {
 		}
 		line = cmp.Or(t.line, line)
 	}
-	return &lineTree{line: line, children: t.children}
+	return &lineTree{line: line, children: t.children, value: t.value, present: true}
 }

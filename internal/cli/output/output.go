@@ -129,6 +129,26 @@ func (t *Table) Text() string {
 	return text.String()
 }
 
+// maxMarkdownBytes leaves room for the rest of a comment, of which GitHub takes 65,536 characters.
+const maxMarkdownBytes = 20_000
+
+// Markdown puts every cell but the first in a code span, and counts the rows that do not fit in a comment. It is "" without rows.
+func (t *Table) Markdown() string {
+	if len(t.Rows) == 0 {
+		return ""
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n| %s |\n|%s\n", strings.Join(t.Header, " | "), strings.Repeat(" --- |", len(t.Header)))
+	for i, row := range t.Rows {
+		if text.Len() > maxMarkdownBytes {
+			fmt.Fprintf(&text, "\nAnd %d more, which the other formats list.\n", len(t.Rows)-i)
+			break
+		}
+		fmt.Fprintf(&text, "| %s | %s |\n", row[0], strings.Join(mapCells(row[1:], Code), " | "))
+	}
+	return text.String()
+}
+
 // CSV puts an apostrophe before each cell that a spreadsheet would take for a formula.
 func (t *Table) CSV() string {
 	records := [][]string{t.Header}

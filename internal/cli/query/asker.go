@@ -88,9 +88,14 @@ func bindingName(binding access.Binding) string {
 	return rbacName("RoleBinding", binding.NamespacedName)
 }
 
+// DescribeBinding names a binding with its role.
+func DescribeBinding(binding access.Binding) string {
+	return bindingName(binding) + " gives " + roleName(binding.Role)
+}
+
 // through names a binding with its role and, if the manager made it, the declaration behind it.
 func (a *asker) through(binding access.Binding) string {
-	text := bindingName(binding) + " gives " + roleName(binding.Role)
+	text := DescribeBinding(binding)
 	tenant := a.TenantOf(binding.Namespace)
 	if by, replicated := replicationOf(a.Snapshot, a.StoredBinding(binding.NamespacedName)); replicated {
 		return text + ", by " + by
@@ -100,7 +105,7 @@ func (a *asker) through(binding access.Binding) string {
 	}
 	if a.holders[tenant.Name] == nil {
 		a.holders[tenant.Name] = map[v1beta2.Subject][]RoleHolder{}
-		for _, held := range holdersOf(a.Snapshot, tenant) {
+		for _, held := range holdersOf(a.Snapshot, tenant, false) {
 			a.holders[tenant.Name][held.Subject] = append(a.holders[tenant.Name][held.Subject], held)
 		}
 	}
@@ -144,7 +149,7 @@ func (a *asker) admit(caller tenancy.Caller, namespace string) *admit.Result {
 		name, place = namespace, ""
 	}
 	switch {
-	case !slices.Contains(writeVerbs, a.Verb):
+	case !slices.Contains(writeVerbs, a.Verb), a.Path != "":
 		return &admit.Result{}
 	// A server-side apply creates what is absent.
 	case a.aboutNamespaces() && (!a.aboutOne() || a.Absent && a.Verb == "patch"):

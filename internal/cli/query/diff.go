@@ -22,6 +22,9 @@ type Fact struct {
 	Access string `json:"access"`
 }
 
+// IsOwnership reports whether the fact is that its subject owns its Tenant.
+func (f Fact) IsOwnership() bool { return f.Kind == standingKind && f.Access == ownership }
+
 // The kinds of fact.
 const (
 	standingKind  = "standing"

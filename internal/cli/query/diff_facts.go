@@ -79,7 +79,7 @@ func (s side) collectTenant(tenant *tenancy.Tenant) {
 	for _, owner := range s.Owners(tenant.Name) {
 		s.addStanding(owner.Subject, tenant.Name, ownership, "")
 	}
-	for _, held := range holdersOf(s.Snapshot, tenant) {
+	for _, held := range holdersOf(s.Snapshot, tenant, false) {
 		for _, source := range held.Sources {
 			if !source.selected {
 				s.addRole(roleScope{Subject: held.Subject, Tenant: tenant.Name}, roleKey{Name: held.Role}, source.Declaration)
@@ -87,7 +87,7 @@ func (s side) collectTenant(tenant *tenancy.Tenant) {
 		}
 	}
 	s.collectSelectedRoles(tenant)
-	for _, namespace := range slices.DeleteFunc(s.Members(tenant), snapshot.IsPlaceholder) {
+	for _, namespace := range realMembers(s.Snapshot, tenant) {
 		fact := Fact{Tenant: tenant.Name, Kind: namespaceKind, Access: "the Tenant's roles in the namespace " + namespace}
 		s.facts[fact] = "Namespace/" + namespace
 	}

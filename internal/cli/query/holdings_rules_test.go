@@ -23,7 +23,7 @@ func TestRulesGiveRoles(t *testing.T) {
 	}, "\n---\n")), snapshot.Options{})
 
 	var got []string
-	for _, held := range query.ListHoldings(w, "oil", nil).Roles {
+	for _, held := range query.ListHoldings(w, query.Selection{Tenant: "oil"}).Roles {
 		got = append(got, fmt.Sprint(held.Role, " ", held.Subject, held.Sources))
 	}
 	for _, binding := range w.BindingsOf(v1beta2.Subject{Kind: v1beta2.GroupOwner, Name: "auditors"}) {

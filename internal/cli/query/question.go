@@ -38,6 +38,8 @@ type Question struct {
 	Verb              string
 	Resource          metav1.APIResource
 	Subresource, Name string
+	// Path is set in place of the Resource, for a URL such as /healthz.
+	Path string
 	// Namespace and Tenant exclude each other. With neither, the question is about the whole cluster.
 	Namespace, Tenant string
 
@@ -63,7 +65,7 @@ func (q Question) placed() bool {
 }
 
 func (q Question) request() access.Request {
-	request := access.Request{Verb: q.Verb, Resource: q.resource().GroupResource(), Name: q.Name}
+	request := access.Request{Verb: q.Verb, Resource: q.resource().GroupResource(), Name: q.Name, Path: q.Path}
 	if q.Subresource != "" {
 		request.Resource.Resource += "/" + q.Subresource
 	} else if q.Verb == "create" || q.Verb == "deletecollection" {
@@ -94,6 +96,9 @@ func inScope(scope []string, namespace string) bool {
 
 // String is a phrase such as `get secrets "db" in oil-production`.
 func (q Question) String() string {
+	if q.Path != "" {
+		return q.Verb + " " + q.Path
+	}
 	text := q.Verb + " " + strings.TrimSuffix(q.resource().GroupResource().String()+"/"+q.Subresource, "/")
 	if q.Name != "" {
 		text += fmt.Sprintf(" %q", q.Name)
@@ -140,13 +145,14 @@ var (
 func (q Question) Notes(s *snapshot.Snapshot) (notes []string) {
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	switch {
+	case q.Path != "":
 	case !slices.Contains(Verbs, q.Verb):
 		note("%q is no verb of Kubernetes, so only a role that names it or has * allows it", q.Verb)
 	case q.Subresource == "" && slices.Contains(requestVerbs, q.Verb) && !slices.Contains(q.Resource.Verbs, q.Verb):
 		note("the API server serves no %s of %s, whoever is allowed to", q.Verb, q.Resource.Name)
 	}
 	if q.Subresource != "" && !slices.Contains(subresources, q.Subresource) {
-		note("%q is taken for a subresource; the name of an object follows after a space", q.Subresource)
+		note("%q is no subresource that Kubernetes itself has", q.Subresource)
 	}
 	switch {
 	case q.Namespace == "":

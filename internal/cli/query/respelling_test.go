@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tenure-project/tenure/internal/cli/effects"
+
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -214,8 +216,13 @@ func TestRespellingIsNoChange(t *testing.T) {
 				continue
 			}
 			applied[name]++
-			if changes := lines(query.Diff(before, snapshot.FromManifests(scenario.Read(t, respelled), optionsOf(seed)))); len(changes) > 0 {
-				t.Errorf("seed %d, %s:\n%s", seed, name, strings.Join(changes, "\n"))
+			after := snapshot.FromManifests(scenario.Read(t, respelled), optionsOf(seed))
+			var others []effects.Effect
+			if name == "all at once" {
+				others = effects.Between(before, after, query.Difference{})
+			}
+			if changes := lines(query.Diff(before, after)); len(changes)+len(others) > 0 {
+				t.Errorf("seed %d, %s:\n%s\n%v", seed, name, strings.Join(changes, "\n"), others)
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/admit"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -72,8 +72,8 @@ func (s *Snapshot) mutate(write Write) (*admit.Result, []byte) {
 	return result, mutated
 }
 
-// mutated returns an object as admission would complete it. It is taken to be new, unless it replaces a TenantResource.
-func (s *Snapshot) mutated(caller tenancy.Caller, replaced *v1beta2.TenantResource, object client.Object) client.Object {
+// mutated returns an object as admission would complete it. replaced is nil if it is new.
+func (s *Snapshot) mutated(caller tenancy.Caller, replaced, object client.Object) client.Object {
 	resource, _ := s.Resources.Find(served.ByKind(KeyOf(object).GroupKind))
 	write := Write{Caller: caller, Resource: resource, Namespace: object.GetNamespace(), New: Encode(object)}
 	if replaced != nil {
@@ -135,8 +135,7 @@ func (s *Snapshot) Counted(scope budget.Scope, targets []budget.Target) (objects
 		return objects
 	}
 	if s.cluster != nil {
-		// This reads what the manager would.
-		objects, err := ledger.NewStore(s.cluster.client, model.ManagerSettings{}).Objects(s.cluster.ctx, scope, targets)
+		objects, err := s.countedInCluster(scope, targets)
 		if err != nil {
 			s.AddGap("the usage of a quota is unknown: %v", err)
 		}
@@ -154,4 +153,31 @@ func (s *Snapshot) Counted(scope budget.Scope, targets []budget.Target) (objects
 		}
 	}
 	return objects
+}
+
+// countedInCluster reads what the manager would. Once manifests are applied, the cluster no longer knows which namespaces are in scope.
+func (s *Snapshot) countedInCluster(scope budget.Scope, targets []budget.Target) (objects []metav1.Object, _ error) {
+	store := ledger.NewStore(s.cluster.client, model.ManagerSettings{})
+	if s.Live {
+		return store.Objects(s.cluster.ctx, scope, targets)
+	}
+	for _, target := range targets {
+		key := fmt.Sprint(served.NameOf(target.APIResource), target.Form)
+		if s.cluster.counted[key] == nil {
+			all, err := store.Objects(s.cluster.ctx, budget.Scope{Everywhere: true}, []budget.Target{target})
+			if err != nil {
+				return nil, err
+			}
+			s.cluster.counted[key] = map[string][]metav1.Object{}
+			for _, object := range all {
+				s.cluster.counted[key][object.GetNamespace()] = append(s.cluster.counted[key][object.GetNamespace()], object)
+			}
+		}
+		for namespace, inside := range s.cluster.counted[key] {
+			if scope.Covers(s.Namespace(namespace)) {
+				objects = append(objects, inside...)
+			}
+		}
+	}
+	return objects, nil
 }

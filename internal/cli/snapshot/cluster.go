@@ -165,6 +165,8 @@ type connection struct {
 	served served.Resources
 	// namespaces are tried where a kind cannot be read across all.
 	namespaces []string
+	// counted has the objects that budgets measure, by their resource and then by namespace.
+	counted map[string]map[string][]metav1.Object
 }
 
 func connect(ctx context.Context, config *rest.Config, namespaces ...string) (*connection, error) {
@@ -174,7 +176,9 @@ func connect(ctx context.Context, config *rest.Config, namespaces ...string) (*c
 		return nil, err
 	}
 	resources, err := discovery.Discover(groups, nil)
-	return &connection{ctx: ctx, client: objects, served: resources, namespaces: namespaces}, err
+	return &connection{
+		ctx: ctx, client: objects, served: resources, namespaces: namespaces, counted: map[string]map[string][]metav1.Object{},
+	}, err
 }
 
 // read lists a kind as far as it may, and says in the gap if that is not all.

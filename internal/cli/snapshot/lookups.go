@@ -23,6 +23,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/admit"
+	"github.com/tenure-project/tenure/internal/core/desired"
 	"github.com/tenure-project/tenure/internal/core/hostname"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -171,8 +172,8 @@ func (s *Snapshot) Find(resource metav1.APIResource, namespace, name string) (ob
 	return object, err == nil
 }
 
-// Fetch adds the cluster's version of each cluster-scoped object that was not read with the rest, so that a change of
-// its labels shows.
+// Fetch prepares a live snapshot for With. It adds the objects that limit namespaces, and the cluster's version of each given
+// cluster-scoped object that was not read with the rest, so that a change of its labels shows.
 func (s *Snapshot) Fetch(objects []client.Object) {
 	for _, object := range objects {
 		resource, isServed := s.Resources.Find(served.ByKind(KeyOf(object).GroupKind))
@@ -183,4 +184,19 @@ func (s *Snapshot) Fetch(objects []client.Object) {
 			s.Objects = append(s.Objects, stored)
 		}
 	}
+	for _, kind := range desired.Limits {
+		limits, _ := s.Read(kind.New())
+		s.Objects = append(s.Objects, slices.DeleteFunc(limits, func(object client.Object) bool {
+			// These follow from a shared quota or a pool.
+			return object.GetLabels()[v1beta2.GlobalResourceQuotaLabel]+object.GetLabels()[v1beta2.PoolLabel] != ""
+		})...)
+	}
+}
+
+// Previous returns an object as the cluster had it before any manifest was applied, or nil. It knows those of model.Kinds.
+func (s *Snapshot) Previous(key Key) client.Object {
+	if s.origin == nil {
+		return nil
+	}
+	return s.origin.get(key)
 }

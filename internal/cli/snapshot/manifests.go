@@ -46,6 +46,7 @@ func (s *Snapshot) With(objects []client.Object) *Snapshot {
 	// A manifest has no status, and so none of the recorded settings.
 	next := newSnapshot(withRecordedSettings(s.Objects, all), s.options, s.cluster, s.unread)
 	next.Resources = resourcesOf(s.Resources.All(), objects)
+	next.origin = cmp.Or(s.origin, s)
 	next.need(isReplication)
 	next.Gaps, next.trackers = append(next.Gaps, s.Gaps...), maps.Clone(s.trackers)
 	next.build(s.declared(objects), objects)
@@ -130,9 +131,7 @@ func (s *Snapshot) build(stored, applied []client.Object) {
 		case IsGenerated(object) && (key.Namespace == "" || s.TenantOf(key.Namespace) != nil):
 			// A saved copy of a cluster has these. The manager would prune those that are no longer wanted.
 		case fresh.Has(key):
-			// The author of a TenantResource depends on what the write changes.
-			replaced, _ := before[key].(*v1beta2.TenantResource)
-			s.put(s.mutated(Administrator, replaced, object))
+			s.put(s.mutated(Administrator, before[key], object))
 		default:
 			s.put(object)
 		}
@@ -170,6 +169,10 @@ func asApplied(object, stored client.Object) {
 	}
 	if namespace, is := object.(*corev1.Namespace); is {
 		namespace.OwnerReferences, namespace.Spec.Finalizers = nil, nil
+		if stored != nil {
+			// Other controllers write annotations, and an apply leaves those.
+			namespace.Annotations = labels.Merge(stored.GetAnnotations(), namespace.Annotations)
+		}
 		delete(namespace.Annotations, v1beta2.TenantUIDAnnotation)
 		if stored != nil && stored.GetLabels()[v1beta2.TenantLabel] == namespace.Labels[v1beta2.TenantLabel] {
 			tenancy.CopyIsolation(MetadataOf(stored), &namespace.ObjectMeta)

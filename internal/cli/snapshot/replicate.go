@@ -29,19 +29,23 @@ import (
 
 // replicate carries out the plan of every replication, global ones first, and reports whether that changed any object.
 func (s *Snapshot) replicate() (changed bool) {
-	all := slices.Concat(s.ofKind(ownKind(replication.GlobalKind)), s.ofKind(ownKind(replication.LocalKind)))
+	all := s.Replications()
 	if len(all) == 0 {
 		return false
 	}
-	tenants, inventories := s.replicationTenants(), map[string][]v1beta2.ProcessedItem{}
+	var tenants []replication.Tenant
+	for _, name := range s.TenantNames() {
+		tenants = append(tenants, s.replicationTenant(s.Tenant(name)))
+	}
+	inventories := map[string][]v1beta2.ProcessedItem{}
 	for _, trackers := range s.trackers {
 		for _, r := range trackers {
 			inventories[r.String()] = r.Status.ProcessedItems
 		}
 	}
 	clear(s.trackers)
-	for _, object := range all {
-		r := replication.Of(clone(object))
+	for _, r := range all {
+		r.Status = r.Status.DeepCopy()
 		r.Status.ProcessedItems = inventories[r.String()]
 		settings := ptr.Deref(s.Configuration().Spec.Impersonation, v1beta2.ImpersonationConfiguration{})
 		identity, err := r.Identity(settings, s.OwnersIn(r.Namespace))
@@ -52,10 +56,8 @@ func (s *Snapshot) replicate() (changed bool) {
 		case err != nil:
 			s.AddGap("the %s could not be evaluated: %v", r, err)
 		default:
-			job := &replicationJob{
-				Snapshot: s, subject: r, caller: tenancy.Caller{Name: identity.Username, Groups: identity.Groups},
-				kinds: map[schema.GroupVersionResource]schema.GroupVersionKind{},
-			}
+			job := s.newJob(r)
+			job.caller = tenancy.Caller{Name: identity.Username, Groups: identity.Groups}
 			r.Status.ServiceAccount = identity.Account
 			changed = job.run(tenants) || changed
 		}
@@ -64,20 +66,21 @@ func (s *Snapshot) replicate() (changed bool) {
 	return changed
 }
 
-// replicationTenants returns every Tenant with the part of its status that templates are likely to read.
-func (s *Snapshot) replicationTenants() (tenants []replication.Tenant) {
-	for _, object := range Stored[*v1beta2.Tenant](s) {
-		tenant := replication.Tenant{Tenant: clone(object)}
-		tenant.Status.Owners, tenant.Status.Namespaces = nil, s.Members(s.Tenant(object.Name))
-		for _, owner := range s.Owners(object.Name) {
-			tenant.Status.Owners = append(tenant.Status.Owners, owner.Owner)
-		}
-		for _, name := range tenant.Status.Namespaces {
-			tenant.Namespaces = append(tenant.Namespaces, corev1.Namespace{ObjectMeta: *s.Namespace(name)})
-		}
-		tenants = append(tenants, tenant)
+// replicationTenant has the part of the status that templates are likely to read.
+func (s *Snapshot) replicationTenant(compiled *tenancy.Tenant) replication.Tenant {
+	tenant := replication.Tenant{Tenant: clone(compiled.Object())}
+	tenant.Status.Owners, tenant.Status.Namespaces = nil, s.Members(compiled)
+	for _, owner := range s.Owners(tenant.Name) {
+		tenant.Status.Owners = append(tenant.Status.Owners, owner.Owner)
 	}
-	return tenants
+	for _, name := range tenant.Status.Namespaces {
+		tenant.Namespaces = append(tenant.Namespaces, corev1.Namespace{ObjectMeta: *s.Namespace(name)})
+	}
+	return tenant
+}
+
+func (s *Snapshot) newJob(r replication.Replication) *replicationJob {
+	return &replicationJob{Snapshot: s, subject: r, kinds: map[schema.GroupVersionResource]schema.GroupVersionKind{}}
 }
 
 // replicationJob is one replication at work. It is the replication.Cluster of its plan.
@@ -132,6 +135,7 @@ func (j *replicationJob) run(tenants []replication.Tenant) (changed bool) {
 		object, err := j.apply(task)
 		if err == nil {
 			changed = j.put(object) || changed
+			j.written[task.Key] = Content{By: r, Manifest: manifestOf(task)}
 			inventory = append(inventory, task.Items()...)
 		} else if !j.failed {
 			j.failed, j.Assumptions = true, append(j.Assumptions, fmt.Sprintf("the %s cannot write the %s: %v", r, task.Key, err))

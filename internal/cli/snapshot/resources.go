@@ -147,3 +147,17 @@ func (b Builtin) objects() []client.Object {
 	}
 	return objects
 }
+
+// IsKubernetes reports whether every cluster serves a resource by itself.
+func IsKubernetes(resource metav1.APIResource) bool {
+	inGroup := func(known metav1.APIResource) bool { return known.Group == resource.Group }
+	return slices.ContainsFunc(builtin().Resources, inGroup) && (!strings.Contains(resource.Group, ".") || strings.HasSuffix(resource.Group, ".k8s.io"))
+}
+
+// AddResources adds those of the CRDs among the objects.
+func (s *Snapshot) AddResources(objects []client.Object) {
+	s.Resources = resourcesOf(s.Resources.All(), slices.DeleteFunc(slices.Clone(objects), func(object client.Object) bool {
+		_, defines := object.(*apiextensionsv1.CustomResourceDefinition)
+		return !defines
+	}))
+}

@@ -49,10 +49,13 @@ type Snapshot struct {
 	stored map[schema.GroupKind]map[types.NamespacedName]client.Object
 	// trackers has the replications whose inventories list each object.
 	trackers map[Key][]replication.Replication
+	// written has what the replications have made of each object.
+	written map[Key]Content
 	// unread says why some objects of a kind are missing. That is a gap once an answer needs the kind.
 	unread map[*model.Kind]string
-	// cluster is nil for manifests.
+	// cluster is nil for manifests. origin is the live snapshot that manifests were laid over, if any.
 	cluster *connection
+	origin  *Snapshot
 
 	// hostnames reads those of the cluster, when first asked.
 	hostnames func() []hostname.Use
@@ -65,7 +68,7 @@ type Snapshot struct {
 // newSnapshot returns one whose model has only the active configuration among the objects.
 func newSnapshot(objects []client.Object, options Options, from *connection, unread map[*model.Kind]string) *Snapshot {
 	s := &Snapshot{
-		Objects: objects, options: options, cluster: from, unread: unread, fetched: map[Key]client.Object{},
+		Objects: objects, options: options, cluster: from, unread: unread, fetched: map[Key]client.Object{}, written: map[Key]Content{},
 		stored: map[schema.GroupKind]map[types.NamespacedName]client.Object{}, trackers: map[Key][]replication.Replication{},
 	}
 	s.hostnames = sync.OnceValue(s.readHostnames)

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -126,12 +125,6 @@ func IsGenerated(object client.Object) bool {
 	return managed && slices.ContainsFunc(desired.Kinds, func(kind *desired.Kind) bool {
 		return kind.Name == KeyOf(object).Kind && labels[kind.Label] != ""
 	})
-}
-
-// LimitRanges returns those of a namespace.
-func (s *Snapshot) LimitRanges(namespace string) []*corev1.LimitRange {
-	ranges := All[*corev1.LimitRange](s.ofKind(schema.GroupKind{Kind: desired.LimitRange.Name}))
-	return slices.DeleteFunc(ranges, func(limits *corev1.LimitRange) bool { return limits.Namespace != namespace })
 }
 
 func clone[T client.Object](object T) T { return object.DeepCopyObject().(T) }

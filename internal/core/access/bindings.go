@@ -170,3 +170,13 @@ func sampleOf(rule rbacv1.PolicyRule) Request {
 	}
 	return sample
 }
+
+// NamesVerb reports whether any role spells out a verb.
+func (m *Model) NamesVerb(verb string) bool {
+	for _, known := range m.rbac.roles {
+		if slices.ContainsFunc(known.rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Verbs, verb) }) {
+			return true
+		}
+	}
+	return false
+}

@@ -21,6 +21,8 @@ type Request struct {
 	Verb     string
 	Resource schema.GroupResource
 	Name     string
+	// Path is set in place of the Resource, for a URL such as /healthz.
+	Path string
 }
 
 // rbac mirrors the cluster's roles and bindings. Cluster-wide ones have the namespace "".
@@ -177,6 +179,9 @@ func (m *Model) RoleAllows(name types.NamespacedName, request Request) bool {
 	}
 	if request.Name != "" {
 		wanted.ResourceNames = []string{request.Name}
+	}
+	if request.Path != "" {
+		wanted = rbacv1.PolicyRule{Verbs: wanted.Verbs, NonResourceURLs: []string{request.Path}}
 	}
 	covered, _ := rbacvalidation.Covers(m.RoleRules(name), []rbacv1.PolicyRule{wanted})
 	return covered

@@ -82,7 +82,7 @@ func TestAnInvalidSpecIsDeniedWithEveryFieldNamed(t *testing.T) {
 	}
 }
 
-func TestEachDeprecatedFieldDrawsOneWarning(t *testing.T) {
+func TestOnlyDeprecatedFieldsDrawAWarning(t *testing.T) {
 	for name, c := range map[string]struct {
 		object string
 		fields []string
@@ -92,13 +92,13 @@ func TestEachDeprecatedFieldDrawsOneWarning(t *testing.T) {
 				runtimeClasses: {allowed: [a]}, storageClasses: {allowed: [a]}, deviceClasses: {allowed: [a]}, ingressOptions: {},
 				gatewayOptions: {}, serviceOptions: {}, podOptions: {}, resourceQuotas: {items: [{}]}, limitRanges: {items: [{limits: []}]},
 				networkPolicies: {items: [{podSelector: {}}]}, rules: [{}]`),
-			[]string{"containerRegistries", "serviceOptions", "podOptions", "limitRanges", "networkPolicies", "resourceQuotas"},
+			nil,
 		},
 		"namespace options": {
 			tenant(`namespaceOptions: {
 				additionalMetadata: {}, additionalMetadataList: [{}], requiredMetadata: {}, forbiddenLabels: {},
 				forbiddenAnnotations: {}}`),
-			[]string{"additionalMetadata", "additionalMetadataList", "requiredMetadata", "forbiddenLabels", "forbiddenAnnotations"},
+			nil,
 		},
 		"the configuration": {
 			configuration(`userNames: [a], userGroups: [b], nodeMetadata: {forbiddenLabels: {denied: [a]}}`),

@@ -23,14 +23,15 @@ func LimitRanges(tenant *tenancy.Tenant) []Object {
 	for i, item := range ptr.Deref(tenant.Spec.LimitRanges, v1beta2.LimitRanges{}).Items {
 		object := &corev1.LimitRange{ObjectMeta: itemMetadata(tenant, LimitRange, i), Spec: *item.DeepCopy()}
 		for j := range object.Spec.Limits {
-			defaultLimit(&object.Spec.Limits[j])
+			object.Spec.Limits[j] = DefaultedLimit(object.Spec.Limits[j])
 		}
 		objects = append(objects, object)
 	}
 	return objects
 }
 
-func defaultLimit(limit *corev1.LimitRangeItem) {
+// DefaultedLimit returns an item as the API server stores it.
+func DefaultedLimit(limit corev1.LimitRangeItem) corev1.LimitRangeItem {
 	if limit.Type == corev1.LimitTypeContainer {
 		limit.Default = Overlaid(limit.Max, limit.Default)
 		limit.DefaultRequest = Overlaid(limit.Min, limit.Default, limit.DefaultRequest)
@@ -38,6 +39,7 @@ func defaultLimit(limit *corev1.LimitRangeItem) {
 	for _, list := range []*corev1.ResourceList{&limit.Max, &limit.Min, &limit.Default, &limit.DefaultRequest, &limit.MaxLimitRequestRatio} {
 		*list = rounded(*list)
 	}
+	return limit
 }
 
 // NetworkPolicies returns the NetworkPolicies of each of a Tenant's namespaces.

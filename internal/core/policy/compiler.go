@@ -153,15 +153,34 @@ func describeSelector(selector *metav1.LabelSelector) string {
 	return strings.TrimPrefix(strings.Join(terms, ","), ",")
 }
 
-// anchored reports whether every alternative of a valid pattern spans the whole value.
-func anchored(source string) bool {
-	tree, err := syntax.Parse(source, syntax.Perl)
-	if err != nil {
-		return false
+// WarnIfUnanchored is for a pattern that accepts values. With prefixes, one that starts a path needs no end.
+func (c *Compiler) WarnIfUnanchored(path *field.Path, source string, prefixes bool) {
+	// What a template gives is taken to be a word.
+	tree, err := syntax.Parse(templateAction.ReplaceAllString(source, "x"), syntax.Perl)
+	if source == "" || err != nil || strings.Trim(source, "^$") == ".*" || strings.Trim(source, "^$") == ".+" {
+		return
 	}
-	return hasAnchor(tree, syntax.OpBeginText) && hasAnchor(tree, syntax.OpEndText)
+	if !hasAnchor(tree, syntax.OpBeginText) || !hasAnchor(tree, syntax.OpEndText) && (!prefixes || !hasSlash(tree)) {
+		c.Warn(path, fmt.Sprintf("%q is not anchored with ^ and $, so it also accepts any value that merely contains a match", source))
+	}
 }
 
+var templateAction = regexp.MustCompile(`\{\{.*?\}\}`)
+
+// hasSlash reports whether every match of a pattern has one.
+func hasSlash(tree *syntax.Regexp) bool {
+	switch tree.Op {
+	case syntax.OpLiteral:
+		return slices.Contains(tree.Rune, '/')
+	case syntax.OpAlternate:
+		return !slices.ContainsFunc(tree.Sub, func(alternative *syntax.Regexp) bool { return !hasSlash(alternative) })
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		return slices.ContainsFunc(tree.Sub, hasSlash)
+	}
+	return false
+}
+
+// hasAnchor reports whether every alternative has it.
 func hasAnchor(tree *syntax.Regexp, anchor syntax.Op) bool {
 	switch {
 	case tree.Op == syntax.OpAlternate:
@@ -184,9 +203,8 @@ type AllowList struct {
 func (c *Compiler) AllowList(path *field.Path, list *v1beta2.AllowList) AllowList {
 	path = path.Child("allowedRegex")
 	pattern := c.Pattern(path, list.AllowedRegex)
-	if pattern.compiled != nil && !anchored(pattern.Source) {
-		c.Warn(path, fmt.Sprintf("%q is not anchored with ^ and $, so it also accepts any value that merely contains a match",
-			pattern.Source))
+	if pattern.compiled != nil {
+		c.WarnIfUnanchored(path, pattern.Source, false)
 	}
 	return AllowList{listed: list.Allowed, pattern: pattern}
 }

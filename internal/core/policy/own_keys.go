@@ -75,6 +75,7 @@ var OwnAnnotations = OwnKeys{
 	v1beta2.RequestedAtAnnotation:       unruled,
 	v1beta2.ObjectCountAnnotationPrefix: unruled,
 	v1beta2.UsedCountAnnotationPrefix:   unruled,
+	v1beta2.AcceptAnnotationPrefix:      unruled,
 	"capsule.clastix.io/protected":      unruled,
 
 	// These mirror a Tenant's fields on its namespaces.

@@ -60,6 +60,8 @@ type Warning struct {
 	FieldIsSubject bool
 	// Unserved says that it would not be given if the cluster served other resources.
 	Unserved bool
+	// Advice says that the declaration is often meant as it is.
+	Advice bool
 }
 
 func (w Warning) String() string {

@@ -42,8 +42,13 @@ type Workload struct {
 	} `json:"spec,omitzero"`
 }
 
-// pod returns a Pod that the workload would create, or nil, with the path of its template.
-func (w *Workload) pod() (_ *corev1.Pod, path string) {
+// Controller returns the username of whoever creates the kind's Pods.
+func (k WorkloadKind) Controller() string {
+	return serviceaccount.MakeUsername(metav1.NamespaceSystem, k.controller)
+}
+
+// Pod returns one that the workload would create, or nil, with the path of its template.
+func (w *Workload) Pod() (_ *corev1.Pod, path string) {
 	template, path := w.Spec.Template, "spec.template."
 	if template == nil {
 		template, path = w.Spec.JobTemplate.Spec.Template, "spec.jobTemplate.spec.template."
@@ -65,12 +70,12 @@ func (cs Checks) ValidatePodTemplate(r *Request) []Violation {
 	if !is {
 		return nil
 	}
-	pod, path := workload.pod()
+	pod, path := workload.Pod()
 	if pod == nil {
 		return nil
 	}
 	creation := &Request{Kind: PodKind.WithVersion("v1"), New: pod, Tenant: r.Tenant, Cluster: r.Cluster, Requester: Requester{
-		Name:   serviceaccount.MakeUsername(metav1.NamespaceSystem, WorkloadKinds[r.Kind.GroupKind()].controller),
+		Name:   WorkloadKinds[r.Kind.GroupKind()].Controller(),
 		Groups: append(serviceaccount.MakeGroupNames(metav1.NamespaceSystem), user.AllAuthenticated),
 	}}
 	cs.Mutate(creation)

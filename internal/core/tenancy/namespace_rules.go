@@ -29,8 +29,13 @@ func (m *Model) namespaceRequest(caller Caller, tenant *Tenant, old, updated *me
 	return request
 }
 
+// RulesFor selects and renders a Tenant's rules for a namespace, which need not exist.
+func (m *Model) RulesFor(tenant *Tenant, namespace *metav1.ObjectMeta) (rules.Effective, error) {
+	return tenant.rules.For(namespace, m.ruleContexts[tenant.Name].Context)
+}
+
 func (m *Model) namespaceRulesOf(tenant *Tenant, namespace *metav1.ObjectMeta) rules.Effective {
-	effective, err := tenant.rules.For(namespace, m.ruleContexts[tenant.Name].Context)
+	effective, err := m.RulesFor(tenant, namespace)
 	if err != nil {
 		return rules.Unavailable(err)
 	}

@@ -234,3 +234,11 @@ func (m *Model) joining(tenant *Tenant) []string {
 	maps.DeleteFunc(names, func(name string, _ sets.Empty) bool { return !tenant.admits(m.tenantOwners[name]) })
 	return sets.List(names)
 }
+
+// UnmatchedOwnerSelectors returns those of a Tenant's matchOwners that select none of the TenantOwners.
+func (m *Model) UnmatchedOwnerSelectors(tenant *Tenant) []labels.Selector {
+	joined := m.joining(tenant)
+	return slices.DeleteFunc(slices.Clone(tenant.matchOwners), func(selector labels.Selector) bool {
+		return slices.ContainsFunc(joined, func(name string) bool { return selector.Matches(labels.Set(m.tenantOwners[name].Labels)) })
+	})
+}

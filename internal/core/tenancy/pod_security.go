@@ -52,7 +52,7 @@ func (m *Model) declaredLevel(tenant *Tenant, namespace *metav1.ObjectMeta) (lev
 	if !tenant.rules.Writes(key) {
 		return level, level != ""
 	}
-	effective, err := tenant.rules.For(bare, m.ruleContexts[tenant.Name].Context)
+	effective, err := m.RulesFor(tenant, bare)
 	if err != nil {
 		return cmp.Or(namespace.Labels[v1beta2.IsolatedLabel], level), false
 	}

@@ -189,10 +189,13 @@ func (t *Tenant) CheckRulesIn(config *Configuration, served []metav1.APIResource
 	var c policy.Compiler
 	for i, rule := range t.Spec.Rules {
 		c.Problems = append(c.Problems, rules.Unserved(rules.Path.Index(i), rule.Enforce, served)...)
-		if loose := slices.DeleteFunc(policy.KeysOf(t.rules.Selector(i)), t.pins); len(loose) > 0 && !config.Spec.Rules.ReserveSelectorLabels {
-			c.Warn(rules.Path.Index(i).Child("namespaceSelector"),
-				"reads labels that owners set on a new namespace, and so choose their rules: "+policy.Enumerate(loose)+
-					"; unless that is meant, pin them, or set spec.rules.reserveSelectorLabels in the CapsuleConfiguration")
+		loose := slices.DeleteFunc(policy.KeysOf(t.rules.Selector(i)), t.pins)
+		if len(loose) > 0 && !config.Spec.Rules.ReserveSelectorLabels {
+			c.Warnings = append(c.Warnings, policy.Warning{
+				Field: rules.Path.Index(i).Child("namespaceSelector").String(), FieldIsSubject: true, Advice: true,
+				Detail: "reads labels that owners set on a new namespace, and so choose their rules: " + policy.Enumerate(loose) +
+					"; unless that is meant, pin them, or set spec.rules.reserveSelectorLabels in the CapsuleConfiguration",
+			})
 		}
 	}
 	return Findings(c)

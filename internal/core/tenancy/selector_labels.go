@@ -22,8 +22,13 @@ func (t *Tenant) ruleSelectors() (selectors []labels.Selector) {
 	return selectors
 }
 
-// selectors adds those of its metadata.
-func (t *Tenant) selectors() []labels.Selector {
+// Selects reports whether the rule at an index applies to a namespace.
+func (t *Tenant) Selects(rule int, namespace *metav1.ObjectMeta) bool {
+	return t.rules.Selects(rule, namespace)
+}
+
+// Selectors returns those of the Tenant's rules and of its metadata.
+func (t *Tenant) Selectors() []labels.Selector {
 	selectors := t.ruleSelectors()
 	for _, item := range t.metadata.selected {
 		selectors = append(selectors, item.selector)
@@ -36,7 +41,7 @@ func (m *Model) checkSelectorLabels(verdict *Verdict, caller Caller, old, update
 	tenant, stored := verdict.Tenant, metadataOf(old).Labels
 	why := map[string]string{}
 	if old != nil && m.Confines(caller) && !tenant.Allows(v1beta2.AllowSelectorLabels) {
-		for _, key := range policy.KeysOf(tenant.selectors()...) {
+		for _, key := range policy.KeysOf(tenant.Selectors()...) {
 			why[key] = "selects the Tenant's rules or metadata, so it is fixed once the namespace exists, unless spec.isolation.allow has " +
 				string(v1beta2.AllowSelectorLabels)
 		}
@@ -99,6 +104,6 @@ func (m *Model) Offers(caller Caller, tenant *Tenant, namespace *metav1.ObjectMe
 		})
 	}
 	return sameEntry(tenant.ApplyMetadata(namespace.DeepCopy(), nil).Labels, namespace.Labels, key) ||
-		slices.ContainsFunc(tenant.selectors(), selects) || policy.Spells(tenant.metadata.labels.required[key].Source, value) ||
+		slices.ContainsFunc(tenant.Selectors(), selects) || policy.Spells(tenant.metadata.labels.required[key].Source, value) ||
 		m.namespaceRulesOf(tenant, namespace).Offers(m.namespaceRequest(caller, tenant, nil, namespace), key, value)
 }

@@ -56,7 +56,7 @@ func (f *fixture) compareAccess(t *testing.T) (faults []string) {
 	t.Helper()
 	live, all := f.live(t), f.boundRoles(t)
 	for _, tenant := range scenario.OfType[*v1beta2.Tenant](f.Objects) {
-		holders := query.ListHoldings(live, tenant.Name, nil).Roles
+		holders := query.ListHoldings(live, query.Selection{Tenant: tenant.Name}).Roles
 		actual := slices.DeleteFunc(slices.Clone(all), func(b boundRole) bool {
 			return !strings.HasPrefix(b.namespace, tenant.Name) || (!b.managed && !b.replicated)
 		})

@@ -43,7 +43,7 @@ func runCheck(t *testing.T, objects []client.Object, flags ...string) map[string
 		t.Fatalf("tenure check %s: status %d: %v\n%s", flags, status, err, output)
 	}
 	findings := map[string][]check.Finding{}
-	for _, finding := range answer.Findings {
+	for _, finding := range answer.All() {
 		if finding.Severity == check.Refused || finding.Rule == check.Admission || finding.Rule == check.TenantRules {
 			key := path.Join(finding.Kind, finding.Namespace, finding.Name)
 			findings[key] = append(findings[key], finding)

@@ -54,7 +54,7 @@ func (f *fixture) compareWithManifests(t *testing.T) (faults []string) {
 
 func accessJSON(t *testing.T, snap *snapshot.Snapshot, tenant string) string {
 	t.Helper()
-	encoded, err := json.MarshalIndent(query.ListHoldings(snap, tenant, nil), "", " ")
+	encoded, err := json.MarshalIndent(query.ListHoldings(snap, query.Selection{Tenant: tenant}), "", " ")
 	harness.Must(t, err)
 	return string(encoded)
 }

@@ -71,7 +71,7 @@ func TestOnlyDeprecatedFieldsDrawAWarning(t *testing.T) {
 		warnings   int
 	}{
 		{"Tenant", `{owners: [{kind: User, name: a}], namespaceOptions: {quota: 1}, nodeSelector: {a: b}, cordoned: true}`, 0},
-		{"Tenant", `{containerRegistries: {allowed: [a]}, ingressOptions: {}}`, 1},
+		{"Tenant", `{containerRegistries: {allowed: [a]}, ingressOptions: {}}`, 0},
 		{"CapsuleConfiguration", `{}`, 0},
 		{"CapsuleConfiguration", `{userNames: [a]}`, 1},
 	} {

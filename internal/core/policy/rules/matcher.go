@@ -51,8 +51,16 @@ func matcherListEntries(c *policy.Compiler, path *field.Path, matchers []v1beta2
 	var entries []entry
 	for i, matcher := range matchers {
 		entries = append(entries, matcherEntries(c, path.Index(i), matcher, action)...)
+		warnIfUnanchored(c, path.Index(i), matcher, action, false)
 	}
 	return entries
+}
+
+// warnIfUnanchored leaves alone a pattern that denies: without anchors it denies more, and that is usually meant.
+func warnIfUnanchored(c *policy.Compiler, path *field.Path, matcher v1beta2.Matcher, action v1beta2.RuleAction, prefixes bool) {
+	if len(c.Problems) == 0 && (action == allow && !matcher.Negate || action == deny && matcher.Negate) {
+		c.WarnIfUnanchored(path.Child("exp"), strings.TrimSpace(matcher.Exp), prefixes)
+	}
 }
 
 func exactEntries[T ~string](values []T) []entry {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -97,9 +98,19 @@ func registryEntries(c *policy.Compiler, path *field.Path, enforce *v1beta2.Enfo
 			}
 			entries = append(entries, e)
 		}
+		warnIfUnanchored(c, path, registry.Matcher, enforce.Action, true)
+		for j, exact := range registry.Exact {
+			if noImage.MatchString(exact) {
+				c.Warn(path.Child("exact").Index(j), fmt.Sprintf("%q matches no image, since exact is compared with the whole reference; "+
+					"for a registry, write exp: '^%s/'", exact, regexp.QuoteMeta(strings.TrimRight(exact, "/*"))))
+			}
+		}
 	}
 	return entries
 }
+
+// noImage matches a bare host, a prefix, a wildcard and a URL.
+var noImage = regexp.MustCompile(`^(?:[\w-]+(?:\.[\w-]+)+|localhost)(?::\d+)?$|/$|\*|://`)
 
 func validateImages(pod *corev1.Pod, all evaluator) {
 	for _, image := range policy.ImagesOf(pod) {

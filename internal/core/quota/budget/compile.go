@@ -168,3 +168,11 @@ func inTenants(selector labels.Selector) labels.Selector {
 	labelled, _ := labels.NewRequirement(v1beta2.TenantLabel, selection.Exists, nil) // The key is valid.
 	return selector.Add(*labelled)
 }
+
+// OfQuota returns the limits of a ResourceQuota as budgets of its namespace, to measure them by.
+func OfQuota(quota *corev1.ResourceQuota) []*Budget {
+	const kind = "ResourceQuota"
+	return perResource(quota.Spec, Budget{
+		Ref: RefOf(kind, quota), Title: fmt.Sprintf("the %s %q", kind, quota.Name), Scope: Scope{Namespace: quota.Namespace},
+	})
+}

@@ -1,4 +1,4 @@
-package matrix_test
+package page_test
 
 import (
 	"bufio"
