@@ -201,8 +201,7 @@ func (run *rendering) dropsRemote(kustomization, entry string) bool {
 	if !remote.MatchString(entry) {
 		return run.reader.excluded.cover(run.top, filepath.Join(filepath.Dir(kustomization), entry))
 	}
-	if !run.reader.excluded.match(entry) {
-		shown, _, _ := strings.Cut(credentials.ReplaceAllString(entry, "//"), "?")
+	if shown, _, _ := strings.Cut(credentials.ReplaceAllString(entry, "//"), "?"); !run.reader.excluded.match(shown) {
 		run.reader.gap("%s: %s is not fetched; keep a copy in the repository, or use --exclude", kustomization, shown)
 	}
 	return true

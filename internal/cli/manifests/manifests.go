@@ -97,6 +97,9 @@ type Input struct {
 	Documents []Document
 	// Notes name what was skipped and bears on no answer. Gaps name what was skipped and may.
 	Notes, Gaps []string
+
+	// roots are the kustomizations that were rendered, even to nothing.
+	roots []string
 }
 
 // Objects returns those of the documents, whatever their problems.

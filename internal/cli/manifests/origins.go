@@ -31,6 +31,7 @@ func (run *rendering) addAll(resources resmap.ResMap) error {
 	}
 	origins := map[string]bool{}
 	root, _ := filepath.Rel(run.top, run.root)
+	run.reader.roots = append(run.reader.roots, filepath.ToSlash(root))
 	for _, rendered := range resources.Resources() {
 		origin, _ := rendered.GetOrigin()
 		origin = cmp.Or(origin, &resource.Origin{})

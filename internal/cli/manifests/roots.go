@@ -58,7 +58,7 @@ func Alternatives(inputs ...Input) []string {
 	definers := map[identity][]string{}
 	present := make([]sets.Set[string], len(inputs))
 	for i, in := range inputs {
-		present[i] = sets.New[string]()
+		present[i] = sets.New(in.roots...)
 		for _, document := range in.Documents {
 			present[i].Insert(document.Root)
 			if id := document.identity(); bears(id.GroupKind) && !slices.Contains(definers[id], document.Root) {

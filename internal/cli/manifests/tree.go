@@ -86,7 +86,7 @@ func compileExclusions(patterns []string) (compiled exclusions) {
 	for _, pattern := range patterns {
 		pattern = strings.Trim(strings.TrimPrefix(filepath.ToSlash(strings.ToValidUTF8(pattern, "")), "./"), "/")
 		// Quoted and valid text always compiles.
-		compiled = append(compiled, regexp.MustCompile(`(?:^|/)`+wildcards.Replace(regexp.QuoteMeta(pattern))+`(?:/|\?|$)`))
+		compiled = append(compiled, regexp.MustCompile(`(?:^|/)`+wildcards.Replace(regexp.QuoteMeta(pattern))+`(?:/|$)`))
 	}
 	return compiled
 }

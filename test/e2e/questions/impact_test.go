@@ -121,7 +121,7 @@ func TestImpactOfAnAdoptionAndOfARefusedEdit(t *testing.T) {
 
 	// The commands have only read.
 	for _, event := range cluster.AuditLog(t) {
-		if strings.HasPrefix(event.UserAgent, "tenure") && event.User.Username == cluster.ClusterAdmin.Name && event.ObjectRef != nil &&
+		if strings.HasPrefix(event.UserAgent, "tenure") && slices.Contains(event.User.Groups, "system:masters") && event.ObjectRef != nil &&
 			!slices.Contains([]string{"get", "list"}, event.Verb) && !strings.HasSuffix(event.ObjectRef.Resource, "reviews") {
 			t.Errorf("a command has sent %s %s", event.Verb, event.RequestURI)
 		}
