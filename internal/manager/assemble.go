@@ -30,6 +30,7 @@ import (
 	"github.com/tenure-project/tenure/internal/manager/controller/rulestatus"
 	"github.com/tenure-project/tenure/internal/manager/controller/teardown"
 	"github.com/tenure-project/tenure/internal/manager/controller/tenant"
+	"github.com/tenure-project/tenure/internal/manager/controller/tenantclass"
 	"github.com/tenure-project/tenure/internal/manager/controller/tenantowner"
 	"github.com/tenure-project/tenure/internal/manager/controller/volume"
 	"github.com/tenure-project/tenure/internal/manager/ledger"
@@ -96,9 +97,10 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	}{
 		configurations, teardowns, quotas,
 		&tenant.Reconciler{
-			Env: env, Trigger: &triggers.tenants, Revocations: &triggers.revocations,
+			Env: env, Trigger: &triggers.tenants, Revocations: &triggers.revocations, Rejoins: &triggers.rejoins,
 			Classes: classes, Teardown: teardowns.Condition, Routed: quotas.Routed,
 		},
+		&tenantclass.Reconciler{Env: env, Trigger: &triggers.classes},
 		&tenantowner.Reconciler{Env: env, Trigger: &triggers.tenantOwners},
 		&isolation.Reconciler{Env: env, Trigger: &triggers.isolation, Hostnames: hostnames},
 		&hold.Reconciler{Env: env, Namespace: options.Namespace},
@@ -109,7 +111,7 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 		&rulestatus.Reconciler{Env: env, Trigger: &triggers.rules},
 		&pool.Reconciler{Env: env},
 		&replication.Reconciler{
-			Env: env, Config: mgr.GetConfig(), ConfigurationName: options.ConfigurationName,
+			Env: env, ClassMembers: &triggers.classMembers, Config: mgr.GetConfig(), ConfigurationName: options.ConfigurationName,
 			Account: v1beta2.AccountReference{Namespace: options.Namespace, Name: options.ServiceAccount},
 		},
 	} {
@@ -133,7 +135,7 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 	return errors.Join(
 		mgr.Add(resources), mgr.Add(env.Replicas), mgr.Add(env.Events), mgr.Add(classes), mgr.Add(hostnames),
 		netbird.SetUp(ctx, mgr, live, options.NetBird, options.ConfigurationName),
-		mgr.Add(onLeader(&metrics.Collector{Cache: mgr.GetCache(), SharedQuotas: tenant.SharedQuotas})),
+		mgr.Add(onLeader(&metrics.Collector{Cache: mgr.GetCache(), SharedQuotas: tenant.SharedQuotas, Effective: env.Effective})),
 		mgr.Add(&r.watchdog), r.reportUnreadable(mgr), r.addChecks(ctx, mgr),
 	)
 }

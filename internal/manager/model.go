@@ -20,6 +20,7 @@ type triggers struct {
 	configuration, tenants, tenantOwners, volumes reconciler.Trigger
 	additionalMetadata, counts, budgets, rules    reconciler.Trigger
 	isolation, freeVolumes, revocations           reconciler.Trigger
+	classes, rejoins, classMembers                reconciler.Trigger
 }
 
 func newTriggers(configurationName string) *triggers {
@@ -48,6 +49,15 @@ func followModel(ctx context.Context, informers ctrlcache.Informers, options Opt
 		t.counts.Add(change.Tenants...)
 		t.isolation.Add(change.Tenants...)
 		t.budgets.Add(cmp.Or(change.Namespace, budgets.Everything))
+		if change.Class != "" {
+			for _, class := range m.TenantClasses() {
+				t.classes.Add(class.Name)
+			}
+			for _, name := range change.Tenants {
+				t.rejoins.Add(m.Awaiting(name)...)
+			}
+			t.classMembers.Add(change.Tenants...)
+		}
 		if len(change.Subjects) > 0 {
 			t.tenantOwners.Add(m.TenantOwnersOf(change.Subjects)...)
 		}

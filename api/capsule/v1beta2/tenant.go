@@ -39,6 +39,12 @@ type TenantList struct {
 
 // TenantSpec declares a Tenant. Every field is optional.
 type TenantSpec struct {
+	// The TenantClass that this spec adds to. When unset, it is the default class if there is one.
+	ClassName string `json:"className,omitempty"`
+	// Namespaces that the manager creates and labels. Dropping an entry deletes none.
+	// +listType=map
+	// +listMapKey=name
+	Namespaces []TenantNamespace `json:"namespaces,omitempty"`
 	// Who may create namespaces in the Tenant and holds roles in all of them. To create namespaces, an owner must also be among the configuration's users.
 	Owners []OwnerSpec `json:"owners,omitempty"`
 	// Further ways of becoming an owner.
@@ -94,6 +100,15 @@ type TenantSpec struct {
 	Rules []Rule `json:"rules,omitempty"`
 	// Free-form values for templates, kept as written.
 	Data *apiextensionsv1.JSON `json:"data,omitempty"`
+}
+
+// TenantNamespace is a namespace that a Tenant declares.
+type TenantNamespace struct {
+	// Its name.
+	// +required
+	Name string `json:"name"`
+	// Labels that are kept on it.
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
 // DeletionPolicy says what becomes of a deleted Tenant's namespaces.

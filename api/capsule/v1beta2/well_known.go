@@ -94,6 +94,12 @@ const (
 	NoOwnerInCommonReason = "NoOwnerInCommon"
 	// ManagedKeysAnnotation lists the labels and annotations that a Tenant has put on an object, so that they can be taken off again.
 	ManagedKeysAnnotation = "tenure-project.github.io/managed-keys"
+	// DeclaredLabelsAnnotation lists the labels that a namespace has from its entry in spec.namespaces.
+	DeclaredLabelsAnnotation = "tenure-project.github.io/declared-labels"
+	// OwnersAreUsersCondition names the owners of a Tenant who may be unable to create namespaces, and is otherwise absent.
+	OwnersAreUsersCondition = "OwnersAreUsers"
+	// NotDeclaredReason is its reason.
+	NotDeclaredReason = "NotDeclared"
 	// AcceptAnnotationPrefix, followed by a rule of tenure check, accepts that rule's findings on an object. The value is the reason.
 	AcceptAnnotationPrefix = "accept.tenure-project.github.io/"
 	// PruneDataAnnotation with "true" on a replication lets it delete the kinds of object whose deletion destroys data.

@@ -18,6 +18,12 @@ rules:
 - apiGroups: [capsule.clastix.io]
   resources: [tenants/status, tenantowners/status, capsuleconfigurations/status]
   verbs: [patch]
+- apiGroups: [tenure-project.github.io]
+  resources: [tenantclasses]
+  verbs: [get, list, watch]
+- apiGroups: [tenure-project.github.io]
+  resources: [tenantclasses/status]
+  verbs: [patch]
 # The Tenant's finalizer and published counts, and owner references that block its deletion.
 - apiGroups: [capsule.clastix.io]
   resources: [tenants]

@@ -120,7 +120,7 @@ func (s *Snapshot) HasCluster() bool { return s.cluster != nil }
 
 // Environment returns what the check of an object may know of the cluster.
 func (s *Snapshot) Environment() model.Environment {
-	return model.Environment{Configuration: s.Configuration(), Served: s.Resources.All()}
+	return s.Model.Environment(s.Resources.All())
 }
 
 // AddGap makes the answer partial.

@@ -7,6 +7,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
 // The kinds of object that declare grants.
@@ -24,15 +25,26 @@ type Declaration struct {
 	Path     string
 	Subjects []v1beta2.Subject
 	v1beta2.ProxyGrants
+
+	// tenant is set if the Source is that.
+	tenant *tenancy.Tenant
+}
+
+// origin names the object and the field in which a part of the declaration is written.
+func (d Declaration) origin(path string) string {
+	if d.tenant != nil {
+		return d.tenant.Declaration(path)
+	}
+	return d.Source.String() + " " + path
 }
 
 // TenantDeclarations returns what a Tenant's listed owners are granted.
-func TenantDeclarations(name string, spec *v1beta2.TenantSpec) []Declaration {
+func TenantDeclarations(tenant *tenancy.Tenant) []Declaration {
 	var declarations []Declaration
-	for i, owner := range spec.Owners {
+	for i, owner := range tenant.Spec.Owners {
 		if len(owner.ClusterResources)+len(owner.ProxySettings) > 0 {
 			declarations = append(declarations, Declaration{
-				Source: Source{Kind: TenantKind, Name: name}, Path: fmt.Sprintf("spec.owners[%d]", i),
+				Source: Source{Kind: TenantKind, Name: tenant.Name}, Path: fmt.Sprintf("spec.owners[%d]", i), tenant: tenant,
 				Subjects: []v1beta2.Subject{owner.Subject}, ProxyGrants: owner.ProxyGrants,
 			})
 		}

@@ -23,7 +23,7 @@ func (m *Model) Findings(source Source, resources []metav1.APIResource) policy.W
 	case TenantKind:
 		tenant = m.Tenant(source.Name)
 		if tenant != nil {
-			declarations = TenantDeclarations(source.Name, &tenant.Spec)
+			declarations = TenantDeclarations(tenant)
 		}
 	case SettingKind:
 		tenant = m.TenantOf(source.Namespace)

@@ -3,8 +3,12 @@ package access
 import (
 	"reflect"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -38,6 +42,8 @@ type grant struct {
 	delegated bool
 	// inherent marks the grants that every member has for its Tenant and that Tenant's namespaces.
 	inherent bool
+	// byRole marks the sight of the namespaces in which a Tenant gives the subject a role.
+	byRole bool
 	// If there are any grants within which it is confined, one of them must allow the object too.
 	within []grant
 }
@@ -103,6 +109,40 @@ func (m *Model) membershipGrants(t *tenancy.Tenant) []grant {
 	return grants
 }
 
+// roleGrants shows each subject of a Tenant's bindings the namespaces in which its role holds.
+func (m *Model) roleGrants(t *tenancy.Tenant) map[v1beta2.Subject]grant {
+	everywhere, somewhere := sets.New[v1beta2.Subject](), tenancy.Relation[v1beta2.Subject, string]{}
+	members := sync.OnceValue(func() []string { return m.Members(t) })
+	add := func(subjects []rbacv1.Subject, inAll bool, namespaces func() []string) {
+		for _, subject := range subjects {
+			if inAll && (subject.Kind != rbacv1.ServiceAccountKind || subject.Namespace != "") {
+				everywhere.Insert(tenancy.SubjectOf(subject, ""))
+				continue
+			}
+			for _, namespace := range namespaces() {
+				somewhere.Add(tenancy.SubjectOf(subject, namespace), namespace)
+			}
+		}
+	}
+	for _, binding := range t.Spec.AdditionalRoleBindings {
+		add(binding.Subjects, true, members)
+	}
+	for _, given := range m.RuleGrants(t) {
+		add(given.Subjects, given.Everywhere, func() []string { return given.Namespaces })
+	}
+	grants := map[v1beta2.Subject]grant{}
+	sight := func(opened filter) grant {
+		return grant{resourceRule: ruleFor(Namespaces), filter: opened, origin: "a role in Tenant/" + t.Name, inherent: true, byRole: true}
+	}
+	for subject, namespaces := range somewhere {
+		grants[subject] = sight(both{byTenant(t.Reference()), byName(namespaces)})
+	}
+	for subject := range everywhere {
+		grants[subject] = sight(byTenant(t.Reference()))
+	}
+	return grants
+}
+
 // compile returns the grants of a declaration that count in this mode. tenant is nil for a global one.
 func (m *Model) compile(d Declaration, tenant *tenancy.Tenant) []grant {
 	var grants []grant
@@ -157,7 +197,7 @@ func (m *Model) kindGrants(d Declaration, i int, tenant *tenancy.Tenant) []grant
 }
 
 func (d Declaration) grant(covered resourceRule, opened filter, path string) grant {
-	return grant{resourceRule: covered, filter: opened, origin: d.Source.String() + " " + path, delegated: d.Source.Kind == SettingKind}
+	return grant{resourceRule: covered, filter: opened, origin: d.origin(path), delegated: d.Source.Kind == SettingKind}
 }
 
 func (m *Model) confines(d Declaration) bool {
@@ -169,7 +209,7 @@ func (m *Model) confines(d Declaration) bool {
 func (m *Model) delegable(t *tenancy.Tenant) []grant {
 	everything := resourceRule{groups: []string{"*"}, resources: []string{"*"}, list: true}
 	grants := append(m.membershipGrants(t), grant{resourceRule: everything, filter: labelledFor(t)})
-	for _, declaration := range TenantDeclarations(t.Name, &t.Spec) {
+	for _, declaration := range TenantDeclarations(t) {
 		grants = append(grants, m.compile(declaration, t)...)
 	}
 	return grants

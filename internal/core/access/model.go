@@ -243,6 +243,11 @@ func (m *Model) refreshTenant(name string) {
 			}
 			given[subject] = append(given[subject], m.compile(declaration, tenant)...)
 		}
+		for subject, sight := range m.roleGrants(tenant) {
+			if given[subject] == nil {
+				given[subject] = []grant{sight}
+			}
+		}
 		for _, changed := range append(settings, source) {
 			m.observer(changed)
 		}
@@ -252,7 +257,7 @@ func (m *Model) refreshTenant(name string) {
 
 // declarationsIn returns what a Tenant and the ProxySettings in its namespaces declare, and those ProxySettings.
 func (m *Model) declarationsIn(tenant *tenancy.Tenant) (declarations []Declaration, settings []Source) {
-	declarations = TenantDeclarations(tenant.Name, &tenant.Spec)
+	declarations = TenantDeclarations(tenant)
 	if len(m.proxySettings) > 0 {
 		for _, namespace := range m.Members(tenant) {
 			settings = append(settings, m.settingsIn(namespace)...)

@@ -25,8 +25,12 @@ func (m *Model) Concerns(caller tenancy.Caller) bool {
 
 // WorksInTenants reports whether the caller is a tenant user, an administrator or a member of a Tenant.
 func (m *Model) WorksInTenants(caller tenancy.Caller) bool {
-	return m.Classify(caller) != tenancy.Outsider ||
-		slices.ContainsFunc(m.sourcesOf(caller), func(source Source) bool { return source.Kind == TenantKind })
+	return m.Classify(caller) != tenancy.Outsider || m.IsMember(caller)
+}
+
+// IsMember reports whether any Tenant gives the caller anything.
+func (m *Model) IsMember(caller tenancy.Caller) bool {
+	return slices.ContainsFunc(m.sourcesOf(caller), func(source Source) bool { return source.Kind == TenantKind })
 }
 
 // Filters reports whether the proxy filters a cluster-wide read that RBAC denies. The view is set only for a cluster-scoped

@@ -60,6 +60,9 @@ func (g Grant) Delegated() bool { return g.grant.delegated }
 // Inherent reports whether every member has the grant, for its Tenant or that Tenant's namespaces.
 func (g Grant) Inherent() bool { return g.grant.inherent }
 
+// ByRole reports whether the grant only shows the namespaces in which its subject has a role.
+func (g Grant) ByRole() bool { return g.grant.byRole }
+
 // Opens reports whether the grant shows an object. With a nil object, it reports whether it can show any.
 func (g Grant) Opens(resource schema.GroupVersionResource, verb string, object *metav1.ObjectMeta) bool {
 	opened := g.grant.filterFor(resource, verb)

@@ -64,6 +64,9 @@ func (v View) Selector() string {
 	}
 	tenants := sets.New[string]()
 	for _, alternative := range v.filters {
+		if narrowed, is := alternative.(both); is {
+			alternative = narrowed[0]
+		}
 		tenant, isTenant := alternative.(byTenant)
 		if !isTenant || len(validation.IsValidLabelValue(tenant.Name)) > 0 {
 			return ""

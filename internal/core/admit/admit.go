@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
 	"github.com/tenure-project/tenure/internal/core/isolation"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -39,7 +40,9 @@ var handlers = map[schema.GroupResource]handler{
 	rbacv1.Resource("rolebindings"):                       {validate: typed(validateBinding)},
 	apiextensionsv1.Resource("customresourcedefinitions"): {validate: validateDefinition},
 
-	own("tenants"):              {mutateTenant, typed(validateTenant)},
+	own("tenants"): {mutateTenant, typed(validateTenant)},
+	tenure.GroupVersion.WithResource("tenantclasses").GroupResource(): {validate: typed(validateClass)},
+
 	own("globalresourcequotas"): {validate: typed(validateGlobalQuota)},
 	own("globalcustomquotas"):   {validate: typed(validateCustomQuota)},
 	own("customquotas"):         {validate: typed(validateCustomQuota)},
@@ -155,7 +158,7 @@ func validateDeclaration(a *admission) {
 	if kind == nil || kind.Check == nil || a.New == nil || a.Subresource != "" || a.Sketch {
 		return
 	}
-	in := model.Environment{Configuration: model.Ask(a.state, (*model.Model).Configuration), Served: a.cluster.Served().All()}
+	in := a.environment()
 	check := func(raw []byte) (findings tenancy.Findings) {
 		if object := a.read(kind.New(), raw); object != nil {
 			findings = kind.Check(object.(model.Object), in)
@@ -170,6 +173,11 @@ func validateDeclaration(a *admission) {
 			return problem.Origin == rules.UnservedKind || problem.Origin == rules.UnservedGroup
 		})
 	}
+}
+
+func (a *admission) environment() model.Environment {
+	resources := a.cluster.Served().All()
+	return model.Ask(a.state, func(m *model.Model) model.Environment { return m.Environment(resources) })
 }
 
 // add takes a verdict of the model into the result.

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	psa "k8s.io/pod-security-admission/api"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
+
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -21,12 +23,13 @@ func mutateNamespace(a *admission) {
 	if a.read(&submitted, a.NewJSON) == nil {
 		return
 	}
+	a.noteAssigner()
 	resources, asked := a.cluster.Served(), a.New.Labels[psa.EnforceLevelLabel]
 	a.state.Read(func(m *model.Model) {
 		switch {
 		case a.Old != nil:
-			m.MutateNamespaceUpdate(a.caller, a.Old, a.New)
-		case m.RetainRestored(a.caller, &submitted, a.Time):
+			m.MutateNamespaceUpdate(a.caller, a.Old, a.New, a.Time)
+		case submitted.Name != "" && m.RetainRestored(a.caller, &submitted, a.Time):
 			*a.New = submitted.ObjectMeta
 		default:
 			// The API server generates names only after mutation, and the Tenant's metadata may contain the name.
@@ -48,7 +51,17 @@ func mutateNamespace(a *admission) {
 	}
 }
 
+// noteAssigner makes an administrator of whoever may update all Tenants, and so could make itself the owner of any.
+func (a *admission) noteAssigner() {
+	if a.New != nil && a.Assumed == tenancy.Outsider &&
+		model.Ask(a.state, func(m *model.Model) bool { return m.NeedsAdministrator(a.caller, a.Old, a.New) }) {
+		a.caller.AssignsNamespaces = a.cluster.Allows(a.User,
+			authorizationv1.ResourceAttributes{Verb: "update", Group: v1beta2.GroupVersion.Group, Resource: "tenants"})
+	}
+}
+
 func validateNamespace(a *admission) {
+	a.noteAssigner()
 	a.ask(func(m *model.Model, caller tenancy.Caller) (verdict tenancy.Verdict) {
 		switch {
 		case a.New == nil:

@@ -86,7 +86,7 @@ func (r *Result) WarningTexts() (texts []string) {
 	texts = slices.Concat(r.Findings.Warnings, r.Warnings).Strings()
 	if r.Allowed() {
 		for _, violation := range r.PodViolations {
-			texts = append(texts, fmt.Sprintf("tenant %q would refuse the Pods: %s", r.Tenant.Name, violation))
+			texts = append(texts, fmt.Sprintf("%s would refuse the Pods: %s", r.Tenant.Title(), violation))
 		}
 	}
 	return texts

@@ -9,8 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
+	"github.com/tenure-project/tenure/internal/core/class"
 	"github.com/tenure-project/tenure/internal/core/conversion"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -80,11 +85,47 @@ func validateTenant(a *admission, old, updated *v1beta2.Tenant) {
 		}
 		a.result.Tenant, a.result.notices = tenancy.CompileTenant(updated), append(a.result.notices, event)
 	}
-	validateRuleQuotas(a, old, updated)
-	if old == nil && !a.Sketch {
-		tenant := tenancy.CompileTenant(updated)
+	classes := model.Ask(a.state, (*model.Model).TenantClasses)
+	if old != nil {
+		old = class.Of(old, classes).Tenant
+	}
+	validateRuleQuotas(a, old, class.Of(updated, classes).Tenant)
+	if old != nil || a.Sketch {
+		return
+	}
+	// Until its class exists, nobody knows its owners.
+	if tenant := tenancy.CompileTenant(updated, classes...); tenant.Err == nil {
 		if withheld := model.Ask(a.state, func(m *model.Model) []string { return m.Withheld(tenant) }); len(withheld) > 0 {
 			a.result.Warnings = append(a.result.Warnings, policy.Warning{Detail: tenancy.WhyWithheld(withheld)})
+		}
+	}
+}
+
+// validateClass keeps a class from leaving the Tenants that it serves, and from breaking them.
+func validateClass(a *admission, old, updated *tenure.TenantClass) {
+	served := model.Ask(a.state, func(m *model.Model) []*tenancy.Tenant { return m.TenantsOf(cmp.Or(updated, old)) })
+	if updated == nil {
+		// The model may still have a Tenant that was deleted a moment ago.
+		names := slices.DeleteFunc(a.cluster.Tenants(), func(name string) bool {
+			return !slices.ContainsFunc(served, func(tenant *tenancy.Tenant) bool { return tenant.Name == name })
+		})
+		if len(names) > 0 {
+			a.deny("", "the TenantClass %q is in use by %s; give them another class first", old.Name, policy.Enumerate(names))
+		}
+		return
+	}
+	if a.Sketch || old != nil && equality.Semantic.DeepEqual(old.Spec, updated.Spec) {
+		return
+	}
+	for _, before := range served {
+		if before.Err != nil {
+			continue
+		}
+		after := tenancy.CompileTenant(before.Stored(), updated)
+		if problems := after.NewSince(before.Findings); after.Err != nil || len(problems) > 0 {
+			cause := cmp.Or(after.Err, error(after.AsWritten(tenancy.Findings{Problems: problems}, true).Problems.ToAggregate()))
+			a.reject(field.Forbidden(field.NewPath("spec", "template"), fmt.Sprintf("would break the Tenant %q: %v", before.Name, cause)))
+			return
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
 	"github.com/tenure-project/tenure/internal/core/desired"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
@@ -51,7 +52,13 @@ type Webhook struct {
 // Environment is what a Check may know of the cluster.
 type Environment struct {
 	Configuration *tenancy.Configuration
+	Classes       []*tenure.TenantClass
 	Served        []metav1.APIResource
+}
+
+// Environment returns that of a cluster which serves those resources.
+func (m *Model) Environment(served []metav1.APIResource) Environment {
+	return Environment{Configuration: m.Configuration(), Classes: m.TenantClasses(), Served: served}
 }
 
 // GroupResource returns the kind's group and plural.

@@ -7,6 +7,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	netbird "github.com/tenure-project/tenure/api/netbird/v1alpha1"
+	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/quota/pool"
@@ -47,6 +48,10 @@ var Kinds = []*Kind{
 			return tenancy.Findings{Warnings: access.Warnings(access.SettingDeclarations(setting))}
 		}),
 	}.in(v1beta1.GroupVersion),
+	row[*tenure.TenantClass]{
+		Traits: Traits{Resource: "tenantclasses", FollowedBy: Manager | Proxy, Awaited: true, Webhook: Webhook{ValidatesDeletes: true}},
+		set:    (*Model).SetClass, remove: (*Model).RemoveClass, check: checkClass,
+	}.in(tenure.GroupVersion),
 	row[*v1beta2.Tenant]{
 		Traits: Traits{
 			Resource: "tenants", FollowedBy: Manager | Proxy, Awaited: true,
@@ -113,15 +118,6 @@ var Kinds = []*Kind{
 	row[*netbird.Policy]{Traits: Traits{Resource: "policies", Namespaced: true}}.in(netbird.GroupVersion),
 	row[*netbird.Group]{Traits: Traits{Resource: "groups", Namespaced: true}}.in(netbird.GroupVersion),
 	row[*netbird.SetupKey]{Traits: Traits{Resource: "setupkeys", Namespaced: true}}.in(netbird.GroupVersion),
-}
-
-func checkTenant(object *v1beta2.Tenant, in Environment) tenancy.Findings {
-	tenant := tenancy.CompileTenant(object)
-	findings, ofRules := tenant.Findings, tenant.CheckRulesIn(in.Configuration, in.Served)
-	findings.Problems = append(findings.Problems, ofRules.Problems...)
-	findings.Warnings = append(findings.Warnings, access.Warnings(access.TenantDeclarations(object.Name, &object.Spec))...)
-	findings.Warnings = append(findings.Warnings, ofRules.Warnings...)
-	return findings
 }
 
 // budgetKind returns the row of a kind that declares budgets.

@@ -68,6 +68,7 @@ var OwnAnnotations = OwnKeys{
 	v1beta2.TenantUIDAnnotation:         unruled,
 	v1beta2.OwnersAnnotation:            unruled,
 	v1beta2.RetainedSinceAnnotation:     unruled,
+	v1beta2.DeclaredLabelsAnnotation:    unruled,
 	v1beta2.ManagedKeysAnnotation:       unruled,
 	v1beta2.NotIsolatedAnnotation:       unruled,
 	v1beta2.SharedHostnamesAnnotation:   unruled,

@@ -76,8 +76,17 @@ func (h Heir) MayHave(object metav1.Object) bool {
 		return false
 	}
 	// The record of another name shows that an administrator has handed the object over.
-	return earlier.Tenant != h.own.Tenant || earlier.UID != "" && earlier.UID == h.own.UID ||
-		slices.ContainsFunc(earlier.Owners, func(owner string) bool { return slices.Contains(h.own.Owners, owner) })
+	return earlier.Tenant != h.own.Tenant || earlier.UID != "" && earlier.UID == h.own.UID || h.sharesOwner(earlier)
+}
+
+// Succeeds reports whether an object that a Tenant of another name has left behind may pass to this one.
+func (h Heir) Succeeds(object metav1.Object) bool {
+	var earlier record
+	return json.Unmarshal([]byte(object.GetAnnotations()[v1beta2.OwnersAnnotation]), &earlier) == nil && (h.approved || h.sharesOwner(earlier))
+}
+
+func (h Heir) sharesOwner(earlier record) bool {
+	return slices.ContainsFunc(earlier.Owners, func(owner string) bool { return slices.Contains(h.own.Owners, owner) })
 }
 
 // Record notes on an object that it is the Tenant's.

@@ -18,6 +18,8 @@ type Caller struct {
 	// Assumed makes the caller an administrator, or a tenant user who owns every Tenant. It is for the commands, which
 	// do not know who will apply a manifest. No real caller has it.
 	Assumed Class
+	// AssignsNamespaces makes the caller an administrator for one write of a Namespace, since it may update all Tenants.
+	AssignsNamespaces bool
 	// ClusterWide says that the caller's cluster-wide rights are known to allow the request.
 	ClusterWide bool
 }
@@ -45,7 +47,7 @@ func (m *Model) Classify(caller Caller) Class {
 		return caller.Assumed
 	case caller.ReplicatesForTenant():
 		return TenantUser
-	case caller.Name == m.manager && m.manager != "", caller.Name == Replicator:
+	case caller.AssignsNamespaces, caller.Name == m.manager && m.manager != "", caller.Name == Replicator:
 		return Administrator
 	case caller.inAny(m.config.Spec.IgnoreUserWithGroups):
 		return Outsider

@@ -43,9 +43,11 @@ func (m *Model) ValidateWrite(write Write) Verdict {
 	verdict := Verdict{Tenant: m.TenantOf(write.Namespace)}
 	class := m.Classify(write.Caller)
 
-	if write.Cordoned && m.Confines(write.Caller) && verdict.Tenant != nil && !exemptFromCordon.Has(write.Resource) {
-		verdict.deny(noEvent, "", "the namespace %q is cordoned (label %s), so %s cannot change anything in it",
-			write.Namespace, v1beta2.CordonedLabel, confinedName[class])
+	if m.Confines(write.Caller) && verdict.Tenant != nil && !exemptFromCordon.Has(write.Resource) {
+		if verdict.Tenant.checkClassInForce(&verdict); write.Cordoned && verdict.Allowed() {
+			verdict.deny(noEvent, "", "the namespace %q is cordoned (label %s), so %s cannot change anything in it",
+				write.Namespace, v1beta2.CordonedLabel, confinedName[class])
+		}
 	}
 	m.checkRetained(&verdict, class, write)
 	if write.Cordoned && m.followsOtherNamespace(write) {

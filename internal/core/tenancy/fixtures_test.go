@@ -2,6 +2,7 @@ package tenancy_test
 
 import (
 	"strings"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -166,7 +167,7 @@ func update(
 ) (*metav1.ObjectMeta, tenancy.Verdict) {
 	result := asked.DeepCopy()
 	if subresource == "" {
-		model.MutateNamespaceUpdate(caller, old, result)
+		model.MutateNamespaceUpdate(caller, old, result, time.Unix(1, 0))
 	}
 	return result, model.ValidateNamespaceUpdate(caller, subresource, old, result)
 }

@@ -22,6 +22,8 @@ type metadataRules struct {
 	additional v1beta2.Metadata
 	selected   []selectedMetadata
 	exclusive  bool
+	// declared has the labels of each entry of spec.namespaces. They win over the rest, and stay if the entry goes.
+	declared map[string]map[string]string
 
 	labels, annotations keyRules
 }
@@ -137,7 +139,7 @@ func (t *Tenant) ApplyMetadata(namespace *metav1.ObjectMeta, recorded *v1beta2.M
 	var managed, result v1beta2.Metadata
 	apply := func(items sets.Set[int]) {
 		managed, result = t.managedMetadata(namespace.Name, items), newMetadata()
-		overlay(result, kept, managed, t.identityLabels(namespace.Name))
+		overlay(result, kept, managed, v1beta2.Metadata{Labels: t.metadata.declared[namespace.Name]}, t.identityLabels(namespace.Name))
 	}
 
 	// An item may select on a label that an item sets, so repeat until the selection recurs. Items

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
 )
 
 // Model holds the declarations of a cluster, indexed so that a question costs in proportion to its
@@ -24,12 +25,14 @@ type Model struct {
 	retains   bool
 
 	config       *Configuration
+	classes      []*tenure.TenantClass
 	tenants      map[string]*Tenant
 	namespaces   map[string]*metav1.ObjectMeta
 	tenantOwners map[string]*v1beta2.TenantOwner
 	accounts     Nested[string, string, labels.Set] // the labels of promoted ServiceAccounts, by namespace and name
 
 	referencing Relation[string, string]          // Tenant name to the namespaces that reference it
+	declaring   Relation[string, string]          // namespace to the Tenants that have it in spec.namespaces
 	aggregated  Relation[v1beta2.Subject, string] // subject to the TenantOwners that make it a tenant user
 	owned       Relation[v1beta2.Subject, string] // owner to Tenant names
 	bound       Relation[v1beta2.Subject, string] // subject to the provisioner bindings that hold it
@@ -57,6 +60,8 @@ type Change struct {
 	Namespace string
 	// Moved is the namespace that joined or left a Tenant, if any.
 	Moved string
+	// Class is the TenantClass that has changed, if any.
+	Class string
 	// Configuration is set when any caller may have changed class.
 	Configuration bool
 }
@@ -72,6 +77,7 @@ func NewModel(manager string) *Model {
 		tenantOwners: map[string]*v1beta2.TenantOwner{},
 		accounts:     Nested[string, string, labels.Set]{},
 		referencing:  Relation[string, string]{},
+		declaring:    Relation[string, string]{},
 		aggregated:   Relation[v1beta2.Subject, string]{},
 		owned:        Relation[v1beta2.Subject, string]{},
 		bound:        Relation[v1beta2.Subject, string]{},
@@ -106,14 +112,20 @@ func (m *Model) SetTenant(object *v1beta2.Tenant) {
 	if known := m.tenants[object.Name]; known != nil && known.declares(object) {
 		return
 	}
-	tenant := CompileTenant(object)
-	tenant.Retains, m.tenants[object.Name] = m.retainsFor(&object.Spec), tenant
-	m.SetReferences(Referrer{Kind: tenantKind, Name: object.Name}, subjectsOf(&object.Spec))
+	m.storeTenant(CompileTenant(object, m.classes...))
 	m.changed(Change{Tenants: []string{object.Name}})
+}
+
+func (m *Model) storeTenant(tenant *Tenant) {
+	m.indexDeclared(tenant.Name, m.declaring.Remove)
+	tenant.Retains, m.tenants[tenant.Name] = m.retainsFor(tenant), tenant
+	m.indexDeclared(tenant.Name, m.declaring.Add)
+	m.SetReferences(Referrer{Kind: tenantKind, Name: tenant.Name}, subjectsOf(&tenant.Spec))
 }
 
 // RemoveTenant forgets a Tenant.
 func (m *Model) RemoveTenant(object *v1beta2.Tenant) {
+	m.indexDeclared(object.Name, m.declaring.Remove)
 	delete(m.tenants, object.Name)
 	m.SetReferences(Referrer{Kind: tenantKind, Name: object.Name}, nil)
 	m.changed(Change{Tenants: []string{object.Name}})
@@ -148,7 +160,7 @@ func (m *Model) replaceNamespace(name string, namespace *metav1.ObjectMeta) {
 		m.referencing.Add(after.Name, name)
 		change.Tenants = append(change.Tenants, after.Name)
 	}
-	change.Tenants = slices.Compact(change.Tenants)
+	change.Tenants = sets.List(sets.New(change.Tenants...).Union(m.declaring[name]))
 	if len(change.Tenants) == 0 {
 		return
 	}

@@ -97,6 +97,8 @@ func (m *Model) WhyReserved(tenant *Tenant, name string) string {
 		return "Tenure or NetBird uses it"
 	case topLevelDomains.Has(name):
 		return "it is a top-level domain, so its Services would take other Pods' traffic to that domain"
+	case m.declaring[name].Len() > 0 && !m.declaring[name].Has(tenant.Name):
+		return "another Tenant declares it"
 	case prefixed != "" && prefixed != tenant.Name:
 		return fmt.Sprintf("the prefix %q is another Tenant's", prefixed+"-")
 	}

@@ -42,7 +42,10 @@ func (m *Model) MutateNamespaceCreate(caller Caller, namespace *metav1.ObjectMet
 func (m *Model) ValidateNamespaceCreate(caller Caller, namespace *metav1.ObjectMeta) Verdict {
 	asked := membershipOf(namespace)
 	if asked.retained() && m.mayRetain(caller, namespace) {
-		// Without a warning, the namespace would be labelled yet silently outside its Tenant.
+		if m.isAssigned(namespace) {
+			return Verdict{}
+		}
+		// Without a warning, a restored namespace would be labelled yet silently outside its Tenant.
 		detail := fmt.Sprintf("the Tenant %q does not exist; the namespace is frozen until it does, and then joins it", asked.label)
 		if m.withholds(namespace) {
 			detail = "the namespace is frozen: " + WhyWithheld([]string{namespace.Name})
@@ -84,8 +87,8 @@ func (m *Model) chooseTenant(caller Caller, namespace *metav1.ObjectMeta) Verdic
 	case class != TenantUser && asked.absent() && asked.uid == "":
 	case class == Outsider:
 		verdict.deny(noEvent, tenantField,
-			"%q is neither a tenant user nor an administrator in the CapsuleConfiguration, so it cannot create a namespace in a Tenant",
-			caller.Name)
+			"%q is no tenant user and may not update all Tenants, so it cannot create a namespace in a Tenant; %s",
+			caller.Name, UserAdvice)
 	case asked.labelled:
 		switch tenant := m.tenants[asked.label]; {
 		case tenant != nil && m.owns(caller, tenant):
@@ -135,6 +138,9 @@ func (t *Tenant) checkAcceptsNamespaces(verdict *Verdict) {
 }
 
 func (t *Tenant) checkCordon(verdict *Verdict, confined bool) {
+	if confined {
+		t.checkClassInForce(verdict)
+	}
 	if t.Spec.Cordoned && confined {
 		verdict.deny(ReasonCordoned, "", "the Tenant is cordoned (spec.cordoned), so its namespaces cannot be created, changed or deleted")
 	}

@@ -2,8 +2,11 @@ package tenancy
 
 import (
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 )
@@ -13,7 +16,7 @@ import (
 
 // MutateNamespaceUpdate completes the membership and the managed metadata of an updated namespace. It
 // never denies: ValidateNamespaceUpdate does that, on the final object.
-func (m *Model) MutateNamespaceUpdate(caller Caller, old, updated *metav1.ObjectMeta) {
+func (m *Model) MutateNamespaceUpdate(caller Caller, old, updated *metav1.ObjectMeta, now time.Time) {
 	if old.DeletionTimestamp != nil {
 		return
 	}
@@ -21,7 +24,7 @@ func (m *Model) MutateNamespaceUpdate(caller Caller, old, updated *metav1.Object
 	CopyRecords(old, updated)
 	switch m.Classify(caller) {
 	case Administrator:
-		m.completeMove(caller, old, updated)
+		m.completeMove(caller, old, updated, now)
 	case TenantUser:
 		stored, tenant := membershipOf(old), m.Resolve(ReferenceOf(old))
 		if tenant != nil && stored.consistent() && m.owns(caller, tenant) && membershipOf(updated).keepsPartOf(stored) {
@@ -61,14 +64,23 @@ func restoreReplaced(old, updated *metav1.ObjectMeta) (restored bool) {
 }
 
 // completeMove fills in the membership that an administrator leaves out.
-func (m *Model) completeMove(caller Caller, old, updated *metav1.ObjectMeta) {
+func (m *Model) completeMove(caller Caller, old, updated *metav1.ObjectMeta, now time.Time) {
 	stored, asked := membershipOf(old), membershipOf(updated)
+	if stored.consistent() && asked.label != stored.label && equality.Semantic.DeepEqual(asked.references, stored.references) {
+		// The label alone says where the namespace goes.
+		updated.OwnerReferences = slices.DeleteFunc(slices.Clone(updated.OwnerReferences), isTenantReference)
+		asked.references = nil
+	}
 	if asked.uid == stored.uid && (!stored.retained() || asked.label != stored.label) {
 		// The annotation goes with the label. One that was ignored so far must not start to count by accident.
 		delete(updated.Annotations, v1beta2.TenantUIDAnnotation)
 	}
 	target := m.targetOf(membershipOf(updated))
 	switch tenant := target.Tenant; {
+	case asked.label != stored.label && len(asked.references) == 0 && m.tenants[asked.label] == nil && m.mayRetain(caller, updated) &&
+		!builtInNamespaces.Has(old.Name):
+		m.assign(updated, now)
+		return
 	case tenant == nil || !target.Allowed() || tenant.Name == stored.label && m.withholds(old):
 		if asked.uid == "" && len(asked.references) == 0 && asked.label == stored.label && m.awaitsTenant(old) {
 			stored.applyTo(updated)
@@ -106,6 +118,8 @@ func (m *Model) ValidateNamespaceUpdate(caller Caller, subresource string, old, 
 	case m.awaitsTenant(old) && m.Confines(caller):
 		denyRetained(&verdict, old)
 	case class == Administrator && (m.awaitsTenant(old) || m.withholds(old)) && asked.equal(stored):
+	case class == Administrator && m.isAssigned(updated):
+		return Verdict{}
 	case class == Administrator:
 		verdict = m.validateMove(tenant, stored, asked)
 		if verdict.Tenant != tenant {
@@ -115,8 +129,8 @@ func (m *Model) ValidateNamespaceUpdate(caller Caller, subresource string, old, 
 		denyInconsistent(&verdict)
 	case !asked.equal(stored):
 		verdict.deny(ReasonNamespacePatch, tenantField,
-			"only an administrator of the CapsuleConfiguration may add a namespace to a Tenant, move it or release it; keep the label, the "+
-				"owner reference and the UID annotation as they are")
+			"only an administrator, or someone who may update all Tenants, may add a namespace to a Tenant, move it or release it; "+
+				"keep the label, the owner reference and the UID annotation as they are")
 	}
 
 	// Deletion must always be able to finish, but it is no way around the metadata rules: Pods may still run.
@@ -203,4 +217,19 @@ func (m *Model) referencesLiveTenant(object *metav1.ObjectMeta) bool {
 func denyInconsistent(verdict *Verdict) {
 	verdict.deny(ReasonNamespacePatch, tenantField,
 		"the label and the Tenant reference disagree; only an administrator of the CapsuleConfiguration may change or delete this namespace")
+}
+
+// NeedsAdministrator reports whether a write of a Namespace is about its membership, in a way that the caller's class does not allow.
+// old is nil on create.
+func (m *Model) NeedsAdministrator(caller Caller, old, updated *metav1.ObjectMeta) bool {
+	class, stored, asked := m.Classify(caller), membershipOf(old), membershipOf(updated)
+	switch tenant := m.tenants[asked.label]; {
+	case class == Administrator || caller.ReplicatesForTenant() || stored.absent() && asked.absent():
+		return false
+	case old != nil && (stored.label != asked.label || !stored.consistent() || m.awaitsTenant(old)):
+		return true
+	case class == TenantUser:
+		return tenant == nil || !m.owns(caller, tenant)
+	}
+	return old == nil || !stored.equal(asked)
 }

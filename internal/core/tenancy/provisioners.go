@@ -2,6 +2,7 @@ package tenancy
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -10,7 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
+	"k8s.io/apiserver/pkg/authentication/user"
+
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
 // CreatedByRBAC is the value of v1beta2.CreatedByLabel on the roles and the binding that the manager maintains.
@@ -137,4 +141,36 @@ func SubjectOf(subject rbacv1.Subject, bindingNamespace string) v1beta2.Subject 
 	}
 	namespace := cmp.Or(subject.Namespace, bindingNamespace)
 	return v1beta2.Subject{Kind: v1beta2.ServiceAccountOwner, Name: serviceaccount.MakeUsername(namespace, subject.Name)}
+}
+
+// UserAdvice says how an owner becomes a tenant user.
+const UserAdvice = "an owner must also be in spec.users of the CapsuleConfiguration, by name or through a group, so ask an administrator to add them there"
+
+// OwnersAreUsersCondition names the owners whom nothing declares a tenant user. It is nil if there are none.
+func (m *Model) OwnersAreUsersCondition(tenant *Tenant) *metav1.Condition {
+	var entries []string
+	status := metav1.ConditionUnknown
+	for _, owner := range m.owners[tenant.Name] {
+		caller := Caller{Name: owner.Name, Groups: []string{user.AllAuthenticated}}
+		if home := HomeOf(owner.Subject); owner.Kind == v1beta2.GroupOwner {
+			caller = Caller{Groups: []string{user.AllAuthenticated, owner.Name}}
+		} else if home != "" {
+			caller.Groups = append(caller.Groups, serviceaccount.MakeGroupNames(home)...)
+		}
+		if m.Classify(caller) != Outsider || slices.Contains(owner.Routes, Route{Kind: Administering}) {
+			continue
+		}
+		entries = append(entries, fmt.Sprintf("{kind: %s, name: %q}", owner.Kind, owner.Name))
+		if owner.Kind == v1beta2.ServiceAccountOwner {
+			status = metav1.ConditionFalse
+		}
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	return &metav1.Condition{
+		Type: v1beta2.OwnersAreUsersCondition, Status: status, Reason: v1beta2.NotDeclaredReason, ObservedGeneration: tenant.Generation,
+		Message: "An owner can create namespaces only if it is also in spec.users of the CapsuleConfiguration. Unless these are through a " +
+			"group, add them there: " + policy.Enumerate(entries),
+	}
 }

@@ -15,6 +15,7 @@ import (
 // recordKeys are those annotations, apart from the isolationKeys.
 var recordKeys = v1beta2.Metadata{Annotations: map[string]string{
 	v1beta2.OwnersAnnotation: "", v1beta2.RetainedSinceAnnotation: "", v1beta2.ManagedKeysAnnotation: "",
+	v1beta2.DeclaredLabelsAnnotation: "",
 }}
 
 // ownKeys are all that only Tenure writes.
@@ -65,6 +66,7 @@ func (m *Model) Maintain(tenant *Tenant, namespace *metav1.ObjectMeta, reported 
 		reported = ManagedKeys(namespace)
 	}
 	tenant.SetMembership(namespace)
+	tenant.dropUndeclaredLabels(namespace)
 	managed := tenant.ApplyMetadata(namespace, reported)
 	m.ApplyIsolation(tenant, namespace)
 	tenant.record(namespace, managed)
@@ -74,6 +76,7 @@ func (m *Model) Maintain(tenant *Tenant, namespace *metav1.ObjectMeta, reported 
 func (t *Tenant) record(namespace *metav1.ObjectMeta, managed v1beta2.Metadata) {
 	t.Heir.Record(namespace)
 	RecordManagedKeys(namespace, managed)
+	t.recordDeclaredLabels(namespace)
 	delete(namespace.Annotations, v1beta2.RetainedSinceAnnotation)
 }
 

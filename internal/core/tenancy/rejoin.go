@@ -2,6 +2,7 @@ package tenancy
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -15,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/succession"
@@ -25,15 +28,44 @@ import (
 // unknownUID stands in the annotation of a namespace whose backup named no UID.
 const unknownUID = "unknown"
 
-// RetainRestored lets an administrator restore a namespace ahead of its Tenant, or beside an unrelated one of that name: it is
-// retained until it can rejoin. Only a copy of a stored namespace is retained, so that a mistyped name is still denied.
+// assignedPrefix starts the annotation of a namespace that an administrator has assigned to a Tenant that does not exist yet.
+const assignedPrefix = "assigned-"
+
+// assignment is that annotation's value. Someone who could write namespaces while no webhook ran must be unable to forge it, so it
+// depends on the configuration's UID, which only administrators can read.
+func (m *Model) assignment(namespace *metav1.ObjectMeta) types.UID {
+	digest := sha256.Sum256(fmt.Append(nil, m.config.UID, "/", namespace.Name, "/", namespace.Labels[v1beta2.TenantLabel]))
+	return types.UID(fmt.Sprintf("%s%x", assignedPrefix, digest[:16]))
+}
+
+func (m *Model) isAssigned(namespace *metav1.ObjectMeta) bool {
+	found := membershipOf(namespace)
+	return found.retained() && found.uid == m.assignment(namespace)
+}
+
+// assign freezes a namespace until the Tenant of its label exists.
+func (m *Model) assign(namespace *metav1.ObjectMeta, now time.Time) {
+	membership{labelled: true, label: namespace.Labels[v1beta2.TenantLabel], uid: m.assignment(namespace)}.applyTo(namespace)
+	Freeze(namespace, now)
+}
+
+// Awaiting returns the namespaces that name a Tenant and are not its members.
+func (m *Model) Awaiting(tenant string) []string {
+	return slices.DeleteFunc(m.referencing[tenant].UnsortedList(), func(name string) bool { return m.TenantOf(name) != nil })
+}
+
+// RetainRestored lets an administrator create or restore a namespace ahead of its Tenant, or restore one beside an unrelated Tenant
+// of that name. It is frozen until it can join.
 func (m *Model) RetainRestored(caller Caller, namespace *corev1.Namespace, now time.Time) (retained bool) {
 	object := &namespace.ObjectMeta
 	asked := membershipOf(object)
 	copied := len(asked.references) > 0 || asked.uid != "" || slices.Contains(namespace.Spec.Finalizers, corev1.FinalizerKubernetes) ||
 		metav1.HasAnnotation(*object, v1beta2.OwnersAnnotation)
-	if !copied || !m.mayRetain(caller, object) || builtInNamespaces.Has(object.Name) || (len(asked.references) > 0 && !asked.consistent()) {
+	if !m.mayRetain(caller, object) || builtInNamespaces.Has(object.Name) || (len(asked.references) > 0 && !asked.consistent()) {
 		return false
+	} else if !copied {
+		m.assign(object, now)
+		return true
 	}
 	// The garbage collector would act on a reference at once.
 	asked.retain(object)
@@ -118,7 +150,7 @@ func (m *Model) MayRejoin(namespace *metav1.ObjectMeta, hasGeneratedObjects bool
 	}
 	home, _, _ := serviceaccount.SplitUsername(m.manager)
 	reserved := strings.HasPrefix(namespace.Name, "kube-") || namespace.Name == home || m.config.protected.Forbids(namespace.Name)
-	return hasGeneratedObjects || (!reserved && createdWithLabel(namespace))
+	return hasGeneratedObjects || m.isAssigned(namespace) || (!reserved && createdWithLabel(namespace))
 }
 
 // createdWithLabel reads the API server's record of who set which field when. The name label is

@@ -3,6 +3,7 @@ package tenancy
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,15 +20,16 @@ import (
 // RetainNamespaces makes that the default for Tenants without a deletionPolicy. Call it before the first Tenant is set.
 func (m *Model) RetainNamespaces() { m.retains = true }
 
-func (m *Model) retainsFor(spec *v1beta2.TenantSpec) bool {
-	return spec.DeletionPolicy == v1beta2.DeletionPolicyRetain || spec.DeletionPolicy == "" && m.retains
+func (m *Model) retainsFor(tenant *Tenant) bool {
+	declared := tenant.Spec.DeletionPolicy
+	return declared == v1beta2.DeletionPolicyRetain || declared == "" && (m.retains || tenant.Err != nil)
 }
 
 // ValidateTenantDelete validates the deletion of a Tenant, whoever asks, and warns what becomes of its namespaces. Unless settled,
 // the manager has yet to bring some of them in line with a new policy.
 func (m *Model) ValidateTenantDelete(object *v1beta2.Tenant) (verdict Verdict, settled bool) {
-	verdict.Tenant = CompileTenant(object)
-	if object.Spec.PreventDeletion {
+	verdict.Tenant = CompileTenant(object, m.classes...)
+	if verdict.Tenant.Spec.PreventDeletion {
 		verdict.deny(noEvent, "", "spec.preventDeletion is true; set it to false before deleting the Tenant")
 	}
 	if !verdict.Allowed() || object.DeletionTimestamp != nil {
@@ -43,7 +45,7 @@ func (m *Model) ValidateTenantDelete(object *v1beta2.Tenant) (verdict Verdict, s
 			deleted = append(deleted, name)
 		}
 	}
-	retains := m.retainsFor(&object.Spec)
+	retains := m.retainsFor(verdict.Tenant)
 	warn := func(names []string, fate string) {
 		if len(names) > 0 {
 			verdict.Warnings = append(verdict.Warnings,
@@ -160,6 +162,11 @@ func (m *Model) checkRetained(verdict *Verdict, class Class, write Write) {
 }
 
 func denyRetained(verdict *Verdict, namespace *metav1.ObjectMeta) {
+	if strings.HasPrefix(namespace.Annotations[v1beta2.TenantUIDAnnotation], assignedPrefix) {
+		verdict.deny(noEvent, "", "the namespace %q waits for the Tenant %q, and is frozen until that exists",
+			namespace.Name, namespace.Labels[v1beta2.TenantLabel])
+		return
+	}
 	verdict.deny(noEvent, "", "the namespace %q is retained for the Tenant %q, and frozen until an administrator brings that back "+
 		"with an owner in common, or moves or releases the namespace", namespace.Name, namespace.Labels[v1beta2.TenantLabel])
 }

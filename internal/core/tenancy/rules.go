@@ -131,7 +131,9 @@ func (m *Model) refreshRules(name string) {
 
 func (m *Model) deriveRules(name string) {
 	delete(m.namespaceRules, name)
-	if tenant := m.TenantOf(name); tenant != nil && len(tenant.Spec.Rules) > 0 {
+	if tenant := m.TenantOf(name); tenant != nil && tenant.Err != nil {
+		m.setRules(name, func() (rules.Effective, error) { return rules.Effective{}, tenant.Err })
+	} else if tenant != nil && len(tenant.Spec.Rules) > 0 {
 		namespace, context := m.namespaces[name], m.ruleContexts[tenant.Name]
 		m.setRules(name, sync.OnceValues(func() (rules.Effective, error) { return tenant.rules.For(namespace, context.Context) }))
 	}
@@ -146,7 +148,7 @@ func (m *Model) setRules(name string, rendered func() (rules.Effective, error)) 
 		case err == nil:
 		case recorded != nil && GeneratorOf(recorded) == tenant.Reference():
 			effective = rules.Load(recorded.Spec)
-		default:
+		case tenant.Err == nil:
 			effective = rules.Unavailable(err)
 		}
 		return slices.Concat(own, effective.Checks)

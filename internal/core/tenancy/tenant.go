@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/class"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/policy/classic"
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
@@ -29,7 +30,10 @@ type Tenant struct {
 	UID         types.UID
 	Generation  int64
 	Terminating bool
-	Spec        v1beta2.TenantSpec
+	// Spec is the effective one. While there is an Err, it lacks the class's part, and nothing may be pruned by it.
+	Spec v1beta2.TenantSpec
+	class.Effective
+
 	// Retains says that its namespaces are to outlive it.
 	Retains bool
 	// Heir says what it gets of an earlier Tenant of its name.
@@ -44,18 +48,19 @@ type Tenant struct {
 	WebhookScope policy.WebhookScope
 	Findings
 
-	checks      policy.Checks
-	object      *v1beta2.Tenant
-	rules       *rules.Set
-	permissions []permissions
-	matchOwners []labels.Selector
-	metadata    metadataRules
+	checks policy.Checks
+	// object has the effective spec, and stored the Tenant's own.
+	object, stored *v1beta2.Tenant
+	rules          *rules.Set
+	permissions    []permissions
+	matchOwners    []labels.Selector
+	metadata       metadataRules
 	// ownerMetadata has that of each entry of a subject in spec.owners.
 	ownerMetadata map[v1beta2.Subject][]v1beta2.Metadata
 }
 
-// CompileTenant compiles a Tenant, valid or not.
-func CompileTenant(object *v1beta2.Tenant) *Tenant {
+func compileEffective(stored *v1beta2.Tenant, effective class.Effective) *Tenant {
+	object := effective.Tenant
 	var c policy.Compiler
 	spec := &object.Spec
 	tenant := &Tenant{
@@ -68,6 +73,8 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 		Classes:     c.Classes(spec),
 		Counts:      c.ObjectCounts(object.Annotations),
 		object:      object,
+		stored:      stored,
+		Effective:   effective,
 		rules:       rules.Compile(&c, object),
 		permissions: compilePermissions(&c, spec.Rules),
 	}
@@ -102,6 +109,11 @@ func CompileTenant(object *v1beta2.Tenant) *Tenant {
 	checkObjectMetadata(&c, spec)
 	tenant.metadata = compileMetadataRules(&c, object, tenant.WebhookScope)
 
+	tenant.metadata.declared = compileNamespaces(&c, spec.Namespaces)
+	if effective.Err != nil {
+		// The label sends every write to admission.
+		tenant.metadata.derived.Labels[v1beta2.CordonedLabel] = "true"
+	}
 	tenant.Findings = Findings(c)
 	return tenant
 }
@@ -138,8 +150,11 @@ func LabelTenant(tenant *metav1.ObjectMeta) {
 	}
 }
 
-// Object returns what the Tenant was compiled from, which must not be changed. Its status may be out of date.
+// Object returns the Tenant with its effective spec, which must not be changed. Its status may be out of date.
 func (t *Tenant) Object() *v1beta2.Tenant { return t.object }
+
+// Stored is Object with the Tenant's own spec.
+func (t *Tenant) Stored() *v1beta2.Tenant { return t.stored }
 
 // Reference returns what the Tenant's namespaces refer to.
 func (t *Tenant) Reference() Reference { return Reference{Name: t.Name, UID: t.UID} }
@@ -161,7 +176,7 @@ func (t *Tenant) NamespaceQuota() (limit int64, limited bool) {
 func (t *Tenant) declares(object *v1beta2.Tenant) bool {
 	return t.UID == object.UID && t.Generation == object.Generation && t.Terminating == (object.DeletionTimestamp != nil) &&
 		maps.Equal(WithoutCounts(t.object.Annotations), WithoutCounts(object.Annotations)) &&
-		equality.Semantic.DeepEqual(t.Spec, object.Spec) && t.sameForTemplates(object)
+		equality.Semantic.DeepEqual(t.stored.Spec, object.Spec) && t.sameForTemplates(object)
 }
 
 // WithoutCounts leaves out the annotations that the manager publishes, which change with every counted object.

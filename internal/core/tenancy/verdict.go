@@ -48,7 +48,7 @@ func (v *Verdict) Message() string {
 	if v.Tenant == nil || v.Concealed {
 		return message
 	}
-	return fmt.Sprintf("tenant %q: %s", v.Tenant.Name, message)
+	return v.Tenant.Title() + ": " + message
 }
 
 func (v *Verdict) deny(reason, field, format string, args ...any) {

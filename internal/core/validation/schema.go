@@ -83,3 +83,6 @@ func AdmitConverted(tenant *v1beta2.Tenant) (map[string]any, field.ErrorList, er
 	}
 	return fields, invalid, nil
 }
+
+// Field returns the part of the schema that describes a top-level field. It must not be changed.
+func (s *Schema) Field(name string) structuralschema.Structural { return s.structural.Properties[name] }

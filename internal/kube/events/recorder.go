@@ -4,6 +4,8 @@ package events
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"strings"
 	"time"
 
@@ -36,11 +38,13 @@ type Event struct {
 	Tenant *tenancy.Tenant
 	// RequestUID and Username identify the admission request behind the event, if there was one.
 	RequestUID, Username string
+	// OfWorkload reports it on the Deployment or CronJob behind the object, if any, and only once for as long as events are kept.
+	OfWorkload bool
 }
 
 // Recorder writes events, best effort. It drops what exceeds its queue, and a warning that repeats within a minute.
 type Recorder struct {
-	writer client.Writer
+	writer client.Client
 	// namespace returns where events about cluster-scoped objects go.
 	namespace func() string
 	queue     chan Event
@@ -48,7 +52,7 @@ type Recorder struct {
 }
 
 // NewRecorder returns a recorder, which writes once it is started.
-func NewRecorder(writer client.Writer, namespace func() string) *Recorder {
+func NewRecorder(writer client.Client, namespace func() string) *Recorder {
 	return &Recorder{
 		writer: writer, namespace: namespace, queue: make(chan Event, queueLength), recent: cache.NewLRUExpireCache(4 * queueLength),
 	}
@@ -76,13 +80,29 @@ func (r *Recorder) Start(ctx context.Context) error {
 	for limiter.Wait(ctx) == nil {
 		select {
 		case event := <-r.queue:
-			if err := r.writer.Create(ctx, r.object(event)); err != nil {
+			if event.OfWorkload {
+				event.Regarding = r.workloadOf(ctx, event.Regarding)
+			}
+			if err := client.IgnoreAlreadyExists(r.writer.Create(ctx, r.object(event))); err != nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Could not record an event", "reason", event.Reason)
 			}
 		case <-ctx.Done():
 		}
 	}
 	return nil
+}
+
+// workloadOf lists by name, since the manager may list any resource but not get it. On an error, it returns what it was given.
+func (r *Recorder) workloadOf(ctx context.Context, object corev1.ObjectReference) corev1.ObjectReference {
+	var found metav1.PartialObjectMetadataList
+	found.APIVersion, found.Kind = object.APIVersion, object.Kind+"List"
+	err := r.writer.List(ctx, &found, client.InNamespace(object.Namespace), client.MatchingFields{metav1.ObjectNameField: object.Name})
+	if err == nil && len(found.Items) == 1 {
+		if owner := metav1.GetControllerOf(&found.Items[0]); owner != nil {
+			object.APIVersion, object.Kind, object.Name, object.UID = owner.APIVersion, owner.Kind, owner.Name, owner.UID
+		}
+	}
+	return object
 }
 
 // NeedLeaderElection is false: every replica answers webhooks.
@@ -107,6 +127,11 @@ func (r *Recorder) object(event Event) *eventsv1.Event {
 		Reason:              event.Reason,
 		Note:                event.Note,
 		Regarding:           event.Regarding,
+	}
+	if event.OfWorkload {
+		// Every replica arrives at the same name.
+		digest := sha256.Sum256([]byte(string(event.Regarding.UID) + event.Reason + event.Note))
+		object.Name, object.GenerateName = fmt.Sprintf("%.200s%x", object.GenerateName, digest[:8]), ""
 	}
 	if event.RequestUID != "" {
 		object.ReportingInstance = "capsule-admission"

@@ -10,6 +10,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
+	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
 )
 
 // New returns a scheme with the built-in kinds, CRDs and Tenure's own kinds.
@@ -21,6 +22,7 @@ func New() *runtime.Scheme {
 		v1beta1.AddToScheme,
 		v1beta2.AddToScheme,
 		v1alpha1.AddToScheme,
+		tenure.AddToScheme,
 	)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme

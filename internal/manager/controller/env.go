@@ -12,6 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/class"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/cache"
@@ -47,6 +49,22 @@ func (e Env) WhenSynced(reconcile reconciler.Func) reconciler.Func {
 // TenantOf returns the Tenant of a namespace, or nil.
 func (e Env) TenantOf(namespace string) *tenancy.Tenant {
 	return model.Ask(e.Model, func(m *model.Model) *tenancy.Tenant { return m.TenantOf(namespace) })
+}
+
+// Effective returns a stored Tenant with what its class adds. known is false while the class is missing or does not fit.
+func (e Env) Effective(stored *v1beta2.Tenant) (_ *v1beta2.Tenant, known bool) {
+	effective := model.Ask(e.Model, func(m *model.Model) class.Effective {
+		if compiled := m.Tenant(stored.Name); compiled != nil && compiled.UID == stored.UID && compiled.Generation == stored.Generation {
+			return compiled.Effective
+		}
+		return class.Of(stored, m.TenantClasses())
+	})
+	if effective.Class == nil {
+		return stored, effective.Err == nil
+	}
+	whole := *stored
+	whole.Spec = effective.Tenant.Spec
+	return &whole, effective.Err == nil
 }
 
 // WatchContents returns watches of the objects in tenant namespaces, whose changes queue the Tenants that they matter to.

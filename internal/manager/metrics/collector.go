@@ -48,6 +48,8 @@ func row[T runtime.Object](empty client.ObjectList, emit func(scrape, T)) kind {
 // Collector is the prometheus.Collector of all the gauges.
 type Collector struct {
 	Cache client.Reader
+	// Effective returns a Tenant with what its class adds.
+	Effective func(*v1beta2.Tenant) (*v1beta2.Tenant, bool)
 	// SharedQuotas returns the limits and usage of a Tenant's tenant-wide ResourceQuotas.
 	SharedQuotas func(context.Context, client.Reader, *v1beta2.Tenant) ([]quota.Shared, error)
 }
@@ -63,7 +65,7 @@ func (c *Collector) Describe(out chan<- *prometheus.Desc) {
 func (c *Collector) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	s := scrape{out, func(tenant *v1beta2.Tenant) ([]quota.Shared, error) { return c.SharedQuotas(ctx, c.Cache, tenant) }}
+	s := scrape{out, c.Effective, func(tenant *v1beta2.Tenant) ([]quota.Shared, error) { return c.SharedQuotas(ctx, c.Cache, tenant) }}
 	for _, collect := range kinds {
 		s.fail(collect(ctx, c.Cache, s))
 	}
@@ -86,6 +88,7 @@ func conditionGauge(name, subject string, labels ...string) *prometheus.Desc {
 // scrape is one call of Collect. The objects that it is given belong to the cache, and must not be changed.
 type scrape struct {
 	out          chan<- prometheus.Metric
+	effective    func(*v1beta2.Tenant) (*v1beta2.Tenant, bool)
 	sharedQuotas func(*v1beta2.Tenant) ([]quota.Shared, error)
 }
 

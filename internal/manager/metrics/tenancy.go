@@ -22,6 +22,7 @@ var (
 )
 
 func (s scrape) tenant(t *v1beta2.Tenant) {
+	t, _ = s.effective(t)
 	s.conditions(tenantCondition, t.Status.Conditions, []string{t.Name}, v1beta2.CordonedCondition)
 	s.set(namespaceCount, float64(t.Status.Size), t.Name)
 	s.set(tenantUsage, float64(t.Status.Size), t.Name, "namespaces", "")

@@ -194,9 +194,15 @@ func (w *Webhooks) record(raw admission.Request, request *admit.Request, result 
 			tenant := result.Tenant.OwnerReference()
 			regarding = corev1.ObjectReference{APIVersion: tenant.APIVersion, Kind: tenant.Kind, Name: tenant.Name, UID: tenant.UID}
 		}
+		// A controller tries again and again, each time under a new name.
+		owner := metav1.GetControllerOfNoCopy(object)
+		ofWorkload := owner != nil && request.Old == nil && event.Type == corev1.EventTypeWarning && !event.OfTenant && request.Caller().IsKubernetes()
+		if ofWorkload {
+			regarding.APIVersion, regarding.Kind, regarding.Name, regarding.UID = owner.APIVersion, owner.Kind, owner.Name, owner.UID
+		}
 		w.Events.Record(events.Event{
 			Type: event.Type, Action: event.Action, Reason: event.Reason, Note: event.Note,
-			Regarding: regarding, Tenant: result.Tenant, RequestUID: string(raw.UID), Username: raw.UserInfo.Username,
+			Regarding: regarding, Tenant: result.Tenant, RequestUID: string(raw.UID), Username: raw.UserInfo.Username, OfWorkload: ofWorkload,
 		})
 	}
 }

@@ -48,17 +48,18 @@ func (b boundRole) isListedAs(holder query.RoleHolder, source query.Source) bool
 	if b.role.Kind == "Role" {
 		sameRole = strings.HasSuffix(holder.Role, "/"+b.role.Name)
 	}
-	return sameRole && b.isSubject(holder.Subject) && b.replicated == strings.HasPrefix(source.Kind, "replication")
+	return sameRole && b.isSubject(holder.Subject) && b.replicated == strings.HasPrefix(source.Kind, "replication") &&
+		(!b.managed && !b.replicated) == (source.Kind == "binding")
 }
 
-// compareAccess compares the roles that access lists with the RoleBindings that Tenure really made.
+// compareAccess compares the roles that access lists with the RoleBindings that really exist.
 func (f *fixture) compareAccess(t *testing.T) (faults []string) {
 	t.Helper()
 	live, all := f.live(t), f.boundRoles(t)
 	for _, tenant := range scenario.OfType[*v1beta2.Tenant](f.Objects) {
 		holders := query.ListHoldings(live, query.Selection{Tenant: tenant.Name}).Roles
 		actual := slices.DeleteFunc(slices.Clone(all), func(b boundRole) bool {
-			return !strings.HasPrefix(b.namespace, tenant.Name) || (!b.managed && !b.replicated)
+			return !strings.HasPrefix(b.namespace, tenant.Name)
 		})
 		for _, b := range actual {
 			if !slices.ContainsFunc(holders, func(holder query.RoleHolder) bool {
@@ -82,7 +83,7 @@ func (f *fixture) compareAccess(t *testing.T) (faults []string) {
 // unbound returns the namespaces in which a source should have made a RoleBinding, and has not.
 func (f *fixture) unbound(holder query.RoleHolder, source query.Source, actual []boundRole) (places []string) {
 	bound := slices.DeleteFunc(slices.Clone(actual), func(b boundRole) bool { return !b.isListedAs(holder, source) })
-	if strings.HasPrefix(source.Kind, "replication") {
+	if strings.HasPrefix(source.Kind, "replication") || source.Kind == "binding" {
 		if len(bound) == 0 {
 			return []string{"any namespace"}
 		}

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
 	"github.com/tenure-project/tenure/internal/cli/query"
 	"github.com/tenure-project/tenure/test/harness"
 	"github.com/tenure-project/tenure/test/scenario"
@@ -125,12 +126,13 @@ func TestAnswerIsPartialIfTheUserCannotReadEverything(t *testing.T) {
 	}
 }
 
-// newAuditor returns a user who can list, through the proxy, only the kinds that access decisions depend on.
+// newAuditor returns a user who can list, through the proxy, all that the commands read but NetBird's kinds.
 func newAuditor(t *testing.T) *harness.User {
 	t.Helper()
 	auditor := cluster.TenantUser(t)
 	cluster.GrantClusterWide(t, auditor.Subject, rbacv1.PolicyRule{
-		APIGroups: []string{"", rbacv1.GroupName, v1beta2.GroupVersion.Group}, Resources: []string{"*"}, Verbs: []string{"list"},
+		APIGroups: []string{"", "apps", "batch", "networking.k8s.io", rbacv1.GroupName, v1beta2.GroupVersion.Group, tenure.GroupVersion.Group},
+		Resources: []string{"*"}, Verbs: []string{"list"},
 	})
 	proxied := auditor.Via(t, cluster.Proxies[0])
 	harness.Eventually(t, func() error { return harness.Equal(ask(t, proxied, "", 0, "who-can", "get", "secrets").Gaps, nil) })

@@ -54,7 +54,13 @@ func (f *fixture) compareWithManifests(t *testing.T) (faults []string) {
 
 func accessJSON(t *testing.T, snap *snapshot.Snapshot, tenant string) string {
 	t.Helper()
-	encoded, err := json.MarshalIndent(query.ListHoldings(snap, query.Selection{Tenant: tenant}), "", " ")
+	holdings := query.ListHoldings(snap, query.Selection{Tenant: tenant})
+	// The cluster also has the bindings of other tests.
+	prefix, _, _ := strings.Cut(tenant, "-")
+	holdings.Bindings = slices.DeleteFunc(holdings.Bindings, func(binding query.OutsideBinding) bool {
+		return !strings.HasPrefix(binding.Role, prefix+"-")
+	})
+	encoded, err := json.MarshalIndent(holdings, "", " ")
 	harness.Must(t, err)
 	return string(encoded)
 }

@@ -1515,6 +1515,10 @@ spec:
                   - subjects
                   type: object
                 type: array
+              className:
+                description: The TenantClass that this spec adds to. When unset, it
+                  is the default class if there is one.
+                type: string
               containerRegistries:
                 description: Registries that images may come from. Absent allows all.
                 properties:
@@ -2028,6 +2032,27 @@ spec:
                         type: object
                     type: object
                 type: object
+              namespaces:
+                description: Namespaces that the manager creates and labels. Dropping
+                  an entry deletes none.
+                items:
+                  description: TenantNamespace is a namespace that a Tenant declares.
+                  properties:
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Labels that are kept on it.
+                      type: object
+                    name:
+                      description: Its name.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               networkPolicies:
                 description: NetworkPolicies kept in every namespace.
                 properties:

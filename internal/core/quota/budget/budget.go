@@ -84,9 +84,13 @@ func (s Scope) WithinTenant() bool { return s.Tenant.Name != "" || homeOf(s) != 
 
 // ofTenant returns what the budgets in a Tenant's own declaration have in common.
 func ofTenant(tenant *tenancy.Tenant, field, ledger string) *Budget {
+	version := versionOf(tenant.Object())
+	if tenant.Class != nil {
+		version += "/" + versionOf(tenant.Class)
+	}
 	return &Budget{
 		Ref: RefOf(TenantKind, tenant.Object()), Title: "the Tenant's " + field,
-		Owner: tenant.OwnerReference(), Ledger: ledger, Scope: Scope{Tenant: tenant.Reference()}, Version: versionOf(tenant.Object()),
+		Owner: tenant.OwnerReference(), Ledger: ledger, Scope: Scope{Tenant: tenant.Reference()}, Version: version,
 	}
 }
 

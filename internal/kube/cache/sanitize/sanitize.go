@@ -20,6 +20,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/api/netbird/v1alpha1"
+	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
@@ -33,7 +34,7 @@ const (
 
 var (
 	kinds  = scheme.New()
-	groups = []string{v1beta2.GroupVersion.Group, v1alpha1.GroupVersion.Group}
+	groups = []string{v1beta2.GroupVersion.Group, v1alpha1.GroupVersion.Group, tenure.GroupVersion.Group}
 	// zeros are tried in turn: a number or quantity, a duration, a time, anything.
 	zeros = []json.RawMessage{[]byte(`0`), []byte(`"0"`), []byte(`"1970-01-01T00:00:00Z"`), []byte(`null`)}
 	// hugeExponent would take minutes and gigabytes to parse or compare as a quantity.

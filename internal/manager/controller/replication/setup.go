@@ -36,6 +36,9 @@ type Reconciler struct {
 	// Config is the manager's own connection, from which the impersonating ones derive.
 	Config *rest.Config
 
+	// ClassMembers gets the Tenants whose class has changed.
+	ClassMembers *reconciler.Trigger
+
 	ConfigurationName string
 	// Account is the manager's own.
 	Account v1beta2.AccountReference
@@ -51,6 +54,7 @@ func (r *Reconciler) SetUp(ctx context.Context, mgr manager.Manager) error {
 	r.cached, r.sources = mgr.GetCache(), newSources(r.Metadata, r.Discovery)
 	if err := errors.Join(
 		mgr.Add(r.sources.watches),
+		reconciler.Build(mgr).Named("replication-classes").WatchesRawSource(r.ClassMembers).Complete(reconciler.Func(r.followClass)),
 		cache.IndexInventories(ctx, mgr.GetFieldIndexer()),
 		mgr.GetFieldIndexer().IndexField(ctx, &corev1.Namespace{}, byTenant, func(namespace client.Object) []string {
 			return []string{referenceOf(namespace).Name}
@@ -144,6 +148,18 @@ func (r *Reconciler) forTenant(ctx context.Context, tenant client.Object) []reco
 		requests = append(requests, r.requests(ctx, &v1beta2.TenantResourceList{}, namespace.Name, always)...)
 	}
 	return requests
+}
+
+// followClass queues the replications of a Tenant whose own object is as it was.
+func (r *Reconciler) followClass(ctx context.Context, key client.ObjectKey) error {
+	tenant := &v1beta2.Tenant{}
+	if err := r.Client.Get(ctx, key, tenant, client.UnsafeDisableDeepCopy); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	for _, request := range r.forTenant(ctx, tenant) {
+		r.sources.trigger.AddKey(request.NamespacedName)
+	}
+	return nil
 }
 
 func always(replication.Replication) bool { return true }

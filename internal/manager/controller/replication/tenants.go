@@ -43,6 +43,11 @@ func (r *Reconciler) served(
 			unselected[tenant.Name] = tenant.UID
 			continue
 		}
+		var known bool
+		if tenant.Tenant, known = r.Effective(tenant.Tenant); !known {
+			// What was made for it is frozen, as for an absent one.
+			continue
+		}
 		if tenant.Namespaces, err = r.members(ctx, tenant); err != nil {
 			return nil, nil, err
 		}
@@ -72,7 +77,9 @@ func (rc *reconciliation) freezeAbsent(ctx context.Context, plan *replication.Pl
 		} else if rc.subject.Scope == v1beta2.ReplicationScopeNamespace && !members.Has(target) {
 			namespace := rc.namespace(ctx, item.Namespace)
 			uid, deselected := rc.unselected[item.Tenant]
-			if namespace.Labels[v1beta2.TenantLabel] == item.Tenant && (!deselected || referenceOf(namespace).UID != uid) {
+			label, next := namespace.Labels[v1beta2.TenantLabel], rc.TenantOf(item.Namespace)
+			if label == item.Tenant && (!deselected || referenceOf(namespace).UID != uid) ||
+				label != item.Tenant && label != "" && (next == nil || next.Err != nil) {
 				plan.Freeze(target)
 			}
 		}

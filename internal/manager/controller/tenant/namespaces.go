@@ -79,8 +79,8 @@ func (r *Reconciler) planNamespaces(ctx context.Context, object *v1beta2.Tenant,
 			// It has just rejoined. Without its wanted RoleBindings, the stored ones would all be pruned.
 			return nil, errModelBehind
 		}
-		if !ns.member && namespace.Labels[v1beta2.TenantLabel] == want.Name {
-			// It has not left: it may be about to rejoin, with all that it holds.
+		if label := namespace.Labels[v1beta2.TenantLabel]; !ns.member && label != "" && (label == want.Name || r.TenantOf(name) == nil) {
+			// It may be about to rejoin, or waits for its next Tenant, with all that it holds.
 			continue
 		}
 		if status, known := reported[name]; known && (status.UID == namespace.UID || status.UID == "") {

@@ -18,7 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"cmp"
+
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/core/class"
 	"github.com/tenure-project/tenure/internal/core/desired"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
@@ -34,8 +37,8 @@ const errProvisionersBehind = reconciler.PendingError(
 // Reconciler reconciles Tenants.
 type Reconciler struct {
 	controller.Env
-	// Trigger and Revocations both take the Tenants that the model's changes concern.
-	Trigger, Revocations *reconciler.Trigger
+	// Trigger and Revocations both take the Tenants that the model's changes concern, and Rejoins the namespaces that wait for those.
+	Trigger, Revocations, Rejoins *reconciler.Trigger
 
 	Classes *discovery.Classes
 	// Teardown returns the Terminating condition of a namespace that is being deleted.
@@ -66,9 +69,21 @@ type declared struct {
 	// withheld are the namespaces of an earlier Tenant of its name that do not pass to it.
 	withheld   []string
 	promotions []v1beta2.PromotionStatus
+	lacking    tenancy.Lacking
+	// ownersAreUsers is a condition, or nil.
+	ownersAreUsers *metav1.Condition
 	// bindings and rulesErrors are by namespace.
 	bindings    map[string]map[string]*rbacv1.RoleBinding
 	rulesErrors map[string]error
+}
+
+// declarations returns the objects that every replica must have seen.
+func (d *declared) declarations() []client.Object {
+	objects := append(slices.Clone(d.tenantOwners), d.Stored())
+	if d.Class != nil {
+		objects = append(objects, d.Class)
+	}
+	return objects
 }
 
 func (r *Reconciler) declaration(name string) *declared {
@@ -79,7 +94,7 @@ func (r *Reconciler) declaration(name string) *declared {
 		}
 		want := &declared{
 			Tenant: tenant, owners: m.Owners(name), members: m.Members(tenant), promotions: m.Promotions(tenant),
-			withheld: m.Withheld(tenant),
+			withheld: m.Withheld(tenant), lacking: m.LackingNamespaces(tenant), ownersAreUsers: m.OwnersAreUsersCondition(tenant),
 			bindings: map[string]map[string]*rbacv1.RoleBinding{}, rulesErrors: map[string]error{},
 		}
 		common := m.RoleBindings(tenant)
@@ -115,11 +130,30 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 		// The model is a moment behind the cache, and will trigger a reconcile when it has caught up.
 		return nil
 	}
+	if want.Err != nil {
+		return r.awaitClass(ctx, object, want)
+	}
 	return r.sync(ctx, object, want)
 }
 
+// awaitClass leaves all as it is, but for the status. The revocation controller freezes the namespaces.
+func (r *Reconciler) awaitClass(ctx context.Context, object *v1beta2.Tenant, want *declared) error {
+	namespaces, err := r.planNamespaces(ctx, object, want)
+	if err == nil {
+		err = r.ensureMetadata(ctx, object, want, namespaces)
+	}
+	return errors.Join(err, reconciler.PatchStatus(ctx, r.Client, object, func() {
+		ready := reconciler.Ready(want.Generation, reconciler.Invalid(want.Err))
+		if errors.Is(want.Err, class.ErrMissing) {
+			ready = reconciler.Ready(want.Generation, reconciler.PendingError(fmt.Sprintf("Waiting: %v", want.Err)))
+		}
+		reconciler.SetCondition(&object.Status.Conditions, ready)
+		object.Status.State, object.Status.Size = cmp.Or(object.Status.State, v1beta2.TenantStateActive), int32(len(want.members))
+	}))
+}
+
 func (r *Reconciler) sync(ctx context.Context, object *v1beta2.Tenant, want *declared) error {
-	declarations := append(slices.Clone(want.tenantOwners), object.DeepCopy())
+	declarations := append(want.declarations(), object.DeepCopy())
 	namespaces, err := r.planNamespaces(ctx, object, want)
 	if err != nil {
 		return err
@@ -134,6 +168,8 @@ func (r *Reconciler) sync(ctx context.Context, object *v1beta2.Tenant, want *dec
 		reconciler.PatchStatus(ctx, r.Client, object, func() { announce(&object.Status, want, namespaces) }),
 		r.syncNamespaces(ctx, object, want, namespaces), r.settleQuota(ctx, want, namespaces), r.recordOnOwners(ctx, want),
 	)
+	// This comes last, so that the quotas exist before a namespace does.
+	outcome = errors.Join(outcome, r.syncDeclared(ctx, want))
 	if outcome == nil {
 		outcome = r.inForce(ctx, object, want, declarations)
 	}
@@ -200,5 +236,5 @@ func (r *Reconciler) inForce(ctx context.Context, object *v1beta2.Tenant, want *
 	if !model.Ask(r.Model, func(m *model.Model) bool { return m.OwnersCanProvision(want.Tenant) }) {
 		return errProvisionersBehind
 	}
-	return r.budgetsInForce(ctx, object, want)
+	return r.budgetsInForce(ctx, want)
 }

@@ -47,7 +47,7 @@ func (r *Reconciler) setUpRejoining(mgr manager.Manager) error {
 		return old.GetGeneration() != updated.GetGeneration() || old.GetAnnotations()[approval] != updated.GetAnnotations()[approval]
 	}
 	rejoining := reconciler.Build(mgr).Named("rejoin").
-		For(&corev1.Namespace{}, builder.WithPredicates(labelled)).
+		For(&corev1.Namespace{}, builder.WithPredicates(labelled)).WatchesRawSource(r.Rejoins).
 		Watches(&v1beta2.Tenant{}, reconciler.Enqueue(func(ctx context.Context, tenant client.Object) (names []string) {
 			// A cache that has synced does not fail.
 			labelled, _ := r.labelledFor(ctx, tenant.GetName())
@@ -156,7 +156,7 @@ func (r *Reconciler) rejoin(
 			err = errModelBehind
 			return
 		}
-		joined = m.MayRejoin(wanted, hasGeneratedObjects)
+		joined = tenant.Err == nil && m.MayRejoin(wanted, hasGeneratedObjects)
 		if joined {
 			// The labels that route writes to the webhooks must be there by the time the cordon lifts.
 			m.Maintain(tenant, wanted, nil)

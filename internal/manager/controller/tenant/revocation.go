@@ -49,6 +49,9 @@ func (r *Reconciler) revoke(ctx context.Context, key client.ObjectKey) error {
 	names := slices.Sorted(maps.Keys(stored))
 	cordoned := make(chan error)
 	go func() { cordoned <- inParallel(names, func(name string) error { return r.restrict(ctx, want, name) }) }()
+	if want.Err != nil {
+		return <-cordoned
+	}
 	revoked := inParallel(names, func(name string) error { return r.revokeIn(ctx, want, name, stored[name][desired.RoleBinding]) })
 	return errors.Join(revoked, <-cordoned)
 }

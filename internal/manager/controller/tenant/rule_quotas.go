@@ -38,7 +38,7 @@ func watchRuleQuotas(tenants *builder.Builder) {
 func (r *Reconciler) syncRuleQuotas(ctx context.Context, object *v1beta2.Tenant, want *declared) error {
 	var wanted []desired.RuleQuota
 	if object.DeletionTimestamp == nil || want.Retains {
-		wanted = desired.RuleQuotas(object)
+		wanted = desired.RuleQuotas(want.Object())
 	}
 	var failures []error
 	for _, item := range wanted {
@@ -76,11 +76,11 @@ func (r *Reconciler) ensureRuleQuota(ctx context.Context, want *declared, wanted
 }
 
 // budgetsInForce returns a PendingError while a write could still pass one of the Tenant's shared limits.
-func (r *Reconciler) budgetsInForce(ctx context.Context, object *v1beta2.Tenant, want *declared) error {
+func (r *Reconciler) budgetsInForce(ctx context.Context, want *declared) error {
 	if want.Terminating {
 		return nil
 	}
-	for _, item := range desired.RuleQuotas(object) {
+	for _, item := range desired.RuleQuotas(want.Object()) {
 		var stored v1beta2.GlobalResourceQuota
 		if r.Client.Get(ctx, client.ObjectKey{Name: item.Name}, &stored) != nil || stored.Status.ObservedGeneration != stored.Generation {
 			return errRuleQuotasBehind

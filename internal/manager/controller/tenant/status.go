@@ -49,6 +49,11 @@ func (r *Reconciler) report(status *v1beta2.TenantStatus, want *declared, namesp
 	reconciler.SetCondition(&status.Conditions, reconciler.Ready(want.Generation, outcome))
 	reconciler.SetCondition(&status.Conditions, reconciler.Cordoned(want.Generation, want.Spec.Cordoned, cordonEffect))
 	reconciler.SetCondition(&status.Conditions, tenancy.IsolatedCondition(want.Tenant, members))
+	if want.ownersAreUsers == nil {
+		meta.RemoveStatusCondition(&status.Conditions, v1beta2.OwnersAreUsersCondition)
+	} else {
+		reconciler.SetCondition(&status.Conditions, *want.ownersAreUsers)
+	}
 	if len(want.withheld) == 0 {
 		meta.RemoveStatusCondition(&status.Conditions, v1beta2.InheritedCondition)
 	} else {
