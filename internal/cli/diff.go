@@ -95,6 +95,7 @@ func (a *diffAnswer) risky() bool {
 }
 
 func (a *diffAnswer) compare(root string, before, after *snapshot.Snapshot) {
+	after = after.Following(before)
 	access := query.Diff(before, after)
 	for _, effect := range effects.Between(before, after, access) {
 		a.Effects = append(a.Effects, rootedEffect{effect, root})

@@ -109,8 +109,7 @@ func (c *checker) report() Report {
 func (c *checker) examine(position int) []Finding {
 	document := c.documents[position]
 	object, key := document.Object, c.PlaceOf(document.Object)
-	findings := slices.Concat(unanchoredPatterns(object), c.outsideOwners(object), c.unknownRoles(object, key.Namespace),
-		c.unusableProxy(object, key.Namespace))
+	findings := slices.Concat(c.unlikely(object, key.Namespace), c.unusableProxy(object, key.Namespace), c.unfulfilled(object))
 
 	places := c.definitions[key]
 	if earlier, _ := slices.BinarySearch(places, position); earlier > 0 && key.Name != "" {

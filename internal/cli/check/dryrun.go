@@ -45,7 +45,7 @@ func (c *checker) dryRun(document manifests.Document) []Finding {
 		tenant = c.Tenant(name)
 		if tenant == nil && name != "" {
 			return []Finding{warning(UnknownTenant, tenantLabelField, fmt.Sprintf(
-				"the Tenant %q is not in the input; unless the cluster has it, the Namespace is refused", name))}
+				"the Tenant %q is not in the input; unless the cluster has it, the Namespace stays frozen", name))}
 		}
 	} else if key.Namespace != "" && c.target.Tenant != "" && tenant != c.Tenant(c.target.Tenant) {
 		return []Finding{c.outsideTarget(key.Namespace)}
@@ -83,7 +83,7 @@ func (c *checker) asOwner(write snapshot.Write, tenant *tenancy.Tenant, said []F
 			continue
 		}
 		if finding.Severity == Refused {
-			finding = warning(TenantRules, finding.Field, fmt.Sprintf("tenant %q refuses this from a tenant user: %s", tenant.Name, finding.detail))
+			finding = warning(TenantRules, finding.Field, tenant.Title()+" refuses this from a tenant user: "+finding.detail)
 		}
 		if write.Namespace == "" {
 			finding.Severity = Note
@@ -205,7 +205,7 @@ func declarationFindings(found tenancy.Findings) (findings []Finding) {
 func tenantFindings(decision snapshot.Decision) (findings []Finding) {
 	who := "admission"
 	if decision.Tenant != nil {
-		who = fmt.Sprintf("tenant %q", decision.Tenant.Name)
+		who = decision.Tenant.Title()
 	}
 	for _, violation := range slices.Concat(decision.Violations, decision.PodViolations) {
 		finding := refusal(TenantRules, violation.Field, who+": "+violation.Detail)

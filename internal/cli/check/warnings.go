@@ -1,6 +1,7 @@
 package check
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,15 +12,49 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
 	"github.com/tenure-project/tenure/internal/cli/query"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/class"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
 // This file finds what a cluster accepts, although it is probably not meant.
+
+// unlikely looks at a class through the Tenant that it would make.
+func (c *checker) unlikely(object client.Object, namespace string) []Finding {
+	template, isClass := object.(*tenure.TenantClass)
+	if !isClass {
+		return slices.Concat(unanchoredPatterns(object), c.outsideOwners(object), c.unknownRoles(object, namespace))
+	}
+	sample, _, problems := class.Sample(template)
+	if len(problems) > 0 {
+		return nil
+	}
+	findings := slices.Concat(unanchoredPatterns(sample.Tenant), c.unknownRoles(sample.Tenant, ""))
+	for i := range findings {
+		findings[i].Field, _ = sample.Origin(findings[i].Field)
+	}
+	return findings
+}
+
+// unfulfilled warns of what a Tenant asks for and will not get: its class, or a namespace that is another's.
+func (c *checker) unfulfilled(object client.Object) (findings []Finding) {
+	tenant := c.Tenant(object.GetName())
+	if _, isTenant := object.(*v1beta2.Tenant); !isTenant || tenant == nil || c.stored {
+		return nil
+	}
+	if errors.Is(tenant.Err, class.ErrMissing) {
+		findings = append(findings, warning(Admission, "spec.className", tenant.Err.Error()+" here; the Tenant waits until the cluster has it"))
+	}
+	for _, taken := range c.LackingNamespaces(tenant).Taken {
+		findings = append(findings, warning(Admission, "spec.namespaces", taken))
+	}
+	return findings
+}
 
 // userGroups returns the groups whose members are tenant users.
 func userGroups(s *snapshot.Snapshot) []string {

@@ -21,9 +21,12 @@ func fates(before, after *snapshot.Snapshot) (effects []Effect) {
 		switch old, updated := before.Tenant(name), after.Tenant(name); {
 		case updated == nil:
 			effects = append(effects, Effect{Deletion, Destroys, tenantList(name), nil, deletionOf(old), "Tenant/" + name})
+		case updated.Err != nil && old.Err == nil:
+			text := fmt.Sprintf("%v, so the Tenant's users can change nothing", updated.Err)
+			effects = append(effects, Effect{Freeze, Destroys, tenantList(name), nil, text, "Tenant/" + name + " spec.className"})
 		case updated.Spec.Cordoned && !old.Spec.Cordoned:
 			text := "the Tenant is cordoned, so its users can change nothing"
-			effects = append(effects, Effect{Freeze, guardrail.Tightens, tenantList(name), nil, text, "Tenant/" + name + " spec.cordoned"})
+			effects = append(effects, Effect{Freeze, guardrail.Tightens, tenantList(name), nil, text, updated.Declaration("spec.cordoned")})
 		}
 	}
 	declared := sets.New[string]()
@@ -88,7 +91,22 @@ func fateOf(before, after *snapshot.Snapshot, name string, pruned bool) Effect {
 	case updated != nil && !updated.Spec.Cordoned && tenancy.IsCordoned(after.Namespace(name)) && !tenancy.IsCordoned(before.Namespace(name)):
 		return fate(Freeze, guardrail.Tightens, "the namespace is cordoned, so tenant users can change nothing in it")
 	}
-	return Effect{}
+	return entryFate(old, updated, name)
+}
+
+// entryFate says what a change of spec.namespaces does to a namespace that stays in its Tenant.
+func entryFate(old, updated *tenancy.Tenant, name string) Effect {
+	declares := func(tenant *tenancy.Tenant) bool {
+		return slices.ContainsFunc(tenant.Spec.Namespaces, func(entry v1beta2.TenantNamespace) bool { return entry.Name == name })
+	}
+	if old == nil || updated == nil || updated.Err != nil || declares(old) == declares(updated) {
+		return Effect{}
+	}
+	effect := Effect{Kind: Move, Direction: Remains, Tenants: tenantList(old.Name), Text: "the namespace leaves spec.namespaces, and stays in the Tenant"}
+	if declares(updated) {
+		effect.Text = "the namespace enters spec.namespaces, and is created anew if it is deleted"
+	}
+	return effect
 }
 
 // remainingRoles names the bindings through which a former owner still holds a role in the Tenant.

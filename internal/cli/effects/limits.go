@@ -18,6 +18,7 @@ import (
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/class"
 	"github.com/tenure-project/tenure/internal/core/guardrail"
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/replication"
@@ -140,9 +141,30 @@ func (c *comparison) profile(s *side, at place, exists bool) *guardrail.Profile 
 }
 
 func (c *comparison) between(old, updated place, exists bool) []Effect {
+	if updated.tenant != nil && updated.tenant.Err != nil {
+		// It stays as it is.
+		return nil
+	}
 	tenant := nameOf(updated.tenant)
-	return append(effectsOf(tenant, guardrail.Compare(c.profile(c.before, old, exists), c.profile(c.after, updated, exists))),
+	effects := append(effectsOf(tenant, guardrail.Compare(c.profile(c.before, old, exists), c.profile(c.after, updated, exists))),
 		replicated(tenant, old.contents, updated.contents)...)
+	for i, effect := range effects {
+		if field, ofTenant := strings.CutPrefix(effect.Source, "Tenant/"+tenant+" "); ofTenant && updated.tenant != nil {
+			effects[i].Source = writtenAt(old.tenant, updated.tenant, field)
+		}
+	}
+	return effects
+}
+
+// writtenAt names the class in place of a Tenant whose own spec is as it was.
+func writtenAt(old, updated *tenancy.Tenant, field string) string {
+	if updated.Class == nil || old == nil || !equality.Semantic.DeepEqual(old.Stored().Spec, updated.Stored().Spec) {
+		return updated.Declaration(field)
+	}
+	if _, inClass := updated.Origin(field); inClass {
+		return updated.Declaration(field)
+	}
+	return class.Kind + "/" + updated.Class.Name + " spec.template"
 }
 
 func effectsOf(tenant string, differences []guardrail.Difference) (effects []Effect) {

@@ -58,6 +58,7 @@ var fields = map[string][]string{
 	"limitRanges":       {"{items: [{limits: [{type: Container, max: {cpu: 1}}]}]}", "{items: [{limits: [{type: Container, min: {cpu: 1}}]}]}"},
 	"networkPolicies":   {"{items: [{podSelector: {}}]}", "{items: [{podSelector: {}, egress: [{ports: [{port: 53}]}]}]}"},
 	"forceTenantPrefix": {"true"}, "cordoned": {"true"}, "preventDeletion": {"true"}, "deletionPolicy": {"Delete"},
+	"namespaces":             {"[{name: shop-new}]", "[{name: shop-other}]"},
 	"permissions":            {"{matchOwners: [{matchLabels: {team: a}}]}"},
 	"additionalRoleBindings": {"[{clusterRoleName: view, subjects: [{kind: User, name: bob}]}]"},
 }
@@ -203,7 +204,7 @@ func TestNoChangeGoesUnseen(t *testing.T) {
 
 func TestEveryFieldOfATenantShows(t *testing.T) {
 	// Other tests have these.
-	elsewhere := []string{"owners", "rules", "data"}
+	elsewhere := []string{"owners", "rules", "data", "className"}
 	for field := range reflect.TypeFor[v1beta2.TenantSpec]().Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); fields[name] == nil && !slices.Contains(elsewhere, name) {
 			t.Errorf("spec.%s needs values in this test, and a place in a profile", name)

@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
@@ -58,7 +59,25 @@ func Diff(before, after *snapshot.Snapshot) Difference {
 	added, removed := together(
 		func() []Change { return updated.beyond(old, gained.worthSaying(lost)) },
 		func() []Change { return old.beyond(updated, lost.worthSaying(gained)) })
-	return Difference{Added: added, Removed: removed}
+	return Difference{Added: withoutImpliedSight(added), Removed: withoutImpliedSight(removed)}
+}
+
+// withoutImpliedSight leaves out the sight of namespaces beside the role that brings it.
+func withoutImpliedSight(changes []Change) []Change {
+	bound := map[Fact]bool{}
+	for _, change := range changes {
+		if change.Kind == roleKind {
+			bound[Fact{Subject: change.Subject, Tenant: change.Tenant}] = true
+		}
+	}
+	return slices.DeleteFunc(changes, func(change Change) bool {
+		each := change.Subject
+		if home := tenancy.HomeOf(each); home != "" {
+			each.Name = strings.Replace(each.Name, ":"+home+":", ":"+eachNamespace+":", 1)
+		}
+		return change.Access == sight &&
+			(bound[Fact{Subject: change.Subject, Tenant: change.Tenant}] || bound[Fact{Subject: each, Tenant: change.Tenant}])
+	})
 }
 
 // together runs two functions at once.
@@ -118,6 +137,10 @@ func (s side) hasPlace(fact Fact) bool {
 // goesWithoutSaying is true of a new owner's membership, and of a new administrator's ownership.
 func (s side) goesWithoutSaying(fact Fact, other side) bool {
 	switch fact.Access {
+	case sight:
+		// A member sees them all.
+		fact.Access = membership
+		return other.has(fact)
 	case membership:
 		fact.Access = ownership
 	case ownership:

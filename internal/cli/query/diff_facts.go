@@ -14,6 +14,7 @@ import (
 const (
 	ownership      = "owner"
 	administration = "administrator of every Tenant"
+	sight          = "list the namespaces in which it has a role"
 )
 
 // side is one snapshot, spelled as facts. Each has the declaration behind it.
@@ -68,7 +69,9 @@ func (s side) collectStanding() {
 	}
 	for _, subject := range s.Holders() {
 		for _, grant := range s.GrantsOf(subject) {
-			if grant.Inherent() {
+			if grant.ByRole() {
+				s.addStanding(subject, grant.Tenant, sight, "")
+			} else if grant.Inherent() {
 				s.addStanding(subject, grant.Tenant, membership, "")
 			}
 		}
@@ -92,7 +95,7 @@ func (s side) collectTenant(tenant *tenancy.Tenant) {
 		s.facts[fact] = "Namespace/" + namespace
 	}
 	if s.AllowsPromotion(tenant) {
-		s.addStanding(v1beta2.Subject{}, tenant.Name, "owners may promote ServiceAccounts to owners", "Tenant/"+tenant.Name+" spec.permissions")
+		s.addStanding(v1beta2.Subject{}, tenant.Name, "owners may promote ServiceAccounts to owners", tenant.Declaration("spec.permissions"))
 	}
 }
 
@@ -110,7 +113,7 @@ func (s side) collectSelectedRoles(tenant *tenancy.Tenant) {
 		for _, subject := range grant.Subjects {
 			for _, namespace := range namespaces {
 				at := roleScope{Subject: tenancy.SubjectOf(subject, eachNamespace), Tenant: tenant.Name, Namespace: namespace}
-				s.addRole(at, roleKey{Name: grant.ClusterRoleName}, "Tenant/"+tenant.Name+" "+grant.Path.String())
+				s.addRole(at, roleKey{Name: grant.ClusterRoleName}, tenant.Declaration(grant.Path.String()))
 			}
 		}
 	}

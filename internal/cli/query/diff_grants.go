@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/served"
@@ -92,7 +93,8 @@ func (s side) alteredObjects(other side) map[schema.GroupKind][]altered {
 	byKind := map[schema.GroupKind][]altered{}
 	for key, here := range s.clusterScoped() {
 		// Declarations of access come and go when it is respelled.
-		declares := key.Group == rbacv1.GroupName || (key.Group == v1beta2.GroupVersion.Group && key.Kind != access.TenantKind)
+		declares := key.Group == rbacv1.GroupName || key.Group == tenure.GroupVersion.Group ||
+			(key.Group == v1beta2.GroupVersion.Group && key.Kind != access.TenantKind)
 		if there := theirs[key]; (there == nil && !declares) || (there != nil && !maps.Equal(here.Labels, there.Labels)) {
 			byKind[key.GroupKind] = append(byKind[key.GroupKind], altered{here, there})
 		}

@@ -23,15 +23,15 @@ func (s side) collectLimits(tenant *tenancy.Tenant) {
 	}
 	tenants, _ := s.Resources.Find(served.ByKind(model.KindOf(tenant.Object()).GroupKind()))
 	tenants.Version = v1beta2.GroupVersion.Version
-	deletion := s.Admit(snapshot.Write{Caller: snapshot.Administrator, Resource: tenants, Old: snapshot.Encode(tenant.Object())})
+	deletion := s.Admit(snapshot.Write{Caller: snapshot.Administrator, Resource: tenants, Old: snapshot.Encode(tenant.Stored())})
 	if !deletion.Allowed() && !deletion.Unsettled {
-		deny(limitKind, "", "deleting the Tenant", self+" spec.preventDeletion")
+		deny(limitKind, "", "deleting the Tenant", tenant.Declaration("spec.preventDeletion"))
 	}
 	s.collectNamespaceLimits(tenant)
 	if s.ForcesPrefix(tenant) {
 		deny(limitKind, "", "new namespaces without the Tenant's prefix", "forceTenantPrefix")
 	}
-	if tenant.Spec.Cordoned {
+	if tenant.Spec.Cordoned || tenant.Err != nil {
 		return
 	}
 	configMaps, _ := s.Resources.Find(served.ByResource(corev1.Resource("configmaps")))
@@ -89,9 +89,9 @@ func (s side) namespaceLimits(tenant *tenancy.Tenant, caller tenancy.Caller) map
 		fact, source := Fact{Tenant: tenant.Name, Kind: limitKind}, self
 		switch violation.Reason {
 		case tenancy.ReasonCordoned:
-			fact.Kind, fact.Access, source = cordonKind, uncordoned, self+" spec.cordoned"
+			fact.Kind, fact.Access, source = cordonKind, uncordoned, tenant.Declaration("spec.cordoned")
 		case tenancy.ReasonOverprovisioned:
-			fact.Access, source = "room for another namespace", self+" "+violation.Field
+			fact.Access, source = "room for another namespace", tenant.Declaration(violation.Field)
 		case "", tenancy.ReasonReservedName:
 			// Protected and reserved names are a fact of the configuration, and the rest passes.
 			continue

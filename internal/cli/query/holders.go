@@ -74,7 +74,7 @@ func (s Source) onlyIn(namespaces []string) Source {
 }
 
 func (h roleHolders) declared(kind, field string) Source {
-	return Source{Kind: kind, Declaration: "Tenant/" + h.tenant.Name + " " + field}
+	return Source{Kind: kind, Declaration: h.tenant.Declaration(field)}
 }
 
 // withEditor adds the role that an owner has whatever its list says.

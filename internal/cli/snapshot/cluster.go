@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/hostname"
 	"github.com/tenure-project/tenure/internal/core/model"
@@ -76,13 +77,14 @@ func FromCluster(ctx context.Context, config *rest.Config, options Options, name
 
 // Invalid names the stored objects that admission would not have let in, and says how they count.
 func Invalid(objects []client.Object) (notes []string) {
+	classes := All[*tenure.TenantClass](objects)
 	for _, object := range objects {
 		key := KeyOf(object)
 		name := key.Kind + " " + path.Join(key.Namespace, key.Name)
 		if problem := sanitize.Problem(object); problem != "" {
 			notes = append(notes, fmt.Sprintf("the %s has a value that cannot be read, and counts as zero: %s", name, problem))
 		} else if tenant, is := object.(*v1beta2.Tenant); is {
-			if problems := tenancy.CompileTenant(tenant).Problems; len(problems) > 0 {
+			if problems := tenancy.CompileTenant(tenant, classes...).Problems; len(problems) > 0 {
 				notes = append(notes, fmt.Sprintf("the %s is invalid, so what it would allow there does not count: %v", name, problems[0]))
 			}
 		}
@@ -193,7 +195,7 @@ func (c *connection) read(empty client.Object) (objects []client.Object, gap str
 		return nil, "", err
 	}
 	if level != inFull {
-		gap = "you may not list all " + served.NameOf(resource).GroupResource().String()
+		gap = mayNotList + served.NameOf(resource).GroupResource().String()
 	}
 	scopes := []string{""}
 	if level == refused && resource.Namespaced {

@@ -36,6 +36,24 @@ func FromManifests(objects []client.Object, options Options) *Snapshot {
 	return s
 }
 
+// Following returns a snapshot of manifests as it would be in the cluster that earlier ones have made. That differs from a new cluster
+// in the namespaces which spec.namespaces created there, since those outlast their entries.
+func (s *Snapshot) Following(earlier *Snapshot) *Snapshot {
+	var left []client.Object
+	for name := range earlier.created {
+		if now := s.Namespace(name); now == nil || s.created.Has(name) && s.TenantOf(name).Name != earlier.TenantOf(name).Name {
+			left = append(left, earlier.get(KeyOf(NewNamespace(name, ""))))
+		}
+	}
+	if s.cluster != nil || len(left) == 0 {
+		return s
+	}
+	next := newSnapshot(s.Objects, s.options, nil, nil)
+	next.Resources, next.Gaps = s.Resources, s.Gaps
+	next.build(append(builtin().objects(), left...), s.Objects)
+	return next
+}
+
 // With returns a live snapshot, or one of manifests, as it would be with the objects applied on top. Whatever the
 // manager maintains is derived anew, so With(nil) is what to compare it with.
 func (s *Snapshot) With(objects []client.Object) *Snapshot {
@@ -48,7 +66,10 @@ func (s *Snapshot) With(objects []client.Object) *Snapshot {
 	next.Resources = resourcesOf(s.Resources.All(), objects)
 	next.origin = cmp.Or(s.origin, s)
 	next.need(isReplication)
-	next.Gaps, next.trackers = append(next.Gaps, s.Gaps...), maps.Clone(s.trackers)
+	for _, gap := range s.Gaps {
+		next.AddGap("%s", gap)
+	}
+	next.trackers = maps.Clone(s.trackers)
 	next.build(s.declared(objects), objects)
 	return next
 }
@@ -139,6 +160,11 @@ func (s *Snapshot) build(stored, applied []client.Object) {
 	s.reconcile()
 	s.DeriveGrants()
 	s.noteStrays()
+	for _, name := range s.TenantNames() {
+		if err := s.Tenant(name).Err; err != nil && s.cluster == nil {
+			s.AddGap("%v, so the spec of each Tenant that has it is unknown", err)
+		}
+	}
 }
 
 // freeName completes a generateName with the first number that no object of that kind and namespace has taken.

@@ -40,6 +40,18 @@ func (s *Snapshot) reconcile() {
 
 func (s *Snapshot) reconcileNamespaces() {
 	empty := sets.New(s.TenantNames()...)
+	for _, name := range s.TenantNames() {
+		lacking := s.LackingNamespaces(s.Tenant(name))
+		for _, absent := range lacking.Absent {
+			namespace := NewNamespace(absent.Name, name)
+			namespace.Labels = labels.Merge(absent.Labels, namespace.Labels)
+			s.put(s.mutated(Administrator, nil, namespace))
+			s.created.Insert(absent.Name)
+		}
+		for _, joined := range lacking.Inherited {
+			s.put(withKind(&corev1.Namespace{ObjectMeta: *joined}))
+		}
+	}
 	for _, namespace := range Stored[*corev1.Namespace](s) {
 		if tenant := s.Tenant(namespace.Labels[v1beta2.TenantLabel]); tenant != nil && tenant.Heir.MayHave(namespace) {
 			empty.Delete(tenant.Name)

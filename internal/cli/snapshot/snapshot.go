@@ -6,12 +6,15 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	netbird "github.com/tenure-project/tenure/api/netbird/v1alpha1"
@@ -51,6 +54,8 @@ type Snapshot struct {
 	trackers map[Key][]replication.Replication
 	// written has what the replications have made of each object.
 	written map[Key]Content
+	// created names the namespaces that only an entry of spec.namespaces has made.
+	created sets.Set[string]
 	// unread says why some objects of a kind are missing. That is a gap once an answer needs the kind.
 	unread map[*model.Kind]string
 	// cluster is nil for manifests. origin is the live snapshot that manifests were laid over, if any.
@@ -70,6 +75,7 @@ func newSnapshot(objects []client.Object, options Options, from *connection, unr
 	s := &Snapshot{
 		Objects: objects, options: options, cluster: from, unread: unread, fetched: map[Key]client.Object{}, written: map[Key]Content{},
 		stored: map[schema.GroupKind]map[types.NamespacedName]client.Object{}, trackers: map[Key][]replication.Replication{},
+		created: sets.New[string](),
 	}
 	s.hostnames = sync.OnceValue(s.readHostnames)
 	s.need(func(kind *model.Kind) bool { return kind.FollowedBy&model.Proxy != 0 })
@@ -127,10 +133,18 @@ func (s *Snapshot) Environment() model.Environment {
 func (s *Snapshot) AddGap(format string, args ...any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if gap := fmt.Sprintf(format, args...); !slices.Contains(s.Gaps, gap) {
+	gap := fmt.Sprintf(format, args...)
+	resource, unlisted := strings.CutPrefix(gap, mayNotList)
+	// The kinds that cannot be listed share one sentence.
+	if i := slices.IndexFunc(s.Gaps, func(said string) bool { return strings.HasPrefix(said, mayNotList) }); unlisted && i >= 0 {
+		all := strings.Split(strings.TrimPrefix(s.Gaps[i], mayNotList)+", "+resource, ", ")
+		s.Gaps[i] = mayNotList + strings.Join(sets.List(sets.New(all...)), ", ")
+	} else if !slices.Contains(s.Gaps, gap) {
 		s.Gaps = append(s.Gaps, gap)
 	}
 }
+
+const mayNotList = "you may not list all "
 
 // need makes a gap of each wanted kind that could not be read whole.
 func (s *Snapshot) need(wanted func(*model.Kind) bool) {

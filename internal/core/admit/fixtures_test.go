@@ -240,8 +240,11 @@ func (c *cluster) Trackers(key replication.Key) (trackers []replication.Replicat
 	return trackers
 }
 
-// Allows lets olga and the administrator do anything, and everyone impersonate the account "open" and list all but Secrets.
+// Allows lets gitops update Tenants, olga and the administrator do all else, and everyone impersonate the account "open" and list all but Secrets.
 func (c *cluster) Allows(user authenticationv1.UserInfo, attributes authorizationv1.ResourceAttributes) bool {
+	if attributes.Verb == "update" && attributes.Resource == "tenants" {
+		return user.Username == "gitops"
+	}
 	return user.Username == outsider.Username || user.Username == admin.Username || attributes.Name == "open" ||
 		attributes.Verb == "list" && attributes.Resource != "secrets"
 }

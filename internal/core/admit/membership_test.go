@@ -38,12 +38,13 @@ func tenantUser(name string, groups ...string) authenticationv1.UserInfo {
 }
 
 func TestAssignmentByClassOfCaller(t *testing.T) {
-	const notAUser = `"olga" is neither a tenant user nor an administrator`
+	const notAUser = `"olga" is no tenant user and may not update all Tenants`
 	referenceTo := func(tenant string) string { return `Namespace web {metadata: {` + ownedBy(tenant) + `}}` }
 	controlled := strings.Replace(labelledFor("web", "oil", "oil"), "uid: oil", "uid: oil, controller: true", 1)
 	run(t, map[string]test{
 		"outsider, reference":              {user: outsider, new: referenceTo("oil"), denied: notAUser},
 		"outsider, label and reference":    {user: outsider, new: member("web", "oil", ``), denied: notAUser},
+		"whoever may update Tenants":       {user: authenticationv1.UserInfo{Username: "gitops"}, new: labelledFor("web", "oil"), stored: joined("oil")},
 		"administrator, plain":             {user: admin, new: `Namespace web {}`, stored: unassigned},
 		"administrator, a Tenant's prefix": {user: admin, new: `Namespace oil-web {}`, stored: unassigned},
 		"administrator, wrong UID":         {user: admin, new: labelledFor("web", "oil", "oil/old"), stored: joined("oil")},
@@ -107,7 +108,13 @@ func TestChangesOfMembership(t *testing.T) {
 			user: robot, old: stored, new: member("oil-a", "oil", `a: b`), denied: "is in no Tenant that",
 		},
 		"an administrator names an unknown Tenant": {
-			user: admin, old: stored, new: labelledFor("oil-a", "absent"), denied: "does not exist",
+			user: admin, old: stored, new: labelledFor("oil-a", "absent"), stored: `metadata: {labels: {projectcapsule.dev/cordoned: retained}}`,
+		},
+		"whoever may update Tenants moves it by the label": {
+			user: authenticationv1.UserInfo{Username: "gitops"}, old: stored, new: labelledFor("oil-a", "gas", "oil"), stored: joined("gas"),
+		},
+		"whoever may not, cannot": {
+			user: outsider, old: stored, new: labelledFor("oil-a", "gas", "oil"), denied: "someone who may update all Tenants",
 		},
 		"an administrator does so through status": {
 			user: admin, subresource: "status", old: stored, new: labelledFor("oil-a", "absent"), denied: "does not exist",
@@ -131,7 +138,9 @@ func TestChangesOfMembership(t *testing.T) {
 				cluster: alsoOwned, subresource: subresource, old: stored, new: c.changed, denied: denial,
 			}
 		}
-		tests[name+", by an administrator"] = test{user: admin, old: stored, new: c.changed, denied: c.denial}
+		if name != "another label" {
+			tests[name+", by an administrator"] = test{user: admin, old: stored, new: c.changed, denied: c.denial}
+		}
 		tests[name+", by an administrator through status"] = test{
 			user: admin, subresource: "status", old: stored, new: c.changed, denied: c.denial,
 		}

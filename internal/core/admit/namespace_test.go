@@ -22,7 +22,7 @@ func TestNamespaces(t *testing.T) {
 		"an outsider's is plain": {
 			user: outsider, new: `Namespace web {metadata: {labels: {a: b}}}`, stored: `{metadata: {labels: {capsule.clastix.io/tenant: null}}}`,
 		},
-		"an outsider's cannot join":      {user: outsider, new: member("web", "oil", ``), denied: "neither a tenant user nor an administrator"},
+		"an outsider's cannot join":      {user: outsider, new: member("web", "oil", ``), denied: "may not update all Tenants"},
 		"nor can one of another's owner": {user: bob, new: member("web", "oil", ``), denied: `owns no Tenant named "oil"`},
 		"a foreign one cannot be changed, and its Tenant is not named": {
 			user: bob, old: member("oil-a", "oil", ``), new: member("oil-a", "oil", `a: b`),

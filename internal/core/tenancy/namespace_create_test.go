@@ -27,10 +27,10 @@ func TestCreatingANamespace(t *testing.T) {
 		tenant, refusal string
 	}{
 		"an outsider":                  {caller: outsider, asked: web},
-		"an outsider with a label":     {caller: outsider, asked: namespace("web", "oil"), refusal: "neither a tenant user nor"},
-		"an outsider with a reference": {caller: outsider, asked: namespace("web", "", "oil"), refusal: "neither a tenant user nor"},
+		"an outsider with a label":     {caller: outsider, asked: namespace("web", "oil"), refusal: "may not update all Tenants"},
+		"an outsider with a reference": {caller: outsider, asked: namespace("web", "", "oil"), refusal: "may not update all Tenants"},
 		"an outsider with an empty label": {
-			caller: outsider, asked: labelled(web, v1beta2.TenantLabel+"="), refusal: "neither a tenant user nor",
+			caller: outsider, asked: labelled(web, v1beta2.TenantLabel+"="), refusal: "may not update all Tenants",
 		},
 		"an administrator infers nothing":  {caller: admin, asked: namespace("oil-web", "")},
 		"an administrator with a label":    {caller: admin, asked: namespace("web", "gas"), tenant: "gas"},

@@ -46,11 +46,10 @@ func TestUpdatingANamespace(t *testing.T) {
 		"an administrator moves":           {caller: admin, old: inOil, asked: inGas, tenant: "gas"},
 		"an administrator releases":        {caller: admin, old: inOil, asked: plain},
 		"an administrator repairs":         {caller: admin, old: disputed, asked: inOil, tenant: "oil"},
-		"an administrator half moves":      {caller: admin, old: inOil, asked: disputed, refusal: "remove that reference"},
+		"the label alone moves":            {caller: admin, old: inOil, asked: disputed, tenant: "gas"},
 		"an administrator references two": {
 			caller: admin, old: inOil, asked: namespace("web", "oil", "oil", "gas"), refusal: "has 2 references",
 		},
-		"an administrator, no such Tenant":  {caller: admin, old: plain, asked: namespace("web", "coal"), refusal: "does not exist"},
 		"an administrator, a stale UID":     {caller: admin, old: plain, asked: namespace("web", "oil", "oil/old"), refusal: "has the UID"},
 		"a move to a Tenant being deleted":  {edit: deleteOil, caller: admin, old: inGas, asked: inOil, refusal: "being deleted"},
 		"an edit in a Tenant being deleted": {edit: deleteOil, caller: admin, old: inOil, asked: inOil, tenant: "oil"},
@@ -140,12 +139,14 @@ func TestOnlyAnAdministratorChangesWhoOwnsANamespace(t *testing.T) {
 	})
 }
 
-func TestWhatIsAdmittedIsPlainOrInOneLiveTenant(t *testing.T) {
+func TestWhatIsAdmittedIsPlainFrozenOrInOneLiveTenant(t *testing.T) {
 	model := usualModel()
 	rapid.Check(t, func(t *rapid.T) {
 		old, asked := memberOf("web", oneOf(t, "old", "", "oil", "gas")), anyMarks.Draw(t, "asked")
 		expectSound := func(result *metav1.ObjectMeta, verdict tenancy.Verdict) {
-			if verdict.Allowed() {
+			if verdict.Allowed() && result.Labels[v1beta2.TenantLabel] == "coal" {
+				expectEqual(t, "frozen until its Tenant comes", true, tenancy.IsCordoned(result) && len(result.OwnerReferences) == 0)
+			} else if verdict.Allowed() {
 				expectMemberOf(t, "the result", result.Labels[v1beta2.TenantLabel], result)
 				expectEqual(t, "unknown Tenants", nil, model.Unknown(result))
 			}

@@ -109,9 +109,9 @@ func TestCreatingWithTheAnnotation(t *testing.T) {
 		asked, want *metav1.ObjectMeta
 		refusal     string
 	}{
-		"an outsider, with both":         {caller: outsider, asked: keptInOil, refusal: "neither a tenant user nor"},
-		"an outsider, with it alone":     {caller: outsider, asked: annotated(plain, "oil"), refusal: "neither a tenant user nor"},
-		"an outsider, with no Tenant":    {caller: outsider, asked: keptForCoal, refusal: "neither a tenant user nor"},
+		"an outsider, with both":         {caller: outsider, asked: keptInOil, refusal: "may not update all Tenants"},
+		"an outsider, with it alone":     {caller: outsider, asked: annotated(plain, "oil"), refusal: "may not update all Tenants"},
+		"an outsider, with no Tenant":    {caller: outsider, asked: keptForCoal, refusal: "may not update all Tenants"},
 		"an outsider, with neither":      {caller: outsider, asked: plain, want: plain},
 		"an owner, for another Tenant":   {caller: alice, asked: keptInGas, refusal: "owns no Tenant named"},
 		"an owner, with no Tenant":       {caller: alice, asked: keptForCoal, refusal: "owns no Tenant named"},
@@ -294,6 +294,14 @@ func TestTheCordonOfARetainedNamespaceLeavesAnotherAlone(t *testing.T) {
 	}
 }
 
+func TestANamespaceFromGitWaitsForItsTenantWithoutAWarning(t *testing.T) {
+	model, result := usualModel(), &corev1.Namespace{ObjectMeta: *namespace("web", "coal")}
+	expectEqual(t, "held", true, model.RetainRestored(admin, result, time.Now()) && tenancy.IsCordoned(&result.ObjectMeta))
+	verdict := model.ValidateNamespaceCreate(admin, &result.ObjectMeta)
+	expectVerdict(t, "created", "", verdict)
+	expectEqual(t, "warnings", 0, len(verdict.Warnings))
+}
+
 func TestRestoringANamespaceAheadOfItsTenant(t *testing.T) {
 	copied := corev1.NamespaceSpec{Finalizers: []corev1.FinalizerName{corev1.FinalizerKubernetes}}
 	for name, c := range map[string]struct {
@@ -304,7 +312,6 @@ func TestRestoringANamespaceAheadOfItsTenant(t *testing.T) {
 		"with a reference":      {caller: admin, asked: memberOf("web", "coal"), want: keptForCoal},
 		"with the annotation":   {caller: admin, asked: keptForCoal, want: keptForCoal},
 		"with the label alone":  {caller: admin, asked: namespace("web", "coal"), spec: copied, want: annotated(keptForCoal, "unknown")},
-		"written by hand":       {caller: admin, asked: namespace("web", "coal")},
 		"with marks in dispute": {caller: admin, asked: namespace("web", "coal", "oil")},
 		"a plain one":           {caller: admin, asked: plain, spec: copied},
 		"after its Tenant":      {caller: admin, asked: inOil},
