@@ -81,6 +81,9 @@ proxy:
   # The DNS names and IP addresses by which users reach the proxy, for its certificate.
   # The Service's own names, localhost and 127.0.0.1 are added.
   hosts: []
+  # The address that `tenure kubeconfig` gives to users. Empty means the first of the hosts at the Service's port,
+  # or the Service's own name if there are none.
+  url: ""
   service:
     type: ClusterIP
     port: 443

@@ -13,7 +13,7 @@ import (
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/output"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
-	"github.com/tenure-project/tenure/internal/cli/usage"
+	"github.com/tenure-project/tenure/internal/core/usage"
 )
 
 const barWidth = 20

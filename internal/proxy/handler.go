@@ -21,6 +21,7 @@ import (
 	"github.com/tenure-project/tenure/internal/proxy/metrics"
 	"github.com/tenure-project/tenure/internal/proxy/reply"
 	"github.com/tenure-project/tenure/internal/proxy/review"
+	"github.com/tenure-project/tenure/internal/proxy/self"
 )
 
 const (
@@ -39,6 +40,7 @@ type handler struct {
 	forwarder     *forward.Forwarder
 	filter        *filter.Server
 	reviews       *review.Server
+	self          *self.Server
 	streams       *streams
 	log           logr.Logger
 }
@@ -97,6 +99,8 @@ func (h *handler) serve(c call) (err error) {
 	}
 
 	switch read, isRead := authz.ReadOf(c.r, c.info); {
+	case self.Is(c.r):
+		return h.self.Serve(c.w, c.r, c.who.Principal)
 	case h.decider.Ignores(c.who.Principal):
 	case isRead:
 		return h.read(c, read)
@@ -143,6 +147,10 @@ func (h *handler) read(c call, read authz.Read) error {
 	case authz.Filtered:
 		if read.Verb == access.Watch {
 			defer countWatch("filtered")()
+		}
+		if read.Verb == access.List && decision.View.Empty() && !h.decider.IsMember(c.who.Principal) {
+			reply.Warn(c.w.Header(), "this list is empty because %q is in no Tenant; `tenure status` shows your groups, "+
+				"and an administrator can give you or one of them a role in a Tenant", c.who.Name)
 		}
 		return h.filter.Serve(c.w, c.r, c.who, read, decision)
 	case authz.Permitted:

@@ -2,15 +2,18 @@ package proxy
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/proxy/forward"
 	"github.com/tenure-project/tenure/internal/proxy/reply"
 	"github.com/tenure-project/tenure/internal/proxy/wire"
@@ -33,7 +36,15 @@ func (h *handler) createNamespace(c call) error {
 	if isApply(c) && h.decider.LendsPatch(c.r.Context(), c.who.Principal, c.info.Name) {
 		return h.applyAbsentNamespace(c)
 	}
-	return h.forward(c, h.awaitingRights(c))
+	await := h.awaitingRights(c)
+	return h.forward(c, func(response *http.Response) error {
+		if response.StatusCode == http.StatusForbidden && h.decider.LacksUserEntry(c.r.Context(), c.who.Principal) &&
+			(c.info.Verb == "create" || isApply(c) && h.decider.NamespaceAbsent(c.r.Context(), c.info.Name)) {
+			return apierrors.NewForbidden(access.Namespaces, c.info.Name,
+				fmt.Errorf("%q owns a Tenant but cannot create namespaces: %s", c.who.Name, tenancy.UserAdvice))
+		}
+		return await(response)
+	})
 }
 
 // awaitingRights returns what holds back the answer to a request that created a namespace.

@@ -15,6 +15,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/kube/cache/freshness"
 	"github.com/tenure-project/tenure/internal/kube/serve"
+	"github.com/tenure-project/tenure/internal/proxy/address"
 )
 
 // The feature gates, named as in capsule-proxy.
@@ -59,6 +60,7 @@ type Options struct {
 
 	MaxReads, MaxWatches int
 
+	Public  address.Options
 	Overlay OverlayOptions
 }
 
@@ -113,6 +115,7 @@ func (f *Features) AddFlags(flags *pflag.FlagSet) {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Features.AddFlags(flags)
 	o.Overlay.addFlags(flags)
+	o.Public.AddFlags(flags)
 	flags.StringVar(&o.APIServer, "api-server", o.APIServer, "the https URL of the API server, in place of the one that was found")
 	flags.StringVar(&o.ConfigurationName, "capsule-configuration-name", o.ConfigurationName,
 		"the active CapsuleConfiguration, which must exist")
@@ -168,7 +171,7 @@ func (o *Options) validate() error {
 	case o.MaxReads < 1 || o.MaxWatches < 1:
 		return fmt.Errorf("--max-reads-per-caller (%d) and --max-watches-per-caller (%d) must be at least 1", o.MaxReads, o.MaxWatches)
 	}
-	return errors.Join(freshness.CheckBound(o.MaxStaleness), o.Overlay.validate())
+	return errors.Join(freshness.CheckBound(o.MaxStaleness), o.Overlay.validate(), o.Public.Validate())
 }
 
 func (o *Options) overlayOnly() bool {

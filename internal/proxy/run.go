@@ -27,12 +27,14 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/serve"
+	"github.com/tenure-project/tenure/internal/proxy/address"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/filter"
 	"github.com/tenure-project/tenure/internal/proxy/forward"
 	"github.com/tenure-project/tenure/internal/proxy/metrics"
 	"github.com/tenure-project/tenure/internal/proxy/report"
 	"github.com/tenure-project/tenure/internal/proxy/review"
+	"github.com/tenure-project/tenure/internal/proxy/self"
 )
 
 // Profiles hold memory, and so tokens.
@@ -67,6 +69,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	defer dropOwn()
 	ready := func(*http.Request) error { return errors.Join(h.decider.Model.CheckSynced(), ctx.Err()) }
 	if err := errors.Join(sharedErr, ownErr, mgr.AddReadyzCheck("serving", ready)); err != nil {
+		return err
+	}
+	if err := address.Publish(mgr, options.Public); err != nil {
 		return err
 	}
 	endpoints, err := newEndpoints(ctx, mgr, h, options)
@@ -114,6 +119,7 @@ func newHandler(ctx context.Context, mgr ctrl.Manager, config *rest.Config, opti
 		return nil, err
 	}
 	h.reviews = &review.Server{Decider: h.decider, Forwarder: h.forwarder}
+	h.self = &self.Server{Decider: h.decider, Cached: mgr.GetClient(), Live: mgr.GetAPIReader()}
 	h.filter, err = filter.New(config, filter.Options{
 		Decider: h.decider, TokenKey: key, MaxReads: options.MaxReads, MaxWatches: options.MaxWatches, Audit: h.log.WithName("audit"),
 	})

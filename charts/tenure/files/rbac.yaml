@@ -307,6 +307,53 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenure-proxy}
 subjects:
 - {kind: ServiceAccount, name: "{{ .ServiceAccount }}-proxy", namespace: "{{ .Namespace }}"}
 ---
+# Where `tenure kubeconfig` finds the proxy. The proxy fills it in, and so needs no right to create one.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: tenure-proxy
+  namespace: kube-public
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tenure-proxy-address-writer
+  namespace: kube-public
+rules:
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [tenure-proxy]
+  verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tenure-proxy-address-writer
+  namespace: kube-public
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenure-proxy-address-writer}
+subjects:
+- {kind: ServiceAccount, name: "{{ .ServiceAccount }}-proxy", namespace: "{{ .Namespace }}"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tenure-proxy-address-reader
+  namespace: kube-public
+rules:
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [tenure-proxy]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tenure-proxy-address-reader
+  namespace: kube-public
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenure-proxy-address-reader}
+subjects:
+- {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+---
 # The next two are bound only when the manager is given the --netbird-* flags. Neither is aggregated
 # into a tenant's roles: whoever writes an honoured netbird.io object controls the NetBird account.
 apiVersion: rbac.authorization.k8s.io/v1

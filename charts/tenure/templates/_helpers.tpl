@@ -42,3 +42,16 @@ labels:
 {{- $service := printf "tenure-proxy.%s.svc" .Release.Namespace -}}
 {{ concat (list $service (print $service ".cluster.local") "localhost" "127.0.0.1") .Values.proxy.hosts | uniq | join "," }}
 {{- end }}
+
+{{- define "tenure.proxyURL" -}}
+{{- $proxy := .Values.proxy -}}
+{{- $host := printf "tenure-proxy.%s.svc" .Release.Namespace -}}
+{{- $port := $proxy.service.port -}}
+{{- range reverse $proxy.hosts -}}
+{{- if not (hasPrefix "*" .) -}}
+{{- $host = contains ":" . | ternary (printf "[%s]" .) . -}}
+{{- if and (eq $proxy.service.type "NodePort") $proxy.service.nodePort }}{{ $port = $proxy.service.nodePort }}{{ end -}}
+{{- end -}}
+{{- end -}}
+{{ $proxy.url | default (printf "https://%s:%d" $host (int $port)) }}
+{{- end }}

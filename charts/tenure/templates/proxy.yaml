@@ -1,6 +1,8 @@
 {{- if .Values.proxy.enabled }}
 {{- $component := list . "proxy" }}
 {{- $proxy := .Values.proxy }}
+{{- /* Only the Secret of a private authority is sure to have a ca.crt. */}}
+{{- $private := not (or .Values.certificates.proxySecret .Values.certificates.certManager.proxyIssuerRef) }}
 {{- include "tenure.deployment" $component }}
       serviceAccountName: tenure-proxy
       containers:
@@ -14,6 +16,10 @@
         - --shutdown-delay={{ $proxy.shutdownDelaySeconds }}s
         - --ssl-cert-path=/etc/tenure/tls/tls.crt
         - --ssl-key-path=/etc/tenure/tls/tls.key
+        - {{ print "--public-url=" (include "tenure.proxyURL" .) | quote }}
+        {{- if $private }}
+        - --public-ca-file=/etc/tenure/tls/ca.crt
+        {{- end }}
         - --capsule-configuration-name={{ .Values.configuration.name }}
         - --enable-reflector={{ $proxy.reflector }}
         {{- range $gate, $on := $proxy.featureGates }}
@@ -40,6 +46,9 @@
           items:
           - {key: tls.crt, path: tls.crt}
           - {key: tls.key, path: tls.key}
+          {{- if $private }}
+          - {key: ca.crt, path: ca.crt}
+          {{- end }}
       {{- with $proxy.extraVolumes }}
       {{- toYaml . | nindent 6 }}
       {{- end }}

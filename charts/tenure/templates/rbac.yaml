@@ -6,7 +6,7 @@
 {{- end }}
 {{- range tpl $text $values | splitList "\n---\n" }}
 {{- $object := fromYaml . }}
-{{- $component := eq $object.metadata.name "tenure-proxy" | ternary "proxy" "manager" }}
+{{- $component := hasPrefix "tenure-proxy" $object.metadata.name | ternary "proxy" "manager" }}
 {{- $_ := set $object.metadata "labels" (include "tenure.labels" (list $ $component) | fromYaml) }}
 {{- if and (eq $object.kind "ClusterRole") (eq $object.metadata.name "tenure-replicator") $.Values.rbac.replicatorRules }}
 {{- $_ := set $object "rules" $.Values.rbac.replicatorRules }}

@@ -12,6 +12,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,6 +24,7 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/pki"
 	"github.com/tenure-project/tenure/internal/manager"
 	"github.com/tenure-project/tenure/internal/proxy"
+	"github.com/tenure-project/tenure/internal/proxy/address"
 )
 
 const (
@@ -75,9 +77,22 @@ func (r *run) startProxy(ctx context.Context) error {
 	options.ListenHost, options.ListenPort = loopback.Host, int(r.ProxyPort)
 	options.CertFile, options.KeyFile, options.ClientCAFile = serving.Cert(), serving.Key(), clientCAFile
 	options.Metrics.Addr, options.ProbeAddr = disabledAddress, probePort.Address()
+	options.Public = address.Options{URL: r.ProxyPort.HTTPS(), CAFile: pki.Files(r.folder.path("users-ca")).Cert()}
 
+	r.undo = append(r.undo, func() error { return r.withdrawAddress(ctx) })
 	r.launch(ctx, "proxy", func(ctx context.Context) error { return proxy.Run(ctx, config, options) })
 	return await.Success(ctx, "the proxy", probePort.CheckReady)
+}
+
+// withdrawAddress keeps a cluster that outlives the run from sending users to a dead port.
+func (r *run) withdrawAddress(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), serviceStopTimeout)
+	defer cancel()
+	err := r.installer.Client.Delete(ctx, address.ConfigMap())
+	if utilnet.IsConnectionRefused(err) {
+		return nil
+	}
+	return client.IgnoreNotFound(err)
 }
 
 // accountConfig returns a config that acts as the account, and saves it as the kubeconfig of that name.

@@ -65,6 +65,11 @@ func (d *Decider) WorksInTenants(who *authn.Principal) bool {
 	return !d.Ignores(who) && model.Ask(d.Model, func(m *model.Model) bool { return m.WorksInTenants(who.Caller()) })
 }
 
+// IsMember reports whether any Tenant gives a caller anything.
+func (d *Decider) IsMember(who *authn.Principal) bool {
+	return model.Ask(d.Model, func(m *model.Model) bool { return m.IsMember(who.Caller()) })
+}
+
 // ShareOf names whose share of the proxy a caller's reads take.
 func (d *Decider) ShareOf(who *authn.Principal) string {
 	if tenant := model.Ask(d.Model, func(m *model.Model) string { return m.SoleTenantOf(who.Caller()) }); tenant != "" {

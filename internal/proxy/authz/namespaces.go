@@ -13,6 +13,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/self"
 	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
@@ -44,6 +45,16 @@ func (d *Decider) NamespaceAbsent(ctx context.Context, name string) bool {
 func (d *Decider) LendsPatch(ctx context.Context, who *authn.Principal, name string) bool {
 	return model.Ask(d.Model, func(m *model.Model) bool { return m.Classify(who.Caller()) == tenancy.TenantUser }) &&
 		len(validation.IsDNS1123Label(name)) == 0 && d.NamespaceAbsent(ctx, name)
+}
+
+// LacksUserEntry reports whether an owner cannot create namespaces only because it is not a tenant user. It is false when in doubt.
+func (d *Decider) LacksUserEntry(ctx context.Context, who *authn.Principal) bool {
+	if !model.Ask(d.Model, func(m *model.Model) bool { return self.LacksUserEntry(m, who.Caller()) }) {
+		return false
+	}
+	create := authorizationv1.ResourceAttributes{Verb: "create", Version: "v1", Resource: access.Namespaces.Resource}
+	allowed, err := d.Reviewer.Allows(ctx, who, create)
+	return err == nil && !allowed
 }
 
 // AwaitRights returns once the API server honours the roles that a caller's Tenant gives it in a new namespace.

@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 
-	"github.com/tenure-project/tenure/internal/cli/usage"
 	"github.com/tenure-project/tenure/internal/core/desired"
+	"github.com/tenure-project/tenure/internal/core/usage"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
