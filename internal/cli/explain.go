@@ -11,6 +11,8 @@ import (
 
 	"github.com/tenure-project/tenure/internal/cli/output"
 	"github.com/tenure-project/tenure/internal/cli/query"
+	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
 type explainAnswer struct {
@@ -24,29 +26,33 @@ type explainAnswer struct {
 
 func newExplainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain --as USER [--as-group GROUP] VERB (TYPE [NAME] | TYPE/NAME | /PATH)",
-		Short: "Say whether a user can make a request, and why",
+		Use:   "explain [--as USER [--as-group GROUP]] VERB (TYPE [NAME] | TYPE/NAME | /PATH)",
+		Short: "Say whether you or another user can make a request, and why",
 		Long: `Say whether a request through the proxy is allowed, with the chain of reasons, and what comes
 nearest if it is not. The exit status is 0 if it is allowed, 1 if it is not or that is unknown, and
-2 for an error.`,
-		Example: `  tenure explain --as alice --as-group projectcapsule.dev get storageclass fast-disk
+2 for an error.
+
+Without --as it is about you, and needs no rights: it asks the servers, with reviews and dry runs.`,
+		Example: `  tenure explain create deployments -n shop-prod
+  tenure explain --as alice --as-group projectcapsule.dev get storageclass fast-disk
   tenure explain --as system:serviceaccount:oil-ci:deployer create deployments --tenant oil -f manifests/`,
 	}
 	flags, format := newQuestionFlags(cmd), newOutput(cmd, "text", "json", "yaml")
-	name := cmd.Flags().String("as", "", "the user to ask about")
+	name := cmd.Flags().String("as", "", "the user to ask about (default you, in a cluster)")
 	groups := cmd.Flags().StringArray("as-group", nil, "a group that the user is in; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *name == "" {
-			return errors.New("--as must name the user to ask about")
+		var answer explainAnswer
+		var err error
+		switch {
+		case *name != "":
+			answer, err = explainOther(cmd, flags, args, query.Impersonated(*name, *groups))
+		case flags.hasManifests() || cmd.Flags().Changed("as") || len(*groups) > 0:
+			err = errors.New("--as must name the user to ask about")
+		default:
+			answer, err = explainSelf(cmd, flags, args)
 		}
-		snap, question, err := flags.ask(cmd, args)
 		if err != nil {
 			return err
-		}
-		caller := query.Impersonated(*name, *groups)
-		answer := explainAnswer{
-			User: caller.Name, Groups: caller.Groups, Question: question.String(), Explanation: query.Explain(snap, caller, question),
-			NetBird: query.Gates(snap), caveats: caveatsOf(snap),
 		}
 		err = printAnswer(cmd, format, answer, answer.caveats, func() string { return answer.text(cmd.OutOrStdout()) })
 		if err == nil && !answer.Allowed {
@@ -55,6 +61,21 @@ nearest if it is not. The exit status is 0 if it is allowed, 1 if it is not or t
 		return err
 	}
 	return cmd
+}
+
+func explainOther(cmd *cobra.Command, flags *questionFlags, args []string, caller tenancy.Caller) (explainAnswer, error) {
+	snap, question, err := flags.ask(cmd, args)
+	if err != nil {
+		return explainAnswer{}, err
+	}
+	return explainFrom(snap, caller, question), nil
+}
+
+func explainFrom(snap *snapshot.Snapshot, caller tenancy.Caller, question query.Question) explainAnswer {
+	return explainAnswer{
+		User: caller.Name, Groups: caller.Groups, Question: question.String(), Explanation: query.Explain(snap, caller, question),
+		NetBird: query.Gates(snap), caveats: caveatsOf(snap),
+	}
 }
 
 // text has colours if out is a terminal.

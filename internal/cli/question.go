@@ -48,18 +48,31 @@ func newQuestionFlags(cmd *cobra.Command) *questionFlags {
 	return f
 }
 
-func (f *questionFlags) ask(cmd *cobra.Command, args []string) (snap *snapshot.Snapshot, q query.Question, err error) {
+func (f *questionFlags) ask(cmd *cobra.Command, args []string) (*snapshot.Snapshot, query.Question, error) {
+	snap, q, err := f.parse(cmd, args)
+	if err == nil {
+		q, err = complete(snap, q)
+	}
+	return snap, q, err
+}
+
+func (f *questionFlags) parse(cmd *cobra.Command, args []string) (snap *snapshot.Snapshot, q query.Question, err error) {
 	snap, err = f.load(cmd, f.spelled.Namespace)
 	if err != nil {
 		return nil, q, err
 	}
 	f.spelled.Verb, f.spelled.Target, f.spelled.Name = args[0], args[1], cmp.Or(args[2:]...)
 	q, err = f.spelled.Parse(snap)
-	if err := cmp.Or(err, checkTenant(snap, q.Tenant)); err != nil {
-		return nil, q, err
+	return snap, q, err
+}
+
+// complete checks a question against the snapshot that is to answer it, and adds the object that it names.
+func complete(snap *snapshot.Snapshot, q query.Question) (query.Question, error) {
+	if err := checkTenant(snap, q.Tenant); err != nil {
+		return q, err
 	}
 	snap.Assumptions = append(snap.Assumptions, q.Notes(snap)...)
-	return snap, q.WithObject(snap), nil
+	return q.WithObject(snap), nil
 }
 
 func checkTenant(snap *snapshot.Snapshot, name string) error {

@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	memberGroup      = "members"
 	questionGroup    = "questions"
 	serverGroup      = "servers"
 	maintenanceGroup = "maintenance"
@@ -52,6 +53,8 @@ func newRoot(program string) *cobra.Command {
 	if strings.HasPrefix(program, "kubectl-tenure") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl tenure"}
 	}
+	root.AddGroup(&cobra.Group{ID: memberGroup, Title: "Work in a Tenant:"})
+	root.AddCommand(newKubeconfigCommand(), newStatusCommand())
 	root.AddGroup(&cobra.Group{ID: questionGroup, Title: "Ask about access:"}, &cobra.Group{ID: serverGroup, Title: "Run Tenure:"})
 	for _, server := range []*cobra.Command{newUpCommand(), newManagerCommand(), newProxyCommand()} {
 		server.GroupID, server.RunE = serverGroup, untilSignalled(server.RunE)
@@ -60,7 +63,7 @@ func newRoot(program string) *cobra.Command {
 	root.AddGroup(&cobra.Group{ID: maintenanceGroup, Title: "Maintain an installation:"})
 	root.AddCommand(newDoctorCommand(), newPreflightCommand(), newDeactivateCommand())
 	root.AddCommand(newAccessCommand(), newWhoCanCommand(), newExplainCommand(), newDiffCommand(), newUsageCommand(), newCheckCommand())
-	root.AddCommand(newVersionCommand())
+	root.AddCommand(newSpecCommand(), newVersionCommand())
 	return root
 }
 

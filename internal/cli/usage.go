@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -8,11 +9,14 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/cli/member"
 	"github.com/tenure-project/tenure/internal/cli/output"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
+	"github.com/tenure-project/tenure/internal/core/self"
 	"github.com/tenure-project/tenure/internal/core/usage"
 )
 
@@ -40,22 +44,62 @@ objects' status, so they lack writes in flight. For a pool, what is in use is wh
 		if from.hasManifests() {
 			return errors.New("only a cluster knows what is in use, so this command takes no manifests")
 		}
-		config, err := from.restConfig()
+		answer, err := readUsage(cmd.Context(), from, strings.Join(args, ""))
 		if err != nil {
 			return err
 		}
-		objects, gaps, err := snapshot.ReadBudgets(cmd.Context(), config)
-		if err != nil {
-			return err
-		}
-		tenant := strings.Join(args, "")
-		if err := checkTenantName(tenantNames(objects), len(gaps) > 0, tenant); err != nil {
-			return err
-		}
-		answer := usageAnswer{usage.Report(objects, tenant), caveats{Partial: len(gaps) > 0, Gaps: gaps, Assumptions: snapshot.Invalid(objects)}}
 		return printAnswer(cmd, format, answer, answer.caveats, answer.text)
 	}
 	return cmd
+}
+
+func readUsage(ctx context.Context, from *source, tenant string) (answer usageAnswer, _ error) {
+	config, err := from.restConfig()
+	if err != nil {
+		return answer, err
+	}
+	c, err := member.New(config)
+	if err != nil {
+		return answer, err
+	}
+	objects, gaps, err := snapshot.ReadBudgets(ctx, config)
+	if err != nil {
+		return answer, err
+	}
+	classes, whole, err := c.Classes(ctx)
+	if err != nil {
+		return answer, err
+	}
+	if !whole {
+		gaps = append(gaps, "what a TenantClass sets is left out, since you may not list them all")
+	}
+	for _, class := range classes {
+		objects = append(objects, class)
+	}
+	if len(gaps) > 0 {
+		// The proxy reads for members the budgets that they cannot read themselves.
+		switch report, err := c.Self(ctx); {
+		case errors.Is(err, member.ErrNoProxy):
+		case err != nil:
+			return answer, err
+		case slices.Contains(ownTenantNames(report), tenant), sets.New(ownTenantNames(report)...).HasAll(tenantNames(objects)...):
+			return ownUsage(report, tenant)
+		}
+	}
+	if err := checkTenantName(tenantNames(objects), len(gaps) > 0, tenant); err != nil {
+		return answer, err
+	}
+	return usageAnswer{usage.Report(objects, tenant), caveats{Partial: len(gaps) > 0, Gaps: gaps, Assumptions: snapshot.Invalid(objects)}}, nil
+}
+
+func ownUsage(report *self.Report, name string) (usageAnswer, error) {
+	answer := usageAnswer{Budgets: []usage.Line{}}
+	for _, tenant := range report.Tenants {
+		if name == "" || name == tenant.Name {
+			answer.Budgets = append(answer.Budgets, tenant.Budgets...)
+		}
+	}
+	return answer, checkTenantName(ownTenantNames(report), true, name)
 }
 
 func (a usageAnswer) text() string {

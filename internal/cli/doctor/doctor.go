@@ -91,7 +91,9 @@ func Diagnose(facts *Facts) (report Report) {
 		{"crds", checkCRDs}, {"workloads", checkWorkloads}, {"configuration", checkConfiguration}, {"webhooks", checkWebhooks},
 		{"certificates", checkCertificates}, {"rbac", checkRBAC}, {"replications", checkReplications}, {"rivals", checkRivals},
 	}
-	if facts.beforeMigration() {
+	if facts.hidden() {
+		checks = []check{{"installation", reportHidden}}
+	} else if facts.beforeMigration() {
 		checks = []check{{"installation", reportCapsule}}
 	} else if facts.notInstalled() {
 		checks = []check{{"installation", reportAbsence}, {"rivals", checkRivals}}
@@ -110,6 +112,12 @@ func Diagnose(facts *Facts) (report Report) {
 	}
 	report.Problems, report.Warnings, report.Unchecked = counts[Problem], counts[Warning], counts[Unchecked]
 	return report
+}
+
+func reportHidden(e *checker) string {
+	e.report(Unchecked, Unreadable, "You may not read the installation, so nothing was checked",
+		"Run this again as a cluster administrator. For your own Tenants, run `tenure status`")
+	return ""
 }
 
 func reportAbsence(e *checker) string {

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -102,6 +103,12 @@ func (f *Facts) ownWebhooks() (own []WebhookConfiguration) {
 func (f *Facts) runsOutsideCluster() bool {
 	own := f.ownWebhooks()
 	return len(own) > 0 && own[0].Webhooks[0].Address.URL != nil && f.deployment("manager") == nil
+}
+
+// hidden reports whether the caller may read no part of an installation, as with a Tenant's members.
+func (f *Facts) hidden() bool {
+	parts := []error{f.CRDs.Err, f.Webhooks.Err, f.Deployments.Err, f.Bindings.Err, f.Configuration.Err}
+	return !slices.ContainsFunc(parts, func(err error) bool { return !apierrors.IsForbidden(err) })
 }
 
 func (f *Facts) notInstalled() bool {

@@ -25,9 +25,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	"github.com/tenure-project/tenure/internal/cli/member"
 	"github.com/tenure-project/tenure/internal/core/validation"
 	"github.com/tenure-project/tenure/internal/kube/install"
-	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
 // requestTimeout is longer than a call to a webhook that never answers.
@@ -43,10 +43,11 @@ type Target struct {
 func Gather(ctx context.Context, config *rest.Config, target Target) (*Facts, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = requestTimeout
-	c, err := client.New(config, client.Options{Scheme: scheme.New()})
+	caller, err := member.New(config)
 	if err != nil {
 		return nil, err
 	}
+	c := wholeReader{caller}
 	if _, err := c.RESTMapper().RESTMapping(corev1.SchemeGroupVersion.WithKind("Namespace").GroupKind()); err != nil {
 		return nil, fmt.Errorf("reaching the cluster at %s: %w", config.Host, err)
 	}

@@ -1,10 +1,11 @@
-// Package self answers a caller's question about itself. The request has no parameters, so it cannot be about anyone else.
+// Package self answers a caller's question about itself. No request names a user, so none can be about anyone else.
 package self
 
 import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/provenance"
 	"github.com/tenure-project/tenure/internal/core/self"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
@@ -24,9 +26,11 @@ import (
 const maxInFlight = 4
 
 // Is reports whether a request is for the Server.
-func Is(r *http.Request) bool { return r.URL.Path == self.Path }
+func Is(r *http.Request) bool {
+	return r.URL.Path == self.Path || strings.HasPrefix(r.URL.Path, self.SpecPath)
+}
 
-// Server serves a self.Report.
+// Server serves a self.Report, and to owners their effective specs.
 type Server struct {
 	Decider *authz.Decider
 	// Cached reads Tenants. Live reads budgets, which the proxy does not follow.
@@ -49,14 +53,30 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Princi
 		return err
 	}
 	defer leave()
+	if tenant, isSpec := strings.CutPrefix(r.URL.Path, self.SpecPath); isSpec {
+		return s.serveSpec(w, who.Caller(), tenant)
+	}
 	report, err := s.report(r.Context(), who.Caller())
 	if err != nil {
 		return err
 	}
+	return writeJSON(w, report)
+}
+
+func (s *Server) serveSpec(w http.ResponseWriter, caller tenancy.Caller, tenant string) (err error) {
+	var spec *provenance.Spec
+	s.Decider.Model.Read(func(m *model.Model) { spec, err = self.SpecOf(m, caller, tenant) })
+	if err != nil {
+		return reply.Refusal(http.StatusForbidden, metav1.StatusReasonForbidden, "%s", err)
+	}
+	return writeJSON(w, spec)
+}
+
+func writeJSON[T any](w http.ResponseWriter, answer T) error {
 	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	return json.NewEncoder(w).Encode(report)
+	return json.NewEncoder(w).Encode(answer)
 }
 
 func (s *Server) report(ctx context.Context, caller tenancy.Caller) (report self.Report, err error) {
