@@ -26,7 +26,7 @@ func (r *release) testHealthy(t *testing.T) {
 	output, err = r.owner.Tenure(t, "doctor")
 	harness.Must(t, harness.Equal(exitStatus(t, err), 2))
 	harness.Must(t, harness.Equal(regexp.MustCompile(`.*: (ok|problem|warning): .*`).FindString(output), ""))
-	harness.Must(t, harness.Contains(output, "crds: unchecked: Could not read the CRDs", "rbac: unchecked:",
+	harness.Must(t, harness.Contains(output, "installation: unchecked: You may not read the installation",
 		"To fix: Run this again as a cluster administrator"))
 }
 
