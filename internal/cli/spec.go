@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
@@ -110,10 +111,30 @@ func (a specAnswer) writeYAML(cmd *cobra.Command) error {
 		comments[origin.Path] = output.Safe(fmt.Sprintf("%s/%s %s", origin.Kind, origin.Name, origin.Field))
 	}
 	annotate(document.Content[0].Content[1], "spec", comments)
-	encoder := yaml.NewEncoder(cmd.OutOrStdout())
+	quoteUnsafe(&document)
+	var annotated strings.Builder
+	encoder := yaml.NewEncoder(&annotated)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
-	return errors.Join(encoder.Encode(&document), encoder.Close())
+	if err := errors.Join(encoder.Encode(&document), encoder.Close()); err != nil {
+		return err
+	}
+	for line := range strings.Lines(annotated.String()) {
+		if _, err := fmt.Fprintln(cmd.OutOrStdout(), output.Safe(strings.TrimSuffix(line, "\n"))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// quoteUnsafe puts in double quotes what output.Safe will escape. There, its escapes mean the same to YAML.
+func quoteUnsafe(node *yaml.Node) {
+	if output.Safe(node.Value) != node.Value {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	for _, child := range node.Content {
+		quoteUnsafe(child)
+	}
 }
 
 // annotate puts each comment above the field or item at its path.

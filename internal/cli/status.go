@@ -91,7 +91,8 @@ func (a statusAnswer) text(now time.Time) string {
 		t.line("Recent refusals:")
 	}
 	for _, refusal := range a.Refusals {
-		t.line("  - %s ago, %s in %s: %s", duration.HumanDuration(max(now.Sub(refusal.Time), 0)), refusal.Object, refusal.Namespace, refusal.Message)
+		age := duration.HumanDuration(max(now.Sub(refusal.Time), 0))
+		t.line("  - %s ago, %s in %s: %s", age, refusal.Object, refusal.Namespace, refusal.Message)
 	}
 	return t.String()
 }

@@ -68,9 +68,10 @@ func TestMembers(t *testing.T) {
 }
 
 func (s shop) testSight(t *testing.T) {
-	cluster.Create(t, &storagev1.StorageClass{ObjectMeta: harness.Named("shop-disk"), Provisioner: "example.com/disk"})
+	disk := &storagev1.StorageClass{ObjectMeta: harness.Named("shop-disk"), Provisioner: "example.com/disk"}
+	cluster.Create(t, disk)
 	harness.Eventually(t, func() error {
-		return proxied(t, s.owner).Get(t.Context(), client.ObjectKey{Name: "shop-disk"}, &storagev1.StorageClass{})
+		return proxied(t, s.owner).Get(t.Context(), client.ObjectKeyFromObject(disk), disk)
 	})
 	for user, namespaces := range map[*harness.User][]string{
 		s.auditor: {"shop-dev", "shop-prod"}, s.developer: {"shop-dev", "shop-prod"}, s.tester: {"shop-dev"}, s.robot: {"shop-prod"},
@@ -100,7 +101,8 @@ func selfOf(t *testing.T, user *harness.User) (report self.Report, text string) 
 func (s shop) testSelf(t *testing.T) {
 	report, text := selfOf(t, s.owner)
 	harness.WantEqual(t, [2]bool{report.TenantUser, report.Tenants[0].Owner}, [2]bool{true, true})
-	harness.WantContains(t, text, `"class":"shops"`, "shop-prod", "namespaceOptions.quota", "shop-everywhere", "shop-production", "prod.example")
+	harness.WantContains(t, text, `"class":"shops"`, "shop-prod", "namespaceOptions.quota", "shop-everywhere",
+		"shop-production", "prod.example")
 
 	report, text = selfOf(t, s.tester)
 	harness.WantEqual(t, [2]bool{report.TenantUser, report.Tenants[0].Owner}, [2]bool{false, false})
@@ -142,6 +144,8 @@ func (s shop) testFirstDay(t *testing.T) {
 	harness.WantContains(t, output, "nothing was saved", "is not a Tenure proxy")
 	after, err := os.ReadFile(developer.Kubeconfig)
 	harness.Must(t, errors.Join(err, harness.Equal(string(after), string(before))))
+
+	wantOutput(t, developer, "kubeconfig --service-account shop-dev/default --file "+developer.Kubeconfig, 2, "file exists")
 
 	helm(t, developer, "install", "storefront", chart, "--namespace", "shop-dev")
 	harness.WantDenied(t, developer.Create(t.Context(), shopPod("shop-dev", "elsewhere.example/web:1")), "elsewhere.example")

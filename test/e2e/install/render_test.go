@@ -89,8 +89,10 @@ func TestOptions(t *testing.T) {
 		{"image.digest=sha256:" + strings.Repeat("a", 64) + ",configuration.manage=false,manager.retainNamespaces=false",
 			[]string{"tenure@sha256:aaa", "--retain-namespaces=false"}, []string{"--configuration-spec"}},
 		{"proxy.enabled=false,monitoring.alerts.enabled=true", []string{"TenureManagerDown"},
-			[]string{"TenureProxyDown", "--proxy-secret", "serviceAccountName: tenure-proxy", "tenure-proxy-metrics\n"}},
-		{"certificates.proxySecret=mine", []string{`secretName: "mine"`}, []string{"--proxy-secret"}},
+			[]string{"TenureProxyDown", "--proxy-secret", "serviceAccountName: tenure-proxy", "tenure-proxy-metrics\n", "kube-public"}},
+		{"certificates.proxySecret=mine", []string{`secretName: "mine"`}, []string{"--proxy-secret", "--public-ca-file"}},
+		{"proxy.hosts={*.example.com,2001:db8::1,k.example.com}", []string{"--public-url=https://[2001:db8::1]:443", "--public-ca-file"}, nil},
+		{"proxy.url=https://k.example.com/k8s", []string{`"--public-url=https://k.example.com/k8s"`}, nil},
 		{"certificates.certManager.enabled=true,certificates.certManager.proxyIssuerRef.name=public," +
 			"proxy.hosts={k.example.com,2001:db8::1}",
 			[]string{
@@ -120,6 +122,7 @@ func TestBadValuesAreNamed(t *testing.T) {
 		"manager.extraArgs={workers=3}":             "/manager/extraArgs/0",
 		"image.digest=latest":                       "/image/digest",
 		"proxy.hosts={https://example.com}":         "/proxy/hosts/0",
+		"proxy.url=http://example.com":              "/proxy/url",
 		"proxy.service.nodePort=30443":              "/proxy/service/nodePort",
 		"proxy.featureGates.Unknown=true":           "'Unknown'",
 		"configuration.spec.forceTenantPrefx=true":  "'forceTenantPrefx' not allowed",
