@@ -61,10 +61,12 @@ func gather(t *testing.T, collector *Collector) (samples string, names int, err 
 	return regexp.MustCompile(`(?m)^#.*\n`).ReplaceAllString(text.String(), ""), len(families), err
 }
 
+func withoutClass(tenant *v1beta2.Tenant) (*v1beta2.Tenant, bool) { return tenant, true }
+
 func TestEveryGauge(t *testing.T) {
 	want, err := os.ReadFile("testdata/samples.txt")
 	must(t, err)
-	got, names, err := gather(t, &Collector{Cache: newCache(t), SharedQuotas: sharedPods})
+	got, names, err := gather(t, &Collector{Cache: newCache(t), SharedQuotas: sharedPods, Effective: withoutClass})
 	must(t, err)
 	if difference := cmp.Diff(string(want), got); difference != "" {
 		t.Error(difference)
@@ -79,8 +81,8 @@ func TestAFailedReadFailsTheScrape(t *testing.T) {
 	failList := interceptor.Funcs{List: func(context.Context, client.WithWatch, client.ObjectList, ...client.ListOption) error { return failure }}
 	failQuotas := func(context.Context, client.Reader, *v1beta2.Tenant) ([]quota.Shared, error) { return nil, failure }
 	for name, collector := range map[string]*Collector{
-		"a list":        {Cache: interceptor.NewClient(newCache(t), failList), SharedQuotas: sharedPods},
-		"shared quotas": {Cache: newCache(t), SharedQuotas: failQuotas},
+		"a list":        {Cache: interceptor.NewClient(newCache(t), failList), SharedQuotas: sharedPods, Effective: withoutClass},
+		"shared quotas": {Cache: newCache(t), SharedQuotas: failQuotas, Effective: withoutClass},
 	} {
 		if _, _, err := gather(t, collector); err == nil || !strings.Contains(err.Error(), failure.Error()) {
 			t.Errorf("%s: got %v, want %v", name, err, failure)

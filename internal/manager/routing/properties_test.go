@@ -335,6 +335,7 @@ func (c *cluster) ResourceQuotas(string) []corev1.ResourceQuota             { re
 func (c *cluster) ResourcePools() []v1beta2.ResourcePool                    { return nil }
 func (c *cluster) GlobalResourceQuota(string) *v1beta2.GlobalResourceQuota  { return nil }
 
+func (c *cluster) Tenants() []string               { return nil }
 func (c *cluster) Hostnames(string) []hostname.Use { return nil }
 func (c *cluster) Hold(string) tenancy.Hold        { return tenancy.Hold{} }
 

@@ -59,8 +59,7 @@ func restoresWhileUp(retained bool) map[string]func(*testing.T) {
 	for form := range backups {
 		steps[form+", before the Tenant"] = func(t *testing.T) {
 			m := backedUp(t, form)
-			harness.Must(t, harness.Denied(cluster.ClusterAdmin.Create(t.Context(), m.Namespace.DeepCopy()),
-				"neither a tenant user nor an administrator"))
+			harness.Must(t, harness.Denied(newPipeline(t, "other").Create(t.Context(), m.Namespace.DeepCopy()), "may not update all Tenants"))
 			restored := m.restoreNamespace(t)
 			harness.Must(t, harness.Equal(m.Namespace.Labels[harness.CordonLabel], "retained"))
 			m.recreate(t)
@@ -152,9 +151,10 @@ func wasLeftOutside(t *testing.T, namespace, tenant string) (err error) {
 // awaitWebhooks waits for both phases: the one assigns a namespace, and the other denies an outsider's.
 func awaitWebhooks(t *testing.T, tenant *v1beta2.Tenant) {
 	t.Helper()
+	outsider := newPipeline(t, "other")
 	harness.Eventually(t, func() error {
 		probe := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: pairs{harness.TenantLabel: tenant.Name}}}
-		if err := harness.Denied(cluster.ClusterAdmin.Create(t.Context(), probe.DeepCopy(), client.DryRunAll)); err != nil {
+		if err := harness.Denied(outsider.Create(t.Context(), probe.DeepCopy(), client.DryRunAll)); err != nil {
 			return err
 		}
 		return cluster.Administrator.Create(t.Context(), probe, client.DryRunAll)

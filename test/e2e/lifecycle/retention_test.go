@@ -180,7 +180,7 @@ func releasedOrDeleted(t *testing.T) {
 	m.awaitFrozen(t)
 	harness.Must(t, cluster.Administrator.Delete(t.Context(), m.Namespace, client.DryRunAll))
 
-	harness.Must(t, harness.Denied(cluster.ClusterAdmin.RemoveLabel(t, m.Namespace, harness.TenantLabel), "only an administrator"))
+	harness.Must(t, harness.Denied(newPipeline(t, "other").RemoveLabel(t, m.Namespace, harness.TenantLabel), "only an administrator"))
 	harness.Must(t, cluster.Administrator.RemoveLabel(t, m.Namespace, harness.TenantLabel))
 	cluster.AwaitGone(t, ownedObjects[1:]...)
 	cluster.AwaitLabel(t, m.Namespace, harness.CordonLabel, "")
@@ -217,7 +217,7 @@ func membershipIsProtected(t *testing.T) {
 		})
 		harness.Must(t, harness.Denied(m.Owner.SubResource(subresource).Update(t.Context(), edited(oldUID)), "UID annotation"))
 	}
-	harness.Must(t, harness.Denied(cluster.ClusterAdmin.Update(t.Context(), edited(oldUID)), "UID annotation"))
+	harness.Must(t, harness.Denied(newPipeline(t, "other").Update(t.Context(), edited(oldUID)), "UID annotation"))
 	undone := edited(oldUID)
 	harness.Must(t, m.Owner.Update(t.Context(), undone))
 	harness.Must(t, belongsTo(undone, m.Tenant, true))

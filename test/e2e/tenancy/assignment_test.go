@@ -12,11 +12,19 @@ import (
 	"github.com/tenure-project/tenure/test/harness"
 )
 
+// newOutsider may do anything to namespaces, and nothing to Tenants.
+func newOutsider(t *testing.T) *harness.User {
+	t.Helper()
+	user := cluster.User(t, harness.UniqueName("outsider"))
+	grantOnNamespaces(t, user, "namespaces/status", "namespaces/finalize")
+	return user
+}
+
 func TestCreateByClassOfCaller(t *testing.T) {
 	t.Parallel()
 	owner, tenant := newTenant(t)
 	_, other := newTenant(t)
-	outsider, administrator := cluster.ClusterAdmin, cluster.Administrator
+	outsider, administrator := newOutsider(t), cluster.Administrator
 
 	wantPlain(t, outsider.CreateNamespace(t, "plain"))
 	harness.WantDenied(t, outsider.Create(t.Context(), harness.NewNamespace(labelOf(tenant))), outsider.Subject.Name)
@@ -27,7 +35,7 @@ func TestCreateByClassOfCaller(t *testing.T) {
 	labelled := harness.NewNamespace(labelOf(tenant))
 	harness.Must(t, administrator.Create(t.Context(), labelled))
 	wantMember(t, labelled, tenant)
-	harness.WantDenied(t, administrator.Create(t.Context(), harness.NewNamespace(pairs{harness.TenantLabel: "absent"})), "absent")
+	harness.WantDenied(t, owner.Create(t.Context(), harness.NewNamespace(pairs{harness.TenantLabel: "absent"})), "absent")
 }
 
 // The API server generates the name between the two phases of admission.
@@ -75,10 +83,11 @@ func TestTenantAndNamespaceAppliedTogether(t *testing.T) {
 	tenant := harness.NewTenant(owner.Subject)
 	namespace := harness.NewNamespace(labelOf(tenant))
 
-	harness.WantDenied(t, cluster.Administrator.Create(t.Context(), namespace), tenant.Name)
-	harness.Must(t, cluster.Administrator.Create(t.Context(), tenant))
 	harness.Must(t, cluster.Administrator.Create(t.Context(), namespace))
-	wantMember(t, namespace, tenant)
+	harness.WantEqual(t, namespace.Labels[harness.CordonLabel], "retained")
+	harness.Must(t, cluster.Administrator.Create(t.Context(), tenant))
 	cluster.AwaitTenant(t, tenant, namespace.Name)
-	harness.Must(t, owner.Create(t.Context(), harness.NewConfigMap(namespace.Name)))
+	harness.Must(t, cluster.Refresh(t, namespace))
+	wantMember(t, namespace, tenant)
+	harness.Eventually(t, func() error { return owner.Create(t.Context(), harness.NewConfigMap(namespace.Name)) })
 }

@@ -155,7 +155,7 @@ func TestOutsiderEditsButCannotAssign(t *testing.T) {
 	t.Parallel()
 	team := cluster.NewTeam(t)
 	_, other := newTenant(t)
-	outsider := cluster.ClusterAdmin
+	outsider := newOutsider(t)
 	plain := outsider.CreateNamespace(t, "plain")
 
 	for routeName := range routes {
@@ -189,8 +189,6 @@ func TestAdministratorAddsMovesAndReleases(t *testing.T) {
 	cluster.AwaitTenant(t, first.Tenant, namespace.Name)
 	awaitGrants(t, namespace.Name, defaultGrants(first.Owner)...)
 
-	harness.Must(t, administrator.RemoveLabel(t, namespace, harness.TenantLabel))
-	wantMember(t, namespace, first.Tenant)
 	harness.Must(t, administrator.Edit(t, namespace, func() { namespace.OwnerReferences = nil }))
 	wantMember(t, namespace, first.Tenant)
 
@@ -204,7 +202,12 @@ func TestAdministratorAddsMovesAndReleases(t *testing.T) {
 	harness.AwaitValue(t, &cluster, namespace, func() string { return namespace.Labels["from"] + namespace.Annotations["from"] }, "")
 	cluster.AwaitTenant(t, second.Tenant, namespace.Name)
 
+	// The label alone decides, also beside an owner reference.
+	harness.Must(t, administrator.SetLabel(t, namespace, harness.TenantLabel, first.Tenant.Name))
+	wantMember(t, namespace, first.Tenant)
+	cluster.AwaitTenant(t, first.Tenant, namespace.Name)
 	harness.Must(t, administrator.RemoveLabel(t, namespace, harness.TenantLabel))
+	harness.WantEqual(t, namespace.OwnerReferences, nil)
 	awaitGrants(t, namespace.Name)
 	harness.AwaitValue(t, &cluster, namespace, func() pairs { return namespace.Labels }, pairs{nameLabel: namespace.Name})
 	harness.AwaitValue(t, &cluster, namespace, func() pairs { return namespace.Annotations }, nil)
@@ -236,7 +239,7 @@ func TestInconsistentNamespaceIsForAdministratorsOnly(t *testing.T) {
 	harness.Must(t, asManager(t).Patch(t.Context(), team.Namespace, before, client.FieldOwner("stray")))
 	grantOnNamespaces(t, team.Owner)
 
-	for _, user := range []*harness.User{team.Owner, cluster.ClusterAdmin} {
+	for _, user := range []*harness.User{team.Owner, newOutsider(t)} {
 		harness.WantDenied(t, user.Touch(t, team.Namespace))
 		harness.WantDenied(t, user.Delete(t.Context(), team.Namespace), "administrator")
 	}
