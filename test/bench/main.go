@@ -25,6 +25,8 @@ import (
 type bench struct {
 	tenants, calls int
 	scale, hold    bool
+	// class measures only the edits of a TenantClass.
+	class bool
 	// only selects the loads of a noisy Tenant. With it, nothing else is measured.
 	only *regexp.Regexp
 
@@ -39,6 +41,7 @@ func main() {
 	flag.IntVar(&b.calls, "calls", 500, "calls behind each median; the widest list gets a tenth")
 	flag.BoolVar(&b.scale, "scale", false, "also compare with a cluster of the usual size, restart, idle, and hold 2,000 watches")
 	flag.BoolVar(&b.hold, "hold", false, "keep the cluster afterwards until interrupted, for profiling")
+	flag.BoolVar(&b.class, "class", false, "measure only edits of a TenantClass that all the Tenants have")
 	flag.Func("loads", "measure only the loads of a noisy Tenant whose names match; . for all", func(pattern string) (err error) {
 		b.only, err = regexp.Compile(pattern)
 		return err
@@ -85,6 +88,9 @@ func (b *bench) run(ctx context.Context) (err error) {
 }
 
 func (b *bench) measure(ctx context.Context) error {
+	if b.class {
+		return b.measureClass(ctx)
+	}
 	if b.only != nil {
 		return b.measureLoads(ctx)
 	}
