@@ -3,7 +3,7 @@ package examples
 
 import "embed"
 
-// Manifests has the YAML files of this folder.
+// Manifests has the YAML files of this folder, and those of the teams.
 //
-//go:embed *.yaml
+//go:embed *.yaml teams/*.yaml
 var Manifests embed.FS

@@ -11,10 +11,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"text/tabwriter"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -76,6 +74,7 @@ func exampleObjects() ([]client.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	names = append(names, teamFiles...)
 	files := make([][]byte, len(names))
 	for i, name := range names {
 		files[i], err = examples.Manifests.ReadFile(name)
@@ -92,33 +91,16 @@ func (r *run) showViews(ctx context.Context) error {
 	if r.Empty {
 		return nil
 	}
-	fmt.Fprintln(r.report)
-	owners := map[string]client.Client{}
+	if err := r.showTeam(ctx); err != nil {
+		return err
+	}
+	fmt.Fprintln(r.report, "\nTwo more Tenants have no class, and grants on storage:")
 	for _, owner := range exampleOwners {
 		c, err := client.New(r.users[owner.name], client.Options{Scheme: r.installer.Client.Scheme()})
 		if err != nil {
 			return err
 		}
-		owners[owner.name] = c
-		fmt.Fprintf(r.report, "%s creates the namespace %s: %s\n", owner.name, owner.namespace, createNamespace(ctx, c, owner.namespace))
-	}
-	for _, owner := range exampleOwners {
-		fmt.Fprintf(r.report, "\nThrough the proxy, %s sees:\n", owner.name)
-		table := tabwriter.NewWriter(r.report, 0, 0, 2, ' ', 0)
-		for _, row := range []struct {
-			resource string
-			list     client.ObjectList
-		}{
-			{"tenants", &v1beta2.TenantList{}},
-			{"namespaces", &corev1.NamespaceList{}},
-			{"storageclasses", &storagev1.StorageClassList{}},
-			{"persistentvolumes", &corev1.PersistentVolumeList{}},
-		} {
-			fmt.Fprintf(table, "  %s\t%s\n", row.resource, describeList(ctx, owners[owner.name], row.list))
-		}
-		if err := table.Flush(); err != nil {
-			return err
-		}
+		fmt.Fprintf(r.report, "  %s creates the namespace %s: %s\n", owner.name, owner.namespace, createNamespace(ctx, c, owner.namespace))
 	}
 	return context.Cause(ctx)
 }
@@ -161,11 +143,13 @@ func (r *run) suggestCommands() {
 	suggest("admin", "get tenants")
 	if r.Empty {
 		suggest("admin", "explain tenant.spec")
+		suggest("alice", "get namespaces")
 	} else {
+		suggest(developer, "get namespaces")
+		suggest(developer, "get pods -A")
 		suggest("alice", "create namespace oil-staging")
 		suggest("bob", "get namespaces,storageclasses,persistentvolumes")
 	}
-	suggest("alice", "get namespaces")
 	fmt.Fprintf(r.report, "\nReady. The log is %s. Ctrl-C stops everything.\n", shorten(r.folder.path(logFile)))
 }
 

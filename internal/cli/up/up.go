@@ -41,7 +41,7 @@ type run struct {
 	kubectl   string
 	admin     *rest.Config
 	installer *install.Installer
-	// users holds each example owner's config for the proxy, by name.
+	// users holds each example user's config for the proxy, by name.
 	users map[string]*rest.Config
 }
 
@@ -92,7 +92,9 @@ func (r *run) serve(ctx context.Context) error {
 		return err
 	}
 	// The proxy comes after the examples, so that its first answers already reflect them.
-	for _, step := range []func(context.Context) error{r.install, r.startManager, r.applyExamples, r.startProxy, r.showViews} {
+	for _, step := range []func(context.Context) error{
+		r.install, r.startManager, r.applyExamples, r.startProxy, r.issueTeamCredentials, r.showViews,
+	} {
 		if err := step(ctx); err != nil {
 			return err
 		}

@@ -34,10 +34,19 @@ func TestFirstAndSecondStart(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "state")
 	first := start(t, dir)
 
-	t.Run("shows each owner their own view", func(t *testing.T) {
-		harness.Must(t, harness.Contains(strings.Join(strings.Fields(first.output(t)), " "),
-			"alice sees: tenants oil namespaces oil-production storageclasses fast-disk, shared-disk persistentvolumes (none) ",
-			"bob sees: tenants gas namespaces gas-production storageclasses shared-disk persistentvolumes gas-archive "))
+	t.Run("shows a team, its developer's view and a refusal, as the README does", func(t *testing.T) {
+		readme := harness.DocsPage(t, "../README.md")
+		for _, shown := range []string{harness.CodeBlocks(readme, "yaml")[0], harness.CodeBlocks(readme, "text")[0]} {
+			if !shows(first.output(t), shown) {
+				t.Errorf("%s\nThe README shows:\n%s", first.output(t), shown)
+			}
+		}
+	})
+	t.Run("gives each owner their own view", func(t *testing.T) {
+		output := runScript(t, newCheckout(t, dir), `for user in alice bob; do
+			kubectl --kubeconfig .tenure/$user.kubeconfig get tenants,namespaces,storageclasses,persistentvolumes -o name | cut -d/ -f2
+		done`)
+		harness.WantEqual(t, squeeze(output), "oil oil-production fast-disk shared-disk gas gas-production shared-disk gas-archive")
 	})
 	t.Run("keeps log lines off the terminal", func(t *testing.T) {
 		harness.Must(t, harness.Equal(regexp.MustCompile(`.*\d\d:\d\d:\d\d.*`).FindString(first.output(t)), ""))
@@ -89,6 +98,7 @@ func TestFirstAndSecondStart(t *testing.T) {
 		}
 	})
 	t.Run("works with its two admission plugins", func(t *testing.T) { checkAdmissionPlugins(t, dir) })
+	t.Run("runs the manual's commands", func(t *testing.T) { checkManual(t, dir) })
 	t.Run("rejects a second run in the folder", func(t *testing.T) {
 		wantFailure(t, upCommand(dir), dir, "in use")
 		ready, err := os.ReadFile(filepath.Join(dir, "ready"))
