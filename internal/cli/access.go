@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
@@ -153,8 +154,18 @@ func (a accessAnswer) tables(bySubject, wide bool) string {
 		grants.Add(arrange(held.Tenant, held.Grant, string(held.Subject.Kind), held.Subject.Name, held.Source.Kind,
 			held.Source.Declaration)...)
 	}
+	offers := output.Table{Header: arrange("Tenant", "Role on request", "Kind", "Subject", "Terms", "Declared in", "Namespaces")}
+	for _, offer := range a.OnRequest {
+		offers.Add(arrange(offer.Tenant, offer.Role, string(offer.Subject.Kind), offer.Subject.Name, offer.Terms(), offer.Declaration(),
+			placesOf(offer))...)
+	}
+	expiring := output.Table{Header: arrange("Tenant", "About to expire", "Kind", "Subject", "Expires", "Declared in")}
+	for _, expiry := range a.Expiring {
+		expiring.Add(arrange(expiry.Tenant, expiry.Right, string(expiry.Kind), expiry.Name, expiry.ExpiresAt.Format(time.RFC3339),
+			expiry.Declaration)...)
+	}
 	var tables []string
-	for _, table := range []output.Table{roles, grants} {
+	for _, table := range []output.Table{roles, grants, offers, expiring} {
 		if len(table.Rows) > 0 {
 			tables = append(tables, table.Text())
 		}
@@ -179,6 +190,10 @@ func (a accessAnswer) csv() string {
 	}
 	for _, held := range a.Grants {
 		table.Add(held.Tenant, string(held.Subject.Kind), held.Subject.Name, "", held.Grant, held.Source.Kind, held.Source.Declaration, "", "")
+	}
+	for _, offer := range a.OnRequest {
+		table.Add(offer.Tenant, string(offer.Subject.Kind), offer.Subject.Name, offer.Role, "", "on request", offer.Declaration(), offer.Terms(),
+			strings.Join(offer.Namespaces, " "))
 	}
 	return table.CSV()
 }

@@ -54,7 +54,7 @@ func newRoot(program string) *cobra.Command {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl tenure"}
 	}
 	root.AddGroup(&cobra.Group{ID: memberGroup, Title: "Work in a Tenant:"})
-	root.AddCommand(newKubeconfigCommand(), newStatusCommand())
+	root.AddCommand(newKubeconfigCommand(), newStatusCommand(), newRequestCommand())
 	root.AddGroup(&cobra.Group{ID: questionGroup, Title: "Ask about access:"}, &cobra.Group{ID: serverGroup, Title: "Run Tenure:"})
 	for _, server := range []*cobra.Command{newUpCommand(), newManagerCommand(), newProxyCommand()} {
 		server.GroupID, server.RunE = serverGroup, untilSignalled(server.RunE)

@@ -25,6 +25,7 @@ import (
 type source struct {
 	paths         manifests.Paths
 	configuration string
+	at            moment
 	features      proxy.Features
 	flags         *pflag.FlagSet
 	kubeconfig    clientcmd.ClientConfig
@@ -41,6 +42,7 @@ func newSource(cmd *cobra.Command) *source {
 	flags.StringArrayVar(&s.paths.Exclude, "exclude", nil,
 		"leave out the files, folders, remote bases and charts that match this pattern, such as 'charts' or '*.enc.yaml'; may be repeated")
 	flags.StringVar(&s.configuration, "configuration-name", "", `the active CapsuleConfiguration (default "default", or the only one)`)
+	flags.Var(&s.at, "at", "answer for this moment, as 2027-03-01T09:00:00Z, 2027-03-01 or 48h from now, with today's declarations")
 	s.features.AddFlags(flags)
 
 	names := clientcmd.RecommendedConfigOverrideFlags("")
@@ -53,8 +55,33 @@ func newSource(cmd *cobra.Command) *source {
 	return s
 }
 
+// moment is a flag for a time.
+type moment struct{ time.Time }
+
+func (*moment) Type() string { return "time" }
+
+func (m *moment) String() string {
+	if m.IsZero() {
+		return ""
+	}
+	return m.Format(time.RFC3339)
+}
+
+func (m *moment) Set(text string) (err error) {
+	if offset, err := time.ParseDuration(text); err == nil {
+		m.Time = time.Now().Add(offset).Round(0)
+		return nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", time.DateOnly} {
+		if m.Time, err = time.Parse(layout, text); err == nil {
+			return nil
+		}
+	}
+	return errors.New("write a time with its zone (2027-03-01T09:00:00Z), a date (2027-03-01, midnight UTC) or a time from now (48h)")
+}
+
 func (s *source) options() snapshot.Options {
-	options := snapshot.Options{ConfigurationName: s.configuration}
+	options := snapshot.Options{ConfigurationName: s.configuration, At: s.at.Time}
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(proxyFlags)), s.flags.Changed) {
 		return options
 	}
@@ -81,7 +108,12 @@ var proxyFlags = map[string]func(*access.Settings, proxy.Features){
 // load returns a snapshot of the manifests, or else of the cluster. namespace is the one that the question is about, or "".
 func (s *source) load(cmd *cobra.Command, namespace string) (*snapshot.Snapshot, error) {
 	if !s.hasManifests() {
-		return s.cluster(cmd, namespace)
+		snap, err := s.cluster(cmd, namespace)
+		if err != nil || s.at.IsZero() {
+			return snap, err
+		}
+		// The stored RoleBindings are today's.
+		return snap.At(s.at.Time), nil
 	}
 	input, err := s.read(cmd)
 	if err := cmp.Or(err, checkValid(input)); err != nil {
@@ -94,7 +126,7 @@ func (s *source) hasManifests() bool { return len(s.paths.Files)+len(s.paths.Kus
 
 // hideManifests is for a command that only a cluster can answer.
 func (s *source) hideManifests() {
-	for _, name := range []string{"filename", "kustomize", "exclude"} {
+	for _, name := range []string{"filename", "kustomize", "exclude", "at"} {
 		s.flags.Lookup(name).Hidden = true
 	}
 }
@@ -121,6 +153,9 @@ func withSkipped(snap *snapshot.Snapshot, input manifests.Input) *snapshot.Snaps
 func (s *source) describe(snap *snapshot.Snapshot) string {
 	if snap.Live {
 		return fmt.Sprintf("the cluster at %s, on %s", snap.Host, time.Now().UTC().Format("2006-01-02 15:04 MST"))
+	}
+	if snap.HasCluster() {
+		return "the cluster, as it would be at " + s.at.String()
 	}
 	return "the manifests in " + strings.Join(slices.Concat(s.paths.Files, s.paths.Kustomizations), ", ")
 }

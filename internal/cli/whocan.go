@@ -7,11 +7,14 @@ import (
 
 	"github.com/tenure-project/tenure/internal/cli/output"
 	"github.com/tenure-project/tenure/internal/cli/query"
+	"github.com/tenure-project/tenure/internal/core/policy"
 )
 
 type whoCanAnswer struct {
 	Question string         `json:"question"`
 	Permits  []query.Permit `json:"permits"`
+	// OnRequest is who could ask for it.
+	OnRequest []query.Offer `json:"onRequest,omitempty"`
 	caveats
 }
 
@@ -31,7 +34,7 @@ alone, since nothing in a cluster says which groups a user is in.`,
 		if err != nil {
 			return err
 		}
-		answer := whoCanAnswer{question.String(), query.WhoCan(snap, question), caveatsOf(snap)}
+		answer := whoCanAnswer{question.String(), query.WhoCan(snap, question), query.WhoCouldAsk(snap, question), caveatsOf(snap)}
 		return printAnswer(cmd, format, answer, answer.caveats, func() string { return answer.table(format.value == "csv") })
 	}
 	return cmd
@@ -43,6 +46,9 @@ func (a whoCanAnswer) table(asCSV bool) string {
 		table.Add(string(permit.Subject.Kind), permit.Subject.Name, string(permit.Access),
 			cmp.Or(permit.Namespace, "*"), permit.Through, permit.Limit)
 	}
+	for _, offer := range a.OnRequest {
+		table.Add(string(offer.Subject.Kind), offer.Subject.Name, "on request", placesOf(offer), offer.Declaration()+" offers "+offer.Role, offer.Terms())
+	}
 	switch {
 	case asCSV:
 		return table.CSV()
@@ -50,4 +56,11 @@ func (a whoCanAnswer) table(asCSV bool) string {
 		return "Nobody was found who can " + output.Safe(a.Question) + "\n"
 	}
 	return table.Text()
+}
+
+func placesOf(offer query.Offer) string {
+	if len(offer.Namespaces) == 0 {
+		return offer.Tenant + "/*"
+	}
+	return policy.Enumerate(offer.Namespaces)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/events"
 	"github.com/tenure-project/tenure/internal/kube/serve"
 	"github.com/tenure-project/tenure/internal/manager/controller"
+	"github.com/tenure-project/tenure/internal/manager/controller/accessrequest"
 	"github.com/tenure-project/tenure/internal/manager/controller/additionalmetadata"
 	"github.com/tenure-project/tenure/internal/manager/controller/budgets"
 	"github.com/tenure-project/tenure/internal/manager/controller/configuration"
@@ -101,6 +102,7 @@ func (r *replica) assemble(ctx context.Context, mgr ctrl.Manager, options Option
 			Classes: classes, Teardown: teardowns.Condition, Routed: quotas.Routed,
 		},
 		&tenantclass.Reconciler{Env: env, Trigger: &triggers.classes},
+		&accessrequest.Reconciler{Env: env, Trigger: &triggers.requests},
 		&tenantowner.Reconciler{Env: env, Trigger: &triggers.tenantOwners},
 		&isolation.Reconciler{Env: env, Trigger: &triggers.isolation, Hostnames: hostnames},
 		&hold.Reconciler{Env: env, Namespace: options.Namespace},

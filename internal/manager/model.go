@@ -20,7 +20,7 @@ type triggers struct {
 	configuration, tenants, tenantOwners, volumes reconciler.Trigger
 	additionalMetadata, counts, budgets, rules    reconciler.Trigger
 	isolation, freeVolumes, revocations           reconciler.Trigger
-	classes, rejoins, classMembers                reconciler.Trigger
+	classes, rejoins, classMembers, requests      reconciler.Trigger
 }
 
 func newTriggers(configurationName string) *triggers {
@@ -69,6 +69,7 @@ func followModel(ctx context.Context, informers ctrlcache.Informers, options Opt
 		}
 	})
 	m.ObserveRules(t.rules.Add)
+	m.ObserveRequests(func(name string) { t.requests.Add(name) })
 	m.Budgets.Observe(func() {
 		t.budgets.Add(budgets.Everything)
 		t.configuration.Add(t.configurationName)

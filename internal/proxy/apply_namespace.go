@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tenure-project/tenure/internal/core/tenancy"
+	"github.com/tenure-project/tenure/internal/proxy/audit"
 )
 
 // A server-side apply needs the right to patch, even to create. Tenant users have that only on their own namespaces, since a
@@ -52,8 +53,8 @@ func (h *handler) applyAbsentNamespace(c call) error {
 	}
 
 	await := h.awaitingRights(c)
-	if applier, possible := c.who.InGroup(tenancy.ProxyAppliers); possible {
-		h.log.WithName("audit").Info("Elevated apply", "caller", c.who.Name, "sender", c.who.Sender.Name, "namespace", c.info.Name)
+	if applier, possible := c.who.InGroups(tenancy.ProxyAppliers); possible {
+		c.record.Lent(audit.LentKey, tenancy.ProxyAppliers)
 		err := h.forwarder.Forward(c.w, withBody(c.r, guarded), applier, func(response *http.Response) error {
 			// A conflict tells of an object, even if that has gone again.
 			if code := response.StatusCode; code == http.StatusConflict ||

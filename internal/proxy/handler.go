@@ -1,11 +1,13 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,7 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
+
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/core/temporary"
+	"github.com/tenure-project/tenure/internal/proxy/audit"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/filter"
@@ -42,6 +48,7 @@ type handler struct {
 	reviews       *review.Server
 	self          *self.Server
 	streams       *streams
+	audit         *audit.Log
 	log           logr.Logger
 }
 
@@ -50,8 +57,20 @@ type call struct {
 	w    http.ResponseWriter
 	r    *http.Request
 	info *request.RequestInfo
-	who  *authn.Identity
+	// who has the groups that the proxy lends for this request, which the record's caller lacks.
+	who    *authn.Identity
+	record *audit.Entry
 }
+
+// action returns what an authorizer is asked about the call.
+func (c call) action() authorizationv1.ResourceAttributes {
+	return authorizationv1.ResourceAttributes{
+		Verb: c.info.Verb, Group: c.info.APIGroup, Version: c.info.APIVersion, Resource: c.info.Resource, Subresource: c.info.Subresource,
+		Namespace: c.info.Namespace, Name: c.info.Name,
+	}
+}
+
+func (c call) isSession() bool { return streamingSubresources.Has(c.info.Subresource) }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The error is for a path that names no resource, which the API server will refuse.
@@ -61,14 +80,20 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(response, "ok")
 		return
 	}
-	err := h.serve(call{w: response, r: r, info: info})
+	record := &audit.Entry{Log: h.audit, Request: r, Info: info, Began: time.Now(), TrustsPeer: len(h.trusted) > 0}
+	defer func() { record.Completed(response.Code()) }()
+	c := call{w: response, r: r, info: info, record: record}
+	if info.Verb == access.Watch || c.isSession() {
+		response.OnBegin = record.Started
+	}
+	err := h.serve(c)
 	if err == nil {
 		return
 	}
 	if !reply.IsRefusal(err) && r.Context().Err() == nil {
 		h.log.Error(err, "Could not answer a request", "method", r.Method, "path", r.URL.Path)
 	}
-	if response.Begun() {
+	if response.Code() != 0 {
 		// A list that broke off must not look complete.
 		panic(http.ErrAbortHandler)
 	}
@@ -86,16 +111,20 @@ func (h *handler) serve(c call) (err error) {
 		return err
 	}
 
-	streaming := streamingSubresources.Has(c.info.Subresource)
-	if c.info.Verb == access.Watch || (streaming && c.who.GuardsStreams) {
-		ctx, cancel := h.authenticator.WhileValid(c.r, c.who)
-		defer cancel()
-		c.r = c.r.WithContext(ctx)
+	c.record.Who = c.who
+	if c.who, err = h.lend(c); err != nil {
+		return err
 	}
-	if c.info.Verb == access.Watch || streaming {
+	if c.info.Verb == access.Watch || c.isSession() {
 		ctx, release := h.streams.untilShutdown(c.r.Context())
 		defer release()
 		c.r = c.r.WithContext(ctx)
+		valid, cancel := h.authenticator.WhileValid(c.r, c.record.Who)
+		defer cancel()
+		if c.isSession() {
+			return h.forwardSession(valid, c)
+		}
+		c.r = c.r.WithContext(valid)
 	}
 
 	switch read, isRead := authz.ReadOf(c.r, c.info); {
@@ -113,6 +142,24 @@ func (h *handler) serve(c call) (err error) {
 		return h.forwardWatch(c)
 	}
 	return h.forward(c, nil)
+}
+
+// lend returns the caller with the reserved groups that it has for this request.
+func (h *handler) lend(c call) (*authn.Identity, error) {
+	action := c.action()
+	if slices.ContainsFunc(c.info.Parts, func(part string) bool { return part == "." || part == ".." }) {
+		// Whatever tidies such a path would make it another request.
+		action = authorizationv1.ResourceAttributes{}
+	}
+	loan, err := h.decider.Lend(c.r.Context(), c.who, action)
+	c.record.Lent(audit.RequestKey, slices.Concat(loan.Requests, loan.Withheld)...)
+	if loan.AsParty {
+		c.record.Lent(audit.LentKey, temporary.Parties)
+	}
+	if len(loan.Withheld) > 0 {
+		reply.Warn(c.w.Header(), "only your own rights count here: an AccessRequest lets nobody %s", temporary.Withheld)
+	}
+	return loan.Identity, err
 }
 
 // screen refuses what is not worth authenticating.
@@ -148,11 +195,11 @@ func (h *handler) read(c call, read authz.Read) error {
 		if read.Verb == access.Watch {
 			defer countWatch("filtered")()
 		}
-		if read.Verb == access.List && decision.View.Empty() && !h.decider.IsMember(c.who.Principal) {
+		if read.Verb == access.List && decision.View.Empty() && !temporary.Declares(read.Resource.GroupResource()) && !h.decider.IsMember(c.who.Principal) {
 			reply.Warn(c.w.Header(), "this list is empty because %q is in no Tenant; `tenure status` shows your groups, "+
 				"and an administrator can give you or one of them a role in a Tenant", c.who.Name)
 		}
-		return h.filter.Serve(c.w, c.r, c.who, read, decision)
+		return h.filter.Serve(c.w, c.r.WithContext(c.record.Into(c.r.Context())), c.who, read, decision)
 	case authz.Permitted:
 		if answered, err := h.filter.Admit(c.w, c.r, c.who, read, decision); answered {
 			return err
@@ -190,6 +237,14 @@ func (h *handler) forwardWatch(c call) error {
 	}
 	r, inspect := forward.Until(allowed, c.r)
 	return h.forwarder.Forward(c.w, r, c.who, inspect)
+}
+
+// forwardSession cuts an exec, attach, port-forward or log when the credential or the right behind it ends.
+func (h *handler) forwardSession(valid context.Context, c call) error {
+	if !h.decider.Ignores(c.who.Principal) {
+		valid = h.decider.WhileAllowed(valid, c.who.Principal, c.action())
+	}
+	return h.forward(c, forward.Session(valid, c.info.Subresource))
 }
 
 func (h *handler) forward(c call, inspect forward.Inspector) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/cache/freshness"
 	"github.com/tenure-project/tenure/internal/kube/serve"
 	"github.com/tenure-project/tenure/internal/proxy/address"
+	"github.com/tenure-project/tenure/internal/proxy/audit"
 )
 
 // The feature gates, named as in capsule-proxy.
@@ -60,6 +61,7 @@ type Options struct {
 
 	MaxReads, MaxWatches int
 
+	Audit   audit.Options
 	Public  address.Options
 	Overlay OverlayOptions
 }
@@ -94,6 +96,7 @@ func DefaultOptions() Options {
 		MaxStaleness:        freshness.DefaultBound,
 		MaxReads:            128,
 		MaxWatches:          4096,
+		Audit:               audit.DefaultOptions(),
 		Overlay:             defaultOverlayOptions(),
 	}
 }
@@ -116,6 +119,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Features.AddFlags(flags)
 	o.Overlay.addFlags(flags)
 	o.Public.AddFlags(flags)
+	o.Audit.AddFlags(flags)
 	flags.StringVar(&o.APIServer, "api-server", o.APIServer, "the https URL of the API server, in place of the one that was found")
 	flags.StringVar(&o.ConfigurationName, "capsule-configuration-name", o.ConfigurationName,
 		"the active CapsuleConfiguration, which must exist")

@@ -160,7 +160,7 @@ func overlayPeer(peers *directory.Directory, allowedOrigins []string) authn.Meth
 		if err != nil {
 			return nil, err
 		}
-		return &authn.Credential{Sender: sender, GuardsStreams: true}, nil
+		return &authn.Credential{Sender: sender}, nil
 	}
 }
 

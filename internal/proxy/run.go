@@ -3,8 +3,8 @@
 //
 // Every request takes the same steps: authenticate (authn), decide (authz), and then either forward
 // with the caller's own rights (forward) or read with the proxy's and filter (filter). Only get,
-// list, watch and the apply of an absent namespace are ever elevated, and an elevated request is rebuilt from what was
-// authorized. Each step returns an error in place of writing one, so a refusal always ends the request.
+// list and watch ever run as the proxy, rebuilt from what was authorized. Beyond that it lends a reserved group: for temporary access,
+// to write an AccessRequest, and to apply an absent namespace. Each step returns an error in place of writing one, so a refusal always ends the request.
 package proxy
 
 import (
@@ -28,6 +28,7 @@ import (
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/kube/serve"
 	"github.com/tenure-project/tenure/internal/proxy/address"
+	"github.com/tenure-project/tenure/internal/proxy/audit"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/filter"
 	"github.com/tenure-project/tenure/internal/proxy/forward"
@@ -63,6 +64,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 
+	if h.audit, err = audit.Open(ctx, options.Audit); err != nil {
+		return err
+	}
+	defer h.audit.Close()
 	dropShared, sharedErr := serve.Register(prometheus.Labels{"component": "proxy"}, append(h.decider.Model.Series(), &replica.Unreadable)...)
 	defer dropShared()
 	dropOwn, ownErr := serve.Register(nil, metrics.All()...)
@@ -121,7 +126,7 @@ func newHandler(ctx context.Context, mgr ctrl.Manager, config *rest.Config, opti
 	h.reviews = &review.Server{Decider: h.decider, Forwarder: h.forwarder}
 	h.self = &self.Server{Decider: h.decider, Cached: mgr.GetClient(), Live: mgr.GetAPIReader()}
 	h.filter, err = filter.New(config, filter.Options{
-		Decider: h.decider, TokenKey: key, MaxReads: options.MaxReads, MaxWatches: options.MaxWatches, Audit: h.log.WithName("audit"),
+		Decider: h.decider, TokenKey: key, MaxReads: options.MaxReads, MaxWatches: options.MaxWatches, Log: h.log,
 	})
 	return h, err
 }

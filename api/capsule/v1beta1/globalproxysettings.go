@@ -46,4 +46,6 @@ type GlobalRule struct {
 	Subjects []v1beta2.Subject `json:"subjects"`
 	// What they may read. An object is visible when any one entry opens it.
 	ClusterResources []v1beta2.ClusterResource `json:"clusterResources,omitempty"`
+	// When it ends. Unset, it lasts until it is removed.
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 }

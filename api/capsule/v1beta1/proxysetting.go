@@ -43,4 +43,7 @@ type ProxySettingSpec struct {
 type ProxySubject struct {
 	v1beta2.Subject     `json:",inline"`
 	v1beta2.ProxyGrants `json:",inline"`
+
+	// When it ends. Unset, it lasts until it is removed.
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 }

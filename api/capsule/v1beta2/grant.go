@@ -24,6 +24,8 @@ type ClusterResource struct {
 	// Labels that an object must carry. An empty selector opens nothing; to open everything, use DoesNotExist on an unused key.
 	// +required
 	Selector *metav1.LabelSelector `json:"selector"`
+	// When it ends. Unset, it lasts until it is removed.
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 }
 
 // ClusterResourceOperation is a way of reading that a ClusterResource opens.
@@ -44,6 +46,8 @@ type ProxyKindGrant struct {
 	// List opens get, list and watch. Update and Delete have no effect: writes always run with the caller's own rights.
 	// +required
 	Operations []ProxyOperation `json:"operations"`
+	// When it ends. Unset, it lasts until it is removed.
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 }
 
 // ProxyKind is a kind that a ProxyKindGrant can open.

@@ -126,6 +126,9 @@ type OwnerSpec struct {
 	Owner       `json:",inline"`
 	Metadata    `json:",inline"`
 	ProxyGrants `json:",inline"`
+
+	// When it ends. Unset, it lasts until it is removed.
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 }
 
 // Permissions names owners other than by listing them.
@@ -146,6 +149,8 @@ type AdditionalRoleBinding struct {
 	// +required
 	// +kubebuilder:validation:MinItems=1
 	Subjects []rbacv1.Subject `json:"subjects"`
+	// When it ends. Unset, it lasts until it is removed.
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 
 	Metadata `json:",inline"`
 }

@@ -23,7 +23,7 @@ type TenantSubjectRoles struct {
 // A ServiceAccount written both as a username and with a namespace is one subject, returned as it
 // was first spelled. APIGroup is always empty. The result shares no memory with the Tenant.
 //
-// It reads the Tenant's own spec, and so lacks what a TenantClass adds. So does GetClusterRolesBySubject.
+// It reads the Tenant's own spec, and so lacks what a TenantClass adds, and heeds no expiresAt. So does GetClusterRolesBySubject.
 func (t *Tenant) GetSubjectsByClusterRoles(ignore []OwnerKind) map[string][]rbacv1.Subject {
 	holders := map[string][]rbacv1.Subject{}
 	for _, held := range t.heldRoles(ignore) {

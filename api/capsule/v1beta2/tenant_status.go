@@ -29,10 +29,22 @@ type TenantStatus struct {
 	Owners []Owner `json:"owners,omitempty"`
 	// ServiceAccounts promoted by rules.
 	Promotions []PromotionStatus `json:"promotions,omitempty"`
+	// The rights in the Tenant that have yet to expire, the soonest first, and at most 50.
+	Expirations []Expiration `json:"expirations,omitempty"`
 	// The existing classes that the Tenant may use.
 	Classes ClassesStatus `json:"classes,omitzero"`
 	// The fields of this status that were cut short, so that the Tenant can be stored.
 	Truncated []string `json:"truncated,omitempty"`
+}
+
+// Expiration is a right that ends by itself.
+type Expiration struct {
+	Subject `json:",inline"`
+
+	// What ends.
+	Right string `json:"right"`
+	// When it ends.
+	ExpiresAt metav1.Time `json:"expiresAt"`
 }
 
 // TenantState sums up a Tenant in one word.

@@ -9,6 +9,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Cluster,shortName=to
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Expires",type=string,JSONPath=`.spec.expiresAt`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type TenantOwner struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -35,6 +36,8 @@ type TenantOwnerSpec struct {
 	// Makes the subject a tenant user, as if the configuration listed it, whether or not it joins a Tenant.
 	// +kubebuilder:default=true
 	Aggregate *bool `json:"aggregate,omitempty"`
+	// When it ends. Unset, it lasts until it is removed.
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 }
 
 // TenantOwnerStatus reports on a TenantOwner.

@@ -18,6 +18,8 @@ var GroupVersion = schema.GroupVersion{Group: "tenure-project.github.io", Versio
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&TenantClass{}, &TenantClassList{},
+		&AccessPolicy{}, &AccessPolicyList{},
+		&AccessRequest{}, &AccessRequestList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

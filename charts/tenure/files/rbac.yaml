@@ -24,6 +24,13 @@ rules:
 - apiGroups: [tenure-project.github.io]
   resources: [tenantclasses/status]
   verbs: [patch]
+# It completes the record of a request, and deletes one that has been kept long enough.
+- apiGroups: [tenure-project.github.io]
+  resources: [accessrequests]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [tenure-project.github.io]
+  resources: [accesspolicies]
+  verbs: [get, list, watch]
 # The Tenant's finalizer and published counts, and owner references that block its deletion.
 - apiGroups: [capsule.clastix.io]
   resources: [tenants]
@@ -196,6 +203,24 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenure-replicator}
 subjects:
 - {apiGroup: rbac.authorization.k8s.io, kind: User, name: "system:tenure:replicator"}
+---
+# Only the proxy asserts this group, for a caller who makes a request or is a party to one. Admission decides on the write.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenure-access-requests
+rules:
+- apiGroups: [tenure-project.github.io]
+  resources: [accessrequests]
+  verbs: [create, update, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tenure-access-requests
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenure-access-requests}
+subjects:
+- {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:tenure:access-requests"}
 ---
 # Lets a scraper read the metrics of the manager and of the proxy.
 apiVersion: rbac.authorization.k8s.io/v1

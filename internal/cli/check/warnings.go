@@ -175,6 +175,8 @@ func rolesUsedBy(object client.Object) []roleUse {
 				useAll(path.Child("promotions").Index(j).Child("clusterRoles"), promotion.ClusterRoles)
 			}
 		}
+	case *tenure.AccessPolicy:
+		useAll(spec.Child("clusterRoles"), typed.Spec.ClusterRoles)
 	case *v1beta2.TenantOwner:
 		useAll(spec.Child("clusterRoles"), typed.Spec.ClusterRoles)
 	case *v1beta2.CapsuleConfiguration:

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
@@ -18,7 +21,7 @@ type Fact struct {
 	// With neither Tenant nor Namespace, it holds cluster-wide.
 	Tenant    string `json:"tenant,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
-	// Kind is standing, role, rule, grant, object, namespace, cordon, limit or network.
+	// Kind is standing, role, rule, grant, object, namespace, cordon, limit, request or network.
 	Kind   string `json:"kind"`
 	Access string `json:"access"`
 }
@@ -52,8 +55,39 @@ type Difference struct {
 	Removed []Change `json:"removed"`
 }
 
-// Diff compares two snapshots.
+// Diff compares two snapshots, now and at each moment at which a right expires on only one side.
 func Diff(before, after *snapshot.Snapshot) Difference {
+	all, said := diffNow(before, after), sets.New[Fact]()
+	unsaid := func(changes []Change, suffix string) (fresh []Change) {
+		for _, change := range changes {
+			if !said.Has(change.Fact) {
+				said.Insert(change.Fact)
+				change.Access += suffix
+				fresh = append(fresh, change)
+			}
+		}
+		return fresh
+	}
+	for i, moment := range unequalExpiries(before, after) {
+		if i == 0 {
+			unsaid(slices.Concat(all.Added, all.Removed), "")
+		}
+		later := diffNow(together(func() *snapshot.Snapshot { return before.At(moment) }, func() *snapshot.Snapshot { return after.At(moment) }))
+		suffix := ", from " + moment.Format(time.RFC3339) + " on"
+		all.Added, all.Removed = append(all.Added, unsaid(later.Added, suffix)...), append(all.Removed, unsaid(later.Removed, suffix)...)
+	}
+	return all
+}
+
+func unequalExpiries(before, after *snapshot.Snapshot) (moments []time.Time) {
+	for expiry := range sets.New(before.Expiries()...).SymmetricDifference(sets.New(after.Expiries()...)) {
+		moments = append(moments, expiry.ExpiresAt.Time)
+	}
+	slices.SortFunc(moments, time.Time.Compare)
+	return slices.CompactFunc(moments, time.Time.Equal)
+}
+
+func diffNow(before, after *snapshot.Snapshot) Difference {
 	old, updated := together(func() side { return collect(before) }, func() side { return collect(after) })
 	lost, gained := old.rolesBeyond(updated), updated.rolesBeyond(old)
 	added, removed := together(
@@ -91,7 +125,7 @@ func together[T any](first, second func() T) (a, b T) {
 
 // beyond returns the access that this side has and the other lacks.
 func (s side) beyond(other side, roles []Change) []Change {
-	changes := append([]Change{}, slices.Concat(roles, s.grantsBeyond(other), s.objectsBeyond(other))...)
+	changes := append([]Change{}, slices.Concat(roles, s.grantsBeyond(other), s.objectsBeyond(other), s.offeredRulesBeyond(other))...)
 	for fact, source := range s.facts {
 		if !other.has(fact) && !s.goesWithoutSaying(fact, other) {
 			changes = append(changes, Change{fact, source})

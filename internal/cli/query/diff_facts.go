@@ -24,17 +24,22 @@ type side struct {
 	// denied are facts that hold unless a declaration stops them.
 	denied map[Fact]string
 	roles  map[roleScope]map[roleKey]string
+	// offered are the roles of the AccessPolicies.
+	offered map[roleKey]string
 }
 
 func collect(snap *snapshot.Snapshot) side {
 	s := side{Snapshot: snap, facts: map[Fact]string{}, denied: map[Fact]string{}, roles: map[roleScope]map[roleKey]string{}}
+	s.offered = map[roleKey]string{}
 	s.collectStanding()
 	for _, name := range s.TenantNames() {
 		s.collectTenant(s.Tenant(name))
 		s.collectLimits(s.Tenant(name))
+		s.collectOffers(s.Tenant(name))
 	}
 	s.collectBindings()
 	s.collectNetwork()
+	s.collectRequests()
 	if s.Settings.Proxy.Reflection {
 		s.collectReflection()
 	}

@@ -39,6 +39,7 @@ type explainer struct {
 func Explain(s *snapshot.Snapshot, caller tenancy.Caller, q Question) Explanation {
 	e := decide(s, caller, q)
 	if !e.Allowed && !e.denied {
+		e.couldAsk()
 		e.NearestMiss = e.nearestMiss()
 	}
 	return e.Explanation
@@ -149,13 +150,18 @@ func (e *explainer) byOwnRights(namespace string) Level {
 		if binding.Namespace != "" && binding.Namespace != namespace {
 			continue
 		}
-		if e.roleAllows(binding.Role) {
+		if e.roleAllows(binding.Role) && e.Expired(e.caller, namespace, e.request()) {
+			e.because("%s, but that has expired, and the proxy no longer honours it", e.through(binding))
+		} else if e.roleAllows(binding.Role) {
 			level = Full
 			e.because("RBAC allows it to %s: %s", binding.Subject, e.through(binding))
 		} else if !e.KnowsRole(binding.Role) {
 			level = either(level, Unknown)
 			e.because("%s, whose rules are unknown", e.through(binding))
 		}
+	}
+	if namespace != "" && len(e.byRequest(namespace)) > 0 {
+		level = Full
 	}
 	if level == None {
 		where := "cluster-wide"
@@ -180,6 +186,13 @@ func (e *explainer) byOwnRights(namespace string) Level {
 func (e *explainer) byProxy() Level {
 	if !e.reads() {
 		return None
+	}
+	if e.Resource.Namespaced && e.Verb != access.Get {
+		if lent := e.byRequest(""); len(lent) > 0 {
+			own := e.AllowedIn(e.caller, e.request(), e.Candidates(e.caller, e.resource().GroupResource()))
+			e.Namespaces = sets.List(sets.New(lent...).Insert(own...))
+			return Filtered
+		}
 	}
 	if e.Settings.Proxy.Ignores(e.caller) {
 		e.because("the proxy ignores this caller")

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/cli/snapshot"
 	"github.com/tenure-project/tenure/internal/core/access"
@@ -18,8 +20,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// eachNamespace stands for the binding's own namespace, in the name of a ServiceAccount that gives none.
-const eachNamespace = "*"
+const eachNamespace = tenancy.EachNamespace
 
 // roleHolders gathers the sources of each role and subject in one Tenant.
 type roleHolders struct {
@@ -33,12 +34,15 @@ type holding struct {
 	subject v1beta2.Subject
 }
 
-// holdersOf returns a Tenant's holders, sorted by role and subject. handMade includes the RoleBindings that people have written.
+// holdersOf returns a Tenant's holders, sorted by role and subject. handMade includes the RoleBindings that people have
+// written, and AccessRequests.
 func holdersOf(s *snapshot.Snapshot, tenant *tenancy.Tenant, handMade bool) (holders []RoleHolder) {
 	h, members := roleHolders{s, tenant, map[holding][]Source{}}, realMembers(s, tenant)
 	h.addOwners()
 	h.addBindings()
-	h.addStored(handMade)
+	if h.addStored(handMade); handMade {
+		h.addRequests()
+	}
 	for held, sources := range h.found {
 		holder := RoleHolder{
 			Tenant: tenant.Name, Role: held.role, Subject: held.subject, Sources: sources, Namespaces: members,
@@ -58,6 +62,16 @@ func holdersOf(s *snapshot.Snapshot, tenant *tenancy.Tenant, handMade bool) (hol
 	return holders
 }
 
+func (h roleHolders) addUntil(end *metav1.Time, subject v1beta2.Subject, source Source, roles ...string) {
+	if end != nil {
+		source.ExpiresAt = timestamp(*end)
+		source.Declaration += " (until " + source.ExpiresAt + ")"
+	}
+	if !h.Passed(end) {
+		h.add(subject, source, roles...)
+	}
+}
+
 func (h roleHolders) add(subject v1beta2.Subject, source Source, roles ...string) {
 	for _, role := range roles {
 		if held := (holding{role, tenancy.Canonical(subject)}); !slices.Contains(h.found[held], source) {
@@ -68,9 +82,9 @@ func (h roleHolders) add(subject v1beta2.Subject, source Source, roles ...string
 
 // onlyIn narrows a source to some of the Tenant's namespaces.
 func (s Source) onlyIn(namespaces []string) Source {
-	return Source{
-		s.Kind + " in selected namespaces", s.Declaration + " (now in: " + policy.Enumerate(namespaces) + ")", true, strings.Join(namespaces, ","),
-	}
+	s.Kind, s.Declaration = s.Kind+" in selected namespaces", s.Declaration+" (now in: "+policy.Enumerate(namespaces)+")"
+	s.selected, s.namespaces = true, strings.Join(namespaces, ",")
+	return s
 }
 
 func (h roleHolders) declared(kind, field string) Source {
@@ -82,7 +96,7 @@ func withEditor(roles []string) []string { return append(slices.Clone(roles), te
 
 func (h roleHolders) addOwners() {
 	for i, owner := range h.tenant.Spec.Owners {
-		h.add(owner.Subject, h.declared("owner", fmt.Sprintf("spec.owners[%d]", i)), withEditor(owner.ClusterRoles)...)
+		h.addUntil(owner.ExpiresAt, owner.Subject, h.declared("owner", fmt.Sprintf("spec.owners[%d]", i)), withEditor(owner.ClusterRoles)...)
 	}
 	config := h.Configuration()
 	for _, owner := range h.Owners(h.tenant.Name) {
@@ -96,7 +110,8 @@ func (h roleHolders) addOwners() {
 				h.add(owner.Subject, source, config.Spec.RBAC.AdministrationClusterRoles...)
 			case tenancy.Joined:
 				source := Source{Kind: "TenantOwner", Declaration: "TenantOwner/" + route.TenantOwner}
-				h.add(owner.Subject, source, withEditor(h.TenantOwner(route.TenantOwner).Spec.ClusterRoles)...)
+				joined := h.TenantOwner(route.TenantOwner).Spec
+				h.addUntil(joined.ExpiresAt, owner.Subject, source, withEditor(joined.ClusterRoles)...)
 			case tenancy.Listed:
 			}
 		}
@@ -106,7 +121,7 @@ func (h roleHolders) addOwners() {
 func (h roleHolders) addBindings() {
 	add := func(binding v1beta2.AdditionalRoleBinding, source Source) {
 		for _, subject := range binding.Subjects {
-			h.add(tenancy.SubjectOf(subject, eachNamespace), source, binding.ClusterRoleName)
+			h.addUntil(binding.ExpiresAt, tenancy.SubjectOf(subject, eachNamespace), source, binding.ClusterRoleName)
 		}
 	}
 	for i, binding := range h.tenant.Spec.AdditionalRoleBindings {
@@ -143,7 +158,8 @@ func (h roleHolders) addStored(handMade bool) {
 					key := given{holding{role, tenancy.SubjectOf(subject, eachNamespace)}, by}
 					order, places[key] = append(order, key), slices.Compact(append(places[key], namespace))
 				} else if handMade && !snapshot.IsGenerated(binding) {
-					h.add(tenancy.SubjectOf(subject, namespace), Source{"binding", rbacName("RoleBinding", key), true, namespace}, role)
+					source := Source{Kind: "binding", Declaration: rbacName("RoleBinding", key), selected: true, namespaces: namespace}
+					h.add(tenancy.SubjectOf(subject, namespace), source, role)
 				}
 			}
 		}

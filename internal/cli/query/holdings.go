@@ -19,10 +19,12 @@ import (
 // Source is a place that gives a role or a grant.
 type Source struct {
 	// Kind is owner, additional binding, rule binding, rule promotion, TenantOwner, promotion, administrator,
-	// replication, binding or setting.
+	// replication, binding, request or setting.
 	Kind string `json:"kind"`
 	// Declaration names the object, and the field in it.
 	Declaration string `json:"declaration"`
+	// ExpiresAt is empty for what lasts.
+	ExpiresAt string `json:"expiresAt,omitempty"`
 	// selected says that it gives its role in only some of the Tenant's namespaces, which namespaces has with commas between.
 	selected   bool
 	namespaces string
@@ -59,6 +61,9 @@ type Holdings struct {
 	Grants  []GrantHolder `json:"grants"`
 	// Bindings are those outside the Tenants.
 	Bindings []OutsideBinding `json:"bindings"`
+	// OnRequest is who could ask for a role, and Expiring what is about to end.
+	OnRequest []Offer          `json:"onRequest,omitempty"`
+	Expiring  []tenancy.Expiry `json:"expiring,omitempty"`
 	// Namespaces has those of each Tenant.
 	Namespaces map[string][]string `json:"namespaces"`
 }
@@ -99,6 +104,9 @@ func ListHoldings(s *snapshot.Snapshot, selection Selection) Holdings {
 	involved := map[v1beta2.Subject]bool{}
 	for _, name := range all.Tenants {
 		all.Namespaces[name] = realMembers(s, s.Tenant(name))
+		all.OnRequest = append(all.OnRequest, slices.DeleteFunc(offersIn(s, s.Tenant(name)), func(offer Offer) bool {
+			return !selection.takes(offer.Subject)
+		})...)
 		for _, held := range holdersOf(s, s.Tenant(name), true) {
 			involved[held.Subject] = true
 			if selection.takes(held.Subject) {
@@ -114,6 +122,9 @@ func ListHoldings(s *snapshot.Snapshot, selection Selection) Holdings {
 			all.Grants = append(all.Grants, held)
 		}
 	}
+	all.Expiring = slices.DeleteFunc(s.Expiries(), func(expiry tenancy.Expiry) bool {
+		return !selection.takes(expiry.Subject) || only != "" && expiry.Tenant != only && (expiry.Tenant != "" || !involved[expiry.Subject])
+	})
 	return all
 }
 

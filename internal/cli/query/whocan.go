@@ -16,7 +16,7 @@ type Permit struct {
 	Access  Level           `json:"access"`
 	// Namespace is the only one in which it holds, if any.
 	Namespace string `json:"namespace,omitempty"`
-	// Via is "rbac" or "proxy".
+	// Via is "rbac", "proxy" or "request".
 	Via string `json:"via"`
 	// Through names the binding or the grant.
 	Through string `json:"through"`
@@ -48,7 +48,7 @@ func WhoCan(s *snapshot.Snapshot, q Question) []Permit {
 			permits = append(permits, a.proxyPermits(subject, scope)...)
 		}
 	}
-	return permits
+	return append(permits, a.requestPermits(scope)...)
 }
 
 // callerOf returns a caller that is the subject, or has no trait but that group.

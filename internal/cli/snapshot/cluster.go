@@ -64,6 +64,7 @@ func FromCluster(ctx context.Context, config *rest.Config, options Options, name
 	}
 	s := newSnapshot(slices.Concat(found...), options, c, unread)
 	s.Resources, s.Live, s.Host = c.served, true, config.Host
+	s.remake = func(options Options) *Snapshot { return s.with(nil, options) }
 	for _, object := range s.Objects {
 		s.put(object)
 		if r := replication.Of(object); r.Spec != nil {

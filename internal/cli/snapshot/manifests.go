@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,10 +31,22 @@ var Owner = tenancy.Caller{Name: "an owner", Assumed: tenancy.TenantUser}
 // name the later counts. One that admission would deny counts too, since a cluster may have had it first. The objects
 // are not changed.
 func FromManifests(objects []client.Object, options Options) *Snapshot {
+	return fromManifests(objects, options, nil)
+}
+
+func fromManifests(objects []client.Object, options Options, left []client.Object) *Snapshot {
 	s := newSnapshot(objects, options, nil, nil)
+	s.remake = func(options Options) *Snapshot { return fromManifests(objects, options, left) }
 	s.Resources = resourcesOf(nil, objects)
-	s.build(builtin().objects(), objects)
+	s.build(slices.Concat(builtin().objects(), left), objects)
 	return s
+}
+
+// At returns the snapshot as it would be at another moment, if nobody changed anything.
+func (s *Snapshot) At(moment time.Time) *Snapshot {
+	options := s.options
+	options.At = moment
+	return s.remake(options)
 }
 
 // Following returns a snapshot of manifests as it would be in the cluster that earlier ones have made. That differs from a new cluster
@@ -48,21 +61,21 @@ func (s *Snapshot) Following(earlier *Snapshot) *Snapshot {
 	if s.cluster != nil || len(left) == 0 {
 		return s
 	}
-	next := newSnapshot(s.Objects, s.options, nil, nil)
-	next.Resources, next.Gaps = s.Resources, s.Gaps
-	next.build(append(builtin().objects(), left...), s.Objects)
-	return next
+	return fromManifests(s.Objects, s.options, left)
 }
 
 // With returns a live snapshot, or one of manifests, as it would be with the objects applied on top. Whatever the
 // manager maintains is derived anew, so With(nil) is what to compare it with.
-func (s *Snapshot) With(objects []client.Object) *Snapshot {
+func (s *Snapshot) With(objects []client.Object) *Snapshot { return s.with(objects, s.options) }
+
+func (s *Snapshot) with(objects []client.Object, options Options) *Snapshot {
 	all := slices.Concat(s.Objects, objects)
 	if s.cluster == nil {
-		return FromManifests(all, s.options)
+		return FromManifests(all, options)
 	}
 	// A manifest has no status, and so none of the recorded settings.
-	next := newSnapshot(withRecordedSettings(s.Objects, all), s.options, s.cluster, s.unread)
+	next := newSnapshot(withRecordedSettings(s.Objects, all), options, s.cluster, s.unread)
+	next.remake = func(options Options) *Snapshot { return s.with(objects, options) }
 	next.Resources = resourcesOf(s.Resources.All(), objects)
 	next.origin = cmp.Or(s.origin, s)
 	next.need(isReplication)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -31,6 +32,8 @@ type Options struct {
 	ConfigurationName string
 	// Override changes the proxy's settings from those that the configuration records. It may be nil.
 	Override func(*access.Settings)
+	// At is the moment that is asked about. Zero is now.
+	At time.Time
 }
 
 // Snapshot is a model with the objects that it was made from.
@@ -48,6 +51,8 @@ type Snapshot struct {
 	Host string
 
 	options Options
+	// remake builds the snapshot anew, with all that the manager maintains.
+	remake func(Options) *Snapshot
 	// stored are the objects as a cluster holds them, with the built-in and the derived ones.
 	stored map[schema.GroupKind]map[types.NamespacedName]client.Object
 	// trackers has the replications whose inventories list each object.
@@ -95,6 +100,7 @@ func newSnapshot(objects []client.Object, options Options, from *connection, unr
 	}
 	// Grants are derived last, and so only once.
 	s.Model = model.New(model.Manager, settings)
+	s.SetTime(cmp.Or(options.At, time.Now().Round(0)))
 	s.SetConfiguration(config)
 	return s
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -20,6 +21,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/desired"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/replication"
+	"github.com/tenure-project/tenure/internal/core/temporary"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
@@ -72,6 +74,10 @@ func (s *Snapshot) get(key Key) client.Object {
 func (s *Snapshot) put(object client.Object) (changed bool) {
 	kind := model.KindOf(withKind(object))
 	key := KeyOf(object)
+	if key.Kind == "RoleBinding" && strings.HasPrefix(key.Name, temporary.BindingPrefix) && tenancy.IsManaged(MetadataOf(object)) {
+		// Its group is nobody. The answers go by the AccessRequest.
+		return false
+	}
 	if stored := s.get(key); stored != nil && equality.Semantic.DeepEqual(stored, object) {
 		return false
 	}

@@ -77,6 +77,7 @@ func (r *run) startProxy(ctx context.Context) error {
 	options.ListenHost, options.ListenPort = loopback.Host, int(r.ProxyPort)
 	options.CertFile, options.KeyFile, options.ClientCAFile = serving.Cert(), serving.Key(), clientCAFile
 	options.Metrics.Addr, options.ProbeAddr = disabledAddress, probePort.Address()
+	options.Audit.LogPath = r.folder.path("audit.log")
 	options.Public = address.Options{URL: r.ProxyPort.HTTPS(), CAFile: pki.Files(r.folder.path("users-ca")).Cert()}
 
 	r.undo = append(r.undo, func() error { return r.withdrawAddress(ctx) })

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/tenure-project/tenure/api/capsule/v1beta1"
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/policy"
@@ -25,6 +27,7 @@ type Declaration struct {
 	Path     string
 	Subjects []v1beta2.Subject
 	v1beta2.ProxyGrants
+	ExpiresAt *metav1.Time
 
 	// tenant is set if the Source is that.
 	tenant *tenancy.Tenant
@@ -45,7 +48,7 @@ func TenantDeclarations(tenant *tenancy.Tenant) []Declaration {
 		if len(owner.ClusterResources)+len(owner.ProxySettings) > 0 {
 			declarations = append(declarations, Declaration{
 				Source: Source{Kind: TenantKind, Name: tenant.Name}, Path: fmt.Sprintf("spec.owners[%d]", i), tenant: tenant,
-				Subjects: []v1beta2.Subject{owner.Subject}, ProxyGrants: owner.ProxyGrants,
+				Subjects: []v1beta2.Subject{owner.Subject}, ProxyGrants: owner.ProxyGrants, ExpiresAt: owner.ExpiresAt,
 			})
 		}
 	}
@@ -58,7 +61,7 @@ func SettingDeclarations(setting *v1beta1.ProxySetting) []Declaration {
 	for i, subject := range setting.Spec.Subjects {
 		declarations[i] = Declaration{
 			Source: Source{Kind: SettingKind, Namespace: setting.Namespace, Name: setting.Name}, Path: fmt.Sprintf("spec.subjects[%d]", i),
-			Subjects: []v1beta2.Subject{subject.Subject}, ProxyGrants: subject.ProxyGrants,
+			Subjects: []v1beta2.Subject{subject.Subject}, ProxyGrants: subject.ProxyGrants, ExpiresAt: subject.ExpiresAt,
 		}
 	}
 	return declarations
@@ -70,7 +73,7 @@ func GlobalDeclarations(settings *v1beta1.GlobalProxySettings) []Declaration {
 	for i, rule := range settings.Spec.Rules {
 		declarations[i] = Declaration{
 			Source: Source{Kind: GlobalSettingsKind, Name: settings.Name}, Path: fmt.Sprintf("spec.rules[%d]", i),
-			Subjects: rule.Subjects, ProxyGrants: v1beta2.ProxyGrants{ClusterResources: rule.ClusterResources},
+			Subjects: rule.Subjects, ProxyGrants: v1beta2.ProxyGrants{ClusterResources: rule.ClusterResources}, ExpiresAt: rule.ExpiresAt,
 		}
 	}
 	return declarations

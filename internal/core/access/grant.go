@@ -125,7 +125,9 @@ func (m *Model) roleGrants(t *tenancy.Tenant) map[v1beta2.Subject]grant {
 		}
 	}
 	for _, binding := range t.Spec.AdditionalRoleBindings {
-		add(binding.Subjects, true, members)
+		if !m.Passed(binding.ExpiresAt) {
+			add(binding.Subjects, true, members)
+		}
 	}
 	for _, given := range m.RuleGrants(t) {
 		add(given.Subjects, given.Everywhere, func() []string { return given.Namespaces })
@@ -146,11 +148,15 @@ func (m *Model) roleGrants(t *tenancy.Tenant) map[v1beta2.Subject]grant {
 // compile returns the grants of a declaration that count in this mode. tenant is nil for a global one.
 func (m *Model) compile(d Declaration, tenant *tenancy.Tenant) []grant {
 	var grants []grant
-	for i := range d.ClusterResources {
-		grants = append(grants, m.entryGrants(d, i)...)
+	for i, entry := range d.ClusterResources {
+		if !m.ended(d) && !m.Passed(entry.ExpiresAt) {
+			grants = append(grants, m.entryGrants(d, i)...)
+		}
 	}
-	for i := range d.ProxySettings {
-		grants = append(grants, m.kindGrants(d, i, tenant)...)
+	for i, entry := range d.ProxySettings {
+		if !m.ended(d) && !m.Passed(entry.ExpiresAt) {
+			grants = append(grants, m.kindGrants(d, i, tenant)...)
+		}
 	}
 	if m.confines(d) && len(grants) > 0 {
 		delegable := m.delegable(tenant)

@@ -60,6 +60,7 @@ type Model struct {
 
 	rbac      rbac
 	revisions revisions
+	temporary temporaryAccess
 }
 
 // holdings is all that one source gives, by subject.
@@ -77,7 +78,9 @@ func NewModel(tenants *tenancy.Model, settings Settings) *Model {
 		bySource:      map[Source]holdings{},
 		bySubject:     tenancy.Nested[v1beta2.Subject, Source, []grant]{},
 		rbac:          newRBAC(),
+		temporary:     newTemporaryAccess(),
 	}
+	m.Observe(m.followRequests)
 	m.revisions.touchEveryone()
 	return m
 }
@@ -106,6 +109,7 @@ func (m *Model) SetGlobalSettings(settings *v1beta1.GlobalProxySettings) {
 	}
 	source := Source{Kind: GlobalSettingsKind, Name: settings.Name}
 	m.noteSubjects(source, declarations)
+	m.expireBy(source, declarations, func() { m.SetGlobalSettings(settings) })
 	m.replaceHoldings(source, given)
 	m.observer(source)
 }
@@ -115,6 +119,7 @@ func (m *Model) RemoveGlobalSettings(settings *v1beta1.GlobalProxySettings) {
 	delete(m.globals, settings.Name)
 	source := Source{Kind: GlobalSettingsKind, Name: settings.Name}
 	m.noteSubjects(source, nil)
+	m.expireBy(source, nil, nil)
 	m.replaceHoldings(source, nil)
 }
 
@@ -130,14 +135,18 @@ func (m *Model) noteSubjects(source Source, declarations []Declaration) {
 func (m *Model) SetProxySetting(setting *v1beta1.ProxySetting) {
 	declarations := SettingDeclarations(setting)
 	m.proxySettings.Put(setting.Namespace, setting.Name, declarations)
-	m.noteSubjects(Source{Kind: SettingKind, Namespace: setting.Namespace, Name: setting.Name}, declarations)
+	source := Source{Kind: SettingKind, Namespace: setting.Namespace, Name: setting.Name}
+	m.noteSubjects(source, declarations)
+	m.expireBy(source, declarations, func() { m.settingsChanged(source.Namespace) })
 	m.settingsChanged(setting.Namespace)
 }
 
 // RemoveProxySetting forgets a ProxySetting.
 func (m *Model) RemoveProxySetting(setting *v1beta1.ProxySetting) {
 	m.proxySettings.Delete(setting.Namespace, setting.Name)
-	m.noteSubjects(Source{Kind: SettingKind, Namespace: setting.Namespace, Name: setting.Name}, nil)
+	source := Source{Kind: SettingKind, Namespace: setting.Namespace, Name: setting.Name}
+	m.noteSubjects(source, nil)
+	m.expireBy(source, nil, nil)
 	m.settingsChanged(setting.Namespace)
 }
 
@@ -266,7 +275,7 @@ func (m *Model) declarationsIn(tenant *tenancy.Tenant) (declarations []Declarati
 	for _, setting := range settings {
 		declarations = append(declarations, m.proxySettings[setting.Namespace][setting.Name]...)
 	}
-	return declarations, settings
+	return slices.DeleteFunc(declarations, m.ended), settings
 }
 
 func (m *Model) replaceHoldings(source Source, given holdings) {

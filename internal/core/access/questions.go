@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenure-project/tenure/internal/core/served"
+	"github.com/tenure-project/tenure/internal/core/temporary"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -18,9 +19,9 @@ const ReflectionLabel = "reflection.proxy.projectcapsule.dev/enabled"
 // FilteredReason is the reason of an access review that is allowed only by way of the proxy.
 const FilteredReason = "the Tenure proxy answers this with what the caller may see"
 
-// Concerns reports whether any read of the caller's can be filtered.
+// Concerns reports whether any read of the caller's can be filtered, besides those of AccessRequests and AccessPolicies.
 func (m *Model) Concerns(caller tenancy.Caller) bool {
-	return m.Classify(caller) != tenancy.Outsider || len(m.sourcesOf(caller)) > 0
+	return m.Classify(caller) != tenancy.Outsider || len(m.sourcesOf(caller))+len(m.lentNamespaces(caller)) > 0
 }
 
 // WorksInTenants reports whether the caller is a tenant user, an administrator or a member of a Tenant.
@@ -28,9 +29,10 @@ func (m *Model) WorksInTenants(caller tenancy.Caller) bool {
 	return m.Classify(caller) != tenancy.Outsider || m.IsMember(caller)
 }
 
-// IsMember reports whether any Tenant gives the caller anything.
+// IsMember reports whether any Tenant gives the caller anything, or a request does in one.
 func (m *Model) IsMember(caller tenancy.Caller) bool {
-	return slices.ContainsFunc(m.sourcesOf(caller), func(source Source) bool { return source.Kind == TenantKind })
+	return slices.ContainsFunc(m.sourcesOf(caller), func(source Source) bool { return source.Kind == TenantKind }) ||
+		len(m.lentNamespaces(caller)) > 0
 }
 
 // Filters reports whether the proxy filters a cluster-wide read that RBAC denies. The view is set only for a cluster-scoped
@@ -59,10 +61,16 @@ func (m *Model) ClusterView(caller tenancy.Caller, resource schema.GroupVersionR
 			}
 		}
 	}
+	name := resource.GroupResource()
+	if temporary.Declares(name) {
+		return view.With(m.concerning(caller, name), "being a requester or an approver"), true
+	}
 	if !m.WorksInTenants(caller) {
 		return view, !view.Empty()
 	}
-	name := resource.GroupResource()
+	if name == Namespaces {
+		view = view.With(m.lentNamespaces(caller), "an AccessRequest")
+	}
 	if name == Namespaces && m.settings.Reflection {
 		view = view.With(m.rbac.namespacesOf(caller), "RoleBindings that name the caller")
 	}
@@ -86,7 +94,7 @@ func (m *Model) servesKind(resource schema.GroupResource) bool {
 
 // Candidates returns the namespaces that a read across all namespaces may cover. The caller still needs rights in each.
 func (m *Model) Candidates(caller tenancy.Caller, resource schema.GroupResource) []string {
-	namespaces := sets.New[string]()
+	namespaces := sets.New(m.lentNamespaces(caller)...)
 	for _, source := range m.sourcesOf(caller) {
 		if source.Kind == TenantKind {
 			namespaces.Insert(m.Members(m.Tenant(source.Name))...)

@@ -23,6 +23,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/policy"
 	"github.com/tenure-project/tenure/internal/core/policy/rules"
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
+	"github.com/tenure-project/tenure/internal/core/temporary"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -40,7 +41,8 @@ var handlers = map[schema.GroupResource]handler{
 	rbacv1.Resource("rolebindings"):                       {validate: typed(validateBinding)},
 	apiextensionsv1.Resource("customresourcedefinitions"): {validate: validateDefinition},
 
-	own("tenants"): {mutateTenant, typed(validateTenant)},
+	temporary.Requests: {typed(recordRequest), typed(validateRequest)},
+	own("tenants"):     {mutateTenant, typed(validateTenant)},
 	tenure.GroupVersion.WithResource("tenantclasses").GroupResource(): {validate: typed(validateClass)},
 
 	own("globalresourcequotas"): {validate: typed(validateGlobalQuota)},

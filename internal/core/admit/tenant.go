@@ -130,12 +130,23 @@ func validateClass(a *admission, old, updated *tenure.TenantClass) {
 	}
 }
 
-// TenantCRD is the name of the Tenant kind's definition.
-const TenantCRD = "tenants.capsule.clastix.io"
+// The names of two definitions.
+const (
+	TenantCRD = "tenants.capsule.clastix.io"
+	ClassCRD  = "tenantclasses.tenure-project.github.io"
+)
 
-// validateDefinition keeps the deletion of the CRD from deleting every Tenant, which no other webhook would be asked about.
+// validateDefinition keeps the deletion of a CRD from deleting every Tenant or class, which no other webhook would be asked about.
 func validateDefinition(a *admission) {
-	if a.New != nil || a.Old.Name != TenantCRD || a.Old.DeletionTimestamp != nil {
+	if a.New != nil || a.Old.DeletionTimestamp != nil {
+		return
+	}
+	if a.Old.Name == ClassCRD {
+		for _, class := range model.Ask(a.state, (*model.Model).TenantClasses) {
+			validateClass(a, class, nil)
+		}
+	}
+	if a.Old.Name != TenantCRD {
 		return
 	}
 	if names := a.cluster.Tenants(); len(names) > 0 {

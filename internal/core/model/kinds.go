@@ -12,6 +12,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/quota/budget"
 	"github.com/tenure-project/tenure/internal/core/quota/pool"
 	"github.com/tenure-project/tenure/internal/core/replication"
+	"github.com/tenure-project/tenure/internal/core/temporary"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -74,6 +75,17 @@ var Kinds = []*Kind{
 		}),
 	}.in(v1beta1.GroupVersion),
 
+	row[*tenure.AccessPolicy]{
+		Traits: Traits{Resource: temporary.Policies.Resource, FollowedBy: Manager | Proxy, Webhook: Webhook{FailOpen: true}},
+		set:    (*Model).SetAccessPolicy, remove: (*Model).RemoveAccessPolicy,
+		check: alone(func(policy *tenure.AccessPolicy) tenancy.Findings { return temporary.Compile(policy).Findings }),
+	}.in(tenure.GroupVersion),
+	row[*tenure.AccessRequest]{
+		Traits: Traits{Resource: temporary.Requests.Resource, FollowedBy: Manager | Proxy, Webhook: Webhook{Mutates: true, SkipsCollector: true}},
+		set:    (*Model).SetAccessRequest, remove: (*Model).RemoveAccessRequest,
+		// All that can be wrong with one depends on who writes it.
+		check: alone(func(*tenure.AccessRequest) (none tenancy.Findings) { return none }),
+	}.in(tenure.GroupVersion),
 	row[*rbacv1.Role]{
 		Traits: Traits{Resource: "roles", Namespaced: true, FollowedBy: Manager | Proxy},
 		set:    (*Model).SetRole,

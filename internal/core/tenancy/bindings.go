@@ -37,7 +37,9 @@ func (m *Model) RoleBindings(tenant *Tenant) map[string]*rbacv1.RoleBinding {
 		tenant.addBinding(bindings, v1beta2.AdditionalRoleBinding{ClusterRoleName: EditorRole, Subjects: editors})
 	}
 	for _, declared := range tenant.Spec.AdditionalRoleBindings {
-		tenant.addBinding(bindings, declared)
+		if !m.Passed(declared.ExpiresAt) {
+			tenant.addBinding(bindings, declared)
+		}
 	}
 	return bindings
 }

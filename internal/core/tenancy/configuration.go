@@ -125,8 +125,8 @@ func checkRBAC(c *policy.Compiler, rbac *v1beta2.RBACConfiguration) {
 	path := specPath.Child("rbac")
 	checkRole(c, path.Child("provisioner"), rbac.Provisioner)
 	checkRole(c, path.Child("deleter"), rbac.Deleter)
-	checkRoles(c, path.Child("administrationClusterRoles"), rbac.AdministrationClusterRoles)
-	checkRoles(c, path.Child("promotionClusterRoles"), rbac.PromotionClusterRoles)
+	CheckRoles(c, path.Child("administrationClusterRoles"), rbac.AdministrationClusterRoles)
+	CheckRoles(c, path.Child("promotionClusterRoles"), rbac.PromotionClusterRoles)
 	if rbac.Provisioner == EditorRole {
 		c.Invalid(path.Child("provisioner"), rbac.Provisioner, "is the name of a role of Tenure's own")
 	}

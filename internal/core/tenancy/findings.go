@@ -51,10 +51,11 @@ func wellFormed(subject v1beta2.Subject) bool {
 
 func checkOwner(c *policy.Compiler, path *field.Path, owner v1beta2.Owner) {
 	CheckSubject(c, path, owner.Subject)
-	checkRoles(c, path.Child("clusterRoles"), owner.ClusterRoles)
+	CheckRoles(c, path.Child("clusterRoles"), owner.ClusterRoles)
 }
 
-func checkRoles(c *policy.Compiler, path *field.Path, roles []string) {
+// CheckRoles records what is wrong with the names of ClusterRoles.
+func CheckRoles(c *policy.Compiler, path *field.Path, roles []string) {
 	for i, role := range roles {
 		checkRole(c, path.Index(i), role)
 	}

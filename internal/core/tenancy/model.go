@@ -5,6 +5,7 @@ package tenancy
 import (
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -23,6 +24,10 @@ type Model struct {
 	manager   string
 	observers []func(Change)
 	retains   bool
+
+	// next is no later than the first of the timers' times after now.
+	now, next time.Time
+	timers    map[Referrer]timer
 
 	config       *Configuration
 	classes      []*tenure.TenantClass
@@ -71,6 +76,7 @@ type Change struct {
 func NewModel(manager string) *Model {
 	return &Model{
 		manager:      manager,
+		timers:       map[Referrer]timer{},
 		config:       CompileConfiguration(&v1beta2.CapsuleConfiguration{}),
 		tenants:      map[string]*Tenant{},
 		namespaces:   map[string]*metav1.ObjectMeta{},
@@ -192,6 +198,7 @@ func (m *Model) replaceTenantOwner(name string, owner *v1beta2.TenantOwner) {
 	if previous != nil {
 		m.SetReferences(Referrer{Kind: tenantOwnerKind, Name: name}, nil)
 		delete(m.tenantOwners, name)
+		delete(m.timers, Referrer{Kind: tenantOwnerKind, Name: name})
 		indexLabels(previous, m.labelled.Remove)
 		m.aggregated.Remove(Canonical(previous.Spec.Subject), name)
 		change.Subjects = append(change.Subjects, Canonical(previous.Spec.Subject))
@@ -200,9 +207,11 @@ func (m *Model) replaceTenantOwner(name string, owner *v1beta2.TenantOwner) {
 		m.tenantOwners[name] = owner
 		m.SetReferences(Referrer{Kind: tenantOwnerKind, Name: name}, []v1beta2.Subject{owner.Spec.Subject})
 		indexLabels(owner, m.labelled.Add)
-		if owner.Spec.Aggregate == nil || *owner.Spec.Aggregate {
-			m.aggregated.Add(Canonical(owner.Spec.Subject), name)
-		}
+		m.aggregate(owner)
+		m.SetTimer(Referrer{Kind: tenantOwnerKind, Name: name}, func() {
+			m.aggregate(owner)
+			m.changed(Change{Subjects: []v1beta2.Subject{Canonical(owner.Spec.Subject)}})
+		}, nil, owner.Spec.ExpiresAt)
 		change.Subjects = append(change.Subjects, Canonical(owner.Spec.Subject))
 	}
 	for _, tenant := range m.tenants {
@@ -211,6 +220,14 @@ func (m *Model) replaceTenantOwner(name string, owner *v1beta2.TenantOwner) {
 		}
 	}
 	m.changed(change)
+}
+
+// aggregate makes the subject a tenant user for as long as the TenantOwner says.
+func (m *Model) aggregate(owner *v1beta2.TenantOwner) {
+	m.aggregated.Remove(Canonical(owner.Spec.Subject), owner.Name)
+	if (owner.Spec.Aggregate == nil || *owner.Spec.Aggregate) && !m.Passed(owner.Spec.ExpiresAt) {
+		m.aggregated.Add(Canonical(owner.Spec.Subject), owner.Name)
+	}
 }
 
 // SetServiceAccount adds or replaces a ServiceAccount. Only those labelled for promotion are kept.
@@ -230,6 +247,7 @@ func (m *Model) changed(change Change) {
 		change.Subjects = append(change.Subjects, m.refreshOwners(name)...)
 		m.refreshRules(name)
 		m.refreshGrants(name)
+		m.refreshExpiries(name)
 	}
 	for _, observer := range m.observers {
 		observer(change)

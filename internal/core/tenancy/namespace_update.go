@@ -226,8 +226,11 @@ func (m *Model) NeedsAdministrator(caller Caller, old, updated *metav1.ObjectMet
 	switch tenant := m.tenants[asked.label]; {
 	case class == Administrator || caller.ReplicatesForTenant() || stored.absent() && asked.absent():
 		return false
-	case old != nil && (stored.label != asked.label || !stored.consistent() || m.awaitsTenant(old)):
+	case old != nil && (stored.label != asked.label || m.awaitsTenant(old)):
 		return true
+	case old != nil && !stored.consistent():
+		// An edit of something else must not turn a stray label into membership.
+		return !stored.equal(asked)
 	case class == TenantUser:
 		return tenant == nil || !m.owns(caller, tenant)
 	}

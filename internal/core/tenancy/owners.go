@@ -156,7 +156,9 @@ func (m *Model) deriveOwners(tenant *Tenant) []Owner {
 	}
 
 	for _, owner := range tenant.Spec.Owners {
-		add(owner.Subject, owner.ClusterRoles, Route{Kind: Listed})
+		if !m.Passed(owner.ExpiresAt) {
+			add(owner.Subject, owner.ClusterRoles, Route{Kind: Listed})
+		}
 	}
 	if len(m.accounts) > 0 {
 		for _, namespace := range m.Members(tenant) {
@@ -169,8 +171,9 @@ func (m *Model) deriveOwners(tenant *Tenant) []Owner {
 		add(administrator, m.config.Spec.RBAC.AdministrationClusterRoles, Route{Kind: Administering})
 	}
 	for _, name := range m.joining(tenant) {
-		joined := m.tenantOwners[name].Spec
-		add(joined.Subject, joined.ClusterRoles, Route{Kind: Joined, TenantOwner: name})
+		if joined := m.tenantOwners[name].Spec; !m.Passed(joined.ExpiresAt) {
+			add(joined.Subject, joined.ClusterRoles, Route{Kind: Joined, TenantOwner: name})
+		}
 	}
 	return slices.SortedFunc(maps.Values(bySubject), func(a, b Owner) int { return CompareSubjects(a.Subject, b.Subject) })
 }

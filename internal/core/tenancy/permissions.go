@@ -51,7 +51,7 @@ func compilePermissions(c *policy.Compiler, declared []v1beta2.Rule) []permissio
 		}
 		for j, promotion := range block.Promotions {
 			path := block.path.Child("promotions").Index(j)
-			checkRoles(c, path.Child("clusterRoles"), promotion.ClusterRoles)
+			CheckRoles(c, path.Child("clusterRoles"), promotion.ClusterRoles)
 			if len(promotion.ClusterRoles) == 0 {
 				c.Warn(path, "has no clusterRoles, and grants nothing")
 			}
@@ -90,8 +90,10 @@ func (m *Model) deriveGrants(tenant *Tenant) []RuleGrant {
 			Selector:   tenant.Spec.Rules[block.rule].NamespaceSelector,
 		}
 		for i, binding := range block.Bindings {
-			grant.AdditionalRoleBinding, grant.Path = binding, block.path.Child("bindings").Index(i)
-			bindings = append(bindings, grant)
+			if !m.Passed(binding.ExpiresAt) {
+				grant.AdditionalRoleBinding, grant.Path = binding, block.path.Child("bindings").Index(i)
+				bindings = append(bindings, grant)
+			}
 		}
 		for i, promotion := range block.Promotions {
 			grant.Path, grant.Promotion = block.path.Child("promotions").Index(i), true

@@ -168,8 +168,7 @@ func sameMetadata(a, b *metav1.ObjectMeta) bool {
 // sameForTemplates compares the parts of a Tenant that only templates read. The status changes often, so it counts only if one does.
 func (t *Tenant) sameForTemplates(object *v1beta2.Tenant) bool {
 	reads := func(path ...string) bool { return t.rules.MayRead(append([]string{"tenant"}, path...)...) }
-	return (!reads("metadata", "labels") || maps.Equal(t.object.Labels, object.Labels)) &&
-		(!reads("metadata", "finalizers") || slices.Equal(t.object.Finalizers, object.Finalizers)) &&
+	return (!reads("metadata", "finalizers") || slices.Equal(t.object.Finalizers, object.Finalizers)) &&
 		(!reads("status") || equality.Semantic.DeepEqual(t.object.Status, object.Status))
 }
 

@@ -54,6 +54,7 @@ type Tenant struct {
 	rules          *rules.Set
 	permissions    []permissions
 	matchOwners    []labels.Selector
+	expiries       []Expiry
 	metadata       metadataRules
 	// ownerMetadata has that of each entry of a subject in spec.owners.
 	ownerMetadata map[v1beta2.Subject][]v1beta2.Metadata
@@ -109,6 +110,7 @@ func compileEffective(stored *v1beta2.Tenant, effective class.Effective) *Tenant
 	checkObjectMetadata(&c, spec)
 	tenant.metadata = compileMetadataRules(&c, object, tenant.WebhookScope)
 
+	tenant.expiries = tenant.compileExpiries()
 	tenant.metadata.declared = compileNamespaces(&c, spec.Namespaces)
 	if effective.Err != nil {
 		// The label sends every write to admission.
@@ -176,7 +178,7 @@ func (t *Tenant) NamespaceQuota() (limit int64, limited bool) {
 func (t *Tenant) declares(object *v1beta2.Tenant) bool {
 	return t.UID == object.UID && t.Generation == object.Generation && t.Terminating == (object.DeletionTimestamp != nil) &&
 		maps.Equal(WithoutCounts(t.object.Annotations), WithoutCounts(object.Annotations)) &&
-		equality.Semantic.DeepEqual(t.stored.Spec, object.Spec) && t.sameForTemplates(object)
+		maps.Equal(t.object.Labels, object.Labels) && equality.Semantic.DeepEqual(t.stored.Spec, object.Spec) && t.sameForTemplates(object)
 }
 
 // WithoutCounts leaves out the annotations that the manager publishes, which change with every counted object.

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
@@ -35,6 +37,10 @@ type Model struct {
 	loaded  atomic.Bool
 	watches freshness.Set
 	panics  atomic.Int64
+
+	// due is when the model must next be told the time, or nil. alarm tells it then, even if nobody asks anything.
+	due   atomic.Pointer[time.Time]
+	alarm *time.Timer
 }
 
 // Follow feeds a model with the kinds that a program follows. Call it before the informers start.
@@ -52,7 +58,9 @@ func Follow(ctx context.Context, informers cache.Informers, program model.Progra
 }
 
 func newModel(m *model.Model) *Model {
-	return &Model{model: m, seen: Versions{}, changed: make(chan struct{})}
+	x := &Model{model: m, seen: Versions{}, changed: make(chan struct{})}
+	x.alarm = time.AfterFunc(math.MaxInt64, x.tick)
+	return x
 }
 
 func (x *Model) follow(ctx context.Context, informers cache.Informers, kind *model.Kind) error {
@@ -86,12 +94,33 @@ func (x *Model) follow(ctx context.Context, informers cache.Informers, kind *mod
 func (x *Model) update(ctx context.Context, object client.Object, apply func()) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	x.model.SetTime(time.Now().Round(0))
 	x.contain(ctx, object, apply)
 	if !x.seen.Cover(object) {
 		x.seen[kindOf(object)] = object.GetResourceVersion()
 	}
+	x.announce()
+}
+
+func (x *Model) tick() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.model.SetTime(time.Now().Round(0))
+	x.announce()
+}
+
+// alarmRecheck bounds how late an open session learns that the wall clock has jumped.
+const alarmRecheck = time.Second
+
+func (x *Model) announce() {
 	close(x.changed)
 	x.changed = make(chan struct{})
+	if next := x.model.NextChange(); next.IsZero() {
+		x.due.Store(nil)
+	} else {
+		x.due.Store(&next)
+		x.alarm.Reset(min(time.Until(next), alarmRecheck))
+	}
 }
 
 // contain keeps one object from ending every replica, and again at each start.
@@ -108,6 +137,9 @@ func (x *Model) contain(ctx context.Context, object client.Object, apply func())
 
 // Read calls read with a model that does not change meanwhile. read must not block.
 func (x *Model) Read(read func(*model.Model)) {
+	if due := x.due.Load(); due != nil && !time.Now().Before(*due) {
+		x.tick()
+	}
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	read(x.model)

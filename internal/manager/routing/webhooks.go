@@ -112,8 +112,9 @@ func (r Routing) ValidatingWebhooks(address registration.WebhookClientConfig) []
 		name: "namespaces", path: ValidatePath, unless: r.skippedOnNamespaces(),
 		rules: rules(allWrites, core, "namespaces", "namespaces/status", "namespaces/finalize"),
 	}, {
-		name: "definitions", path: ValidatePath, unless: fmt.Sprintf("oldObject == null || oldObject.metadata.name != %q", install.TenantCRD),
-		rules: rules([]registration.OperationType{registration.Delete}, apiextensionsv1.SchemeGroupVersion, "customresourcedefinitions"),
+		name: "definitions", path: ValidatePath,
+		unless: fmt.Sprintf("oldObject == null || !(oldObject.metadata.name in [%q, %q])", install.TenantCRD, admit.ClassCRD),
+		rules:  rules([]registration.OperationType{registration.Delete}, apiextensionsv1.SchemeGroupVersion, "customresourcedefinitions"),
 	}}, r.kindValidations(false)...)
 	if r.GuardsNodes {
 		webhooks = append(webhooks, webhook{

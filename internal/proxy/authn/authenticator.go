@@ -11,7 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// recheckInterval is how often an open watch's credential is checked again.
+// recheckInterval is how often the credential of an open watch or session is checked again.
 const recheckInterval = 5 * time.Second
 
 // Credential is what a Method found in a request.
@@ -19,8 +19,6 @@ type Credential struct {
 	Sender *Principal
 	// Token is set if the API server itself would accept the sender.
 	Token string
-	// GuardsStreams ends exec, attach and port-forward when the credential becomes invalid. Watches always end then.
-	GuardsStreams bool
 }
 
 // Method is one way to authenticate. It returns nil for a request that does not use it, and never
@@ -38,10 +36,10 @@ type Identity struct {
 // Impersonated reports whether the sender impersonates the caller.
 func (i *Identity) Impersonated() bool { return i.Impersonation != nil }
 
-// InGroup returns the caller with one more group, for the proxy to impersonate. It fails if headers cannot carry the caller.
-func (i *Identity) InGroup(group string) (_ *Identity, possible bool) {
+// InGroups returns the caller with more groups, for the proxy to impersonate. It fails if headers cannot carry the caller.
+func (i *Identity) InGroups(groups ...string) (_ *Identity, possible bool) {
 	info := i.DefaultInfo
-	info.Groups = append(slices.Clip(info.Groups), group)
+	info.Groups = append(slices.Clip(info.Groups), groups...)
 	return &Identity{Principal: newPrincipal(info, i.Expires), Credential: Credential{Sender: i.Sender}}, i.fitsHeaders()
 }
 

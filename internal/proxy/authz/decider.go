@@ -4,6 +4,7 @@ package authz
 
 import (
 	"context"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/model"
 	"github.com/tenure-project/tenure/internal/core/served"
+	"github.com/tenure-project/tenure/internal/core/temporary"
 	"github.com/tenure-project/tenure/internal/kube/cache"
 	"github.com/tenure-project/tenure/internal/kube/discovery"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
@@ -106,7 +108,8 @@ func (d *Decider) decide(ctx context.Context, who *authn.Principal, read Read, o
 	if !d.Model.Synced() {
 		return Decision{}, ErrStale
 	}
-	if !model.Ask(d.Model, func(m *model.Model) bool { return m.Concerns(who.Caller()) }) {
+	concerns := func(m *model.Model) bool { return m.Concerns(who.Caller()) }
+	if !temporary.Declares(read.Resource.GroupResource()) && !model.Ask(d.Model, concerns) {
 		return Decision{}, nil
 	}
 	resource, found, err := d.Discovery.Lookup(ctx, served.ByVersionedResource(read.Resource))
@@ -156,6 +159,9 @@ func (d *Decider) acrossNamespaces(ctx context.Context, who *authn.Principal, re
 	if !rbacDecides {
 		namespaces, err = d.Reviewer.AllowedIn(ctx, who, read.Action(), namespaces)
 	}
+	d.Model.Read(func(m *model.Model) {
+		namespaces = slices.DeleteFunc(namespaces, func(name string) bool { return m.Expired(who.Caller(), name, read.rbacRequest()) })
+	})
 	return access.NamespaceView(namespaces), err
 }
 

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/google/uuid"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metascheme "k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
@@ -17,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenure-project/tenure/internal/core/access"
+	"github.com/tenure-project/tenure/internal/proxy/audit"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/reply"
@@ -63,16 +63,17 @@ type read struct {
 	formats []wire.Format
 	format  wire.Format
 
-	auditID  string
-	recorded bool
-	relayed  sync.Once
+	auditID string
+	record  *audit.Entry
+	relayed sync.Once
 }
 
 func (s *Server) newRead(
 	w http.ResponseWriter, request *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision,
 ) (*read, error) {
+	record := audit.From(request.Context())
 	r := &read{
-		Server: s, Read: asked, w: w, request: request, who: who, auditID: uuid.NewString(),
+		Server: s, Read: asked, w: w, request: request, who: who, record: record, auditID: record.ID(),
 		resource: decision.Resource, query: without(request.URL.Query(), "pretty"), share: share{s.budget, s.decider.ShareOf(who.Principal)},
 	}
 	r.adopt(decision)
@@ -97,6 +98,7 @@ func (s *Server) newRead(
 
 func (r *read) adopt(decision authz.Decision) {
 	r.view, r.revision, r.fingerprint = decision.View, decision.Revision, sync.OnceValue(decision.View.Fingerprint)
+	r.record.Filtered(decision.View)
 }
 
 // parseListOptions validates the options as the API server would. It never sees the caller's paging and versions.

@@ -14,7 +14,6 @@ import (
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
-	"github.com/tenure-project/tenure/internal/proxy/reply"
 )
 
 // Options configures a Server.
@@ -24,8 +23,8 @@ type Options struct {
 	TokenKey []byte
 	// MaxReads and MaxWatches bound what the callers of one Tenant have open.
 	MaxReads, MaxWatches int
-	// Audit receives a record of each read.
-	Audit logr.Logger
+	// Log gets the failures whose cause a caller may not be told.
+	Log logr.Logger
 }
 
 // Server answers filtered reads.
@@ -38,7 +37,7 @@ type Server struct {
 	cache                *itemCache
 	budget               *budget
 	maxReads, maxWatches int
-	audit                logr.Logger
+	log                  logr.Logger
 }
 
 // New returns a server that reads with the config's credential.
@@ -52,14 +51,14 @@ func New(config *rest.Config, options Options) (*Server, error) {
 		return nil, err
 	}
 	return &Server{
-		decider: options.Decider, upstream: upstream, tokens: tokens, history: newHistory(options.Decider), audit: options.Audit,
+		decider: options.Decider, upstream: upstream, tokens: tokens, history: newHistory(options.Decider), log: options.Log,
 		sharedWatches: sharedWatches{shared: map[watchKey]*upstreamWatch{}}, cache: newItemCache(),
 		budget: newBudget(), maxReads: options.MaxReads, maxWatches: options.MaxWatches,
 	}, nil
 }
 
 // Serve answers a read through the decision's view. The caller must send a returned error to the client.
-func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision) (err error) {
+func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identity, asked authz.Read, decision authz.Decision) error {
 	read, err := s.newRead(w, r, who, asked, decision)
 	if err != nil {
 		return err
@@ -73,11 +72,8 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identi
 		return err
 	}
 	defer leave()
-	defer func() {
-		// A prefetch can outlive the request, and must then leave its headers alone.
-		read.relayed.Do(func() {})
-		read.record(err)
-	}()
+	// A prefetch can outlive the request, and must then leave its headers alone.
+	defer read.relayed.Do(func() {})
 	switch asked.Verb {
 	case access.Get:
 		return read.get(r.Context())
@@ -119,23 +115,6 @@ func (s *Server) Admit(
 		r.URL.RawQuery = without(r.URL.Query(), versionParameter, matchParameter).Encode()
 	}
 	return false, nil
-}
-
-// record writes the audit record, once. The API server's own log shows the read as the proxy's, under the same audit ID.
-func (r *read) record(outcome error) {
-	if r.recorded {
-		return
-	}
-	r.recorded = true
-	code, impersonator := int32(http.StatusOK), ""
-	if outcome != nil {
-		code = reply.StatusOf(outcome).Code
-	}
-	if r.who.Impersonated() {
-		impersonator = r.who.Sender.Name
-	}
-	r.audit.Info("Elevated read", "caller", r.who.Name, "impersonator", impersonator, "verb", r.Verb,
-		"resource", r.Resource.GroupResource().String(), "name", r.Name, "grants", r.view.Origins(), "outcome", code, "auditID", r.auditID)
 }
 
 func without(query url.Values, names ...string) url.Values {

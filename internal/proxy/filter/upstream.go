@@ -156,7 +156,7 @@ func (r *read) clientError(status *metav1.Status) error {
 		return errNotAcceptable
 	case http.StatusInternalServerError:
 		// A failure to decode or convert names the object.
-		r.audit.Info("The API server failed an elevated read", "auditID", r.auditID, "message", status.Message)
+		r.log.Info("The API server failed an elevated read", "auditID", r.auditID, "message", status.Message)
 		return reply.Refusal(status.Code, metav1.StatusReasonInternalError,
 			"the API server failed; the proxy's log has the cause under audit ID %s", r.auditID)
 	}

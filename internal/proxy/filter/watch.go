@@ -2,7 +2,6 @@ package filter
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"time"
 
@@ -159,7 +158,6 @@ func (s *stream) open() (err error) {
 	if s.writer == nil {
 		s.encoder = s.format.Codec().NewEventEncoder(s.envelope)
 		s.writer, err = s.openWriter(s.end)
-		s.record(err)
 	}
 	return err
 }
@@ -199,7 +197,6 @@ func (s *stream) finish(ctx context.Context, failure error) error {
 			_, err := scan.run(ctx, nil)
 			return err
 		})
-		s.record(errors.Join(err, failure))
 		if err != nil {
 			return err
 		}
@@ -213,7 +210,7 @@ func (s *stream) finish(ctx context.Context, failure error) error {
 	}
 	if failure != nil && ctx.Err() == nil {
 		if !reply.IsRefusal(failure) {
-			s.audit.Info("A filtered watch failed", "auditID", s.auditID, "cause", failure.Error())
+			s.log.Info("A filtered watch failed", "auditID", s.auditID, "cause", failure.Error())
 		}
 		if err := s.emit(func() ([]byte, error) { return s.encoder.Failure(reply.StatusOf(failure)) }); s.writer == nil {
 			return err

@@ -50,9 +50,12 @@ func All() []prometheus.Collector {
 // Response counts an answer when its headers go out, so that streams count while they are open.
 type Response struct {
 	http.ResponseWriter
-	route   string
-	began   time.Time
-	counted bool
+	route string
+	began time.Time
+	code  int
+
+	// OnBegin, if set, is told the status as it goes out.
+	OnBegin func(code int)
 }
 
 // Observe starts the clock for a request.
@@ -60,8 +63,8 @@ func Observe(w http.ResponseWriter, route string) *Response {
 	return &Response{ResponseWriter: w, route: route, began: time.Now()}
 }
 
-// Begun reports whether the status has been sent.
-func (r *Response) Begun() bool { return r.counted }
+// Code returns the status, or 0 if none has been sent.
+func (r *Response) Code() int { return r.code }
 
 // WriteHeader implements http.ResponseWriter.
 func (r *Response) WriteHeader(code int) {
@@ -89,8 +92,10 @@ func (r *Response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 func (r *Response) Unwrap() http.ResponseWriter { return r.ResponseWriter }
 
 func (r *Response) count(code int) {
-	if !r.counted {
-		r.counted = true
+	if r.code == 0 {
+		if r.code = code; r.OnBegin != nil {
+			r.OnBegin(code)
+		}
 		requests.WithLabelValues(r.route, strconv.Itoa(code)).Inc()
 		responseTime.WithLabelValues(r.route).Observe(time.Since(r.began).Seconds())
 	}

@@ -3,17 +3,46 @@ package review
 import (
 	"context"
 	"slices"
+	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/served"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 )
+
+// throughProxy corrects the API server's answer by what the proxy lends, refuses and filters.
+func (s *Server) throughProxy(
+	ctx context.Context, who *authn.Identity, action authorizationv1.ResourceAttributes, own authorizationv1.SubjectAccessReviewStatus,
+) (authorizationv1.SubjectAccessReviewStatus, error) {
+	loan, err := s.Decider.Lend(ctx, who, action)
+	switch {
+	case apierrors.IsForbidden(err):
+		return authorizationv1.SubjectAccessReviewStatus{Reason: err.Error()}, nil
+	case err != nil || own.Allowed:
+		return own, err
+	case loan.Identity != who:
+		if allowed, err := s.Decider.Reviewer.Allows(ctx, loan.Principal, action); allowed || err != nil {
+			reason := "the Tenure proxy lends this right"
+			if len(loan.Requests) > 0 {
+				reason += ", by the AccessRequest " + strings.Join(loan.Requests, ", ")
+			}
+			return authorizationv1.SubjectAccessReviewStatus{Allowed: allowed, Reason: reason}, err
+		}
+	}
+	serves, err := s.wouldServe(ctx, loan.Principal, action)
+	if serves {
+		own = authorizationv1.SubjectAccessReviewStatus{Allowed: true, Reason: access.FilteredReason}
+	}
+	return own, err
+}
 
 // wouldServe reports whether the proxy would answer 200 to an action that the API server refuses.
 // Without a version, any served one will do.

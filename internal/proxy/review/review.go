@@ -19,8 +19,10 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/tenure-project/tenure/internal/core/access"
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/temporary"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 	"github.com/tenure-project/tenure/internal/proxy/authz"
 	"github.com/tenure-project/tenure/internal/proxy/forward"
@@ -56,10 +58,10 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, who *authn.Identi
 	r = r.Clone(r.Context())
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	r.Header.Del("Accept-Encoding")
-	return s.Forwarder.Forward(w, r, who, func(response *http.Response) error { return s.amendResponse(r.Context(), who.Principal, response) })
+	return s.Forwarder.Forward(w, r, who, func(response *http.Response) error { return s.amendResponse(r.Context(), who, response) })
 }
 
-func (s *Server) amendResponse(ctx context.Context, who *authn.Principal, response *http.Response) error {
+func (s *Server) amendResponse(ctx context.Context, who *authn.Identity, response *http.Response) error {
 	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	info, known := runtime.SerializerInfoForMediaType(codecs.SupportedMediaTypes(), mediaType)
 	if !known || response.StatusCode >= http.StatusMultipleChoices {
@@ -85,22 +87,34 @@ func (s *Server) amendResponse(ctx context.Context, who *authn.Principal, respon
 	return nil
 }
 
-func (s *Server) amend(ctx context.Context, who *authn.Principal, answer runtime.Object) (changed bool, err error) {
+func (s *Server) amend(ctx context.Context, who *authn.Identity, answer runtime.Object) (changed bool, err error) {
 	switch review := answer.(type) {
 	case *authorizationv1.SelfSubjectAccessReview:
-		if review.Status.Allowed || review.Spec.ResourceAttributes == nil {
-			return false, nil
-		}
-		changed, err = s.wouldServe(ctx, who, *review.Spec.ResourceAttributes)
-		if changed {
-			review.Status = authorizationv1.SubjectAccessReviewStatus{Allowed: true, Reason: access.FilteredReason}
+		if review.Spec.ResourceAttributes != nil {
+			before := review.Status
+			review.Status, err = s.throughProxy(ctx, who, *review.Spec.ResourceAttributes, before)
+			changed = review.Status != before
 		}
 	case *authorizationv1.SelfSubjectRulesReview:
-		served := s.Decider.Discovery.Snapshot().All()
+		served, held := s.Decider.Discovery.Snapshot().All(), s.Decider.Held(who)
 		s.Decider.Model.Read(func(m *model.Model) {
 			added := m.Rules(who.Caller(), served)
+			for _, request := range held {
+				if request.Spec.Namespace == review.Spec.Namespace {
+					added = append(added, resourceRules(temporary.Lent(m.RulesOf(request.Status.ClusterRoles)))...)
+				}
+			}
 			review.Status.ResourceRules, changed = append(review.Status.ResourceRules, added...), len(added) > 0
 		})
 	}
 	return changed, err
+}
+
+func resourceRules(rules []rbacv1.PolicyRule) (converted []authorizationv1.ResourceRule) {
+	for _, rule := range rules {
+		converted = append(converted, authorizationv1.ResourceRule{
+			Verbs: rule.Verbs, APIGroups: rule.APIGroups, Resources: rule.Resources, ResourceNames: rule.ResourceNames,
+		})
+	}
+	return converted
 }

@@ -15,10 +15,8 @@ import (
 )
 
 type record struct {
-	Message                                       string `json:"msg"`
-	Caller, Impersonator, Verb, Resource, AuditID string
-	Grants                                        []string
-	Outcome                                       int
+	Caller, Impersonator, Verb, Resource, AuditID, Grants string
+	Outcome                                               int32
 }
 
 // Not parallel: the logs are short while few tests have run.
@@ -46,9 +44,9 @@ func TestElevatedReadsLeaveARecord(t *testing.T) {
 		},
 	} {
 		want := read.want
-		want.Message, want.Caller, want.Resource = "Elevated read", user.Subject.Name, "runtimeclasses.node.k8s.io"
+		want.Caller, want.Resource = user.Subject.Name, "runtimeclasses"
 		want.AuditID = read.answer.Get("Audit-Id")
-		want.Grants = []string{"GlobalProxySettings/" + settings.Name + " spec.rules[0].clusterResources[0]"}
+		want.Grants = "GlobalProxySettings/" + settings.Name + " spec.rules[0].clusterResources[0]"
 		harness.Eventually(t, func() error {
 			return errors.Join(harness.Equal(recordsOf(t, want.AuditID), []record{want}), auditedAsTheProxy(t, want.AuditID))
 		})
@@ -60,7 +58,15 @@ func recordsOf(t *testing.T, auditID string) (records []record) {
 	t.Helper()
 	for line := range strings.Lines(cluster.Proxies[0].Log(t)) {
 		if strings.Contains(line, auditID) && strings.HasSuffix(line, "\n") {
-			records = append(records, decode[record](t, []byte(line)))
+			event := decode[auditv1.Event](t, []byte(line))
+			found := record{
+				Caller: event.User.Username, Verb: event.Verb, Resource: event.ObjectRef.Resource, AuditID: string(event.AuditID),
+				Grants: event.Annotations["tenure-project.github.io/grants"], Outcome: event.ResponseStatus.Code,
+			}
+			if event.ImpersonatedUser != nil {
+				found.Caller, found.Impersonator = event.ImpersonatedUser.Username, found.Caller
+			}
+			records = append(records, found)
 		}
 	}
 	return records

@@ -66,6 +66,11 @@ spec:
                             items:
                               type: string
                             type: array
+                          expiresAt:
+                            description: When it ends. Unset, it lasts until it is
+                              removed.
+                            format: date-time
+                            type: string
                           operations:
                             default:
                             - List
@@ -140,6 +145,10 @@ spec:
                         - selector
                         type: object
                       type: array
+                    expiresAt:
+                      description: When it ends. Unset, it lasts until it is removed.
+                      format: date-time
+                      type: string
                     subjects:
                       description: Who may read.
                       items:

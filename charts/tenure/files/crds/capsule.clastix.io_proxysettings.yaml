@@ -70,6 +70,11 @@ spec:
                             items:
                               type: string
                             type: array
+                          expiresAt:
+                            description: When it ends. Unset, it lasts until it is
+                              removed.
+                            format: date-time
+                            type: string
                           operations:
                             default:
                             - List
@@ -144,6 +149,10 @@ spec:
                         - selector
                         type: object
                       type: array
+                    expiresAt:
+                      description: When it ends. Unset, it lasts until it is removed.
+                      format: date-time
+                      type: string
                     kind:
                       description: Whether the name is that of a User, a Group or
                         a ServiceAccount.
@@ -163,6 +172,11 @@ spec:
                         description: ProxyKindGrant opens the objects of one kind
                           that a Tenant may use.
                         properties:
+                          expiresAt:
+                            description: When it ends. Unset, it lasts until it is
+                              removed.
+                            format: date-time
+                            type: string
                           kind:
                             description: The kind to open.
                             enum:

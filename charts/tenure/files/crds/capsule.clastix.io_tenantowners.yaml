@@ -20,6 +20,10 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .spec.expiresAt
+      name: Expires
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -64,6 +68,10 @@ spec:
                 items:
                   type: string
                 type: array
+              expiresAt:
+                description: When it ends. Unset, it lasts until it is removed.
+                format: date-time
+                type: string
               kind:
                 description: Whether the name is that of a User, a Group or a ServiceAccount.
                 enum:

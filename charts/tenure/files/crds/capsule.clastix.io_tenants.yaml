@@ -103,6 +103,10 @@ spec:
                     clusterRoleName:
                       description: The ClusterRole to bind.
                       type: string
+                    expiresAt:
+                      description: When it ends. Unset, it lasts until it is removed.
+                      format: date-time
+                      type: string
                     labels:
                       additionalProperties:
                         type: string
@@ -828,6 +832,11 @@ spec:
                         description: ProxyKindGrant opens the objects of one kind
                           that a Tenant may use.
                         properties:
+                          expiresAt:
+                            description: When it ends. Unset, it lasts until it is
+                              removed.
+                            format: date-time
+                            type: string
                           kind:
                             description: The kind to open.
                             enum:
@@ -1148,6 +1157,36 @@ spec:
                     x-kubernetes-list-map-keys:
                     - type
                     x-kubernetes-list-type: map
+                  expirations:
+                    description: The rights in the Tenant that have yet to expire,
+                      the soonest first, and at most 50.
+                    items:
+                      description: Expiration is a right that ends by itself.
+                      properties:
+                        expiresAt:
+                          description: When it ends.
+                          format: date-time
+                          type: string
+                        kind:
+                          description: Whether the name is that of a User, a Group
+                            or a ServiceAccount.
+                          enum:
+                          - User
+                          - Group
+                          - ServiceAccount
+                          type: string
+                        name:
+                          description: The exact, case-sensitive name. Write a ServiceAccount
+                            as system:serviceaccount:<namespace>:<name>.
+                          type: string
+                        right:
+                          description: What ends.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    type: array
                   namespaces:
                     description: The names of the namespaces, sorted.
                     items:
@@ -1470,6 +1509,10 @@ spec:
                       type: object
                     clusterRoleName:
                       description: The ClusterRole to bind.
+                      type: string
+                    expiresAt:
+                      description: When it ends. Unset, it lasts until it is removed.
+                      format: date-time
                       type: string
                     labels:
                       additionalProperties:
@@ -2564,6 +2607,11 @@ spec:
                             items:
                               type: string
                             type: array
+                          expiresAt:
+                            description: When it ends. Unset, it lasts until it is
+                              removed.
+                            format: date-time
+                            type: string
                           operations:
                             default:
                             - List
@@ -2647,6 +2695,10 @@ spec:
                       items:
                         type: string
                       type: array
+                    expiresAt:
+                      description: When it ends. Unset, it lasts until it is removed.
+                      format: date-time
+                      type: string
                     kind:
                       description: Whether the name is that of a User, a Group or
                         a ServiceAccount.
@@ -2671,6 +2723,11 @@ spec:
                         description: ProxyKindGrant opens the objects of one kind
                           that a Tenant may use.
                         properties:
+                          expiresAt:
+                            description: When it ends. Unset, it lasts until it is
+                              removed.
+                            format: date-time
+                            type: string
                           kind:
                             description: The kind to open.
                             enum:
@@ -3405,6 +3462,11 @@ spec:
                               clusterRoleName:
                                 description: The ClusterRole to bind.
                                 type: string
+                              expiresAt:
+                                description: When it ends. Unset, it lasts until it
+                                  is removed.
+                                format: date-time
+                                type: string
                               labels:
                                 additionalProperties:
                                   type: string
@@ -3876,6 +3938,36 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              expirations:
+                description: The rights in the Tenant that have yet to expire, the
+                  soonest first, and at most 50.
+                items:
+                  description: Expiration is a right that ends by itself.
+                  properties:
+                    expiresAt:
+                      description: When it ends.
+                      format: date-time
+                      type: string
+                    kind:
+                      description: Whether the name is that of a User, a Group or
+                        a ServiceAccount.
+                      enum:
+                      - User
+                      - Group
+                      - ServiceAccount
+                      type: string
+                    name:
+                      description: The exact, case-sensitive name. Write a ServiceAccount
+                        as system:serviceaccount:<namespace>:<name>.
+                      type: string
+                    right:
+                      description: What ends.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
               namespaces:
                 description: The names of the namespaces, sorted.
                 items:

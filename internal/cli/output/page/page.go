@@ -116,6 +116,10 @@ func rowsOf(all query.Holdings) (rows []*row) {
 	for _, held := range all.Bindings {
 		add(place{subject: held.Subject, where: cmp.Or(held.Namespace, "the whole cluster")}, held.Role, held.Source)
 	}
+	for _, offer := range all.OnRequest {
+		where := "on request in " + cmp.Or(strings.Join(offer.Namespaces, ", "), "no namespace yet") + ", " + offer.Terms()
+		add(place{offer.Subject, offer.Tenant, where}, offer.Role, query.Source{Declaration: offer.Declaration()})
+	}
 	for _, held := range all.Grants {
 		rows = append(rows, &row{
 			Subject: held.Subject, Tenant: held.Tenant, Grant: held.Grant, Where: "through the proxy", Declarations: []string{held.Source.Declaration},

@@ -67,9 +67,10 @@ type declared struct {
 	tenantOwners []client.Object
 	members      []string
 	// withheld are the namespaces of an earlier Tenant of its name that do not pass to it.
-	withheld   []string
-	promotions []v1beta2.PromotionStatus
-	lacking    tenancy.Lacking
+	withheld    []string
+	promotions  []v1beta2.PromotionStatus
+	expirations []v1beta2.Expiration
+	lacking     tenancy.Lacking
 	// ownersAreUsers is a condition, or nil.
 	ownersAreUsers *metav1.Condition
 	// bindings and rulesErrors are by namespace.
@@ -94,7 +95,8 @@ func (r *Reconciler) declaration(name string) *declared {
 		}
 		want := &declared{
 			Tenant: tenant, owners: m.Owners(name), members: m.Members(tenant), promotions: m.Promotions(tenant),
-			withheld: m.Withheld(tenant), lacking: m.LackingNamespaces(tenant), ownersAreUsers: m.OwnersAreUsersCondition(tenant),
+			expirations: m.Expirations(name),
+			withheld:    m.Withheld(tenant), lacking: m.LackingNamespaces(tenant), ownersAreUsers: m.OwnersAreUsersCondition(tenant),
 			bindings: map[string]map[string]*rbacv1.RoleBinding{}, rulesErrors: map[string]error{},
 		}
 		common := m.RoleBindings(tenant)

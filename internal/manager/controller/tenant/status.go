@@ -35,7 +35,7 @@ func (r *Reconciler) report(status *v1beta2.TenantStatus, want *declared, namesp
 		}
 	}
 	status.Size = int32(len(status.Namespaces))
-	status.Owners, status.Promotions = want.ownerStatus(), want.promotions
+	status.Owners, status.Promotions, status.Expirations = want.ownerStatus(), want.promotions, want.expirations
 	r.Classes.Report(&status.Classes, want.Tenant)
 
 	switch {
