@@ -44,16 +44,27 @@ func (r *run) applyExamples(ctx context.Context) error {
 		return err
 	}
 	admin := r.installer.Client
+	var namespaces corev1.NamespaceList
+	if err := admin.List(ctx, &namespaces); err != nil {
+		return err
+	}
 	var newTenants []*v1beta2.Tenant
 	for _, object := range objects {
 		err := admin.Get(ctx, client.ObjectKeyFromObject(object), object)
-		if apierrors.IsNotFound(err) {
-			err = install.Apply(ctx, admin, object)
-			if tenant, ok := object.(*v1beta2.Tenant); ok {
-				newTenants = append(newTenants, tenant)
+		if !apierrors.IsNotFound(err) {
+			if err != nil {
+				return err
 			}
+			continue
 		}
-		if err != nil {
+		if tenant, ok := object.(*v1beta2.Tenant); ok {
+			if taken := takenNamespace(tenant, namespaces.Items); taken != "" {
+				fmt.Fprintf(r.report, "Leaving out the example Tenant %s, since the namespace %s is not its own.\n", tenant.Name, taken)
+				continue
+			}
+			newTenants = append(newTenants, tenant)
+		}
+		if err := install.Apply(ctx, admin, object); err != nil {
 			return err
 		}
 	}

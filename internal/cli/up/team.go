@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/examples"
 	"github.com/tenure-project/tenure/internal/cli/up/sandbox"
 	"github.com/tenure-project/tenure/internal/kube/pki"
@@ -24,6 +25,16 @@ var teamFiles = []string{"teams/standard.yaml", "teams/pull-secret.yaml", "teams
 
 // teamGroups has the groups of the example team's people. The developer is no tenant user, since she needs only her roles.
 var teamGroups = map[string][]string{developer: {"shop-developers"}, "olga": {"shop-owners", tenantUsersGroup}}
+
+// takenNamespace returns a namespace of the user's that could keep an example team from becoming Ready, or "".
+func takenNamespace(team *v1beta2.Tenant, namespaces []corev1.Namespace) string {
+	for _, namespace := range namespaces {
+		if team.Spec.ClassName != "" && strings.HasPrefix(namespace.Name, team.Name+"-") && namespace.Labels[v1beta2.TenantLabel] != team.Name {
+			return namespace.Name
+		}
+	}
+	return ""
+}
 
 func (r *run) issueTeamCredentials(context.Context) error {
 	authority, err := pki.Files(r.folder.path("users-ca")).Authority("tenure-up")

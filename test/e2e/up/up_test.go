@@ -108,6 +108,8 @@ func TestFirstAndSecondStart(t *testing.T) {
 
 	harness.Must(t, clientFor(t, configOf(t, dir, "admin")).Patch(t.Context(), &v1beta2.Tenant{ObjectMeta: harness.Named("oil")},
 		client.RawPatch("application/merge-patch+json", []byte(`{"spec":{"namespaceOptions":{"quota":7}}}`))))
+	// A folder from an earlier release may have a namespace that an example wants.
+	runScript(t, newCheckout(t, dir), "kubectl delete tenant search; kubectl label namespace search-dev capsule.clastix.io/tenant-")
 	harness.Must(t, harness.Equal(len(processesOf(t, dir)), 3))
 	harness.Must(t, harness.Equal(first.interrupt(t), 0))
 
@@ -122,6 +124,7 @@ func TestFirstAndSecondStart(t *testing.T) {
 		if second.ProcessState.ExitCode() != 7 || string(output) != `7 ["oil-production","oil-staging"] typed` {
 			t.Errorf("%s, with output %q and report:\n%s", second.ProcessState, output, &report)
 		}
+		harness.WantContains(t, report.String(), "Leaving out the example Tenant search", "shop/web:1 in shop-dev: admitted")
 		wantStopped(t, dir)
 	})
 }
