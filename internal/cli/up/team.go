@@ -70,7 +70,8 @@ func (r *run) showTeam(ctx context.Context) error {
 	}
 	fmt.Fprintf(r.report, "\n%s is one of its developers. Through the proxy, she sees the namespaces: %s\n",
 		developer, describeList(ctx, c, &corev1.NamespaceList{}))
-	fmt.Fprintf(r.report, "She runs registry.example.com/shop/web:1 in shop-dev: %s\n", runPod(ctx, c, "web", "registry.example.com/shop/web:1"))
+	const ownImage = "registry.example.com/shop/web:1"
+	fmt.Fprintf(r.report, "She runs %s in shop-dev: %s\n", ownImage, runPod(ctx, c, "web", ownImage))
 	fmt.Fprintf(r.report, "She runs nginx in shop-dev: %s\n", runPod(ctx, c, "nginx", "nginx"))
 	return nil
 }

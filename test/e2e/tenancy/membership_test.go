@@ -239,7 +239,7 @@ func TestInconsistentNamespaceIsForAdministratorsOnly(t *testing.T) {
 	harness.Must(t, asManager(t).Patch(t.Context(), team.Namespace, before, client.FieldOwner("stray")))
 	grantOnNamespaces(t, team.Owner)
 
-	for _, user := range []*harness.User{team.Owner, newOutsider(t)} {
+	for _, user := range []*harness.User{team.Owner, cluster.ClusterAdmin} {
 		harness.WantDenied(t, user.Touch(t, team.Namespace))
 		harness.WantDenied(t, user.Delete(t.Context(), team.Namespace), "administrator")
 	}

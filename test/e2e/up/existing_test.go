@@ -120,7 +120,7 @@ func TestExistingControlPlane(t *testing.T) {
 	harness.Must(t, s.command.Process.Signal(syscall.SIGTERM))
 	harness.Must(t, harness.Equal(s.wait(t), 0))
 	harness.Must(t, harness.Equal(activeParts(), []int{0, 0, 0}))
-	harness.Must(t, harness.Equal(deletions(), slices.Repeat(inOrder, 2)))
+	harness.Must(t, harness.Equal(deletions(), slices.Concat(inOrder, []string{"configmaps"}, inOrder)))
 
 	t.Run("cleans up after a command that cannot start", func(t *testing.T) {
 		wantFailure(t, upCommand(dir, append(flags, "--", "no-such-program")...), "no-such-program")
