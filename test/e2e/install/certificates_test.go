@@ -13,9 +13,11 @@ import (
 
 	registration "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenure-project/tenure/internal/cli/doctor"
 	"github.com/tenure-project/tenure/internal/kube/pki"
+	"github.com/tenure-project/tenure/internal/proxy/address"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -96,11 +98,17 @@ func (r *release) testRenewal(t *testing.T) {
 	// Its connection is new, and its kubeconfig is not.
 	harness.Must(t, errors.Join(r.seesOwnNamespace(t, before), r.isConfined(t)))
 
+	published := address.ConfigMap()
+	harness.Must(t, r.owner.Get(t.Context(), client.ObjectKeyFromObject(published), published))
+	harness.WantEqual(t, published.Data["ca.crt"], string(secret(t, "tenure-proxy-tls").Data["ca.crt"]))
+	harness.WantContains(t, published.Data["server"], "https://")
+
 	for _, pod := range cluster.Pods("proxy") {
 		if slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
-			return volume.Secret != nil && len(volume.Secret.Items) != 2
+			isAuthorityKey := func(item corev1.KeyToPath) bool { return item.Key == "ca.key" }
+			return volume.Secret != nil && (len(volume.Secret.Items) == 0 || slices.ContainsFunc(volume.Secret.Items, isAuthorityKey))
 		}) {
-			t.Errorf("%s mounts more than its certificate and key", pod.Name)
+			t.Errorf("%s mounts the key of its authority", pod.Name)
 		}
 	}
 }

@@ -98,7 +98,10 @@ func (r *release) seesOwnNamespace(t *testing.T, proxied *harness.User) error {
 	}
 	var names []string
 	for _, namespace := range seen.Items {
-		names = append(names, namespace.Name)
+		// Reflection shows it to everyone, for the RoleBinding on the proxy's address.
+		if namespace.Name != "kube-public" {
+			names = append(names, namespace.Name)
+		}
 	}
 	return harness.Equal(names, []string{r.namespace.Name})
 }

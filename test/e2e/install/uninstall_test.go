@@ -15,6 +15,7 @@ import (
 
 	"github.com/tenure-project/tenure/internal/cli/doctor"
 	"github.com/tenure-project/tenure/internal/core/validation"
+	"github.com/tenure-project/tenure/internal/proxy/address"
 	"github.com/tenure-project/tenure/test/harness"
 )
 
@@ -77,6 +78,7 @@ func (r *release) checkRemains(t *testing.T) {
 	} {
 		harness.Must(t, cluster.Gone(t, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Named(name)}))
 	}
+	harness.Must(t, cluster.Gone(t, address.ConfigMap()))
 	if err := r.patchSystem(t); !apierrors.IsForbidden(err) {
 		t.Errorf("a tenant user's patch of kube-system: %v", err)
 	}
