@@ -60,7 +60,8 @@ func newAccessCommand() *cobra.Command {
 		if err := checkTenant(snap, tenant); err != nil {
 			return err
 		}
-		answer := accessAnswer{query.ListHoldings(snap, query.Selection{Tenant: tenant, Ignore: ignore, Callers: parseSubjects(*subjects)}), caveatsOf(snap)}
+		selection := query.Selection{Tenant: tenant, Ignore: ignore, Callers: parseSubjects(*subjects)}
+		answer := accessAnswer{query.ListHoldings(snap, selection), caveatsOf(snap)}
 		if by.value == "subject" {
 			slices.SortStableFunc(answer.Roles, func(a, b query.RoleHolder) int { return tenancy.CompareSubjects(a.Subject, b.Subject) })
 			slices.SortStableFunc(answer.Grants, func(a, b query.GrantHolder) int { return tenancy.CompareSubjects(a.Subject, b.Subject) })

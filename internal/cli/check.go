@@ -158,7 +158,9 @@ func snapshotFor(cmd *cobra.Command, from *source, input manifests.Input, target
 	}
 	objects := input.Objects()
 	base := snapshot.FromManifests(nil, from.options())
-	if !slices.ContainsFunc(snapshot.All[*v1beta2.Tenant](objects), func(tenant *v1beta2.Tenant) bool { return tenant.Name == target.Tenant }) {
+	if !slices.ContainsFunc(snapshot.All[*v1beta2.Tenant](objects), func(tenant *v1beta2.Tenant) bool {
+		return tenant.Name == target.Tenant
+	}) {
 		var err error
 		if base, err = from.cluster(cmd, target.Namespace); err != nil {
 			return nil, fmt.Errorf("the Tenant %q is not in the input, so it is looked for in the cluster: %w", target.Tenant, err)

@@ -123,7 +123,9 @@ func (a *diffAnswer) compareWithCluster(cmd *cobra.Command, from *source) error 
 	refused := slices.DeleteFunc(check.Manifests(input.Documents, after, check.Target{}).Findings, func(finding check.Finding) bool {
 		return finding.Severity != check.Refused
 	})
-	a.Impact = slices.DeleteFunc(append(refused, check.Impact(before, after)...), func(finding check.Finding) bool { return finding.Reason != "" })
+	a.Impact = slices.DeleteFunc(append(refused, check.Impact(before, after)...), func(finding check.Finding) bool {
+		return finding.Reason != ""
+	})
 	a.documents, a.caveats = input.Documents, caveatsOf(before, after)
 	return nil
 }

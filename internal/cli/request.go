@@ -53,7 +53,8 @@ func bindRequests(cmd *cobra.Command, args cobra.PositionalArgs) func() (request
 
 // requestCommand returns one that takes one argument, and prints the request that act returns.
 func requestCommand(
-	use, short string, text func(*tenure.AccessRequest) string, act func(*cobra.Command, request.Client, string) (*tenure.AccessRequest, error),
+	use, short string, text func(*tenure.AccessRequest) string,
+	act func(*cobra.Command, request.Client, string) (*tenure.AccessRequest, error),
 ) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short}
 	connect, format := bindRequests(cmd, cobra.ExactArgs(1)), newOutput(cmd, "text", "name", "json", "yaml")

@@ -47,7 +47,8 @@ func (a whoCanAnswer) table(asCSV bool) string {
 			cmp.Or(permit.Namespace, "*"), permit.Through, permit.Limit)
 	}
 	for _, offer := range a.OnRequest {
-		table.Add(string(offer.Subject.Kind), offer.Subject.Name, "on request", placesOf(offer), offer.Declaration()+" offers "+offer.Role, offer.Terms())
+		table.Add(string(offer.Subject.Kind), offer.Subject.Name, "on request", placesOf(offer), offer.Declaration()+" offers "+offer.Role,
+			offer.Terms())
 	}
 	switch {
 	case asCSV:

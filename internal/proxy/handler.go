@@ -12,8 +12,6 @@ import (
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apiserver/pkg/endpoints/request"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 
@@ -35,9 +33,6 @@ const (
 	maxHeaderBytes = 256 << 10
 )
 
-// streamingSubresources have no natural end.
-var streamingSubresources = sets.New("attach", "exec", "log", "portforward", "proxy")
-
 // handler is the pipeline that every request takes.
 type handler struct {
 	trusted       []netip.Prefix
@@ -51,26 +46,6 @@ type handler struct {
 	audit         *audit.Log
 	log           logr.Logger
 }
-
-// call is an authenticated request.
-type call struct {
-	w    http.ResponseWriter
-	r    *http.Request
-	info *request.RequestInfo
-	// who has the groups that the proxy lends for this request, which the record's caller lacks.
-	who    *authn.Identity
-	record *audit.Entry
-}
-
-// action returns what an authorizer is asked about the call.
-func (c call) action() authorizationv1.ResourceAttributes {
-	return authorizationv1.ResourceAttributes{
-		Verb: c.info.Verb, Group: c.info.APIGroup, Version: c.info.APIVersion, Resource: c.info.Resource, Subresource: c.info.Subresource,
-		Namespace: c.info.Namespace, Name: c.info.Name,
-	}
-}
-
-func (c call) isSession() bool { return streamingSubresources.Has(c.info.Subresource) }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The error is for a path that names no resource, which the API server will refuse.
@@ -195,7 +170,8 @@ func (h *handler) read(c call, read authz.Read) error {
 		if read.Verb == access.Watch {
 			defer countWatch("filtered")()
 		}
-		if read.Verb == access.List && decision.View.Empty() && !temporary.Declares(read.Resource.GroupResource()) && !h.decider.IsMember(c.who.Principal) {
+		if read.Verb == access.List && decision.View.Empty() && !temporary.Declares(read.Resource.GroupResource()) &&
+			!h.decider.IsMember(c.who.Principal) {
 			reply.Warn(c.w.Header(), "this list is empty because %q is in no Tenant; `tenure status` shows your groups, "+
 				"and an administrator can give you or one of them a role in a Tenant", c.who.Name)
 		}
@@ -255,33 +231,4 @@ func countWatch(mode string) (ended func()) {
 	open := metrics.OpenWatches.WithLabelValues(mode)
 	open.Inc()
 	return open.Dec
-}
-
-// routeOf returns one of a few patterns, so that no caller can add series to the metrics.
-func routeOf(info *request.RequestInfo) string {
-	if !info.IsResourceRequest {
-		if slices.Contains([]string{healthPath, "/api", "/apis", "/version"}, info.Path) {
-			return info.Path
-		}
-		return "/{path}"
-	}
-	route := "/apis/{group}/{version}"
-	if info.APIGroup == "" {
-		route = "/api/{version}"
-	}
-	switch {
-	case info.APIGroup == "" && info.Resource == access.Namespaces.Resource:
-		route += "/namespaces"
-	case info.Namespace != "":
-		route += "/namespaces/{namespace}/{resource}"
-	default:
-		route += "/{resource}"
-	}
-	if len(info.Parts) > 1 {
-		route += "/{name}"
-	}
-	if info.Subresource != "" {
-		route += "/{subresource}"
-	}
-	return route
 }

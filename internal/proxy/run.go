@@ -4,7 +4,8 @@
 // Every request takes the same steps: authenticate (authn), decide (authz), and then either forward
 // with the caller's own rights (forward) or read with the proxy's and filter (filter). Only get,
 // list and watch ever run as the proxy, rebuilt from what was authorized. Beyond that it lends a reserved group: for temporary access,
-// to write an AccessRequest, and to apply an absent namespace. Each step returns an error in place of writing one, so a refusal always ends the request.
+// to write an AccessRequest, and to apply an absent namespace. Each step returns an error in place of writing one,
+// so a refusal always ends the request.
 package proxy
 
 import (

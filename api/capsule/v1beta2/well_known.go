@@ -100,7 +100,7 @@ const (
 	OwnersAreUsersCondition = "OwnersAreUsers"
 	// NotDeclaredReason is its reason.
 	NotDeclaredReason = "NotDeclared"
-	// AcceptAnnotationPrefix, followed by a rule of tenure check, accepts that rule's findings on an object. The value is the reason.
+	// AcceptAnnotationPrefix and a rule of tenure check make a key that accepts that rule's findings on an object. The value is the reason.
 	AcceptAnnotationPrefix = "accept.tenure-project.github.io/"
 	// PruneDataAnnotation with "true" on a replication lets it delete the kinds of object whose deletion destroys data.
 	PruneDataAnnotation = "tenure-project.github.io/prune-data"

@@ -85,7 +85,7 @@ func (p policies) refusalsOf(object client.Object) []policy.Violation {
 	decision := p.Admit(write)
 	pod = &corev1.Pod{}
 	_ = json.Unmarshal(decision.Object, pod) // It was encoded from one.
-	violations := append(decision.Violations, outOfRange(pod, ranges)...)
+	violations := slices.Concat(decision.Violations, outOfRange(pod, ranges))
 	for _, stored := range p.ownQuotas(pod.Namespace) {
 		if missing := native.MissingRequirements(&stored.Spec, pod); len(missing) > 0 {
 			violations = append(violations, policy.Violation{Detail: "a ResourceQuota needs " + strings.Join(missing, ", ")})
@@ -173,9 +173,11 @@ func Unready(s *snapshot.Snapshot) (findings []Finding) {
 		_ = json.Unmarshal(snapshot.Encode(object), &reported) // Every such kind has these conditions.
 		switch ready := meta.FindStatusCondition(reported.Status.Conditions, v1beta2.ReadyCondition); {
 		case ready == nil && kind.Awaited:
-			findings = append(findings, warning(NotReady, "", "is not Ready, since no manager has reported on it").about(snapshot.KeyOf(object), object))
+			findings = append(findings, warning(NotReady, "", "is not Ready, since no manager has reported on it").about(snapshot.KeyOf(object),
+				object))
 		case ready != nil && ready.Status != metav1.ConditionTrue:
-			findings = append(findings, warning(NotReady, "", "is not Ready: "+cmp.Or(ready.Message, ready.Reason)).about(snapshot.KeyOf(object), object))
+			findings = append(findings, warning(NotReady, "", "is not Ready: "+cmp.Or(ready.Message, ready.Reason)).about(snapshot.KeyOf(object),
+				object))
 		}
 	}
 	return findings

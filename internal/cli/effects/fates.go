@@ -102,7 +102,8 @@ func entryFate(old, updated *tenancy.Tenant, name string) Effect {
 	if old == nil || updated == nil || updated.Err != nil || declares(old) == declares(updated) {
 		return Effect{}
 	}
-	effect := Effect{Kind: Move, Direction: Remains, Tenants: tenantList(old.Name), Text: "the namespace leaves spec.namespaces, and stays in the Tenant"}
+	effect := Effect{Kind: Move, Direction: Remains, Tenants: tenantList(old.Name),
+		Text: "the namespace leaves spec.namespaces, and stays in the Tenant"}
 	if declares(updated) {
 		effect.Text = "the namespace enters spec.namespaces, and is created anew if it is deleted"
 	}

@@ -204,7 +204,9 @@ func replicated(tenant string, before, after []snapshot.Content) (effects []Effe
 	}
 	old, updated := byKey(before), byKey(after)
 	add := func(kind guardrail.Area, direction guardrail.Direction, text string, content snapshot.Content) {
-		effects = append(effects, Effect{Kind: kind, Direction: direction, Tenants: tenantList(tenant), Text: text, Source: sourceOf(content, tenant)})
+		effects = append(effects, Effect{
+			Kind: kind, Direction: direction, Tenants: tenantList(tenant), Text: text, Source: sourceOf(content, tenant),
+		})
 	}
 	for name, content := range updated {
 		if earlier, had := old[name]; !had {
@@ -247,7 +249,8 @@ func (c *comparison) inTenant(old, updated *tenancy.Tenant) []Effect {
 		found.places++
 		return found.effects()
 	}
-	for _, given := range labelSets(slices.Concat(old.Selectors(), updated.Selectors(), selectorsOf(servingOld), selectorsOf(servingUpdated))) {
+	for _, given := range labelSets(slices.Concat(old.Selectors(), updated.Selectors(), selectorsOf(servingOld),
+		selectorsOf(servingUpdated))) {
 		before, after := c.before.trial(old, given, servingOld), c.after.trial(updated, given, servingUpdated)
 		found.add(strings.TrimSuffix("any new one with "+given.String(), " with "), after.namespace.Name, given, c.between(before, after, false))
 	}

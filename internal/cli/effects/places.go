@@ -72,7 +72,8 @@ type finding struct {
 
 // add takes the effects in one place. given is nil for a namespace that exists.
 func (f *findings) add(description, namespace string, given labels.Set, effects []Effect) {
-	if f.places++; f.byText == nil {
+	f.places++
+	if f.byText == nil {
 		f.byText = map[string]*finding{}
 	}
 	for _, effect := range effects {

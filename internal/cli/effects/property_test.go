@@ -188,7 +188,8 @@ func TestNoChangeGoesUnseen(t *testing.T) {
 		access := query.Diff(old, updated)
 		found := effects.Between(old, updated, access)
 		differs, empty := !maps.Equal(admittedBefore, admittedAfter) || !maps.Equal(heldBefore, heldAfter), len(found)+len(access.Added)+len(access.Removed) == 0
-		if seen[fmt.Sprint("differs ", differs, ", empty ", empty)]++; differs && empty {
+		seen[fmt.Sprint("differs ", differs, ", empty ", empty)]++
+		if differs && empty {
 			t.Errorf("seed %d: the diff is empty from\n%s\nto\n%s", seed, before, after)
 		}
 		for request, admitted := range admittedAfter {
@@ -197,7 +198,8 @@ func TestNoChangeGoesUnseen(t *testing.T) {
 			}
 		}
 	}
-	if t.Log(seen); seen["differs true, empty false"] == 0 || seen["differs false, empty true"] == 0 {
+	t.Log(seen)
+	if seen["differs true, empty false"] == 0 || seen["differs false, empty true"] == 0 {
 		t.Error("want changes with an effect, and changes without")
 	}
 }

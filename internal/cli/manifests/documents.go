@@ -136,7 +136,8 @@ func (r *reader) addItems(list Document, declared metav1.TypeMeta, fields object
 		if !hasType(item) {
 			return errorAt(lines.line, "%s", missingType(typeOf(item)))
 		}
-		if err := r.add(Document{File: list.File, Root: list.Root, Line: lines.line, lines: func() *lineTree { return lines }}, item); err != nil {
+		if err := r.add(Document{File: list.File, Root: list.Root, Line: lines.line, lines: func() *lineTree { return lines }},
+			item); err != nil {
 			return err
 		}
 	}

@@ -172,10 +172,10 @@ func (run *rendering) localized(file sourceFile) ([]byte, error) {
 		return nil, run.fault
 	}
 	if k.CheckEmpty() != nil {
-		return file.text, nil
+		return file.text, nil //nolint:nilerr // Kustomize itself reports that.
 	}
 	k.FixKustomization()
-	k.Bases, k.BuildMetadata = nil, append(k.BuildMetadata, types.OriginAnnotations)
+	k.Bases, k.BuildMetadata = nil, append(k.BuildMetadata, types.OriginAnnotations) //nolint:staticcheck // They have moved to Resources.
 	for _, entries := range []*[]string{&k.Resources, &k.Components, &k.Generators, &k.Transformers, &k.Validators} {
 		*entries = slices.DeleteFunc(*entries, func(entry string) bool { return run.dropsRemote(file.path, entry) })
 	}

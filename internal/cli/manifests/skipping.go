@@ -28,7 +28,8 @@ func appendNew(texts []string, format string, args ...any) []string {
 	return texts
 }
 
-var tenancyWords = regexp.MustCompile(`clastix\.io|projectcapsule\.dev|tenure-project\.github\.io|netbird\.io|rbac\.authorization\.k8s\.io|` +
+var tenancyWords = regexp.MustCompile(`clastix\.io|projectcapsule\.dev|tenure-project\.github\.io|netbird\.io|` +
+	`rbac\.authorization\.k8s\.io|` +
 	`kind["']?\s*:\s*["']?(?:\w*Tenant\w*|Namespace|\w*Role(?:Binding)?|\w*Quota|LimitRange|NetworkPolicy)\b`)
 
 // mentionsTenancy is for a text that cannot be parsed, and may be UTF-16.
@@ -38,7 +39,9 @@ func mentionsTenancy(text []byte) bool {
 
 // bears reports whether answers depend on more than the labels of a kind's objects.
 func bears(kind schema.GroupKind) bool {
-	return model.KindNamed(kind) != nil || slices.ContainsFunc(desired.Limits, func(limit *desired.Kind) bool { return limit.Name == kind.Kind })
+	return model.KindNamed(kind) != nil || slices.ContainsFunc(desired.Limits, func(limit *desired.Kind) bool {
+		return limit.Name == kind.Kind
+	})
 }
 
 // skips passes over a file that its place keeps from being applied as it is.

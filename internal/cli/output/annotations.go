@@ -46,7 +46,8 @@ func GitHub(out io.Writer, annotations []Annotation) error {
 		if a.File != "" {
 			properties = fmt.Sprintf("file=%s,line=%d,%s", commandProperty.Replace(Safe(filepath.ToSlash(a.File))), a.Line, properties)
 		}
-		fmt.Fprintf(&text, "::%s %s::%s\n", strings.Replace(string(a.Level), string(Note), "notice", 1), properties, commandData.Replace(Safe(a.Message)))
+		fmt.Fprintf(&text, "::%s %s::%s\n", strings.Replace(string(a.Level), string(Note), "notice", 1), properties,
+			commandData.Replace(Safe(a.Message)))
 	}
 	_, err := io.WriteString(out, text.String())
 	return err

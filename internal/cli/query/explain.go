@@ -150,12 +150,13 @@ func (e *explainer) byOwnRights(namespace string) Level {
 		if binding.Namespace != "" && binding.Namespace != namespace {
 			continue
 		}
-		if e.roleAllows(binding.Role) && e.Expired(e.caller, namespace, e.request()) {
+		switch {
+		case e.roleAllows(binding.Role) && e.Expired(e.caller, namespace, e.request()):
 			e.because("%s, but that has expired, and the proxy no longer honours it", e.through(binding))
-		} else if e.roleAllows(binding.Role) {
+		case e.roleAllows(binding.Role):
 			level = Full
 			e.because("RBAC allows it to %s: %s", binding.Subject, e.through(binding))
-		} else if !e.KnowsRole(binding.Role) {
+		case !e.KnowsRole(binding.Role):
 			level = either(level, Unknown)
 			e.because("%s, whose rules are unknown", e.through(binding))
 		}

@@ -40,7 +40,8 @@ func holdersOf(s *snapshot.Snapshot, tenant *tenancy.Tenant, handMade bool) (hol
 	h, members := roleHolders{s, tenant, map[holding][]Source{}}, realMembers(s, tenant)
 	h.addOwners()
 	h.addBindings()
-	if h.addStored(handMade); handMade {
+	h.addStored(handMade)
+	if handMade {
 		h.addRequests()
 	}
 	for held, sources := range h.found {
@@ -51,7 +52,9 @@ func holdersOf(s *snapshot.Snapshot, tenant *tenancy.Tenant, handMade bool) (hol
 		}
 		if !holder.Everywhere {
 			holder.Namespaces = slices.DeleteFunc(slices.Clone(members), func(namespace string) bool {
-				return !slices.ContainsFunc(sources, func(source Source) bool { return slices.Contains(strings.Split(source.namespaces, ","), namespace) })
+				return !slices.ContainsFunc(sources, func(source Source) bool {
+					return slices.Contains(strings.Split(source.namespaces, ","), namespace)
+				})
 			})
 		}
 		holders = append(holders, holder)

@@ -86,9 +86,10 @@ type Selection struct {
 }
 
 func (o Selection) takes(subject v1beta2.Subject) bool {
-	return !slices.Contains(o.Ignore, subject.Kind) && (len(o.Callers) == 0 || slices.ContainsFunc(o.Callers, func(caller tenancy.Caller) bool {
-		return caller.Is(subject)
-	}))
+	return !slices.Contains(o.Ignore, subject.Kind) &&
+		(len(o.Callers) == 0 || slices.ContainsFunc(o.Callers, func(caller tenancy.Caller) bool {
+			return caller.Is(subject)
+		}))
 }
 
 // ListHoldings returns the selected holdings.

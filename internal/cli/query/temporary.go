@@ -138,7 +138,8 @@ func (e *explainer) byRequest(namespace string) (namespaces []string) {
 func (e *explainer) couldAsk() {
 	for _, offer := range WhoCouldAsk(e.Snapshot, e.Question) {
 		if e.caller.Is(offer.Subject) {
-			e.because("%s lets %s ask for %s in %s, %s", offer.Declaration(), offer.Subject, offer.Role, policy.Enumerate(offer.Namespaces), offer.Terms())
+			e.because("%s lets %s ask for %s in %s, %s", offer.Declaration(), offer.Subject, offer.Role, policy.Enumerate(offer.Namespaces),
+				offer.Terms())
 		}
 	}
 }

@@ -99,7 +99,8 @@ func explained(err error) error {
 	switch {
 	case meta.IsNoMatchError(err):
 		return errors.New("this cluster has no AccessRequests; its Tenure is older, or not installed")
-	case isStatus && apierrors.IsForbidden(err) && refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Kind == temporary.Requests.Resource:
+	case isStatus && apierrors.IsForbidden(err) && refusal.ErrStatus.Details != nil &&
+		refusal.ErrStatus.Details.Kind == temporary.Requests.Resource:
 		return fmt.Errorf("%w\nRequests go through Tenure's proxy; `tenure kubeconfig` adds a context for it", err)
 	}
 	return err

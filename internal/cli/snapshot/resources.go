@@ -151,7 +151,8 @@ func (b Builtin) objects() []client.Object {
 // IsKubernetes reports whether every cluster serves a resource by itself.
 func IsKubernetes(resource metav1.APIResource) bool {
 	inGroup := func(known metav1.APIResource) bool { return known.Group == resource.Group }
-	return slices.ContainsFunc(builtin().Resources, inGroup) && (!strings.Contains(resource.Group, ".") || strings.HasSuffix(resource.Group, ".k8s.io"))
+	return slices.ContainsFunc(builtin().Resources, inGroup) &&
+		(!strings.Contains(resource.Group, ".") || strings.HasSuffix(resource.Group, ".k8s.io"))
 }
 
 // AddResources adds those of the CRDs among the objects.

@@ -35,7 +35,8 @@ func (s *Snapshot) MayCreate(who string, caller tenancy.Caller, resource metav1.
 // mayWrite asks what the API server would: the verbs, and no escalation. planned are roles that may not have been written. Where a
 // role is unknown, the answer is yes and partial.
 func (s *Snapshot) mayWrite(
-	who string, caller tenancy.Caller, resource metav1.APIResource, object client.Object, planned sets.Set[types.NamespacedName], verbs ...string,
+	who string, caller tenancy.Caller, resource metav1.APIResource, object client.Object, planned sets.Set[types.NamespacedName],
+	verbs ...string,
 ) bool {
 	var held []rbacv1.PolicyRule
 	for _, binding := range s.BindingsOf(caller.Subjects()...) {

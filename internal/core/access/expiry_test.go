@@ -68,10 +68,12 @@ func TestEachRightEndsAtItsTime(t *testing.T) {
 				t.Fatalf("before its time, held is %v, the expiries are %v, and the next change is at %s", holds(), m.Expiries(), m.NextChange())
 			}
 			revision := m.RightsRevisionOf(carl)
-			if m.SetTime(end); holds() || len(m.Expiries()) > 0 || m.RightsRevisionOf(carl) == revision || m.Classify(carl) != tenancy.Outsider {
+			m.SetTime(end)
+			if holds() || len(m.Expiries()) > 0 || m.RightsRevisionOf(carl) == revision || m.Classify(carl) != tenancy.Outsider {
 				t.Error("it outlasts its time, or nobody is told")
 			}
-			if m.SetTime(end.Add(-time.Hour)); !holds() {
+			m.SetTime(end.Add(-time.Hour))
+			if !holds() {
 				t.Error("it does not hold at an earlier time")
 			}
 		})

@@ -58,7 +58,8 @@ func (a *admission) nextRecord(old, updated *tenure.AccessRequest, at time.Time)
 	status, err = in.Open(updated, a.caller)
 	a.state.Read(func(m *model.Model) {
 		if status.Rules = m.RulesOf(status.ClusterRoles); err == nil && m.RequestsBy(a.caller.Name) >= temporary.MaxStored {
-			err = fmt.Errorf("%q has %d stored requests, which is the limit; an administrator can delete old ones", a.caller.Name, temporary.MaxStored)
+			err = fmt.Errorf("%q has %d stored requests, which is the limit; an administrator can delete old ones", a.caller.Name,
+				temporary.MaxStored)
 		}
 	})
 	return status, err

@@ -44,7 +44,9 @@ func Of(tenant *v1beta2.Tenant, classes []*tenure.TenantClass) Effective {
 	candidates := slices.DeleteFunc(slices.Clone(classes), func(candidate *tenure.TenantClass) bool { return !Serves(candidate, tenant) })
 	switch {
 	case len(candidates) > 1:
-		return Effective{Tenant: tenant, Err: fmt.Errorf("the TenantClasses %q and %q are both the default", candidates[0].Name, candidates[1].Name)}
+		return Effective{
+			Tenant: tenant, Err: fmt.Errorf("the TenantClasses %q and %q are both the default", candidates[0].Name, candidates[1].Name),
+		}
 	case len(candidates) == 0 && name != "":
 		return Effective{Tenant: tenant, Err: fmt.Errorf("the TenantClass %q %w", name, ErrMissing)}
 	case len(candidates) == 0:
@@ -91,14 +93,17 @@ func apply(class *tenure.TenantClass, tenant *v1beta2.Tenant, lenient bool) (Eff
 	schema := validation.SchemaOf(v1beta2.GroupVersion.WithKind("Tenant"))
 	spec, m := schema.Field("spec"), merger{origins: map[string]string{}}
 
-	r := renderer{name: tenant.Name, data: m.merge(template["data"], own["data"], spec.Properties["data"], root.child("data")), lenient: lenient}
+	r := renderer{
+		name: tenant.Name, data: m.merge(template["data"], own["data"], spec.Properties["data"], root.child("data")), lenient: lenient,
+	}
 	whole := object{"spec": r.render(template, spec, templatePath)}
 	unknown, invalid := schema.Admit(whole)
 	for _, path := range unknown {
 		invalid = append(invalid, &field.Error{Type: field.ErrorTypeForbidden, Field: path, Detail: "a Tenant has no such field"})
 	}
 	for _, problem := range invalid {
-		if problem.Field = templatePath.String() + strings.TrimPrefix(problem.Field, "spec"); !r.dropped || problem.Type != field.ErrorTypeRequired {
+		problem.Field = templatePath.String() + strings.TrimPrefix(problem.Field, "spec")
+		if !r.dropped || problem.Type != field.ErrorTypeRequired {
 			r.problems = append(r.problems, problem)
 		}
 	}

@@ -56,7 +56,8 @@ func (p *Profile) addTenantBudgets(tenant *tenancy.Tenant, namespace *metav1.Obj
 			scope = " for the Tenant's namespaces" + selected
 		}
 		for j, quota := range rule.Quota {
-			if p.at(Budget, fmt.Sprintf("spec.rules[%d].quota[%d]", i, j)); tenant.Selects(i, namespace) {
+			p.at(Budget, fmt.Sprintf("spec.rules[%d].quota[%d]", i, j))
+			if tenant.Selects(i, namespace) {
 				p.addQuota(quota.ResourceQuotaSpec, scope)
 			}
 		}
@@ -107,7 +108,8 @@ func (p *Profile) AddShared(object metav1.Object, source string) (shared Shared)
 		selecting(" in the quota", budget.CompileGlobal(object).Scope.Selectors)
 		p.addQuota(object.Spec.Quota, shared.Scope)
 	case *v1beta2.GlobalCustomQuota:
-		if selecting(" in the custom quota", budget.CompileGlobalCustom(object).Scope.Selectors); len(object.Spec.NamespaceSelectors) == 0 {
+		selecting(" in the custom quota", budget.CompileGlobalCustom(object).Scope.Selectors)
+		if len(object.Spec.NamespaceSelectors) == 0 {
 			shared.Scope = " for the cluster"
 		}
 		p.addCustom(object.Spec.CustomQuotaSpec, shared.Scope)
@@ -137,7 +139,8 @@ func (p *Profile) AddShare(shared Shared, namespace *metav1.ObjectMeta) {
 func (p *Profile) addCustom(spec v1beta2.CustomQuotaSpec, scope string) {
 	var sources, scopes []string
 	for _, source := range spec.Sources {
-		measure := strings.Join(strings.Fields(fmt.Sprint(source.Op, " ", source.APIVersion, " ", source.Kind, " ", source.Path, " ", source.CEL)), " ")
+		measure := strings.Join(strings.Fields(fmt.Sprint(source.Op, " ", source.APIVersion, " ", source.Kind, " ", source.Path, " ",
+			source.CEL)), " ")
 		if len(source.Selectors) > 0 {
 			measure += " where " + encoded(source.Selectors)
 		}

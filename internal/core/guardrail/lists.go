@@ -130,8 +130,9 @@ var (
 		},
 	}
 	leaving = wording{
-		reversed:  true,
-		wholeList: "any %s is now allowed; it had to be one of: %s", takesPrecedence: "for the %s, the rule to %s %s no longer overrules that to %s %s",
+		reversed:        true,
+		wholeList:       "any %s is now allowed; it had to be one of: %s",
+		takesPrecedence: "for the %s, the rule to %s %s no longer overrules that to %s %s",
 		entries: map[v1beta2.RuleAction]string{
 			allow: "the %s may no longer be: %s", deny: "the %s is no longer denied if it is: %s", audit: "the %s is no longer audited if it is: %s",
 		},

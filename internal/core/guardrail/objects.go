@@ -58,7 +58,9 @@ func (p *Profile) addLimitRange(limit corev1.LimitRangeItem) {
 	}
 	for what, amounts := range map[string]corev1.ResourceList{"limit": limit.Default, "request": limit.DefaultRequest} {
 		for name, amount := range amounts {
-			p.put(setting{head: "the default " + what + " for the " + string(name) + of, value: amount.String(), appearing: Tightens, looseness: &amount})
+			p.put(setting{
+				head: "the default " + what + " for the " + string(name) + of, value: amount.String(), appearing: Tightens, looseness: &amount,
+			})
 		}
 	}
 }

@@ -110,7 +110,8 @@ func (p *Profile) addImages(spec *v1beta2.TenantSpec) {
 		}
 		p.addClassic(registryTopic, entries)
 	}
-	if p.at(Policy, "spec.imagePullPolicies"); len(spec.ImagePullPolicies) > 0 {
+	p.at(Policy, "spec.imagePullPolicies")
+	if len(spec.ImagePullPolicies) > 0 {
 		p.addClassic("pull policy", eachExactly(spec.ImagePullPolicies))
 	}
 }
@@ -174,7 +175,8 @@ func (p *Profile) addServiceOptions(options v1beta2.ServiceOptions) {
 			p.add(item{list: list{topic: serviceTypeTopic, action: deny}, classic: true}, exactly(string(kind)))
 		}
 	}
-	p.restrict(!ptr.Deref(switches.NodePort, true) && ptr.Deref(switches.LoadBalancer, true), "a LoadBalancer is", "kept from choosing its node ports")
+	p.restrict(!ptr.Deref(switches.NodePort, true) &&
+		ptr.Deref(switches.LoadBalancer, true), "a LoadBalancer is", "kept from choosing its node ports")
 }
 
 func (p *Profile) addNamespaceOptions(tenant *tenancy.Tenant, namespace *metav1.ObjectMeta) {
@@ -230,7 +232,8 @@ func (p *Profile) addBindings(m *tenancy.Model, tenant *tenancy.Tenant, namespac
 		bindings = append(bindings, rule.Permissions.Bindings...)
 		for _, promotion := range rule.Permissions.Promotions {
 			for _, role := range promotion.ClusterRoles {
-				p.permit(m.Configuration().Spec.AllowServiceAccountPromotion, "promoted ServiceAccounts"+Selected(promotion.Selector), "get the role "+role)
+				p.permit(m.Configuration().Spec.AllowServiceAccountPromotion, "promoted ServiceAccounts"+Selected(promotion.Selector),
+					"get the role "+role)
 			}
 		}
 	}

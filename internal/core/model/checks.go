@@ -18,7 +18,8 @@ func checkTenant(object *v1beta2.Tenant, in Environment) tenancy.Findings {
 	tenant := tenancy.CompileTenant(object, in.Classes...)
 	findings := tenant.AsWritten(findingsOf(tenant, in), false)
 	if tenant.Err != nil && !errors.Is(tenant.Err, class.ErrMissing) {
-		findings.Problems = append(findings.Problems, field.Invalid(field.NewPath("spec", "className"), object.Spec.ClassName, tenant.Err.Error()))
+		findings.Problems = append(findings.Problems,
+			field.Invalid(field.NewPath("spec", "className"), object.Spec.ClassName, tenant.Err.Error()))
 	}
 	return findings
 }

@@ -83,7 +83,8 @@ func Compile(object *tenure.AccessPolicy) *Policy {
 
 func checkSubjects(c *policy.Compiler, path *field.Path, subjects []v1beta2.Subject) {
 	for i, subject := range filled(subjects, "example") {
-		if tenancy.CheckSubject(c, path.Index(i), subject); strings.Contains(subject.Name, "{{") {
+		tenancy.CheckSubject(c, path.Index(i), subject)
+		if strings.Contains(subject.Name, "{{") {
 			c.Invalid(path.Index(i).Child("name"), subjects[i].Name, "only {{ tenant.name }} is known")
 		}
 	}

@@ -225,6 +225,8 @@ func TestAWaiverBeginsAtOnceAndEndsWithItself(t *testing.T) {
 }
 
 // The test keeps its own account of what was approved, and compares after every step.
+//
+//nolint:gocognit // Each action is a function of its own.
 func TestAccessExistsExactlyInApprovedIntervals(t *testing.T) {
 	type account struct {
 		by                  string

@@ -86,8 +86,9 @@ func (t *Tenant) Title() string {
 // unless ofClass asks for them.
 func (t *Tenant) AsWritten(found Findings, ofClass bool) (written Findings) {
 	for _, problem := range found.Problems {
-		moved, inClass := *problem, false
-		if moved.Field, inClass = t.Origin(problem.Field); inClass && !ofClass {
+		path, inClass := t.Origin(problem.Field)
+		moved := *problem
+		if moved.Field = path; inClass && !ofClass {
 			moved = *field.Invalid(specPath.Child("className"), t.Class.Name, "the class does not fit the Tenant: "+moved.Error())
 		}
 		written.Problems = append(written.Problems, &moved)

@@ -44,7 +44,8 @@ func (m *Model) ValidateWrite(write Write) Verdict {
 	class := m.Classify(write.Caller)
 
 	if m.Confines(write.Caller) && verdict.Tenant != nil && !exemptFromCordon.Has(write.Resource) {
-		if verdict.Tenant.checkClassInForce(&verdict); write.Cordoned && verdict.Allowed() {
+		verdict.Tenant.checkClassInForce(&verdict)
+		if write.Cordoned && verdict.Allowed() {
 			verdict.deny(noEvent, "", "the namespace %q is cordoned (label %s), so %s cannot change anything in it",
 				write.Namespace, v1beta2.CordonedLabel, confinedName[class])
 		}

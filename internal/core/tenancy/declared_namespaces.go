@@ -92,7 +92,8 @@ func (m *Model) LackingNamespaces(tenant *Tenant) (lacking Lacking) {
 			m.Maintain(tenant, joined, nil)
 			lacking.Inherited = append(lacking.Inherited, joined)
 		default:
-			lacking.Taken = append(lacking.Taken, fmt.Sprintf("the namespace %q exists and is not this Tenant's; to assign it, give it the label %s=%s",
+			lacking.Taken = append(lacking.Taken, fmt.Sprintf(
+				"the namespace %q exists and is not this Tenant's; to assign it, give it the label %s=%s",
 				name, v1beta2.TenantLabel, tenant.Name))
 		}
 	}

@@ -144,7 +144,8 @@ func SubjectOf(subject rbacv1.Subject, bindingNamespace string) v1beta2.Subject 
 }
 
 // UserAdvice says how an owner becomes a tenant user.
-const UserAdvice = "an owner must also be in spec.users of the CapsuleConfiguration, by name or through a group, so ask an administrator to add them there"
+const UserAdvice = "an owner must also be in spec.users of the CapsuleConfiguration, by name or through a group, " +
+	"so ask an administrator to add them there"
 
 // OwnersAreUsersCondition names the owners whom nothing declares a tenant user. It is nil if there are none.
 func (m *Model) OwnersAreUsersCondition(tenant *Tenant) *metav1.Condition {

@@ -196,7 +196,8 @@ func (w *Webhooks) record(raw admission.Request, request *admit.Request, result 
 		}
 		// A controller tries again and again, each time under a new name.
 		owner := metav1.GetControllerOfNoCopy(object)
-		ofWorkload := owner != nil && request.Old == nil && event.Type == corev1.EventTypeWarning && !event.OfTenant && request.Caller().IsKubernetes()
+		ofWorkload := owner != nil && request.Old == nil && event.Type == corev1.EventTypeWarning && !event.OfTenant &&
+			request.Caller().IsKubernetes()
 		if ofWorkload {
 			regarding.APIVersion, regarding.Kind, regarding.Name, regarding.UID = owner.APIVersion, owner.Kind, owner.Name, owner.UID
 		}

@@ -130,7 +130,7 @@ func (e *Entry) emit(stage auditapi.Stage, code int) {
 	event := &auditapi.Event{
 		Level: auditapi.LevelMetadata, AuditID: types.UID(e.ID()), Stage: stage, RequestURI: r.URL.RequestURI(), Verb: info.Verb,
 		User: userOf(e.Who.Sender), SourceIPs: e.addresses(), UserAgent: r.UserAgent()[:min(len(r.UserAgent()), maxUserAgent)],
-		ResponseStatus:           &metav1.Status{Code: int32(code)}, //nolint:gosec // It is an HTTP status.
+		ResponseStatus:           &metav1.Status{Code: int32(code)},
 		RequestReceivedTimestamp: metav1.NewMicroTime(e.Began), StageTimestamp: metav1.NowMicro(), Annotations: map[string]string{},
 	}
 	if info.Subresource == "proxy" {

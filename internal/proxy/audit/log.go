@@ -50,7 +50,8 @@ type Log struct {
 
 // These are the API server's defaults for its webhook, but for a shorter wait.
 var batches = buffered.BatchConfig{
-	BufferSize: 10_000, MaxBatchSize: 400, MaxBatchWait: time.Second, ThrottleEnable: true, ThrottleQPS: 10, ThrottleBurst: 15, AsyncDelegate: true,
+	BufferSize: 10_000, MaxBatchSize: 400, MaxBatchWait: time.Second, ThrottleEnable: true, ThrottleQPS: 10, ThrottleBurst: 15,
+	AsyncDelegate: true,
 }
 
 // Open returns a log that runs until it is closed.
@@ -86,7 +87,8 @@ func Open(ctx context.Context, options Options) (*Log, error) {
 	return l, l.backend.Run(ctx.Done())
 }
 
-var errNowhere = errors.New("--audit-log-path is empty and there is no --audit-webhook-config-file, so temporary access would leave no record")
+var errNowhere = errors.New("--audit-log-path is empty and there is no --audit-webhook-config-file, " +
+	"so temporary access would leave no record")
 
 func (o *Options) writer() (io.Writer, error) {
 	if o.LogPath == "-" {

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/httpstream"
 	"k8s.io/apimachinery/pkg/util/remotecommand"
+	"k8s.io/streaming/pkg/httpstream"
 
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 )
@@ -147,7 +147,6 @@ func webSocketSize(start []byte) uint64 {
 	return 0
 }
 
-//nolint:gosec // A reason is one sentence.
 func webSocketFrame(kind byte, parts ...[]byte) []byte {
 	payload := slices.Concat(parts...)
 	if len(payload) <= maxShort {
@@ -173,5 +172,5 @@ func spdyFailure(reason string) []byte {
 	const firstStream, finished = 1, 1 << 24
 	status := failure(reason)
 	header := binary.BigEndian.AppendUint32(nil, firstStream)
-	return append(binary.BigEndian.AppendUint32(header, finished|uint32(len(status))), status...) //nolint:gosec // A reason is one sentence.
+	return append(binary.BigEndian.AppendUint32(header, finished|uint32(len(status))), status...)
 }

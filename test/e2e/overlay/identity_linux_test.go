@@ -3,9 +3,11 @@ package overlay_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"testing"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -13,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
+	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
 	"github.com/tenure-project/tenure/internal/netbird/management"
 	"github.com/tenure-project/tenure/test/harness"
 )
@@ -182,4 +185,25 @@ func TestABlockedUserLosesOpenStreams(t *testing.T) {
 	n.account.SetUser(n.user)
 	harness.Eventually(t, func() error { return harness.Equal(len(ended), cap(ended)) })
 	harness.Must(t, n.get(t, "/version", nil, http.StatusForbidden, "blocked"))
+}
+
+func TestAPeerGetsTemporaryAccess(t *testing.T) {
+	t.Parallel()
+	n, team := newNetwork(t), cluster.NewTeam(t)
+	name := team.Namespace.Name
+	cluster.Create(t, &tenure.AccessPolicy{ObjectMeta: harness.Named(name), Spec: tenure.AccessPolicySpec{
+		TenantSelector: &metav1.LabelSelector{}, ClusterRoles: []string{"view"}, Requesters: []v1beta2.Subject{n.team}, WaiveApproval: true,
+		MaxDuration: metav1.Duration{Duration: time.Hour},
+	}})
+	pods := "/api/v1/namespaces/" + name + "/pods"
+	harness.Must(t, n.get(t, pods, nil, http.StatusForbidden))
+	request := fmt.Sprintf(`{"apiVersion": %q, "kind": "AccessRequest", "metadata": {"name": %[2]q},
+		"spec": {"policy": %[2]q, "namespace": %[2]q, "duration": "1h", "reason": "an outage"}}`, tenure.GroupVersion, name)
+	harness.Eventually(t, func() error {
+		return n.clients(t).Discovery().RESTClient().Post().AbsPath("/apis", tenure.GroupVersion.String(), "accessrequests").
+			SetHeader("Content-Type", "application/json").Body([]byte(request)).Do(t.Context()).Error()
+	})
+	harness.Eventually(t, func() error { return n.get(t, pods, nil, http.StatusOK) })
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), &tenure.AccessRequest{ObjectMeta: harness.Named(name)}))
+	harness.Eventually(t, func() error { return n.get(t, pods, nil, http.StatusForbidden) })
 }

@@ -174,14 +174,6 @@ func (b *browser) typeInto(selector, text string) {
 	b.do("Input.insertText", parameters{"text": text})
 }
 
-// press works a button from the keyboard.
-func (b *browser) press(selector string) {
-	b.t.Helper()
-	evaluate[struct{}](b, "document.querySelector(`"+selector+"`).focus()")
-	b.do("Input.dispatchKeyEvent", parameters{"type": "keyDown", "key": "Enter", "text": "\r", "windowsVirtualKeyCode": 13})
-	b.do("Input.dispatchKeyEvent", parameters{"type": "keyUp", "key": "Enter", "windowsVirtualKeyCode": 13})
-}
-
 // keep saves a capture for a person to look at, if a folder was named for that.
 func (b *browser) keep(name, method string) {
 	b.t.Helper()

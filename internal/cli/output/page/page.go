@@ -122,7 +122,8 @@ func rowsOf(all query.Holdings) (rows []*row) {
 	}
 	for _, held := range all.Grants {
 		rows = append(rows, &row{
-			Subject: held.Subject, Tenant: held.Tenant, Grant: held.Grant, Where: "through the proxy", Declarations: []string{held.Source.Declaration},
+			Subject: held.Subject, Tenant: held.Tenant, Grant: held.Grant, Where: "through the proxy",
+			Declarations: []string{held.Source.Declaration},
 		})
 	}
 	slices.SortStableFunc(rows, func(a, b *row) int {

@@ -30,7 +30,7 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 	if err := r.Client.Get(ctx, key, class); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	served := r.Discovery.Snapshot().Resources.All()
+	served := r.Discovery.Snapshot().All()
 	var in model.Environment
 	var current bool
 	r.Model.Read(func(m *model.Model) {
