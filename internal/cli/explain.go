@@ -46,7 +46,7 @@ Without --as it is about you, and needs no rights: it asks the servers, with rev
 		switch {
 		case *name != "":
 			answer, err = explainOther(cmd, flags, args, query.Impersonated(*name, *groups))
-		case flags.hasManifests() || cmd.Flags().Changed("as") || len(*groups) > 0:
+		case flags.hasManifests() || cmd.Flags().Changed("as") || cmd.Flags().Changed("at") || len(*groups) > 0:
 			err = errors.New("--as must name the user to ask about")
 		default:
 			answer, err = explainSelf(cmd, flags, args)

@@ -91,11 +91,12 @@ func Diagnose(facts *Facts) (report Report) {
 		{"crds", checkCRDs}, {"workloads", checkWorkloads}, {"configuration", checkConfiguration}, {"webhooks", checkWebhooks},
 		{"certificates", checkCertificates}, {"rbac", checkRBAC}, {"replications", checkReplications}, {"rivals", checkRivals},
 	}
-	if facts.hidden() {
+	switch {
+	case facts.hidden():
 		checks = []check{{"installation", reportHidden}}
-	} else if facts.beforeMigration() {
+	case facts.beforeMigration():
 		checks = []check{{"installation", reportCapsule}}
-	} else if facts.notInstalled() {
+	case facts.notInstalled():
 		checks = []check{{"installation", reportAbsence}, {"rivals", checkRivals}}
 	}
 	for _, check := range checks {

@@ -149,7 +149,7 @@ func (s side) collectReflection() {
 		for _, binding := range s.BindingsOf(subject) {
 			tenant := s.TenantOf(binding.Namespace)
 			member := tenant != nil && s.has(Fact{Subject: subject, Tenant: tenant.Name, Kind: standingKind, Access: membership})
-			if binding.Namespace == "" || member {
+			if !access.ShowsNamespace(binding.NamespacedName) || member {
 				continue
 			}
 			fact := Fact{Subject: subject, Namespace: binding.Namespace, Kind: namespaceKind, Access: "sight of the namespace, by reflection"}

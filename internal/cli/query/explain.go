@@ -248,7 +248,7 @@ func (e *explainer) byGrants() Level {
 	}
 	if e.aboutNamespaces() && e.Settings.Proxy.Reflection && e.WorksInTenants(e.caller) {
 		for _, binding := range e.bindings {
-			if binding.Namespace != "" && (e.Name == "" || e.Name == binding.Namespace) {
+			if access.ShowsNamespace(binding.NamespacedName) && (e.Name == "" || e.Name == binding.Namespace) {
 				level = Filtered
 				e.because("the proxy shows %s, since %s names %s", binding.Namespace, bindingName(binding), binding.Subject)
 			}

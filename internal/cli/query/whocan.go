@@ -123,7 +123,7 @@ func (a *asker) reflectedPermits(subject v1beta2.Subject, scope []string) (permi
 		limit = "if it is also a tenant user or a member of a Tenant"
 	}
 	for _, binding := range a.BindingsOf(subject) {
-		if binding.Namespace != "" && inScope(scope, binding.Namespace) && (a.Name == "" || a.Name == binding.Namespace) {
+		if access.ShowsNamespace(binding.NamespacedName) && inScope(scope, binding.Namespace) && (a.Name == "" || a.Name == binding.Namespace) {
 			permits = append(permits, Permit{subject, Filtered, binding.Namespace, viaProxy, "reflection of " + bindingName(binding), limit})
 		}
 	}

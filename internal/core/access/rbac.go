@@ -162,10 +162,16 @@ func (r *rbac) bindingsOf(caller tenancy.Caller) []*binding {
 	return bindings
 }
 
+// ShowsNamespace reports whether reflection shows a binding's namespace to its subjects.
+// The one by which everyone reads the proxy's address does not.
+func ShowsNamespace(binding types.NamespacedName) bool {
+	return binding.Namespace != "" && binding != types.NamespacedName{Namespace: metav1.NamespacePublic, Name: "tenure-proxy-address-reader"}
+}
+
 func (r *rbac) namespacesOf(caller tenancy.Caller) []string {
 	var namespaces []string
 	for _, bound := range r.bindingsOf(caller) {
-		if bound.namespace != "" {
+		if ShowsNamespace(types.NamespacedName{Namespace: bound.namespace, Name: bound.name}) {
 			namespaces = append(namespaces, bound.namespace)
 		}
 	}

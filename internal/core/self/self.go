@@ -3,11 +3,14 @@
 package self
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/guardrail"
 	"github.com/tenure-project/tenure/internal/core/model"
@@ -28,6 +31,8 @@ type Report struct {
 	// Advice says what an owner who is not a tenant user needs.
 	Advice  string   `json:"advice,omitempty"`
 	Tenants []Tenant `json:"tenants"`
+	// Expiring are the caller's rights that end by themselves, those of its AccessRequests included.
+	Expiring []v1beta2.Expiration `json:"expiring,omitempty"`
 }
 
 // Tenant is the caller's share of one.
@@ -61,6 +66,7 @@ func Identify(m *model.Model, caller tenancy.Caller) (_ Report, tenants []string
 	if LacksUserEntry(m, caller) {
 		report.Advice = tenancy.UserAdvice
 	}
+	report.Expiring = expiring(m, caller)
 	names := owned(m, caller)
 	for _, namespace := range m.Candidates(caller, access.Namespaces) {
 		if tenant := m.TenantOf(namespace); tenant != nil {
@@ -68,6 +74,22 @@ func Identify(m *model.Model, caller tenancy.Caller) (_ Report, tenants []string
 		}
 	}
 	return report, sets.List(names)
+}
+
+func expiring(m *model.Model, caller tenancy.Caller) (all []v1beta2.Expiration) {
+	for _, request := range m.RequestsHeldBy(caller) {
+		right := fmt.Sprintf("%s in %s, by the request %s", strings.Join(request.Status.ClusterRoles, ", "), request.Spec.Namespace, request.Name)
+		all = append(all, v1beta2.Expiration{Subject: tenancy.Account(caller.Name), Right: right, ExpiresAt: *request.Status.ExpiresAt})
+	}
+	for _, expiry := range m.Expiries() {
+		if expiry.Tenant != "" {
+			expiry.Right += " in the Tenant " + expiry.Tenant
+		}
+		if caller.Is(expiry.Subject) {
+			all = append(all, expiry.Expiration)
+		}
+	}
+	return all
 }
 
 // LacksUserEntry reports whether the caller is an owner whom an entry in the configuration's users would make a tenant user.

@@ -9,7 +9,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
-// SpecPath, followed by the name of a Tenant, is where the proxy serves its provenance.Spec.
+// SpecPath and the name of a Tenant make the path at which the proxy serves its provenance.Spec.
 const SpecPath = Path + "/specs/"
 
 // SpecOf returns the effective spec of a Tenant to its owners. Anyone else gets the same error whether or not it exists.

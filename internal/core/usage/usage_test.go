@@ -1,27 +1,35 @@
 package usage_test
 
 import (
+	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 
+	_ "embed"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	"github.com/tenure-project/tenure/internal/core/desired"
 	"github.com/tenure-project/tenure/internal/core/usage"
-	"github.com/tenure-project/tenure/internal/kube/scheme"
 )
 
+//go:embed testdata/cluster.yaml
+var cluster string
+
 func TestEveryBudgetOfATenantIsReported(t *testing.T) {
-	text, err := os.ReadFile("testdata/cluster.yaml")
-	if err != nil {
+	kinds := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(kinds), v1beta2.AddToScheme(kinds)); err != nil {
 		t.Fatal(err)
 	}
 	var objects []desired.Object
-	for document := range strings.SplitSeq(string(text), "---\n") {
-		object, _, err := serializer.NewCodecFactory(scheme.New()).UniversalDeserializer().Decode([]byte(document), nil, nil)
+	for document := range strings.SplitSeq(cluster, "---\n") {
+		object, _, err := serializer.NewCodecFactory(kinds).UniversalDeserializer().Decode([]byte(document), nil, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

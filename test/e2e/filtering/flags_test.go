@@ -105,8 +105,6 @@ func TestReflection(t *testing.T) {
 	t.Parallel()
 	proxy := cluster.StartProxy(t, "--enable-reflector")
 	team, plain := newTeam(t, 3), namespaces.create(t, "", nil)
-	// A RoleBinding there lets everyone read the proxy's address.
-	const public = metav1.NamespacePublic
 	var keys []string
 	for _, namespace := range append(team.namespaces, plain) {
 		keys = append(keys, secrets.create(t, namespace, nil))
@@ -118,7 +116,7 @@ func TestReflection(t *testing.T) {
 		labelled := bind(t, team.namespaces[0], guest.Subject, reading(secrets))
 		bind(t, team.namespaces[1], guest.Subject, reading(secrets))
 		reflectBinding(t, bind(t, plain, guest.Subject, reading(secrets)))
-		awaitKeys(t, reflected, namespaces.all(), public, plain, team.namespaces[0], team.namespaces[1])
+		awaitKeys(t, reflected, namespaces.all(), plain, team.namespaces[0], team.namespaces[1])
 		harness.WantEqual(t, listKeys(t, reflected, secrets.all()), nil)
 		harness.WantEqual(t, listKeys(t, reflected, tenants.all()), nil)
 
@@ -132,7 +130,7 @@ func TestReflection(t *testing.T) {
 
 		harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), labelled))
 		events.expect(t, watch.Deleted, keys[0])
-		awaitKeys(t, reflected, namespaces.all(), public, plain, team.namespaces[1])
+		awaitKeys(t, reflected, namespaces.all(), plain, team.namespaces[1])
 	})
 
 	t.Run("wildcards count and named objects do not", func(t *testing.T) {
@@ -151,9 +149,9 @@ func TestReflection(t *testing.T) {
 		harness.Must(t, cluster.Administrator.Create(t.Context(), longer))
 		bound := cluster.ServiceAccount(t, home, "b-c")
 		bind(t, plain, bound.Subject, reading(secrets))
-		awaitKeys(t, bound.Via(t, proxy), namespaces.all(), public, plain)
-		awaitKeys(t, cluster.ServiceAccount(t, longer.Name, "c").Via(t, proxy), namespaces.all(), public)
-		awaitKeys(t, cluster.ServiceAccount(t, longer.Name, "b-c").Via(t, proxy), namespaces.all(), public)
+		awaitKeys(t, bound.Via(t, proxy), namespaces.all(), plain)
+		awaitKeys(t, cluster.ServiceAccount(t, longer.Name, "c").Via(t, proxy), namespaces.all())
+		awaitKeys(t, cluster.ServiceAccount(t, longer.Name, "b-c").Via(t, proxy), namespaces.all())
 	})
 }
 

@@ -114,7 +114,7 @@ func TestAnswerIsPartialIfTheUserCannotReadEverything(t *testing.T) {
 		t.Run(way, func(t *testing.T) {
 			a := ask(t, user, "", 0, "who-can", "get", "secrets", "-n", m.first)
 			harness.Must(t, harness.Equal(a.Partial, true))
-			harness.Must(t, harness.Contains(strings.Join(a.Gaps, "\n"), "all rolebindings.", "all clusterroles.", "all tenants."))
+			harness.Must(t, harness.Contains(strings.Join(a.Gaps, "\n"), "you may not list all", " rolebindings.", " clusterroles.", " tenants."))
 			permits := permitsOf(a, m.account.Subject)
 			if len(permits) != 1 || permits[0].Access != query.Unknown {
 				t.Errorf("want the binding, with a role that is unknown; got %+v", permits)
