@@ -9,6 +9,8 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 
+	"k8s.io/streaming/pkg/httpstream"
+
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/proxy/audit"
 	"github.com/tenure-project/tenure/internal/proxy/authn"
@@ -35,7 +37,10 @@ func (c call) action() authorizationv1.ResourceAttributes {
 	}
 }
 
-func (c call) isSession() bool { return streamingSubresources.Has(c.info.Subresource) }
+// isSession also covers the streams of aggregated APIs, such as a virtual machine's console.
+func (c call) isSession() bool {
+	return streamingSubresources.Has(c.info.Subresource) || c.info.Subresource != "" && httpstream.IsUpgradeRequest(c.r)
+}
 
 // routeOf returns one of a few patterns, so that no caller can add series to the metrics.
 func routeOf(info *request.RequestInfo) string {

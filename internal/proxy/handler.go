@@ -15,6 +15,8 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 
+	"k8s.io/streaming/pkg/httpstream"
+
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/temporary"
 	"github.com/tenure-project/tenure/internal/proxy/audit"
@@ -86,7 +88,8 @@ func (h *handler) serve(c call) (err error) {
 		return err
 	}
 
-	c.record.Who = c.who
+	authenticated := c.who
+	c.record.Identified(authenticated)
 	if c.who, err = h.lend(c); err != nil {
 		return err
 	}
@@ -94,7 +97,7 @@ func (h *handler) serve(c call) (err error) {
 		ctx, release := h.streams.untilShutdown(c.r.Context())
 		defer release()
 		c.r = c.r.WithContext(ctx)
-		valid, cancel := h.authenticator.WhileValid(c.r, c.record.Who)
+		valid, cancel := h.authenticator.WhileValid(c.r, authenticated)
 		defer cancel()
 		if c.isSession() {
 			return h.forwardSession(valid, c)
@@ -217,8 +220,19 @@ func (h *handler) forwardWatch(c call) error {
 
 // forwardSession cuts an exec, attach, port-forward or log when the credential or the right behind it ends.
 func (h *handler) forwardSession(valid context.Context, c call) error {
-	if !h.decider.Ignores(c.who.Principal) {
-		valid = h.decider.WhileAllowed(valid, c.who.Principal, c.action())
+	if h.decider.Ignores(c.who.Principal) {
+		return h.forward(c, forward.Session(valid, c.info.Subresource))
+	}
+	action := c.action()
+	valid = h.decider.WhileAllowed(valid, c.who.Principal, action)
+	if action.Verb == access.Get && httpstream.IsUpgradeRequest(c.r) {
+		// A WebSocket begins with a get, for which a newer API server also asks the right to create.
+		action.Verb = "create"
+		if needed, err := h.decider.Allows(valid, c.who.Principal, action); err != nil {
+			return err
+		} else if needed {
+			valid = h.decider.WhileAllowed(valid, c.who.Principal, action)
+		}
 	}
 	return h.forward(c, forward.Session(valid, c.info.Subresource))
 }

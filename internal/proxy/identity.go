@@ -26,13 +26,13 @@ import (
 // This file turns the flags about identity into an authenticator.
 
 func newAuthenticator(
-	ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interface, reviewer *authz.Reviewer, options Options,
+	ctx context.Context, mgr ctrl.Manager, clients kubernetes.Interface, decider *authz.Decider, options Options,
 ) (*authn.Authenticator, error) {
 	impersonation, err := newImpersonation(options)
 	if err != nil {
 		return nil, err
 	}
-	impersonation.Allows, impersonation.AllowsPath = reviewer.Allows, reviewer.AllowsPath
+	impersonation.Allows, impersonation.AllowsPath = decider.Allows, decider.Reviewer.AllowsPath
 	if impersonation.Constrained, err = followConstraints(ctx, mgr, clients); err != nil {
 		return nil, err
 	}

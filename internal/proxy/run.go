@@ -113,7 +113,7 @@ func newHandler(ctx context.Context, mgr ctrl.Manager, config *rest.Config, opti
 	if h.decider, err = newDecider(ctx, mgr, clients, options); err != nil {
 		return nil, err
 	}
-	if h.authenticator, err = newAuthenticator(ctx, mgr, clients, h.decider.Reviewer, options); err != nil {
+	if h.authenticator, err = newAuthenticator(ctx, mgr, clients, h.decider, options); err != nil {
 		return nil, err
 	}
 	headers := forward.Headers{ForwardedCert: options.ForwardedCertHeader, TrustedPeers: len(h.trusted) > 0}

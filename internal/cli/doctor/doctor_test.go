@@ -67,7 +67,7 @@ func TestCRDs(t *testing.T) {
 	const groups, owners = "groups.netbird.io", "tenantowners.capsule.clastix.io"
 	diagnose(t, []diagnosis{
 		{"missing", func(f *Facts) { delete(f.CRDs.Value, install.TenantCRD) }, "problem crd-missing", install.TenantCRD},
-		{"missing and unused", func(f *Facts) { delete(f.CRDs.Value, groups) }, "", "All 14 CRDs"},
+		{"missing and unused", func(f *Facts) { delete(f.CRDs.Value, groups) }, "", "All 16 CRDs"},
 		{"the operator's, while NetBird is off", func(f *Facts) { f.CRDs.Value[groups].Spec.Versions = nil }, "", ""},
 		{"missing and used", func(f *Facts) { delete(f.CRDs.Value, groups); withNetBird(f) }, "problem crd-missing", groups},
 		{"being deleted", func(f *Facts) { f.CRDs.Value[owners].DeletionTimestamp = &metav1.Time{} }, "problem crd-not-served",

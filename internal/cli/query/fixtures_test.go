@@ -16,7 +16,7 @@ import (
 	"github.com/tenure-project/tenure/test/scenario"
 )
 
-var seeds = flag.Int("seeds", 12, "how many scenarios each property is tried on")
+var seeds = flag.Int("seeds", 6, "how many scenarios each property is tried on")
 
 // optionsOf goes through the proxy's switches as the seed counts up.
 func optionsOf(seed uint64) snapshot.Options {

@@ -34,7 +34,7 @@ func (m *Model) Expired(caller tenancy.Caller, namespace string, request Request
 			return m.heldBy(subject.Name) == nil
 		}
 		return declared && bound.namespace != "" && strings.HasPrefix(bound.name, tenancy.BindingPrefix) &&
-			!m.GivesRole(namespace, subject, bound.role.Name)
+			m.HasExpired(namespace, subject, bound.role.Name)
 	}
 	expired := false
 	for _, subject := range caller.Subjects() {

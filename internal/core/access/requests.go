@@ -44,7 +44,8 @@ func (m *Model) ObserveRequests(observer func(request string)) { m.temporary.obs
 func (m *Model) SetAccessPolicy(object *tenure.AccessPolicy) {
 	if object.DeletionTimestamp != nil {
 		m.RemoveAccessPolicy(object)
-	} else if known := m.AccessPolicy(object.Name); known == nil || !equality.Semantic.DeepEqual(known.Spec, object.Spec) {
+	} else if known := m.AccessPolicy(object.Name); known == nil || known.UID != object.UID ||
+		!equality.Semantic.DeepEqual(known.Spec, object.Spec) {
 		m.temporary.policies[object.Name] = temporary.Compile(object)
 		m.policyChanged(object.Name, slices.Concat(object.Spec.Requesters, object.Spec.Approvers))
 	}

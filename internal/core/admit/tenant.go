@@ -103,21 +103,27 @@ func validateTenant(a *admission, old, updated *v1beta2.Tenant) {
 
 // validateClass keeps a class from leaving the Tenants that it serves, and from breaking them.
 func validateClass(a *admission, old, updated *tenure.TenantClass) {
-	served := model.Ask(a.state, func(m *model.Model) []*tenancy.Tenant { return m.TenantsOf(cmp.Or(updated, old)) })
-	if updated == nil {
+	servedBy := func(object *tenure.TenantClass) []*tenancy.Tenant {
+		return model.Ask(a.state, func(m *model.Model) []*tenancy.Tenant { return m.TenantsOf(object) })
+	}
+	if old != nil && (updated == nil || old.Spec.Default && !updated.Spec.Default) {
+		left := slices.DeleteFunc(servedBy(old), func(tenant *tenancy.Tenant) bool {
+			return updated != nil && class.Serves(updated, tenant.Stored())
+		})
 		// The model may still have a Tenant that was deleted a moment ago.
 		names := slices.DeleteFunc(a.cluster.Tenants(), func(name string) bool {
-			return !slices.ContainsFunc(served, func(tenant *tenancy.Tenant) bool { return tenant.Name == name })
+			return !slices.ContainsFunc(left, func(tenant *tenancy.Tenant) bool { return tenant.Name == name })
 		})
-		if len(names) > 0 {
+		if len(names) > 0 && updated == nil {
 			a.deny("", "the TenantClass %q is in use by %s; give them another class first", old.Name, policy.Enumerate(names))
+		} else if len(names) > 0 {
+			a.deny("spec.default", "%s would lose all that the class gives; set their spec.className first", policy.Enumerate(names))
 		}
+	}
+	if updated == nil || a.Sketch || old != nil && equality.Semantic.DeepEqual(old.Spec, updated.Spec) {
 		return
 	}
-	if a.Sketch || old != nil && equality.Semantic.DeepEqual(old.Spec, updated.Spec) {
-		return
-	}
-	for _, before := range served {
+	for _, before := range servedBy(updated) {
 		if before.Err != nil {
 			continue
 		}

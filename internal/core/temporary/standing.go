@@ -56,7 +56,8 @@ func (in Circumstances) whyVoid(request *tenure.AccessRequest) string {
 		duration = status.ExpiresAt.Sub(status.Approved.At.Time)
 	}
 	switch {
-	case in.Policy == nil:
+	// Admission never judged a request by a later policy of that name.
+	case in.Policy == nil || request.CreationTimestamp.Before(&in.Policy.CreationTimestamp):
 		return "its AccessPolicy is gone"
 	case in.Tenant == nil || in.Tenant.Name != status.Tenant || in.Namespace.UID != status.NamespaceUID:
 		return "its namespace is gone, or has left the Tenant"

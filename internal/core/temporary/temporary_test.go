@@ -194,7 +194,12 @@ var tightenings = map[string]func(world){
 	"other approvers": func(w world) {
 		w.SetAccessPolicy(newPolicy(func(s *tenure.AccessPolicySpec) { s.Approvers = group("x") }))
 	},
-	"no policy":       func(w world) { w.RemoveAccessPolicy(newPolicy(nil)) },
+	"no policy": func(w world) { w.RemoveAccessPolicy(newPolicy(nil)) },
+	"a later policy": func(w world) {
+		later := newPolicy(nil)
+		later.UID, later.CreationTimestamp = "later", metav1.NewTime(start)
+		w.SetAccessPolicy(later)
+	},
 	"another tier":    func(w world) { w.setTier("lab") },
 	"another label":   func(w world) { w.setNamespace("shop-prod", "dev", "first") },
 	"a new namespace": func(w world) { w.setNamespace("shop-prod", "prod", "second") },

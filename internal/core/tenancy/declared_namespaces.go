@@ -85,7 +85,9 @@ func (m *Model) LackingNamespaces(tenant *Tenant) (lacking Lacking) {
 		case stored.DeletionTimestamp != nil, m.awaitsTenant(stored) && stored.Labels[v1beta2.TenantLabel] == tenant.Name && !m.withholds(stored):
 			lacking.Waiting = append(lacking.Waiting, name)
 		case m.TenantOf(name) == tenant:
-		case m.awaitsTenant(stored) && m.tenants[stored.Labels[v1beta2.TenantLabel]] == nil && tenant.Heir.Succeeds(stored):
+		// One that was assigned waits for the Tenant that it names.
+		case m.awaitsTenant(stored) && !m.isAssigned(stored) && m.tenants[stored.Labels[v1beta2.TenantLabel]] == nil &&
+			tenant.Heir.Succeeds(stored):
 			joined := stored.DeepCopy()
 			tenant.membershipFor(name).applyTo(joined)
 			m.carryIsolation(stored, joined)

@@ -113,6 +113,15 @@ func (m *Model) HasExpiredIn(namespace string, caller Caller) bool {
 	})
 }
 
+// HasExpired reports whether a subject lacks a role in a namespace, in whose Tenant a right of its has expired.
+func (m *Model) HasExpired(namespace string, subject v1beta2.Subject, role string) bool {
+	caller := Caller{Name: subject.Name}
+	if subject.Kind == v1beta2.GroupOwner {
+		caller = Caller{Groups: []string{subject.Name}}
+	}
+	return m.HasExpiredIn(namespace, caller) && !m.GivesRole(namespace, subject, role)
+}
+
 // GivesRole reports whether the Tenant of a namespace gives a subject a role in it now.
 func (m *Model) GivesRole(namespace string, subject v1beta2.Subject, role string) bool {
 	for _, binding := range m.RoleBindingsIn(m.TenantOf(namespace), namespace) {

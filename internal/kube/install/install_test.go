@@ -6,6 +6,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/tenure-project/tenure/internal/core/temporary"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 )
 
@@ -22,7 +23,7 @@ func TestRBACBindsOnlyTheChosenAccountsToItsOwnRoles(t *testing.T) {
 			}
 		}
 	}
-	if len(bound) != 3 || bound["tenure-replicator"] != "/"+tenancy.Replicator ||
+	if len(bound) != 4 || bound["tenure-access-requests"] != "/"+temporary.Parties || bound["tenure-replicator"] != "/"+tenancy.Replicator ||
 		bound["tenure-manager"] != "123/true" || bound["tenure-proxy"] != "123/true-proxy" {
 		t.Errorf("cluster-wide bindings are %v", bound)
 	}

@@ -41,12 +41,11 @@ type Entry struct {
 	Log     *Log
 	Request *http.Request
 	Info    *request.RequestInfo
-	// Who is the caller as it authenticated. There is no event without one.
-	Who   *authn.Identity
-	Began time.Time
+	Began   time.Time
 	// TrustsPeer says that the peer's X-Forwarded-For may be believed.
 	TrustsPeer bool
 
+	who   *authn.Identity
 	id    string
 	notes map[string]sets.Set[string]
 }
@@ -72,6 +71,13 @@ func (e *Entry) ID() string {
 		e.id = uuid.NewString()
 	}
 	return e.id
+}
+
+// Identified notes the caller as it authenticated. There is no event without one.
+func (e *Entry) Identified(who *authn.Identity) {
+	if e.who = who; e.Log.policy != nil {
+		e.Request.Header.Set(auditapi.HeaderAuditID, e.ID())
+	}
 }
 
 // Lent notes that a request is forwarded with a group of the proxy's, and has the API server log it under the same ID.
@@ -107,14 +113,14 @@ func (e *Entry) Completed(code int) { e.emit(auditapi.StageResponseComplete, cod
 
 func (e *Entry) isDue(stage auditapi.Stage) bool {
 	switch {
-	case e.Who == nil:
+	case e.who == nil:
 		return false
-	case e.notes[RequestKey] != nil, e.Log.policy == nil:
+	case e.notes[RequestKey] != nil, e.notes[LentKey] != nil, e.Log.policy == nil:
 		return e.notes != nil
 	}
 	info := e.Info
 	config := e.Log.policy.EvaluatePolicyRule(authorizer.AttributesRecord{
-		User: e.Who.Sender, Verb: info.Verb, Namespace: info.Namespace, APIGroup: info.APIGroup, APIVersion: info.APIVersion,
+		User: e.who.Sender, Verb: info.Verb, Namespace: info.Namespace, APIGroup: info.APIGroup, APIVersion: info.APIVersion,
 		Resource: info.Resource, Subresource: info.Subresource, Name: info.Name, ResourceRequest: info.IsResourceRequest, Path: info.Path,
 	})
 	return config.Level != auditapi.LevelNone && !slices.Contains(config.OmitStages, stage)
@@ -129,7 +135,7 @@ func (e *Entry) emit(stage auditapi.Stage, code int) {
 	r, info := e.Request, e.Info
 	event := &auditapi.Event{
 		Level: auditapi.LevelMetadata, AuditID: types.UID(e.ID()), Stage: stage, RequestURI: r.URL.RequestURI(), Verb: info.Verb,
-		User: userOf(e.Who.Sender), SourceIPs: e.addresses(), UserAgent: r.UserAgent()[:min(len(r.UserAgent()), maxUserAgent)],
+		User: userOf(e.who.Sender), SourceIPs: e.addresses(), UserAgent: r.UserAgent()[:min(len(r.UserAgent()), maxUserAgent)],
 		ResponseStatus:           &metav1.Status{Code: int32(code)},
 		RequestReceivedTimestamp: metav1.NewMicroTime(e.Began), StageTimestamp: metav1.NowMicro(), Annotations: map[string]string{},
 	}
@@ -137,8 +143,8 @@ func (e *Entry) emit(stage auditapi.Stage, code int) {
 		// The query is an application's, and may have its secrets.
 		event.RequestURI = r.URL.EscapedPath()
 	}
-	if e.Who.Impersonated() {
-		event.ImpersonatedUser = new(userOf(e.Who.Principal))
+	if e.who.Impersonated() {
+		event.ImpersonatedUser = new(userOf(e.who.Principal))
 	}
 	if info.IsResourceRequest {
 		event.ObjectRef = &auditapi.ObjectReference{

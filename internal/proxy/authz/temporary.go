@@ -137,3 +137,11 @@ func (d *Decider) Expired(who *authn.Principal, action authorizationv1.ResourceA
 	return action.Namespace != "" &&
 		model.Ask(d.Model, func(m *model.Model) bool { return m.Expired(who.Caller(), action.Namespace, requestOf(action)) })
 }
+
+// Allows is the Reviewer's answer, less what has expired.
+func (d *Decider) Allows(ctx context.Context, who *authn.Principal, action authorizationv1.ResourceAttributes) (bool, error) {
+	if d.Expired(who, action) {
+		return false, nil
+	}
+	return d.Reviewer.Allows(ctx, who, action)
+}

@@ -9,6 +9,8 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 
+	"k8s.io/apiserver/pkg/apis/audit"
+
 	"github.com/tenure-project/tenure/internal/proxy/authn"
 )
 
@@ -35,6 +37,10 @@ func (h Headers) rewrite(request *httputil.ProxyRequest, who *authn.Identity) {
 		header.Set(authn.ProtocolHeader, strings.Join(protocols, ", "))
 	}
 
+	// A client's Connection header must not part the two audit logs.
+	if id := request.In.Header.Get(audit.HeaderAuditID); id != "" {
+		header.Set(audit.HeaderAuditID, id)
+	}
 	var addresses []string
 	if h.TrustedPeers {
 		addresses = append(addresses, request.In.Header[forwardedFor]...)

@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
 	"github.com/tenure-project/tenure/test/harness"
@@ -63,6 +65,9 @@ func TestAccessEndsOnTimeWhileNoManagerRuns(t *testing.T) {
 		},
 	})
 	first, second, contractor := ann.Via(t, cluster.Proxies[0]), ann.Via(t, cluster.Proxies[1]), carl.Via(t, cluster.Proxies[1])
+	robot := cluster.ServiceAccount(t, namespace, "robot")
+	cluster.Bind(t, namespace, robot.Subject, "view")
+	disguised := contractor.With(t, func(config *rest.Config) { config.Impersonate.UserName = robot.Subject.Name })
 	listPods := func(user *harness.User) error {
 		_, err := user.Clientset.CoreV1().Pods(namespace).List(t.Context(), metav1.ListOptions{})
 		return err
@@ -79,6 +84,7 @@ func TestAccessEndsOnTimeWhileNoManagerRuns(t *testing.T) {
 		}}
 	})
 	harness.Eventually(t, func() error { return listPods(contractor) })
+	harness.Must(t, listPods(disguised))
 	harness.Must(t, harness.Failed(listPods(ann), "forbidden"))
 	harness.Must(t, cluster.Refresh(t, team.Tenant))
 	harness.WantEqual(t, len(team.Tenant.Status.Expirations), 1)
@@ -107,6 +113,7 @@ func TestAccessEndsOnTimeWhileNoManagerRuns(t *testing.T) {
 			harness.Must(t, harness.Failed(listPods(user), "forbidden"))
 		}
 		harness.Must(t, harness.Failed(listPods(contractor), "has expired"))
+		harness.Must(t, harness.Failed(listPods(disguised), "cannot impersonate"))
 	})
 	request := &tenure.AccessRequest{ObjectMeta: harness.Named(strings.TrimSpace(name))}
 	harness.AwaitValue(t, &cluster, request, func() tenure.State { return request.Status.State }, tenure.Expired)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
@@ -154,6 +157,7 @@ func TestSessionsEndWithTheirRightOrCredential(t *testing.T) {
 	exec := []string{"exec", "--stdin", pod.Name, "--", "sh"}
 	user := cluster.User(t, harness.UniqueName("dev"))
 	binding := cluster.Bind(t, team.Namespace.Name, user.Subject, "edit")
+	cluster.GrantClusterWide(t, user.Subject, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods", "pods/exec"}, Verbs: []string{"get"}})
 	account, _ := newAccount(t, team, "edit")
 	bound, tunnel, byToken := open(user, exec...), open(user, "port-forward", "--address=127.0.0.1", pod.Name, ":80"), open(account, exec...)
 	kept := open(team.Owner, exec...)
@@ -200,6 +204,9 @@ func TestAuditPolicyAndBackEnds(t *testing.T) {
 	written, err := os.ReadFile(log)
 	harness.Must(t, err)
 	harness.WantContains(t, string(written), string(event.AuditID))
+	harness.Eventually(t, func() error {
+		return harness.Equal(slices.ContainsFunc(cluster.AuditLog(t), func(upstream auditv1.Event) bool { return upstream.AuditID == event.AuditID }), true)
+	})
 	harness.WantLacks(t, string(written), "hunter2", "aHVudGVyMg", account.Config.BearerToken, `"verb":"list"`)
 	harness.WantContains(t, cluster.FailToStartProxy(t, "--audit-log-path="), "would leave no record")
 }

@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
+
 	"github.com/tenure-project/tenure/api/capsule/v1beta2"
 	tenure "github.com/tenure-project/tenure/api/tenure/v1alpha1"
 	"github.com/tenure-project/tenure/test/harness"
@@ -180,6 +182,22 @@ func TestATenantWithoutItsClassAdmitsNoWriteAndPrunesNothing(t *testing.T) {
 			harness.Eventually(t, func() error { return cluster.ClusterAdmin.Delete(t.Context(), first) })
 		})
 	}
+}
+
+func TestATenantWithoutItsClassStillKeepsItsOwnWord(t *testing.T) {
+	t.Parallel()
+	carl := cluster.User(t, harness.UniqueName("carl"))
+	team := cluster.NewTeam(t, harness.WithSpec(fmt.Sprintf(
+		`{deletionPolicy: Delete, additionalRoleBindings: [{clusterRoleName: view, subjects: [{kind: User, name: %s}]}]}`, carl.Subject.Name)))
+	read := authorizationv1.ResourceAttributes{Verb: "list", Resource: "pods", Namespace: team.Namespace.Name}
+	carl.AwaitAccess(t, read)
+	harness.Must(t, cluster.ClusterAdmin.Edit(t, team.Tenant, func() {
+		team.Tenant.Spec.ClassName, team.Tenant.Spec.AdditionalRoleBindings[0].ExpiresAt = "absent", new(metav1.Now())
+	}))
+	harness.Eventually(t, func() error { return harness.Equal(carl.May(t, read), false) })
+	harness.WantEqual(t, team.Owner.May(t, read), true)
+	harness.Must(t, cluster.ClusterAdmin.Delete(t.Context(), team.Tenant))
+	cluster.AwaitGone(t, team.Namespace, team.Tenant)
 }
 
 func uidsOf(objects []client.Object) pairs {

@@ -132,7 +132,8 @@ func (r *Reconciler) reconcile(ctx context.Context, key client.ObjectKey) error 
 		// The model is a moment behind the cache, and will trigger a reconcile when it has caught up.
 		return nil
 	}
-	if want.Err != nil {
+	// A Tenant that itself says that its namespaces go with it needs no class for that.
+	if want.Err != nil && (!want.Terminating || want.Retains) {
 		return r.awaitClass(ctx, object, want)
 	}
 	return r.sync(ctx, object, want)

@@ -49,9 +49,6 @@ func (r *Reconciler) revoke(ctx context.Context, key client.ObjectKey) error {
 	names := slices.Sorted(maps.Keys(stored))
 	cordoned := make(chan error)
 	go func() { cordoned <- inParallel(names, func(name string) error { return r.restrict(ctx, want, name) }) }()
-	if want.Err != nil {
-		return <-cordoned
-	}
 	revoked := inParallel(names, func(name string) error { return r.revokeIn(ctx, want, name, stored[name][desired.RoleBinding]) })
 	return errors.Join(revoked, <-cordoned)
 }
@@ -87,6 +84,16 @@ func (r *Reconciler) restrict(ctx context.Context, want *declared, name string) 
 
 func (r *Reconciler) revokeIn(ctx context.Context, want *declared, name string, stored []desired.Object) error {
 	wanted, member := want.bindings[name]
+	if want.Err != nil {
+		// Without the class, only an expiry is certain.
+		return r.narrow(ctx, bindingsAmong(stored), func(binding *rbacv1.RoleBinding) []rbacv1.Subject {
+			return slices.DeleteFunc(slices.Clone(binding.Subjects), func(subject rbacv1.Subject) bool {
+				return model.Ask(r.Model, func(m *model.Model) bool {
+					return m.HasExpired(name, tenancy.SubjectOf(subject, name), binding.RoleRef.Name)
+				})
+			})
+		})
+	}
 	// One that still has the label may be about to rejoin, and the next Tenant of one decides for itself.
 	if !member && model.Ask(r.Model, func(m *model.Model) bool {
 		return m.Namespace(name) == nil || m.TenantOf(name) != nil || m.Namespace(name).Labels[v1beta2.TenantLabel] == want.Name
