@@ -17,8 +17,8 @@ import (
 
 // authorize asks whether the replication's identity may apply an object.
 func (j *replicationJob) authorize(resource metav1.APIResource, object client.Object) error {
-	if j.cluster == nil && j.caller.Name == tenancy.Replicator {
-		// The chart gives it every right.
+	if j.caller.Name == tenancy.Replicator && (j.cluster == nil || len(j.BindingsOf(tenancy.Account(tenancy.Replicator))) == 0) {
+		// The chart, once installed, gives it every right.
 		return nil
 	}
 	if !j.mayWrite("the "+j.subject.String(), j.caller, resource, object, j.plannedRoles, "get", "create", "patch") {
