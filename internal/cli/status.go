@@ -78,7 +78,7 @@ func (a statusAnswer) text(now time.Time) string {
 		t.line("You are an administrator, and so own every Tenant.")
 	case a.Advice != "":
 		t.line("You cannot create namespaces: %s.", a.Advice)
-	case len(a.Tenants)+len(a.Expiring) == 0:
+	case len(a.Tenants) == 0:
 		t.line("No Tenant has a namespace for you. An administrator can give you, or one of your groups, a role in one.")
 	case a.TenantUser:
 		t.line("You are a tenant user, and so can create namespaces in the Tenants that you own.")

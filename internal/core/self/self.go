@@ -14,6 +14,7 @@ import (
 	"github.com/tenure-project/tenure/internal/core/access"
 	"github.com/tenure-project/tenure/internal/core/guardrail"
 	"github.com/tenure-project/tenure/internal/core/model"
+	"github.com/tenure-project/tenure/internal/core/temporary"
 	"github.com/tenure-project/tenure/internal/core/tenancy"
 	"github.com/tenure-project/tenure/internal/core/usage"
 )
@@ -49,7 +50,7 @@ type Tenant struct {
 // Namespace is one that the caller sees.
 type Namespace struct {
 	Name string `json:"name"`
-	// Roles are the ClusterRoles that the Tenant gives the caller here.
+	// Roles are the ClusterRoles that the Tenant, or a request, gives the caller here.
 	Roles []string `json:"roles"`
 	// Frozen says why the namespace admits no write of its members.
 	Frozen string   `json:"frozen,omitempty"`
@@ -68,12 +69,20 @@ func Identify(m *model.Model, caller tenancy.Caller) (_ Report, tenants []string
 	}
 	report.Expiring = expiring(m, caller)
 	names := owned(m, caller)
-	for _, namespace := range m.Candidates(caller, access.Namespaces) {
+	for _, namespace := range m.Candidates(withRequests(m, caller), access.Namespaces) {
 		if tenant := m.TenantOf(namespace); tenant != nil {
 			names.Insert(tenant.Name)
 		}
 	}
 	return report, sets.List(names)
+}
+
+// withRequests returns the caller as the proxy lists namespaces for it.
+func withRequests(m *model.Model, caller tenancy.Caller) tenancy.Caller {
+	for _, request := range m.RequestsHeldBy(caller) {
+		caller.Groups = append(slices.Clip(caller.Groups), temporary.GroupOf(request))
+	}
+	return caller
 }
 
 func expiring(m *model.Model, caller tenancy.Caller) (all []v1beta2.Expiration) {
@@ -128,7 +137,7 @@ func ShareOf(m *model.Model, caller tenancy.Caller, name string) *Share {
 	if tenant.Class != nil {
 		share.Tenant.Class = tenant.Class.Name
 	}
-	view, _ := m.ClusterView(caller, access.Namespaces.WithVersion("v1"), access.List)
+	view, _ := m.ClusterView(withRequests(m, caller), access.Namespaces.WithVersion("v1"), access.List)
 	for _, member := range sets.List(share.Scope.Members) {
 		namespace := m.Namespace(member)
 		if !view.Shows(namespace) {
@@ -171,6 +180,11 @@ func rolesIn(m *model.Model, caller tenancy.Caller, tenant *tenancy.Tenant, name
 	for _, binding := range m.RoleBindingsIn(tenant, namespace) {
 		if slices.ContainsFunc(binding.Subjects, func(subject rbacv1.Subject) bool { return caller.Is(tenancy.SubjectOf(subject, namespace)) }) {
 			roles.Insert(binding.RoleRef.Name)
+		}
+	}
+	for _, request := range m.RequestsHeldBy(caller) {
+		if request.Spec.Namespace == namespace {
+			roles.Insert(request.Status.ClusterRoles...)
 		}
 	}
 	return sets.List(roles)

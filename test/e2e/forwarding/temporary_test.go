@@ -76,7 +76,7 @@ func TestTheManualsTemporaryAccess(t *testing.T) {
 	harness.WantContains(t, owner.MustShell(t, dir, with+hour[2]), "by oona", "checkout fails", "pods/exec", "is Active: oona holds admin in till-prod")
 	harness.Eventually(t, func() error { return oona.Sees(t, "till-prod") })
 	harness.WantContains(t, oona.MustShell(t, dir, hour[3]), "db")
-	harness.WantContains(t, oona.MustShell(t, dir, "tenure status; tenure explain get secrets -n till-prod"), "admin in till-prod, by the request "+name, "Allowed")
+	harness.WantContains(t, oona.MustShell(t, dir, "tenure status; tenure explain list secrets"), "admin in till-prod, by the request "+name, "allows it: till-prod")
 	harness.WantContains(t, mustKubectl(t, oona, "get", "secrets", "-A", "-o", "yaml"), "aHVudGVyMg==")
 	harness.WantContains(t, mustKubectl(t, oona, "auth", "can-i", "delete", "pods", "-n", "till-prod"), "yes")
 	wantRefused(t, oona, "no", "auth", "can-i", "create", "rolebindings", "-n", "till-prod")
