@@ -41,9 +41,9 @@ test-unit:
 	go test $$(go list ./... | grep -v /test/e2e/)
 	go test -C tools ./...
 
-# Two control planes at a time, since each spends much of its time waiting. Go's test cache cannot see the binary that these tests build.
+# Three control planes at a time, since each spends much of its time waiting. Go's test cache cannot see the binary that these tests build.
 test-e2e: control-plane helm
-	go test -p 2 -parallel 8 -count 1 ./test/e2e/...
+	go test -p 3 -parallel 8 -count 1 ./test/e2e/...
 
 # Needs Linux and root: see docs/architecture.md. Whatever needs the network comes first, since the tests have none.
 test-node: control-plane helm

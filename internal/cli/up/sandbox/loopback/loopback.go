@@ -3,6 +3,7 @@ package loopback
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -63,7 +64,7 @@ func Assign(ports ...*Port) error {
 		if err != nil {
 			return fmt.Errorf("finding a free port: %w", err)
 		}
-		if err := listener.Close(); err != nil {
+		if err := errors.Join(linger(listener), listener.Close()); err != nil {
 			return err
 		}
 		_, repeated := assigned.LoadOrStore(port, true)
@@ -72,4 +73,17 @@ func Assign(ports ...*Port) error {
 		}
 	}
 	return nil
+}
+
+// linger leaves a closed connection on the port. For a minute the kernel then offers it to no other process, while a server can take it.
+func linger(listener net.Listener) error {
+	client, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		return err
+	}
+	accepted, err := listener.Accept()
+	if err == nil {
+		err = accepted.Close()
+	}
+	return errors.Join(err, client.Close())
 }
