@@ -77,7 +77,8 @@ func (b *bench) run(ctx context.Context) (err error) {
 		return err
 	}
 	b.binary = filepath.Join(b.dir, "tenure")
-	if output, err := exec.CommandContext(ctx, "go", "build", "-o", b.binary,
+	// With cgo, that support makes the linker keep all dead code. The image is built without cgo, and so has none.
+	if output, err := exec.CommandContext(ctx, "go", "build", "-tags", "kustomize_disable_go_plugin_support", "-o", b.binary,
 		"github.com/tenure-project/tenure/cmd/tenure").CombinedOutput(); err != nil {
 		return fmt.Errorf("building tenure: %w\n%s", err, output)
 	}
