@@ -13,8 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
-
 	"k8s.io/streaming/pkg/httpstream"
 
 	"github.com/tenure-project/tenure/internal/core/access"
@@ -124,18 +122,17 @@ func (h *handler) serve(c call) (err error) {
 
 // lend returns the caller with the reserved groups that it has for this request.
 func (h *handler) lend(c call) (*authn.Identity, error) {
-	action := c.action()
-	if slices.ContainsFunc(c.info.Parts, func(part string) bool { return part == "." || part == ".." }) {
-		// Whatever tidies such a path would make it another request.
-		action = authorizationv1.ResourceAttributes{}
-	}
-	loan, err := h.decider.Lend(c.r.Context(), c.who, action)
+	loan, err := h.decider.Lend(c.r.Context(), c.who, c.action())
 	c.record.Lent(audit.RequestKey, slices.Concat(loan.Requests, loan.Withheld)...)
 	if loan.AsParty {
 		c.record.Lent(audit.LentKey, temporary.Parties)
 	}
 	if len(loan.Withheld) > 0 {
 		reply.Warn(c.w.Header(), "only your own rights count here: an AccessRequest lets nobody %s", temporary.Withheld)
+	}
+	if err == nil && loan.Identity != c.who && (slices.Contains(c.info.Parts, ".") || slices.Contains(c.info.Parts, "..")) {
+		// Whatever tidies such a path would make it another request.
+		err = apierrors.NewBadRequest(`the proxy lends nothing for a path with "." or ".."`)
 	}
 	return loan.Identity, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -68,6 +69,19 @@ func TestAccessEndsOnTimeWhileNoManagerRuns(t *testing.T) {
 	robot := cluster.ServiceAccount(t, namespace, "robot")
 	cluster.Bind(t, namespace, robot.Subject, "view")
 	disguised := contractor.With(t, func(config *rest.Config) { config.Impersonate.UserName = robot.Subject.Name })
+	// client-go would tidy this path.
+	dotted := func(user *harness.User) string {
+		httpClient, err := rest.HTTPClientFor(user.Config)
+		harness.Must(t, err)
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet,
+			user.Config.Host+"/api/v1/namespaces/"+namespace+"/pods/"+pod.Name+"/log/.", nil)
+		harness.Must(t, err)
+		response, err := httpClient.Do(request)
+		harness.Must(t, err)
+		defer response.Body.Close()
+		body, _ := io.ReadAll(response.Body)
+		return string(body)
+	}
 	listPods := func(user *harness.User) error {
 		_, err := user.Clientset.CoreV1().Pods(namespace).List(t.Context(), metav1.ListOptions{})
 		return err
@@ -85,6 +99,7 @@ func TestAccessEndsOnTimeWhileNoManagerRuns(t *testing.T) {
 	})
 	harness.Eventually(t, func() error { return listPods(contractor) })
 	harness.Must(t, listPods(disguised))
+	harness.WantContains(t, dotted(first), "lends nothing for a path")
 	harness.Must(t, harness.Failed(listPods(ann), "forbidden"))
 	harness.Must(t, cluster.Refresh(t, team.Tenant))
 	harness.WantEqual(t, len(team.Tenant.Status.Expirations), 1)
@@ -114,6 +129,7 @@ func TestAccessEndsOnTimeWhileNoManagerRuns(t *testing.T) {
 		}
 		harness.Must(t, harness.Failed(listPods(contractor), "has expired"))
 		harness.Must(t, harness.Failed(listPods(disguised), "cannot impersonate"))
+		harness.WantContains(t, dotted(contractor), "has expired")
 	})
 	request := &tenure.AccessRequest{ObjectMeta: harness.Named(strings.TrimSpace(name))}
 	harness.AwaitValue(t, &cluster, request, func() tenure.State { return request.Status.State }, tenure.Expired)
