@@ -58,6 +58,9 @@ type Difference struct {
 // Diff compares two snapshots, now and at each moment at which a right expires on only one side.
 func Diff(before, after *snapshot.Snapshot) Difference {
 	all, said := diffNow(before, after), sets.New[Fact]()
+	for _, change := range slices.Concat(all.Added, all.Removed) {
+		said.Insert(change.Fact)
+	}
 	unsaid := func(changes []Change, suffix string) (fresh []Change) {
 		for _, change := range changes {
 			if !said.Has(change.Fact) {
@@ -68,10 +71,7 @@ func Diff(before, after *snapshot.Snapshot) Difference {
 		}
 		return fresh
 	}
-	for i, moment := range unequalExpiries(before, after) {
-		if i == 0 {
-			unsaid(slices.Concat(all.Added, all.Removed), "")
-		}
+	for _, moment := range unequalExpiries(before, after) {
 		later := diffNow(together(func() *snapshot.Snapshot { return before.At(moment) }, func() *snapshot.Snapshot { return after.At(moment) }))
 		suffix := ", from " + moment.Format(time.RFC3339) + " on"
 		all.Added, all.Removed = append(all.Added, unsaid(later.Added, suffix)...), append(all.Removed, unsaid(later.Removed, suffix)...)

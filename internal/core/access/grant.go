@@ -147,14 +147,17 @@ func (m *Model) roleGrants(t *tenancy.Tenant) map[v1beta2.Subject]grant {
 
 // compile returns the grants of a declaration that count in this mode. tenant is nil for a global one.
 func (m *Model) compile(d Declaration, tenant *tenancy.Tenant) []grant {
+	if m.ended(d) {
+		return nil
+	}
 	var grants []grant
 	for i, entry := range d.ClusterResources {
-		if !m.ended(d) && !m.Passed(entry.ExpiresAt) {
+		if !m.Passed(entry.ExpiresAt) {
 			grants = append(grants, m.entryGrants(d, i)...)
 		}
 	}
 	for i, entry := range d.ProxySettings {
-		if !m.ended(d) && !m.Passed(entry.ExpiresAt) {
+		if !m.Passed(entry.ExpiresAt) {
 			grants = append(grants, m.kindGrants(d, i, tenant)...)
 		}
 	}

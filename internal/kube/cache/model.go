@@ -100,21 +100,27 @@ func (x *Model) update(ctx context.Context, object client.Object, apply func()) 
 		x.seen[kindOf(object)] = object.GetResourceVersion()
 	}
 	x.announce()
+	x.setAlarm()
 }
 
 func (x *Model) tick() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.model.SetTime(time.Now().Round(0))
-	x.announce()
+	if x.model.SetTime(time.Now().Round(0)) {
+		x.announce()
+	}
+	x.setAlarm()
+}
+
+func (x *Model) announce() {
+	close(x.changed)
+	x.changed = make(chan struct{})
 }
 
 // alarmRecheck bounds how late an open session learns that the wall clock has jumped.
 const alarmRecheck = time.Second
 
-func (x *Model) announce() {
-	close(x.changed)
-	x.changed = make(chan struct{})
+func (x *Model) setAlarm() {
 	if next := x.model.NextChange(); next.IsZero() {
 		x.due.Store(nil)
 	} else {
